@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(fencil VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FENCIL_TESTS "Build the test suite" ON)
+option(FENCIL_BENCH "Build the benchmarks" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# The interpreter defines what a program means, so the C++ compiler must not fuse its arithmetic.
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers -ffp-contract=off)
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+# A component sees its own headers as "<folder>/...", and those of the components it links, and no
+# others: an include against the layering does not compile.
+function(fencil_component folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/${folder}/cli/")
+  add_library(fencil_${folder} STATIC ${sources})
+  set(view ${PROJECT_BINARY_DIR}/include/${folder})
+  file(MAKE_DIRECTORY ${view})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${folder} SYMBOLIC)
+  target_include_directories(fencil_${folder} PUBLIC ${view})
+endfunction()
+
+add_subdirectory(frontend)
+add_subdirectory(scheduler)
+add_subdirectory(jit)
+add_subdirectory(runtime)
+if(FENCIL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(FENCIL_BENCH)
+  add_subdirectory(bench)
+endif()

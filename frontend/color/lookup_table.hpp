@@ -1,0 +1,48 @@
+// The data that drives colorization: (connectivity, slot, color) -> (di, dj, color).
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fencil {
+
+/// Where one neighbor lies: `di` rows and `dj` columns away, in `color`.
+struct LatticeMove {
+  int di = 0;
+  int dj = 0;
+  int color = -1;  ///< -1: a padding slot, which has no neighbor anywhere on the lattice.
+
+  auto operator<=>(const LatticeMove&) const = default;
+};
+
+/// One connectivity. Its slots are in *lattice order*, which a file need not follow.
+struct ConnectivityLookup {
+  static constexpr int kMaxWidth = 64;
+
+  /// By color of the source, then by lattice slot.
+  std::vector<std::vector<LatticeMove>> moves;
+  /// By color, then by the file's slot: a bit for each lattice slot that it stands for at some
+  /// element. Empty when every element follows lattice order.
+  std::vector<std::vector<uint64_t>> lattice_slots;
+};
+
+struct LookupTable {
+  std::string name;
+  /// Elements per lattice point, by location ("Cell", "Edge", "Vertex").
+  std::map<std::string, int> colors;
+  std::map<std::string, ConnectivityLookup> connectivities;
+};
+
+/// The built-in lattices: triangles, hexagons and quads. Each has C2V, C2E, E2V, E2C, V2E and V2C.
+const std::vector<LookupTable>& builtin_lookup_tables();
+
+/// Reads a user's table from JSON text; `file_name` is for messages. Throws Error.
+LookupTable parse_lookup_table(std::string_view json, const std::string& file_name);
+
+/// The JSON that parse_lookup_table reads.
+std::string print_lookup_table(const LookupTable& table);
+
+}  // namespace fencil

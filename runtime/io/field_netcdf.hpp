@@ -1,0 +1,28 @@
+// Fields in netCDF files.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "runtime/io/array.hpp"
+#include "runtime/mesh/mesh.hpp"
+
+namespace fencil {
+
+/// Reads a variable with the names of its dimensions. Packed values are unpacked, and fill values
+/// of a floating-point result become NaN. An empty `variable` means the file's only data variable.
+Array read_netcdf_variable(const std::filesystem::path& path, const std::string& variable);
+
+struct NamedArray {
+  std::string name;
+  /// Its `dimensions` are the fencil's axis names: "Edge", "K", "C2E", "I", ...
+  Array array;
+};
+
+/// Writes one file that xarray and CDO open. Dimensions are reordered as CDO wants them, and those
+/// of `mesh` (which may be null) get their coordinates. `vertical` names the vertical axis.
+void write_netcdf_fields(const std::filesystem::path& path, const std::vector<NamedArray>& fields,
+                         const Mesh* mesh, const std::string& vertical);
+
+}  // namespace fencil

@@ -1,0 +1,48 @@
+// A mesh laid out on Cartesian points.
+//
+// Patches (the diamonds of a sphere, an unrolled torus or limited area) are stacked into one array
+// of `rows` by `pitch` points. The element of color c at point (i, j) is stored at position
+// (i * colors + c) * pitch + j. A point may lack some of its elements: those are holes. Elements
+// that no patch holds (the poles) follow after the last row.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "frontend/color/lookup_table.hpp"
+#include "runtime/mesh/mesh.hpp"
+#include "runtime/mesh/numbering.hpp"
+
+namespace fencil {
+
+struct Lattice {
+  /// The table that the patches were grown from.
+  LookupTable lookup;
+  /// Whether the user supplied it.
+  bool custom = false;
+  int64_t rows = 0;
+  int64_t pitch = 0;
+  /// The first row of each patch.
+  std::vector<int64_t> patch_rows;
+  /// By Location.
+  std::array<Numbering, 3> numberings;
+
+  int colors(Location location) const { return lookup.colors.at(std::string(name_of(location))); }
+  const Numbering& numbering(Location location) const {
+    return numberings[static_cast<size_t>(location)];
+  }
+};
+
+struct Discovery {
+  std::optional<Lattice> lattice;
+  /// Why there is none.
+  std::string reason;
+};
+
+/// Finds a lattice from the tables alone: one of the built-in ones, or `custom` if given.
+Discovery discover_lattice(const Mesh& mesh, const LookupTable* custom = nullptr);
+
+}  // namespace fencil

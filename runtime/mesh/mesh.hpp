@@ -1,0 +1,54 @@
+// A mesh: neighbor tables in the file's numbering and slot order, and the variables that came with
+// them. It is immutable, and safe to share between threads.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/io/array.hpp"
+#include "runtime/mesh/table.hpp"
+
+namespace fencil {
+
+class Mesh {
+ public:
+  /// Opens an ICON, MPAS or UGRID file, or generates "icosahedral:RnBk" or "torus:NxM".
+  static std::shared_ptr<const Mesh> open(const std::string& file_or_spec);
+
+  /// A mesh with no geometry. C2V is required; the other base tables are derived where absent.
+  static std::shared_ptr<const Mesh> from_tables(std::map<std::string, Table> tables);
+
+  /// The file name or the spec.
+  const std::string& name() const;
+  /// "ICON", "MPAS", "UGRID", "generated" or "tables".
+  std::string_view format() const;
+  int64_t count(Location location) const;
+
+  /// A base table (C2E, C2V, E2C, E2V, V2E, V2C), or one of icon4py's, derived at first use.
+  /// It lives as long as the mesh. Throws Error if this mesh cannot offer it.
+  const Table& table(const std::string& connectivity) const;
+
+  /// The location that a netCDF dimension stands for, in this mesh's file or by convention.
+  std::optional<Location> location_of_dimension(std::string_view dimension) const;
+
+  /// Coordinates, lengths, areas, orientations and whatever else the file holds.
+  std::vector<std::string> variable_names() const;
+  /// One of them, with the names of its dimensions. Throws Error for any other name.
+  Array variable(const std::string& name) const;
+};
+
+/// Writes a mesh of triangles as an ICON grid file.
+void write_icon_grid(const std::filesystem::path& path, const Mesh& mesh);
+
+/// Reads a connectivity's table from "table.npy" (0-based) or "grid.nc:variable" (in that file's
+/// convention), in either orientation. `sources` and `targets` are the element counts of its two
+/// ends where they are known.
+Table read_table(const std::string& file_and_variable, std::optional<int64_t> sources,
+                 std::optional<int64_t> targets);
+
+}  // namespace fencil

@@ -1,0 +1,45 @@
+// Locations, and the neighbor tables between them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace fencil {
+
+enum class Location : uint8_t { Cell, Edge, Vertex };
+
+inline constexpr std::array kLocations = {Location::Cell, Location::Edge, Location::Vertex};
+
+constexpr std::string_view name_of(Location location) {
+  constexpr std::array<std::string_view, 3> names = {"Cell", "Edge", "Vertex"};
+  return names[static_cast<size_t>(location)];
+}
+
+constexpr std::optional<Location> location_named(std::string_view name) {
+  for (const Location location : kLocations) {
+    if (name_of(location) == name) return location;
+  }
+  return std::nullopt;
+}
+
+/// `width` neighbors for each element, numbered from 0.
+struct Table {
+  static constexpr int32_t kMissing = -1;
+
+  int width = 0;
+  std::vector<int32_t> entries;
+
+  int64_t rows() const { return width == 0 ? 0 : static_cast<int64_t>(entries.size()) / width; }
+  std::span<const int32_t> row(int64_t element) const {
+    return {entries.data() + element * width, static_cast<size_t>(width)};
+  }
+  std::span<int32_t> row(int64_t element) {
+    return {entries.data() + element * width, static_cast<size_t>(width)};
+  }
+};
+
+}  // namespace fencil

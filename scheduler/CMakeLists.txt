@@ -1,0 +1,3 @@
+find_package(TBB REQUIRED)
+fencil_component(scheduler)
+target_link_libraries(fencil_scheduler PRIVATE TBB::tbb)

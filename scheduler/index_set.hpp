@@ -1,0 +1,68 @@
+// Index sets with a step and a width, and the boxes that schedulers cut them by.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace fencil {
+
+/// The most axes that a field or a loop nest has.
+inline constexpr int kMaxRank = 8;
+
+/// start <= i < stop in each of `rank` dimensions. Rank 0 is a single point.
+struct Box {
+  int rank = 0;
+  std::array<int64_t, kMaxRank> start{};
+  std::array<int64_t, kMaxRank> stop{};
+
+  int64_t extent(int d) const { return std::max<int64_t>(stop[d] - start[d], 0); }
+  bool empty() const;
+  /// Saturates at the largest int64.
+  int64_t volume() const;
+  bool operator==(const Box&) const = default;
+};
+
+Box intersect(const Box& a, const Box& b);
+/// The smallest box around both. An empty box adds nothing.
+Box hull(const Box& a, const Box& b);
+
+/// lb <= i < ub and (i - lb) mod step < width. Requires step >= 1, |lb| and |ub| at most kLimit, and
+/// step at most 2 * kLimit. A width below 1 is empty, and one of `step` or more is dense.
+struct Range {
+  static constexpr int64_t kLimit = int64_t{1} << 60;
+
+  int64_t lb = 0;
+  int64_t ub = 0;
+  int64_t step = 1;
+  int64_t width = 1;
+
+  bool empty() const { return lb >= ub || width < 1; }
+  bool dense() const { return width >= step; }
+  bool contains(int64_t i) const { return lb <= i && i < ub && (i - lb) % step < width; }
+  /// The first legal index at or after `i`, or `ub` if there is none.
+  int64_t first_from(int64_t i) const;
+  /// The last legal index. Requires a range that is not empty.
+  int64_t last() const;
+  int64_t count() const;
+  Range shifted(int64_t by) const { return {lb + by, ub + by, step, width}; }
+  bool operator==(const Range&) const = default;
+};
+
+/// One range per dimension. With none it is a single point.
+using IndexSet = std::vector<Range>;
+
+bool is_empty(const IndexSet& set);
+/// The tightest box: its corners are legal indices. Requires a set that is not empty.
+Box bounds_of(const IndexSet& set);
+
+/// Exact, and quick also for long ranges.
+bool overlap(const Range& a, const Range& b);
+bool overlap(const IndexSet& a, const IndexSet& b);
+
+/// `whole` less all of `parts`, as disjoint sets, none of them empty: the default segment of a
+/// genarray. A dimension in which all arguments are dense has step 1 in every result.
+std::vector<IndexSet> complement(const IndexSet& whole, const std::vector<IndexSet>& parts);
+
+}  // namespace fencil

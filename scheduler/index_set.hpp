@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace fencil {
@@ -28,8 +29,8 @@ Box intersect(const Box& a, const Box& b);
 /// The smallest box around both. An empty box adds nothing.
 Box hull(const Box& a, const Box& b);
 
-/// lb <= i < ub and (i - lb) mod step < width. Requires step >= 1, |lb| and |ub| at most kLimit, and
-/// step at most 2 * kLimit. A width below 1 is empty, and one of `step` or more is dense.
+/// lb <= i < ub and (i - lb) mod step < width. Requires step >= 1, |lb| and |ub| at most kLimit,
+/// and step at most 2 * kLimit. A width below 1 is empty, and one of `step` or more is dense.
 struct Range {
   static constexpr int64_t kLimit = int64_t{1} << 60;
 
@@ -57,12 +58,19 @@ bool is_empty(const IndexSet& set);
 /// The tightest box: its corners are legal indices. Requires a set that is not empty.
 Box bounds_of(const IndexSet& set);
 
+/// The first index at or after `from` that is legal in both. Logarithmic in the steps.
+std::optional<int64_t> first_common(const Range& a, const Range& b, int64_t from);
+
 /// Exact, and quick also for long ranges.
 bool overlap(const Range& a, const Range& b);
 bool overlap(const IndexSet& a, const IndexSet& b);
 
+inline constexpr size_t kMaxComplementSets = size_t{1} << 18;
+
 /// `whole` less all of `parts`, as disjoint sets, none of them empty: the default segment of a
-/// genarray. A dimension in which all arguments are dense has step 1 in every result.
+/// genarray. A dimension in which all arguments are dense has step 1 in every result. Long ranges
+/// with large unrelated steps can leave a rest that has no short description: beyond
+/// kMaxComplementSets this throws std::length_error.
 std::vector<IndexSet> complement(const IndexSet& whole, const std::vector<IndexSet>& parts);
 
 }  // namespace fencil

@@ -1,7 +1,8 @@
-// A floating-point sum that does not depend on the order of its terms, because it never rounds until
-// it is read. This is what makes a fold the same for every partition.
+// A floating-point sum that does not depend on the order of its terms, because it never rounds
+// until it is read. This is what makes a fold the same for every partition.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace fencil {
@@ -18,6 +19,28 @@ class ExactSum {
   /// Rounded once, to nearest even. Infinities and NaN behave as in IEEE 754; a zero sum is +0.
   double to_double() const;
   float to_float() const;
+
+ private:
+  /// A fixed-point number. Digit i weighs 2^(32 i - 1074), and its upper bits hold carries that
+  /// have not been passed on yet.
+  using Digits = std::array<__int128, 66>;
+
+  template <class Float>
+  void deposit(Digits& digits, Float term);
+  template <class Float>
+  void add_all(const Float* terms, int64_t count);
+  template <class Float>
+  Float rounded() const;
+  /// Every digit but the top one is in [0, 2^32), so the top one has the sign.
+  Digits total() const;
+  void reset_to(const Digits& digits);
+
+  /// Terms alternate between the lanes, since neighbors mostly meet in one digit and would wait for
+  /// each other's stores. Aligned so that the sums of two workers share no cache line.
+  alignas(64) std::array<Digits, 2> lanes_{};
+  int64_t terms_since_carry_ = 0;
+  /// The IEEE sum of the infinite and NaN terms alone.
+  double non_finite_ = 0;
 };
 
 }  // namespace fencil

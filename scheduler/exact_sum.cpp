@@ -1,0 +1,153 @@
+// Finite terms see only integer arithmetic, so the host's rounding and denormal modes do not
+// matter. A position counts bits from 2^-1074, the least that a double has.
+#include "scheduler/exact_sum.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+namespace fencil {
+namespace {
+
+constexpr int kDigitBits = 32;
+/// A term adds less than 2^84 to a digit, so this many leave it far from 2^127.
+constexpr int64_t kTermsPerCarry = int64_t{1} << 20;
+
+template <class Float>
+struct Format {
+  using Limits = std::numeric_limits<Float>;
+  using Bits = std::conditional_t<sizeof(Float) == 8, uint64_t, uint32_t>;
+
+  static constexpr int kFractionBits = Limits::digits - 1;
+  static constexpr int kSignBit = 8 * sizeof(Float) - 1;
+  static constexpr uint64_t kNonFiniteExponent = 2 * Limits::max_exponent - 1;
+  /// Of the smallest subnormal.
+  static constexpr int kLowestPosition = 1074 + Limits::min_exponent - Limits::digits;
+};
+
+template <size_t N>
+void propagate_carries(std::array<__int128, N>& digits) {
+  for (size_t i = 0; i + 1 < N; ++i) {
+    digits[i + 1] += digits[i] >> kDigitBits;
+    digits[i] &= (int64_t{1} << kDigitBits) - 1;
+  }
+}
+
+int bit_width(unsigned __int128 value) {
+  const auto high = static_cast<uint64_t>(value >> 64);
+  return static_cast<int>(high != 0 ? 64 + std::bit_width(high)
+                                    : std::bit_width(static_cast<uint64_t>(value)));
+}
+
+/// The encoding of the Float nearest to a number that is not negative and has no pending carries.
+template <class Float, size_t N>
+uint64_t encode_nearest(const std::array<__int128, N>& digits) {
+  using F = Format<Float>;
+  // More leading bits than a Float has, or all that there are.
+  unsigned __int128 head = 0;
+  int unread = N;
+  while (unread > 0 && head >> 64 == 0) head = head << kDigitBits | digits[--unread];
+  const bool has_tail =
+      std::any_of(digits.begin(), digits.begin() + unread, [](__int128 d) { return d != 0; });
+
+  const int head_position = unread * kDigitBits;
+  const int ulp_position =
+      std::max(head_position + bit_width(head) - F::Limits::digits, F::kLowestPosition);
+  const int dropped = ulp_position - head_position;
+  if (dropped > bit_width(head)) return 0;
+  auto significand = static_cast<uint64_t>(head >> dropped);
+  if (dropped > 0) {
+    const auto half = static_cast<unsigned __int128>(1) << (dropped - 1);
+    const auto rest = head & (2 * half - 1);
+    if (rest > half || (rest == half && (has_tail || significand % 2 == 1))) ++significand;
+  }
+  // The leading bit of the significand, and a carry out of it, count into the exponent.
+  const uint64_t exponent = ulp_position - F::kLowestPosition;
+  return std::min((exponent << F::kFractionBits) + significand,
+                  F::kNonFiniteExponent << F::kFractionBits);
+}
+
+}  // namespace
+
+template <class Float>
+[[gnu::always_inline]] inline void ExactSum::deposit(Digits& digits, Float term) {
+  using F = Format<Float>;
+  const uint64_t bits = std::bit_cast<typename F::Bits>(term);
+  const uint64_t magnitude = bits & ((uint64_t{1} << F::kSignBit) - 1);
+  const uint64_t exponent = magnitude >> F::kFractionBits;
+  if (exponent == F::kNonFiniteExponent) [[unlikely]] {
+    non_finite_ += term;
+    return;
+  }
+  // Taking all but one off the exponent field leaves the implicit bit of a normal number.
+  const uint64_t scale = exponent - (exponent != 0 ? 1 : 0);
+  const auto significand = static_cast<int64_t>(magnitude - (scale << F::kFractionBits));
+  const uint64_t position = scale + F::kLowestPosition;
+  const int64_t sign = 1 - 2 * static_cast<int64_t>(bits >> F::kSignBit);
+  digits[position / kDigitBits] +=
+      static_cast<__int128>(significand) * (sign << (position % kDigitBits));
+}
+
+template <class Float>
+void ExactSum::add_all(const Float* terms, int64_t count) {
+  while (count > 0) {
+    const int64_t batch = std::min(count, kTermsPerCarry - terms_since_carry_);
+    for (int64_t i = 0; i + 1 < batch; i += 2) {
+      deposit(lanes_[0], terms[i]);
+      deposit(lanes_[1], terms[i + 1]);
+    }
+    if (batch % 2 == 1) deposit(lanes_[0], terms[batch - 1]);
+    terms += batch;
+    count -= batch;
+    terms_since_carry_ += batch;
+    if (terms_since_carry_ == kTermsPerCarry) reset_to(total());
+  }
+}
+
+template <class Float>
+Float ExactSum::rounded() const {
+  using F = Format<Float>;
+  // Which NaN an addition returns depends on the order of its operands.
+  if (std::isnan(non_finite_)) return F::Limits::quiet_NaN();
+  if (std::isinf(non_finite_)) return static_cast<Float>(non_finite_);
+  Digits digits = total();
+  const uint64_t negative = digits.back() < 0 ? 1 : 0;
+  if (negative) {
+    for (__int128& digit : digits) digit = -digit;
+    propagate_carries(digits);
+  }
+  const uint64_t bits = negative << F::kSignBit | encode_nearest<Float>(digits);
+  return std::bit_cast<Float>(static_cast<F::Bits>(bits));
+}
+
+ExactSum::Digits ExactSum::total() const {
+  Digits digits;
+  for (size_t i = 0; i < digits.size(); ++i) digits[i] = lanes_[0][i] + lanes_[1][i];
+  propagate_carries(digits);
+  return digits;
+}
+
+void ExactSum::reset_to(const Digits& digits) {
+  lanes_ = {digits, Digits{}};
+  terms_since_carry_ = 0;
+}
+
+void ExactSum::add(double term) { add_all(&term, 1); }
+void ExactSum::add(const double* terms, int64_t count) { add_all(terms, count); }
+void ExactSum::add(const float* terms, int64_t count) { add_all(terms, count); }
+
+void ExactSum::add(const ExactSum& other) {
+  const Digits digits = other.total();
+  for (size_t i = 0; i < digits.size(); ++i) lanes_[0][i] += digits[i];
+  non_finite_ += other.non_finite_;
+  reset_to(total());
+}
+
+void ExactSum::clear() { *this = ExactSum(); }
+
+double ExactSum::to_double() const { return rounded<double>(); }
+float ExactSum::to_float() const { return rounded<float>(); }
+
+}  // namespace fencil

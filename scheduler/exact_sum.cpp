@@ -27,6 +27,35 @@ struct Format {
   static constexpr int kLowestPosition = 1074 + Limits::min_exponent - Limits::digits;
 };
 
+/// Where a term goes, by its sign and exponent bits. Looking this up is faster than working it out.
+template <class Float>
+struct Placement {
+  using F = Format<Float>;
+  static constexpr uint64_t kKeys = 2 * (F::kNonFiniteExponent + 1);
+
+  /// The bits of the term less this are its significand.
+  std::array<uint64_t, kKeys> excess{};
+  /// The sign times the weight of the last bit within its digit. Zero for infinities and NaN.
+  std::array<int64_t, kKeys> factor{};
+  std::array<uint8_t, kKeys> digit{};
+
+  constexpr Placement() {
+    for (uint64_t key = 0; key < kKeys; ++key) {
+      const uint64_t exponent = key & F::kNonFiniteExponent;
+      if (exponent == F::kNonFiniteExponent) continue;
+      const uint64_t implicit_bit = exponent != 0 ? 1 : 0;
+      const uint64_t position = exponent - implicit_bit + F::kLowestPosition;
+      const int64_t sign = key < kKeys / 2 ? 1 : -1;
+      excess[key] = (key - implicit_bit) << F::kFractionBits;
+      factor[key] = sign << (position % kDigitBits);
+      digit[key] = position / kDigitBits;
+    }
+  }
+};
+
+template <class Float>
+constexpr Placement<Float> kPlacement;
+
 template <size_t N>
 void propagate_carries(std::array<__int128, N>& digits) {
   for (size_t i = 0; i + 1 < N; ++i) {
@@ -73,21 +102,15 @@ uint64_t encode_nearest(const std::array<__int128, N>& digits) {
 
 template <class Float>
 [[gnu::always_inline]] inline void ExactSum::deposit(Digits& digits, Float term) {
-  using F = Format<Float>;
-  const uint64_t bits = std::bit_cast<typename F::Bits>(term);
-  const uint64_t magnitude = bits & ((uint64_t{1} << F::kSignBit) - 1);
-  const uint64_t exponent = magnitude >> F::kFractionBits;
-  if (exponent == F::kNonFiniteExponent) [[unlikely]] {
+  const Placement<Float>& placement = kPlacement<Float>;
+  const uint64_t bits = std::bit_cast<typename Format<Float>::Bits>(term);
+  const uint64_t key = bits >> Format<Float>::kFractionBits;
+  if (placement.factor[key] == 0) [[unlikely]] {
     non_finite_ += term;
     return;
   }
-  // Taking all but one off the exponent field leaves the implicit bit of a normal number.
-  const uint64_t scale = exponent - (exponent != 0 ? 1 : 0);
-  const auto significand = static_cast<int64_t>(magnitude - (scale << F::kFractionBits));
-  const uint64_t position = scale + F::kLowestPosition;
-  const int64_t sign = 1 - 2 * static_cast<int64_t>(bits >> F::kSignBit);
-  digits[position / kDigitBits] +=
-      static_cast<__int128>(significand) * (sign << (position % kDigitBits));
+  const auto significand = static_cast<int64_t>(bits - placement.excess[key]);
+  digits[placement.digit[key]] += static_cast<__int128>(significand) * placement.factor[key];
 }
 
 template <class Float>

@@ -15,6 +15,15 @@ struct LatticeMove {
   int dj = 0;
   int color = -1;  ///< -1: a padding slot, which has no neighbor anywhere on the lattice.
 
+  /// No move of a lookup table goes further than this, in rows or in columns.
+  static constexpr int kMaxReach = 32;
+
+  bool is_padding() const { return color < 0; }
+  /// This move followed by `next`.
+  LatticeMove then(const LatticeMove& next) const {
+    return {di + next.di, dj + next.dj, next.color};
+  }
+
   auto operator<=>(const LatticeMove&) const = default;
 };
 
@@ -27,9 +36,13 @@ struct ConnectivityLookup {
   /// By color, then by the file's slot: a bit for each lattice slot that it stands for at some
   /// element. Empty when every element follows lattice order.
   std::vector<std::vector<uint64_t>> lattice_slots;
+  /// Made by complete_lookup_table, so its slot order is nobody's choice.
+  bool derived = false;
 };
 
 struct LookupTable {
+  static constexpr int kMaxColors = 64;
+
   std::string name;
   /// Elements per lattice point, by location ("Cell", "Edge", "Vertex").
   std::map<std::string, int> colors;
@@ -39,7 +52,12 @@ struct LookupTable {
 /// The built-in lattices: triangles, hexagons and quads. Each has C2V, C2E, E2V, E2C, V2E and V2C.
 const std::vector<LookupTable>& builtin_lookup_tables();
 
-/// Reads a user's table from JSON text; `file_name` is for messages. Throws Error.
+/// Checks that C2V (in cyclic order) and E2V tile the plane and that all other entries fit them,
+/// adds the base connectivities that are absent, and pads each connectivity to one width.
+/// `origin` is for messages. Throws Error.
+LookupTable complete_lookup_table(LookupTable table, const std::string& origin);
+
+/// Reads a user's table from JSON text and completes it; `file_name` is for messages. Throws Error.
 LookupTable parse_lookup_table(std::string_view json, const std::string& file_name);
 
 /// The JSON that parse_lookup_table reads.

@@ -19,8 +19,8 @@ struct LatticeTable {
   /// By position: 1 where the element's neighbors are exactly the lookup's, in any order.
   std::vector<uint8_t> regular;
 
-  // These three are empty when `lookup->lattice_slots` is. They have `table`'s shape, and an element
-  // that is not regular keeps the file's order in them.
+  // These three are empty when `lookup->lattice_slots` is. They have `table`'s shape, and an
+  // element that is not regular keeps the file's order in them.
   /// `table` with each row in lattice order.
   Table ordered;
   /// The lattice slot that each of the file's slots stands for.
@@ -29,9 +29,9 @@ struct LatticeTable {
   std::vector<uint8_t> file_slot;
 };
 
-/// Works for any table between the mesh's locations: base, derived or the user's. The lookup of each
-/// color is the commonest set of moves in its commonest order, so a file whose slots are regular
-/// needs no reordering; a custom lattice's own entry for `name` takes precedence.
+/// Works for any table between the mesh's locations: base, derived or the user's. The lookup of
+/// each color is the commonest set of moves in its commonest order, so a file whose slots are
+/// regular needs no reordering; a custom lattice's own entry for `name` takes precedence.
 LatticeTable check_table(const Lattice& lattice, const std::string& name, Location from,
                          Location to, const Table& table);
 

@@ -1,0 +1,16 @@
+// Cuts a closed surface into parallelograms whose corners are its defects, the nodes of a degree
+// that the lattice lacks: the ten diamonds of an icosahedral grid, the six panels of a cubed
+// sphere.
+#pragma once
+
+#include <vector>
+
+#include "runtime/lattice/patch.hpp"
+
+namespace fencil::lattice {
+
+/// Empty if there is no such cut. Prefers one that leaves no holes, and among those the frames in
+/// which the mesh's slot orders agree best from one parallelogram to the next.
+std::vector<Patch> cut_diamonds(const Mesh& mesh, const Surface& surface, const Tiling& tiling);
+
+}  // namespace fencil::lattice

@@ -1,0 +1,271 @@
+#include "runtime/lattice/lattice_table.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <map>
+#include <numeric>
+#include <random>
+#include <span>
+#include <utility>
+
+#include "frontend/support/error.hpp"
+
+namespace fencil {
+namespace {
+
+using Pattern = std::vector<LatticeMove>;
+
+/// The elements of a color that vote on its pattern. All are checked against the winner.
+constexpr int64_t kVoters = 2048;
+
+/// The part of one location's storage that is rows x colors x pitch.
+struct Grid {
+  int64_t rows;
+  int64_t colors;
+  int64_t pitch;
+
+  Grid(const Lattice& lattice, Location location)
+      : rows(lattice.rows), colors(lattice.colors(location)), pitch(lattice.pitch) {}
+
+  int64_t size() const { return rows * colors * pitch; }
+  int64_t position(int64_t i, int64_t color, int64_t j) const {
+    return (i * colors + color) * pitch + j;
+  }
+  LatticeMove point(int64_t position) const {
+    return {static_cast<int>(position / pitch / colors), static_cast<int>(position % pitch),
+            static_cast<int>(position / pitch % colors)};
+  }
+};
+
+Table to_storage_order(const std::string& name, const Table& table, const Numbering& sources,
+                       const Numbering& targets) {
+  if (table.width > 0 && table.rows() != sources.count()) {
+    fail("{} has {} rows, but the mesh has {} elements for them", name, table.rows(),
+         sources.count());
+  }
+  Table stored{table.width,
+               std::vector<int32_t>(sources.storage_size() * table.width, Table::kMissing)};
+  for (int64_t element = 0; element < table.rows(); ++element) {
+    int32_t* out = stored.row(sources.position[element]).data();
+    for (const int32_t neighbor : table.row(element)) {
+      if (neighbor >= targets.count()) {
+        fail("row {} of {} names element {}, but there are only {}", element, name, neighbor,
+             targets.count());
+      }
+      *out++ = neighbor < 0 ? Table::kMissing : targets.position[neighbor];
+    }
+  }
+  return stored;
+}
+
+/// The moves from `here` to its neighbors; none if one of them is off the lattice or far away.
+std::optional<Pattern> pattern_at(const LatticeMove& here, std::span<const int32_t> neighbors,
+                                  const Grid& to) {
+  Pattern pattern(neighbors.size());
+  for (size_t slot = 0; slot < neighbors.size(); ++slot) {
+    if (neighbors[slot] < 0) continue;
+    if (neighbors[slot] >= to.size()) return std::nullopt;
+    const LatticeMove there = to.point(neighbors[slot]);
+    pattern[slot] = {there.di - here.di, there.dj - here.dj, there.color};
+    if (std::max(std::abs(pattern[slot].di), std::abs(pattern[slot].dj)) > LatticeMove::kMaxReach) {
+      return std::nullopt;
+    }
+  }
+  return pattern;
+}
+
+/// The positions of a color's elements: all of them, or a sample that follows no stride.
+std::vector<int64_t> voters(const Grid& from, int color, const Numbering& sources) {
+  std::vector<int64_t> positions;
+  const int64_t points = from.rows * from.pitch;
+  const int64_t gaps = 2 * (points / kVoters) + 1;
+  std::minstd_rand random(color + 1);
+  for (int64_t point = 0; point < points; point += 1 + static_cast<int64_t>(random()) % gaps) {
+    const int64_t position = from.position(point / from.pitch, color, point % from.pitch);
+    if (sources.number[position] >= 0) positions.push_back(position);
+  }
+  return positions;
+}
+
+int reach_of(const Pattern& pattern) {
+  int reach = 0;
+  for (const LatticeMove& move : pattern) reach += std::abs(move.di) + std::abs(move.dj);
+  return reach;
+}
+
+/// The commonest set of moves in its commonest order; all padding if no element has a pattern.
+Pattern commonest_pattern(const Table& stored, const Grid& from, const Grid& to, int color,
+                          const Numbering& sources) {
+  struct Votes {
+    int total = 0;
+    std::map<Pattern, int> orders;
+  };
+  std::map<Pattern, Votes> sets;
+  for (const int64_t position : voters(from, color, sources)) {
+    const std::optional<Pattern> order = pattern_at(from.point(position), stored.row(position), to);
+    if (!order) continue;
+    Pattern set = *order;
+    std::sort(set.begin(), set.end());
+    Votes& votes = sets[std::move(set)];
+    ++votes.total;
+    ++votes.orders[*order];
+  }
+  if (sets.empty()) return Pattern(stored.width);
+  // On a tiny mesh a seam can be as common as the interior, but its moves are longer.
+  const auto set = std::max_element(sets.begin(), sets.end(), [](const auto& a, const auto& b) {
+    return std::pair(a.second.total, -reach_of(a.first)) <
+           std::pair(b.second.total, -reach_of(b.first));
+  });
+  const std::map<Pattern, int>& orders = set->second.orders;
+  return std::max_element(orders.begin(), orders.end(),
+                          [](const auto& a, const auto& b) { return a.second < b.second; })
+      ->first;
+}
+
+/// The user's own moves for this table, at its width; none if there are none that could fit it.
+std::vector<Pattern> custom_patterns(const Lattice& lattice, const std::string& name,
+                                     const Grid& from, const Grid& to, size_t width) {
+  const auto entry = lattice.lookup.connectivities.find(name);
+  if (!lattice.custom || entry == lattice.lookup.connectivities.end() || entry->second.derived ||
+      std::cmp_not_equal(entry->second.moves.size(), from.colors)) {
+    return {};
+  }
+  std::vector<Pattern> patterns = entry->second.moves;
+  for (Pattern& pattern : patterns) {
+    for (size_t slot = 0; slot < pattern.size(); ++slot) {
+      if (pattern[slot].color >= to.colors) return {};
+      if (slot >= width && !pattern[slot].is_padding()) return {};
+    }
+    pattern.resize(width);
+  }
+  return patterns;
+}
+
+/// Compares elements with their color's pattern, and records the outcome in a LatticeTable.
+class Checker {
+ public:
+  Checker(LatticeTable& result, ConnectivityLookup& lookup, const Grid& from, const Grid& to)
+      : result_(result), lookup_(lookup), from_(from), to_(to), width_(result.table.width) {}
+
+  void check_row(int64_t i, int color, const Numbering& sources) {
+    const Pattern& pattern = lookup_.moves[color];
+    // The columns from which every move stays inside the array.
+    int64_t first = 0;
+    int64_t last = from_.pitch;
+    Row at_column_0{};
+    for (int slot = 0; slot < width_; ++slot) {
+      const LatticeMove& move = pattern[slot];
+      if (move.is_padding()) continue;
+      if (i + move.di < 0 || i + move.di >= to_.rows) return;
+      first = std::max<int64_t>(first, -move.dj);
+      last = std::min(last, to_.pitch - move.dj);
+      at_column_0[slot] = to_.position(i + move.di, move.color, move.dj);
+    }
+    Row expected{};
+    for (int64_t j = first; j < last; ++j) {
+      const int64_t position = from_.position(i, color, j);
+      if (sources.number[position] < 0) continue;
+      for (int slot = 0; slot < width_; ++slot) {
+        expected[slot] = pattern[slot].is_padding() ? Table::kMissing : at_column_0[slot] + j;
+      }
+      if (match(result_.table.row(position), expected)) record(position, color);
+    }
+  }
+
+ private:
+  using Row = std::array<int64_t, ConnectivityLookup::kMaxWidth>;
+
+  /// Pairs the file's slots with lattice slots, in `slots_`. A slot that is right as it is stays,
+  /// so that repeated neighbors and padding cause no needless reordering.
+  bool match(std::span<const int32_t> neighbors, const Row& expected) {
+    uint64_t misplaced = 0;
+    for (int slot = 0; slot < width_; ++slot) {
+      slots_[slot] = static_cast<uint8_t>(slot);
+      misplaced |= static_cast<uint64_t>(neighbors[slot] != expected[slot]) << slot;
+    }
+    in_order_ = misplaced == 0;
+    uint64_t unused = misplaced;
+    for (; misplaced != 0; misplaced &= misplaced - 1) {
+      const int slot = std::countr_zero(misplaced);
+      uint64_t left = unused;
+      while (left != 0 && expected[std::countr_zero(left)] != neighbors[slot]) left &= left - 1;
+      if (left == 0) return false;
+      slots_[slot] = static_cast<uint8_t>(std::countr_zero(left));
+      unused &= ~(uint64_t{1} << slots_[slot]);
+    }
+    return true;
+  }
+
+  void record(int64_t position, int color) {
+    result_.regular[position] = 1;
+    if (!in_order_ && result_.lattice_slot.empty()) start_reordering();
+    std::vector<uint64_t>& seen = lookup_.lattice_slots[color];
+    for (int slot = 0; slot < width_; ++slot) seen[slot] |= uint64_t{1} << slots_[slot];
+    if (in_order_) return;
+    const int64_t row = position * width_;
+    for (int slot = 0; slot < width_; ++slot) {
+      result_.ordered.entries[row + slots_[slot]] = result_.table.entries[row + slot];
+      result_.lattice_slot[row + slot] = slots_[slot];
+      result_.file_slot[row + slots_[slot]] = static_cast<uint8_t>(slot);
+    }
+  }
+
+  void start_reordering() {
+    result_.ordered = result_.table;
+    std::vector<uint8_t>& slots = result_.lattice_slot;
+    slots.resize(result_.table.entries.size());
+    for (auto row = slots.begin(); row != slots.end(); row += width_) {
+      std::iota(row, row + width_, uint8_t{0});
+    }
+    result_.file_slot = slots;
+  }
+
+  LatticeTable& result_;
+  ConnectivityLookup& lookup_;
+  Grid from_;
+  Grid to_;
+  int width_;
+  std::array<uint8_t, ConnectivityLookup::kMaxWidth> slots_{};
+  bool in_order_ = true;
+};
+
+}  // namespace
+
+LatticeTable check_table(const Lattice& lattice, const std::string& name, Location from,
+                         Location to, const Table& table) {
+  const Numbering& sources = lattice.numbering(from);
+  LatticeTable result{.table = to_storage_order(name, table, sources, lattice.numbering(to))};
+  if (table.width == 0 || table.width > ConnectivityLookup::kMaxWidth) return result;
+
+  const Grid from_grid(lattice, from);
+  const Grid to_grid(lattice, to);
+  ConnectivityLookup lookup{.moves =
+                                custom_patterns(lattice, name, from_grid, to_grid, table.width)};
+  for (auto color = static_cast<int>(lookup.moves.size()); color < from_grid.colors; ++color) {
+    lookup.moves.push_back(commonest_pattern(result.table, from_grid, to_grid, color, sources));
+  }
+  lookup.lattice_slots.assign(from_grid.colors, std::vector<uint64_t>(table.width));
+  result.regular.resize(sources.storage_size());
+  Checker checker(result, lookup, from_grid, to_grid);
+  for (int64_t i = 0; i < from_grid.rows; ++i) {
+    for (int color = 0; color < from_grid.colors; ++color) checker.check_row(i, color, sources);
+  }
+
+  if (std::find(result.regular.begin(), result.regular.end(), 1) == result.regular.end()) {
+    result.regular = {};
+    return result;
+  }
+  if (result.lattice_slot.empty()) lookup.lattice_slots.clear();
+  for (std::vector<uint64_t>& slots : lookup.lattice_slots) {
+    // A color with no regular element is said to be in lattice order.
+    for (size_t slot = 0; slot < slots.size(); ++slot) {
+      if (slots[slot] == 0) slots[slot] = uint64_t{1} << slot;
+    }
+  }
+  result.lookup = std::move(lookup);
+  return result;
+}
+
+}  // namespace fencil

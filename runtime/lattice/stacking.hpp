@@ -1,0 +1,16 @@
+// Stacks patches into the one array that lattice.hpp describes.
+#pragma once
+
+#include <vector>
+
+#include "runtime/lattice/lattice.hpp"
+#include "runtime/lattice/patch.hpp"
+
+namespace fencil::lattice {
+
+/// Patches that fill their boxes badly are cut into narrower strips, which then count as patches.
+/// Gives no lattice if the patches miss most of the mesh, or if holes would double the storage.
+Discovery stack_patches(const Mesh& mesh, const LookupTable& lookup,
+                        const std::vector<Patch>& patches);
+
+}  // namespace fencil::lattice

@@ -18,7 +18,7 @@ struct Array {
   std::vector<std::string> dimensions;
   std::vector<std::byte> bytes;
 
-  /// Zeros. Throws Error if the size overflows.
+  /// Zeros. Throws Error if the size overflows, or is more than the memory there is.
   static Array zeros(DType dtype, std::vector<int64_t> shape);
 
   int64_t size() const { return static_cast<int64_t>(bytes.size()) / size_of(dtype); }
@@ -31,5 +31,17 @@ struct Array {
     return reinterpret_cast<const T*>(bytes.data());
   }
 };
+
+/// The bytes of a dense array. Throws Error if an extent is negative or the size overflows.
+int64_t byte_size(DType dtype, const std::vector<int64_t>& shape);
+
+/// Dimension `d` of the result is dimension `order[d]` of `array`.
+Array transposed(const Array& array, const std::vector<int>& order);
+
+/// Every element as a float64.
+std::vector<double> to_doubles(const Array& array);
+
+/// "(3, 4)", for messages.
+std::string shape_text(const std::vector<int64_t>& shape);
 
 }  // namespace fencil

@@ -10,6 +10,13 @@
 
 namespace fencil {
 
+/// The global attribute that holds the version of the layout that write_netcdf_fields() writes.
+inline constexpr const char* kFormatAttribute = "fencil_format";
+inline constexpr int kFormatVersion = 1;
+/// With a dimension's name after it: the global attribute that holds the name the dimension would
+/// have had, had that been free. read_netcdf_variable() gives that name.
+inline constexpr const char* kAxisAttributePrefix = "fencil_axis_";
+
 /// Reads a variable with the names of its dimensions. Packed values are unpacked, and fill values
 /// of a floating-point result become NaN. An empty `variable` means the file's only data variable.
 Array read_netcdf_variable(const std::filesystem::path& path, const std::string& variable);

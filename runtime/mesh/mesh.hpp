@@ -15,8 +15,15 @@
 
 namespace fencil {
 
+class Geometry;
+struct MeshParts;
+
 class Mesh {
  public:
+  /// Completes and checks what a reader or a generator made. Throws Error.
+  explicit Mesh(MeshParts parts);
+  ~Mesh();
+
   /// Opens an ICON, MPAS or UGRID file, or generates "icosahedral:RnBk" or "torus:NxM".
   static std::shared_ptr<const Mesh> open(const std::string& file_or_spec);
 
@@ -40,6 +47,15 @@ class Mesh {
   std::vector<std::string> variable_names() const;
   /// One of them, with the names of its dimensions. Throws Error for any other name.
   Array variable(const std::string& name) const;
+
+  /// Where the elements lie, worked out at first use. Null for a mesh with no coordinates.
+  const Geometry* geometry() const;
+  /// What the mesh was made from, for the writers of files.
+  const MeshParts& parts() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 /// Writes a mesh of triangles as an ICON grid file.

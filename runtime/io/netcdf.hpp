@@ -1,0 +1,93 @@
+// netCDF files, in terms of Arrays. Everything here may be called from any thread, and a path is
+// always a local file, never a URL.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "runtime/io/array.hpp"
+
+namespace fencil {
+
+struct Attributes {
+  std::map<std::string, std::variant<std::string, Array>, std::less<>> values;
+
+  bool contains(std::string_view name) const { return values.contains(name); }
+  /// Empty if the attribute is absent or numeric.
+  std::string text(std::string_view name) const;
+  /// The text, split at blanks.
+  std::vector<std::string> words(std::string_view name) const;
+  /// Null if the attribute is absent or text.
+  const Array* numbers(std::string_view name) const;
+  /// Its first number, also where that is written as text.
+  std::optional<double> number(std::string_view name) const;
+
+  void set_text(const std::string& name, std::string text);
+  void set_number(const std::string& name, double number, DType dtype = DType::Float64);
+};
+
+struct NetcdfVariable {
+  std::string name;
+  /// Nothing for text and user-defined types.
+  std::optional<DType> dtype;
+  std::vector<std::string> dimensions;
+  std::vector<int64_t> shape;
+  Attributes attributes;
+
+  /// The stored values that stand for "no value": `_FillValue` or the library's default for it,
+  /// and `missing_value`.
+  std::vector<double> fill_values() const;
+};
+
+class NetcdfHandle;
+
+/// The root group of a file, which stays open.
+class NetcdfReader {
+ public:
+  /// Throws Error if the file is unreadable, truncated or not netCDF.
+  explicit NetcdfReader(const std::filesystem::path& path);
+  ~NetcdfReader();
+
+  /// The path as it was given.
+  const std::string& name() const { return name_; }
+  const Attributes& attributes() const { return attributes_; }
+  const std::vector<NetcdfVariable>& variables() const { return variables_; }
+  /// Null if there is none.
+  const NetcdfVariable* find(std::string_view variable) const;
+  /// Throws Error if there is none.
+  const NetcdfVariable& get(std::string_view variable) const;
+
+  /// The values as they are stored. `variable` is one of variables().
+  Array read_stored(const NetcdfVariable& variable) const;
+  /// The values as they are meant: unsigned or bool where an attribute says so, unpacked, and with
+  /// NaN for the fill values of a floating-point result.
+  Array read(const NetcdfVariable& variable) const;
+
+ private:
+  std::string name_;
+  std::unique_ptr<NetcdfHandle> handle_;
+  Attributes attributes_;
+  std::vector<NetcdfVariable> variables_;
+};
+
+struct NetcdfOutput {
+  NetcdfVariable variable;
+  /// Called once, so that only one variable at a time is in memory.
+  std::function<Array()> values;
+};
+
+/// Writes a whole file, in the oldest format that holds it. A dimension has one extent throughout.
+void write_netcdf(const std::filesystem::path& path, const Attributes& attributes,
+                  const std::vector<NetcdfOutput>& outputs);
+
+/// "a, b, c", cut short where it is long, for messages.
+std::string list_of_names(const std::vector<std::string>& names);
+
+}  // namespace fencil

@@ -1,0 +1,75 @@
+#include "runtime/io/netcdf_handle.hpp"
+
+#include <array>
+#include <utility>
+
+#include "frontend/support/error.hpp"
+
+namespace fencil {
+namespace {
+
+/// In the order of DType.
+constexpr std::array<nc_type, 11> kTypes = {NC_BYTE,   NC_BYTE,  NC_SHORT,  NC_INT,
+                                            NC_INT64,  NC_UBYTE, NC_USHORT, NC_UINT,
+                                            NC_UINT64, NC_FLOAT, NC_DOUBLE};
+
+}  // namespace
+
+NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int> format)
+    : name_(path.string()), writing_(format.has_value()) {
+  // The library takes "scheme://..." and "file:..." for URLs. A canonical path is neither.
+  std::error_code error;
+  const auto local =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  check(error.value(), "");
+  // The library removes a file that it fails to create, even a device.
+  const auto status = std::filesystem::status(local, error);
+  if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
+    fail("cannot {} {}: it is not a regular file", writing_ ? "write" : "read", name_);
+  }
+  size_t buffer_bytes = 1 << 18;
+  int id = 0;
+  const std::lock_guard lock(library_mutex());
+  check(format ? nc__create(local.c_str(), NC_CLOBBER | *format, 0, &buffer_bytes, &id)
+               : nc__open(local.c_str(), NC_NOWRITE, &buffer_bytes, &id),
+        "");
+  id_ = id;
+}
+
+NetcdfHandle::~NetcdfHandle() {
+  const std::lock_guard lock(library_mutex());
+  if (id_) nc_close(*id_);
+}
+
+void NetcdfHandle::close() {
+  // nc_close alone drops an error from the last buffer of a classic file.
+  call("", nc_sync);
+  const std::lock_guard lock(library_mutex());
+  check(nc_close(*std::exchange(id_, std::nullopt)), "");
+}
+
+std::mutex& NetcdfHandle::library_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+void NetcdfHandle::check(int status, std::string_view subject) const {
+  if (status == NC_NOERR) return;
+  if (status == NC_ENOTNC) fail("{} is not a netCDF file", name_);
+  fail("cannot {} {}{}: {}{}", writing_ ? "write" : "read",
+       subject.empty() ? "" : fmt::format("`{}` in ", subject), name_, nc_strerror(status),
+       status == NC_EHDFERR && !writing_
+           ? "\nnote: the file is truncated or damaged, or another program is writing it"
+           : "");
+}
+
+nc_type netcdf_type_of(DType dtype) { return kTypes[static_cast<size_t>(dtype)]; }
+
+std::optional<DType> dtype_of_netcdf(nc_type type) {
+  for (size_t i = static_cast<size_t>(DType::Int8); i < kTypes.size(); ++i) {
+    if (kTypes[i] == type) return static_cast<DType>(i);
+  }
+  return std::nullopt;
+}
+
+}  // namespace fencil

@@ -1,0 +1,84 @@
+#include "runtime/mesh/generators.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "frontend/support/error.hpp"
+#include "runtime/io/memory_limit.hpp"
+
+namespace fencil {
+namespace {
+
+constexpr std::string_view kIcosahedral = "icosahedral:";
+constexpr std::string_view kTorus = "torus:";
+
+/// The two numbers of `text`, if it has the form of `pattern`, in which '#' is a number and letters
+/// have either case. They are doubles so that no number of digits overflows.
+std::optional<std::array<double, 2>> match(std::string_view text, std::string_view pattern) {
+  std::array<double, 2> numbers{};
+  size_t found = 0;
+  for (const char expected : pattern) {
+    size_t length = 1;
+    if (expected == '#') {
+      length = std::min(text.find_first_not_of("0123456789"), text.size());
+      if (length == 0) return std::nullopt;
+      for (const char digit : text.substr(0, length)) {
+        numbers[found] = numbers[found] * 10 + (digit - '0');
+      }
+      ++found;
+    } else if (text.empty() || std::tolower(static_cast<unsigned char>(text[0])) != expected) {
+      return std::nullopt;
+    }
+    text.remove_prefix(length);
+  }
+  return text.empty() ? std::optional(numbers) : std::nullopt;
+}
+
+void check_size(const std::string& spec, double cells) {
+  if (1.5 * cells > kMostElements) {
+    fail("{} would have {:.3g} edges, but a mesh has at most {}", spec, 1.5 * cells, kMostElements);
+  }
+  // Each of the six tables has three entries per cell.
+  require_memory(cells * 6 * 3 * sizeof(int32_t), spec);
+}
+
+MeshParts generate_icosahedral(const std::string& spec) {
+  const auto numbers = match(std::string_view(spec).substr(kIcosahedral.size()), "r#b#");
+  if (!numbers || (*numbers)[0] < 1) {
+    fail(
+        "`{}` is not a mesh spec\nnote: write icosahedral:RnBk with n at least 1, such as "
+        "icosahedral:R2B5",
+        spec);
+  }
+  const auto [root, bisections] = *numbers;
+  check_size(spec, 20 * root * root * std::pow(4.0, bisections));
+  return icosahedral_mesh(static_cast<int>(root), static_cast<int>(bisections));
+}
+
+MeshParts generate_torus(const std::string& spec) {
+  const auto numbers = match(std::string_view(spec).substr(kTorus.size()), "#x#");
+  if (!numbers || std::ranges::min(*numbers) < 3) {
+    fail(
+        "`{}` is not a mesh spec\nnote: write torus:NxM with N and M at least 3, such as "
+        "torus:256x256",
+        spec);
+  }
+  const auto [columns, rows] = *numbers;
+  check_size(spec, 2 * columns * rows);
+  return torus_mesh(static_cast<int>(columns), static_cast<int>(rows));
+}
+
+}  // namespace
+
+bool is_mesh_spec(std::string_view text) {
+  return text.starts_with(kIcosahedral) || text.starts_with(kTorus);
+}
+
+MeshParts generate_mesh(const std::string& spec) {
+  MeshParts parts = spec.starts_with(kTorus) ? generate_torus(spec) : generate_icosahedral(spec);
+  parts.name = spec;
+  return parts;
+}
+
+}  // namespace fencil

@@ -1,0 +1,48 @@
+// Where the elements of a mesh lie, and the outline of each.
+#pragma once
+
+#include <vector>
+
+#include "runtime/io/array.hpp"
+#include "runtime/mesh/mesh_parts.hpp"
+
+namespace fencil {
+
+class Mesh;
+
+class Geometry {
+ public:
+  /// Where `placement` has no point for them, an edge gets its midpoint, a triangle its
+  /// circumcenter, and another cell the mean of its corners. `mesh` outlives this.
+  Geometry(const Mesh& mesh, Placement placement);
+
+  const Surface& surface() const { return placement_.surface; }
+  const std::vector<Vec3>& points(Location location) const { return placement_.points[location]; }
+
+  /// The most corners that an outline has.
+  int corner_count(Location location) const;
+  /// Fills `corners` with corner_count() points that run counterclockwise, the last one repeated
+  /// as needed. A cell is outlined by its vertices, an edge by its ends and cells, and a vertex by
+  /// its cells, and at the rim by the rim as well.
+  void outline(Location location, int64_t element, std::vector<Vec3>& corners) const;
+
+  /// Along `axis` 0 or 1: longitude or latitude in radians if `angular`, otherwise x or y.
+  /// The shapes are (elements) and (elements, corners).
+  Array coordinate(Location location, int axis, bool angular) const;
+  Array corner_coordinate(Location location, int axis, bool angular) const;
+
+ private:
+  void place_cells();
+  void place_edges();
+  void outline_vertex(int64_t vertex, std::vector<Vec3>& corners) const;
+  double component(Vec3 point, int axis, bool angular) const;
+
+  const Table& c2v_;
+  const Table& e2v_;
+  const Table& e2c_;
+  const Table& v2e_;
+  const Table& v2c_;
+  Placement placement_;
+};
+
+}  // namespace fencil

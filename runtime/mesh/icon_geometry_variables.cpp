@@ -1,0 +1,227 @@
+#include <algorithm>
+#include <iterator>
+#include <type_traits>
+#include <utility>
+
+#include "runtime/mesh/geometry.hpp"
+#include "runtime/mesh/icon_variables.hpp"
+#include "runtime/mesh/rows.hpp"
+
+namespace fencil {
+namespace {
+
+/// The measures of single elements. The normal of an edge points from its first cell to its
+/// second, and its tangent is the normal turned clockwise.
+class Measures {
+ public:
+  Measures(const Mesh& mesh, const Geometry& geometry)
+      : surface_(geometry.surface()),
+        cells_(geometry.points(Location::Cell)),
+        edges_(geometry.points(Location::Edge)),
+        vertices_(geometry.points(Location::Vertex)),
+        c2v_(mesh.table("C2V")),
+        e2v_(mesh.table("E2V")),
+        e2c_(mesh.table("E2C")),
+        v2e_(mesh.table("V2E")) {}
+
+  double cell_area(int64_t cell) const {
+    const Row v = c2v_.row(cell);
+    return std::abs(surface_.signed_area(vertices_[v[0]], vertices_[v[1]], vertices_[v[2]]));
+  }
+
+  /// The signed areas make the dual cells tile the mesh even where a circumcenter lies outside its
+  /// triangle, and end them at the rim.
+  double dual_area(int64_t vertex) const {
+    double area = 0;
+    for (int slot = 0; slot < v2e_.width; ++slot) {
+      const int32_t edge = v2e_.row(vertex)[slot];
+      if (edge < 0) continue;
+      area += edge_orientation(vertex, slot) *
+              surface_.signed_area(vertices_[vertex], dual_end(edge, 0), dual_end(edge, 1));
+    }
+    return area;
+  }
+
+  double edge_length(int64_t edge) const { return surface_.distance(end(edge, 0), end(edge, 1)); }
+  double dual_edge_length(int64_t edge) const {
+    return surface_.distance(dual_end(edge, 0), dual_end(edge, 1));
+  }
+  double edge_cell_distance(int64_t edge, int slot) const {
+    return surface_.distance(edges_[edge], dual_end(edge, slot));
+  }
+  double edge_vert_distance(int64_t edge, int slot) const {
+    return surface_.distance(edges_[edge], end(edge, slot));
+  }
+
+  /// 1 where the tangent runs from the first vertex to the second: the first cell is on the right.
+  int32_t edge_system_orientation(int64_t edge) const {
+    const int side = e2c_.row(edge)[0] >= 0 ? 0 : 1;
+    const int32_t cell = e2c_.row(edge)[side];
+    if (cell < 0) return 1;
+    const int32_t far = *std::ranges::find_if(
+        c2v_.row(cell), [&](int32_t vertex) { return !holds(e2v_.row(edge), vertex); });
+    const Vec3 start = end(edge, 0);
+    const Vec3 turn =
+        cross(surface_.step(start, end(edge, 1)), surface_.step(start, vertices_[far]));
+    return (dot(turn, surface_.up(start)) < 0) == (side == 0) ? 1 : -1;
+  }
+
+  /// 1 where the normal runs counterclockwise around the vertex.
+  int32_t edge_orientation(int64_t vertex, int slot) const {
+    const int32_t edge = v2e_.row(vertex)[slot];
+    if (edge < 0) return 0;
+    return edge_system_orientation(edge) * (e2v_.row(edge)[0] == vertex ? 1 : -1);
+  }
+
+  Vec3 tangent(int64_t edge) const {
+    return edge_system_orientation(edge) * normalized(surface_.step(end(edge, 0), end(edge, 1)));
+  }
+  Vec3 normal(int64_t edge) const { return cross(surface_.up(edges_[edge]), tangent(edge)); }
+  Vec3 east(int64_t edge) const { return surface_.east(edges_[edge]); }
+  Vec3 north(int64_t edge) const { return surface_.north(edges_[edge]); }
+
+  Vec3 circumcenter(int64_t cell) const { return cells_[cell]; }
+  Vec3 middle(int64_t edge) const { return edges_[edge]; }
+  Vec3 position(int64_t vertex) const { return vertices_[vertex]; }
+
+ private:
+  Vec3 end(int64_t edge, int slot) const { return vertices_[e2v_.row(edge)[slot]]; }
+  /// At the rim, a dual edge ends on its edge.
+  Vec3 dual_end(int64_t edge, int slot) const {
+    const int32_t cell = e2c_.row(edge)[slot];
+    return cell < 0 ? edges_[edge] : cells_[cell];
+  }
+
+  const Surface& surface_;
+  const std::vector<Vec3>& cells_;
+  const std::vector<Vec3>& edges_;
+  const std::vector<Vec3>& vertices_;
+  const Table& c2v_;
+  const Table& e2v_;
+  const Table& e2c_;
+  const Table& v2e_;
+};
+
+class Catalog {
+ public:
+  Catalog(const Mesh& mesh, std::function<const Geometry&()> geometry)
+      : mesh_(mesh), geometry_(std::move(geometry)) {}
+
+  /// `measure` takes Measures and an element.
+  template <typename Measure>
+  void add(const std::string& name, Location location, const char* units, Measure measure) {
+    add_sparse(name, location, nullptr, 1, units,
+               [measure](const Measures& measures, int64_t element, int) {
+                 return std::invoke(measure, measures, element);
+               });
+  }
+
+  /// `measure` takes a slot as well. `slots` is null if there is no such dimension.
+  template <typename Measure>
+  void add_sparse(const std::string& name, Location location, const char* slots, int width,
+                  const char* units, Measure measure) {
+    using T = std::invoke_result_t<Measure, const Measures&, int64_t, int>;
+    constexpr DType kType = std::is_integral_v<T> ? DType::Int32 : DType::Float64;
+    const int64_t count = mesh_.count(location);
+    NetcdfVariable variable{name, kType, {noun_of(location)}, {count}};
+    if (slots != nullptr) variable = {name, kType, {slots, noun_of(location)}, {width, count}};
+    if (units != nullptr) variable.attributes.set_text("units", units);
+    variable.attributes.set_text("coordinates",
+                                 prefix_of(location) + "lon " + prefix_of(location) + "lat");
+    variables_.push_back(
+        {variable, [&mesh = mesh_, geometry = geometry_, shape = variable.shape, width, measure] {
+           const Measures measures(mesh, geometry());
+           Array array = Array::zeros(kType, shape);
+           T* out = array.data<T>();
+           for (int slot = 0; slot < width; ++slot) {
+             for (int64_t i = 0; i < shape.back(); ++i) {
+               *out++ = std::invoke(measure, measures, i, slot);
+             }
+           }
+           return array;
+         }});
+  }
+
+  /// Three variables, named `before` + "x" + `after` and so on.
+  void add_vector(const std::string& before, const std::string& after, Location location,
+                  Vec3 (Measures::*measure)(int64_t) const) {
+    for (const auto& [letter, axis] :
+         {std::pair{"x", &Vec3::x}, {"y", &Vec3::y}, {"z", &Vec3::z}}) {
+      add(before + letter + after, location, nullptr,
+          [measure, axis](const Measures& m, int64_t i) { return (m.*measure)(i).*axis; });
+    }
+  }
+
+  void add_components(const std::string& kind, Vec3 (Measures::*measure)(int64_t) const) {
+    for (const auto& [name, direction] :
+         {std::pair{"zonal", &Measures::east}, {"meridional", &Measures::north}}) {
+      add(name + ("_normal_" + kind + "_edge"), Location::Edge, nullptr,
+          [measure, direction](const Measures& m, int64_t edge) {
+            return dot((m.*measure)(edge), (m.*direction)(edge));
+          });
+    }
+  }
+
+  void add_coordinates(Location location, const char* corners, int corner_count) {
+    const int64_t count = mesh_.count(location);
+    for (int axis = 0; axis < 2; ++axis) {
+      const std::string name = prefix_of(location) + (axis == 0 ? "lon" : "lat");
+      NetcdfVariable center{name, DType::Float64, {noun_of(location)}, {count}};
+      center.attributes.set_text("units", "radian");
+      center.attributes.set_text("standard_name", axis == 0 ? "longitude" : "latitude");
+      center.attributes.set_text("bounds", name + "_vertices");
+      variables_.push_back({center, [geometry = geometry_, location, axis] {
+                              return geometry().coordinate(location, axis, true);
+                            }});
+      variables_.push_back({{name + "_vertices",
+                             DType::Float64,
+                             {noun_of(location), corners},
+                             {count, corner_count}},
+                            [geometry = geometry_, location, axis] {
+                              return geometry().corner_coordinate(location, axis, true);
+                            }});
+    }
+  }
+
+  std::vector<NetcdfOutput> take() { return std::move(variables_); }
+
+ private:
+  static std::string prefix_of(Location location) { return {noun_of(location)[0]}; }
+
+  const Mesh& mesh_;
+  std::function<const Geometry&()> geometry_;
+  std::vector<NetcdfOutput> variables_;
+};
+
+}  // namespace
+
+std::vector<NetcdfOutput> icon_variables(const Mesh& mesh,
+                                         const std::function<const Geometry&()>& geometry) {
+  using enum Location;
+  const int degree = mesh.table("V2E").width;
+  Catalog catalog(mesh, geometry);
+  catalog.add_coordinates(Cell, "nv", 3);
+  catalog.add_coordinates(Edge, "no", 4);
+  catalog.add_coordinates(Vertex, "ne", degree);
+  catalog.add("cell_area", Cell, "m2", &Measures::cell_area);
+  catalog.add("dual_area", Vertex, "m2", &Measures::dual_area);
+  catalog.add("edge_length", Edge, "m", &Measures::edge_length);
+  catalog.add("dual_edge_length", Edge, "m", &Measures::dual_edge_length);
+  catalog.add_sparse("edge_cell_distance", Edge, "nc", 2, "m", &Measures::edge_cell_distance);
+  catalog.add_sparse("edge_vert_distance", Edge, "nc", 2, "m", &Measures::edge_vert_distance);
+  catalog.add("edge_system_orientation", Edge, nullptr, &Measures::edge_system_orientation);
+  catalog.add_sparse("edge_orientation", Vertex, "ne", degree, nullptr,
+                     &Measures::edge_orientation);
+  catalog.add_components("primal", &Measures::normal);
+  catalog.add_components("dual", &Measures::tangent);
+  catalog.add_vector("cartesian_", "_vertices", Vertex, &Measures::position);
+  catalog.add_vector("cell_circumcenter_cartesian_", "", Cell, &Measures::circumcenter);
+  catalog.add_vector("edge_middle_cartesian_", "", Edge, &Measures::middle);
+  catalog.add_vector("edge_primal_normal_cartesian_", "", Edge, &Measures::normal);
+  catalog.add_vector("edge_dual_normal_cartesian_", "", Edge, &Measures::tangent);
+  std::vector<NetcdfOutput> variables = catalog.take();
+  std::ranges::move(icon_table_variables(mesh), std::back_inserter(variables));
+  return variables;
+}
+
+}  // namespace fencil

@@ -1,0 +1,168 @@
+#include <algorithm>
+#include <bit>
+#include <optional>
+#include <utility>
+
+#include "frontend/support/error.hpp"
+#include "runtime/mesh/base_tables.hpp"
+#include "runtime/mesh/geometry.hpp"
+#include "runtime/mesh/icon_variables.hpp"
+#include "runtime/mesh/rows.hpp"
+
+namespace fencil {
+namespace {
+
+int most_neighbors(const Table& table) {
+  int most = 0;
+  for (int64_t i = 0; i < table.rows(); ++i) most = std::max(most, present_count(table.row(i)));
+  return most;
+}
+
+/// A row keeps its slots where they fit, and is closed up where they do not.
+Table resized(const Table& table, int width) {
+  Table result = empty_table(table.rows(), width);
+  for (int64_t i = 0; i < table.rows(); ++i) {
+    const Row row = table.row(i);
+    const Row kept = row.first(std::min(width, table.width));
+    const bool fits = present_count(kept) == present_count(row);
+    std::ranges::copy_if(fits ? kept : row, result.row(i).begin(),
+                         [&](int32_t entry) { return fits || entry >= 0; });
+  }
+  return result;
+}
+
+/// The same mesh in tables of ICON's widths, or null if it has those already.
+std::shared_ptr<const Mesh> with_icon_widths(const Mesh& mesh) {
+  const Table& c2v = mesh.table("C2V");
+  for (int64_t cell = 0; cell < c2v.rows(); ++cell) {
+    if (const int corners = present_count(c2v.row(cell)); corners != 3) {
+      fail("an ICON grid file holds only triangles, but cell {} of {} has {} vertices", cell,
+           mesh.name(), corners);
+    }
+  }
+  const PerLocation<int> widths = {{3, 2, std::max(6, most_neighbors(mesh.table("V2E")))}};
+  if (std::ranges::all_of(kBaseConnectivities, [&](const Connectivity& connectivity) {
+        return mesh.table(connectivity.name).width == widths[connectivity.source];
+      })) {
+    return nullptr;
+  }
+  std::map<std::string, Table> tables;
+  for (const Connectivity& connectivity : kBaseConnectivities) {
+    tables[connectivity.name] = resized(mesh.table(connectivity.name), widths[connectivity.source]);
+  }
+  return Mesh::from_tables(std::move(tables));
+}
+
+/// ICON tells grids apart by this, so it is a hash of the tables and the vertices.
+std::string uuid_of(const Mesh& mesh, const Geometry* geometry) {
+  uint64_t high = 0;
+  uint64_t low = 0;
+  const auto mix = [&](uint64_t word) {
+    low = std::rotl((low ^ word) * 0x9e3779b97f4a7c15 + 1, 29);
+    high = std::rotl((high + low) * 0xd6e8feb86659fd93, 31);
+  };
+  for (const Connectivity& connectivity : kBaseConnectivities) {
+    for (const int32_t entry : mesh.table(connectivity.name).entries) mix(entry);
+  }
+  if (geometry != nullptr) {
+    for (const Vec3 p : geometry->points(Location::Vertex)) {
+      for (const double value : {p.x, p.y, p.z}) mix(std::bit_cast<uint64_t>(value));
+    }
+  }
+  // Version 8 is the one for a hash of one's own.
+  return fmt::format("{:08x}-{:04x}-8{:03x}-a{:03x}-{:012x}", high >> 32, high >> 16 & 0xffff,
+                     high & 0xfff, low >> 52, low & 0xffffffffffff);
+}
+
+Attributes grid_attributes(const Mesh& mesh, const Geometry* geometry) {
+  Attributes attributes;
+  const auto set_int = [&](const char* name, int value) {
+    attributes.set_number(name, value, DType::Int32);
+  };
+  attributes.set_text("title", "ICON grid description");
+  attributes.set_text("source", "fencil");
+  attributes.set_text("uuidOfHGrid", uuid_of(mesh, geometry));
+  attributes.set_text("uuidOfParHGrid", "00000000-0000-0000-0000-000000000000");
+  set_int("number_of_grid_used", 0);
+  set_int("grid_root", std::max(mesh.parts().root, 1));
+  set_int("grid_level", mesh.parts().bisections);
+  set_int("grid_cell_type", 3);
+  if (geometry == nullptr) return attributes;
+
+  const Surface& surface = geometry->surface();
+  const double radius = surface.is_sphere() ? surface.radius : kEarthRadius;
+  attributes.set_text("grid_mapping_name", "lat_long_on_sphere");
+  attributes.set_number("semi_major_axis", radius);
+  attributes.set_number("sphere_radius", radius);
+  attributes.set_number("inverse_flattening", 0);
+  // The only plane that icon4py knows is the torus. A bounded one's rectangle is so large that
+  // nothing wraps.
+  set_int("grid_geometry", surface.is_sphere() ? 1 : 2);
+  if (!surface.is_sphere()) {
+    attributes.set_number("domain_length", surface.length);
+    attributes.set_number("domain_height", surface.height);
+    if (surface.shear != 0) attributes.set_number("domain_shear", surface.shear);
+  }
+  return attributes;
+}
+
+/// Takes over an ICON file's variables wherever their shapes fit, in place of computed ones. The
+/// tables stay ours, since the file's may mark missing neighbors in another way.
+void adopt_variables(const NetcdfReader& file, std::vector<NetcdfOutput>& outputs) {
+  std::map<std::string, int64_t> extents;
+  const auto claim_dimensions = [&](const NetcdfVariable& variable) {
+    for (size_t d = 0; d < variable.shape.size(); ++d) {
+      const auto at = extents.try_emplace(variable.dimensions[d], variable.shape[d]).first;
+      if (at->second != variable.shape[d]) return false;
+    }
+    return true;
+  };
+  for (const NetcdfOutput& output : outputs) claim_dimensions(output.variable);
+  for (const NetcdfVariable& variable : file.variables()) {
+    if (!variable.dtype || is_icon_table(variable.name)) continue;
+    NetcdfOutput copy{variable, [&] { return file.read_stored(variable); }};
+    const auto ours = std::ranges::find_if(
+        outputs, [&](const NetcdfOutput& output) { return output.variable.name == variable.name; });
+    if (ours == outputs.end()) {
+      if (claim_dimensions(variable)) outputs.push_back(std::move(copy));
+    } else if (ours->variable.shape == variable.shape) {
+      copy.variable.dimensions = ours->variable.dimensions;
+      *ours = std::move(copy);
+    }
+  }
+}
+
+}  // namespace
+
+void write_icon_grid(const std::filesystem::path& path, const Mesh& mesh) {
+  const MeshParts& parts = mesh.parts();
+  if (std::error_code error; parts.file && std::filesystem::equivalent(path, parts.name, error)) {
+    fail("cannot write {}: the mesh is being read from it", path.string());
+  }
+  const std::shared_ptr<const Mesh> rewritten = with_icon_widths(mesh);
+  const Mesh& regular = rewritten ? *rewritten : mesh;
+
+  std::optional<Geometry> geometry;
+  if (parts.place) {
+    Placement placement = parts.place();
+    if (parts.format != "ICON") {
+      // ICON's measures are between circumcenters, and other formats may give centroids.
+      placement.points[Location::Cell].clear();
+      placement.points[Location::Edge].clear();
+    }
+    geometry.emplace(regular, std::move(placement));
+  }
+  std::vector<NetcdfOutput> outputs =
+      geometry ? icon_variables(regular, [&]() -> const Geometry& { return *geometry; })
+               : icon_table_variables(regular);
+  Attributes attributes = grid_attributes(mesh, geometry ? &*geometry : nullptr);
+  if (parts.format == "ICON") {
+    adopt_variables(*parts.file, outputs);
+    for (const auto& [name, value] : parts.file->attributes().values) {
+      attributes.values[name] = value;
+    }
+  }
+  write_netcdf(path, attributes, outputs);
+}
+
+}  // namespace fencil

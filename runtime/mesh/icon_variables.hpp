@@ -1,0 +1,21 @@
+// The variables of an ICON grid file, described now and computed when their values are asked for.
+// `mesh` outlives them. Its cells are triangles, and its tables have ICON's widths: 3 for cells,
+// 2 for edges, and one width of at least 3 for vertices.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "runtime/io/netcdf.hpp"
+#include "runtime/mesh/mesh.hpp"
+
+namespace fencil {
+
+/// The tables, numbered from 1, and what follows from them alone.
+std::vector<NetcdfOutput> icon_table_variables(const Mesh& mesh);
+
+/// Coordinates, lengths, areas and orientations, and then the table variables.
+std::vector<NetcdfOutput> icon_variables(const Mesh& mesh,
+                                         const std::function<const Geometry&()>& geometry);
+
+}  // namespace fencil

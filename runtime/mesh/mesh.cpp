@@ -1,0 +1,127 @@
+#include "runtime/mesh/mesh.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <mutex>
+#include <utility>
+
+#include "frontend/support/error.hpp"
+#include "runtime/mesh/base_tables.hpp"
+#include "runtime/mesh/derived_tables.hpp"
+#include "runtime/mesh/generators.hpp"
+#include "runtime/mesh/geometry.hpp"
+#include "runtime/mesh/icon_variables.hpp"
+#include "runtime/mesh/mesh_file.hpp"
+
+namespace fencil {
+
+struct Mesh::State {
+  MeshParts parts;
+  /// The variables of a generated mesh.
+  std::vector<NetcdfOutput> computed;
+
+  /// Guards what follows. One derived table is made from another.
+  std::recursive_mutex mutex;
+  std::map<std::string, Table> derived;
+  std::optional<Geometry> geometry;
+};
+
+std::optional<Location> conventional_location(std::string_view dimension) {
+  constexpr PerLocation<std::array<std::string_view, 4>> kWords = {
+      {{{"cell", "cells", "face", "faces"},
+        {"edge", "edges", "edge", "edges"},
+        {"vertex", "vertices", "node", "nodes"}}}};
+  std::string lower(dimension);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (const Location location : kLocations) {
+    for (const std::string_view word : kWords[location]) {
+      if (!lower.ends_with(word)) continue;
+      const std::string prefix = lower.substr(0, lower.size() - word.size());
+      if (prefix.empty() || prefix == "n" || prefix == "n_") return location;
+    }
+  }
+  return std::nullopt;
+}
+
+Mesh::Mesh(MeshParts parts) : state_(std::make_unique<State>()) {
+  complete_base_tables(parts);
+  state_->parts = std::move(parts);
+  if (format() != "generated") return;
+  state_->computed = icon_variables(*this, [this]() -> const Geometry& { return *geometry(); });
+}
+
+Mesh::~Mesh() = default;
+
+std::shared_ptr<const Mesh> Mesh::open(const std::string& file_or_spec) {
+  if (is_mesh_spec(file_or_spec)) return std::make_shared<Mesh>(generate_mesh(file_or_spec));
+  if (std::error_code error; !std::filesystem::exists(file_or_spec, error) && !error) {
+    fail(
+        "cannot read {}: there is no such file\nnote: a mesh is an ICON, MPAS or UGRID file, or a "
+        "spec such as icosahedral:R2B5 or torus:256x256",
+        file_or_spec);
+  }
+  return std::make_shared<Mesh>(read_mesh_file(file_or_spec));
+}
+
+std::shared_ptr<const Mesh> Mesh::from_tables(std::map<std::string, Table> tables) {
+  return std::make_shared<Mesh>(
+      MeshParts{.name = "the mesh", .format = "tables", .tables = std::move(tables)});
+}
+
+const std::string& Mesh::name() const { return parts().name; }
+
+std::string_view Mesh::format() const { return parts().format; }
+
+int64_t Mesh::count(Location location) const { return *parts().counts[location]; }
+
+const MeshParts& Mesh::parts() const { return state_->parts; }
+
+const Table& Mesh::table(const std::string& connectivity) const {
+  if (const auto base = parts().tables.find(connectivity); base != parts().tables.end()) {
+    return base->second;
+  }
+  const std::lock_guard lock(state_->mutex);
+  auto& derived = state_->derived;
+  if (const auto known = derived.find(connectivity); known != derived.end()) return known->second;
+  return derived.emplace(connectivity, derive_table(*this, connectivity)).first->second;
+}
+
+std::optional<Location> Mesh::location_of_dimension(std::string_view dimension) const {
+  for (const Location location : kLocations) {
+    if (!dimension.empty() && parts().dimensions[location] == dimension) return location;
+  }
+  return conventional_location(dimension);
+}
+
+std::vector<std::string> Mesh::variable_names() const {
+  std::vector<std::string> names(state_->computed.size());
+  std::ranges::transform(state_->computed, names.begin(),
+                         [](const NetcdfOutput& output) { return output.variable.name; });
+  if (parts().file) {
+    for (const NetcdfVariable& variable : parts().file->variables()) {
+      if (variable.dtype) names.push_back(variable.name);
+    }
+  }
+  return names;
+}
+
+Array Mesh::variable(const std::string& name) const {
+  if (parts().file) return parts().file->read(parts().file->get(name));
+  for (const auto& [variable, values] : state_->computed) {
+    if (variable.name != name) continue;
+    Array array = values();
+    array.dimensions = variable.dimensions;
+    return array;
+  }
+  fail("{} has no variable `{}`\nnote: it has {}", this->name(), name,
+       list_of_names(variable_names()));
+}
+
+const Geometry* Mesh::geometry() const {
+  if (!parts().place) return nullptr;
+  const std::lock_guard lock(state_->mutex);
+  if (!state_->geometry) state_->geometry.emplace(*this, parts().place());
+  return &*state_->geometry;
+}
+
+}  // namespace fencil

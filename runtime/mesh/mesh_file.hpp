@@ -1,0 +1,13 @@
+// Readers of ICON, MPAS and UGRID files. They keep the file's numbering, slot order and widths.
+#pragma once
+
+#include <filesystem>
+
+#include "runtime/mesh/mesh_parts.hpp"
+
+namespace fencil {
+
+/// Tells the format from the variables. Coordinates are read when they are first needed.
+MeshParts read_mesh_file(const std::filesystem::path& path);
+
+}  // namespace fencil

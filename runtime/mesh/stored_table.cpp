@@ -1,0 +1,160 @@
+#include "runtime/mesh/stored_table.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "frontend/support/error.hpp"
+#include "runtime/io/npy.hpp"
+#include "runtime/mesh/base_tables.hpp"
+#include "runtime/mesh/mesh.hpp"
+
+namespace fencil {
+namespace {
+
+struct Encoding {
+  int element_axis = 0;
+  double first_index = 0;
+  std::vector<double> fills;
+  /// The slots in use, by element. Empty if all are.
+  std::vector<double> used;
+};
+
+/// `label` is the subject of messages. One dimension is a table with one slot.
+Table decode(const Array& array, const Encoding& encoding, const TableEnds& ends,
+             const std::string& label) {
+  const size_t rank = array.shape.size();
+  if (rank < 1 || rank > 2 || array.dtype == DType::Bool) {
+    fail("{} is a {} array of shape {}, but a table has integers in two dimensions", label,
+         name_of(array.dtype), shape_text(array.shape));
+  }
+  const int64_t rows = array.shape[encoding.element_axis];
+  const int64_t width = rank == 1 ? 1 : array.shape[1 - encoding.element_axis];
+  if (ends.sources && rows != *ends.sources) {
+    fail("{} has shape {}, but needs a row for each of {} elements", label, shape_text(array.shape),
+         *ends.sources);
+  }
+  if (width == 0 || std::max(rows, width) > kMostElements) {
+    fail("{} has shape {}, but a table has 1 to {} slots and no more rows than that", label,
+         shape_text(array.shape), kMostElements);
+  }
+  if (!encoding.used.empty() && std::ssize(encoding.used) != rows) {
+    fail("{} has {} rows, but there are {} neighbor counts", label, rows, encoding.used.size());
+  }
+  const int64_t row_stride = encoding.element_axis == 0 ? width : 1;
+  const int64_t slot_stride = encoding.element_axis == 0 ? 1 : rows;
+  const double last = encoding.first_index + ends.targets.value_or(kMostElements) - 1;
+  Table table = empty_table(rows, width);
+  dispatch(array.dtype, [&]<typename T>(T) {
+    for (int64_t row = 0; row < rows; ++row) {
+      const double used = encoding.used.empty() ? width : encoding.used[row];
+      if (!(used >= 0 && used <= width)) {
+        fail("{} has {} slots, but element {} (counted from 0) is said to have {} neighbors", label,
+             width, row, used);
+      }
+      for (int64_t slot = 0; slot < used; ++slot) {
+        const auto value =
+            static_cast<double>(array.data<T>()[row * row_stride + slot * slot_stride]);
+        if (!(value >= encoding.first_index) || std::ranges::count(encoding.fills, value) > 0)
+          continue;
+        if (value > last || value != static_cast<int64_t>(value)) {
+          fail(
+              "{} has {} in slot {} of element {} (both counted from 0), but its neighbors are "
+              "numbered {} to {}",
+              label, value, slot, row, encoding.first_index, last);
+        }
+        table.row(row)[slot] = static_cast<int32_t>(value - encoding.first_index);
+      }
+    }
+  });
+  return table;
+}
+
+/// The variable in which MPAS counts the slots that are in use.
+const NetcdfVariable* counts_for(const NetcdfReader& file, const std::string& table) {
+  if (table == "edgesOnCell" || table == "verticesOnCell" || table == "cellsOnCell") {
+    return file.find("nEdgesOnCell");
+  }
+  if (table == "edgesOnEdge") return file.find("nEdgesOnEdge");
+  return table == "advCellsForEdge" ? file.find("nAdvCellsForEdge") : nullptr;
+}
+
+TableConvention convention_of(const NetcdfReader& file, const NetcdfVariable& variable) {
+  if (variable.attributes.contains("cf_role")) return kPlainTables;
+  if (is_icon_table(variable.name) || file.find("vertex_of_cell") != nullptr) return kIconTables;
+  const bool mpas = std::ranges::any_of(variable.dimensions, [](const std::string& dimension) {
+    return dimension == "nCells" || dimension == "nEdges" || dimension == "nVertices";
+  });
+  return mpas ? kMpasTables : kPlainTables;
+}
+
+Table read_npy_table(const std::string& path, const TableEnds& ends) {
+  const Array array = read_npy(path);
+  if (!is_integer(array.dtype)) {
+    fail("{} holds {}, but a table holds integers", path, name_of(array.dtype));
+  }
+  const bool slots_first =
+      array.shape.size() == 2 && array.shape[0] != ends.sources && array.shape[1] == ends.sources;
+  return decode(array, {.element_axis = slots_first ? 1 : 0}, ends, path);
+}
+
+}  // namespace
+
+int element_axis_of(const NetcdfVariable& variable, TableConvention convention,
+                    const TableEnds& ends) {
+  if (variable.shape.size() != 2) return 0;
+  // No real table has more slots than this, and more slots than rows.
+  constexpr int64_t kManySlots = 32;
+  const auto evidence = [&](int axis) {
+    return std::array{variable.dimensions[axis] == ends.source_dimension,
+                      variable.shape[axis] == ends.sources,
+                      conventional_location(variable.dimensions[axis]).has_value(),
+                      variable.shape[axis] > std::max(kManySlots, variable.shape[1 - axis]),
+                      axis == convention.element_axis};
+  };
+  return evidence(1) > evidence(0) ? 1 : 0;
+}
+
+Table read_stored_table(const NetcdfReader& file, const NetcdfVariable& variable,
+                        TableConvention convention, const TableEnds& ends) {
+  const std::string label = fmt::format("`{}` in {}", variable.name, file.name());
+  Encoding encoding{
+      .element_axis = element_axis_of(variable, convention, ends),
+      .first_index = variable.attributes.number("start_index").value_or(convention.first_index),
+      .fills = variable.fill_values()};
+  if (encoding.first_index != 0 && encoding.first_index != 1) {
+    fail("{} has a start_index of {}, but it must be 0 or 1", label, encoding.first_index);
+  }
+  // In a 16-bit table the default fill can be an element's number.
+  if (ends.targets && !variable.attributes.contains("_FillValue") &&
+      !variable.attributes.contains("missing_value")) {
+    std::erase_if(encoding.fills,
+                  [&](double fill) { return fill < encoding.first_index + *ends.targets; });
+  }
+  if (const NetcdfVariable* counts = counts_for(file, variable.name)) {
+    encoding.used = to_doubles(file.read_stored(*counts));
+  }
+  return decode(file.read_stored(variable), encoding, ends, label);
+}
+
+Table read_table(const std::string& file_and_variable, std::optional<int64_t> sources,
+                 std::optional<int64_t> targets) {
+  const TableEnds ends{.sources = sources, .targets = targets};
+  if (file_and_variable.ends_with(".npy")) return read_npy_table(file_and_variable, ends);
+  const size_t colon = file_and_variable.rfind(':');
+  if (colon == std::string::npos) {
+    fail("`{}` names no table\nnote: write table.npy or grid.nc:variable", file_and_variable);
+  }
+  const NetcdfReader file(file_and_variable.substr(0, colon));
+  const NetcdfVariable& variable = file.get(file_and_variable.substr(colon + 1));
+  Table table = read_stored_table(file, variable, convention_of(file, variable), ends);
+  // In a table of the user's own, a repeated neighbor may be meant.
+  const std::string role = variable.attributes.text("cf_role");
+  if (is_icon_table(variable.name) || role.ends_with("_connectivity")) {
+    drop_repeated_neighbors(table);
+  }
+  return table;
+}
+
+}  // namespace fencil

@@ -1,0 +1,39 @@
+// Turns a table as a file stores it into a Table: whatever its type, orientation, first index and
+// mark for a missing neighbor.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runtime/io/netcdf.hpp"
+#include "runtime/mesh/table.hpp"
+
+namespace fencil {
+
+/// What a format does unless the variable shows otherwise.
+struct TableConvention {
+  int first_index = 0;
+  /// Which of the two dimensions runs over the elements.
+  int element_axis = 0;
+};
+
+inline constexpr TableConvention kIconTables = {.first_index = 1, .element_axis = 1};
+inline constexpr TableConvention kMpasTables = {.first_index = 1, .element_axis = 0};
+inline constexpr TableConvention kPlainTables = {};
+
+/// What is known about a table's two ends.
+struct TableEnds {
+  std::string source_dimension;
+  std::optional<int64_t> sources;
+  std::optional<int64_t> targets;
+};
+
+/// The dimension of `variable` that runs over the elements.
+int element_axis_of(const NetcdfVariable& variable, TableConvention convention,
+                    const TableEnds& ends);
+
+/// Slots past the count that MPAS stores beside a table are missing. Throws Error.
+Table read_stored_table(const NetcdfReader& file, const NetcdfVariable& variable,
+                        TableConvention convention, const TableEnds& ends);
+
+}  // namespace fencil

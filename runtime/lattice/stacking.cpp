@@ -93,11 +93,13 @@ Discovery stack_patches(const Mesh& mesh, const LookupTable& lookup,
   }
   int64_t placed = 0;
   int64_t widest = 0;
+  int64_t box_rows = 0;
   std::vector<Strips> strips;
   for (const Patch& patch : patches) {
     placed += patch.size();
     strips.push_back({box_of(patch)});
     widest = std::max(widest, strips.back().box.columns());
+    box_rows += strips.back().box.rows();
   }
   if (2 * placed <= elements) {
     return {.reason = fmt::format("only {} of the mesh's {} elements lie in regular patches of {}",
@@ -108,7 +110,8 @@ Discovery stack_patches(const Mesh& mesh, const LookupTable& lookup,
   int64_t least_storage = std::numeric_limits<int64_t>::max();
   for (int64_t pieces = 1;; pieces += (pieces + 1) / 2) {
     lattice.pitch = (widest + pieces - 1) / pieces;
-    if (pieces > 1 && lattice.pitch < kLeastStripWidth) {
+    // The second bound keeps the lists of rows small for a long thread that crosses its box.
+    if (pieces > 1 && (lattice.pitch < kLeastStripWidth || pieces * box_rows > 4 * elements)) {
       return {.reason = fmt::format(
                   "the mesh is too thin or ragged: on a lattice of {}, holes would make its "
                   "fields {:.1f} times as large",

@@ -24,9 +24,12 @@ class FieldFile {
       if (!taken_.insert(field.name).second) fail("two fields are named `{}`", field.name);
     }
     for (const NamedArray& field : fields) add_field(field);
+    choose_time_dimension();
   }
 
-  void write(const std::filesystem::path& path) const { write_netcdf(path, attributes_, outputs_); }
+  void write(const std::filesystem::path& path) const {
+    write_netcdf(path, attributes_, outputs_, unlimited_);
+  }
 
  private:
   std::optional<Location> location_of(const std::string& axis) const {
@@ -46,13 +49,33 @@ class FieldFile {
         axes, [](const std::string& axis) { return location_named(axis).has_value(); });
     const auto place = [&](int d) {
       if (axes[d] == vertical_) return std::pair{1, d};
-      if (!on_mesh) return std::pair{2, -d};
-      return std::pair{location_named(axes[d]) ? 2 : 0, d};
+      if (on_mesh) return std::pair{location_named(axes[d]) ? 2 : 0, d};
+      const auto earlier = d - std::count(axes.begin(), axes.begin() + d, vertical_);
+      return std::pair{earlier < 2 ? 2 : 0, -d};
     };
     std::vector<int> order(axes.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {}, place);
     return order;
+  }
+
+  /// CDO skips a variable that has a dimension ahead of its levels, unless that is unlimited, which
+  /// it takes for time. A file has one such dimension, and it comes first in every variable.
+  void choose_time_dimension() {
+    for (const auto& [name, extent] : ahead_of_levels_) {
+      if (std::ranges::none_of(outputs_, [&](const NetcdfOutput& output) {
+            const std::vector<std::string>& names = output.variable.dimensions;
+            return !names.empty() && std::count(names.begin() + 1, names.end(), name) > 0;
+          })) {
+        unlimited_ = name;
+        if (std::ranges::none_of(outputs_, [&](const NetcdfOutput& output) {
+              return output.variable.name == name;
+            })) {
+          add_indices(name, extent, "T");
+        }
+        return;
+      }
+    }
   }
 
   /// `role` is CF's "X", "Y" or "Z" for the axis, or empty.
@@ -122,9 +145,13 @@ class FieldFile {
       outputs_.push_back({center, from_grid_file(wish, center.shape, [=] {
                             return geometry->coordinate(location, axis, angular);
                           })});
-      outputs_.push_back({bounds, from_grid_file(wish + "_vertices", outlines, [=] {
-                            return geometry->corner_coordinate(location, axis, angular);
-                          })});
+      const std::function<Array()> outline = [=] {
+        return geometry->corner_coordinate(location, axis, angular);
+      };
+      // At the rim, ICON's own outlines of edges and vertices have corners at (0, 0).
+      outputs_.push_back({bounds, location == Location::Cell
+                                      ? from_grid_file(wish + "_vertices", outlines, outline)
+                                      : outline});
     }
   }
 
@@ -161,6 +188,9 @@ class FieldFile {
       variable.attributes.set_text("CDI_grid_type", "unstructured");
       if (!coordinates.empty()) variable.attributes.set_text("coordinates", coordinates);
     }
+    if (order.size() == (on_mesh ? 3 : 4)) {
+      ahead_of_levels_.emplace_back(variable.dimensions[0], variable.shape[0]);
+    }
     // xarray's mark for a bool.
     if (array.dtype == DType::Bool) variable.attributes.set_text("dtype", "bool");
     if (is_float(array.dtype)) {
@@ -178,6 +208,8 @@ class FieldFile {
   /// By axis and extent: fields may differ in their number of levels.
   std::map<std::pair<std::string, int64_t>, std::string> dimensions_;
   PerLocation<std::string> coordinates_;
+  std::vector<std::pair<std::string, int64_t>> ahead_of_levels_;
+  std::string unlimited_;
 };
 
 }  // namespace

@@ -84,8 +84,9 @@ struct NetcdfOutput {
 };
 
 /// Writes a whole file, in the oldest format that holds it. A dimension has one extent throughout.
+/// `unlimited`, unless empty, names a dimension that comes first in every variable that has it.
 void write_netcdf(const std::filesystem::path& path, const Attributes& attributes,
-                  const std::vector<NetcdfOutput>& outputs);
+                  const std::vector<NetcdfOutput>& outputs, const std::string& unlimited = "");
 
 /// "a, b, c", cut short where it is long, for messages.
 std::string list_of_names(const std::vector<std::string>& names);

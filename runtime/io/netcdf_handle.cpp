@@ -1,9 +1,14 @@
 #include "runtime/io/netcdf_handle.hpp"
 
+#include <netcdf_mem.h>
+
 #include <array>
+#include <cstdlib>
+#include <memory>
 #include <utility>
 
 #include "frontend/support/error.hpp"
+#include "runtime/io/binary_file.hpp"
 
 namespace fencil {
 namespace {
@@ -16,7 +21,7 @@ constexpr std::array<nc_type, 11> kTypes = {NC_BYTE,   NC_BYTE,  NC_SHORT,  NC_I
 }  // namespace
 
 NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int> format)
-    : name_(path.string()), writing_(format.has_value()) {
+    : name_(path.string()), writing_(format.has_value()), in_memory_(format == NC_NETCDF4) {
   // The library takes "scheme://..." and "file:..." for URLs. A canonical path is neither.
   std::error_code error;
   const auto local =
@@ -30,9 +35,13 @@ NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int>
   size_t buffer_bytes = 1 << 18;
   int id = 0;
   const std::lock_guard lock(library_mutex());
-  check(format ? nc__create(local.c_str(), NC_CLOBBER | *format, 0, &buffer_bytes, &id)
-               : nc__open(local.c_str(), NC_NOWRITE, &buffer_bytes, &id),
-        "");
+  if (in_memory_) {
+    check(nc_create_mem(local.c_str(), NC_NETCDF4, 0, &id), "");
+  } else if (format) {
+    check(nc__create(local.c_str(), NC_CLOBBER | *format, 0, &buffer_bytes, &id), "");
+  } else {
+    check(nc__open(local.c_str(), NC_NOWRITE, &buffer_bytes, &id), "");
+  }
   id_ = id;
 }
 
@@ -45,7 +54,14 @@ void NetcdfHandle::close() {
   // nc_close alone drops an error from the last buffer of a classic file.
   call("", nc_sync);
   const std::lock_guard lock(library_mutex());
-  check(nc_close(*std::exchange(id_, std::nullopt)), "");
+  const int id = *std::exchange(id_, std::nullopt);
+  if (!in_memory_) return check(nc_close(id), "");
+  NC_memio image{};
+  check(nc_close_memio(id, &image), "");
+  const std::unique_ptr<void, decltype(&std::free)> owner(image.memory, &std::free);
+  BinaryFile file = BinaryFile::for_writing(name_);
+  file.write(image.memory, static_cast<int64_t>(image.size));
+  file.close();
 }
 
 std::mutex& NetcdfHandle::library_mutex() {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "frontend/ir/dtype.hpp"
 
@@ -38,7 +39,21 @@ class NetcdfHandle {
 
   std::string name_;
   bool writing_;
+  /// After a failed write HDF5 cannot close its file, and crashes the process at exit. So a
+  /// netCDF-4 file is built in memory, and close() writes it out.
+  bool in_memory_;
   std::optional<int> id_;
+};
+
+/// The whole of a variable, as the library takes it. Neither list is empty, even for a scalar.
+struct Slab {
+  explicit Slab(const std::vector<int64_t>& shape)
+      : start(shape.size() + 1), count(shape.begin(), shape.end()) {
+    count.push_back(1);
+  }
+
+  std::vector<size_t> start;
+  std::vector<size_t> count;
 };
 
 /// A bool is stored as a byte.

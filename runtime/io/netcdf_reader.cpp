@@ -156,11 +156,9 @@ Array NetcdfReader::read_stored(const NetcdfVariable& variable) const {
   array.dimensions = variable.dimensions;
   if (array.bytes.empty()) return array;
   // The extents are given, since an unlimited one may have grown after the file was opened.
-  const std::vector<size_t> start(variable.shape.size() + 1);
-  std::vector<size_t> count(variable.shape.begin(), variable.shape.end());
-  count.push_back(1);
+  const Slab all(variable.shape);
   handle_->call(variable.name, nc_get_vara, static_cast<int>(&variable - variables_.data()),
-                start.data(), count.data(), array.bytes.data());
+                all.start.data(), all.count.data(), array.bytes.data());
   return array;
 }
 

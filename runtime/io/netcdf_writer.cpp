@@ -16,8 +16,7 @@ bool is_classic(const Attributes& attributes) {
   });
 }
 
-/// netCDF-4 is the last choice because HDF5 does not recover from a failed write: it can no longer
-/// close the file, and crashes the process at exit. Only it has several empty dimensions, though.
+/// netCDF-4 has to be built in memory, so it is kept for what only it can hold: empty dimensions.
 int format_for(const Attributes& attributes, const std::vector<NetcdfOutput>& outputs) {
   constexpr int64_t kLargestClassicVariable = (int64_t{1} << 31) - 4;
   bool classic = is_classic(attributes);
@@ -47,14 +46,15 @@ struct Dimension {
   int64_t extent = 0;
 };
 
-void define(const NetcdfHandle& file, const NetcdfVariable& variable,
+void define(const NetcdfHandle& file, const NetcdfVariable& variable, const std::string& unlimited,
             std::map<std::string, Dimension>& dimensions) {
   expect(variable.dimensions.size() == variable.shape.size(), "every dimension has a name");
   std::vector<int> ids;
   for (size_t d = 0; d < variable.shape.size(); ++d) {
     const std::string& name = variable.dimensions[d];
     const auto [at, is_new] = dimensions.try_emplace(name, Dimension{.extent = variable.shape[d]});
-    if (is_new) file.call(name, nc_def_dim, name.c_str(), variable.shape[d], &at->second.id);
+    const int64_t stated = name == unlimited ? NC_UNLIMITED : variable.shape[d];
+    if (is_new) file.call(name, nc_def_dim, name.c_str(), stated, &at->second.id);
     expect(at->second.extent == variable.shape[d], "a netCDF dimension has one extent");
     ids.push_back(at->second.id);
   }
@@ -67,13 +67,13 @@ void define(const NetcdfHandle& file, const NetcdfVariable& variable,
 }  // namespace
 
 void write_netcdf(const std::filesystem::path& path, const Attributes& attributes,
-                  const std::vector<NetcdfOutput>& outputs) {
+                  const std::vector<NetcdfOutput>& outputs, const std::string& unlimited) {
   NetcdfHandle file(path, format_for(attributes, outputs));
   int old_mode = 0;
   file.call("", nc_set_fill, NC_NOFILL, &old_mode);
   write_attributes(file, NC_GLOBAL, attributes);
   std::map<std::string, Dimension> dimensions;
-  for (const NetcdfOutput& output : outputs) define(file, output.variable, dimensions);
+  for (const NetcdfOutput& output : outputs) define(file, output.variable, unlimited, dimensions);
   file.call("", nc_enddef);
   int id = 0;
   for (const auto& [variable, values] : outputs) {
@@ -81,7 +81,11 @@ void write_netcdf(const std::filesystem::path& path, const Attributes& attribute
     expect(array.dtype == variable.dtype &&
                std::ssize(array.bytes) == byte_size(array.dtype, variable.shape),
            "a netCDF variable's values match its description");
-    if (!array.bytes.empty()) file.call(variable.name, nc_put_var, id, array.bytes.data());
+    const Slab all(variable.shape);
+    if (!array.bytes.empty()) {
+      file.call(variable.name, nc_put_vara, id, all.start.data(), all.count.data(),
+                array.bytes.data());
+    }
     ++id;
   }
   file.close();

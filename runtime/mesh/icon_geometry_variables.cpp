@@ -102,6 +102,8 @@ class Measures {
   const Table& v2e_;
 };
 
+std::string prefix_of(Location location) { return {noun_of(location)[0]}; }
+
 class Catalog {
  public:
   Catalog(const Mesh& mesh, std::function<const Geometry&()> geometry)
@@ -126,8 +128,6 @@ class Catalog {
     NetcdfVariable variable{name, kType, {noun_of(location)}, {count}};
     if (slots != nullptr) variable = {name, kType, {slots, noun_of(location)}, {width, count}};
     if (units != nullptr) variable.attributes.set_text("units", units);
-    variable.attributes.set_text("coordinates",
-                                 prefix_of(location) + "lon " + prefix_of(location) + "lat");
     variables_.push_back(
         {variable, [&mesh = mesh_, geometry = geometry_, shape = variable.shape, width, measure] {
            const Measures measures(mesh, geometry());
@@ -186,12 +186,18 @@ class Catalog {
   std::vector<NetcdfOutput> take() { return std::move(variables_); }
 
  private:
-  static std::string prefix_of(Location location) { return {noun_of(location)[0]}; }
-
   const Mesh& mesh_;
   std::function<const Geometry&()> geometry_;
   std::vector<NetcdfOutput> variables_;
 };
+
+/// CDO finds a variable's grid by this attribute.
+void name_coordinates(NetcdfVariable& variable) {
+  const std::optional<Location> location = conventional_location(variable.dimensions.back());
+  if (!location || variable.attributes.contains("bounds")) return;
+  const std::string prefix = prefix_of(*location);
+  variable.attributes.set_text("coordinates", prefix + "lon " + prefix + "lat");
+}
 
 }  // namespace
 
@@ -221,6 +227,7 @@ std::vector<NetcdfOutput> icon_variables(const Mesh& mesh,
   catalog.add_vector("edge_dual_normal_cartesian_", "", Edge, &Measures::tangent);
   std::vector<NetcdfOutput> variables = catalog.take();
   std::ranges::move(icon_table_variables(mesh), std::back_inserter(variables));
+  for (NetcdfOutput& output : variables) name_coordinates(output.variable);
   return variables;
 }
 

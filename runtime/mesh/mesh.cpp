@@ -27,18 +27,15 @@ struct Mesh::State {
 };
 
 std::optional<Location> conventional_location(std::string_view dimension) {
-  constexpr PerLocation<std::array<std::string_view, 4>> kWords = {
-      {{{"cell", "cells", "face", "faces"},
-        {"edge", "edges", "edge", "edges"},
-        {"vertex", "vertices", "node", "nodes"}}}};
+  // Not "vertices": CDO calls the corners of a cell that.
+  constexpr PerLocation<std::string_view> kNames = {
+      {" cell cells ncell ncells n_cell n_cells face faces nface nfaces n_face n_faces ",
+       " edge edges nedge nedges n_edge n_edges ",
+       " vertex nvertices n_vertices node nodes nnode nnodes n_node n_nodes "}};
   std::string lower(dimension);
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   for (const Location location : kLocations) {
-    for (const std::string_view word : kWords[location]) {
-      if (!lower.ends_with(word)) continue;
-      const std::string prefix = lower.substr(0, lower.size() - word.size());
-      if (prefix.empty() || prefix == "n" || prefix == "n_") return location;
-    }
+    if (kNames[location].find(" " + lower + " ") != std::string_view::npos) return location;
   }
   return std::nullopt;
 }

@@ -1,5 +1,6 @@
 #include "runtime/io/netcdf_handle.hpp"
 
+#include <dlfcn.h>
 #include <netcdf_mem.h>
 
 #include <array>
@@ -18,6 +19,15 @@ constexpr std::array<nc_type, 11> kTypes = {NC_BYTE,   NC_BYTE,  NC_SHORT,  NC_I
                                             NC_INT64,  NC_UBYTE, NC_USHORT, NC_UINT,
                                             NC_UINT64, NC_FLOAT, NC_DOUBLE};
 
+/// HDF5 prints a trace for every attribute that netCDF looks for in vain. That is a setting of each
+/// thread, which netCDF turns off for its first thread only. It may be built without HDF5.
+void silence_hdf5() {
+  using SetHandler = int (*)(int64_t stack, void* handler, void* data);
+  if (void* symbol = dlsym(RTLD_DEFAULT, "H5Eset_auto2")) {
+    reinterpret_cast<SetHandler>(symbol)(0, nullptr, nullptr);
+  }
+}
+
 }  // namespace
 
 NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int> format)
@@ -34,7 +44,7 @@ NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int>
   }
   size_t buffer_bytes = 1 << 18;
   int id = 0;
-  const std::lock_guard lock(library_mutex());
+  const auto lock = enter_library();
   if (in_memory_) {
     check(nc_create_mem(local.c_str(), NC_NETCDF4, 0, &id), "");
   } else if (format) {
@@ -46,14 +56,14 @@ NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int>
 }
 
 NetcdfHandle::~NetcdfHandle() {
-  const std::lock_guard lock(library_mutex());
+  const auto lock = enter_library();
   if (id_) nc_close(*id_);
 }
 
 void NetcdfHandle::close() {
   // nc_close alone drops an error from the last buffer of a classic file.
   call("", nc_sync);
-  const std::lock_guard lock(library_mutex());
+  const auto lock = enter_library();
   const int id = *std::exchange(id_, std::nullopt);
   if (!in_memory_) return check(nc_close(id), "");
   NC_memio image{};
@@ -64,9 +74,12 @@ void NetcdfHandle::close() {
   file.close();
 }
 
-std::mutex& NetcdfHandle::library_mutex() {
+std::unique_lock<std::mutex> NetcdfHandle::enter_library() {
   static std::mutex mutex;
-  return mutex;
+  std::unique_lock lock(mutex);
+  thread_local bool silenced = false;
+  if (!std::exchange(silenced, true)) silence_hdf5();
+  return lock;
 }
 
 void NetcdfHandle::check(int status, std::string_view subject) const {

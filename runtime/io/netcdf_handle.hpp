@@ -26,7 +26,7 @@ class NetcdfHandle {
   /// file, and `subject` unless that is empty.
   template <typename Function, typename... Args>
   void call(std::string_view subject, Function function, Args... args) const {
-    const std::lock_guard lock(library_mutex());
+    const auto lock = enter_library();
     check(function(*id_, args...), subject);
   }
 
@@ -34,7 +34,7 @@ class NetcdfHandle {
   void close();
 
  private:
-  static std::mutex& library_mutex();
+  static std::unique_lock<std::mutex> enter_library();
   void check(int status, std::string_view subject) const;
 
   std::string name_;

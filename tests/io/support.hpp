@@ -38,8 +38,8 @@ struct Dataset {
   Attributes attributes;
   std::map<std::string, std::pair<Array, Attributes>> variables;
 
-  Attributes& add(const std::string& name, Array values) {
-    return (variables[name] = {std::move(values), {}}).second;
+  Attributes& add(const std::string& name, const Array& values) {
+    return (variables[name] = {values, {}}).second;
   }
   Array& values(const std::string& name) { return variables.at(name).first; }
 

@@ -1,0 +1,101 @@
+// The passes that reconcile a file's slot order with the lattice's.
+#include <algorithm>
+
+#include "frontend/color/colorize.hpp"
+#include "frontend/ir/rewriter.hpp"
+
+namespace fencil {
+namespace {
+
+/// The lookup of a connectivity whose slots are not in lattice order everywhere.
+const ConnectivityLookup* irregular(const Module& m, const LookupTable& lookup, ConnectivityId id) {
+  const auto found = lookup.connectivities.find(m.connectivities[id].name);
+  if (m.connectivities[id].reorders != kNone || found == lookup.connectivities.end())
+    return nullptr;
+  return found->second.lattice_slots.empty() ? nullptr : &found->second;
+}
+
+ConnectivityId in_lattice_order(Module& m, ConnectivityId id) {
+  const auto found = std::ranges::find(m.connectivities, id, &Connectivity::reorders);
+  if (found != m.connectivities.end())
+    return static_cast<ConnectivityId>(found - m.connectivities.begin());
+  Connectivity ordered = m.connectivities[id];
+  for (ordered.name += "_ordered"; m.find_connectivity(ordered.name);) ordered.name += '_';
+  ordered.reorders = id;
+  return m.add_connectivity(std::move(ordered));
+}
+
+Expr state(Module& m, ConnectivityId id, FieldRole role, Expr slot) {
+  const Connectivity& link = m.connectivities[id];
+  const char* suffix = role == FieldRole::FileSlot ? "_file_slot" : "_lattice_slot";
+  return m.at(link.slots, slot,
+              m.field(m.derived_field(
+                  {link.name + suffix, DType::UInt8, {link.from, link.slots}, role, id})));
+}
+
+Expr reorder(Module& m, Expr sum) {
+  const int variable = sum->variable();
+  const ConnectivityId ordered = in_lattice_order(m, sum->ref);
+  bool possible = true;
+  Rewriter permute(m, [&](Expr e, Rewriter& self) {
+    if (!e->uses(variable)) return e;
+    if (e->op == Op::Var) return m.cast(state(m, sum->ref, FieldRole::FileSlot, e), DType::Int64);
+    const bool leaves =
+        e->op == Op::Neighbor || (e->op == Op::At && m.axes[e->ref].kind == AxisKind::Location);
+    // The state belongs to this element, so it cannot be read from another.
+    if (leaves && (*e)[1]->uses(variable)) possible = false;
+    if (e->op == Op::Neighbor && e->ref == sum->ref && (*e)[0]->op == Op::Var)
+      return m.rebuild(e, ordered, e->operands);
+    return self.operands_of(e);
+  });
+  std::vector<Expr> operands = {permute((*sum)[0]), permute((*sum)[1])};
+  return possible ? m.rebuild(sum, std::move(operands)) : sum;
+}
+
+Expr constant_slot(Module& m, const LookupTable& lookup, ConnectivityId id, int slot, Expr value) {
+  const ConnectivityLookup* table = irregular(m, lookup, id);
+  if (!table) return m.neighbor(id, m.integer(slot), value);
+  uint64_t candidates = 0;
+  for (const std::vector<uint64_t>& color : table->lattice_slots) candidates |= color[slot];
+  Expr actual = state(m, id, FieldRole::LatticeSlot, m.integer(slot));
+  Expr chosen = nullptr;
+  // With `<=`, colorize can decide each test alone for a color that has fewer states.
+  for (int k = m.connectivities[id].width - 1; k >= 0; --k) {
+    if (!(candidates >> k & 1)) continue;
+    Expr there = m.neighbor(in_lattice_order(m, id), m.integer(k), value);
+    chosen = chosen ? m.choose(Op::Select, m.apply(Op::Le, actual, m.literal({DType::UInt8, k})),
+                               there, chosen)
+                    : there;
+  }
+  return chosen ? chosen : m.missing(value->dtype);
+}
+
+}  // namespace
+
+Program regularize_slots(Program program, const LookupTable& lookup) {
+  Module& m = *program.module;
+  Rewriter regularize(m, [&](Expr e, Rewriter& self) {
+    e = self.inside_of(e);
+    return e->op == Op::Reduce && irregular(m, lookup, e->ref) ? reorder(m, e) : e;
+  });
+  return map_expressions(std::move(program), std::ref(regularize));
+}
+
+Program split_shifts(Program program, const LookupTable& lookup) {
+  Module& m = *program.module;
+  Rewriter split(m, [&](Expr e, Rewriter& self) {
+    e = self.inside_of(e);
+    if (e->op != Op::Neighbor) return e;
+    Expr slot = (*e)[0];
+    Expr chosen = m.missing(e->dtype);
+    for (int k = m.connectivities[e->ref].width - 1; k >= 0; --k) {
+      if (slot->is_literal() && !slot->is(k)) continue;
+      chosen = m.choose(Op::Select, m.apply(Op::Eq, slot, m.integer(k)),
+                        constant_slot(m, lookup, e->ref, k, (*e)[1]), chosen);
+    }
+    return chosen;
+  });
+  return map_expressions(std::move(program), std::ref(split));
+}
+
+}  // namespace fencil

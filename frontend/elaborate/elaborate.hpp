@@ -1,0 +1,43 @@
+// From the syntax tree to the typed core IR.
+//
+// The fencil is evaluated symbolically. That deduces the type and the location of every use of
+// every function, and leaves no lambda, tuple, list, `lift` or `deref` behind. Each move becomes a
+// node of its own, with the first move outermost.
+#pragma once
+
+#include <functional>
+
+#include "frontend/ir/program.hpp"
+#include "frontend/text/syntax.hpp"
+
+namespace fencil {
+
+struct TableRequest {
+  std::string name;
+  std::string from;
+  std::string to;
+};
+
+struct TableShape {
+  int width = 0;
+  /// No element lacks a neighbor.
+  bool complete = false;
+};
+
+/// Asked once for each connectivity that the fencil uses. Throws Error if there is no table.
+using TableQuery = std::function<TableShape(const TableRequest&)>;
+
+struct ElaborateOptions {
+  /// May be empty if the file has one fencil.
+  std::string entry;
+  TableQuery tables;
+  /// Off, every call is inlined.
+  bool keep_functions = true;
+  /// Pairs of fields that share memory, so that assigning one changes the other.
+  std::vector<std::pair<FieldId, FieldId>> aliases;
+};
+
+/// Throws Error. The first fields of the module are those of the parameters, in order.
+Program elaborate(const syntax::File& file, const ElaborateOptions& options);
+
+}  // namespace fencil

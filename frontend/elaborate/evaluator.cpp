@@ -1,0 +1,256 @@
+#include "frontend/elaborate/evaluator.hpp"
+
+#include <algorithm>
+
+#include "frontend/elaborate/builtins.hpp"
+#include "frontend/elaborate/lists.hpp"
+#include "frontend/elaborate/moves.hpp"
+#include "frontend/elaborate/numbers.hpp"
+#include "frontend/support/deep_stack.hpp"
+#include "frontend/text/parser.hpp"
+
+namespace fencil::elaboration {
+namespace {
+
+using syntax::Term;
+using Kind = Value::Kind;
+
+constexpr int64_t kMaxSteps = 10'000'000;
+
+std::string_view text_of(Span span) {
+  return std::string_view(span.source->text).substr(span.begin, span.end - span.begin);
+}
+
+}  // namespace
+
+struct Evaluator::Local {
+  const std::string* name;
+  Value value;
+  std::shared_ptr<const Local> outer;
+};
+
+Evaluator::Evaluator(Context& context, const syntax::File& file, Dimensions& dimensions,
+                     const FencilScope& scope, bool keep_functions)
+    : context_(context),
+      dimensions_(dimensions),
+      scope_(scope),
+      keep_functions_(keep_functions),
+      instances_(context),
+      builtins_(make_builtins(context)) {
+  for (const syntax::Definition& definition : file.definitions)
+    definitions_[definition.name.text] = &definition;
+  refuse_recursion();
+}
+
+void Evaluator::refuse_recursion() const {
+  std::map<std::string, bool> finished;
+  const std::function<void(const syntax::Name&)> visit = [&](const syntax::Name& use) {
+    const auto definition = definitions_.find(use.text);
+    if (definition == definitions_.end()) return;
+    if (const auto [state, is_new] = finished.emplace(use.text, false); is_new) {
+      for (const syntax::Name& inner : free_names(*definition->second->term)) visit(inner);
+      state->second = true;
+    } else if (!state->second) {
+      fail_at(use.span, fmt::format("`{}` is defined in terms of itself", use.text),
+              "there is no recursion; a recurrence along the vertical is a `scan`");
+    }
+  };
+  for (const auto& entry : definitions_) visit(entry.second->name);
+}
+
+Value Evaluator::evaluate(const Term& term, const Environment& environment) {
+  const SpanScope span(context_.module, term.span);
+  if (depth_ == kMaxDepth) {
+    context_.refuse(fmt::format("terms and calls are nested more than {} deep here", kMaxDepth),
+                    "a function must not be applied to itself");
+  }
+  if (++steps_ > kMaxSteps)
+    context_.refuse(fmt::format("expanding the functions takes more than {} steps", kMaxSteps));
+  const std::unique_ptr<int, void (*)(int*)> level(&++depth_, [](int* depth) { --*depth; });
+
+  switch (term.kind) {
+    case Term::Kind::Literal:
+      return Value::number(context_.module.literal(term.value), term.value.dtype != DType::Bool);
+    case Term::Kind::Name: return look_up(term.names[0], environment);
+    case Term::Kind::Operator: return operation(term, environment);
+    case Term::Kind::Call: return call(term, environment);
+    case Term::Kind::Bracket: return bracket(term, environment);
+    case Term::Kind::Absolute: {
+      const AxisId axis = context_.axis(look_up(term.names[0], environment));
+      return Value::move({Op::At, axis,
+                          context_.integer(evaluate(*term.children[0], environment), "an index"),
+                          term.span});
+    }
+    case Term::Kind::Tuple: return context_.tuple(evaluate_all(term.children, environment));
+    case Term::Kind::Lambda:
+      return Value::function(
+          {"fn", static_cast<int>(term.names.size()), closure(term, environment)});
+    case Term::Kind::Let: {
+      auto local = std::make_shared<Local>(
+          Local{&term.names[0].text, evaluate(*term.children[0], environment), environment.locals});
+      return evaluate(*term.children[1], {std::move(local), environment.time});
+    }
+    case Term::Kind::If: {
+      const Values parts = evaluate_all(term.children, environment);
+      return choose(context_, Op::If, parts[0], parts[1], parts[2]);
+    }
+    default: return index_set(term, environment);
+  }
+}
+
+Values Evaluator::evaluate_all(std::span<const Term* const> terms, const Environment& environment) {
+  Values values;
+  values.reserve(terms.size());
+  for (const Term* term : terms) values.push_back(evaluate(*term, environment));
+  return values;
+}
+
+std::optional<Value> Evaluator::find_value(const std::string& name,
+                                           const Environment& environment) {
+  for (const Local* local = environment.locals.get(); local; local = local->outer.get()) {
+    if (*local->name == name) return local->value;
+  }
+  if (const Value* named = scope_.find(name, environment.time)) return *named;
+  const auto definition = definitions_.find(name);
+  if (definition == definitions_.end()) return std::nullopt;
+  if (!defined_.contains(name)) defined_.emplace(name, define(*definition->second));
+  return defined_.at(name);
+}
+
+Value Evaluator::look_up(const syntax::Name& name, const Environment& environment) {
+  const SpanScope span(context_.module, name.span);
+  if (std::optional<Value> value = find_value(name.text, environment)) return *std::move(value);
+  if (std::optional<Value> dimension = dimensions_.find(name.text)) return *std::move(dimension);
+  if (const auto builtin = builtins_.find(name.text); builtin != builtins_.end())
+    return builtin->second;
+
+  std::vector<std::string> known = scope_.names();
+  for (const Local* local = environment.locals.get(); local; local = local->outer.get())
+    known.push_back(*local->name);
+  for (const auto& entry : definitions_) known.push_back(entry.first);
+  for (const auto& entry : builtins_) known.push_back(entry.first);
+  std::ranges::copy(dimensions_.names(), std::back_inserter(known));
+  std::string remedy = suggest(name.text, known);
+  if (name.text == "min" || name.text == "max")
+    remedy = fmt::format("write `{0}imum(a, b)` or `{0}_over(list)`", name.text);
+  if (name.text == "pow") remedy = "write `power(a, b)`";
+  if (scope_.find(name.text, scope_.now()))
+    remedy = "a function sees only its parameters: pass it as an argument";
+  if (remedy.empty())
+    remedy = "declare it as a parameter, or give it a value with `=` before this line";
+  context_.refuse(fmt::format("`{}` is not defined", name.text), remedy);
+}
+
+Value Evaluator::define(const syntax::Definition& definition) {
+  if (definition.term->kind != Term::Kind::Lambda) return evaluate(*definition.term, {});
+  const auto invoke = [this, &definition, body = closure(*definition.term, {})](Values arguments) {
+    const std::optional<Value> kept =
+        keep_functions_ ? instances_.call(definition, arguments, body) : std::nullopt;
+    return kept ? *kept : body(std::move(arguments));
+  };
+  return Value::function(
+      {definition.name.text, static_cast<int>(definition.term->names.size()), invoke, true});
+}
+
+std::function<Value(Values)> Evaluator::closure(const Term& lambda,
+                                                const Environment& environment) {
+  Memory& memory = memories_.emplace_back();
+  return [this, &lambda, environment, &memory](Values arguments) {
+    std::vector<int64_t> key;
+    for (const Value& argument : arguments) append_key(argument, key);
+    if (const auto found = memory.find(key); found != memory.end()) return found->second.second;
+    Environment inner = environment;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      inner.locals =
+          std::make_shared<Local>(Local{&lambda.names[i].text, arguments[i], inner.locals});
+    }
+    Value result = evaluate(*lambda.children[0], inner);
+    memory.try_emplace(std::move(key), std::move(arguments), result);
+    return result;
+  };
+}
+
+Value Evaluator::operation(const Term& term, const Environment& environment) {
+  Values operands = evaluate_all(term.children, environment);
+  if (std::optional<Value> move = index_arithmetic(context_, term.op, operands))
+    return *std::move(move);
+  Value result = apply_op(context_, term.op, std::move(operands));
+  const Value* number = &result;
+  while (number->is(Kind::List)) number = &number->item();
+  if (info_of(term.op).kind == OpKind::Logical && number->expr->dtype != DType::Bool) {
+    context_.refuse(
+        fmt::format("`{}` needs bools, but gets {}", info_of(term.op).symbol,
+                    name_of(number->expr->dtype)),
+        fmt::format("compare first, as in `x != 0`; `{}` works bit by bit", info_of(term.op).name));
+  }
+  return result;
+}
+
+Value Evaluator::call(const Term& term, const Environment& environment) {
+  const Term& callee = *term.children[0];
+  Value function = evaluate(callee, environment);
+  // A field may be called `sum` or `lo` without hiding the builtin.
+  if (!function.is(Kind::Function) && callee.kind == Term::Kind::Name &&
+      builtins_.contains(callee.names[0].text)) {
+    function = builtins_.at(callee.names[0].text);
+  }
+  Values arguments = evaluate_all(std::span(term.children).subspan(1), environment);
+  try {
+    return context_.call(function, std::move(arguments));
+  } catch (const Error& error) {
+    const std::string place = term.span.place();
+    const bool in_definition = function.callable && definitions_.contains(function.callable->name);
+    if (environment.time == 0 || !in_definition ||
+        std::string_view(error.what()).starts_with(place))
+      throw;
+    throw Error(fmt::format("{}\nnote: in the call of `{}` at {}", error.what(),
+                            function.callable->name, place));
+  }
+}
+
+Value Evaluator::bracket(const Term& term, const Environment& environment) {
+  Value operand = evaluate(*term.children[0], environment);
+  std::vector<Move> moves;
+  for (const Term* item : std::span(term.children).subspan(1)) {
+    const Value value = evaluate(*item, environment);
+    const SpanScope span(context_.module, item->span);
+    if (value.is(Kind::Move)) {
+      moves.push_back(value.moves[0]);
+    } else if (value.is(Kind::Axis)) {
+      moves.push_back({Op::Shift, value.id, context_.module.integer(0), item->span});
+    } else if (value.is(Kind::Connectivity)) {
+      moves.push_back({Op::Neighbor, value.id, nullptr, item->span});
+    } else if (term.children.size() > 2) {
+      context_.refuse("each item of this bracket must name its axis",
+                      "write `u[I + 1, J - 1]` or `u[I = 0, J = 0]`");
+    } else if (operand.is(Kind::Connectivity)) {
+      return Value::move(
+          {Op::Neighbor, operand.id, slot_of(context_, operand.id, value), term.span});
+    } else {
+      if (operand.is(Kind::Iterator)) operand = context_.data(std::move(operand));
+      return operand.is(Kind::List) ? list_item(context_, operand, value)
+                                    : component_of(context_, operand, value);
+    }
+  }
+  return read_after(context_, moves, std::move(operand), text_of(term.children[0]->span));
+}
+
+Value Evaluator::index_set(const Term& term, const Environment& environment) {
+  constexpr std::array<std::string_view, 4> roles = {"a bound", "a bound", "a step", "a width"};
+  Value set{Kind::Set};
+  for (size_t n = 0; n < term.names.size(); ++n) {
+    std::array<Expr, 4> parts{};
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const Term& part = *term.children[4 * n + i];
+      const SpanScope span(context_.module, part.span);
+      parts[i] = context_.uniform_integer(evaluate(part, environment), roles[i]);
+    }
+    const SpanScope span(context_.module, term.names[n].span);
+    const std::optional<Value> bound = find_value(term.names[n].text, environment);
+    const AxisId axis = context_.axis(bound ? *bound : dimensions_.introduce(term.names[n].text));
+    add_range(context_, set, {axis, parts[0], parts[1], parts[2], parts[3]});
+  }
+  return set;
+}
+
+}  // namespace fencil::elaboration

@@ -1,0 +1,56 @@
+// Evaluates terms to values.
+#pragma once
+
+#include "frontend/elaborate/instances.hpp"
+#include "frontend/elaborate/names.hpp"
+
+namespace fencil::elaboration {
+
+class Evaluator {
+ public:
+  /// Refuses a file whose definitions are recursive.
+  Evaluator(Context& context, const syntax::File& file, Dimensions& dimensions,
+            const FencilScope& scope, bool keep_functions);
+
+  /// A term of a statement, with the names that the fencil has now.
+  Value operator()(const syntax::Term& term) { return evaluate(term, {nullptr, scope_.now()}); }
+
+ private:
+  struct Local;
+  struct Environment {
+    std::shared_ptr<const Local> locals;
+    /// In the FencilScope; 0 in a definition, which sees none of it.
+    int time = 0;
+  };
+
+  /// The results of one function. Without it, functions that call each other twice would take
+  /// exponential time. It keeps the arguments, because a key holds the addresses of their
+  /// functions.
+  using Memory = std::unordered_map<std::vector<int64_t>, std::pair<Values, Value>, WordsHash>;
+
+  void refuse_recursion() const;
+  Value evaluate(const syntax::Term& term, const Environment& environment);
+  Values evaluate_all(std::span<const syntax::Term* const> terms, const Environment& environment);
+  std::optional<Value> find_value(const std::string& name, const Environment& environment);
+  Value look_up(const syntax::Name& name, const Environment& environment);
+  Value define(const syntax::Definition& definition);
+  std::function<Value(Values)> closure(const syntax::Term& lambda, const Environment& environment);
+  Value operation(const syntax::Term& term, const Environment& environment);
+  Value call(const syntax::Term& term, const Environment& environment);
+  Value bracket(const syntax::Term& term, const Environment& environment);
+  Value index_set(const syntax::Term& term, const Environment& environment);
+
+  Context& context_;
+  Dimensions& dimensions_;
+  const FencilScope& scope_;
+  bool keep_functions_;
+  Instances instances_;
+  std::map<std::string, Value> builtins_;
+  std::map<std::string, const syntax::Definition*> definitions_;
+  std::map<std::string, Value> defined_;
+  std::deque<Memory> memories_;
+  int depth_ = 0;
+  int64_t steps_ = 0;
+};
+
+}  // namespace fencil::elaboration

@@ -1,0 +1,164 @@
+#include "frontend/elaborate/lists.hpp"
+
+#include <algorithm>
+
+#include "frontend/elaborate/numbers.hpp"
+
+namespace fencil::elaboration {
+namespace {
+
+using Kind = Value::Kind;
+
+Value at_slot(Module& m, const Value& list, Expr slot) {
+  return map_expressions(list, [&](Expr e) { return m.substitute(e, list.variable, {{slot}}); });
+}
+
+/// Dereferences the values and finds the first list, with which the others must agree.
+const Value* common_list(Context& c, Values& values) {
+  const Value* first = nullptr;
+  for (Value& value : values) {
+    value = c.data(std::move(value));
+    if (!value.is(Kind::List)) continue;
+    if (!first) first = &value;
+    if (value.id != first->id) {
+      c.refuse(fmt::format("this combines {} with {}", describe(c.module, *first),
+                           describe(c.module, value)),
+               "fold one of them first");
+    }
+  }
+  return first;
+}
+
+/// Replaces each list by its item at `slot`, and returns where all of those are present.
+Expr take_items(Context& c, Values& values, Expr slot) {
+  std::vector<Expr> conditions;
+  Expr present = c.module.boolean(true);
+  for (Value& value : values) {
+    if (!value.is(Kind::List)) continue;
+    const Value there =
+        slot->op == Op::Var && slot->ref == value.variable ? value : at_slot(c.module, value, slot);
+    if (std::ranges::find(conditions, there.expr) == conditions.end()) {
+      conditions.push_back(there.expr);
+      present = c.module.apply(Op::And, present, there.expr);
+    }
+    value = there.item();
+  }
+  return c.located(present);
+}
+
+bool holds_list(const Value& value) {
+  return value.is(Kind::List) || std::ranges::any_of(value.parts, holds_list);
+}
+
+Value fold_item(Context& c, Op op, const Value& list, Expr present, Value item) {
+  Module& m = c.module;
+  if (item.is(Kind::Tuple)) {
+    for (Value& part : item.parts) part = fold_item(c, op, list, present, std::move(part));
+    return item;
+  }
+  if (item.is(Kind::List)) {
+    Expr both = m.apply(Op::And, present, item.expr);
+    return Value::list(item.id, item.variable,
+                       m.reduce(Op::Or, list.id, list.variable, both, m.boolean(true)),
+                       fold_item(c, op, list, both, item.item()));
+  }
+  Expr term = item.expr;
+  if (term->dtype == DType::Bool && op == Op::Add) term = m.cast(term, DType::Int64);
+  if (term->dtype == DType::Bool) op = on_bools(c, op);
+  // The start value of a minimum or a maximum belongs to its type, so that type has to be final.
+  return Value::number(c.located(m.reduce(op, list.id, list.variable, present, term)),
+                       item.weak && op == Op::Add);
+}
+
+/// A literal start value meets the first result in a choice, which gives it the state's type.
+Value step(Context& c, const Value& function, const Value& state, Values items, Expr present) {
+  items.insert(items.begin(), state);
+  return choose(c, Op::Select, Value::number(present), c.call(function, std::move(items)), state);
+}
+
+}  // namespace
+
+Value make_list(Context& context, ConnectivityId connectivity,
+                const std::function<Value(Expr)>& item) {
+  Module& m = context.module;
+  const int variable = m.new_variable();
+  Expr slot = m.var(variable, DType::Int64);
+  return Value::list(connectivity, variable, m.neighbor(connectivity, slot, m.boolean(true)),
+                     item(slot));
+}
+
+Value map_over_lists(Context& context, Values values, const std::function<Value(Values)>& f) {
+  const Value* first = common_list(context, values);
+  if (!first) return f(std::move(values));
+  const ConnectivityId connectivity = first->id;
+  // Keeping a variable saves renaming a long expression again and again, but an inner list may use
+  // it.
+  const bool nested = std::ranges::any_of(
+      values, [](const Value& v) { return std::ranges::any_of(v.parts, holds_list); });
+  const int variable = nested ? context.module.new_variable() : first->variable;
+  Expr present = take_items(context, values, context.module.var(variable, DType::Int64));
+  return Value::list(connectivity, variable, present,
+                     map_over_lists(context, std::move(values), f));
+}
+
+Value map_list(Context& context, const Value& function, Values lists) {
+  const Value* first = common_list(context, lists);
+  if (!first) return context.call(function, std::move(lists));
+  const ConnectivityId connectivity = first->id;
+  const int variable = context.module.new_variable();
+  Expr present = take_items(context, lists, context.module.var(variable, DType::Int64));
+  return Value::list(connectivity, variable, present,
+                     context.data(context.call(function, std::move(lists))));
+}
+
+Expr slot_of(Context& context, ConnectivityId connectivity, Value slot) {
+  Expr e = context.integer(std::move(slot), "a slot");
+  const Connectivity& c = context.module.connectivities[connectivity];
+  if (e->is_literal() && (e->attr < 0 || e->attr >= c.width)) {
+    context.refuse(
+        fmt::format("{} has no slot {}", c.name, e->attr),
+        fmt::format("its table is {} wide, so its slots are 0 to {}", c.width, c.width - 1));
+  }
+  return e;
+}
+
+Value list_item(Context& context, const Value& list, Value slot) {
+  Module& m = context.module;
+  Expr which = slot_of(context, list.id, std::move(slot));
+  if (which->axes.empty()) return at_slot(m, list, which).item();
+  return map_expressions(list.item(), [&](Expr e) {
+    // A slot that varies is taken here, and not wherever the item's moves lead.
+    const bool direct = is_move(e->op) && !(*e)[1]->uses(list.variable);
+    return context.located(direct ? m.substitute(e, list.variable, {{which}})
+                                  : m.let(list.variable, which, e));
+  });
+}
+
+Value fold_list(Context& context, Op op, Value list) {
+  list = context.data(std::move(list));
+  if (list.is(Kind::Tuple)) {
+    for (Value& part : list.parts) part = fold_list(context, op, std::move(part));
+    return list;
+  }
+  if (!list.is(Kind::List)) {
+    context.refuse(
+        fmt::format("expected a list of neighbors, but this is {}", describe(context.module, list)),
+        "`x[C2E]` is such a list; to sum along an axis, use `fold` or `scan`");
+  }
+  return fold_item(context, op, list, list.expr, list.item());
+}
+
+Value reduce_lists(Context& context, const Value& function, Value state, Values lists) {
+  const Value* first = common_list(context, lists);
+  if (!first) context.refuse("`reduce` needs a list of neighbors", "`x[C2E]` is such a list");
+  const int width = context.module.connectivities[first->id].width;
+  state = context.data(std::move(state));
+  for (int slot = 0; slot < width; ++slot) {
+    Values items = lists;
+    Expr present = take_items(context, items, context.module.integer(slot));
+    state = step(context, function, state, std::move(items), present);
+  }
+  return state;
+}
+
+}  // namespace fencil::elaboration

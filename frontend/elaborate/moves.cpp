@@ -1,0 +1,256 @@
+#include "frontend/elaborate/moves.hpp"
+
+#include <algorithm>
+
+#include "frontend/elaborate/lists.hpp"
+#include "frontend/ir/extent.hpp"
+
+namespace fencil::elaboration {
+namespace {
+
+using Kind = Value::Kind;
+
+constexpr auto kStandard =
+    std::to_array<std::string_view>({"C2E", "C2V", "E2C", "E2V", "V2E", "V2C", "C2E2C", "C2E2CO",
+                                     "E2C2E", "E2C2EO", "E2C2V", "C2E2C2E", "C2E2C2E2C", "V2E2V"});
+
+std::string location_of_initial(char initial) {
+  if (initial == 'C') return "Cell";
+  return initial == 'E' ? "Edge" : "Vertex";
+}
+
+Expr through_connectivity(Context& c, const Move& move, Expr e, std::string_view text) {
+  Module& m = c.module;
+  const Connectivity& link = m.connectivities[move.ref];
+  if (const AxisId home = m.location(e->axes); home != kNone && home != link.to) {
+    const std::string& from = m.axes[link.from].name;
+    const bool quoted =
+        !text.empty() && text.size() <= 40 && text.find('\n') == std::string_view::npos;
+    c.refuse(fmt::format("{} leads from {} to {}, but {} lives on {}", link.name, from,
+                         m.axes[link.to].name, quoted ? fmt::format("`{}`", text) : "the value",
+                         m.axes[home].name),
+             suggest_connectivity(m, from, m.axes[home].name));
+  }
+  return m.neighbor(move.ref, move.amount, e);
+}
+
+Expr move_number(Context& c, const Move& move, Expr e, std::string_view text) {
+  Module& m = c.module;
+  if (std::ranges::any_of(e->free, [&](int variable) { return c.states.contains(variable); })) {
+    c.refuse("the state of a scan cannot be shifted", "shift the scan's arguments or its result");
+  }
+  if (move.op == Op::Neighbor) return c.located(through_connectivity(c, move, e, text));
+  if (m.axes[move.ref].kind == AxisKind::Slot)
+    c.refuse("a slot is picked by its number, as in `w[0]`");
+  if (const AxisId home = m.location(e->axes); m.axes[move.ref].kind == AxisKind::Location) {
+    if (home != kNone && home != move.ref) {
+      c.refuse(fmt::format("this moves along {}, but the value lives on {}", m.axes[move.ref].name,
+                           m.axes[home].name));
+    }
+    // Neighboring numbers need not be neighbors in storage.
+    if (move.op == Op::Shift)
+      return c.located(m.at(move.ref, m.apply(Op::Add, m.index(move.ref), move.amount), e));
+  }
+  return c.located(move.op == Op::Shift ? m.shift(move.ref, move.amount, e)
+                                        : m.at(move.ref, move.amount, e));
+}
+
+Value read_in_order(Context& c, std::span<const Move> moves, Value value, std::string_view text) {
+  for (auto it = moves.rbegin(); it != moves.rend(); ++it) {
+    Move move = *it;
+    const SpanScope scope(c.module, move.span);
+    const auto moved = [&] {
+      return map_expressions(value, [&](Expr e) { return move_number(c, move, e, text); });
+    };
+    value = move.amount ? moved() : make_list(c, move.ref, [&](Expr slot) {
+      move.amount = slot;
+      return moved();
+    });
+    text = {};
+  }
+  return value;
+}
+
+Value pinning(Context& c, Expr value, const std::function<Value(Expr)>& body) {
+  const int variable = c.module.new_variable();
+  c.pinned.insert(variable);
+  return map_expressions(c.data(body(c.module.var(variable, value->dtype))),
+                         [&](Expr e) { return c.located(c.module.let(variable, value, e)); });
+}
+
+bool has_moves(const Value& value) { return value.is(Kind::Iterator); }
+
+Expr reachable(Context& c, OwnLimits& limits, Expr e, AxisSet moved) {
+  Module& m = c.module;
+  if (is_move(e->op) || e->op == Op::Let) {
+    if (e->op == Op::Shift || e->op == Op::At) moved |= AxisSet::of(e->ref);
+    return m.rebuild(e, {(*e)[0], reachable(c, limits, (*e)[1], moved)});
+  }
+  Expr inside = m.boolean(true);
+  for (const AxisId axis : moved & e->axes) {
+    Extent extent =
+        m.axes[axis].kind == AxisKind::Cartesian ? Extent{} : shared_extent(m, {}, axis);
+    for (Expr limit : limits(e, axis))
+      extent = intersect(m, extent, extent_of_limit(m, limit, axis));
+    if (extent) inside = m.apply(Op::And, inside, m.between(extent.lo, m.index(axis), extent.hi));
+  }
+  return inside;
+}
+
+}  // namespace
+
+std::optional<std::pair<std::string, std::string>> standard_connectivity(std::string_view name) {
+  if (std::ranges::find(kStandard, name) == kStandard.end()) return std::nullopt;
+  return std::pair(location_of_initial(name.front()),
+                   location_of_initial(name[name.find_last_not_of('O')]));
+}
+
+std::vector<std::string> standard_connectivity_names() {
+  return {kStandard.begin(), kStandard.end()};
+}
+
+std::string suggest_connectivity(const Module& module, std::string_view from, std::string_view to) {
+  const auto advice = [&](std::string_view name) {
+    return fmt::format("{} leads from {} to {}", name, from, to);
+  };
+  for (const std::string_view name : kStandard) {
+    if (const auto ends = standard_connectivity(name); ends->first == from && ends->second == to)
+      return advice(name);
+  }
+  for (const Connectivity& link : module.connectivities) {
+    if (module.axes[link.from].name == from && module.axes[link.to].name == to)
+      return advice(link.name);
+  }
+  return {};
+}
+
+std::optional<Value> index_arithmetic(Context& context, Op op, const Values& operands) {
+  const auto is_index = [](const Value& v) {
+    return v.is(Kind::Axis) || (v.is(Kind::Move) && v.moves[0].op == Op::Shift);
+  };
+  if (op != Op::Add && op != Op::Sub) return std::nullopt;
+  const bool swapped = op == Op::Add && is_index(operands[1]);
+  const Value& index = operands[swapped ? 1 : 0];
+  if (!is_index(index)) return std::nullopt;
+  Module& m = context.module;
+  Expr offset = context.integer(operands[swapped ? 0 : 1], "an offset");
+  if (op == Op::Sub) offset = m.apply(Op::Neg, {offset});
+  if (index.is(Kind::Axis)) return Value::move({Op::Shift, index.id, offset, m.here});
+  return Value::move(
+      {Op::Shift, index.moves[0].ref, m.apply(Op::Add, index.moves[0].amount, offset), m.here});
+}
+
+Value read_after(Context& context, const std::vector<Move>& moves, Value value,
+                 std::string_view text) {
+  value = context.data(std::move(value));
+  AxisSet changed;
+  for (size_t i = 0; i < moves.size(); ++i) {
+    if (const Move& move = moves[i]; move.amount && !(move.amount->axes & changed).empty()) {
+      return pinning(context, move.amount, [&](Expr pinned) {
+        std::vector<Move> rest = moves;
+        rest[i].amount = pinned;
+        return read_after(context, rest, value, text);
+      });
+    }
+    if (moves[i].op == Op::Neighbor) {
+      const Connectivity& link = context.module.connectivities[moves[i].ref];
+      changed |= AxisSet::of(link.from) | AxisSet::of(link.to);
+    } else {
+      changed |= AxisSet::of(moves[i].ref);
+    }
+  }
+  return read_in_order(context, moves, std::move(value), text);
+}
+
+std::vector<Move> moves_from(Context& context, const Values& arguments) {
+  std::vector<Move> moves;
+  const Span span = context.module.here;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Value& tag = arguments[i];
+    if (tag.is(Kind::Move)) {
+      moves.push_back(tag.moves[0]);
+    } else if (!tag.is(Kind::Axis) && !tag.is(Kind::Connectivity)) {
+      context.mismatch("an axis or a connectivity", tag);
+    } else if (++i == arguments.size()) {
+      context.refuse(fmt::format("{} needs a number after it", describe(context.module, tag)),
+                     "`shift` takes pairs, as in `shift(C2E, 0, K, -1)`");
+    } else if (tag.is(Kind::Axis)) {
+      moves.push_back({Op::Shift, tag.id, context.integer(arguments[i], "an offset"), span});
+    } else {
+      moves.push_back({Op::Neighbor, tag.id, slot_of(context, tag.id, arguments[i]), span});
+    }
+  }
+  return moves;
+}
+
+Value shift_iterator(const std::vector<Move>& moves, Value iterator) {
+  if (!iterator.is(Kind::Iterator))
+    return {.kind = Kind::Iterator, .parts = {std::move(iterator)}, .moves = moves};
+  if (!iterator.callable) {
+    iterator.moves.insert(iterator.moves.end(), moves.begin(), moves.end());
+    return iterator;
+  }
+  for (Value& part : iterator.parts) {
+    const bool varies = !part.is(Kind::Number) || !part.expr->axes.empty();
+    if (varies && !part.is(Kind::Function)) part = shift_iterator(moves, std::move(part));
+  }
+  return iterator;
+}
+
+Value lift(Context& context, const Value& stencil, Values iterators) {
+  if (!stencil.is(Kind::Function)) context.mismatch("a stencil", stencil);
+  const auto has_left_its_location = [](const Value& it) {
+    return has_moves(it) &&
+           (it.callable || std::ranges::count(it.moves, Op::Neighbor, &Move::op) > 0);
+  };
+  // A later shift goes on from where such an iterator stands, so it has to reach the arguments.
+  if (std::ranges::any_of(iterators, has_left_its_location)) {
+    return {.kind = Kind::Iterator, .parts = std::move(iterators), .callable = stencil.callable};
+  }
+  return context.data(context.call(stencil, std::move(iterators)));
+}
+
+Value dereference(Context& context, Value iterator) {
+  if (!iterator.callable) return read_after(context, iterator.moves, std::move(iterator.parts[0]));
+  return context.data(context.call({.kind = Kind::Function, .callable = iterator.callable},
+                                   std::move(iterator.parts)));
+}
+
+Value neighbors(Context& context, const Value& connectivity, const Value& iterator) {
+  if (!connectivity.is(Kind::Connectivity)) context.mismatch("a connectivity", connectivity);
+  Module& m = context.module;
+  const int variable = m.new_variable();
+  const std::vector<Move> last = {
+      {Op::Neighbor, connectivity.id, m.var(variable, DType::Int64), m.here}};
+  const Value* walker = &iterator;
+  while (walker->is(Kind::Iterator) && walker->callable)
+    walker = &*std::ranges::find_if(walker->parts, has_moves);
+  std::vector<Move> walk = walker->is(Kind::Iterator) ? walker->moves : std::vector<Move>{};
+  walk.push_back(last[0]);
+  return Value::list(connectivity.id, variable,
+                     read_after(context, walk, Value::number(m.boolean(true))).expr,
+                     context.data(shift_iterator(last, iterator)));
+}
+
+Value can_deref(Context& context, Value iterator) {
+  if (iterator.is(Kind::Iterator) && iterator.callable) {
+    std::erase_if(iterator.parts, [](const Value& part) { return !has_moves(part); });
+    iterator = Value::tuple(std::move(iterator.parts));
+  }
+  OwnLimits limits;
+  return map_over_lists(context, {std::move(iterator)}, [&](const Values& items) {
+    Expr all = context.module.boolean(true);
+    for (const Value& leaf : leaves_of(items[0])) {
+      Expr e = context.transparent(context.number(leaf).expr);
+      all = context.module.apply(Op::And, all, reachable(context, limits, e, {}));
+    }
+    return Value::number(context.located(all));
+  });
+}
+
+Value let_here(Context& context, Value value, const Value& body) {
+  return pinning(context, context.number(std::move(value)).expr,
+                 [&](Expr pinned) { return context.call(body, {Value::number(pinned)}); });
+}
+
+}  // namespace fencil::elaboration

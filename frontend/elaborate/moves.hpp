@@ -1,0 +1,36 @@
+// Brackets and iterators: everything that reads a value somewhere else.
+#pragma once
+
+#include <optional>
+
+#include "frontend/elaborate/context.hpp"
+
+namespace fencil::elaboration {
+
+/// The two locations of a connectivity that every mesh offers.
+std::optional<std::pair<std::string, std::string>> standard_connectivity(std::string_view name);
+std::vector<std::string> standard_connectivity_names();
+/// "C2V leads from Cell to Vertex", or nothing if no connectivity does.
+std::string suggest_connectivity(const Module& module, std::string_view from, std::string_view to);
+
+/// `K + 1`, `K - n - 1`: nothing unless an operand is an axis or a shift.
+std::optional<Value> index_arithmetic(Context& context, Op op, const Values& operands);
+
+/// Reads `value` at the end of the moves, taken in order. A move through a connectivity that has no
+/// slot makes a list. `text` is how the user wrote the value, or empty.
+Value read_after(Context& context, const std::vector<Move>& moves, Value value,
+                 std::string_view text = {});
+
+/// The arguments of `shift`: moves, and pairs of an axis or a connectivity with a number.
+std::vector<Move> moves_from(Context& context, const Values& arguments);
+
+Value shift_iterator(const std::vector<Move>& moves, Value iterator);
+Value lift(Context& context, const Value& stencil, Values iterators);
+Value dereference(Context& context, Value iterator);
+Value neighbors(Context& context, const Value& connectivity, const Value& iterator);
+Value can_deref(Context& context, Value iterator);
+
+/// Evaluates `body` with a value that moves do not move.
+Value let_here(Context& context, Value value, const Value& body);
+
+}  // namespace fencil::elaboration

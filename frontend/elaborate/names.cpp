@@ -1,0 +1,85 @@
+#include "frontend/elaborate/names.hpp"
+
+#include <algorithm>
+
+#include "frontend/elaborate/moves.hpp"
+
+namespace fencil::elaboration {
+
+void FencilScope::bind(const std::string& name, Value value) {
+  bindings_[name].emplace_back(now(), std::move(value));
+  order_.push_back(name);
+}
+
+const Value* FencilScope::find(const std::string& name, int time) const {
+  const auto found = bindings_.find(name);
+  if (found == bindings_.end()) return nullptr;
+  const auto later =
+      std::ranges::lower_bound(found->second, time, {}, &std::pair<int, Value>::first);
+  return later == found->second.begin() ? nullptr : &std::prev(later)->second;
+}
+
+void FencilScope::forget_since(int time) {
+  for (; now() > time; order_.pop_back()) bindings_[order_.back()].pop_back();
+}
+
+std::vector<std::string> FencilScope::names() const { return order_; }
+
+bool Dimensions::is_location(const std::string& name) const {
+  return name == "Cell" || name == "Edge" || name == "Vertex" ||
+         std::ranges::any_of(file_.connectivities, [&](const auto& c) {
+           return c.from.text == name || c.to.text == name;
+         });
+}
+
+std::optional<ConnectivityId> Dimensions::connectivity(const std::string& name) {
+  if (const auto known = module_.find_connectivity(name)) return known;
+  TableRequest request{name};
+  const auto declared = std::ranges::find_if(file_.connectivities,
+                                             [&](const auto& c) { return c.name.text == name; });
+  if (declared != file_.connectivities.end()) {
+    request = {name, declared->from.text, declared->to.text};
+  } else if (const auto ends = standard_connectivity(name)) {
+    request = {name, ends->first, ends->second};
+  } else {
+    return std::nullopt;
+  }
+  if (is_location(name) || name == file_.vertical.text) {
+    fail_at(module_.here, fmt::format("`{}` names both a connectivity and an axis", name));
+  }
+  const AxisId from = introduce(request.from).id;
+  const AxisId to = introduce(request.to).id;
+  TableShape shape;
+  try {
+    shape = tables_(request);
+  } catch (const Error& error) {
+    const std::string_view text =
+        std::string_view(error.what()).substr(std::string_view("error: ").size());
+    const size_t note = std::min(text.find("\nnote: "), text.size());
+    fail_at(module_.here, std::string(text.substr(0, note)),
+            std::string(text.substr(std::min(note + 7, text.size()))));
+  }
+  return module_.add_connectivity({name, from, to, kNone, shape.width, shape.complete});
+}
+
+std::optional<Value> Dimensions::find(const std::string& name) {
+  if (const auto id = connectivity(name)) return Value::named(Value::Kind::Connectivity, *id);
+  std::optional<AxisId> axis = module_.find_axis(name);
+  if (!axis && is_location(name)) axis = module_.add_axis({name, AxisKind::Location});
+  if (!axis) return std::nullopt;
+  return Value::named(Value::Kind::Axis, *axis);
+}
+
+Value Dimensions::introduce(const std::string& name) {
+  if (std::optional<Value> known = find(name)) return *std::move(known);
+  return Value::named(Value::Kind::Axis, module_.add_axis({name}));
+}
+
+std::vector<std::string> Dimensions::names() const {
+  std::vector<std::string> all = standard_connectivity_names();
+  for (const Axis& axis : module_.axes) all.push_back(axis.name);
+  for (const auto& declared : file_.connectivities) all.push_back(declared.name.text);
+  return all;
+}
+
+}  // namespace fencil::elaboration

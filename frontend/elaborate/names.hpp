@@ -1,0 +1,49 @@
+// What the names outside any function mean: a fencil's own, and those of axes and connectivities.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "frontend/elaborate/elaborate.hpp"
+#include "frontend/elaborate/value.hpp"
+
+namespace fencil::elaboration {
+
+/// A fencil's parameters and named expressions. A lambda sees them as they were when it was
+/// written, so each binding has a time.
+class FencilScope {
+ public:
+  int now() const { return static_cast<int>(order_.size()); }
+  void bind(const std::string& name, Value value);
+  const Value* find(const std::string& name, int time) const;
+  /// Ends a block.
+  void forget_since(int time);
+  std::vector<std::string> names() const;
+
+ private:
+  std::map<std::string, std::vector<std::pair<int, Value>>> bindings_;
+  std::vector<std::string> order_;
+};
+
+/// Adds axes and connectivities to the module as they are first named.
+class Dimensions {
+ public:
+  Dimensions(Module& module, const syntax::File& file, const TableQuery& tables)
+      : module_(module), file_(file), tables_(tables) {}
+
+  /// An Axis or a Connectivity, if the name is known.
+  std::optional<Value> find(const std::string& name);
+  /// The same, with any other name becoming a new Cartesian axis.
+  Value introduce(const std::string& name);
+  std::vector<std::string> names() const;
+
+ private:
+  bool is_location(const std::string& name) const;
+  std::optional<ConnectivityId> connectivity(const std::string& name);
+
+  Module& module_;
+  const syntax::File& file_;
+  const TableQuery& tables_;
+};
+
+}  // namespace fencil::elaboration

@@ -1,0 +1,229 @@
+#include "frontend/elaborate/numbers.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "frontend/elaborate/lists.hpp"
+
+namespace fencil::elaboration {
+namespace {
+
+using Kind = Value::Kind;
+
+bool fits(Expr literal, DType to) {
+  return cast(cast(literal->literal(), to), DType::Float64) ==
+             cast(literal->literal(), DType::Float64) &&
+         cast(cast(literal->literal(), to), literal->dtype) == literal->literal();
+}
+
+bool overflows(const Value& number, DType to) {
+  return number.weak && number.expr->is_literal() && is_integer(to) && !fits(number.expr, to);
+}
+
+/// `to` is the result of promotion, so only a literal can fail to fit.
+Expr coerce(Context& c, const Value& number, DType to) {
+  Expr e = number.expr;
+  if (overflows(number, to)) {
+    c.refuse(fmt::format("the literal {} does not fit {}", e->literal().text(), name_of(to)),
+             "cast the other operand to a wider type");
+  }
+  if (number.weak && e->op == Op::If && (*e)[1]->is_literal() && (*e)[2]->is_literal()) {
+    return c.module.choose(Op::If, (*e)[0], coerce(c, Value::number((*e)[1], true), to),
+                           coerce(c, Value::number((*e)[2], true), to));
+  }
+  return c.module.cast(e, to);
+}
+
+/// No type holds both a uint64 and a negative number, yet they compare exactly.
+Expr compare_across_signs(Module& m, Op op, Expr a, Expr b) {
+  const bool left_signed = is_signed(a->dtype);
+  Expr negative = m.apply(Op::Lt, m.cast(left_signed ? a : b, DType::Int64), m.integer(0));
+  return m.choose(Op::Select, negative,
+                  m.apply(op, m.integer(!left_signed), m.integer(left_signed)),
+                  m.apply(op, m.cast(a, DType::UInt64), m.cast(b, DType::UInt64)));
+}
+
+Value negate_large_literal(Context& c, Expr literal) {
+  if (literal->attr != std::numeric_limits<int64_t>::min())
+    c.refuse("this integer does not fit 64 bits");
+  return Value::number(c.module.integer(literal->attr), true);
+}
+
+Value apply_to_numbers(Context& c, Op op, Values operands) {
+  for (Value& operand : operands) operand = c.number(std::move(operand));
+  Expr a = operands.front().expr;
+  Expr b = operands.back().expr;
+  const bool weak = std::ranges::all_of(operands, &Value::weak);
+  if (op == Op::Neg && weak && a->is_literal() && a->dtype == DType::UInt64)
+    return negate_large_literal(c, a);
+
+  DType dtype = common_type(operands);
+  switch (op == Op::Fma ? OpKind::Math : info_of(op).kind) {
+    case OpKind::Arithmetic:
+      if (dtype == DType::Bool) op = on_bools(c, op);
+      break;
+    case OpKind::Comparison:
+      if (overflows(operands[0], dtype) || overflows(operands[1], dtype))
+        dtype = promote(a->dtype, b->dtype);
+      if (is_float(dtype) && is_integer(a->dtype) && is_integer(b->dtype)) {
+        return Value::number(c.located(compare_across_signs(c.module, op, a, b)));
+      }
+      break;
+    case OpKind::Logical:
+      if (is_float(dtype) || (op == Op::Not && dtype != DType::Bool)) {
+        c.refuse(fmt::format("`{}` needs bools, but gets {}", info_of(op).name, name_of(dtype)),
+                 "compare first, as in `x != 0`");
+      }
+      break;
+    default: dtype = promote(dtype, DType::Float32);
+  }
+  std::vector<Expr> converted(operands.size());
+  std::ranges::transform(operands, converted.begin(),
+                         [&](const Value& v) { return coerce(c, v, dtype); });
+  Expr result = c.located(c.module.apply(op, std::move(converted)));
+  return Value::number(result, weak && result->dtype != DType::Bool);
+}
+
+Expr contains(Module& m, const AxisRange& range) {
+  Expr i = m.index(range.axis);
+  Expr within = m.between(range.lb, i, range.ub);
+  if (range.step->is(1) && range.width->is(1)) return within;
+  Expr phase = m.apply(Op::Mod, m.apply(Op::Sub, i, range.lb), range.step);
+  return m.apply(Op::And, within, m.apply(Op::Lt, phase, range.width));
+}
+
+/// An axis in a comparison is its index, and an index set in a logical operation is its condition.
+Value as_operand(Context& c, OpKind kind, Value value) {
+  if (kind == OpKind::Comparison && value.is(Kind::Axis))
+    return Value::number(c.module.index(value.id));
+  if (kind != OpKind::Logical || !value.is(Kind::Set)) return value;
+  Expr inside = c.module.boolean(true);
+  for (const AxisRange& range : value.ranges)
+    inside = c.module.apply(Op::And, inside, contains(c.module, range));
+  return Value::number(inside);
+}
+
+using Merge = std::function<Expr(Expr, Expr, Expr)>;
+
+/// `values` holds a condition and two branches; `merge` gets them as numbers of the right types.
+Value merge_branches(Context& c, Values values, const Merge& merge) {
+  return map_over_lists(c, std::move(values), [&](Values v) {
+    if (v[1].is(Kind::Tuple) || v[2].is(Kind::Tuple)) {
+      if (v[1].kind != v[2].kind || v[1].parts.size() != v[2].parts.size()) {
+        c.refuse(fmt::format("one branch is {} and the other is {}", describe(c.module, v[1]),
+                             describe(c.module, v[2])));
+      }
+      for (size_t i = 0; i < v[1].parts.size(); ++i) {
+        v[1].parts[i] = merge_branches(c, {v[0], v[1].parts[i], v[2].parts[i]}, merge);
+      }
+      return v[1];
+    }
+    if (!v[0].is(Kind::Number) || v[0].expr->dtype != DType::Bool) {
+      c.refuse(
+          fmt::format("a condition must be a bool, but this one is {}", describe(c.module, v[0])),
+          "compare first, as in `x != 0`");
+    }
+    const DType dtype = common_type({v[1], v[2]});
+    Expr merged = merge(v[0].expr, coerce(c, v[1], dtype), coerce(c, v[2], dtype));
+    return Value::number(c.located(merged), v[1].weak && v[2].weak);
+  });
+}
+
+/// Turns each comparison of an index with a scalar into a Where, which the bounds check
+/// understands.
+Expr split_by(Module& m, Expr condition, Expr a, Expr b) {
+  const Node& test = *condition;
+  if (test.op == Op::Not) return split_by(m, test[0], b, a);
+  if (test.op == Op::And) return split_by(m, test[0], split_by(m, test[1], a, b), b);
+  if (test.op == Op::Or) return split_by(m, test[0], a, split_by(m, test[1], a, b));
+  if (test.op < Op::Eq || test.op > Op::Ge) return m.choose(Op::If, condition, a, b);
+  const bool index_first = test[0]->op == Op::Index;
+  Expr index = test[index_first ? 0 : 1];
+  Expr limit = test[index_first ? 1 : 0];
+  if (index->op != Op::Index || !limit->uniform()) return m.choose(Op::If, condition, a, b);
+
+  Expr next = m.apply(Op::Add, m.apply(Op::Min, limit, m.integer(kUnbounded)), m.integer(1));
+  if (test.op == Op::Eq) return m.where(index->ref, limit, next, a, b);
+  if (test.op == Op::Ne) return m.where(index->ref, limit, next, b, a);
+  const bool below = (test.op == Op::Lt || test.op == Op::Le) == index_first;
+  const bool strict = test.op == Op::Lt || test.op == Op::Gt;
+  return below ? m.where(index->ref, m.integer(-kUnbounded), strict ? limit : next, a, b)
+               : m.where(index->ref, strict ? next : limit, m.integer(kUnbounded), a, b);
+}
+
+}  // namespace
+
+DType common_type(const Values& numbers) {
+  std::optional<DType> strong;
+  std::optional<DType> weak;
+  for (const Value& number : numbers) {
+    std::optional<DType>& side = number.weak ? weak : strong;
+    side = promote(side.value_or(DType::Bool), number.expr->dtype);
+  }
+  if (!strong || !weak) return strong ? *strong : *weak;
+  return *strong == DType::Bool || (is_float(*weak) && !is_float(*strong)) ? *weak : *strong;
+}
+
+Expr convert(Context& context, const Value& number, DType to, std::string_view what) {
+  const DType from = number.expr->dtype;
+  const bool holds =
+      number.weak ? to != DType::Bool && (is_float(to) || !is_float(from)) : widens_to(from, to);
+  if (!holds || overflows(number, to)) {
+    context.refuse(
+        fmt::format("{} is {}, which cannot hold {}", what, name_of(to),
+                    holds ? number.expr->literal().text() : fmt::format("every {}", name_of(from))),
+        fmt::format("convert the value with `{}(...)`", name_of(to)));
+  }
+  return coerce(context, number, to);
+}
+
+Op on_bools(const Context& context, Op op) {
+  if (op == Op::Add || op == Op::Max || op == Op::Or) return Op::Or;
+  if (op == Op::Mul || op == Op::Min || op == Op::And) return Op::And;
+  context.refuse(fmt::format("`{}` is not defined on bools", info_of(op).name),
+                 "convert them with `int32(...)`");
+}
+
+Value apply_op(Context& context, Op op, Values operands) {
+  if (op != Op::Fma) {
+    for (Value& operand : operands)
+      operand = as_operand(context, info_of(op).kind, std::move(operand));
+  }
+  return map_over_lists(context, std::move(operands), [&](Values items) {
+    return apply_to_numbers(context, op, std::move(items));
+  });
+}
+
+Value cast_value(Context& context, Value value, DType to) {
+  return map_over_lists(context, {std::move(value)}, [&](Values items) {
+    if (items[0].is(Kind::Number)) return Value::number(context.module.cast(items[0].expr, to));
+    for (Value& part : items[0].parts) part = cast_value(context, std::move(part), to);
+    return items[0];
+  });
+}
+
+Value choose(Context& context, Op op, Value condition, Value a, Value b) {
+  condition = as_operand(context, OpKind::Logical, std::move(condition));
+  return merge_branches(
+      context, {std::move(condition), std::move(a), std::move(b)},
+      [&](Expr test, Expr x, Expr y) { return context.module.choose(op, test, x, y); });
+}
+
+Value concat_where(Context& context, Value region, Value inside, Value outside) {
+  Module& m = context.module;
+  const bool is_box =
+      region.is(Kind::Set) && std::ranges::all_of(region.ranges, [](const AxisRange& range) {
+        return range.step->is(1) && range.width->is(1);
+      });
+  const std::vector<AxisRange> box = region.ranges;
+  region = as_operand(context, OpKind::Logical, std::move(region));
+  return merge_branches(context, {std::move(region), std::move(inside), std::move(outside)},
+                        [&](Expr condition, Expr a, Expr b) {
+                          if (!is_box) return split_by(m, context.transparent(condition), a, b);
+                          for (auto r = box.rbegin(); r != box.rend(); ++r)
+                            a = m.where(r->axis, r->lb, r->ub, a, b);
+                          return a;
+                        });
+}
+
+}  // namespace fencil::elaboration

@@ -1,0 +1,16 @@
+// Turns the declared parameters of a fencil into fields.
+#pragma once
+
+#include "frontend/elaborate/context.hpp"
+#include "frontend/elaborate/names.hpp"
+
+namespace fencil::elaboration {
+
+std::vector<Parameter> declare_parameters(Context& context, Dimensions& dimensions,
+                                          const syntax::Fencil& fencil);
+
+/// What the parameter's name stands for while its fields have these versions.
+Value value_of(Context& context, const Parameter& parameter,
+               const std::map<FieldId, int>& versions);
+
+}  // namespace fencil::elaboration

@@ -1,0 +1,43 @@
+#include "frontend/elaborate/versions.hpp"
+
+#include "frontend/ir/rewriter.hpp"
+
+namespace fencil::elaboration {
+
+void Versions::renew(FieldId field, std::vector<Statement>& body) {
+  // The first version is 0, so that most statements need no rewriting.
+  const bool first = !current.contains(field);
+  current[field] = first ? 0 : ++last_;
+  body.push_back({.kind = Statement::Kind::Keep,
+                  .value = module_.field(field, current[field]),
+                  .span = module_.here});
+}
+
+void Versions::resolve(Statement& statement) {
+  Rewriter rewriter(module_, [&](Expr e, Rewriter& self) {
+    if (e->op != Op::Field) return self.operands_of(e);
+    if (e->attr == current.at(e->ref)) return module_.field(e->ref);
+    const auto [entry, is_new] = snapshots_.try_emplace(e);
+    if (is_new) {
+      const FieldDecl& field = module_.fields[e->ref];
+      entry->second = module_.add_field(
+          {field.name + "_before", field.dtype, field.axes, FieldRole::Snapshot, e->ref});
+    }
+    return module_.field(entry->second);
+  });
+  map_expressions(statement, std::ref(rewriter));
+}
+
+void Versions::finish(std::vector<Statement>& body) const {
+  std::erase_if(body, [&](const Statement& s) {
+    return s.kind == Statement::Kind::Keep && !snapshots_.contains(s.value);
+  });
+  for (Statement& statement : body) {
+    if (statement.kind == Statement::Kind::Keep)
+      statement.target = snapshots_.at(std::exchange(statement.value, nullptr));
+    finish(statement.then_body);
+    finish(statement.else_body);
+  }
+}
+
+}  // namespace fencil::elaboration

@@ -1,0 +1,124 @@
+#include "frontend/ir/extent.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace fencil {
+namespace {
+
+bool is_limit(Expr e, AxisId axis) {
+  return e->op == Op::Field || (e->op == Op::Scan && e->ref == axis);
+}
+
+bool moves_along(Expr e, AxisId axis) {
+  return (e->op == Op::Shift || e->op == Op::At) && e->ref == axis;
+}
+
+/// The valid indices as constraints: i + offset lies in a limit, for each offset from least to
+/// most.
+struct Offsets {
+  int64_t least = 0;
+  int64_t most = 0;
+};
+
+/// Walks from the roots down, so that a field gives one constraint however often it is read.
+class SharedExtent {
+ public:
+  SharedExtent(Module& module, AxisId axis) : module_(module), axis_(axis) {}
+
+  /// With `shifted`, follows unguarded shifts; without, takes every field as it stands.
+  Extent of(std::span<const Expr> roots, bool shifted) {
+    std::unordered_map<Expr, Offsets> reached;
+    for (Expr root : roots) reached[root];
+    const auto reach = [&](Expr e, Offsets by) {
+      Offsets& known = reached.try_emplace(e, by).first->second;
+      known = {std::min(known.least, by.least), std::max(known.most, by.most)};
+    };
+    const std::vector<Expr> order = topological_order(roots);
+    std::vector<Extent> constraints;
+    for (auto it = order.rbegin(); it != order.rend(); ++it) {
+      Expr e = *it;
+      if (!e->axes.has(axis_) || !reached.contains(e)) continue;
+      const Offsets by = reached[e];
+      if (is_limit(e, axis_)) {
+        constraints.push_back(moved(extent_of_limit(module_, e, axis_), by));
+      } else if (!moves_along(e, axis_) || (e->op == Op::Shift && !shifted)) {
+        for (size_t i = 0; i < e->operands.size(); ++i) {
+          if (!shifted || !e->guards(i)) reach((*e)[i], by);
+        }
+      } else if (e->op == Op::At || e->data_dependent()) {
+        reach((*e)[0], by);
+      } else if (const int64_t offset = (*e)[0]->attr;
+                 (*e)[0]->is_literal() && offset > -kSmall && offset < kSmall) {
+        reach((*e)[1], {by.least + offset, by.most + offset});
+      } else if (const Extent inner = behind_run_time_shift(e)) {
+        constraints.push_back(moved(inner, by));
+      }
+    }
+    Extent extent;
+    for (auto it = constraints.rbegin(); it != constraints.rend(); ++it)
+      extent = intersect(module_, extent, *it);
+    return extent;
+  }
+
+ private:
+  static constexpr int64_t kSmall = int64_t{1} << 40;
+
+  Extent moved(Extent extent, Offsets by) {
+    return {module_.apply(Op::Add, extent.lo, module_.integer(-by.least)),
+            module_.apply(Op::Add, extent.hi, module_.integer(-by.most))};
+  }
+
+  Extent behind_run_time_shift(Expr shift) {
+    if (const auto found = run_time_.find(shift); found != run_time_.end()) return found->second;
+    Extent extent = of({{(*shift)[1]}}, true);
+    if (extent) {
+      extent = {module_.apply(Op::Sub, extent.lo, (*shift)[0]),
+                module_.apply(Op::Sub, extent.hi, (*shift)[0])};
+    }
+    return run_time_[shift] = extent;
+  }
+
+  Module& module_;
+  AxisId axis_;
+  std::unordered_map<Expr, Extent> run_time_;
+};
+
+}  // namespace
+
+const std::vector<Expr>& OwnLimits::operator()(Expr e, AxisId axis) {
+  const auto [entry, is_new] = known_.try_emplace({e->id, axis});
+  std::vector<Expr>& limits = entry->second;
+  if (!is_new || !e->axes.has(axis)) return limits;
+  if (is_limit(e, axis)) return limits = {e};
+  for (size_t i = 0; i < e->operands.size(); ++i) {
+    if (e->guards(i) || (i == 1 && moves_along(e, axis))) continue;
+    for (Expr limit : (*this)((*e)[i], axis)) {
+      if (std::ranges::find(limits, limit) == limits.end()) limits.push_back(limit);
+    }
+  }
+  return limits;
+}
+
+Extent extent_of_limit(Module& module, Expr limit, AxisId axis) {
+  if (limit->op == Op::Scan) return {(*limit)[0], (*limit)[1]};
+  const FieldDecl& field = module.fields[limit->ref];
+  const FieldId owner = field.role == FieldRole::Snapshot ? field.of : limit->ref;
+  return {module.bound(Op::Lo, owner, axis), module.bound(Op::Hi, owner, axis)};
+}
+
+Extent intersect(Module& module, Extent a, Extent b) {
+  if (!a || !b) return a ? a : b;
+  return {module.apply(Op::Max, a.lo, b.lo), module.apply(Op::Min, a.hi, b.hi)};
+}
+
+Extent shared_extent(Module& module, std::span<const Expr> roots, AxisId axis) {
+  if (module.axes[axis].kind != AxisKind::Cartesian) {
+    return {module.bound(Op::Lo, kNone, axis), module.bound(Op::Hi, kNone, axis)};
+  }
+  SharedExtent analysis(module, axis);
+  const Extent common = analysis.of(roots, false);
+  return intersect(module, common, analysis.of(roots, true));
+}
+
+}  // namespace fencil

@@ -1,0 +1,40 @@
+// Where along an axis an expression exists. Both analyses need expressions without calls.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "frontend/ir/module.hpp"
+
+namespace fencil {
+
+/// Finds the fields and scans that an expression reads at its own index along an axis, outside any
+/// guard. A move that lands outside one of them makes the whole moved value missing.
+class OwnLimits {
+ public:
+  /// Field nodes, and Scan nodes along `axis`.
+  const std::vector<Expr>& operator()(Expr e, AxisId axis);
+
+ private:
+  std::map<std::pair<int, AxisId>, std::vector<Expr>> known_;
+};
+
+/// Uniform expressions for lo <= i < hi.
+struct Extent {
+  Expr lo = nullptr;
+  Expr hi = nullptr;
+
+  explicit operator bool() const { return lo != nullptr; }
+};
+
+/// The extent of a Field, or of a Scan along its axis.
+Extent extent_of_limit(Module& module, Expr limit, AxisId axis);
+
+/// Either may be absent, which stands for everywhere.
+Extent intersect(Module& module, Extent a, Extent b);
+
+/// The indices that the fields read by `roots` have in common, less those at which an unguarded
+/// shifted read would leave its field. Absent if no field has the axis.
+Extent shared_extent(Module& module, std::span<const Expr> roots, AxisId axis);
+
+}  // namespace fencil

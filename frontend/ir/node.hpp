@@ -1,0 +1,69 @@
+// An expression of the core IR: a function from positions to scalars.
+//
+// Nodes are immutable and hash-consed by their Module, so equal expressions are the same pointer
+// and an expression is a DAG. Tuples, lists, lambdas and iterators do not reach this level.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "frontend/ir/op.hpp"
+#include "frontend/ir/scalar.hpp"
+#include "frontend/ir/symbols.hpp"
+#include "frontend/support/source.hpp"
+
+namespace fencil {
+
+struct Node;
+using Expr = const Node*;
+
+/// Stands for an open end of a range. Sums of a few such bounds still fit an int64.
+inline constexpr int64_t kUnbounded = int64_t{1} << 60;
+
+struct Node {
+  Op op = Op::Literal;
+  DType dtype = DType::Int64;
+  /// See Op for what these two hold.
+  int ref = 0;
+  int64_t attr = 0;
+  std::vector<Expr> operands;
+  /// The axes along which the value may vary.
+  AxisSet axes;
+
+  // The rest follows from the above, or is no part of the node's identity.
+  /// Larger than the ids of its operands.
+  int id = 0;
+  int depth = 0;
+  /// Variables used and not bound here, ascending.
+  std::vector<int> free;
+  /// The largest variable that is bound in here.
+  int height = 0;
+  /// Where it was first written.
+  Span span;
+
+  Expr operator[](size_t i) const { return operands[i]; }
+  Scalar literal() const { return {dtype, attr}; }
+  bool is_literal() const { return op == Op::Literal; }
+  bool is(int64_t integer) const { return is_literal() && !is_float(dtype) && attr == integer; }
+  /// The same everywhere, so the host can compute it before a kernel starts.
+  bool uniform() const { return axes.empty() && free.empty(); }
+  bool uses(int variable) const;
+
+  /// Of a Shift or an At: the first operand was not uniform where it was written.
+  bool data_dependent() const { return attr != 0; }
+  /// Of a Reduce, a Scan or a Let.
+  int variable() const { return static_cast<int>(attr >> 8); }
+  Op reduction() const { return static_cast<Op>(attr & 0xFF); }
+  bool forward() const { return attr & 1; }
+  size_t states() const { return (operands.size() - 2) / 2; }
+  std::span<const Expr> starts() const { return std::span(operands).subspan(2, states()); }
+  std::span<const Expr> nexts() const { return std::span(operands).last(states()); }
+
+  /// Whether operand `i` is needed at only some of the positions where this node is.
+  bool guards(size_t i) const { return (op == Op::If && i > 0) || (op == Op::Where && i > 1); }
+};
+
+/// Every node of `roots` once, operands before their users. Bodies of functions are not entered.
+std::vector<Expr> topological_order(std::span<const Expr> roots);
+
+}  // namespace fencil

@@ -1,0 +1,80 @@
+#include "frontend/ir/program.hpp"
+
+#include <algorithm>
+
+namespace fencil {
+namespace {
+
+template <typename Body, typename Visit>
+void walk(Body& body, const Visit& visit) {
+  for (auto& statement : body) {
+    visit(statement);
+    walk(statement.then_body, visit);
+    walk(statement.else_body, visit);
+  }
+}
+
+template <typename AnyStatement, typename Visit>
+void walk_expressions(AnyStatement& statement, const Visit& visit) {
+  if (statement.value) visit(statement.value);
+  for (auto& segment : statement.segments) {
+    for (auto& range : segment.set) {
+      for (auto* part : {&range.lb, &range.ub, &range.step, &range.width}) visit(*part);
+    }
+    for (auto& output : segment.outputs) visit(output.value);
+  }
+}
+
+}  // namespace
+
+const AxisRange* Segment::range(AxisId axis) const {
+  const auto found = std::ranges::find(set, axis, &AxisRange::axis);
+  return found == set.end() ? nullptr : &*found;
+}
+
+void for_each_statement(const std::vector<Statement>& body,
+                        const std::function<void(const Statement&)>& visit) {
+  walk(body, visit);
+}
+
+void for_each_statement(std::vector<Statement>& body,
+                        const std::function<void(Statement&)>& visit) {
+  walk(body, visit);
+}
+
+std::vector<Expr> expressions_of(const Statement& statement) {
+  std::vector<Expr> found;
+  walk_expressions(statement, [&](Expr e) { found.push_back(e); });
+  return found;
+}
+
+void map_expressions(Statement& statement, const std::function<Expr(Expr)>& map) {
+  walk_expressions(statement, [&](Expr& e) { e = map(e); });
+}
+
+Program map_expressions(Program program, const std::function<Expr(Expr)>& map) {
+  for_each_statement(program.body, [&](Statement& statement) { map_expressions(statement, map); });
+  return program;
+}
+
+std::vector<FieldId> parameter_fields(const std::vector<Parameter>& parameters) {
+  std::vector<FieldId> found;
+  for (const Parameter& parameter : parameters) {
+    if (parameter.field != kNone) found.push_back(parameter.field);
+    std::ranges::copy(parameter_fields(parameter.components), std::back_inserter(found));
+  }
+  return found;
+}
+
+std::vector<FieldId> targets_of(const Statement& statement) {
+  if (statement.target != kNone) return {statement.target};
+  std::vector<FieldId> found;
+  for (const Segment& segment : statement.segments) {
+    for (const Output& output : segment.outputs) {
+      if (std::ranges::find(found, output.target) == found.end()) found.push_back(output.target);
+    }
+  }
+  return found;
+}
+
+}  // namespace fencil

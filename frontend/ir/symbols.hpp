@@ -1,0 +1,129 @@
+// What expressions refer to: axes, connectivities and fields. Passes add to these tables and never
+// change an entry, so an id means the same in every version of a program.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontend/ir/dtype.hpp"
+
+namespace fencil {
+
+using AxisId = int;
+using ConnectivityId = int;
+using FieldId = int;
+
+inline constexpr int kNone = -1;
+inline constexpr int kMaxAxes = 64;
+inline constexpr int kMaxFieldRank = 7;
+
+class AxisSet {
+ public:
+  AxisSet() = default;
+  static AxisSet of(AxisId axis) { return AxisSet(uint64_t{1} << axis); }
+  static AxisSet of(const std::vector<AxisId>& axes) {
+    AxisSet set;
+    for (const AxisId axis : axes) set |= of(axis);
+    return set;
+  }
+
+  bool has(AxisId axis) const { return axis != kNone && (bits_ >> axis & 1); }
+  bool empty() const { return bits_ == 0; }
+  int size() const { return std::popcount(bits_); }
+  uint64_t bits() const { return bits_; }
+  AxisSet operator|(AxisSet other) const { return AxisSet(bits_ | other.bits_); }
+  AxisSet operator&(AxisSet other) const { return AxisSet(bits_ & other.bits_); }
+  AxisSet operator-(AxisSet other) const { return AxisSet(bits_ & ~other.bits_); }
+  AxisSet& operator|=(AxisSet other) { return *this = *this | other; }
+  auto operator<=>(const AxisSet&) const = default;
+
+  // A set is its own iterator, over ascending ids.
+  AxisSet begin() const { return *this; }
+  static AxisSet end() { return {}; }
+  AxisId operator*() const { return std::countr_zero(bits_); }
+  void operator++() { bits_ &= bits_ - 1; }
+
+ private:
+  explicit AxisSet(uint64_t bits) : bits_(bits) {}
+  uint64_t bits_ = 0;
+};
+
+enum class AxisKind : uint8_t {
+  Cartesian,  ///< each field has its own bounds
+  Location,   ///< the elements of a mesh, or an end of a declared connectivity
+  Slot,       ///< the neighbors of a connectivity
+};
+
+struct Axis {
+  std::string name;
+  AxisKind kind = AxisKind::Cartesian;
+  /// Of a slot axis, and of the Cartesian axis that colorization makes of one: it fixes the bounds.
+  ConnectivityId connectivity = kNone;
+};
+
+struct Connectivity {
+  std::string name;
+  AxisId from = kNone;
+  AxisId to = kNone;
+  AxisId slots = kNone;
+  int width = 0;
+  /// No element lacks a neighbor.
+  bool complete = false;
+  FieldId table = kNone;
+  /// If this is another connectivity with each row put in lattice order: that one.
+  ConnectivityId reorders = kNone;
+};
+
+enum class FieldRole : uint8_t {
+  Parameter,
+  Snapshot,     ///< earlier values of field `of`, which a name still refers to
+  Table,        ///< of connectivity `of`, in storage positions
+  LatticeSlot,  ///< per element, the lattice slot behind each slot of connectivity `of`
+  FileSlot,     ///< the inverse of LatticeSlot
+  Number,       ///< the element number at each storage position of location `of`
+  Position,     ///< the inverse of Number
+  Color,        ///< the elements of field `of` that have one color
+  Scratch,      ///< belongs to a plan
+};
+
+/// A field of scalars; one with no axes is a single scalar. A tuple is a field per component.
+struct FieldDecl {
+  std::string name;
+  DType dtype = DType::Float64;
+  std::vector<AxisId> axes;
+  FieldRole role = FieldRole::Parameter;
+  int of = kNone;
+  int color = 0;
+};
+
+struct Symbols {
+  std::deque<Axis> axes;
+  std::deque<Connectivity> connectivities;
+  std::deque<FieldDecl> fields;
+  AxisId vertical = kNone;
+
+  AxisId add_axis(Axis axis);
+  /// Also adds its table, and a slot axis unless `connectivity` has one.
+  ConnectivityId add_connectivity(Connectivity connectivity);
+  FieldId add_field(FieldDecl field);
+  /// The field with this role, source and color, added if it is new.
+  FieldId derived_field(FieldDecl field);
+  /// The Number or Position field of a location.
+  FieldId numbering_field(AxisId location, FieldRole role);
+
+  std::optional<AxisId> find_axis(std::string_view name) const;
+  std::optional<ConnectivityId> find_connectivity(std::string_view name) const;
+  /// `name`, with underscores added until no axis has it.
+  std::string unused_axis_name(std::string name) const;
+
+  AxisSet axes_of_kind(AxisSet among, AxisKind kind) const;
+  /// The location among `among`, or kNone.
+  AxisId location(AxisSet among) const;
+};
+
+}  // namespace fencil

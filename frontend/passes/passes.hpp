@@ -1,0 +1,29 @@
+// The passes that know nothing of lattices. lower.cpp has their order.
+#pragma once
+
+#include "frontend/ir/program.hpp"
+
+namespace fencil {
+
+/// Regroups the outputs of each assignment, so that a segment is one loop nest: outputs share a
+/// segment exactly when they have the same index set and `shape_of` gives their targets the same
+/// number.
+Program group_outputs(Program program, const std::function<int(FieldId)>& shape_of);
+
+/// Writes each reduction out as one shift per slot, which is the only form that can be colorized.
+Program expand_reductions(Program program);
+
+/// Fuses multiplications into additions. Doing it here, and never in LLVM, gives an element the
+/// same bits whichever kernel computes it.
+Program contract(Program program);
+
+Program inline_calls(Program program);
+
+/// Makes a call of a new function that computes `e`, with a parameter for each field that `e`
+/// reads. The fields that describe the mesh are left in place, for colorize to recognize.
+Expr outline(Module& module, const std::string& name, Expr e);
+
+/// Passes to each function the fields that its body still names, as the text form requires.
+Program close_functions(Program program);
+
+}  // namespace fencil

@@ -1,0 +1,43 @@
+// Source texts, places in them, and errors that point at a place.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontend/support/error.hpp"
+
+namespace fencil {
+
+struct Source {
+  std::string name;
+  std::string text;
+
+  /// Throws Error if the file cannot be read.
+  static std::shared_ptr<const Source> read(const std::string& path);
+};
+
+/// Byte offsets into a source, which must outlive the span. A span with no source is nowhere.
+struct Span {
+  const Source* source = nullptr;
+  uint32_t begin = 0;
+  uint32_t end = 0;
+
+  explicit operator bool() const { return source != nullptr; }
+  Span to(Span last) const { return {source, begin, last.end}; }
+  /// "file:line:column"
+  std::string place() const;
+};
+
+/// Throws an Error with the place, the line, a caret under the span, and the remedy as a note.
+[[noreturn]] void fail_at(Span span, const std::string& cause, const std::string& remedy = {});
+
+/// "did you mean `x`?" for the candidate nearest to `word`, or nothing if none is near.
+std::string suggest(std::string_view word, const std::vector<std::string>& candidates);
+
+/// "a, b, c"
+std::string join(const std::vector<std::string>& words, std::string_view separator = ", ");
+
+}  // namespace fencil

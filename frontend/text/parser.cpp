@@ -1,0 +1,281 @@
+#include "frontend/text/parser.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "frontend/support/deep_stack.hpp"
+#include "frontend/text/term_parser.hpp"
+
+namespace fencil {
+namespace {
+
+using syntax::Statement;
+using syntax::Term;
+
+/// Statements and types are destroyed recursively, on whatever stack the host has.
+constexpr int kMaxBlockDepth = 200;
+
+class FileParser : TermParser {
+ public:
+  explicit FileParser(syntax::File& file) : TermParser(*file.source, *file.terms), file_(file) {}
+
+  void run() {
+    while (!at_end()) {
+      const bool declares = peek(1).kind == Token::Kind::Name;
+      if (accept("fencil")) {
+        fencil();
+      } else if (declares && accept("vertical")) {
+        vertical();
+      } else if (declares && accept("connectivity")) {
+        connectivity();
+      } else {
+        definition();
+      }
+    }
+  }
+
+ private:
+  /// Fencils have a name space of their own, since nothing can refer to them.
+  syntax::Name new_name(std::string_view what, std::map<std::string, Span>& taken) {
+    syntax::Name declared = name(what);
+    if (const auto [earlier, is_new] = taken.emplace(declared.text, declared.span); !is_new) {
+      fail_at(declared.span, fmt::format("`{}` is defined twice", declared.text),
+              "the first is at " + earlier->second.place());
+    }
+    return declared;
+  }
+
+  void limit(int depth) const {
+    if (depth > kMaxBlockDepth)
+      fail_at(peek().span, fmt::format("this is nested more than {} deep", kMaxBlockDepth));
+  }
+
+  void vertical() {
+    if (file_.vertical.span) {
+      fail_at(peek().span, "the vertical axis is declared twice",
+              "the first is at " + file_.vertical.span.place());
+    }
+    file_.vertical = name("the vertical axis");
+    require(";", "after the declaration");
+  }
+
+  void connectivity() {
+    syntax::ConnectivityDeclaration declared{new_name("a connectivity", globals_)};
+    require(":", "after the name");
+    declared.from = name("a location");
+    require("->", "between the locations");
+    declared.to = name("a location");
+    require(";", "after the declaration");
+    file_.connectivities.push_back(std::move(declared));
+  }
+
+  void definition() {
+    const syntax::Name defined = new_name("a function or a `fencil`", globals_);
+    const Term* term = nullptr;
+    if (accept("(")) {
+      term = lambda(defined.span, "=");
+    } else if (accept("=")) {
+      term = expression();
+    } else {
+      fail_at(peek().span, fmt::format("expected `(` or `=` after `{}`", defined.text),
+              "statements belong inside `fencil name(...) { ... }`");
+    }
+    require(";", "after the definition");
+    file_.definitions.push_back({defined, term});
+  }
+
+  void fencil() {
+    syntax::Fencil parsed{new_name("the name of the fencil", fencils_)};
+    require("(", "after the name of the fencil");
+    std::map<std::string, Span> parameters;
+    list(")", [&] {
+      const syntax::Name parameter = new_name("the name of a parameter", parameters);
+      require(":", "and a type after the name");
+      parsed.parameters.push_back({parameter, type(0)});
+    });
+    parsed.body = block(0);
+    file_.fencils.push_back(std::move(parsed));
+  }
+
+  syntax::Type type(int depth) {
+    limit(depth);
+    syntax::Type parsed;
+    if (accept("{")) {
+      if (sees("}")) unexpected("a type");
+      list("}", [&] { parsed.components.push_back(type(depth + 1)); });
+    } else {
+      const syntax::Name element = name("a type");
+      const std::optional<DType> dtype = dtype_named(element.text);
+      if (!dtype) {
+        fail_at(element.span, fmt::format("`{}` is not a type", element.text),
+                "the element types are bool, int8 to int64, uint8 to uint64, float32 and float64");
+      }
+      parsed.dtype = *dtype;
+    }
+    if (accept("[")) list("]", [&] { parsed.axes.push_back(name("an axis")); });
+    return parsed;
+  }
+
+  std::vector<Statement> block(int depth) {
+    require("{", "to open a block");
+    std::vector<Statement> body;
+    while (!accept("}")) {
+      if (at_end()) unexpected("`}` to close the block");
+      body.push_back(statement(depth));
+    }
+    return body;
+  }
+
+  Statement statement(int depth) {
+    limit(depth);
+    Statement parsed{Statement::Kind::If, peek().span};
+    if (accept("if")) {
+      parsed.value = expression();
+      parsed.span = parsed.span.to(last_span());
+      parsed.then_body = block(depth + 1);
+      if (accept("else"))
+        parsed.else_body = sees("if") ? std::vector{statement(depth + 1)} : block(depth + 1);
+      accept(";");
+      return parsed;
+    }
+    parsed.target = target(depth);
+    if (sees("=")) {
+      const syntax::Target& named = parsed.target;
+      if (named.set || !named.subscripts.empty() || !named.components.empty()) {
+        fail_at(peek().span, "`=` gives a single name to an expression", "to assign, write `<-`");
+      }
+      accept("=");
+      parsed.kind = Statement::Kind::Define;
+      parsed.value = expression();
+    } else {
+      require("<-", "or `=` after the target");
+      assignment(parsed);
+    }
+    parsed.span = parsed.span.to(last_span());
+    require(";", "after the statement");
+    return parsed;
+  }
+
+  void assignment(Statement& parsed) {
+    if (sees("with") && sees("{", 1)) {
+      accept("with");
+      parsed.kind = Statement::Kind::With;
+      segments(parsed);
+    } else if (sees("fold") && sees("(", 1)) {
+      accept("fold");
+      accept("(");
+      parsed.kind = Statement::Kind::Fold;
+      parsed.fold_op = name("the operation of the fold");
+      require(",", "and a start value");
+      parsed.value = expression();
+      require(")", "after the start value");
+      segments(parsed);
+    } else {
+      parsed.kind = Statement::Kind::Assign;
+      parsed.value = expression();
+    }
+  }
+
+  void segments(Statement& parsed) {
+    const bool folds = parsed.kind == Statement::Kind::Fold;
+    require("{", "to open the segments");
+    while (!accept("}")) {
+      syntax::Segment segment{.span = peek().span};
+      const bool is_default = sees("default") && sees(":", 1);
+      if (is_default && folds)
+        fail_at(segment.span, "a fold has no default", "leave out `default:` to fold everywhere");
+      if (is_default) accept("default");
+      const Term* first = is_default ? nullptr : expression();
+      segment.span = segment.span.to(last_span());
+      if (folds && !sees(":")) {
+        segment.value = first;
+      } else {
+        require(":", "after the index set");
+        segment.set = first;
+        segment.value = expression();
+      }
+      if (!sees("}")) require(";", "after the segment");
+      parsed.segments.push_back(segment);
+    }
+  }
+
+  syntax::Target target(int depth) {
+    limit(depth);
+    syntax::Target parsed{.span = peek().span};
+    if (accept("{")) {
+      if (sees("}")) unexpected("a target");
+      list("}", [&] { parsed.components.push_back(target(depth + 1)); });
+    } else {
+      parsed.name = name("a statement");
+      if (sees("(")) {
+        fail_at(peek().span, "expected `<-` or `=` after the name",
+                "define a function outside the fencil, or write `f = fn(x) -> ...;`");
+      }
+      while (accept("[")) {
+        if (peek().kind != Token::Kind::Integer) {
+          fail_at(peek().span, "a target cannot be shifted or indexed",
+                  "assign an index set: `target @ (K: 0 .. 1) <- ...`");
+        }
+        parsed.subscripts.push_back(postfix()->value.bits);
+        require("]", "after the component");
+      }
+    }
+    if (accept("@")) parsed.set = postfix();
+    parsed.span = parsed.span.to(last_span());
+    return parsed;
+  }
+
+  syntax::File& file_;
+  std::map<std::string, Span> globals_;
+  std::map<std::string, Span> fencils_;
+};
+
+}  // namespace
+
+syntax::File parse(std::shared_ptr<const Source> source) {
+  syntax::File file{std::move(source)};
+  with_deep_stack([&] { FileParser(file).run(); });
+  return file;
+}
+
+const Term* parse_expression(const Source& source, syntax::File& file) {
+  const Term* term = nullptr;
+  with_deep_stack([&] {
+    TermParser parser(source, *file.terms);
+    term = parser.expression();
+    if (!parser.at_end()) parser.unexpected("the end of the expression");
+  });
+  return term;
+}
+
+std::vector<syntax::Name> free_names(const Term& term) {
+  struct Step {
+    const Term* term;
+    /// 0 visits the term; +1 and -1 bring its names into scope and out of it.
+    int scope;
+  };
+  std::vector<syntax::Name> found;
+  std::set<std::string> reported;
+  std::map<std::string, int> bound;
+  std::vector<Step> pending = {{&term, 0}};
+  while (!pending.empty()) {
+    const auto [at, scope] = pending.back();
+    pending.pop_back();
+    if (scope != 0) {
+      for (const syntax::Name& name : at->names) bound[name.text] += scope;
+    } else if (at->kind == Term::Kind::Lambda || at->kind == Term::Kind::Let) {
+      pending.insert(pending.end(), {{at, -1}, {at->children.back(), 0}, {at, +1}});
+      if (at->kind == Term::Kind::Let) pending.push_back({at->children[0], 0});
+    } else {
+      for (const syntax::Name& name : at->names) {
+        if (bound[name.text] == 0 && reported.insert(name.text).second) found.push_back(name);
+      }
+      for (auto child = at->children.rbegin(); child != at->children.rend(); ++child)
+        pending.push_back({*child, 0});
+    }
+  }
+  return found;
+}
+
+}  // namespace fencil

@@ -1,0 +1,18 @@
+// Reads fencil text. docs/language.md has the grammar.
+#pragma once
+
+#include "frontend/text/syntax.hpp"
+
+namespace fencil {
+
+/// Throws Error.
+syntax::File parse(std::shared_ptr<const Source> source);
+
+/// Reads a source that is one expression, and adds its terms to `file`. The source must outlive
+/// them.
+const syntax::Term* parse_expression(const Source& source, syntax::File& file);
+
+/// The names that a term uses and does not bind, each at its first use.
+std::vector<syntax::Name> free_names(const syntax::Term& term);
+
+}  // namespace fencil

@@ -1,0 +1,261 @@
+#include "frontend/text/printer.hpp"
+
+#include <algorithm>
+
+#include "frontend/elaborate/moves.hpp"
+#include "frontend/passes/passes.hpp"
+#include "frontend/support/deep_stack.hpp"
+#include "frontend/text/expression_printer.hpp"
+
+namespace fencil {
+namespace {
+
+constexpr size_t kLineWidth = 100;
+
+std::string tuple_of(const std::vector<std::string>& words, const std::string& indent = {}) {
+  if (words.size() == 1) return words[0];
+  const std::string line = "{" + join(words) + "}";
+  if (indent.empty() || line.size() < kLineWidth / 2) return line;
+  return fmt::format("{{\n{0}  {1}\n{0}}}", indent, join(words, ",\n  " + indent));
+}
+
+class ProgramPrinter {
+ public:
+  explicit ProgramPrinter(const Program& program)
+      : program_(program), m_(*program.module), globals_(m_) {
+    for_each_statement(program.body, [&](const Statement& statement) {
+      for (const FieldId target : targets_of(statement)) fields_.insert(target);
+      if (statement.kind == Statement::Kind::Keep) fields_.insert(m_.fields[statement.target].of);
+      collect(expressions_of(statement));
+      colorized_ |= std::ranges::any_of(statement.segments,
+                                        [](const Segment& s) { return s.colorized != kNone; });
+    });
+    for (const Parameter& parameter : program.parameters) globals_.reserve(parameter.name);
+    for (const FieldId id : fields_) {
+      const FieldDecl& field = m_.fields[id];
+      spelling_.fields[id] =
+          field.role == FieldRole::Parameter ? field.name : globals_.fresh(field.name);
+    }
+    for (const FunctionId id : functions_)
+      spelling_.functions[id] = globals_.fresh(m_.functions[id].name);
+  }
+
+  std::string run(const std::function<std::string(const Function&)>& comment) {
+    declarations();
+    for (const FunctionId id : functions_) {
+      if (comment) {
+        Function renamed = m_.functions[id];
+        renamed.name = spelling_.functions[id];
+        text_ += "# " + comment(renamed) + "\n";
+      }
+      function(id);
+    }
+    if (!text_.empty()) text_ += '\n';
+    signature();
+    NamePool locals = globals_;
+    block(program_.body, "  ", locals);
+    return text_ + "}\n";
+  }
+
+ private:
+  void collect(const std::vector<Expr>& roots) {
+    for (Expr e : topological_order(roots)) {
+      if (e->op == Op::Field) fields_.insert(e->ref);
+      if ((e->op == Op::Lo || e->op == Op::Hi) && e->attr != kNone)
+        fields_.insert(static_cast<FieldId>(e->attr));
+      if (e->op == Op::Neighbor || e->op == Op::Reduce) connectivities_.insert(e->ref);
+      if (e->op == Op::Call && called_.insert(e->ref).second) {
+        collect({m_.functions[e->ref].body});
+        functions_.push_back(e->ref);
+      }
+    }
+  }
+
+  void declarations() {
+    if (const std::string& vertical = m_.axes[m_.vertical].name; vertical != "K")
+      text_ += "vertical " + vertical + ";\n";
+    std::set<std::string> lines;
+    for (size_t id = 0; id < m_.connectivities.size(); ++id) {
+      const Connectivity& link = m_.connectivities[id];
+      const std::pair ends = {m_.axes[link.from].name, m_.axes[link.to].name};
+      const bool unused = link.reorders != kNone && !connectivities_.contains(static_cast<int>(id));
+      if (unused || elaboration::standard_connectivity(link.name) == ends) continue;
+      lines.insert(fmt::format("connectivity {}: {} -> {};\n", link.name, ends.first, ends.second));
+    }
+    text_ += join({lines.begin(), lines.end()}, "");
+  }
+
+  void function(FunctionId id) {
+    const Function& function = m_.functions[id];
+    NamePool locals(m_);
+    for (const auto& entry : spelling_.functions) locals.reserve(entry.second);
+    spelling_.parameters.clear();
+    for (const std::string& name : function.parameter_names)
+      spelling_.parameters.push_back(locals.fresh(name));
+    const std::string head =
+        fmt::format("{}({}) =", spelling_.functions[id], join(spelling_.parameters));
+    const std::string body =
+        ExpressionPrinter(m_, spelling_, locals).with_lets(function.body, "\n  ");
+    text_ += head +
+             (head.size() + body.size() < kLineWidth && !body.starts_with("let ") ? " " : "\n  ") +
+             body + ";\n";
+  }
+
+  std::string type(const Parameter& parameter) const {
+    if (parameter.field != kNone) return print_type(m_, parameter.field);
+    std::vector<std::string> parts(parameter.components.size());
+    std::ranges::transform(parameter.components, parts.begin(),
+                           [&](const Parameter& part) { return type(part); });
+    return "{" + join(parts) + "}";
+  }
+
+  /// Fields that a pass has added become parameters, and those that colors have replaced are left
+  /// out.
+  void signature() {
+    std::vector<std::string> parameters;
+    for (const Parameter& parameter : program_.parameters) {
+      const bool used = std::ranges::any_of(parameter_fields({parameter}),
+                                            [&](FieldId id) { return fields_.contains(id); });
+      if (used || !colorized_) parameters.push_back(parameter.name + ": " + type(parameter));
+    }
+    std::vector<FieldId> added(fields_.begin(), fields_.end());
+    std::erase_if(added, [&](FieldId id) { return m_.fields[id].role <= FieldRole::Snapshot; });
+    std::ranges::sort(added, {}, [&](FieldId id) {
+      return std::pair(m_.fields[id].role == FieldRole::Color ? m_.fields[id].of : id,
+                       m_.fields[id].color);
+    });
+    for (const FieldId id : added)
+      parameters.push_back(spelling_.fields[id] + ": " + print_type(m_, id));
+    const bool fits = join(parameters).size() + program_.name.size() + 12 < kLineWidth;
+    text_ += fmt::format("fencil {}({}) {{\n", program_.name,
+                         fits ? join(parameters) : "\n    " + join(parameters, ",\n    "));
+  }
+
+  void block(const std::vector<Statement>& body, const std::string& indent, NamePool& names) {
+    for (const Statement& statement : body) {
+      ExpressionPrinter print(m_, spelling_, names);
+      std::vector<Expr> roots = expressions_of(statement);
+      for (const auto& [name, value] : print.share(roots))
+        text_ += fmt::format("{}{} = {};\n", indent, name, value);
+      switch (statement.kind) {
+        case Statement::Kind::Assign: assignment(statement, indent, print); break;
+        case Statement::Kind::Fold: fold(statement, indent, print); break;
+        case Statement::Kind::Keep:
+          text_ += fmt::format("{}{} = {};\n", indent, spelling_.fields[statement.target],
+                               spelling_.fields[m_.fields[statement.target].of]);
+          break;
+        case Statement::Kind::If:
+          text_ += fmt::format("{}if ({}) {{\n", indent, print(statement.value));
+          block(statement.then_body, indent + "  ", names);
+          if (!statement.else_body.empty()) text_ += indent + "} else {\n";
+          block(statement.else_body, indent + "  ", names);
+          text_ += indent + "}\n";
+      }
+    }
+  }
+
+  /// A colorized segment runs on the lattice points that its range of elements leaves, which no set
+  /// can say.
+  static std::string set(const Segment& segment, ExpressionPrinter& print) {
+    std::vector<std::string> ranges;
+    for (const AxisRange& range : segment.set) {
+      if (range.axis == segment.colorized) continue;
+      ranges.push_back(print.range(range.axis, range.lb, range.ub));
+      if (!range.step->is(1)) ranges.back() += " step " + print.index(range.step, 1);
+      if (!range.width->is(1)) ranges.back() += " width " + print.index(range.width, 1);
+    }
+    return "(" + join(ranges) + ")";
+  }
+
+  /// A value that depends on the slot that is being written is a list.
+  std::string value(Expr e, ExpressionPrinter& print) {
+    const AxisSet slots = m_.axes_of_kind(e->axes, AxisKind::Slot);
+    return slots.empty() ? print(e) : print.over_slots(e, *slots);
+  }
+
+  void assignment(const Statement& statement, const std::string& indent, ExpressionPrinter& print) {
+    struct Part {
+      std::string targets;
+      std::string set;
+      std::string values;
+    };
+    size_t outputs = 0;
+    for (const Segment& segment : statement.segments) outputs += segment.outputs.size();
+    const bool with_loop =
+        outputs > targets_of(statement).size() || statement.segments[0].is_default;
+    std::vector<Part> parts;
+    for (const Segment& segment : statement.segments) {
+      std::vector<std::string> targets;
+      std::vector<std::string> values;
+      const std::string where = segment.is_default ? "default" : set(segment, print);
+      for (const Output& output : segment.outputs) {
+        targets.push_back(spelling_.fields[output.target]);
+        values.push_back(value(output.value, print));
+      }
+      parts.push_back(
+          {tuple_of(targets), where, tuple_of(values, with_loop ? indent + "  " : indent)});
+    }
+    std::vector<std::string> left;
+    std::vector<std::string> right;
+    for (const Part& part : parts) {
+      if (!with_loop) {
+        // A tuple of targets is one segment only if it has a set.
+        const bool bare = part.set == "()" && part.targets[0] != '{';
+        left.push_back(part.targets + (bare ? "" : " @ " + part.set));
+        right.push_back(part.values);
+        continue;
+      }
+      const size_t n = std::ranges::find(left, part.targets) - left.begin();
+      if (n == left.size()) left.push_back(part.targets);
+      right.resize(left.size());
+      right[n] += fmt::format("{}  {}: {};\n", indent, part.set, part.values);
+    }
+    if (!with_loop)
+      text_ += fmt::format("{}{} <- {};\n", indent, tuple_of(left), tuple_of(right, indent));
+    for (size_t n = 0; with_loop && n < left.size(); ++n) {
+      text_ += fmt::format("{0}{1} <- with {{\n{2}{0}}};\n", indent, left[n], right[n]);
+    }
+  }
+
+  void fold(const Statement& statement, const std::string& indent, ExpressionPrinter& print) {
+    text_ += fmt::format("{}{} <- fold({}, {}) {{\n", indent, spelling_.fields[statement.target],
+                         info_of(statement.op).name, print(statement.value));
+    for (const Segment& segment : statement.segments) {
+      const std::string where = set(segment, print);
+      for (const Output& output : segment.outputs)
+        text_ += fmt::format("{}  {}: {};\n", indent, where, print(output.value));
+    }
+    text_ += indent + "};\n";
+  }
+
+  const Program& program_;
+  Module& m_;
+  NamePool globals_;
+  Spelling spelling_;
+  std::set<FieldId> fields_;
+  std::set<ConnectivityId> connectivities_;
+  std::set<FunctionId> called_;
+  /// Each after those that it calls.
+  std::vector<FunctionId> functions_;
+  bool colorized_ = false;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string print(const Program& program,
+                  const std::function<std::string(const Function&)>& comment) {
+  std::string text;
+  with_deep_stack([&] { text = ProgramPrinter(close_functions(program)).run(comment); });
+  return text;
+}
+
+std::string print_type(const Module& module, FieldId field) {
+  const FieldDecl& declared = module.fields[field];
+  std::vector<std::string> axes(declared.axes.size());
+  std::ranges::transform(declared.axes, axes.begin(),
+                         [&](AxisId axis) { return module.axes[axis].name; });
+  return std::string(name_of(declared.dtype)) + (axes.empty() ? "" : "[" + join(axes) + "]");
+}
+
+}  // namespace fencil

@@ -1,0 +1,114 @@
+// The syntax tree of a source file: untyped, with names not yet resolved.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "frontend/ir/op.hpp"
+#include "frontend/ir/scalar.hpp"
+#include "frontend/support/source.hpp"
+
+namespace fencil::syntax {
+
+struct Name {
+  std::string text;
+  Span span;
+};
+
+struct Term {
+  enum class Kind : uint8_t {
+    Literal,   ///< `value`
+    Name,      ///< names[0]
+    Operator,  ///< `op` on the children
+    Call,      ///< callee, arguments
+    Bracket,   ///< operand, items
+    Absolute,  ///< in a bracket: names[0] = child
+    Tuple,     ///< components
+    Lambda,    ///< `names`; body
+    Let,       ///< names[0]; value, body
+    If,        ///< condition, a, b
+    Set,       ///< an axis in `names` and four children for each: lb, ub, step, width
+  };
+
+  Kind kind = Kind::Literal;
+  Span span;
+  std::vector<Name> names;
+  std::vector<const Term*> children;
+  Op op = Op::Add;
+  Scalar value;
+};
+
+/// A component of an element type: a scalar type, or a tuple.
+struct Type {
+  DType dtype = DType::Float64;
+  std::vector<Type> components;
+  /// These apply to every component.
+  std::vector<Name> axes;
+};
+
+struct Parameter {
+  Name name;
+  Type type;
+};
+
+/// A name with subscripts into its tuple, or a tuple of targets; either may have an index set.
+struct Target {
+  Name name;
+  std::vector<int64_t> subscripts;
+  std::vector<Target> components;
+  const Term* set = nullptr;
+  Span span;
+};
+
+struct Segment {
+  /// Null for `default`, and for a fold's segment that names no set.
+  const Term* set = nullptr;
+  const Term* value = nullptr;
+  Span span;
+};
+
+struct Statement {
+  enum class Kind : uint8_t { Define, Assign, With, Fold, If };
+
+  Kind kind = Kind::Define;
+  Span span;
+  Target target;
+  /// The value, the condition, or a fold's start.
+  const Term* value = nullptr;
+  Name fold_op;
+  std::vector<Segment> segments;
+  std::vector<Statement> then_body;
+  std::vector<Statement> else_body;
+};
+
+/// A function (its term is a Lambda) or a constant.
+struct Definition {
+  Name name;
+  const Term* term = nullptr;
+};
+
+struct ConnectivityDeclaration {
+  Name name;
+  Name from;
+  Name to;
+};
+
+struct Fencil {
+  Name name;
+  std::vector<Parameter> parameters;
+  std::vector<Statement> body;
+};
+
+struct File {
+  std::shared_ptr<const Source> source;
+  Name vertical = {"K", {}};
+  std::vector<ConnectivityDeclaration> connectivities;
+  std::vector<Definition> definitions;
+  std::vector<Fencil> fencils;
+  /// Owns the terms that the members above point to.
+  std::shared_ptr<std::deque<Term>> terms = std::make_shared<std::deque<Term>>();
+};
+
+}  // namespace fencil::syntax

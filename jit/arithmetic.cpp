@@ -1,0 +1,232 @@
+#include "jit/arithmetic.hpp"
+
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/Module.h>
+
+#include "jit/math_library.hpp"
+
+namespace fencil {
+namespace {
+
+using llvm::ConstantFP;
+using llvm::ConstantInt;
+using llvm::Value;
+namespace intrinsic = llvm::Intrinsic;
+
+/// 0 for a scalar.
+unsigned lanes_of(const Value* value) {
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(value->getType());
+  return vector ? vector->getNumElements() : 0;
+}
+
+}  // namespace
+
+llvm::Type* Arithmetic::type(DType dtype) const {
+  if (is_float(dtype)) return dtype == DType::Float32 ? b_.getFloatTy() : b_.getDoubleTy();
+  return b_.getIntNTy(dtype == DType::Bool ? 1 : 8 * size_of(dtype));
+}
+
+llvm::Constant* Arithmetic::constant(Scalar value) const {
+  if (is_float(value.dtype)) return ConstantFP::get(type(value.dtype), value.as<double>());
+  return ConstantInt::get(type(value.dtype), value.bits, is_signed(value.dtype));
+}
+
+Value* Arithmetic::emit(Expr e, llvm::ArrayRef<Value*> operands) {
+  const DType dtype = (*e)[0]->dtype;
+  if (e->op == Op::Cast) return cast(operands[0], dtype, e->dtype);
+  if (e->op >= Op::Eq && e->op <= Op::Ge) return compare(e->op, dtype, operands[0], operands[1]);
+  return is_float(dtype) ? on_floats(e, operands)
+                         : on_integers(e, operands.front(), operands.back());
+}
+
+Value* Arithmetic::cast(Value* a, DType from, DType to) {
+  llvm::Type* result = a->getType()->getWithNewType(type(to));
+  if (to == DType::Bool)
+    return compare(Op::Ne, from, a, llvm::Constant::getNullValue(a->getType()));
+  if (is_float(from) && is_float(to)) return b_.CreateFPCast(a, result);
+  if (is_float(to))
+    return is_signed(from) ? b_.CreateSIToFP(a, result) : b_.CreateUIToFP(a, result);
+  if (is_float(from)) {
+    return b_.CreateIntrinsic(is_signed(to) ? intrinsic::fptosi_sat : intrinsic::fptoui_sat,
+                              {result, a->getType()}, {a});
+  }
+  // The limits of the new type, as far as the old one has them.
+  for (const Op op : {Op::Min, Op::Max}) {
+    const Scalar limit = fencil::cast(Scalar::identity(op, to), from);
+    if (from == DType::Bool || limit == Scalar::identity(op, from)) continue;
+    Value* bound = ConstantInt::get(a->getType(), limit.bits, is_signed(from));
+    a = b_.CreateSelect(compare(op == Op::Min ? Op::Lt : Op::Gt, from, a, bound), a, bound);
+  }
+  return b_.CreateIntCast(a, result, is_signed(from));
+}
+
+Value* Arithmetic::compare(Op op, DType dtype, Value* a, Value* b) {
+  using enum llvm::CmpInst::Predicate;
+  constexpr std::array on_float = {FCMP_OEQ, FCMP_UNE, FCMP_OLT, FCMP_OLE, FCMP_OGT, FCMP_OGE};
+  constexpr std::array on_signed = {ICMP_EQ, ICMP_NE, ICMP_SLT, ICMP_SLE, ICMP_SGT, ICMP_SGE};
+  constexpr std::array on_unsigned = {ICMP_EQ, ICMP_NE, ICMP_ULT, ICMP_ULE, ICMP_UGT, ICMP_UGE};
+  const size_t n = static_cast<size_t>(op) - static_cast<size_t>(Op::Eq);
+  if (is_float(dtype)) return b_.CreateFCmp(on_float[n], a, b);
+  return b_.CreateICmp(is_signed(dtype) ? on_signed[n] : on_unsigned[n], a, b);
+}
+
+Value* Arithmetic::on_floats(Expr e, llvm::ArrayRef<Value*> operands) {
+  Value* a = operands.front();
+  Value* b = operands.back();
+  const auto builtin = [&](intrinsic::ID id) -> Value* {
+    return b_.CreateIntrinsic(id, {a->getType()}, operands);
+  };
+  switch (e->op) {
+    case Op::Fma: return builtin(intrinsic::fma);
+    case Op::Add: return b_.CreateFAdd(a, b);
+    case Op::Sub: return b_.CreateFSub(a, b);
+    case Op::Mul: return b_.CreateFMul(a, b);
+    case Op::Div: return b_.CreateFDiv(a, b);
+    case Op::Fmod: return b_.CreateFRem(a, b);
+    case Op::FloorDiv:
+    case Op::Mod: return floor_floats(e->op, a, b);
+    case Op::Min: return builtin(intrinsic::minimum);
+    case Op::Max: return builtin(intrinsic::maximum);
+    case Op::Neg: return b_.CreateFNeg(a);
+    case Op::Abs: return builtin(intrinsic::fabs);
+    case Op::Floor: return builtin(intrinsic::floor);
+    case Op::Ceil: return builtin(intrinsic::ceil);
+    case Op::Trunc: return builtin(intrinsic::trunc);
+    case Op::Sqrt: return builtin(intrinsic::sqrt);
+    case Op::IsNan: return b_.CreateFCmpUNO(a, a);
+    case Op::IsInf:
+      return b_.CreateFCmpOEQ(builtin(intrinsic::fabs), ConstantFP::getInfinity(a->getType()));
+    case Op::IsFinite:
+      return b_.CreateFCmpOLT(builtin(intrinsic::fabs), ConstantFP::getInfinity(a->getType()));
+    default: break;
+  }
+  // A square is correctly rounded, which is all that the library could achieve.
+  if (e->op == Op::Power && (*e)[1]->is_literal() && (*e)[1]->literal().as<double>() == 2)
+    return b_.CreateFMul(a, a);
+  return library_call(e->op, e->dtype, operands);
+}
+
+Value* Arithmetic::floor_floats(Op op, Value* a, Value* b) {
+  const auto number = [&](double value) { return ConstantFP::get(a->getType(), value); };
+  Value* zero = number(0);
+  Value* rest = b_.CreateFRem(a, b);
+  Value* exact = b_.CreateFCmpOEQ(rest, zero);
+  Value* crosses = b_.CreateAnd(
+      b_.CreateNot(exact), b_.CreateXor(b_.CreateFCmpOLT(rest, zero), b_.CreateFCmpOLT(b, zero)));
+  if (op == Op::Mod)
+    return b_.CreateSelect(exact, b_.CreateCopySign(zero, b),
+                           b_.CreateSelect(crosses, b_.CreateFAdd(rest, b), rest));
+
+  Value* plain = b_.CreateFDiv(a, b);
+  Value* quotient = b_.CreateFDiv(b_.CreateFSub(a, rest), b);
+  quotient = b_.CreateSelect(crosses, b_.CreateFSub(quotient, number(1)), quotient);
+  Value* below = b_.CreateUnaryIntrinsic(intrinsic::floor, quotient);
+  Value* rounded = b_.CreateSelect(b_.CreateFCmpOGT(b_.CreateFSub(quotient, below), number(0.5)),
+                                   b_.CreateFAdd(below, number(1)), below);
+  rounded =
+      b_.CreateSelect(b_.CreateFCmpOEQ(quotient, zero), b_.CreateCopySign(zero, plain), rounded);
+  return b_.CreateSelect(b_.CreateFCmpOEQ(b, zero), plain, rounded);
+}
+
+Value* Arithmetic::library_call(Op op, DType dtype, llvm::ArrayRef<Value*> operands) {
+  const unsigned native = target_.vector_bits / 8 / size_of(dtype);
+  const unsigned lanes = lanes_of(operands[0]);
+  llvm::Type* vector = llvm::FixedVectorType::get(type(dtype), native);
+  llvm::FunctionCallee callee = b_.GetInsertBlock()->getModule()->getOrInsertFunction(
+      vector_math_symbol(op, dtype, target_),
+      llvm::FunctionType::get(vector, llvm::SmallVector<llvm::Type*>(operands.size(), vector),
+                              false));
+
+  llvm::SmallVector<Value*> pieces;
+  for (unsigned first = 0; first < std::max(lanes, 1U); first += native) {
+    llvm::SmallVector<int> picked(native);
+    for (unsigned i = 0; i < native && lanes > 0; ++i)
+      picked[i] = static_cast<int>((first + i) % lanes);
+    llvm::SmallVector<Value*> arguments;
+    for (Value* operand : operands) {
+      arguments.push_back(lanes == 0 ? b_.CreateVectorSplat(native, operand)
+                                     : b_.CreateShuffleVector(operand, picked));
+    }
+    llvm::CallInst* call = b_.CreateCall(callee, arguments);
+    call->setDoesNotAccessMemory();
+    call->setDoesNotThrow();
+    pieces.push_back(call);
+  }
+  if (lanes == 0) return b_.CreateExtractElement(pieces[0], uint64_t{0});
+  if (pieces.size() > 1) return llvm::concatenateVectors(b_, pieces);
+  return b_.CreateShuffleVector(pieces[0], llvm::createSequentialMask(0, lanes, 0));
+}
+
+Value* Arithmetic::on_integers(Expr e, Value* a, Value* b) {
+  const bool has_sign = is_signed(e->dtype);
+  switch (e->op) {
+    case Op::Add: return b_.CreateAdd(a, b);
+    case Op::Sub: return b_.CreateSub(a, b);
+    case Op::Mul: return b_.CreateMul(a, b);
+    case Op::Power: return integer_power(e, a, b);
+    case Op::Min:
+      return b_.CreateBinaryIntrinsic(has_sign ? intrinsic::smin : intrinsic::umin, a, b);
+    case Op::Max:
+      return b_.CreateBinaryIntrinsic(has_sign ? intrinsic::smax : intrinsic::umax, a, b);
+    case Op::And: return b_.CreateAnd(a, b);
+    case Op::Or: return b_.CreateOr(a, b);
+    case Op::Xor: return b_.CreateXor(a, b);
+    case Op::Not: return b_.CreateNot(a);
+    case Op::Neg: return b_.CreateNeg(a);
+    case Op::Abs: return has_sign ? b_.CreateBinaryIntrinsic(intrinsic::abs, a, b_.getFalse()) : a;
+    case Op::Floor:
+    case Op::Ceil:
+    case Op::Trunc: return a;
+    default: return divide_integers(e->op, has_sign, a, b);
+  }
+}
+
+Value* Arithmetic::divide_integers(Op op, bool has_sign, Value* a, Value* b) {
+  const auto number = [&](int64_t value) { return ConstantInt::get(a->getType(), value, true); };
+  const bool wants_quotient = op == Op::Div || op == Op::FloorDiv;
+  // The hardware traps on these two divisors, so it divides by 1 instead.
+  Value* by_zero = b_.CreateICmpEQ(b, number(0));
+  Value* by_minus_one =
+      has_sign ? b_.CreateICmpEQ(b, number(-1)) : llvm::Constant::getNullValue(by_zero->getType());
+  Value* divisor = b_.CreateSelect(b_.CreateOr(by_zero, by_minus_one), number(1), b);
+  Value* quotient = has_sign ? b_.CreateSDiv(a, divisor) : b_.CreateUDiv(a, divisor);
+  Value* rest = b_.CreateSub(a, b_.CreateMul(quotient, divisor));
+  if (has_sign && (op == Op::FloorDiv || op == Op::Mod)) {
+    Value* crosses = b_.CreateAnd(b_.CreateICmpNE(rest, number(0)),
+                                  b_.CreateICmpSLT(b_.CreateXor(rest, divisor), number(0)));
+    quotient = b_.CreateSelect(crosses, b_.CreateSub(quotient, number(1)), quotient);
+    rest = b_.CreateSelect(crosses, b_.CreateAdd(rest, divisor), rest);
+  }
+  if (!wants_quotient) return rest;
+  return b_.CreateSelect(by_zero, number(0),
+                         b_.CreateSelect(by_minus_one, b_.CreateNeg(a), quotient));
+}
+
+Value* Arithmetic::integer_power(Expr e, Value* a, Value* b) {
+  if (Expr exponent = (*e)[1]; exponent->is_literal() && exponent->attr >= 0) {
+    Value* result = ConstantInt::get(a->getType(), 1);
+    for (int64_t rest = exponent->attr; rest != 0; rest >>= 1, a = b_.CreateMul(a, a)) {
+      if (rest & 1) result = b_.CreateMul(result, a);
+    }
+    return result;
+  }
+  llvm::Type* word = b_.getInt64Ty();
+  const bool has_sign = is_signed(e->dtype);
+  const llvm::FunctionCallee callee = b_.GetInsertBlock()->getModule()->getOrInsertFunction(
+      kIntegerPowerSymbol, word, word, word, word);
+  const auto one_lane = [&](Value* base, Value* exponent) {
+    Value* power =
+        b_.CreateCall(callee, {b_.CreateIntCast(base, word, has_sign),
+                               b_.CreateIntCast(exponent, word, has_sign), b_.getInt64(has_sign)});
+    return b_.CreateTrunc(power, base->getType());
+  };
+  if (lanes_of(a) == 0) return one_lane(a, b);
+  Value* result = a;
+  for (uint64_t lane = 0; lane < lanes_of(a); ++lane) {
+    result = b_.CreateInsertElement(
+        result, one_lane(b_.CreateExtractElement(a, lane), b_.CreateExtractElement(b, lane)), lane);
+  }
+  return result;
+}
+
+}  // namespace fencil

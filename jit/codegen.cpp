@@ -1,0 +1,64 @@
+#include "jit/codegen.hpp"
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <mutex>
+
+#include "jit/emit.hpp"
+
+namespace fencil {
+namespace {
+
+std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target) {
+  static std::once_flag registered;
+  std::call_once(registered, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
+  std::string problem;
+  const llvm::Target* backend = llvm::TargetRegistry::lookupTarget(target.triple, problem);
+  if (!backend) fail("LLVM cannot generate code for {}: {}", target.triple, problem);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
+      target.triple, target.cpu, target.features, options, llvm::Reloc::PIC_,
+      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less, true));
+}
+
+}  // namespace
+
+std::string generate_code(const Module& module, std::span<const KernelRef> kernels,
+                          const Target& target, CodeForm form) {
+  const std::unique_ptr<llvm::TargetMachine> machine = make_machine(target);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(form != CodeForm::LlvmIr);
+  llvm::Module output("fencil", context);
+  output.setTargetTriple(target.triple);
+  output.setDataLayout(machine->createDataLayout());
+  for (const KernelRef& ref : kernels)
+    emit_kernel(output, ref.symbol(), module, *ref.nest, ref.nest->kernels[ref.kernel], target);
+
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream stream(code);
+  // A malformed module would make LLVM end the host's process.
+  if (llvm::verifyModule(output, &stream))
+    throw InternalError("malformed kernel: " + code.str().str());
+  if (form == CodeForm::LlvmIr) {
+    output.print(stream, nullptr);
+  } else {
+    llvm::legacy::PassManager passes;
+    const auto type = form == CodeForm::Object ? llvm::CodeGenFileType::ObjectFile
+                                               : llvm::CodeGenFileType::AssemblyFile;
+    expect(!machine->addPassesToEmitFile(passes, stream, nullptr, type),
+           "the target emits objects and assembly");
+    passes.run(output);
+  }
+  return code.str().str();
+}
+
+}  // namespace fencil

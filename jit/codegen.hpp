@@ -1,0 +1,24 @@
+// From kernels to machine code. An object holds no address, so any process on the same kind of CPU
+// can load it.
+#pragma once
+
+#include "jit/plan.hpp"
+#include "jit/target.hpp"
+
+namespace fencil {
+
+enum class CodeForm : uint8_t { LlvmIr, Assembly, Object };
+
+/// Names one kernel of a nest.
+struct KernelRef {
+  const Nest* nest = nullptr;
+  size_t kernel = 0;
+
+  std::string symbol() const { return nest->name + "." + std::to_string(kernel); }
+};
+
+/// Safe to call from several threads at once.
+std::string generate_code(const Module& module, std::span<const KernelRef> kernels,
+                          const Target& target, CodeForm form);
+
+}  // namespace fencil

@@ -1,0 +1,17 @@
+// Emits a kernel as explicit vector IR, with each value in the outermost loop that it can be in.
+// That leaves LLVM's optimizer nothing to do, so it is not run.
+#pragma once
+
+#include "jit/plan.hpp"
+#include "jit/target.hpp"
+
+namespace llvm {
+class Module;
+}
+
+namespace fencil {
+
+void emit_kernel(llvm::Module& output, const std::string& symbol, const Module& module,
+                 const Nest& nest, const Kernel& kernel, const Target& target);
+
+}  // namespace fencil

@@ -1,0 +1,332 @@
+#include "jit/flatten.hpp"
+
+#include <algorithm>
+
+#include "frontend/support/hash.hpp"
+
+namespace fencil {
+namespace {
+
+/// Where an expression is evaluated, in terms of a kernel's loop counters.
+struct Position {
+  /// Along a location, a position in storage.
+  std::map<AxisId, Expr> indices;
+  /// The values of the variables of Let nodes.
+  std::map<int, Expr> variables;
+  /// False where a neighbor on the way here is missing.
+  Expr exists = nullptr;
+  /// Cartesian axes whose index depends on data.
+  AxisSet unchecked;
+  bool guarded = false;
+  Known known = Known::Fully;
+  Path path;
+};
+
+class Flattener {
+ public:
+  Flattener(NestBuilder& builder, Kernel kernel)
+      : b_(builder), m_(builder.module), kernel_(std::move(kernel)) {}
+
+  Kernel& kernel() { return kernel_; }
+
+  Position start(bool guarded) {
+    Position here{.exists = m_.boolean(true), .guarded = guarded};
+    for (const AxisId axis : kernel_.loops) here.indices[axis] = m_.index(axis);
+    if (kernel_.list != kNone) here.indices[kernel_.location] = read_list(kernel_.list);
+    return here;
+  }
+
+  /// Computes `e` here even though it is a stage.
+  Expr define(Expr e, const Position& at) {
+    const SpanScope span(m_, e->span);
+    switch (e->op) {
+      case Op::Literal: return e;
+      case Op::Lo:
+      case Op::Hi: return b_.uniform(e);
+      case Op::Var: return at.variables.contains(e->ref) ? at.variables.at(e->ref) : e;
+      case Op::Index: return number(e->ref, at);
+      case Op::Field: return read(e, at);
+      case Op::Get: return scanned((*e)[0], e->ref, at);
+      case Op::Shift:
+      case Op::At: return m_.axes[e->ref].kind == AxisKind::Location ? jump(e, at) : move(e, at);
+      case Op::Neighbor: return neighbor(e, at);
+      case Op::Let: {
+        Position inner = at;
+        inner.variables[e->variable()] = (*this)((*e)[0], at);
+        return (*this)((*e)[1], inner);
+      }
+      case Op::If: return branch((*this)((*e)[0], at), (*e)[1], (*e)[2], at);
+      case Op::Where:
+        return branch(m_.between(b_.uniform((*e)[0]), number(e->ref, at), b_.uniform((*e)[1])),
+                      (*e)[2], (*e)[3], at);
+      default: break;
+    }
+    expect(is_pointwise(e->op) || e->op == Op::Select,
+           "calls and reductions are gone before planning");
+    std::vector<Expr> operands = e->operands;
+    for (Expr& operand : operands) operand = (*this)(operand, at);
+    return m_.rebuild(e, std::move(operands));
+  }
+
+  Expr operator()(Expr e, const Position& at) {
+    if (e->is_literal()) return e;
+    std::vector<int64_t> key = key_of(e, at);
+    // What is certainly read elsewhere in this kernel needs no mask here.
+    if (const auto found = done_.find(key); found != done_.end()) return found->second;
+    key.push_back(at.guarded);
+    if (const auto found = done_.find(key); found != done_.end()) return found->second;
+    if (!at.guarded) key.pop_back();
+    const bool staged = at.known == Known::Fully && b_.stages.group_of.contains(e);
+    return done_[std::move(key)] = staged ? read_stage(e, 0, m_.boolean(true), at) : define(e, at);
+  }
+
+  /// Makes this kernel the scan, which runs along its last loop, and returns a buffer for each
+  /// state.
+  std::vector<int> define_scan(Expr scan, Position at) {
+    at.indices[scan->ref] = m_.index(kernel_.loops.back());
+    at.unchecked = at.unchecked - AxisSet::of(scan->ref);
+    kernel_.forward = scan->forward();
+    kernel_.lb = (*scan)[0];
+    kernel_.ub = (*scan)[1];
+    for (Expr start : scan->starts()) kernel_.starts.push_back((*this)(start, at));
+    std::vector<int> buffers;
+    for (Expr next : scan->nexts())
+      buffers.push_back(b_.store_scratch(kernel_, Buffer::Kind::Stage, (*this)(next, at)));
+    return buffers;
+  }
+
+ private:
+  std::vector<int64_t> key_of(Expr e, const Position& at) const {
+    std::vector<int64_t> key = {e->id, static_cast<int64_t>(at.known),
+                                static_cast<int64_t>((at.unchecked & e->axes).bits())};
+    for (const AxisId axis : e->axes) key.push_back(at.indices.at(axis)->id);
+    for (const int v : e->free)
+      key.push_back(at.variables.contains(v) ? at.variables.at(v)->id : kNone);
+    key.push_back(exists(e->axes, at)->id);
+    return key;
+  }
+
+  Expr exists(AxisSet axes, const Position& at) const {
+    return m_.location(axes) == kNone ? m_.boolean(true) : at.exists;
+  }
+
+  bool needs_mask(AxisId axis, const Position& at) const {
+    if (m_.axes[axis].kind == AxisKind::Location || b_.options.padded.has(axis)) return false;
+    return at.guarded || at.unchecked.has(axis);
+  }
+
+  Expr within(Expr limit, AxisId axis, const Position& at) {
+    const Extent extent = extent_of_limit(m_, limit, axis);
+    return m_.between(b_.uniform(extent.lo), at.indices.at(axis), b_.uniform(extent.hi));
+  }
+
+  Expr load_index(FieldId field, Expr mask, std::vector<Expr> indices) {
+    b_.input(field);
+    return m_.cast(m_.load(field, mask, indices), DType::Int64);
+  }
+
+  Expr read_list(int buffer) {
+    return load_index(b_.nest.buffers[buffer].field, m_.boolean(true),
+                      {m_.index(kernel_.location)});
+  }
+
+  Expr number(AxisId axis, const Position& at) {
+    if (!b_.options.numbered.has(axis)) return at.indices.at(axis);
+    return load_index(m_.numbering_field(axis, FieldRole::Number), at.exists,
+                      {at.indices.at(axis)});
+  }
+
+  Expr read(Expr field, const Position& at) {
+    Expr mask = exists(field->axes, at);
+    std::vector<Expr> indices;
+    for (const AxisId axis : m_.fields[field->ref].axes) {
+      indices.push_back(at.indices.at(axis));
+      if (needs_mask(axis, at)) mask = m_.apply(Op::And, mask, within(field, axis, at));
+    }
+    b_.input(field->ref);
+    return m_.load(field->ref, mask, indices);
+  }
+
+  Expr branch(Expr condition, Expr a, Expr b, Position at) {
+    at.guarded = true;
+    if (condition->is_literal()) return (*this)(condition->attr ? a : b, at);
+    Expr taken = (*this)(a, at);
+    return m_.choose(Op::Select, condition, taken, (*this)(b, at));
+  }
+
+  Expr or_missing(Expr condition, Expr value) {
+    if (value->op == Op::Load && (*value)[0] == condition) return value;
+    if (value->dtype == DType::Bool) return m_.apply(Op::And, condition, value);
+    return m_.choose(Op::Select, condition, value, m_.missing(value->dtype));
+  }
+
+  Expr amount(Expr move, const Position& at) {
+    return move->data_dependent() ? (*this)((*move)[0], at) : b_.uniform((*move)[0]);
+  }
+
+  Expr move(Expr e, Position at) {
+    const AxisId axis = e->ref;
+    Expr index = amount(e, at);
+    if (e->op == Op::Shift) index = m_.apply(Op::Add, at.indices.at(axis), index);
+    if (e->op == Op::At) at.unchecked = at.unchecked - AxisSet::of(axis);
+    if (e->data_dependent()) at.unchecked |= AxisSet::of(axis);
+    at.indices[axis] = index;
+    at.known = after_move(m_, at.known, e);
+
+    Expr value = (*this)((*e)[1], at);
+    if (!needs_mask(axis, at) || (*e)[1]->op == Op::Field) return value;
+    Position certain = at;
+    certain.guarded = false;
+    if (!at.unchecked.has(axis) && done_.contains(key_of((*e)[1], certain))) return value;
+    Expr inside = m_.boolean(true);
+    for (Expr limit : b_.limits((*e)[1], axis))
+      inside = m_.apply(Op::And, inside, within(limit, axis, at));
+    return or_missing(inside, value);
+  }
+
+  Expr jump(Expr e, Position at) {
+    const AxisId location = e->ref;
+    Expr index = amount(e, at);
+    at.exists = m_.between(m_.integer(0), index, b_.uniform(m_.bound(Op::Hi, kNone, location)));
+    if (b_.options.numbered.has(location))
+      index = load_index(m_.numbering_field(location, FieldRole::Position), at.exists, {index});
+    at.indices[location] = index;
+    at.known = Known::Not;
+    return or_missing(at.exists, (*this)((*e)[1], at));
+  }
+
+  Expr neighbor(Expr e, Position at) {
+    const Connectivity& link = m_.connectivities[e->ref];
+    Expr before = at.exists;
+    Expr slot = (*this)((*e)[0], at);
+    at.exists = m_.apply(Op::And, before, m_.between(m_.integer(0), slot, m_.integer(link.width)));
+    Expr entry = load_index(link.table, at.exists, {at.indices.at(link.from), slot});
+    if (!link.complete)
+      at.exists = m_.apply(Op::And, at.exists, m_.apply(Op::Ge, entry, m_.integer(0)));
+    at.indices[link.to] = entry;
+    at.known = after_move(m_, at.known, e);
+    at.path.emplace_back(e->ref, static_cast<int>(slot->attr));
+    Expr value = (*this)((*e)[1], at);
+    // Where an earlier neighbor is missing, the move that found that out discards this value.
+    return at.exists == before ? value : or_missing(at.exists, value);
+  }
+
+  /// The position in the stage's list of the element at `at`.
+  Expr listed(int group, const Position& at) {
+    if (b_.stages.groups[group].home != group) return m_.index(kernel_.location);
+    const auto [entry, is_new] = gathers_.try_emplace({group, at.path});
+    if (is_new) {
+      entry->second =
+          b_.scratch(Buffer::Kind::Indices, DType::Int32, AxisSet::of(kernel_.location));
+      kernel_.gathers.push_back({entry->second, b_.kernel_of[group], at.path});
+    }
+    return read_list(entry->second);
+  }
+
+  Expr read_stage(Expr stage, int component, Expr mask, const Position& at) {
+    const FieldId field = b_.nest.buffers[b_.buffers_of.at(stage)[component]].field;
+    std::vector<Expr> indices;
+    for (const AxisId axis : m_.fields[field].axes) {
+      const bool is_location = m_.axes[axis].kind == AxisKind::Location;
+      indices.push_back(is_location ? listed(b_.stages.group_of.at(stage), at)
+                                    : at.indices.at(axis));
+    }
+    return m_.load(field, m_.apply(Op::And, exists(stage->axes, at), mask), indices);
+  }
+
+  Expr scanned(Expr scan, int component, const Position& at) {
+    Expr mask = needs_mask(scan->ref, at) ? within(scan, scan->ref, at) : m_.boolean(true);
+    if (at.known != Known::Not) return read_stage(scan, component, mask, at);
+
+    // The column depends on data, so the scan is run for each position of this kernel, through its
+    // moves.
+    Position column = at;
+    column.indices[scan->ref] = m_.integer(0);
+    std::vector<int64_t> key = key_of(scan, column);
+    key.push_back(at.guarded);
+    if (!moved_scans_.contains(key)) moved_scans_[key] = add_moved_scan(scan, column);
+    const auto& [buffers, axis] = moved_scans_[key];
+    const FieldId field = b_.nest.buffers[buffers[component]].field;
+    std::vector<Expr> indices;
+    for (const AxisId a : m_.fields[field].axes)
+      indices.push_back(a == axis ? at.indices.at(scan->ref) : m_.index(a));
+    return m_.load(field, mask, indices);
+  }
+
+  std::pair<std::vector<int>, AxisId> add_moved_scan(Expr scan, const Position& column) {
+    std::vector<Expr> way = {exists(scan->axes, column)};
+    for (const AxisId axis : scan->axes) way.push_back(column.indices.at(axis));
+    AxisSet axes;
+    for (Expr e : way) {
+      axes |= e->axes;
+      if (!e->free.empty())
+        fail_at(scan->span, "the state of one scan cannot choose the column of another",
+                "assign this scan to a field first");
+    }
+    const AxisId axis = b_.spare_axis(axes);
+    Flattener inner(b_, b_.kernel_over(axes | AxisSet::of(axis), axis));
+    inner.kernel_.home = kernel_.home;
+    std::vector<int> buffers = inner.define_scan(scan, column);
+    b_.add(std::move(inner.kernel_));
+    return {std::move(buffers), axis};
+  }
+
+  NestBuilder& b_;
+  Module& m_;
+  Kernel kernel_;
+  std::unordered_map<std::vector<int64_t>, Expr, WordsHash> done_;
+  std::map<std::pair<int, Path>, int> gathers_;
+  std::map<std::vector<int64_t>, std::pair<std::vector<int>, AxisId>> moved_scans_;
+};
+
+/// Until the nest is complete, Kernel::home holds a group.
+Kernel kernel_of_group(NestBuilder& builder, int group, AxisSet axes, AxisId scan_axis) {
+  Kernel kernel = builder.kernel_over(axes, scan_axis);
+  kernel.home = builder.stages.groups[group].home;
+  const bool follows_root = kernel.home + 1 == std::ssize(builder.stages.groups);
+  if (kernel.location != kNone &&
+      (!follows_root || builder.options.numbered.has(kernel.location))) {
+    kernel.list = builder.list_of(kernel.home, kernel.location);
+  }
+  return kernel;
+}
+
+}  // namespace
+
+void add_stage_kernel(NestBuilder& builder, int group) {
+  const StageGroup& stages = builder.stages.groups[group];
+  Expr first = stages.nodes[0];
+  const SpanScope span(builder.module, first->span);
+  Flattener flatten(builder, kernel_of_group(builder, group, first->axes,
+                                             first->op == Op::Scan ? first->ref : kNone));
+  const Position start = flatten.start(stages.guarded);
+  for (Expr stage : stages.nodes) {
+    builder.buffers_of[stage] =
+        stage->op == Op::Scan
+            ? flatten.define_scan(stage, start)
+            : std::vector{builder.store_scratch(flatten.kernel(), Buffer::Kind::Stage,
+                                                flatten.define(stage, start))};
+  }
+  builder.kernel_of.push_back(builder.add(std::move(flatten.kernel())));
+}
+
+void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes, bool is_fold) {
+  Flattener flatten(
+      builder,
+      kernel_of_group(builder, static_cast<int>(builder.stages.groups.size() - 1), axes, kNone));
+  const Position start = flatten.start(false);
+  for (const Output& output : segment.outputs) {
+    Expr value = flatten(output.value, start);
+    if (is_fold) {
+      builder.store_scratch(flatten.kernel(), Buffer::Kind::Terms, value);
+      continue;
+    }
+    Kernel::Store store{builder.output(output.target), {}, value};
+    for (const AxisId axis : builder.module.fields[output.target].axes)
+      store.indices.push_back(start.indices.at(axis));
+    flatten.kernel().stores.push_back(std::move(store));
+  }
+  builder.kernel_of.push_back(builder.add(std::move(flatten.kernel())));
+}
+
+}  // namespace fencil

@@ -1,0 +1,87 @@
+#include "jit/loaded_code.hpp"
+
+#include <llvm/ExecutionEngine/Orc/Core.h>
+#include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
+
+#include "frontend/support/error.hpp"
+#include "jit/math_library.hpp"
+
+namespace fencil {
+namespace {
+
+namespace orc = llvm::orc;
+
+/// Resolves what kernels call. No exception may pass through LLVM, so a failure is kept as text.
+class HostSymbols : public orc::DefinitionGenerator {
+ public:
+  explicit HostSymbols(std::string& failure) : failure_(failure) {}
+
+  llvm::Error tryToGenerate(orc::LookupState& /*state*/, orc::LookupKind /*kind*/,
+                            orc::JITDylib& library, orc::JITDylibLookupFlags /*flags*/,
+                            const orc::SymbolLookupSet& wanted) override {
+    orc::SymbolMap found;
+    try {
+      for (const auto& entry : wanted) {
+        if (void* address = find_kernel_symbol((*entry.first).str())) {
+          found[entry.first] = {orc::ExecutorAddr::fromPtr(address),
+                                llvm::JITSymbolFlags::Exported};
+        }
+      }
+    } catch (const Error& error) {
+      failure_ = error.what();
+    }
+    return found.empty() ? llvm::Error::success()
+                         : library.define(orc::absoluteSymbols(std::move(found)));
+  }
+
+ private:
+  std::string& failure_;
+};
+
+template <typename T>
+T take(llvm::Expected<T> result, const std::string& failure = {}) {
+  if (result) return std::move(*result);
+  const std::string text = llvm::toString(result.takeError());
+  throw Error(failure.empty() ? "error: cannot load the compiled code: " + text : failure);
+}
+
+}  // namespace
+
+struct LoadedCode::Session {
+  Session()
+      : orc(take(orc::SelfExecutorProcessControl::Create(
+            nullptr, std::make_unique<orc::InPlaceTaskDispatcher>()))) {
+    orc.setErrorReporter([this](llvm::Error error) {
+      const std::string text = llvm::toString(std::move(error));
+      if (failure.empty()) failure = "error: cannot load the compiled code: " + text;
+    });
+    library.addGenerator(std::make_unique<HostSymbols>(failure));
+  }
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() { llvm::consumeError(orc.endSession()); }
+
+  std::string failure;
+  orc::ExecutionSession orc;
+  orc::ObjectLinkingLayer linker{orc};
+  orc::JITDylib& library = orc.createBareJITDylib("kernels");
+};
+
+LoadedCode::LoadedCode(std::span<const std::string> objects)
+    : session_(std::make_unique<Session>()) {
+  for (const std::string& object : objects) {
+    if (llvm::Error error =
+            session_->linker.add(session_->library, llvm::MemoryBuffer::getMemBufferCopy(object))) {
+      take(llvm::Expected<bool>(std::move(error)));
+    }
+  }
+}
+
+LoadedCode::~LoadedCode() = default;
+
+KernelFunction LoadedCode::find(const std::string& symbol) {
+  auto found = session_->orc.lookup({&session_->library}, symbol);
+  return take(std::move(found), session_->failure).getAddress().toPtr<KernelFunction>();
+}
+
+}  // namespace fencil

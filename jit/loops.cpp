@@ -1,0 +1,149 @@
+#include "jit/loops.hpp"
+
+namespace fencil {
+
+using llvm::BasicBlock;
+using llvm::Value;
+
+Loops::Loops(llvm::IRBuilder<>& builder, llvm::Function& function, const Nest& nest,
+             const Kernel& kernel, unsigned lanes)
+    : b_(builder), function_(function), nest_(nest), kernel_(kernel), lanes_(lanes) {
+  llvm::LLVMContext& context = function.getContext();
+  b_.SetInsertPoint(BasicBlock::Create(context, "entry", &function));
+  Value* any = b_.getTrue();
+  for (int n = 0; n < std::ssize(kernel.loops); ++n) {
+    loops_.push_back(bounds(n));
+    any = b_.CreateAnd(b_.CreateICmpSLT(loops_[n].first, loops_[n].stop), any);
+  }
+  blocks_ = {BasicBlock::Create(context, "setup", &function)};
+  BasicBlock* nothing = BasicBlock::Create(context, "empty", &function);
+  b_.CreateCondBr(any, blocks_[0], nothing);
+  b_.SetInsertPoint(nothing);
+  b_.CreateRetVoid();
+
+  for (int n = 0; n < innermost(); ++n) {
+    Loop& loop = loops_[n];
+    blocks_.push_back(BasicBlock::Create(context, "loop", &function));
+    b_.SetInsertPoint(blocks_[n]);
+    Value* from = runs_backward(n) ? b_.CreateSub(loop.stop, b_.getInt64(1)) : loop.first;
+    b_.CreateBr(blocks_.back());
+    b_.SetInsertPoint(blocks_.back());
+    loop.counter = b_.CreatePHI(b_.getInt64Ty(), 2, "i");
+    loop.counter->addIncoming(from, blocks_[n]);
+    if (!loop.step) continue;
+    loop.phase = b_.CreatePHI(b_.getInt64Ty(), 2, "phase");
+    loop.phase->addIncoming(loop.first_phase, blocks_[n]);
+  }
+  if (kernel.vector_axis != kNone) mask_lanes(level_of(AxisSet::of(kernel.vector_axis)));
+}
+
+Loops::Loop Loops::bounds(int n) {
+  const auto read = [&](int parameter, int word) {
+    return b_.CreateLoad(b_.getInt64Ty(),
+                         b_.CreateConstGEP1_64(b_.getInt64Ty(), function_.getArg(parameter), word));
+  };
+  Loop loop{kernel_.loops[n], read(1, n), read(2, n)};
+  if (&kernel_ != &nest_.root() || !nest_.strided.has(loop.axis)) return loop;
+  Value* lb = read(0, nest_.set_word + 3 * n);
+  loop.step = read(0, nest_.set_word + 3 * n + 1);
+  loop.width = read(0, nest_.set_word + 3 * n + 2);
+  loop.first = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, loop.first, lb);
+  loop.first_phase = b_.CreateURem(b_.CreateSub(loop.first, lb), loop.step);
+  skip_gap(loop, loop.first, loop.first_phase);
+  return loop;
+}
+
+void Loops::skip_gap(const Loop& loop, Value*& index, Value*& phase) {
+  Value* legal = b_.CreateICmpSLT(phase, loop.width);
+  index = b_.CreateSelect(legal, index, b_.CreateAdd(index, b_.CreateSub(loop.step, phase)));
+  phase = b_.CreateSelect(legal, phase, b_.getInt64(0));
+}
+
+Value* Loops::wrapped(Value* phase, Value* step) {
+  return b_.CreateSelect(b_.CreateICmpSLT(phase, step), phase, b_.CreateSub(phase, step));
+}
+
+void Loops::mask_lanes(int level) {
+  const Loop& loop = loops_[level - 1];
+  const auto spread = [&](Value* scalar) { return b_.CreateVectorSplat(lanes_, scalar); };
+  enter(level);
+  Value* left = b_.CreateBinaryIntrinsic(
+      llvm::Intrinsic::smin, b_.CreateSub(loop.stop, loop.counter), b_.getInt64(lanes_));
+  llvm::Type* narrow = llvm::FixedVectorType::get(b_.getInt32Ty(), lanes_);
+  active_ = b_.CreateICmpSLT(b_.CreateTrunc(lane_numbers(), narrow),
+                             spread(b_.CreateTrunc(left, b_.getInt32Ty())));
+  if (!loop.step) return;
+  enter(0);
+  Value* step = spread(loop.step);
+  Value* width = spread(loop.width);
+  // Narrow, since this is a division for each lane; a larger step leaves the lane numbers as they
+  // are.
+  Value* period = b_.CreateTrunc(
+      b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, loop.step, b_.getInt64(lanes_)),
+      b_.getInt32Ty());
+  Value* lane_phases = b_.CreateZExt(
+      b_.CreateURem(b_.CreateTrunc(lane_numbers(), narrow), spread(period)), step->getType());
+  enter(level);
+  active_ = b_.CreateAnd(
+      active_,
+      b_.CreateICmpSLT(wrapped(b_.CreateAdd(spread(loop.phase), lane_phases), step), width));
+}
+
+int Loops::level_of(AxisSet axes) const {
+  int level = static_cast<int>(kernel_.loops.size());
+  while (level > 0 && !axes.has(kernel_.loops[level - 1])) --level;
+  return level;
+}
+
+void Loops::enter(int level) {
+  if (llvm::Instruction* end = blocks_[level]->getTerminator()) {
+    b_.SetInsertPoint(end);
+  } else {
+    b_.SetInsertPoint(blocks_[level]);
+  }
+}
+
+llvm::Constant* Loops::lane_numbers() const {
+  llvm::SmallVector<llvm::Constant*> numbers;
+  for (unsigned lane = 0; lane < lanes_; ++lane) numbers.push_back(b_.getInt64(lane));
+  return llvm::ConstantVector::get(numbers);
+}
+
+Value* Loops::argument(int word) {
+  Value*& value = arguments_[word];
+  if (!value) {
+    const llvm::IRBuilderBase::InsertPointGuard guard(b_);
+    enter(0);
+    value = b_.CreateLoad(b_.getInt64Ty(),
+                          b_.CreateConstGEP1_64(b_.getInt64Ty(), function_.getArg(0), word));
+  }
+  return value;
+}
+
+void Loops::close() {
+  for (int n = innermost() - 1; n >= 0; --n) {
+    const Loop& loop = loops_[n];
+    Value* advance = b_.getInt64(loop.axis == kernel_.vector_axis ? lanes_ : 1);
+    Value* next = runs_backward(n) ? b_.CreateSub(loop.counter, advance)
+                                   : b_.CreateAdd(loop.counter, advance);
+    if (loop.step) {
+      {
+        const llvm::IRBuilderBase::InsertPointGuard guard(b_);
+        enter(0);
+        advance = b_.CreateURem(advance, loop.step);
+      }
+      Value* phase = wrapped(b_.CreateAdd(loop.phase, advance), loop.step);
+      skip_gap(loop, next, phase);
+      loop.phase->addIncoming(phase, b_.GetInsertBlock());
+    }
+    loop.counter->addIncoming(next, b_.GetInsertBlock());
+    BasicBlock* after = BasicBlock::Create(function_.getContext(), "next", &function_);
+    b_.CreateCondBr(
+        runs_backward(n) ? b_.CreateICmpSGE(next, loop.first) : b_.CreateICmpSLT(next, loop.stop),
+        blocks_[n + 1], after);
+    b_.SetInsertPoint(after);
+  }
+  b_.CreateRetVoid();
+}
+
+}  // namespace fencil

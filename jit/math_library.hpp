@@ -1,0 +1,25 @@
+// The functions that kernels call.
+//
+// Transcendental functions come from SLEEF, in one vector width for all lanes, remainders and
+// scalars, so that a result does not depend on how the work was cut.
+#pragma once
+
+#include <string>
+
+#include "frontend/ir/dtype.hpp"
+#include "frontend/ir/op.hpp"
+#include "jit/target.hpp"
+
+namespace fencil {
+
+/// int64_t (int64_t base, int64_t exponent, int64_t is_signed)
+inline constexpr std::string_view kIntegerPowerSymbol = "fencil_integer_power";
+
+/// The function that applies `op` to a vector as wide as the target's.
+std::string vector_math_symbol(Op op, DType dtype, const Target& target);
+
+/// The address of one of those, or of a C function that LLVM calls for an instruction; null if
+/// unknown. Throws Error if SLEEF is needed and not installed.
+void* find_kernel_symbol(const std::string& name);
+
+}  // namespace fencil

@@ -1,0 +1,122 @@
+#include "jit/nest_builder.hpp"
+
+#include <algorithm>
+
+namespace fencil {
+namespace {
+
+/// `Index(axis) + constant`, if that is what `index` is.
+std::optional<std::pair<AxisId, int64_t>> as_offset(Expr index) {
+  if (index->op == Op::Index) return std::pair(index->ref, int64_t{0});
+  if (index->op != Op::Add || (*index)[0]->op != Op::Index || !(*index)[1]->is_literal())
+    return std::nullopt;
+  return std::pair((*index)[0]->ref,
+                   std::clamp((*index)[1]->attr, -(int64_t{1} << 40), int64_t{1} << 40));
+}
+
+}  // namespace
+
+NestBuilder::NestBuilder(Module& target, const PlanOptions& settings, Stages chosen,
+                         std::vector<AxisId> order)
+    : module(target), options(settings), stages(std::move(chosen)), order_(std::move(order)) {}
+
+std::vector<AxisId> NestBuilder::ordered(AxisSet axes) const {
+  std::vector<AxisId> found;
+  std::ranges::copy_if(order_, std::back_inserter(found),
+                       [&](AxisId axis) { return axes.has(axis); });
+  expect(std::ssize(found) == axes.size(), "the nest has an order for every axis");
+  return found;
+}
+
+Kernel NestBuilder::kernel_over(AxisSet axes, AxisId scan_axis) const {
+  if (axes.size() > kMaxFieldRank + 1) {
+    fail_at(module.here, fmt::format("this needs loops over more than {} axes", kMaxFieldRank + 1));
+  }
+  Kernel kernel{ordered(axes)};
+  std::erase(kernel.loops, scan_axis);
+  if (!kernel.loops.empty()) kernel.vector_axis = kernel.loops.back();
+  if (scan_axis != kNone) kernel.loops.push_back(scan_axis);
+  kernel.location = module.location(axes);
+  return kernel;
+}
+
+AxisId NestBuilder::spare_axis(AxisSet taken) {
+  if (!taken.has(module.vertical)) return module.vertical;
+  const AxisId axis = module.add_axis({module.unused_axis_name(module.axes[module.vertical].name)});
+  order_.insert(std::ranges::find(order_, module.vertical), axis);
+  return axis;
+}
+
+Expr NestBuilder::uniform(Expr e) {
+  if (e->is_literal()) return e;
+  const auto [entry, is_new] = uniforms_.try_emplace(e);
+  if (is_new) {
+    entry->second = module.arg(static_cast<int>(nest.uniforms.size()), DType::Int64, {});
+    nest.uniforms.push_back(e);
+  }
+  return entry->second;
+}
+
+int NestBuilder::add(Buffer buffer) {
+  nest.buffers.push_back(std::move(buffer));
+  const auto n = static_cast<int>(nest.buffers.size() - 1);
+  if (nest.buffers[n].kind != Buffer::Kind::Output) inputs_[nest.buffers[n].field] = n;
+  return n;
+}
+
+int NestBuilder::input(FieldId field) {
+  const auto found = inputs_.find(field);
+  return found != inputs_.end() ? found->second
+                                : add({Buffer::Kind::Input, field, options.layout_of(field)});
+}
+
+int NestBuilder::output(FieldId field) {
+  return add({Buffer::Kind::Output, field, options.layout_of(field)});
+}
+
+int NestBuilder::scratch(Buffer::Kind kind, DType dtype, AxisSet axes) {
+  const char* name = kind == Buffer::Kind::Indices ? "list" : "stage";
+  const std::vector<AxisId> order = ordered(axes);
+  const FieldId field = module.add_field(
+      {kind == Buffer::Kind::Terms ? "terms" : name, dtype, order, FieldRole::Scratch});
+  return add({kind, field, {order, !order.empty()}});
+}
+
+int NestBuilder::list_of(int group, AxisId location) {
+  const auto [entry, is_new] = lists_.try_emplace(group);
+  if (is_new) entry->second = scratch(Buffer::Kind::Indices, DType::Int32, AxisSet::of(location));
+  return entry->second;
+}
+
+int NestBuilder::store_scratch(Kernel& kernel, Buffer::Kind kind, Expr value) {
+  Kernel::Store store{scratch(kind, value->dtype, AxisSet::of(kernel.loops)), {}, value};
+  for (const AxisId axis : nest.buffers[store.buffer].layout.order)
+    store.indices.push_back(module.index(axis));
+  return kernel.stores.emplace_back(std::move(store)).buffer;
+}
+
+int NestBuilder::add(Kernel kernel) {
+  const auto n = static_cast<int>(nest.kernels.size());
+  std::vector<Expr> roots = kernel.starts;
+  for (const Kernel::Store& store : kernel.stores) {
+    roots.push_back(store.value);
+    roots.insert(roots.end(), store.indices.begin(), store.indices.end());
+    if (nest.buffers[store.buffer].is_scratch()) nest.buffers[store.buffer].producer = n;
+  }
+  for (Expr e : topological_order(roots)) {
+    if (e->op != Op::Load) continue;
+    Halos& halos = kernel.reads[inputs_.at(e->ref)];
+    const std::vector<AxisId>& axes = module.fields[e->ref].axes;
+    for (size_t d = 0; d < axes.size(); ++d) {
+      const auto offset = as_offset((*e)[d + 1]);
+      if (!offset || offset->first != axes[d]) continue;
+      const Halo halo{offset->second, offset->second};
+      Halo& all = halos.try_emplace(axes[d], halo).first->second;
+      all = all | halo;
+    }
+  }
+  nest.kernels.push_back(std::move(kernel));
+  return n;
+}
+
+}  // namespace fencil

@@ -1,0 +1,53 @@
+// Collects the kernels, buffers and uniforms of a nest while its expressions are flattened.
+#pragma once
+
+#include "frontend/ir/extent.hpp"
+#include "jit/stages.hpp"
+
+namespace fencil {
+
+class NestBuilder {
+ public:
+  NestBuilder(Module& target, const PlanOptions& settings, Stages chosen,
+              std::vector<AxisId> order);
+
+  Module& module;
+  const PlanOptions& options;
+  const Stages stages;
+  Nest nest;
+  OwnLimits limits;
+  /// By stage: its buffer, or one for each state of a scan.
+  std::unordered_map<Expr, std::vector<int>> buffers_of;
+  /// By group: its kernel, once that is in the nest.
+  std::vector<int> kernel_of;
+
+  /// The loops of a kernel over `axes`. A scan's axis goes last.
+  Kernel kernel_over(AxisSet axes, AxisId scan_axis = kNone) const;
+  /// An axis like the vertical that is none of `taken`.
+  AxisId spare_axis(AxisSet taken);
+
+  /// An Arg node for an expression that the host evaluates.
+  Expr uniform(Expr e);
+  int input(FieldId field);
+  int output(FieldId field);
+  int scratch(Buffer::Kind kind, DType dtype, AxisSet axes);
+  /// The buffer that lists the elements of a group, along `location`.
+  int list_of(int group, AxisId location);
+
+  /// Adds a store at the kernel's own position in a new scratch buffer, and returns that buffer.
+  int store_scratch(Kernel& kernel, Buffer::Kind kind, Expr value);
+  /// Returns its position in the nest.
+  int add(Kernel kernel);
+
+ private:
+  std::vector<AxisId> ordered(AxisSet axes) const;
+  int add(Buffer buffer);
+
+  /// Outermost first.
+  std::vector<AxisId> order_;
+  std::unordered_map<Expr, Expr> uniforms_;
+  std::map<FieldId, int> inputs_;
+  std::map<int, int> lists_;
+};
+
+}  // namespace fencil

@@ -1,0 +1,119 @@
+#include "jit/plan.hpp"
+
+#include <algorithm>
+
+#include "jit/flatten.hpp"
+
+namespace fencil {
+namespace {
+
+AxisSet axes_of(const Module& m, const Segment& segment, const PlanOptions& options) {
+  AxisSet axes = AxisSet::of(m.fields[segment.outputs[0].target].axes) | options.padded;
+  for (const AxisRange& range : segment.set) {
+    if (range.axis != segment.colorized) axes |= AxisSet::of(range.axis);
+  }
+  return axes;
+}
+
+/// The target's order, with other axes placed as the fields that are read have them. All locations
+/// share one place, so that a stage on cells is laid out like its reader on edges.
+std::vector<AxisId> loop_order(const Module& m, const Segment& segment, std::span<const Expr> roots,
+                               const PlanOptions& options) {
+  std::vector<FieldId> fields;
+  for (Expr e : topological_order(roots)) {
+    if (e->op == Op::Field) fields.push_back(e->ref);
+  }
+  std::ranges::sort(fields, {}, [&](FieldId id) {
+    const AxisSet axes = AxisSet::of(m.fields[id].axes);
+    return std::tuple(!axes.has(m.vertical), -axes.size(), id);
+  });
+  fields.insert(fields.begin(), segment.outputs[0].target);
+
+  std::vector<AxisId> order;
+  const auto is_location = [&](AxisId axis) { return m.axes[axis].kind == AxisKind::Location; };
+  const auto place = [&](AxisId axis) {
+    return std::ranges::find_if(order, [&](AxisId other) {
+      return other == axis || (is_location(other) && is_location(axis));
+    });
+  };
+  const auto insert = [&](AxisId axis, std::vector<AxisId>::iterator before) {
+    if (place(axis) != order.end()) before = place(axis);
+    if (std::ranges::find(order, axis) == order.end()) order.insert(before, axis);
+  };
+  for (const FieldId field : fields) {
+    const std::vector<AxisId> layout = options.layout_of(field).order;
+    for (size_t d = layout.size(); d-- > 0;)
+      insert(layout[d], d + 1 == layout.size() ? order.end() : place(layout[d + 1]));
+  }
+  for (AxisId axis = 0; axis < std::ssize(m.axes); ++axis) insert(axis, order.begin());
+  return order;
+}
+
+/// Follows the reads from the last kernel back.
+void find_reach(Nest& nest) {
+  std::vector<Halos> of_kernel(nest.kernels.size());
+  for (const AxisId axis : AxisSet::of(nest.root().loops) - nest.uncut) of_kernel.back()[axis];
+  const auto widen = [](Halos& halos, AxisId axis, Halo halo) {
+    Halo& all = halos.try_emplace(axis, halo).first->second;
+    all = all | halo;
+  };
+  for (size_t k = nest.kernels.size(); k-- > 0;) {
+    for (const auto& [buffer, halos] : nest.kernels[k].reads) {
+      for (const auto& [axis, halo] : halos) {
+        if (!of_kernel[k].contains(axis)) continue;
+        widen(nest.reach[buffer], axis, of_kernel[k][axis] + halo);
+        if (const int producer = nest.buffers[buffer].producer; producer != kNone) {
+          widen(of_kernel[producer], axis, of_kernel[k][axis] + halo);
+        }
+      }
+    }
+  }
+}
+
+/// The outermost axis along which anything is read at more than one offset.
+AxisId axis_to_roll(const Nest& nest) {
+  for (const AxisId axis : nest.root().loops) {
+    if (std::ranges::count(nest.kernels, axis, &Kernel::vector_axis) > 0) continue;
+    for (const auto& entry : nest.reach) {
+      if (entry.second.contains(axis) && entry.second.at(axis).size() > 0) return axis;
+    }
+  }
+  return kNone;
+}
+
+void lay_out_arguments(const Module& m, Nest& nest) {
+  nest.set_word = static_cast<int>(nest.uniforms.size());
+  nest.words = nest.set_word + 3 * static_cast<int>(nest.root().loops.size());
+  for (Buffer& buffer : nest.buffers) {
+    buffer.word = nest.words;
+    nest.words += 2 + static_cast<int>(m.fields[buffer.field].axes.size());
+  }
+}
+
+}  // namespace
+
+Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOptions& options) {
+  const SpanScope span(module, segment.span);
+  std::vector<Expr> roots(segment.outputs.size());
+  std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
+  NestBuilder builder(module, options, choose_stages(module, roots, options),
+                      loop_order(module, segment, roots, options));
+  for (int group = 0; group + 1 < std::ssize(builder.stages.groups); ++group)
+    add_stage_kernel(builder, group);
+  const AxisSet axes = axes_of(module, segment, options);
+  add_root_kernel(builder, segment, axes, is_fold);
+
+  Nest nest = std::move(builder.nest);
+  for (Kernel& kernel : nest.kernels) {
+    kernel.home = builder.kernel_of[kernel.home];
+    if (kernel.is_scan()) nest.uncut = AxisSet::of(module.vertical);
+  }
+  // A list holds only the elements that are meant.
+  nest.strided = (options.strided & axes) - options.numbered;
+  find_reach(nest);
+  nest.rolled = axis_to_roll(nest);
+  lay_out_arguments(module, nest);
+  return nest;
+}
+
+}  // namespace fencil

@@ -1,0 +1,146 @@
+// How one segment is computed: a nest of kernels that run tile by tile.
+//
+// The last kernel writes the outputs. Those before it are stages: they compute what would otherwise
+// be computed at several positions, and scans, into buffers the size of a tile. Nothing here knows
+// of colors or of the CPU; a lattice is two Cartesian axes, and a mesh's tables are fields of
+// indices.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "frontend/ir/program.hpp"
+
+namespace fencil {
+
+/// What a plan needs to know about a field's memory.
+struct Layout {
+  /// From the largest stride to the smallest.
+  std::vector<AxisId> order;
+  /// The last of them has unit stride.
+  bool contiguous = false;
+};
+
+struct PlanOptions {
+  std::function<Layout(FieldId)> layout_of;
+  /// Locations whose elements are not stored in the order of their numbers.
+  AxisSet numbered;
+  /// Axes on which the caller keeps every read inside its field, by leaving out Nest::reach.
+  AxisSet padded;
+  /// Axes whose index sets may have a step.
+  AxisSet strided;
+  /// A value is staged if computing it again at its other positions would cost more operations than
+  /// this.
+  int recompute_limit = 8;
+};
+
+/// Offsets from `least` to `most`.
+struct Halo {
+  int64_t least = 0;
+  int64_t most = 0;
+
+  int64_t size() const { return most - least; }
+  Halo operator+(Halo other) const { return {least + other.least, most + other.most}; }
+  Halo operator|(Halo other) const {
+    return {std::min(least, other.least), std::max(most, other.most)};
+  }
+  auto operator<=>(const Halo&) const = default;
+};
+
+using Halos = std::map<AxisId, Halo>;
+
+/// A walk through tables: (connectivity, slot), first move first.
+using Path = std::vector<std::pair<ConnectivityId, int>>;
+
+struct Buffer {
+  enum class Kind : uint8_t {
+    Input,
+    Output,
+    Stage,    ///< per worker; along a location, indexed by position in its kernel's list
+    Terms,    ///< as Stage: the values that a fold combines
+    Indices,  ///< a list of elements, or of positions in another list
+  };
+
+  Kind kind = Kind::Input;
+  FieldId field = kNone;
+  Layout layout;
+  /// Where its words start among the arguments: the address of index 0, a mask for the rolled axis,
+  /// and a stride in bytes for each axis of the field.
+  int word = 0;
+  /// Of a Stage or of Terms: the kernel that writes it.
+  int producer = kNone;
+
+  bool is_scratch() const { return kind == Kind::Stage || kind == Kind::Terms; }
+};
+
+/// Kernels have Load nodes in place of fields and moves. Index is a loop's counter, Arg one of
+/// Nest::uniforms, and Var the state of the kernel's scan.
+struct Kernel {
+  struct Store {
+    int buffer = kNone;
+    std::vector<Expr> indices;
+    Expr value = nullptr;
+  };
+  /// The kernel reads `producer` at the end of `path`; `buffer` says where that is in the
+  /// producer's list.
+  struct Gather {
+    int buffer = kNone;
+    int producer = kNone;
+    Path path;
+  };
+
+  /// Outermost first.
+  std::vector<AxisId> loops;
+  /// The loop that runs in vectors, if any: the last, or the one before a scan's.
+  AxisId vector_axis = kNone;
+  std::vector<Store> stores;
+
+  /// Of a scan, whose loop is the last and whose stores are its next states.
+  std::vector<Expr> starts;
+  bool forward = true;
+  /// The bounds of that loop, for the host to evaluate.
+  Expr lb = nullptr;
+  Expr ub = nullptr;
+
+  /// The location among the loops. That loop runs over `list` if there is one, else over storage.
+  AxisId location = kNone;
+  int list = kNone;
+  /// The kernel whose elements it computes: itself, or a reader that needs it at no others.
+  int home = kNone;
+  std::vector<Gather> gathers;
+
+  /// By buffer: the offsets from this kernel's position at which it is read, along the axes that
+  /// have such.
+  std::map<int, Halos> reads;
+
+  bool is_scan() const { return !starts.empty(); }
+};
+
+struct Nest {
+  std::string name;
+  /// Producers first.
+  std::vector<Kernel> kernels;
+  std::vector<Buffer> buffers;
+  /// Int64 expressions of the source program that the host evaluates. Argument word n is uniform n.
+  std::vector<Expr> uniforms;
+  AxisSet strided;
+  /// Where lb, step and width of each loop of the last kernel start among the arguments.
+  int set_word = 0;
+  int words = 0;
+  /// Tiles advance along this axis, and stages keep only the rows of it that are still needed.
+  AxisId rolled = kNone;
+  /// Axes along which a tile must be whole.
+  AxisSet uncut;
+  /// By buffer: the offsets from a tile at which it is read.
+  std::map<int, Halos> reach;
+
+  const Kernel& root() const { return kernels.back(); }
+};
+
+/// `segment` has no calls and no reductions, and its outputs have one shape.
+Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOptions& options);
+
+std::string print(Module& module, const Nest& nest);
+
+}  // namespace fencil

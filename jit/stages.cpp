@@ -1,0 +1,219 @@
+#include "jit/stages.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace fencil {
+namespace {
+
+/// A larger offset would make a buffer mostly halo.
+constexpr int64_t kMaxHalo = 64;
+constexpr int kCostCeiling = 1 << 20;
+
+/// One position at which a kernel needs a value.
+struct Use {
+  /// The kernel, as an index into Planner::candidates_.
+  int owner = 0;
+  Known known = Known::Fully;
+  /// No zeros.
+  std::map<AxisId, int64_t> offsets;
+  Path path;
+
+  auto operator<=>(const Use&) const = default;
+};
+
+/// With whether the use is guarded. A certain use makes a guarded one at the same position certain.
+using Uses = std::map<Use, bool>;
+
+void add(Uses& uses, Use use, bool guarded) {
+  bool& known = uses.try_emplace(std::move(use), guarded).first->second;
+  known = known && guarded;
+}
+
+int cost_of(Expr e) {
+  switch (e->op) {
+    case Op::Literal:
+    case Op::Lo:
+    case Op::Hi:
+    case Op::Shift:
+    case Op::Neighbor:
+    case Op::Let:
+    case Op::Neg: return 0;
+    case Op::Div:
+    case Op::Sqrt: return 8;
+    case Op::FloorDiv:
+    case Op::Mod:
+    case Op::Fmod: return 30;
+    default: return is_transcendental(e->op) ? 30 : 1;
+  }
+}
+
+class Planner {
+ public:
+  Planner(const Module& module, const PlanOptions& options) : m_(module), options_(options) {}
+
+  Stages run(std::span<const Expr> roots) {
+    const std::vector<Expr> order = topological_order(roots);
+    for (Expr e : order) estimate(e);
+    Candidate& segment = candidates_.emplace_back();
+    for (Expr root : roots) {
+      add(uses_[root], {}, false);
+      for (const AxisId axis : root->axes) segment.halos[axis];
+    }
+    for (auto it = order.rbegin(); it != order.rend(); ++it) visit(*it);
+    return grouped();
+  }
+
+ private:
+  struct Candidate {
+    Expr node = nullptr;
+    bool guarded = false;
+    /// The longest chain of readers between it and the segment.
+    int depth = 0;
+    int home = 0;
+    /// From the segment's position. An axis is absent where a scan lies between.
+    Halos halos;
+    /// How its elements follow from those of its readers.
+    std::set<std::pair<int, Path>> elements;
+  };
+
+  void estimate(Expr e) {
+    int cost = e->op == Op::Get ? 1 : cost_of(e);
+    for (Expr operand : e->operands) cost += e->op == Op::Get ? 0 : costs_[operand];
+    costs_[e] = e->uniform() ? 0 : std::min(cost, kCostCeiling);
+  }
+
+  bool worth_staging(Expr e, int64_t uses) const {
+    if (e->operands.empty() || is_move(e->op) || e->op == Op::Get || !e->free.empty()) return false;
+    return (uses - 1) * costs_.at(e) > options_.recompute_limit;
+  }
+
+  void visit(Expr e) {
+    auto entry = uses_.extract(e);
+    if (entry.empty()) return;
+    Uses& uses = entry.mapped();
+    const auto served = [&](const auto& use) {
+      return e->op == Op::Scan || use.first.known == Known::Fully;
+    };
+    if (e->op == Op::Scan || worth_staging(e, std::ranges::count_if(uses, served))) {
+      Uses readers;
+      std::ranges::copy_if(uses, std::inserter(readers, readers.end()), served);
+      std::erase_if(uses, served);
+      candidates_.push_back(stage(e, readers));
+      add(uses, {static_cast<int>(candidates_.size() - 1)}, candidates_.back().guarded);
+    }
+    for (const auto& [use, guarded] : uses) {
+      for (size_t i = 0; i < e->operands.size(); ++i) pass_on(e, i, use, guarded);
+    }
+  }
+
+  void pass_on(Expr e, size_t i, Use use, bool guarded) {
+    Expr operand = (*e)[i];
+    if (operand->operands.empty() || operand->uniform()) return;
+    if (is_move(e->op) && i == 1) {
+      use.known = after_move(m_, use.known, e);
+      if (use.known == Known::Not) return;
+      if (e->op == Op::Neighbor) use.path.emplace_back(e->ref, static_cast<int>((*e)[0]->attr));
+      if (e->op == Op::Shift && (*e)[0]->is_literal()) use.offsets[e->ref] += (*e)[0]->attr;
+    }
+    std::erase_if(use.offsets, [&](const auto& offset) {
+      return offset.second == 0 || !operand->axes.has(offset.first) ||
+             (use.known != Known::Fully && offset.first == m_.vertical);
+    });
+    if (m_.location(operand->axes) == kNone) use.path.clear();
+    if (++count_ > 4 * Module::kMaxNodes) {
+      fail_at(e->span, "this expression is read at too many positions",
+              "assign a part of it to a field in a statement of its own");
+    }
+    add(uses_[operand], std::move(use), guarded || e->guards(i));
+  }
+
+  Candidate stage(Expr e, const Uses& readers) const {
+    Candidate made{e};
+    AxisSet relative = e->op == Op::Scan ? e->axes - AxisSet::of(e->ref) : e->axes;
+    for (const auto& [use, guarded] : readers) {
+      const Candidate& reader = candidates_[use.owner];
+      made.guarded = made.guarded || guarded;
+      made.depth = std::max(made.depth, reader.depth + 1);
+      if (m_.location(e->axes) != kNone) made.elements.emplace(reader.home, use.path);
+      for (const AxisId axis : AxisSet(relative)) {
+        const auto base = reader.halos.find(axis);
+        if (base == reader.halos.end() && m_.axes[axis].kind != AxisKind::Location)
+          relative = relative - AxisSet::of(axis);
+        if (base == reader.halos.end()) continue;
+        const int64_t offset = use.offsets.contains(axis) ? use.offsets.at(axis) : 0;
+        const Halo halo = base->second + Halo{offset, offset};
+        Halo& all = made.halos.try_emplace(axis, halo).first->second;
+        all = all | halo;
+      }
+    }
+    std::erase_if(made.halos, [&](const auto& halo) { return !relative.has(halo.first); });
+    const bool shares = made.elements.size() == 1 && made.elements.begin()->second.empty();
+    made.home = shares ? made.elements.begin()->first : static_cast<int>(candidates_.size());
+    return made;
+  }
+
+  /// Values may share a loop if neither is then computed where it would read outside a field.
+  auto group_key(int n) const {
+    const Candidate& c = candidates_[n];
+    const AxisSet axes = c.node ? c.node->axes : AxisSet();
+    const AxisSet exact = axes - options_.padded - m_.axes_of_kind(axes, AxisKind::Location);
+    Halos halos = c.halos;
+    std::erase_if(halos, [&](const auto& halo) { return !exact.has(halo.first); });
+    const bool alone = !c.node || c.node->op == Op::Scan || std::ssize(halos) != exact.size();
+    return std::tuple(-c.depth, alone ? n : 0, axes, c.guarded, halos, c.elements);
+  }
+
+  Stages grouped() const {
+    std::map<decltype(group_key(0)), std::vector<int>> members;
+    for (int n = static_cast<int>(candidates_.size()) - 1; n >= 0; --n)
+      members[group_key(n)].push_back(n);
+    Stages stages;
+    std::vector<int> group_of(candidates_.size());
+    for (const auto& entry : members) {
+      StageGroup& group = stages.groups.emplace_back();
+      for (const int n : entry.second) {
+        const Candidate& c = candidates_[n];
+        group_of[n] = static_cast<int>(stages.groups.size() - 1);
+        group.guarded = c.guarded;
+        group.home = c.home;
+        if (!c.node) continue;
+        group.nodes.push_back(c.node);
+        stages.group_of[c.node] = group_of[n];
+      }
+    }
+    for (StageGroup& group : stages.groups) group.home = group_of[group.home];
+    return stages;
+  }
+
+  const Module& m_;
+  const PlanOptions& options_;
+  std::unordered_map<Expr, int> costs_;
+  std::unordered_map<Expr, Uses> uses_;
+  /// The first is the segment itself.
+  std::vector<Candidate> candidates_;
+  int64_t count_ = 0;
+};
+
+}  // namespace
+
+Known after_move(const Module& module, Known before, Expr move) {
+  Expr amount = (*move)[0];
+  if (move->op == Op::Neighbor) {
+    const bool fixed = amount->is_literal() && amount->attr >= 0 &&
+                       amount->attr < module.connectivities[move->ref].width;
+    return fixed ? before : Known::Not;
+  }
+  if (move->op == Op::Shift && !move->data_dependent() && amount->is_literal() &&
+      amount->attr >= -kMaxHalo && amount->attr <= kMaxHalo) {
+    return before;
+  }
+  return std::max(before, move->ref == module.vertical ? Known::Horizontally : Known::Not);
+}
+
+Stages choose_stages(const Module& module, std::span<const Expr> roots,
+                     const PlanOptions& options) {
+  return Planner(module, options).run(roots);
+}
+
+}  // namespace fencil

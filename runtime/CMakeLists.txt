@@ -7,4 +7,4 @@ target_link_libraries(fencil_runtime PUBLIC fencil_frontend fencil_scheduler fen
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fencil ${cli_sources})
 target_compile_definitions(fencil PRIVATE FENCIL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(fencil PRIVATE fencil_runtime CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(fencil PRIVATE fencil_runtime CLI11::CLI11)

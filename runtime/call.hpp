@@ -1,0 +1,46 @@
+// A fencil bound to its arguments and compiled for them, ready to be run any number of times.
+#pragma once
+
+#include "runtime/exec/compiled_step.hpp"
+
+namespace fencil {
+
+struct CallOptions : CompileOptions {
+  bool interpret = false;
+  /// Interprets, and makes it an error for a missing value to reach an output.
+  bool check = false;
+};
+
+/// One thread at a time may use a call. The fencil need not outlive it.
+class Call {
+ public:
+  /// `arguments` follow the parameters, with tuples flattened. Their elements, scalars included,
+  /// may change between runs. Throws Error.
+  Call(const Fencil& fencil, const std::vector<Field>& arguments,
+       std::shared_ptr<Scheduler> scheduler, const CallOptions& options = {});
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  /// Throws Error for a wrong index set or a read that leaves its field. Nothing has been written
+  /// then, unless the fault depends on a result of the same run.
+  void run() { sequence_->run(); }
+
+  /// From the syntax tree to callable code, without the set-up of the mesh.
+  double compile_ms() const { return compile_ms_; }
+  /// Over all runs so far.
+  Counters counters() const { return execution_ ? execution_->counters : Counters{}; }
+  /// Null if it is interpreted.
+  const Compilation* compilation() const { return compilation_.get(); }
+
+ private:
+  std::shared_ptr<const Topology> topology_;
+  std::shared_ptr<Scheduler> scheduler_;
+  Program program_;
+  std::unique_ptr<Environment> environment_;
+  std::unique_ptr<Compilation> compilation_;
+  std::unique_ptr<Execution> execution_;
+  std::unique_ptr<Sequence> sequence_;
+  double compile_ms_ = 0;
+};
+
+}  // namespace fencil

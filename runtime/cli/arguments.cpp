@@ -1,0 +1,154 @@
+#include "runtime/cli/arguments.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "frontend/text/printer.hpp"
+#include "runtime/cli/expressions.hpp"
+#include "runtime/cli/input_arrays.hpp"
+
+namespace fencil::cli {
+namespace {
+
+constexpr int64_t kPlaceholderExtent = 8;
+
+class ArgumentMaker {
+ public:
+  ArgumentMaker(const Fencil& fencil, const Options& options, bool placeholders)
+      : fencil_(fencil),
+        m_(fencil.module()),
+        options_(options),
+        placeholders_(placeholders),
+        fields_(fencil.arguments()),
+        given_(fields_.size()),
+        ready_(fields_.size()) {}
+
+  std::vector<Field> run(const Assignments& values, const std::shared_ptr<Scheduler>& scheduler) {
+    read_sizes();
+    for (const auto& [name, value] : values) take(find_parameter(fencil_.program(), name), value);
+    for (FieldId id = 0; id < fencil_.arguments(); ++id) {
+      if (!given_[id]) take_default(id);
+    }
+    for (FieldId id = 0; id < fencil_.arguments(); ++id) {
+      if (!fields_[id].data) fields_[id] = allocate(id, counts_for(id));
+    }
+    for (const auto& [name, value] : values) {
+      if (names_a_file(value)) continue;
+      const Parameter& target = find_parameter(fencil_.program(), name);
+      assign_expression(fencil_, target, value, fields_, ready_, scheduler, options_);
+      for (const FieldId id : parameter_fields({target})) ready_[id] = true;
+    }
+    return std::move(fields_);
+  }
+
+ private:
+  void read_sizes() {
+    for (const std::string& word : options_.sizes) {
+      const auto [name, digits] = split_assignment(word, "AXIS=N");
+      int64_t size = 0;
+      const auto [end, status] =
+          std::from_chars(digits.data(), digits.data() + digits.size(), size);
+      if (status != std::errc() || end != digits.data() + digits.size() || size < 0) {
+        throw UsageError(fmt::format("--size {}: `{}` is not a count", word, digits));
+      }
+      const std::optional<AxisId> axis = m_.find_axis(name);
+      if (!axis) fail("--size {}: `{}` has no axis {}", word, fencil_.program().name, name);
+      if (const auto fixed = fencil_.fixed_extent(*axis); fixed && *fixed != size)
+        fail("--size {}: {} has {} entries", word, name, *fixed);
+      if (!sizes_.emplace(*axis, size).second)
+        throw UsageError(fmt::format("--size is given twice for {}", name));
+    }
+  }
+
+  Field allocate(FieldId id, const std::vector<int64_t>& counts) const {
+    return fencil_.allocate(
+        id, counts,
+        options_.layout == "horizontal" ? Contiguous::Horizontal : Contiguous::Vertical);
+  }
+
+  void set(FieldId id, const Array& array) {
+    fields_[id] = allocate(id, array.shape);
+    fields_[id].assign(array);
+    ready_[id] = true;
+    for (size_t d = 0; d < array.shape.size(); ++d)
+      seen_[m_.fields[id].axes[d]].emplace(array.shape[d], id);
+  }
+
+  void take(const Parameter& parameter, const std::string& value) {
+    for (const FieldId id : parameter_fields({parameter})) {
+      if (given_[id]) throw UsageError(fmt::format("`{}` is given two values", m_.fields[id].name));
+      given_[id] = true;
+    }
+    std::error_code ignored;
+    if (!names_a_file(value)) {
+      const bool has_extension = value.find_first_not_of("0123456789.eE+-") != std::string::npos &&
+                                 value.find('.') != std::string::npos;
+      if (has_extension && std::filesystem::exists(value, ignored))
+        fail("cannot read {}: fields come from .npy and .nc files", value);
+      return;
+    }
+    if (parameter.field == kNone)
+      fail("`{0}` is a tuple\nnote: give a file for each component, as in {0}.0={1}",
+           parameter.name, value);
+    set(parameter.field, read_input(fencil_, parameter.field, value));
+  }
+
+  void take_default(FieldId id) {
+    const std::string& name = m_.fields[id].name;
+    ready_[id] = true;
+    if (placeholders_ || fencil_.is_output(id)) return;
+    if (!is_mesh_variable(fencil_, name)) {
+      fail(
+          "the input `{0}: {1}` has no value\nnote: give it as {0}=NUMBER, {0}=file.npy, "
+          "{0}=file.nc:variable or {0}=EXPRESSION",
+          name, print_type(m_, id));
+    }
+    set(id, fit(fencil_, id, fencil_.topology()->mesh()->variable(name), "the mesh's " + name));
+  }
+
+  std::vector<int64_t> counts_for(FieldId id) {
+    std::vector<int64_t> counts;
+    for (const AxisId axis : m_.fields[id].axes)
+      counts.push_back(count_along(axis, m_.fields[id].name));
+    return counts;
+  }
+
+  int64_t count_along(AxisId axis, const std::string& field) {
+    const std::string& name = m_.axes[axis].name;
+    if (const std::optional<int64_t> fixed = fencil_.fixed_extent(axis)) return *fixed;
+    if (sizes_.contains(axis)) return sizes_[axis];
+    const std::map<int64_t, FieldId>& seen = seen_[axis];
+    if (seen.size() == 1) return seen.begin()->first;
+    if (seen.size() > 1) {
+      fail(
+          "the size of `{0}` along {1} is unclear: `{2}` has {3}, and `{4}` has {5}\nnote: if both "
+          "are right, choose with --size {1}=N",
+          field, name, m_.fields[seen.begin()->second].name, seen.begin()->first,
+          m_.fields[seen.rbegin()->second].name, seen.rbegin()->first);
+    }
+    if (placeholders_) return kPlaceholderExtent;
+    fail("nothing gives the size of `{}` along {}\nnote: give {}--size {}=N", field, name,
+         location_named(name) ? "--mesh, or " : "", name);
+  }
+
+  const Fencil& fencil_;
+  const Module& m_;
+  const Options& options_;
+  bool placeholders_;
+  std::vector<Field> fields_;
+  std::vector<bool> given_;
+  std::vector<bool> ready_;
+  std::map<AxisId, int64_t> sizes_;
+  /// By axis: each extent that a file has, with the first field that has it.
+  std::map<AxisId, std::map<int64_t, FieldId>> seen_;
+};
+
+}  // namespace
+
+std::vector<Field> make_arguments(const Fencil& fencil, const Assignments& values,
+                                  const Options& options,
+                                  const std::shared_ptr<Scheduler>& scheduler, bool placeholders) {
+  return ArgumentMaker(fencil, options, placeholders).run(values, scheduler);
+}
+
+}  // namespace fencil::cli

@@ -1,0 +1,130 @@
+#include "runtime/cli/expressions.hpp"
+
+#include <algorithm>
+
+#include "frontend/text/parser.hpp"
+#include "runtime/call.hpp"
+#include "runtime/cli/input_arrays.hpp"
+
+namespace fencil::cli {
+namespace {
+
+syntax::Type type_of(const Module& m, const Parameter& parameter) {
+  syntax::Type type;
+  for (const Parameter& component : parameter.components)
+    type.components.push_back(type_of(m, component));
+  if (parameter.field == kNone) return type;
+  type.dtype = m.fields[parameter.field].dtype;
+  for (const AxisId axis : m.fields[parameter.field].axes) type.axes.push_back({m.axes[axis].name});
+  return type;
+}
+
+/// A second dimension is taken for the target's sparse axis if that fits, and else for the usual
+/// one.
+syntax::Type type_of(const Fencil& fencil, const Parameter& target, const syntax::Name& name,
+                     const Array& variable) {
+  const Module& m = fencil.module();
+  const Mesh& mesh = *fencil.topology()->mesh();
+  syntax::Type type{variable.dtype};
+  if (variable.shape.empty()) return type;
+  const auto along = std::ranges::find_if(variable.dimensions, [&](const std::string& d) {
+    return mesh.location_of_dimension(d).has_value();
+  });
+  if (along == variable.dimensions.end() || variable.shape.size() > 2) {
+    fail_at(name.span, fmt::format("the mesh's `{}` has the dimensions ({}), which no field has",
+                                   name.text, join(variable.dimensions)));
+  }
+  const Location location = *mesh.location_of_dimension(*along);
+  type.axes.push_back({std::string(name_of(location))});
+  if (variable.shape.size() == 1) return type;
+
+  constexpr std::array usual = {"C2E", "E2C", "V2E"};
+  type.axes.push_back({usual[static_cast<size_t>(location)]});
+  const int64_t width = variable.shape[along == variable.dimensions.begin() ? 1 : 0];
+  const AxisSet axes = target.field == kNone ? AxisSet() : AxisSet::of(m.fields[target.field].axes);
+  for (const AxisId slots : m.axes_of_kind(axes, AxisKind::Slot)) {
+    const Connectivity& link = m.connectivities[m.axes[slots].connectivity];
+    if (link.width == width && m.axes[link.from].name == name_of(location))
+      type.axes[1] = {link.name};
+  }
+  return type;
+}
+
+}  // namespace
+
+bool is_mesh_variable(const Fencil& fencil, const std::string& name) {
+  const Mesh* mesh = fencil.topology()->mesh();
+  return mesh && std::ranges::count(mesh->variable_names(), name) > 0;
+}
+
+void assign_expression(const Fencil& fencil, const Parameter& target, const std::string& text,
+                       const std::vector<Field>& arguments, const std::vector<bool>& ready,
+                       const std::shared_ptr<Scheduler>& scheduler, const Options& options) {
+  const Module& m = fencil.module();
+  const Source source{"the value of " + target.name, text};
+  syntax::File file = fencil.file();
+  const syntax::Term* term = parse_expression(source, file);
+
+  syntax::Fencil wrapper{{"value", term->span}};
+  std::vector<Field> fields;
+  const auto pass = [&](const Parameter& parameter, const std::string& name) {
+    wrapper.parameters.push_back({{name, term->span}, type_of(m, parameter)});
+    for (const FieldId id : parameter_fields({parameter})) fields.push_back(arguments[id]);
+  };
+  std::map<size_t, std::pair<std::string, Array>> variables;
+  const std::vector<syntax::Name> used = free_names(*term);
+  for (const syntax::Name& name : used) {
+    const auto parameter =
+        std::ranges::find(fencil.program().parameters, name.text, &Parameter::name);
+    const bool declared = parameter != fencil.program().parameters.end();
+    const bool defined = std::ranges::any_of(
+        file.definitions, [&](const auto& d) { return d.name.text == name.text; });
+    if (declared && std::ranges::all_of(parameter_fields({*parameter}),
+                                        [&](FieldId id) { return ready[id]; })) {
+      pass(*parameter, name.text);
+    } else if (!defined && is_mesh_variable(fencil, name.text)) {
+      Array variable = fencil.topology()->mesh()->variable(name.text);
+      wrapper.parameters.push_back({name, type_of(fencil, target, name, variable)});
+      variables[fields.size()] = {name.text, std::move(variable)};
+      fields.emplace_back();
+    } else if (declared && !defined && source.text[name.span.end] != '(') {
+      fail_at(name.span, fmt::format("`{}` has no value yet", name.text),
+              "an expression can use the values that come before it");
+    }
+  }
+  // The expression may mean a variable of the mesh by the target's name.
+  const std::string name = std::ranges::count(used, target.name, &syntax::Name::text) > 0
+                               ? target.name + "'"
+                               : target.name;
+  pass(target, name);
+
+  if (target.field != kNone && is_float(m.fields[target.field].dtype)) {
+    const syntax::Name cast{std::string(name_of(m.fields[target.field].dtype)), term->span};
+    const syntax::Term* callee =
+        &file.terms->emplace_back(syntax::Term{syntax::Term::Kind::Name, term->span, {cast}});
+    term = &file.terms->emplace_back(
+        syntax::Term{syntax::Term::Kind::Call, term->span, {}, {callee, term}});
+  }
+  wrapper.body.push_back({syntax::Statement::Kind::Assign,
+                          term->span,
+                          {.name = {name, term->span}, .span = term->span},
+                          term});
+  file.fencils = {std::move(wrapper)};
+
+  const Fencil initializer(std::move(file), {}, fencil.topology());
+  for (auto& [id, variable] : variables) {
+    const Array array = fit(initializer, static_cast<FieldId>(id), std::move(variable.second),
+                            "the mesh's " + variable.first);
+    fields[id] = initializer.allocate(static_cast<FieldId>(id), array.shape);
+    fields[id].assign(array);
+  }
+  // Inputs should not depend on the flags of the run that they feed.
+  CallOptions settings;
+  settings.strict = true;
+  settings.interpret = options.interpret || std::ranges::all_of(fields, [](const Field& field) {
+                         return field.dimensions.empty();
+                       });
+  Call(initializer, fields, scheduler, settings).run();
+}
+
+}  // namespace fencil::cli

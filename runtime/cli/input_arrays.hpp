@@ -1,0 +1,20 @@
+// Reads arrays from files and fits them to the parameters that they are given for.
+#pragma once
+
+#include "runtime/fencil.hpp"
+
+namespace fencil::cli {
+
+/// "file.nc" or "file.nc:variable", split; nothing for any other text.
+std::optional<std::pair<std::string, std::string>> as_netcdf(const std::string& value);
+
+bool names_a_file(const std::string& value);
+
+/// Reads "file.npy" or "file.nc:variable", and fits it.
+Array read_input(const Fencil& fencil, FieldId field, const std::string& value);
+
+/// Puts the dimensions in the declared order, by their names if they have any, and converts the
+/// elements where nothing is lost. Throws Error, naming `origin`, if the array does not fit.
+Array fit(const Fencil& fencil, FieldId field, Array array, const std::string& origin);
+
+}  // namespace fencil::cli

@@ -1,0 +1,109 @@
+// The `fencil` command: its flags and its exit codes.
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+#include <limits>
+
+#include "frontend/support/error.hpp"
+#include "runtime/cli/options.hpp"
+
+namespace fencil::cli {
+namespace {
+
+constexpr int kBadInput = 1;
+constexpr int kBadUsage = 2;
+
+void add_program_options(CLI::App& command, Options& options) {
+  command.add_option("FILE", options.file, "The program")->required();
+  command.add_option("VALUES", options.values,
+                     "NAME=VALUE: a number, file.npy, file.nc:variable or an expression");
+  command.add_option("--entry", options.entry, "The fencil, if the file has several");
+  command.add_option("--mesh", options.mesh,
+                     "An ICON, MPAS or UGRID file, icosahedral:RnBk or torus:NxM");
+  command.add_option("--lattice", options.lattice, "The lookup table of a lattice of your own");
+  command
+      .add_option("--size", options.sizes, "AXIS=N: the extent of fields that come from no file")
+      ->allow_extra_args(false);
+  command.add_option("--layout", options.layout, "The axis with unit stride")
+      ->check(CLI::IsMember({"vertical", "horizontal"}));
+  command.add_flag("--no-colorize", options.no_colorize, "Read every neighbor from its table");
+  command.add_flag("--strict", options.strict,
+                   "No fused multiply-add; sum neighbors in the file's order");
+}
+
+int dispatch(int argc, char** argv) {
+  Options options;
+  CLI::App app("Runs stencil programs on meshes and Cartesian grids.", "fencil");
+  app.set_version_flag("--version", FENCIL_VERSION);
+  app.require_subcommand(0, 1);
+
+  CLI::App* run = app.add_subcommand("run", "Compile a fencil and run it");
+  add_program_options(*run, options);
+  run->add_option("--out", options.outputs, "NAME=FILE: write a field as .npy or .nc")
+      ->allow_extra_args(false);
+  run->add_option("--steps", options.steps, "Call the fencil this many times")
+      ->check(CLI::Range(0, std::numeric_limits<int>::max()));
+  run->add_option("--threads", options.threads, "At most this many threads (default: every core)")
+      ->check(CLI::Range(1, 1 << 16));
+  run->add_flag("--interpret", options.interpret, "Use the reference interpreter");
+  run->add_flag("--check", options.check, "Report the first missing value that reaches an output");
+  run->add_flag("--json", options.json, "Print one JSON object");
+
+  CLI::App* ir = app.add_subcommand("ir", "Print a fencil after a pass of the compiler");
+  add_program_options(*ir, options);
+  ir->add_option("--after", options.after, "The pass")->check(CLI::IsMember(ir_stages()));
+
+  CLI::App* mesh = app.add_subcommand("mesh", "Describe a mesh and its lattice");
+  mesh->add_option("MESH", options.mesh,
+                   "An ICON, MPAS or UGRID file, icosahedral:RnBk or torus:NxM")
+      ->required();
+  mesh->add_option("--out", options.grid_out, "Write it as an ICON grid file");
+  mesh->add_option("--lattice", options.lattice, "The lookup table of a lattice of your own");
+  mesh->add_option("--lattice-out", options.lattice_out, "Write the lookup table in use");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    throw UsageError(error.what());
+  }
+  if (app.get_subcommands().empty()) throw UsageError("give a command: run, ir or mesh");
+  if (run->parsed()) run_command(options);
+  if (ir->parsed()) ir_command(options);
+  if (mesh->parsed()) mesh_command(options);
+  if (std::fflush(stdout) != 0) fail("cannot write to the standard output");
+  return 0;
+}
+
+}  // namespace
+
+std::pair<std::string, std::string> split_assignment(const std::string& word, const char* form) {
+  const size_t sign = word.find('=');
+  if (sign == 0 || sign == std::string::npos || sign + 1 == word.size())
+    throw UsageError(fmt::format("`{}` is not of the form {}", word, form));
+  return {word.substr(0, sign), word.substr(sign + 1)};
+}
+
+}  // namespace fencil::cli
+
+int main(int argc, char** argv) {
+  // A limit on file sizes should be an error that names the file, and leave no temporary one
+  // behind.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return fencil::cli::dispatch(argc, argv);
+  } catch (const fencil::cli::UsageError& error) {
+    std::fprintf(stderr,
+                 "error: %s\nnote: `fencil --help` lists the commands, and `fencil run --help` the "
+                 "flags of one\n",
+                 error.what());
+    return fencil::cli::kBadUsage;
+  } catch (const fencil::Error& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+  } catch (const std::bad_alloc&) {
+    std::fputs("error: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+  }
+  return fencil::cli::kBadInput;
+}

@@ -1,0 +1,77 @@
+// fencil mesh
+#include <algorithm>
+#include <fstream>
+
+#include "runtime/cli/loading.hpp"
+#include "runtime/io/output_files.hpp"
+#include "runtime/lattice/lattice_table.hpp"
+#include "runtime/stopwatch.hpp"
+
+namespace fencil::cli {
+namespace {
+
+std::string describe_table(const Mesh& mesh, const Lattice* lattice, const std::string& name) {
+  const auto end = [](char initial) {
+    return *std::ranges::find_if(kLocations, [&](Location l) { return name_of(l)[0] == initial; });
+  };
+  const Table& table = mesh.table(name);
+  std::string line = fmt::format("  {}: {} slots", name, table.width);
+  if (const auto missing = std::ranges::count(table.entries, Table::kMissing))
+    line += fmt::format(", {} missing", missing);
+  if (!lattice) return line + "\n";
+  const LatticeTable checked =
+      check_table(*lattice, name, end(name.front()), end(name.back()), table);
+  const double share = static_cast<double>(std::ranges::count(checked.regular, 1)) /
+                       static_cast<double>(table.rows());
+  const bool varies = checked.lookup && !checked.lookup->lattice_slots.empty();
+  return line + fmt::format("; {:.1f}% on the lattice{}\n", 100 * share,
+                            varies ? ", slot order varies" : "");
+}
+
+std::string describe(const Mesh& mesh, const Discovery& found, double ms) {
+  std::string text = fmt::format("{} ({}): {} cells, {} edges, {} vertices\n", mesh.name(),
+                                 mesh.format(), mesh.count(Location::Cell),
+                                 mesh.count(Location::Edge), mesh.count(Location::Vertex));
+  const Lattice* lattice = found.lattice ? &*found.lattice : nullptr;
+  if (lattice) {
+    text += fmt::format(
+        "lattice: {}, {} patch{} in {} rows of {} points, found in {:.0f} ms\ncolors: {} Cell, {} "
+        "Edge, {} Vertex\n",
+        lattice->lookup.name, lattice->patch_rows.size(),
+        lattice->patch_rows.size() == 1 ? "" : "es", lattice->rows, lattice->pitch, ms,
+        lattice->colors(Location::Cell), lattice->colors(Location::Edge),
+        lattice->colors(Location::Vertex));
+  } else {
+    text += fmt::format("lattice: none, so kernels read tables ({})\n", found.reason);
+  }
+  text += "connectivities:\n";
+  for (const char* name : {"C2E", "C2V", "E2C", "E2V", "V2E", "V2C"})
+    text += describe_table(mesh, lattice, name);
+  return text + fmt::format("variables: {}\n", join(mesh.variable_names()));
+}
+
+}  // namespace
+
+void mesh_command(const Options& options) {
+  for (const std::string& path : {options.grid_out, options.lattice_out}) {
+    if (!path.empty()) OutputFiles::check_writable(path);
+  }
+  const std::shared_ptr<const Mesh> mesh = Mesh::open(options.mesh);
+  const std::optional<LookupTable> custom = read_lookup_table(options.lattice);
+  const Stopwatch clock;
+  const Discovery found = discover_lattice(*mesh, custom ? &*custom : nullptr);
+  const std::string text = describe(*mesh, found, clock.ms());
+
+  OutputFiles staged;
+  if (!options.lattice_out.empty()) {
+    if (!found.lattice) fail("{} has no lattice to write: {}", mesh->name(), found.reason);
+    std::ofstream file(staged.stage(options.lattice_out));
+    if (!(file << print_lookup_table(found.lattice->lookup) << std::flush))
+      fail("cannot write {}", options.lattice_out);
+  }
+  if (!options.grid_out.empty()) write_icon_grid(staged.stage(options.grid_out), *mesh);
+  staged.commit();
+  fmt::print("{}", text);
+}
+
+}  // namespace fencil::cli

@@ -1,0 +1,30 @@
+// The files that `--out` asks for.
+#pragma once
+
+#include <filesystem>
+
+#include "runtime/cli/loading.hpp"
+
+namespace fencil::cli {
+
+class Outputs {
+ public:
+  /// Throws Error now for what would fail after the run.
+  Outputs(const Fencil& fencil, const Assignments& requests);
+
+  /// Replaces the files only once all of them are written.
+  void write(const std::vector<Field>& arguments) const;
+
+ private:
+  struct File {
+    std::filesystem::path path;
+    bool is_netcdf = false;
+    /// By the name of the variable.
+    std::vector<std::pair<std::string, FieldId>> fields;
+  };
+
+  const Fencil& fencil_;
+  std::map<std::filesystem::path, File> files_;
+};
+
+}  // namespace fencil::cli

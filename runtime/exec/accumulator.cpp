@@ -1,0 +1,74 @@
+#include "runtime/exec/accumulator.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+namespace fencil {
+namespace {
+
+template <typename T>
+T combine_floats(Op op, std::span<const T> terms) {
+  if (op == Op::Mul) return std::accumulate(terms.begin(), terms.end(), T{1}, std::multiplies());
+  T best = terms[0];
+  for (const T term : terms) {
+    if (std::isnan(term)) return term;
+    const bool less = term == best ? std::signbit(term) : term < best;
+    if (less == (op == Op::Min)) best = term;
+  }
+  return best;
+}
+
+template <typename T>
+T combine_integers(Op op, std::span<const T> terms) {
+  const auto wrapping = [&](uint64_t start, auto f) {
+    return static_cast<T>(std::accumulate(terms.begin(), terms.end(), start, f));
+  };
+  switch (op) {
+    case Op::Add: return wrapping(0, std::plus<uint64_t>());
+    case Op::Mul: return wrapping(1, std::multiplies<uint64_t>());
+    case Op::And: return wrapping(~uint64_t{0}, std::bit_and<uint64_t>());
+    case Op::Or: return wrapping(0, std::bit_or<uint64_t>());
+    default: return op == Op::Min ? std::ranges::min(terms) : std::ranges::max(terms);
+  }
+}
+
+}  // namespace
+
+void Accumulator::add(Scalar term) {
+  if (is_exact_sum()) {
+    sum_.add(term.as<double>());
+  } else {
+    value_ = apply(op_, value_, term);
+  }
+}
+
+void Accumulator::add(const std::byte* terms, int64_t count) {
+  dispatch(value_.dtype, [&]<typename T>(T) {
+    const std::span<const T> typed(reinterpret_cast<const T*>(terms), count);
+    if constexpr (std::is_floating_point_v<T>) {
+      is_exact_sum() ? sum_.add(typed.data(), count)
+                     : add(Scalar::of(value_.dtype, combine_floats(op_, typed)));
+    } else {
+      add(Scalar::of(value_.dtype, combine_integers(op_, typed)));
+    }
+  });
+}
+
+void Accumulator::add(const Accumulator& other) {
+  is_exact_sum() ? sum_.add(other.sum_) : add(other.value_);
+}
+
+void Accumulator::clear() {
+  value_ = Scalar::identity(op_, value_.dtype);
+  if (is_exact_sum()) sum_.clear();
+}
+
+Scalar Accumulator::result() const {
+  if (!is_exact_sum()) return value_;
+  return Scalar::of(value_.dtype,
+                    value_.dtype == DType::Float32 ? sum_.to_float() : sum_.to_double());
+}
+
+}  // namespace fencil

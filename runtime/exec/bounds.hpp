@@ -1,0 +1,13 @@
+// Refuses reads that are certain to leave their field. Kernels rely on it: they do not check such
+// reads.
+#pragma once
+
+#include "runtime/exec/pieces.hpp"
+
+namespace fencil {
+
+/// Throws Error, naming the field, the range that it has and the range needed.
+void check_bounds(Environment& environment, const Statement& statement,
+                  std::span<const Piece> pieces);
+
+}  // namespace fencil

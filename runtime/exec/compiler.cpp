@@ -1,0 +1,162 @@
+#include "runtime/exec/compiler.hpp"
+
+#include <algorithm>
+
+#include "frontend/support/deep_stack.hpp"
+
+namespace fencil {
+namespace {
+
+Layout layout_of(Environment& environment, FieldId id) {
+  const Field& field = environment.field(id);
+  const std::vector<int> order = field.order();
+  Layout layout{std::vector<AxisId>(order.size())};
+  std::ranges::transform(order, layout.order.begin(),
+                         [&](int d) { return environment.module().fields[id].axes[d]; });
+  layout.contiguous =
+      !order.empty() && field.dimensions[order.back()].stride == size_of(field.dtype);
+  return layout;
+}
+
+/// Numbers the distinct combinations of axes, bounds and layout.
+std::function<int(FieldId)> shape_numbers(Environment& environment) {
+  return [&environment, known = std::map<std::vector<int64_t>, int>()](FieldId id) mutable {
+    std::vector<int64_t> key;
+    for (const AxisId axis : layout_of(environment, id).order) {
+      const Range bounds = environment.bounds(id, axis);
+      key.insert(key.end(), {axis, bounds.lb, bounds.ub});
+    }
+    return known.try_emplace(std::move(key), static_cast<int>(known.size())).first->second;
+  };
+}
+
+AxisSet strided_axes(const Statement& statement, const Segment& segment) {
+  AxisSet axes;
+  for (const Segment& other : statement.segments) {
+    // A default fills the gaps of the others.
+    if (&other != &segment && !segment.is_default) continue;
+    for (const AxisRange& range : other.set) {
+      if (!range.step->is(1)) axes |= AxisSet::of(range.axis);
+    }
+  }
+  return axes;
+}
+
+std::vector<const Statement*> statements_of(const Program& program) {
+  std::vector<const Statement*> all;
+  for_each_statement(program.body, [&](const Statement& statement) { all.push_back(&statement); });
+  return all;
+}
+
+size_t size_of(const Kernel& kernel) {
+  std::vector<Expr> values(kernel.stores.size());
+  std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
+  return 20 + topological_order(values).size();
+}
+
+}  // namespace
+
+std::optional<LookupTable> lookup_for(Environment& environment) {
+  const Lattice* lattice = environment.topology().lattice();
+  if (!lattice) return std::nullopt;
+  LookupTable lookup{lattice->lookup.name, lattice->lookup.colors};
+  for (ConnectivityId id = 0; id < std::ssize(environment.module().connectivities); ++id) {
+    if (const auto& found = environment.table(id).lookup)
+      lookup.connectivities[environment.module().connectivities[id].name] = *found;
+  }
+  return lookup;
+}
+
+Compilation::Compilation(const Program& core, Environment& environment,
+                         const CompileOptions& options)
+    : target_(Target::host(options.max_vector_bits)) {
+  const std::optional<LookupTable> lookup = lookup_for(environment);
+  with_deep_stack([&] {
+    lowered_ = lower(
+        core, {lookup ? &*lookup : nullptr, !options.strict, !options.strict && target_.has_fma,
+               shape_numbers(environment), options.observe});
+    plan_all(environment, options);
+  });
+}
+
+void Compilation::plan_all(Environment& environment, const CompileOptions& options) {
+  Module& m = *program().module;
+  PlanOptions planning{.layout_of = [&](FieldId id) { return layout_of(environment, id); },
+                       .recompute_limit = options.recompute_limit};
+  for (AxisId axis = 0; axis < std::ssize(m.axes); ++axis) {
+    if (m.axes[axis].kind == AxisKind::Location && environment.numbering(axis))
+      planning.numbered |= AxisSet::of(axis);
+  }
+  const auto add = [&](CompiledNest& compiled, const Statement& statement, size_t n,
+                       const char* suffix) {
+    const Segment& segment = statement.segments[n];
+    planning.padded =
+        segment.colorized == kNone ? AxisSet() : AxisSet::of({axes().row, axes().column});
+    planning.strided = strided_axes(statement, segment);
+    compiled.nest = plan(m, segment, statement.kind == Statement::Kind::Fold, planning);
+    compiled.nest.name = fmt::format("{}.{}{}", program().name, segments_.size() - 1, suffix);
+    nests_.push_back(&compiled);
+  };
+  const std::vector<const Statement*> statements = statements_of(program());
+  const std::vector<const Statement*> colorized =
+      statements_of(lowered_.lattice ? *lowered_.lattice : program());
+  for (size_t s = 0; s < statements.size(); ++s) {
+    for (size_t n = 0; n < statements[s]->segments.size(); ++n) {
+      CompiledSegment& compiled = segments_[&statements[s]->segments[n]];
+      const bool on_lattice = colorized[s]->segments[n].colorized != kNone;
+      if (on_lattice) add(compiled.lattice.emplace(), *colorized[s], n, ".lattice");
+      add(compiled.tables, *statements[s], n, on_lattice ? ".seams" : "");
+    }
+  }
+}
+
+std::vector<KernelRef> Compilation::kernels() const {
+  std::vector<KernelRef> all;
+  for (const CompiledNest* compiled : nests_) {
+    for (size_t k = 0; k < compiled->nest.kernels.size(); ++k) all.push_back({&compiled->nest, k});
+  }
+  return all;
+}
+
+void Compilation::load(Scheduler& scheduler) {
+  // An object has a fixed cost, so there is one for each worker: the next largest kernel goes to
+  // the smallest.
+  std::multimap<size_t, KernelRef, std::greater<>> by_size;
+  for (const KernelRef& ref : kernels())
+    by_size.emplace(size_of(ref.nest->kernels[ref.kernel]), ref);
+  std::vector<std::vector<KernelRef>> shares(std::min<size_t>(scheduler.workers(), by_size.size()));
+  std::vector<size_t> loads(shares.size());
+  for (const auto& [size, ref] : by_size) {
+    const auto lightest = std::ranges::min_element(loads);
+    *lightest += size;
+    shares[lightest - loads.begin()].push_back(ref);
+  }
+  std::vector<std::string> objects(shares.size());
+  scheduler.run({{1, {0}, {std::ssize(shares)}}, {1}}, [&](const Box& tile, int /*worker*/) {
+    const int64_t n = tile.start[0];
+    with_deep_stack([&] {
+      objects[n] = generate_code(*program().module, shares[n], target_, CodeForm::Object);
+    });
+  });
+  code_ = std::make_unique<LoadedCode>(objects);
+  for (CompiledNest* compiled : nests_) {
+    for (size_t k = 0; k < compiled->nest.kernels.size(); ++k)
+      compiled->functions.push_back(code_->find(KernelRef{&compiled->nest, k}.symbol()));
+  }
+}
+
+std::string Compilation::plan_text() const {
+  std::string text;
+  with_deep_stack([&] {
+    for (const CompiledNest* compiled : nests_) text += print(*program().module, compiled->nest);
+  });
+  return text;
+}
+
+std::string Compilation::code_text(CodeForm form) const {
+  std::string text;
+  with_deep_stack([&] { text = generate_code(*program().module, kernels(), target_, form); });
+  return text;
+}
+
+}  // namespace fencil

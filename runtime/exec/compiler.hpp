@@ -1,0 +1,62 @@
+// Takes a program from the core IR to loaded kernels, specialized on the layouts of its fields.
+#pragma once
+
+#include "frontend/lower.hpp"
+#include "jit/codegen.hpp"
+#include "runtime/exec/with_loop.hpp"
+
+namespace fencil {
+
+struct CompileOptions {
+  /// No fused multiply-add, and neighbors are summed in the file's order.
+  bool strict = false;
+  int max_vector_bits = 512;
+  /// See PlanOptions.
+  int recompute_limit = PlanOptions{}.recompute_limit;
+  /// What a tile may keep in cache; 0 takes it from the machine.
+  int64_t cache_bytes = 0;
+  /// Sees the program after each pass.
+  std::function<void(std::string_view pass, const Program&)> observe;
+};
+
+struct CompiledSegment {
+  /// On a lattice, this one computes the seams.
+  CompiledNest tables;
+  std::optional<CompiledNest> lattice;
+};
+
+class Compilation {
+ public:
+  Compilation(const Program& core, Environment& environment, const CompileOptions& options);
+  Compilation(const Compilation&) = delete;
+  Compilation& operator=(const Compilation&) = delete;
+
+  /// Generates the code, on the scheduler's workers, and loads it.
+  void load(Scheduler& scheduler);
+
+  /// What the nests compute.
+  const Program& program() const { return lowered_.tables; }
+  LatticeAxes axes() const { return lowered_.axes; }
+  /// For a segment of program().
+  const CompiledSegment& code_of(const Segment& segment) const { return segments_.at(&segment); }
+
+  std::string plan_text() const;
+  std::string code_text(CodeForm form) const;
+
+ private:
+  void plan_all(Environment& environment, const CompileOptions& options);
+  std::vector<KernelRef> kernels() const;
+
+  Target target_;
+  Lowered lowered_;
+  std::map<const Segment*, CompiledSegment> segments_;
+  /// In the order of the text.
+  std::vector<CompiledNest*> nests_;
+  std::unique_ptr<LoadedCode> code_;
+};
+
+/// The entries of the mesh's lookup table that a program's connectivities need; nothing without a
+/// lattice.
+std::optional<LookupTable> lookup_for(Environment& environment);
+
+}  // namespace fencil

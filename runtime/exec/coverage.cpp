@@ -1,0 +1,117 @@
+#include "runtime/exec/coverage.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "frontend/support/deep_stack.hpp"
+
+namespace fencil {
+namespace {
+
+void add_point(RowSpans& lattice, int64_t row, int32_t column) {
+  const bool continues =
+      std::ssize(lattice.spans) > lattice.first.back() && lattice.spans.back().stop == column;
+  if (lattice.spans.empty()) {
+    lattice.rows.lb = row;
+    lattice.columns.lb = column;
+  }
+  if (!continues) lattice.spans.push_back({column, column});
+  ++lattice.spans.back().stop;
+  lattice.rows.ub = row + 1;
+  lattice.columns = {std::min<int64_t>(lattice.columns.lb, column),
+                     std::max<int64_t>(lattice.columns.ub, column + 1)};
+}
+
+}  // namespace
+
+int Coverage::intern(Chains chains) {
+  std::ranges::sort(chains);
+  chains.erase(std::unique(chains.begin(), chains.end()), chains.end());
+  const auto [entry, is_new] = ids_.try_emplace(chains, static_cast<int>(chains_.size()));
+  if (is_new) chains_.push_back(std::move(chains));
+  return entry->second;
+}
+
+int Coverage::chains_of(const Segment& segment) {
+  std::vector<Expr> roots(segment.outputs.size());
+  std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
+  std::unordered_map<Expr, int> of;
+  const auto joined = [&](std::span<const Expr> parts, Chains all) {
+    for (Expr part : parts) std::ranges::copy(chains_[of[part]], std::back_inserter(all));
+    return intern(std::move(all));
+  };
+  for (Expr e : topological_order(roots)) {
+    if (e->op != Op::Neighbor) {
+      of[e] = joined(e->operands, {});
+      continue;
+    }
+    const ConnectivityId original = environment_.module().connectivities[e->ref].reorders;
+    of[e] = joined({{(*e)[0]}}, {{original == kNone ? e->ref : original, of[(*e)[1]]}});
+  }
+  return joined(roots, {});
+}
+
+const std::vector<uint8_t>& Coverage::regular(int chains) {
+  std::vector<uint8_t>& all = regular_[chains];
+  if (!all.empty()) return all;
+  for (const auto& [connectivity, rest] : chains_[chains]) {
+    const BoundTable& table = environment_.table(connectivity);
+    all.resize(table.regular.size(), 1);
+    std::ranges::transform(all, table.regular, all.begin(), std::bit_and());
+    for (int slot = 0; rest != 0 && slot < environment_.module().connectivities[connectivity].width;
+         ++slot) {
+      const std::vector<uint8_t>& onward = regular(rest);
+      for (int64_t position = 0; position < std::ssize(all); ++position) {
+        if (const int32_t neighbor = table.neighbor(position, slot); neighbor >= 0)
+          all[position] &= onward[neighbor];
+      }
+    }
+  }
+  return all;
+}
+
+std::shared_ptr<const ElementSplit> Coverage::split(AxisId location, const Range& numbers,
+                                                    std::optional<int> chains, Halo rows,
+                                                    Halo columns) {
+  std::erase_if(splits_, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<const ElementSplit>& known =
+      splits_[{location, numbers.lb, numbers.ub, numbers.step, numbers.width,
+               chains.value_or(kNone), rows.least, rows.most, columns.least, columns.most}];
+  if (!known.expired()) return known.lock();
+
+  const Lattice& lattice = *environment_.topology().lattice();
+  const std::vector<int32_t>& number = environment_.numbering(location)->number;
+  std::vector<uint8_t> left(number.size());
+  const bool dense = numbers.dense();
+  std::ranges::transform(number, left.begin(), [&](int32_t n) {
+    return dense ? numbers.lb <= n && n < numbers.ub : numbers.contains(n);
+  });
+  const std::vector<uint8_t>* fits = &left;
+  if (chains.value_or(0) != 0) with_deep_stack([&] { fits = &regular(*chains); });
+
+  auto made = std::make_shared<ElementSplit>();
+  const int colors = lattice.colors(*location_named(environment_.module().axes[location].name));
+  for (int64_t i = 0; i <= lattice.rows; ++i) {
+    made->lattice.first.push_back(std::ssize(made->lattice.spans));
+    if (!chains || i == lattice.rows || i + rows.least < 0 || i + rows.most >= lattice.rows)
+      continue;
+    for (int64_t j = std::max<int64_t>(0, -columns.least);
+         j < lattice.pitch - std::max<int64_t>(0, columns.most); ++j) {
+      const auto position = [&](int color) { return (i * colors + color) * lattice.pitch + j; };
+      bool whole = true;
+      for (int color = 0; color < colors; ++color)
+        whole = whole && left[position(color)] && (*fits)[position(color)];
+      if (!whole) continue;
+      for (int color = 0; color < colors; ++color) left[position(color)] = 0;
+      add_point(made->lattice, i, static_cast<int32_t>(j));
+      made->on_lattice += colors;
+    }
+  }
+  for (int32_t position = 0; position < std::ssize(left); ++position) {
+    if (left[position]) made->rest.push_back(position);
+  }
+  known = made;
+  return made;
+}
+
+}  // namespace fencil

@@ -1,0 +1,96 @@
+#include "runtime/exec/element_lists.hpp"
+
+#include <limits>
+
+namespace fencil {
+namespace {
+
+class Lister {
+ public:
+  Lister(Environment& environment, const Nest& nest, std::span<const int32_t> elements)
+      : environment_(environment),
+        nest_(nest),
+        elements_(elements),
+        listed_at_(nest.kernels.size()) {
+    lists_.starts.resize(nest.kernels.size());
+    for (size_t k = 0; k + 1 < nest.kernels.size(); ++k) {
+      const AxisId location = nest.kernels[k].location;
+      if (location == kNone || nest.kernels[k].home != static_cast<int>(k)) continue;
+      const Numbering* numbering = environment.numbering(location);
+      listed_at_[k].assign(numbering ? numbering->storage_size() : environment.count(location),
+                           kNone);
+      lists_.starts[k] = {0};
+      lists_.indices[nest.kernels[k].list];
+    }
+  }
+
+  ElementLists run(const Range& counter, int64_t chunk) {
+    lists_.starts.back() = {counter.lb};
+    for (int64_t start = counter.lb; start < counter.ub; start += chunk) {
+      lists_.starts.back().push_back(std::min(start + chunk, counter.ub));
+      // Readers come later in the nest, so a kernel's list is complete when its turn comes.
+      for (size_t k = nest_.kernels.size(); k-- > 0;) {
+        const Kernel& kernel = nest_.kernels[k];
+        if (k + 1 < nest_.kernels.size() && !lists_.starts[k].empty())
+          lists_.starts[k].push_back(std::ssize(lists_.indices[kernel.list]));
+        for (const Kernel::Gather& gather : kernel.gathers) follow(kernel, gather);
+      }
+    }
+    return std::move(lists_);
+  }
+
+ private:
+  void follow(const Kernel& reader, const Kernel::Gather& gather) {
+    struct Hop {
+      const BoundTable* table;
+      int slot;
+      bool ordered;
+    };
+    std::vector<Hop> hops;
+    for (const auto& [connectivity, slot] : gather.path) {
+      hops.push_back({&environment_.table(connectivity), slot,
+                      environment_.module().connectivities[connectivity].reorders != kNone});
+    }
+    const std::vector<int64_t>& starts = lists_.starts[reader.home];
+    const bool follows_root = reader.home + 1 == std::ssize(nest_.kernels);
+    const std::span<const int32_t> sources =
+        follows_root ? elements_ : lists_.indices[nest_.kernels[reader.home].list];
+    std::vector<int32_t>& list = lists_.indices[nest_.kernels[gather.producer].list];
+    std::vector<int32_t>& positions = lists_.indices[gather.buffer];
+    const int64_t chunk_start = lists_.starts[gather.producer].back();
+
+    for (int64_t n = starts[starts.size() - 2]; n < starts.back(); ++n) {
+      int32_t element = sources.empty() ? static_cast<int32_t>(n) : sources[n];
+      for (const Hop& hop : hops)
+        element = element < 0 ? element : hop.table->neighbor(element, hop.slot, hop.ordered);
+      if (element < 0) {
+        positions.push_back(0);
+        continue;
+      }
+      int32_t& position = listed_at_[gather.producer][element];
+      if (position < chunk_start) {
+        if (list.size() == std::numeric_limits<int32_t>::max())
+          fail("an intermediate is needed at more than 2^31 elements");
+        position = static_cast<int32_t>(list.size());
+        list.push_back(element);
+      }
+      positions.push_back(position);
+    }
+  }
+
+  Environment& environment_;
+  const Nest& nest_;
+  std::span<const int32_t> elements_;
+  ElementLists lists_;
+  /// By kernel and storage position: where in the kernel's list that element was last put.
+  std::vector<std::vector<int32_t>> listed_at_;
+};
+
+}  // namespace
+
+ElementLists list_elements(Environment& environment, const Nest& nest, const Range& counter,
+                           std::span<const int32_t> elements, int64_t chunk) {
+  return Lister(environment, nest, elements).run(counter, chunk);
+}
+
+}  // namespace fencil

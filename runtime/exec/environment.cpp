@@ -1,0 +1,161 @@
+#include "runtime/exec/environment.hpp"
+
+#include <algorithm>
+
+#include "frontend/text/printer.hpp"
+
+namespace fencil {
+namespace {
+
+Field index_field(const std::vector<int32_t>& entries) {
+  // Nothing writes a derived field.
+  auto* data = reinterpret_cast<std::byte*>(const_cast<int32_t*>(entries.data()));
+  return {DType::Int32, {{{}, 0, std::ssize(entries), sizeof(int32_t)}}, data};
+}
+
+void check_argument(const Fencil& fencil, FieldId id, const Field& field) {
+  const Module& m = fencil.module();
+  const FieldDecl& declared = m.fields[id];
+  std::vector<std::string> axes(field.dimensions.size());
+  std::ranges::transform(field.dimensions, axes.begin(), &Dimension::axis);
+  if (field.dtype != declared.dtype ||
+      !std::ranges::equal(axes, declared.axes, {}, {}, [&](AxisId a) { return m.axes[a].name; })) {
+    fail("`{}` is declared as {}, but its argument is {}[{}]", declared.name, print_type(m, id),
+         name_of(field.dtype), join(axes));
+  }
+  const int size = size_of(field.dtype);
+  for (size_t d = 0; d < axes.size(); ++d) {
+    const Dimension& dimension = field.dimensions[d];
+    if (dimension.lo > dimension.hi || dimension.lo < -Range::kLimit / 4 ||
+        dimension.hi > Range::kLimit / 4 ||
+        (dimension.lo != 0 && m.axes[declared.axes[d]].kind != AxisKind::Cartesian)) {
+      fail("`{}` cannot have the bounds {}: {} .. {}", declared.name, axes[d], dimension.lo,
+           dimension.hi);
+    }
+    if (dimension.numbering != fencil.topology()->numbering(axes[d])) {
+      fail("`{}` is not stored in the order that this mesh gives {}", declared.name, axes[d]);
+    }
+    if (dimension.stride % size != 0 || (dimension.stride == 0 && dimension.extent() > 1 &&
+                                         fencil.is_output(id) && !field.bounds().empty())) {
+      fail("`{}` cannot have a stride of {} bytes along {}", declared.name, dimension.stride,
+           axes[d]);
+    }
+  }
+  if (!field.bounds().empty() &&
+      (!field.data || reinterpret_cast<uintptr_t>(field.data) % size != 0)) {
+    fail("the memory of `{}` is null, or not aligned for {}", declared.name, name_of(field.dtype));
+  }
+}
+
+}  // namespace
+
+std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
+                                               const std::vector<Field>& arguments) {
+  const Module& m = fencil.module();
+  if (std::ssize(arguments) != fencil.arguments()) {
+    fail("`{}` takes {} arguments, but gets {}", fencil.program().name, fencil.arguments(),
+         arguments.size());
+  }
+  std::map<std::string, int64_t> counts;
+  for (AxisId axis = 0; axis < std::ssize(m.axes); ++axis) {
+    if (const std::optional<int64_t> count = fencil.fixed_extent(axis))
+      counts[m.axes[axis].name] = *count;
+  }
+  for (FieldId id = 0; id < fencil.arguments(); ++id) {
+    check_argument(fencil, id, arguments[id]);
+    for (const Dimension& dimension : arguments[id].dimensions) {
+      if (m.axes[*m.find_axis(dimension.axis)].kind == AxisKind::Cartesian) continue;
+      const int64_t count = counts.try_emplace(dimension.axis, dimension.count()).first->second;
+      if (count != dimension.count())
+        fail("`{}` has {} entries along {}, which has {}", m.fields[id].name, dimension.count(),
+             dimension.axis, count);
+    }
+  }
+  for (ConnectivityId id = 0; id < std::ssize(m.connectivities); ++id) {
+    const TableRequest request = request_for(m, id);
+    const Table& table = fencil.topology()->table(request);
+    if (table.rows() != counts.at(request.from)) {
+      fail("the table of {} has {} rows, but {} has {} elements", request.name, table.rows(),
+           request.from, counts.at(request.from));
+    }
+    const auto largest = std::ranges::max_element(table.entries);
+    if (largest == table.entries.end() ||
+        *largest < counts.try_emplace(request.to, *largest + int64_t{1}).first->second)
+      continue;
+    fail("row {} of the table of {} names element {}, but {} has {} elements",
+         (largest - table.entries.begin()) / table.width, request.name, *largest, request.to,
+         counts.at(request.to));
+  }
+  return counts;
+}
+
+Environment::Environment(const Module& module, const Topology& topology,
+                         std::vector<Field> arguments, std::map<std::string, int64_t> counts)
+    : module_(module), topology_(topology), counts_(std::move(counts)) {
+  for (FieldId id = 0; id < std::ssize(arguments); ++id) fields_[id] = std::move(arguments[id]);
+}
+
+const Field& Environment::field(FieldId id) {
+  const auto found = fields_.find(id);
+  return found != fields_.end() ? found->second : fields_.emplace(id, derive(id)).first->second;
+}
+
+Field Environment::derive(FieldId id) {
+  const FieldDecl& declared = module_.fields[id];
+  switch (declared.role) {
+    case FieldRole::Snapshot: return field(declared.of).blank_copy();
+    case FieldRole::Table:
+      return module_.connectivities[declared.of].reorders == kNone ? table(declared.of).table
+                                                                   : table(declared.of).ordered;
+    case FieldRole::LatticeSlot: return table(declared.of).lattice_slot;
+    case FieldRole::FileSlot: return table(declared.of).file_slot;
+    case FieldRole::Number: return index_field(numbering(declared.of)->number);
+    case FieldRole::Position: return index_field(numbering(declared.of)->position);
+    case FieldRole::Color: return color_of(id, field(declared.of));
+    default: throw InternalError("`" + declared.name + "` has no memory");
+  }
+}
+
+Field Environment::color_of(FieldId id, const Field& whole) const {
+  const FieldDecl& declared = module_.fields[id];
+  const std::vector<AxisId>& axes = module_.fields[declared.of].axes;
+  const AxisId location = module_.location(AxisSet::of(axes));
+  const auto d = std::ranges::find(axes, location) - axes.begin();
+  const Lattice& lattice = *topology_.lattice();
+  const int64_t stride = whole.dimensions[d].stride;
+  const int colors = lattice.colors(*location_named(module_.axes[location].name));
+
+  Field part = whole;
+  part.data += declared.color * lattice.pitch * stride;
+  part.dimensions[d] = {{}, 0, lattice.pitch, stride};
+  part.dimensions.insert(part.dimensions.begin() + d,
+                         {{}, 0, lattice.rows, colors * lattice.pitch * stride});
+  return part;
+}
+
+const BoundTable& Environment::table(ConnectivityId connectivity) {
+  const BoundTable*& known = tables_[connectivity];
+  if (!known) known = &topology_.bound(request_for(module_, connectivity));
+  return *known;
+}
+
+int64_t Environment::count(AxisId location) const {
+  const auto found = counts_.find(module_.axes[location].name);
+  if (found == counts_.end())
+    fail("nothing says how many elements {} has\nnote: give a mesh with --mesh",
+         module_.axes[location].name);
+  return found->second;
+}
+
+const Numbering* Environment::numbering(AxisId location) const {
+  return topology_.numbering(module_.axes[location].name).get();
+}
+
+Range Environment::bounds(FieldId id, AxisId axis) {
+  if (module_.axes[axis].kind == AxisKind::Location) return {0, count(axis)};
+  const std::vector<AxisId>& axes = module_.fields[id].axes;
+  const Dimension& dimension = field(id).dimensions[std::ranges::find(axes, axis) - axes.begin()];
+  return {dimension.lo, dimension.hi};
+}
+
+}  // namespace fencil

@@ -1,0 +1,46 @@
+// The memory behind every field of a program: the arguments, and what is derived from them and the
+// mesh.
+#pragma once
+
+#include "runtime/fencil.hpp"
+
+namespace fencil {
+
+/// Throws Error unless the fields fit the fencil's parameters and its tables. Returns the element
+/// count of each location that has one, by name.
+std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
+                                               const std::vector<Field>& arguments);
+
+/// Makes derived fields at first use, so only one thread may use it at a time.
+class Environment {
+ public:
+  Environment(const Module& module, const Topology& topology, std::vector<Field> arguments,
+              std::map<std::string, int64_t> counts);
+
+  const Module& module() const { return module_; }
+  const Topology& topology() const { return topology_; }
+
+  /// Its dimensions follow the declared axes.
+  const Field& field(FieldId id);
+  /// One color of `whole`, which holds the field that the Color field `id` is a part of.
+  Field color_of(FieldId id, const Field& whole) const;
+  const BoundTable& table(ConnectivityId connectivity);
+
+  /// Of a location.
+  int64_t count(AxisId location) const;
+  const Numbering* numbering(AxisId location) const;
+
+  /// A field's bounds along one of its axes, with elements counted by number.
+  Range bounds(FieldId id, AxisId axis);
+
+ private:
+  Field derive(FieldId id);
+
+  const Module& module_;
+  const Topology& topology_;
+  std::map<FieldId, Field> fields_;
+  std::map<std::string, int64_t> counts_;
+  std::map<ConnectivityId, const BoundTable*> tables_;
+};
+
+}  // namespace fencil

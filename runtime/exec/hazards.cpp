@@ -1,0 +1,174 @@
+#include "runtime/exec/hazards.hpp"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "runtime/interpreter/evaluator.hpp"
+
+namespace fencil {
+namespace {
+
+constexpr size_t kMaxAccesses = 512;
+constexpr int64_t kMaxOffset = int64_t{1} << 40;
+
+/// How the index of a read along one axis follows from the index being written.
+struct Reach {
+  enum class Kind : uint8_t {
+    Offset,
+    Fixed,
+    Column,  ///< anywhere, but within a scan, which is finished before its column is written
+    Anywhere,
+  };
+  Kind kind = Kind::Offset;
+  int64_t value = 0;
+
+  auto operator<=>(const Reach&) const = default;
+};
+
+/// An absent axis is read at the index being written.
+using Access = std::map<AxisId, Reach>;
+
+Access after_move(Environment& environment, Expr e, Access access) {
+  const AxisId axis =
+      e->op == Op::Neighbor ? environment.module().connectivities[e->ref].to : e->ref;
+  Reach& reach = access[axis];
+  if (reach.kind == Reach::Kind::Column) return access;
+  const bool known = e->op != Op::Neighbor && !e->data_dependent();
+  const int64_t amount = known ? evaluate(environment, (*e)[0]).bits : 0;
+  if (!known || amount < -kMaxOffset || amount > kMaxOffset) {
+    reach = {Reach::Kind::Anywhere};
+  } else if (e->op == Op::At) {
+    reach = {Reach::Kind::Fixed, amount};
+  } else if (reach.kind != Reach::Kind::Anywhere) {
+    reach.value += amount;
+  }
+  if (reach == Reach{}) access.erase(axis);
+  return access;
+}
+
+/// The ways in which a segment reads each of `fields`.
+std::map<FieldId, std::set<Access>> accesses_of(Environment& environment, const Segment& segment,
+                                                const std::set<FieldId>& fields) {
+  std::vector<Expr> roots(segment.outputs.size());
+  std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
+  const std::vector<Expr> order = topological_order(roots);
+  std::unordered_map<Expr, std::set<Access>> at;
+  for (Expr e : order) {
+    const bool reads = e->op == Op::Field && fields.contains(e->ref);
+    if (reads ||
+        std::ranges::any_of(e->operands, [&](Expr operand) { return at.contains(operand); }))
+      at[e];
+  }
+  const auto add = [&](Expr e, Access access) {
+    const auto found = at.find(e);
+    if (found == at.end()) return;
+    std::erase_if(access, [&](const auto& entry) { return !e->axes.has(entry.first); });
+    if (found->second.size() >= kMaxAccesses) {
+      for (const AxisId axis : e->axes) access[axis] = {Reach::Kind::Anywhere};
+    }
+    found->second.insert(std::move(access));
+  };
+  for (Expr root : roots) add(root, {});
+
+  std::map<FieldId, std::set<Access>> found;
+  for (auto it = order.rbegin(); it != order.rend(); ++it) {
+    Expr e = *it;
+    if (!at.contains(e)) continue;
+    if (e->op == Op::Field) found[e->ref] = at[e];
+    for (Access access : at[e]) {
+      if (e->op == Op::Scan) access[e->ref] = {Reach::Kind::Column};
+      for (size_t i = 0; i < e->operands.size(); ++i)
+        add((*e)[i], is_move(e->op) && i == 1 ? after_move(environment, e, access) : access);
+    }
+  }
+  return found;
+}
+
+bool is_same_view(Environment& environment, FieldId a, FieldId b) {
+  const Field& x = environment.field(a);
+  const Field& y = environment.field(b);
+  return x.data == y.data && size_of(x.dtype) == size_of(y.dtype) && x.dimensions == y.dimensions;
+}
+
+IndexSet indices_read(Environment& environment, FieldId field, const Access& access,
+                      const Piece& reader) {
+  IndexSet set;
+  for (const AxisId axis : environment.module().fields[field].axes) {
+    const Reach reach = access.contains(axis) ? access.at(axis) : Reach{};
+    if (reach.kind == Reach::Kind::Offset) {
+      set.push_back(reader.along(axis).shifted(reach.value));
+    } else {
+      set.push_back(reach.kind == Reach::Kind::Fixed ? Range{reach.value, reach.value + 1}
+                                                     : environment.bounds(field, axis));
+    }
+  }
+  return set;
+}
+
+Box storage_of(Environment& environment, FieldId field, const IndexSet& set) {
+  const Field& memory = environment.field(field);
+  if (is_empty(set)) return intersect(memory.bounds(), {memory.bounds().rank});
+  Box box = intersect(bounds_of(set), memory.bounds());
+  for (int d = 0; d < box.rank; ++d) {
+    if (!memory.dimensions[d].numbering) continue;
+    box.start[d] = 0;
+    box.stop[d] = memory.dimensions[d].hi;
+  }
+  return box;
+}
+
+bool overwrites(Environment& environment, const Statement& statement, const Piece& writer,
+                FieldId field, const IndexSet& read, bool own_elements) {
+  return std::ranges::any_of(statement.segments[writer.segment].outputs, [&](const Output& output) {
+    if (!environment.field(output.target).overlaps(environment.field(field))) return false;
+    if (!is_same_view(environment, output.target, field)) return true;
+    IndexSet written;
+    for (const AxisId axis : environment.module().fields[field].axes)
+      written.push_back(writer.along(axis));
+    return !own_elements && overlap(read, written);
+  });
+}
+
+}  // namespace
+
+std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& statement,
+                                    std::span<const Piece> pieces) {
+  if (statement.kind != Statement::Kind::Assign) return {};
+  const std::vector<FieldId> targets = targets_of(statement);
+  std::set<FieldId> at_risk;
+  for (Expr e : topological_order(expressions_of(statement))) {
+    const auto shares_memory = [&](FieldId target) {
+      return environment.field(target).overlaps(environment.field(e->ref));
+    };
+    if (e->op == Op::Field && std::ranges::any_of(targets, shares_memory)) at_risk.insert(e->ref);
+  }
+  if (at_risk.empty()) return {};
+  std::vector<std::map<FieldId, std::set<Access>>> accesses;
+  for (const Segment& segment : statement.segments)
+    accesses.push_back(accesses_of(environment, segment, at_risk));
+
+  std::map<FieldId, Box> boxes;
+  std::set<FieldId> copied;
+  for (const Piece& reader : pieces) {
+    for (const auto& [field, ways] : accesses[reader.segment]) {
+      for (const Access& access : ways) {
+        const IndexSet read = indices_read(environment, field, access, reader);
+        const Box box = storage_of(environment, field, read);
+        Box& all = boxes.try_emplace(field, box).first->second;
+        all = hull(all, box);
+        const bool in_place = std::ranges::all_of(
+            access, [](const auto& entry) { return entry.second.kind == Reach::Kind::Column; });
+        const auto endangers = [&](const Piece& writer) {
+          return overwrites(environment, statement, writer, field, read,
+                            in_place && &writer == &reader);
+        };
+        if (!copied.contains(field) && std::ranges::any_of(pieces, endangers)) copied.insert(field);
+      }
+    }
+  }
+  std::erase_if(boxes, [&](const auto& entry) { return !copied.contains(entry.first); });
+  return boxes;
+}
+
+}  // namespace fencil

@@ -1,0 +1,13 @@
+// A statement reads the values from before it. This finds the fields for which that takes a copy.
+#pragma once
+
+#include "runtime/exec/pieces.hpp"
+
+namespace fencil {
+
+/// By field: the box, in storage positions, that must be read from a copy because the statement may
+/// overwrite a part of it first. A pointwise update and a red-black sweep need none.
+std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& statement,
+                                    std::span<const Piece> pieces);
+
+}  // namespace fencil

@@ -1,0 +1,130 @@
+#include "runtime/exec/pieces.hpp"
+
+#include <algorithm>
+
+#include "runtime/interpreter/evaluator.hpp"
+
+namespace fencil {
+namespace {
+
+Range resolve(Environment& environment, const AxisRange& range, Span span) {
+  const auto value = [&](Expr e) {
+    return std::clamp(evaluate(environment, e).bits, -Range::kLimit, Range::kLimit);
+  };
+  Range found{value(range.lb), value(range.ub), value(range.step), value(range.width)};
+  if (found.step < 1) {
+    fail_at(span, fmt::format("a step must be at least 1, but the one along {} is {}",
+                              environment.module().axes[range.axis].name, found.step));
+  }
+  if (found.dense()) found.step = found.width = 1;
+  return found;
+}
+
+Piece piece_of(Environment& environment, const Statement& statement, size_t n) {
+  const Module& m = environment.module();
+  const Segment& segment = statement.segments[n];
+  const FieldId target = segment.outputs[0].target;
+  Piece piece{n, m.fields[target].axes};
+  if (statement.kind == Statement::Kind::Fold) {
+    for (const AxisRange& range : segment.set) piece.axes.push_back(range.axis);
+  }
+  for (const AxisId axis : piece.axes) {
+    const AxisRange* range = segment.range(axis);
+    piece.set.push_back(range ? resolve(environment, *range, segment.span)
+                              : environment.bounds(target, axis));
+  }
+  if (is_empty(piece.set)) return piece;
+
+  for (const AxisId axis : piece.axes) {
+    const bool is_location = m.axes[axis].kind == AxisKind::Location;
+    if (statement.kind == Statement::Kind::Fold && !is_location) continue;
+    const Range has = environment.bounds(target, axis);
+    const Range& wanted = piece.along(axis);
+    if (wanted.lb >= has.lb && wanted.last() < has.ub) continue;
+    fail_at(segment.span,
+            fmt::format("{} has {}, but the index set needs {}",
+                        is_location ? "the mesh" : "`" + m.fields[target].name + "`",
+                        describe(m, axis, has.lb, has.ub),
+                        describe(m, axis, wanted.lb, wanted.last() + 1)),
+            "an upper bound is not included, and indices count from `lo(field, axis)`");
+  }
+  return piece;
+}
+
+std::optional<FieldId> common_target(const Segment& a, const Segment& b) {
+  for (const Output& output : a.outputs) {
+    if (std::ranges::count(b.outputs, output.target, &Output::target) > 0) return output.target;
+  }
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_overlap(const Module& m, const Statement& statement, const Piece& a,
+                                 const Piece& b, FieldId target) {
+  std::vector<std::string> indices;
+  for (const AxisId axis : a.axes) {
+    indices.push_back(fmt::format("{} = {}", m.axes[axis].name,
+                                  *first_common(a.along(axis), b.along(axis), a.along(axis).lb)));
+  }
+  fail_at(
+      statement.segments[b.segment].span,
+      fmt::format("two index sets of `{}` overlap at [{}]", m.fields[target].name, join(indices)),
+      "the other is at " + statement.segments[a.segment].span.place());
+}
+
+/// `other` in the order of the axes of `like`.
+IndexSet aligned(const Piece& other, const Piece& like) {
+  IndexSet set(like.axes.size());
+  std::ranges::transform(like.axes, set.begin(), [&](AxisId axis) { return other.along(axis); });
+  return set;
+}
+
+}  // namespace
+
+const Range& Piece::along(AxisId axis) const {
+  return set.at(std::ranges::find(axes, axis) - axes.begin());
+}
+
+std::vector<Piece> resolve_pieces(Environment& environment, const Statement& statement) {
+  std::vector<Piece> pieces;
+  std::vector<Piece> defaults;
+  for (size_t n = 0; n < statement.segments.size(); ++n) {
+    Piece piece = piece_of(environment, statement, n);
+    if (!is_empty(piece.set))
+      (statement.segments[n].is_default ? defaults : pieces).push_back(std::move(piece));
+  }
+  if (statement.kind == Statement::Kind::Fold) return pieces;
+
+  const auto shared = [&](const Piece& a, const Piece& b) {
+    return common_target(statement.segments[a.segment], statement.segments[b.segment]);
+  };
+  const size_t written = pieces.size();
+  for (size_t b = 0; b < written; ++b) {
+    for (const Piece& a : std::span(pieces).first(b)) {
+      const std::optional<FieldId> target = shared(a, pieces[b]);
+      if (target && overlap(a.set, aligned(pieces[b], a)))
+        refuse_overlap(environment.module(), statement, a, pieces[b], *target);
+    }
+  }
+  for (const Piece& whole : defaults) {
+    std::vector<IndexSet> taken;
+    for (const Piece& other : std::span(pieces).first(written)) {
+      if (shared(whole, other)) taken.push_back(aligned(other, whole));
+    }
+    try {
+      for (IndexSet& rest : complement(whole.set, taken))
+        pieces.push_back({whole.segment, whole.axes, std::move(rest)});
+    } catch (const std::length_error&) {
+      fail_at(statement.segments[whole.segment].span,
+              fmt::format("the other segments cut this one into more than {} parts",
+                          kMaxComplementSets),
+              "assign the default to the whole target in a statement before");
+    }
+  }
+  return pieces;
+}
+
+std::string describe(const Module& module, AxisId axis, int64_t lb, int64_t ub) {
+  return fmt::format("{}: {} .. {}", module.axes[axis].name, lb, ub);
+}
+
+}  // namespace fencil

@@ -1,0 +1,26 @@
+// The index sets of a statement, for the values that its scalars have now.
+#pragma once
+
+#include "runtime/exec/environment.hpp"
+
+namespace fencil {
+
+/// An index set of one segment. It is not empty, and a dense range has step and width 1.
+struct Piece {
+  size_t segment = 0;
+  /// The target's axes; for a fold, those of the segment. Locations count by element number.
+  std::vector<AxisId> axes;
+  IndexSet set;
+
+  const Range& along(AxisId axis) const;
+};
+
+/// A default segment may have many pieces, and an empty one has none. Throws Error for a step below
+/// 1, a set that leaves its target, and sets of one target that overlap. The outputs of a segment
+/// have one shape.
+std::vector<Piece> resolve_pieces(Environment& environment, const Statement& statement);
+
+/// "K: 0 .. 10"
+std::string describe(const Module& module, AxisId axis, int64_t lb, int64_t ub);
+
+}  // namespace fencil

@@ -1,0 +1,115 @@
+#include "runtime/exec/sequence.hpp"
+
+#include <algorithm>
+
+#include "runtime/exec/bounds.hpp"
+#include "runtime/interpreter/evaluator.hpp"
+
+namespace fencil {
+namespace {
+
+std::vector<FieldId> controls_of(const Statement& statement) {
+  std::vector<Expr> indices;
+  if (statement.kind == Statement::Kind::If) indices.push_back(statement.value);
+  for (const Segment& segment : statement.segments) {
+    for (const AxisRange& range : segment.set)
+      indices.insert(indices.end(), {range.lb, range.ub, range.step, range.width});
+  }
+  for (Expr e : topological_order(expressions_of(statement))) {
+    if (e->op == Op::Shift || e->op == Op::At || e->op == Op::Where || e->op == Op::Scan)
+      indices.push_back((*e)[0]);
+    if (e->op == Op::Where || e->op == Op::Scan) indices.push_back((*e)[1]);
+  }
+  // Kernels read for themselves whatever varies from place to place.
+  std::vector<Expr> scalars = topological_order(indices);
+  std::erase_if(scalars, [](Expr e) { return !e->uniform(); });
+  std::vector<FieldId> fields;
+  for (Expr e : topological_order(scalars)) {
+    if (e->op == Op::Field) fields.push_back(e->ref);
+  }
+  return fields;
+}
+
+}  // namespace
+
+Sequence::Sequence(Environment& environment, const std::vector<Statement>& body,
+                   const MakeStep& make_step)
+    : environment_(environment) {
+  std::vector<FieldId> written;
+  entries_ = build(body, make_step, written);
+}
+
+std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
+                                             const MakeStep& make_step,
+                                             std::vector<FieldId>& written) {
+  std::vector<Entry> entries;
+  for (const Statement& statement : body) {
+    Entry entry{&statement,
+                statement.segments.empty() && statement.kind != Statement::Kind::Fold
+                    ? nullptr
+                    : make_step(statement),
+                controls_of(statement)};
+    entry.seen.resize(entry.controls.size());
+    for (const FieldId control : entry.controls) {
+      const auto changes = [&](FieldId target) {
+        return environment_.field(target).overlaps(environment_.field(control));
+      };
+      entry.foreseeable = entry.foreseeable && std::ranges::none_of(written, changes);
+    }
+    for (const FieldId target : targets_of(statement)) {
+      if (std::ranges::count(written, target) == 0) written.push_back(target);
+    }
+    entry.then_body = build(statement.then_body, make_step, written);
+    entry.else_body = build(statement.else_body, make_step, written);
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+void Sequence::prepare(Entry& entry) {
+  for (size_t n = 0; n < entry.controls.size(); ++n) {
+    const Field& control = environment_.field(entry.controls[n]);
+    const bool same = control.dimensions.empty() &&
+                      std::exchange(entry.seen[n], control.value().bits) == control.value().bits;
+    entry.prepared = entry.prepared && same;
+  }
+  if (entry.prepared) return;
+  const std::vector<Piece> pieces = resolve_pieces(environment_, *entry.statement);
+  check_bounds(environment_, *entry.statement, pieces);
+  if (entry.step) entry.step->prepare(pieces);
+  entry.prepared = true;
+}
+
+std::vector<Sequence::Entry>& Sequence::branch(Entry& entry) {
+  return evaluate(environment_, entry.statement->value).bits ? entry.then_body : entry.else_body;
+}
+
+void Sequence::foresee(std::vector<Entry>& entries) {
+  for (Entry& entry : entries) {
+    if (!entry.foreseeable) continue;
+    prepare(entry);
+    if (entry.statement->kind == Statement::Kind::If) foresee(branch(entry));
+  }
+}
+
+void Sequence::run(std::vector<Entry>& entries) {
+  for (Entry& entry : entries) {
+    prepare(entry);
+    if (entry.step) {
+      entry.step->run();
+    } else if (entry.statement->kind == Statement::Kind::If) {
+      run(branch(entry));
+    } else {
+      const FieldId snapshot = entry.statement->target;
+      const Field& source = environment_.field(environment_.module().fields[snapshot].of);
+      copy_box(environment_.field(snapshot), source, source.bounds());
+    }
+  }
+}
+
+void Sequence::run() {
+  foresee(entries_);
+  run(entries_);
+}
+
+}  // namespace fencil

@@ -1,0 +1,127 @@
+#include "runtime/exec/tile_shape.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace fencil {
+namespace {
+
+/// Less work than this is not worth a call of its own, or a thread of its own.
+constexpr double kPointsPerCall = 1024;
+constexpr double kPointsPerTask = 16384;
+constexpr int kTasksPerWorker = 8;
+/// A tile is at least this many times as long as its halo, which is computed twice.
+constexpr int64_t kHaloRatio = 8;
+constexpr int64_t kShortestVectorRun = 64;
+
+class Chooser {
+ public:
+  Chooser(const Module& module, const Nest& nest, std::span<const Box> boxes)
+      : m_(module), nest_(nest), loops_(nest.root().loops), boxes_(boxes) {
+    for (int d = 0; d < rank(); ++d) shape_.extents[d] = boxes.back().extent(d);
+  }
+
+  TileShape run(int workers, double cache_bytes) {
+    std::vector<int> order;
+    for (int d = 0; d < rank(); ++d) {
+      if (!nest_.uncut.has(loops_[d]) && loops_[d] != nest_.rolled) order.push_back(d);
+    }
+    // Cutting costs nothing along an axis that has neither a halo nor vectors.
+    std::ranges::sort(order, {}, [&](int d) { return std::tuple(is_vector(d), halo(d) > 0, d); });
+    for (const int d : order) {
+      while (footprint() > cache_bytes && halve(d)) {
+      }
+    }
+    for (int d = 0; d < rank(); ++d) {
+      while (workers > 1 && tasks() < kTasksPerWorker * workers && points() >= 2 * kPointsPerTask &&
+             !nest_.uncut.has(loops_[d]) && halve(d)) {
+      }
+    }
+    if (const auto rolled = std::ranges::find(loops_, nest_.rolled); rolled != loops_.end()) {
+      const int64_t rows = shape_.extents[rolled - loops_.begin()];
+      shape_.rows_per_step =
+          std::clamp(static_cast<int64_t>(kPointsPerCall * rows / points()), int64_t{1}, rows);
+    }
+    return shape_;
+  }
+
+ private:
+  int rank() const { return static_cast<int>(loops_.size()); }
+  bool is_vector(int d) const {
+    return std::ranges::count(nest_.kernels, loops_[d], &Kernel::vector_axis) > 0;
+  }
+
+  int64_t halo(int buffer, AxisId axis) const {
+    const auto found = nest_.reach.find(buffer);
+    return found != nest_.reach.end() && found->second.contains(axis)
+               ? found->second.at(axis).size()
+               : 0;
+  }
+
+  int64_t halo(int d) const {
+    int64_t widest = loops_[d] == nest_.root().location && nest_.kernels.size() > 1 ? 2 : 0;
+    for (const auto& entry : nest_.reach)
+      widest = std::max(widest, std::min<int64_t>(halo(entry.first, loops_[d]), 64));
+    return widest;
+  }
+
+  bool halve(int d) {
+    const int64_t half = (shape_.extents[d] + 1) / 2;
+    if (shape_.extents[d] == 1 ||
+        half < std::max(is_vector(d) ? kShortestVectorRun : 1, kHaloRatio * halo(d)))
+      return false;
+    shape_.extents[d] = half;
+    return true;
+  }
+
+  double points() const {
+    double product = 1;
+    for (int d = 0; d < rank(); ++d) product *= static_cast<double>(shape_.extents[d]);
+    return product;
+  }
+
+  double tasks() const { return static_cast<double>(boxes_.back().volume()) / points(); }
+
+  /// The bytes that a tile keeps between two uses: its stages, and with them or a halo, its fields'
+  /// rows.
+  double footprint() const {
+    double total = 0;
+    for (int n = 0; n < std::ssize(nest_.buffers); ++n) {
+      const Buffer& buffer = nest_.buffers[n];
+      double bytes = size_of(m_.fields[buffer.field].dtype);
+      for (const AxisId axis : m_.fields[buffer.field].axes)
+        bytes *= static_cast<double>(kept(n, axis));
+      if (buffer.is_scratch() || nest_.rolled != kNone) total += bytes;
+    }
+    return total;
+  }
+
+  int64_t kept(int n, AxisId axis) const {
+    const Buffer& buffer = nest_.buffers[n];
+    const int64_t extra = std::min<int64_t>(halo(n, axis), 64);
+    if (axis == nest_.rolled)
+      return buffer.is_scratch() ? std::bit_ceil<uint64_t>(extra + 1) : extra + 1;
+    if (m_.axes[axis].kind == AxisKind::Location) axis = nest_.root().location;
+    if (const auto d = std::ranges::find(loops_, axis); d != loops_.end())
+      return shape_.extents[d - loops_.begin()] + extra;
+    if (!buffer.is_scratch()) return 1;
+    const std::vector<AxisId>& own = nest_.kernels[buffer.producer].loops;
+    return boxes_[buffer.producer].extent(
+        static_cast<int>(std::ranges::find(own, axis) - own.begin()));
+  }
+
+  const Module& m_;
+  const Nest& nest_;
+  const std::vector<AxisId>& loops_;
+  std::span<const Box> boxes_;
+  TileShape shape_;
+};
+
+}  // namespace
+
+TileShape choose_tile_shape(const Module& module, const Nest& nest, std::span<const Box> boxes,
+                            int workers, int64_t cache_bytes) {
+  return Chooser(module, nest, boxes).run(workers, static_cast<double>(cache_bytes));
+}
+
+}  // namespace fencil

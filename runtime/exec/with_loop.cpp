@@ -1,0 +1,315 @@
+#include "runtime/exec/with_loop.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "runtime/interpreter/evaluator.hpp"
+#include "runtime/memory.hpp"
+
+namespace fencil {
+namespace {
+
+int position_of(const std::vector<AxisId>& axes, AxisId axis) {
+  const auto found = std::ranges::find(axes, axis);
+  return found == axes.end() ? kNone : static_cast<int>(found - axes.begin());
+}
+
+int64_t address_of(const void* pointer) { return reinterpret_cast<intptr_t>(pointer); }
+
+}  // namespace
+
+void Workspace::reserve(int64_t bytes) {
+  if (bytes <= bytes_) return;
+  for (std::shared_ptr<std::byte>& block : blocks_)
+    block = allocate_zeros(bytes, "the intermediates of a tile");
+  bytes_ = bytes;
+}
+
+WithLoop::WithLoop(Environment& environment, const CompiledNest& code, LoopDomain domain,
+                   const std::function<Field(const Buffer&)>& memory_of, Workspace& workspace,
+                   int64_t cache_bytes)
+    : nest_(code.nest),
+      functions_(code.functions),
+      domain_(std::move(domain)),
+      workspace_(workspace) {
+  find_boxes(environment);
+  shape_ = choose_tile_shape(environment.module(), nest_, boxes_, workspace.workers(), cache_bytes);
+  work_ = {boxes_.back(), shape_.extents};
+  for (const AxisId axis : nest_.uncut& AxisSet::of(nest_.root().loops))
+    work_.uncut |= 1U << dimension_of(axis);
+  if (std::ranges::any_of(nest_.kernels,
+                          [](const Kernel& kernel) { return !kernel.gathers.empty(); }))
+    list_chunks(environment);
+  bind(environment, memory_of);
+  workspace.reserve(place_scratch(environment.module()));
+}
+
+int WithLoop::dimension_of(AxisId axis) const { return position_of(nest_.root().loops, axis); }
+
+void WithLoop::find_boxes(Environment& environment) {
+  const size_t kernels = nest_.kernels.size();
+  std::vector<std::optional<Box>> needed(kernels);
+  needed.back() = bounds_of(domain_.set);
+  boxes_.assign(kernels, Box{1});
+  follows_.resize(kernels);
+  for (size_t k = kernels; k-- > 0;) {
+    const Kernel& kernel = nest_.kernels[k];
+    if (!needed[k]) continue;
+    Box& box = boxes_[k] = *needed[k];
+    if (kernel.is_scan()) {
+      box.start[box.rank - 1] =
+          std::clamp(evaluate(environment, kernel.lb).bits, -Range::kLimit, Range::kLimit);
+      box.stop[box.rank - 1] =
+          std::clamp(evaluate(environment, kernel.ub).bits, -Range::kLimit, Range::kLimit);
+    }
+    if (box.empty()) continue;
+    for (int d = 0; d < box.rank; ++d) {
+      const AxisId axis =
+          kernel.loops[d] == kernel.location ? nest_.root().location : kernel.loops[d];
+      const int along = nest_.uncut.has(axis) ? kNone : dimension_of(axis);
+      const bool has_halo = along != kNone && kernel.loops[d] != kernel.location;
+      follows_[k].push_back({along, has_halo ? Halo{box.start[d] - boxes_.back().start[along],
+                                                    box.stop[d] - boxes_.back().stop[along]}
+                                             : Halo{}});
+    }
+    for (const auto& [buffer, halos] : kernel.reads) {
+      const int producer = nest_.buffers[buffer].producer;
+      if (producer == kNone) continue;
+      const Kernel& stage = nest_.kernels[producer];
+      Box read{static_cast<int>(stage.loops.size())};
+      for (int d = 0; d < read.rank; ++d) {
+        // Lists give the range along a location, and a scan has its own.
+        const bool follows =
+            stage.loops[d] != stage.location && !(stage.is_scan() && d + 1 == read.rank);
+        const int own = position_of(kernel.loops, stage.loops[d]);
+        read.start[d] = follows ? box.start[own] + halos.at(stage.loops[d]).least : 0;
+        read.stop[d] = follows ? box.stop[own] + halos.at(stage.loops[d]).most : 1;
+      }
+      needed[producer] = needed[producer] ? hull(*needed[producer], read) : read;
+    }
+  }
+}
+
+void WithLoop::list_chunks(Environment& environment) {
+  const int d = dimension_of(nest_.root().location);
+  const std::span<const int32_t> elements =
+      nest_.root().list == kNone ? std::span<const int32_t>() : domain_.split->rest;
+  lists_ = list_elements(environment, nest_, {work_.bounds.start[d], work_.bounds.stop[d]},
+                         elements, shape_.extents[d]);
+  work_.bounds.start[d] = 0;
+  work_.bounds.stop[d] = std::ssize(lists_->starts.back()) - 1;
+  work_.tile[d] = 1;
+}
+
+void WithLoop::bind(Environment& environment,
+                    const std::function<Field(const Buffer&)>& memory_of) {
+  arguments_.resize(nest_.words);
+  std::ranges::transform(nest_.uniforms, arguments_.begin(),
+                         [&](Expr e) { return evaluate(environment, e).bits; });
+  for (size_t d = 0; d < domain_.set.size(); ++d) {
+    const Range& range = domain_.set[d];
+    std::ranges::copy(std::array{range.lb, range.step, range.width},
+                      &arguments_[nest_.set_word + 3 * d]);
+  }
+  for (const Buffer& buffer : nest_.buffers) {
+    if (buffer.kind != Buffer::Kind::Input && buffer.kind != Buffer::Kind::Output) continue;
+    const Field memory = memory_of(buffer);
+    arguments_[buffer.word] = memory.origin();
+    std::ranges::transform(memory.dimensions, arguments_.begin() + buffer.word + 2,
+                           &Dimension::stride);
+  }
+  const auto bind_list = [&](int buffer, const std::vector<int32_t>& list, int64_t first) {
+    arguments_[nest_.buffers[buffer].word] =
+        address_of(list.data()) - first * int64_t{sizeof(int32_t)};
+  };
+  if (nest_.root().list != kNone) bind_list(nest_.root().list, domain_.split->rest, 0);
+  if (!lists_) return;
+  for (const Kernel& kernel : nest_.kernels) {
+    if (lists_->indices.contains(kernel.list))
+      bind_list(kernel.list, lists_->indices.at(kernel.list), 0);
+    for (const Kernel::Gather& gather : kernel.gathers) {
+      bind_list(gather.buffer, lists_->indices.at(gather.buffer),
+                lists_->starts[kernel.home].front());
+    }
+  }
+}
+
+int64_t WithLoop::place_scratch(const Module& module) {
+  int64_t end = round_up(nest_.words * int64_t{sizeof(int64_t)} + 1, kCacheLine);
+  for (int n = 0; n < std::ssize(nest_.buffers); ++n) {
+    const Buffer& buffer = nest_.buffers[n];
+    if (!buffer.is_scratch() || boxes_[buffer.producer].empty()) continue;
+    const Kernel& kernel = nest_.kernels[buffer.producer];
+    const std::vector<AxisId>& axes = buffer.layout.order;
+    Scratch& scratch = scratch_.emplace_back(Scratch{n, end, std::vector<int>(axes.size())});
+    int64_t bytes = size_of(module.fields[buffer.field].dtype);
+    for (size_t a = axes.size(); a-- > 0;) {
+      const int d = scratch.loops[a] = position_of(kernel.loops, axes[a]);
+      const Follow& follow = follows_[buffer.producer][d];
+      int64_t extent = follow.dimension == kNone
+                           ? boxes_[buffer.producer].extent(d)
+                           : shape_.extents[follow.dimension] + follow.halo.size();
+      if (axes[a] == nest_.rolled) {
+        extent = static_cast<int64_t>(
+            std::bit_ceil<uint64_t>(shape_.rows_per_step + follow.halo.size()));
+        arguments_[buffer.word + 1] = extent - 1;
+      } else if (lists_ && axes[a] == kernel.location) {
+        const std::vector<int64_t>& starts = lists_->starts[kernel.home];
+        extent = 0;
+        for (size_t c = 1; c < starts.size(); ++c)
+          extent = std::max(extent, starts[c] - starts[c - 1]);
+      }
+      arguments_[buffer.word + 2 + a] = bytes;
+      if (__builtin_mul_overflow(bytes, extent, &bytes) || bytes > (int64_t{1} << 48))
+        fail("an intermediate is too large for any memory");
+      if (a + 1 == axes.size()) bytes = round_up(bytes, kCacheLine);
+    }
+    end += round_up(bytes, kCacheLine);
+  }
+  return end;
+}
+
+void WithLoop::run(Scheduler& scheduler, std::span<Accumulator> totals) const {
+  scheduler.run(work_, [this, &totals](const Box& tile, int worker) {
+    run_tile(tile, workspace_.of(worker), totals.empty() ? nullptr : &totals[worker]);
+  });
+}
+
+Box WithLoop::box_of(size_t k, const Box& tile) const {
+  const Kernel& kernel = nest_.kernels[k];
+  Box box = boxes_[k];
+  for (size_t d = 0; d < follows_[k].size(); ++d) {
+    const auto& [along, halo] = follows_[k][d];
+    if (along == kNone) continue;
+    const bool chunked = lists_ && kernel.loops[d] == kernel.location;
+    box.start[d] =
+        chunked ? lists_->starts[kernel.home][tile.start[along]] : tile.start[along] + halo.least;
+    box.stop[d] =
+        chunked ? lists_->starts[kernel.home][tile.stop[along]] : tile.stop[along] + halo.most;
+  }
+  return box;
+}
+
+void WithLoop::run_tile(Box tile, std::byte* memory, Accumulator* total) const {
+  std::memcpy(memory, arguments_.data(), arguments_.size() * sizeof(int64_t));
+  if (domain_.row == kNone) {
+    run_rows(tile, memory, total);
+    return;
+  }
+  // Stages are computed only around each run of rows that have points in this tile.
+  const int rows = dimension_of(domain_.row);
+  const int columns = dimension_of(domain_.column);
+  for (int64_t row = tile.start[rows]; row < tile.stop[rows]; ++row) {
+    Box part = tile;
+    part.start[rows] = row;
+    std::swap(part.start[columns], part.stop[columns]);
+    for (bool any = true; any && row < tile.stop[rows]; row += any) {
+      any = false;
+      for (const auto& [start, stop] : domain_.split->lattice.of(row)) {
+        if (stop <= tile.start[columns] || start >= tile.stop[columns]) continue;
+        part.start[columns] = std::min<int64_t>(part.start[columns], start);
+        part.stop[columns] = std::max<int64_t>(part.stop[columns], stop);
+        any = true;
+      }
+    }
+    part.stop[rows] = row;
+    if (!part.empty()) run_rows(intersect(part, tile), memory, total);
+  }
+}
+
+void WithLoop::run_rows(const Box& tile, std::byte* memory, Accumulator* total) const {
+  auto* arguments = reinterpret_cast<int64_t*>(memory);
+  for (const Scratch& scratch : scratch_) {
+    const Buffer& buffer = nest_.buffers[scratch.buffer];
+    const Box box = box_of(buffer.producer, tile);
+    auto origin = static_cast<uint64_t>(address_of(memory + scratch.offset));
+    for (size_t a = 0; a < scratch.loops.size(); ++a) {
+      if (buffer.layout.order[a] != nest_.rolled)
+        origin -=
+            static_cast<uint64_t>(box.start[scratch.loops[a]]) * arguments[buffer.word + 2 + a];
+    }
+    arguments[buffer.word] = static_cast<int64_t>(origin);
+  }
+
+  const int rolled = dimension_of(nest_.rolled);
+  Box step = tile;
+  for (bool first = true; first || (rolled != kNone && step.stop[rolled] < tile.stop[rolled]);
+       first = false) {
+    if (rolled != kNone) {
+      if (!first) step.start[rolled] = step.stop[rolled];
+      step.stop[rolled] = std::min(step.start[rolled] + shape_.rows_per_step, tile.stop[rolled]);
+    }
+    for (size_t k = 0; k + 1 < nest_.kernels.size(); ++k) {
+      if (boxes_[k].empty()) continue;
+      Box box = box_of(k, step);
+      if (!first) {
+        // Its rows up to the halo's far side are still there from the step before.
+        const int d = position_of(nest_.kernels[k].loops, nest_.rolled);
+        if (d == kNone) continue;
+        box.start[d] += follows_[k][d].halo.size();
+      }
+      functions_[k](arguments, box.start.data(), box.stop.data());
+    }
+    run_last(box_of(nest_.kernels.size() - 1, step), arguments, total);
+  }
+}
+
+void WithLoop::run_last(Box box, const int64_t* arguments, Accumulator* total) const {
+  const auto compute = [&](const Box& part) {
+    functions_.back()(arguments, part.start.data(), part.stop.data());
+    if (total) accumulate(part, arguments, *total);
+  };
+  if (domain_.row == kNone) {
+    compute(box);
+    return;
+  }
+  const int rows = dimension_of(domain_.row);
+  const int columns = dimension_of(domain_.column);
+  const RowSpans& lattice = domain_.split->lattice;
+  Box part = box;
+  for (; part.start[rows] < box.stop[rows]; part.start[rows] = part.stop[rows]) {
+    const std::span<const RowSpans::Span> spans = lattice.of(part.start[rows]);
+    part.stop[rows] = part.start[rows] + 1;
+    while (part.stop[rows] < box.stop[rows] &&
+           std::ranges::equal(spans, lattice.of(part.stop[rows])))
+      ++part.stop[rows];
+    for (const auto& [start, stop] : spans) {
+      part.start[columns] = std::max<int64_t>(start, box.start[columns]);
+      part.stop[columns] = std::min<int64_t>(stop, box.stop[columns]);
+      if (part.extent(columns) > 0) compute(part);
+    }
+  }
+}
+
+void WithLoop::accumulate(const Box& box, const int64_t* arguments, Accumulator& total) const {
+  for (const Kernel::Store& store : nest_.root().stores) {
+    // The terms are laid out in the order of the loops.
+    const int64_t* words = arguments + nest_.buffers[store.buffer].word;
+    const auto visit = [&](const auto& self, int d, uint64_t address) -> void {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): kernels take addresses as argument words
+      const auto terms = [&](int64_t i) {
+        return reinterpret_cast<const std::byte*>(
+            address + (d < box.rank ? static_cast<uint64_t>(i) * words[2 + d] : 0));
+      };
+      if (d == box.rank) total.add(terms(0), 1);
+      if (d == box.rank) return;
+      const Range& range = domain_.set[d];
+      for (int64_t i = range.first_from(box.start[d]), run = 1; i < box.stop[d];
+           i = range.first_from(i + run)) {
+        if (d + 1 < box.rank) {
+          self(self, d + 1,
+               reinterpret_cast<uintptr_t>(
+                   terms(nest_.root().loops[d] == nest_.rolled ? i & words[1] : i)));
+          continue;
+        }
+        run = range.dense() ? box.stop[d] - i
+                            : std::min(box.stop[d] - i, range.width - (i - range.lb) % range.step);
+        total.add(terms(i), run);
+      }
+    };
+    visit(visit, 0, words[0]);
+  }
+}
+
+}  // namespace fencil

@@ -1,0 +1,96 @@
+// One nest of kernels, set up for one index set. Running it allocates nothing.
+//
+// The scheduler cuts the set into tiles. For a tile, each stage is computed into a worker's own
+// buffer, on the tile and its halo, and then the outputs are. Along the rolled axis this goes a few
+// rows at a time.
+#pragma once
+
+#include "jit/loaded_code.hpp"
+#include "runtime/exec/accumulator.hpp"
+#include "runtime/exec/coverage.hpp"
+#include "runtime/exec/element_lists.hpp"
+#include "runtime/exec/tile_shape.hpp"
+
+namespace fencil {
+
+struct CompiledNest {
+  Nest nest;
+  std::vector<KernelFunction> functions;
+};
+
+/// Each worker's memory for arguments and stages, shared by all with-loops of a call.
+class Workspace {
+ public:
+  explicit Workspace(int workers) : blocks_(workers) {}
+
+  void reserve(int64_t bytes);
+  std::byte* of(int worker) const { return blocks_[worker].get(); }
+  int workers() const { return static_cast<int>(blocks_.size()); }
+
+ private:
+  std::vector<std::shared_ptr<std::byte>> blocks_;
+  int64_t bytes_ = 0;
+};
+
+struct LoopDomain {
+  /// By loop of the last kernel. Where that has a list, positions in the list.
+  IndexSet set;
+  /// For a nest with a list, which is its `rest`, or one on a lattice.
+  std::shared_ptr<const ElementSplit> split;
+  /// Of a nest on a lattice.
+  AxisId row = kNone;
+  AxisId column = kNone;
+};
+
+class WithLoop {
+ public:
+  /// `memory_of` gives the field behind an input or an output.
+  WithLoop(Environment& environment, const CompiledNest& code, LoopDomain domain,
+           const std::function<Field(const Buffer&)>& memory_of, Workspace& workspace,
+           int64_t cache_bytes);
+
+  /// `totals` has an accumulator for each worker if this is a fold.
+  void run(Scheduler& scheduler, std::span<Accumulator> totals) const;
+
+ private:
+  /// How one loop of a kernel follows from a tile.
+  struct Follow {
+    /// The dimension of the tile, or kNone for a loop that always runs over the same range.
+    int dimension = kNone;
+    Halo halo;
+  };
+  struct Scratch {
+    int buffer = kNone;
+    /// From the start of the workspace.
+    int64_t offset = 0;
+    /// For each axis of the buffer, the loop of its kernel.
+    std::vector<int> loops;
+  };
+
+  int dimension_of(AxisId axis) const;
+  void find_boxes(Environment& environment);
+  void list_chunks(Environment& environment);
+  void bind(Environment& environment, const std::function<Field(const Buffer&)>& memory_of);
+  int64_t place_scratch(const Module& module);
+  Box box_of(size_t kernel, const Box& tile) const;
+  void run_tile(Box tile, std::byte* memory, Accumulator* total) const;
+  void run_rows(const Box& tile, std::byte* memory, Accumulator* total) const;
+  void run_last(Box box, const int64_t* arguments, Accumulator* total) const;
+  void accumulate(const Box& box, const int64_t* arguments, Accumulator& total) const;
+
+  const Nest& nest_;
+  const std::vector<KernelFunction>& functions_;
+  LoopDomain domain_;
+  const Workspace& workspace_;
+  /// By kernel, for the whole set.
+  std::vector<Box> boxes_;
+  std::vector<std::vector<Follow>> follows_;
+  /// If there are lists, the tiles count chunks along the location.
+  std::optional<ElementLists> lists_;
+  Work work_;
+  TileShape shape_;
+  std::vector<int64_t> arguments_;
+  std::vector<Scratch> scratch_;
+};
+
+}  // namespace fencil

@@ -1,0 +1,74 @@
+#include "runtime/fencil.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace fencil {
+namespace {
+
+/// With fewer levels than this, most lanes of a vector along the vertical would be idle.
+constexpr int64_t kFewLevels = 4;
+
+}  // namespace
+
+Fencil::Fencil(syntax::File file, std::string entry, std::shared_ptr<const Topology> topology)
+    : file_(std::move(file)),
+      entry_(std::move(entry)),
+      topology_(std::move(topology)),
+      program_(elaborated(true, {})),
+      arguments_(static_cast<int>(parameter_fields(program_.parameters).size())),
+      outputs_(module().fields.size()) {
+  for_each_statement(program().body, [&](const Statement& statement) {
+    for (const FieldId target : targets_of(statement)) outputs_[target] = true;
+  });
+}
+
+Program Fencil::elaborated(bool keep_functions,
+                           std::vector<std::pair<FieldId, FieldId>> aliases) const {
+  return elaborate(file_,
+                   {entry_, [&](const TableRequest& request) { return topology_->shape(request); },
+                    keep_functions, std::move(aliases)});
+}
+
+bool Fencil::is_output(FieldId field) const { return outputs_[field]; }
+
+std::optional<int64_t> Fencil::fixed_extent(AxisId axis) const {
+  const Module& m = module();
+  if (m.axes[axis].kind == AxisKind::Slot) return m.connectivities[m.axes[axis].connectivity].width;
+  if (const std::optional<int64_t> count = topology_->count(m.axes[axis].name)) return count;
+  const auto link = std::ranges::find(m.connectivities, axis, &Connectivity::from);
+  if (link == m.connectivities.end()) return std::nullopt;
+  return topology_
+      ->table(request_for(m, static_cast<ConnectivityId>(link - m.connectivities.begin())))
+      .rows();
+}
+
+Field Fencil::allocate(FieldId field, const std::vector<int64_t>& counts,
+                       Contiguous contiguous) const {
+  const Module& m = module();
+  const std::vector<AxisId>& axes = m.fields[field].axes;
+  std::vector<Dimension> dimensions;
+  for (size_t d = 0; d < axes.size(); ++d) {
+    const std::string& name = m.axes[axes[d]].name;
+    std::shared_ptr<const Numbering> numbering = topology_->numbering(name);
+    expect(!numbering || numbering->count() == counts[d], "a field covers its location");
+    dimensions.push_back(
+        {name, 0, numbering ? numbering->storage_size() : counts[d], 0, std::move(numbering)});
+  }
+  std::vector<int> order(axes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int d) {
+    const bool inner = contiguous == Contiguous::Vertical && counts[d] >= kFewLevels;
+    if (axes[d] == m.vertical) return std::pair(inner ? 3 : 1, d);
+    return std::pair(m.axes[axes[d]].kind == AxisKind::Slot ? 0 : 2, d);
+  });
+  return Field::allocate(m.fields[field].dtype, std::move(dimensions), order);
+}
+
+TableRequest request_for(const Module& module, ConnectivityId connectivity) {
+  const ConnectivityId original = module.connectivities[connectivity].reorders;
+  const Connectivity& link = module.connectivities[original == kNone ? connectivity : original];
+  return {link.name, module.axes[link.from].name, module.axes[link.to].name};
+}
+
+}  // namespace fencil

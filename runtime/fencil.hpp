@@ -1,0 +1,47 @@
+// A fencil that has been read and type-checked against its mesh. A Call binds it to fields and runs
+// it.
+#pragma once
+
+#include "runtime/topology.hpp"
+
+namespace fencil {
+
+/// Which axis of an owned field has unit stride.
+enum class Contiguous : uint8_t { Vertical, Horizontal };
+
+class Fencil {
+ public:
+  /// `entry` may be empty if the file has one fencil. Throws Error.
+  Fencil(syntax::File file, std::string entry, std::shared_ptr<const Topology> topology);
+
+  const syntax::File& file() const { return file_; }
+  const std::shared_ptr<const Topology>& topology() const { return topology_; }
+  const Program& program() const { return program_; }
+  const Module& module() const { return *program_.module; }
+
+  /// The parameters with tuples flattened: field n of the module is argument n of a call.
+  int arguments() const { return arguments_; }
+  bool is_output(FieldId field) const;
+  /// The extent of a location or a sparse axis, where the topology fixes it.
+  std::optional<int64_t> fixed_extent(AxisId axis) const;
+
+  /// Zeros, in the layout that runs fastest. `counts` follow the declared axes, and each starts at
+  /// 0.
+  Field allocate(FieldId field, const std::vector<int64_t>& counts,
+                 Contiguous contiguous = Contiguous::Vertical) const;
+
+  /// A fresh copy of the core IR, which the caller may add to.
+  Program elaborated(bool keep_functions, std::vector<std::pair<FieldId, FieldId>> aliases) const;
+
+ private:
+  syntax::File file_;
+  std::string entry_;
+  std::shared_ptr<const Topology> topology_;
+  Program program_;
+  int arguments_;
+  std::vector<bool> outputs_;
+};
+
+TableRequest request_for(const Module& module, ConnectivityId connectivity);
+
+}  // namespace fencil

@@ -1,0 +1,66 @@
+// A field's memory. A Field is a handle: its copies refer to the same elements.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "frontend/ir/scalar.hpp"
+#include "runtime/io/array.hpp"
+#include "runtime/mesh/numbering.hpp"
+#include "scheduler/index_set.hpp"
+
+namespace fencil {
+
+struct Dimension {
+  std::string axis;
+  int64_t lo = 0;
+  int64_t hi = 0;
+  /// In bytes, of either sign.
+  int64_t stride = 0;
+  /// If the elements of a location are not stored by number; `hi` then counts the holes too.
+  std::shared_ptr<const Numbering> numbering;
+
+  int64_t extent() const { return hi - lo; }
+  /// What users count: the extent without holes.
+  int64_t count() const { return numbering ? numbering->count() : extent(); }
+  bool operator==(const Dimension&) const = default;
+};
+
+struct Field {
+  DType dtype = DType::Float64;
+  std::vector<Dimension> dimensions;
+  /// The element at `lo` in every dimension.
+  std::byte* data = nullptr;
+  /// Null for a view of the host's memory.
+  std::shared_ptr<void> owner;
+
+  /// Zeros, with strides chosen here. `order` lists the dimensions from the outermost to the
+  /// contiguous one.
+  static Field allocate(DType dtype, std::vector<Dimension> dimensions,
+                        const std::vector<int>& order);
+  static Field scalar(Scalar value);
+  /// The array must outlive the view. Its dimensions have no names.
+  static Field view_of(Array& array);
+
+  /// New memory with the same bounds, laid out in the same order.
+  Field blank_copy() const;
+  /// The dimensions from the largest stride to the smallest.
+  std::vector<int> order() const;
+  Box bounds() const;
+  bool overlaps(const Field& other) const;
+  /// Where index 0 would be in every dimension.
+  int64_t origin() const;
+
+  /// The array is in the order of the dimensions, by element number, and has the field's type and
+  /// counts.
+  void assign(const Array& array) const;
+  Array to_array() const;
+  /// Of a field with no dimensions.
+  Scalar value() const { return Scalar::load(dtype, data); }
+};
+
+/// Copies `box`, in storage positions, between fields of one type whose dimensions correspond.
+void copy_box(const Field& to, const Field& from, const Box& box);
+
+}  // namespace fencil

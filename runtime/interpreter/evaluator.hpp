@@ -1,0 +1,69 @@
+// Evaluates an expression at one position, straight from the core IR. This is what a program means.
+//
+// It counts elements by their numbers in the file, takes neighbors in the file's order, and checks
+// every read.
+#pragma once
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "frontend/ir/extent.hpp"
+#include "frontend/support/hash.hpp"
+#include "runtime/exec/environment.hpp"
+
+namespace fencil {
+
+struct Sample {
+  Scalar value;
+  /// If a missing value went into this one: the read or the move that made it.
+  Expr missing = nullptr;
+};
+
+/// Remembers values, so it must not outlive a change to the fields. Expressions have no calls.
+class Evaluator {
+ public:
+  Evaluator(Environment& environment, std::span<const Expr> roots);
+
+  /// By axis.
+  std::array<int64_t, kMaxAxes> position{};
+
+  /// `e` is one of the roots, or a part of one.
+  Sample operator()(Expr e);
+  /// Of the field's element at `position`; null outside the field.
+  std::byte* address(FieldId field);
+  /// Bounds the memory that remembering takes. Call it between positions.
+  void forget_if_full();
+
+ private:
+  struct Binding {
+    std::vector<Sample> components;
+    int64_t serial = 0;
+  };
+
+  std::vector<int64_t> key_of(Expr e, AxisSet axes) const;
+  Sample compute(Expr e);
+  Sample pointwise(Expr e);
+  Sample move(Expr e);
+  Sample neighbor(Expr e);
+  Sample at(AxisId axis, int64_t index, Expr e);
+  Sample reduce(Expr e);
+  Sample scanned(Expr e);
+  Range range_of(Expr limit, AxisId axis);
+  template <typename Body>
+  auto with_variable(int variable, std::vector<Sample> components, const Body& body);
+
+  Environment& environment_;
+  const Module& m_;
+  OwnLimits limits_;
+  std::unordered_set<Expr> shared_;
+  std::unordered_map<int, Binding> variables_;
+  int64_t serials_ = 0;
+  std::unordered_map<std::vector<int64_t>, Sample, WordsHash> values_;
+  std::unordered_map<std::vector<int64_t>, std::vector<Sample>, WordsHash> columns_;
+  size_t column_samples_ = 0;
+};
+
+/// The value of a uniform expression.
+Scalar evaluate(Environment& environment, Expr e);
+
+}  // namespace fencil

@@ -1,0 +1,93 @@
+#include "runtime/interpreter/interpreter.hpp"
+
+#include <algorithm>
+
+#include "frontend/support/deep_stack.hpp"
+#include "runtime/exec/accumulator.hpp"
+#include "runtime/interpreter/evaluator.hpp"
+
+namespace fencil {
+namespace {
+
+class InterpretedStep final : public Step {
+ public:
+  InterpretedStep(Environment& environment, const Statement& statement, bool checked)
+      : environment_(environment), statement_(statement), checked_(checked) {}
+
+  void prepare(const std::vector<Piece>& pieces) override { pieces_ = pieces; }
+
+  void run() override {
+    with_deep_stack([&] {
+      Evaluator evaluator(environment_, expressions_of(statement_));
+      statement_.kind == Statement::Kind::Fold ? fold(evaluator) : assign(evaluator);
+    });
+  }
+
+ private:
+  void assign(Evaluator& evaluator) const {
+    std::vector<std::pair<std::byte*, Scalar>> writes;
+    for_each_value(evaluator, [&](FieldId target, Scalar value) {
+      writes.emplace_back(evaluator.address(target), value);
+    });
+    for (const auto& [address, value] : writes) value.store(address);
+  }
+
+  void fold(Evaluator& evaluator) const {
+    Accumulator total(statement_.op, statement_.value->dtype);
+    total.add(evaluator(statement_.value).value);
+    for_each_value(evaluator, [&](FieldId, Scalar value) { total.add(value); });
+    total.result().store(environment_.field(statement_.target).data);
+  }
+
+  void for_each_value(Evaluator& evaluator,
+                      const std::function<void(FieldId, Scalar)>& take) const {
+    for (const Piece& piece : pieces_) {
+      const Output& output = statement_.segments[piece.segment].outputs[0];
+      const std::function<void(size_t)> loop = [&](size_t d) {
+        if (d == piece.axes.size()) {
+          const Sample sample = evaluator(output.value);
+          if (checked_ && sample.missing) report(evaluator, piece, output.target, sample.missing);
+          take(output.target, sample.value);
+          evaluator.forget_if_full();
+          return;
+        }
+        const Range& range = piece.set[d];
+        int64_t& i = evaluator.position[piece.axes[d]];
+        for (int64_t block = range.lb; block < range.ub; block += range.step) {
+          for (i = block; i < std::min(block + range.width, range.ub); ++i) loop(d + 1);
+        }
+      };
+      loop(0);
+    }
+  }
+
+  [[noreturn]] void report(const Evaluator& evaluator, const Piece& piece, FieldId target,
+                           Expr cause) const {
+    const Module& m = environment_.module();
+    std::vector<std::string> indices(piece.axes.size());
+    std::ranges::transform(piece.axes, indices.begin(), [&](AxisId a) {
+      return fmt::format("{} = {}", m.axes[a].name, evaluator.position[a]);
+    });
+    const bool no_neighbor = cause->op == Op::Neighbor;
+    fail_at(
+        is_move(cause->op) ? cause->span : statement_.span,
+        fmt::format("{} reaches `{}`{}",
+                    no_neighbor ? "a missing neighbor" : "a read outside its field",
+                    m.fields[target].name, indices.empty() ? "" : " at [" + join(indices) + "]"),
+        "test it with `can_deref`, or leave that position out of the index set");
+  }
+
+  Environment& environment_;
+  const Statement& statement_;
+  bool checked_;
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace
+
+std::unique_ptr<Step> interpreted_step(Environment& environment, const Statement& statement,
+                                       bool checked) {
+  return std::make_unique<InterpretedStep>(environment, statement, checked);
+}
+
+}  // namespace fencil

@@ -1,0 +1,13 @@
+// The reference interpreter: one element at a time, on one thread, with none of the compiler's
+// lowering.
+#pragma once
+
+#include "runtime/exec/sequence.hpp"
+
+namespace fencil {
+
+/// With `checked`, a missing value that reaches an output is an error. Each segment has one output.
+std::unique_ptr<Step> interpreted_step(Environment& environment, const Statement& statement,
+                                       bool checked);
+
+}  // namespace fencil

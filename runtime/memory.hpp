@@ -1,0 +1,23 @@
+// Memory for fields and tile buffers.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace fencil {
+
+inline constexpr int64_t kCacheLine = 64;
+
+constexpr int64_t round_up(int64_t n, int64_t multiple) {
+  return (n + multiple - 1) / multiple * multiple;
+}
+
+/// Aligned to a cache line; on huge pages if it is large. Throws Error, naming `what`, if there is
+/// not that much.
+std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what);
+
+/// The size of one core's second-level cache.
+int64_t private_cache_bytes();
+
+}  // namespace fencil

@@ -1,0 +1,107 @@
+#include "runtime/topology.hpp"
+
+#include <algorithm>
+
+#include "frontend/elaborate/moves.hpp"
+#include "runtime/lattice/lattice_table.hpp"
+
+namespace fencil {
+namespace {
+
+/// Slot by slot, so that consecutive elements are one vector load.
+template <typename T>
+Field as_field(DType dtype, std::vector<T>& entries, int width) {
+  if (entries.empty() && dtype != DType::Int32) return {};
+  const auto size = static_cast<int64_t>(sizeof(T));
+  const Field rows{
+      dtype,
+      {{{}, 0, width == 0 ? 0 : std::ssize(entries) / width, size * width}, {{}, 0, width, size}},
+      reinterpret_cast<std::byte*>(entries.data())};
+  Field field = Field::allocate(dtype, rows.dimensions, {1, 0});
+  copy_box(field, rows, rows.bounds());
+  return field;
+}
+
+Table in_storage_order(const Table& table, const Numbering* from, const Numbering* to) {
+  Table stored{table.width,
+               std::vector<int32_t>((from ? from->storage_size() : table.rows()) * table.width,
+                                    Table::kMissing)};
+  for (int64_t element = 0; element < table.rows(); ++element) {
+    std::ranges::transform(
+        table.row(element), stored.row(from ? from->position[element] : element).begin(),
+        [&](int32_t neighbor) { return to && neighbor >= 0 ? to->position[neighbor] : neighbor; });
+  }
+  return stored;
+}
+
+}  // namespace
+
+Topology::Topology(std::shared_ptr<const Mesh> mesh, TopologyOptions options)
+    : mesh_(std::move(mesh)), tables_(std::move(options.tables)) {
+  if (!mesh_ || !options.colorize) return;
+  Discovery found = discover_lattice(*mesh_, options.lookup ? &*options.lookup : nullptr);
+  if (found.lattice) lattice_ = std::make_shared<Lattice>(std::move(*found.lattice));
+  if (!lattice_ && options.lookup)
+    fail("the lattice `{}` does not fit {}: {}", options.lookup->name, mesh_->name(), found.reason);
+}
+
+std::optional<int64_t> Topology::count(const std::string& location) const {
+  const std::optional<Location> known = location_named(location);
+  return mesh_ && known ? std::optional(mesh_->count(*known)) : std::nullopt;
+}
+
+std::shared_ptr<const Numbering> Topology::numbering(const std::string& location) const {
+  const std::optional<Location> known = location_named(location);
+  if (!lattice_ || !known) return nullptr;
+  return {lattice_, &lattice_->numbering(*known)};
+}
+
+const Table& Topology::table(const TableRequest& request) const {
+  if (const auto given = tables_.find(request.name); given != tables_.end()) return given->second;
+  if (elaboration::standard_connectivity(request.name) != std::pair(request.from, request.to)) {
+    fail(
+        "there is no table for the connectivity {0}\nnote: give it as {0}=table.npy or "
+        "{0}=grid.nc:variable",
+        request.name);
+  }
+  if (!mesh_)
+    fail("{} needs a mesh\nnote: give one with --mesh FILE, or --mesh icosahedral:R2B4",
+         request.name);
+  return mesh_->table(request.name);
+}
+
+TableShape Topology::shape(const TableRequest& request) const {
+  const Table& entries = table(request);
+  if (entries.width == 0) fail("the table of {} has no slots", request.name);
+  const std::scoped_lock lock(mutex_);
+  const auto [known, is_new] = shapes_.try_emplace(&entries);
+  if (is_new)
+    known->second = {entries.width, std::ranges::all_of(entries.entries,
+                                                        [](int32_t entry) { return entry >= 0; })};
+  return known->second;
+}
+
+const BoundTable& Topology::bound(const TableRequest& request) const {
+  const std::scoped_lock lock(mutex_);
+  const std::array key = {request.name, request.from, request.to};
+  if (!bound_.contains(key)) bound_.emplace(key, bind(request));
+  return bound_.at(key);
+}
+
+BoundTable Topology::bind(const TableRequest& request) const {
+  const Table& entries = table(request);
+  const std::shared_ptr<const Numbering> from = numbering(request.from);
+  const std::shared_ptr<const Numbering> to = numbering(request.to);
+  LatticeTable checked = from && to
+                             ? check_table(*lattice_, request.name, *location_named(request.from),
+                                           *location_named(request.to), entries)
+                             : LatticeTable{in_storage_order(entries, from.get(), to.get())};
+  return {as_field(DType::Int32, checked.table.entries, entries.width),
+          as_field(DType::Int32, checked.ordered.entries, entries.width),
+          as_field(DType::UInt8, checked.lattice_slot, entries.width),
+          as_field(DType::UInt8, checked.file_slot, entries.width),
+          std::move(checked.lookup),
+          std::move(checked.regular)};
+}
+
+}  // namespace fencil

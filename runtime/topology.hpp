@@ -1,0 +1,68 @@
+// Where a fencil's locations and connectivities come from: a mesh, the host's own tables, or both.
+// It keeps the lattice and the tables in the form that kernels read, for all fencils that share it.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "frontend/elaborate/elaborate.hpp"
+#include "runtime/field.hpp"
+#include "runtime/lattice/lattice.hpp"
+
+namespace fencil {
+
+struct TopologyOptions {
+  /// Off, no lattice is looked for, and fields are stored in the file's order.
+  bool colorize = true;
+  /// Replaces the built-in lookup tables.
+  std::optional<LookupTable> lookup;
+  /// By connectivity. These take precedence over the mesh's.
+  std::map<std::string, Table> tables;
+};
+
+/// A table in storage positions. The fields are (element, slot); LatticeTable says what they hold.
+struct BoundTable {
+  Field table;
+  Field ordered;
+  Field lattice_slot;
+  Field file_slot;
+  std::optional<ConnectivityLookup> lookup;
+  std::vector<uint8_t> regular;
+
+  int32_t neighbor(int64_t position, int slot, bool in_lattice_order = false) const {
+    const Field& source = in_lattice_order ? ordered : table;
+    return *reinterpret_cast<const int32_t*>(source.data + position * source.dimensions[0].stride +
+                                             slot * source.dimensions[1].stride);
+  }
+};
+
+/// Safe to share between threads.
+class Topology {
+ public:
+  /// `mesh` may be null. Throws Error if a lookup table was given and does not fit the mesh.
+  explicit Topology(std::shared_ptr<const Mesh> mesh = nullptr, TopologyOptions options = {});
+
+  const Mesh* mesh() const { return mesh_.get(); }
+  const Lattice* lattice() const { return lattice_.get(); }
+  /// Nothing for a location that is not the mesh's.
+  std::optional<int64_t> count(const std::string& location) const;
+  /// Null where elements are stored by number.
+  std::shared_ptr<const Numbering> numbering(const std::string& location) const;
+
+  /// In the file's numbering. Throws Error if there is none.
+  const Table& table(const TableRequest& request) const;
+  TableShape shape(const TableRequest& request) const;
+  const BoundTable& bound(const TableRequest& request) const;
+
+ private:
+  BoundTable bind(const TableRequest& request) const;
+
+  std::shared_ptr<const Mesh> mesh_;
+  std::shared_ptr<const Lattice> lattice_;
+  std::map<std::string, Table> tables_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::array<std::string, 3>, BoundTable> bound_;
+  mutable std::map<const Table*, TableShape> shapes_;
+};
+
+}  // namespace fencil

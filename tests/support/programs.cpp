@@ -1,0 +1,53 @@
+#include "tests/support/programs.hpp"
+
+#include "frontend/text/parser.hpp"
+#include "tests/support/random_scheduler.hpp"
+
+namespace fencil::test {
+
+Backend interpreter() {
+  Backend backend{.name = "interpreter", .colorize = false};
+  backend.options.interpret = true;
+  return backend;
+}
+
+std::vector<Backend> all_backends() {
+  Backend cut{.name = "horizontal, staged, cut at random",
+              .contiguous = Contiguous::Horizontal,
+              .scheduler = std::make_shared<RandomScheduler>(1)};
+  cut.options.recompute_limit = 0;
+  cut.options.max_vector_bits = 256;
+  return {interpreter(),
+          {.name = "tables", .colorize = false},
+          {.name = "colorized", .scheduler = make_tbb_scheduler(2)},
+          cut};
+}
+
+Fencil load(const std::string& text, std::shared_ptr<const Topology> topology) {
+  return {parse(std::make_shared<Source>(Source{"test.fen", text})), {}, std::move(topology)};
+}
+
+Outcome run(const Fencil& fencil, const Arrays& arguments, const Backend& backend, int steps) {
+  std::vector<Field> fields;
+  for (FieldId id = 0; id < fencil.arguments(); ++id) {
+    const Array& array = arguments.at(fencil.module().fields[id].name);
+    fields.push_back(fencil.allocate(id, array.shape, backend.contiguous));
+    fields.back().assign(array);
+  }
+  Call call(fencil, fields, backend.scheduler ? backend.scheduler : make_sequential_scheduler(),
+            backend.options);
+  for (int step = 0; step < steps; ++step) call.run();
+  Outcome outcome{{}, call.counters()};
+  for (FieldId id = 0; id < fencil.arguments(); ++id)
+    outcome.arrays[fencil.module().fields[id].name] = fields[id].to_array();
+  return outcome;
+}
+
+Outcome run(const std::string& text, const Arrays& arguments, const Backend& backend,
+            const std::shared_ptr<const Mesh>& mesh, const std::map<std::string, Table>& tables) {
+  return run(load(text, std::make_shared<Topology>(
+                            mesh, TopologyOptions{backend.colorize, std::nullopt, tables})),
+             arguments, backend);
+}
+
+}  // namespace fencil::test

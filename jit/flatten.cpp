@@ -85,6 +85,7 @@ class Flattener {
   std::vector<int> define_scan(Expr scan, Position at) {
     at.indices[scan->ref] = m_.index(kernel_.loops.back());
     at.unchecked = at.unchecked - AxisSet::of(scan->ref);
+    at.variables.clear();
     kernel_.forward = scan->forward();
     kernel_.lb = (*scan)[0];
     kernel_.ub = (*scan)[1];

@@ -109,7 +109,7 @@ class Planner {
 
   void pass_on(Expr e, size_t i, Use use, bool guarded) {
     Expr operand = (*e)[i];
-    if (operand->operands.empty() || operand->uniform()) return;
+    if (operand->operands.empty()) return;
     if (is_move(e->op) && i == 1) {
       use.known = after_move(m_, use.known, e);
       if (use.known == Known::Not) return;

@@ -264,6 +264,8 @@ Expr Module::rebuild(Expr e, int ref, std::vector<Expr> operands) {
     case Op::Select: return choose(e->op, operands[0], operands[1], operands[2]);
     case Op::Shift:
     case Op::At: return move(e->op, ref, e->data_dependent(), operands[0], operands[1]);
+    case Op::Neighbor:
+    case Op::Let: return make(e->op, operands[1]->dtype, ref, e->attr, operands);
     case Op::Load: return load(ref, operands[0], std::span(operands).subspan(1));
     default: break;
   }

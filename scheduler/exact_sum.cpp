@@ -8,11 +8,13 @@
 #include <limits>
 #include <type_traits>
 
+#include "scheduler/cpu_clones.hpp"
+
 namespace fencil {
 namespace {
 
 constexpr int kDigitBits = 32;
-/// A term adds less than 2^84 to a digit, so this many leave it far from 2^127.
+/// A term or a block adds less than 2^94 to a digit, so this many leave it far from 2^127.
 constexpr int64_t kTermsPerCarry = int64_t{1} << 20;
 
 template <class Float>
@@ -98,6 +100,43 @@ uint64_t encode_nearest(const std::array<__int128, N>& digits) {
                   F::kNonFiniteExponent << F::kFractionBits);
 }
 
+/// Terms within this many binades of the largest are summed in vectors, as two halves of a
+/// fixed-point number.
+constexpr int kWindow = 51;
+constexpr int kHalfBits = 52;
+/// So many halves fit an int64.
+constexpr int64_t kBlockTerms = 1024;
+
+struct BlockSum {
+  int64_t high = 0;
+  int64_t low = 0;
+  /// The largest exponent field.
+  int64_t top = 0;
+  /// Not zero if a term other than zero lies below the window.
+  uint64_t left_out = 0;
+};
+
+int64_t exponent_of(double term) {
+  return static_cast<int64_t>(std::bit_cast<uint64_t>(term) >> 52 & 0x7FF);
+}
+
+FENCIL_CPU_CLONES BlockSum sum_window(const double* terms, int64_t count) {
+  BlockSum sum{};
+  for (int64_t i = 0; i < count; ++i) sum.top = std::max(sum.top, exponent_of(terms[i]));
+  constexpr uint64_t kHalf = (uint64_t{1} << kHalfBits) - 1;
+  for (int64_t i = 0; i < count; ++i) {
+    const auto bits = std::bit_cast<uint64_t>(terms[i]);
+    const int64_t below = sum.top - exponent_of(terms[i]);
+    const uint64_t significand = below <= kWindow ? (bits & kHalf) | (kHalf + 1) : 0;
+    const int64_t shift = std::min<int64_t>(below, kWindow);
+    const int64_t sign = static_cast<int64_t>(bits) >> 63;
+    sum.high += (static_cast<int64_t>(significand >> (shift + 1)) ^ sign) - sign;
+    sum.low += (static_cast<int64_t>(significand << (kWindow - shift) & kHalf) ^ sign) - sign;
+    sum.left_out |= below <= kWindow ? 0 : bits << 1;
+  }
+  return sum;
+}
+
 }  // namespace
 
 template <class Float>
@@ -158,8 +197,44 @@ void ExactSum::reset_to(const Digits& digits) {
 }
 
 void ExactSum::add(double term) { add_all(&term, 1); }
-void ExactSum::add(const double* terms, int64_t count) { add_all(terms, count); }
-void ExactSum::add(const float* terms, int64_t count) { add_all(terms, count); }
+
+void ExactSum::add(const double* terms, int64_t count) {
+  for (int64_t first = 0; first < count; first += kBlockTerms)
+    add_block(terms + first, std::min(kBlockTerms, count - first));
+}
+
+void ExactSum::add(const float* terms, int64_t count) {
+  std::array<double, kBlockTerms> wide;
+  for (int64_t first = 0; first < count; first += kBlockTerms) {
+    const int64_t batch = std::min(kBlockTerms, count - first);
+    // Widening a subnormal would heed the host's denormal mode.
+    bool subnormal = false;
+    for (int64_t i = 0; i < batch; ++i) {
+      wide[i] = terms[first + i];
+      subnormal |= (std::bit_cast<uint32_t>(terms[first + i]) << 1) - 1 < (1U << 24) - 1;
+    }
+    subnormal ? add_all(terms + first, batch) : add_block(wide.data(), batch);
+  }
+}
+
+void ExactSum::add_block(const double* terms, int64_t count) {
+  const BlockSum sum = count < 16 ? BlockSum{} : sum_window(terms, count);
+  if (sum.top <= kWindow || sum.top == Format<double>::kNonFiniteExponent) {
+    add_all(terms, count);
+    return;
+  }
+  if (terms_since_carry_ + 2 >= kTermsPerCarry) reset_to(total());
+  terms_since_carry_ += 2;
+  const int64_t lowest = sum.top - 1 - kWindow;
+  for (const auto& [half, position] :
+       {std::pair(sum.low, lowest), std::pair(sum.high, lowest + kHalfBits)}) {
+    lanes_[0][position / kDigitBits] +=
+        static_cast<__int128>(half) * (int64_t{1} << position % kDigitBits);
+  }
+  for (int64_t i = 0; sum.left_out != 0 && i < count; ++i) {
+    if (sum.top - exponent_of(terms[i]) > kWindow) add(terms[i]);
+  }
+}
 
 void ExactSum::add(const ExactSum& other) {
   const Digits digits = other.total();

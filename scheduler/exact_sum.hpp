@@ -29,6 +29,7 @@ class ExactSum {
   void deposit(Digits& digits, Float term);
   template <class Float>
   void add_all(const Float* terms, int64_t count);
+  void add_block(const double* terms, int64_t count);
   template <class Float>
   Float rounded() const;
   /// Every digit but the top one is in [0, 2^32), so the top one has the sign.

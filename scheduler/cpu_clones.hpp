@@ -1,0 +1,10 @@
+// The library is built for any CPU of its architecture. A function marked with this is also built
+// for wider vectors, and the loader picks the version that the CPU can run.
+#pragma once
+
+#if defined(__x86_64__)
+#define FENCIL_CPU_CLONES \
+  __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define FENCIL_CPU_CLONES
+#endif

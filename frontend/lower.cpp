@@ -9,8 +9,8 @@ namespace fencil {
 namespace {
 
 constexpr auto kPasses = std::to_array<std::string_view>(
-    {"core", "deduce-colors", "regularize-slots", "expand-reductions", "contract", "split-shifts",
-     "colorize", "inline"});
+    {"core", "deduce-colors", "regularize-slots", "expand-reductions", "contract",
+     "fuse-statements", "split-shifts", "colorize", "inline"});
 
 Lowered run_passes(Program program, const LowerOptions& options) {
   const LookupTable* lookup = options.lookup;
@@ -29,8 +29,11 @@ Lowered run_passes(Program program, const LowerOptions& options) {
   done();
   program = expand_reductions(std::move(program));
   done();
-  // The last pass that changes bits, so it comes before the two forms part.
+  // The last pass that changes bits, so it comes before anything that is a matter of planning.
   if (options.contract) program = contract(std::move(program));
+  done();
+
+  if (options.fuse) program = fuse_statements(std::move(program), options.shape_of);
   done();
 
   Lowered lowered{inline_calls(program)};

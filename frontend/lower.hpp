@@ -17,6 +17,8 @@ struct LowerOptions {
   std::function<int(FieldId)> shape_of;
   /// Sees the program after each pass, also after one that has nothing to do.
   std::function<void(std::string_view pass, const Program&)> observe;
+  /// Must be off if two fields share memory.
+  bool fuse = true;
 };
 
 /// Two forms of one fencil, with no calls and no reductions. Their statements and segments

@@ -2,6 +2,9 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include <numbers>
 
 #include "jit/math_library.hpp"
 
@@ -81,7 +84,7 @@ Value* Arithmetic::on_floats(Expr e, llvm::ArrayRef<Value*> operands) {
     case Op::Add: return b_.CreateFAdd(a, b);
     case Op::Sub: return b_.CreateFSub(a, b);
     case Op::Mul: return b_.CreateFMul(a, b);
-    case Op::Div: return b_.CreateFDiv(a, b);
+    case Op::Div: return divide_floats(a, b);
     case Op::Fmod: return b_.CreateFRem(a, b);
     case Op::FloorDiv:
     case Op::Mod: return floor_floats(e->op, a, b);
@@ -103,7 +106,19 @@ Value* Arithmetic::on_floats(Expr e, llvm::ArrayRef<Value*> operands) {
   // A square is correctly rounded, which is all that the library could achieve.
   if (e->op == Op::Power && (*e)[1]->is_literal() && (*e)[1]->literal().as<double>() == 2)
     return b_.CreateFMul(a, a);
+  if (e->op == Op::ArcSinh || e->op == Op::ArcCosh) return area_function(e->op, e->dtype, a);
   return library_call(e->op, e->dtype, operands);
+}
+
+Value* Arithmetic::divide_floats(Value* a, Value* b) {
+  const llvm::APFloat* divisor = nullptr;
+  llvm::APFloat inverse(0.0);
+  // A power of two has an exact inverse, so the quotient is the same.
+  if (llvm::PatternMatch::match(b, llvm::PatternMatch::m_APFloat(divisor)) &&
+      divisor->getExactInverse(&inverse)) {
+    return b_.CreateFMul(a, ConstantFP::get(a->getType(), inverse));
+  }
+  return b_.CreateFDiv(a, b);
 }
 
 Value* Arithmetic::floor_floats(Op op, Value* a, Value* b) {
@@ -126,6 +141,20 @@ Value* Arithmetic::floor_floats(Op op, Value* a, Value* b) {
   rounded =
       b_.CreateSelect(b_.CreateFCmpOEQ(quotient, zero), b_.CreateCopySign(zero, plain), rounded);
   return b_.CreateSelect(b_.CreateFCmpOEQ(b, zero), plain, rounded);
+}
+
+/// The library squares its argument, which overflows. A large one is log(2 |x|), so its root will
+/// do.
+Value* Arithmetic::area_function(Op op, DType dtype, Value* a) {
+  const auto number = [&](double value) { return ConstantFP::get(a->getType(), value); };
+  Value* size = b_.CreateUnaryIntrinsic(intrinsic::fabs, a);
+  Value* large = b_.CreateFCmpOGT(size, number(0x1p60));
+  Value* root = b_.CreateCopySign(
+      b_.CreateFMul(b_.CreateUnaryIntrinsic(intrinsic::sqrt, size), number(0.5)), a);
+  Value* result = library_call(op, dtype, {b_.CreateSelect(large, root, a)});
+  Value* doubled =
+      b_.CreateFAdd(b_.CreateFAdd(result, result), b_.CreateCopySign(number(std::numbers::ln2), a));
+  return b_.CreateSelect(large, doubled, result);
 }
 
 Value* Arithmetic::library_call(Op op, DType dtype, llvm::ArrayRef<Value*> operands) {

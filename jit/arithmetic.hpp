@@ -24,7 +24,9 @@ class Arithmetic {
   llvm::Value* cast(llvm::Value* a, DType from, DType to);
   llvm::Value* compare(Op op, DType dtype, llvm::Value* a, llvm::Value* b);
   llvm::Value* on_floats(Expr e, llvm::ArrayRef<llvm::Value*> operands);
+  llvm::Value* divide_floats(llvm::Value* a, llvm::Value* b);
   llvm::Value* floor_floats(Op op, llvm::Value* a, llvm::Value* b);
+  llvm::Value* area_function(Op op, DType dtype, llvm::Value* a);
   llvm::Value* library_call(Op op, DType dtype, llvm::ArrayRef<llvm::Value*> operands);
   llvm::Value* on_integers(Expr e, llvm::Value* a, llvm::Value* b);
   llvm::Value* divide_integers(Op op, bool has_sign, llvm::Value* a, llvm::Value* b);

@@ -21,4 +21,10 @@ struct KernelRef {
 std::string generate_code(const Module& module, std::span<const KernelRef> kernels,
                           const Target& target, CodeForm form);
 
+/// Everything but the LLVM IR that an object depends on.
+std::string code_generator_identity(const Target& target);
+
+/// SHA-256, in hexadecimal digits.
+std::string digest(std::string_view bytes);
+
 }  // namespace fencil

@@ -12,6 +12,8 @@ namespace {
 
 using llvm::Value;
 
+constexpr unsigned kLineBytes = 64;
+
 /// As many as fill a register with the widest data that the kernel moves. Indices do not count.
 unsigned lanes_for(const Module& m, const Nest& nest, const Kernel& kernel, const Target& target) {
   int widest = 4;
@@ -22,7 +24,9 @@ unsigned lanes_for(const Module& m, const Nest& nest, const Kernel& kernel, cons
   };
   for (const auto& read : kernel.reads) count(read.first);
   for (const Kernel::Store& store : kernel.stores) count(store.buffer);
-  return target.vector_bits / 8 / widest;
+  // Each step of a scan waits for the one before, so a small one takes two registers at once.
+  const bool doubled = kernel.is_scan() && kernel.stores.size() <= 4 && widest == 8;
+  return target.vector_bits / 8 / widest * (doubled ? 2 : 1);
 }
 
 class Emitter {
@@ -52,6 +56,7 @@ class Emitter {
     // Every load comes before the first store, since an output may be an input too.
     std::vector<Write> writes;
     for (const Kernel::Store& store : kernel_.stores) writes.push_back(prepare(store));
+    for (const Kernel::Prefetch& prefetch : kernel_.prefetches) fetch(prefetch);
     loops_.enter(loops_.innermost());
     write_all(writes);
     for (size_t n = 0; n < states_.size(); ++n)
@@ -74,6 +79,7 @@ class Emitter {
     Value* data;
     /// One address, or one per lane.
     Value* address;
+    bool streams;
   };
 
   bool is_vector(Expr e) const {
@@ -280,39 +286,87 @@ class Emitter {
     return e->dtype == DType::Bool ? b_.CreateIsNotNull(data) : data;
   }
 
+  void fetch(const Kernel::Prefetch& prefetch) {
+    const Buffer& buffer = nest_.buffers[prefetch.buffer];
+    const int size = size_of(m_.fields[buffer.field].dtype);
+    Value* address = locate(buffer, {}).value;
+    for (int level = 1; level <= loops_.innermost(); ++level) {
+      const auto index = std::ranges::find(prefetch.indices, kernel_.loops[level - 1],
+                                           &Kernel::Prefetch::Index::loop);
+      const auto d = static_cast<int>(index - prefetch.indices.begin());
+      Value* stride = index->loop == buffer.layout.order.back()
+                          ? b_.getInt64(int64_t{size} * (index->in_vectors ? lanes_ : 1))
+                          : loops_.argument(buffer.word + 2 + d);
+      loops_.enter(level);
+      Value* at = loops_.counter(index->loop);
+      if (index->loop == nest_.rolled)
+        at = b_.CreateAdd(b_.CreateAdd(at, b_.getInt64(index->offset)),
+                          loops_.argument(nest_.step_word));
+      address = b_.CreateGEP(b_.getInt8Ty(), address, b_.CreateMul(at, stride));
+    }
+    for (unsigned byte = 0; byte < lanes_ * size; byte += kLineBytes) {
+      // For reading, into the second-level cache, as data.
+      b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {b_.getPtrTy()},
+                         {b_.CreateConstGEP1_64(b_.getInt8Ty(), address, byte), b_.getInt32(0),
+                          b_.getInt32(2), b_.getInt32(1)});
+    }
+  }
+
+  static unsigned bytes_of(const Value* data) {
+    return data->getType()->getPrimitiveSizeInBits() / 8;
+  }
+
   Write prepare(const Kernel::Store& store) {
-    const Write write{in_lanes(store.value), address(nest_.buffers[store.buffer], store.indices)};
+    const Buffer& buffer = nest_.buffers[store.buffer];
+    Write write{in_lanes(store.value), address(buffer, store.indices), false};
     loops_.enter(loops_.innermost());
-    return {b_.CreateZExtOrBitCast(
-                write.data, write.data->getType()->getWithNewType(memory_type(store.value->dtype))),
-            write.address};
+    write.data = b_.CreateZExtOrBitCast(
+        write.data, write.data->getType()->getWithNewType(memory_type(store.value->dtype)));
+    write.streams =
+        buffer.streams && !write.address->getType()->isVectorTy() && bytes_of(write.data) >= 16;
+    return write;
   }
 
   void write_each(const std::vector<Write>& writes, bool masked) {
-    for (const auto& [data, to] : writes) {
+    for (const auto& [data, to, streams] : writes) {
       const llvm::Align alignment(data->getType()->getScalarSizeInBits() / 8);
       if (to->getType()->isVectorTy()) {
         b_.CreateMaskedScatter(data, to, alignment, masked ? loops_.active() : nullptr);
       } else if (masked) {
         b_.CreateMaskedStore(data, to, alignment, loops_.active());
+      } else if (streams) {
+        b_.CreateAlignedStore(data, to, llvm::Align(bytes_of(data)))
+            ->setMetadata(
+                llvm::LLVMContext::MD_nontemporal,
+                llvm::MDNode::get(b_.getContext(), llvm::ConstantAsMetadata::get(b_.getInt32(1))));
       } else {
         b_.CreateAlignedStore(data, to, alignment);
       }
     }
   }
 
-  /// Before AVX-512 a masked store is slow, so full vectors branch around it.
+  /// A streaming store has no mask and must be aligned, and before AVX-512 a masked store is slow.
+  /// So full vectors take a branch of their own.
   void write_all(const std::vector<Write>& writes) {
-    if (kernel_.vector_axis == kNone || target_.vector_bits == 512) {
+    if (kernel_.vector_axis == kNone ||
+        (target_.vector_bits == 512 && std::ranges::none_of(writes, &Write::streams))) {
       write_each(writes, kernel_.vector_axis != kNone);
       return;
+    }
+    Value* misaligned = b_.getInt64(0);
+    for (const Write& write : writes) {
+      if (write.streams)
+        misaligned = b_.CreateOr(b_.CreateAnd(b_.CreatePtrToInt(write.address, b_.getInt64Ty()),
+                                              bytes_of(write.data) - 1),
+                                 misaligned);
     }
     const auto block = [&](const char* name) {
       return llvm::BasicBlock::Create(b_.getContext(), name, b_.GetInsertBlock()->getParent());
     };
     const std::array sides = {block("full"), block("partial")};
     llvm::BasicBlock* after = block("stored");
-    b_.CreateCondBr(b_.CreateAndReduce(loops_.active()), sides[0], sides[1]);
+    b_.CreateCondBr(b_.CreateAnd(b_.CreateAndReduce(loops_.active()), b_.CreateIsNull(misaligned)),
+                    sides[0], sides[1]);
     for (const bool masked : {false, true}) {
       b_.SetInsertPoint(sides[masked]);
       write_each(writes, masked);

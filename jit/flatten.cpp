@@ -217,15 +217,14 @@ class Flattener {
     if (b_.stages.groups[group].home != group) return m_.index(kernel_.location);
     const auto [entry, is_new] = gathers_.try_emplace({group, at.path});
     if (is_new) {
-      entry->second =
-          b_.scratch(Buffer::Kind::Indices, DType::Int32, AxisSet::of(kernel_.location));
+      entry->second = b_.scratch(Buffer::Kind::Indices, DType::Int32, {kernel_.location});
       kernel_.gathers.push_back({entry->second, b_.kernel_of[group], at.path});
     }
     return read_list(entry->second);
   }
 
   Expr read_stage(Expr stage, int component, Expr mask, const Position& at) {
-    const FieldId field = b_.nest.buffers[b_.buffers_of.at(stage)[component]].field;
+    const FieldId field = b_.readable(b_.buffers_of.at(stage)[component], kernel_);
     std::vector<Expr> indices;
     for (const AxisId axis : m_.fields[field].axes) {
       const bool is_location = m_.axes[axis].kind == AxisKind::Location;
@@ -247,7 +246,7 @@ class Flattener {
     key.push_back(at.guarded);
     if (!moved_scans_.contains(key)) moved_scans_[key] = add_moved_scan(scan, column);
     const auto& [buffers, axis] = moved_scans_[key];
-    const FieldId field = b_.nest.buffers[buffers[component]].field;
+    const FieldId field = b_.readable(buffers[component], kernel_);
     std::vector<Expr> indices;
     for (const AxisId a : m_.fields[field].axes)
       indices.push_back(a == axis ? at.indices.at(scan->ref) : m_.index(a));

@@ -26,6 +26,10 @@ Loops::Loops(llvm::IRBuilder<>& builder, llvm::Function& function, const Nest& n
     blocks_.push_back(BasicBlock::Create(context, "loop", &function));
     b_.SetInsertPoint(blocks_[n]);
     Value* from = runs_backward(n) ? b_.CreateSub(loop.stop, b_.getInt64(1)) : loop.first;
+    // Owned fields and buffers are aligned at index 0, so vectors start at multiples of their
+    // length.
+    if (loop.axis == kernel.vector_axis && !loop.step)
+      from = b_.CreateAnd(from, b_.getInt64(-int64_t{lanes}));
     b_.CreateBr(blocks_.back());
     b_.SetInsertPoint(blocks_.back());
     loop.counter = b_.CreatePHI(b_.getInt64Ty(), 2, "i");
@@ -66,12 +70,12 @@ Value* Loops::wrapped(Value* phase, Value* step) {
 void Loops::mask_lanes(int level) {
   const Loop& loop = loops_[level - 1];
   const auto spread = [&](Value* scalar) { return b_.CreateVectorSplat(lanes_, scalar); };
-  enter(level);
-  Value* left = b_.CreateBinaryIntrinsic(
-      llvm::Intrinsic::smin, b_.CreateSub(loop.stop, loop.counter), b_.getInt64(lanes_));
+  enter(0);
   llvm::Type* narrow = llvm::FixedVectorType::get(b_.getInt32Ty(), lanes_);
-  active_ = b_.CreateICmpSLT(b_.CreateTrunc(lane_numbers(), narrow),
-                             spread(b_.CreateTrunc(left, b_.getInt32Ty())));
+  Value* count = spread(b_.CreateTrunc(b_.CreateSub(loop.stop, loop.first), b_.getInt32Ty()));
+  enter(level);
+  Value* done = spread(b_.CreateTrunc(b_.CreateSub(loop.counter, loop.first), b_.getInt32Ty()));
+  active_ = b_.CreateICmpULT(b_.CreateAdd(done, b_.CreateTrunc(lane_numbers(), narrow)), count);
   if (!loop.step) return;
   enter(0);
   Value* step = spread(loop.step);

@@ -2,7 +2,8 @@
 // stop).
 //
 // The kernel finds the first legal index at or after each start by itself, so it is right for any
-// box. The body exists once: the last vector of a row, and the gaps of a strided set, are masked.
+// box whose vector loop is shorter than 2^31. The body exists once: the ends of a row, and the gaps
+// of a strided set, are masked.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>

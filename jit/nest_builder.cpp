@@ -71,25 +71,47 @@ int NestBuilder::input(FieldId field) {
 }
 
 int NestBuilder::output(FieldId field) {
-  return add({Buffer::Kind::Output, field, options.layout_of(field)});
+  return add({.kind = Buffer::Kind::Output,
+              .field = field,
+              .layout = options.layout_of(field),
+              .streams = options.tuning.streaming_stores && options.streams(field)});
 }
 
-int NestBuilder::scratch(Buffer::Kind kind, DType dtype, AxisSet axes) {
+int NestBuilder::scratch(Buffer::Kind kind, DType dtype, const std::vector<AxisId>& order) {
   const char* name = kind == Buffer::Kind::Indices ? "list" : "stage";
-  const std::vector<AxisId> order = ordered(axes);
+
   const FieldId field = module.add_field(
       {kind == Buffer::Kind::Terms ? "terms" : name, dtype, order, FieldRole::Scratch});
   return add({kind, field, {order, !order.empty()}});
 }
 
+FieldId NestBuilder::readable(int stage, const Kernel& reader) {
+  std::vector<AxisId> order = nest.buffers[stage].layout.order;
+  // On a mesh, all locations are the same loop.
+  const AxisId along = reader.vector_axis == reader.location ? module.location(AxisSet::of(order))
+                                                             : reader.vector_axis;
+  if (order.size() < 2 || order[order.size() - 2] != along) return nest.buffers[stage].field;
+  const auto [entry, is_new] = twins_.try_emplace(stage);
+  if (is_new) {
+    std::swap(order.back(), order[order.size() - 2]);
+    entry->second =
+        scratch(Buffer::Kind::Stage, module.fields[nest.buffers[stage].field].dtype, order);
+    nest.buffers[entry->second].producer = nest.buffers[stage].producer;
+    nest.buffers[entry->second].twin_of = stage;
+  }
+  return nest.buffers[entry->second].field;
+}
+
 int NestBuilder::list_of(int group, AxisId location) {
   const auto [entry, is_new] = lists_.try_emplace(group);
-  if (is_new) entry->second = scratch(Buffer::Kind::Indices, DType::Int32, AxisSet::of(location));
+  if (is_new) entry->second = scratch(Buffer::Kind::Indices, DType::Int32, {location});
   return entry->second;
 }
 
 int NestBuilder::store_scratch(Kernel& kernel, Buffer::Kind kind, Expr value) {
-  Kernel::Store store{scratch(kind, value->dtype, AxisSet::of(kernel.loops)), {}, value};
+  std::vector<AxisId> order = kernel.loops;
+  if (kernel.is_scan() && order.size() > 1) std::swap(order.back(), order[order.size() - 2]);
+  Kernel::Store store{scratch(kind, value->dtype, order), {}, value};
   for (const AxisId axis : nest.buffers[store.buffer].layout.order)
     store.indices.push_back(module.index(axis));
   return kernel.stores.emplace_back(std::move(store)).buffer;
@@ -104,6 +126,7 @@ int NestBuilder::add(Kernel kernel) {
     if (nest.buffers[store.buffer].is_scratch()) nest.buffers[store.buffer].producer = n;
   }
   for (Expr e : topological_order(roots)) {
+    if (e->axes.has(kernel.vector_axis)) kernel.cost += cost_of(e);
     if (e->op != Op::Load) continue;
     Halos& halos = kernel.reads[inputs_.at(e->ref)];
     const std::vector<AxisId>& axes = module.fields[e->ref].axes;

@@ -30,7 +30,11 @@ class NestBuilder {
   Expr uniform(Expr e);
   int input(FieldId field);
   int output(FieldId field);
-  int scratch(Buffer::Kind kind, DType dtype, AxisSet axes);
+  /// `order` is outermost first.
+  int scratch(Buffer::Kind kind, DType dtype, const std::vector<AxisId>& order);
+  /// The field from which a kernel should read a stage: the stage's own, or a transposed copy of
+  /// it.
+  FieldId readable(int stage, const Kernel& reader);
   /// The buffer that lists the elements of a group, along `location`.
   int list_of(int group, AxisId location);
 
@@ -48,6 +52,7 @@ class NestBuilder {
   std::unordered_map<Expr, Expr> uniforms_;
   std::map<FieldId, int> inputs_;
   std::map<int, int> lists_;
+  std::map<int, int> twins_;
 };
 
 }  // namespace fencil

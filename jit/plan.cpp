@@ -49,8 +49,9 @@ std::vector<AxisId> loop_order(const Module& m, const Segment& segment, std::spa
   return order;
 }
 
-/// Follows the reads from the last kernel back.
-void find_reach(Nest& nest) {
+/// Follows the reads from the last kernel back, and returns where each kernel is computed around a
+/// tile.
+std::vector<Halos> find_reach(Nest& nest) {
   std::vector<Halos> of_kernel(nest.kernels.size());
   for (const AxisId axis : AxisSet::of(nest.root().loops) - nest.uncut) of_kernel.back()[axis];
   const auto widen = [](Halos& halos, AxisId axis, Halo halo) {
@@ -68,21 +69,71 @@ void find_reach(Nest& nest) {
       }
     }
   }
+  return of_kernel;
 }
 
-/// The outermost axis along which anything is read at more than one offset.
+/// The outermost axis along which anything is read at more than one offset. Stages roll even if
+/// there is none, since a tile that moves on can fetch its next rows while it computes.
 AxisId axis_to_roll(const Nest& nest) {
+  AxisSet fixed = nest.uncut;
+  for (const Kernel& kernel : nest.kernels) {
+    for (const AxisId axis : {kernel.vector_axis, kernel.location})
+      fixed |= axis == kNone ? AxisSet() : AxisSet::of(axis);
+  }
+  for (const Buffer& buffer : nest.buffers) {
+    if (buffer.twin_of != kNone)
+      fixed |= AxisSet::of(buffer.layout.order[buffer.layout.order.size() - 2]) |
+               AxisSet::of(buffer.layout.order.back());
+  }
+  AxisId outermost = kNone;
   for (const AxisId axis : nest.root().loops) {
-    if (std::ranges::count(nest.kernels, axis, &Kernel::vector_axis) > 0) continue;
+    if (fixed.has(axis)) continue;
+    if (outermost == kNone) outermost = axis;
     for (const auto& entry : nest.reach) {
       if (entry.second.contains(axis) && entry.second.at(axis).size() > 0) return axis;
     }
   }
-  return kNone;
+  return nest.kernels.size() > 1 && nest.root().location == kNone ? outermost : kNone;
+}
+
+/// Memory would idle while a kernel works on buffers. So the rows that the next step reads are
+/// fetched from within all kernels of this one, a line for each vector, and each input from one of
+/// them.
+void spread_prefetches(const Module& m, Nest& nest, std::span<const Halos> of_kernel) {
+  const Kernel& root = nest.root();
+  const AxisSet axes = AxisSet::of(root.loops);
+  if (nest.rolled == kNone || root.location != kNone) return;
+  std::vector<size_t> hosts;
+  for (size_t k = 0; k < nest.kernels.size(); ++k) {
+    if (AxisSet::of(nest.kernels[k].loops) == axes && of_kernel[k].contains(nest.rolled))
+      hosts.push_back(k);
+  }
+  // The last kernel keeps memory busy with its stores.
+  if (hosts.size() > 1) hosts.pop_back();
+  size_t turn = 0;
+  for (const auto& [n, reach] : nest.reach) {
+    const Buffer& buffer = nest.buffers[n];
+    if (buffer.kind != Buffer::Kind::Input || !buffer.layout.contiguous ||
+        buffer.layout.order.back() != root.vector_axis ||
+        AxisSet::of(buffer.layout.order) != axes || !reach.contains(nest.rolled)) {
+      continue;
+    }
+    const size_t k = hosts[turn++ % hosts.size()];
+    Kernel& host = nest.kernels[k];
+    Kernel::Prefetch& prefetch = host.prefetches.emplace_back(Kernel::Prefetch{n});
+    for (const AxisId axis : m.fields[buffer.field].axes) {
+      // A scan whose lanes are whole columns goes through their memory from start to end instead.
+      const bool across_lanes = axis == root.vector_axis && host.vector_axis != axis;
+      prefetch.indices.push_back(
+          {axis, across_lanes,
+           axis == nest.rolled ? reach.at(axis).most - of_kernel[k].at(axis).most : 0});
+    }
+  }
 }
 
 void lay_out_arguments(const Module& m, Nest& nest) {
-  nest.set_word = static_cast<int>(nest.uniforms.size());
+  nest.step_word = static_cast<int>(nest.uniforms.size());
+  nest.set_word = nest.step_word + 1;
   nest.words = nest.set_word + 3 * static_cast<int>(nest.root().loops.size());
   for (Buffer& buffer : nest.buffers) {
     buffer.word = nest.words;
@@ -96,8 +147,8 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
   const SpanScope span(module, segment.span);
   std::vector<Expr> roots(segment.outputs.size());
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
-  NestBuilder builder(module, options, choose_stages(module, roots, options),
-                      loop_order(module, segment, roots, options));
+  const std::vector<AxisId> order = loop_order(module, segment, roots, options);
+  NestBuilder builder(module, options, choose_stages(module, roots, order, options), order);
   for (int group = 0; group + 1 < std::ssize(builder.stages.groups); ++group)
     add_stage_kernel(builder, group);
   const AxisSet axes = axes_of(module, segment, options);
@@ -110,8 +161,9 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
   }
   // A list holds only the elements that are meant.
   nest.strided = (options.strided & axes) - options.numbered;
-  find_reach(nest);
+  const std::vector<Halos> halos = find_reach(nest);
   nest.rolled = axis_to_roll(nest);
+  if (options.tuning.prefetch) spread_prefetches(module, nest, halos);
   lay_out_arguments(module, nest);
   return nest;
 }

@@ -22,6 +22,22 @@ struct Layout {
   bool contiguous = false;
 };
 
+/// Choices that change the speed of a plan and never its results.
+struct Tuning {
+  /// A value is staged if computing it again at its other positions would cost more operations than
+  /// this.
+  int recompute_limit = 40;
+  /// Code generation is superlinear in the operations of a loop, so a kernel is split at about this
+  /// many.
+  int kernel_limit = 256;
+  /// What a tile may keep in cache; 0 takes it from the machine.
+  int64_t cache_bytes = 0;
+  bool streaming_stores = true;
+  bool prefetch = true;
+
+  bool operator==(const Tuning&) const = default;
+};
+
 struct PlanOptions {
   std::function<Layout(FieldId)> layout_of;
   /// Locations whose elements are not stored in the order of their numbers.
@@ -30,9 +46,9 @@ struct PlanOptions {
   AxisSet padded;
   /// Axes whose index sets may have a step.
   AxisSet strided;
-  /// A value is staged if computing it again at its other positions would cost more operations than
-  /// this.
-  int recompute_limit = 8;
+  Tuning tuning;
+  /// Whether an output should be written around the caches.
+  std::function<bool(FieldId)> streams;
 };
 
 /// Offsets from `least` to `most`.
@@ -70,6 +86,10 @@ struct Buffer {
   int word = 0;
   /// Of a Stage or of Terms: the kernel that writes it.
   int producer = kNone;
+  /// Of a Stage: if no kernel writes it, the buffer of the same values that it is transposed from.
+  int twin_of = kNone;
+  /// Of an Output.
+  bool streams = false;
 
   bool is_scratch() const { return kind == Kind::Stage || kind == Kind::Terms; }
 };
@@ -90,11 +110,24 @@ struct Kernel {
     Path path;
   };
 
+  /// The line of an input at this kernel's position in the next step along the rolled axis.
+  struct Prefetch {
+    struct Index {
+      AxisId loop = kNone;
+      /// The counter of this loop counts whole vectors.
+      bool in_vectors = false;
+      int64_t offset = 0;
+    };
+    int buffer = kNone;
+    std::vector<Index> indices;
+  };
+
   /// Outermost first.
   std::vector<AxisId> loops;
   /// The loop that runs in vectors, if any: the last, or the one before a scan's.
   AxisId vector_axis = kNone;
   std::vector<Store> stores;
+  std::vector<Prefetch> prefetches;
 
   /// Of a scan, whose loop is the last and whose stores are its next states.
   std::vector<Expr> starts;
@@ -114,6 +147,9 @@ struct Kernel {
   /// have such.
   std::map<int, Halos> reads;
 
+  /// Per position, in additions.
+  int cost = 0;
+
   bool is_scan() const { return !starts.empty(); }
 };
 
@@ -127,6 +163,8 @@ struct Nest {
   AxisSet strided;
   /// Where lb, step and width of each loop of the last kernel start among the arguments.
   int set_word = 0;
+  /// Holds how many rows a tile advances at a time.
+  int step_word = 0;
   int words = 0;
   /// Tiles advance along this axis, and stages keep only the rows of it that are still needed.
   AxisId rolled = kNone;

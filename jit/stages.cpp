@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 namespace fencil {
 namespace {
@@ -30,31 +31,26 @@ void add(Uses& uses, Use use, bool guarded) {
   known = known && guarded;
 }
 
-int cost_of(Expr e) {
-  switch (e->op) {
-    case Op::Literal:
-    case Op::Lo:
-    case Op::Hi:
-    case Op::Shift:
-    case Op::Neighbor:
-    case Op::Let:
-    case Op::Neg: return 0;
-    case Op::Div:
-    case Op::Sqrt: return 8;
-    case Op::FloorDiv:
-    case Op::Mod:
-    case Op::Fmod: return 30;
-    default: return is_transcendental(e->op) ? 30 : 1;
-  }
-}
-
 class Planner {
  public:
-  Planner(const Module& module, const PlanOptions& options) : m_(module), options_(options) {}
+  Planner(const Module& module, std::span<const AxisId> loops, const PlanOptions& options)
+      : m_(module), loops_(loops), options_(options) {}
 
   Stages run(std::span<const Expr> roots) {
     const std::vector<Expr> order = topological_order(roots);
-    for (Expr e : order) estimate(e);
+    for (Expr e : order) {
+      estimate(e);
+      for (Expr operand : e->operands) {
+        if (operand->axes.size() < e->axes.size()) tops_.insert(operand);
+      }
+      if (e->op == Op::Scan) stage_operands(e);
+    }
+    int size = 0;
+    for (Expr root : roots) {
+      axes_ |= root->axes;
+      size += sizes_[root];
+      if (size > 2 * options_.tuning.kernel_limit && may_stage(root)) forced_.insert(root);
+    }
     Candidate& segment = candidates_.emplace_back();
     for (Expr root : roots) {
       add(uses_[root], {}, false);
@@ -81,11 +77,60 @@ class Planner {
     int cost = e->op == Op::Get ? 1 : cost_of(e);
     for (Expr operand : e->operands) cost += e->op == Op::Get ? 0 : costs_[operand];
     costs_[e] = e->uniform() ? 0 : std::min(cost, kCostCeiling);
+
+    // A shared operand counts for the first of its users.
+    int size = std::min(cost_of(e), 2);
+    for (Expr operand : e->operands) {
+      if (counted_.insert(operand).second && !forced_.contains(operand) && operand->op != Op::Scan)
+        size += sizes_[operand];
+    }
+    sizes_[e] = size;
+    if (size > options_.tuning.kernel_limit && may_stage(e)) forced_.insert(e);
+  }
+
+  static bool may_stage(Expr e) {
+    return !e->operands.empty() && !is_move(e->op) && e->op != Op::Get && e->free.empty() &&
+           !e->axes.empty();
+  }
+
+  /// A scan runs in vectors across columns. Where the columns are contiguous, what it reads is
+  /// computed along them first, and then transposed.
+  void stage_operands(Expr scan) {
+    std::vector<AxisId> own;
+    std::ranges::copy_if(loops_, std::back_inserter(own),
+                         [&](AxisId axis) { return scan->axes.has(axis); });
+    if (own.size() < 2 || own.back() != scan->ref) return;
+    const auto consider = [&](Expr e) {
+      if (e->free.empty() && e->op != Op::Get && e->axes.has(scan->ref) &&
+          e->axes.has(own[own.size() - 2]))
+        forced_.insert(e);
+    };
+    std::vector<Expr> pending(scan->nexts().begin(), scan->nexts().end());
+    std::unordered_set<Expr> seen;
+    while (!pending.empty()) {
+      Expr e = pending.back();
+      pending.pop_back();
+      consider(e);
+      if (!e->free.empty() && seen.insert(e).second)
+        pending.insert(pending.end(), e->operands.begin(), e->operands.end());
+    }
   }
 
   bool worth_staging(Expr e, int64_t uses) const {
-    if (e->operands.empty() || is_move(e->op) || e->op == Op::Get || !e->free.empty()) return false;
-    return (uses - 1) * costs_.at(e) > options_.recompute_limit;
+    if (forced_.contains(e)) return uses > 0;
+    if (!may_stage(e) || uses == 0) return false;
+    return (repeats_in_outer_loop(e) ? uses : uses - 1) * costs_.at(e) >
+           options_.tuning.recompute_limit;
+  }
+
+  /// Whether it lacks an axis whose loop is around one that it has, so that no kernel could hoist
+  /// it.
+  bool repeats_in_outer_loop(Expr e) const {
+    const auto outermost_lacking = std::ranges::find_if(loops_, [&](AxisId axis) {
+      return (axes_ - e->axes).has(axis) && m_.axes[axis].kind != AxisKind::Location;
+    });
+    return tops_.contains(e) && std::any_of(outermost_lacking, loops_.end(),
+                                            [&](AxisId axis) { return e->axes.has(axis); });
   }
 
   void visit(Expr e) {
@@ -109,7 +154,7 @@ class Planner {
 
   void pass_on(Expr e, size_t i, Use use, bool guarded) {
     Expr operand = (*e)[i];
-    if (operand->operands.empty()) return;
+    if (operand->operands.empty() && !forced_.contains(operand)) return;
     if (is_move(e->op) && i == 1) {
       use.known = after_move(m_, use.known, e);
       if (use.known == Known::Not) return;
@@ -171,8 +216,15 @@ class Planner {
     Stages stages;
     std::vector<int> group_of(candidates_.size());
     for (const auto& entry : members) {
-      StageGroup& group = stages.groups.emplace_back();
+      int size = options_.tuning.kernel_limit + 1;
       for (const int n : entry.second) {
+        // A store counts too.
+        const int own = candidates_[n].node ? 4 + sizes_.at(candidates_[n].node) : 0;
+        if ((size += own) > options_.tuning.kernel_limit) {
+          stages.groups.emplace_back();
+          size = own;
+        }
+        StageGroup& group = stages.groups.back();
         const Candidate& c = candidates_[n];
         group_of[n] = static_cast<int>(stages.groups.size() - 1);
         group.guarded = c.guarded;
@@ -187,8 +239,19 @@ class Planner {
   }
 
   const Module& m_;
+  std::span<const AxisId> loops_;
   const PlanOptions& options_;
+  /// Of computing a node with everything below it inlined.
   std::unordered_map<Expr, int> costs_;
+  /// The operations that would be in a node's own kernel.
+  std::unordered_map<Expr, int> sizes_;
+  std::unordered_set<Expr> counted_;
+  /// Of the segment.
+  AxisSet axes_;
+  /// Nodes with fewer axes than one of their users.
+  std::unordered_set<Expr> tops_;
+  /// Staged even if they are used only once.
+  std::unordered_set<Expr> forced_;
   std::unordered_map<Expr, Uses> uses_;
   /// The first is the segment itself.
   std::vector<Candidate> candidates_;
@@ -196,6 +259,24 @@ class Planner {
 };
 
 }  // namespace
+
+int cost_of(Expr e) {
+  switch (e->op) {
+    case Op::Literal:
+    case Op::Lo:
+    case Op::Hi:
+    case Op::Shift:
+    case Op::Neighbor:
+    case Op::Let:
+    case Op::Neg: return 0;
+    case Op::Div:
+    case Op::Sqrt: return 8;
+    case Op::FloorDiv:
+    case Op::Mod:
+    case Op::Fmod: return 30;
+    default: return is_transcendental(e->op) ? 30 : 1;
+  }
+}
 
 Known after_move(const Module& module, Known before, Expr move) {
   Expr amount = (*move)[0];
@@ -212,8 +293,8 @@ Known after_move(const Module& module, Known before, Expr move) {
 }
 
 Stages choose_stages(const Module& module, std::span<const Expr> roots,
-                     const PlanOptions& options) {
-  return Planner(module, options).run(roots);
+                     std::span<const AxisId> order, const PlanOptions& options) {
+  return Planner(module, order, options).run(roots);
 }
 
 }  // namespace fencil

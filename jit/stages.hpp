@@ -14,6 +14,9 @@ enum class Known : uint8_t { Fully, Horizontally, Not };
 
 Known after_move(const Module& module, Known before, Expr move);
 
+/// Of the node itself, in additions.
+int cost_of(Expr e);
+
 /// One kernel to be.
 struct StageGroup {
   /// With equal axes. A Scan is alone in its group.
@@ -30,6 +33,8 @@ struct Stages {
   std::unordered_map<Expr, int> group_of;
 };
 
-Stages choose_stages(const Module& module, std::span<const Expr> roots, const PlanOptions& options);
+/// `order` is that of the loops, outermost first.
+Stages choose_stages(const Module& module, std::span<const Expr> roots,
+                     std::span<const AxisId> order, const PlanOptions& options);
 
 }  // namespace fencil

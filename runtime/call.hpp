@@ -1,7 +1,7 @@
 // A fencil bound to its arguments and compiled for them, ready to be run any number of times.
 #pragma once
 
-#include "runtime/exec/compiled_step.hpp"
+#include "runtime/exec/execution.hpp"
 
 namespace fencil {
 
@@ -9,6 +9,11 @@ struct CallOptions : CompileOptions {
   bool interpret = false;
   /// Interprets, and makes it an error for a missing value to reach an output.
   bool check = false;
+  /// Times several plans on copies of the outputs and keeps the fastest, here and in the cache on
+  /// disk.
+  bool autotune = false;
+  /// Empty for the user's own.
+  std::string cache_directory;
 };
 
 /// One thread at a time may use a call. The fencil need not outlive it.
@@ -28,7 +33,10 @@ class Call {
   /// From the syntax tree to callable code, without the set-up of the mesh.
   double compile_ms() const { return compile_ms_; }
   /// Over all runs so far.
-  Counters counters() const { return execution_ ? execution_->counters : Counters{}; }
+  Counters counters() const {
+    return compilation_ ? static_cast<const Execution&>(*backend_).counters : Counters{};
+  }
+  const Tuning& tuning() const { return tuning_; }
   /// Null if it is interpreted.
   const Compilation* compilation() const { return compilation_.get(); }
 
@@ -38,8 +46,9 @@ class Call {
   Program program_;
   std::unique_ptr<Environment> environment_;
   std::unique_ptr<Compilation> compilation_;
-  std::unique_ptr<Execution> execution_;
+  std::unique_ptr<Executor> backend_;
   std::unique_ptr<Sequence> sequence_;
+  Tuning tuning_;
   double compile_ms_ = 0;
 };
 

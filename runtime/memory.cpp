@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
@@ -41,9 +42,15 @@ std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what
           [block, size](std::byte*) { munmap(block, size); }};
 }
 
-int64_t private_cache_bytes() {
-  const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  return reported > 0 ? reported : int64_t{512} << 10;
+CacheSizes CacheSizes::of(int64_t tile_bytes) {
+  // A large processor reports the sum over its chiplets, of which a core sees one.
+  constexpr int64_t kLargestShared = int64_t{32} << 20;
+  constexpr int64_t kUsualRatio = 64;
+  if (tile_bytes > 0) return {tile_bytes, std::min(kUsualRatio * tile_bytes, kLargestShared)};
+  const int64_t second = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  const int64_t third = sysconf(_SC_LEVEL3_CACHE_SIZE);
+  const int64_t tile = second > 0 ? second / 2 : int64_t{256} << 10;
+  return {tile, std::min(third > 0 ? third : kUsualRatio * tile, kLargestShared)};
 }
 
 }  // namespace fencil

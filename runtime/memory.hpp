@@ -17,7 +17,14 @@ constexpr int64_t round_up(int64_t n, int64_t multiple) {
 /// not that much.
 std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what);
 
-/// The size of one core's second-level cache.
-int64_t private_cache_bytes();
+struct CacheSizes {
+  /// What a tile may keep: half of a core's second-level cache.
+  int64_t tile = 0;
+  /// The part of the last-level cache that a core can count on.
+  int64_t shared = 0;
+
+  /// This machine's; or, if `tile_bytes` is not 0, that and a shared cache in the usual proportion.
+  static CacheSizes of(int64_t tile_bytes);
+};
 
 }  // namespace fencil

@@ -14,7 +14,7 @@ target_compile_definitions(fencil_tests PRIVATE
 target_link_libraries(fencil_tests PRIVATE fencil_runtime doctest::doctest netCDF::netcdf)
 add_dependencies(fencil_tests fencil)
 
-set(suites scheduler io mesh lattice frontend run random cli)
+set(suites scheduler io mesh lattice frontend run jit random cli)
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND fencil_tests --test-suite=${suite})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test cases: +0 ")

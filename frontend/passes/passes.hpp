@@ -17,6 +17,10 @@ Program expand_reductions(Program program);
 /// same bits whichever kernel computes it.
 Program contract(Program program);
 
+/// Makes one loop of consecutive assignments over the same index set, where neither reads the
+/// other's targets at another position. No two fields may share memory.
+Program fuse_statements(Program program, const std::function<int(FieldId)>& shape_of);
+
 Program inline_calls(Program program);
 
 /// Makes a call of a new function that computes `e`, with a parameter for each field that `e`

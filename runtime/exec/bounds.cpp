@@ -95,9 +95,13 @@ class Checker {
     const auto found = need.along.find(axis);
     if (found == need.along.end() || (found->second.first >= has.lb && found->second.last < has.ub))
       return;
+    const Interval& needed = found->second;
+    const std::string wanted = needed.first <= -kFar || needed.last >= kFar
+                                   ? "an index far beyond that"
+                                   : describe(m_, axis, needed.first, needed.last + 1);
     fail_at(need.span,
             fmt::format("{} has {}, but this needs {}", what, describe(m_, axis, has.lb, has.ub),
-                        describe(m_, axis, found->second.first, found->second.last + 1)),
+                        wanted),
             remedy);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/support/deep_stack.hpp"
+#include "runtime/memory.hpp"
 
 namespace fencil {
 namespace {
@@ -48,6 +49,31 @@ std::vector<const Statement*> statements_of(const Program& program) {
   return all;
 }
 
+bool reads(Environment& environment, const Statement& statement, const Field& memory) {
+  return std::ranges::any_of(topological_order(expressions_of(statement)), [&](Expr e) {
+    return e->op == Op::Field && environment.field(e->ref).overlaps(memory);
+  });
+}
+
+/// An ordinary store first reads its line, and leaves it in the cache. That is wasted on a field
+/// that the statement does not read anyway, if nothing reads it soon or it is too large to stay
+/// there.
+bool worth_streaming(Environment& environment, FieldId target,
+                     std::span<const Statement* const> statements, size_t position, int64_t cache) {
+  const Field& memory = environment.field(target);
+  const int64_t bytes = memory.bounds().volume() * size_of(memory.dtype);
+  if (bytes < cache / 4 || reads(environment, *statements[position], memory)) return false;
+  // Off a mesh, a reader that comes soon after is run in a wavefront with the writer, and finds the
+  // line cached.
+  const bool on_mesh =
+      environment.module().location(AxisSet::of(environment.module().fields[target].axes)) != kNone;
+  if (bytes > cache)
+    statements = statements.subspan(position + 1)
+                     .first(on_mesh || position + 1 == statements.size() ? 0 : 1);
+  return std::ranges::none_of(
+      statements, [&](const Statement* other) { return reads(environment, *other, memory); });
+}
+
 size_t size_of(const Kernel& kernel) {
   std::vector<Expr> values(kernel.stores.size());
   std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
@@ -74,7 +100,7 @@ Compilation::Compilation(const Program& core, Environment& environment,
   with_deep_stack([&] {
     lowered_ = lower(
         core, {lookup ? &*lookup : nullptr, !options.strict, !options.strict && target_.has_fma,
-               shape_numbers(environment), options.observe});
+               shape_numbers(environment), options.observe, !environment.has_aliases()});
     plan_all(environment, options);
   });
 }
@@ -82,25 +108,33 @@ Compilation::Compilation(const Program& core, Environment& environment,
 void Compilation::plan_all(Environment& environment, const CompileOptions& options) {
   Module& m = *program().module;
   PlanOptions planning{.layout_of = [&](FieldId id) { return layout_of(environment, id); },
-                       .recompute_limit = options.recompute_limit};
+                       .tuning = options.tuning};
   for (AxisId axis = 0; axis < std::ssize(m.axes); ++axis) {
     if (m.axes[axis].kind == AxisKind::Location && environment.numbering(axis))
       planning.numbered |= AxisSet::of(axis);
   }
+  const std::vector<const Statement*> statements = statements_of(program());
+  size_t position = 0;
   const auto add = [&](CompiledNest& compiled, const Statement& statement, size_t n,
                        const char* suffix) {
     const Segment& segment = statement.segments[n];
     planning.padded =
         segment.colorized == kNone ? AxisSet() : AxisSet::of({axes().row, axes().column});
     planning.strided = strided_axes(statement, segment);
+    planning.streams = [&](FieldId id) {
+      if (m.fields[id].role == FieldRole::Color) id = m.fields[id].of;
+      return planning.strided.empty() &&
+             worth_streaming(environment, id, statements, position,
+                             CacheSizes::of(options.tuning.cache_bytes).shared);
+    };
     compiled.nest = plan(m, segment, statement.kind == Statement::Kind::Fold, planning);
     compiled.nest.name = fmt::format("{}.{}{}", program().name, segments_.size() - 1, suffix);
     nests_.push_back(&compiled);
   };
-  const std::vector<const Statement*> statements = statements_of(program());
+
   const std::vector<const Statement*> colorized =
       statements_of(lowered_.lattice ? *lowered_.lattice : program());
-  for (size_t s = 0; s < statements.size(); ++s) {
+  for (size_t s = 0; s < statements.size(); position = ++s) {
     for (size_t n = 0; n < statements[s]->segments.size(); ++n) {
       CompiledSegment& compiled = segments_[&statements[s]->segments[n]];
       const bool on_lattice = colorized[s]->segments[n].colorized != kNone;
@@ -118,7 +152,7 @@ std::vector<KernelRef> Compilation::kernels() const {
   return all;
 }
 
-void Compilation::load(Scheduler& scheduler) {
+std::vector<std::string> Compilation::generate(Scheduler& scheduler) const {
   // An object has a fixed cost, so there is one for each worker: the next largest kernel goes to
   // the smallest.
   std::multimap<size_t, KernelRef, std::greater<>> by_size;
@@ -138,6 +172,14 @@ void Compilation::load(Scheduler& scheduler) {
       objects[n] = generate_code(*program().module, shares[n], target_, CodeForm::Object);
     });
   });
+  return objects;
+}
+
+std::string Compilation::code_digest() const {
+  return digest(code_generator_identity(target_) + code_text(CodeForm::LlvmIr));
+}
+
+void Compilation::load(std::span<const std::string> objects) {
   code_ = std::make_unique<LoadedCode>(objects);
   for (CompiledNest* compiled : nests_) {
     for (size_t k = 0; k < compiled->nest.kernels.size(); ++k)

@@ -11,10 +11,7 @@ struct CompileOptions {
   /// No fused multiply-add, and neighbors are summed in the file's order.
   bool strict = false;
   int max_vector_bits = 512;
-  /// See PlanOptions.
-  int recompute_limit = PlanOptions{}.recompute_limit;
-  /// What a tile may keep in cache; 0 takes it from the machine.
-  int64_t cache_bytes = 0;
+  Tuning tuning;
   /// Sees the program after each pass.
   std::function<void(std::string_view pass, const Program&)> observe;
 };
@@ -31,8 +28,11 @@ class Compilation {
   Compilation(const Compilation&) = delete;
   Compilation& operator=(const Compilation&) = delete;
 
-  /// Generates the code, on the scheduler's workers, and loads it.
-  void load(Scheduler& scheduler);
+  /// Machine code for all kernels, made on the scheduler's workers.
+  std::vector<std::string> generate(Scheduler& scheduler) const;
+  void load(std::span<const std::string> objects);
+  /// Equal for compilations whose objects are interchangeable.
+  std::string code_digest() const;
 
   /// What the nests compute.
   const Program& program() const { return lowered_.tables; }

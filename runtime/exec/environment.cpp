@@ -89,9 +89,22 @@ std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
   return counts;
 }
 
+std::vector<std::pair<FieldId, FieldId>> aliases_among(const std::vector<Field>& arguments) {
+  std::vector<std::pair<FieldId, FieldId>> pairs;
+  for (FieldId b = 0; b < std::ssize(arguments); ++b) {
+    for (FieldId a = 0; a < b; ++a) {
+      if (arguments[a].overlaps(arguments[b])) pairs.emplace_back(a, b);
+    }
+  }
+  return pairs;
+}
+
 Environment::Environment(const Module& module, const Topology& topology,
                          std::vector<Field> arguments, std::map<std::string, int64_t> counts)
-    : module_(module), topology_(topology), counts_(std::move(counts)) {
+    : module_(module),
+      topology_(topology),
+      has_aliases_(!aliases_among(arguments).empty()),
+      counts_(std::move(counts)) {
   for (FieldId id = 0; id < std::ssize(arguments); ++id) fields_[id] = std::move(arguments[id]);
 }
 

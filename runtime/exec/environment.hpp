@@ -11,6 +11,9 @@ namespace fencil {
 std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
                                                const std::vector<Field>& arguments);
 
+/// The pairs of arguments that share memory.
+std::vector<std::pair<FieldId, FieldId>> aliases_among(const std::vector<Field>& arguments);
+
 /// Makes derived fields at first use, so only one thread may use it at a time.
 class Environment {
  public:
@@ -19,6 +22,7 @@ class Environment {
 
   const Module& module() const { return module_; }
   const Topology& topology() const { return topology_; }
+  bool has_aliases() const { return has_aliases_; }
 
   /// Its dimensions follow the declared axes.
   const Field& field(FieldId id);
@@ -38,6 +42,7 @@ class Environment {
 
   const Module& module_;
   const Topology& topology_;
+  bool has_aliases_;
   std::map<FieldId, Field> fields_;
   std::map<std::string, int64_t> counts_;
   std::map<ConnectivityId, const BoundTable*> tables_;

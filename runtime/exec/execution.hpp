@@ -1,8 +1,10 @@
-// Runs an assignment or a fold with compiled kernels.
+// The backend that runs compiled kernels, and what its statements share.
 #pragma once
 
 #include "runtime/exec/compiler.hpp"
 #include "runtime/exec/sequence.hpp"
+#include "runtime/exec/wavefront.hpp"
+#include "runtime/memory.hpp"
 
 namespace fencil {
 
@@ -12,19 +14,35 @@ struct Counters {
   int64_t colorized = 0;
   /// Elements that were copied because a statement overwrites what it reads.
   int64_t copied = 0;
+  /// Stages that were computed whole, and not tile by tile.
+  int64_t stored = 0;
+  /// Statements that ran in a wavefront with others.
+  int64_t in_wavefronts = 0;
 };
 
-/// What the statements of one call share.
-struct Execution {
+class Execution final : public Executor {
+ public:
+  Execution(Environment& fields, const Compilation& code, Scheduler& threads, const Tuning& tuning);
+
+  std::unique_ptr<Step> make_step(const Statement& statement) override;
+  void run(std::span<Step* const> steps) override;
+  /// A step's sets have changed.
+  void forget_wavefronts() { wavefronts_.clear(); }
+
   Environment& environment;
   const Compilation& compilation;
   Scheduler& scheduler;
-  int64_t cache_bytes = 0;
+  const CacheSizes caches;
   Workspace workspace{scheduler.workers()};
   Coverage coverage{environment};
   Counters counters;
-};
 
-std::unique_ptr<Step> compiled_step(Execution& execution, const Statement& statement);
+ private:
+  /// For as many of the first steps as can and should run together, which may be just one.
+  Wavefront plan_wavefront(std::span<Step* const> steps) const;
+
+  /// By first step.
+  std::map<const Step*, Wavefront> wavefronts_;
+};
 
 }  // namespace fencil

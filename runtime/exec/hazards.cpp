@@ -171,4 +171,26 @@ std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& s
   return boxes;
 }
 
+std::map<FieldId, int64_t> distances_read(Environment& environment, const Statement& statement,
+                                          AxisId axis) {
+  std::map<FieldId, int64_t> distances;
+  std::set<FieldId> along;
+  for (Expr e : topological_order(expressions_of(statement))) {
+    if (e->op != Op::Field) continue;
+    distances[e->ref] = 0;
+    if (e->axes.has(axis)) along.insert(e->ref);
+  }
+  for (const Segment& segment : statement.segments) {
+    for (const auto& [field, ways] : accesses_of(environment, segment, along)) {
+      for (const Access& access : ways) {
+        const Reach reach = access.contains(axis) ? access.at(axis) : Reach{};
+        distances[field] =
+            std::max(distances[field],
+                     reach.kind == Reach::Kind::Offset ? std::abs(reach.value) : kMaxOffset);
+      }
+    }
+  }
+  return distances;
+}
+
 }  // namespace fencil

@@ -10,4 +10,9 @@ namespace fencil {
 std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& statement,
                                     std::span<const Piece> pieces);
 
+/// By field that the statement reads: how far along `axis` from the position being computed, at
+/// most.
+std::map<FieldId, int64_t> distances_read(Environment& environment, const Statement& statement,
+                                          AxisId axis);
+
 }  // namespace fencil

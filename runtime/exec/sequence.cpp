@@ -32,22 +32,21 @@ std::vector<FieldId> controls_of(const Statement& statement) {
 
 }  // namespace
 
-Sequence::Sequence(Environment& environment, const std::vector<Statement>& body,
-                   const MakeStep& make_step)
-    : environment_(environment) {
+Sequence::Sequence(Environment& environment, const std::vector<Statement>& body, Executor& backend)
+    : environment_(environment), backend_(backend) {
   std::vector<FieldId> written;
-  entries_ = build(body, make_step, written);
+  entries_ = build(body, written);
 }
 
 std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
-                                             const MakeStep& make_step,
+
                                              std::vector<FieldId>& written) {
   std::vector<Entry> entries;
   for (const Statement& statement : body) {
     Entry entry{&statement,
                 statement.segments.empty() && statement.kind != Statement::Kind::Fold
                     ? nullptr
-                    : make_step(statement),
+                    : backend_.make_step(statement),
                 controls_of(statement)};
     entry.seen.resize(entry.controls.size());
     for (const FieldId control : entry.controls) {
@@ -59,8 +58,8 @@ std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
     for (const FieldId target : targets_of(statement)) {
       if (std::ranges::count(written, target) == 0) written.push_back(target);
     }
-    entry.then_body = build(statement.then_body, make_step, written);
-    entry.else_body = build(statement.else_body, make_step, written);
+    entry.then_body = build(statement.then_body, written);
+    entry.else_body = build(statement.else_body, written);
     entries.push_back(std::move(entry));
   }
   return entries;
@@ -93,10 +92,16 @@ void Sequence::foresee(std::vector<Entry>& entries) {
 }
 
 void Sequence::run(std::vector<Entry>& entries) {
-  for (Entry& entry : entries) {
+  for (size_t n = 0; n < entries.size(); ++n) {
+    Entry& entry = entries[n];
     prepare(entry);
     if (entry.step) {
-      entry.step->run();
+      pending_ = {entry.step.get()};
+      for (; n + 1 < entries.size() && entries[n + 1].step && entries[n + 1].foreseeable; ++n) {
+        prepare(entries[n + 1]);
+        pending_.push_back(entries[n + 1].step.get());
+      }
+      backend_.run(pending_);
     } else if (entry.statement->kind == Statement::Kind::If) {
       run(branch(entry));
     } else {

@@ -15,12 +15,20 @@ class Step {
   virtual void run() = 0;
 };
 
+class Executor {
+ public:
+  virtual ~Executor() = default;
+  virtual std::unique_ptr<Step> make_step(const Statement& statement) = 0;
+  /// Runs consecutive steps of its own, all prepared, as if one after the other.
+  virtual void run(std::span<Step* const> steps) {
+    for (Step* step : steps) step->run();
+  }
+};
+
 class Sequence {
  public:
-  using MakeStep = std::function<std::unique_ptr<Step>(const Statement&)>;
-
   /// The statements have no calls, and must outlive this.
-  Sequence(Environment& environment, const std::vector<Statement>& body, const MakeStep& make_step);
+  Sequence(Environment& environment, const std::vector<Statement>& body, Executor& backend);
 
   /// Checks every statement that does not depend on an earlier one's result before it runs the
   /// first.
@@ -41,14 +49,16 @@ class Sequence {
     std::vector<Entry> else_body;
   };
 
-  std::vector<Entry> build(const std::vector<Statement>& body, const MakeStep& make_step,
-                           std::vector<FieldId>& written);
+  std::vector<Entry> build(const std::vector<Statement>& body, std::vector<FieldId>& written);
   void prepare(Entry& entry);
   std::vector<Entry>& branch(Entry& entry);
   void foresee(std::vector<Entry>& entries);
   void run(std::vector<Entry>& entries);
 
   Environment& environment_;
+  Executor& backend_;
+  /// Reused from run to run.
+  std::vector<Step*> pending_;
   std::vector<Entry> entries_;
 };
 

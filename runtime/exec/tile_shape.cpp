@@ -13,12 +13,15 @@ constexpr int kTasksPerWorker = 8;
 /// A tile is at least this many times as long as its halo, which is computed twice.
 constexpr int64_t kHaloRatio = 8;
 constexpr int64_t kShortestVectorRun = 64;
+/// Kernels count the lanes of a vector loop in 32 bits.
+constexpr int64_t kLongestLoop = int64_t{1} << 30;
 
 class Chooser {
  public:
   Chooser(const Module& module, const Nest& nest, std::span<const Box> boxes)
       : m_(module), nest_(nest), loops_(nest.root().loops), boxes_(boxes) {
-    for (int d = 0; d < rank(); ++d) shape_.extents[d] = boxes.back().extent(d);
+    for (int d = 0; d < rank(); ++d)
+      shape_.extents[d] = std::min(boxes.back().extent(d), kLongestLoop);
   }
 
   TileShape run(int workers, double cache_bytes) {
@@ -67,9 +70,10 @@ class Chooser {
 
   bool halve(int d) {
     const int64_t half = (shape_.extents[d] + 1) / 2;
-    if (shape_.extents[d] == 1 ||
-        half < std::max(is_vector(d) ? kShortestVectorRun : 1, kHaloRatio * halo(d)))
-      return false;
+    int64_t shortest = is_vector(d) ? kShortestVectorRun : 1;
+    if (loops_[d] != nest_.root().vector_axis)
+      shortest = std::min<int64_t>(shortest, getenv("SV") ? atoi(getenv("SV")) : 16);
+    if (shape_.extents[d] == 1 || half < std::max(shortest, kHaloRatio * halo(d))) return false;
     shape_.extents[d] = half;
     return true;
   }

@@ -1,14 +1,18 @@
 #include "runtime/exec/with_loop.hpp"
 
 #include <algorithm>
-#include <bit>
+
 #include <cstring>
 
+#include "runtime/exec/stored_stages.hpp"
 #include "runtime/interpreter/evaluator.hpp"
 #include "runtime/memory.hpp"
+#include "scheduler/tiling.hpp"
 
 namespace fencil {
 namespace {
+
+constexpr int64_t kPointsPerStoredTile = 16384;
 
 int position_of(const std::vector<AxisId>& axes, AxisId axis) {
   const auto found = std::ranges::find(axes, axis);
@@ -16,6 +20,13 @@ int position_of(const std::vector<AxisId>& axes, AxisId axis) {
 }
 
 int64_t address_of(const void* pointer) { return reinterpret_cast<intptr_t>(pointer); }
+
+/// Unlike other stores, they may otherwise reach memory after the tile has been reported done.
+void finish_streaming_stores() {
+#if defined(__x86_64__)
+  __builtin_ia32_sfence();
+#endif
+}
 
 }  // namespace
 
@@ -42,7 +53,12 @@ WithLoop::WithLoop(Environment& environment, const CompiledNest& code, LoopDomai
                           [](const Kernel& kernel) { return !kernel.gathers.empty(); }))
     list_chunks(environment);
   bind(environment, memory_of);
-  workspace.reserve(place_scratch(environment.module()));
+  store_stages(environment.module());
+  std::vector<std::vector<int64_t>> capacities(boxes_.size());
+  for (size_t k = 0; k < boxes_.size(); ++k) capacities[k] = capacity_of(k);
+  buffers_ = StageBuffers(environment.module(), nest_, capacities, arguments_);
+  workspace.reserve(buffers_.bytes());
+  streams_ = std::ranges::any_of(nest_.buffers, &Buffer::streams);
 }
 
 int WithLoop::dimension_of(AxisId axis) const { return position_of(nest_.root().loops, axis); }
@@ -105,6 +121,7 @@ void WithLoop::list_chunks(Environment& environment) {
 void WithLoop::bind(Environment& environment,
                     const std::function<Field(const Buffer&)>& memory_of) {
   arguments_.resize(nest_.words);
+  arguments_[nest_.step_word] = shape_.rows_per_step;
   std::ranges::transform(nest_.uniforms, arguments_.begin(),
                          [&](Expr e) { return evaluate(environment, e).bits; });
   for (size_t d = 0; d < domain_.set.size(); ++d) {
@@ -135,45 +152,84 @@ void WithLoop::bind(Environment& environment,
   }
 }
 
-int64_t WithLoop::place_scratch(const Module& module) {
-  int64_t end = round_up(nest_.words * int64_t{sizeof(int64_t)} + 1, kCacheLine);
-  for (int n = 0; n < std::ssize(nest_.buffers); ++n) {
-    const Buffer& buffer = nest_.buffers[n];
-    if (!buffer.is_scratch() || boxes_[buffer.producer].empty()) continue;
-    const Kernel& kernel = nest_.kernels[buffer.producer];
-    const std::vector<AxisId>& axes = buffer.layout.order;
-    Scratch& scratch = scratch_.emplace_back(Scratch{n, end, std::vector<int>(axes.size())});
-    int64_t bytes = size_of(module.fields[buffer.field].dtype);
-    for (size_t a = axes.size(); a-- > 0;) {
-      const int d = scratch.loops[a] = position_of(kernel.loops, axes[a]);
-      const Follow& follow = follows_[buffer.producer][d];
-      int64_t extent = follow.dimension == kNone
-                           ? boxes_[buffer.producer].extent(d)
-                           : shape_.extents[follow.dimension] + follow.halo.size();
-      if (axes[a] == nest_.rolled) {
-        extent = static_cast<int64_t>(
-            std::bit_ceil<uint64_t>(shape_.rows_per_step + follow.halo.size()));
-        arguments_[buffer.word + 1] = extent - 1;
-      } else if (lists_ && axes[a] == kernel.location) {
-        const std::vector<int64_t>& starts = lists_->starts[kernel.home];
-        extent = 0;
-        for (size_t c = 1; c < starts.size(); ++c)
-          extent = std::max(extent, starts[c] - starts[c - 1]);
-      }
-      arguments_[buffer.word + 2 + a] = bytes;
-      if (__builtin_mul_overflow(bytes, extent, &bytes) || bytes > (int64_t{1} << 48))
-        fail("an intermediate is too large for any memory");
-      if (a + 1 == axes.size()) bytes = round_up(bytes, kCacheLine);
+void WithLoop::store_stages(const Module& module) {
+  stored_ = choose_stored_stages(nest_, boxes_, shape_);
+  for (const Buffer& buffer : nest_.buffers) {
+    if (buffer.producer == kNone || !stored_[buffer.producer]) continue;
+    const Box& box = boxes_[buffer.producer];
+    std::vector<Dimension> dimensions;
+    std::vector<int> order;
+    for (int d = 0; d < box.rank; ++d) {
+      dimensions.push_back(
+          {{},
+           d + 1 == box.rank ? box.start[d] & -StageBuffers::kAlignment : box.start[d],
+           box.stop[d]});
+      order.push_back(d);
     }
-    end += round_up(bytes, kCacheLine);
+    const Field& memory = stores_.emplace_back(
+        Field::allocate(module.fields[buffer.field].dtype, std::move(dimensions), order));
+    arguments_[buffer.word] = memory.origin();
+    arguments_[buffer.word + 1] = -1;
+    std::ranges::transform(memory.dimensions, arguments_.begin() + buffer.word + 2,
+                           &Dimension::stride);
+    follows_[buffer.producer].clear();
   }
-  return end;
+}
+
+std::vector<int64_t> WithLoop::capacity_of(size_t k) const {
+  const Kernel& kernel = nest_.kernels[k];
+  const Box& whole = boxes_[k];
+  std::vector<int64_t> capacity;
+  for (size_t d = 0; d < follows_[k].size(); ++d) {
+    const auto& [along, halo] = follows_[k][d];
+    int64_t longest =
+        along == kNone ? whole.extent(static_cast<int>(d)) : shape_.extents[along] + halo.size();
+    if (lists_ && kernel.loops[d] == kernel.location) {
+      const std::vector<int64_t>& starts = lists_->starts[kernel.home];
+      longest = 0;
+      for (size_t c = 1; c < starts.size(); ++c)
+        longest = std::max(longest, starts[c] - starts[c - 1]);
+    }
+    // The last two loops may be those of a vector, and so start before the box.
+    if (d + 2 >= follows_[k].size()) longest += StageBuffers::kAlignment - 1;
+    if (kernel.loops[d] != kernel.location)
+      longest = std::min(longest, whole.stop[d] - (whole.start[d] & -StageBuffers::kAlignment));
+    capacity.push_back(kernel.loops[d] == nest_.rolled ? shape_.rows_per_step + halo.size()
+                                                       : longest);
+  }
+  return capacity;
 }
 
 void WithLoop::run(Scheduler& scheduler, std::span<Accumulator> totals) const {
-  scheduler.run(work_, [this, &totals](const Box& tile, int worker) {
-    run_tile(tile, workspace_.of(worker), totals.empty() ? nullptr : &totals[worker]);
-  });
+  for (size_t k = 0; k < stored_.size(); ++k) {
+    if (!stored_[k]) continue;
+    Work work{boxes_[k]};
+    work.tile[boxes_[k].rank - 1] = kPointsPerStoredTile;
+    if (boxes_[k].rank > 1)
+      work.tile[0] = 1 + kPointsPerStoredTile / (boxes_[k].volume() / boxes_[k].extent(0));
+    scheduler.run(work, [this, k](const Box& tile, int /*worker*/) {
+      functions_[k](arguments_.data(), tile.start.data(), tile.stop.data());
+    });
+  }
+  scheduler.run(work_,
+                [this, &totals](const Box& tile, int worker) { run_tile(tile, worker, totals); });
+}
+
+std::optional<AxisId> WithLoop::row_axis() const {
+  const Kernel& root = nest_.root();
+  const bool cartesian = root.location == kNone && domain_.row == kNone;
+  if (!cartesian || root.loops.size() < 2 || nest_.uncut.has(root.loops[0]) || !stores_.empty())
+    return std::nullopt;
+  return root.loops[0];
+}
+
+void WithLoop::run_on_worker(int64_t start, int64_t stop, int worker,
+                             std::span<Accumulator> totals) const {
+  Work part = work_;
+  part.bounds.start[0] = std::max(start, part.bounds.start[0]);
+  part.bounds.stop[0] = std::min(stop, part.bounds.stop[0]);
+  const Tiling tiles(part);
+  for (int64_t n = 0; n < tiles.count(); ++n) run_tile(tiles.tile(n), worker, totals);
 }
 
 Box WithLoop::box_of(size_t k, const Box& tile) const {
@@ -191,12 +247,15 @@ Box WithLoop::box_of(size_t k, const Box& tile) const {
   return box;
 }
 
-void WithLoop::run_tile(Box tile, std::byte* memory, Accumulator* total) const {
+void WithLoop::run_tile(const Box& tile, int worker, std::span<Accumulator> totals) const {
+  std::byte* memory = workspace_.of(worker);
+  Accumulator* total = totals.empty() ? nullptr : &totals[worker];
   std::memcpy(memory, arguments_.data(), arguments_.size() * sizeof(int64_t));
-  if (domain_.row == kNone) {
-    run_rows(tile, memory, total);
-    return;
-  }
+  domain_.row == kNone ? run_rows(tile, memory, total) : run_spans(tile, memory, total);
+  if (streams_) finish_streaming_stores();
+}
+
+void WithLoop::run_spans(const Box& tile, std::byte* memory, Accumulator* total) const {
   // Stages are computed only around each run of rows that have points in this tile.
   const int rows = dimension_of(domain_.row);
   const int columns = dimension_of(domain_.column);
@@ -220,17 +279,7 @@ void WithLoop::run_tile(Box tile, std::byte* memory, Accumulator* total) const {
 
 void WithLoop::run_rows(const Box& tile, std::byte* memory, Accumulator* total) const {
   auto* arguments = reinterpret_cast<int64_t*>(memory);
-  for (const Scratch& scratch : scratch_) {
-    const Buffer& buffer = nest_.buffers[scratch.buffer];
-    const Box box = box_of(buffer.producer, tile);
-    auto origin = static_cast<uint64_t>(address_of(memory + scratch.offset));
-    for (size_t a = 0; a < scratch.loops.size(); ++a) {
-      if (buffer.layout.order[a] != nest_.rolled)
-        origin -=
-            static_cast<uint64_t>(box.start[scratch.loops[a]]) * arguments[buffer.word + 2 + a];
-    }
-    arguments[buffer.word] = static_cast<int64_t>(origin);
-  }
+  for (size_t k = 0; k < boxes_.size(); ++k) buffers_.place(k, box_of(k, tile), memory);
 
   const int rolled = dimension_of(nest_.rolled);
   Box step = tile;
@@ -241,7 +290,7 @@ void WithLoop::run_rows(const Box& tile, std::byte* memory, Accumulator* total) 
       step.stop[rolled] = std::min(step.start[rolled] + shape_.rows_per_step, tile.stop[rolled]);
     }
     for (size_t k = 0; k + 1 < nest_.kernels.size(); ++k) {
-      if (boxes_[k].empty()) continue;
+      if (boxes_[k].empty() || stored_[k]) continue;
       Box box = box_of(k, step);
       if (!first) {
         // Its rows up to the halo's far side are still there from the step before.
@@ -250,6 +299,7 @@ void WithLoop::run_rows(const Box& tile, std::byte* memory, Accumulator* total) 
         box.start[d] += follows_[k][d].halo.size();
       }
       functions_[k](arguments, box.start.data(), box.stop.data());
+      buffers_.transpose(k, box, memory);
     }
     run_last(box_of(nest_.kernels.size() - 1, step), arguments, total);
   }
@@ -287,10 +337,8 @@ void WithLoop::accumulate(const Box& box, const int64_t* arguments, Accumulator&
     // The terms are laid out in the order of the loops.
     const int64_t* words = arguments + nest_.buffers[store.buffer].word;
     const auto visit = [&](const auto& self, int d, uint64_t address) -> void {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): kernels take addresses as argument words
       const auto terms = [&](int64_t i) {
-        return reinterpret_cast<const std::byte*>(
-            address + (d < box.rank ? static_cast<uint64_t>(i) * words[2 + d] : 0));
+        return as_pointer(address + (d < box.rank ? static_cast<uint64_t>(i) * words[2 + d] : 0));
       };
       if (d == box.rank) total.add(terms(0), 1);
       if (d == box.rank) return;

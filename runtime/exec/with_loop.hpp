@@ -9,6 +9,7 @@
 #include "runtime/exec/accumulator.hpp"
 #include "runtime/exec/coverage.hpp"
 #include "runtime/exec/element_lists.hpp"
+#include "runtime/exec/stage_buffers.hpp"
 #include "runtime/exec/tile_shape.hpp"
 
 namespace fencil {
@@ -52,6 +53,13 @@ class WithLoop {
   /// `totals` has an accumulator for each worker if this is a fold.
   void run(Scheduler& scheduler, std::span<Accumulator> totals) const;
 
+  /// The outermost axis, if the loop may be run a few rows of it at a time.
+  std::optional<AxisId> row_axis() const;
+  const Box& bounds() const { return work_.bounds; }
+  /// Runs those rows here, with a worker's memory.
+  void run_on_worker(int64_t start, int64_t stop, int worker, std::span<Accumulator> totals) const;
+  int64_t stored_stages() const { return std::ranges::count(stored_, true); }
+
  private:
   /// How one loop of a kernel follows from a tile.
   struct Follow {
@@ -59,21 +67,16 @@ class WithLoop {
     int dimension = kNone;
     Halo halo;
   };
-  struct Scratch {
-    int buffer = kNone;
-    /// From the start of the workspace.
-    int64_t offset = 0;
-    /// For each axis of the buffer, the loop of its kernel.
-    std::vector<int> loops;
-  };
 
   int dimension_of(AxisId axis) const;
   void find_boxes(Environment& environment);
   void list_chunks(Environment& environment);
+  void store_stages(const Module& module);
   void bind(Environment& environment, const std::function<Field(const Buffer&)>& memory_of);
-  int64_t place_scratch(const Module& module);
+  std::vector<int64_t> capacity_of(size_t kernel) const;
   Box box_of(size_t kernel, const Box& tile) const;
-  void run_tile(Box tile, std::byte* memory, Accumulator* total) const;
+  void run_tile(const Box& tile, int worker, std::span<Accumulator> totals) const;
+  void run_spans(const Box& tile, std::byte* memory, Accumulator* total) const;
   void run_rows(const Box& tile, std::byte* memory, Accumulator* total) const;
   void run_last(Box box, const int64_t* arguments, Accumulator* total) const;
   void accumulate(const Box& box, const int64_t* arguments, Accumulator& total) const;
@@ -90,7 +93,11 @@ class WithLoop {
   Work work_;
   TileShape shape_;
   std::vector<int64_t> arguments_;
-  std::vector<Scratch> scratch_;
+  StageBuffers buffers_;
+  /// By kernel, and the memory of those that are.
+  std::vector<bool> stored_;
+  std::vector<Field> stores_;
+  bool streams_ = false;
 };
 
 }  // namespace fencil

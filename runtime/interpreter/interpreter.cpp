@@ -83,11 +83,24 @@ class InterpretedStep final : public Step {
   std::vector<Piece> pieces_;
 };
 
+class Interpreter final : public Executor {
+ public:
+  Interpreter(Environment& environment, bool checked)
+      : environment_(environment), checked_(checked) {}
+
+  std::unique_ptr<Step> make_step(const Statement& statement) override {
+    return std::make_unique<InterpretedStep>(environment_, statement, checked_);
+  }
+
+ private:
+  Environment& environment_;
+  bool checked_;
+};
+
 }  // namespace
 
-std::unique_ptr<Step> interpreted_step(Environment& environment, const Statement& statement,
-                                       bool checked) {
-  return std::make_unique<InterpretedStep>(environment, statement, checked);
+std::unique_ptr<Executor> make_interpreter(Environment& environment, bool checked) {
+  return std::make_unique<Interpreter>(environment, checked);
 }
 
 }  // namespace fencil

@@ -7,7 +7,6 @@
 namespace fencil {
 
 /// With `checked`, a missing value that reaches an output is an error. Each segment has one output.
-std::unique_ptr<Step> interpreted_step(Environment& environment, const Statement& statement,
-                                       bool checked);
+std::unique_ptr<Executor> make_interpreter(Environment& environment, bool checked);
 
 }  // namespace fencil

@@ -269,6 +269,17 @@ class Generator {
     const Named target = pick(fields_);
     const Place at{target.place.location, target.place.levels};
     const int roll = below(100);
+    if (roll < 12) {
+      // These two may become one loop.
+      const Named other = pick(fields_);
+      const string set = index_set(target);
+      const string first = fill("$ @ $ <- $;\n", {target.name, set, value(target.type, at)});
+      if (other.place.location != at.location || other.place.levels != at.levels)
+        return string(first);
+      return first +
+             fill("$ @ $ <- $($) + $;\n", {other.name, set, other.type, target.name,
+                                           value(other.type, {at.location, at.levels, 1, 2})});
+    }
     if (roll < 45)
       return fill("$ @ $ <- $;\n", {target.name, index_set(target), value(target.type, at)});
     if (roll < 55) {

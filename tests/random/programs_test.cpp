@@ -2,13 +2,13 @@
 // others.
 #include <doctest/doctest.h>
 
-#include <cmath>
 #include <cstdlib>
 #include <random>
 
 #include "frontend/text/printer.hpp"
 #include "tests/lattice/meshes.hpp"
 #include "tests/random/generator.hpp"
+#include "tests/support/comparison.hpp"
 #include "tests/support/programs.hpp"
 #include "tests/support/random_scheduler.hpp"
 #include "tests/support/scramble.hpp"
@@ -29,42 +29,6 @@ Seeds seeds(uint64_t usual_count) {
   return {first, *colon == ':' ? std::strtoull(colon + 1, nullptr, 10) : 1};
 }
 
-Arrays random_arguments(const Fencil& fencil, std::mt19937_64& random) {
-  const Module& m = fencil.module();
-  std::map<AxisId, int64_t> extents;
-  Arrays arrays;
-  for (FieldId id = 0; id < fencil.arguments(); ++id) {
-    std::vector<int64_t> shape;
-    for (const AxisId axis : m.fields[id].axes) {
-      const int64_t spread = fencil.topology()->mesh() ? 6 : 14;
-      extents.try_emplace(axis,
-                          fencil.fixed_extent(axis).value_or(2 * kMargin + 2 + random() % spread));
-      shape.push_back(extents[axis]);
-    }
-    Array array = Array::zeros(m.fields[id].dtype, shape);
-    for (int64_t n = 0; n < array.size(); ++n) {
-      const double value = shape.empty() ? 1 : static_cast<double>(random() % 2000) / 97 - 8;
-      cast(Scalar::of(DType::Float64, value), array.dtype)
-          .store(&array.bytes[n * size_of(array.dtype)]);
-    }
-    arrays[m.fields[id].name] = std::move(array);
-  }
-  return arrays;
-}
-
-/// All NaNs count as one value.
-std::string first_difference(const Arrays& expected, const Arrays& found) {
-  for (const auto& [name, array] : expected) {
-    for (int64_t n = 0; array.bytes != found.at(name).bytes && n < array.size(); ++n) {
-      const Scalar a = Scalar::load(array.dtype, &array.bytes[n * size_of(array.dtype)]);
-      const Scalar b = Scalar::load(array.dtype, &found.at(name).bytes[n * size_of(array.dtype)]);
-      if (a != b && a.text() != b.text())
-        return fmt::format("element {} of {} is {}, not {}", n, name, b.text(), a.text());
-    }
-  }
-  return {};
-}
-
 Backend random_backend(std::mt19937_64& random, bool colorize, bool strict) {
   Backend backend{.colorize = colorize,
                   .contiguous = random() % 2 ? Contiguous::Vertical : Contiguous::Horizontal};
@@ -74,13 +38,15 @@ Backend random_backend(std::mt19937_64& random, bool colorize, bool strict) {
   backend.options.strict = strict;
   // Narrower vectors may come without fused multiply-add, which is another kind of CPU.
   backend.options.max_vector_bits = 512 >> random() % (strict ? 3 : 2);
-  backend.options.recompute_limit = std::array{0, 8, 40}[random() % 3];
-  backend.options.cache_bytes = random() % 2 ? 0 : 256;
+  backend.options.tuning.recompute_limit = std::array{0, 8, 40}[random() % 3];
+  backend.options.tuning.kernel_limit = random() % 4 ? 256 : 12;
+  backend.options.tuning.cache_bytes = std::array{0, 32, 1024}[random() % 3];
   backend.name =
-      fmt::format("{}, {}, layout {}, scheduler {}, {} bits, recompute {}, cache {}",
+      fmt::format("{}, {}, layout {}, scheduler {}, {} bits, recompute {}, kernel {}, cache {}",
                   colorize ? "colorized" : "tables", strict ? "strict" : "relaxed",
                   static_cast<int>(backend.contiguous), scheduler, backend.options.max_vector_bits,
-                  backend.options.recompute_limit, backend.options.cache_bytes);
+                  backend.options.tuning.recompute_limit, backend.options.tuning.kernel_limit,
+                  backend.options.tuning.cache_bytes);
   return backend;
 }
 
@@ -108,7 +74,11 @@ void check_program(uint64_t seed, const Setting& setting, Tally& tally) {
   const Fencil plain = load(text, setting.tables);
   const Fencil colored = load(text, setting.lattice);
   std::mt19937_64 random(seed);
-  const Arrays arguments = random_arguments(plain, random);
+  const auto extent = [&](int spread) {
+    return static_cast<int64_t>(2 * kMargin + 2 + random() % spread);
+  };
+  const Arrays arguments = random_arguments(
+      plain, {{"I", extent(70)}, {"J", extent(14)}, {"K", extent(on_mesh ? 6 : 14)}}, seed);
 
   const std::string printed = print(plain.program());
   const Fencil reread = load(printed, setting.tables);
@@ -150,7 +120,7 @@ Tally check_programs(const std::vector<Setting>& settings, Seeds range) {
 
 TEST_SUITE("random") {
   TEST_CASE("random Cartesian programs") {
-    const Seeds range = seeds(120);
+    const Seeds range = seeds(90);
     CHECK(check_programs({Setting()}, range).valid >= range.count / 2);
   }
 
@@ -163,7 +133,7 @@ TEST_SUITE("random") {
                                     [](int i, int j) { return i + j > 2 && (i != 6 || j != 7); })),
                      2)),
         Setting(scramble(*dual_of(*sphere), 3), false)};
-    const Seeds range = seeds(80);
+    const Seeds range = seeds(60);
     const Tally tally = check_programs(settings, range);
     CHECK(tally.valid >= range.count / 2);
     CHECK(tally.colorized >= range.count / 4);

@@ -15,7 +15,7 @@ std::vector<Backend> all_backends() {
   Backend cut{.name = "horizontal, staged, cut at random",
               .contiguous = Contiguous::Horizontal,
               .scheduler = std::make_shared<RandomScheduler>(1)};
-  cut.options.recompute_limit = 0;
+  cut.options.tuning.recompute_limit = 0;
   cut.options.max_vector_bits = 256;
   return {interpreter(),
           {.name = "tables", .colorize = false},

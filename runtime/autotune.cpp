@@ -1,0 +1,138 @@
+#include "runtime/autotune.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "runtime/memory.hpp"
+#include "runtime/stopwatch.hpp"
+
+namespace fencil {
+namespace {
+
+constexpr int kRounds = 5;
+/// A plan has to be this much faster to be more than noise.
+constexpr double kGain = 0.97;
+
+std::string text_of(const Tuning& t) {
+  return fmt::format("{} {} {} {:d} {:d}", t.recompute_limit, t.kernel_limit, t.cache_bytes,
+                     t.streaming_stores, t.prefetch);
+}
+
+std::optional<Tuning> parse_tuning(const std::string& text) {
+  Tuning t;
+  std::istringstream words(text);
+  words.imbue(std::locale::classic());
+  if (!(words >> t.recompute_limit >> t.kernel_limit >> t.cache_bytes >> t.streaming_stores >>
+        t.prefetch))
+    return std::nullopt;
+  return t;
+}
+
+/// What the best plan may depend on. The code itself is checked by its digest.
+std::string key_of(const Fencil& fencil, const std::vector<Field>& arguments, int workers,
+                   const CallOptions& options) {
+  std::string key = fmt::format(
+      "{}{}\n{}\n{} {} {} {}\n", code_generator_identity(Target::host(options.max_vector_bits)),
+      fencil.file().source->text, fencil.program().name, workers, options.strict,
+      fencil.topology()->lattice() != nullptr, text_of(options.tuning));
+  for (const Field& field : arguments) {
+    for (const Dimension& d : field.dimensions)
+      key += fmt::format("{} {} {},", d.lo, d.hi, d.stride);
+    key += '\n';
+  }
+  return key;
+}
+
+class Search {
+ public:
+  Search(const Fencil& fencil, const std::vector<Field>& arguments,
+         const std::shared_ptr<Scheduler>& scheduler, CallOptions options)
+      : fencil_(fencil),
+        arguments_(arguments),
+        copies_(arguments),
+        scheduler_(scheduler),
+        options_(std::move(options)) {
+    options_.autotune = false;
+    options_.observe = nullptr;
+    for (FieldId id = 0; id < fencil.arguments(); ++id) {
+      if (fencil.is_output(id)) copies_[id] = arguments[id].blank_copy();
+    }
+  }
+
+  /// One setting after the other, each with the best of those before.
+  Tuning run() {
+    best_ = compile(options_.tuning);
+    const int64_t cache = CacheSizes::of(0).tile;
+    vary(&Tuning::recompute_limit, {0, 8, 40, 200});
+    vary(&Tuning::cache_bytes, {cache / 4, cache / 2, 2 * cache, 8 * cache});
+    vary(&Tuning::prefetch, {false, true});
+    vary(&Tuning::streaming_stores, {false, true});
+    vary(&Tuning::kernel_limit, {64, 1024});
+    return best_->tuning();
+  }
+
+ private:
+  std::unique_ptr<Call> compile(const Tuning& tuning) {
+    options_.tuning = tuning;
+    return std::make_unique<Call>(fencil_, copies_, scheduler_, options_);
+  }
+
+  /// Every run starts from the caller's values, since a scalar that grows could change the work or
+  /// make it fail.
+  double time(Call& call) const {
+    for (FieldId id = 0; id < fencil_.arguments(); ++id) {
+      if (fencil_.is_output(id)) copy_box(copies_[id], arguments_[id], copies_[id].bounds());
+    }
+    const Stopwatch clock;
+    call.run();
+    return clock.ms();
+  }
+
+  template <typename T>
+  void vary(T Tuning::* setting, std::initializer_list<std::type_identity_t<T>> values) {
+    const Tuning start = best_->tuning();
+    for (const T value : values) {
+      if (value == start.*setting) continue;
+      Tuning tuning = start;
+      tuning.*setting = value;
+      std::unique_ptr<Call> rival = compile(tuning);
+      // In turns, so that both see the same state of the machine.
+      std::array<double, 2> least = {time(*best_), time(*rival)};
+      for (int round = 0; round < kRounds; ++round)
+        least = {std::min(least[0], time(*best_)), std::min(least[1], time(*rival))};
+      if (least[1] < kGain * least[0]) best_ = std::move(rival);
+    }
+  }
+
+  const Fencil& fencil_;
+  const std::vector<Field>& arguments_;
+  std::vector<Field> copies_;
+  const std::shared_ptr<Scheduler>& scheduler_;
+  CallOptions options_;
+  std::unique_ptr<Call> best_;
+};
+
+}  // namespace
+
+Autotuner::Autotuner(const Fencil& fencil, const std::vector<Field>& arguments,
+                     std::shared_ptr<Scheduler> scheduler, const CallOptions& options)
+    : scheduler_(std::move(scheduler)),
+      cache_(options.cache_directory),
+      key_(key_of(fencil, arguments, scheduler_->workers(), options)),
+      entry_(cache_.find(key_).value_or(std::vector<std::string>())) {
+  const std::optional<Tuning> remembered =
+      entry_.size() < 2 ? std::nullopt : parse_tuning(entry_[0]);
+  tuning_ = remembered ? *remembered : Search(fencil, arguments, scheduler_, options).run();
+}
+
+std::vector<std::string> Autotuner::objects_for(const Compilation& compilation) const {
+  const std::vector<std::string> head = {text_of(tuning_), compilation.code_digest()};
+  if (entry_.size() >= 2 && entry_[1] == head[1]) return {entry_.begin() + 2, entry_.end()};
+  std::vector<std::string> objects = compilation.generate(*scheduler_);
+  std::vector<std::string> entry = head;
+  entry.insert(entry.end(), objects.begin(), objects.end());
+  cache_.store(key_, entry);
+  return objects;
+}
+
+}  // namespace fencil

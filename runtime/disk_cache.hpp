@@ -1,0 +1,26 @@
+// A folder of entries that any number of processes may share, and that may be deleted at any time.
+//
+// Entries hold code that will run. So a folder or a file that someone else owns or can write is not
+// read, and neither is an entry whose checksum is wrong. Every failure is a miss.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fencil {
+
+class DiskCache {
+ public:
+  /// An empty name means $FENCIL_CACHE_DIR, or else `fencil` in the user's cache folder.
+  explicit DiskCache(const std::string& directory);
+
+  std::optional<std::vector<std::string>> find(const std::string& key) const;
+  void store(const std::string& key, const std::vector<std::string>& parts) const;
+
+ private:
+  std::filesystem::path directory_;
+};
+
+}  // namespace fencil

@@ -1,0 +1,217 @@
+// What the planner chooses, and that its choices change no bit.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "tests/support/comparison.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/random_scheduler.hpp"
+#include "tests/support/scramble.hpp"
+
+namespace fencil::test {
+namespace {
+
+constexpr const char* kNabla2 = R"(
+  fencil nabla2(vn: float64[Edge, K], a: float64[Cell, C2E], b: float64[Vertex, V2E], out: float64[Edge, K]) {
+    div = sum(vn[C2E] * a);
+    curl = sum(vn[V2E] * b);
+    out <- div[E2C[1]] - div[E2C[0]] - (curl[E2V[1]] - curl[E2V[0]]);
+  })";
+
+int occurrences(const std::string& text, const std::string& word) {
+  int count = 0;
+  for (size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) ++count;
+  return count;
+}
+
+/// A program with made-up arguments, and the interpreter's answer.
+struct Subject {
+  Fencil fencil;
+  Arrays arguments;
+  Backend backend;
+
+  Subject(const std::string& text, const std::map<std::string, int64_t>& extents,
+          const std::shared_ptr<const Mesh>& mesh = nullptr)
+      : fencil(load(text, std::make_shared<Topology>(mesh))),
+        arguments(random_arguments(fencil, extents, 7)) {
+    backend.options.strict = true;
+  }
+
+  Counters check(int steps = 1) const {
+    const Outcome outcome = run(fencil, arguments, backend, steps);
+    CHECK(first_difference(run(fencil, arguments, interpreter(), steps).arrays, outcome.arrays) ==
+          "");
+    return outcome.counters;
+  }
+
+  std::unique_ptr<Call> call() const {
+    std::vector<Field> fields;
+    for (FieldId id = 0; id < fencil.arguments(); ++id) {
+      fields.push_back(fencil.allocate(id, arguments.at(fencil.module().fields[id].name).shape,
+                                       backend.contiguous));
+    }
+    return std::make_unique<Call>(fencil, fields, make_sequential_scheduler(), backend.options);
+  }
+  std::string plan() const { return call()->compilation()->plan_text(); }
+  std::string llvm() const { return call()->compilation()->code_text(CodeForm::LlvmIr); }
+};
+
+}  // namespace
+
+TEST_SUITE("jit") {
+  TEST_CASE(
+      "colorized kernels are vector code with no gather, also where the file's slots are "
+      "irregular") {
+    const std::shared_ptr<const Mesh> sphere = Mesh::open("icosahedral:R2B2");
+    for (const auto& [mesh, contiguous] :
+         {std::pair(sphere, Contiguous::Vertical), std::pair(sphere, Contiguous::Horizontal),
+          std::pair(scramble(*sphere, 1), Contiguous::Vertical)}) {
+      Subject subject(kNabla2, {{"K", 16}}, mesh);
+      subject.backend.options.strict = false;
+      subject.backend.contiguous = contiguous;
+      const std::string code = subject.llvm();
+      const std::string lattice = code.substr(0, code.find("define void @nabla2.0.seams"));
+      CHECK(occurrences(lattice, "call <") > 10);
+      CHECK(occurrences(lattice, "x double> @llvm.masked.load") > 0);
+      CHECK(occurrences(lattice, "x double> @llvm.masked.gather") == 0);
+    }
+  }
+
+  TEST_CASE("float32 runs at twice the width") {
+    const int lanes = Target::host().vector_bits / 64;
+    CHECK(occurrences(Subject("fencil f(x: float64[I]) { x <- x * x; }", {{"I", 9}}).llvm(),
+                      fmt::format("fmul <{} x double>", lanes)) == 1);
+    CHECK(occurrences(Subject("fencil f(x: float32[I]) { x <- x * x; }", {{"I", 9}}).llvm(),
+                      fmt::format("fmul <{} x float>", 2 * lanes)) == 1);
+  }
+
+  TEST_CASE("a cheap intermediate is inlined, and a costly one gets a rolling buffer") {
+    const auto subject_of = [](const char* value) {
+      return Subject(
+          fmt::format("fencil f(u: float64[I, J], out: float64[I, J]) {{ t = {}; "
+                      "out @ (I: 1 .. 39, J: 1 .. 29) <- t[I - 1] + t[I + 1] * t[J + 1]; }}",
+                      value),
+          {{"I", 40}, {"J", 30}});
+    };
+    CHECK(occurrences(subject_of("2.0 * u").plan(), "kernel") == 1);
+    const Subject costly = subject_of("sqrt(abs(u)) / (u % 3.0)");
+    CHECK(occurrences(costly.plan(), "kernel") == 2);
+    CHECK(occurrences(costly.plan(), "roll along I") == 1);
+    CHECK(costly.check().stored == 0);
+  }
+
+  TEST_CASE("a costly intermediate that many tiles would repeat is stored") {
+    Subject subject(R"(fencil f(h: float64[I, J], u: float64[I, J, K], out: float64[I, J, K]) {
+                         out @ (I: 0 .. 19) <- (u[I + 1] - u) * (sqrt(abs(h)) % 0.3 / h);
+                       })",
+                    {{"I", 20}, {"J", 30}, {"K", 24}});
+    subject.backend.contiguous = Contiguous::Horizontal;
+    CHECK(subject.check().stored == 0);
+    subject.backend.options.tuning.cache_bytes = 1024;
+    CHECK(subject.check().stored == 1);
+  }
+
+  TEST_CASE("statements become one loop unless one reads the other's target elsewhere") {
+    const auto loops_of = [](const char* second) {
+      const Subject subject(fmt::format("fencil f(a: int64[I], b: int64[I], c: int64[I]) {{ s = "
+                                        "(I: 1 .. 30); b @ s <- a[I - 1] * 3; {} }}",
+                                        second),
+                            {{"I", 32}});
+      subject.check();
+      return occurrences(subject.plan(), "kernel");
+    };
+    CHECK(loops_of("c @ s <- b + a[I + 1];") == 1);
+    CHECK(loops_of("c @ s <- b[I + 1];") == 2);
+    CHECK(loops_of("a @ s <- b;") == 2);
+    CHECK(loops_of("c <- b;") == 2);
+  }
+
+  TEST_CASE("in-place sweeps and a fold run as one wavefront") {
+    Subject subject(R"(
+      relaxed(u, f) = (u[I - 1] + u[I + 1] + u[J - 1] + u[J + 1] - f) / 4.0;
+      fencil sweep(u: float64[I, J], f: float64[I, J], change: float64) {
+        u <- with { (I: 1 .. 299 step 2, J: 1 .. 39 step 2): relaxed(u, f); (I: 2 .. 299 step 2, J: 2 .. 39 step 2): relaxed(u, f); };
+        u <- with { (I: 1 .. 299 step 2, J: 2 .. 39 step 2): relaxed(u, f); (I: 2 .. 299 step 2, J: 1 .. 39 step 2): relaxed(u, f); };
+        f @ (I: 2 .. 298) <- u[I + 2] - u[I - 2];
+        change <- fold(plus, 0.0) { (I: 1 .. 299, J: 1 .. 39): relaxed(u, f) - u; };
+      })",
+                    {{"I", 300}, {"J", 40}});
+    subject.backend.options.tuning.cache_bytes = 4096;
+    for (const std::shared_ptr<Scheduler>& scheduler : std::vector<std::shared_ptr<Scheduler>>{
+             nullptr, make_tbb_scheduler(2), std::make_shared<RandomScheduler>(5)}) {
+      subject.backend.scheduler = scheduler;
+      const Counters counters = subject.check(2);
+      CHECK(counters.in_wavefronts == 8);
+      CHECK(counters.copied == 0);
+    }
+  }
+
+  TEST_CASE("only a large output that is not read gets streaming stores") {
+    const auto streams = [](const char* value, int64_t cache_bytes) {
+      Subject subject(
+          fmt::format("fencil f(a: float64[I, J], b: float64[I, J]) {{ b @ (J: 3 .. 61) <- {}; }}",
+                      value),
+          {{"I", 64}, {"J", 64}});
+      subject.backend.options.tuning.cache_bytes = cache_bytes;
+      subject.check();
+      return occurrences(subject.llvm(), "!nontemporal") > 0;
+    };
+    CHECK(streams("a[J + 1]", 256));
+    CHECK_FALSE(streams("a[J + 1]", 0));
+    CHECK_FALSE(streams("a + b", 256));
+  }
+
+  TEST_CASE("scans use no gather in either layout") {
+    Subject subject(R"(fencil f(a: float32[I, J, K], n: int16[I, J, K], x: float32[I, J, K]) {
+                         down = scan(fn(s, v, w) -> s / 2 + v * w, true, 0.0)(a, n);
+                         x <- scan(fn(s, v) -> v - s / 4, false, 1.0)(down) + a;
+                       })",
+                    {{"I", 5}, {"J", 37}, {"K", 21}});
+    for (const Contiguous contiguous : {Contiguous::Vertical, Contiguous::Horizontal}) {
+      subject.backend.contiguous = contiguous;
+      subject.check();
+      CHECK(occurrences(subject.llvm(), "gather") + occurrences(subject.llvm(), "scatter") == 0);
+    }
+  }
+
+  TEST_CASE("a long expression is split into kernels of bounded size") {
+    std::string chain = "t = u;";
+    for (int n = 0; n < 600; ++n) chain += fmt::format(" t = t * u[I + {}] + {};", n % 3, n);
+    const Subject subject(
+        "fencil f(u: int64[I], out: int64[I]) { " + chain + " out @ (I: 0 .. 48) <- t; }",
+        {{"I", 50}});
+    subject.check();
+    CHECK(occurrences(subject.plan(), "kernel") >= 1200 / Tuning{}.kernel_limit);
+  }
+
+  TEST_CASE("autotuning changes no result, and is remembered with the code") {
+    const TemporaryFolder folder;
+    Subject subject(kNabla2, {{"K", 4}}, Mesh::open("torus:6x6"));
+    subject.backend.options.autotune = true;
+    subject.backend.options.cache_directory = (folder.path() / "cache").string();
+    subject.check();
+    const std::filesystem::directory_entry entry =
+        *std::filesystem::directory_iterator(folder.path() / "cache");
+    const std::string whole = read_text(entry);
+    CHECK(occurrences(whole, "ELF") == 1);
+
+    // An entry that is written again is a new file.
+    const auto is_rewritten = [&] {
+      std::filesystem::remove(folder.path() / "link");
+      std::filesystem::create_hard_link(entry, folder.path() / "link");
+      subject.check();
+      return !std::filesystem::equivalent(entry, folder.path() / "link");
+    };
+    CHECK_FALSE(is_rewritten());
+    write_text(entry, whole.substr(0, whole.size() - 9));
+    CHECK(is_rewritten());
+    std::filesystem::permissions(entry, std::filesystem::perms::others_write,
+                                 std::filesystem::perm_options::add);
+    CHECK(is_rewritten());
+    subject.backend.contiguous = Contiguous::Horizontal;
+    subject.check();
+    CHECK(std::distance(std::filesystem::directory_iterator(folder.path() / "cache"), {}) == 2);
+  }
+}
+
+}  // namespace fencil::test

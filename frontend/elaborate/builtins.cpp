@@ -66,7 +66,15 @@ Value as_fieldop(Context& c, const Values& settings) {
   if (settings.empty() || settings.size() > 2)
     c.refuse("`as_fieldop` takes a stencil, and optionally a domain");
   if (settings.size() == 2 && !settings[1].is(Kind::Set)) c.mismatch("a domain", settings[1]);
-  return curried("as_fieldop", kNone, [&c, stencil = settings[0]](Values fields) {
+  Value stencil = settings[0];
+  if (!stencil.is(Kind::Function)) c.mismatch("a stencil", stencil);
+  // Any other stencil has the same value at a position whatever its domain is.
+  if (settings.size() == 2 && stencil.callable->over_levels) {
+    const std::vector<AxisRange>& domain = settings[1].ranges;
+    const auto levels = std::ranges::find(domain, c.module.vertical, &AxisRange::axis);
+    if (levels != domain.end()) stencil = settings[0].callable->over_levels(*levels);
+  }
+  return curried("as_fieldop", kNone, [&c, stencil](Values fields) {
     for (Value& field : fields) field = c.data(std::move(field));
     return c.data(c.call(stencil, std::move(fields)));
   });

@@ -137,9 +137,17 @@ Value make_scan(Context& context, const Values& settings) {
           fmt::format("the range of a scan is written `({}: lb .. ub)`", m.axes[m.vertical].name));
     }
   }
-  return Value::function({"scan", kNone, [&context, settings](Values arguments) {
-                            return ScanBuilder(context, settings, std::move(arguments)).build();
-                          }});
+  Callable scan{"scan", kNone, [&context, settings](Values arguments) {
+                  return ScanBuilder(context, settings, std::move(arguments)).build();
+                }};
+  if (settings.size() == 3) {
+    scan.over_levels = [&context, settings](const AxisRange& levels) {
+      Values ranged = settings;
+      ranged.push_back({.kind = Kind::Set, .ranges = {levels}});
+      return make_scan(context, ranged);
+    };
+  }
+  return Value::function(std::move(scan));
 }
 
 }  // namespace fencil::elaboration

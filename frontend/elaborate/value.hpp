@@ -32,6 +32,8 @@ struct Callable {
   std::function<Value(Values)> invoke;
   /// Captures no value of the fencil.
   bool global = false;
+  /// Of a scan with no range of its own: the same scan over these levels.
+  std::function<Value(const AxisRange&)> over_levels;
 };
 
 struct Value {

@@ -271,10 +271,23 @@ class StatementElaborator {
               "its operations are `plus`, `multiplies`, `minimum`, `maximum`, `and_` and `or_`");
   }
 
+  /// Beside an axis that is left out, one that nothing has is a misspelling, and would count each
+  /// term several times.
+  void refuse_stray_axis(const Segment& segment, Expr term) const {
+    AxisSet known = term->axes;
+    for (const FieldDecl& field : m_.fields) known |= AxisSet::of(field.axes);
+    for (const AxisRange& range : segment.set) {
+      if (known.has(range.axis)) continue;
+      fail_at(segment.span, fmt::format("no field has the axis {}", m_.axes[range.axis].name),
+              fmt::format("the term varies along {}", describe(m_, term->axes)));
+    }
+  }
+
   /// Gives a fold's segment a range for each axis of its term.
   void complete(Segment& segment, Expr term) {
     for (const AxisId axis : term->axes) {
       if (segment.range(axis)) continue;
+      refuse_stray_axis(segment, term);
       const Extent shared = shared_extent(m_, {{c_.transparent(term)}}, axis);
       if (!shared) {
         c_.refuse(fmt::format("this fold has no bounds along {}", m_.axes[axis].name),

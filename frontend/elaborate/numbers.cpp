@@ -27,7 +27,7 @@ Expr coerce(Context& c, const Value& number, DType to) {
     c.refuse(fmt::format("the literal {} does not fit {}", e->literal().text(), name_of(to)),
              "cast the other operand to a wider type");
   }
-  if (number.weak && e->op == Op::If && (*e)[1]->is_literal() && (*e)[2]->is_literal()) {
+  if (number.weak && e->op == Op::If && ((*e)[1]->is_literal() || (*e)[2]->is_literal())) {
     return c.module.choose(Op::If, (*e)[0], coerce(c, Value::number((*e)[1], true), to),
                            coerce(c, Value::number((*e)[2], true), to));
   }
@@ -56,6 +56,10 @@ Value apply_to_numbers(Context& c, Op op, Values operands) {
   const bool weak = std::ranges::all_of(operands, &Value::weak);
   if (op == Op::Neg && weak && a->is_literal() && a->dtype == DType::UInt64)
     return negate_large_literal(c, a);
+  if (op == Op::Power && weak && is_integer(a->dtype) && b->dtype == DType::Int64 &&
+      b->is_literal() && b->attr < 0) {
+    c.refuse("an integer has no negative power", "make the base a float, as in `power(10.0, -3)`");
+  }
 
   DType dtype = common_type(operands);
   switch (op == Op::Fma ? OpKind::Math : info_of(op).kind) {
@@ -169,10 +173,11 @@ Expr convert(Context& context, const Value& number, DType to, std::string_view w
   const bool holds =
       number.weak ? to != DType::Bool && (is_float(to) || !is_float(from)) : widens_to(from, to);
   if (!holds || overflows(number, to)) {
-    context.refuse(
-        fmt::format("{} is {}, which cannot hold {}", what, name_of(to),
-                    holds ? number.expr->literal().text() : fmt::format("every {}", name_of(from))),
-        fmt::format("convert the value with `{}(...)`", name_of(to)));
+    const bool is_literal = number.weak && number.expr->is_literal();
+    context.refuse(fmt::format("{} is {}, which cannot hold {}", what, name_of(to),
+                               is_literal ? number.expr->literal().text()
+                                          : fmt::format("every {}", name_of(from))),
+                   fmt::format("convert the value with `{}(...)`", name_of(to)));
   }
   return coerce(context, number, to);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numbers>
 
 #include "frontend/elaborate/lists.hpp"
 #include "frontend/elaborate/moves.hpp"
@@ -138,6 +139,8 @@ class Table {
     entries["inf"] = Value::number(
         c_.module.literal(Scalar::of(DType::Float64, std::numeric_limits<double>::infinity())),
         true);
+    entries["pi"] =
+        Value::number(c_.module.literal(Scalar::of(DType::Float64, std::numbers::pi)), true);
     entries["nan"] = Value::number(c_.module.missing(DType::Float64), true);
   }
 

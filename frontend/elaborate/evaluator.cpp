@@ -17,6 +17,24 @@ using Kind = Value::Kind;
 
 constexpr int64_t kMaxSteps = 10'000'000;
 
+/// What people bring from Python, C and Fortran.
+constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"min", "`minimum(a, b)` or `min_over(list)`"},
+    {"max", "`maximum(a, b)` or `max_over(list)`"},
+    {"pow", "`power(a, b)`"},
+    {"where", "`if c then a else b`"},
+    {"astype", "`float32(x)`, or the name of another type"},
+    {"neighbor_sum", "`sum(list)`"},
+    {"asin", "`arcsin`"},
+    {"acos", "`arccos`"},
+    {"atan", "`arctan`"},
+    {"atan2", "`arctan2`"},
+    {"True", "`true`"},
+    {"False", "`false`"},
+    {"NaN", "`nan`"},
+    {"Inf", "`inf`"},
+});
+
 std::string_view text_of(Span span) {
   return std::string_view(span.source->text).substr(span.begin, span.end - span.begin);
 }
@@ -131,11 +149,13 @@ Value Evaluator::look_up(const syntax::Name& name, const Environment& environmen
   for (const auto& entry : builtins_) known.push_back(entry.first);
   std::ranges::copy(dimensions_.names(), std::back_inserter(known));
   std::string remedy = suggest(name.text, known);
-  if (name.text == "min" || name.text == "max")
-    remedy = fmt::format("write `{0}imum(a, b)` or `{0}_over(list)`", name.text);
-  if (name.text == "pow") remedy = "write `power(a, b)`";
+  for (const auto& [foreign, ours] : kForeignNames) {
+    if (name.text == foreign) remedy = fmt::format("write {}", ours);
+  }
   if (scope_.find(name.text, scope_.now()))
     remedy = "a function sees only its parameters: pass it as an argument";
+  if (remedy.empty() && name.text.size() == 1 && name.text[0] >= 'A' && name.text[0] <= 'Z')
+    remedy = "an axis exists once the type of a parameter names it";
   if (remedy.empty())
     remedy = "declare it as a parameter, or give it a value with `=` before this line";
   context_.refuse(fmt::format("`{}` is not defined", name.text), remedy);
@@ -195,14 +215,14 @@ Value Evaluator::call(const Term& term, const Environment& environment) {
     function = builtins_.at(callee.names[0].text);
   }
   Values arguments = evaluate_all(std::span(term.children).subspan(1), environment);
+  const bool enters_definition =
+      environment.time != 0 && function.callable && definitions_.contains(function.callable->name);
+  if (!enters_definition) return context_.call(function, std::move(arguments));
   try {
     return context_.call(function, std::move(arguments));
   } catch (const Error& error) {
     const std::string place = term.span.place();
-    const bool in_definition = function.callable && definitions_.contains(function.callable->name);
-    if (environment.time == 0 || !in_definition ||
-        std::string_view(error.what()).starts_with(place))
-      throw;
+    if (std::string_view(error.what()).starts_with(place)) throw;
     throw Error(fmt::format("{}\nnote: in the call of `{}` at {}", error.what(),
                             function.callable->name, place));
   }

@@ -50,6 +50,11 @@ bool TermParser::accept(std::string_view text) {
 
 void TermParser::require(std::string_view text, std::string_view context) {
   if (accept(text)) return;
+  if (text == ";" && sees("{")) {
+    fail_at(
+        peek().span, fmt::format("expected `;` {}, but found `{{`", context),
+        "a `with` or a `fold` is the whole right side of a `<-`, and its target is a parameter");
+  }
   if (text == ";" && !sees("<-") && !sees("=")) {
     const Span last = last_span();
     fail_at({last.source, last.end, last.end}, fmt::format("expected `;` {}", context));
@@ -62,6 +67,8 @@ void TermParser::unexpected(std::string_view wanted) const {
   std::string remedy;
   if (sees("<-")) remedy = "`<-` assigns; to compare with a negative number, write `a < -1`";
   if (sees("=")) remedy = "`==` compares, `=` gives a name, and `<-` assigns to a field";
+  if (!at_end() && operator_at(token, 2) && sees("=", 1))
+    remedy = fmt::format("there is no `{0}=`: write `a <- a {0} b`", token.text);
   const Span span =
       at_end() && at_ > 0 ? Span{token.span.source, last_span().end, last_span().end} : token.span;
   fail_at(span,
@@ -97,6 +104,8 @@ const Term* TermParser::binary(int level) {
     }
     ++at_;
     left = add({Term::Kind::Operator, start, {}, {binary(precedence_of(prefix->op))}, prefix->op});
+  } else if (accept("+")) {
+    left = binary(precedence_of(Op::Neg));
   } else {
     left = postfix();
   }

@@ -247,6 +247,14 @@ class Table {
 
 std::map<std::string, Value> make_builtins(Context& context) { return Table(context).entries; }
 
+std::vector<std::string> builtin_names() {
+  Module scratch;
+  Context context(scratch);
+  std::vector<std::string> names;
+  for (const auto& builtin : make_builtins(context)) names.push_back(builtin.first);
+  return names;
+}
+
 void add_range(Context& context, Value& set, AxisRange range) {
   if (std::ranges::count(set.ranges, range.axis, &AxisRange::axis) > 0) {
     context.refuse(

@@ -9,6 +9,7 @@ namespace fencil::elaboration {
 
 /// The functions refer to `context`.
 std::map<std::string, Value> make_builtins(Context& context);
+std::vector<std::string> builtin_names();
 
 /// Checks the parts of one axis of an index set, and adds it to `set`.
 void add_range(Context& context, Value& set, AxisRange range);

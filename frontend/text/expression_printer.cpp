@@ -33,9 +33,7 @@ NamePool::NamePool(const Module& module) {
   for (const Axis& axis : module.axes) reserve(axis.name);
   for (const Connectivity& link : module.connectivities) reserve(link.name);
   for (const std::string& name : elaboration::standard_connectivity_names()) reserve(name);
-  Module scratch;
-  elaboration::Context context(scratch);
-  for (const auto& builtin : elaboration::make_builtins(context)) reserve(builtin.first);
+  for (const std::string& name : elaboration::builtin_names()) reserve(name);
   for (const char* word : {"with", "fold", "default"}) reserve(word);
 }
 

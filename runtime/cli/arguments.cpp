@@ -1,6 +1,7 @@
 #include "runtime/cli/arguments.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include "frontend/text/printer.hpp"
@@ -11,6 +12,19 @@ namespace fencil::cli {
 namespace {
 
 constexpr int64_t kPlaceholderExtent = 8;
+
+/// In an expression, a letter follows a single dot only as the exponent of a number.
+bool looks_like_a_path(const std::string& value) {
+  const auto at = [&](size_t i) {
+    return static_cast<unsigned char>(i < value.size() ? value[i] : 0);
+  };
+  for (size_t i = 1; i < value.size(); ++i) {
+    if (at(i) != '.' || at(i - 1) == '.' || !std::isalpha(at(i + 1))) continue;
+    if (!std::isdigit(at(i - 1)) || std::tolower(at(i + 1)) != 'e' || std::isalpha(at(i + 2)))
+      return true;
+  }
+  return value.starts_with('/') || value.starts_with("./") || value.starts_with("../");
+}
 
 class ArgumentMaker {
  public:
@@ -79,11 +93,8 @@ class ArgumentMaker {
       if (given_[id]) throw UsageError(fmt::format("`{}` is given two values", m_.fields[id].name));
       given_[id] = true;
     }
-    std::error_code ignored;
     if (!names_a_file(value)) {
-      const bool has_extension = value.find_first_not_of("0123456789.eE+-") != std::string::npos &&
-                                 value.find('.') != std::string::npos;
-      if (has_extension && std::filesystem::exists(value, ignored))
+      if (looks_like_a_path(value))
         fail("cannot read {}: fields come from .npy and .nc files", value);
       return;
     }

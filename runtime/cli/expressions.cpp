@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "frontend/elaborate/builtins.hpp"
+#include "frontend/elaborate/moves.hpp"
 #include "frontend/text/parser.hpp"
 #include "runtime/call.hpp"
 #include "runtime/cli/input_arrays.hpp"
@@ -50,6 +52,22 @@ syntax::Type type_of(const Fencil& fencil, const Parameter& target, const syntax
   return type;
 }
 
+/// The elaborator refuses any unknown name, but it does not know those of the mesh.
+void refuse_misspelled_variable(const Fencil& fencil, const syntax::Name& name) {
+  const Mesh* mesh = fencil.topology()->mesh();
+  const bool is_connectivity =
+      elaboration::standard_connectivity(name.text) ||
+      std::ranges::any_of(fencil.file().connectivities,
+                          [&](const auto& c) { return c.name.text == name.text; });
+  if (!mesh || is_connectivity || location_named(name.text) ||
+      fencil.module().find_axis(name.text) ||
+      std::ranges::count(elaboration::builtin_names(), name.text) > 0) {
+    return;
+  }
+  const std::string guess = suggest(name.text, mesh->variable_names());
+  if (!guess.empty()) fail_at(name.span, fmt::format("`{}` is not defined", name.text), guess);
+}
+
 }  // namespace
 
 bool is_mesh_variable(const Fencil& fencil, const std::string& name) {
@@ -90,6 +108,8 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
     } else if (declared && !defined && source.text[name.span.end] != '(') {
       fail_at(name.span, fmt::format("`{}` has no value yet", name.text),
               "an expression can use the values that come before it");
+    } else if (!declared && !defined) {
+      refuse_misspelled_variable(fencil, name);
     }
   }
   // The expression may mean a variable of the mesh by the target's name.

@@ -4,6 +4,7 @@
 #include "frontend/text/parser.hpp"
 #include "frontend/text/printer.hpp"
 #include "runtime/cli/arguments.hpp"
+#include "runtime/cli/input_arrays.hpp"
 #include "runtime/exec/compiler.hpp"
 
 namespace fencil::cli {
@@ -60,7 +61,9 @@ void ir_command(const Options& options) {
     return;
   }
   Options settled = options;
-  if (options.mesh.empty() && values.empty()) settled.mesh = kDefaultMesh;
+  const bool reads_files =
+      std::ranges::any_of(values, [](const auto& pair) { return names_a_file(pair.second); });
+  if (options.mesh.empty() && !reads_files) settled.mesh = kDefaultMesh;
   const Fencil fencil = load_fencil(settled, std::move(file), values);
   if (options.after == "core") {
     fmt::print("{}", print(fencil.program()));

@@ -79,6 +79,8 @@ const Parameter& find_parameter(const Program& program, const std::string& name)
   std::map<std::string, const Parameter*> all;
   collect(program.parameters, all);
   if (all.contains(name)) return *all[name];
+  if (program.module->find_axis(name))
+    fail("`{0}` is an axis, not a parameter\nnote: give its extent as --size {0}=N", name);
   std::vector<std::string> names(program.parameters.size());
   std::ranges::transform(program.parameters, names.begin(), &Parameter::name);
   const std::string guess = suggest(name, names);

@@ -1,5 +1,6 @@
 // The `fencil` command: its flags and its exit codes.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <limits>
@@ -12,6 +13,14 @@ namespace {
 
 constexpr int kBadInput = 1;
 constexpr int kBadUsage = 2;
+
+/// CLI11 alone would read `010` as octal.
+std::string as_decimal(std::string& digits) {
+  if (digits.empty() || digits.find_first_not_of("0123456789") != std::string::npos)
+    return fmt::format("`{}` is not a count", digits);
+  digits.erase(0, std::min(digits.find_first_not_of('0'), digits.size() - 1));
+  return {};
+}
 
 void add_program_options(CLI::App& command, Options& options) {
   command.add_option("FILE", options.file, "The program")->required();
@@ -42,8 +51,10 @@ int dispatch(int argc, char** argv) {
   run->add_option("--out", options.outputs, "NAME=FILE: write a field as .npy or .nc")
       ->allow_extra_args(false);
   run->add_option("--steps", options.steps, "Call the fencil this many times")
+      ->transform(CLI::Validator(as_decimal, ""))
       ->check(CLI::Range(0, std::numeric_limits<int>::max()));
   run->add_option("--threads", options.threads, "At most this many threads (default: every core)")
+      ->transform(CLI::Validator(as_decimal, ""))
       ->check(CLI::Range(1, 1 << 16));
   run->add_flag("--interpret", options.interpret, "Use the reference interpreter");
   run->add_flag("--check", options.check, "Report the first missing value that reaches an output");
@@ -65,6 +76,8 @@ int dispatch(int argc, char** argv) {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
+    if (app.get_subcommands().empty() && argc > 1 && argv[1][0] != '-')
+      throw UsageError(fmt::format("`{}` is not a command: give run, ir or mesh", argv[1]));
     throw UsageError(error.what());
   }
   if (app.get_subcommands().empty()) throw UsageError("give a command: run, ir or mesh");

@@ -82,14 +82,20 @@ bool has_moves(const Value& value) { return value.is(Kind::Iterator); }
 
 Expr reachable(Context& c, OwnLimits& limits, Expr e, AxisSet moved) {
   Module& m = c.module;
+  if (e->op == Op::At && m.axes[e->ref].kind != AxisKind::Cartesian) {
+    const Extent all = shared_extent(m, {}, e->ref);
+    Expr exists = m.between(all.lo, (*e)[0], all.hi);
+    Expr rest = reachable(c, limits, (*e)[1], moved);
+    // Under an `if`, so that asking about an element that does not exist is no error.
+    return m.choose(Op::If, exists, m.rebuild(e, {(*e)[0], rest}), m.boolean(false));
+  }
   if (is_move(e->op) || e->op == Op::Let) {
     if (e->op == Op::Shift || e->op == Op::At) moved |= AxisSet::of(e->ref);
     return m.rebuild(e, {(*e)[0], reachable(c, limits, (*e)[1], moved)});
   }
   Expr inside = m.boolean(true);
   for (const AxisId axis : moved & e->axes) {
-    Extent extent =
-        m.axes[axis].kind == AxisKind::Cartesian ? Extent{} : shared_extent(m, {}, axis);
+    Extent extent;
     for (Expr limit : limits(e, axis))
       extent = intersect(m, extent, extent_of_limit(m, limit, axis));
     if (extent) inside = m.apply(Op::And, inside, m.between(extent.lo, m.index(axis), extent.hi));
@@ -236,6 +242,13 @@ Value can_deref(Context& context, Value iterator) {
   if (iterator.is(Kind::Iterator) && iterator.callable) {
     std::erase_if(iterator.parts, [](const Value& part) { return !has_moves(part); });
     iterator = Value::tuple(std::move(iterator.parts));
+  }
+  // An iterator over a sparse field stands on an element, whichever of its neighbors exist.
+  if (iterator.is(Kind::Iterator) && iterator.parts[0].is(Kind::List)) {
+    const Value& list = iterator.parts[0];
+    Expr item = list.item().expr;
+    if (item && item->op == Op::At && item->ref == context.module.connectivities[list.id].slots)
+      iterator.parts[0] = list_item(context, list, Value::number(context.module.integer(0)));
   }
   OwnLimits limits;
   return map_over_lists(context, {std::move(iterator)}, [&](const Values& items) {

@@ -11,7 +11,8 @@ target_compile_definitions(fencil_tests PRIVATE
   FENCIL_COMMAND="$<TARGET_FILE:fencil>"
   FENCIL_SHARED_DIR="${shared}"
   FENCIL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(fencil_tests PRIVATE fencil_runtime doctest::doctest netCDF::netcdf)
+target_link_libraries(fencil_tests PRIVATE fencil_runtime doctest::doctest netCDF::netcdf
+                                           nlohmann_json::nlohmann_json)
 add_dependencies(fencil_tests fencil)
 
 set(suites scheduler io mesh lattice frontend run random cli)

@@ -16,6 +16,15 @@ namespace {
 using Kind = Value::Kind;
 using Invoke = std::function<Value(Values)>;
 
+/// Each shifted iterator has its own copy of the moves, so their cost is quadratic.
+constexpr size_t kMaxWalk = 1000;
+
+size_t longest_walk(const Value& iterator) {
+  size_t longest = iterator.moves.size();
+  for (const Value& part : iterator.parts) longest = std::max(longest, longest_walk(part));
+  return longest;
+}
+
 std::optional<DType> type_named(std::string_view name) {
   if (name == "int") return DType::Int64;
   return name == "float" ? DType::Float64 : dtype_named(name);
@@ -164,8 +173,13 @@ class Table {
     add("deref", 1, [](Context& c, Values& v) { return c.data(v[0]); });
     add("can_deref", 1, [](Context& c, Values& v) { return can_deref(c, v[0]); });
     add("shift", kNone, [](Context& c, Values& v) {
-      return curried("shift", 1, [moves = moves_from(c, v)](Values it) {
-        return shift_iterator(moves, std::move(it[0]));
+      return curried("shift", 1, [&c, moves = moves_from(c, v)](Values it) {
+        Value moved = shift_iterator(moves, std::move(it[0]));
+        if (longest_walk(moved) > kMaxWalk) {
+          c.refuse(fmt::format("this iterator has been shifted more than {} times", kMaxWalk),
+                   "add up the offsets, and shift once");
+        }
+        return moved;
       });
     });
     add("lift", 1, [](Context& c, Values& v) {

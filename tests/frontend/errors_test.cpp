@@ -119,6 +119,7 @@ TEST_SUITE("frontend") {
     check_holds(error_in(repeated("if (true) {", 1000)), "nested more than 200 deep");
     check_holds(error_in("x <- (fn(g) -> g(g))(fn(g) -> g(g));"), "nested more than 50000 deep");
     check_holds(error_in("t = x;" + repeated("t = {t, t};", 60)), "at most 4096 values");
+    check_holds(error_in("t = x;" + repeated("t = shift(K, 1)(t);", 2000)), "more than 1000 times");
     std::string chain = "g0(a) = a;";
     for (int n = 0; n < 50000; ++n) chain += fmt::format("g{}(a) = g{}(a);", n + 1, n);
     check_holds(error_in("x <- g50000(x);", chain), "nested more than 50000 deep");

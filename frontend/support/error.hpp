@@ -9,7 +9,8 @@
 
 namespace fencil {
 
-/// A wrong program, argument or file. `what()` is complete: "[place: ]error: cause[\nnote: remedy]".
+/// A wrong program, argument or file. `what()` is complete: "[place: ]error: cause[\nnote:
+/// remedy]".
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -14,7 +14,7 @@ constexpr size_t kLineWidth = 100;
 
 std::string tuple_of(const std::vector<std::string>& words, const std::string& indent = {}) {
   if (words.size() == 1) return words[0];
-  const std::string line = "{" + join(words) + "}";
+  std::string line = "{" + join(words) + "}";
   if (indent.empty() || line.size() < kLineWidth / 2) return line;
   return fmt::format("{{\n{0}  {1}\n{0}}}", indent, join(words, ",\n  " + indent));
 }

@@ -103,7 +103,7 @@ class Fitter {
              "name each dimension like its axis; only one of length 1 may be left over");
     }
     order.insert(order.end(), free.begin(), free.end());
-    array = transposed(std::move(array), order);
+    array = transposed(array, order);
     array.shape.resize(declared_.axes.size());
     array.dimensions.clear();
     return array;

@@ -45,6 +45,7 @@ void Outputs::write(const std::vector<Field>& arguments) const {
   for (const auto& entry : files_) {
     const File& file = entry.second;
     std::vector<NamedArray> arrays;
+    arrays.reserve(file.fields.size());
     for (const auto& [name, id] : file.fields) arrays.push_back({name, arguments[id].to_array()});
     if (file.is_netcdf) {
       write_netcdf_fields(staged.stage(file.path), arrays, fencil_.topology()->mesh(),

@@ -59,9 +59,11 @@ void find_results(const Fencil& fencil, const std::vector<Parameter>& parameters
 
 void print_json(const Report& report, const std::vector<Field>& arguments) {
   std::vector<std::string> results;
+  results.reserve(report.results.size());
   for (const Parameter* result : report.results)
     results.push_back(fmt::format(R"("{}": {})", result->name, text_of(*result, arguments, true)));
   std::vector<std::string> steps;
+  steps.reserve(report.step_ms.size());
   for (const double ms : report.step_ms) steps.push_back(fmt::format("{:.6f}", ms));
   fmt::print(
       R"({{"results": {{{}}}, "compile_ms": {:.3f}, "step_ms": [{}], "colorized": {}, "threads": {}, "ranks": 1}})"

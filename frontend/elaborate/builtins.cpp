@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numbers>
 
 #include "frontend/elaborate/lists.hpp"
 #include "frontend/elaborate/moves.hpp"
@@ -14,6 +15,15 @@ namespace {
 
 using Kind = Value::Kind;
 using Invoke = std::function<Value(Values)>;
+
+/// Each shifted iterator has its own copy of the moves, so their cost is quadratic.
+constexpr size_t kMaxWalk = 1000;
+
+size_t longest_walk(const Value& iterator) {
+  size_t longest = iterator.moves.size();
+  for (const Value& part : iterator.parts) longest = std::max(longest, longest_walk(part));
+  return longest;
+}
 
 std::optional<DType> type_named(std::string_view name) {
   if (name == "int") return DType::Int64;
@@ -66,7 +76,15 @@ Value as_fieldop(Context& c, const Values& settings) {
   if (settings.empty() || settings.size() > 2)
     c.refuse("`as_fieldop` takes a stencil, and optionally a domain");
   if (settings.size() == 2 && !settings[1].is(Kind::Set)) c.mismatch("a domain", settings[1]);
-  return curried("as_fieldop", kNone, [&c, stencil = settings[0]](Values fields) {
+  Value stencil = settings[0];
+  if (!stencil.is(Kind::Function)) c.mismatch("a stencil", stencil);
+  // Any other stencil has the same value at a position whatever its domain is.
+  if (settings.size() == 2 && stencil.callable->over_levels) {
+    const std::vector<AxisRange>& domain = settings[1].ranges;
+    const auto levels = std::ranges::find(domain, c.module.vertical, &AxisRange::axis);
+    if (levels != domain.end()) stencil = settings[0].callable->over_levels(*levels);
+  }
+  return curried("as_fieldop", kNone, [&c, stencil](Values fields) {
     for (Value& field : fields) field = c.data(std::move(field));
     return c.data(c.call(stencil, std::move(fields)));
   });
@@ -130,6 +148,8 @@ class Table {
     entries["inf"] = Value::number(
         c_.module.literal(Scalar::of(DType::Float64, std::numeric_limits<double>::infinity())),
         true);
+    entries["pi"] =
+        Value::number(c_.module.literal(Scalar::of(DType::Float64, std::numbers::pi)), true);
     entries["nan"] = Value::number(c_.module.missing(DType::Float64), true);
   }
 
@@ -153,8 +173,13 @@ class Table {
     add("deref", 1, [](Context& c, Values& v) { return c.data(v[0]); });
     add("can_deref", 1, [](Context& c, Values& v) { return can_deref(c, v[0]); });
     add("shift", kNone, [](Context& c, Values& v) {
-      return curried("shift", 1, [moves = moves_from(c, v)](Values it) {
-        return shift_iterator(moves, std::move(it[0]));
+      return curried("shift", 1, [&c, moves = moves_from(c, v)](Values it) {
+        Value moved = shift_iterator(moves, std::move(it[0]));
+        if (longest_walk(moved) > kMaxWalk) {
+          c.refuse(fmt::format("this iterator has been shifted more than {} times", kMaxWalk),
+                   "add up the offsets, and shift once");
+        }
+        return moved;
       });
     });
     add("lift", 1, [](Context& c, Values& v) {
@@ -235,6 +260,14 @@ class Table {
 }  // namespace
 
 std::map<std::string, Value> make_builtins(Context& context) { return Table(context).entries; }
+
+std::vector<std::string> builtin_names() {
+  Module scratch;
+  Context context(scratch);
+  std::vector<std::string> names;
+  for (const auto& builtin : make_builtins(context)) names.push_back(builtin.first);
+  return names;
+}
 
 void add_range(Context& context, Value& set, AxisRange range) {
   if (std::ranges::count(set.ranges, range.axis, &AxisRange::axis) > 0) {

@@ -1,11 +1,13 @@
 #include "jit/emit.hpp"
 
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
 
 #include <algorithm>
 
+#include "jit/addresses.hpp"
 #include "jit/arithmetic.hpp"
-#include "jit/loops.hpp"
+#include "jit/stores.hpp"
 
 namespace fencil {
 namespace {
@@ -40,54 +42,49 @@ class Emitter {
         lanes_(lanes_for(module, nest, kernel, target)),
         b_(function.getContext()),
         arithmetic_(b_, target),
-        loops_(b_, function, nest, kernel, lanes_) {
+        loops_(b_, function, nest, kernel, lanes_),
+        addresses_(b_, loops_, module, nest, kernel, [this](Expr e) { return value(e); }) {
     for (const auto& read : kernel.reads)
       inputs_[nest.buffers[read.first].field] = &nest.buffers[read.first];
   }
 
   void run() {
-    for (Expr start : kernel_.starts) {
-      Value* first = in_lanes(start);
-      llvm::BasicBlock* body = loops_.block(loops_.innermost());
-      b_.SetInsertPoint(body, body->begin());
-      states_.push_back(b_.CreatePHI(first->getType(), 2, "state"));
-      states_.back()->addIncoming(first, loops_.block(loops_.innermost() - 1));
-    }
-    // Every load comes before the first store, since an output may be an input too.
+    for (Expr start : kernel_.starts) states_.push_back(loops_.carried(in_lanes(start)));
+    find_windows();
     std::vector<Write> writes;
     for (const Kernel::Store& store : kernel_.stores) writes.push_back(prepare(store));
-    for (const Kernel::Prefetch& prefetch : kernel_.prefetches) fetch(prefetch);
-    loops_.enter(loops_.innermost());
-    write_all(writes);
     for (size_t n = 0; n < states_.size(); ++n)
-      states_[n]->addIncoming(in_lanes(kernel_.stores[n].value), b_.GetInsertBlock());
+      loops_.carry(states_[n], in_lanes(kernel_.stores[n].value));
+    for (const Kernel::Prefetch& prefetch : kernel_.prefetches) fetch(prefetch);
+    for (Expr load : kernel_.ahead) {
+      Value* address = addresses_.of(*inputs_.at(load->ref), indices_of(load));
+      if (!address->getType()->isVectorTy())
+        fetch(address, is_vector(load) ? lanes_ * size_of(load->dtype) : 1);
+    }
+    emit_stores(b_, loops_, kernel_, target_, std::move(writes));
     loops_.close();
   }
 
  private:
-  /// A value, and the level of the loops at which it is computed.
-  struct Placed {
-    Value* value = nullptr;
-    int level = 0;
-  };
-  /// Consecutive elements: lane 0 is at `base` + the vector loop's counter + `offset`, in elements.
-  struct Row {
-    Placed base;
-    int64_t offset = 0;
-  };
-  struct Write {
-    Value* data;
-    /// One address, or one per lane.
-    Value* address;
-    bool streams;
+  using Place = Addresses::Place;
+
+  /// A row that is read at several offsets along the lanes. It is loaded once, at the largest, and
+  /// the others are put together from that vector and the one before.
+  struct Window {
+    Value* now = nullptr;
+    Value* before = nullptr;
   };
 
-  bool is_vector(Expr e) const {
-    return kernel_.vector_axis != kNone && (e->axes.has(kernel_.vector_axis) || !e->free.empty());
+  bool is_vector(Expr e) const { return loops_.is_vector(e); }
+  int level_of(Expr e) const { return loops_.level_of(e); }
+  static std::span<const Expr> indices_of(Expr load) {
+    return std::span(load->operands).subspan(1);
   }
-  int level_of(Expr e) const {
-    return e->free.empty() ? loops_.level_of(e->axes) : loops_.innermost();
+  bool is_plain_row(Expr e) const {
+    return e->op == Op::Load && (*e)[0]->is(1) &&
+           addresses_.is_row(*inputs_.at(e->ref), indices_of(e));
   }
+  Place row_of(Expr load) { return addresses_.row(*inputs_.at(load->ref), indices_of(load)); }
   llvm::Type* memory_type(DType dtype) const {
     return arithmetic_.type(dtype == DType::Bool ? DType::UInt8 : dtype);
   }
@@ -114,6 +111,7 @@ class Emitter {
     switch (e->op) {
       case Op::Literal: return arithmetic_.constant(e->literal());
       case Op::Arg: return loops_.argument(e->ref);
+      case Op::Hi: return loops_.stop(e->ref);
       case Op::Var: return states_[e->attr];
       case Op::Index:
         loops_.enter(level_of(e));
@@ -123,7 +121,8 @@ class Emitter {
       case Op::Load: return load(e);
       default: break;
     }
-    if (picks_address(e)) return read(e, address(picked_row(e), e->dtype), loops_.active());
+    if (picks_address(e))
+      return read(e, addresses_.current(picked_row(e), e->dtype), loops_.active());
     llvm::SmallVector<Value*, 3> operands;
     for (Expr operand : e->operands)
       operands.push_back(is_vector(e) ? in_lanes(operand) : value(operand));
@@ -132,127 +131,82 @@ class Emitter {
                                : arithmetic_.emit(e, operands);
   }
 
-  // Addresses.
-
-  /// If `index` is the vector loop's counter plus terms that are the same in all lanes, collects
-  /// those.
-  bool steps_with_lanes(Expr index, std::vector<Expr>& terms) const {
-    if (index->op == Op::Index) return index->ref == kernel_.vector_axis;
-    if (index->op != Op::Add || is_vector((*index)[0]) == is_vector((*index)[1])) return false;
-    const bool left = is_vector((*index)[0]);
-    terms.push_back((*index)[left ? 1 : 0]);
-    return steps_with_lanes((*index)[left ? 0 : 1], terms);
-  }
-
-  bool is_row(const Buffer& buffer, std::span<const Expr> indices) const {
-    const std::vector<AxisId>& axes = m_.fields[buffer.field].axes;
-    std::vector<Expr> terms;
-    for (size_t d = 0; d < axes.size(); ++d) {
-      if (axes[d] == buffer.layout.order.back() ? !steps_with_lanes(indices[d], terms)
-                                                : is_vector(indices[d]))
-        return false;
-    }
-    return buffer.layout.contiguous;
-  }
-
-  /// Moves an address by an index along dimension `d`. Addresses that start alike share that work.
-  Placed advance(Placed from, const Buffer& buffer, size_t d, Expr index) {
-    if (index->is(0)) return from;
-    const auto [entry, is_new] = addresses_.try_emplace({from.value, d, index});
-    if (!is_new) return entry->second;
-    const FieldDecl& field = m_.fields[buffer.field];
-    Value* distance = value(index);
-    const auto word = [&](int n) {
-      Value* argument = loops_.argument(buffer.word + n);
-      return is_vector(index) ? b_.CreateVectorSplat(lanes_, argument) : argument;
-    };
-    loops_.enter(level_of(index));
-    if (buffer.is_scratch() && field.axes[d] == nest_.rolled)
-      distance = b_.CreateAnd(distance, word(1));
-    const bool unit = buffer.layout.contiguous && field.axes[d] == buffer.layout.order.back();
-    if (!unit) distance = b_.CreateMul(distance, word(2 + static_cast<int>(d)));
-    const int level = std::max(from.level, level_of(index));
-    loops_.enter(level);
-    return entry->second = {
-               b_.CreateGEP(unit ? memory_type(field.dtype) : b_.getInt8Ty(), from.value, distance),
-               level};
-  }
-
-  /// Adds the terms, each an index along a dimension, from the outermost loop inward.
-  Placed locate(const Buffer& buffer, std::vector<std::pair<size_t, Expr>> terms) {
-    Value*& origin = origins_[&buffer];
-    if (!origin) {
-      loops_.enter(0);
-      origin = b_.CreateIntToPtr(loops_.argument(buffer.word), b_.getPtrTy());
-    }
-    std::ranges::sort(terms, {}, [&](const auto& term) {
-      return std::tuple(level_of(term.second), is_vector(term.second), term.first, term.second->id);
-    });
-    Placed at{origin};
-    for (const auto& [d, index] : terms) at = advance(at, buffer, d, index);
-    return at;
-  }
-
-  Row row(const Buffer& buffer, std::span<const Expr> indices) {
-    std::vector<std::pair<size_t, Expr>> terms;
-    uint64_t offset = 0;
-    for (size_t d = 0; d < indices.size(); ++d) {
-      std::vector<Expr> parts;
-      if (!is_vector(indices[d])) terms.emplace_back(d, indices[d]);
-      if (is_vector(indices[d])) steps_with_lanes(indices[d], parts);
-      for (Expr part : parts) {
-        if (part->is_literal()) offset += part->attr;
-        if (!part->is_literal()) terms.emplace_back(d, part);
-      }
-    }
-    return {locate(buffer, std::move(terms)), static_cast<int64_t>(offset)};
-  }
-
-  Value* address(Row of, DType dtype) {
-    loops_.enter(std::max(of.base.level, loops_.level_of(AxisSet::of(kernel_.vector_axis))));
-    Value* first =
-        b_.CreateGEP(memory_type(dtype), of.base.value, loops_.counter(kernel_.vector_axis));
-    return b_.CreateGEP(memory_type(dtype), first, b_.getInt64(of.offset));
-  }
-
-  /// One address for a row or for a scalar, and one per lane otherwise.
-  Value* address(const Buffer& buffer, std::span<const Expr> indices) {
-    if (is_row(buffer, indices))
-      return address(row(buffer, indices), m_.fields[buffer.field].dtype);
-    std::vector<std::pair<size_t, Expr>> terms;
-    for (size_t d = 0; d < indices.size(); ++d) terms.emplace_back(d, indices[d]);
-    return locate(buffer, std::move(terms)).value;
-  }
-
   /// A choice between rows that is the same in all lanes is a choice of address, made outside the
   /// loop.
   bool picks_address(Expr e) const {
     if (e->op != Op::Select || !is_vector(e) || is_vector((*e)[0])) return false;
     return std::ranges::all_of(std::span(e->operands).last(2), [&](Expr side) {
-      if (side->op != Op::Load) return picks_address(side);
-      return (*side)[0]->is(1) &&
-             is_row(*inputs_.at(side->ref), std::span(side->operands).subspan(1));
+      return is_plain_row(side) || picks_address(side);
     });
   }
 
-  Row picked_row(Expr e) {
-    if (e->op == Op::Load) return row(*inputs_.at(e->ref), std::span(e->operands).subspan(1));
+  Place picked_row(Expr e) {
+    if (e->op == Op::Load) return row_of(e);
     Value* condition = value((*e)[0]);
     const std::array sides = {picked_row((*e)[1]), picked_row((*e)[2])};
-    const int level = std::max({level_of((*e)[0]), sides[0].base.level, sides[1].base.level});
+    const int level = std::max({level_of((*e)[0]), sides[0].level, sides[1].level});
     loops_.enter(level);
-    Value* second = b_.CreateGEP(memory_type(e->dtype), sides[1].base.value,
-                                 b_.getInt64(sides[1].offset - sides[0].offset));
-    return {{b_.CreateSelect(condition, sides[0].base.value, second), level}, sides[0].offset};
+    Value* second =
+        b_.CreateGEP(b_.getInt8Ty(), sides[1].base, b_.getInt64(sides[1].offset - sides[0].offset));
+    return {b_.CreateSelect(condition, sides[0].base, second), level, sides[0].offset};
   }
 
-  // Loads and stores.
+  void find_windows() {
+    const bool strided = &kernel_ == &nest_.root() && nest_.strided.has(kernel_.vector_axis);
+    if (!kernel_.ends_in_vectors() || strided) return;
+    std::vector<Expr> values(kernel_.stores.size());
+    std::ranges::transform(kernel_.stores, values.begin(), &Kernel::Store::value);
+    // By field, and the indices along its other axes.
+    std::map<std::vector<int>, std::vector<std::pair<int64_t, Expr>>> rows;
+    for (Expr e : topological_order(values)) {
+      if (!is_plain_row(e) || e->dtype == DType::Bool) continue;
+      std::vector<int> key = {e->ref};
+      std::optional<int64_t> offset;
+      for (Expr index : indices_of(e)) {
+        if (!is_vector(index)) key.push_back(index->id);
+        if (is_vector(index) && index->op == Op::Index) offset = 0;
+        if (is_vector(index) && index->depth == 1 && (*index)[1]->is_literal())
+          offset = (*index)[1]->attr;
+      }
+      if (offset && *offset > -int64_t{lanes_} && *offset < lanes_)
+        rows[key].emplace_back(*offset, e);
+    }
+    for (const auto& entry : rows) {
+      const auto [first, last] = std::ranges::minmax(entry.second);
+      if (entry.second.size() < 2 || last.first - first.first > lanes_) continue;
+      const Window window = open_window(last.second, last.first - first.first);
+      for (const auto& [offset, load] : entry.second) {
+        values_[load] = b_.CreateShuffleVector(
+            window.before, window.now,
+            llvm::createSequentialMask(lanes_ + offset - last.first, lanes_, 0));
+      }
+    }
+  }
+
+  Window open_window(Expr last, int64_t width) {
+    const Place row = row_of(last);
+    llvm::Type* type = llvm::FixedVectorType::get(memory_type(last->dtype), lanes_);
+    const auto load = [&](Value* from, Value* mask) {
+      return b_.CreateMaskedLoad(type, from, llvm::Align(size_of(last->dtype)), mask,
+                                 llvm::Constant::getNullValue(type));
+    };
+    const std::array masks = {loops_.reaching(width, true), loops_.reaching(width, false)};
+    loops_.enter(loops_.innermost() - 1);
+    Value* entry = b_.CreateGEP(memory_type(last->dtype), row.base, loops_.entry_counter());
+    Value* first =
+        load(b_.CreateGEP(b_.getInt8Ty(), entry,
+                          b_.getInt64(row.offset - int64_t{lanes_} * size_of(last->dtype))),
+             masks[0]);
+    Value* now = load(addresses_.current(row, last->dtype), masks[1]);
+    const Window window{now, loops_.previous(first, now)};
+    loops_.enter(loops_.innermost());
+    return window;
+  }
 
   Value* load(Expr e) {
-    const Buffer& buffer = *inputs_.at(e->ref);
-    const std::span<const Expr> indices = std::span(e->operands).subspan(1);
+    const std::span<const Expr> indices = indices_of(e);
     Expr guard = (*e)[0];
-    Value* from = address(buffer, indices);
+    Value* from = addresses_.of(*inputs_.at(e->ref), indices);
     Value* mask = is_vector(e) ? in_lanes(guard) : value(guard);
     loops_.enter(level_of(e));
     if (!is_vector(e)) return read(e, from, guard->is(1) ? nullptr : mask);
@@ -287,24 +241,15 @@ class Emitter {
   }
 
   void fetch(const Kernel::Prefetch& prefetch) {
-    const Buffer& buffer = nest_.buffers[prefetch.buffer];
-    const int size = size_of(m_.fields[buffer.field].dtype);
-    Value* address = locate(buffer, {}).value;
-    for (int level = 1; level <= loops_.innermost(); ++level) {
-      const auto index = std::ranges::find(prefetch.indices, kernel_.loops[level - 1],
-                                           &Kernel::Prefetch::Index::loop);
-      const auto d = static_cast<int>(index - prefetch.indices.begin());
-      Value* stride = index->loop == buffer.layout.order.back()
-                          ? b_.getInt64(int64_t{size} * (index->in_vectors ? lanes_ : 1))
-                          : loops_.argument(buffer.word + 2 + d);
-      loops_.enter(level);
-      Value* at = loops_.counter(index->loop);
-      if (index->loop == nest_.rolled)
-        at = b_.CreateAdd(b_.CreateAdd(at, b_.getInt64(index->offset)),
-                          loops_.argument(nest_.step_word));
-      address = b_.CreateGEP(b_.getInt8Ty(), address, b_.CreateMul(at, stride));
-    }
-    for (unsigned byte = 0; byte < lanes_ * size; byte += kLineBytes) {
+    Value* address = addresses_.of(prefetch);
+    const bool per_lane = std::ranges::count(prefetch.indices, kernel_.vector_axis,
+                                             &Kernel::Prefetch::Index::loop) > 0;
+    fetch(address,
+          per_lane ? lanes_ * size_of(m_.fields[nest_.buffers[prefetch.buffer].field].dtype) : 1);
+  }
+
+  void fetch(Value* address, unsigned bytes) {
+    for (unsigned byte = 0; byte < bytes; byte += kLineBytes) {
       // For reading, into the second-level cache, as data.
       b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {b_.getPtrTy()},
                          {b_.CreateConstGEP1_64(b_.getInt8Ty(), address, byte), b_.getInt32(0),
@@ -312,67 +257,13 @@ class Emitter {
     }
   }
 
-  static unsigned bytes_of(const Value* data) {
-    return data->getType()->getPrimitiveSizeInBits() / 8;
-  }
-
   Write prepare(const Kernel::Store& store) {
     const Buffer& buffer = nest_.buffers[store.buffer];
-    Write write{in_lanes(store.value), address(buffer, store.indices), false};
+    Write write{in_lanes(store.value), addresses_.of(buffer, store.indices), buffer.streams};
     loops_.enter(loops_.innermost());
     write.data = b_.CreateZExtOrBitCast(
         write.data, write.data->getType()->getWithNewType(memory_type(store.value->dtype)));
-    write.streams =
-        buffer.streams && !write.address->getType()->isVectorTy() && bytes_of(write.data) >= 16;
     return write;
-  }
-
-  void write_each(const std::vector<Write>& writes, bool masked) {
-    for (const auto& [data, to, streams] : writes) {
-      const llvm::Align alignment(data->getType()->getScalarSizeInBits() / 8);
-      if (to->getType()->isVectorTy()) {
-        b_.CreateMaskedScatter(data, to, alignment, masked ? loops_.active() : nullptr);
-      } else if (masked) {
-        b_.CreateMaskedStore(data, to, alignment, loops_.active());
-      } else if (streams) {
-        b_.CreateAlignedStore(data, to, llvm::Align(bytes_of(data)))
-            ->setMetadata(
-                llvm::LLVMContext::MD_nontemporal,
-                llvm::MDNode::get(b_.getContext(), llvm::ConstantAsMetadata::get(b_.getInt32(1))));
-      } else {
-        b_.CreateAlignedStore(data, to, alignment);
-      }
-    }
-  }
-
-  /// A streaming store has no mask and must be aligned, and before AVX-512 a masked store is slow.
-  /// So full vectors take a branch of their own.
-  void write_all(const std::vector<Write>& writes) {
-    if (kernel_.vector_axis == kNone ||
-        (target_.vector_bits == 512 && std::ranges::none_of(writes, &Write::streams))) {
-      write_each(writes, kernel_.vector_axis != kNone);
-      return;
-    }
-    Value* misaligned = b_.getInt64(0);
-    for (const Write& write : writes) {
-      if (write.streams)
-        misaligned = b_.CreateOr(b_.CreateAnd(b_.CreatePtrToInt(write.address, b_.getInt64Ty()),
-                                              bytes_of(write.data) - 1),
-                                 misaligned);
-    }
-    const auto block = [&](const char* name) {
-      return llvm::BasicBlock::Create(b_.getContext(), name, b_.GetInsertBlock()->getParent());
-    };
-    const std::array sides = {block("full"), block("partial")};
-    llvm::BasicBlock* after = block("stored");
-    b_.CreateCondBr(b_.CreateAnd(b_.CreateAndReduce(loops_.active()), b_.CreateIsNull(misaligned)),
-                    sides[0], sides[1]);
-    for (const bool masked : {false, true}) {
-      b_.SetInsertPoint(sides[masked]);
-      write_each(writes, masked);
-      b_.CreateBr(after);
-    }
-    b_.SetInsertPoint(after);
   }
 
   const Module& m_;
@@ -383,12 +274,11 @@ class Emitter {
   llvm::IRBuilder<> b_;
   Arithmetic arithmetic_;
   Loops loops_;
+  Addresses addresses_;
   std::map<FieldId, const Buffer*> inputs_;
   std::vector<llvm::PHINode*> states_;
   std::unordered_map<Expr, Value*> values_;
   std::unordered_map<Expr, Value*> spread_;
-  std::map<const Buffer*, Value*> origins_;
-  std::map<std::tuple<Value*, size_t, Expr>, Placed> addresses_;
 };
 
 }  // namespace

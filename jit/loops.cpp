@@ -24,12 +24,20 @@ Loops::Loops(llvm::IRBuilder<>& builder, llvm::Function& function, const Nest& n
   for (int n = 0; n < innermost(); ++n) {
     Loop& loop = loops_[n];
     blocks_.push_back(BasicBlock::Create(context, "loop", &function));
-    b_.SetInsertPoint(blocks_[n]);
+    enter(0);
     Value* from = runs_backward(n) ? b_.CreateSub(loop.stop, b_.getInt64(1)) : loop.first;
     // Owned fields and buffers are aligned at index 0, so vectors start at multiples of their
     // length.
-    if (loop.axis == kernel.vector_axis && !loop.step)
+    if (loop.axis == kernel.vector_axis && !skips_gaps(loop)) {
       from = b_.CreateAnd(from, b_.getInt64(-int64_t{lanes}));
+      if (loop.step) {
+        Value* periods = b_.CreateMul(loop.step, b_.getInt64(lanes));
+        loop.first_phase = b_.CreateURem(
+            b_.CreateSub(b_.CreateAdd(loop.first_phase, periods), b_.CreateSub(loop.first, from)),
+            loop.step);
+      }
+    }
+    enter(n);
     b_.CreateBr(blocks_.back());
     b_.SetInsertPoint(blocks_.back());
     loop.counter = b_.CreatePHI(b_.getInt64Ty(), 2, "i");
@@ -67,15 +75,41 @@ Value* Loops::wrapped(Value* phase, Value* step) {
   return b_.CreateSelect(b_.CreateICmpSLT(phase, step), phase, b_.CreateSub(phase, step));
 }
 
+Value* Loops::reaching(int64_t before, bool on_entry) {
+  Value*& mask = reaching_[{before, on_entry}];
+  if (mask) return mask;
+  const Loop& loop = vector_loop();
+  const auto narrow = [&](Value* wide) {
+    return b_.CreateVectorSplat(lanes_, b_.CreateTrunc(wide, b_.getInt32Ty()));
+  };
+  enter(0);
+  Value* first = b_.CreateSub(loop.first, b_.getInt64(before));
+  Value* count = narrow(b_.CreateSub(loop.stop, first));
+  if (!on_entry) enter(level_of(AxisSet::of(loop.axis)));
+  Value* counter = on_entry ? b_.CreateSub(entry_counter(), b_.getInt64(lanes_)) : loop.counter;
+  Value* done = b_.CreateAdd(narrow(b_.CreateSub(counter, first)),
+                             b_.CreateTrunc(lane_numbers(), count->getType()));
+  return mask = b_.CreateICmpULT(done, count);
+}
+
+llvm::PHINode* Loops::carried(Value* first) {
+  b_.SetInsertPoint(blocks_.back(), blocks_.back()->begin());
+  llvm::PHINode* value = b_.CreatePHI(first->getType(), 2);
+  value->addIncoming(first, blocks_[innermost() - 1]);
+  return value;
+}
+
+Value* Loops::previous(Value* first, Value* now) {
+  llvm::PHINode* value = carried(first);
+  carry(value, now);
+  return value;
+}
+
 void Loops::mask_lanes(int level) {
   const Loop& loop = loops_[level - 1];
   const auto spread = [&](Value* scalar) { return b_.CreateVectorSplat(lanes_, scalar); };
-  enter(0);
   llvm::Type* narrow = llvm::FixedVectorType::get(b_.getInt32Ty(), lanes_);
-  Value* count = spread(b_.CreateTrunc(b_.CreateSub(loop.stop, loop.first), b_.getInt32Ty()));
-  enter(level);
-  Value* done = spread(b_.CreateTrunc(b_.CreateSub(loop.counter, loop.first), b_.getInt32Ty()));
-  active_ = b_.CreateICmpULT(b_.CreateAdd(done, b_.CreateTrunc(lane_numbers(), narrow)), count);
+  active_ = reaching(0, false);
   if (!loop.step) return;
   enter(0);
   Value* step = spread(loop.step);
@@ -125,6 +159,7 @@ Value* Loops::argument(int word) {
 }
 
 void Loops::close() {
+  for (const auto& [value, next] : carries_) value->addIncoming(next, b_.GetInsertBlock());
   for (int n = innermost() - 1; n >= 0; --n) {
     const Loop& loop = loops_[n];
     Value* advance = b_.getInt64(loop.axis == kernel_.vector_axis ? lanes_ : 1);
@@ -137,14 +172,20 @@ void Loops::close() {
         advance = b_.CreateURem(advance, loop.step);
       }
       Value* phase = wrapped(b_.CreateAdd(loop.phase, advance), loop.step);
-      skip_gap(loop, next, phase);
+      if (skips_gaps(loop)) {
+        skip_gap(loop, next, phase);
+        // The lanes are counted in 32 bits, which a long gap must not wrap.
+        next = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, next, loop.stop);
+      }
       loop.phase->addIncoming(phase, b_.GetInsertBlock());
     }
     loop.counter->addIncoming(next, b_.GetInsertBlock());
+    // An iteration with no active lane makes the last of the delayed stores.
+    const bool once_more = kernel_.delays_stores && loop.axis == kernel_.vector_axis;
     BasicBlock* after = BasicBlock::Create(function_.getContext(), "next", &function_);
-    b_.CreateCondBr(
-        runs_backward(n) ? b_.CreateICmpSGE(next, loop.first) : b_.CreateICmpSLT(next, loop.stop),
-        blocks_[n + 1], after);
+    b_.CreateCondBr(runs_backward(n) ? b_.CreateICmpSGE(next, loop.first)
+                                     : b_.CreateICmpSLT(once_more ? loop.counter : next, loop.stop),
+                    blocks_[n + 1], after);
     b_.SetInsertPoint(after);
   }
   b_.CreateRetVoid();

@@ -22,19 +22,35 @@ class Loops {
   int innermost() const { return static_cast<int>(loops_.size()); }
   /// The outermost level at which all of `axes` have an index.
   int level_of(AxisSet axes) const;
+  int level_of(Expr e) const { return e->free.empty() ? level_of(e->axes) : innermost(); }
+  bool is_vector(Expr e) const {
+    return kernel_.vector_axis != kNone && (e->axes.has(kernel_.vector_axis) || !e->free.empty());
+  }
+  unsigned lanes() const { return lanes_; }
   /// Makes the builder append to a level.
   void enter(int level);
-  llvm::BasicBlock* block(int level) const { return blocks_[level]; }
 
   /// Along the vector axis, the index of lane 0.
   llvm::Value* counter(AxisId axis) const {
     return loops_[level_of(AxisSet::of(axis)) - 1].counter;
   }
+  llvm::Value* stop(AxisId axis) const { return loops_[level_of(AxisSet::of(axis)) - 1].stop; }
   /// The lanes that are legal indices.
   llvm::Value* active() const { return active_; }
+  /// The lanes that lie in the vector loop's range or up to `before` indices ahead of it: now, or
+  /// in the iteration before the first. The loop has no step.
+  llvm::Value* reaching(int64_t before, bool on_entry);
+
+  /// A value from the previous iteration of the innermost loop, and `first` in the first one.
+  llvm::PHINode* carried(llvm::Value* first);
+  void carry(llvm::PHINode* value, llvm::Value* next) { carries_.emplace_back(value, next); }
+  llvm::Value* previous(llvm::Value* first, llvm::Value* now);
   /// 0, 1, 2, ...
   llvm::Constant* lane_numbers() const;
   llvm::Value* argument(int word);
+
+  /// The first value of the vector loop's counter.
+  llvm::Value* entry_counter() const { return vector_loop().counter->getIncomingValue(0); }
 
   /// Closes the loops after the builder's block, which is where the body has ended.
   void close();
@@ -52,11 +68,15 @@ class Loops {
     llvm::PHINode* phase = nullptr;
   };
 
+  const Loop& vector_loop() const { return loops_[level_of(AxisSet::of(kernel_.vector_axis)) - 1]; }
   Loop bounds(int n);
   /// Moves an index and its phase on to the next legal index, unless it is one.
   void skip_gap(const Loop& loop, llvm::Value*& index, llvm::Value*& phase);
   llvm::Value* wrapped(llvm::Value* phase, llvm::Value* step);
   void mask_lanes(int level);
+  bool skips_gaps(const Loop& loop) const {
+    return loop.step && (loop.axis != kernel_.vector_axis || nest_.far_strided.has(loop.axis));
+  }
   bool runs_backward(int n) const { return n + 1 == std::ssize(kernel_.loops) && !kernel_.forward; }
 
   llvm::IRBuilder<>& b_;
@@ -68,6 +88,8 @@ class Loops {
   std::vector<llvm::BasicBlock*> blocks_;
   llvm::Value* active_ = nullptr;
   std::map<int, llvm::Value*> arguments_;
+  std::map<std::pair<int64_t, bool>, llvm::Value*> reaching_;
+  std::vector<std::pair<llvm::PHINode*, llvm::Value*>> carries_;
 };
 
 }  // namespace fencil

@@ -33,6 +33,8 @@ Kernel NestBuilder::kernel_over(AxisSet axes, AxisId scan_axis) const {
     fail_at(module.here, fmt::format("this needs loops over more than {} axes", kMaxFieldRank + 1));
   }
   Kernel kernel{ordered(axes)};
+  if (scan_axis == kNone && levels_inside && axes.has(module.vertical) && axes.size() > 1)
+    scan_axis = module.vertical;
   std::erase(kernel.loops, scan_axis);
   if (!kernel.loops.empty()) kernel.vector_axis = kernel.loops.back();
   if (scan_axis != kNone) kernel.loops.push_back(scan_axis);
@@ -110,7 +112,8 @@ int NestBuilder::list_of(int group, AxisId location) {
 
 int NestBuilder::store_scratch(Kernel& kernel, Buffer::Kind kind, Expr value) {
   std::vector<AxisId> order = kernel.loops;
-  if (kernel.is_scan() && order.size() > 1) std::swap(order.back(), order[order.size() - 2]);
+  if (order.size() > 1 && !kernel.ends_in_vectors())
+    std::swap(order.back(), order[order.size() - 2]);
   Kernel::Store store{scratch(kind, value->dtype, order), {}, value};
   for (const AxisId axis : nest.buffers[store.buffer].layout.order)
     store.indices.push_back(module.index(axis));
@@ -130,13 +133,23 @@ int NestBuilder::add(Kernel kernel) {
     if (e->op != Op::Load) continue;
     Halos& halos = kernel.reads[inputs_.at(e->ref)];
     const std::vector<AxisId>& axes = module.fields[e->ref].axes;
+    std::map<AxisId, int64_t> fixed;
     for (size_t d = 0; d < axes.size(); ++d) {
+      if ((*e)[d + 1]->is_literal()) fixed[axes[d]] = (*e)[d + 1]->attr;
       const auto offset = as_offset((*e)[d + 1]);
       if (!offset || offset->first != axes[d]) continue;
       const Halo halo{offset->second, offset->second};
       Halo& all = halos.try_emplace(axes[d], halo).first->second;
       all = all | halo;
     }
+    kernel.fixed_reads[inputs_.at(e->ref)].insert(std::move(fixed));
+  }
+  for (const Kernel::Store& store : kernel.stores) {
+    const auto input = inputs_.find(nest.buffers[store.buffer].field);
+    if (input == inputs_.end() || !kernel.reads.contains(input->second)) continue;
+    const Halos& halos = kernel.reads[input->second];
+    kernel.delays_stores |= kernel.ends_in_vectors() && halos.contains(kernel.vector_axis) &&
+                            halos.at(kernel.vector_axis).least < 0;
   }
   nest.kernels.push_back(std::move(kernel));
   return n;

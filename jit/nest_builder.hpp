@@ -20,6 +20,8 @@ class NestBuilder {
   std::unordered_map<Expr, std::vector<int>> buffers_of;
   /// By group: its kernel, once that is in the nest.
   std::vector<int> kernel_of;
+  /// The vertical loop is the innermost even though it is not the vector loop.
+  bool levels_inside = false;
 
   /// The loops of a kernel over `axes`. A scan's axis goes last.
   Kernel kernel_over(AxisSet axes, AxisId scan_axis = kNone) const;

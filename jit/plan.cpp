@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/flatten.hpp"
+#include "jit/prefetch.hpp"
 
 namespace fencil {
 namespace {
@@ -96,41 +97,6 @@ AxisId axis_to_roll(const Nest& nest) {
   return nest.kernels.size() > 1 && nest.root().location == kNone ? outermost : kNone;
 }
 
-/// Memory would idle while a kernel works on buffers. So the rows that the next step reads are
-/// fetched from within all kernels of this one, a line for each vector, and each input from one of
-/// them.
-void spread_prefetches(const Module& m, Nest& nest, std::span<const Halos> of_kernel) {
-  const Kernel& root = nest.root();
-  const AxisSet axes = AxisSet::of(root.loops);
-  if (nest.rolled == kNone || root.location != kNone) return;
-  std::vector<size_t> hosts;
-  for (size_t k = 0; k < nest.kernels.size(); ++k) {
-    if (AxisSet::of(nest.kernels[k].loops) == axes && of_kernel[k].contains(nest.rolled))
-      hosts.push_back(k);
-  }
-  // The last kernel keeps memory busy with its stores.
-  if (hosts.size() > 1) hosts.pop_back();
-  size_t turn = 0;
-  for (const auto& [n, reach] : nest.reach) {
-    const Buffer& buffer = nest.buffers[n];
-    if (buffer.kind != Buffer::Kind::Input || !buffer.layout.contiguous ||
-        buffer.layout.order.back() != root.vector_axis ||
-        AxisSet::of(buffer.layout.order) != axes || !reach.contains(nest.rolled)) {
-      continue;
-    }
-    const size_t k = hosts[turn++ % hosts.size()];
-    Kernel& host = nest.kernels[k];
-    Kernel::Prefetch& prefetch = host.prefetches.emplace_back(Kernel::Prefetch{n});
-    for (const AxisId axis : m.fields[buffer.field].axes) {
-      // A scan whose lanes are whole columns goes through their memory from start to end instead.
-      const bool across_lanes = axis == root.vector_axis && host.vector_axis != axis;
-      prefetch.indices.push_back(
-          {axis, across_lanes,
-           axis == nest.rolled ? reach.at(axis).most - of_kernel[k].at(axis).most : 0});
-    }
-  }
-}
-
 void lay_out_arguments(const Module& m, Nest& nest) {
   nest.step_word = static_cast<int>(nest.uniforms.size());
   nest.set_word = nest.step_word + 1;
@@ -149,9 +115,15 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
   const std::vector<AxisId> order = loop_order(module, segment, roots, options);
   NestBuilder builder(module, options, choose_stages(module, roots, order, options), order);
+  const AxisSet axes = axes_of(module, segment, options);
+  // Tables and weights are the same on all levels, so a few levels at a time go inside the vector
+  // loop.
+  const bool on_mesh = module.location(axes) != kNone || !options.padded.empty();
+  builder.levels_inside = on_mesh && !is_fold && axes.has(module.vertical) &&
+                          builder.kernel_over(axes).vector_axis != module.vertical;
   for (int group = 0; group + 1 < std::ssize(builder.stages.groups); ++group)
     add_stage_kernel(builder, group);
-  const AxisSet axes = axes_of(module, segment, options);
+
   add_root_kernel(builder, segment, axes, is_fold);
 
   Nest nest = std::move(builder.nest);
@@ -161,9 +133,10 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
   }
   // A list holds only the elements that are meant.
   nest.strided = (options.strided & axes) - options.numbered;
+  nest.far_strided = options.far_strided;
   const std::vector<Halos> halos = find_reach(nest);
   nest.rolled = axis_to_roll(nest);
-  if (options.tuning.prefetch) spread_prefetches(module, nest, halos);
+  if (options.tuning.prefetch) add_prefetches(module, nest, halos);
   lay_out_arguments(module, nest);
   return nest;
 }

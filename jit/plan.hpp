@@ -7,6 +7,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,13 +21,19 @@ struct Layout {
   std::vector<AxisId> order;
   /// The last of them has unit stride.
   bool contiguous = false;
+  /// In bytes, by declared axis. Empty for a buffer whose strides are only known when it runs.
+  std::vector<int64_t> strides;
+  /// Parts of one field are at these distances, in bytes, from its origin.
+  FieldId part_of = kNone;
+  int64_t offset = 0;
 };
 
 /// Choices that change the speed of a plan and never its results.
 struct Tuning {
   /// A value is staged if computing it again at its other positions would cost more operations than
   /// this.
-  int recompute_limit = 40;
+  /// Through tables, where nothing is shared between those positions, the limit is a tenth.
+  int recompute_limit = 80;
   /// Code generation is superlinear in the operations of a loop, so a kernel is split at about this
   /// many.
   int kernel_limit = 256;
@@ -38,14 +45,19 @@ struct Tuning {
   bool operator==(const Tuning&) const = default;
 };
 
+/// Up to this step, going through the gaps of a set in vectors is quicker than skipping them.
+inline constexpr int64_t kShortStep = 16;
+
 struct PlanOptions {
   std::function<Layout(FieldId)> layout_of;
   /// Locations whose elements are not stored in the order of their numbers.
   AxisSet numbered;
   /// Axes on which the caller keeps every read inside its field, by leaving out Nest::reach.
   AxisSet padded;
-  /// Axes whose index sets may have a step.
+  /// Axes whose index sets may have a step, and those of them where it may be longer than
+  /// kShortStep.
   AxisSet strided;
+  AxisSet far_strided;
   Tuning tuning;
   /// Whether an output should be written around the caches.
   std::function<bool(FieldId)> streams;
@@ -95,7 +107,7 @@ struct Buffer {
 };
 
 /// Kernels have Load nodes in place of fields and moves. Index is a loop's counter, Arg one of
-/// Nest::uniforms, and Var the state of the kernel's scan.
+/// Nest::uniforms, Hi the stop of a loop, and Var the state of the kernel's scan.
 struct Kernel {
   struct Store {
     int buffer = kNone;
@@ -113,6 +125,7 @@ struct Kernel {
   /// The line of an input at this kernel's position in the next step along the rolled axis.
   struct Prefetch {
     struct Index {
+      /// kNone for a constant index.
       AxisId loop = kNone;
       /// The counter of this loop counts whole vectors.
       bool in_vectors = false;
@@ -124,10 +137,15 @@ struct Kernel {
 
   /// Outermost first.
   std::vector<AxisId> loops;
-  /// The loop that runs in vectors, if any: the last, or the one before a scan's.
+  /// The loop that runs in vectors, if any: the last, or the one before the vertical's.
   AxisId vector_axis = kNone;
   std::vector<Store> stores;
   std::vector<Prefetch> prefetches;
+  /// Loads that are only prefetched: the columns that tables lead to from an element further on.
+  std::vector<Expr> ahead;
+  /// Each vector is stored after the next has been loaded, because a load that overlaps a recent
+  /// store waits for it to finish.
+  bool delays_stores = false;
 
   /// Of a scan, whose loop is the last and whose stores are its next states.
   std::vector<Expr> starts;
@@ -147,9 +165,13 @@ struct Kernel {
   /// have such.
   std::map<int, Halos> reads;
 
+  /// By input: the constant indices with which it is read, along each axis that has no offsets.
+  std::map<int, std::set<std::map<AxisId, int64_t>>> fixed_reads;
+
   /// Per position, in additions.
   int cost = 0;
 
+  bool ends_in_vectors() const { return !loops.empty() && loops.back() == vector_axis; }
   bool is_scan() const { return !starts.empty(); }
 };
 
@@ -161,6 +183,7 @@ struct Nest {
   /// Int64 expressions of the source program that the host evaluates. Argument word n is uniform n.
   std::vector<Expr> uniforms;
   AxisSet strided;
+  AxisSet far_strided;
   /// Where lb, step and width of each loop of the last kernel start among the arguments.
   int set_word = 0;
   /// Holds how many rows a tile advances at a time.

@@ -78,6 +78,11 @@ class Planner {
     for (Expr operand : e->operands) cost += e->op == Op::Get ? 0 : costs_[operand];
     costs_[e] = e->uniform() ? 0 : std::min(cost, kCostCeiling);
 
+    const auto reads_columns = [&](Expr operand) { return reads_columns_.contains(operand); };
+    if (e->axes.has(m_.vertical) && e->op != Op::Get &&
+        (e->op == Op::Field || std::ranges::any_of(e->operands, reads_columns)))
+      reads_columns_.insert(e);
+
     // A shared operand counts for the first of its users.
     int size = std::min(cost_of(e), 2);
     for (Expr operand : e->operands) {
@@ -100,26 +105,23 @@ class Planner {
     std::ranges::copy_if(loops_, std::back_inserter(own),
                          [&](AxisId axis) { return scan->axes.has(axis); });
     if (own.size() < 2 || own.back() != scan->ref) return;
-    const auto consider = [&](Expr e) {
-      if (e->free.empty() && e->op != Op::Get && e->axes.has(scan->ref) &&
-          e->axes.has(own[own.size() - 2]))
-        forced_.insert(e);
-    };
     std::vector<Expr> pending(scan->nexts().begin(), scan->nexts().end());
     std::unordered_set<Expr> seen;
     while (!pending.empty()) {
       Expr e = pending.back();
       pending.pop_back();
-      consider(e);
-      if (!e->free.empty() && seen.insert(e).second)
-        pending.insert(pending.end(), e->operands.begin(), e->operands.end());
+      if (!seen.insert(e).second) continue;
+      if (!e->free.empty()) pending.insert(pending.end(), e->operands.begin(), e->operands.end());
+      if (e->free.empty() && reads_columns_.contains(e) && e->axes.has(own[own.size() - 2]))
+        forced_.insert(e);
     }
   }
 
   bool worth_staging(Expr e, int64_t uses) const {
     if (forced_.contains(e)) return uses > 0;
     if (!may_stage(e) || uses == 0) return false;
-    return (repeats_in_outer_loop(e) ? uses : uses - 1) * costs_.at(e) >
+    const int weight = m_.location(e->axes) == kNone ? 1 : 10;
+    return (repeats_in_outer_loop(e) ? uses : uses - 1) * costs_.at(e) * weight >
            options_.tuning.recompute_limit;
   }
 
@@ -246,6 +248,8 @@ class Planner {
   /// The operations that would be in a node's own kernel.
   std::unordered_map<Expr, int> sizes_;
   std::unordered_set<Expr> counted_;
+  /// Nodes that read a field along the vertical, and not only through a scan.
+  std::unordered_set<Expr> reads_columns_;
   /// Of the segment.
   AxisSet axes_;
   /// Nodes with fewer axes than one of their users.
@@ -269,6 +273,7 @@ int cost_of(Expr e) {
     case Op::Neighbor:
     case Op::Let:
     case Op::Neg: return 0;
+
     case Op::Div:
     case Op::Sqrt: return 8;
     case Op::FloorDiv:

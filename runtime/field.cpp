@@ -78,6 +78,14 @@ Field view_like(Array& array, const Field& like) {
   return view;
 }
 
+/// The bytes from its first to just past its last, counted from `data`.
+std::pair<int64_t, int64_t> extremes_of(const Field& field) {
+  std::pair<int64_t, int64_t> range = {0, size_of(field.dtype)};
+  for (const Dimension& d : field.dimensions)
+    (d.stride < 0 ? range.first : range.second) += (d.extent() - 1) * d.stride;
+  return range;
+}
+
 std::vector<int64_t> counts_of(const Field& field) {
   std::vector<int64_t> counts(field.dimensions.size());
   std::ranges::transform(field.dimensions, counts.begin(), &Dimension::count);
@@ -111,7 +119,12 @@ Field Field::view_of(Array& array) {
   return view;
 }
 
-Field Field::blank_copy() const { return allocate(dtype, dimensions, order()); }
+Field Field::blank_copy() const {
+  const auto [first, last] = extremes_of(*this);
+  const std::shared_ptr<std::byte> memory =
+      allocate_zeros(bounds().empty() ? 0 : last - first, "a copy of a field");
+  return {dtype, dimensions, bounds().empty() ? memory.get() : memory.get() - first, memory};
+}
 
 std::vector<int> Field::order() const {
   std::vector<int> sorted(dimensions.size());
@@ -134,16 +147,11 @@ Box Field::bounds() const {
 }
 
 bool Field::overlaps(const Field& other) const {
-  const auto bytes_of = [](const Field& field) {
-    const auto first = reinterpret_cast<intptr_t>(field.data);
-    std::pair<int64_t, int64_t> range = {first, first + size_of(field.dtype)};
-    for (const Dimension& d : field.dimensions)
-      (d.stride < 0 ? range.first : range.second) += (d.extent() - 1) * d.stride;
-    return range;
-  };
   if (bounds().empty() || other.bounds().empty()) return false;
-  return bytes_of(*this).first < bytes_of(other).second &&
-         bytes_of(other).first < bytes_of(*this).second;
+  const int64_t distance =
+      reinterpret_cast<intptr_t>(other.data) - reinterpret_cast<intptr_t>(data);
+  return extremes_of(*this).first < distance + extremes_of(other).second &&
+         distance + extremes_of(other).first < extremes_of(*this).second;
 }
 
 int64_t Field::origin() const {

@@ -43,7 +43,7 @@ struct Field {
   /// The array must outlive the view. Its dimensions have no names.
   static Field view_of(Array& array);
 
-  /// New memory with the same bounds, laid out in the same order.
+  /// New memory with the same bounds and strides, so that the same kernels can use it.
   Field blank_copy() const;
   /// The dimensions from the largest stride to the smallest.
   std::vector<int> order() const;

@@ -110,29 +110,37 @@ constexpr int64_t kBlockTerms = 1024;
 struct BlockSum {
   int64_t high = 0;
   int64_t low = 0;
-  /// The largest exponent field.
-  int64_t top = 0;
-  /// Not zero if a term other than zero lies below the window.
-  uint64_t left_out = 0;
+  /// The largest exponent field below the window, or -1 if only zeros are there.
+  int64_t next = -1;
 };
 
-int64_t exponent_of(double term) {
-  return static_cast<int64_t>(std::bit_cast<uint64_t>(term) >> 52 & 0x7FF);
+/// -1 for a zero.
+[[gnu::always_inline]] inline int64_t exponent_of(double term) {
+  const uint64_t magnitude = std::bit_cast<uint64_t>(term) << 1;
+  return magnitude == 0 ? -1 : static_cast<int64_t>(magnitude >> 53);
 }
 
-FENCIL_CPU_CLONES BlockSum sum_window(const double* terms, int64_t count) {
-  BlockSum sum{};
-  for (int64_t i = 0; i < count; ++i) sum.top = std::max(sum.top, exponent_of(terms[i]));
+FENCIL_CPU_CLONES int64_t largest_exponent(const double* terms, int64_t count) {
+  int64_t top = -1;
+  for (int64_t i = 0; i < count; ++i) top = std::max(top, exponent_of(terms[i]));
+  return top;
+}
+
+/// Of the terms whose exponent field is `top`, or at most kWindow less.
+FENCIL_CPU_CLONES BlockSum sum_window(const double* terms, int64_t count, int64_t top) {
   constexpr uint64_t kHalf = (uint64_t{1} << kHalfBits) - 1;
+  BlockSum sum{};
   for (int64_t i = 0; i < count; ++i) {
     const auto bits = std::bit_cast<uint64_t>(terms[i]);
-    const int64_t below = sum.top - exponent_of(terms[i]);
+    const int64_t exponent = exponent_of(terms[i]);
+    const auto below = static_cast<uint64_t>(top - exponent);
     const uint64_t significand = below <= kWindow ? (bits & kHalf) | (kHalf + 1) : 0;
-    const int64_t shift = std::min<int64_t>(below, kWindow);
     const int64_t sign = static_cast<int64_t>(bits) >> 63;
-    sum.high += (static_cast<int64_t>(significand >> (shift + 1)) ^ sign) - sign;
-    sum.low += (static_cast<int64_t>(significand << (kWindow - shift) & kHalf) ^ sign) - sign;
-    sum.left_out |= below <= kWindow ? 0 : bits << 1;
+    const int64_t value = (static_cast<int64_t>(significand) ^ sign) - sign;
+    sum.high += value >> ((below + 1) & 63);
+    sum.low +=
+        static_cast<int64_t>(static_cast<uint64_t>(value) << ((kWindow - below) & 63) & kHalf);
+    sum.next = std::max(sum.next, exponent < top - kWindow ? exponent : -1);
   }
   return sum;
 }
@@ -218,21 +226,26 @@ void ExactSum::add(const float* terms, int64_t count) {
 }
 
 void ExactSum::add_block(const double* terms, int64_t count) {
-  const BlockSum sum = count < 16 ? BlockSum{} : sum_window(terms, count);
-  if (sum.top <= kWindow || sum.top == Format<double>::kNonFiniteExponent) {
+  int64_t top = largest_exponent(terms, count);
+  if (count < 16 || top == Format<double>::kNonFiniteExponent) {
     add_all(terms, count);
     return;
   }
-  if (terms_since_carry_ + 2 >= kTermsPerCarry) reset_to(total());
-  terms_since_carry_ += 2;
-  const int64_t lowest = sum.top - 1 - kWindow;
-  for (const auto& [half, position] :
-       {std::pair(sum.low, lowest), std::pair(sum.high, lowest + kHalfBits)}) {
-    lanes_[0][position / kDigitBits] +=
-        static_cast<__int128>(half) * (int64_t{1} << position % kDigitBits);
+  // Terms that are spread over many windows are quicker one by one.
+  for (int window = 0; window < 6 && top > kWindow; ++window) {
+    const BlockSum sum = sum_window(terms, count, top);
+    if (terms_since_carry_ + 2 >= kTermsPerCarry) reset_to(total());
+    terms_since_carry_ += 2;
+    const int64_t lowest = top - 1 - kWindow;
+    for (const auto& [half, position] :
+         {std::pair(sum.low, lowest), std::pair(sum.high, lowest + kHalfBits)}) {
+      lanes_[0][position / kDigitBits] +=
+          static_cast<__int128>(half) * (int64_t{1} << position % kDigitBits);
+    }
+    top = sum.next;
   }
-  for (int64_t i = 0; sum.left_out != 0 && i < count; ++i) {
-    if (sum.top - exponent_of(terms[i]) > kWindow) add(terms[i]);
+  for (int64_t i = 0; top >= 0 && i < count; ++i) {
+    if (exponent_of(terms[i]) <= top) add(terms[i]);
   }
 }
 

@@ -58,6 +58,7 @@ int dispatch(int argc, char** argv) {
       ->check(CLI::Range(1, 1 << 16));
   run->add_flag("--interpret", options.interpret, "Use the reference interpreter");
   run->add_flag("--check", options.check, "Report the first missing value that reaches an output");
+  run->add_flag("--autotune", options.autotune, "Time several plans, and remember the fastest");
   run->add_flag("--json", options.json, "Print one JSON object");
 
   CLI::App* ir = app.add_subcommand("ir", "Print a fencil after a pass of the compiler");

@@ -34,6 +34,7 @@ struct Options {
   bool interpret = false;
   bool check = false;
   bool json = false;
+  bool autotune = false;
 
   std::string after = "core";
 

@@ -106,6 +106,7 @@ void run_command(const Options& options) {
   settings.strict = options.strict;
   settings.interpret = options.interpret;
   settings.check = options.check;
+  settings.autotune = options.autotune;
   Call call(fencil, arguments, scheduler, settings);
   for (int step = 0; step < options.steps; ++step) {
     const Stopwatch clock;

@@ -111,8 +111,7 @@ class Checker {
         field.role == FieldRole::Snapshot ? m_.fields[field.of].name : field.name;
     for (const AxisId axis : e->axes) {
       require(need, axis, environment_.bounds(e->ref, axis), "`" + name + "`",
-              "assign a smaller index set, as in `target @ (K: lb .. ub) <- ...`, or guard the "
-              "read with `concat_where`");
+              "make the index set or the range smaller, or guard the read with `concat_where`");
     }
   }
 

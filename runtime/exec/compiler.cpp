@@ -16,6 +16,12 @@ Layout layout_of(Environment& environment, FieldId id) {
                          [&](int d) { return environment.module().fields[id].axes[d]; });
   layout.contiguous =
       !order.empty() && field.dimensions[order.back()].stride == size_of(field.dtype);
+  for (const Dimension& dimension : field.dimensions) layout.strides.push_back(dimension.stride);
+  if (const FieldDecl& declared = environment.module().fields[id];
+      declared.role == FieldRole::Color) {
+    layout.part_of = declared.of;
+    layout.offset = field.data - environment.field(declared.of).data;
+  }
   return layout;
 }
 
@@ -31,13 +37,16 @@ std::function<int(FieldId)> shape_numbers(Environment& environment) {
   };
 }
 
-AxisSet strided_axes(const Statement& statement, const Segment& segment) {
+/// The axes whose step may be more than `limit`.
+AxisSet strided_axes(const Statement& statement, const Segment& segment, int64_t limit) {
   AxisSet axes;
   for (const Segment& other : statement.segments) {
     // A default fills the gaps of the others.
     if (&other != &segment && !segment.is_default) continue;
     for (const AxisRange& range : other.set) {
-      if (!range.step->is(1)) axes |= AxisSet::of(range.axis);
+      // The steps of a default are multiples of the others', so nothing bounds them.
+      if (!range.step->is_literal() || range.step->attr > (segment.is_default ? 1 : limit))
+        axes |= AxisSet::of(range.axis);
     }
   }
   return axes;
@@ -120,7 +129,8 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
     const Segment& segment = statement.segments[n];
     planning.padded =
         segment.colorized == kNone ? AxisSet() : AxisSet::of({axes().row, axes().column});
-    planning.strided = strided_axes(statement, segment);
+    planning.strided = strided_axes(statement, segment, 1);
+    planning.far_strided = strided_axes(statement, segment, kShortStep);
     planning.streams = [&](FieldId id) {
       if (m.fields[id].role == FieldRole::Color) id = m.fields[id].of;
       return planning.strided.empty() &&

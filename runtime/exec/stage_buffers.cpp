@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "runtime/exec/transpose.hpp"
 #include "runtime/memory.hpp"
@@ -14,16 +15,27 @@ StageBuffers::StageBuffers(const Module& module, const Nest& nest,
     : nest_(&nest),
       entries_(nest.kernels.size()),
       bytes_(round_up(nest.words * int64_t{sizeof(int64_t)}, kCacheLine)) {
+  std::vector<bool> transposes(nest.kernels.size());
+  std::vector<bool> lasts(nest.buffers.size());
+  for (const Buffer& buffer : nest.buffers) {
+    if (buffer.twin_of != kNone) transposes[buffer.producer] = true;
+  }
+  for (const Kernel& kernel : nest.kernels) {
+    for (const auto& read : kernel.reads) lasts[read.first] = true;
+  }
+  // A buffer that is only transposed is done with at once, so all kernels use the same, warm,
+  // memory for those.
+  std::vector<int64_t> fleeting(nest.kernels.size());
   for (int n = 0; n < std::ssize(nest.buffers); ++n) {
     const Buffer& buffer = nest.buffers[n];
     if (!buffer.is_scratch() || capacities[buffer.producer].size() != buffer.layout.order.size())
       continue;
     const std::vector<AxisId>& loops = nest.kernels[buffer.producer].loops;
     const std::vector<AxisId>& axes = buffer.layout.order;
-    Entry entry{&buffer, size_of(module.fields[buffer.field].dtype), bytes_,
+    Entry entry{&buffer, size_of(module.fields[buffer.field].dtype), 0,
                 std::vector<int>(axes.size())};
-    if (buffer.twin_of != kNone || std::ranges::count(nest.buffers, n, &Buffer::twin_of) > 0)
-      entry.aligned = 2;
+    // Kernels count on the buffers of one of them having the same strides.
+    if (transposes[buffer.producer]) entry.aligned = 2;
     int64_t size = entry.element_size;
     for (size_t a = axes.size(); a-- > 0;) {
       entry.loops[a] = static_cast<int>(std::ranges::find(loops, axes[a]) - loops.begin());
@@ -41,9 +53,15 @@ StageBuffers::StageBuffers(const Module& module, const Nest& nest,
       }
       if (a + 1 == axes.size()) size = round_up(size, kCacheLine);
     }
-    bytes_ += round_up(size, kCacheLine);
+    entry.fleeting = !lasts[n] && buffer.kind == Buffer::Kind::Stage;
+    int64_t& end = entry.fleeting ? fleeting[buffer.producer] : bytes_;
+    entry.offset = std::exchange(end, end + round_up(size, kCacheLine));
     entries_[buffer.producer].push_back(std::move(entry));
   }
+  for (std::vector<Entry>& entries : entries_) {
+    for (Entry& entry : entries) entry.offset += entry.fleeting ? bytes_ : 0;
+  }
+  bytes_ += std::ranges::max(fleeting);
 }
 
 void StageBuffers::place(size_t kernel, const Box& box, std::byte* memory) const {

@@ -35,6 +35,7 @@ class StageBuffers {
     std::vector<int> loops;
     /// How many of the last axes start at an aligned index.
     size_t aligned = 1;
+    bool fleeting = false;
   };
 
   void transpose(const Entry& twin, const Box& box, const int64_t* arguments, size_t axis,

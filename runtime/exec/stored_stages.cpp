@@ -40,7 +40,7 @@ std::vector<bool> choose_stored_stages(const Nest& nest, std::span<const Box> bo
     const auto is_transposed = [&](const Buffer& buffer) {
       return buffer.producer == static_cast<int>(k) && buffer.twin_of != kNone;
     };
-    if (kernel.location != kNone || kernel.is_scan() || boxes[k].empty()) continue;
+    if (kernel.location != kNone || !kernel.ends_in_vectors() || boxes[k].empty()) continue;
     if (!nest.uncut.empty() && std::ranges::any_of(nest.buffers, is_transposed)) continue;
     const auto is_whole = [&](const auto& read) {
       const int producer = nest.buffers[read.first].producer;

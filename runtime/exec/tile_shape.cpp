@@ -13,6 +13,10 @@ constexpr int kTasksPerWorker = 8;
 /// A tile is at least this many times as long as its halo, which is computed twice.
 constexpr int64_t kHaloRatio = 8;
 constexpr int64_t kShortestVectorRun = 64;
+constexpr int64_t kShortestScanRun = 32;
+/// Inside a vector loop, each level is a stream of its own through memory. Gathers bear twice as
+/// many.
+constexpr int64_t kLevelsInside = 4;
 /// Kernels count the lanes of a vector loop in 32 bits.
 constexpr int64_t kLongestLoop = int64_t{1} << 30;
 
@@ -27,7 +31,13 @@ class Chooser {
   TileShape run(int workers, double cache_bytes) {
     std::vector<int> order;
     for (int d = 0; d < rank(); ++d) {
-      if (!nest_.uncut.has(loops_[d]) && loops_[d] != nest_.rolled) order.push_back(d);
+      if (nest_.uncut.has(loops_[d]) || loops_[d] == nest_.rolled) continue;
+      if (is_inside(d))
+        shape_.extents[d] =
+            std::min(shape_.extents[d],
+                     std::max(nest_.root().location == kNone ? kLevelsInside : 2 * kLevelsInside,
+                              kHaloRatio * halo(d)));
+      if (!is_inside(d)) order.push_back(d);
     }
     // Cutting costs nothing along an axis that has neither a halo nor vectors.
     std::ranges::sort(order, {}, [&](int d) { return std::tuple(is_vector(d), halo(d) > 0, d); });
@@ -50,6 +60,7 @@ class Chooser {
 
  private:
   int rank() const { return static_cast<int>(loops_.size()); }
+  bool is_inside(int d) const { return d + 1 == rank() && !nest_.root().ends_in_vectors(); }
   bool is_vector(int d) const {
     return std::ranges::count(nest_.kernels, loops_[d], &Kernel::vector_axis) > 0;
   }
@@ -72,7 +83,7 @@ class Chooser {
     const int64_t half = (shape_.extents[d] + 1) / 2;
     int64_t shortest = is_vector(d) ? kShortestVectorRun : 1;
     if (loops_[d] != nest_.root().vector_axis)
-      shortest = std::min<int64_t>(shortest, getenv("SV") ? atoi(getenv("SV")) : 16);
+      shortest = std::min<int64_t>(shortest, kShortestScanRun);
     if (shape_.extents[d] == 1 || half < std::max(shortest, kHaloRatio * halo(d))) return false;
     shape_.extents[d] = half;
     return true;
@@ -95,6 +106,8 @@ class Chooser {
       double bytes = size_of(m_.fields[buffer.field].dtype);
       for (const AxisId axis : m_.fields[buffer.field].axes)
         bytes *= static_cast<double>(kept(n, axis));
+      // Chunks of elements have no rows to roll, so they need to be larger to have as little halo.
+      if (nest_.root().location != kNone) bytes /= 4;
       if (buffer.is_scratch() || nest_.rolled != kNone) total += bytes;
     }
     return total;

@@ -94,7 +94,7 @@ TEST_SUITE("jit") {
           {{"I", 40}, {"J", 30}});
     };
     CHECK(occurrences(subject_of("2.0 * u").plan(), "kernel") == 1);
-    const Subject costly = subject_of("sqrt(abs(u)) / (u % 3.0)");
+    const Subject costly = subject_of("sqrt(abs(u)) / (u % 3.0) % 0.1");
     CHECK(occurrences(costly.plan(), "kernel") == 2);
     CHECK(occurrences(costly.plan(), "roll along I") == 1);
     CHECK(costly.check().stored == 0);
@@ -102,7 +102,7 @@ TEST_SUITE("jit") {
 
   TEST_CASE("a costly intermediate that many tiles would repeat is stored") {
     Subject subject(R"(fencil f(h: float64[I, J], u: float64[I, J, K], out: float64[I, J, K]) {
-                         out @ (I: 0 .. 19) <- (u[I + 1] - u) * (sqrt(abs(h)) % 0.3 / h);
+                         out @ (I: 0 .. 19) <- (u[I + 1] - u) * (sqrt(abs(h)) % 0.3 % h % 0.2);
                        })",
                     {{"I", 20}, {"J", 30}, {"K", 24}});
     subject.backend.contiguous = Contiguous::Horizontal;

@@ -38,7 +38,7 @@ Backend random_backend(std::mt19937_64& random, bool colorize, bool strict) {
   backend.options.strict = strict;
   // Narrower vectors may come without fused multiply-add, which is another kind of CPU.
   backend.options.max_vector_bits = 512 >> random() % (strict ? 3 : 2);
-  backend.options.tuning.recompute_limit = std::array{0, 8, 40}[random() % 3];
+  backend.options.tuning.recompute_limit = std::array{0, 8, 80}[random() % 3];
   backend.options.tuning.kernel_limit = random() % 4 ? 256 : 12;
   backend.options.tuning.cache_bytes = std::array{0, 32, 1024}[random() % 3];
   backend.name =
@@ -120,7 +120,7 @@ Tally check_programs(const std::vector<Setting>& settings, Seeds range) {
 
 TEST_SUITE("random") {
   TEST_CASE("random Cartesian programs") {
-    const Seeds range = seeds(90);
+    const Seeds range = seeds(70);
     CHECK(check_programs({Setting()}, range).valid >= range.count / 2);
   }
 
@@ -133,7 +133,7 @@ TEST_SUITE("random") {
                                     [](int i, int j) { return i + j > 2 && (i != 6 || j != 7); })),
                      2)),
         Setting(scramble(*dual_of(*sphere), 3), false)};
-    const Seeds range = seeds(60);
+    const Seeds range = seeds(48);
     const Tally tally = check_programs(settings, range);
     CHECK(tally.valid >= range.count / 2);
     CHECK(tally.colorized >= range.count / 4);

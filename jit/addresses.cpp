@@ -1,0 +1,160 @@
+#include "jit/addresses.hpp"
+
+#include <algorithm>
+
+namespace fencil {
+namespace {
+
+using llvm::Value;
+
+/// Addresses wrap, since a masked load may have any index.
+int64_t plus_product(int64_t sum, int64_t a, int64_t b) {
+  return static_cast<int64_t>(sum + static_cast<uint64_t>(a) * b);
+}
+
+}  // namespace
+
+/// If `index` is the vector loop's counter plus terms that are the same in all lanes, collects
+/// those.
+bool Addresses::steps_with_lanes(Expr index, std::vector<Expr>& terms) const {
+  if (index->op == Op::Index) return index->ref == kernel_.vector_axis;
+  if (index->op != Op::Add || loops_.is_vector((*index)[0]) == loops_.is_vector((*index)[1]))
+    return false;
+  const bool left = loops_.is_vector((*index)[0]);
+  terms.push_back((*index)[left ? 1 : 0]);
+  return steps_with_lanes((*index)[left ? 0 : 1], terms);
+}
+
+bool Addresses::is_row(const Buffer& buffer, std::span<const Expr> indices) const {
+  const std::vector<AxisId>& axes = m_.fields[buffer.field].axes;
+  std::vector<Expr> terms;
+  for (size_t d = 0; d < axes.size(); ++d) {
+    if (axes[d] == buffer.layout.order.back() ? !steps_with_lanes(indices[d], terms)
+                                              : loops_.is_vector(indices[d]))
+      return false;
+  }
+  return buffer.layout.contiguous;
+}
+
+Addresses::Place Addresses::origin(const Buffer& buffer) {
+  const FieldId whole = buffer.layout.part_of == kNone ? buffer.field : buffer.layout.part_of;
+  const auto [entry, is_new] = origins_.try_emplace({buffer.kind, whole});
+  if (is_new) {
+    loops_.enter(0);
+    entry->second = {b_.CreateIntToPtr(loops_.argument(buffer.word), b_.getPtrTy()), 0,
+                     -buffer.layout.offset};
+  }
+  return {entry->second.base, 0, entry->second.offset + buffer.layout.offset};
+}
+
+int64_t Addresses::constant_stride(const Buffer& buffer, size_t d) const {
+  const FieldDecl& field = m_.fields[buffer.field];
+  if (buffer.layout.contiguous && field.axes[d] == buffer.layout.order.back())
+    return size_of(field.dtype);
+  return buffer.layout.strides.empty() ? 0 : buffer.layout.strides[d];
+}
+
+Addresses::Place Addresses::advance(Place from, const Buffer& buffer, size_t d, Expr index) {
+  const int64_t stride = constant_stride(buffer, d);
+  if (stride != 0 && index->op == Op::Add && (*index)[1]->is_literal()) {
+    from.offset = plus_product(from.offset, (*index)[1]->attr, stride);
+    index = (*index)[0];
+  }
+  if (index->is(0) || (stride != 0 && index->is_literal()))
+    return {from.base, from.level, plus_product(from.offset, index->attr, stride)};
+
+  // The buffers of one kernel have the same strides if their elements have the same size.
+  const auto alike = std::ranges::find_if(nest_.buffers, [&](const Buffer& other) {
+    return &other == &buffer ||
+           (buffer.is_scratch() && other.producer == buffer.producer &&
+            other.layout.order == buffer.layout.order &&
+            size_of(m_.fields[other.field].dtype) == size_of(m_.fields[buffer.field].dtype));
+  });
+  const int stride_word = alike->word + 2 + static_cast<int>(d);
+  const std::tuple key(index, stride, stride == 0 ? stride_word : kNone);
+  if (!distances_.contains(key)) {
+    Value* distance = value_(index);
+    const auto spread = [&](Value* word) {
+      return loops_.is_vector(index) ? b_.CreateVectorSplat(loops_.lanes(), word) : word;
+    };
+    loops_.enter(loops_.level_of(index));
+    if (buffer.is_scratch() && m_.fields[buffer.field].axes[d] == nest_.rolled)
+      distance = b_.CreateAnd(distance, spread(loops_.argument(alike->word + 1)));
+    distances_[key] = b_.CreateMul(
+        distance, spread(stride == 0 ? loops_.argument(stride_word) : b_.getInt64(stride)));
+  }
+  const auto [sum, is_new] = sums_.try_emplace({from.base, distances_[key]});
+  if (is_new) {
+    sum->second.level = std::max(from.level, loops_.level_of(index));
+    loops_.enter(sum->second.level);
+    sum->second.base = b_.CreateGEP(b_.getInt8Ty(), from.base, distances_[key]);
+  }
+  return {sum->second.base, sum->second.level, from.offset};
+}
+
+Addresses::Place Addresses::locate(const Buffer& buffer, Terms terms) {
+  std::ranges::sort(terms, {}, [&](const auto& term) {
+    return std::tuple(loops_.level_of(term.second), loops_.is_vector(term.second), term.first,
+                      term.second->id);
+  });
+  Place at = origin(buffer);
+  for (const auto& [d, index] : terms) at = advance(at, buffer, d, index);
+  return at;
+}
+
+Value* Addresses::displaced(Value* base, int64_t bytes) {
+  return bytes == 0 ? base : b_.CreateGEP(b_.getInt8Ty(), base, b_.getInt64(bytes));
+}
+
+Addresses::Place Addresses::row(const Buffer& buffer, std::span<const Expr> indices) {
+  Terms terms;
+  for (size_t d = 0; d < indices.size(); ++d) {
+    std::vector<Expr> parts;
+    if (!steps_with_lanes(indices[d], parts)) parts = {indices[d]};
+    for (Expr part : parts) terms.emplace_back(d, part);
+  }
+  return locate(buffer, std::move(terms));
+}
+
+Value* Addresses::current(Place row, DType dtype) {
+  loops_.enter(std::max(row.level, loops_.level_of(AxisSet::of(kernel_.vector_axis))));
+  return displaced(
+      b_.CreateGEP(b_.getIntNTy(8 * size_of(dtype)), row.base, loops_.counter(kernel_.vector_axis)),
+      row.offset);
+}
+
+Value* Addresses::of(const Buffer& buffer, std::span<const Expr> indices) {
+  if (is_row(buffer, indices)) return current(row(buffer, indices), m_.fields[buffer.field].dtype);
+  Terms terms;
+  for (size_t d = 0; d < indices.size(); ++d) terms.emplace_back(d, indices[d]);
+  const Place at = locate(buffer, std::move(terms));
+  loops_.enter(at.level);
+  return displaced(at.base, at.offset);
+}
+
+Value* Addresses::of(const Kernel::Prefetch& prefetch) {
+  const Buffer& buffer = nest_.buffers[prefetch.buffer];
+  Place at = origin(buffer);
+  for (size_t d = 0; d < prefetch.indices.size(); ++d)
+    at.offset = plus_product(at.offset, prefetch.indices[d].offset, constant_stride(buffer, d));
+  for (int level = 1; level <= loops_.innermost(); ++level) {
+    const auto index = std::ranges::find(prefetch.indices, kernel_.loops[level - 1],
+                                         &Kernel::Prefetch::Index::loop);
+    if (index == prefetch.indices.end()) continue;
+    const int64_t stride = constant_stride(buffer, index - prefetch.indices.begin()) *
+                           (index->in_vectors ? loops_.lanes() : 1);
+    const auto [sum, is_new] = sums_.try_emplace({at.base, b_.getInt64(stride)});
+    loops_.enter(level);
+    if (is_new) {
+      Value* counter = loops_.counter(index->loop);
+      if (index->loop == nest_.rolled)
+        counter = b_.CreateAdd(counter, loops_.argument(nest_.step_word));
+      sum->second.base =
+          b_.CreateGEP(b_.getInt8Ty(), at.base, b_.CreateMul(counter, b_.getInt64(stride)));
+    }
+    at.base = sum->second.base;
+  }
+  return displaced(at.base, at.offset);
+}
+
+}  // namespace fencil

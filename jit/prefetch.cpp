@@ -1,0 +1,103 @@
+#include "jit/prefetch.hpp"
+
+#include <algorithm>
+
+#include "frontend/ir/rewriter.hpp"
+
+namespace fencil {
+namespace {
+
+constexpr int64_t kElementsAhead = 4;
+
+using Fixed = std::map<AxisId, int64_t>;
+
+/// Whether the loops go through a row of the buffer once. What lacks an outer loop is cached from
+/// the pass before.
+bool is_streamed(const Buffer& buffer, const Fixed& fixed, const Kernel& root) {
+  AxisSet own = AxisSet::of(buffer.layout.order);
+  for (const auto& entry : fixed) own = own - AxisSet::of(entry.first);
+  if (buffer.kind != Buffer::Kind::Input || !buffer.layout.contiguous || own.size() < 2 ||
+      own.size() > std::ssize(root.loops))
+    return false;
+  return own == AxisSet::of({root.loops.begin(), root.loops.begin() + own.size()});
+}
+
+/// The rows that the next step reads are fetched during this one, a line for each vector, each from
+/// one kernel.
+void fetch_next_rows(const Module& m, Nest& nest, std::span<const Halos> of_kernel) {
+  const Kernel& root = nest.root();
+  std::vector<size_t> hosts;
+  std::map<int, std::set<Fixed>> streams;
+  for (size_t k = 0; k < nest.kernels.size(); ++k) {
+    if (AxisSet::of(nest.kernels[k].loops) == AxisSet::of(root.loops) &&
+        of_kernel[k].contains(nest.rolled))
+      hosts.push_back(k);
+    for (const auto& [n, fixed] : nest.kernels[k].fixed_reads)
+      streams[n].insert(fixed.begin(), fixed.end());
+  }
+  // The last kernel keeps memory busy with its stores.
+  if (hosts.size() > 1) hosts.pop_back();
+  std::map<size_t, size_t> turns;
+  for (const auto& [n, reach] : nest.reach) {
+    const Buffer& buffer = nest.buffers[n];
+    for (const Fixed& fixed : streams[n]) {
+      if (!reach.contains(nest.rolled) || !is_streamed(buffer, fixed, root)) continue;
+      const size_t k = hosts[turns[buffer.layout.order.size() - fixed.size()]++ % hosts.size()];
+      Kernel& host = nest.kernels[k];
+      Kernel::Prefetch& prefetch = host.prefetches.emplace_back(Kernel::Prefetch{n});
+      for (const AxisId axis : m.fields[buffer.field].axes) {
+        // A scan whose lanes are whole columns goes through their memory from start to end instead.
+        const bool across_lanes = axis == root.vector_axis && host.vector_axis != axis;
+        const int64_t lead =
+            axis == nest.rolled ? reach.at(axis).most - of_kernel[k].at(axis).most : 0;
+        prefetch.indices.push_back(fixed.contains(axis)
+                                       ? Kernel::Prefetch::Index{kNone, false, fixed.at(axis)}
+                                       : Kernel::Prefetch::Index{axis, across_lanes, lead});
+      }
+    }
+  }
+}
+
+/// Makes expressions refer to an element further on in the kernel's loop.
+Rewriter further_on(Module& m, AxisId location, int64_t distance) {
+  Expr last = m.apply(Op::Add, m.bound(Op::Hi, kNone, location), m.integer(-1));
+  Expr later = m.apply(Op::Min, m.apply(Op::Add, m.index(location), m.integer(distance)), last);
+  return {m, [counter = m.index(location), later](Expr e, Rewriter& self) {
+            return e == counter ? later : self.operands_of(e);
+          }};
+}
+
+void fetch_through_tables(Module& m, const Nest& nest, Kernel& kernel) {
+  if (kernel.location == kNone || kernel.vector_axis == kernel.location) return;
+  // The entries of tables have to be there by the time that they are needed for the prefetch of a
+  // column.
+  std::array advance = {further_on(m, kernel.location, kElementsAhead),
+                        further_on(m, kernel.location, 2 * kElementsAhead)};
+  std::vector<Expr> values(kernel.stores.size());
+  std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
+  for (Expr e : topological_order(values)) {
+    if (e->op != Op::Load || !e->axes.has(kernel.location) || !e->free.empty()) continue;
+    if (std::ranges::find(nest.buffers, e->ref, &Buffer::field)->kind != Buffer::Kind::Input)
+      continue;
+    // Without a list, the elements' own scalars are consecutive.
+    if (kernel.list == kNone && !e->axes.has(kernel.vector_axis)) continue;
+    std::vector<Expr> indices(e->operands.begin() + 1, e->operands.end());
+    if (std::ranges::any_of(indices, [&](Expr index) {
+          return index->op != Op::Index && index->axes.has(kernel.vector_axis);
+        }))
+      continue;
+    for (Expr& index : indices) index = advance[m.fields[e->ref].role == FieldRole::Table](index);
+    if (Expr ahead = m.load(e->ref, m.boolean(true), indices); ahead->axes.has(kernel.location))
+      kernel.ahead.push_back(ahead);
+  }
+}
+
+}  // namespace
+
+void add_prefetches(Module& module, Nest& nest, std::span<const Halos> of_kernel) {
+  if (nest.rolled != kNone && nest.root().location == kNone)
+    fetch_next_rows(module, nest, of_kernel);
+  for (Kernel& kernel : nest.kernels) fetch_through_tables(module, nest, kernel);
+}
+
+}  // namespace fencil

@@ -1,0 +1,21 @@
+// Emits the stores of a kernel, after all of its loads, since an output may be an input too.
+#pragma once
+
+#include "jit/loops.hpp"
+#include "jit/target.hpp"
+
+namespace fencil {
+
+struct Write {
+  llvm::Value* data = nullptr;
+  /// One address, or one per lane.
+  llvm::Value* address = nullptr;
+  /// Around the caches, where the vector is whole and aligned.
+  bool streams = false;
+};
+
+/// Appends to the innermost loop, and leaves the builder where the body ends.
+void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
+                 const Target& target, std::vector<Write> writes);
+
+}  // namespace fencil

@@ -1,0 +1,1 @@
+"""Runs fencil against its peers. `scripts/bench --help` lists the options."""

@@ -1,0 +1,113 @@
+"""The command line of the benchmark."""
+
+import argparse
+import json
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from bench import install, probes, report
+from bench.catalog import HDIFF, NABLA2, WORKLOADS, Workload
+from bench.launch import PEERS, Launcher
+from bench.race import race
+from bench.results import Results, describe_machine
+from bench.targets import Target, assess
+from bench.worker import BenchError
+
+PROBES = ["first_result", "scaling", "compile_time"]
+
+
+def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = [name for name in text.split(",") if name]
+        if unknown := [name for name in names if name not in choices]:
+            raise argparse.ArgumentTypeError(f"`{unknown[0]}` is none of {', '.join(choices)}")
+        return names
+
+    return parse
+
+
+def parse_arguments() -> argparse.Namespace:
+    parts = [*(workload.name for workload in WORKLOADS), "workloads", *PROBES]
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        description="Times fencil against its peers. It fails if their results differ, or if "
+        "nabla2 is not vector code, and never because of a time.",
+    )
+    add = parser.add_argument
+    add("--only", type=list_of(parts), default=parts, help=f"some of {', '.join(parts)}")
+    add("--peers", type=list_of(PEERS), default=PEERS, help=f"some of {', '.join(PEERS)}, or ''")
+    add("--rounds", type=int, default=7, help="turns that each one gets (default: 7)")
+    add("--small", action="store_true", help="tiny domains, to check agreement")
+    add("--build", type=Path, required=True, help="the CMake build folder")
+    add("--out", type=Path, help="a folder for results.json and results.png")
+    arguments = parser.parse_args()
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    return arguments
+
+
+def measure(arguments: argparse.Namespace) -> Results:
+    launcher = Launcher(arguments.build.resolve())
+    results = Results(shlex.join(["scripts/bench", *sys.argv[1:]]), describe_machine(), {})
+    for peer in (peer for peer in arguments.peers if peer in install.REQUIREMENTS):
+        try:
+            launcher.pythons[peer] = install.python_with(peer, launcher.build / "bench")
+            results.machine[peer] = install.REQUIREMENTS[peer]
+        except install.UnavailableError as error:
+            results.unavailable[peer] = str(error)
+    peers = [peer for peer in PEERS if peer in arguments.peers and peer not in results.unavailable]
+
+    def sized(workload: Workload) -> Workload:
+        return workload.small() if arguments.small else workload
+
+    def begins(*names: str) -> bool:
+        wanted = any(name in arguments.only for name in names)
+        if wanted:
+            print(f"Measuring {names[0]}", file=sys.stderr)
+        return wanted
+
+    for workload in WORKLOADS:
+        if begins(workload.name, "workloads"):
+            results.workloads.append(race(sized(workload), peers, launcher, arguments.rounds))
+    if begins("first_result"):
+        results.first_results = probes.first_results(launcher, "gtfn" in peers)
+    if begins("scaling"):
+        for workload in (HDIFF, NABLA2):
+            results.scaling.append(probes.scaling(sized(workload), launcher, arguments.rounds))
+    if begins("compile_time"):
+        results.compile_times = probes.compile_times(launcher, arguments.small)
+    return results
+
+
+def save(results: Results, targets: list[Target], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    document = {**asdict(results), "targets": list(map(asdict, targets))}
+    (folder / "results.json").write_text(json.dumps(document, indent=1) + "\n")
+    (folder / "results.png").unlink(missing_ok=True)
+    if results.workloads:
+        # Only here, so that a run without --out needs no Matplotlib.
+        from bench.plot import draw
+
+        draw(results, folder / "results.png")
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    results = measure(arguments)
+    targets = assess(results)
+    print(report.render(results, targets))
+    if arguments.out:
+        save(results, targets, arguments.out)
+    censuses = [census for outcome in results.workloads for census in outcome.loops.values()]
+    if not all(census.clean for census in censuses):
+        raise BenchError("the lattice kernels of nabla2 are not vector code without gathers")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except BenchError as error:
+        sys.exit(f"bench: {error}")

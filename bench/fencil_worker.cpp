@@ -1,0 +1,193 @@
+// The product's side of the benchmark. It answers the requests that bench/worker.py describes.
+#include <malloc.h>
+
+#include <fstream>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <unordered_set>
+
+#include "frontend/text/parser.hpp"
+#include "runtime/call.hpp"
+#include "runtime/io/npy.hpp"
+#include "runtime/mesh/mesh.hpp"
+#include "runtime/stopwatch.hpp"
+
+namespace fencil {
+namespace {
+
+using Json = nlohmann::json;
+using Path = std::filesystem::path;
+
+int64_t status_bytes(const std::string& key) {
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(key + ":")) return std::stoll(line.substr(key.size() + 1)) * 1024;
+  }
+  fail("/proc/self/status has no {}", key);
+}
+
+/// Growth since construction. Pages of the executable and its libraries do not count.
+class MemoryGauge {
+ public:
+  MemoryGauge() {
+    // Free heap that stayed resident would hide growth.
+    malloc_trim(0);
+    std::ofstream reset_peak("/proc/self/clear_refs");
+    if (!(reset_peak << "5" << std::flush)) fail("the peak resident size cannot be reset");
+    start_ = status_bytes("VmRSS") - status_bytes("RssFile");
+  }
+  int64_t peak() const { return growth("VmHWM"); }
+  int64_t resident() const {
+    malloc_trim(0);
+    return growth("VmRSS");
+  }
+
+ private:
+  int64_t growth(const std::string& key) const {
+    return status_bytes(key) - status_bytes("RssFile") - start_;
+  }
+
+  int64_t start_ = 0;
+};
+
+size_t count_nodes(const Program& program) {
+  std::vector<Expr> pending;
+  for_each_statement(program.body, [&](const Statement& statement) {
+    std::ranges::copy(expressions_of(statement), std::back_inserter(pending));
+  });
+  std::unordered_set<Expr> seen;
+  while (!pending.empty()) {
+    const Expr e = pending.back();
+    pending.pop_back();
+    if (seen.insert(e).second) std::ranges::copy(e->operands, std::back_inserter(pending));
+  }
+  return seen.size();
+}
+
+struct Variant {
+  std::map<std::string, Field> fields;
+  std::unique_ptr<Call> call;
+};
+
+class Worker {
+ public:
+  Json answer(const Json& request) {
+    const std::string verb = request.at("do");
+    if (verb == "tables") return write_tables(request);
+    if (verb == "prepare") return prepare(request);
+    const Variant& variant = variants_.at(request.at("variant"));
+    if (verb == "time") return time(variant, request.at("steps"));
+    if (verb == "result") return write_result(variant, request.at("folder"));
+    if (verb == "assembly") return variant.call->compilation()->code_text(CodeForm::Assembly);
+    fail("there is no request `{}`", verb);
+  }
+
+ private:
+  Json write_tables(const Json& request) {
+    mesh_ = Mesh::open(request.at("mesh"));
+    for (const std::string name : request.at("names")) {
+      const Table& table = mesh_->table(name);
+      Array array = Array::zeros(DType::Int32, {table.rows(), table.width});
+      std::ranges::copy(table.entries, array.data<int32_t>());
+      write_npy(Path(request.at("folder")) / (name + ".npy"), array);
+    }
+    return {};
+  }
+
+  Json prepare(const Json& request) {
+    job_ = request.at("job");
+    scheduler_ = make_tbb_scheduler(job_.at("threads"));
+    Json facts;
+    for (const std::string name : request.at("variants")) facts[name] = add_variant(name, request);
+    return facts;
+  }
+
+  Json add_variant(const std::string& name, const Json& request) {
+    const Stopwatch meshing;
+    const bool colorize = !name.ends_with("tables");
+    std::shared_ptr<const Topology>& topology = topologies_[colorize];
+    if (!topology) topology = std::make_shared<Topology>(mesh_, TopologyOptions{colorize});
+    double mesh_ms = meshing.ms();
+
+    const Stopwatch reading;
+    const Fencil fencil(parse(Source::read(job_.at("source"))), job_.at("entry"), topology);
+    const double read_ms = reading.ms();
+
+    const Stopwatch binding;
+    for (ConnectivityId id = 0; id < std::ssize(fencil.module().connectivities); ++id)
+      topology->bound(request_for(fencil.module(), id));
+    mesh_ms += binding.ms();
+
+    Variant& variant = variants_[name];
+    const Contiguous layout =
+        name.starts_with("horizontal") ? Contiguous::Horizontal : Contiguous::Vertical;
+    std::vector<Field> arguments;
+    for (FieldId id = 0; id < fencil.arguments(); ++id) {
+      const std::string& field = fencil.module().fields[id].name;
+      arguments.push_back(fencil.allocate(id, job_.at("shapes").at(field), layout));
+      variant.fields[field] = arguments.back();
+      load(variant, field);
+    }
+
+    const MemoryGauge memory;
+    const Stopwatch starting;
+    const CallOptions options;
+    variant.call = std::make_unique<Call>(fencil, arguments, scheduler_, options);
+    if (!request.value("compile_only", false)) variant.call->run();
+    const double start_ms = starting.ms();
+    const Counters counters = variant.call->counters();
+    return {{"first_result_ms", mesh_ms + read_ms + start_ms},
+            {"compile_ms", read_ms + variant.call->compile_ms()},
+            {"peak_bytes", memory.peak()},
+            {"resident_bytes", memory.resident()},
+            {"assigned", counters.assigned},
+            {"colorized", counters.colorized},
+            {"nodes", count_nodes(fencil.elaborated(false, {}))}};
+  }
+
+  /// Zeros are written too, so that their pages are resident before memory is measured.
+  void load(const Variant& variant, const std::string& name) const {
+    const Field& field = variant.fields.at(name);
+    const Path file = Path(job_.at("folder")) / (name + ".npy");
+    field.assign(exists(file) ? read_npy(file)
+                              : Array::zeros(field.dtype, job_.at("shapes").at(name)));
+  }
+
+  static Json time(const Variant& variant, int steps) {
+    std::vector<double> ms(steps);
+    for (double& step : ms) {
+      const Stopwatch clock;
+      variant.call->run();
+      step = clock.ms();
+    }
+    return ms;
+  }
+
+  Json write_result(const Variant& variant, const Path& folder) const {
+    const Json& outputs = job_.at("outputs");
+    for (const std::string name : outputs) load(variant, name);
+    variant.call->run();
+    for (const std::string name : outputs)
+      write_npy(folder / (name + ".npy"), variant.fields.at(name).to_array());
+    return outputs;
+  }
+
+  Json job_;
+  std::shared_ptr<const Mesh> mesh_;
+  /// By whether it is colorized.
+  std::map<bool, std::shared_ptr<const Topology>> topologies_;
+  std::shared_ptr<Scheduler> scheduler_;
+  std::map<std::string, Variant> variants_;
+};
+
+}  // namespace
+}  // namespace fencil
+
+int main() try {
+  fencil::Worker worker;
+  for (std::string line; std::getline(std::cin, line);)
+    std::cout << worker.answer(fencil::Json::parse(line)) << '\n' << std::flush;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,68 @@
+"""Starts the workers, each in the environment that suits it best."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench.worker import THREADS, Worker
+
+PEERS = ("limit", "cpp", "halide", "gtfn")
+MODULES = {"limit": "limit", "cpp": "cpp", "halide": "halide_worker", "gtfn": "gtfn_worker"}
+OPENMP = {"OMP_NUM_THREADS": str(THREADS), "OMP_PROC_BIND": "true", "OMP_WAIT_POLICY": "active"}
+ENVIRONMENTS = {
+    "limit": OPENMP,
+    "cpp": OPENMP,
+    "halide": {"HL_NUM_THREADS": str(THREADS)},
+    "gtfn": OPENMP,
+}
+# Temporaries that a peer allocates in every step then cost no page faults, and get huge pages.
+KEEP_FREED_MEMORY = ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in ("mmap_max=0", f"trim_threshold={1 << 40}", "hugetlb=1")
+)
+
+
+@contextmanager
+def scratch_folder(within: Path | None = None) -> Iterator[Path]:
+    """By default in memory if there is room, so that no write to a disk runs beside the timings."""
+    memory = Path("/dev/shm")
+    if within:
+        within.mkdir(parents=True, exist_ok=True)
+    elif memory.is_dir() and shutil.disk_usage(memory).free > 4 << 30:
+        within = memory
+    with tempfile.TemporaryDirectory(prefix="fencil-bench-", dir=within) as name:
+        yield Path(name)
+
+
+@dataclass
+class Launcher:
+    build: Path
+    # The peers that do not run in the driver's Python.
+    pythons: dict[str, Path] = field(default_factory=dict)
+
+    @property
+    def cache(self) -> Path:
+        return self.build / "bench" / "cache"
+
+    @contextmanager
+    def fencil(self) -> Iterator[Worker]:
+        """Its object cache starts empty."""
+        with scratch_folder() as cache:
+            command = [str(self.build / "bin" / "bench_worker")]
+            with Worker("fencil", command, {"FENCIL_CACHE_DIR": str(cache)}) as worker:
+                yield worker
+
+    def peer(self, name: str) -> Worker:
+        python = self.pythons.get(name, Path(sys.executable))
+        environment = {
+            "PYTHONPATH": str(Path(__file__).parent.parent),
+            "PYTHONPYCACHEPREFIX": str(self.cache / "python"),
+            "GLIBC_TUNABLES": KEEP_FREED_MEMORY,
+            "OPENBLAS_NUM_THREADS": "1",
+            **ENVIRONMENTS[name],
+        }
+        return Worker(name, [str(python), "-O", "-m", f"bench.peers.{MODULES[name]}"], environment)

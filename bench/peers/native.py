@@ -1,0 +1,37 @@
+"""Compiles the C++ peers for this machine."""
+
+import ctypes
+import hashlib
+import os
+import platform
+import subprocess
+from pathlib import Path
+
+HERE = Path(__file__).parent
+# Without -ffast-math, g++ calls the scalar exp and pow.
+TUNING = ["-O3", "-march=native", "-ffast-math"]
+if platform.machine() == "x86_64":
+    TUNING.append("-mprefer-vector-width=512")
+
+
+def cached_name(cache: str, stem: str, *ingredients: object) -> Path:
+    """A library's path, which changes with its ingredients, the compiler and the CPU."""
+    macros = subprocess.check_output(["g++", *TUNING, "-dM", "-E", "-xc++", os.devnull])
+    digest = hashlib.sha256(repr((macros, ingredients)).encode()).hexdigest()[:16]
+    Path(cache).mkdir(parents=True, exist_ok=True)
+    return Path(cache, f"{stem}-{digest}.so")
+
+
+def link(library: Path, *arguments: str | Path) -> None:
+    partial = library.with_suffix(f".{os.getpid()}")
+    subprocess.run(["g++", "-shared", "-fPIC", *arguments, "-o", partial], check=True)
+    partial.replace(library)
+
+
+def load(cache: str, stem: str, *options: str) -> ctypes.CDLL:
+    source = HERE / f"{stem}.cpp"
+    flags = ["-std=c++20", "-fopenmp", *TUNING, *options]
+    library = cached_name(cache, stem, flags, source.read_text(), (HERE / "view.hpp").read_text())
+    if not library.exists():
+        link(library, *flags, source)
+    return ctypes.CDLL(str(library))

@@ -1,0 +1,135 @@
+"""The results as Markdown tables."""
+
+from collections.abc import Sequence
+
+from bench.launch import PEERS
+from bench.probes import COMPILE_LIMIT_S
+from bench.race import Outcome
+from bench.results import Results
+from bench.targets import Target
+
+TITLES = {"limit": "limit", "cpp": "C++", "halide": "Halide", "gtfn": "gtfn"}
+
+
+def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    if not rows:
+        return ""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = [
+        "| " + " | ".join(cell.ljust(n) for cell, n in zip(row, widths, strict=True)) + " |"
+        for row in (header, ["-" * n for n in widths], *rows)
+    ]
+    return "\n".join([title, "", *lines])
+
+
+def label(outcome: Outcome, variant: str) -> str:
+    """Without levels there is only one layout."""
+    return variant if "horizontal" in outcome.facts else variant.replace("vertical", "2-D")
+
+
+def against(outcome: Outcome, peer: str, variant: str) -> str:
+    if peer not in outcome.timings:
+        return ""
+    ratio = outcome.speedup(peer, variant)
+    return f"{ratio:.0%}" if peer == "limit" else f"{ratio:.2f}x"
+
+
+def speed_table(outcomes: Sequence[Outcome]) -> str:
+    peers = [peer for peer in PEERS if any(peer in outcome.timings for outcome in outcomes)]
+    rows = [
+        [
+            outcome.name,
+            label(outcome, variant),
+            f"{timing.ms:.2f}",
+            f"{outcome.compulsory_bytes / timing.ms / 1e6:.1f}",
+            *(against(outcome, peer, variant) for peer in peers),
+        ]
+        for outcome in outcomes
+        for variant, timing in outcome.timings["fencil"].items()
+    ]
+    return table(
+        "fencil: median step, compulsory bytes a second, and speed relative to each peer's best",
+        ["workload", "layout", "ms", "GB/s", *(TITLES[peer] for peer in peers)],
+        rows,
+    )
+
+
+def peer_table(outcomes: Sequence[Outcome]) -> str:
+    rows = []
+    for outcome in outcomes:
+        for peer in (peer for peer in PEERS if peer in outcome.timings):
+            variant, ms = outcome.best(peer)
+            if peer == "cpp":
+                others = (item for item in outcome.timings[peer].items() if item[0] != variant)
+                variant += "".join(f" ({name}: {timing.ms:.2f} ms)" for name, timing in others)
+            rows.append([outcome.name, outcome.domain, TITLES[peer], f"{ms:.2f}", variant])
+    return table("The peers at their best", ["workload", "domain", "peer", "ms", "variant"], rows)
+
+
+def cost_table(outcomes: Sequence[Outcome]) -> str:
+    rows = []
+    for outcome in outcomes:
+        facts = outcome.facts["vertical"]
+        rows.append(
+            [
+                outcome.name,
+                f"{facts['compile_ms']:.1f}",
+                f"{facts['colorized'] / facts['assigned']:.1%}" if facts["assigned"] else "",
+                f"{outcome.field_bytes / 1e6:.0f}",
+                *(
+                    f"{facts[key] / 1e6:.1f} ({facts[key] / outcome.field_bytes:.1%})"
+                    for key in ("peak_bytes", "resident_bytes")
+                ),
+                f"{outcome.difference:.1e}",
+            ]
+        )
+    return table(
+        "fencil in its default layout: memory is the growth from compiling and running a step",
+        [
+            "workload",
+            "compile ms",
+            "colorized",
+            "fields MB",
+            "peak MB",
+            "kept MB",
+            "peers differ by",
+        ],
+        rows,
+    )
+
+
+def probe_tables(results: Results) -> list[str]:
+    first = [
+        [x.name, x.domain, f"{x.fencil_ms:.1f}", "" if x.gtfn_ms is None else f"{x.gtfn_ms:.0f}"]
+        for x in results.first_results
+    ]
+    scaling = [
+        [x.name, domain, f"{ns:.3f}"]
+        for x in results.scaling
+        for domain, ns in zip(x.domains, x.ns_per_point, strict=True)
+    ]
+    compiles = [
+        [x.shape, str(x.nodes), f"over {COMPILE_LIMIT_S * 1000}", ""]
+        if x.ms is None
+        else [x.shape, str(x.nodes), f"{x.ms:.1f}", f"{x.ms / x.nodes * 1e3:.0f}"]
+        for x in results.compile_times
+    ]
+    return [
+        table("Source to first result", ["workload", "domain", "fencil ms", "gtfn ms"], first),
+        table("Time per point", ["workload", "domain", "ns"], scaling),
+        table("Compile time", ["program", "nodes", "ms", "us per node"], compiles),
+    ]
+
+
+def render(results: Results, targets: Sequence[Target]) -> str:
+    verdicts = [[x.what, x.measured, x.goal, "met" if x.met else "MISSED"] for x in targets]
+    parts = [
+        "; ".join(f"{key}: {value}" for key, value in results.machine.items()),
+        *(f"{TITLES[peer]} is unavailable: {why}" for peer, why in results.unavailable.items()),
+        peer_table(results.workloads),
+        cost_table(results.workloads),
+        *probe_tables(results),
+        speed_table(results.workloads),
+        table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),
+    ]
+    return "\n\n".join(filter(None, parts))

@@ -1,0 +1,102 @@
+"""The project's performance targets, and where a run stands against each."""
+
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from bench.race import Outcome
+from bench.results import Results
+
+# Compile time counts as near-linear if it grows no faster than this power of the nodes.
+NEAR_LINEAR = 1.2
+
+
+@dataclass
+class Target:
+    what: str
+    measured: str
+    goal: str
+    met: bool
+
+
+def at_least(what: str, value: float, goal: float, form: str = "{:.2f}x") -> Target:
+    return Target(what, form.format(value), ">= " + form.format(goal), value >= goal)
+
+
+def at_most(what: str, value: float, goal: float, form: str) -> Target:
+    return Target(what, form.format(value), "<= " + form.format(goal), value <= goal)
+
+
+def mean_speedup(outcomes: Sequence[Outcome], peer: str) -> float:
+    return statistics.geometric_mean(outcome.speedup(peer) for outcome in outcomes)
+
+
+def against_peers(outcomes: Sequence[Outcome]) -> Iterator[Target]:
+    """Always fencil's default layout against the peer's best variant."""
+
+    def raced(peer: str) -> list[Outcome]:
+        return [outcome for outcome in outcomes if peer in outcome.timings]
+
+    if bound := [outcome for outcome in raced("limit") if outcome.bandwidth_bound]:
+        worst = min(bound, key=lambda outcome: outcome.speedup("limit"))
+        yield at_least(f"limit, lowest ({worst.name})", worst.speedup("limit"), 0.5, "{:.0%}")
+        mean = mean_speedup(bound, "limit")
+        yield at_least(f"limit, geometric mean of {len(bound)}", mean, 0.65, "{:.0%}")
+
+    goals = {"nabla2": 2, "nabla2_sphere": 2, "nabla4": 3}
+    for outcome in raced("cpp"):
+        if outcome.name in goals:
+            yield at_least(f"C++, {outcome.name}", outcome.speedup("cpp"), goals[outcome.name])
+        if outcome.name == "nabla2":
+            ratio = outcome.timings["cpp"]["vertical"].ms / outcome.fencil_ms("vertical")
+            yield at_least("C++ with K contiguous, nabla2", ratio, 1)
+    if raced("cpp"):
+        worst = min(raced("cpp"), key=lambda outcome: outcome.speedup("cpp"))
+        yield at_least(f"C++, lowest ({worst.name})", worst.speedup("cpp"), 0.95)
+
+    for peer, title, goal in (("halide", "Halide", 1.1), ("gtfn", "gtfn", 5)):
+        if some := raced(peer):
+            yield at_least(
+                f"{title}, geometric mean of {len(some)}", mean_speedup(some, peer), goal
+            )
+
+
+def on_its_own(results: Results) -> Iterator[Target]:
+    for outcome in results.workloads:
+        if outcome.name == "nabla2_level":
+            ratio = outcome.fencil_ms("vertical tables") / outcome.fencil_ms("vertical")
+            yield at_least("own table path, nabla2_level", ratio, 2)
+        for layout, census in outcome.loops.items():
+            found = f"{census.vector} vector, {census.scalar} scalar, {census.gathers} gathers"
+            what = f"{census.loops} innermost lattice loops, {outcome.name} {layout}"
+            yield Target(what, found, "only vector", census.clean)
+
+    if shares := [
+        (outcome.facts["vertical"]["peak_bytes"] / outcome.field_bytes, outcome.name)
+        for outcome in results.workloads
+    ]:
+        share, name = max(shares)
+        yield at_most(f"peak memory beyond the fields, highest ({name})", share, 0.1, "{:.1%}")
+
+    for scaling in results.scaling:
+        what = f"time per point at ten times the size, {scaling.name}"
+        yield at_most(what, scaling.growth, 1.2, "{:.2f}x")
+
+    for shape in dict.fromkeys(each.shape for each in results.compile_times):
+        *_, smaller, larger = (each for each in results.compile_times if each.shape == shape)
+        what = f"compile time from {smaller.nodes} to {larger.nodes} nodes, {shape}"
+        if smaller.ms is None or larger.ms is None:
+            yield Target(what, "timed out", f"<= n^{NEAR_LINEAR:.2f}", False)
+        else:
+            exponent = math.log(larger.ms / smaller.ms) / math.log(larger.nodes / smaller.nodes)
+            yield at_most(what, exponent, NEAR_LINEAR, "n^{:.2f}")
+
+
+def assess(results: Results) -> list[Target]:
+    sooner = [
+        at_least(f"gtfn, first result, {each.name}", each.gtfn_ms / each.fencil_ms, 200, "{:.0f}x")
+        for each in results.first_results
+        if each.gtfn_ms is not None
+    ]
+    return [*against_peers(results.workloads), *sooner, *on_its_own(results)]

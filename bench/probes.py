@@ -56,7 +56,7 @@ def gtfn_cold_start(workload: Workload, launcher: Launcher) -> float:
         # Not in memory, which may be mounted so that no library loads from it.
         cache = stack.enter_context(scratch_folder(within=launcher.cache))
         job = make_job(workload, fencil, stack.enter_context(scratch_folder()), cache)
-        runners = [Runner(fencil, "vertical"), Runner(gtfn, "horizontal fused")]
+        runners = [Runner(fencil, "vertical"), Runner(gtfn, "fused")]
         for runner in runners:
             runner.worker.ask("prepare", job=asdict(job), variants=[runner.variant])
         ms = runners[1].heat(1)

@@ -5,6 +5,7 @@ import hashlib
 import os
 import platform
 import subprocess
+from functools import cache
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -14,12 +15,18 @@ if platform.machine() == "x86_64":
     TUNING.append("-mprefer-vector-width=512")
 
 
-def cached_name(cache: str, stem: str, *ingredients: object) -> Path:
-    """A library's path, which changes with its ingredients, the compiler and the CPU."""
+@cache
+def host_macros() -> bytes:
+    """They name the compiler's version and the CPU's features."""
     macros = subprocess.check_output(["g++", *TUNING, "-dM", "-E", "-xc++", os.devnull])
-    digest = hashlib.sha256(repr((macros, ingredients)).encode()).hexdigest()[:16]
-    Path(cache).mkdir(parents=True, exist_ok=True)
-    return Path(cache, f"{stem}-{digest}.so")
+    return b"".join(sorted(macros.splitlines()))
+
+
+def cached_name(folder: str, stem: str, *ingredients: object) -> Path:
+    """A library's path, which changes with its ingredients, the compiler and the CPU."""
+    digest = hashlib.sha256(repr((host_macros(), ingredients)).encode()).hexdigest()[:16]
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    return Path(folder, f"{stem}-{digest}.so")
 
 
 def link(library: Path, *arguments: str | Path) -> None:
@@ -28,10 +35,10 @@ def link(library: Path, *arguments: str | Path) -> None:
     partial.replace(library)
 
 
-def load(cache: str, stem: str, *options: str) -> ctypes.CDLL:
+def load(folder: str, stem: str, *options: str) -> ctypes.CDLL:
     source = HERE / f"{stem}.cpp"
     flags = ["-std=c++20", "-fopenmp", *TUNING, *options]
-    library = cached_name(cache, stem, flags, source.read_text(), (HERE / "view.hpp").read_text())
+    library = cached_name(folder, stem, flags, source.read_text(), (HERE / "view.hpp").read_text())
     if not library.exists():
         link(library, *flags, source)
     return ctypes.CDLL(str(library))

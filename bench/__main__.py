@@ -3,6 +3,7 @@
 import argparse
 import json
 import shlex
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -96,6 +97,8 @@ def save(results: Results, targets: list[Target], folder: Path) -> None:
 
 def main() -> None:
     arguments = parse_arguments()
+    # So that the workers are ended and the scratch folders removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     results = measure(arguments)
     targets = assess(results)
     print(report.render(results, targets))

@@ -46,7 +46,7 @@ def statements(nodes: int) -> str:
     """Many statements, each of which reads what the two before it wrote."""
     names = ["u", "v", "out"]
     lines = []
-    for n in range(nodes // 10):
+    for n in range(nodes * 4 // 25):
         older, newer, target = (names[(n + k) % 3] for k in range(3))
         slope = f"({shifted(newer, n)} - {constant(2 * n)}) * {older}"
         lines.append(f"{target} @ {interior(2)} <- {slope} + {constant(2 * n + 1)} * {newer};")

@@ -11,9 +11,9 @@ from bench.peers import arrays, native
 from bench.peers.serve import Variant, Variants, serve
 
 # Pairs of read and write streams.
-STREAMS = [(1, 1), (2, 1), (2, 2), (4, 1), (4, 2), (8, 1), (8, 4)]
+STREAMS = [(1, 1), (2, 1), (2, 2), (4, 1), (4, 2), (8, 1)]
 MOST_STREAMS = 8
-BURSTS = [8, 64, 4096]
+BURSTS = [8, 64]
 PREFETCHES = [0, 32]
 
 

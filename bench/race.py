@@ -1,7 +1,9 @@
 """Times fencil and its peers in turn on one workload, and compares their results."""
 
+import os
 import platform
 import statistics
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
@@ -55,15 +57,17 @@ class Outcome:
     field_bytes: int
     # By implementation, and then by variant.
     timings: dict[str, dict[str, Timing]]
+    # In cores.
+    other_load: float
     # By variant of fencil: what its worker says about the preparation.
     facts: dict[str, dict[str, Any]]
     # The largest relative difference from fencil's default variant.
     difference: float
     loops: dict[str, LoopCensus]
 
-    def best(self, peer: str) -> tuple[str, float]:
-        variant = min(self.timings[peer], key=lambda name: self.timings[peer][name].ms)
-        return variant, self.timings[peer][variant].ms
+    def best(self, peer: str, layout: str = "") -> tuple[str, float]:
+        times = {name: x.ms for name, x in self.timings[peer].items() if name.startswith(layout)}
+        return min(times.items(), key=lambda item: item[1])
 
     def fencil_ms(self, variant: str) -> float:
         return self.timings["fencil"][variant].ms
@@ -75,17 +79,27 @@ class Outcome:
 def finalists(runners: list[Runner]) -> list[Runner]:
     """Two heats among the variants of one peer, so that the rounds go to those that may win."""
     for steps, places in ((2, 3 * FINALISTS), (4, FINALISTS)):
-        if len(runners) == 1:
+        if len(runners) <= 1:
             break
         ranked = sorted(((runner.heat(steps), runner) for runner in runners), key=lambda x: x[0])
         runners = [runner for ms, runner in ranked[:places] if ms <= ranked[0][0] * HOPELESS]
     return runners
 
 
-def interleave(runners: Sequence[Runner], rounds: int) -> None:
+def foreign_cpu_seconds(runners: Sequence[Runner]) -> float:
+    """A counter of the time that the machine spent on anything but these workers."""
+    user, nice, system, _, _, _, _, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+    own = sum(worker.cpu_ticks() for worker in {runner.worker for runner in runners})
+    return (user + nice + system + stolen - own) / os.sysconf("SC_CLK_TCK")
+
+
+def interleave(runners: Sequence[Runner], rounds: int) -> float:
+    """Returns how many cores were busy with something else meanwhile."""
+    start, foreign = time.monotonic(), foreign_cpu_seconds(runners)
     for turn in range(rounds):
         for runner in runners if turn % 2 == 0 else reversed(runners):
             runner.take_turn()
+    return max(0, foreign_cpu_seconds(runners) - foreign) / (time.monotonic() - start)
 
 
 def relative_difference(expected: Array, actual: Array) -> float:
@@ -129,10 +143,11 @@ def race(workload: Workload, peers: Sequence[str], launcher: Launcher, rounds: i
             worker = stack.enter_context(launcher.peer(peer))
             variants = worker.ask("prepare", job=asdict(job), variants=None)
             entrants = [Runner(worker, variant) for variant in variants]
-            # Both layouts of plain C++ are reported.
-            runners += entrants if peer == "cpp" else finalists(entrants)
+            # Each layout of plain C++ is reported, so each has heats of its own.
+            for layout in ("vertical", "horizontal") if peer == "cpp" else ("",):
+                runners += finalists([x for x in entrants if x.variant.startswith(layout)])
 
-        interleave(runners, rounds)
+        other_load = interleave(runners, rounds)
         timings: dict[str, dict[str, Timing]] = {}
         for runner in runners:
             timing = Timing(statistics.median(runner.samples), runner.samples)
@@ -147,6 +162,7 @@ def race(workload: Workload, peers: Sequence[str], launcher: Launcher, rounds: i
             compulsory_bytes=job.compulsory_bytes,
             field_bytes=job.field_bytes,
             timings=timings,
+            other_load=other_load,
             facts=facts,
             difference=compare(workload.name, job, runners),
             loops={v: lattice_loops(fencil.ask("assembly", variant=v)) for v in inspected},

@@ -9,6 +9,8 @@ from bench.results import Results
 from bench.targets import Target
 
 TITLES = {"limit": "limit", "cpp": "C++", "halide": "Halide", "gtfn": "gtfn"}
+# In cores. Other work slows the OpenMP peers most, since their threads have fixed shares.
+QUIET = 0.1
 
 
 def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -60,8 +62,9 @@ def peer_table(outcomes: Sequence[Outcome]) -> str:
         for peer in (peer for peer in PEERS if peer in outcome.timings):
             variant, ms = outcome.best(peer)
             if peer == "cpp":
-                others = (item for item in outcome.timings[peer].items() if item[0] != variant)
-                variant += "".join(f" ({name}: {timing.ms:.2f} ms)" for name, timing in others)
+                layouts = {name.partition(",")[0] for name in outcome.timings[peer]}
+                for other in layouts - {variant.partition(",")[0]}:
+                    variant += f" ({other}: {outcome.best(peer, other)[1]:.2f} ms)"
             rows.append([outcome.name, outcome.domain, TITLES[peer], f"{ms:.2f}", variant])
     return table("The peers at their best", ["workload", "domain", "peer", "ms", "variant"], rows)
 
@@ -123,6 +126,7 @@ def probe_tables(results: Results) -> list[str]:
 
 def render(results: Results, targets: Sequence[Target]) -> str:
     verdicts = [[x.what, x.measured, x.goal, "met" if x.met else "MISSED"] for x in targets]
+    busy = [f"{x.name} {x.other_load:.2f}" for x in results.workloads if x.other_load > QUIET]
     parts = [
         "; ".join(f"{key}: {value}" for key, value in results.machine.items()),
         *(f"{TITLES[peer]} is unavailable: {why}" for peer, why in results.unavailable.items()),
@@ -131,5 +135,6 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         *probe_tables(results),
         speed_table(results.workloads),
         table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),
+        f"Do not trust these times. Cores busy with other work: {', '.join(busy)}" if busy else "",
     ]
     return "\n\n".join(filter(None, parts))

@@ -49,7 +49,7 @@ def against_peers(outcomes: Sequence[Outcome]) -> Iterator[Target]:
         if outcome.name in goals:
             yield at_least(f"C++, {outcome.name}", outcome.speedup("cpp"), goals[outcome.name])
         if outcome.name == "nabla2":
-            ratio = outcome.timings["cpp"]["vertical"].ms / outcome.fencil_ms("vertical")
+            ratio = outcome.best("cpp", "vertical")[1] / outcome.fencil_ms("vertical")
             yield at_least("C++ with K contiguous, nabla2", ratio, 1)
     if raced("cpp"):
         worst = min(raced("cpp"), key=lambda outcome: outcome.speedup("cpp"))

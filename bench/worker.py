@@ -18,6 +18,7 @@ import select
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 THREADS = 2
@@ -49,6 +50,10 @@ class Worker:
         if self._process.poll() is None:
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.communicate()
+
+    def cpu_ticks(self) -> int:
+        after_name = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2]
+        return sum(map(int, after_name.split()[11:13]))
 
     def ask(self, verb: str, timeout_s: float | None = None, **arguments: object) -> Any:
         """Raises TimeoutError, or BenchError if the worker fails."""

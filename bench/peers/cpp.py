@@ -1,7 +1,7 @@
 """Plain C++ with OpenMP: the kernels of cartesian.cpp and mesh.cpp."""
 
 import ctypes
-from functools import partial
+from functools import cache, partial
 
 from bench.job import Array, Job
 from bench.peers import arrays, native
@@ -27,24 +27,30 @@ def describe(array: Array) -> Argument:
     return argument
 
 
-def make(job: Job, layout: str) -> Variant:
-    stem = "mesh" if job.tables else "cartesian"
-    # By default g++ leaves the larger lambdas as calls, and their loops scalar.
-    options = [f"-DLEVELS={job.sizes['K']}", "-finline-limit=10000"]
-    kernel = native.load(job.cache, stem, *options)[f"{job.entry}_{layout}"]
-    fields = arrays.parameters(job, layout)
-    scratch = [arrays.intermediate(job, at, layout) for at in INTERMEDIATES.get(job.entry, [])]
-    described = list(
-        map(describe, [*fields.values(), *arrays.tables(job, layout).values(), *scratch])
-    )
-    return Variant(
-        lambda: kernel((Argument * len(described))(*described)),
-        {name: fields[name] for name in job.outputs},
-    )
-
-
 def variants_of(job: Job) -> Variants:
-    return {layout: partial(make, job, layout) for layout in arrays.layouts(job)}
+    @cache
+    def operands(layout: str) -> tuple[dict[str, Array], list[Argument]]:
+        fields = arrays.parameters(job, layout)
+        tables = arrays.tables(job, layout)
+        scratch = [arrays.intermediate(job, at, layout) for at in INTERMEDIATES.get(job.entry, [])]
+        return fields, list(map(describe, [*fields.values(), *tables.values(), *scratch]))
+
+    def make(layout: str, flags: list[str]) -> Variant:
+        stem = "mesh" if job.tables else "cartesian"
+        # Every lambda has to be inlined, or its loop stays scalar.
+        options = [f"-DLEVELS={job.sizes['K']}", "-finline-limit=10000", *flags]
+        kernel = native.load(job.cache, stem, *options)[f"{job.entry}_{layout}"]
+        fields, described = operands(layout)
+        return Variant(
+            lambda: kernel((Argument * len(described))(*described)),
+            {name: fields[name] for name in job.outputs},
+        )
+
+    return {
+        layout + width: partial(make, layout, flags)
+        for layout in arrays.layouts(job)
+        for width, flags in native.WIDTHS.items()
+    }
 
 
 if __name__ == "__main__":

@@ -11,8 +11,11 @@ from pathlib import Path
 HERE = Path(__file__).parent
 # Without -ffast-math, g++ calls the scalar exp and pow.
 TUNING = ["-O3", "-march=native", "-ffast-math"]
+# Further flags, by the end of a variant's name. Wider is not always faster, least of all in gathers.
+WIDTHS: dict[str, list[str]] = {"": []}
 if platform.machine() == "x86_64":
     TUNING.append("-mprefer-vector-width=512")
+    WIDTHS[", 256-bit"] = ["-mprefer-vector-width=256"]
 
 
 @cache

@@ -11,7 +11,7 @@ from pathlib import Path
 HERE = Path(__file__).parent
 # Without -ffast-math, g++ calls the scalar exp and pow.
 TUNING = ["-O3", "-march=native", "-ffast-math"]
-# Further flags, by the end of a variant's name. Wider is not always faster, least of all in gathers.
+# Further flags, by the end of a variant's name. Gathers can be faster on narrower vectors.
 WIDTHS: dict[str, list[str]] = {"": []}
 if platform.machine() == "x86_64":
     TUNING.append("-mprefer-vector-width=512")

@@ -42,7 +42,9 @@ struct Columns {
   }
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a template.
 /// Exports both layouts of a kernel that is a template on `kVertical`.
 #define EXPORT_LAYOUTS(name)                                            \
   extern "C" void name##_vertical(const Argument* a) { name<true>(a); } \
   extern "C" void name##_horizontal(const Argument* a) { name<false>(a); }
+// NOLINTEND(bugprone-macro-parentheses)

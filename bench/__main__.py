@@ -6,7 +6,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from bench import install, probes, report
@@ -42,6 +42,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--peers", type=list_of(PEERS), default=PEERS, help=f"some of {', '.join(PEERS)}, or ''")
     add("--rounds", type=int, default=7, help="turns that each one gets (default: 7)")
     add("--small", action="store_true", help="tiny domains, to check agreement")
+    add("--autotune", action="store_true", help="let fencil tune its plans for the timed steps")
+    add("--default-only", action="store_true", help="leave out fencil's other layout and tables")
     add("--build", type=Path, required=True, help="the CMake build folder")
     add("--out", type=Path, help="a folder for results.json and results.png")
     arguments = parser.parse_args()
@@ -51,7 +53,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def measure(arguments: argparse.Namespace) -> Results:
-    launcher = Launcher(arguments.build.resolve())
+    launcher = Launcher(arguments.build.resolve(), arguments.autotune)
     results = Results(shlex.join(["scripts/bench", *sys.argv[1:]]), describe_machine(), {})
     for peer in (peer for peer in arguments.peers if peer in install.REQUIREMENTS):
         try:
@@ -62,6 +64,7 @@ def measure(arguments: argparse.Namespace) -> Results:
     peers = [peer for peer in PEERS if peer in arguments.peers and peer not in results.unavailable]
 
     def sized(workload: Workload) -> Workload:
+        workload = replace(workload, default_only=arguments.default_only)
         return workload.small() if arguments.small else workload
 
     def begins(*names: str) -> bool:
@@ -73,13 +76,14 @@ def measure(arguments: argparse.Namespace) -> Results:
     for workload in WORKLOADS:
         if begins(workload.name, "workloads"):
             results.workloads.append(race(sized(workload), peers, launcher, arguments.rounds))
+    untuned = replace(launcher, autotune=False)
     if begins("first_result"):
-        results.first_results = probes.first_results(launcher, "gtfn" in peers)
+        results.first_results = probes.first_results(untuned, "gtfn" in peers)
     if begins("scaling"):
         for workload in (HDIFF, NABLA2):
             results.scaling.append(probes.scaling(sized(workload), launcher, arguments.rounds))
     if begins("compile_time"):
-        results.compile_times = probes.compile_times(launcher, arguments.small)
+        results.compile_times = probes.compile_times(untuned, arguments.small)
     return results
 
 

@@ -34,6 +34,7 @@ class Workload:
     bandwidth_bound: bool = True
     # Whether fencil also runs it from tables, without a lattice.
     table_path: bool = False
+    default_only: bool = False
 
     @property
     def mesh(self) -> str | None:
@@ -49,6 +50,8 @@ class Workload:
     @property
     def variants(self) -> list[str]:
         """Of fencil, with the default first."""
+        if self.default_only:
+            return ["vertical"]
         layouts = ["vertical", "horizontal"] if self.levels > 1 else ["vertical"]
         return layouts + [f"{layout} tables" for layout in layouts if self.table_path]
 

@@ -71,6 +71,8 @@ struct Variant {
 
 class Worker {
  public:
+  explicit Worker(bool autotune) { options_.autotune = autotune; }
+
   Json answer(const Json& request) {
     const std::string verb = request.at("do");
     if (verb == "tables") return write_tables(request);
@@ -131,8 +133,7 @@ class Worker {
 
     const MemoryGauge memory;
     const Stopwatch starting;
-    const CallOptions options;
-    variant.call = std::make_unique<Call>(fencil, arguments, scheduler_, options);
+    variant.call = std::make_unique<Call>(fencil, arguments, scheduler_, options_);
     if (!request.value("compile_only", false)) variant.call->run();
     const double start_ms = starting.ms();
     const Counters counters = variant.call->counters();
@@ -172,6 +173,7 @@ class Worker {
     return outputs;
   }
 
+  CallOptions options_;
   Json job_;
   std::shared_ptr<const Mesh> mesh_;
   /// By whether it is colorized.
@@ -183,8 +185,10 @@ class Worker {
 }  // namespace
 }  // namespace fencil
 
-int main() try {
-  fencil::Worker worker;
+int main(int argc, char** argv) try {
+  const bool autotune = argc == 2 && std::string_view(argv[1]) == "--autotune";
+  if (argc > 1 && !autotune) fencil::fail("usage: bench_worker [--autotune]");
+  fencil::Worker worker(autotune);
   for (std::string line; std::getline(std::cin, line);)
     std::cout << worker.answer(fencil::Json::parse(line)) << '\n' << std::flush;
 } catch (const std::exception& error) {

@@ -41,6 +41,7 @@ def scratch_folder(within: Path | None = None) -> Iterator[Path]:
 @dataclass
 class Launcher:
     build: Path
+    autotune: bool = False
     # The peers that do not run in the driver's Python.
     pythons: dict[str, Path] = field(default_factory=dict)
 
@@ -53,6 +54,7 @@ class Launcher:
         """Its object cache starts empty."""
         with scratch_folder() as cache:
             command = [str(self.build / "bin" / "bench_worker")]
+            command += ["--autotune"] if self.autotune else []
             with Worker("fencil", command, {"FENCIL_CACHE_DIR": str(cache)}) as worker:
                 yield worker
 

@@ -42,4 +42,4 @@ def draw(results: Results, path: Path) -> None:
     axes.set_title(f"{results.machine['cpu']}, {results.machine['threads']} threads")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.08), ncols=len(BARS), frameon=False)
-    figure.savefig(path, dpi=130)
+    figure.savefig(path, dpi=130, bbox_inches="tight")

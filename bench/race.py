@@ -52,6 +52,7 @@ class Timing:
 class Outcome:
     name: str
     domain: str
+    levels: int
     bandwidth_bound: bool
     compulsory_bytes: int
     field_bytes: int
@@ -154,10 +155,11 @@ def race(workload: Workload, peers: Sequence[str], launcher: Launcher, rounds: i
             timings.setdefault(runner.worker.name, {})[runner.variant] = timing
 
         readable = workload.name == NABLA2.name and platform.machine() == "x86_64"
-        inspected = ["vertical", "horizontal"] if readable else []
+        inspected = [v for v in workload.variants if readable and "tables" not in v]
         return Outcome(
             name=workload.name,
             domain=workload.domain,
+            levels=workload.levels,
             bandwidth_bound=workload.bandwidth_bound,
             compulsory_bytes=job.compulsory_bytes,
             field_bytes=job.field_bytes,

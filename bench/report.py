@@ -26,7 +26,7 @@ def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> s
 
 def label(outcome: Outcome, variant: str) -> str:
     """Without levels there is only one layout."""
-    return variant if "horizontal" in outcome.facts else variant.replace("vertical", "2-D")
+    return variant if outcome.levels > 1 else variant.replace("vertical", "2-D")
 
 
 def against(outcome: Outcome, peer: str, variant: str) -> str:

@@ -64,7 +64,7 @@ def against_peers(outcomes: Sequence[Outcome]) -> Iterator[Target]:
 
 def on_its_own(results: Results) -> Iterator[Target]:
     for outcome in results.workloads:
-        if outcome.name == "nabla2_level":
+        if outcome.name == "nabla2_level" and "vertical tables" in outcome.facts:
             ratio = outcome.fencil_ms("vertical tables") / outcome.fencil_ms("vertical")
             yield at_least("own table path, nabla2_level", ratio, 2)
         for layout, census in outcome.loops.items():

@@ -42,7 +42,7 @@ Loops::Loops(llvm::IRBuilder<>& builder, llvm::Function& function, const Nest& n
     b_.SetInsertPoint(blocks_.back());
     loop.counter = b_.CreatePHI(b_.getInt64Ty(), 2, "i");
     loop.counter->addIncoming(from, blocks_[n]);
-    if (!loop.step) continue;
+    if (!skips_gaps(loop)) continue;
     loop.phase = b_.CreatePHI(b_.getInt64Ty(), 2, "phase");
     loop.phase->addIncoming(loop.first_phase, blocks_[n]);
   }
@@ -79,23 +79,36 @@ Value* Loops::reaching(int64_t before, bool on_entry) {
   Value*& mask = reaching_[{before, on_entry}];
   if (mask) return mask;
   const Loop& loop = vector_loop();
-  const auto narrow = [&](Value* wide) {
-    return b_.CreateVectorSplat(lanes_, b_.CreateTrunc(wide, b_.getInt32Ty()));
-  };
   enter(0);
   Value* first = b_.CreateSub(loop.first, b_.getInt64(before));
   Value* count = narrow(b_.CreateSub(loop.stop, first));
-  if (!on_entry) enter(level_of(AxisSet::of(loop.axis)));
-  Value* counter = on_entry ? b_.CreateSub(entry_counter(), b_.getInt64(lanes_)) : loop.counter;
-  Value* done = b_.CreateAdd(narrow(b_.CreateSub(counter, first)),
-                             b_.CreateTrunc(lane_numbers(), count->getType()));
+  const auto done_at = [&](Value* counter) {
+    return b_.CreateAdd(narrow(b_.CreateSub(counter, first)),
+                        b_.CreateTrunc(lane_numbers(), count->getType()));
+  };
+  if (on_entry)
+    return mask =
+               b_.CreateICmpULT(done_at(b_.CreateSub(entry_counter(), b_.getInt64(lanes_))), count);
+
+  const int level = level_of(AxisSet::of(loop.axis));
+  if (skips_gaps(loop)) {
+    enter(level);
+    return mask = b_.CreateICmpULT(done_at(loop.counter), count);
+  }
+  llvm::PHINode* done = carried(done_at(entry_counter()), level);
+  enter(level);
+  carries_.emplace(level, std::pair(done, b_.CreateAdd(done, narrow(b_.getInt64(lanes_)))));
   return mask = b_.CreateICmpULT(done, count);
 }
 
-llvm::PHINode* Loops::carried(Value* first) {
-  b_.SetInsertPoint(blocks_.back(), blocks_.back()->begin());
+Value* Loops::narrow(Value* wide) {
+  return b_.CreateVectorSplat(lanes_, b_.CreateTrunc(wide, b_.getInt32Ty()));
+}
+
+llvm::PHINode* Loops::carried(Value* first, int level) {
+  b_.SetInsertPoint(blocks_[level], blocks_[level]->begin());
   llvm::PHINode* value = b_.CreatePHI(first->getType(), 2);
-  value->addIncoming(first, blocks_[innermost() - 1]);
+  value->addIncoming(first, blocks_[level - 1]);
   return value;
 }
 
@@ -108,10 +121,27 @@ Value* Loops::previous(Value* first, Value* now) {
 void Loops::mask_lanes(int level) {
   const Loop& loop = loops_[level - 1];
   const auto spread = [&](Value* scalar) { return b_.CreateVectorSplat(lanes_, scalar); };
-  llvm::Type* narrow = llvm::FixedVectorType::get(b_.getInt32Ty(), lanes_);
   active_ = reaching(0, false);
   if (!loop.step) return;
   enter(0);
+  llvm::Type* small = llvm::FixedVectorType::get(b_.getInt32Ty(), lanes_);
+  if (!skips_gaps(loop)) {
+    // The phases of all lanes go round in one register.
+    Value* period = narrow(loop.step);
+    Value* legal = narrow(loop.width);
+    Value* advance = narrow(b_.CreateURem(b_.getInt64(lanes_), loop.step));
+    llvm::PHINode* phases = carried(
+        b_.CreateURem(b_.CreateAdd(narrow(loop.first_phase), b_.CreateTrunc(lane_numbers(), small)),
+                      period),
+        level);
+    enter(level);
+    Value* next = b_.CreateAdd(phases, advance);
+    carries_.emplace(level,
+                     std::pair(phases, b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, next,
+                                                                b_.CreateSub(next, period))));
+    active_ = b_.CreateAnd(active_, b_.CreateICmpULT(phases, legal));
+    return;
+  }
   Value* step = spread(loop.step);
   Value* width = spread(loop.width);
   // Narrow, since this is a division for each lane; a larger step leaves the lane numbers as they
@@ -120,7 +150,7 @@ void Loops::mask_lanes(int level) {
       b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, loop.step, b_.getInt64(lanes_)),
       b_.getInt32Ty());
   Value* lane_phases = b_.CreateZExt(
-      b_.CreateURem(b_.CreateTrunc(lane_numbers(), narrow), spread(period)), step->getType());
+      b_.CreateURem(b_.CreateTrunc(lane_numbers(), small), spread(period)), step->getType());
   enter(level);
   active_ = b_.CreateAnd(
       active_,
@@ -159,24 +189,23 @@ Value* Loops::argument(int word) {
 }
 
 void Loops::close() {
-  for (const auto& [value, next] : carries_) value->addIncoming(next, b_.GetInsertBlock());
   for (int n = innermost() - 1; n >= 0; --n) {
     const Loop& loop = loops_[n];
+    for (auto [carry, end] = carries_.equal_range(n + 1); carry != end; ++carry)
+      carry->second.first->addIncoming(carry->second.second, b_.GetInsertBlock());
     Value* advance = b_.getInt64(loop.axis == kernel_.vector_axis ? lanes_ : 1);
     Value* next = runs_backward(n) ? b_.CreateSub(loop.counter, advance)
                                    : b_.CreateAdd(loop.counter, advance);
-    if (loop.step) {
+    if (skips_gaps(loop)) {
       {
         const llvm::IRBuilderBase::InsertPointGuard guard(b_);
         enter(0);
         advance = b_.CreateURem(advance, loop.step);
       }
       Value* phase = wrapped(b_.CreateAdd(loop.phase, advance), loop.step);
-      if (skips_gaps(loop)) {
-        skip_gap(loop, next, phase);
-        // The lanes are counted in 32 bits, which a long gap must not wrap.
-        next = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, next, loop.stop);
-      }
+      skip_gap(loop, next, phase);
+      // The lanes are counted in 32 bits, which a long gap must not wrap.
+      next = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, next, loop.stop);
       loop.phase->addIncoming(phase, b_.GetInsertBlock());
     }
     loop.counter->addIncoming(next, b_.GetInsertBlock());

@@ -42,8 +42,10 @@ class Loops {
   llvm::Value* reaching(int64_t before, bool on_entry);
 
   /// A value from the previous iteration of the innermost loop, and `first` in the first one.
-  llvm::PHINode* carried(llvm::Value* first);
-  void carry(llvm::PHINode* value, llvm::Value* next) { carries_.emplace_back(value, next); }
+  llvm::PHINode* carried(llvm::Value* first) { return carried(first, innermost()); }
+  void carry(llvm::PHINode* value, llvm::Value* next) {
+    carries_.emplace(innermost(), std::pair(value, next));
+  }
   llvm::Value* previous(llvm::Value* first, llvm::Value* now);
   /// 0, 1, 2, ...
   llvm::Constant* lane_numbers() const;
@@ -69,6 +71,9 @@ class Loops {
   };
 
   const Loop& vector_loop() const { return loops_[level_of(AxisSet::of(kernel_.vector_axis)) - 1]; }
+  llvm::PHINode* carried(llvm::Value* first, int level);
+  /// In every lane, in 32 bits.
+  llvm::Value* narrow(llvm::Value* wide);
   Loop bounds(int n);
   /// Moves an index and its phase on to the next legal index, unless it is one.
   void skip_gap(const Loop& loop, llvm::Value*& index, llvm::Value*& phase);
@@ -89,7 +94,8 @@ class Loops {
   llvm::Value* active_ = nullptr;
   std::map<int, llvm::Value*> arguments_;
   std::map<std::pair<int64_t, bool>, llvm::Value*> reaching_;
-  std::vector<std::pair<llvm::PHINode*, llvm::Value*>> carries_;
+  /// By level.
+  std::multimap<int, std::pair<llvm::PHINode*, llvm::Value*>> carries_;
 };
 
 }  // namespace fencil

@@ -1,7 +1,7 @@
 // The functions that kernels call.
 //
-// Transcendental functions come from SLEEF, in one vector width for all lanes, remainders and
-// scalars, so that a result does not depend on how the work was cut.
+// Transcendental functions come from SLEEF and from libmvec. Each is used in one vector width for
+// all lanes, remainders and scalars, so that a result does not depend on how the work was cut.
 #pragma once
 
 #include <string>
@@ -19,7 +19,7 @@ inline constexpr std::string_view kIntegerPowerSymbol = "fencil_integer_power";
 std::string vector_math_symbol(Op op, DType dtype, const Target& target);
 
 /// The address of one of those, or of a C function that LLVM calls for an instruction; null if
-/// unknown. Throws Error if SLEEF is needed and not installed.
+/// unknown. Throws Error if a library is needed and not installed.
 void* find_kernel_symbol(const std::string& name);
 
 }  // namespace fencil

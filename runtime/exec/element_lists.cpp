@@ -2,8 +2,40 @@
 
 #include <limits>
 
+#include "frontend/support/hash.hpp"
+
 namespace fencil {
 namespace {
+
+/// Finds an element in the part of a list that belongs to the current chunk. Entries of earlier
+/// chunks count as free, so it is never cleared and stays the size of a chunk.
+class ChunkIndex {
+ public:
+  /// Appends the element if it is not there.
+  int32_t position_of(int32_t element, std::vector<int32_t>& list, int64_t chunk_start) {
+    if (2 * (std::ssize(list) - chunk_start + 1) > std::ssize(slots_)) {
+      slots_.assign(std::max<size_t>(2 * slots_.size(), 1024), kNone);
+      for (int64_t n = chunk_start; n < std::ssize(list); ++n)
+        slot_of(list[n], list, chunk_start) = static_cast<int32_t>(n);
+    }
+    int32_t& position = slot_of(element, list, chunk_start);
+    if (position >= chunk_start) return position;
+    if (list.size() == std::numeric_limits<int32_t>::max())
+      fail("an intermediate is needed at more than 2^31 elements");
+    list.push_back(element);
+    return position = static_cast<int32_t>(list.size() - 1);
+  }
+
+ private:
+  int32_t& slot_of(int32_t element, const std::vector<int32_t>& list, int64_t chunk_start) {
+    for (uint64_t n = mix(0, element);; ++n) {
+      int32_t& slot = slots_[n & (slots_.size() - 1)];
+      if (slot < chunk_start || list[slot] == element) return slot;
+    }
+  }
+
+  std::vector<int32_t> slots_;
+};
 
 class Lister {
  public:
@@ -16,9 +48,6 @@ class Lister {
     for (size_t k = 0; k + 1 < nest.kernels.size(); ++k) {
       const AxisId location = nest.kernels[k].location;
       if (location == kNone || nest.kernels[k].home != static_cast<int>(k)) continue;
-      const Numbering* numbering = environment.numbering(location);
-      listed_at_[k].assign(numbering ? numbering->storage_size() : environment.count(location),
-                           kNone);
       lists_.starts[k] = {0};
       lists_.indices[nest.kernels[k].list];
     }
@@ -63,18 +92,8 @@ class Lister {
       int32_t element = sources.empty() ? static_cast<int32_t>(n) : sources[n];
       for (const Hop& hop : hops)
         element = element < 0 ? element : hop.table->neighbor(element, hop.slot, hop.ordered);
-      if (element < 0) {
-        positions.push_back(0);
-        continue;
-      }
-      int32_t& position = listed_at_[gather.producer][element];
-      if (position < chunk_start) {
-        if (list.size() == std::numeric_limits<int32_t>::max())
-          fail("an intermediate is needed at more than 2^31 elements");
-        position = static_cast<int32_t>(list.size());
-        list.push_back(element);
-      }
-      positions.push_back(position);
+      positions.push_back(
+          element < 0 ? 0 : listed_at_[gather.producer].position_of(element, list, chunk_start));
     }
   }
 
@@ -82,8 +101,8 @@ class Lister {
   const Nest& nest_;
   std::span<const int32_t> elements_;
   ElementLists lists_;
-  /// By kernel and storage position: where in the kernel's list that element was last put.
-  std::vector<std::vector<int32_t>> listed_at_;
+  /// By kernel.
+  std::vector<ChunkIndex> listed_at_;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@
 namespace fencil {
 namespace {
 
+constexpr int64_t kRowsAheadWithStep = 8;
 constexpr int64_t kPointsPerStoredTile = 16384;
 
 int position_of(const std::vector<AxisId>& axes, AxisId axis) {
@@ -121,7 +122,10 @@ void WithLoop::list_chunks(Environment& environment) {
 void WithLoop::bind(Environment& environment,
                     const std::function<Field(const Buffer&)>& memory_of) {
   arguments_.resize(nest_.words);
-  arguments_[nest_.step_word] = shape_.rows_per_step;
+  // With a step, other sets fetch the rows in between, and they run only after several rows of this
+  // one.
+  const bool skips_rows = nest_.rolled != kNone && !domain_.set[dimension_of(nest_.rolled)].dense();
+  arguments_[nest_.step_word] = std::max(shape_.rows_per_step, skips_rows ? kRowsAheadWithStep : 1);
   std::ranges::transform(nest_.uniforms, arguments_.begin(),
                          [&](Expr e) { return evaluate(environment, e).bits; });
   for (size_t d = 0; d < domain_.set.size(); ++d) {

@@ -52,6 +52,7 @@ class Emitter {
     for (Expr start : kernel_.starts) states_.push_back(loops_.carried(in_lanes(start)));
     find_windows();
     std::vector<Write> writes;
+    writes.reserve(kernel_.stores.size());
     for (const Kernel::Store& store : kernel_.stores) writes.push_back(prepare(store));
     for (size_t n = 0; n < states_.size(); ++n)
       loops_.carry(states_[n], in_lanes(kernel_.stores[n].value));

@@ -222,7 +222,8 @@ class Planner {
       for (const int n : entry.second) {
         // A store counts too.
         const int own = candidates_[n].node ? 4 + sizes_.at(candidates_[n].node) : 0;
-        if ((size += own) > options_.tuning.kernel_limit) {
+        size += own;
+        if (size > options_.tuning.kernel_limit) {
           stages.groups.emplace_back();
           size = own;
         }

@@ -19,7 +19,7 @@ Call::Call(const Fencil& fencil, const std::vector<Field>& arguments,
   const bool interpreted = options.interpret || options.check;
   std::optional<Autotuner> tuner;
   if (options.autotune && !interpreted) tuner.emplace(fencil, arguments, scheduler_, options);
-  CompileOptions settled = options;
+  CallOptions settled = options;
   if (tuner) settled.tuning = tuner->tuning();
   tuning_ = settled.tuning;
 

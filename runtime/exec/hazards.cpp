@@ -145,6 +145,7 @@ std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& s
   }
   if (at_risk.empty()) return {};
   std::vector<std::map<FieldId, std::set<Access>>> accesses;
+  accesses.reserve(statement.segments.size());
   for (const Segment& segment : statement.segments)
     accesses.push_back(accesses_of(environment, segment, at_risk));
 

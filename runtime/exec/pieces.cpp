@@ -61,6 +61,7 @@ std::optional<FieldId> common_target(const Segment& a, const Segment& b) {
 [[noreturn]] void refuse_overlap(const Module& m, const Statement& statement, const Piece& a,
                                  const Piece& b, FieldId target) {
   std::vector<std::string> indices;
+  indices.reserve(a.axes.size());
   for (const AxisId axis : a.axes) {
     indices.push_back(fmt::format("{} = {}", m.axes[axis].name,
                                   *first_common(a.along(axis), b.along(axis), a.along(axis).lb)));

@@ -46,6 +46,7 @@ struct Subject {
 
   std::unique_ptr<Call> call() const {
     std::vector<Field> fields;
+    fields.reserve(fencil.arguments());
     for (FieldId id = 0; id < fencil.arguments(); ++id) {
       fields.push_back(fencil.allocate(id, arguments.at(fencil.module().fields[id].name).shape,
                                        backend.contiguous));

@@ -8,6 +8,9 @@
 namespace fencil {
 namespace {
 
+/// In additions. The CPU does not look past a loop body this long to the loads of the next.
+constexpr int kLongBody = 48;
+
 AxisSet axes_of(const Module& m, const Segment& segment, const PlanOptions& options) {
   AxisSet axes = AxisSet::of(m.fields[segment.outputs[0].target].axes) | options.padded;
   for (const AxisRange& range : segment.set) {
@@ -73,8 +76,9 @@ std::vector<Halos> find_reach(Nest& nest) {
   return of_kernel;
 }
 
-/// The outermost axis along which anything is read at more than one offset. Stages roll even if
-/// there is none, since a tile that moves on can fetch its next rows while it computes.
+/// The outermost axis along which anything is read at more than one offset. Stages and long bodies
+/// roll even if there is none, since a tile that moves on can fetch its next rows while it
+/// computes.
 AxisId axis_to_roll(const Nest& nest) {
   AxisSet fixed = nest.uncut;
   for (const Kernel& kernel : nest.kernels) {
@@ -94,7 +98,8 @@ AxisId axis_to_roll(const Nest& nest) {
       if (entry.second.contains(axis) && entry.second.at(axis).size() > 0) return axis;
     }
   }
-  return nest.kernels.size() > 1 && nest.root().location == kNone ? outermost : kNone;
+  const bool computes_long = nest.kernels.size() > 1 || nest.root().cost > kLongBody;
+  return computes_long && nest.root().location == kNone ? outermost : kNone;
 }
 
 void lay_out_arguments(const Module& m, Nest& nest) {

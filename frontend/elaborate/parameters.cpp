@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/elaborate/lists.hpp"
+#include "frontend/elaborate/moves.hpp"
 
 namespace fencil::elaboration {
 namespace {
@@ -73,10 +74,10 @@ std::vector<Parameter> declare_parameters(Context& context, Dimensions& dimensio
   }
   for (const syntax::Parameter& declared : fencil.parameters) {
     const std::string& name = declared.name.text;
-    if (context.module.find_axis(name) || name == "inf" || name == "nan") {
+    const bool is_axis = context.module.find_axis(name) || standard_connectivity(name);
+    if (is_axis || name == "inf" || name == "nan") {
       fail_at(declared.name.span,
-              fmt::format("`{}` already names {}", name,
-                          context.module.find_axis(name) ? "an axis" : "a number"),
+              fmt::format("`{}` already names {}", name, is_axis ? "an axis" : "a number"),
               "give the parameter another name");
     }
   }

@@ -53,6 +53,11 @@ TEST_SUITE("frontend") {
     }
   }
 
+  TEST_CASE("a parameter cannot have the name of a mesh's connectivity") {
+    CHECK_THROWS_WITH_AS(load("fencil f(C2E: int32) {}"),
+                         doctest::Contains("`C2E` already names an axis"), Error);
+  }
+
   TEST_CASE("habits from other languages") {
     check_error("x <- x $** 2;", "`**` is not an operator", "power(a, b)");
     check_error("x $+= 1;", "expected `<-`", "a <- a + b");

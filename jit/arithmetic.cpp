@@ -107,6 +107,7 @@ Value* Arithmetic::on_floats(Expr e, llvm::ArrayRef<Value*> operands) {
   if (e->op == Op::Power && (*e)[1]->is_literal() && (*e)[1]->literal().as<double>() == 2)
     return b_.CreateFMul(a, a);
   if (e->op == Op::ArcSinh || e->op == Op::ArcCosh) return area_function(e->op, e->dtype, a);
+  if (e->op == Op::Sinh || e->op == Op::Cosh) return hyperbolic(e->op, e->dtype, a);
   return library_call(e->op, e->dtype, operands);
 }
 
@@ -141,6 +142,17 @@ Value* Arithmetic::floor_floats(Op op, Value* a, Value* b) {
   rounded =
       b_.CreateSelect(b_.CreateFCmpOEQ(quotient, zero), b_.CreateCopySign(zero, plain), rounded);
   return b_.CreateSelect(b_.CreateFCmpOEQ(b, zero), plain, rounded);
+}
+
+/// The library overflows where exp does, a little before the result. There it is 2 f(x / 2)^2.
+Value* Arithmetic::hyperbolic(Op op, DType dtype, Value* a) {
+  const auto number = [&](double value) { return ConstantFP::get(a->getType(), value); };
+  const auto size_of_value = [&](Value* x) { return b_.CreateUnaryIntrinsic(intrinsic::fabs, x); };
+  Value* large = b_.CreateFCmpOGT(size_of_value(a), number(dtype == DType::Float32 ? 88 : 709));
+  Value* result =
+      library_call(op, dtype, {b_.CreateSelect(large, b_.CreateFMul(a, number(0.5)), a)});
+  return b_.CreateSelect(large, b_.CreateFMul(b_.CreateFAdd(result, result), size_of_value(result)),
+                         result);
 }
 
 /// The library squares its argument, which overflows. A large one is log(2 |x|), so its root will

@@ -1,6 +1,7 @@
 // The product's side of the benchmark. It answers the requests that bench/worker.py describes.
 #include <malloc.h>
 
+#include <unistd.h>
 #include <fstream>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -10,6 +11,7 @@
 #include "runtime/call.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/mesh/mesh.hpp"
+#include "runtime/ranks/gather.hpp"
 #include "runtime/stopwatch.hpp"
 
 namespace fencil {
@@ -64,6 +66,12 @@ size_t count_nodes(const Program& program) {
   return seen.size();
 }
 
+LazyArray zeros_like(const Field& field) {
+  LazyArray zeros = field.as_array();
+  zeros.read = [dtype = field.dtype](const Part& part) { return Array::zeros(dtype, part.shape); };
+  return zeros;
+}
+
 struct Variant {
   std::map<std::string, Field> fields;
   std::unique_ptr<Call> call;
@@ -71,22 +79,51 @@ struct Variant {
 
 class Worker {
  public:
-  explicit Worker(bool autotune) { options_.autotune = autotune; }
+  Worker(bool autotune, std::shared_ptr<Communicator> ranks) : ranks_(std::move(ranks)) {
+    options_.autotune = autotune;
+  }
 
   Json answer(const Json& request) {
     const std::string verb = request.at("do");
     if (verb == "tables") return write_tables(request);
+    if (verb == "processes") return of_each_rank(getpid());
     if (verb == "prepare") return prepare(request);
     const Variant& variant = variants_.at(request.at("variant"));
     if (verb == "time") return time(variant, request.at("steps"));
     if (verb == "result") return write_result(variant, request.at("folder"));
+    if (verb == "traffic") return of_each_rank(traffic(variant));
     if (verb == "assembly") return variant.call->compilation()->code_text(CodeForm::Assembly);
     fail("there is no request `{}`", verb);
   }
 
  private:
+  Json of_each_rank(const Json& own) const {
+    Json all = Json::array();
+    for (const std::string& text :
+         ranks_ ? ranks_->all_gather(own.dump()) : std::vector{own.dump()})
+      all.push_back(Json::parse(text));
+    return all;
+  }
+
+  /// Of one more step.
+  Json traffic(const Variant& variant) const {
+    const Counters before = variant.call->counters();
+    time(variant, 1);
+    const Counters after = variant.call->counters();
+    int64_t bytes = 0;
+    for (const auto& entry : variant.fields) bytes += entry.second.resident_bytes();
+    return {{"messages", after.messages - before.messages},
+            {"bytes", after.message_bytes - before.message_bytes},
+            {"field_bytes", bytes},
+            {"growth_bytes", status_bytes("RssAnon") - before_fields_},
+            {"mesh_bytes", before_fields_ - at_start_},
+            {"mesh_ms", mesh_ms_}};
+  }
+
   Json write_tables(const Json& request) {
+    const Stopwatch opening;
     mesh_ = Mesh::open(request.at("mesh"));
+    mesh_ms_ = opening.ms();
     for (const std::string name : request.at("names")) {
       const Table& table = mesh_->table(name);
       Array array = Array::zeros(DType::Int32, {table.rows(), table.width});
@@ -108,7 +145,10 @@ class Worker {
     const Stopwatch meshing;
     const bool colorize = !name.ends_with("tables");
     std::shared_ptr<const Topology>& topology = topologies_[colorize];
-    if (!topology) topology = std::make_shared<Topology>(mesh_, TopologyOptions{colorize});
+    if (!topology)
+      topology = std::make_shared<Topology>(
+          mesh_, TopologyOptions{.colorize = colorize,
+                                 .distribution = {ranks_, Distribution::When::Always}});
     double mesh_ms = meshing.ms();
 
     const Stopwatch reading;
@@ -119,6 +159,9 @@ class Worker {
     for (ConnectivityId id = 0; id < std::ssize(fencil.module().connectivities); ++id)
       topology->bound(request_for(fencil.module(), id));
     mesh_ms += binding.ms();
+    mesh_ms_ += mesh_ms;
+    malloc_trim(0);
+    before_fields_ = status_bytes("RssAnon");
 
     Variant& variant = variants_[name];
     const Contiguous layout =
@@ -150,13 +193,16 @@ class Worker {
   void load(const Variant& variant, const std::string& name) const {
     const Field& field = variant.fields.at(name);
     const Path file = Path(job_.at("folder")) / (name + ".npy");
-    field.assign(exists(file) ? read_npy(file)
-                              : Array::zeros(field.dtype, job_.at("shapes").at(name)));
+    field.assign(exists(file) ? open_npy(file) : zeros_like(field));
   }
 
   static Json time(const Variant& variant, int steps) {
     std::vector<double> ms(steps);
     for (double& step : ms) {
+      // A model's state changes in every step, so its ghosts are sent each time. Weights do not.
+      for (const auto& [name, field] : variant.fields) {
+        if (field.share && field.dimensions.back().axis == "K") field.share->note_write();
+      }
       const Stopwatch clock;
       variant.call->run();
       step = clock.ms();
@@ -168,11 +214,19 @@ class Worker {
     const Json& outputs = job_.at("outputs");
     for (const std::string name : outputs) load(variant, name);
     variant.call->run();
-    for (const std::string name : outputs)
-      write_npy(folder / (name + ".npy"), variant.fields.at(name).to_array());
+    for (const std::string name : outputs) {
+      with_gathered(ranks_.get(), {{variant.fields.at(name)}},
+                    [&](const std::vector<LazyArray>& arrays) {
+                      write_npy(folder / (name + ".npy"), arrays[0]);
+                    });
+    }
     return outputs;
   }
 
+  std::shared_ptr<Communicator> ranks_;
+  int64_t at_start_ = status_bytes("RssAnon");
+  int64_t before_fields_ = 0;
+  double mesh_ms_ = 0;
   CallOptions options_;
   Json job_;
   std::shared_ptr<const Mesh> mesh_;
@@ -188,9 +242,18 @@ class Worker {
 int main(int argc, char** argv) try {
   const bool autotune = argc == 2 && std::string_view(argv[1]) == "--autotune";
   if (argc > 1 && !autotune) fencil::fail("usage: bench_worker [--autotune]");
-  fencil::Worker worker(autotune);
-  for (std::string line; std::getline(std::cin, line);)
-    std::cout << worker.answer(fencil::Json::parse(line)) << '\n' << std::flush;
+  const std::shared_ptr<fencil::Communicator> ranks = fencil::Communicator::of_launcher();
+  const bool speaks = !ranks || ranks->rank() == 0;
+  fencil::Worker worker(autotune, ranks);
+  for (;;) {
+    std::string line;
+    if (speaks) std::getline(std::cin, line);
+    if (ranks) line = ranks->broadcast(0, line);
+    if (line.empty()) break;
+    const fencil::Json answer = worker.answer(fencil::Json::parse(line));
+    if (speaks) std::cout << answer << '\n' << std::flush;
+  }
+  if (ranks) ranks->close();
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bench.worker import THREADS, Worker
 
+MPIRUN = Path(__file__).parent.parent / "scripts" / "mpirun-local"
 PEERS = ("limit", "cpp", "halide", "gtfn")
 MODULES = {"limit": "limit", "cpp": "cpp", "halide": "halide_worker", "gtfn": "gtfn_worker"}
 OPENMP = {"OMP_NUM_THREADS": str(THREADS), "OMP_PROC_BIND": "true", "OMP_WAIT_POLICY": "active"}
@@ -50,12 +51,15 @@ class Launcher:
         return self.build / "bench" / "cache"
 
     @contextmanager
-    def fencil(self) -> Iterator[Worker]:
+    def fencil(self, ranks: int = 1) -> Iterator[Worker]:
         """Its object cache starts empty."""
         with scratch_folder() as cache:
-            command = [str(self.build / "bin" / "bench_worker")]
+            command = [str(MPIRUN), "-n", str(ranks)] if ranks > 1 else []
+            command += [str(self.build / "bin" / "bench_worker")]
             command += ["--autotune"] if self.autotune else []
             with Worker("fencil", command, {"FENCIL_CACHE_DIR": str(cache)}) as worker:
+                if ranks > 1:
+                    worker.find_ranks()
                 yield worker
 
     def peer(self, name: str) -> Worker:

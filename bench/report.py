@@ -1,10 +1,12 @@
 """The results as Markdown tables."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from bench.launch import PEERS
 from bench.probes import COMPILE_LIMIT_S
 from bench.race import Outcome
+from bench.ranks import Memory, RankResults, SetUp, Speed, Traffic
 from bench.results import Results
 from bench.targets import Target
 
@@ -124,6 +126,24 @@ def probe_tables(results: Results) -> list[str]:
     ]
 
 
+def rank_tables(results: RankResults) -> list[str]:
+    def of(title: str, rows: Sequence[Speed | Memory | Traffic | SetUp]) -> str:
+        records = [asdict(row) for row in rows]
+        header = [key.replace("_", " ") for record in records[:1] for key in record]
+        cells = [
+            [f"{value:.2f}" if isinstance(value, float) else str(value) for value in record.values()]
+            for record in records
+        ]
+        return table(title, header, cells)
+
+    return [
+        of("One rank of two threads, and two ranks of one", results.speeds),
+        of("The largest of eight ranks, over an eighth of the fields", results.memories),
+        of("What a rank sends in a step of nabla2; columns in diamond sides", results.traffic),
+        of("Setting up a mesh on each rank", results.set_ups),
+    ]
+
+
 def render(results: Results, targets: Sequence[Target]) -> str:
     verdicts = [[x.what, x.measured, x.goal, "met" if x.met else "MISSED"] for x in targets]
     busy = [f"{x.name} {x.other_load:.2f}" for x in results.workloads if x.other_load > QUIET]
@@ -133,6 +153,7 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         peer_table(results.workloads),
         cost_table(results.workloads),
         *probe_tables(results),
+        *rank_tables(results.ranks),
         speed_table(results.workloads),
         table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),
         f"Do not trust these times. Cores busy with other work: {', '.join(busy)}" if busy else "",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench.probes import Compile, FirstResult, Scaling
 from bench.race import Outcome
+from bench.ranks import RankResults
 from bench.worker import THREADS
 
 
@@ -22,6 +23,7 @@ class Results:
     first_results: list[FirstResult] = field(default_factory=list)
     scaling: list[Scaling] = field(default_factory=list)
     compile_times: list[Compile] = field(default_factory=list)
+    ranks: RankResults = field(default_factory=RankResults)
 
 
 def find(pattern: str, file: str) -> str:

@@ -93,10 +93,19 @@ def on_its_own(results: Results) -> Iterator[Target]:
             yield at_most(what, exponent, NEAR_LINEAR, "n^{:.2f}")
 
 
+def on_ranks(results: Results) -> Iterator[Target]:
+    for speed in results.ranks.speeds:
+        what = f"two ranks against two threads, {speed.name}"
+        yield at_least(what, speed.threads_ms / speed.ranks_ms, 0.9, "{:.0%}")
+    for memory in (each for each in results.ranks.memories if each.layout == "vertical"):
+        what = f"field memory on eight ranks over an eighth, {memory.name}"
+        yield at_most(what, memory.fields, 1.3, "{:.2f}x")
+
+
 def assess(results: Results) -> list[Target]:
     sooner = [
         at_least(f"gtfn, first result, {each.name}", each.gtfn_ms / each.fencil_ms, 200, "{:.0f}x")
         for each in results.first_results
         if each.gtfn_ms is not None
     ]
-    return [*against_peers(results.workloads), *sooner, *on_its_own(results)]
+    return [*against_peers(results.workloads), *sooner, *on_its_own(results), *on_ranks(results)]

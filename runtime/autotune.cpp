@@ -1,8 +1,10 @@
 #include "runtime/autotune.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <sstream>
 
+#include "runtime/field_copy.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/stopwatch.hpp"
 
@@ -38,7 +40,7 @@ std::string key_of(const Fencil& fencil, const std::vector<Field>& arguments, in
   for (const Field& field : arguments) {
     for (const Dimension& d : field.dimensions)
       key += fmt::format("{} {} {},", d.lo, d.hi, d.stride);
-    key += '\n';
+    key += fmt::format("{}\n", field.slice().volume());
   }
   return key;
 }
@@ -81,11 +83,15 @@ class Search {
   /// make it fail.
   double time(Call& call) const {
     for (FieldId id = 0; id < fencil_.arguments(); ++id) {
-      if (fencil_.is_output(id)) copy_box(copies_[id], arguments_[id], copies_[id].bounds());
+      if (fencil_.is_output(id)) copy_slice(copies_[id], arguments_[id]);
     }
     const Stopwatch clock;
     call.run();
-    return clock.ms();
+    // Every rank has to make the same choice.
+    Communicator* ranks = fencil_.topology()->ranks();
+    return ranks ? std::stod(ranks->broadcast(0, std::to_string(std::llround(1e6 * clock.ms())))) /
+                       1e6
+                 : clock.ms();
   }
 
   template <typename T>
@@ -120,8 +126,9 @@ Autotuner::Autotuner(const Fencil& fencil, const std::vector<Field>& arguments,
       cache_(options.cache_directory),
       key_(key_of(fencil, arguments, scheduler_->workers(), options)),
       entry_(cache_.find(key_).value_or(std::vector<std::string>())) {
-  const std::optional<Tuning> remembered =
-      entry_.size() < 2 ? std::nullopt : parse_tuning(entry_[0]);
+  std::string text = entry_.size() < 2 ? "" : entry_[0];
+  if (Communicator* ranks = fencil.topology()->ranks()) text = ranks->broadcast(0, text);
+  const std::optional<Tuning> remembered = parse_tuning(text);
   tuning_ = remembered ? *remembered : Search(fencil, arguments, scheduler_, options).run();
 }
 

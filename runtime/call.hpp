@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/exec/execution.hpp"
+#include "runtime/ranks/rank_executor.hpp"
 
 namespace fencil {
 
@@ -16,7 +17,8 @@ struct CallOptions : CompileOptions {
   std::string cache_directory;
 };
 
-/// One thread at a time may use a call. The fencil need not outlive it.
+/// One thread at a time may use a call. The fencil need not outlive it. Among ranks, making and
+/// running it are collective, and every failure is a RankFailure on all.
 class Call {
  public:
   /// `arguments` follow the parameters, with tuples flattened. Their elements, scalars included,
@@ -28,28 +30,34 @@ class Call {
 
   /// Throws Error for a wrong index set or a read that leaves its field. Nothing has been written
   /// then, unless the fault depends on a result of the same run.
-  void run() { sequence_->run(); }
+  void run() {
+    together(topology_->ranks(), [this] { sequence_->run(); });
+  }
 
   /// From the syntax tree to callable code, without the set-up of the mesh.
   double compile_ms() const { return compile_ms_; }
-  /// Over all runs so far.
-  Counters counters() const {
-    return compilation_ ? static_cast<const Execution&>(*backend_).counters : Counters{};
-  }
+  /// Of this rank, over all runs so far.
+  Counters counters() const;
+  /// Whether machine code was made in this process.
+  bool generated_code() const { return generated_code_; }
   const Tuning& tuning() const { return tuning_; }
   /// Null if it is interpreted.
   const Compilation* compilation() const { return compilation_.get(); }
 
  private:
+  void build(const Fencil& fencil, const std::vector<Field>& arguments, const CallOptions& options);
+
   std::shared_ptr<const Topology> topology_;
   std::shared_ptr<Scheduler> scheduler_;
   Program program_;
   std::unique_ptr<Environment> environment_;
   std::unique_ptr<Compilation> compilation_;
   std::unique_ptr<Executor> backend_;
+  std::unique_ptr<RankExecutor> among_ranks_;
   std::unique_ptr<Sequence> sequence_;
   Tuning tuning_;
   double compile_ms_ = 0;
+  bool generated_code_ = false;
 };
 
 }  // namespace fencil

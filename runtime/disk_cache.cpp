@@ -1,5 +1,5 @@
-// An entry is a line with kFormat, a line with the digest of the key and the rest, and then each
-// part as a line with its length followed by its bytes.
+// An entry is a line with kFormat, a line with the digest of the key and the rest, and then its
+// parts.
 #include "runtime/disk_cache.hpp"
 
 #include <sys/stat.h>
@@ -39,6 +39,26 @@ std::string header_of(const std::string& key, std::string_view body) {
 
 }  // namespace
 
+std::string join_parts(const std::vector<std::string>& parts) {
+  std::string bytes;
+  for (const std::string& part : parts) bytes += std::to_string(part.size()) + "\n" + part;
+  return bytes;
+}
+
+std::optional<std::vector<std::string>> split_parts(std::string_view bytes) {
+  std::vector<std::string> parts;
+  while (!bytes.empty()) {
+    size_t length = 0;
+    const size_t digits =
+        std::from_chars(bytes.data(), bytes.data() + bytes.size(), length).ptr - bytes.data();
+    if (digits == 0 || digits == bytes.size() || length > bytes.size() - digits - 1)
+      return std::nullopt;
+    parts.emplace_back(bytes.substr(digits + 1, length));
+    bytes.remove_prefix(digits + 1 + length);
+  }
+  return parts;
+}
+
 DiskCache::DiskCache(const std::string& directory)
     : directory_(directory.empty() ? default_directory() : std::filesystem::path(directory)) {}
 
@@ -55,17 +75,7 @@ std::optional<std::vector<std::string>> DiskCache::find(const std::string& key) 
   body.remove_prefix(std::min(body.size(), header_of({}, {}).size()));
   if (!entry->text.starts_with(header_of(key, body))) return std::nullopt;
 
-  std::vector<std::string> parts;
-  while (!body.empty()) {
-    size_t length = 0;
-    const size_t digits =
-        std::from_chars(body.data(), body.data() + body.size(), length).ptr - body.data();
-    if (digits == 0 || digits == body.size() || length > body.size() - digits - 1)
-      return std::nullopt;
-    parts.emplace_back(body.substr(digits + 1, length));
-    body.remove_prefix(digits + 1 + length);
-  }
-  return parts;
+  return split_parts(body);
 }
 
 void DiskCache::store(const std::string& key, const std::vector<std::string>& parts) const {
@@ -73,8 +83,7 @@ void DiskCache::store(const std::string& key, const std::vector<std::string>& pa
   std::filesystem::create_directories((directory_ / "").parent_path().parent_path(), ignored);
   mkdir(directory_.c_str(), S_IRWXU);
   if (!is_private(directory_)) return;
-  std::string body;
-  for (const std::string& part : parts) body += std::to_string(part.size()) + "\n" + part;
+  const std::string body = join_parts(parts);
   try {
     OutputFiles staged;
     const std::filesystem::path path = staged.stage(directory_ / digest(key));

@@ -11,6 +11,11 @@
 
 namespace fencil {
 
+/// Each part is a line with its length, followed by its bytes.
+std::string join_parts(const std::vector<std::string>& parts);
+/// Nothing if the bytes are not of that form.
+std::optional<std::vector<std::string>> split_parts(std::string_view bytes);
+
 class DiskCache {
  public:
   /// An empty name means $FENCIL_CACHE_DIR, or else `fencil` in the user's cache folder.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/ranks/division.hpp"
+
 namespace fencil {
 namespace {
 
@@ -43,8 +45,8 @@ std::optional<int64_t> Fencil::fixed_extent(AxisId axis) const {
       .rows();
 }
 
-Field Fencil::allocate(FieldId field, const std::vector<int64_t>& counts,
-                       Contiguous contiguous) const {
+Field Fencil::allocate(FieldId field, const std::vector<int64_t>& counts, Contiguous contiguous,
+                       bool replicated) const {
   const Module& m = module();
   const std::vector<AxisId>& axes = m.fields[field].axes;
   std::vector<Dimension> dimensions;
@@ -62,7 +64,14 @@ Field Fencil::allocate(FieldId field, const std::vector<int64_t>& counts,
     if (axes[d] == m.vertical) return std::pair(inner ? 3 : 1, d);
     return std::pair(m.axes[axes[d]].kind == AxisKind::Slot ? 0 : 2, d);
   });
-  return Field::allocate(m.fields[field].dtype, std::move(dimensions), order);
+  const Field shape{.dimensions = std::move(dimensions)};
+  std::shared_ptr<Share> share;
+  if (std::optional<Division> division = divide(m, *topology_, axes, shape.indices());
+      division && !replicated) {
+    share = std::make_shared<Share>(std::move(*division), topology_->ranks()->rank(),
+                                    topology_->ranks()->size(), shape.indices(), shape.bounds());
+  }
+  return Field::allocate(m.fields[field].dtype, shape.dimensions, order, std::move(share));
 }
 
 TableRequest request_for(const Module& module, ConnectivityId connectivity) {

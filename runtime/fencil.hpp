@@ -26,9 +26,9 @@ class Fencil {
   std::optional<int64_t> fixed_extent(AxisId axis) const;
 
   /// Zeros, in the layout that runs fastest. `counts` follow the declared axes, and each starts at
-  /// 0.
+  /// 0. Among ranks it is distributed if it is large, unless it is to be `replicated`.
   Field allocate(FieldId field, const std::vector<int64_t>& counts,
-                 Contiguous contiguous = Contiguous::Vertical) const;
+                 Contiguous contiguous = Contiguous::Vertical, bool replicated = false) const;
 
   /// A fresh copy of the core IR, which the caller may add to.
   Program elaborated(bool keep_functions, std::vector<std::pair<FieldId, FieldId>> aliases) const;

@@ -1,7 +1,7 @@
 #include "runtime/field.hpp"
 
 #include <algorithm>
-#include <cstring>
+
 #include <numeric>
 
 #include "frontend/support/error.hpp"
@@ -26,58 +26,6 @@ int64_t padded(int64_t bytes, bool is_row) {
   return bytes % kConflictStride == 0 && bytes > 0 ? bytes + kCacheLine : bytes;
 }
 
-/// One side of a copy.
-struct Side {
-  const Field& field;
-  /// Indices are element numbers, not positions.
-  bool by_number = false;
-
-  const int32_t* positions(int d) const {
-    const Dimension& dimension = field.dimensions[d];
-    return by_number && dimension.numbering ? dimension.numbering->position.data() : nullptr;
-  }
-  int64_t offset(int d, int64_t i) const {
-    return (positions(d) ? positions(d)[i] : i - field.dimensions[d].lo) *
-           field.dimensions[d].stride;
-  }
-};
-
-void copy_from(std::span<const int> order, const Side& to, std::byte* target, const Side& from,
-               const std::byte* source, const Box& box) {
-  const int size = size_of(to.field.dtype);
-  if (order.empty()) {
-    std::memcpy(target, source, size);
-    return;
-  }
-  const int d = order[0];
-  const auto dense = [&](const Side& side) {
-    return !side.positions(d) && side.field.dimensions[d].stride == size;
-  };
-  if (order.size() == 1 && dense(to) && dense(from)) {
-    std::memcpy(target + to.offset(d, box.start[d]), source + from.offset(d, box.start[d]),
-                box.extent(d) * size);
-    return;
-  }
-  for (int64_t i = box.start[d]; i < box.stop[d]; ++i) {
-    copy_from(order.subspan(1), to, target + to.offset(d, i), from, source + from.offset(d, i),
-              box);
-  }
-}
-
-void copy(const Side& to, const Side& from, const Box& box) {
-  if (!box.empty()) copy_from(to.field.order(), to, to.field.data, from, from.field.data, box);
-}
-
-/// A view of `array` with the bounds of `like`.
-Field view_like(Array& array, const Field& like) {
-  Field view = Field::view_of(array);
-  for (size_t d = 0; d < view.dimensions.size(); ++d) {
-    view.dimensions[d].lo += like.dimensions[d].lo;
-    view.dimensions[d].hi += like.dimensions[d].lo;
-  }
-  return view;
-}
-
 /// The bytes from its first to just past its last, counted from `data`.
 std::pair<int64_t, int64_t> extremes_of(const Field& field) {
   std::pair<int64_t, int64_t> range = {0, size_of(field.dtype)};
@@ -86,23 +34,39 @@ std::pair<int64_t, int64_t> extremes_of(const Field& field) {
   return range;
 }
 
-std::vector<int64_t> counts_of(const Field& field) {
-  std::vector<int64_t> counts(field.dimensions.size());
-  std::ranges::transform(field.dimensions, counts.begin(), &Dimension::count);
-  return counts;
+/// Gives `field`, which has its strides and its share, new memory.
+Field with_zeros(Field field, const std::string& what) {
+  const auto [first, last] =
+      field.bounds().empty() ? std::pair<int64_t, int64_t>() : extremes_of(field);
+  std::shared_ptr<std::byte> memory;
+  if (field.share && last > first) {
+    const Box& slice = field.share->slice();
+    const int outermost = field.order()[0];
+    const Dimension& rows = field.dimensions[outermost];
+    const bool dense =
+        rows.stride > 0 &&
+        slice.volume() == field.bounds().volume() / rows.extent() * slice.extent(outermost);
+    memory = reserve_zeros(last - first, slice.volume() * size_of(field.dtype),
+                           dense ? (slice.start[outermost] - rows.lo) * rows.stride : 0,
+                           dense ? slice.extent(outermost) * rows.stride : 0, what);
+  } else {
+    memory = allocate_zeros(last - first, what);
+  }
+  field.data = memory.get() - first;
+  field.owner = std::move(memory);
+  return field;
 }
 
 }  // namespace
 
-Field Field::allocate(DType dtype, std::vector<Dimension> dimensions,
-                      const std::vector<int>& order) {
+Field Field::allocate(DType dtype, std::vector<Dimension> dimensions, const std::vector<int>& order,
+                      std::shared_ptr<Share> share) {
   int64_t bytes = size_of(dtype);
   for (auto d = order.rbegin(); d != order.rend(); ++d) {
     dimensions[*d].stride = bytes;
     bytes = padded(checked_product(bytes, dimensions[*d].extent()), d == order.rbegin());
   }
-  std::shared_ptr<std::byte> memory = allocate_zeros(bytes, "a field");
-  return {dtype, std::move(dimensions), memory.get(), memory};
+  return with_zeros({dtype, std::move(dimensions), nullptr, nullptr, std::move(share)}, "a field");
 }
 
 Field Field::scalar(Scalar value) {
@@ -120,10 +84,12 @@ Field Field::view_of(Array& array) {
 }
 
 Field Field::blank_copy() const {
-  const auto [first, last] = extremes_of(*this);
-  const std::shared_ptr<std::byte> memory =
-      allocate_zeros(bounds().empty() ? 0 : last - first, "a copy of a field");
-  return {dtype, dimensions, bounds().empty() ? memory.get() : memory.get() - first, memory};
+  Field copy = *this;
+  if (share) {
+    copy.share = std::make_shared<Share>(*share);
+    copy.share->note_write();
+  }
+  return with_zeros(std::move(copy), "a copy of a field");
 }
 
 std::vector<int> Field::order() const {
@@ -146,6 +112,26 @@ Box Field::bounds() const {
   return box;
 }
 
+Box Field::indices() const {
+  Box box{static_cast<int>(dimensions.size())};
+  for (int d = 0; d < box.rank; ++d) {
+    box.start[d] = dimensions[d].lo;
+    box.stop[d] = dimensions[d].lo + dimensions[d].count();
+  }
+  return box;
+}
+
+std::vector<int64_t> Field::counts() const {
+  std::vector<int64_t> all(dimensions.size());
+  std::ranges::transform(dimensions, all.begin(), &Dimension::count);
+  return all;
+}
+
+int64_t Field::resident_bytes() const {
+  const auto [first, last] = extremes_of(*this);
+  return bounds().empty() ? 0 : fencil::resident_bytes(data + first, last - first);
+}
+
 bool Field::overlaps(const Field& other) const {
   if (bounds().empty() || other.bounds().empty()) return false;
   const int64_t distance =
@@ -160,22 +146,5 @@ int64_t Field::origin() const {
     address -= static_cast<uint64_t>(d.lo) * static_cast<uint64_t>(d.stride);
   return static_cast<int64_t>(address);
 }
-
-void Field::assign(const Array& array) const {
-  expect(array.dtype == dtype && array.shape == counts_of(*this),
-         "an array has its field's type and shape");
-  const Field source = view_like(const_cast<Array&>(array), *this);
-  copy({*this, true}, {source}, source.bounds());
-}
-
-Array Field::to_array() const {
-  Array array = Array::zeros(dtype, counts_of(*this));
-  for (const Dimension& dimension : dimensions) array.dimensions.push_back(dimension.axis);
-  const Field target = view_like(array, *this);
-  copy({target}, {*this, true}, target.bounds());
-  return array;
-}
-
-void copy_box(const Field& to, const Field& from, const Box& box) { copy({to}, {from}, box); }
 
 }  // namespace fencil

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "frontend/ir/scalar.hpp"
-#include "runtime/io/array.hpp"
+#include "runtime/io/lazy_array.hpp"
 #include "runtime/mesh/numbering.hpp"
-#include "scheduler/index_set.hpp"
+#include "runtime/ranks/share.hpp"
 
 namespace fencil {
 
@@ -34,11 +34,14 @@ struct Field {
   std::byte* data = nullptr;
   /// Null for a view of the host's memory.
   std::shared_ptr<void> owner;
+  /// Null unless it is distributed. Then bounds and strides are still those of the whole field, but
+  /// only the slice and the ghosts have memory behind their addresses.
+  std::shared_ptr<Share> share;
 
   /// Zeros, with strides chosen here. `order` lists the dimensions from the outermost to the
   /// contiguous one.
   static Field allocate(DType dtype, std::vector<Dimension> dimensions,
-                        const std::vector<int>& order);
+                        const std::vector<int>& order, std::shared_ptr<Share> share = nullptr);
   static Field scalar(Scalar value);
   /// The array must outlive the view. Its dimensions have no names.
   static Field view_of(Array& array);
@@ -48,19 +51,24 @@ struct Field {
   /// The dimensions from the largest stride to the smallest.
   std::vector<int> order() const;
   Box bounds() const;
+  /// The same, with a location's elements counted by number.
+  Box indices() const;
+  std::vector<int64_t> counts() const;
+  /// The storage positions that this rank owns.
+  Box slice() const { return share ? share->slice() : bounds(); }
+  int64_t resident_bytes() const;
   bool overlaps(const Field& other) const;
   /// Where index 0 would be in every dimension.
   int64_t origin() const;
 
   /// The array is in the order of the dimensions, by element number, and has the field's type and
-  /// counts.
-  void assign(const Array& array) const;
-  Array to_array() const;
+  /// counts. Each rank reads what it owns.
+  void assign(const LazyArray& array) const;
+  /// Only a field that is not distributed can be read in these ways.
+  LazyArray as_array() const;
+  Array to_array() const { return as_array().whole(); }
   /// Of a field with no dimensions.
   Scalar value() const { return Scalar::load(dtype, data); }
 };
-
-/// Copies `box`, in storage positions, between fields of one type whose dimensions correspond.
-void copy_box(const Field& to, const Field& from, const Box& box);
 
 }  // namespace fencil

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <vector>
 
 #include "frontend/support/error.hpp"
 #include "runtime/io/memory_limit.hpp"
@@ -20,26 +21,69 @@ constexpr int64_t kHugePage = int64_t{2} << 20;
 constexpr int64_t kStagger = 17 * kCacheLine;
 constexpr int64_t kStaggers = 61;
 
-}  // namespace
+[[noreturn]] void refuse(int64_t bytes, const std::string& what) {
+  fail("there is not enough memory for {} of {} bytes", what, bytes);
+}
 
-std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what) {
-  const auto refuse = [&] { fail("there is not enough memory for {} of {} bytes", what, bytes); };
-  if (bytes < kHugePage) {
-    const int64_t size = round_up(bytes + 1, kCacheLine);
-    void* block = std::aligned_alloc(kCacheLine, size);
-    if (!block) refuse();
-    return {static_cast<std::byte*>(std::memset(block, 0, size)), std::free};
-  }
-  require_memory(bytes, what);
+/// Null if the system refuses.
+std::shared_ptr<std::byte> map_zeros(int64_t bytes, int flags, int advice) {
   static std::atomic<int64_t> made = 0;
   const int64_t offset = made++ % kStaggers * kStagger;
   const int64_t size = bytes + offset + kHugePage;
-  void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (block == MAP_FAILED) refuse();
-  madvise(block, size, MADV_HUGEPAGE);
+  void* block =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+  if (block == MAP_FAILED) return nullptr;
+  madvise(block, size, advice);
   const auto address = reinterpret_cast<intptr_t>(block);
   return {static_cast<std::byte*>(block) + (round_up(address, kHugePage) - address) + offset,
           [block, size](std::byte*) { munmap(block, size); }};
+}
+
+}  // namespace
+
+std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what) {
+  if (bytes < kHugePage) {
+    const int64_t size = round_up(bytes + 1, kCacheLine);
+    void* block = std::aligned_alloc(kCacheLine, size);
+    if (!block) refuse(bytes, what);
+    return {static_cast<std::byte*>(std::memset(block, 0, size)), std::free};
+  }
+  require_memory(bytes, what);
+  std::shared_ptr<std::byte> memory = map_zeros(bytes, 0, MADV_HUGEPAGE);
+  if (!memory) refuse(bytes, what);
+  return memory;
+}
+
+std::shared_ptr<std::byte> reserve_zeros(int64_t bytes, int64_t expected, int64_t first,
+                                         int64_t dense, const std::string& what) {
+  require_memory(expected, "this rank's slice of " + what);
+  std::shared_ptr<std::byte> memory = map_zeros(bytes, MAP_NORESERVE, MADV_NOHUGEPAGE);
+  if (!memory) {
+    fail(
+        "there is not enough address space for {} of {} bytes\nnote: a rank reserves addresses for "
+        "all of a distributed field, so it needs `ulimit -v unlimited` and a system that "
+        "overcommits",
+        what, bytes);
+  }
+  const auto address = reinterpret_cast<intptr_t>(memory.get() + first);
+  const int64_t skipped = round_up(address, kHugePage) - address;
+  if (const int64_t length = (dense - skipped) / kHugePage * kHugePage; length > 0)
+    madvise(memory.get() + first + skipped, length, MADV_HUGEPAGE);
+  return memory;
+}
+
+int64_t resident_bytes(const std::byte* first, int64_t bytes) {
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  const int64_t before = reinterpret_cast<intptr_t>(first) % page;
+  std::vector<unsigned char> present(kHugePage / page * 64);
+  int64_t pages = 0;
+  for (int64_t at = -before; at < bytes; at += page * std::ssize(present)) {
+    const int64_t count = std::min((bytes - at + page - 1) / page, std::ssize(present));
+    if (mincore(const_cast<std::byte*>(first) + at, count * page, present.data()) != 0) break;
+    pages += std::count_if(present.begin(), present.begin() + count,
+                           [](unsigned char state) { return (state & 1) != 0; });
+  }
+  return pages * page;
 }
 
 CacheSizes CacheSizes::of(int64_t tile_bytes) {

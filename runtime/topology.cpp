@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "frontend/elaborate/moves.hpp"
-#include "runtime/lattice/lattice_table.hpp"
+#include "frontend/support/hash.hpp"
+#include "runtime/field_copy.hpp"
+#include "runtime/mesh/mesh_parts.hpp"
 
 namespace fencil {
 namespace {
@@ -34,15 +36,42 @@ Table in_storage_order(const Table& table, const Numbering* from, const Numberin
   return stored;
 }
 
+std::shared_ptr<const Lattice> find_lattice(const Mesh& mesh,
+                                            const std::optional<LookupTable>& lookup) {
+  Discovery found = discover_lattice(mesh, lookup ? &*lookup : nullptr);
+  if (found.lattice) return std::make_shared<Lattice>(std::move(*found.lattice));
+  if (lookup) fail("the lattice `{}` does not fit {}: {}", lookup->name, mesh.name(), found.reason);
+  return nullptr;
+}
+
 }  // namespace
 
 Topology::Topology(std::shared_ptr<const Mesh> mesh, TopologyOptions options)
-    : mesh_(std::move(mesh)), tables_(std::move(options.tables)) {
-  if (!mesh_ || !options.colorize) return;
-  Discovery found = discover_lattice(*mesh_, options.lookup ? &*options.lookup : nullptr);
-  if (found.lattice) lattice_ = std::make_shared<Lattice>(std::move(*found.lattice));
-  if (!lattice_ && options.lookup)
-    fail("the lattice `{}` does not fit {}: {}", options.lookup->name, mesh_->name(), found.reason);
+    : mesh_(std::move(mesh)),
+      tables_(std::move(options.tables)),
+      distribution_(std::move(options.distribution)) {
+  together(ranks(), [&] {
+    if (mesh_ && options.colorize) lattice_ = find_lattice(*mesh_, options.lookup);
+    if (!ranks()) return;
+    ranks()->agree("mesh, tables and distribution", digest());
+    if (mesh_ && distribution_.wanted(mesh_->count(Location::Cell), 0))
+      slices_ = std::make_shared<MeshSlices>(slice_mesh(*mesh_, lattice(), *ranks()));
+  });
+}
+
+uint64_t Topology::digest() const {
+  auto all = static_cast<uint64_t>(distribution_.when);
+  const auto add = [&](const std::vector<int32_t>& entries) {
+    all = mix_bytes(all, std::as_bytes(std::span(entries)));
+  };
+  for (const auto& entry : tables_) add(entry.second.entries);
+  if (mesh_) {
+    for (const auto& entry : mesh_->parts().tables) add(entry.second.entries);
+  }
+  if (lattice_) {
+    for (const Numbering& numbering : lattice_->numberings) add(numbering.position);
+  }
+  return all;
 }
 
 std::optional<int64_t> Topology::count(const std::string& location) const {
@@ -52,8 +81,15 @@ std::optional<int64_t> Topology::count(const std::string& location) const {
 
 std::shared_ptr<const Numbering> Topology::numbering(const std::string& location) const {
   const std::optional<Location> known = location_named(location);
+  if (known && slices_) return {slices_, &slices_->numberings[static_cast<size_t>(*known)]};
   if (!lattice_ || !known) return nullptr;
   return {lattice_, &lattice_->numbering(*known)};
+}
+
+std::shared_ptr<const Owners> Topology::owners(const std::string& location) const {
+  const std::optional<Location> known = location_named(location);
+  if (!slices_ || !known) return nullptr;
+  return {slices_, &slices_->owners[static_cast<size_t>(*known)]};
 }
 
 const Table& Topology::table(const TableRequest& request) const {
@@ -92,10 +128,14 @@ BoundTable Topology::bind(const TableRequest& request) const {
   const Table& entries = table(request);
   const std::shared_ptr<const Numbering> from = numbering(request.from);
   const std::shared_ptr<const Numbering> to = numbering(request.to);
-  LatticeTable checked = from && to
-                             ? check_table(*lattice_, request.name, *location_named(request.from),
-                                           *location_named(request.to), entries)
-                             : LatticeTable{in_storage_order(entries, from.get(), to.get())};
+  LatticeTable checked;
+  if (lattice_ && from && to) {
+    const std::array ends = {*location_named(request.from), *location_named(request.to)};
+    checked = check_table(*lattice_, request.name, ends[0], ends[1], entries);
+    if (slices_) move_ghosts(checked, *lattice_, *slices_, ends[0], ends[1]);
+  } else {
+    checked.table = in_storage_order(entries, from.get(), to.get());
+  }
   return {as_field(DType::Int32, checked.table.entries, entries.width),
           as_field(DType::Int32, checked.ordered.entries, entries.width),
           as_field(DType::UInt8, checked.lattice_slot, entries.width),

@@ -7,7 +7,7 @@
 
 #include "frontend/elaborate/elaborate.hpp"
 #include "runtime/field.hpp"
-#include "runtime/lattice/lattice.hpp"
+#include "runtime/ranks/mesh_slices.hpp"
 
 namespace fencil {
 
@@ -18,6 +18,7 @@ struct TopologyOptions {
   std::optional<LookupTable> lookup;
   /// By connectivity. These take precedence over the mesh's.
   std::map<std::string, Table> tables;
+  Distribution distribution;
 };
 
 /// A table in storage positions. The fields are (element, slot); LatticeTable says what they hold.
@@ -40,6 +41,7 @@ struct BoundTable {
 class Topology {
  public:
   /// `mesh` may be null. Throws Error if a lookup table was given and does not fit the mesh.
+  /// Collective, if there are ranks.
   explicit Topology(std::shared_ptr<const Mesh> mesh = nullptr, TopologyOptions options = {});
 
   const Mesh* mesh() const { return mesh_.get(); }
@@ -49,6 +51,13 @@ class Topology {
   /// Null where elements are stored by number.
   std::shared_ptr<const Numbering> numbering(const std::string& location) const;
 
+  const Distribution& distribution() const { return distribution_; }
+  /// Null in one process.
+  Communicator* ranks() const { return distribution_.ranks.get(); }
+  /// These two are null unless the mesh is distributed.
+  const MeshSlices* slices() const { return slices_.get(); }
+  std::shared_ptr<const Owners> owners(const std::string& location) const;
+
   /// In the file's numbering. Throws Error if there is none.
   const Table& table(const TableRequest& request) const;
   TableShape shape(const TableRequest& request) const;
@@ -56,10 +65,13 @@ class Topology {
 
  private:
   BoundTable bind(const TableRequest& request) const;
+  uint64_t digest() const;
 
   std::shared_ptr<const Mesh> mesh_;
   std::shared_ptr<const Lattice> lattice_;
   std::map<std::string, Table> tables_;
+  Distribution distribution_;
+  std::shared_ptr<const MeshSlices> slices_;
   mutable std::mutex mutex_;
   mutable std::map<std::array<std::string, 3>, BoundTable> bound_;
   mutable std::map<const Table*, TableShape> shapes_;

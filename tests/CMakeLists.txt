@@ -15,21 +15,39 @@ target_link_libraries(fencil_tests PRIVATE fencil_runtime doctest::doctest netCD
                                            nlohmann_json::nlohmann_json)
 add_dependencies(fencil_tests fencil)
 
-set(suites scheduler io mesh lattice frontend run jit random cli)
+set(suites scheduler io mesh lattice frontend run jit random cli mpirun)
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND fencil_tests --test-suite=${suite})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test cases: +0 ")
 endforeach()
 # So that a test in no suite, or in a new one, still runs.
 list(JOIN suites "," named)
-add_test(NAME other COMMAND fencil_tests --test-suite-exclude=${named})
+add_test(NAME other COMMAND fencil_tests --test-suite-exclude=${named},ranks)
 
 # Debian's Python, which is where its packages of NumPy and netCDF4 go.
 set(FENCIL_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with numpy and netCDF4")
+function(add_acceptance name launcher)
+  add_test(NAME ${name}
+           COMMAND sh -c "test -f \"$1\" || exit 77; exec \"$0\" -B \"$@\""
+                   ${FENCIL_PYTHON} ${shared}/acceptance.py ${launcher} $<TARGET_FILE:fencil> -- ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+endfunction()
 foreach(flags "" "--interpret" "--no-colorize" "--threads;1" "--strict" "--layout;horizontal")
   list(JOIN flags "-" suffix)
-  add_test(NAME acceptance${suffix}
-           COMMAND sh -c "test -f \"$1\" || exit 77; exec \"$0\" -B \"$@\""
-                   ${FENCIL_PYTHON} ${shared}/acceptance.py $<TARGET_FILE:fencil> -- ${flags})
-  set_tests_properties(acceptance${suffix} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+  add_acceptance(acceptance${suffix} "" ${flags})
+endforeach()
+
+set(mpirun ${PROJECT_SOURCE_DIR}/scripts/mpirun-local)
+foreach(count 1 2 3 5 8)
+  add_acceptance(acceptance-${count}-ranks "${mpirun};-n;${count}")
+endforeach()
+foreach(variant "2;--layout;horizontal" "3;--interpret" "4;--partition;blocks" "5;--no-colorize" "8")
+  list(JOIN variant "-" suffix)
+  list(POP_FRONT variant count)
+  add_acceptance(acceptance-distributed-${suffix} "${mpirun};-n;${count}" --distribute always ${variant})
+endforeach()
+foreach(count 2 3 4 9)
+  add_test(NAME ranks-${count} COMMAND ${mpirun} -n ${count} $<TARGET_FILE:fencil_tests> --test-suite=ranks)
+  set_tests_properties(ranks-${count} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test cases: +0 "
+                                                 PROCESSORS 2)
 endforeach()

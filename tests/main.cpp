@@ -1,2 +1,14 @@
-#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
+#define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
+
+#include "tests/support/world.hpp"
+
+int main(int argc, char** argv) try {
+  const std::shared_ptr<fencil::Communicator> ranks = fencil::test::world();
+  const int status = doctest::Context(argc, argv).run();
+  if (ranks) ranks->close();
+  return status;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <string_view>
 #include <vector>
 
 namespace fencil {
@@ -10,6 +12,11 @@ namespace fencil {
 constexpr uint64_t mix(uint64_t seed, uint64_t word) {
   seed = (seed ^ word) * 0x9E3779B97F4A7C15ULL;
   return seed ^ (seed >> 32);
+}
+
+inline uint64_t mix_bytes(uint64_t seed, std::span<const std::byte> bytes) {
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return mix(seed, std::hash<std::string_view>()(text));
 }
 
 struct WordsHash {

@@ -80,7 +80,7 @@ class ArgumentMaker {
         options_.layout == "horizontal" ? Contiguous::Horizontal : Contiguous::Vertical);
   }
 
-  void set(FieldId id, const Array& array) {
+  void set(FieldId id, const LazyArray& array) {
     fields_[id] = allocate(id, array.shape);
     fields_[id].assign(array);
     ready_[id] = true;

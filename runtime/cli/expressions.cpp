@@ -133,8 +133,8 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
 
   const Fencil initializer(std::move(file), {}, fencil.topology());
   for (auto& [id, variable] : variables) {
-    const Array array = fit(initializer, static_cast<FieldId>(id), std::move(variable.second),
-                            "the mesh's " + variable.first);
+    const LazyArray array = fit(initializer, static_cast<FieldId>(id), std::move(variable.second),
+                                "the mesh's " + variable.first);
     fields[id] = initializer.allocate(static_cast<FieldId>(id), array.shape);
     fields[id].assign(array);
   }

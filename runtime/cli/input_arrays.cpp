@@ -27,14 +27,14 @@ bool is_vertical_name(const std::string& dimension) {
 
 class Fitter {
  public:
-  Fitter(const Fencil& fencil, FieldId field, const std::string& origin)
+  Fitter(const Fencil& fencil, FieldId field, std::string origin)
       : fencil_(fencil),
         m_(fencil.module()),
         id_(field),
         declared_(m_.fields[field]),
-        origin_(origin) {}
+        origin_(std::move(origin)) {}
 
-  Array run(Array array) const {
+  LazyArray run(LazyArray array) const {
     if (!array.dimensions.empty()) array = by_name(std::move(array));
     if (array.shape.size() != declared_.axes.size())
       refuse(fmt::format("has the shape {}", shape_text(array.shape)));
@@ -78,7 +78,7 @@ class Fitter {
     }
   }
 
-  Array by_name(Array array) const {
+  LazyArray by_name(LazyArray array) const {
     std::vector<int> order(declared_.axes.size(), kNone);
     std::vector<int> free(array.shape.size());
     std::ranges::generate(free, [n = 0]() mutable { return n++; });
@@ -102,25 +102,34 @@ class Fitter {
       refuse(fmt::format("has the dimensions ({})", join(found)),
              "name each dimension like its axis; only one of length 1 may be left over");
     }
-    order.insert(order.end(), free.begin(), free.end());
     array = transposed(array, order);
-    array.shape.resize(declared_.axes.size());
     array.dimensions.clear();
+    return array;
+  }
+
+  std::string remedy() const {
+    return fmt::format("save it as {}, or change the parameter's type", name_of(declared_.dtype));
+  }
+
+  LazyArray converted(LazyArray array) const {
+    const DType to = declared_.dtype;
+    if (!widens_to(array.dtype, to) && (is_float(array.dtype) || to == DType::Bool))
+      refuse(fmt::format("holds {}", name_of(array.dtype)), remedy());
+    array.dtype = to;
+    array.read = [self = *this, read = array.read](const Part& part) {
+      return self.converted(read(part));
+    };
     return array;
   }
 
   Array converted(const Array& array) const {
     const DType to = declared_.dtype;
-    const std::string remedy =
-        fmt::format("save it as {}, or change the parameter's type", name_of(to));
-    if (!widens_to(array.dtype, to) && (is_float(array.dtype) || to == DType::Bool))
-      refuse(fmt::format("holds {}", name_of(array.dtype)), remedy);
     Array result = Array::zeros(to, array.shape);
     for (int64_t n = 0; n < array.size(); ++n) {
       const Scalar before = Scalar::load(array.dtype, &array.bytes[n * size_of(array.dtype)]);
       const Scalar after = cast(before, to);
       if (is_integer(array.dtype) && cast(after, array.dtype) != before)
-        refuse(fmt::format("holds the {} {}", name_of(array.dtype), before.text()), remedy);
+        refuse(fmt::format("holds the {} {}", name_of(array.dtype), before.text()), remedy());
       after.store(&result.bytes[n * size_of(to)]);
     }
     return result;
@@ -130,7 +139,7 @@ class Fitter {
   const Module& m_;
   FieldId id_;
   const FieldDecl& declared_;
-  const std::string& origin_;
+  std::string origin_;
 };
 
 }  // namespace
@@ -150,13 +159,13 @@ bool names_a_file(const std::string& value) {
   return lowercase(value).ends_with(".npy") || as_netcdf(value);
 }
 
-Array read_input(const Fencil& fencil, FieldId field, const std::string& value) {
+LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& value) {
   const auto netcdf = as_netcdf(value);
   return fit(fencil, field,
-             netcdf ? read_netcdf_variable(netcdf->first, netcdf->second) : read_npy(value), value);
+             netcdf ? open_netcdf_variable(netcdf->first, netcdf->second) : open_npy(value), value);
 }
 
-Array fit(const Fencil& fencil, FieldId field, Array array, const std::string& origin) {
+LazyArray fit(const Fencil& fencil, FieldId field, LazyArray array, const std::string& origin) {
   return Fitter(fencil, field, origin).run(std::move(array));
 }
 

@@ -10,11 +10,12 @@ std::optional<std::pair<std::string, std::string>> as_netcdf(const std::string& 
 
 bool names_a_file(const std::string& value);
 
-/// Reads "file.npy" or "file.nc:variable", and fits it.
-Array read_input(const Fencil& fencil, FieldId field, const std::string& value);
+/// Opens "file.npy" or "file.nc:variable", and fits it.
+LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& value);
 
 /// Puts the dimensions in the declared order, by their names if they have any, and converts the
-/// elements where nothing is lost. Throws Error, naming `origin`, if the array does not fit.
-Array fit(const Fencil& fencil, FieldId field, Array array, const std::string& origin);
+/// elements where nothing is lost. Throws Error, naming `origin`, if the array does not fit. For an
+/// element that does not, the result throws when it is read, so the fencil must outlive it.
+LazyArray fit(const Fencil& fencil, FieldId field, LazyArray array, const std::string& origin);
 
 }  // namespace fencil::cli

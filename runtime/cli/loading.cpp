@@ -61,6 +61,10 @@ Fencil load_fencil(const Options& options, syntax::File file, Assignments& value
   if (!mesh && !options.lattice.empty()) throw UsageError("--lattice needs --mesh");
   TopologyOptions settings{!options.no_colorize && !options.interpret && !options.check,
                            read_lookup_table(options.lattice)};
+  settings.distribution.ranks = options.ranks;
+  if (options.distribute == "always") settings.distribution.when = Distribution::When::Always;
+  if (options.distribute == "never") settings.distribution.when = Distribution::When::Never;
+  if (options.partition == "blocks") settings.distribution.scheduler = make_block_scheduler();
   const auto count = [&](const std::string& name) {
     const std::optional<Location> location = location_named(name);
     return mesh && location ? std::optional(mesh->count(*location)) : std::nullopt;

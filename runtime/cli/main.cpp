@@ -40,7 +40,8 @@ void add_program_options(CLI::App& command, Options& options) {
                    "No fused multiply-add; sum neighbors in the file's order");
 }
 
-int dispatch(int argc, char** argv) {
+int dispatch(int argc, char** argv, const std::shared_ptr<Communicator>& ranks) {
+  const bool speaks = !ranks || ranks->rank() == 0;
   Options options;
   CLI::App app("Runs stencil programs on meshes and Cartesian grids.", "fencil");
   app.set_version_flag("--version", FENCIL_VERSION);
@@ -53,12 +54,18 @@ int dispatch(int argc, char** argv) {
   run->add_option("--steps", options.steps, "Call the fencil this many times")
       ->transform(CLI::Validator(as_decimal, ""))
       ->check(CLI::Range(0, std::numeric_limits<int>::max()));
-  run->add_option("--threads", options.threads, "At most this many threads (default: every core)")
+  run->add_option("--threads", options.threads,
+                  "At most this many threads (default: every core, or a rank's share)")
       ->transform(CLI::Validator(as_decimal, ""))
       ->check(CLI::Range(1, 1 << 16));
   run->add_flag("--interpret", options.interpret, "Use the reference interpreter");
   run->add_flag("--check", options.check, "Report the first missing value that reaches an output");
   run->add_flag("--autotune", options.autotune, "Time several plans, and remember the fastest");
+  run->add_option("--distribute", options.distribute,
+                  "Under mpirun: which fields are divided among the ranks")
+      ->check(CLI::IsMember({"large", "always", "never"}));
+  run->add_option("--partition", options.partition, "Under mpirun: how Cartesian fields are cut")
+      ->check(CLI::IsMember({"slabs", "blocks"}));
   run->add_flag("--json", options.json, "Print one JSON object");
 
   CLI::App* ir = app.add_subcommand("ir", "Print a fencil after a pass of the compiler");
@@ -76,17 +83,52 @@ int dispatch(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return app.exit(error);
+    if (error.get_exit_code() == 0) return speaks ? app.exit(error) : 0;
     if (app.get_subcommands().empty() && argc > 1 && argv[1][0] != '-')
       throw UsageError(fmt::format("`{}` is not a command: give run, ir or mesh", argv[1]));
     throw UsageError(error.what());
   }
   if (app.get_subcommands().empty()) throw UsageError("give a command: run, ir or mesh");
-  if (run->parsed()) run_command(options);
-  if (ir->parsed()) ir_command(options);
-  if (mesh->parsed()) mesh_command(options);
+  if (run->parsed()) {
+    options.ranks = ranks;
+    run_command(options);
+  }
+  if (ir->parsed() && speaks) ir_command(options);
+  if (mesh->parsed() && speaks) mesh_command(options);
   if (std::fflush(stdout) != 0) fail("cannot write to the standard output");
   return 0;
+}
+
+/// Every rank returns the same code, and the first one prints the reason.
+int report_failures(int argc, char** argv, const std::shared_ptr<Communicator>& ranks) {
+  int code = kBadInput;
+  std::string message;
+  bool announced = false;
+  try {
+    code = dispatch(argc, argv, ranks);
+    if (ranks) ranks->agree("command");
+    return code;
+  } catch (const UsageError& error) {
+    code = kBadUsage;
+    message = fmt::format(
+        "error: {}\nnote: `fencil --help` lists the commands, and `fencil run --help` the flags of "
+        "one",
+        error.what());
+  } catch (const RankFailure& failure) {
+    code = failure.code();
+    message = failure.what();
+    announced = true;
+  } catch (const std::exception&) {
+    message = current_failure();
+  }
+  try {
+    if (ranks && !announced) ranks->announce(code, message);
+  } catch (const RankFailure& failure) {
+    code = failure.code();
+    message = failure.what();
+  }
+  if (!ranks || ranks->rank() == 0) std::fprintf(stderr, "%s\n", message.c_str());
+  return code;
 }
 
 }  // namespace
@@ -105,18 +147,12 @@ int main(int argc, char** argv) {
   // behind.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return fencil::cli::dispatch(argc, argv);
-  } catch (const fencil::cli::UsageError& error) {
-    std::fprintf(stderr,
-                 "error: %s\nnote: `fencil --help` lists the commands, and `fencil run --help` the "
-                 "flags of one\n",
-                 error.what());
-    return fencil::cli::kBadUsage;
-  } catch (const fencil::Error& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-  } catch (const std::bad_alloc&) {
-    std::fputs("error: out of memory\n", stderr);
+    const std::shared_ptr<fencil::Communicator> ranks = fencil::Communicator::of_launcher();
+    const int code = fencil::cli::report_failures(argc, argv, ranks);
+    if (ranks) ranks->close();
+    return code;
   } catch (const std::exception& error) {
+    // MPI itself has failed. The launcher ends the other ranks when this one exits.
     std::fprintf(stderr, "error: %s\n", error.what());
   }
   return fencil::cli::kBadInput;

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/ranks/distribution.hpp"
+
 namespace fencil::cli {
 
 /// A command line that is wrong whatever the files hold: exit code 2.
@@ -35,6 +37,10 @@ struct Options {
   bool check = false;
   bool json = false;
   bool autotune = false;
+  std::string distribute = "large";
+  std::string partition = "slabs";
+  /// Null in one process.
+  std::shared_ptr<Communicator> ranks;
 
   std::string after = "core";
 

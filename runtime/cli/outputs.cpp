@@ -6,6 +6,7 @@
 #include "runtime/io/field_netcdf.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/io/output_files.hpp"
+#include "runtime/ranks/gather.hpp"
 
 namespace fencil::cli {
 
@@ -15,7 +16,8 @@ Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fe
     if (!names_a_file(value)) fail("cannot write {}: fields go to .npy and .nc files", value);
     const auto netcdf = as_netcdf(value);
     const std::filesystem::path path = netcdf ? netcdf->first : value;
-    OutputFiles::check_writable(path);
+    const Communicator* ranks = fencil.topology()->ranks();
+    if (!ranks || ranks->rank() == 0) OutputFiles::check_writable(path);
     File& file =
         files_
             .try_emplace(std::filesystem::weakly_canonical(std::filesystem::absolute(path)),
@@ -40,13 +42,18 @@ Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fe
 }
 
 void Outputs::write(const std::vector<Field>& arguments) const {
+  with_gathered(fencil_.topology()->ranks(), arguments,
+                [this](const std::vector<LazyArray>& arrays) { write_files(arrays); });
+}
+
+void Outputs::write_files(const std::vector<LazyArray>& arguments) const {
   OutputFiles staged;
   const Module& m = fencil_.module();
   for (const auto& entry : files_) {
     const File& file = entry.second;
     std::vector<NamedArray> arrays;
     arrays.reserve(file.fields.size());
-    for (const auto& [name, id] : file.fields) arrays.push_back({name, arguments[id].to_array()});
+    for (const auto& [name, id] : file.fields) arrays.push_back({name, arguments[id]});
     if (file.is_netcdf) {
       write_netcdf_fields(staged.stage(file.path), arrays, fencil_.topology()->mesh(),
                           m.axes[m.vertical].name);

@@ -12,7 +12,7 @@ class Outputs {
   /// Throws Error now for what would fail after the run.
   Outputs(const Fencil& fencil, const Assignments& requests);
 
-  /// Replaces the files only once all of them are written.
+  /// Replaces the files only once all of them are written. Among ranks, the first writes.
   void write(const std::vector<Field>& arguments) const;
 
  private:
@@ -22,6 +22,8 @@ class Outputs {
     /// By the name of the variable.
     std::vector<std::pair<std::string, FieldId>> fields;
   };
+
+  void write_files(const std::vector<LazyArray>& arguments) const;
 
   const Fencil& fencil_;
   std::map<std::filesystem::path, File> files_;

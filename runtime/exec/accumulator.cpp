@@ -66,6 +66,9 @@ void Accumulator::clear() {
 }
 
 Scalar Accumulator::result() const {
+  // Which NaN comes out of several would depend on their order.
+  if (is_float(value_.dtype) && std::isnan(value_.as<double>()))
+    return Scalar::missing(value_.dtype);
   if (!is_exact_sum()) return value_;
   return Scalar::of(value_.dtype,
                     value_.dtype == DType::Float32 ? sum_.to_float() : sum_.to_double());

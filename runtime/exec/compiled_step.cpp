@@ -1,8 +1,11 @@
 #include "runtime/exec/compiled_step.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "runtime/exec/hazards.hpp"
+#include "runtime/exec/loop_domains.hpp"
+#include "runtime/field_copy.hpp"
 #include "runtime/interpreter/evaluator.hpp"
 
 namespace fencil {
@@ -10,13 +13,25 @@ namespace {
 
 constexpr int64_t kElementsPerCopy = 1 << 16;
 
-Halo reach_along(const Nest& nest, AxisId axis) {
-  Halo all;
-  for (const auto& entry : nest.reach) {
-    if (entry.second.contains(axis)) all = all | entry.second.at(axis);
+/// Looks after the messages between the tiles that fall to the calling thread.
+class PollingScheduler final : public Scheduler {
+ public:
+  PollingScheduler(Scheduler& threads, Peers& peers) : threads_(threads), peers_(peers) {}
+
+  int workers() const override { return threads_.workers(); }
+  void run(const Work& work, const Body& body) override {
+    const auto polling = [&](const Box& tile, int worker) {
+      if (std::this_thread::get_id() == caller_) peers_.poll();
+      body(tile, worker);
+    };
+    threads_.run(work, std::cref(polling));
   }
-  return all;
-}
+
+ private:
+  Scheduler& threads_;
+  Peers& peers_;
+  std::thread::id caller_ = std::this_thread::get_id();
+};
 
 }  // namespace
 
@@ -33,20 +48,34 @@ void CompiledStep::prepare(const std::vector<Piece>& pieces) {
   execution_.forget_wavefronts();
   hazards_ = find_hazards(environment_, statement_, pieces);
   per_run_ = {};
-  for (const auto& [field, box] : hazards_) {
+  for (auto& [field, box] : hazards_) {
+    box = intersect(box, environment_.field(field).slice());
     if (!copies_.contains(field)) copies_[field] = environment_.field(field).blank_copy();
     per_run_.copied += box.volume();
   }
   // The old loops keep their splits of the mesh alive for the new ones to find.
   std::vector<WithLoop> loops;
-  for (const Piece& piece : pieces) add_loops(piece, loops);
+  std::vector<WithLoop> late;
+  for (const Piece& piece : pieces) add_loops(piece, loops, late);
   loops_ = std::move(loops);
-  for (const WithLoop& loop : loops_) per_run_.stored += loop.stored_stages();
+  late_loops_ = std::move(late);
+  for (const WithLoop& loop : loops_) {
+    per_run_.stored += loop.stored_stages();
+    if (peers && peers->has_messages()) per_run_.overlapped += loop.bounds().volume();
+  }
 }
 
 void CompiledStep::run() {
   begin();
-  for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, totals_);
+  if (peers && peers->has_messages()) {
+    PollingScheduler polling(execution_.scheduler, *peers);
+    for (const WithLoop& loop : loops_) loop.run(polling, totals_);
+    peers->await_ghosts();
+    for (const auto& hazard : hazards_) peers->copy_ghosts(hazard.first, copies_.at(hazard.first));
+    for (const WithLoop& loop : late_loops_) loop.run(execution_.scheduler, totals_);
+  } else {
+    for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, totals_);
+  }
   finish();
 }
 
@@ -77,6 +106,7 @@ void CompiledStep::run_rows(int64_t start, int64_t stop, int worker) {
 void CompiledStep::finish() {
   if (!totals_.empty()) {
     for (const Accumulator& other : std::span(totals_).subspan(1)) totals_[0].add(other);
+    if (peers) peers->combine(totals_[0]);
     totals_[0].add(evaluate(environment_, statement_.value));
     totals_[0].result().store(environment_.field(statement_.target).data);
   }
@@ -84,6 +114,7 @@ void CompiledStep::finish() {
   execution_.counters.colorized += per_run_.colorized;
   execution_.counters.copied += per_run_.copied;
   execution_.counters.stored += per_run_.stored;
+  execution_.counters.overlapped += per_run_.overlapped;
 }
 
 void CompiledStep::copy(FieldId field, const Box& box) {
@@ -106,42 +137,21 @@ Field CompiledStep::memory_of(const Buffer& buffer) const {
                                : environment_.color_of(buffer.field, copies_.at(whole));
 }
 
-void CompiledStep::add_loops(const Piece& piece, std::vector<WithLoop>& loops) {
+void CompiledStep::add_loops(const Piece& piece, std::vector<WithLoop>& loops,
+                             std::vector<WithLoop>& late) {
   const Segment& segment = statement_.segments[piece.segment];
-  const CompiledSegment& code = execution_.compilation.code_of(segment);
-  const AxisId location = m_.location(AxisSet::of(piece.axes));
-  const LatticeAxes axes = execution_.compilation.axes();
-
-  std::shared_ptr<const ElementSplit> split;
-  if (code.lattice) {
-    split = execution_.coverage.split(
-        location, piece.along(location), execution_.coverage.chains_of(segment),
-        reach_along(code.lattice->nest, axes.row), reach_along(code.lattice->nest, axes.column));
-  } else if (location != kNone && environment_.numbering(location)) {
-    split = execution_.coverage.split(location, piece.along(location), std::nullopt, {}, {});
+  LoopDomains domains = find_loop_domains(execution_, segment, piece);
+  if (totals_.empty()) {
+    per_run_.assigned += domains.elements * std::ssize(segment.outputs);
+    per_run_.colorized += domains.on_lattice * std::ssize(segment.outputs);
   }
-  if (location != kNone && totals_.empty()) {
-    per_run_.assigned += piece.along(location).count() * std::ssize(segment.outputs);
-    per_run_.colorized += split ? split->on_lattice * std::ssize(segment.outputs) : 0;
+  for (LoopDomains::Entry& entry : domains.entries) {
+    (entry.reads_ghosts ? late : loops)
+        .emplace_back(
+            environment_, *entry.nest, std::move(entry.domain),
+            [&](const Buffer& buffer) { return memory_of(buffer); }, execution_.workspace,
+            execution_.caches.tile);
   }
-
-  const auto range_along = [&](AxisId axis) -> Range {
-    if (axis == axes.row) return split->lattice.rows;
-    if (axis == axes.column) return split->lattice.columns;
-    if (axis == location && split) return {0, std::ssize(split->rest)};
-    const ConnectivityId slots_of = m_.axes[axis].connectivity;
-    return piece.along(slots_of == kNone ? axis : m_.connectivities[slots_of].slots);
-  };
-  const auto add = [&](const CompiledNest& nest, LoopDomain domain) {
-    std::ranges::transform(nest.nest.root().loops, std::back_inserter(domain.set), range_along);
-    if (is_empty(domain.set)) return;
-    loops.emplace_back(
-        environment_, nest, std::move(domain),
-        [&](const Buffer& buffer) { return memory_of(buffer); }, execution_.workspace,
-        execution_.caches.tile);
-  };
-  if (code.lattice) add(*code.lattice, {{}, split, axes.row, axes.column});
-  add(code.tables, {{}, split});
 }
 
 }  // namespace fencil

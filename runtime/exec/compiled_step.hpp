@@ -26,7 +26,7 @@ class CompiledStep final : public Step {
  private:
   void copy(FieldId field, const Box& box);
   Field memory_of(const Buffer& buffer) const;
-  void add_loops(const Piece& piece, std::vector<WithLoop>& loops);
+  void add_loops(const Piece& piece, std::vector<WithLoop>& loops, std::vector<WithLoop>& late);
 
   Execution& execution_;
   Environment& environment_;
@@ -35,6 +35,8 @@ class CompiledStep final : public Step {
   std::map<FieldId, Box> hazards_;
   std::map<FieldId, Field> copies_;
   std::vector<WithLoop> loops_;
+  /// Those that have to wait for ghosts.
+  std::vector<WithLoop> late_loops_;
   std::vector<Accumulator> totals_;
   Counters per_run_;
 };

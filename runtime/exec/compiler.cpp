@@ -33,6 +33,14 @@ std::function<int(FieldId)> shape_numbers(Environment& environment) {
       const Range bounds = environment.bounds(id, axis);
       key.insert(key.end(), {axis, bounds.lb, bounds.ub});
     }
+    // The outputs of one loop have one slice.
+    if (const std::shared_ptr<Share>& share = environment.field(id).share) {
+      key.push_back(kNone);
+      for (const Slices::Cut& cut : share->division().slices.cuts) {
+        key.push_back(environment.module().fields[id].axes[cut.dimension]);
+        key.insert(key.end(), cut.at.begin(), cut.at.end());
+      }
+    }
     return known.try_emplace(std::move(key), static_cast<int>(known.size())).first->second;
   };
 }
@@ -70,7 +78,8 @@ bool reads(Environment& environment, const Statement& statement, const Field& me
 bool worth_streaming(Environment& environment, FieldId target,
                      std::span<const Statement* const> statements, size_t position, int64_t cache) {
   const Field& memory = environment.field(target);
-  const int64_t bytes = memory.bounds().volume() * size_of(memory.dtype);
+  const int64_t bytes =
+      memory.bounds().volume() / (memory.share ? memory.share->ranks() : 1) * size_of(memory.dtype);
   if (bytes < cache / 4 || reads(environment, *statements[position], memory)) return false;
   // Off a mesh, a reader that comes soon after is run in a wavefront with the writer, and finds the
   // line cached.

@@ -22,6 +22,28 @@ void add_point(RowSpans& lattice, int64_t row, int32_t column) {
                      std::max<int64_t>(lattice.columns.ub, column + 1)};
 }
 
+/// Moves each point whose elements are all `left` and all fit onto the lattice.
+void take_points(const Lattice& lattice, const std::string& location, Halo rows, Halo columns,
+                 const std::vector<uint8_t>& fits, std::vector<uint8_t>& left,
+                 ElementSplit& split) {
+  const int colors = lattice.colors(*location_named(location));
+  for (int64_t i = 0; i <= lattice.rows; ++i) {
+    split.lattice.first.push_back(std::ssize(split.lattice.spans));
+    if (i == lattice.rows || i + rows.least < 0 || i + rows.most >= lattice.rows) continue;
+    for (int64_t j = std::max<int64_t>(0, -columns.least);
+         j < lattice.pitch - std::max<int64_t>(0, columns.most); ++j) {
+      const auto position = [&](int color) { return (i * colors + color) * lattice.pitch + j; };
+      bool whole = true;
+      for (int color = 0; color < colors; ++color)
+        whole = whole && left[position(color)] && fits[position(color)];
+      if (!whole) continue;
+      for (int color = 0; color < colors; ++color) left[position(color)] = 0;
+      add_point(split.lattice, i, static_cast<int32_t>(j));
+      split.on_lattice += colors;
+    }
+  }
+}
+
 }  // namespace
 
 int Coverage::intern(Chains chains) {
@@ -71,42 +93,28 @@ const std::vector<uint8_t>& Coverage::regular(int chains) {
 }
 
 std::shared_ptr<const ElementSplit> Coverage::split(AxisId location, const Range& numbers,
-                                                    std::optional<int> chains, Halo rows,
-                                                    Halo columns) {
+                                                    Run positions, std::optional<int> chains,
+                                                    Halo rows, Halo columns) {
   std::erase_if(splits_, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<const ElementSplit>& known =
-      splits_[{location, numbers.lb, numbers.ub, numbers.step, numbers.width,
-               chains.value_or(kNone), rows.least, rows.most, columns.least, columns.most}];
+  std::weak_ptr<const ElementSplit>& known = splits_[{
+      location, numbers.lb, numbers.ub, numbers.step, numbers.width, positions.start,
+      positions.stop, chains.value_or(kNone), rows.least, rows.most, columns.least, columns.most}];
   if (!known.expired()) return known.lock();
 
-  const Lattice& lattice = *environment_.topology().lattice();
   const std::vector<int32_t>& number = environment_.numbering(location)->number;
   std::vector<uint8_t> left(number.size());
   const bool dense = numbers.dense();
-  std::ranges::transform(number, left.begin(), [&](int32_t n) {
-    return dense ? numbers.lb <= n && n < numbers.ub : numbers.contains(n);
-  });
+  std::transform(number.begin() + positions.start, number.begin() + positions.stop,
+                 left.begin() + positions.start, [&](int32_t n) {
+                   return dense ? numbers.lb <= n && n < numbers.ub : numbers.contains(n);
+                 });
   const std::vector<uint8_t>* fits = &left;
   if (chains.value_or(0) != 0) with_deep_stack([&] { fits = &regular(*chains); });
 
   auto made = std::make_shared<ElementSplit>();
-  const int colors = lattice.colors(*location_named(environment_.module().axes[location].name));
-  for (int64_t i = 0; i <= lattice.rows; ++i) {
-    made->lattice.first.push_back(std::ssize(made->lattice.spans));
-    if (!chains || i == lattice.rows || i + rows.least < 0 || i + rows.most >= lattice.rows)
-      continue;
-    for (int64_t j = std::max<int64_t>(0, -columns.least);
-         j < lattice.pitch - std::max<int64_t>(0, columns.most); ++j) {
-      const auto position = [&](int color) { return (i * colors + color) * lattice.pitch + j; };
-      bool whole = true;
-      for (int color = 0; color < colors; ++color)
-        whole = whole && left[position(color)] && (*fits)[position(color)];
-      if (!whole) continue;
-      for (int color = 0; color < colors; ++color) left[position(color)] = 0;
-      add_point(made->lattice, i, static_cast<int32_t>(j));
-      made->on_lattice += colors;
-    }
-  }
+  if (chains)
+    take_points(*environment_.topology().lattice(), environment_.module().axes[location].name, rows,
+                columns, *fits, left, *made);
   for (int32_t position = 0; position < std::ssize(left); ++position) {
     if (left[position]) made->rest.push_back(position);
   }

@@ -43,7 +43,8 @@ class Coverage {
 
   /// A point is on the lattice if each of its colors is among `numbers` and regular along `chains`,
   /// and if its offsets by `rows` and `columns` stay inside the array. Without `chains` none is.
-  std::shared_ptr<const ElementSplit> split(AxisId location, const Range& numbers,
+  /// Elements outside `positions` are left out altogether.
+  std::shared_ptr<const ElementSplit> split(AxisId location, const Range& numbers, Run positions,
                                             std::optional<int> chains, Halo rows, Halo columns);
 
  private:

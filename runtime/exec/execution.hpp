@@ -18,6 +18,11 @@ struct Counters {
   int64_t stored = 0;
   /// Statements that ran in a wavefront with others.
   int64_t in_wavefronts = 0;
+  /// Points that were computed while messages were under way.
+  int64_t overlapped = 0;
+  /// That this rank has sent with ghosts.
+  int64_t messages = 0;
+  int64_t message_bytes = 0;
 };
 
 class Execution final : public Executor {

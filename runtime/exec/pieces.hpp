@@ -12,6 +12,14 @@ struct Piece {
   std::vector<AxisId> axes;
   IndexSet set;
 
+  // The rest is for a piece that several ranks divide.
+  /// The storage positions outside which this rank computes nothing.
+  std::optional<Box> window;
+  bool reads_ghosts = false;
+  /// If it does: indices at which it reads none. They are one run, except along a location that has
+  /// a numbering.
+  std::optional<Block> interior;
+
   const Range& along(AxisId axis) const;
 };
 

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "runtime/exec/bounds.hpp"
+#include "runtime/field_copy.hpp"
 #include "runtime/interpreter/evaluator.hpp"
 
 namespace fencil {
 namespace {
 
-std::vector<FieldId> controls_of(const Statement& statement) {
+std::vector<Expr> steering_of(const Statement& statement) {
   std::vector<Expr> indices;
   if (statement.kind == Statement::Kind::If) indices.push_back(statement.value);
   for (const Segment& segment : statement.segments) {
@@ -22,9 +23,16 @@ std::vector<FieldId> controls_of(const Statement& statement) {
   }
   // Kernels read for themselves whatever varies from place to place.
   std::vector<Expr> scalars = topological_order(indices);
-  std::erase_if(scalars, [](Expr e) { return !e->uniform(); });
+  std::erase_if(scalars, [](Expr e) {
+    return !e->uniform() ||
+           (e->op != Op::Field && std::ranges::all_of(e->operands, &Node::uniform));
+  });
+  return scalars;
+}
+
+std::vector<FieldId> fields_in(std::span<const Expr> roots) {
   std::vector<FieldId> fields;
-  for (Expr e : topological_order(scalars)) {
+  for (Expr e : topological_order(roots)) {
     if (e->op == Op::Field) fields.push_back(e->ref);
   }
   return fields;
@@ -39,7 +47,6 @@ Sequence::Sequence(Environment& environment, const std::vector<Statement>& body,
 }
 
 std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
-
                                              std::vector<FieldId>& written) {
   std::vector<Entry> entries;
   for (const Statement& statement : body) {
@@ -47,7 +54,13 @@ std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
                 statement.segments.empty() && statement.kind != Statement::Kind::Fold
                     ? nullptr
                     : backend_.make_step(statement),
-                controls_of(statement)};
+                steering_of(statement)};
+    entry.controls = fields_in(entry.steering);
+    for (Expr e : entry.steering) {
+      if (e->op == Op::Field && std::ranges::count(scalars_, e) == 0) scalars_.push_back(e);
+    }
+    // A run must not be the first to ask for its memory.
+    if (statement.kind == Statement::Kind::Keep) environment_.field(statement.target);
     entry.seen.resize(entry.controls.size());
     for (const FieldId control : entry.controls) {
       const auto changes = [&](FieldId target) {
@@ -66,6 +79,9 @@ std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
 }
 
 void Sequence::prepare(Entry& entry) {
+  if (!entry.foreseeable ||
+      std::ranges::any_of(entry.steering, [](Expr e) { return e->op != Op::Field; }))
+    backend_.settle(entry.steering);
   for (size_t n = 0; n < entry.controls.size(); ++n) {
     const Field& control = environment_.field(entry.controls[n]);
     const bool same = control.dimensions.empty() &&
@@ -107,12 +123,13 @@ void Sequence::run(std::vector<Entry>& entries) {
     } else {
       const FieldId snapshot = entry.statement->target;
       const Field& source = environment_.field(environment_.module().fields[snapshot].of);
-      copy_box(environment_.field(snapshot), source, source.bounds());
+      copy_slice(environment_.field(snapshot), source);
     }
   }
 }
 
 void Sequence::run() {
+  if (!scalars_.empty()) backend_.settle(scalars_);
   foresee(entries_);
   run(entries_);
 }

@@ -1,9 +1,24 @@
 // Runs the statements of a fencil in order, whichever backend computes them.
 #pragma once
 
+#include "runtime/exec/accumulator.hpp"
 #include "runtime/exec/pieces.hpp"
 
 namespace fencil {
+
+/// What a step asks of the other ranks while it runs.
+class Peers {
+ public:
+  virtual ~Peers() = default;
+  virtual bool has_messages() const = 0;
+  /// Helps them along. Only for the thread that runs the step.
+  virtual void poll() = 0;
+  virtual void await_ghosts() = 0;
+  /// After that: brings the ghosts that the step reads of a field into a copy of it.
+  virtual void copy_ghosts(FieldId id, const Field& to) const = 0;
+  /// Turns this rank's terms of a fold into those of all.
+  virtual void combine(Accumulator& total) = 0;
+};
 
 /// A backend's way to run one assignment or fold.
 class Step {
@@ -13,6 +28,9 @@ class Step {
   /// pieces have passed the bounds check.
   virtual void prepare(const std::vector<Piece>& pieces) = 0;
   virtual void run() = 0;
+
+  /// Null in one process.
+  Peers* peers = nullptr;
 };
 
 class Executor {
@@ -23,6 +41,8 @@ class Executor {
   virtual void run(std::span<Step* const> steps) {
     for (Step* step : steps) step->run();
   }
+  /// The host is about to steer by these uniform values, so all ranks need them, and the same.
+  virtual void settle(std::span<const Expr> /*controls*/) {}
 };
 
 class Sequence {
@@ -38,8 +58,9 @@ class Sequence {
   struct Entry {
     const Statement* statement = nullptr;
     std::unique_ptr<Step> step;
-    /// The fields that its sets, offsets or condition depend on, and their values when it was
-    /// prepared.
+    /// The scalars and the single elements that its sets, offsets or condition depend on.
+    std::vector<Expr> steering;
+    /// The fields behind them, and their values when it was prepared.
     std::vector<FieldId> controls;
     std::vector<int64_t> seen;
     bool prepared = false;
@@ -59,6 +80,8 @@ class Sequence {
   Executor& backend_;
   /// Reused from run to run.
   std::vector<Step*> pending_;
+  /// The scalars that steer any statement.
+  std::vector<Expr> scalars_;
   std::vector<Entry> entries_;
 };
 

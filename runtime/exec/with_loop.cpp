@@ -67,7 +67,7 @@ int WithLoop::dimension_of(AxisId axis) const { return position_of(nest_.root().
 void WithLoop::find_boxes(Environment& environment) {
   const size_t kernels = nest_.kernels.size();
   std::vector<std::optional<Box>> needed(kernels);
-  needed.back() = bounds_of(domain_.set);
+  needed.back() = domain_.box;
   boxes_.assign(kernels, Box{1});
   follows_.resize(kernels);
   for (size_t k = kernels; k-- > 0;) {

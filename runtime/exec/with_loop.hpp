@@ -36,6 +36,8 @@ class Workspace {
 struct LoopDomain {
   /// By loop of the last kernel. Where that has a list, positions in the list.
   IndexSet set;
+  /// Within the bounds of `set`: the part that is to be computed.
+  Box box;
   /// For a nest with a list, which is its `rest`, or one on a lattice.
   std::shared_ptr<const ElementSplit> split;
   /// Of a nest on a lattice.

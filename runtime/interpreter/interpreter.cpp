@@ -17,44 +17,60 @@ class InterpretedStep final : public Step {
   void prepare(const std::vector<Piece>& pieces) override { pieces_ = pieces; }
 
   void run() override {
-    with_deep_stack([&] {
-      Evaluator evaluator(environment_, expressions_of(statement_));
-      statement_.kind == Statement::Kind::Fold ? fold(evaluator) : assign(evaluator);
-    });
+    if (peers) peers->await_ghosts();
+    statement_.kind == Statement::Kind::Fold ? fold() : assign();
   }
 
  private:
-  void assign(Evaluator& evaluator) const {
+  void assign() const {
     std::vector<std::pair<std::byte*, Scalar>> writes;
-    for_each_value(evaluator, [&](FieldId target, Scalar value) {
+    for_each_value([&](Evaluator& evaluator, FieldId target, Scalar value) {
       writes.emplace_back(evaluator.address(target), value);
     });
     for (const auto& [address, value] : writes) value.store(address);
   }
 
-  void fold(Evaluator& evaluator) const {
+  void fold() const {
     Accumulator total(statement_.op, statement_.value->dtype);
-    total.add(evaluator(statement_.value).value);
-    for_each_value(evaluator, [&](FieldId, Scalar value) { total.add(value); });
+    for_each_value([&](Evaluator&, FieldId, Scalar value) { total.add(value); });
+    if (peers) peers->combine(total);
+    total.add(evaluate(environment_, statement_.value));
     total.result().store(environment_.field(statement_.target).data);
   }
 
-  void for_each_value(Evaluator& evaluator,
-                      const std::function<void(FieldId, Scalar)>& take) const {
+  using Take = std::function<void(Evaluator&, FieldId, Scalar)>;
+
+  void for_each_value(const Take& take) const {
+    with_deep_stack([&] {
+      Evaluator evaluator(environment_, expressions_of(statement_));
+      visit_pieces(evaluator, take);
+    });
+  }
+
+  bool is_in_window(const Piece& piece, size_t d, int64_t i) const {
+    if (!piece.window) return true;
+    if (const Numbering* numbering = environment_.numbering(piece.axes[d]))
+      i = numbering->position[i];
+    return piece.window->start[d] <= i && i < piece.window->stop[d];
+  }
+
+  void visit_pieces(Evaluator& evaluator, const Take& take) const {
     for (const Piece& piece : pieces_) {
       const Output& output = statement_.segments[piece.segment].outputs[0];
       const std::function<void(size_t)> loop = [&](size_t d) {
         if (d == piece.axes.size()) {
           const Sample sample = evaluator(output.value);
           if (checked_ && sample.missing) report(evaluator, piece, output.target, sample.missing);
-          take(output.target, sample.value);
+          take(evaluator, output.target, sample.value);
           evaluator.forget_if_full();
           return;
         }
         const Range& range = piece.set[d];
         int64_t& i = evaluator.position[piece.axes[d]];
         for (int64_t block = range.lb; block < range.ub; block += range.step) {
-          for (i = block; i < std::min(block + range.width, range.ub); ++i) loop(d + 1);
+          for (i = block; i < std::min(block + range.width, range.ub); ++i) {
+            if (is_in_window(piece, d, i)) loop(d + 1);
+          }
         }
       };
       loop(0);

@@ -56,6 +56,11 @@ void BinaryFile::skip(int64_t bytes) {
   if (fseeko(file_.get(), position_, SEEK_SET) != 0) fail_with_errno("read", name_);
 }
 
+void BinaryFile::seek(int64_t position) {
+  position_ = 0;
+  skip(position);
+}
+
 void BinaryFile::write(const void* data, int64_t bytes) {
   if (bytes > 0 && std::fwrite(data, bytes, 1, file_.get()) != 1) fail_with_errno("write", name_);
 }

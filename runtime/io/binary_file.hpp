@@ -23,6 +23,8 @@ class BinaryFile {
   /// These two report the file as truncated if fewer than `bytes` remain.
   void read(void* data, int64_t bytes);
   void skip(int64_t bytes);
+  /// From the start.
+  void seek(int64_t position);
 
   void write(const void* data, int64_t bytes);
   /// What was written is not known to have arrived until this returns.

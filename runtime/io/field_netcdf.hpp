@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/io/array.hpp"
+#include "runtime/io/lazy_array.hpp"
 #include "runtime/mesh/mesh.hpp"
 
 namespace fencil {
@@ -19,12 +19,15 @@ inline constexpr const char* kAxisAttributePrefix = "fencil_axis_";
 
 /// Reads a variable with the names of its dimensions. Packed values are unpacked, and fill values
 /// of a floating-point result become NaN. An empty `variable` means the file's only data variable.
-Array read_netcdf_variable(const std::filesystem::path& path, const std::string& variable);
+LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::string& variable);
+inline Array read_netcdf_variable(const std::filesystem::path& path, const std::string& variable) {
+  return open_netcdf_variable(path, variable).whole();
+}
 
 struct NamedArray {
   std::string name;
   /// Its `dimensions` are the fencil's axis names: "Edge", "K", "C2E", "I", ...
-  Array array;
+  LazyArray array;
 };
 
 /// Writes one file that xarray and CDO open. Dimensions are reordered as CDO wants them, and those

@@ -48,14 +48,22 @@ const NetcdfVariable& only_data_variable(const NetcdfReader& file) {
 
 }  // namespace
 
-Array read_netcdf_variable(const std::filesystem::path& path, const std::string& variable) {
-  const NetcdfReader file(path);
+LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::string& variable) {
+  const auto reader = std::make_shared<const NetcdfReader>(path);
+  const NetcdfReader& file = *reader;
   const double version = file.attributes().number(kFormatAttribute).value_or(kFormatVersion);
   if (version > kFormatVersion) {
     fail("{} has fencil's format {}, but this version reads format {}\nnote: use a newer fencil",
          file.name(), version, kFormatVersion);
   }
-  Array array = file.read(variable.empty() ? only_data_variable(file) : file.get(variable));
+  const NetcdfVariable* found = variable.empty() ? &only_data_variable(file) : &file.get(variable);
+  LazyArray array;
+  array.read = [reader, found](const Part& part) { return reader->read(*found, part); };
+  // Attributes decide the type, and reading nothing applies them.
+  array.dtype = array.read(Part::whole(std::vector<int64_t>(found->shape.size()))).dtype;
+  array.shape = found->shape;
+  array.dimensions = found->dimensions;
+  array.order = row_major(array.shape.size());
   for (std::string& dimension : array.dimensions) {
     const std::string axis = file.attributes().text(kAxisAttributePrefix + dimension);
     if (!axis.empty()) dimension = axis;

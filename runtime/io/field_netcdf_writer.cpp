@@ -156,7 +156,7 @@ class FieldFile {
   }
 
   void check(const NamedArray& field) const {
-    const Array& array = field.array;
+    const LazyArray& array = field.array;
     expect(array.dimensions.size() == array.shape.size(), "every axis of a field has a name");
     for (size_t d = 0; d < array.shape.size(); ++d) {
       const std::optional<Location> location = location_of(array.dimensions[d]);
@@ -169,7 +169,7 @@ class FieldFile {
 
   void add_field(const NamedArray& field) {
     check(field);
-    const Array& array = field.array;
+    const LazyArray& array = field.array;
     const std::vector<int> order = file_order(array.dimensions);
     NetcdfVariable variable{field.name, array.dtype};
     const bool on_mesh = !order.empty() && location_named(array.dimensions[order.back()]);
@@ -197,7 +197,7 @@ class FieldFile {
       variable.attributes.set_number("_FillValue", std::numeric_limits<double>::quiet_NaN(),
                                      array.dtype);
     }
-    outputs_.push_back({variable, [&array, order] { return transposed(array, order); }});
+    outputs_.push_back({variable, nullptr, transposed(array, order)});
   }
 
   const Mesh* mesh_;

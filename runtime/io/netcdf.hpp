@@ -12,7 +12,7 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/io/array.hpp"
+#include "runtime/io/lazy_array.hpp"
 
 namespace fencil {
 
@@ -65,10 +65,10 @@ class NetcdfReader {
   const NetcdfVariable& get(std::string_view variable) const;
 
   /// The values as they are stored. `variable` is one of variables().
-  Array read_stored(const NetcdfVariable& variable) const;
+  Array read_stored(const NetcdfVariable& variable, const std::optional<Part>& part = {}) const;
   /// The values as they are meant: unsigned or bool where an attribute says so, unpacked, and with
   /// NaN for the fill values of a floating-point result.
-  Array read(const NetcdfVariable& variable) const;
+  Array read(const NetcdfVariable& variable, const std::optional<Part>& part = {}) const;
 
  private:
   std::string name_;
@@ -81,6 +81,8 @@ struct NetcdfOutput {
   NetcdfVariable variable;
   /// Called once, so that only one variable at a time is in memory.
   std::function<Array()> values;
+  /// Instead of `values`, for a variable that is written part by part.
+  std::optional<LazyArray> parts;
 };
 
 /// Writes a whole file, in the oldest format that holds it. A dimension has one extent throughout.

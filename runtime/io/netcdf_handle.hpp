@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "frontend/ir/dtype.hpp"
+#include "runtime/io/lazy_array.hpp"
 
 namespace fencil {
 
@@ -45,10 +45,11 @@ class NetcdfHandle {
   std::optional<int> id_;
 };
 
-/// The whole of a variable, as the library takes it. Neither list is empty, even for a scalar.
+/// A part of a variable, as the library takes it. Neither list is empty, even for a scalar.
 struct Slab {
-  explicit Slab(const std::vector<int64_t>& shape)
-      : start(shape.size() + 1), count(shape.begin(), shape.end()) {
+  explicit Slab(const Part& part)
+      : start(part.start.begin(), part.start.end()), count(part.shape.begin(), part.shape.end()) {
+    start.push_back(0);
     count.push_back(1);
   }
 

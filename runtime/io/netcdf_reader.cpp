@@ -147,23 +147,25 @@ const NetcdfVariable& NetcdfReader::get(std::string_view variable) const {
   fail("{} has no variable `{}`\nnote: it has {}", name_, variable, list_of_names(names));
 }
 
-Array NetcdfReader::read_stored(const NetcdfVariable& variable) const {
+Array NetcdfReader::read_stored(const NetcdfVariable& variable,
+                                const std::optional<Part>& part) const {
   if (!variable.dtype) fail("`{}` in {} does not hold numbers", variable.name, name_);
+  // The extents are given, since an unlimited one may have grown after the file was opened.
+  const Part wanted = part.value_or(Part::whole(variable.shape));
   double bytes = size_of(*variable.dtype);
-  for (const int64_t extent : variable.shape) bytes *= extent;
+  for (const int64_t extent : wanted.shape) bytes *= extent;
   require_memory(bytes, fmt::format("`{}` in {}", variable.name, name_));
-  Array array = Array::zeros(*variable.dtype, variable.shape);
+  Array array = Array::zeros(*variable.dtype, wanted.shape);
   array.dimensions = variable.dimensions;
   if (array.bytes.empty()) return array;
-  // The extents are given, since an unlimited one may have grown after the file was opened.
-  const Slab all(variable.shape);
+  const Slab slab(wanted);
   handle_->call(variable.name, nc_get_vara, static_cast<int>(&variable - variables_.data()),
-                all.start.data(), all.count.data(), array.bytes.data());
+                slab.start.data(), slab.count.data(), array.bytes.data());
   return array;
 }
 
-Array NetcdfReader::read(const NetcdfVariable& variable) const {
-  Array array = read_stored(variable);
+Array NetcdfReader::read(const NetcdfVariable& variable, const std::optional<Part>& part) const {
+  Array array = read_stored(variable, part);
   const Attributes& attributes = variable.attributes;
   if (size_of(array.dtype) == 1 && attributes.text("dtype") == "bool") {
     array.dtype = DType::Bool;

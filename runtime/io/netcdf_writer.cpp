@@ -20,7 +20,7 @@ bool is_classic(const Attributes& attributes) {
 int format_for(const Attributes& attributes, const std::vector<NetcdfOutput>& outputs) {
   constexpr int64_t kLargestClassicVariable = (int64_t{1} << 31) - 4;
   bool classic = is_classic(attributes);
-  for (const auto& [variable, values] : outputs) {
+  for (const auto& [variable, values, parts] : outputs) {
     const int64_t bytes = byte_size(*variable.dtype, variable.shape);
     if (bytes == 0) return NC_NETCDF4;
     classic = classic && is_classic(*variable.dtype) && is_classic(variable.attributes) &&
@@ -76,16 +76,19 @@ void write_netcdf(const std::filesystem::path& path, const Attributes& attribute
   for (const NetcdfOutput& output : outputs) define(file, output.variable, unlimited, dimensions);
   file.call("", nc_enddef);
   int id = 0;
-  for (const auto& [variable, values] : outputs) {
-    const Array array = values();
-    expect(array.dtype == variable.dtype &&
-               std::ssize(array.bytes) == byte_size(array.dtype, variable.shape),
-           "a netCDF variable's values match its description");
-    const Slab all(variable.shape);
-    if (!array.bytes.empty()) {
-      file.call(variable.name, nc_put_vara, id, all.start.data(), all.count.data(),
-                array.bytes.data());
-    }
+  for (const NetcdfOutput& output : outputs) {
+    const NetcdfVariable& variable = output.variable;
+    const int64_t bytes = output.parts ? output.parts->part_bytes : INT64_MAX;
+    for_each_part(Part::whole(variable.shape), row_major(variable.shape.size()),
+                  bytes / size_of(*variable.dtype), [&](const Part& part) {
+                    const Array array = output.parts ? output.parts->read(part) : output.values();
+                    expect(array.dtype == variable.dtype &&
+                               std::ssize(array.bytes) == byte_size(array.dtype, part.shape),
+                           "a netCDF variable's values match its description");
+                    const Slab slab(part);
+                    file.call(variable.name, nc_put_vara, id, slab.start.data(), slab.count.data(),
+                              array.bytes.data());
+                  });
     ++id;
   }
   file.close();

@@ -199,33 +199,43 @@ void check_length(const BinaryFile& file, DType dtype, const std::vector<int64_t
 
 }  // namespace
 
-Array read_npy(const std::filesystem::path& path) {
-  BinaryFile file = BinaryFile::for_reading(path);
-  Header header = read_header(file);
+LazyArray open_npy(const std::filesystem::path& path) {
+  const auto file = std::make_shared<BinaryFile>(BinaryFile::for_reading(path));
+  Header header = read_header(*file);
   std::string_view code = header.descr;
   const bool swapped = code.starts_with(kHostOrder == '<' ? '>' : '<');
   if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
   const bool half = code == "f2";
-  const DType stored = half ? DType::UInt16 : dtype_of(code, file.name());
-  check_length(file, stored, header.shape);
+  const DType stored = half ? DType::UInt16 : dtype_of(code, file->name());
+  check_length(*file, stored, header.shape);
 
   if (header.fortran_order) std::ranges::reverse(header.shape);
-  Array array = Array::zeros(stored, header.shape);
-  file.read(array.bytes.data(), array.bytes.size());
-  if (swapped) swap_bytes(array);
-  if (half) array = widen_halves(array);
-  if (stored == DType::Bool) {
-    for (std::byte& value : array.bytes) value = std::min(value, std::byte{1});
-  }
+  LazyArray array;
+  array.dtype = half ? DType::Float32 : stored;
+  array.shape = header.shape;
+  array.order = row_major(array.shape.size());
+  array.read = [=, start = file->size() - file->remaining()](const Part& part) {
+    Array values = Array::zeros(stored, part.shape);
+    std::byte* next = values.bytes.data();
+    for_each_stretch(header.shape, part, [&](int64_t first, int64_t count) {
+      file->seek(start + first * size_of(stored));
+      file->read(next, count * size_of(stored));
+      next += count * size_of(stored);
+    });
+    if (swapped) swap_bytes(values);
+    if (half) values = widen_halves(values);
+    if (stored == DType::Bool) {
+      for (std::byte& value : values.bytes) value = std::min(value, std::byte{1});
+    }
+    return values;
+  };
   if (!header.fortran_order) return array;
   std::vector<int> reversed(array.shape.size());
   std::iota(reversed.rbegin(), reversed.rend(), 0);
   return transposed(array, reversed);
 }
 
-void write_npy(const std::filesystem::path& path, const Array& array) {
-  expect(byte_size(array.dtype, array.shape) == std::ssize(array.bytes),
-         "an array's bytes match its shape");
+void write_npy(const std::filesystem::path& path, const LazyArray& array) {
   if (array.shape.size() > kMostDimensions) {
     fail("cannot write {}: NumPy allows {} dimensions", path.string(), kMostDimensions);
   }
@@ -242,7 +252,11 @@ void write_npy(const std::filesystem::path& path, const Array& array) {
   file.write(kMagic.data(), kMagic.size());
   file.write(version_and_length.data(), version_and_length.size());
   file.write(header.data(), header.size());
-  file.write(array.bytes.data(), array.bytes.size());
+  for_each_part(Part::whole(array.shape), row_major(array.shape.size()),
+                array.part_bytes / size_of(array.dtype), [&](const Part& part) {
+                  const Array values = array.read(part);
+                  file.write(values.bytes.data(), values.bytes.size());
+                });
   file.close();
 }
 

@@ -3,13 +3,14 @@
 
 #include <filesystem>
 
-#include "runtime/io/array.hpp"
+#include "runtime/io/lazy_array.hpp"
 
 namespace fencil {
 
 /// Reads versions 1 to 3, in either byte order and either element order. Throws Error.
-Array read_npy(const std::filesystem::path& path);
+LazyArray open_npy(const std::filesystem::path& path);
+inline Array read_npy(const std::filesystem::path& path) { return open_npy(path).whole(); }
 
-void write_npy(const std::filesystem::path& path, const Array& array);
+void write_npy(const std::filesystem::path& path, const LazyArray& array);
 
 }  // namespace fencil

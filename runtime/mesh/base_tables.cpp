@@ -140,7 +140,7 @@ void check_form(MeshParts& parts) {
 /// From a table's rows where there is one, or else from the highest number in use.
 void count_elements(MeshParts& parts) {
   for (const bool by_rows : {true, false}) {
-    for (const Connectivity& connectivity : kBaseConnectivities) {
+    for (const BaseConnectivity& connectivity : kBaseConnectivities) {
       const auto found = parts.tables.find(connectivity.name);
       auto& count = parts.counts[by_rows ? connectivity.source : connectivity.target];
       if (found == parts.tables.end() || count) continue;
@@ -194,12 +194,12 @@ void complete_base_tables(MeshParts& parts) {
   if (parts.trusted) return;
   check_form(parts);
   count_elements(parts);
-  for (const Connectivity& connectivity : kBaseConnectivities) {
+  for (const BaseConnectivity& connectivity : kBaseConnectivities) {
     if (parts.tables.contains(connectivity.name)) check_table(parts, connectivity);
   }
   derive_edges(parts);
   for (size_t i = 0; i < kBaseConnectivities.size(); i += 2) {
-    const Connectivity& inverse = kBaseConnectivities[i + 1];
+    const BaseConnectivity& inverse = kBaseConnectivities[i + 1];
     if (parts.tables.contains(inverse.name)) continue;
     const bool of_edges = inverse.source == Location::Edge;
     parts.tables[inverse.name] = inverse_of(parts.tables.at(kBaseConnectivities[i].name),

@@ -6,8 +6,8 @@
 namespace fencil {
 namespace {
 
-void check_neighbor_count(const MeshParts& parts, const Connectivity& connectivity, int64_t element,
-                          int count) {
+void check_neighbor_count(const MeshParts& parts, const BaseConnectivity& connectivity,
+                          int64_t element, int count) {
   const char* needed = nullptr;
   if (connectivity.source == Location::Cell && count < 3) needed = "at least 3";
   if (connectivity.source == Location::Edge) {
@@ -25,7 +25,8 @@ int64_t entry_count(const Table& table) {
   return std::ranges::count_if(table.entries, [](int32_t entry) { return entry >= 0; });
 }
 
-void check_inverse(const MeshParts& parts, const Connectivity& there, const Connectivity& back) {
+void check_inverse(const MeshParts& parts, const BaseConnectivity& there,
+                   const BaseConnectivity& back) {
   const Table& table = parts.tables.at(there.name);
   const Table& inverse = parts.tables.at(back.name);
   for (int32_t element = 0, rows = table.rows(); element < rows; ++element) {
@@ -91,7 +92,7 @@ void fail_at(const MeshParts& parts, const std::string& connectivity, int64_t el
        label_of(parts, connectivity), noun_of(source), element, complaint);
 }
 
-void check_table(const MeshParts& parts, const Connectivity& connectivity) {
+void check_table(const MeshParts& parts, const BaseConnectivity& connectivity) {
   const Table& table = parts.tables.at(connectivity.name);
   const int64_t sources = *parts.counts[connectivity.source];
   const int64_t targets = *parts.counts[connectivity.target];
@@ -120,8 +121,8 @@ void check_table(const MeshParts& parts, const Connectivity& connectivity) {
 void check_agreement(const MeshParts& parts) {
   check_sides(parts);
   for (size_t i = 0; i < kBaseConnectivities.size(); i += 2) {
-    const Connectivity& there = kBaseConnectivities[i];
-    const Connectivity& back = kBaseConnectivities[i + 1];
+    const BaseConnectivity& there = kBaseConnectivities[i];
+    const BaseConnectivity& back = kBaseConnectivities[i + 1];
     check_inverse(parts, there, back);
     // No row has a neighbor twice, so equal counts prove the other direction.
     if (entry_count(parts.tables.at(there.name)) != entry_count(parts.tables.at(back.name))) {

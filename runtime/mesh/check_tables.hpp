@@ -15,7 +15,7 @@ std::string label_of(const MeshParts& parts, const std::string& connectivity);
                           const std::string& complaint);
 
 /// One table alone: its rows, its range, no neighbor twice, and as many as such an element has.
-void check_table(const MeshParts& parts, const Connectivity& connectivity);
+void check_table(const MeshParts& parts, const BaseConnectivity& connectivity);
 
 /// All six: each agrees with its inverse, and the edges of a cell are its sides.
 void check_agreement(const MeshParts& parts);

@@ -83,7 +83,7 @@ Table diamond_vertices(const Table& e2v, const Table& e2c, const Table& c2v) {
 
 /// The file's version of `derived`, if it has one. Its slots may be in another order, and at the
 /// rim of a cropped grid it may keep a neighbor whose edge was cut away.
-Table as_stored(const Mesh& mesh, const Connectivity& connectivity, Table derived) {
+Table as_stored(const Mesh& mesh, const BaseConnectivity& connectivity, Table derived) {
   const MeshParts& parts = mesh.parts();
   if (parts.format != "ICON") return derived;
   const NetcdfVariable* variable = parts.file->find(connectivity.icon_variable);

@@ -41,13 +41,13 @@ std::shared_ptr<const Mesh> with_icon_widths(const Mesh& mesh) {
     }
   }
   const PerLocation<int> widths = {{3, 2, std::max(6, most_neighbors(mesh.table("V2E")))}};
-  if (std::ranges::all_of(kBaseConnectivities, [&](const Connectivity& connectivity) {
+  if (std::ranges::all_of(kBaseConnectivities, [&](const BaseConnectivity& connectivity) {
         return mesh.table(connectivity.name).width == widths[connectivity.source];
       })) {
     return nullptr;
   }
   std::map<std::string, Table> tables;
-  for (const Connectivity& connectivity : kBaseConnectivities) {
+  for (const BaseConnectivity& connectivity : kBaseConnectivities) {
     tables[connectivity.name] = resized(mesh.table(connectivity.name), widths[connectivity.source]);
   }
   return Mesh::from_tables(std::move(tables));
@@ -61,7 +61,7 @@ std::string uuid_of(const Mesh& mesh, const Geometry* geometry) {
     low = std::rotl((low ^ word) * 0x9e3779b97f4a7c15 + 1, 29);
     high = std::rotl((high + low) * 0xd6e8feb86659fd93, 31);
   };
-  for (const Connectivity& connectivity : kBaseConnectivities) {
+  for (const BaseConnectivity& connectivity : kBaseConnectivities) {
     for (const int32_t entry : mesh.table(connectivity.name).entries) mix(entry);
   }
   if (geometry != nullptr) {

@@ -9,8 +9,8 @@ namespace {
 
 /// An int32 variable over (slot, element), from `value(element, neighbor)`.
 template <typename Value>
-NetcdfOutput per_slot(const Mesh& mesh, const std::string& name, const Connectivity& connectivity,
-                      int width, Value value) {
+NetcdfOutput per_slot(const Mesh& mesh, const std::string& name,
+                      const BaseConnectivity& connectivity, int width, Value value) {
   const int64_t count = mesh.count(connectivity.source);
   return {{.name = name,
            .dtype = DType::Int32,
@@ -67,7 +67,7 @@ int icon_width(const Mesh& mesh, Location source) {
   return source == Location::Cell ? 3 : source == Location::Edge ? 2 : mesh.table("V2E").width;
 }
 
-NetcdfOutput table_variable(const Mesh& mesh, const Connectivity& connectivity) {
+NetcdfOutput table_variable(const Mesh& mesh, const BaseConnectivity& connectivity) {
   return per_slot(mesh, connectivity.icon_variable, connectivity,
                   icon_width(mesh, connectivity.source),
                   [](int64_t, int32_t neighbor) { return neighbor < 0 ? -1 : neighbor + 1; });
@@ -78,7 +78,7 @@ NetcdfOutput table_variable(const Mesh& mesh, const Connectivity& connectivity) 
 std::vector<NetcdfOutput> icon_table_variables(const Mesh& mesh) {
   std::vector<NetcdfOutput> variables;
   const auto add_tables = [&](const auto& connectivities) {
-    for (const Connectivity& connectivity : connectivities) {
+    for (const BaseConnectivity& connectivity : connectivities) {
       variables.push_back(table_variable(mesh, connectivity));
     }
   };

@@ -104,7 +104,7 @@ std::vector<std::string> Mesh::variable_names() const {
 
 Array Mesh::variable(const std::string& name) const {
   if (parts().file) return parts().file->read(parts().file->get(name));
-  for (const auto& [variable, values] : state_->computed) {
+  for (const auto& [variable, values, parts] : state_->computed) {
     if (variable.name != name) continue;
     Array array = values();
     array.dimensions = variable.dimensions;

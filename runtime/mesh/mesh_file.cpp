@@ -29,12 +29,12 @@ void adopt_named_dimension(MeshParts& parts, Location location, const std::strin
 }
 
 void read_tables(MeshParts& parts, const TableVariables& variables, TableConvention convention) {
-  const auto ends_of = [&](const Connectivity& connectivity) {
+  const auto ends_of = [&](const BaseConnectivity& connectivity) {
     return TableEnds{parts.dimensions[connectivity.source], parts.counts[connectivity.source],
                      parts.counts[connectivity.target]};
   };
   for (size_t i = 0; i < variables.size(); ++i) {
-    const Connectivity& connectivity = kBaseConnectivities[i];
+    const BaseConnectivity& connectivity = kBaseConnectivities[i];
     if (variables[i] == nullptr || variables[i]->shape.size() != 2) continue;
     if (parts.counts[connectivity.source]) continue;
     adopt_dimension(parts, connectivity.source, *variables[i],
@@ -42,7 +42,7 @@ void read_tables(MeshParts& parts, const TableVariables& variables, TableConvent
   }
   bool numbers_edges = false;
   for (size_t i = 0; i < variables.size(); ++i) {
-    const Connectivity& connectivity = kBaseConnectivities[i];
+    const BaseConnectivity& connectivity = kBaseConnectivities[i];
     if (variables[i] == nullptr) continue;
     parts.variables[connectivity.name] = variables[i]->name;
     parts.tables[connectivity.name] =

@@ -29,7 +29,7 @@ struct PerLocation {
   const T& operator[](Location location) const { return values[static_cast<size_t>(location)]; }
 };
 
-struct Connectivity {
+struct BaseConnectivity {
   const char* name;
   Location source;
   Location target;
@@ -39,7 +39,7 @@ struct Connectivity {
 };
 
 /// Each is next to its inverse.
-inline constexpr std::array<Connectivity, 6> kBaseConnectivities = {{
+inline constexpr std::array<BaseConnectivity, 6> kBaseConnectivities = {{
     {"C2V", Location::Cell, Location::Vertex, "vertex_of_cell", "nv"},
     {"V2C", Location::Vertex, Location::Cell, "cells_of_vertex", "ne"},
     {"C2E", Location::Cell, Location::Edge, "edge_of_cell", "nv"},
@@ -49,22 +49,22 @@ inline constexpr std::array<Connectivity, 6> kBaseConnectivities = {{
 }};
 
 /// Null if `name` is none of them.
-constexpr const Connectivity* find_base_connectivity(std::string_view name) {
-  for (const Connectivity& connectivity : kBaseConnectivities) {
+constexpr const BaseConnectivity* find_base_connectivity(std::string_view name) {
+  for (const BaseConnectivity& connectivity : kBaseConnectivities) {
     if (connectivity.name == name) return &connectivity;
   }
   return nullptr;
 }
 
 /// The derived connectivities that an ICON file holds as well, and that icon4py reads from it.
-inline constexpr std::array<Connectivity, 2> kStoredConnectivities = {{
+inline constexpr std::array<BaseConnectivity, 2> kStoredConnectivities = {{
     {"C2E2C", Location::Cell, Location::Cell, "neighbor_cell_index", "nv"},
     {"V2E2V", Location::Vertex, Location::Vertex, "vertices_of_vertex", "ne"},
 }};
 
 constexpr bool is_icon_table(std::string_view variable) {
   const auto has = [&](const auto& connectivities) {
-    return std::ranges::count(connectivities, variable, &Connectivity::icon_variable) > 0;
+    return std::ranges::count(connectivities, variable, &BaseConnectivity::icon_variable) > 0;
   };
   return has(kBaseConnectivities) || has(kStoredConnectivities);
 }

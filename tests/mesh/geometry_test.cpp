@@ -36,7 +36,7 @@ double largest_difference(const Values& a, const Values& b) {
 
 std::map<std::string, Table> base_tables(const Mesh& mesh) {
   std::map<std::string, Table> tables;
-  for (const Connectivity& c : kBaseConnectivities) tables[c.name] = mesh.table(c.name);
+  for (const BaseConnectivity& c : kBaseConnectivities) tables[c.name] = mesh.table(c.name);
   return tables;
 }
 
@@ -149,7 +149,7 @@ TEST_SUITE("mesh") {
     for (const auto& [spec, patches] : {std::pair{"torus:8x8", 1}, {"icosahedral:R2B2", 10}}) {
       const auto mesh = Mesh::open(spec);
       constexpr PerLocation<int> kColors = {{2, 3, 1}};
-      for (const Connectivity& c : kBaseConnectivities) {
+      for (const BaseConnectivity& c : kBaseConnectivities) {
         std::set<std::vector<int>> patterns;
         for (int point = 0; point < 64 * patches; ++point) {
           if (point % 8 % 7 == 0 || point / 8 % 8 % 7 == 0) continue;
@@ -237,7 +237,7 @@ TEST_SUITE("mesh") {
       placement.points[Location::Vertex] = mesh->geometry()->points(Location::Vertex);
       const Geometry ours(*mesh, placement);
       int compared = 0;
-      for (const auto& [variable, values] :
+      for (const auto& [variable, values, parts] :
            icon_variables(*mesh, [&]() -> const Geometry& { return ours; })) {
         const std::string& name = variable.name;
         if (!name.ends_with("_edge") && !name.ends_with("_length") &&

@@ -48,7 +48,7 @@ Array stored(const Table& table, std::vector<std::string> dimensions, double fir
 
 Dataset icon_file(const Tables& tables, double missing = -1, DType dtype = DType::Int32) {
   Dataset data;
-  for (const Connectivity& c : kBaseConnectivities) {
+  for (const BaseConnectivity& c : kBaseConnectivities) {
     const Array array =
         stored(tables.at(c.name), {noun_of(c.source), c.icon_slots}, 1, missing, dtype);
     data.add(c.icon_variable, transposed(array, {1, 0}));
@@ -288,8 +288,8 @@ TEST_SUITE("mesh") {
       CHECK(mesh->format() == format);
       for (const Location location : kLocations) CHECK(mesh->count(location) == counts[location]);
       if (mesh->format() != "ICON") continue;
-      for (const Connectivity& c : {kBaseConnectivities[0], kBaseConnectivities[3],
-                                    kBaseConnectivities[5], kStoredConnectivities[0]}) {
+      for (const BaseConnectivity& c : {kBaseConnectivities[0], kBaseConnectivities[3],
+                                        kBaseConnectivities[5], kStoredConnectivities[0]}) {
         const Array raw = transposed(mesh->variable(c.icon_variable), {1, 0});
         Entries expected(raw.size());
         std::ranges::transform(to_doubles(raw), expected.begin(), [](double value) {

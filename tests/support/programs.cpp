@@ -1,6 +1,7 @@
 #include "tests/support/programs.hpp"
 
 #include "frontend/text/parser.hpp"
+#include "runtime/ranks/gather.hpp"
 #include "tests/support/random_scheduler.hpp"
 
 namespace fencil::test {
@@ -27,19 +28,39 @@ Fencil load(const std::string& text, std::shared_ptr<const Topology> topology) {
   return {parse(std::make_shared<Source>(Source{"test.fen", text})), {}, std::move(topology)};
 }
 
-Outcome run(const Fencil& fencil, const Arrays& arguments, const Backend& backend, int steps) {
+std::vector<Field> make_fields(const Fencil& fencil, const Arrays& arguments,
+                               const Backend& backend) {
   std::vector<Field> fields;
   for (FieldId id = 0; id < fencil.arguments(); ++id) {
     const Array& array = arguments.at(fencil.module().fields[id].name);
-    fields.push_back(fencil.allocate(id, array.shape, backend.contiguous));
+    fields.push_back(fencil.allocate(id, array.shape, backend.contiguous,
+                                     (backend.replicated >> id % 64 & 1) != 0));
     fields.back().assign(array);
   }
+  return fields;
+}
+
+Array whole(const Fencil& fencil, const Field& field) {
+  if (!field.share) return field.to_array();
+  Communicator* ranks = fencil.topology()->ranks();
+  Array array = Array::zeros(field.dtype, field.counts());
+  with_gathered(ranks, {{field}},
+                [&](const std::vector<LazyArray>& all) { array = all[0].whole(); });
+  const std::string bytes = ranks->broadcast(0, {array.data<char>(), array.bytes.size()});
+  std::ranges::copy(bytes, array.data<char>());
+  return array;
+}
+
+Outcome run(const Fencil& fencil, const Arrays& arguments, const Backend& backend, int steps) {
+  const std::vector<Field> fields = make_fields(fencil, arguments, backend);
   Call call(fencil, fields, backend.scheduler ? backend.scheduler : make_sequential_scheduler(),
             backend.options);
   for (int step = 0; step < steps; ++step) call.run();
   Outcome outcome{{}, call.counters()};
-  for (FieldId id = 0; id < fencil.arguments(); ++id)
-    outcome.arrays[fencil.module().fields[id].name] = fields[id].to_array();
+  for (FieldId id = 0; id < fencil.arguments(); ++id) {
+    outcome.arrays[fencil.module().fields[id].name] = whole(fencil, fields[id]);
+    outcome.distributed += fields[id].share ? 1 : 0;
+  }
   return outcome;
 }
 

@@ -20,6 +20,8 @@ struct Backend {
   Contiguous contiguous = Contiguous::Vertical;
   /// Null for the sequential one.
   std::shared_ptr<Scheduler> scheduler;
+  /// Among ranks: a bit for each argument that stays replicated.
+  uint64_t replicated = 0;
 };
 
 Backend interpreter();
@@ -31,10 +33,16 @@ struct Outcome {
   /// Every argument, after the run.
   Arrays arrays;
   Counters counters;
+  int distributed = 0;
 };
 
 Fencil load(const std::string& text,
             std::shared_ptr<const Topology> topology = std::make_shared<Topology>());
+
+std::vector<Field> make_fields(const Fencil& fencil, const Arrays& arguments,
+                               const Backend& backend);
+/// All of the field, on every rank.
+Array whole(const Fencil& fencil, const Field& field);
 
 /// `arguments` has an array for every parameter, outputs too.
 Outcome run(const Fencil& fencil, const Arrays& arguments, const Backend& backend, int steps = 1);

@@ -1,0 +1,152 @@
+#include "runtime/exec/loop_domains.hpp"
+
+#include <algorithm>
+
+namespace fencil {
+namespace {
+
+Halo reach_along(const Nest& nest, AxisId axis) {
+  Halo all;
+  for (const auto& entry : nest.reach) {
+    if (entry.second.contains(axis)) all = all | entry.second.at(axis);
+  }
+  return all;
+}
+
+class Divider {
+ public:
+  Divider(Execution& execution, const Segment& segment, const Piece& piece)
+      : execution_(execution),
+        m_(execution.environment.module()),
+        segment_(segment),
+        piece_(piece),
+        code_(execution.compilation.code_of(segment)),
+        axes_(execution.compilation.axes()),
+        location_(m_.location(AxisSet::of(piece.axes))) {}
+
+  LoopDomains run() {
+    const Numbering* numbering =
+        location_ == kNone ? nullptr : execution_.environment.numbering(location_);
+    numbering ? add_numbered(*numbering) : add_plain();
+    return std::move(domains_);
+  }
+
+ private:
+  int dimension_of(AxisId axis) const {
+    const ConnectivityId slots_of = m_.axes[axis].connectivity;
+    if (slots_of != kNone) axis = m_.connectivities[slots_of].slots;
+    return static_cast<int>(std::ranges::find(piece_.axes, axis) - piece_.axes.begin());
+  }
+
+  LoopDomain whole(const CompiledNest& nest,
+                   const std::shared_ptr<const ElementSplit>& split) const {
+    LoopDomain domain{.split = split};
+    for (const AxisId axis : nest.nest.root().loops) {
+      if (axis == axes_.row || axis == axes_.column) {
+        domain.set.push_back(axis == axes_.row ? split->lattice.rows : split->lattice.columns);
+      } else {
+        domain.set.push_back(axis == location_ && split ? Range{0, std::ssize(split->rest)}
+                                                        : piece_.set[dimension_of(axis)]);
+      }
+    }
+    domain.box =
+        is_empty(domain.set) ? Box{static_cast<int>(domain.set.size())} : bounds_of(domain.set);
+    return domain;
+  }
+
+  void add(const CompiledNest& nest, LoopDomain domain, bool reads_ghosts) {
+    for (int d = 0; d < domain.box.rank && !domain.box.empty(); ++d) {
+      Range range = domain.set[d];
+      range.ub = domain.box.stop[d];
+      domain.box.start[d] = range.first_from(domain.box.start[d]);
+      domain.box.stop[d] = range.last() + 1;
+    }
+    if (!domain.box.empty()) domains_.entries.push_back({&nest, std::move(domain), reads_ghosts});
+  }
+
+  /// Adds what lies on either side of `inner` along loop `d` as late, and leaves the rest in
+  /// `domain`.
+  void peel(const CompiledNest& nest, LoopDomain& domain, int d, Run inner) {
+    const int64_t start = std::clamp(inner.start, domain.box.start[d],
+                                     std::max(domain.box.start[d], domain.box.stop[d]));
+    const int64_t stop = std::clamp(inner.stop, start, std::max(start, domain.box.stop[d]));
+    std::array sides = {domain, domain};
+    sides[0].box.stop[d] = domain.box.start[d] = start;
+    sides[1].box.start[d] = domain.box.stop[d] = stop;
+    for (LoopDomain& side : sides) add(nest, std::move(side), true);
+  }
+
+  void add_plain() {
+    const std::vector<AxisId>& loops = code_.tables.nest.root().loops;
+    LoopDomain domain = whole(code_.tables, nullptr);
+    for (int d = 0; piece_.window && d < domain.box.rank; ++d) {
+      domain.box.start[d] = piece_.window->start[dimension_of(loops[d])];
+      domain.box.stop[d] = piece_.window->stop[dimension_of(loops[d])];
+    }
+    if (location_ != kNone) {
+      const auto d = std::ranges::find(loops, location_) - loops.begin();
+      const auto before = [&](int64_t i) {
+        return Range{domain.set[d].lb, i, domain.set[d].step, domain.set[d].width}.count();
+      };
+      domains_.elements = before(domain.box.stop[d]) - before(domain.box.start[d]);
+    }
+    for (int d = 0; piece_.interior && d < domain.box.rank; ++d)
+      peel(code_.tables, domain, d, (*piece_.interior)[dimension_of(loops[d])][0]);
+    add(code_.tables, std::move(domain), piece_.reads_ghosts && !piece_.interior);
+  }
+
+  void add_numbered(const Numbering& numbering) {
+    const int d = dimension_of(location_);
+    const Run positions = piece_.window ? Run{piece_.window->start[d], piece_.window->stop[d]}
+                                        : Run{0, numbering.storage_size()};
+    Coverage& coverage = execution_.coverage;
+    const std::shared_ptr<const ElementSplit> split =
+        code_.lattice
+            ? coverage.split(location_, piece_.set[d], positions, coverage.chains_of(segment_),
+                             reach_along(code_.lattice->nest, axes_.row),
+                             reach_along(code_.lattice->nest, axes_.column))
+            : coverage.split(location_, piece_.set[d], positions, std::nullopt, {}, {});
+    domains_.on_lattice = split->on_lattice;
+    domains_.elements = split->on_lattice + std::ssize(split->rest);
+    if (code_.lattice) add_lattice(*code_.lattice, split);
+    if (!piece_.interior) {
+      add(code_.tables, whole(code_.tables, split), piece_.reads_ghosts);
+      return;
+    }
+    const std::array parts = {std::make_shared<ElementSplit>(), std::make_shared<ElementSplit>()};
+    for (const int32_t position : split->rest)
+      parts[!contains((*piece_.interior)[d], numbering.number[position])]->rest.push_back(position);
+    for (const bool late : {false, true}) add(code_.tables, whole(code_.tables, parts[late]), late);
+  }
+
+  void add_lattice(const CompiledNest& nest, const std::shared_ptr<const ElementSplit>& split) {
+    LoopDomain domain = whole(nest, split);
+    domain.row = axes_.row;
+    domain.column = axes_.column;
+    if (piece_.interior) {
+      const std::vector<AxisId>& loops = nest.nest.root().loops;
+      const Run own = execution_.environment.topology().slices()->rows;
+      const Halo halo = reach_along(nest.nest, axes_.row);
+      peel(nest, domain, static_cast<int>(std::ranges::find(loops, axes_.row) - loops.begin()),
+           {own.start - halo.least, own.stop - halo.most});
+    }
+    add(nest, std::move(domain), piece_.reads_ghosts && !piece_.interior);
+  }
+
+  Execution& execution_;
+  const Module& m_;
+  const Segment& segment_;
+  const Piece& piece_;
+  const CompiledSegment& code_;
+  LatticeAxes axes_;
+  AxisId location_;
+  LoopDomains domains_;
+};
+
+}  // namespace
+
+LoopDomains find_loop_domains(Execution& execution, const Segment& segment, const Piece& piece) {
+  return Divider(execution, segment, piece).run();
+}
+
+}  // namespace fencil

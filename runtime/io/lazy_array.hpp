@@ -1,0 +1,53 @@
+// An array whose elements stay where they are, in a file or on other ranks, until a part of it is
+// asked for.
+#pragma once
+
+#include <functional>
+
+#include "runtime/io/array.hpp"
+
+namespace fencil {
+
+/// A box of an array.
+struct Part {
+  std::vector<int64_t> start;
+  std::vector<int64_t> shape;
+
+  static Part whole(const std::vector<int64_t>& shape) {
+    return {std::vector<int64_t>(shape.size()), shape};
+  }
+};
+
+struct LazyArray {
+  LazyArray() = default;
+  LazyArray(Array array);  // NOLINT(google-explicit-constructor): any array can stand for one
+
+  DType dtype = DType::Float64;
+  std::vector<int64_t> shape;
+  std::vector<std::string> dimensions;
+  /// Throws Error.
+  std::function<Array(const Part&)> read;
+  /// The dimensions as the source stores them, outermost first.
+  std::vector<int> order;
+  /// A writer asks for no more than this at a time.
+  int64_t part_bytes = INT64_MAX;
+
+  Array whole() const;
+};
+
+/// 0, 1, ... up to `rank`.
+std::vector<int> row_major(size_t rank);
+
+/// Dimension `d` of the result is dimension `order[d]` of `array`. A dimension that is left out
+/// has the length 1.
+LazyArray transposed(const LazyArray& array, const std::vector<int>& order);
+
+/// Cuts `whole` into parts of at most `elements`, which follow each other in the storage `order`.
+void for_each_part(const Part& whole, const std::vector<int>& order, int64_t elements,
+                   const std::function<void(const Part&)>& visit);
+
+/// The stretches of a row-major array of `shape` that make up `part`, in elements, in order.
+void for_each_stretch(const std::vector<int64_t>& shape, const Part& part,
+                      const std::function<void(int64_t first, int64_t count)>& visit);
+
+}  // namespace fencil

@@ -1,0 +1,63 @@
+#include "runtime/ranks/distribution.hpp"
+
+#include "frontend/support/error.hpp"
+
+namespace fencil {
+namespace {
+
+/// Below both of these, computing all of a field takes about as long as a round of messages.
+constexpr int64_t kFewestColumns = 4096;
+constexpr int64_t kFewestValues = int64_t{1} << 18;
+
+}  // namespace
+
+bool Distribution::wanted(int64_t columns, int64_t values) const {
+  if (!ranks || when == When::Never) return false;
+  return when == When::Always || columns >= kFewestColumns || values >= kFewestValues;
+}
+
+std::optional<Slices> Distribution::cut(const Box& bounds, std::span<const int> dimensions) const {
+  Box columns{static_cast<int>(dimensions.size())};
+  for (int n = 0; n < columns.rank; ++n) columns.stop[n] = bounds.extent(dimensions[n]);
+  if (dimensions.empty() || !wanted(columns.volume(), bounds.volume())) return std::nullopt;
+  return scheduler->cut(bounds, dimensions, ranks->size());
+}
+
+void together(Communicator* ranks, const std::function<void()>& work) {
+  if (!ranks) {
+    work();
+    return;
+  }
+  try {
+    work();
+  } catch (const RankFailure&) {
+    throw;
+  } catch (const std::exception&) {
+    ranks->announce(1, current_failure());
+  }
+  ranks->agree("sequence of steps");
+}
+
+void deferring(Communicator& ranks, const std::function<void()>& work) {
+  try {
+    if (!ranks.has_deferred()) work();
+  } catch (const std::exception&) {
+    ranks.defer(1, current_failure());
+  }
+}
+
+std::string current_failure() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error.what();
+  } catch (const RankFailure& failure) {
+    return failure.what();
+  } catch (const std::bad_alloc&) {
+    return "error: out of memory";
+  } catch (const std::exception& error) {
+    return std::string("error: ") + error.what();
+  }
+}
+
+}  // namespace fencil

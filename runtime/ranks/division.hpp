@@ -1,0 +1,38 @@
+// The three steps that take a with-loop to a rank: its global bounds, the decision whether to
+// distribute it, and the intersection of each segment with the local slice.
+#pragma once
+
+#include "runtime/exec/pieces.hpp"
+
+namespace fencil {
+
+/// For a field with these axes and bounds; nothing if it stays replicated. A location is cut if
+/// there is one. The vertical never is, since scans run along it.
+std::optional<Division> divide(const Module& module, const Topology& topology,
+                               const std::vector<AxisId>& axes, const Box& indices);
+
+/// Indices, by axis.
+using Place = std::map<AxisId, Runs>;
+
+/// What one rank computes of a statement.
+struct LocalWork {
+  /// Each has a window if it is divided. Those that lie outside the slice are left out.
+  std::vector<Piece> pieces;
+  /// By piece: its indices, and perhaps some in the gaps of a step.
+  std::vector<Place> places;
+  /// The statement is a fold of which each rank has a part.
+  bool is_partial = false;
+};
+
+/// An assignment takes the slice of its target, and a fold a block of its own bounds.
+LocalWork local_work(Environment& environment, const Statement& statement,
+                     std::span<const Piece> pieces);
+
+/// Holds all that the ranks together write of a distributed target.
+std::vector<Block> written_blocks(Environment& environment, const Statement& statement,
+                                  std::span<const Piece> pieces, FieldId target);
+
+/// The distributed fields among those that `roots` read.
+std::vector<FieldId> distributed_fields(Environment& environment, std::span<const Expr> roots);
+
+}  // namespace fencil

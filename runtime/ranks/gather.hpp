@@ -1,0 +1,14 @@
+// Brings distributed fields to rank 0 a part at a time, for it to write them to files.
+#pragma once
+
+#include "runtime/field.hpp"
+#include "runtime/ranks/distribution.hpp"
+
+namespace fencil {
+
+/// Collective; `ranks` may be null. Calls `use` on rank 0 with an array for each field, while the
+/// other ranks send whatever parts it reads.
+void with_gathered(Communicator* ranks, std::span<const Field> fields,
+                   const std::function<void(const std::vector<LazyArray>&)>& use);
+
+}  // namespace fencil

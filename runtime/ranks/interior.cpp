@@ -1,0 +1,172 @@
+#include "runtime/ranks/interior.hpp"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+namespace fencil {
+namespace {
+
+using Needs = std::map<FieldId, Region>;
+
+bool has_ghosts(Environment& environment, Needs needs) {
+  for (auto& [id, region] : needs) region.remove(environment.field(id).share->own());
+  return std::ranges::any_of(needs, [](const auto& entry) { return !entry.second.empty(); });
+}
+
+/// Along each Cartesian axis: the hull of the places, less what the needs exceed the slices by.
+Place without_halo(Environment& environment, const LocalWork& work, const Needs& needs) {
+  std::map<AxisId, Run> hulls;
+  for (const Place& place : work.places) {
+    for (const auto& [axis, runs] : place) {
+      Run& all = hulls.try_emplace(axis, runs[0]).first->second;
+      all = {std::min(all.start, runs.front().start), std::max(all.stop, runs.back().stop)};
+    }
+  }
+  std::map<AxisId, Run> inner = hulls;
+  for (const auto& [id, region] : needs) {
+    const Box& slice = environment.field(id).share->slice();
+    for (const Block& block : region.blocks()) {
+      for (int d = 0; d < slice.rank; ++d) {
+        const AxisId axis = environment.module().fields[id].axes[d];
+        if (!hulls.contains(axis) || environment.module().axes[axis].kind != AxisKind::Cartesian)
+          continue;
+        inner[axis].start = std::max(inner[axis].start,
+                                     hulls[axis].start + slice.start[d] - block[d].front().start);
+        inner[axis].stop =
+            std::min(inner[axis].stop, hulls[axis].stop + slice.stop[d] - block[d].back().stop);
+      }
+    }
+  }
+  Place place;
+  for (const auto& [axis, run] : inner) place[axis] = runs_of(run.start, run.stop);
+  return place;
+}
+
+/// Takes a ring off this rank's elements for each move in the longest chain of neighbors.
+class Erosion {
+ public:
+  Erosion(Environment& environment, std::span<const Expr> roots)
+      : environment_(environment), m_(environment.module()) {
+    std::unordered_map<Expr, int> moves;
+    std::set<ConnectivityId> used;
+    int longest = 0;
+    for (Expr e : topological_order(roots)) {
+      int& own = moves[e];
+      for (Expr operand : e->operands) own = std::max(own, moves[operand]);
+      if (e->op != Op::Neighbor) continue;
+      used.insert(e->ref);
+      longest = std::max(longest, ++own);
+    }
+    for (int ring = 0; ring < longest; ++ring) {
+      std::vector<std::pair<AxisId, int64_t>> lost;
+      for (const ConnectivityId id : used) find_lost(id, lost);
+      for (const auto& [location, n] : lost) left_[location][n] = false;
+    }
+  }
+
+  Runs of(AxisId location) {
+    const std::vector<bool>& marks = left(location);
+    Runs runs;
+    for (const Run& run : own(location)) {
+      for (int64_t n = run.start; n < run.stop; ++n) append(runs, {n, marks[n] ? n + 1 : n});
+    }
+    // Without a numbering a loop has no list of elements, only a start and a stop.
+    if (runs.size() > 1 && !environment_.numbering(location))
+      runs = {std::ranges::max(runs, {}, &Run::size)};
+    return runs;
+  }
+
+ private:
+  Runs own(AxisId location) const {
+    const Topology& topology = environment_.topology();
+    if (const auto owners = topology.owners(m_.axes[location].name)) return owners->numbers;
+    const int64_t count = environment_.count(location);
+    if (topology.count(m_.axes[location].name)) return runs_of(0, count);
+    const Slices even{{cut_evenly(0, 0, count, topology.ranks()->size())}};
+    return block_of(even.of(topology.ranks()->rank(), {1, {0}, {count}}))[0];
+  }
+
+  std::vector<bool>& left(AxisId location) {
+    const auto [entry, is_new] = left_.try_emplace(location, environment_.count(location));
+    for (const Run& run : is_new ? own(location) : Runs())
+      std::fill_n(entry->second.begin() + run.start, run.size(), true);
+    return entry->second;
+  }
+
+  void find_lost(ConnectivityId id, std::vector<std::pair<AxisId, int64_t>>& lost) {
+    const Connectivity& link = m_.connectivities[id];
+    const Table& table = environment_.topology().table(request_for(m_, id));
+    const std::vector<bool>& sources = left(link.from);
+    const std::vector<bool>& targets = left(link.to);
+    for (const Run& run : own(link.from)) {
+      for (int64_t n = run.start; n < run.stop; ++n) {
+        if (sources[n] &&
+            std::ranges::any_of(table.row(n), [&](int32_t to) { return to >= 0 && !targets[to]; }))
+          lost.emplace_back(link.from, n);
+      }
+    }
+  }
+
+  Environment& environment_;
+  const Module& m_;
+  std::map<AxisId, std::vector<bool>> left_;
+};
+
+Place guess_interior(Environment& environment, const Segment& segment, const LocalWork& work,
+                     const Needs& needs) {
+  Place place = without_halo(environment, work, needs);
+  const AxisId location = environment.module().location(AxisSet::of(work.pieces[0].axes));
+  if (location == kNone) return place;
+  std::vector<Expr> roots(segment.outputs.size());
+  std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
+  place[location] = Erosion(environment, roots).of(location);
+  // On a lattice the interior is rounded to rows, which keep clear only of the mesh's own ghosts.
+  const auto off_mesh = [&](const auto& need) {
+    return !environment.field(need.first).share->division().owners;
+  };
+  if (environment.numbering(location) && std::ranges::any_of(needs, off_mesh))
+    place[location].clear();
+  return place;
+}
+
+}  // namespace
+
+std::vector<Demand> demands_of(const Statement& statement, const LocalWork& work) {
+  std::vector<Demand> demands;
+  for (size_t n = 0; n < work.pieces.size(); ++n) {
+    for (const Output& output : statement.segments[work.pieces[n].segment].outputs)
+      demands.push_back({output.value, work.places[n]});
+  }
+  return demands;
+}
+
+void find_interiors(Environment& environment, const Statement& statement, LocalWork& work) {
+  for (size_t s = 0; s < statement.segments.size(); ++s) {
+    LocalWork part;
+    for (size_t n = 0; n < work.pieces.size(); ++n) {
+      if (work.pieces[n].segment != s) continue;
+      part.pieces.push_back(work.pieces[n]);
+      part.places.push_back(work.places[n]);
+    }
+    const Needs needs = find_needs(environment, demands_of(statement, part));
+    if (!has_ghosts(environment, needs)) continue;
+
+    const Place guess = guess_interior(environment, statement.segments[s], part, needs);
+    for (Place& place : part.places) {
+      for (auto& [axis, runs] : place) runs = intersect(runs, guess.at(axis));
+    }
+    const bool holds =
+        std::ranges::none_of(guess, [](const auto& entry) { return entry.second.empty(); }) &&
+        !has_ghosts(environment, find_needs(environment, demands_of(statement, part)));
+    for (Piece& piece : work.pieces) {
+      if (piece.segment != s) continue;
+      piece.reads_ghosts = true;
+      if (!holds) continue;
+      piece.interior.emplace();
+      for (const AxisId axis : piece.axes) piece.interior->push_back(guess.at(axis));
+    }
+  }
+}
+
+}  // namespace fencil

@@ -1,0 +1,232 @@
+#include "runtime/ranks/needs.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "frontend/support/deep_stack.hpp"
+#include "runtime/interpreter/evaluator.hpp"
+
+namespace fencil {
+namespace {
+
+/// With more ways in which one value is needed, each axis is followed alone.
+constexpr size_t kMostNeeds = 64;
+/// An index is worked out at this many positions at most.
+constexpr int64_t kMostEvaluations = int64_t{1} << 25;
+/// A longer move is taken to lead anywhere, so that no sum of moves overflows.
+constexpr int64_t kLongestMove = int64_t{1} << 40;
+constexpr int64_t kFar = Range::kLimit * 2;
+
+/// Keeps each distinct set of indices once, since a program makes the same few again and again.
+class Sets {
+ public:
+  using Id = int;
+
+  Id intern(Runs runs) {
+    const auto [entry, is_new] = ids_.try_emplace(std::move(runs), static_cast<Id>(sets_.size()));
+    if (is_new) sets_.push_back(&entry->first);
+    return entry->second;
+  }
+  const Runs& operator[](Id id) const { return *sets_[id]; }
+
+  /// `key` names the operation and its arguments.
+  template <typename Make>
+  Id remembered(std::vector<int64_t> key, const Make& make) {
+    if (const auto found = made_.find(key); found != made_.end()) return found->second;
+    const Id id = intern(make());
+    return made_[std::move(key)] = id;
+  }
+
+  Id united(Id a, Id b) {
+    if (a == b) return a;
+    return remembered({kNone, std::min(a, b), std::max(a, b)},
+                      [&] { return unite(*sets_[a], *sets_[b]); });
+  }
+
+ private:
+  std::map<Runs, Id> ids_;
+  std::vector<const Runs*> sets_;
+  std::unordered_map<std::vector<int64_t>, Id, WordsHash> made_;
+};
+
+/// A product of sets, by axis.
+using Need = std::map<AxisId, Sets::Id>;
+
+class Finder {
+ public:
+  explicit Finder(Environment& environment) : environment_(environment), m_(environment.module()) {}
+
+  std::map<FieldId, Region> run(std::span<const Demand> demands) {
+    std::vector<Expr> roots(demands.size());
+    std::ranges::transform(demands, roots.begin(), &Demand::value);
+    const std::vector<Expr> order = topological_order(roots);
+    for (Expr e : order) survey(e);
+    for (const auto& [value, place] : demands) {
+      Need need;
+      for (const auto& [axis, runs] : place) need[axis] = sets_.intern(runs);
+      add(value, need);
+    }
+    std::map<FieldId, Region> regions;
+    for (auto e = order.rbegin(); e != order.rend(); ++e) {
+      const auto entry = needs_.extract(*e);
+      for (size_t n = 0; entry && n < entry.mapped().size(); ++n) {
+        const Need& need = entry.mapped()[n];
+        (*e)->op == Op::Field ? regions[(*e)->ref].add(block_in((*e)->ref, need)) : visit(*e, need);
+      }
+    }
+    return regions;
+  }
+
+ private:
+  void survey(Expr e) {
+    const auto any = [&](const auto& marks) {
+      return std::ranges::any_of(e->operands,
+                                 [&](Expr operand) { return marks.contains(operand); });
+    };
+    const Share* share = e->op == Op::Field ? environment_.field(e->ref).share.get() : nullptr;
+    if (share || any(needs_)) needs_[e];
+    if (!e->uniform() && (e->op == Op::Field || any(reads_data_))) reads_data_.insert(e);
+  }
+
+  Block block_in(FieldId field, const Need& need) {
+    Block block = block_of(environment_.field(field).indices());
+    for (size_t d = 0; d < block.size(); ++d)
+      block[d] = intersect(block[d], sets_[need.at(m_.fields[field].axes[d])]);
+    return block;
+  }
+
+  Runs everywhere(AxisId axis) const {
+    return m_.axes[axis].kind == AxisKind::Location ? runs_of(0, environment_.count(axis))
+                                                    : runs_of(-kFar, kFar);
+  }
+
+  void add(Expr e, const Need& given) {
+    const auto found = needs_.find(e);
+    if (found == needs_.end()) return;
+    Need need;
+    for (const AxisId axis : e->axes) {
+      need[axis] = given.contains(axis) ? given.at(axis) : sets_.intern(everywhere(axis));
+      if (sets_[need[axis]].empty()) return;
+    }
+    std::vector<Need>& needs = found->second;
+    const auto joins = [&](const Need& other) {
+      const auto differs = [&](const auto& entry) { return other.at(entry.first) != entry.second; };
+      return needs.size() == kMostNeeds || std::ranges::count_if(need, differs) <= 1;
+    };
+    for (auto other = std::ranges::find_if(needs, joins); other != needs.end();
+         other = std::ranges::find_if(needs, joins)) {
+      for (auto& [axis, set] : need) set = sets_.united(set, other->at(axis));
+      needs.erase(other);
+    }
+    needs.push_back(std::move(need));
+  }
+
+  int64_t integer(Expr e) const { return std::clamp(evaluate(environment_, e).bits, -kFar, kFar); }
+
+  void visit(Expr e, Need need) {
+    if (is_move(e->op)) {
+      add((*e)[0], need);
+      const AxisId axis = e->op == Op::Neighbor ? m_.connectivities[e->ref].to : e->ref;
+      if ((*e)[1]->axes.has(axis))
+        need[axis] = e->op == Op::Neighbor ? neighbors(e, need) : moved(e, need);
+      add((*e)[1], need);
+    } else if (e->op == Op::Where) {
+      const Runs inside = runs_of(integer((*e)[0]), integer((*e)[1]));
+      const Runs& all = sets_[need.at(e->ref)];
+      need[e->ref] = sets_.intern(intersect(all, inside));
+      if (!sets_[need[e->ref]].empty()) add((*e)[2], need);
+      need[e->ref] = sets_.intern(subtract(all, inside));
+      if (!sets_[need[e->ref]].empty()) add((*e)[3], need);
+    } else {
+      if (e->op == Op::Scan)
+        need[e->ref] = sets_.intern(runs_of(integer((*e)[0]), integer((*e)[1])));
+      for (Expr operand : e->operands) add(operand, need);
+    }
+  }
+
+  Sets::Id neighbors(Expr e, const Need& need) {
+    const Connectivity& link = m_.connectivities[e->ref];
+    // Only a sum goes through a table in lattice order, and it takes every slot.
+    const int64_t slot = (*e)[0]->is_literal() && link.reorders == kNone ? (*e)[0]->attr : kNone;
+    const Sets::Id sources = need.at(link.from);
+    return sets_.remembered({static_cast<int>(e->op), e->ref, slot, sources}, [&] {
+      const Table& table = environment_.topology().table(request_for(m_, e->ref));
+      std::vector<int64_t> targets;
+      for (const Run& run : sets_[sources]) {
+        for (int64_t n = run.start; n < run.stop; ++n) {
+          for (int s = 0; s < table.width; ++s) {
+            if ((slot == kNone || s == slot) && table.row(n)[s] >= 0)
+              targets.push_back(table.row(n)[s]);
+          }
+        }
+      }
+      return runs_of(std::move(targets));
+    });
+  }
+
+  Sets::Id moved(Expr e, const Need& need) {
+    const AxisId axis = e->ref;
+    Expr amount = (*e)[0];
+    const AxisSet varying = amount->axes | (e->op == Op::Shift ? AxisSet::of(axis) : AxisSet());
+    std::vector<int64_t> key = {static_cast<int>(e->op), axis, amount->id};
+    for (const AxisId source : varying) key.push_back(need.at(source));
+    return sets_.remembered(std::move(key), [&] {
+      Runs all = everywhere(axis);
+      if (!amount->uniform()) return intersect(computed(e, need, varying).value_or(all), all);
+      const int64_t by = integer(amount);
+      if (e->op == Op::At) return intersect(runs_of(by, by + 1), all);
+      if (std::abs(by) > kLongestMove) return all;
+      Runs runs = sets_[need.at(axis)];
+      for (Run& run : runs) run = {run.start + by, run.stop + by};
+      return intersect(runs, all);
+    });
+  }
+
+  /// Where a move leads, if that follows from indices and scalars alone.
+  std::optional<Runs> computed(Expr e, const Need& need, AxisSet varying) {
+    Expr amount = (*e)[0];
+    double positions = 1;
+    for (const AxisId axis : varying) positions *= static_cast<double>(count(sets_[need.at(axis)]));
+    if (reads_data_.contains(amount) || !amount->free.empty() || positions > kMostEvaluations)
+      return std::nullopt;
+    Evaluator evaluator(environment_, {{amount}});
+    std::vector<int64_t> indices;
+    const auto loop = [&](const auto& self, AxisSet axes) -> void {
+      if (axes.empty()) {
+        Scalar index = evaluator(amount).value;
+        if (e->op == Op::Shift)
+          index = apply(Op::Add, {DType::Int64, evaluator.position[e->ref]}, index);
+        indices.push_back(std::clamp(index.bits, -kFar, kFar));
+        evaluator.forget_if_full();
+        return;
+      }
+      const AxisId axis = *axes;
+      ++axes;
+      for (const Run& run : sets_[need.at(axis)]) {
+        for (evaluator.position[axis] = run.start; evaluator.position[axis] < run.stop;
+             ++evaluator.position[axis])
+          self(self, axes);
+      }
+    };
+    loop(loop, varying);
+    return runs_of(std::move(indices));
+  }
+
+  Environment& environment_;
+  const Module& m_;
+  Sets sets_;
+  /// Has an entry for each node that reads a distributed field.
+  std::unordered_map<Expr, std::vector<Need>> needs_;
+  /// Nodes that vary with the elements of a field. Uniform ones have been fetched for the host.
+  std::unordered_set<Expr> reads_data_;
+};
+
+}  // namespace
+
+std::map<FieldId, Region> find_needs(Environment& environment, std::span<const Demand> demands) {
+  std::map<FieldId, Region> regions;
+  with_deep_stack([&] { regions = Finder(environment).run(demands); });
+  return regions;
+}
+
+}  // namespace fencil

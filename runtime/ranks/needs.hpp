@@ -1,0 +1,19 @@
+// Follows a statement's moves from the indices that a rank computes to those that it reads.
+#pragma once
+
+#include "runtime/ranks/division.hpp"
+
+namespace fencil {
+
+struct Demand {
+  /// Has no calls.
+  Expr value = nullptr;
+  Place place;
+};
+
+/// By distributed field: every element that may go into a demanded value. It is exact for shifts,
+/// neighbors and indices that are computed from other indices. Both branches of an `if` count, and
+/// an index that comes from a field may be anywhere along its axis.
+std::map<FieldId, Region> find_needs(Environment& environment, std::span<const Demand> demands);
+
+}  // namespace fencil

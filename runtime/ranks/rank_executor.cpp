@@ -1,0 +1,149 @@
+#include "runtime/ranks/rank_executor.hpp"
+
+#include <cstring>
+
+#include "runtime/interpreter/evaluator.hpp"
+#include "runtime/ranks/interior.hpp"
+
+namespace fencil {
+namespace {
+
+void combine_totals(std::byte* into, const std::byte* other) {
+  static_assert(std::is_trivially_copyable_v<Accumulator>);
+  std::array<Accumulator, 2> totals = {Accumulator(Op::Add, DType::Int64),
+                                       Accumulator(Op::Add, DType::Int64)};
+  std::memcpy(totals.data(), into, sizeof(Accumulator));
+  std::memcpy(&totals[1], other, sizeof(Accumulator));
+  totals[0].add(totals[1]);
+  std::memcpy(into, totals.data(), sizeof(Accumulator));
+}
+
+class RankStep final : public Step, private Peers {
+ public:
+  RankStep(Environment& environment, const Statement& statement, std::unique_ptr<Step> local,
+           Mailbox& mailbox)
+      : environment_(environment),
+        ranks_(*environment.topology().ranks()),
+        statement_(statement),
+        local_(std::move(local)),
+        mailbox_(mailbox),
+        reads_shares_(!distributed_fields(environment, expressions_of(statement)).empty()) {
+    local_->peers = this;
+  }
+
+  void prepare(const std::vector<Piece>& pieces) override {
+    LocalWork work = local_work(environment_, statement_, pieces);
+    is_partial_ = work.is_partial;
+    if (reads_shares_) {
+      std::vector<Demand> demands = demands_of(statement_, work);
+      if (statement_.kind == Statement::Kind::Fold) demands.push_back({statement_.value});
+      exchange_ = Exchange(environment_, find_needs(environment_, demands), mailbox_);
+      if (!exchange_.empty()) find_interiors(environment_, statement_, work);
+    }
+    writes_.clear();
+    for (const FieldId target : targets_of(statement_)) {
+      const Field& field = environment_.field(target);
+      if (!field.share) continue;
+      for (Block& block : written_blocks(environment_, statement_, pieces, target)) {
+        const bool whole = block == block_of(field.indices());
+        writes_.emplace_back(field.share.get(),
+                             whole ? std::nullopt : std::optional(std::move(block)));
+      }
+    }
+    local_->prepare(work.pieces);
+    // No rank may start to wait for the messages of one that failed here.
+    ranks_.agree("sequence of steps");
+  }
+
+  void run() override {
+    begin();
+    deferring(ranks_, [this] { local_->run(); });
+    finish();
+  }
+
+  Step* local() const { return local_.get(); }
+  bool exchanges() const { return !exchange_.empty(); }
+  bool is_partial() const { return is_partial_; }
+
+  void begin() {
+    combined_ = false;
+    exchange_.start();
+  }
+
+  /// Also does whatever a failure has kept the local step from asking for.
+  void finish() {
+    exchange_.finish();
+    if (is_partial_ && !combined_) {
+      Accumulator nothing(statement_.op, statement_.value->dtype);
+      combine(nothing);
+    }
+    for (const auto& [share, block] : writes_)
+      block ? share->note_write(*block) : share->note_write();
+  }
+
+ private:
+  void poll() override { ranks_.poll(); }
+  void await_ghosts() override { exchange_.receive(); }
+  void copy_ghosts(FieldId id, const Field& to) const override { exchange_.copy_ghosts(id, to); }
+  bool has_messages() const override { return exchanges(); }
+
+  void combine(Accumulator& total) override {
+    combined_ = true;
+    if (is_partial_) ranks_.reduce(std::as_writable_bytes(std::span(&total, 1)), combine_totals);
+  }
+
+  Environment& environment_;
+  Communicator& ranks_;
+  const Statement& statement_;
+  std::unique_ptr<Step> local_;
+  Mailbox& mailbox_;
+  bool reads_shares_;
+  Exchange exchange_;
+  /// No block stands for the whole field.
+  std::vector<std::pair<Share*, std::optional<Block>>> writes_;
+  bool is_partial_ = false;
+  bool combined_ = false;
+};
+
+RankStep& ranked(Step* step) { return static_cast<RankStep&>(*step); }
+
+}  // namespace
+
+std::unique_ptr<Step> RankExecutor::make_step(const Statement& statement) {
+  return std::make_unique<RankStep>(environment_, statement, local_.make_step(statement), mailbox_);
+}
+
+void RankExecutor::run(std::span<Step* const> steps) {
+  while (!steps.empty()) {
+    // Steps with no exchange between them may still form a wavefront.
+    size_t count = 1;
+    while (count < steps.size() && !ranked(steps[count - 1]).exchanges() &&
+           !ranked(steps[count - 1]).is_partial() && !ranked(steps[count]).exchanges())
+      ++count;
+    together_.clear();
+    for (Step* step : steps.first(count)) {
+      ranked(step).begin();
+      together_.push_back(ranked(step).local());
+    }
+    deferring(*environment_.topology().ranks(), [this] { local_.run(together_); });
+    for (Step* step : steps.first(count)) ranked(step).finish();
+    steps = steps.subspan(count);
+  }
+}
+
+void RankExecutor::settle(std::span<const Expr> controls) {
+  Communicator& ranks = *environment_.topology().ranks();
+  uint64_t digest = 0;
+  for (Expr e : controls) {
+    if (e->op != Op::Field && !distributed_fields(environment_, {{e}}).empty()) {
+      Exchange exchange(environment_, find_needs(environment_, {{Demand{e}}}), mailbox_);
+      ranks.agree("sequence of steps");
+      exchange.start();
+      exchange.finish();
+    }
+    digest = mix(digest, evaluate(environment_, e).bits);
+  }
+  ranks.agree("values of the scalars in index sets, offsets and conditions", digest);
+}
+
+}  // namespace fencil

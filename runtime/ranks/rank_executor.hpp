@@ -1,0 +1,28 @@
+// Runs another executor's steps on this rank's slices, with the exchanges around them.
+#pragma once
+
+#include "runtime/exec/sequence.hpp"
+#include "runtime/ranks/exchange.hpp"
+
+namespace fencil {
+
+class RankExecutor final : public Executor {
+ public:
+  RankExecutor(Environment& environment, Executor& local)
+      : environment_(environment), local_(local) {}
+
+  std::unique_ptr<Step> make_step(const Statement& statement) override;
+  void run(std::span<Step* const> steps) override;
+  void settle(std::span<const Expr> controls) override;
+
+  const Mailbox& mailbox() const { return mailbox_; }
+
+ private:
+  Environment& environment_;
+  Executor& local_;
+  Mailbox mailbox_;
+  /// Reused from run to run.
+  std::vector<Step*> together_;
+};
+
+}  // namespace fencil

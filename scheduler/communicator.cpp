@@ -1,0 +1,231 @@
+#include "scheduler/communicator.hpp"
+
+#define OMPI_SKIP_MPICXX 1
+#include <mpi.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+namespace fencil {
+
+struct Communicator::Handle {
+  MPI_Comm comm = MPI_COMM_NULL;
+  bool started_mpi = false;
+  MPI_Op combine = MPI_OP_NULL;
+  /// By size in bytes.
+  std::map<size_t, MPI_Datatype> records;
+  std::vector<MPI_Request> receives;
+  std::vector<MPI_Request> sends;
+};
+
+namespace {
+
+/// MPI counts in int.
+constexpr size_t kLongestMessage = size_t{1} << 30;
+
+/// MPI hands its callback no context, but calls it on the thread that reduces.
+thread_local Communicator::Combine current_combine = nullptr;
+thread_local size_t current_bytes = 0;
+
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
+void combine_records(void* earlier, void* later, int* /*count*/, MPI_Datatype* /*type*/) {
+  std::vector<std::byte> into(current_bytes);
+  std::memcpy(into.data(), earlier, current_bytes);
+  current_combine(into.data(), static_cast<const std::byte*>(later));
+  std::memcpy(later, into.data(), current_bytes);
+}
+
+void check(int status) {
+  if (status == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(status, text.data(), &length);
+  throw std::runtime_error("MPI failed: " + std::string(text.data(), length));
+}
+
+template <typename Visit>
+void in_pieces(size_t bytes, const Visit& visit) {
+  for (size_t done = 0; done < bytes; done += kLongestMessage)
+    visit(done, static_cast<int>(std::min(bytes - done, kLongestMessage)));
+}
+
+void spread(MPI_Comm comm, int root, std::string& bytes) {
+  uint64_t size = bytes.size();
+  check(MPI_Bcast(&size, 1, MPI_UINT64_T, root, comm));
+  bytes.resize(size);
+  in_pieces(size, [&](size_t at, int length) {
+    check(MPI_Bcast(&bytes[at], length, MPI_BYTE, root, comm));
+  });
+}
+
+void wait_for(std::vector<MPI_Request>& requests) {
+  if (requests.empty()) return;
+  check(MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE));
+  requests.clear();
+}
+
+/// 0 if the launcher does not say.
+long launched_processes() {
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
+    if (const char* count = secure_getenv(name)) return std::strtol(count, nullptr, 10);
+  }
+  return secure_getenv("PMIX_RANK") ? 0 : 1;
+}
+
+}  // namespace
+
+std::shared_ptr<Communicator> Communicator::of_launcher() {
+  if (launched_processes() == 1) return nullptr;
+  auto handle = std::make_unique<Handle>();
+  int running = 0;
+  MPI_Initialized(&running);
+  if (running == 0) {
+    int provided = 0;
+    check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
+    handle->started_mpi = true;
+  }
+  check(MPI_Comm_dup(MPI_COMM_WORLD, &handle->comm));
+  return std::make_shared<Communicator>(std::move(handle));
+}
+
+Communicator::Communicator(std::unique_ptr<Handle> handle) : handle_(std::move(handle)) {
+  MPI_Comm_set_errhandler(handle_->comm, MPI_ERRORS_RETURN);
+  MPI_Comm_rank(handle_->comm, &rank_);
+  MPI_Comm_size(handle_->comm, &size_);
+  check(MPI_Op_create(combine_records, 0, &handle_->combine));
+}
+
+Communicator::~Communicator() = default;
+
+void Communicator::close() {
+  if (handle_->comm == MPI_COMM_NULL) return;
+  for (auto& record : handle_->records) MPI_Type_free(&record.second);
+  MPI_Op_free(&handle_->combine);
+  MPI_Comm_free(&handle_->comm);
+  if (handle_->started_mpi) MPI_Finalize();
+}
+
+void Communicator::agree(std::string_view subject, uint64_t digest) {
+  settle(subject, digest ^ std::hash<std::string_view>()(subject));
+}
+
+void Communicator::announce(int code, const std::string& message) {
+  defer(code, message);
+  settle({}, 0);
+  throw std::logic_error("a failure was announced, and not thrown");
+}
+
+void Communicator::defer(int code, std::string message) {
+  if (has_deferred()) return;
+  deferred_code_ = std::max(code, 1);
+  deferred_ = std::move(message);
+}
+
+void Communicator::settle(std::string_view subject, uint64_t digest) {
+  const int code = std::exchange(deferred_code_, 0);
+  // The first rank that failed, whether all did, and the smallest and the largest digest.
+  std::array<int64_t, 4> least = {code != 0 ? rank_ : size_, code != 0 ? 1 : 0,
+                                  static_cast<int64_t>(digest), ~static_cast<int64_t>(digest)};
+  check(
+      MPI_Allreduce(MPI_IN_PLACE, least.data(), least.size(), MPI_INT64_T, MPI_MIN, handle_->comm));
+  if (least[0] < size_) {
+    std::string report = static_cast<char>(code) + deferred_;
+    spread(handle_->comm, static_cast<int>(least[0]), report);
+    if (least[1] == 0)
+      report += "\nnote: on rank " + std::to_string(least[0]) + " of " + std::to_string(size_);
+    throw RankFailure(report[0], report.substr(1));
+  }
+  if (least[2] == ~least[3]) return;
+  std::string first(subject);
+  spread(handle_->comm, 0, first);
+  throw RankFailure(1, "error: the ranks do not have the same " + first +
+                           "\nnote: every rank needs the same program, mesh, values and flags");
+}
+
+std::string Communicator::broadcast(int root, std::string bytes) {
+  agree("sequence of steps", 1);
+  MPI_Comm group = MPI_COMM_NULL;
+  check(MPI_Comm_split(handle_->comm, root, rank_ == root ? 0 : 1, &group));
+  spread(group, 0, bytes);
+  MPI_Comm_free(&group);
+  return bytes;
+}
+
+std::vector<std::string> Communicator::all_gather(const std::string& bytes) {
+  agree("sequence of steps", 2);
+  const int own = static_cast<int>(bytes.size());
+  std::vector<int> sizes(size_);
+  check(MPI_Allgather(&own, 1, MPI_INT, sizes.data(), 1, MPI_INT, handle_->comm));
+  std::vector<int> starts(size_ + 1);
+  std::partial_sum(sizes.begin(), sizes.end(), starts.begin() + 1);
+  std::string all(starts.back(), '\0');
+  check(MPI_Allgatherv(bytes.data(), own, MPI_BYTE, all.data(), sizes.data(), starts.data(),
+                       MPI_BYTE, handle_->comm));
+  std::vector<std::string> parts(size_);
+  for (int r = 0; r < size_; ++r) parts[r] = all.substr(starts[r], sizes[r]);
+  return parts;
+}
+
+std::map<int, std::string> Communicator::deliver(const std::map<int, std::string>& letters) {
+  std::vector<uint64_t> sizes(size_);
+  for (const auto& [peer, letter] : letters) sizes[peer] = letter.size();
+  agree("sequence of steps", 3);
+  check(MPI_Alltoall(MPI_IN_PLACE, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, handle_->comm));
+  std::map<int, std::string> arrived;
+  for (int peer = 0; peer < size_; ++peer) {
+    if (sizes[peer] > 0) arrived[peer].resize(sizes[peer]);
+  }
+  // A rank may have had no memory for them.
+  agree("sequence of steps", 4);
+  for (auto& [peer, letter] : arrived) receive(peer, std::as_writable_bytes(std::span(letter)));
+  for (const auto& [peer, letter] : letters) send(peer, std::as_bytes(std::span(letter)));
+  wait_for_received();
+  wait_for_sent();
+  return arrived;
+}
+
+void Communicator::reduce(std::span<std::byte> value, Combine combine) {
+  const auto [record, is_new] = handle_->records.try_emplace(value.size());
+  if (is_new) {
+    check(MPI_Type_contiguous(static_cast<int>(value.size()), MPI_BYTE, &record->second));
+    check(MPI_Type_commit(&record->second));
+  }
+  current_combine = combine;
+  current_bytes = value.size();
+  check(MPI_Allreduce(MPI_IN_PLACE, value.data(), 1, record->second, handle_->combine,
+                      handle_->comm));
+}
+
+void Communicator::receive(int peer, std::span<std::byte> bytes) {
+  in_pieces(bytes.size(), [&](size_t at, int length) {
+    check(MPI_Irecv(&bytes[at], length, MPI_BYTE, peer, 0, handle_->comm,
+                    &handle_->receives.emplace_back()));
+  });
+}
+
+void Communicator::send(int peer, std::span<const std::byte> bytes) {
+  in_pieces(bytes.size(), [&](size_t at, int length) {
+    check(MPI_Isend(&bytes[at], length, MPI_BYTE, peer, 0, handle_->comm,
+                    &handle_->sends.emplace_back()));
+  });
+}
+
+void Communicator::poll() {
+  for (std::vector<MPI_Request>* requests : {&handle_->receives, &handle_->sends}) {
+    if (requests->empty()) continue;
+    int done = 0;
+    check(MPI_Testall(static_cast<int>(requests->size()), requests->data(), &done,
+                      MPI_STATUSES_IGNORE));
+    if (done != 0) requests->clear();
+  }
+}
+
+void Communicator::wait_for_received() { wait_for(handle_->receives); }
+
+void Communicator::wait_for_sent() { wait_for(handle_->sends); }
+
+}  // namespace fencil

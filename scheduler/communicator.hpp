@@ -1,0 +1,89 @@
+// The ranks of a run, and all that they say to each other. Only one thread may use it.
+//
+// A failure on one rank must not leave the others waiting. So every collective operation starts
+// with the same small one, agree(). A rank that has failed, wherever that was, joins whichever
+// comes next by announce(), and all of them throw RankFailure from there. Messages and reduce()
+// have no such start, for speed: a rank that fails between them calls defer(), and goes on with its
+// part in them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fencil {
+
+/// The same on every rank. `what()` is complete, and names the rank unless all of them failed.
+class RankFailure : public std::runtime_error {
+ public:
+  RankFailure(int code, const std::string& what) : std::runtime_error(what), code_(code) {}
+
+  /// As it was announced.
+  int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
+class Communicator {
+ public:
+  /// Null, with MPI left alone, unless a launcher such as mpirun has started several processes.
+  static std::shared_ptr<Communicator> of_launcher();
+
+  struct Handle;
+  explicit Communicator(std::unique_ptr<Handle> handle);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator();
+
+  /// Collective, so the destructor does not do it. Ends MPI if it was started here.
+  void close();
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  /// Throws RankFailure if a rank has failed, or if they differ in `subject` or `digest`. The
+  /// subject ends the sentence "the ranks do not have the same".
+  void agree(std::string_view subject, uint64_t digest = 0);
+  [[noreturn]] void announce(int code, const std::string& message);
+  /// The next agreement announces it. Only the first counts.
+  void defer(int code, std::string message);
+  bool has_deferred() const { return deferred_code_ != 0; }
+
+  /// Each rank gets the bytes of the root that it names. A root names itself.
+  std::string broadcast(int root, std::string bytes);
+  /// By rank.
+  std::vector<std::string> all_gather(const std::string& bytes);
+  /// Takes letters by addressee, and returns those for this rank by sender. None is empty.
+  std::map<int, std::string> deliver(const std::map<int, std::string>& letters);
+
+  /// Combines its second argument into the first. Neither need be aligned.
+  using Combine = void (*)(std::byte* into, const std::byte* other);
+  /// Every rank ends with the combination of all, in the order of the ranks.
+  void reduce(std::span<std::byte> value, Combine combine);
+
+  /// These two return at once. Between two ranks, messages arrive in order.
+  void receive(int peer, std::span<std::byte> bytes);
+  void send(int peer, std::span<const std::byte> bytes);
+  /// Moves messages along; MPI has no thread of its own for that.
+  void poll();
+  void wait_for_received();
+  void wait_for_sent();
+
+ private:
+  void settle(std::string_view subject, uint64_t digest);
+
+  std::unique_ptr<Handle> handle_;
+  int rank_ = 0;
+  int size_ = 1;
+  int deferred_code_ = 0;
+  std::string deferred_;
+};
+
+}  // namespace fencil

@@ -1,0 +1,203 @@
+#include "scheduler/region.hpp"
+
+#include <bit>
+#include <cstring>
+#include <iterator>
+#include <stdexcept>
+
+namespace fencil {
+namespace {
+
+/// Appends the parts of `whole` outside `hole`, which are disjoint.
+void append_difference(Block whole, const Block& hole, std::vector<Block>& parts) {
+  Block common = intersect(whole, hole);
+  if (is_empty(common)) {
+    parts.push_back(std::move(whole));
+    return;
+  }
+  for (size_t d = 0; d < whole.size(); ++d) {
+    whole[d] = subtract(whole[d], hole[d]);
+    if (!whole[d].empty()) parts.push_back(whole);
+    whole[d] = std::move(common[d]);
+  }
+}
+
+void put(std::string& bytes, const void* data, size_t size) {
+  bytes.append(static_cast<const char*>(data), size);
+}
+
+void take(std::string_view& bytes, void* data, size_t size) {
+  if (size > bytes.size()) throw std::length_error("the description of a region is cut short");
+  std::memcpy(data, bytes.data(), size);
+  bytes.remove_prefix(size);
+}
+
+size_t take_size(std::string_view& bytes) {
+  size_t size = 0;
+  take(bytes, &size, sizeof size);
+  return size;
+}
+
+}  // namespace
+
+Runs runs_of(int64_t start, int64_t stop) { return start < stop ? Runs{{start, stop}} : Runs{}; }
+
+Runs runs_of(std::vector<int64_t> indices) {
+  Runs runs;
+  if (indices.empty()) return runs;
+  const auto [least, most] = std::ranges::minmax(indices);
+  const uint64_t words = (static_cast<uint64_t>(most) - static_cast<uint64_t>(least)) / 64 + 1;
+  if (words > 4 * indices.size()) {
+    std::ranges::sort(indices);
+    for (const int64_t index : indices) append(runs, {index, index + 1});
+    return runs;
+  }
+  std::vector<uint64_t> marks(words);
+  for (const int64_t index : indices)
+    marks[(index - least) / 64] |= uint64_t{1} << (index - least) % 64;
+  for (int64_t word = 0; word < std::ssize(marks); ++word) {
+    for (uint64_t bits = marks[word]; bits != 0; bits &= bits - 1) {
+      const int64_t index = least + 64 * word + std::countr_zero(bits);
+      append(runs, {index, index + 1});
+    }
+  }
+  return runs;
+}
+
+void append(Runs& runs, Run run) {
+  if (run.size() == 0) return;
+  if (runs.empty() || runs.back().stop < run.start) runs.push_back(run);
+  runs.back().stop = std::max(runs.back().stop, run.stop);
+}
+
+Runs unite(const Runs& a, const Runs& b) {
+  Runs all;
+  for (auto x = a.begin(), y = b.begin(); x != a.end() || y != b.end();)
+    append(all, y == b.end() || (x != a.end() && x->start < y->start) ? *x++ : *y++);
+  return all;
+}
+
+Runs intersect(const Runs& a, const Runs& b) {
+  if (a.size() > b.size()) return intersect(b, a);
+  Runs common;
+  auto from = b.begin();
+  for (const Run& run : a) {
+    from = std::ranges::upper_bound(from, b.end(), run.start, {}, &Run::stop);
+    for (auto other = from; other != b.end() && other->start < run.stop; ++other)
+      common.push_back({std::max(run.start, other->start), std::min(run.stop, other->stop)});
+  }
+  return common;
+}
+
+Runs subtract(const Runs& a, const Runs& b) {
+  Runs rest;
+  auto from = b.begin();
+  for (Run run : a) {
+    from = std::ranges::upper_bound(from, b.end(), run.start, {}, &Run::stop);
+    for (auto hole = from; hole != b.end() && hole->start < run.stop; ++hole) {
+      append(rest, {run.start, hole->start});
+      run.start = hole->stop;
+    }
+    append(rest, run);
+  }
+  return rest;
+}
+
+bool contains(const Runs& runs, int64_t index) {
+  const auto run = std::ranges::upper_bound(runs, index, {}, &Run::stop);
+  return run != runs.end() && run->start <= index;
+}
+
+int64_t count(const Runs& runs) {
+  int64_t total = 0;
+  for (const Run& run : runs) total += run.size();
+  return total;
+}
+
+Block block_of(const Box& box) {
+  Block block(box.rank);
+  for (int d = 0; d < box.rank; ++d) block[d] = runs_of(box.start[d], box.stop[d]);
+  return block;
+}
+
+Block intersect(const Block& a, const Block& b) {
+  Block common(a.size());
+  for (size_t d = 0; d < a.size(); ++d) common[d] = intersect(a[d], b[d]);
+  return common;
+}
+
+bool is_empty(const Block& block) { return std::ranges::any_of(block, &Runs::empty); }
+
+int64_t volume(const Block& block) {
+  int64_t product = 1;
+  for (const Runs& runs : block) product *= count(runs);
+  return product;
+}
+
+void Region::add(Block block) {
+  if (is_empty(block)) return;
+  Region fresh;
+  fresh.blocks_.push_back(std::move(block));
+  fresh.remove(*this);
+  for (Block& part : fresh.blocks_) add_disjoint(std::move(part));
+}
+
+void Region::add(const Region& other) {
+  for (const Block& block : other.blocks_) add(block);
+}
+
+/// Two blocks that differ in one dimension are one block.
+void Region::add_disjoint(Block block) {
+  for (auto other = blocks_.begin(); other != blocks_.end(); ++other) {
+    const auto [mine, theirs] = std::ranges::mismatch(block, *other);
+    if (!std::equal(std::next(mine), block.end(), std::next(theirs))) continue;
+    *mine = unite(*mine, *theirs);
+    blocks_.erase(other);
+    add_disjoint(std::move(block));
+    return;
+  }
+  blocks_.push_back(std::move(block));
+}
+
+void Region::remove(const Block& block) {
+  std::vector<Block> rest;
+  for (Block& own : blocks_) append_difference(std::move(own), block, rest);
+  blocks_ = std::move(rest);
+}
+
+void Region::remove(const Region& other) {
+  for (const Block& block : other.blocks_) remove(block);
+}
+
+int64_t Region::volume() const {
+  int64_t total = 0;
+  for (const Block& block : blocks_) total += fencil::volume(block);
+  return total;
+}
+
+void Region::encode(std::string& bytes) const {
+  const auto put_size = [&](size_t size) { put(bytes, &size, sizeof size); };
+  put_size(blocks_.size());
+  for (const Block& block : blocks_) {
+    put_size(block.size());
+    for (const Runs& runs : block) {
+      put_size(runs.size());
+      put(bytes, runs.data(), runs.size() * sizeof(Run));
+    }
+  }
+}
+
+Region Region::decode(std::string_view& bytes) {
+  Region region;
+  region.blocks_.resize(take_size(bytes));
+  for (Block& block : region.blocks_) {
+    block.resize(take_size(bytes));
+    for (Runs& runs : block) {
+      runs.resize(take_size(bytes));
+      take(bytes, runs.data(), runs.size() * sizeof(Run));
+    }
+  }
+  return region;
+}
+
+}  // namespace fencil

@@ -85,6 +85,10 @@ class Emitter {
     return e->op == Op::Load && (*e)[0]->is(1) &&
            addresses_.is_row(*inputs_.at(e->ref), indices_of(e));
   }
+  /// Before AVX-512 a masked load is slow, and cannot be an operand of arithmetic.
+  bool may_overrun(Expr e) const {
+    return target_.vector_bits < 512 && is_plain_row(e) && inputs_.at(e->ref)->layout.has_slack;
+  }
   Place row_of(Expr load) { return addresses_.row(*inputs_.at(load->ref), indices_of(load)); }
   llvm::Type* memory_type(DType dtype) const {
     return arithmetic_.type(dtype == DType::Bool ? DType::UInt8 : dtype);
@@ -123,7 +127,8 @@ class Emitter {
       default: break;
     }
     if (picks_address(e))
-      return read(e, addresses_.current(picked_row(e), e->dtype), loops_.active());
+      return read(e, addresses_.current(picked_row(e), e->dtype),
+                  picks_slack(e) ? nullptr : loops_.active());
     llvm::SmallVector<Value*, 3> operands;
     for (Expr operand : e->operands)
       operands.push_back(is_vector(e) ? in_lanes(operand) : value(operand));
@@ -139,6 +144,10 @@ class Emitter {
     return std::ranges::all_of(std::span(e->operands).last(2), [&](Expr side) {
       return is_plain_row(side) || picks_address(side);
     });
+  }
+
+  bool picks_slack(Expr e) const {
+    return e->op == Op::Load ? may_overrun(e) : picks_slack((*e)[1]) && picks_slack((*e)[2]);
   }
 
   Place picked_row(Expr e) {
@@ -198,7 +207,8 @@ class Emitter {
         load(b_.CreateGEP(b_.getInt8Ty(), entry,
                           b_.getInt64(row.offset - int64_t{lanes_} * size_of(last->dtype))),
              masks[0]);
-    Value* now = load(addresses_.current(row, last->dtype), masks[1]);
+    Value* here = addresses_.current(row, last->dtype);
+    Value* now = may_overrun(last) ? read(last, here, nullptr) : load(here, masks[1]);
     const Window window{now, loops_.previous(first, now)};
     loops_.enter(loops_.innermost());
     return window;
@@ -211,6 +221,7 @@ class Emitter {
     Value* mask = is_vector(e) ? in_lanes(guard) : value(guard);
     loops_.enter(level_of(e));
     if (!is_vector(e)) return read(e, from, guard->is(1) ? nullptr : mask);
+    if (may_overrun(e)) return read(e, from, nullptr);
     if (std::ranges::none_of(indices, [&](Expr index) { return is_vector(index); }))
       from = b_.CreateVectorSplat(lanes_, from);
     return read(e, from, guard->is(1) ? loops_.active() : b_.CreateAnd(loops_.active(), mask));
@@ -223,8 +234,8 @@ class Emitter {
         arithmetic_.constant(Scalar::missing(e->dtype == DType::Bool ? DType::UInt8 : e->dtype));
     const llvm::Align alignment(size_of(e->dtype));
     Value* data = nullptr;
-    if (is_vector(e)) {
-      type = llvm::FixedVectorType::get(type, lanes_);
+    if (is_vector(e)) type = llvm::FixedVectorType::get(type, lanes_);
+    if (is_vector(e) && mask) {
       // Lanes that are merely inactive may hold anything, and zero is free.
       Value* otherwise = mask == loops_.active() ? llvm::Constant::getNullValue(type)
                                                  : b_.CreateVectorSplat(lanes_, missing);

@@ -34,6 +34,7 @@ class Loops {
   llvm::Value* counter(AxisId axis) const {
     return loops_[level_of(AxisSet::of(axis)) - 1].counter;
   }
+  llvm::Value* first_lane() const { return vector_loop().first; }
   llvm::Value* stop(AxisId axis) const { return loops_[level_of(AxisSet::of(axis)) - 1].stop; }
   /// The lanes that are legal indices.
   llvm::Value* active() const { return active_; }

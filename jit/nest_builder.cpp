@@ -84,7 +84,10 @@ int NestBuilder::scratch(Buffer::Kind kind, DType dtype, const std::vector<AxisI
 
   const FieldId field = module.add_field(
       {kind == Buffer::Kind::Terms ? "terms" : name, dtype, order, FieldRole::Scratch});
-  return add({kind, field, {order, !order.empty()}});
+  return add(
+      {kind,
+       field,
+       {.order = order, .contiguous = !order.empty(), .has_slack = kind != Buffer::Kind::Indices}});
 }
 
 FieldId NestBuilder::readable(int stage, const Kernel& reader) {

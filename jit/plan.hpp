@@ -15,6 +15,9 @@
 
 namespace fencil {
 
+/// More than the vectors at the two ends of a loop reach past its bounds.
+inline constexpr int64_t kSlackBytes = 512;
+
 /// What a plan needs to know about a field's memory.
 struct Layout {
   /// From the largest stride to the smallest.
@@ -26,6 +29,8 @@ struct Layout {
   /// Parts of one field are at these distances, in bytes, from its origin.
   FieldId part_of = kNone;
   int64_t offset = 0;
+  /// kSlackBytes before and after its memory may be read.
+  bool has_slack = false;
 };
 
 /// Choices that change the speed of a plan and never its results.

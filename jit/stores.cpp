@@ -41,9 +41,14 @@ void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
     for (Write& write : writes) write = {previous(write.data), previous(write.address)};
   }
   loops.enter(loops.innermost());
-  for (Write& write : writes)
-    write.streams =
-        write.streams && !write.address->getType()->isVectorTy() && bytes_of(write.data) >= 16;
+  // A line that is still incomplete when the next stream is written goes to memory in halves, which
+  // takes several times as long.
+  const bool one_stream =
+      kernel.ends_in_vectors() && std::ranges::count(writes, true, &Write::streams) == 1;
+  for (Write& write : writes) {
+    write.streams = write.streams && !write.address->getType()->isVectorTy() &&
+                    bytes_of(write.data) >= (one_stream ? 16 : 64);
+  }
   // A streaming store has no mask, and before AVX-512 a masked store is slow. Then full vectors
   // take a branch of their own.
   if (!mask || (target.vector_bits == 512 && std::ranges::none_of(writes, &Write::streams))) {
@@ -56,6 +61,12 @@ void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
     misaligned = builder.CreateOr(
         builder.CreateAnd(builder.CreatePtrToInt(write.address, builder.getInt64Ty()),
                           bytes_of(write.data) - 1),
+        misaligned);
+    if (bytes_of(write.data) >= 64) continue;
+    // The same holds for a line of which an ordinary store writes the other half.
+    Value* ends = builder.CreateOr(loops.first_lane(), loops.stop(kernel.vector_axis));
+    misaligned = builder.CreateOr(
+        builder.CreateAnd(ends, 512 / write.data->getType()->getScalarSizeInBits() - 1),
         misaligned);
   }
   const auto block = [&](const char* name) {

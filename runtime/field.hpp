@@ -32,7 +32,7 @@ struct Field {
   std::vector<Dimension> dimensions;
   /// The element at `lo` in every dimension.
   std::byte* data = nullptr;
-  /// Null for a view of the host's memory.
+  /// From allocate_zeros(); null for a view of the host's memory.
   std::shared_ptr<void> owner;
   /// Null unless it is distributed. Then bounds and strides are still those of the whole field, but
   /// only the slice and the ghosts have memory behind their addresses.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "frontend/support/error.hpp"
+#include "jit/plan.hpp"
 #include "runtime/io/memory_limit.hpp"
 
 namespace fencil {
@@ -28,8 +29,8 @@ constexpr int64_t kStaggers = 61;
 /// Null if the system refuses.
 std::shared_ptr<std::byte> map_zeros(int64_t bytes, int flags, int advice) {
   static std::atomic<int64_t> made = 0;
-  const int64_t offset = made++ % kStaggers * kStagger;
-  const int64_t size = bytes + offset + kHugePage;
+  const int64_t offset = kSlackBytes + made++ % kStaggers * kStagger;
+  const int64_t size = bytes + offset + kSlackBytes + kHugePage;
   void* block =
       mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
   if (block == MAP_FAILED) return nullptr;
@@ -43,10 +44,11 @@ std::shared_ptr<std::byte> map_zeros(int64_t bytes, int flags, int advice) {
 
 std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what) {
   if (bytes < kHugePage) {
-    const int64_t size = round_up(bytes + 1, kCacheLine);
+    const int64_t size = round_up(bytes, kCacheLine) + 2 * kSlackBytes;
     void* block = std::aligned_alloc(kCacheLine, size);
     if (!block) refuse(bytes, what);
-    return {static_cast<std::byte*>(std::memset(block, 0, size)), std::free};
+    return {static_cast<std::byte*>(std::memset(block, 0, size)) + kSlackBytes,
+            [block](std::byte*) { std::free(block); }};
   }
   require_memory(bytes, what);
   std::shared_ptr<std::byte> memory = map_zeros(bytes, 0, MADV_HUGEPAGE);

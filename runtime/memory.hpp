@@ -13,8 +13,8 @@ constexpr int64_t round_up(int64_t n, int64_t multiple) {
   return (n + multiple - 1) / multiple * multiple;
 }
 
-/// Aligned to a cache line; on huge pages if it is large. Throws Error, naming `what`, if there is
-/// not that much.
+/// Aligned to a cache line, with kSlackBytes on either side that kernels may read; on huge pages if
+/// it is large. Throws Error, naming `what`, if there is not that much.
 std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what);
 
 /// Zeros that take memory only on the pages that are written. `expected` bytes will be, among them

@@ -16,6 +16,7 @@ Layout layout_of(Environment& environment, FieldId id) {
                          [&](int d) { return environment.module().fields[id].axes[d]; });
   layout.contiguous =
       !order.empty() && field.dimensions[order.back()].stride == size_of(field.dtype);
+  layout.has_slack = field.owner != nullptr;
   for (const Dimension& dimension : field.dimensions) layout.strides.push_back(dimension.stride);
   if (const FieldDecl& declared = environment.module().fields[id];
       declared.role == FieldRole::Color) {

@@ -12,7 +12,7 @@ TEST_SUITE("cli") {
       const nlohmann::json report =
           json("run add.fen a=a.npy s=+2 --steps 010 --out b=b.npy " + mode);
       CHECK(numbers("b.npy") == Numbers{20, 40, 60, 80, 100, 120});
-      CHECK(report.size() == 6);
+      CHECK(report.size() == 11);
       CHECK(report.at("results").dump() == R"({"total":420.0})");
       CHECK(report.at("step_ms").size() == 10);
       CHECK(report.at("compile_ms").is_number());

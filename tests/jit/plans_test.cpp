@@ -73,7 +73,8 @@ TEST_SUITE("jit") {
       const std::string code = subject.llvm();
       const std::string lattice = code.substr(0, code.find("define void @nabla2.0.seams"));
       CHECK(occurrences(lattice, "call <") > 10);
-      CHECK(occurrences(lattice, "x double> @llvm.masked.load") > 0);
+      CHECK(occurrences(lattice, Target::host().vector_bits == 512 ? "x double> @llvm.masked.load"
+                                                                   : "x double>, ptr") > 0);
       CHECK(occurrences(lattice, "x double> @llvm.masked.gather") == 0);
     }
   }

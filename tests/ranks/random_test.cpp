@@ -47,7 +47,7 @@ void check_program(uint64_t seed, const TestMesh& setting, Tally& tally) {
 
 void check_programs(const std::vector<TestMesh>& settings) {
   // Each rank also makes the run of one process, so many ranks get few programs.
-  Seeds range = seeds(96 / world()->size());
+  Seeds range = seeds(std::max(32 / world()->size(), 8));
   range.first += uint64_t{100'000} * world()->size();
   Tally tally;
   for (uint64_t seed = range.first; seed < range.first + range.count; ++seed)

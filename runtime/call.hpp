@@ -31,7 +31,7 @@ class Call {
   /// Throws Error for a wrong index set or a read that leaves its field. Nothing has been written
   /// then, unless the fault depends on a result of the same run.
   void run() {
-    together(topology_->ranks(), [this] { sequence_->run(); });
+    together(topology_->ranks(), [this] { sequence_->run(); }, compilation_ != nullptr);
   }
 
   /// From the syntax tree to callable code, without the set-up of the mesh.

@@ -13,24 +13,20 @@ namespace {
 
 constexpr int64_t kElementsPerCopy = 1 << 16;
 
-/// Looks after the messages between the tiles that fall to the calling thread.
-class PollingScheduler final : public Scheduler {
+/// While it lives, the calling thread looks after the messages whenever it has finished some rows.
+class Polling {
  public:
-  PollingScheduler(Scheduler& threads, Peers& peers) : threads_(threads), peers_(peers) {}
-
-  int workers() const override { return threads_.workers(); }
-  void run(const Work& work, const Body& body) override {
-    const auto polling = [&](const Box& tile, int worker) {
-      if (std::this_thread::get_id() == caller_) peers_.poll();
-      body(tile, worker);
+  Polling(Workspace& workspace, Peers& peers) : workspace_(workspace) {
+    workspace.between_rows = [&peers, caller = std::this_thread::get_id()] {
+      if (std::this_thread::get_id() == caller) peers.poll();
     };
-    threads_.run(work, std::cref(polling));
   }
+  Polling(const Polling&) = delete;
+  Polling& operator=(const Polling&) = delete;
+  ~Polling() { workspace_.between_rows = nullptr; }
 
  private:
-  Scheduler& threads_;
-  Peers& peers_;
-  std::thread::id caller_ = std::this_thread::get_id();
+  Workspace& workspace_;
 };
 
 }  // namespace
@@ -67,14 +63,13 @@ void CompiledStep::prepare(const std::vector<Piece>& pieces) {
 
 void CompiledStep::run() {
   begin();
-  if (peers && peers->has_messages()) {
-    PollingScheduler polling(execution_.scheduler, *peers);
-    for (const WithLoop& loop : loops_) loop.run(polling, totals_);
+  std::optional<Polling> polling;
+  if (peers && peers->has_messages()) polling.emplace(execution_.workspace, *peers);
+  for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, totals_);
+  if (polling) {
     peers->await_ghosts();
     for (const auto& hazard : hazards_) peers->copy_ghosts(hazard.first, copies_.at(hazard.first));
     for (const WithLoop& loop : late_loops_) loop.run(execution_.scheduler, totals_);
-  } else {
-    for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, totals_);
   }
   finish();
 }
@@ -146,6 +141,7 @@ void CompiledStep::add_loops(const Piece& piece, std::vector<WithLoop>& loops,
     per_run_.colorized += domains.on_lattice * std::ssize(segment.outputs);
   }
   for (LoopDomains::Entry& entry : domains.entries) {
+    entry.domain.polls = peers && peers->has_messages() && !entry.reads_ghosts;
     (entry.reads_ghosts ? late : loops)
         .emplace_back(
             environment_, *entry.nest, std::move(entry.domain),

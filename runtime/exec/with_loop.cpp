@@ -46,7 +46,9 @@ WithLoop::WithLoop(Environment& environment, const CompiledNest& code, LoopDomai
       domain_(std::move(domain)),
       workspace_(workspace) {
   find_boxes(environment);
-  shape_ = choose_tile_shape(environment.module(), nest_, boxes_, workspace.workers(), cache_bytes);
+  // A loop that overlaps messages needs pauses for them: between its rows, or else between tiles.
+  const int workers = std::max(workspace.workers(), domain_.polls && nest_.rolled == kNone ? 2 : 1);
+  shape_ = choose_tile_shape(environment.module(), nest_, boxes_, workers, cache_bytes);
   work_ = {boxes_.back(), shape_.extents};
   for (const AxisId axis : nest_.uncut& AxisSet::of(nest_.root().loops))
     work_.uncut |= 1U << dimension_of(axis);
@@ -293,6 +295,7 @@ void WithLoop::run_rows(const Box& tile, std::byte* memory, Accumulator* total) 
       if (!first) step.start[rolled] = step.stop[rolled];
       step.stop[rolled] = std::min(step.start[rolled] + shape_.rows_per_step, tile.stop[rolled]);
     }
+    if (workspace_.between_rows) workspace_.between_rows();
     for (size_t k = 0; k + 1 < nest_.kernels.size(); ++k) {
       if (boxes_[k].empty() || stored_[k]) continue;
       Box box = box_of(k, step);

@@ -28,6 +28,9 @@ class Workspace {
   std::byte* of(int worker) const { return blocks_[worker].get(); }
   int workers() const { return static_cast<int>(blocks_.size()); }
 
+  /// If set, workers call it before each step of a tile.
+  std::function<void()> between_rows;
+
  private:
   std::vector<std::shared_ptr<std::byte>> blocks_;
   int64_t bytes_ = 0;
@@ -43,6 +46,8 @@ struct LoopDomain {
   /// Of a nest on a lattice.
   AxisId row = kNone;
   AxisId column = kNone;
+  /// Messages are under way while it runs.
+  bool polls = false;
 };
 
 class WithLoop {

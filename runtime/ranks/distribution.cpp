@@ -23,7 +23,7 @@ std::optional<Slices> Distribution::cut(const Box& bounds, std::span<const int> 
   return scheduler->cut(bounds, dimensions, ranks->size());
 }
 
-void together(Communicator* ranks, const std::function<void()>& work) {
+void together(Communicator* ranks, const std::function<void()>& work, bool ends_agreed) {
   if (!ranks) {
     work();
     return;
@@ -35,7 +35,7 @@ void together(Communicator* ranks, const std::function<void()>& work) {
   } catch (const std::exception&) {
     ranks->announce(1, current_failure());
   }
-  ranks->agree("sequence of steps");
+  if (!ends_agreed) ranks->agree("sequence of steps");
 }
 
 void deferring(Communicator& ranks, const std::function<void()>& work) {

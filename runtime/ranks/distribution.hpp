@@ -25,7 +25,8 @@ struct Distribution {
 };
 
 /// Runs `work`, and turns an exception on any rank into a RankFailure on all. `ranks` may be null.
-void together(Communicator* ranks, const std::function<void()>& work);
+/// `ends_agreed` says that nothing can fail after the last agreement in `work`, which saves one.
+void together(Communicator* ranks, const std::function<void()>& work, bool ends_agreed = false);
 
 /// Runs `work` unless something has failed already, and keeps an exception for the next agreement.
 void deferring(Communicator& ranks, const std::function<void()>& work);

@@ -1,0 +1,337 @@
+/* fencil's C interface. It is C99, and everything else is built on it.
+ *
+ *   fencil_runtime_create(NULL, &runtime);
+ *   fencil_module_load(runtime, NULL, "smooth.fen", NULL, &module);
+ *   fencil_call_create(module, "smooth", NULL, &call);
+ *   fencil_call_bind(call, "u", &(fencil_array){u, FENCIL_FLOAT64, 2, {rows, columns}});
+ *   for (int step = 0; step < steps; ++step) fencil_call_run(call);
+ *
+ * Errors.  A function that can fail returns a status, and fencil_last_error() has the message. It
+ * then leaves its results as they were. Nothing here prints or exits.
+ *
+ * Handles.  Each is freed by its own function, in any order: a handle keeps alive what it was made
+ * from. Freeing NULL does nothing.
+ *
+ * Options and other lists.  These are arrays of "name=value" that end with NULL. NULL is the empty
+ * list. Truth values are "true" and "false".
+ *
+ * Text.  A `const char**` result lasts until the same thread's next call of a function that has
+ * one.
+ *
+ * Threads.  Any function may be called from any thread, on any handle. Those on one call take
+ * turns, so threads that are to run at once each need a call of their own.
+ *
+ * Ranks.  With a communicator, the functions marked "Collective" must be called by all its ranks in
+ * the same order, from one thread, and fail on all if they fail on one. Those that bind a
+ * parameter send nothing, but between two runs all ranks must bind something, or none.
+ */
+#ifndef FENCIL_FENCIL_H
+#define FENCIL_FENCIL_H
+
+/* NOLINTBEGIN(modernize-*): this is C. */
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum fencil_status {
+  FENCIL_OK = 0,
+  /* A wrong program, value, array, table or file. */
+  FENCIL_ERROR = 1,
+  /* Wrong whatever the data: a null pointer, a handle of another kind, an unknown option. */
+  FENCIL_BAD_USAGE = 2,
+  FENCIL_OUT_OF_MEMORY = 3,
+  /* A fault of fencil itself. */
+  FENCIL_INTERNAL_ERROR = 4
+} fencil_status;
+
+/* Of this thread's last failure: "[place: ]error: cause[\nnote: remedy]". Never NULL. */
+const char* fencil_last_error(void);
+/* "major.minor.patch" */
+const char* fencil_version(void);
+
+typedef struct fencil_runtime fencil_runtime;
+typedef struct fencil_mesh fencil_mesh;
+typedef struct fencil_module fencil_module;
+typedef struct fencil_field fencil_field;
+typedef struct fencil_call fencil_call;
+
+/* ---- Arrays ---------------------------------------------------------------------------------- */
+
+/* Element types. A bool is one byte, 0 or 1. */
+enum {
+  FENCIL_BOOL = 1,
+  FENCIL_INT8,
+  FENCIL_INT16,
+  FENCIL_INT32,
+  FENCIL_INT64,
+  FENCIL_UINT8,
+  FENCIL_UINT16,
+  FENCIL_UINT32,
+  FENCIL_UINT64,
+  FENCIL_FLOAT32,
+  FENCIL_FLOAT64
+};
+
+enum { FENCIL_MAX_RANK = 7 };
+
+/* Flags of an array. */
+enum {
+  /* It may not be an output. */
+  FENCIL_READ_ONLY = 1,
+  /* `strides` is given. Otherwise the array is dense, with the last axis contiguous. */
+  FENCIL_STRIDED = 2,
+  /* It is this rank's part of a Cartesian field, and `halo_before` and `halo_after` are given. */
+  FENCIL_DECOMPOSED = 4
+};
+
+/* Describes the host's memory. Axes are in the order in which the parameter declares them. Start
+ * from zeros: all members after `shape` may stay so. */
+typedef struct fencil_array {
+  /* The first element along every axis. */
+  void* data;
+  int32_t type;
+  int32_t rank;
+  int64_t shape[FENCIL_MAX_RANK];
+  int64_t flags;
+  /* In bytes, of either sign. 0 repeats an input along that axis. */
+  int64_t strides[FENCIL_MAX_RANK];
+  /* The index of the first element along each Cartesian axis: what `lo(field, axis)` gives. */
+  int64_t origin[FENCIL_MAX_RANK];
+  /* If not 0, the location is stored in blocks of so many elements, `block_stride` bytes apart, as
+   * in ICON's (nproma, nlev, nblks). Its `shape` is the number of elements, and its stride that
+   * within a block. Needs FENCIL_STRIDED. */
+  int64_t block;
+  int64_t block_stride;
+  /* The layers of the array that other ranks own, and that a run overwrites with their values. What
+   * the ranks own must tile a box, which is the field; `origin` places each array in it. */
+  int64_t halo_before[FENCIL_MAX_RANK];
+  int64_t halo_after[FENCIL_MAX_RANK];
+  /* Must be 0. */
+  int64_t reserved[8];
+} fencil_array;
+
+/* ---- Runtime: threads, ranks and caches --------------------------------------------------------
+ */
+
+/* threads=N       At most so many. The default is every core, or this rank's share of them.
+ * cache=DIR       The folder of compiled code. The default is $FENCIL_CACHE_DIR, else `fencil` in
+ *                 the user's cache folder. `off` uses none.
+ * cache_bytes=N   Its size limit. The default is $FENCIL_CACHE_BYTES, else 256 MiB.
+ * mpi=true        Collective: use all ranks if a launcher has started several, and start MPI if
+ *                 the host has not. Without a launcher it does nothing.
+ * distribute=large|always|never, partition=slabs|blocks   How owned fields are divided. */
+fencil_status fencil_runtime_create(const char* const* options, fencil_runtime** runtime);
+/* Collective. Works on a duplicate of the host's communicator, which is given as a Fortran handle:
+ * MPI_Comm_c2f(comm). */
+fencil_status fencil_runtime_create_mpi(int communicator, const char* const* options,
+                                        fencil_runtime** runtime);
+/* Collective. Frees the duplicate, and ends MPI if this runtime started it. With several ranks,
+ * nothing collective works afterwards. Freeing a runtime never does this, since that is not
+ * collective. */
+fencil_status fencil_runtime_finalize(fencil_runtime* runtime);
+void fencil_runtime_free(fencil_runtime* runtime);
+
+/* Any of the results may be NULL. */
+fencil_status fencil_runtime_info(const fencil_runtime* runtime, int* threads, int* rank,
+                                  int* ranks);
+/* Collective. Returns the first rank's status that is not FENCIL_OK, with its message. A rank that
+ * has failed by itself may call this in place of any collective function but fencil_call_run, and
+ * the others then fail there. Ranks that succeed must have the same `message`, which may be NULL.
+ */
+fencil_status fencil_runtime_agree(fencil_runtime* runtime, fencil_status status,
+                                   const char* message);
+
+/* ---- Meshes ------------------------------------------------------------------------------------
+ */
+
+/* Collective. `source` is an ICON, MPAS or UGRID file, "icosahedral:RnBk" or "torus:NxM"; or NULL,
+ * for a mesh that has only the tables that it is given.
+ *
+ * colorize=false  Look for no lattice.
+ * lattice=FILE    A lookup table in place of the built-in ones. */
+fencil_status fencil_mesh_create(fencil_runtime* runtime, const char* source,
+                                 const char* const* options, fencil_mesh** mesh);
+void fencil_mesh_free(fencil_mesh* mesh);
+
+/* The next three must come before the mesh is first used by a module. */
+
+/* Copies a table of integers, (element, slot), which replaces any that the mesh has. `base` is the
+ * number of the first element, 0 or 1. A missing neighbor is -1, or also 0 with base 1. */
+fencil_status fencil_mesh_set_table(fencil_mesh* mesh, const char* connectivity,
+                                    const fencil_array* table, int base);
+/* The same from "table.npy" or "grid.nc:variable". `from` and `to` are the locations at its ends.
+ */
+fencil_status fencil_mesh_read_table(fencil_mesh* mesh, const char* connectivity, const char* from,
+                                     const char* to, const char* file);
+/* For a mesh that the host has decomposed: the global number, counted from `base`, and the owning
+ * rank of each of this rank's elements of a location, halo included. Both are arrays of integers,
+ * and are copied. Tables and arrays are then local, in this order. Programs still see global
+ * numbers, from 0. */
+fencil_status fencil_mesh_set_owners(fencil_mesh* mesh, const char* location,
+                                     const fencil_array* numbers, const fencil_array* owners,
+                                     int base);
+
+/* Of "Cell", "Edge" or "Vertex"; on a decomposed mesh, of this rank's elements. */
+fencil_status fencil_mesh_count(fencil_mesh* mesh, const char* location, int64_t* count);
+/* These two give read-only views, which last as long as the mesh. A table counts from 0. */
+fencil_status fencil_mesh_table(fencil_mesh* mesh, const char* connectivity, fencil_array* table);
+fencil_status fencil_mesh_variable(fencil_mesh* mesh, const char* name, fencil_array* variable);
+/* What `fencil mesh` prints. */
+fencil_status fencil_mesh_describe(fencil_mesh* mesh, const char** text);
+/* Writes an ICON grid file and the lookup table in use. Either path may be NULL. */
+fencil_status fencil_mesh_save(fencil_mesh* mesh, const char* grid_path, const char* lattice_path);
+
+/* ---- Modules: the fencils of one source text ----------------------------------------------------
+ */
+
+/* Collective. `mesh` may be NULL. Checks each fencil for which the mesh has the tables.
+ *
+ * check=false     Check a fencil only when a call is made of it. The mesh is not used until then.
+ */
+fencil_status fencil_module_load(fencil_runtime* runtime, fencil_mesh* mesh, const char* path,
+                                 const char* const* options, fencil_module** module);
+/* Collective. The same from text. Messages call it `name`, which may be NULL. */
+fencil_status fencil_module_parse(fencil_runtime* runtime, fencil_mesh* mesh, const char* text,
+                                  const char* name, const char* const* options,
+                                  fencil_module** module);
+/* The code is freed with the module and the last of its calls. */
+void fencil_module_free(fencil_module* module);
+
+/* Collective. Takes new `text`, or with NULL reads the module's file again. It compiles what the
+ * module's calls need, which switch at their next run; runs in flight end with the old code. If the
+ * text is wrong, or does not fit what a call has bound, everything stays as it was. `changed` may
+ * be NULL. */
+fencil_status fencil_module_reload(fencil_module* module, const char* text, int* changed);
+
+/* The name of fencil number `index`, counted from 0; NULL past the last. */
+fencil_status fencil_module_entry(const fencil_module* module, int index, const char** name);
+/* The ends of a standard or declared connectivity; both NULL if there is none of that name. */
+fencil_status fencil_module_connectivity(const fencil_module* module, const char* name,
+                                         const char** from, const char** to);
+/* What `fencil ir` prints after `pass`. `values` and `sizes` are those of fencil_call_initialize,
+ * but may leave out anything. `options` are a call's. */
+fencil_status fencil_module_print(fencil_module* module, const char* entry, const char* pass,
+                                  const char* const* values, const char* const* sizes,
+                                  const char* const* options, const char** text);
+/* The name of pass number `index`; NULL past the last. */
+const char* fencil_pass_name(int index);
+
+/* ---- Owned fields: in the layout that runs fastest, and divided among ranks ---------------------
+ */
+
+/* Collective. Zeros of a `type` such as "float64[Edge, K]", for any module on the same mesh.
+ * `sizes` has "K=80" for each axis that the mesh does not fix.
+ *
+ * layout=vertical|horizontal   The axis with unit stride.
+ * replicated=true              Every rank has all of it. */
+fencil_status fencil_field_create(fencil_module* module, const char* type, const char* const* sizes,
+                                  const char* const* options, fencil_field** field);
+void fencil_field_free(fencil_field* field);
+
+/* Collective. Both take an array of the field's type and shape, numbered as the mesh is, and whole
+ * on each rank; on a decomposed mesh, with this rank's elements. */
+fencil_status fencil_field_copy_from(fencil_field* field, const fencil_array* array);
+fencil_status fencil_field_copy_to(const fencil_field* field, const fencil_array* array);
+/* Its type and shape, and its memory, which lasts as long as the field. `data` is NULL if the field
+ * is distributed or in lattice order. `axes` gets their names, joined by commas, and may be NULL.
+ */
+fencil_status fencil_field_view(const fencil_field* field, fencil_array* array, const char** axes);
+
+/* ---- Calls: one fencil with its arguments -------------------------------------------------------
+ */
+
+/* Collective. `entry` may be NULL if the module has one fencil.
+ *
+ * strict=true, interpret=true, check=true, autotune=true, layout=...   As the flags of `fencil
+ * run`. */
+fencil_status fencil_call_create(fencil_module* module, const char* entry,
+                                 const char* const* options, fencil_call** call);
+/* Waits for a compilation in the background. */
+void fencil_call_free(fencil_call* call);
+
+/* Each component of a tuple is a parameter here, named like "pair[0]". */
+typedef struct fencil_parameter {
+  /* NULL past the last. This and `axes` last as text results do. */
+  const char* name;
+  /* Joined by commas. */
+  const char* axes;
+  int32_t type;
+  int32_t rank;
+  int32_t is_output;
+  /* 1 if it is a field that is divided among ranks. */
+  int32_t is_distributed;
+} fencil_parameter;
+
+fencil_status fencil_call_parameter(fencil_call* call, int index, fencil_parameter* parameter);
+/* The name of its fencil. */
+fencil_status fencil_call_entry(fencil_call* call, const char** name);
+
+/* A binding lasts until the next for that name. One that fails leaves the parameter unbound.
+ * Binding other memory with the same shape and strides is cheap, and compiles nothing. */
+
+/* The memory is used in place, and must last for as long as it is bound and the call is run. With
+ * rank 0 it is a scalar, which each run reads or writes there. */
+fencil_status fencil_call_bind(fencil_call* call, const char* name, const fencil_array* array);
+fencil_status fencil_call_bind_field(fencil_call* call, const char* name, fencil_field* field);
+/* Copies a scalar of `type`. It must fit the parameter's type, but may be rounded to a float. A
+ * scalar output that is not set starts as 0. */
+fencil_status fencil_call_set_scalar(fencil_call* call, const char* name, int type,
+                                     const void* value);
+fencil_status fencil_call_set_double(fencil_call* call, const char* name, double value);
+fencil_status fencil_call_set_integer(fencil_call* call, const char* name, int64_t value);
+/* If `frozen` is not 0, the scalar is a constant in the code. Each new value of it then compiles.
+ */
+fencil_status fencil_call_freeze(fencil_call* call, const char* name, int frozen);
+/* Unbinds everything, and lets go of owned fields. What has been compiled is kept. */
+fencil_status fencil_call_clear(fencil_call* call);
+
+/* Collective. Binds a new owned field or scalar to every parameter, as `fencil run` does. `values`
+ * are "name=VALUE", with a number, an expression, "file.npy" or "file.nc:variable". `sizes` are
+ * "K=80". */
+fencil_status fencil_call_initialize(fencil_call* call, const char* const* values,
+                                     const char* const* sizes);
+
+/* Collective. Compiles now what the next run would. With `background` not 0 it returns at once, and
+ * a failure is reported by the next compile or run; among ranks it does not go to the background.
+ */
+fencil_status fencil_call_compile(fencil_call* call, int background);
+/* Whether a compilation is under way in the background. A run would wait for it. */
+fencil_status fencil_call_is_compiling(fencil_call* call, int* compiling);
+
+/* Collective. Runs the fencil once, after compiling it if need be. On a failure nothing has been
+ * written, unless the fault depends on a result of the same run. */
+fencil_status fencil_call_run(fencil_call* call);
+
+/* The scalar as a `type`, which it must fit. */
+fencil_status fencil_call_get_scalar(fencil_call* call, const char* name, int type, void* value);
+fencil_status fencil_call_get_double(fencil_call* call, const char* name, double* value);
+fencil_status fencil_call_get_integer(fencil_call* call, const char* name, int64_t* value);
+/* A new handle on the owned field that is bound to `name`. */
+fencil_status fencil_call_get_field(fencil_call* call, const char* name, fencil_field** field);
+
+/* Collective. Writes parameters to files, "name=file.npy" or "name=file.nc[:variable]", and
+ * replaces those only once all are complete. With `dry_run` not 0 it only checks that it could. */
+fencil_status fencil_call_save(fencil_call* call, const char* const* files, int dry_run);
+
+/* Collective. The program after a pass, for the arguments that are bound. */
+fencil_status fencil_call_print(fencil_call* call, const char* pass, const char** text);
+
+/* Collective. Figures since the call was created, summed over the ranks unless it says otherwise.
+ *
+ * compile_ms      This rank's time from source to callable code, the last time.
+ * threads         That this rank's runs use.
+ * compilations, disk_hits, memory_hits   How often code was generated, or found in a cache.
+ * assigned, colorized                    Mesh elements, and those that colorized kernels computed.
+ * reordered_bytes Copied because the call mixes host arrays with owned fields on a mesh.
+ * messages, message_bytes                Exchanges between ranks.
+ * field_bytes     The memory behind the owned fields that are bound, on the rank with the most. */
+fencil_status fencil_call_statistic(fencil_call* call, const char* name, double* value);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif

@@ -26,7 +26,7 @@ find_package(Threads REQUIRED)
 # others: an include against the layering does not compile.
 function(fencil_component folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/${folder}/cli/")
+  list(FILTER sources EXCLUDE REGEX "/${folder}/(api|cli|fortran|python)/")
   add_library(fencil_${folder} STATIC ${sources})
   set(view ${PROJECT_BINARY_DIR}/include/${folder})
   file(MAKE_DIRECTORY ${view})

@@ -60,6 +60,9 @@ Addresses::Place Addresses::advance(Place from, const Buffer& buffer, size_t d, 
     from.offset = plus_product(from.offset, (*index)[1]->attr, stride);
     index = (*index)[0];
   }
+  // A field that repeats along an axis has the stride 0.
+  const bool repeats = stride == 0 && !buffer.layout.strides.empty();
+  if (repeats && !loops_.is_vector(index)) return from;
   if (index->is(0) || (stride != 0 && index->is_literal()))
     return {from.base, from.level, plus_product(from.offset, index->attr, stride)};
 
@@ -71,7 +74,7 @@ Addresses::Place Addresses::advance(Place from, const Buffer& buffer, size_t d, 
             size_of(m_.fields[other.field].dtype) == size_of(m_.fields[buffer.field].dtype));
   });
   const int stride_word = alike->word + 2 + static_cast<int>(d);
-  const std::tuple key(index, stride, stride == 0 ? stride_word : kNone);
+  const std::tuple key(index, stride, stride == 0 && !repeats ? stride_word : kNone);
   if (!distances_.contains(key)) {
     Value* distance = value_(index);
     const auto spread = [&](Value* word) {
@@ -81,7 +84,8 @@ Addresses::Place Addresses::advance(Place from, const Buffer& buffer, size_t d, 
     if (buffer.is_scratch() && m_.fields[buffer.field].axes[d] == nest_.rolled)
       distance = b_.CreateAnd(distance, spread(loops_.argument(alike->word + 1)));
     distances_[key] = b_.CreateMul(
-        distance, spread(stride == 0 ? loops_.argument(stride_word) : b_.getInt64(stride)));
+        distance,
+        spread(stride == 0 && !repeats ? loops_.argument(stride_word) : b_.getInt64(stride)));
   }
   const auto [sum, is_new] = sums_.try_emplace({from.base, distances_[key]});
   if (is_new) {

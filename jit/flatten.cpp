@@ -80,6 +80,21 @@ class Flattener {
     return done_[std::move(key)] = staged ? read_stage(e, 0, m_.boolean(true), at) : define(e, at);
   }
 
+  /// In units of the field's stride along `axis`.
+  Expr stored_index(const Layout& layout, AxisId axis, const Position& at) {
+    Expr index = at.indices.at(axis);
+    if (layout.block == 0 || m_.axes[axis].kind != AxisKind::Location) return index;
+    if (b_.nest.block == 0) b_.nest.block = layout.block;
+    // With all lanes in one block, they stay a row.
+    const bool one_block = kernel_.has_consecutive_elements() && index == m_.index(axis) &&
+                           layout.block == b_.nest.block;
+    Expr any = one_block ? m_.apply(Op::Add, m_.bound(Op::Hi, kNone, axis), m_.integer(-1)) : index;
+    Expr block =
+        m_.apply(Op::Div, m_.cast(any, DType::Int32), m_.literal({DType::Int32, layout.block}));
+    return m_.apply(Op::Add, index,
+                    m_.apply(Op::Mul, m_.cast(block, DType::Int64), m_.integer(layout.block_gap)));
+  }
+
   /// Makes this kernel the scan, which runs along its last loop, and returns a buffer for each
   /// state.
   std::vector<int> define_scan(Expr scan, Position at) {
@@ -139,12 +154,12 @@ class Flattener {
 
   Expr read(Expr field, const Position& at) {
     Expr mask = exists(field->axes, at);
+    const int buffer = b_.input(field->ref);
     std::vector<Expr> indices;
     for (const AxisId axis : m_.fields[field->ref].axes) {
-      indices.push_back(at.indices.at(axis));
+      indices.push_back(stored_index(b_.nest.buffers[buffer].layout, axis, at));
       if (needs_mask(axis, at)) mask = m_.apply(Op::And, mask, within(field, axis, at));
     }
-    b_.input(field->ref);
     return m_.load(field->ref, mask, indices);
   }
 
@@ -189,8 +204,11 @@ class Flattener {
     const AxisId location = e->ref;
     Expr index = amount(e, at);
     at.exists = m_.between(m_.integer(0), index, b_.uniform(m_.bound(Op::Hi, kNone, location)));
-    if (b_.options.numbered.has(location))
+    if (b_.options.numbered.has(location)) {
       index = load_index(m_.numbering_field(location, FieldRole::Position), at.exists, {index});
+      // A rank of a decomposed mesh lacks most elements.
+      at.exists = m_.apply(Op::And, at.exists, m_.apply(Op::Ge, index, m_.integer(0)));
+    }
     at.indices[location] = index;
     at.known = Known::Not;
     return or_missing(at.exists, (*this)((*e)[1], at));
@@ -323,7 +341,8 @@ void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes,
     }
     Kernel::Store store{builder.output(output.target), {}, value};
     for (const AxisId axis : builder.module.fields[output.target].axes)
-      store.indices.push_back(start.indices.at(axis));
+      store.indices.push_back(
+          flatten.stored_index(builder.nest.buffers[store.buffer].layout, axis, start));
     flatten.kernel().stores.push_back(std::move(store));
   }
   builder.kernel_of.push_back(builder.add(std::move(flatten.kernel())));

@@ -31,6 +31,10 @@ struct Layout {
   int64_t offset = 0;
   /// kSlackBytes before and after its memory may be read.
   bool has_slack = false;
+  /// If not 0, its location is stored in blocks of so many elements, with a gap of so many strides
+  /// after each.
+  int64_t block = 0;
+  int64_t block_gap = 0;
 };
 
 /// Choices that change the speed of a plan and never its results.
@@ -177,6 +181,9 @@ struct Kernel {
   int cost = 0;
 
   bool ends_in_vectors() const { return !loops.empty() && loops.back() == vector_axis; }
+  bool has_consecutive_elements() const {
+    return location != kNone && location == vector_axis && list == kNone;
+  }
   bool is_scan() const { return !starts.empty(); }
 };
 
@@ -200,6 +207,9 @@ struct Nest {
   AxisSet uncut;
   /// By buffer: the offsets from a tile at which it is read.
   std::map<int, Halos> reach;
+  /// If not 0, a kernel whose lanes are consecutive elements of a location must not cross a
+  /// multiple of this.
+  int64_t block = 0;
 
   const Kernel& root() const { return kernels.back(); }
 };

@@ -30,7 +30,7 @@ std::optional<Tuning> parse_tuning(const std::string& text) {
   return t;
 }
 
-/// What the best plan may depend on. The code itself is checked by its digest.
+/// What the best plan may depend on.
 std::string key_of(const Fencil& fencil, const std::vector<Field>& arguments, int workers,
                    const CallOptions& options) {
   std::string key = fmt::format(
@@ -40,7 +40,7 @@ std::string key_of(const Fencil& fencil, const std::vector<Field>& arguments, in
   for (const Field& field : arguments) {
     for (const Dimension& d : field.dimensions)
       key += fmt::format("{} {} {},", d.lo, d.hi, d.stride);
-    key += fmt::format("{}\n", field.slice().volume());
+    key += field.share ? fmt::format("{}\n", field.share->ranks()) : "\n";
   }
   return key;
 }
@@ -56,6 +56,8 @@ class Search {
         options_(std::move(options)) {
     options_.autotune = false;
     options_.observe = nullptr;
+    // The plans that lose should not fill the disk.
+    options_.cache = nullptr;
     for (FieldId id = 0; id < fencil.arguments(); ++id) {
       if (fencil.is_output(id)) copies_[id] = arguments[id].blank_copy();
     }
@@ -120,26 +122,16 @@ class Search {
 
 }  // namespace
 
-Autotuner::Autotuner(const Fencil& fencil, const std::vector<Field>& arguments,
-                     std::shared_ptr<Scheduler> scheduler, const CallOptions& options)
-    : scheduler_(std::move(scheduler)),
-      cache_(options.cache_directory),
-      key_(key_of(fencil, arguments, scheduler_->workers(), options)),
-      entry_(cache_.find(key_).value_or(std::vector<std::string>())) {
-  std::string text = entry_.size() < 2 ? "" : entry_[0];
+Tuning autotune(const Fencil& fencil, const std::vector<Field>& arguments,
+                const std::shared_ptr<Scheduler>& scheduler, const CallOptions& options) {
+  const DiskCache* disk = options.cache ? options.cache->disk() : nullptr;
+  const std::string key = key_of(fencil, arguments, scheduler->workers(), options);
+  std::string text = disk ? join(disk->find(key).value_or(std::vector<std::string>())) : "";
   if (Communicator* ranks = fencil.topology()->ranks()) text = ranks->broadcast(0, text);
-  const std::optional<Tuning> remembered = parse_tuning(text);
-  tuning_ = remembered ? *remembered : Search(fencil, arguments, scheduler_, options).run();
-}
-
-std::vector<std::string> Autotuner::objects_for(const Compilation& compilation) const {
-  const std::vector<std::string> head = {text_of(tuning_), compilation.code_digest()};
-  if (entry_.size() >= 2 && entry_[1] == head[1]) return {entry_.begin() + 2, entry_.end()};
-  std::vector<std::string> objects = compilation.generate(*scheduler_);
-  std::vector<std::string> entry = head;
-  entry.insert(entry.end(), objects.begin(), objects.end());
-  cache_.store(key_, entry);
-  return objects;
+  if (const std::optional<Tuning> remembered = parse_tuning(text)) return *remembered;
+  const Tuning best = Search(fencil, arguments, scheduler, options).run();
+  if (disk) disk->store(key, {text_of(best)});
+  return best;
 }
 
 }  // namespace fencil

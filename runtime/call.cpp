@@ -1,11 +1,11 @@
 #include "runtime/call.hpp"
 
 #include "frontend/passes/passes.hpp"
+#include "frontend/support/deep_stack.hpp"
 #include "frontend/support/hash.hpp"
 #include "frontend/text/printer.hpp"
 #include "runtime/autotune.hpp"
 #include "runtime/interpreter/interpreter.hpp"
-#include "runtime/ranks/shared_code.hpp"
 #include "runtime/stopwatch.hpp"
 
 namespace fencil {
@@ -13,14 +13,13 @@ namespace fencil {
 namespace {
 
 /// All that the ranks' messages depend on, other than the values of scalars.
-uint64_t digest_of(const Fencil& fencil, const std::vector<Field>& arguments,
+uint64_t digest_of(const Program& program, const std::vector<Field>& arguments,
                    const CallOptions& options) {
-  std::string text =
-      print(fencil.program()) + fmt::format("{} {} {} {}", options.strict, options.interpret,
-                                            options.check, options.autotune);
+  std::string text = print(program) + fmt::format("{} {} {} {}", options.strict, options.interpret,
+                                                  options.check, options.autotune);
   for (const Field& field : arguments) {
     for (const int d : field.order())
-      text += fmt::format(" {} {} {}", d, field.dimensions[d].lo, field.dimensions[d].hi);
+      text += fmt::format(" {} {} {}", d, field.dimensions[d].lo, field.dimensions[d].count());
     if (!field.share) continue;
     text += " divided";
     for (const Slices::Cut& cut : field.share->division().slices.cuts)
@@ -31,6 +30,15 @@ uint64_t digest_of(const Fencil& fencil, const std::vector<Field>& arguments,
 }
 
 }  // namespace
+
+Program specialize(const Fencil& fencil, const std::vector<Field>& arguments,
+                   const CallOptions& options) {
+  Program program =
+      fencil.elaborated(!options.interpret && !options.check, aliases_among(arguments));
+  if (!options.frozen.empty())
+    with_deep_stack([&] { program = freeze_scalars(std::move(program), options.frozen); });
+  return program;
+}
 
 Call::Call(const Fencil& fencil, const std::vector<Field>& arguments,
            std::shared_ptr<Scheduler> scheduler, const CallOptions& options)
@@ -51,20 +59,20 @@ void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
                  const CallOptions& options) {
   Communicator* ranks = topology_->ranks();
   std::map<std::string, int64_t> counts = check_arguments(fencil, arguments);
-  if (ranks)
-    ranks->agree("program, flags and shapes of fields", digest_of(fencil, arguments, options));
+
   for (ConnectivityId id = 0; id < std::ssize(fencil.module().connectivities); ++id)
     topology_->bound(request_for(fencil.module(), id));
 
   const Stopwatch clock;
   const bool interpreted = options.interpret || options.check;
-  std::optional<Autotuner> tuner;
-  if (options.autotune && !interpreted) tuner.emplace(fencil, arguments, scheduler_, options);
+  program_ = specialize(fencil, arguments, options);
+  if (ranks)
+    ranks->agree("program, flags and shapes of fields", digest_of(program_, arguments, options));
   CallOptions settled = options;
-  if (tuner) settled.tuning = tuner->tuning();
+  if (options.autotune && !interpreted)
+    settled.tuning = autotune(fencil, arguments, scheduler_, options);
   tuning_ = settled.tuning;
 
-  program_ = fencil.elaborated(!interpreted, aliases_among(arguments));
   environment_ =
       std::make_unique<Environment>(*program_.module, *topology_, arguments, std::move(counts));
   if (interpreted) {
@@ -72,11 +80,8 @@ void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
     backend_ = make_interpreter(*environment_, options.check);
   } else {
     compilation_ = std::make_unique<Compilation>(program_, *environment_, settled);
-    const auto generate = [&] {
-      generated_code_ = true;
-      return tuner ? tuner->objects_for(*compilation_) : compilation_->generate(*scheduler_);
-    };
-    compilation_->load(ranks ? share_objects(*ranks, *compilation_, generate) : generate());
+    CodeCache none;
+    code_origin_ = (options.cache ? *options.cache : none).load(*compilation_, *scheduler_, ranks);
     backend_ =
         std::make_unique<Execution>(*environment_, *compilation_, *scheduler_, settled.tuning);
   }

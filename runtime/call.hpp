@@ -1,6 +1,7 @@
 // A fencil bound to its arguments and compiled for them, ready to be run any number of times.
 #pragma once
 
+#include "runtime/code_cache.hpp"
 #include "runtime/exec/execution.hpp"
 #include "runtime/ranks/rank_executor.hpp"
 
@@ -13,9 +14,15 @@ struct CallOptions : CompileOptions {
   /// Times several plans on copies of the outputs and keeps the fastest, here and in the cache on
   /// disk.
   bool autotune = false;
-  /// Empty for the user's own.
-  std::string cache_directory;
+  /// May be null.
+  std::shared_ptr<CodeCache> cache;
+  /// Scalar inputs that are constants in the code.
+  std::map<FieldId, Scalar> frozen;
 };
+
+/// The core IR for these arguments, with frozen scalars as constants.
+Program specialize(const Fencil& fencil, const std::vector<Field>& arguments,
+                   const CallOptions& options);
 
 /// One thread at a time may use a call. The fencil need not outlive it. Among ranks, making and
 /// running it are collective, and every failure is a RankFailure on all.
@@ -34,12 +41,20 @@ class Call {
     together(topology_->ranks(), [this] { sequence_->run(); }, compilation_ != nullptr);
   }
 
+  /// Throws what a run would, as far as that follows from scalars. It touches no other argument.
+  void check() {
+    together(topology_->ranks(), [this] { sequence_->check(); });
+  }
+  /// Takes other memory, with the same bounds, strides, slices and aliases.
+  void rebind(const std::vector<Field>& arguments) {
+    if (environment_->rebind(arguments)) sequence_->rebind();
+  }
+
   /// From the syntax tree to callable code, without the set-up of the mesh.
   double compile_ms() const { return compile_ms_; }
   /// Of this rank, over all runs so far.
   Counters counters() const;
-  /// Whether machine code was made in this process.
-  bool generated_code() const { return generated_code_; }
+  CodeOrigin code_origin() const { return code_origin_; }
   const Tuning& tuning() const { return tuning_; }
   /// Null if it is interpreted.
   const Compilation* compilation() const { return compilation_.get(); }
@@ -57,7 +72,7 @@ class Call {
   std::unique_ptr<Sequence> sequence_;
   Tuning tuning_;
   double compile_ms_ = 0;
-  bool generated_code_ = false;
+  CodeOrigin code_origin_ = CodeOrigin::None;
 };
 
 }  // namespace fencil

@@ -2,6 +2,8 @@
 //
 // Entries hold code that will run. So a folder or a file that someone else owns or can write is not
 // read, and neither is an entry whose checksum is wrong. Every failure is a miss.
+//
+// When it grows past its limit, the entries that were used longest ago are removed.
 #pragma once
 
 #include <filesystem>
@@ -19,13 +21,18 @@ std::optional<std::vector<std::string>> split_parts(std::string_view bytes);
 class DiskCache {
  public:
   /// An empty name means $FENCIL_CACHE_DIR, or else `fencil` in the user's cache folder.
-  explicit DiskCache(const std::string& directory);
+  explicit DiskCache(const std::string& directory, int64_t most_bytes = kDefaultBytes);
+
+  static constexpr int64_t kDefaultBytes = int64_t{256} << 20;
 
   std::optional<std::vector<std::string>> find(const std::string& key) const;
   void store(const std::string& key, const std::vector<std::string>& parts) const;
 
  private:
+  void count_and_trim(int64_t bytes) const;
+
   std::filesystem::path directory_;
+  int64_t most_bytes_;
 };
 
 }  // namespace fencil

@@ -27,9 +27,25 @@ Fencil::Fencil(syntax::File file, std::string entry, std::shared_ptr<const Topol
 
 Program Fencil::elaborated(bool keep_functions,
                            std::vector<std::pair<FieldId, FieldId>> aliases) const {
-  return elaborate(file_,
-                   {entry_, [&](const TableRequest& request) { return topology_->shape(request); },
-                    keep_functions, std::move(aliases)});
+  bool lacks_table = false;
+  const auto shape = [&](const TableRequest& request) {
+    lacks_table = true;
+    topology_->table(request);
+    lacks_table = false;
+    return topology_->shape(request);
+  };
+  try {
+    return elaborate(file_, {entry_, shape, keep_functions, std::move(aliases)});
+  } catch (const Error& error) {
+    if (lacks_table) throw MissingTable(error.what());
+    throw;
+  }
+}
+
+Fencil Fencil::on(std::shared_ptr<const Topology> topology) const {
+  Fencil other = *this;
+  other.topology_ = std::move(topology);
+  return other;
 }
 
 bool Fencil::is_output(FieldId field) const { return outputs_[field]; }
@@ -47,27 +63,35 @@ std::optional<int64_t> Fencil::fixed_extent(AxisId axis) const {
 
 Field Fencil::allocate(FieldId field, const std::vector<int64_t>& counts, Contiguous contiguous,
                        bool replicated) const {
+  Box indices{static_cast<int>(counts.size())};
+  std::ranges::copy(counts, indices.stop.begin());
+  return allocate(field, indices, contiguous, replicated);
+}
+
+Field Fencil::allocate(FieldId field, const Box& indices, Contiguous contiguous,
+                       bool replicated) const {
   const Module& m = module();
   const std::vector<AxisId>& axes = m.fields[field].axes;
   std::vector<Dimension> dimensions;
-  for (size_t d = 0; d < axes.size(); ++d) {
+  for (int d = 0; d < indices.rank; ++d) {
     const std::string& name = m.axes[axes[d]].name;
     std::shared_ptr<const Numbering> numbering = topology_->numbering(name);
-    expect(!numbering || numbering->count() == counts[d], "a field covers its location");
-    dimensions.push_back(
-        {name, 0, numbering ? numbering->storage_size() : counts[d], 0, std::move(numbering)});
+    expect(!numbering || numbering->count() == indices.extent(d), "a field covers its location");
+    dimensions.push_back({name, indices.start[d],
+                          numbering ? numbering->storage_size() : indices.stop[d], 0,
+                          std::move(numbering)});
   }
   std::vector<int> order(axes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int d) {
-    const bool inner = contiguous == Contiguous::Vertical && counts[d] >= kFewLevels;
+    const bool inner = contiguous == Contiguous::Vertical && indices.extent(d) >= kFewLevels;
     if (axes[d] == m.vertical) return std::pair(inner ? 3 : 1, d);
     return std::pair(m.axes[axes[d]].kind == AxisKind::Slot ? 0 : 2, d);
   });
   const Field shape{.dimensions = std::move(dimensions)};
   std::shared_ptr<Share> share;
   if (std::optional<Division> division = divide(m, *topology_, axes, shape.indices());
-      division && !replicated) {
+      division && (!replicated || division->is_local())) {
     share = std::make_shared<Share>(std::move(*division), topology_->ranks()->rank(),
                                     topology_->ranks()->size(), shape.indices(), shape.bounds());
   }

@@ -9,10 +9,19 @@ namespace fencil {
 /// Which axis of an owned field has unit stride.
 enum class Contiguous : uint8_t { Vertical, Horizontal };
 
+/// A program uses a connectivity that its topology does not have.
+class MissingTable : public Error {
+ public:
+  using Error::Error;
+};
+
 class Fencil {
  public:
   /// `entry` may be empty if the file has one fencil. Throws Error.
   Fencil(syntax::File file, std::string entry, std::shared_ptr<const Topology> topology);
+
+  /// The same on another topology, whose tables have the same shapes.
+  Fencil on(std::shared_ptr<const Topology> topology) const;
 
   const syntax::File& file() const { return file_; }
   const std::shared_ptr<const Topology>& topology() const { return topology_; }
@@ -29,6 +38,9 @@ class Fencil {
   /// 0. Among ranks it is distributed if it is large, unless it is to be `replicated`.
   Field allocate(FieldId field, const std::vector<int64_t>& counts,
                  Contiguous contiguous = Contiguous::Vertical, bool replicated = false) const;
+
+  /// The same with bounds, in which a location counts its elements.
+  Field allocate(FieldId field, const Box& indices, Contiguous contiguous, bool replicated) const;
 
   /// A fresh copy of the core IR, which the caller may add to.
   Program elaborated(bool keep_functions, std::vector<std::pair<FieldId, FieldId>> aliases) const;

@@ -28,18 +28,27 @@ int64_t padded(int64_t bytes, bool is_row) {
 
 /// The bytes from its first to just past its last, counted from `data`.
 std::pair<int64_t, int64_t> extremes_of(const Field& field) {
+  const Box box = field.share && field.share->array ? *field.share->array : field.bounds();
+  if (box.empty()) return {};
   std::pair<int64_t, int64_t> range = {0, size_of(field.dtype)};
-  for (const Dimension& d : field.dimensions)
-    (d.stride < 0 ? range.first : range.second) += (d.extent() - 1) * d.stride;
+  const auto add = [&](int64_t a, int64_t b) {
+    range = {range.first + std::min(a, b), range.second + std::max(a, b)};
+  };
+  for (int n = 0; n < box.rank; ++n) {
+    const Dimension& d = field.dimensions[n];
+    if (d.block == 0) add(d.offset(box.start[n]), d.offset(box.stop[n] - 1));
+    if (d.block == 0) continue;
+    add(0, (std::min(d.block, d.hi) - 1) * d.stride);
+    add(0, (d.hi - 1) / d.block * d.block_stride);
+  }
   return range;
 }
 
 /// Gives `field`, which has its strides and its share, new memory.
 Field with_zeros(Field field, const std::string& what) {
-  const auto [first, last] =
-      field.bounds().empty() ? std::pair<int64_t, int64_t>() : extremes_of(field);
+  const auto [first, last] = extremes_of(field);
   std::shared_ptr<std::byte> memory;
-  if (field.share && last > first) {
+  if (field.share && !field.share->array && !field.share->division().is_local() && last > first) {
     const Box& slice = field.share->slice();
     const int outermost = field.order()[0];
     const Dimension& rows = field.dimensions[outermost];
@@ -129,16 +138,15 @@ std::vector<int64_t> Field::counts() const {
 
 int64_t Field::resident_bytes() const {
   const auto [first, last] = extremes_of(*this);
-  return bounds().empty() ? 0 : fencil::resident_bytes(data + first, last - first);
+  return first == last ? 0 : fencil::resident_bytes(data + first, last - first);
 }
 
-bool Field::overlaps(const Field& other) const {
-  if (bounds().empty() || other.bounds().empty()) return false;
-  const int64_t distance =
-      reinterpret_cast<intptr_t>(other.data) - reinterpret_cast<intptr_t>(data);
-  return extremes_of(*this).first < distance + extremes_of(other).second &&
-         distance + extremes_of(other).first < extremes_of(*this).second;
+Run Field::addresses() const {
+  const auto [first, last] = extremes_of(*this);
+  return {reinterpret_cast<intptr_t>(data) + first, reinterpret_cast<intptr_t>(data) + last};
 }
+
+bool Field::overlaps(const Field& other) const { return addresses().overlaps(other.addresses()); }
 
 int64_t Field::origin() const {
   auto address = reinterpret_cast<uintptr_t>(data);

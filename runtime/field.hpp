@@ -20,6 +20,15 @@ struct Dimension {
   int64_t stride = 0;
   /// If the elements of a location are not stored by number; `hi` then counts the holes too.
   std::shared_ptr<const Numbering> numbering;
+  /// If not 0, a location is stored in blocks of so many elements, so many bytes apart.
+  int64_t block = 0;
+  int64_t block_stride = 0;
+
+  /// In bytes from `lo`.
+  int64_t offset(int64_t position) const {
+    return block == 0 ? (position - lo) * stride
+                      : position % block * stride + position / block * block_stride;
+  }
 
   int64_t extent() const { return hi - lo; }
   /// What users count: the extent without holes.
@@ -58,6 +67,8 @@ struct Field {
   Box slice() const { return share ? share->slice() : bounds(); }
   int64_t resident_bytes() const;
   bool overlaps(const Field& other) const;
+  /// The addresses from its first byte to just past its last.
+  Run addresses() const;
   /// Where index 0 would be in every dimension.
   int64_t origin() const;
 

@@ -21,11 +21,11 @@ struct Side {
     return by_number && dimension.numbering ? dimension.numbering->position.data() : nullptr;
   }
   int64_t offset(int d, int64_t i) const {
-    return (positions(d) ? positions(d)[i] : i - field.dimensions[d].lo) *
-           field.dimensions[d].stride;
+    return field.dimensions[d].offset(positions(d) ? positions(d)[i] : i);
   }
   bool dense(int d) const {
-    return !positions(d) && field.dimensions[d].stride == size_of(field.dtype);
+    return !positions(d) && field.dimensions[d].block == 0 &&
+           field.dimensions[d].stride == size_of(field.dtype);
   }
 };
 

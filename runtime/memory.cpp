@@ -23,7 +23,8 @@ constexpr int64_t kStagger = 17 * kCacheLine;
 constexpr int64_t kStaggers = 61;
 
 [[noreturn]] void refuse(int64_t bytes, const std::string& what) {
-  fail("there is not enough memory for {} of {} bytes", what, bytes);
+  throw MemoryError(
+      fmt::format("error: there is not enough memory for {} of {} bytes", what, bytes));
 }
 
 /// Null if the system refuses.

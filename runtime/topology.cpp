@@ -36,6 +36,22 @@ Table in_storage_order(const Table& table, const Numbering* from, const Numberin
   return stored;
 }
 
+void check_local_table(const TableRequest& request, const Table& table, const Numbering* from,
+                       const Numbering* to) {
+  if (!from || !to) {
+    fail("the mesh is decomposed, but {} has no owners\nnote: {} needs them for both of its ends",
+         from ? request.to : request.from, request.name);
+  }
+  if (table.rows() != from->storage_size())
+    fail("the table of {} has {} rows, but this rank has {} elements of {}", request.name,
+         table.rows(), from->storage_size(), request.from);
+  const auto largest = std::ranges::max_element(table.entries);
+  if (largest == table.entries.end() || *largest < to->storage_size()) return;
+  fail("row {} of the table of {} names element {}, but this rank has {} elements of {}",
+       (largest - table.entries.begin()) / table.width, request.name, *largest, to->storage_size(),
+       request.to);
+}
+
 std::shared_ptr<const Lattice> find_lattice(const Mesh& mesh,
                                             const std::optional<LookupTable>& lookup) {
   Discovery found = discover_lattice(mesh, lookup ? &*lookup : nullptr);
@@ -52,9 +68,11 @@ Topology::Topology(std::shared_ptr<const Mesh> mesh, TopologyOptions options)
       distribution_(std::move(options.distribution)) {
   together(ranks(), [&] {
     if (mesh_ && options.colorize) lattice_ = find_lattice(*mesh_, options.lookup);
-    if (!ranks()) return;
-    ranks()->agree("mesh, tables and distribution", digest());
-    if (mesh_ && distribution_.wanted(mesh_->count(Location::Cell), 0))
+    if (ranks())
+      ranks()->agree("mesh, tables and distribution", options.decomposition.empty() ? digest() : 0);
+    for (const auto& [name, elements] : options.decomposition)
+      hosts_[name] = std::make_shared<HostLocation>(adopt_location(name, elements, ranks()));
+    if (mesh_ && options.slices_mesh && distribution_.wanted(mesh_->count(Location::Cell), 0))
       slices_ = std::make_shared<MeshSlices>(slice_mesh(*mesh_, lattice(), *ranks()));
   });
 }
@@ -75,11 +93,13 @@ uint64_t Topology::digest() const {
 }
 
 std::optional<int64_t> Topology::count(const std::string& location) const {
+  if (hosts_.contains(location)) return hosts_.at(location)->numbering.count();
   const std::optional<Location> known = location_named(location);
   return mesh_ && known ? std::optional(mesh_->count(*known)) : std::nullopt;
 }
 
 std::shared_ptr<const Numbering> Topology::numbering(const std::string& location) const {
+  if (hosts_.contains(location)) return {hosts_.at(location), &hosts_.at(location)->numbering};
   const std::optional<Location> known = location_named(location);
   if (known && slices_) return {slices_, &slices_->numberings[static_cast<size_t>(*known)]};
   if (!lattice_ || !known) return nullptr;
@@ -87,6 +107,8 @@ std::shared_ptr<const Numbering> Topology::numbering(const std::string& location
 }
 
 std::shared_ptr<const Owners> Topology::owners(const std::string& location) const {
+  if (ranks() && hosts_.contains(location))
+    return {hosts_.at(location), &hosts_.at(location)->owners};
   const std::optional<Location> known = location_named(location);
   if (!slices_ || !known) return nullptr;
   return {slices_, &slices_->owners[static_cast<size_t>(*known)]};
@@ -96,13 +118,16 @@ const Table& Topology::table(const TableRequest& request) const {
   if (const auto given = tables_.find(request.name); given != tables_.end()) return given->second;
   if (elaboration::standard_connectivity(request.name) != std::pair(request.from, request.to)) {
     fail(
-        "there is no table for the connectivity {0}\nnote: give it as {0}=table.npy or "
-        "{0}=grid.nc:variable",
+        "there is no table for the connectivity {0}\nnote: set it on the mesh, or give it as "
+        "{0}=table.npy or {0}=grid.nc:variable",
         request.name);
   }
-  if (!mesh_)
-    fail("{} needs a mesh\nnote: give one with --mesh FILE, or --mesh icosahedral:R2B4",
-         request.name);
+  if (!mesh_) {
+    fail(
+        "{} needs a mesh\nnote: load the program on one, or give one with --mesh FILE or --mesh "
+        "icosahedral:R2B4",
+        request.name);
+  }
   return mesh_->table(request.name);
 }
 
@@ -112,8 +137,10 @@ TableShape Topology::shape(const TableRequest& request) const {
   const std::scoped_lock lock(mutex_);
   const auto [known, is_new] = shapes_.try_emplace(&entries);
   if (is_new)
-    known->second = {entries.width, std::ranges::all_of(entries.entries,
-                                                        [](int32_t entry) { return entry >= 0; })};
+    known->second = {entries.width,
+                     !is_decomposed() && std::ranges::all_of(entries.entries, [](int32_t entry) {
+                       return entry >= 0;
+                     })};
   return known->second;
 }
 
@@ -129,7 +156,13 @@ BoundTable Topology::bind(const TableRequest& request) const {
   const std::shared_ptr<const Numbering> from = numbering(request.from);
   const std::shared_ptr<const Numbering> to = numbering(request.to);
   LatticeTable checked;
-  if (lattice_ && from && to) {
+  std::vector<bool> cut;
+  if (is_decomposed()) {
+    check_local_table(request, entries, from.get(), to.get());
+    checked.table = entries;
+    if (ranks())
+      cut = find_cut_entries(entries, *hosts_.at(request.from), *hosts_.at(request.to), *ranks());
+  } else if (lattice_ && from && to) {
     const std::array ends = {*location_named(request.from), *location_named(request.to)};
     checked = check_table(*lattice_, request.name, ends[0], ends[1], entries);
     if (slices_) move_ghosts(checked, *lattice_, *slices_, ends[0], ends[1]);
@@ -141,7 +174,8 @@ BoundTable Topology::bind(const TableRequest& request) const {
           as_field(DType::UInt8, checked.lattice_slot, entries.width),
           as_field(DType::UInt8, checked.file_slot, entries.width),
           std::move(checked.lookup),
-          std::move(checked.regular)};
+          std::move(checked.regular),
+          std::move(cut)};
 }
 
 }  // namespace fencil

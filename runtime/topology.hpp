@@ -7,6 +7,7 @@
 
 #include "frontend/elaborate/elaborate.hpp"
 #include "runtime/field.hpp"
+#include "runtime/ranks/host_mesh.hpp"
 #include "runtime/ranks/mesh_slices.hpp"
 
 namespace fencil {
@@ -19,6 +20,11 @@ struct TopologyOptions {
   /// By connectivity. These take precedence over the mesh's.
   std::map<std::string, Table> tables;
   Distribution distribution;
+  /// Off, fields on the mesh stay replicated whatever its size.
+  bool slices_mesh = true;
+  /// By location, if the host has decomposed the mesh. `tables` are then local, and there is no
+  /// other mesh.
+  std::map<std::string, LocalElements> decomposition;
 };
 
 /// A table in storage positions. The fields are (element, slot); LatticeTable says what they hold.
@@ -29,6 +35,8 @@ struct BoundTable {
   Field file_slot;
   std::optional<ConnectivityLookup> lookup;
   std::vector<uint8_t> regular;
+  /// By element and slot, on a decomposed mesh: the neighbor lies beyond this rank's halo.
+  std::vector<bool> cut;
 
   int32_t neighbor(int64_t position, int slot, bool in_lattice_order = false) const {
     const Field& source = in_lattice_order ? ordered : table;
@@ -54,6 +62,7 @@ class Topology {
   const Distribution& distribution() const { return distribution_; }
   /// Null in one process.
   Communicator* ranks() const { return distribution_.ranks.get(); }
+  bool is_decomposed() const { return !hosts_.empty(); }
   /// These two are null unless the mesh is distributed.
   const MeshSlices* slices() const { return slices_.get(); }
   std::shared_ptr<const Owners> owners(const std::string& location) const;
@@ -61,6 +70,7 @@ class Topology {
   /// In the file's numbering. Throws Error if there is none.
   const Table& table(const TableRequest& request) const;
   TableShape shape(const TableRequest& request) const;
+  /// Collective the first time, on a decomposed mesh.
   const BoundTable& bound(const TableRequest& request) const;
 
  private:
@@ -72,6 +82,7 @@ class Topology {
   std::map<std::string, Table> tables_;
   Distribution distribution_;
   std::shared_ptr<const MeshSlices> slices_;
+  std::map<std::string, std::shared_ptr<const HostLocation>> hosts_;
   mutable std::mutex mutex_;
   mutable std::map<std::array<std::string, 3>, BoundTable> bound_;
   mutable std::map<const Table*, TableShape> shapes_;

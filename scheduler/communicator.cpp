@@ -68,6 +68,14 @@ void wait_for(std::vector<MPI_Request>& requests) {
   requests.clear();
 }
 
+bool mpi_is_running() {
+  int started = 0;
+  int ended = 0;
+  MPI_Initialized(&started);
+  MPI_Finalized(&ended);
+  return started != 0 && ended == 0;
+}
+
 /// 0 if the launcher does not say.
 long launched_processes() {
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
@@ -88,8 +96,26 @@ std::shared_ptr<Communicator> Communicator::of_launcher() {
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
     handle->started_mpi = true;
   }
+  if (!mpi_is_running()) throw std::invalid_argument("MPI has been ended, and cannot start again");
   check(MPI_Comm_dup(MPI_COMM_WORLD, &handle->comm));
   return std::make_shared<Communicator>(std::move(handle));
+}
+
+std::shared_ptr<Communicator> Communicator::of_host(int handle) {
+  if (!mpi_is_running())
+    throw std::invalid_argument("a communicator needs MPI to have been started, and not ended");
+  MPI_Comm comm = MPI_Comm_f2c(handle);
+  int joins_groups = 0;
+  if (comm && comm != MPI_COMM_NULL) check(MPI_Comm_test_inter(comm, &joins_groups));
+  if (!comm || comm == MPI_COMM_NULL || joins_groups != 0)
+    throw std::invalid_argument(std::to_string(handle) +
+                                " is not the Fortran handle of an intracommunicator");
+  int size = 0;
+  check(MPI_Comm_size(comm, &size));
+  if (size == 1) return nullptr;
+  auto own = std::make_unique<Handle>();
+  check(MPI_Comm_dup(comm, &own->comm));
+  return std::make_shared<Communicator>(std::move(own));
 }
 
 Communicator::Communicator(std::unique_ptr<Handle> handle) : handle_(std::move(handle)) {
@@ -101,8 +127,10 @@ Communicator::Communicator(std::unique_ptr<Handle> handle) : handle_(std::move(h
 
 Communicator::~Communicator() = default;
 
+bool Communicator::is_open() const { return handle_->comm != MPI_COMM_NULL && mpi_is_running(); }
+
 void Communicator::close() {
-  if (handle_->comm == MPI_COMM_NULL) return;
+  if (!is_open()) return;
   for (auto& record : handle_->records) MPI_Type_free(&record.second);
   MPI_Op_free(&handle_->combine);
   MPI_Comm_free(&handle_->comm);
@@ -111,6 +139,10 @@ void Communicator::close() {
 
 void Communicator::agree(std::string_view subject, uint64_t digest) {
   settle(subject, digest ^ std::hash<std::string_view>()(subject));
+}
+
+bool Communicator::any(std::string_view subject, bool flag) {
+  return settle(subject, std::hash<std::string_view>()(subject), flag);
 }
 
 void Communicator::announce(int code, const std::string& message) {
@@ -125,11 +157,12 @@ void Communicator::defer(int code, std::string message) {
   deferred_ = std::move(message);
 }
 
-void Communicator::settle(std::string_view subject, uint64_t digest) {
+bool Communicator::settle(std::string_view subject, uint64_t digest, bool flag) {
   const int code = std::exchange(deferred_code_, 0);
-  // The first rank that failed, whether all did, and the smallest and the largest digest.
-  std::array<int64_t, 4> least = {code != 0 ? rank_ : size_, code != 0 ? 1 : 0,
-                                  static_cast<int64_t>(digest), ~static_cast<int64_t>(digest)};
+  // The first rank that failed, whether all did, the smallest and the largest digest, and any flag.
+  std::array<int64_t, 5> least = {code != 0 ? rank_ : size_, code != 0 ? 1 : 0,
+                                  static_cast<int64_t>(digest), ~static_cast<int64_t>(digest),
+                                  flag ? -1 : 0};
   check(
       MPI_Allreduce(MPI_IN_PLACE, least.data(), least.size(), MPI_INT64_T, MPI_MIN, handle_->comm));
   if (least[0] < size_) {
@@ -139,7 +172,7 @@ void Communicator::settle(std::string_view subject, uint64_t digest) {
       report += "\nnote: on rank " + std::to_string(least[0]) + " of " + std::to_string(size_);
     throw RankFailure(report[0], report.substr(1));
   }
-  if (least[2] == ~least[3]) return;
+  if (least[2] == ~least[3]) return least[4] != 0;
   std::string first(subject);
   spread(handle_->comm, 0, first);
   throw RankFailure(1, "error: the ranks do not have the same " + first +

@@ -36,6 +36,9 @@ class Communicator {
   /// Null, with MPI left alone, unless a launcher such as mpirun has started several processes.
   static std::shared_ptr<Communicator> of_launcher();
 
+  /// Collective. A duplicate of the communicator with this Fortran handle; null if it has one rank.
+  static std::shared_ptr<Communicator> of_host(int handle);
+
   struct Handle;
   explicit Communicator(std::unique_ptr<Handle> handle);
   Communicator(const Communicator&) = delete;
@@ -47,10 +50,14 @@ class Communicator {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
+  /// Neither closed, nor outlived by the host's MPI.
+  bool is_open() const;
 
   /// Throws RankFailure if a rank has failed, or if they differ in `subject` or `digest`. The
   /// subject ends the sentence "the ranks do not have the same".
   void agree(std::string_view subject, uint64_t digest = 0);
+  /// The same, and whether `flag` is set on any rank.
+  bool any(std::string_view subject, bool flag);
   [[noreturn]] void announce(int code, const std::string& message);
   /// The next agreement announces it. Only the first counts.
   void defer(int code, std::string message);
@@ -77,7 +84,7 @@ class Communicator {
   void wait_for_sent();
 
  private:
-  void settle(std::string_view subject, uint64_t digest);
+  bool settle(std::string_view subject, uint64_t digest, bool flag = false);
 
   std::unique_ptr<Handle> handle_;
   int rank_ = 0;

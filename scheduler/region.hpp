@@ -15,6 +15,9 @@ struct Run {
   int64_t stop = 0;
 
   int64_t size() const { return std::max<int64_t>(stop - start, 0); }
+  bool overlaps(Run other) const {
+    return std::max(start, other.start) < std::min(stop, other.stop);
+  }
   auto operator<=>(const Run&) const = default;
 };
 

@@ -29,6 +29,7 @@ class BlockScheduler final : public RankScheduler {
 }  // namespace
 
 Box Slices::of(int rank, Box whole) const {
+  if (!boxes.empty()) return intersect(whole, boxes[rank]);
   for (auto cut = cuts.rbegin(); cut != cuts.rend(); rank /= cut++->parts()) {
     const int d = cut->dimension;
     whole.start[d] = std::max(whole.start[d], cut->at[rank % cut->parts()]);

@@ -20,6 +20,8 @@ struct Slices {
   };
 
   std::vector<Cut> cuts;
+  /// In place of `cuts`, where a host has made the slices: by rank.
+  std::vector<Box> boxes;
 
   /// `whole`, with the dimensions that are cut narrowed to the rank's part.
   Box of(int rank, Box whole) const;

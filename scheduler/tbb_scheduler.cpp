@@ -4,11 +4,15 @@
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
 
 #include <atomic>
+#include <list>
 #include <mutex>
 #include <stdexcept>
+#include <thread>
 
+#include "scheduler/cores.hpp"
 #include "scheduler/scheduler.hpp"
 #include "scheduler/tiling.hpp"
 
@@ -56,13 +60,29 @@ class Shares {
   int workers_;
 };
 
-/// TBB prints a warning when an arena asks for more than this, which includes a limit of the
-/// host's.
-int available_threads() {
-  const size_t allowed =
-      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
-  return static_cast<int>(std::min<size_t>(tbb::info::default_concurrency(), allowed));
-}
+/// A thread of our own that works in an arena until it is destroyed.
+class Guest {
+ public:
+  Guest(tbb::task_arena& arena, const std::vector<int>& cores)
+      : never_run_(group_.defer([] {})), thread_([this, &arena, cores] {
+          run_this_thread_on(cores);
+          arena.execute([this] { group_.wait(); });
+        }) {}
+  Guest(const Guest&) = delete;
+  Guest& operator=(const Guest&) = delete;
+  ~Guest() {
+    {
+      const tbb::task_handle dropped = std::move(never_run_);
+    }
+    thread_.join();
+  }
+
+ private:
+  tbb::task_group_context context_{tbb::task_group_context::isolated};
+  tbb::task_group group_{context_};
+  tbb::task_handle never_run_;
+  std::thread thread_;
+};
 
 class TbbScheduler final : public Scheduler {
  public:
@@ -70,7 +90,15 @@ class TbbScheduler final : public Scheduler {
 
   int workers() const override {
     std::call_once(counted_, [this] {
-      const int available = available_threads();
+      // TBB prints a warning when an arena asks for more than it allows. Less than its default is a
+      // limit that the host has set.
+      const auto seen = static_cast<size_t>(tbb::info::default_concurrency());
+      const size_t allowed =
+          tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
+      cores_ = usable_cores();
+      needs_guests_ = allowed >= seen && cores_.size() > seen;
+      const auto available =
+          static_cast<int>(needs_guests_ ? cores_.size() : std::min(seen, allowed));
       workers_ = requested_ == 0 ? available : std::min(requested_, available);
     });
     return workers_;
@@ -87,7 +115,11 @@ class TbbScheduler final : public Scheduler {
 
  private:
   void run_in_arena(const Tiling& tiling, const Body& body) {
-    std::call_once(started_, [this] { arena_.initialize(workers()); });
+    std::call_once(started_, [this] {
+      arena_.initialize(workers(), needs_guests_ ? workers() : 1);
+      while (needs_guests_ && std::ssize(guests_) + 1 < workers())
+        guests_.emplace_back(arena_, cores_);
+    });
     const int tasks = static_cast<int>(std::min<int64_t>(workers(), tiling.count()));
     Shares shares(tiling.count(), tasks);
     // Isolated, or a host that cancels its own TBB work would silently drop our tiles. It carries
@@ -107,8 +139,13 @@ class TbbScheduler final : public Scheduler {
   int requested_;
   mutable std::once_flag counted_;
   mutable int workers_ = 0;
+  mutable std::vector<int> cores_;
+  /// TBB counts the cores once, and finds one if OpenMP has bound the host's thread by then.
+  /// Raising its limit would change it for the host too.
+  mutable bool needs_guests_ = false;
   std::once_flag started_;
   tbb::task_arena arena_;
+  std::list<Guest> guests_;
 };
 
 }  // namespace

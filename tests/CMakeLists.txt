@@ -3,6 +3,7 @@ find_package(netCDF REQUIRED)
 cmake_path(SET shared NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/tests/(api|hosts)/")
 add_executable(fencil_tests ${sources})
 target_include_directories(fencil_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(fencil_tests PRIVATE -O1)
@@ -51,3 +52,6 @@ foreach(count 2 3 4 9)
   set_tests_properties(ranks-${count} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test cases: +0 "
                                                  PROCESSORS 2)
 endforeach()
+
+get_directory_property(all_tests TESTS)
+set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT FENCIL_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)

@@ -1,6 +1,8 @@
 // The passes that know nothing of lattices. lower.cpp has their order.
 #pragma once
 
+#include <map>
+
 #include "frontend/ir/program.hpp"
 
 namespace fencil {
@@ -29,5 +31,8 @@ Expr outline(Module& module, const std::string& name, Expr e);
 
 /// Passes to each function the fields that its body still names, as the text form requires.
 Program close_functions(Program program);
+
+/// Makes constants of scalar parameters, and drops the branches that they rule out.
+Program freeze_scalars(Program program, const std::map<FieldId, Scalar>& values);
 
 }  // namespace fencil

@@ -16,6 +16,12 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// There is not enough memory for something that is named in `what()`.
+class MemoryError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A broken invariant of fencil itself.
 class InternalError : public std::logic_error {
  public:

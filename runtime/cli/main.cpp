@@ -1,11 +1,13 @@
 // The `fencil` command: its flags and its exit codes.
+#include <fmt/core.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <limits>
+#include <sstream>
 
-#include "frontend/support/error.hpp"
 #include "runtime/cli/options.hpp"
 
 namespace fencil::cli {
@@ -40,11 +42,12 @@ void add_program_options(CLI::App& command, Options& options) {
                    "No fused multiply-add; sum neighbors in the file's order");
 }
 
-int dispatch(int argc, char** argv, const std::shared_ptr<Communicator>& ranks) {
-  const bool speaks = !ranks || ranks->rank() == 0;
-  Options options;
+using Command = void (*)(const Runtime&, const Options&);
+
+/// Null, with `help` filled in, if there is only that to print.
+Command parse(int argc, char** argv, Options& options, std::string& help) {
   CLI::App app("Runs stencil programs on meshes and Cartesian grids.", "fencil");
-  app.set_version_flag("--version", FENCIL_VERSION);
+  app.set_version_flag("--version", fencil_version());
   app.require_subcommand(0, 1);
 
   CLI::App* run = app.add_subcommand("run", "Compile a fencil and run it");
@@ -66,11 +69,15 @@ int dispatch(int argc, char** argv, const std::shared_ptr<Communicator>& ranks) 
       ->check(CLI::IsMember({"large", "always", "never"}));
   run->add_option("--partition", options.partition, "Under mpirun: how Cartesian fields are cut")
       ->check(CLI::IsMember({"slabs", "blocks"}));
+  run->add_flag("--no-cache", options.no_cache, "Neither read nor write compiled code on disk");
   run->add_flag("--json", options.json, "Print one JSON object");
 
   CLI::App* ir = app.add_subcommand("ir", "Print a fencil after a pass of the compiler");
   add_program_options(*ir, options);
-  ir->add_option("--after", options.after, "The pass")->check(CLI::IsMember(ir_stages()));
+  List passes;
+  while (const char* name = fencil_pass_name(static_cast<int>(passes.size())))
+    passes.emplace_back(name);
+  ir->add_option("--after", options.after, "The pass")->check(CLI::IsMember(passes));
 
   CLI::App* mesh = app.add_subcommand("mesh", "Describe a mesh and its lattice");
   mesh->add_option("MESH", options.mesh,
@@ -83,63 +90,75 @@ int dispatch(int argc, char** argv, const std::shared_ptr<Communicator>& ranks) 
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return speaks ? app.exit(error) : 0;
+    std::ostringstream text;
+    if (error.get_exit_code() == 0) {
+      app.exit(error, text);
+      help = text.str();
+      return nullptr;
+    }
     if (app.get_subcommands().empty() && argc > 1 && argv[1][0] != '-')
-      throw UsageError(fmt::format("`{}` is not a command: give run, ir or mesh", argv[1]));
-    throw UsageError(error.what());
+      refuse_usage(fmt::format("`{}` is not a command: give run, ir or mesh", argv[1]));
+    refuse_usage(error.what());
   }
-  if (app.get_subcommands().empty()) throw UsageError("give a command: run, ir or mesh");
-  if (run->parsed()) {
-    options.ranks = ranks;
-    run_command(options);
-  }
-  if (ir->parsed() && speaks) ir_command(options);
-  if (mesh->parsed() && speaks) mesh_command(options);
-  if (std::fflush(stdout) != 0) fail("cannot write to the standard output");
-  return 0;
+  if (app.get_subcommands().empty()) refuse_usage("give a command: run, ir or mesh");
+  return run->parsed() ? run_command : ir->parsed() ? ir_command : mesh_command;
 }
 
-/// Every rank returns the same code, and the first one prints the reason.
-int report_failures(int argc, char** argv, const std::shared_ptr<Communicator>& ranks) {
-  int code = kBadInput;
-  std::string message;
-  bool announced = false;
+List runtime_options(const Options& options) {
+  List list = {"distribute=" + options.distribute, "partition=" + options.partition};
+  if (options.threads > 0) list.push_back(fmt::format("threads={}", options.threads));
+  if (options.no_cache) list.emplace_back("cache=off");
+  return list;
+}
+
+int print(const Failure& failure) {
+  std::fprintf(stderr, "%s\n", failure.what());
+  if (failure.status() != FENCIL_BAD_USAGE) return kBadInput;
+  std::fputs("note: `fencil --help` lists the commands, and `fencil run --help` the flags of one\n",
+             stderr);
+  return kBadUsage;
+}
+
+/// Every rank returns the same code, and the first one prints.
+int dispatch(int argc, char** argv) {
+  Options options;
+  std::string help;
+  Command command = nullptr;
+  std::optional<Failure> failure;
   try {
-    code = dispatch(argc, argv, ranks);
-    if (ranks) ranks->agree("command");
-    return code;
-  } catch (const UsageError& error) {
-    code = kBadUsage;
-    message = fmt::format(
-        "error: {}\nnote: `fencil --help` lists the commands, and `fencil run --help` the flags of "
-        "one",
-        error.what());
-  } catch (const RankFailure& failure) {
-    code = failure.code();
-    message = failure.what();
-    announced = true;
-  } catch (const std::exception&) {
-    message = current_failure();
+    command = parse(argc, argv, options, help);
+  } catch (const Failure& usage) {
+    options = {};
+    failure = usage;
   }
+  List settings = runtime_options(options);
+  settings.emplace_back("mpi=true");
+  const Runtime runtime(settings);
+  const bool speaks = runtime.rank() == 0;
   try {
-    if (ranks && !announced) ranks->announce(code, message);
-  } catch (const RankFailure& failure) {
-    code = failure.code();
-    message = failure.what();
+    if (!failure) runtime.agree(FENCIL_OK, command == run_command ? "command, run" : "command");
+    if (command == run_command) command(runtime, options);
+    if (command && command != run_command && speaks)
+      command(Runtime(runtime_options(options)), options);
+    if (speaks && (std::fputs(help.c_str(), stdout) < 0 || std::fflush(stdout) != 0 ||
+                   std::ferror(stdout) != 0))
+      throw Failure(FENCIL_ERROR, "error: cannot write to the standard output");
+  } catch (const Failure& error) {
+    failure = error;
+  } catch (const std::exception& error) {
+    failure.emplace(FENCIL_ERROR, std::string("error: ") + error.what());
   }
-  if (!ranks || ranks->rank() == 0) std::fprintf(stderr, "%s\n", message.c_str());
+  int code = 0;
+  try {
+    failure ? runtime.agree(failure->status(), failure->what()) : runtime.agree();
+  } catch (const Failure& agreed) {
+    code = speaks ? print(agreed) : agreed.status() == FENCIL_BAD_USAGE ? kBadUsage : kBadInput;
+  }
+  runtime.finalize();
   return code;
 }
 
 }  // namespace
-
-std::pair<std::string, std::string> split_assignment(const std::string& word, const char* form) {
-  const size_t sign = word.find('=');
-  if (sign == 0 || sign == std::string::npos || sign + 1 == word.size())
-    throw UsageError(fmt::format("`{}` is not of the form {}", word, form));
-  return {word.substr(0, sign), word.substr(sign + 1)};
-}
-
 }  // namespace fencil::cli
 
 int main(int argc, char** argv) {
@@ -147,12 +166,10 @@ int main(int argc, char** argv) {
   // behind.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    const std::shared_ptr<fencil::Communicator> ranks = fencil::Communicator::of_launcher();
-    const int code = fencil::cli::report_failures(argc, argv, ranks);
-    if (ranks) ranks->close();
-    return code;
+    return fencil::cli::dispatch(argc, argv);
+  } catch (const fencil::Failure& failure) {
+    return fencil::cli::print(failure);
   } catch (const std::exception& error) {
-    // MPI itself has failed. The launcher ends the other ranks when this one exits.
     std::fprintf(stderr, "error: %s\n", error.what());
   }
   return fencil::cli::kBadInput;

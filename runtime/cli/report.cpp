@@ -1,134 +1,117 @@
 #include "runtime/cli/report.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <cmath>
-#include <cstring>
+#include <map>
+#include <span>
 
 namespace fencil::cli {
 namespace {
 
-struct RankFacts {
-  Counters counters;
-  int64_t field_bytes = 0;
-  int64_t compilers = 0;
-};
+/// The shortest text that reads back as the same float.
+template <typename Float>
+std::string text_of(Float number) {
+  const std::string text = fmt::format("{}", number);
+  if (std::isnan(number)) return "nan";
+  return text.find_first_of(".ei") == std::string::npos ? text + ".0" : text;
+}
 
-struct Report : Timings, RankFacts {
-  std::vector<const Parameter*> results;
-  int ranks = 1;
-  std::vector<std::string> distributed;
+std::string scalar_text(const Call& call, const Parameter& scalar, bool json) {
+  if (scalar.type == FENCIL_BOOL) return call.scalar<bool>(scalar.name) ? "true" : "false";
+  if (scalar.type == FENCIL_UINT64) return std::to_string(call.scalar<uint64_t>(scalar.name));
+  if (scalar.type < FENCIL_FLOAT32) return std::to_string(call.scalar<int64_t>(scalar.name));
+  const auto number = call.scalar<double>(scalar.name);
+  // JSON has no words for these, but every reader takes 1e999 for infinity.
+  if (json && !std::isfinite(number))
+    return std::isnan(number) ? "null" : number < 0 ? "-1e999" : "1e999";
+  return scalar.type == FENCIL_FLOAT32 && !json ? text_of(static_cast<float>(number))
+                                                : text_of(number);
+}
 
-  double colorized() const {
-    return counters.assigned == 0
-               ? 0
-               : static_cast<double>(counters.colorized) / static_cast<double>(counters.assigned);
+/// A parameter or a component of one, and the scalars and fields in it.
+struct Group {
+  std::string name;
+  std::span<const Parameter> members;
+
+  std::vector<Group> parts() const {
+    std::vector<Group> all;
+    for (const Parameter& member : members) {
+      const std::string own = member.name.substr(0, member.name.find('[', name.size() + 1));
+      if (all.empty() || all.back().name != own) all.push_back({own, {&member, 0}});
+      all.back().members = {all.back().members.data(), all.back().members.size() + 1};
+    }
+    return all;
+  }
+
+  std::string text(const Call& call, bool json) const {
+    if (members[0].name == name) return scalar_text(call, members[0], json);
+    std::vector<std::string> texts;
+    for (const Group& part : parts()) texts.push_back(part.text(call, json));
+    return fmt::format(fmt::runtime(json ? "[{}]" : "{{{}}}"), fmt::join(texts, ", "));
   }
 };
 
-/// Counts are summed, and the memory is that of the rank with the most.
-RankFacts facts_of_all(Communicator* ranks, const RankFacts& own) {
-  if (!ranks) return own;
-  RankFacts all;
-  for (const std::string& bytes :
-       ranks->all_gather({reinterpret_cast<const char*>(&own), sizeof own})) {
-    RankFacts one;
-    std::memcpy(&one, bytes.data(), sizeof one);
-    for (const auto count :
-         {&Counters::assigned, &Counters::colorized, &Counters::messages, &Counters::message_bytes})
-      all.counters.*count += one.counters.*count;
-    all.field_bytes = std::max(all.field_bytes, one.field_bytes);
-    all.compilers += one.compilers;
-  }
-  return all;
-}
-
-/// JSON has no words for these, but every reader takes 1e999 for infinity.
-std::string json_number(Scalar value) {
-  if (!is_float(value.dtype)) return value.text();
-  const auto number = value.as<double>();
-  if (std::isinf(number)) return number < 0 ? "-1e999" : "1e999";
-  return std::isnan(number) ? "null" : cast(value, DType::Float64).text();
-}
-
-std::string text_of(const Parameter& result, const std::vector<Field>& arguments, bool json) {
-  if (result.field != kNone)
-    return json ? json_number(arguments[result.field].value())
-                : arguments[result.field].value().text();
-  std::vector<std::string> parts(result.components.size());
-  std::ranges::transform(result.components, parts.begin(),
-                         [&](const Parameter& part) { return text_of(part, arguments, json); });
-  return json ? "[" + join(parts) + "]" : "{" + join(parts) + "}";
-}
-
-void find_results(const Fencil& fencil, const std::vector<Parameter>& parameters,
-                  std::vector<const Parameter*>& results) {
-  for (const Parameter& parameter : parameters) {
-    const std::vector<FieldId> fields = parameter_fields({parameter});
-    if (std::ranges::none_of(fields, [&](FieldId id) { return fencil.is_output(id); })) continue;
-    if (std::ranges::all_of(fields,
-                            [&](FieldId id) { return fencil.module().fields[id].axes.empty(); })) {
-      results.push_back(&parameter);
-    } else {
-      find_results(fencil, parameter.components, results);
+/// The largest groups of scalars that have an output among them.
+void find_results(const Call& call, const Group& whole, bool json,
+                  std::vector<std::string>& results) {
+  for (const Group& part : whole.parts()) {
+    if (std::ranges::none_of(part.members, &Parameter::is_output)) continue;
+    if (std::ranges::none_of(part.members, &Parameter::rank)) {
+      results.push_back(fmt::format(fmt::runtime(json ? R"("{}": {})" : "{} = {}"), part.name,
+                                    part.text(call, json)));
+    } else if (part.members[0].name != part.name) {
+      find_results(call, part, json, results);
     }
   }
 }
 
-void print_json(const Report& report, const std::vector<Field>& arguments) {
-  std::vector<std::string> results;
-  results.reserve(report.results.size());
-  for (const Parameter* result : report.results)
-    results.push_back(fmt::format(R"("{}": {})", result->name, text_of(*result, arguments, true)));
-  std::vector<std::string> steps;
-  steps.reserve(report.step_ms.size());
-  for (const double ms : report.step_ms) steps.push_back(fmt::format("{:.6f}", ms));
-  fmt::print(
-      R"({{"results": {{{}}}, "compile_ms": {:.3f}, "step_ms": [{}], "colorized": {}, "threads": {}, "ranks": {}, )"
-      R"("distributed": [{}], "messages": {}, "message_bytes": {}, "field_bytes": {}, "compiling_ranks": {}}})"
-      "\n",
-      join(results), report.compile_ms, join(steps),
-      Scalar::of(DType::Float64, report.colorized()).text(), report.threads, report.ranks,
-      join(report.distributed), report.counters.messages, report.counters.message_bytes,
-      report.field_bytes, report.compilers);
-}
-
-void print_text(Report report, const std::vector<Field>& arguments, const std::string& name) {
-  for (const Parameter* result : report.results)
-    fmt::print("{} = {}\n", result->name, text_of(*result, arguments, false));
-  std::string line = fmt::format("{}: ready in {:.1f} ms", name, report.compile_ms);
-  if (const size_t steps = report.step_ms.size()) {
-    std::ranges::sort(report.step_ms);
-    line += fmt::format("; {} step{} of {:.3f} ms{} on {} thread{}", steps, steps == 1 ? "" : "s",
-                        report.step_ms[steps / 2], steps == 1 ? "" : " (median)", report.threads,
-                        report.threads == 1 ? "" : "s");
-  }
-  if (report.ranks > 1) {
-    line += fmt::format("; {} ranks, {}", report.ranks,
-                        report.distributed.empty()
-                            ? "each with all of every field"
-                            : fmt::format("{} messages", report.counters.messages));
-  }
-  if (report.counters.assigned > 0)
-    line += fmt::format("; {:.1f}% colorized", 100 * report.colorized());
-  fmt::print("{}\n", line);
-}
+const char* plural(double count) { return count == 1 ? "" : "s"; }
 
 }  // namespace
 
-void print_report(const Fencil& fencil, const std::vector<Field>& arguments, const Call& call,
-                  Timings timings, bool json) {
-  Communicator* ranks = fencil.topology()->ranks();
-  RankFacts own{call.counters(), 0, call.generated_code() ? 1 : 0};
-  for (const Field& field : arguments) own.field_bytes += field.resident_bytes();
-  Report report{std::move(timings), facts_of_all(ranks, own)};
-  if (ranks && ranks->rank() != 0) return;
-  report.ranks = ranks ? ranks->size() : 1;
-  for (FieldId id = 0; id < fencil.arguments(); ++id) {
-    if (arguments[id].share)
-      report.distributed.push_back('"' + fencil.module().fields[id].name + '"');
+void print_report(const Runtime& runtime, const Call& call, double parse_ms,
+                  std::vector<double> step_ms, bool json) {
+  std::map<std::string, double> figure;
+  for (const char* name : {"compile_ms", "threads", "assigned", "colorized", "messages",
+                           "message_bytes", "field_bytes", "compilations"})
+    figure[name] = call.statistic(name);
+  if (runtime.rank() != 0) return;
+  const double compile_ms = parse_ms + figure["compile_ms"];
+  const double colorized = figure["assigned"] == 0 ? 0 : figure["colorized"] / figure["assigned"];
+  const std::vector<Parameter> parameters = call.parameters();
+  std::vector<std::string> results;
+  find_results(call, {"", parameters}, json, results);
+  std::vector<std::string> distributed;
+  for (const Parameter& parameter : parameters) {
+    if (parameter.is_distributed) distributed.push_back('"' + parameter.name + '"');
   }
-  find_results(fencil, fencil.program().parameters, report.results);
-  json ? print_json(report, arguments) : print_text(report, arguments, fencil.program().name);
+  if (json) {
+    fmt::print(
+        R"({{"results": {{{}}}, "compile_ms": {:.3f}, "step_ms": [{:.6f}], "colorized": {}, )"
+        R"("threads": {}, "ranks": {}, "distributed": [{}], "messages": {:.0f}, )"
+        R"("message_bytes": {:.0f}, "field_bytes": {:.0f}, "compiling_ranks": {}}})"
+        "\n",
+        fmt::join(results, ", "), compile_ms, fmt::join(step_ms, ", "), text_of(colorized),
+        figure["threads"], runtime.ranks(), fmt::join(distributed, ", "), figure["messages"],
+        figure["message_bytes"], figure["field_bytes"], figure["compilations"]);
+    return;
+  }
+  for (const std::string& result : results) fmt::print("{}\n", result);
+  fmt::print("{}: ready in {:.1f} ms", call.entry(), compile_ms);
+  if (const size_t steps = step_ms.size()) {
+    std::ranges::sort(step_ms);
+    fmt::print("; {} step{} of {:.3f} ms{} on {} thread{}", steps, plural(steps),
+               step_ms[steps / 2], steps == 1 ? "" : " (median)", figure["threads"],
+               plural(figure["threads"]));
+  }
+  if (runtime.ranks() > 1) {
+    fmt::print("; {} ranks, {}", runtime.ranks(),
+               distributed.empty() ? "each with all of every field"
+                                   : fmt::format("{:.0f} messages", figure["messages"]));
+  }
+  if (figure["assigned"] > 0) fmt::print("; {:.1f}% colorized", 100 * colorized);
+  fmt::print("\n");
 }
 
 }  // namespace fencil::cli

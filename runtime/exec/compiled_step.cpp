@@ -55,6 +55,7 @@ void CompiledStep::prepare(const std::vector<Piece>& pieces) {
   for (const Piece& piece : pieces) add_loops(piece, loops, late);
   loops_ = std::move(loops);
   late_loops_ = std::move(late);
+  rebind();
   for (const WithLoop& loop : loops_) {
     per_run_.stored += loop.stored_stages();
     if (peers && peers->has_messages()) per_run_.overlapped += loop.bounds().volume();
@@ -123,13 +124,19 @@ void CompiledStep::copy(FieldId field, const Box& box) {
       work, [&ends](const Box& tile, int /*worker*/) { copy_box(ends.first, ends.second, tile); });
 }
 
-Field CompiledStep::memory_of(const Buffer& buffer) const {
+int64_t CompiledStep::origin_of(const Buffer& buffer) const {
   const FieldDecl& declared = m_.fields[buffer.field];
   const FieldId whole = declared.role == FieldRole::Color ? declared.of : buffer.field;
-  if (buffer.kind == Buffer::Kind::Output || !hazards_.contains(whole))
-    return environment_.field(buffer.field);
-  return whole == buffer.field ? copies_.at(whole)
-                               : environment_.color_of(buffer.field, copies_.at(whole));
+  const int64_t origin = environment_.field(buffer.field).origin();
+  if (buffer.kind == Buffer::Kind::Output || !hazards_.contains(whole)) return origin;
+  return origin - environment_.field(whole).origin() + copies_.at(whole).origin();
+}
+
+void CompiledStep::rebind() {
+  for (std::vector<WithLoop>* loops : {&loops_, &late_loops_}) {
+    for (WithLoop& loop : *loops)
+      loop.bind_fields([this](const Buffer& buffer) { return origin_of(buffer); });
+  }
 }
 
 void CompiledStep::add_loops(const Piece& piece, std::vector<WithLoop>& loops,
@@ -143,10 +150,8 @@ void CompiledStep::add_loops(const Piece& piece, std::vector<WithLoop>& loops,
   for (LoopDomains::Entry& entry : domains.entries) {
     entry.domain.polls = peers && peers->has_messages() && !entry.reads_ghosts;
     (entry.reads_ghosts ? late : loops)
-        .emplace_back(
-            environment_, *entry.nest, std::move(entry.domain),
-            [&](const Buffer& buffer) { return memory_of(buffer); }, execution_.workspace,
-            execution_.caches.tile);
+        .emplace_back(environment_, *entry.nest, std::move(entry.domain), execution_.workspace,
+                      execution_.caches.tile);
   }
 }
 

@@ -11,6 +11,7 @@ class CompiledStep final : public Step {
 
   void prepare(const std::vector<Piece>& pieces) override;
   void run() override;
+  void rebind() override;
 
   const Statement& statement() const { return statement_; }
   /// The outermost axis of all its loops, if it can be run a few rows of that at a time.
@@ -25,7 +26,7 @@ class CompiledStep final : public Step {
 
  private:
   void copy(FieldId field, const Box& box);
-  Field memory_of(const Buffer& buffer) const;
+  int64_t origin_of(const Buffer& buffer) const;
   void add_loops(const Piece& piece, std::vector<WithLoop>& loops, std::vector<WithLoop>& late);
 
   Execution& execution_;

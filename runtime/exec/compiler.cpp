@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/support/deep_stack.hpp"
+#include "jit/fingerprint.hpp"
 #include "runtime/memory.hpp"
 
 namespace fencil {
@@ -17,7 +18,12 @@ Layout layout_of(Environment& environment, FieldId id) {
   layout.contiguous =
       !order.empty() && field.dimensions[order.back()].stride == size_of(field.dtype);
   layout.has_slack = field.owner != nullptr;
-  for (const Dimension& dimension : field.dimensions) layout.strides.push_back(dimension.stride);
+  for (const Dimension& dimension : field.dimensions) {
+    layout.strides.push_back(dimension.stride);
+    if (dimension.block == 0) continue;
+    layout.block = dimension.block;
+    layout.block_gap = dimension.block_stride / dimension.stride - dimension.block;
+  }
   if (const FieldDecl& declared = environment.module().fields[id];
       declared.role == FieldRole::Color) {
     layout.part_of = declared.of;
@@ -37,6 +43,11 @@ std::function<int(FieldId)> shape_numbers(Environment& environment) {
     // The outputs of one loop have one slice.
     if (const std::shared_ptr<Share>& share = environment.field(id).share) {
       key.push_back(kNone);
+      for (const Box& box : share->division().slices.boxes) {
+        for (int d = 0; d < box.rank; ++d)
+          key.insert(key.end(),
+                     {environment.module().fields[id].axes[d], box.start[d], box.stop[d]});
+      }
       for (const Slices::Cut& cut : share->division().slices.cuts) {
         key.push_back(environment.module().fields[id].axes[cut.dimension]);
         key.insert(key.end(), cut.at.begin(), cut.at.end());
@@ -195,12 +206,17 @@ std::vector<std::string> Compilation::generate(Scheduler& scheduler) const {
   return objects;
 }
 
-std::string Compilation::code_digest() const {
-  return digest(code_generator_identity(target_) + code_text(CodeForm::LlvmIr));
+std::string Compilation::fingerprint() const {
+  std::vector<const Nest*> nests(nests_.size());
+  std::ranges::transform(nests_, nests.begin(),
+                         [](const CompiledNest* compiled) { return &compiled->nest; });
+  std::string text;
+  with_deep_stack([&] { text = fencil::fingerprint(*program().module, nests, target_); });
+  return text;
 }
 
-void Compilation::load(std::span<const std::string> objects) {
-  code_ = std::make_unique<LoadedCode>(objects);
+void Compilation::link(std::shared_ptr<LoadedCode> code) {
+  code_ = std::move(code);
   for (CompiledNest* compiled : nests_) {
     for (size_t k = 0; k < compiled->nest.kernels.size(); ++k)
       compiled->functions.push_back(code_->find(KernelRef{&compiled->nest, k}.symbol()));

@@ -30,9 +30,10 @@ class Compilation {
 
   /// Machine code for all kernels, made on the scheduler's workers.
   std::vector<std::string> generate(Scheduler& scheduler) const;
-  void load(std::span<const std::string> objects);
+  void link(std::shared_ptr<LoadedCode> code);
+  const std::shared_ptr<LoadedCode>& code() const { return code_; }
   /// Equal for compilations whose objects are interchangeable.
-  std::string code_digest() const;
+  std::string fingerprint() const;
 
   /// What the nests compute.
   const Program& program() const { return lowered_.tables; }
@@ -52,7 +53,7 @@ class Compilation {
   std::map<const Segment*, CompiledSegment> segments_;
   /// In the order of the text.
   std::vector<CompiledNest*> nests_;
-  std::unique_ptr<LoadedCode> code_;
+  std::shared_ptr<LoadedCode> code_;
 };
 
 /// The entries of the mesh's lookup table that a program's connectivities need; nothing without a

@@ -1,6 +1,7 @@
 #include "runtime/exec/environment.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "frontend/text/printer.hpp"
 
@@ -71,6 +72,8 @@ std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
              dimension.axis, count);
     }
   }
+  // Local tables are checked as they are bound.
+  if (fencil.topology()->is_decomposed()) return counts;
   for (ConnectivityId id = 0; id < std::ssize(m.connectivities); ++id) {
     const TableRequest request = request_for(m, id);
     const Table& table = fencil.topology()->table(request);
@@ -91,9 +94,11 @@ std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
 
 std::vector<std::pair<FieldId, FieldId>> aliases_among(const std::vector<Field>& arguments) {
   std::vector<std::pair<FieldId, FieldId>> pairs;
+  std::vector<Run> addresses(arguments.size());
+  std::ranges::transform(arguments, addresses.begin(), &Field::addresses);
   for (FieldId b = 0; b < std::ssize(arguments); ++b) {
     for (FieldId a = 0; a < b; ++a) {
-      if (arguments[a].overlaps(arguments[b])) pairs.emplace_back(a, b);
+      if (addresses[a].overlaps(addresses[b])) pairs.emplace_back(a, b);
     }
   }
   return pairs;
@@ -106,6 +111,20 @@ Environment::Environment(const Module& module, const Topology& topology,
       has_aliases_(!aliases_among(arguments).empty()),
       counts_(std::move(counts)) {
   for (FieldId id = 0; id < std::ssize(arguments); ++id) fields_[id] = std::move(arguments[id]);
+}
+
+bool Environment::rebind(const std::vector<Field>& arguments) {
+  bool moved = false;
+  // A field comes before those that are derived from it.
+  for (auto& [id, field] : fields_) {
+    if (id < std::ssize(arguments)) {
+      moved = std::exchange(field.data, arguments[id].data) != arguments[id].data || moved;
+      field.share = arguments[id].share;
+    } else if (moved && module_.fields[id].role == FieldRole::Color) {
+      field = derive(id);
+    }
+  }
+  return moved;
 }
 
 const Field& Environment::field(FieldId id) {
@@ -150,6 +169,11 @@ const BoundTable& Environment::table(ConnectivityId connectivity) {
   const BoundTable*& known = tables_[connectivity];
   if (!known) known = &topology_.bound(request_for(module_, connectivity));
   return *known;
+}
+
+Links Environment::links(ConnectivityId connectivity) {
+  const Connectivity& link = module_.connectivities[connectivity];
+  return {table(connectivity), numbering(link.from), numbering(link.to), link.width};
 }
 
 int64_t Environment::count(AxisId location) const {

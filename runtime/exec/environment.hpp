@@ -14,6 +14,24 @@ std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
 /// The pairs of arguments that share memory.
 std::vector<std::pair<FieldId, FieldId>> aliases_among(const std::vector<Field>& arguments);
 
+/// A table between the numbers of elements, in the file's slot order.
+struct Links {
+  /// An entry that this rank's table does not have.
+  static constexpr int32_t kBeyondHalo = -2;
+
+  const BoundTable& table;
+  const Numbering* from;
+  const Numbering* to;
+  int width;
+
+  int32_t operator()(int64_t element, int slot) const {
+    if (from) element = from->position[element];
+    if (!table.cut.empty() && table.cut[element * width + slot]) return kBeyondHalo;
+    const int32_t entry = table.neighbor(element, slot);
+    return entry >= 0 && to ? to->number[entry] : entry;
+  }
+};
+
 /// Makes derived fields at first use, so only one thread may use it at a time.
 class Environment {
  public:
@@ -24,11 +42,15 @@ class Environment {
   const Topology& topology() const { return topology_; }
   bool has_aliases() const { return has_aliases_; }
 
+  /// Takes other memory with the same bounds, strides and aliases. Returns whether any has moved.
+  bool rebind(const std::vector<Field>& arguments);
+
   /// Its dimensions follow the declared axes.
   const Field& field(FieldId id);
   /// One color of `whole`, which holds the field that the Color field `id` is a part of.
   Field color_of(FieldId id, const Field& whole) const;
   const BoundTable& table(ConnectivityId connectivity);
+  Links links(ConnectivityId connectivity);
 
   /// Of a location.
   int64_t count(AxisId location) const;

@@ -172,6 +172,23 @@ std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& s
   return boxes;
 }
 
+std::map<FieldId, Box> boxes_loaded(Environment& environment, const Segment& segment,
+                                    const Piece& piece, const std::set<FieldId>& fields) {
+  Piece dense = piece;
+  const Box window = piece.window.value_or(bounds_of(piece.set));
+  for (int d = 0; d < window.rank; ++d) dense.set[d] = {window.start[d], window.stop[d]};
+  std::map<FieldId, Box> boxes;
+  for (const auto& [field, ways] : accesses_of(environment, segment, fields)) {
+    Box all{static_cast<int>(environment.field(field).dimensions.size())};
+    for (const Access& access : ways) {
+      const IndexSet read = indices_read(environment, field, access, dense);
+      if (!is_empty(read)) all = hull(all, bounds_of(read));
+    }
+    boxes[field] = intersect(all, environment.field(field).bounds());
+  }
+  return boxes;
+}
+
 std::map<FieldId, int64_t> distances_read(Environment& environment, const Statement& statement,
                                           AxisId axis) {
   std::map<FieldId, int64_t> distances;

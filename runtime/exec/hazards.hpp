@@ -1,6 +1,8 @@
 // A statement reads the values from before it. This finds the fields for which that takes a copy.
 #pragma once
 
+#include <set>
+
 #include "runtime/exec/pieces.hpp"
 
 namespace fencil {
@@ -9,6 +11,10 @@ namespace fencil {
 /// overwrite a part of it first. A pointwise update and a red-black sweep need none.
 std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& statement,
                                     std::span<const Piece> pieces);
+
+/// By field among `fields`: a box around all that the kernels of a piece may load, needed or not.
+std::map<FieldId, Box> boxes_loaded(Environment& environment, const Segment& segment,
+                                    const Piece& piece, const std::set<FieldId>& fields);
 
 /// By field that the statement reads: how far along `axis` from the position being computed, at
 /// most.

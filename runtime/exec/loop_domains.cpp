@@ -100,12 +100,19 @@ class Divider {
     const Run positions = piece_.window ? Run{piece_.window->start[d], piece_.window->stop[d]}
                                         : Run{0, numbering.storage_size()};
     Coverage& coverage = execution_.coverage;
-    const std::shared_ptr<const ElementSplit> split =
+    std::shared_ptr<const ElementSplit> split =
         code_.lattice
             ? coverage.split(location_, piece_.set[d], positions, coverage.chains_of(segment_),
                              reach_along(code_.lattice->nest, axes_.row),
                              reach_along(code_.lattice->nest, axes_.column))
             : coverage.split(location_, piece_.set[d], positions, std::nullopt, {}, {});
+    if (piece_.numbers) {
+      auto own = std::make_shared<ElementSplit>(*split);
+      std::erase_if(own->rest, [&](int32_t position) {
+        return !contains(*piece_.numbers, numbering.number[position]);
+      });
+      split = std::move(own);
+    }
     domains_.on_lattice = split->on_lattice;
     domains_.elements = split->on_lattice + std::ssize(split->rest);
     if (code_.lattice) add_lattice(*code_.lattice, split);

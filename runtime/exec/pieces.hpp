@@ -15,6 +15,8 @@ struct Piece {
   // The rest is for a piece that several ranks divide.
   /// The storage positions outside which this rank computes nothing.
   std::optional<Box> window;
+  /// If not null, it computes only these elements of its location.
+  const Runs* numbers = nullptr;
   bool reads_ghosts = false;
   /// If it does: indices at which it reads none. They are one run, except along a location that has
   /// a numbering.

@@ -57,6 +57,7 @@ std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
                 steering_of(statement)};
     entry.controls = fields_in(entry.steering);
     for (Expr e : entry.steering) {
+      entry.reads_elements = entry.reads_elements || e->op != Op::Field;
       if (e->op == Op::Field && std::ranges::count(scalars_, e) == 0) scalars_.push_back(e);
     }
     // A run must not be the first to ask for its memory.
@@ -79,9 +80,7 @@ std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
 }
 
 void Sequence::prepare(Entry& entry) {
-  if (!entry.foreseeable ||
-      std::ranges::any_of(entry.steering, [](Expr e) { return e->op != Op::Field; }))
-    backend_.settle(entry.steering);
+  if (!entry.foreseeable || entry.reads_elements) backend_.settle(entry.steering);
   for (size_t n = 0; n < entry.controls.size(); ++n) {
     const Field& control = environment_.field(entry.controls[n]);
     const bool same = control.dimensions.empty() &&
@@ -99,11 +98,19 @@ std::vector<Sequence::Entry>& Sequence::branch(Entry& entry) {
   return evaluate(environment_, entry.statement->value).bits ? entry.then_body : entry.else_body;
 }
 
-void Sequence::foresee(std::vector<Entry>& entries) {
+void Sequence::foresee(std::vector<Entry>& entries, bool scalars_only) {
   for (Entry& entry : entries) {
-    if (!entry.foreseeable) continue;
+    if (!entry.foreseeable || (scalars_only && entry.reads_elements)) continue;
     prepare(entry);
-    if (entry.statement->kind == Statement::Kind::If) foresee(branch(entry));
+    if (entry.statement->kind == Statement::Kind::If) foresee(branch(entry), scalars_only);
+  }
+}
+
+void Sequence::rebind(std::vector<Entry>& entries) {
+  for (Entry& entry : entries) {
+    if (entry.step) entry.step->rebind();
+    rebind(entry.then_body);
+    rebind(entry.else_body);
   }
 }
 

@@ -28,6 +28,8 @@ class Step {
   /// pieces have passed the bounds check.
   virtual void prepare(const std::vector<Piece>& pieces) = 0;
   virtual void run() = 0;
+  /// The arguments have moved in memory.
+  virtual void rebind() {}
 
   /// Null in one process.
   Peers* peers = nullptr;
@@ -53,6 +55,9 @@ class Sequence {
   /// Checks every statement that does not depend on an earlier one's result before it runs the
   /// first.
   void run();
+  /// The check alone, as far as it needs no element of a field.
+  void check() { foresee(entries_, true); }
+  void rebind() { rebind(entries_); }
 
  private:
   struct Entry {
@@ -66,6 +71,7 @@ class Sequence {
     bool prepared = false;
     /// No statement before it writes one of the controls.
     bool foreseeable = true;
+    bool reads_elements = false;
     std::vector<Entry> then_body;
     std::vector<Entry> else_body;
   };
@@ -73,7 +79,8 @@ class Sequence {
   std::vector<Entry> build(const std::vector<Statement>& body, std::vector<FieldId>& written);
   void prepare(Entry& entry);
   std::vector<Entry>& branch(Entry& entry);
-  void foresee(std::vector<Entry>& entries);
+  void foresee(std::vector<Entry>& entries, bool scalars_only = false);
+  static void rebind(std::vector<Entry>& entries);
   void run(std::vector<Entry>& entries);
 
   Environment& environment_;

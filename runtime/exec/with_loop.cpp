@@ -39,8 +39,7 @@ void Workspace::reserve(int64_t bytes) {
 }
 
 WithLoop::WithLoop(Environment& environment, const CompiledNest& code, LoopDomain domain,
-                   const std::function<Field(const Buffer&)>& memory_of, Workspace& workspace,
-                   int64_t cache_bytes)
+                   Workspace& workspace, int64_t cache_bytes)
     : nest_(code.nest),
       functions_(code.functions),
       domain_(std::move(domain)),
@@ -55,7 +54,7 @@ WithLoop::WithLoop(Environment& environment, const CompiledNest& code, LoopDomai
   if (std::ranges::any_of(nest_.kernels,
                           [](const Kernel& kernel) { return !kernel.gathers.empty(); }))
     list_chunks(environment);
-  bind(environment, memory_of);
+  bind(environment);
   store_stages(environment.module());
   std::vector<std::vector<int64_t>> capacities(boxes_.size());
   for (size_t k = 0; k < boxes_.size(); ++k) capacities[k] = capacity_of(k);
@@ -121,8 +120,14 @@ void WithLoop::list_chunks(Environment& environment) {
   work_.tile[d] = 1;
 }
 
-void WithLoop::bind(Environment& environment,
-                    const std::function<Field(const Buffer&)>& memory_of) {
+void WithLoop::bind_fields(const std::function<int64_t(const Buffer&)>& origin_of) {
+  for (const Buffer& buffer : nest_.buffers) {
+    if (buffer.kind == Buffer::Kind::Input || buffer.kind == Buffer::Kind::Output)
+      arguments_[buffer.word] = origin_of(buffer);
+  }
+}
+
+void WithLoop::bind(Environment& environment) {
   arguments_.resize(nest_.words);
   // With a step, other sets fetch the rows in between, and they run only after several rows of this
   // one.
@@ -134,13 +139,6 @@ void WithLoop::bind(Environment& environment,
     const Range& range = domain_.set[d];
     std::ranges::copy(std::array{range.lb, range.step, range.width},
                       &arguments_[nest_.set_word + 3 * d]);
-  }
-  for (const Buffer& buffer : nest_.buffers) {
-    if (buffer.kind != Buffer::Kind::Input && buffer.kind != Buffer::Kind::Output) continue;
-    const Field memory = memory_of(buffer);
-    arguments_[buffer.word] = memory.origin();
-    std::ranges::transform(memory.dimensions, arguments_.begin() + buffer.word + 2,
-                           &Dimension::stride);
   }
   const auto bind_list = [&](int buffer, const std::vector<int32_t>& list, int64_t first) {
     arguments_[nest_.buffers[buffer].word] =
@@ -305,16 +303,29 @@ void WithLoop::run_rows(const Box& tile, std::byte* memory, Accumulator* total) 
         if (d == kNone) continue;
         box.start[d] += follows_[k][d].halo.size();
       }
-      functions_[k](arguments, box.start.data(), box.stop.data());
+      run_kernel(k, arguments, box);
       buffers_.transpose(k, box, memory);
     }
     run_last(box_of(nest_.kernels.size() - 1, step), arguments, total);
   }
 }
 
+void WithLoop::run_kernel(size_t k, const int64_t* arguments, const Box& box) const {
+  const Kernel& kernel = nest_.kernels[k];
+  if (nest_.block == 0 || !kernel.has_consecutive_elements()) {
+    functions_[k](arguments, box.start.data(), box.stop.data());
+    return;
+  }
+  const int d = position_of(kernel.loops, kernel.location);
+  for (Box part = box; part.start[d] < box.stop[d]; part.start[d] = part.stop[d]) {
+    part.stop[d] = std::min(round_up(part.start[d] + 1, nest_.block), box.stop[d]);
+    functions_[k](arguments, part.start.data(), part.stop.data());
+  }
+}
+
 void WithLoop::run_last(Box box, const int64_t* arguments, Accumulator* total) const {
   const auto compute = [&](const Box& part) {
-    functions_.back()(arguments, part.start.data(), part.stop.data());
+    run_kernel(functions_.size() - 1, arguments, part);
     if (total) accumulate(part, arguments, *total);
   };
   if (domain_.row == kNone) {

@@ -52,10 +52,11 @@ struct LoopDomain {
 
 class WithLoop {
  public:
-  /// `memory_of` gives the field behind an input or an output.
   WithLoop(Environment& environment, const CompiledNest& code, LoopDomain domain,
-           const std::function<Field(const Buffer&)>& memory_of, Workspace& workspace,
-           int64_t cache_bytes);
+           Workspace& workspace, int64_t cache_bytes);
+
+  /// Must come before a run. `origin_of` gives the address of index 0 of an input or an output.
+  void bind_fields(const std::function<int64_t(const Buffer&)>& origin_of);
 
   /// `totals` has an accumulator for each worker if this is a fold.
   void run(Scheduler& scheduler, std::span<Accumulator> totals) const;
@@ -79,7 +80,8 @@ class WithLoop {
   void find_boxes(Environment& environment);
   void list_chunks(Environment& environment);
   void store_stages(const Module& module);
-  void bind(Environment& environment, const std::function<Field(const Buffer&)>& memory_of);
+  void bind(Environment& environment);
+  void run_kernel(size_t kernel, const int64_t* arguments, const Box& box) const;
   std::vector<int64_t> capacity_of(size_t kernel) const;
   Box box_of(size_t kernel, const Box& tile) const;
   void run_tile(const Box& tile, int worker, std::span<Accumulator> totals) const;

@@ -79,7 +79,7 @@ std::byte* Evaluator::address(FieldId field) {
         m_.axes[axis].kind == AxisKind::Location ? environment_.numbering(axis) : nullptr;
     const int64_t i = numbering ? numbering->position[position[axis]] : position[axis];
     if (i < dimension.lo || i >= dimension.hi) return nullptr;
-    offset += (i - dimension.lo) * dimension.stride;
+    offset += dimension.offset(i);
   }
   return memory.data + offset;
 }

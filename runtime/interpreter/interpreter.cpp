@@ -49,8 +49,9 @@ class InterpretedStep final : public Step {
 
   bool is_in_window(const Piece& piece, size_t d, int64_t i) const {
     if (!piece.window) return true;
-    if (const Numbering* numbering = environment_.numbering(piece.axes[d]))
-      i = numbering->position[i];
+    const Numbering* numbering = environment_.numbering(piece.axes[d]);
+    if (numbering && piece.numbers) return contains(*piece.numbers, i);
+    if (numbering) i = numbering->position[i];
     return piece.window->start[d] <= i && i < piece.window->stop[d];
   }
 

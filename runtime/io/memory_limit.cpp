@@ -52,8 +52,9 @@ void require_memory(double bytes, std::string_view what) {
   if (bytes < kGiB / 16) return;  // Not worth reading the limits for.
   const double limit = memory_limit();
   if (bytes > limit) {
-    fail("{} needs {:.1f} GiB of memory, but there are only {:.1f} GiB", what, bytes / kGiB,
-         limit / kGiB);
+    throw MemoryError(
+        fmt::format("error: {} needs {:.1f} GiB of memory, but there are only {:.1f} GiB", what,
+                    bytes / kGiB, limit / kGiB));
   }
 }
 

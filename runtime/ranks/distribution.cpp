@@ -1,6 +1,7 @@
 #include "runtime/ranks/distribution.hpp"
 
 #include "frontend/support/error.hpp"
+#include "runtime/include/fencil/fencil.h"
 
 namespace fencil {
 namespace {
@@ -33,7 +34,8 @@ void together(Communicator* ranks, const std::function<void()>& work, bool ends_
   } catch (const RankFailure&) {
     throw;
   } catch (const std::exception&) {
-    ranks->announce(1, current_failure());
+    const FailureReport failure = current_failure();
+    ranks->announce(failure.code, failure.message);
   }
   if (!ends_agreed) ranks->agree("sequence of steps");
 }
@@ -42,21 +44,28 @@ void deferring(Communicator& ranks, const std::function<void()>& work) {
   try {
     if (!ranks.has_deferred()) work();
   } catch (const std::exception&) {
-    ranks.defer(1, current_failure());
+    FailureReport failure = current_failure();
+    ranks.defer(failure.code, std::move(failure.message));
   }
 }
 
-std::string current_failure() {
+FailureReport current_failure() {
   try {
     throw;
+  } catch (const MemoryError& error) {
+    return {FENCIL_OUT_OF_MEMORY, error.what()};
   } catch (const Error& error) {
-    return error.what();
+    return {FENCIL_ERROR, error.what()};
   } catch (const RankFailure& failure) {
-    return failure.what();
+    return {failure.code(), failure.what()};
   } catch (const std::bad_alloc&) {
-    return "error: out of memory";
+    return {FENCIL_OUT_OF_MEMORY, "error: out of memory"};
+  } catch (const std::invalid_argument& error) {
+    return {FENCIL_BAD_USAGE, std::string("error: ") + error.what()};
+  } catch (const InternalError& error) {
+    return {FENCIL_INTERNAL_ERROR, std::string("error: ") + error.what()};
   } catch (const std::exception& error) {
-    return std::string("error: ") + error.what();
+    return {FENCIL_ERROR, std::string("error: ") + error.what()};
   }
 }
 

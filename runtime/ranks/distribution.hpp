@@ -31,7 +31,11 @@ void together(Communicator* ranks, const std::function<void()>& work, bool ends_
 /// Runs `work` unless something has failed already, and keeps an exception for the next agreement.
 void deferring(Communicator& ranks, const std::function<void()>& work);
 
-/// A complete message for the exception that is being handled.
-std::string current_failure();
+/// The exception that is being handled, with its code as the C interface has them.
+struct FailureReport {
+  int code;
+  std::string message;
+};
+FailureReport current_failure();
 
 }  // namespace fencil

@@ -67,6 +67,9 @@ class FoldBlocks {
     Box bounds = bounds_of(piece.set);
     if (is_on_mesh(m_, environment_.topology(), piece.axes))
       return divide(m_, environment_.topology(), piece.axes, bounds);
+    for (const FieldId id : operands_) {
+      if (std::optional<Division> own = slices_of_array(id, piece)) return own;
+    }
     const std::vector<int> dimensions = dimensions_of(piece);
     for (size_t n = 0; n < dimensions.size(); ++n) {
       bounds.start[dimensions[n]] = global_[n].start;
@@ -80,6 +83,27 @@ class FoldBlocks {
   }
 
  private:
+  /// A host's array has no room for the ghosts that other blocks would need.
+  std::optional<Division> slices_of_array(FieldId id, const Piece& piece) const {
+    const Field& field = environment_.field(id);
+    if (!field.share->array) return std::nullopt;
+    const Division& division = field.share->division();
+    std::vector<Box> boxes(division.slices.boxes.size(), bounds_of(piece.set));
+    for (int d = 0; d < std::ssize(field.dimensions); ++d) {
+      if (!division.cuts(d)) continue;
+      const int along = dimension_of(piece.axes, m_.fields[id].axes[d]);
+      if (along == std::ssize(piece.axes)) return std::nullopt;
+      for (size_t rank = 0; rank < boxes.size(); ++rank) {
+        const Box& own = division.slices.boxes[rank];
+        if (own.empty() || own.start[d] > field.dimensions[d].lo)
+          boxes[rank].start[along] = own.start[d];
+        if (own.empty() || own.stop[d] < field.dimensions[d].hi)
+          boxes[rank].stop[along] = own.empty() ? own.start[d] : own.stop[d];
+      }
+    }
+    return Division{{{}, std::move(boxes)}};
+  }
+
   /// In the order of the first distributed operand, whatever the order in the text.
   std::vector<int> dimensions_of(const Piece& piece) const {
     std::vector<int> dimensions = cuttable(m_, piece.axes);
@@ -150,6 +174,7 @@ LocalWork local_work(Environment& environment, const Statement& statement,
     if (std::ranges::any_of(place, [](const auto& entry) { return entry.second.empty(); }))
       continue;
     if (divisions[n]) piece.window = division.positions_of(rank, bounds);
+    if (division.is_local()) piece.numbers = &division.owners->numbers;
     work.pieces.push_back(std::move(piece));
     work.places.push_back(std::move(place));
   }
@@ -172,6 +197,22 @@ std::vector<Block> written_blocks(Environment& environment, const Statement& sta
     }
   }
   return blocks;
+}
+
+void require_in_array(Environment& environment, FieldId id, const Block& needed, Span span) {
+  const Module& m = environment.module();
+  const std::optional<Box>& array = environment.field(id).share->array;
+  for (int d = 0; array && !is_empty(needed) && d < array->rank; ++d) {
+    const Run hull{needed[d].front().start, needed[d].back().stop};
+    if (hull.start >= array->start[d] && hull.stop <= array->stop[d]) continue;
+    const FieldDecl& field = m.fields[id];
+    fail_at(span,
+            fmt::format("this rank's array for `{}` has {}, but this may read {}",
+                        m.fields[field.role == FieldRole::Snapshot ? field.of : id].name,
+                        describe(m, field.axes[d], array->start[d], array->stop[d]),
+                        describe(m, field.axes[d], hull.start, hull.stop)),
+            "give it a wider halo, or use an owned field");
+  }
 }
 
 std::vector<FieldId> distributed_fields(Environment& environment, std::span<const Expr> roots) {

@@ -32,6 +32,9 @@ LocalWork local_work(Environment& environment, const Statement& statement,
 std::vector<Block> written_blocks(Environment& environment, const Statement& statement,
                                   std::span<const Piece> pieces, FieldId target);
 
+/// Throws Error if a distributed field is a host's array that does not have all of `needed`.
+void require_in_array(Environment& environment, FieldId id, const Block& needed, Span span);
+
 /// The distributed fields among those that `roots` read.
 std::vector<FieldId> distributed_fields(Environment& environment, std::span<const Expr> roots);
 

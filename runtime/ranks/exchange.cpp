@@ -4,6 +4,7 @@
 
 #include "runtime/field_copy.hpp"
 #include "runtime/io/memory_limit.hpp"
+#include "runtime/ranks/division.hpp"
 
 namespace fencil {
 
@@ -16,6 +17,7 @@ Exchange::Exchange(Environment& environment, const std::map<FieldId, Region>& ne
   };
   std::map<int, std::string> requests;
   for (const auto& [id, region] : needs) {
+    for (const Block& block : region.blocks()) require_in_array(environment, id, block, {});
     for (auto& [owner, part] : environment.field(id).share->by_owner(region)) {
       part.encode(requests[owner].append(reinterpret_cast<const char*>(&id), sizeof id));
       incoming_[owner].push_back(item(id, std::move(part)));

@@ -20,33 +20,46 @@ Request ask(Communicator& ranks, Request request) {
   return request;
 }
 
-/// By sender, on rank 0: a region and its elements.
-std::map<int, std::string> contribute(Communicator& ranks, const Field& field, const Box& box) {
+/// A region and its elements: what this rank owns of `box`. Empty if that is nothing.
+std::string own_part(const Field& field, const Box& box) {
   const Region own(intersect(field.share->own(), block_of(box)));
-  std::map<int, std::string> letters;
-  if (!own.empty()) {
-    std::string& letter = letters[0];
-    own.encode(letter);
-    const size_t head = letter.size();
-    letter.resize(head + own.volume() * size_of(field.dtype));
-    pack(field, own, field.order(), reinterpret_cast<std::byte*>(&letter[head]));
-  }
-  return ranks.deliver(letters);
+  std::string letter;
+  if (own.empty()) return letter;
+  own.encode(letter);
+  const size_t head = letter.size();
+  letter.resize(head + own.volume() * size_of(field.dtype));
+  pack(field, own, field.order(), reinterpret_cast<std::byte*>(&letter[head]));
+  return letter;
+}
+
+void take_part(const Field& to, const Field& from, std::string_view letter) {
+  if (letter.empty()) return;
+  const Region region = Region::decode(letter);
+  unpack(to, region, from.order(), reinterpret_cast<const std::byte*>(letter.data()));
+}
+
+std::map<int, std::string> contribute(Communicator& ranks, const Field& field, const Box& box) {
+  return ranks.deliver({{0, own_part(field, box)}});
 }
 
 Array gathered(Communicator& ranks, const Field& field, int number, const Part& part) {
   Array array = Array::zeros(field.dtype, part.shape);
   const Field view = view_at(array, field, part.start);
-  for (const auto& letter :
-       contribute(ranks, field, ask(ranks, {number, box_of(field, part)}).box)) {
-    std::string_view bytes = letter.second;
-    const Region region = Region::decode(bytes);
-    unpack(view, region, field.order(), reinterpret_cast<const std::byte*>(bytes.data()));
-  }
+  for (const auto& letter : contribute(ranks, field, ask(ranks, {number, box_of(field, part)}).box))
+    take_part(view, field, letter.second);
   return array;
 }
 
 }  // namespace
+
+void copy_to_all(Communicator& ranks, const Field& to, const Field& from) {
+  for_each_part(
+      Part::whole(from.counts()), from.order(), transit_bytes(from) / size_of(from.dtype),
+      [&](const Part& part) {
+        for (const std::string& letter : ranks.all_gather(own_part(from, box_of(from, part))))
+          take_part(to, from, letter);
+      });
+}
 
 void with_gathered(Communicator* ranks, std::span<const Field> fields,
                    const std::function<void(const std::vector<LazyArray>&)>& use) {

@@ -11,4 +11,7 @@ namespace fencil {
 void with_gathered(Communicator* ranks, std::span<const Field> fields,
                    const std::function<void(const std::vector<LazyArray>&)>& use);
 
+/// Collective. Copies all of a distributed field into `to`, which every rank has whole.
+void copy_to_all(Communicator& ranks, const Field& to, const Field& from);
+
 }  // namespace fencil

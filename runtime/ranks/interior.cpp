@@ -96,14 +96,15 @@ class Erosion {
 
   void find_lost(ConnectivityId id, std::vector<std::pair<AxisId, int64_t>>& lost) {
     const Connectivity& link = m_.connectivities[id];
-    const Table& table = environment_.topology().table(request_for(m_, id));
+    const Links links = environment_.links(id);
     const std::vector<bool>& sources = left(link.from);
     const std::vector<bool>& targets = left(link.to);
     for (const Run& run : own(link.from)) {
       for (int64_t n = run.start; n < run.stop; ++n) {
-        if (sources[n] &&
-            std::ranges::any_of(table.row(n), [&](int32_t to) { return to >= 0 && !targets[to]; }))
-          lost.emplace_back(link.from, n);
+        for (int slot = 0; sources[n] && slot < link.width; ++slot) {
+          if (const int32_t to = links(n, slot); to >= 0 && !targets[to])
+            lost.emplace_back(link.from, n);
+        }
       }
     }
   }

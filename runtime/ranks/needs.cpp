@@ -84,7 +84,9 @@ class Finder {
                                  [&](Expr operand) { return marks.contains(operand); });
     };
     const Share* share = e->op == Op::Field ? environment_.field(e->ref).share.get() : nullptr;
-    if (share || any(needs_)) needs_[e];
+    // On a decomposed mesh, a move may leave the halo even if it ends in no field.
+    const bool may_leave = is_move(e->op) && environment_.topology().is_decomposed();
+    if (share || may_leave || any(needs_)) needs_[e];
     if (!e->uniform() && (e->op == Op::Field || any(reads_data_))) reads_data_.insert(e);
   }
 
@@ -127,8 +129,9 @@ class Finder {
     if (is_move(e->op)) {
       add((*e)[0], need);
       const AxisId axis = e->op == Op::Neighbor ? m_.connectivities[e->ref].to : e->ref;
-      if ((*e)[1]->axes.has(axis))
+      if (e->op == Op::Neighbor || (*e)[1]->axes.has(axis))
         need[axis] = e->op == Op::Neighbor ? neighbors(e, need) : moved(e, need);
+      if (e->op != Op::Neighbor && (*e)[1]->axes.has(axis)) require_held(e, sets_[need[axis]]);
       add((*e)[1], need);
     } else if (e->op == Op::Where) {
       const Runs inside = runs_of(integer((*e)[0]), integer((*e)[1]));
@@ -144,19 +147,37 @@ class Finder {
     }
   }
 
+  [[noreturn]] static void leave_halo(Expr move, const std::string& what) {
+    fail_at(move->span, "this needs " + what + ", which is beyond this rank's halo",
+            "give the mesh a wider halo, or assign the intermediate to a field");
+  }
+
+  void require_held(Expr move, const Runs& numbers) const {
+    const Numbering* numbering =
+        environment_.topology().is_decomposed() ? environment_.numbering(move->ref) : nullptr;
+    for (size_t r = 0; numbering && r < numbers.size(); ++r) {
+      for (int64_t n = numbers[r].start; n < numbers[r].stop; ++n) {
+        if (numbering->position[n] < 0)
+          leave_halo(move, fmt::format("element {} of {}", n, m_.axes[move->ref].name));
+      }
+    }
+  }
+
   Sets::Id neighbors(Expr e, const Need& need) {
     const Connectivity& link = m_.connectivities[e->ref];
     // Only a sum goes through a table in lattice order, and it takes every slot.
     const int64_t slot = (*e)[0]->is_literal() && link.reorders == kNone ? (*e)[0]->attr : kNone;
     const Sets::Id sources = need.at(link.from);
     return sets_.remembered({static_cast<int>(e->op), e->ref, slot, sources}, [&] {
-      const Table& table = environment_.topology().table(request_for(m_, e->ref));
+      const Links links = environment_.links(e->ref);
       std::vector<int64_t> targets;
       for (const Run& run : sets_[sources]) {
         for (int64_t n = run.start; n < run.stop; ++n) {
-          for (int s = 0; s < table.width; ++s) {
-            if ((slot == kNone || s == slot) && table.row(n)[s] >= 0)
-              targets.push_back(table.row(n)[s]);
+          for (int s = 0; s < link.width; ++s) {
+            const int32_t target = slot == kNone || s == slot ? links(n, s) : Table::kMissing;
+            if (target == Links::kBeyondHalo)
+              leave_halo(e, fmt::format("slot {} of {} at element {}", s, link.name, n));
+            if (target >= 0) targets.push_back(target);
           }
         }
       }

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "runtime/exec/hazards.hpp"
 #include "runtime/interpreter/evaluator.hpp"
 #include "runtime/ranks/interior.hpp"
 
@@ -27,14 +28,15 @@ class RankStep final : public Step, private Peers {
         statement_(statement),
         local_(std::move(local)),
         mailbox_(mailbox),
-        reads_shares_(!distributed_fields(environment, expressions_of(statement)).empty()) {
+        shares_(distributed_fields(environment, expressions_of(statement))) {
     local_->peers = this;
   }
 
   void prepare(const std::vector<Piece>& pieces) override {
     LocalWork work = local_work(environment_, statement_, pieces);
     is_partial_ = work.is_partial;
-    if (reads_shares_) {
+    check_arrays(work);
+    if (!shares_.empty() || environment_.topology().is_decomposed()) {
       std::vector<Demand> demands = demands_of(statement_, work);
       if (statement_.kind == Statement::Kind::Fold) demands.push_back({statement_.value});
       exchange_ = Exchange(environment_, find_needs(environment_, demands), mailbox_);
@@ -46,8 +48,7 @@ class RankStep final : public Step, private Peers {
       if (!field.share) continue;
       for (Block& block : written_blocks(environment_, statement_, pieces, target)) {
         const bool whole = block == block_of(field.indices());
-        writes_.emplace_back(field.share.get(),
-                             whole ? std::nullopt : std::optional(std::move(block)));
+        writes_.emplace_back(&field, whole ? std::nullopt : std::optional(std::move(block)));
       }
     }
     local_->prepare(work.pieces);
@@ -60,6 +61,8 @@ class RankStep final : public Step, private Peers {
     deferring(ranks_, [this] { local_->run(); });
     finish();
   }
+
+  void rebind() override { local_->rebind(); }
 
   Step* local() const { return local_.get(); }
   bool exchanges() const { return !exchange_.empty(); }
@@ -77,11 +80,21 @@ class RankStep final : public Step, private Peers {
       Accumulator nothing(statement_.op, statement_.value->dtype);
       combine(nothing);
     }
-    for (const auto& [share, block] : writes_)
-      block ? share->note_write(*block) : share->note_write();
+    for (const auto& [field, block] : writes_)
+      block ? field->share->note_write(*block) : field->share->note_write();
   }
 
  private:
+  void check_arrays(const LocalWork& work) const {
+    std::set<FieldId> arrays(shares_.begin(), shares_.end());
+    std::erase_if(arrays, [&](FieldId id) { return !environment_.field(id).share->array; });
+    for (size_t n = 0; !arrays.empty() && n < work.pieces.size(); ++n) {
+      const Segment& segment = statement_.segments[work.pieces[n].segment];
+      for (const auto& [id, box] : boxes_loaded(environment_, segment, work.pieces[n], arrays))
+        require_in_array(environment_, id, block_of(box), segment.span);
+    }
+  }
+
   void poll() override { ranks_.poll(); }
   void await_ghosts() override { exchange_.receive(); }
   void copy_ghosts(FieldId id, const Field& to) const override { exchange_.copy_ghosts(id, to); }
@@ -97,10 +110,10 @@ class RankStep final : public Step, private Peers {
   const Statement& statement_;
   std::unique_ptr<Step> local_;
   Mailbox& mailbox_;
-  bool reads_shares_;
+  std::vector<FieldId> shares_;
   Exchange exchange_;
   /// No block stands for the whole field.
-  std::vector<std::pair<Share*, std::optional<Block>>> writes_;
+  std::vector<std::pair<const Field*, std::optional<Block>>> writes_;
   bool is_partial_ = false;
   bool combined_ = false;
 };
@@ -135,7 +148,7 @@ void RankExecutor::settle(std::span<const Expr> controls) {
   Communicator& ranks = *environment_.topology().ranks();
   uint64_t digest = 0;
   for (Expr e : controls) {
-    if (e->op != Op::Field && !distributed_fields(environment_, {{e}}).empty()) {
+    if (e->op != Op::Field) {
       Exchange exchange(environment_, find_needs(environment_, {{Demand{e}}}), mailbox_);
       ranks.agree("sequence of steps");
       exchange.start();

@@ -16,6 +16,10 @@ Box Division::positions_of(int rank, Box whole) const {
 }
 
 bool Division::cuts(int d) const {
+  const auto differs = [&](const Box& box) {
+    return box.start[d] != slices.boxes[0].start[d] || box.stop[d] != slices.boxes[0].stop[d];
+  };
+  if (std::ranges::any_of(slices.boxes, differs)) return true;
   return owners ? d == dimension : std::ranges::count(slices.cuts, d, &Slices::Cut::dimension) > 0;
 }
 

@@ -4,6 +4,8 @@
 // numbers. Where an element is stored is each rank's own affair.
 #pragma once
 
+#include <optional>
+
 #include "scheduler/ghost_ledger.hpp"
 #include "scheduler/slices.hpp"
 
@@ -13,9 +15,11 @@ namespace fencil {
 struct Owners {
   /// By number.
   std::vector<int32_t> rank;
-  /// This rank's, by number and by storage position.
+  /// This rank's by number, and storage positions around them. On a host's mesh those include the
+  /// halo.
   Runs numbers;
   Run positions;
+  bool of_host = false;
 };
 
 /// How indices are divided: into a grid of boxes, or along one dimension by the owners of a mesh's
@@ -31,6 +35,8 @@ struct Division {
   /// The same, as storage positions.
   Box positions_of(int rank, Box whole) const;
   bool cuts(int d) const;
+  /// A field has storage positions for this rank's elements alone.
+  bool is_local() const { return owners && owners->of_host; }
   bool operator==(const Division&) const = default;
 };
 
@@ -52,6 +58,8 @@ class Share {
   void note_write(const Block& written);
   void note_write();
 
+  /// If the field is a host's array with a halo: the indices that it has. No others may be touched.
+  std::optional<Box> array;
   /// This rank's ghosts, and the others' ghosts of this rank's slice.
   GhostLedger held;
   GhostLedger lent;

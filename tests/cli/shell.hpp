@@ -24,6 +24,7 @@ struct Result {
 class Shell {
  public:
   Shell() {
+    std::filesystem::create_directory(path("cache"));
     write_text(path("add.fen"),
                "fencil add(a: float64[I, J], s: int32, b: float64[I, J], total: float64) {"
                "b <- b + a * s; total <- fold(plus, 0) { b; }; }");
@@ -35,8 +36,10 @@ class Shell {
   Numbers numbers(const std::string& name) const { return to_doubles(read_npy(path(name))); }
 
   Result shell(const std::string& line) const {
-    const int status = std::system(
-        fmt::format("cd '{}' && {} >stdout 2>stderr", folder_.path().string(), line).c_str());
+    const int status =
+        std::system(fmt::format("cd '{}' && export FENCIL_CACHE_DIR=cache && {} >stdout 2>stderr",
+                                folder_.path().string(), line)
+                        .c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_text(path("stdout")),
             read_text(path("stderr"))};
   }

@@ -186,33 +186,23 @@ TEST_SUITE("jit") {
     CHECK(occurrences(subject.plan(), "kernel") >= 1200 / Tuning{}.kernel_limit);
   }
 
-  TEST_CASE("autotuning changes no result, and is remembered with the code") {
+  TEST_CASE("autotuning changes no result, and is remembered beside the code") {
     const TemporaryFolder folder;
     Subject subject(kNabla2, {{"K", 4}}, Mesh::open("torus:6x6"));
     subject.backend.options.autotune = true;
-    subject.backend.options.cache_directory = (folder.path() / "cache").string();
-    subject.check();
-    const std::filesystem::directory_entry entry =
-        *std::filesystem::directory_iterator(folder.path() / "cache");
-    const std::string whole = read_text(entry);
-    CHECK(occurrences(whole, "ELF") == 1);
-
-    // An entry that is written again is a new file.
-    const auto is_rewritten = [&] {
-      std::filesystem::remove(folder.path() / "link");
-      std::filesystem::create_hard_link(entry, folder.path() / "link");
-      subject.check();
-      return !std::filesystem::equivalent(entry, folder.path() / "link");
+    subject.backend.options.cache = std::make_shared<CodeCache>(DiskCache(folder.path()));
+    // The plan, its code, and the tally of the folder.
+    const auto files = [&] {
+      return std::distance(std::filesystem::directory_iterator(folder.path()), {});
     };
-    CHECK_FALSE(is_rewritten());
-    write_text(entry, whole.substr(0, whole.size() - 9));
-    CHECK(is_rewritten());
-    std::filesystem::permissions(entry, std::filesystem::perms::others_write,
-                                 std::filesystem::perm_options::add);
-    CHECK(is_rewritten());
+    subject.check();
+    CHECK(files() == 3);
+    const std::string tally = read_text(folder.path() / "fencil-tally");
+    subject.check();
+    CHECK(read_text(folder.path() / "fencil-tally") == tally);
     subject.backend.contiguous = Contiguous::Horizontal;
     subject.check();
-    CHECK(std::distance(std::filesystem::directory_iterator(folder.path() / "cache"), {}) == 2);
+    CHECK(files() == 5);
   }
 }
 

@@ -253,7 +253,7 @@ TEST_SUITE("ranks" * doctest::skip(!world())) {
     const std::vector<Field> fields = make_fields(fencil, arrays, {});
     Call first(fencil, fields, make_sequential_scheduler());
     Call second(fencil, fields, make_sequential_scheduler());
-    CHECK(total(first.generated_code() ? 1 : 0) == 1);
+    CHECK(total(first.code_origin() == CodeOrigin::Generated ? 1 : 0) == 1);
     first.run();
     second.run();
     CHECK(sent_by_all(second.counters()) == Sent{});
@@ -270,7 +270,8 @@ TEST_SUITE("ranks" * doctest::skip(!world())) {
     CallOptions options;
     options.max_vector_bits = world()->rank() % 2 == 0 ? 512 : 128;
     Call call(fencil, fields, make_sequential_scheduler(), options);
-    CHECK(call.generated_code() == (world()->rank() < (Target::host().vector_bits > 128 ? 2 : 1)));
+    CHECK((call.code_origin() == CodeOrigin::Generated) ==
+          (world()->rank() < (Target::host().vector_bits > 128 ? 2 : 1)));
     call.run();
     CHECK(whole(fencil, fields[0]).data<int32_t>()[359] == 3 * arrays.at("u").data<int32_t>()[319]);
   }

@@ -140,6 +140,7 @@ fencil_status fencil_runtime_info(const fencil_runtime* runtime, int* threads, i
  * has failed by itself may call this in place of any collective function but fencil_call_run, and
  * the others then fail there. Ranks that succeed must have the same `message`, which may be NULL.
  */
+/* It sends nothing if it is given the failure that a collective function has just returned. */
 fencil_status fencil_runtime_agree(fencil_runtime* runtime, fencil_status status,
                                    const char* message);
 

@@ -1,14 +1,14 @@
-#include "runtime/cli/outputs.hpp"
+#include "runtime/values/outputs.hpp"
 
 #include <algorithm>
 
-#include "runtime/cli/input_arrays.hpp"
 #include "runtime/io/field_netcdf.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/io/output_files.hpp"
 #include "runtime/ranks/gather.hpp"
+#include "runtime/values/input_arrays.hpp"
 
-namespace fencil::cli {
+namespace fencil {
 
 Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fencil) {
   for (const auto& [name, value] : requests) {
@@ -41,6 +41,14 @@ Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fe
   }
 }
 
+std::vector<FieldId> Outputs::fields() const {
+  std::vector<FieldId> all;
+  for (const auto& entry : files_) {
+    for (const auto& field : entry.second.fields) all.push_back(field.second);
+  }
+  return all;
+}
+
 void Outputs::write(const std::vector<Field>& arguments) const {
   with_gathered(fencil_.topology()->ranks(), arguments,
                 [this](const std::vector<LazyArray>& arrays) { write_files(arrays); });
@@ -64,4 +72,4 @@ void Outputs::write_files(const std::vector<LazyArray>& arguments) const {
   staged.commit();
 }
 
-}  // namespace fencil::cli
+}  // namespace fencil

@@ -1,13 +1,13 @@
-// fencil mesh
+#include "runtime/service/mesh_report.hpp"
+
 #include <algorithm>
 #include <fstream>
 
-#include "runtime/cli/loading.hpp"
 #include "runtime/io/output_files.hpp"
 #include "runtime/lattice/lattice_table.hpp"
 #include "runtime/stopwatch.hpp"
 
-namespace fencil::cli {
+namespace fencil {
 namespace {
 
 std::string describe_table(const Mesh& mesh, const Lattice* lattice, const std::string& name) {
@@ -50,28 +50,30 @@ std::string describe(const Mesh& mesh, const Discovery& found, double ms) {
   return text + fmt::format("variables: {}\n", join(mesh.variable_names()));
 }
 
-}  // namespace
-
-void mesh_command(const Options& options) {
-  for (const std::string& path : {options.grid_out, options.lattice_out}) {
-    if (!path.empty()) OutputFiles::check_writable(path);
-  }
-  const std::shared_ptr<const Mesh> mesh = Mesh::open(options.mesh);
-  const std::optional<LookupTable> custom = read_lookup_table(options.lattice);
-  const Stopwatch clock;
-  const Discovery found = discover_lattice(*mesh, custom ? &*custom : nullptr);
-  const std::string text = describe(*mesh, found, clock.ms());
-
-  OutputFiles staged;
-  if (!options.lattice_out.empty()) {
-    if (!found.lattice) fail("{} has no lattice to write: {}", mesh->name(), found.reason);
-    std::ofstream file(staged.stage(options.lattice_out));
-    if (!(file << print_lookup_table(found.lattice->lookup) << std::flush))
-      fail("cannot write {}", options.lattice_out);
-  }
-  if (!options.grid_out.empty()) write_icon_grid(staged.stage(options.grid_out), *mesh);
-  staged.commit();
-  fmt::print("{}", text);
+Discovery discover(MeshState& mesh) {
+  return discover_lattice(mesh.whole(), mesh.lookup() ? &*mesh.lookup() : nullptr);
 }
 
-}  // namespace fencil::cli
+}  // namespace
+
+std::string describe(MeshState& mesh) {
+  const Mesh& whole = mesh.whole();
+  const Stopwatch clock;
+  const Discovery found = discover(mesh);
+  return describe(whole, found, clock.ms());
+}
+
+void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path) {
+  OutputFiles staged;
+  if (lattice_path) {
+    const Discovery found = discover(mesh);
+    if (!found.lattice) fail("{} has no lattice to write: {}", mesh.whole().name(), found.reason);
+    std::ofstream file(staged.stage(lattice_path));
+    if (!(file << print_lookup_table(found.lattice->lookup) << std::flush))
+      fail("cannot write {}", lattice_path);
+  }
+  if (grid_path) write_icon_grid(staged.stage(grid_path), mesh.whole());
+  staged.commit();
+}
+
+}  // namespace fencil

@@ -3,7 +3,7 @@
 
 #include "runtime/fencil.hpp"
 
-namespace fencil::cli {
+namespace fencil {
 
 /// "file.nc" or "file.nc:variable", split; nothing for any other text.
 std::optional<std::pair<std::string, std::string>> as_netcdf(const std::string& value);
@@ -18,4 +18,4 @@ LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& val
 /// element that does not, the result throws when it is read, so the fencil must outlive it.
 LazyArray fit(const Fencil& fencil, FieldId field, LazyArray array, const std::string& origin);
 
-}  // namespace fencil::cli
+}  // namespace fencil

@@ -1,4 +1,4 @@
-#include "runtime/cli/expressions.hpp"
+#include "runtime/values/expressions.hpp"
 
 #include <algorithm>
 
@@ -6,9 +6,9 @@
 #include "frontend/elaborate/moves.hpp"
 #include "frontend/text/parser.hpp"
 #include "runtime/call.hpp"
-#include "runtime/cli/input_arrays.hpp"
+#include "runtime/values/input_arrays.hpp"
 
-namespace fencil::cli {
+namespace fencil {
 namespace {
 
 syntax::Type type_of(const Module& m, const Parameter& parameter) {
@@ -77,10 +77,12 @@ bool is_mesh_variable(const Fencil& fencil, const std::string& name) {
 
 void assign_expression(const Fencil& fencil, const Parameter& target, const std::string& text,
                        const std::vector<Field>& arguments, const std::vector<bool>& ready,
-                       const std::shared_ptr<Scheduler>& scheduler, const Options& options) {
+                       const ValueOptions& options) {
   const Module& m = fencil.module();
   const Source source{"the value of " + target.name, text};
   syntax::File file = fencil.file();
+  // The terms that it has stay with the fencil, which other threads may be reading.
+  file.terms = std::make_shared<std::deque<syntax::Term>>();
   const syntax::Term* term = parse_expression(source, file);
 
   syntax::Fencil wrapper{{"value", term->span}};
@@ -144,7 +146,8 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
   settings.interpret = options.interpret || std::ranges::all_of(fields, [](const Field& field) {
                          return field.dimensions.empty();
                        });
-  Call(initializer, fields, scheduler, settings).run();
+  settings.cache = options.cache;
+  Call(initializer, fields, options.scheduler, settings).run();
 }
 
-}  // namespace fencil::cli
+}  // namespace fencil

@@ -1,14 +1,13 @@
-#include "runtime/cli/arguments.hpp"
+#include "runtime/values/arguments.hpp"
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "frontend/text/printer.hpp"
-#include "runtime/cli/expressions.hpp"
-#include "runtime/cli/input_arrays.hpp"
+#include "runtime/values/expressions.hpp"
+#include "runtime/values/input_arrays.hpp"
 
-namespace fencil::cli {
+namespace fencil {
 namespace {
 
 constexpr int64_t kPlaceholderExtent = 8;
@@ -28,16 +27,16 @@ bool looks_like_a_path(const std::string& value) {
 
 class ArgumentMaker {
  public:
-  ArgumentMaker(const Fencil& fencil, const Options& options, bool placeholders)
+  ArgumentMaker(const Fencil& fencil, const ValueOptions& options)
       : fencil_(fencil),
         m_(fencil.module()),
         options_(options),
-        placeholders_(placeholders),
+
         fields_(fencil.arguments()),
         given_(fields_.size()),
         ready_(fields_.size()) {}
 
-  std::vector<Field> run(const Assignments& values, const std::shared_ptr<Scheduler>& scheduler) {
+  std::vector<Field> run(const Assignments& values) {
     read_sizes();
     for (const auto& [name, value] : values) take(find_parameter(fencil_.program(), name), value);
     for (FieldId id = 0; id < fencil_.arguments(); ++id) {
@@ -49,7 +48,7 @@ class ArgumentMaker {
     for (const auto& [name, value] : values) {
       if (names_a_file(value)) continue;
       const Parameter& target = find_parameter(fencil_.program(), name);
-      assign_expression(fencil_, target, value, fields_, ready_, scheduler, options_);
+      assign_expression(fencil_, target, value, fields_, ready_, options_);
       for (const FieldId id : parameter_fields({target})) ready_[id] = true;
     }
     return std::move(fields_);
@@ -57,27 +56,22 @@ class ArgumentMaker {
 
  private:
   void read_sizes() {
-    for (const std::string& word : options_.sizes) {
-      const auto [name, digits] = split_assignment(word, "AXIS=N");
-      int64_t size = 0;
-      const auto [end, status] =
-          std::from_chars(digits.data(), digits.data() + digits.size(), size);
-      if (status != std::errc() || end != digits.data() + digits.size() || size < 0) {
-        throw UsageError(fmt::format("--size {}: `{}` is not a count", word, digits));
-      }
+    for (const auto& [name, digits] : options_.sizes) {
+      const std::string word = name + "=" + digits;
+      if (!parse_count(digits))
+        throw std::invalid_argument(fmt::format("the size {}: `{}` is not a count", word, digits));
+      const int64_t size = *parse_count(digits);
       const std::optional<AxisId> axis = m_.find_axis(name);
-      if (!axis) fail("--size {}: `{}` has no axis {}", word, fencil_.program().name, name);
+      if (!axis) fail("the size {}: `{}` has no axis {}", word, fencil_.program().name, name);
       if (const auto fixed = fencil_.fixed_extent(*axis); fixed && *fixed != size)
-        fail("--size {}: {} has {} entries", word, name, *fixed);
+        fail("the size {}: {} has {} entries", word, name, *fixed);
       if (!sizes_.emplace(*axis, size).second)
-        throw UsageError(fmt::format("--size is given twice for {}", name));
+        throw std::invalid_argument(fmt::format("the size of {} is given twice", name));
     }
   }
 
   Field allocate(FieldId id, const std::vector<int64_t>& counts) const {
-    return fencil_.allocate(
-        id, counts,
-        options_.layout == "horizontal" ? Contiguous::Horizontal : Contiguous::Vertical);
+    return fencil_.allocate(id, counts, options_.layout, options_.replicated);
   }
 
   void set(FieldId id, const LazyArray& array) {
@@ -90,7 +84,8 @@ class ArgumentMaker {
 
   void take(const Parameter& parameter, const std::string& value) {
     for (const FieldId id : parameter_fields({parameter})) {
-      if (given_[id]) throw UsageError(fmt::format("`{}` is given two values", m_.fields[id].name));
+      if (given_[id])
+        throw std::invalid_argument(fmt::format("`{}` is given two values", m_.fields[id].name));
       given_[id] = true;
     }
     if (!names_a_file(value)) {
@@ -107,7 +102,7 @@ class ArgumentMaker {
   void take_default(FieldId id) {
     const std::string& name = m_.fields[id].name;
     ready_[id] = true;
-    if (placeholders_ || fencil_.is_output(id)) return;
+    if (options_.placeholders || fencil_.is_output(id)) return;
     if (!is_mesh_variable(fencil_, name)) {
       fail(
           "the input `{0}: {1}` has no value\nnote: give it as {0}=NUMBER, {0}=file.npy, "
@@ -137,15 +132,14 @@ class ArgumentMaker {
           field, name, m_.fields[seen.begin()->second].name, seen.begin()->first,
           m_.fields[seen.rbegin()->second].name, seen.rbegin()->first);
     }
-    if (placeholders_) return kPlaceholderExtent;
+    if (options_.placeholders) return kPlaceholderExtent;
     fail("nothing gives the size of `{}` along {}\nnote: give {}--size {}=N", field, name,
          location_named(name) ? "--mesh, or " : "", name);
   }
 
   const Fencil& fencil_;
   const Module& m_;
-  const Options& options_;
-  bool placeholders_;
+  const ValueOptions& options_;
   std::vector<Field> fields_;
   std::vector<bool> given_;
   std::vector<bool> ready_;
@@ -157,9 +151,8 @@ class ArgumentMaker {
 }  // namespace
 
 std::vector<Field> make_arguments(const Fencil& fencil, const Assignments& values,
-                                  const Options& options,
-                                  const std::shared_ptr<Scheduler>& scheduler, bool placeholders) {
-  return ArgumentMaker(fencil, options, placeholders).run(values, scheduler);
+                                  const ValueOptions& options) {
+  return ArgumentMaker(fencil, options).run(values);
 }
 
-}  // namespace fencil::cli
+}  // namespace fencil

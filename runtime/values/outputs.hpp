@@ -1,16 +1,18 @@
-// The files that `--out` asks for.
+// Writes parameters to .npy and netCDF files.
 #pragma once
 
 #include <filesystem>
 
-#include "runtime/cli/loading.hpp"
+#include "runtime/values/assignments.hpp"
 
-namespace fencil::cli {
+namespace fencil {
 
 class Outputs {
  public:
   /// Throws Error now for what would fail after the run.
   Outputs(const Fencil& fencil, const Assignments& requests);
+
+  std::vector<FieldId> fields() const;
 
   /// Replaces the files only once all of them are written. Among ranks, the first writes.
   void write(const std::vector<Field>& arguments) const;
@@ -29,4 +31,4 @@ class Outputs {
   std::map<std::filesystem::path, File> files_;
 };
 
-}  // namespace fencil::cli
+}  // namespace fencil

@@ -1,4 +1,4 @@
-#include "runtime/cli/input_arrays.hpp"
+#include "runtime/values/input_arrays.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -7,7 +7,7 @@
 #include "runtime/io/field_netcdf.hpp"
 #include "runtime/io/npy.hpp"
 
-namespace fencil::cli {
+namespace fencil {
 namespace {
 
 std::string lowercase(std::string text) {
@@ -169,4 +169,4 @@ LazyArray fit(const Fencil& fencil, FieldId field, LazyArray array, const std::s
   return Fitter(fencil, field, origin).run(std::move(array));
 }
 
-}  // namespace fencil::cli
+}  // namespace fencil

@@ -1,0 +1,131 @@
+// Each struct is taken apart by a structured binding, so a member that is added to one does not
+// compile until it is dealt with here.
+#include "jit/fingerprint.hpp"
+
+#include <link.h>
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+
+#include "jit/codegen.hpp"
+
+namespace fencil {
+namespace {
+
+class Writer {
+ public:
+  explicit Writer(const Module& module) : m_(module) {}
+
+  std::string bytes;
+
+  void add(const Nest& nest) {
+    const auto& [name, kernels, buffers, uniforms, strided, far_strided, set_word, step_word, words,
+                 rolled, uncut, reach, block] = nest;
+    all(name, kernels, buffers, strided.bits(), far_strided.bits(), set_word, step_word, words,
+        rolled);
+  }
+
+ private:
+  template <typename... Parts>
+  void all(const Parts&... parts) {
+    (add(parts), ...);
+  }
+
+  template <typename T>
+    requires std::is_arithmetic_v<T> || std::is_enum_v<T>
+  void add(T number) {
+    // Seven bits at a time, since most are small and the digest is paid for by the byte.
+    auto rest = static_cast<uint64_t>(number) + 1;
+    for (; rest >= 128; rest >>= 7) bytes += static_cast<char>(rest | 128);
+    bytes += static_cast<char>(rest);
+  }
+
+  template <std::ranges::sized_range Items>
+  void add(const Items& items) {
+    add(items.size());
+    for (const auto& item : items) add(item);
+  }
+
+  void add(const Buffer& buffer) {
+    const auto& [kind, field, layout, word, producer, twin_of, streams] = buffer;
+    // Blocks have become arithmetic on indices.
+    const auto& [order, contiguous, strides, part_of, offset, has_slack, block, block_gap] = layout;
+    all(kind, field, m_.fields[field].dtype, m_.fields[field].axes, word, producer, streams, order,
+        contiguous, strides, part_of, offset, has_slack);
+  }
+
+  void add(const Kernel& kernel) {
+    const auto& [loops, vector_axis, stores, prefetches, ahead, delays_stores, starts, forward, lb,
+                 ub, location, list, home, gathers, reads, fixed_reads, cost] = kernel;
+    all(loops, vector_axis, stores, prefetches, ahead, delays_stores, starts, forward,
+        reads.size());
+    for (const auto& read : reads) add(read.first);
+  }
+
+  void add(const Kernel::Store& store) {
+    const auto& [buffer, indices, value] = store;
+    all(buffer, indices, value);
+  }
+
+  void add(const Kernel::Prefetch& prefetch) {
+    const auto& [buffer, indices] = prefetch;
+    all(buffer, indices.size());
+    for (const auto& [loop, in_vectors, offset] : indices) all(loop, in_vectors, offset);
+  }
+
+  void add(Expr e) {
+    const auto [entry, is_new] = numbers_.try_emplace(e, numbers_.size());
+    add(entry->second);
+    if (is_new) all(e->op, e->dtype, e->ref, e->attr, e->axes.bits(), e->operands);
+  }
+
+  const Module& m_;
+  std::unordered_map<Expr, size_t> numbers_;
+};
+
+int find_build_id(dl_phdr_info* object, size_t /*size*/, void* result) {
+  const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
+  const auto here = reinterpret_cast<uintptr_t>(&find_build_id) - object->dlpi_addr;
+  const auto holds_us = [&](const auto& s) {
+    return s.p_type == PT_LOAD && here - s.p_vaddr < s.p_memsz;
+  };
+  if (std::ranges::none_of(segments, holds_us)) return 0;
+  for (const auto& segment : segments) {
+    if (segment.p_type != PT_NOTE) continue;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const auto* notes = reinterpret_cast<const char*>(object->dlpi_addr + segment.p_vaddr);
+    const auto padded = [&](size_t size) {
+      return (size + segment.p_align - 1) & -segment.p_align;
+    };
+    ElfW(Nhdr) note{};
+    for (size_t at = 0; at + sizeof note <= segment.p_memsz; at = padded(at + note.n_descsz)) {
+      std::memcpy(&note, notes + at, sizeof note);
+      at = padded(at + sizeof note + note.n_namesz);
+      if (note.n_type == NT_GNU_BUILD_ID)
+        static_cast<std::string*>(result)->assign(notes + at, note.n_descsz);
+    }
+  }
+  return 1;
+}
+
+}  // namespace
+
+std::string fingerprint(const Module& module, std::span<const Nest* const> nests,
+                        const Target& target) {
+  Writer writer(module);
+  writer.bytes = code_generator_identity(target) + build_identity();
+  for (const Nest* nest : nests) writer.add(*nest);
+  return digest(writer.bytes);
+}
+
+const std::string& build_identity() {
+  static const std::string identity = [] {
+    std::string found;
+    dl_iterate_phdr(find_build_id, &found);
+    return found;
+  }();
+  return identity;
+}
+
+}  // namespace fencil

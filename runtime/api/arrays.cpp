@@ -1,0 +1,155 @@
+#include "runtime/api/arrays.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/api/handles.hpp"
+
+namespace fencil::api {
+namespace {
+
+/// More than any address space, and small enough to add up.
+constexpr double kMostBytes = 0x1p56;
+
+void check_form(const fencil_array& array, std::string_view name) {
+  if (array.rank < 0 || array.rank > FENCIL_MAX_RANK)
+    throw std::invalid_argument(
+        fmt::format("the array for `{}` has the rank {}", name, array.rank));
+  if ((array.flags & ~int64_t{FENCIL_READ_ONLY | FENCIL_STRIDED | FENCIL_DECOMPOSED}) != 0 ||
+      std::ranges::any_of(array.reserved, [](int64_t word) { return word != 0; })) {
+    throw std::invalid_argument(fmt::format(
+        "the array for `{}` has unknown flags\nnote: start a fencil_array from zeros", name));
+  }
+  const auto any = [&](const int64_t* words) {
+    return std::any_of(words, words + array.rank, [](int64_t word) { return word != 0; });
+  };
+  if ((array.flags & FENCIL_STRIDED) == 0 && (any(array.strides) || array.block != 0))
+    throw std::invalid_argument(fmt::format(
+        "the array for `{}` has strides or blocks, but not the flag FENCIL_STRIDED", name));
+  if ((array.flags & FENCIL_DECOMPOSED) == 0 && (any(array.halo_before) || any(array.halo_after)))
+    throw std::invalid_argument(
+        fmt::format("the array for `{}` has a halo, but not the flag FENCIL_DECOMPOSED", name));
+}
+
+void add_blocks(const fencil_array& array, Dimension& location, std::string_view name) {
+  if (array.block < 0 || array.block > INT32_MAX || location.stride == 0 ||
+      array.block_stride % location.stride != 0 ||
+      std::abs(static_cast<double>(array.block_stride)) *
+              static_cast<double>(location.hi / array.block) >
+          kMostBytes) {
+    fail("`{}` cannot have blocks of {} elements, {} bytes apart, with a stride of {} bytes", name,
+         array.block, array.block_stride, location.stride);
+  }
+  if (location.hi <= array.block || array.block_stride / location.stride == array.block) return;
+  if (array.block_stride == 0) fail("the blocks of `{}` cannot be 0 bytes apart", name);
+  location.block = array.block;
+  location.block_stride = array.block_stride;
+}
+
+Box own_part(const fencil_array& array, Box box, std::string_view name) {
+  for (int d = 0; d < box.rank; ++d) {
+    const int64_t before = array.halo_before[d];
+    const int64_t after = array.halo_after[d];
+    if (before < 0 || after < 0 || before > array.shape[d] - after)
+      fail("`{}` cannot have a halo of {} and {} along an axis of {}", name, before, after,
+           array.shape[d]);
+    box.start[d] += before;
+    box.stop[d] -= after;
+  }
+  return box;
+}
+
+}  // namespace
+
+DType dtype_from(int type) {
+  if (type < FENCIL_BOOL || type > FENCIL_FLOAT64)
+    throw std::invalid_argument(fmt::format("{} is not an element type", type));
+  return static_cast<DType>(type - FENCIL_BOOL);
+}
+
+Binding binding_of(const fencil_array* array, int location, std::string_view name) {
+  check_form(*given(array, "array"), name);
+  Binding binding{Binding::Kind::Array,
+                  {dtype_from(array->type), std::vector<Dimension>(array->rank),
+                   static_cast<std::byte*>(array->data)},
+                  (array->flags & FENCIL_READ_ONLY) != 0};
+  Field& field = binding.field;
+  const int size = size_of(field.dtype);
+  int64_t dense = size;
+  for (int d = array->rank; d-- > 0;) {
+    const int64_t extent = array->shape[d];
+    const int64_t origin = array->origin[d];
+    int64_t stride = (array->flags & FENCIL_STRIDED) != 0 ? array->strides[d] : dense;
+    const auto span = static_cast<double>(extent);
+    if (extent < 0 || span * static_cast<double>(dense) > kMostBytes ||
+        span * std::abs(static_cast<double>(stride)) > kMostBytes ||
+        std::abs(static_cast<double>(origin)) > kMostBytes) {
+      fail("`{}` cannot have an axis of {} elements from {} on, with a stride of {} bytes", name,
+           extent, origin, stride);
+    }
+    // NumPy gives such an axis any stride.
+    if (extent <= 1 && stride % size != 0) stride = 0;
+    if (stride % size != 0)
+      fail("`{}` has a stride of {} bytes, which is no multiple of {}", name, stride, size);
+    field.dimensions[d] = {{}, origin, origin + extent, stride};
+    dense *= std::max<int64_t>(extent, 1);
+  }
+  if (!field.bounds().empty() &&
+      (!field.data || reinterpret_cast<uintptr_t>(field.data) % size != 0))
+    fail("the memory of `{}` is null, or not aligned for {}", name, name_of(field.dtype));
+  if (array->block != 0 && (location == kNone || location >= array->rank))
+    fail("`{}` has no location, so it cannot have blocks", name);
+  if (array->block != 0) add_blocks(*array, field.dimensions[location], name);
+  if ((array->flags & FENCIL_DECOMPOSED) != 0 && array->rank > 0)
+    binding.own = own_part(*array, field.bounds(), name);
+  return binding;
+}
+
+fencil_array array_of(const Field& field, bool read_only) {
+  if (field.dimensions.size() > FENCIL_MAX_RANK)
+    fail("an array has at most {} axes", +FENCIL_MAX_RANK);
+  fencil_array array{field.data, type_from(field.dtype),
+                     static_cast<int32_t>(field.dimensions.size())};
+  array.flags = FENCIL_STRIDED | (read_only ? FENCIL_READ_ONLY : 0);
+  for (int d = 0; d < array.rank; ++d) {
+    array.shape[d] = field.dimensions[d].count();
+    array.strides[d] = field.dimensions[d].stride;
+    array.origin[d] = field.dimensions[d].lo;
+    if (field.dimensions[d].numbering || field.share) array.data = nullptr;
+  }
+  return array;
+}
+
+std::vector<int32_t> integers_of(const Field& array, int base, int64_t least, int64_t limit,
+                                 std::string_view name) {
+  if (base != 0 && base != 1)
+    throw std::invalid_argument(fmt::format("a base is 0 or 1, not {}", base));
+  if (!is_integer(array.dtype)) fail("{} must be integers, but are {}", name, name_of(array.dtype));
+  const Array values = array.to_array();
+  std::vector<int32_t> integers(values.size());
+  const int64_t width = array.dimensions.size() == 2 ? values.shape[1] : 1;
+  for (int64_t n = 0; n < values.size(); ++n) {
+    const Scalar value = Scalar::load(values.dtype, &values.bytes[n * size_of(values.dtype)]);
+    const int64_t number = cast(value, DType::Int64).bits;
+    if (number < least + base || number >= limit + base)
+      fail("{} have {} in row {}, which is out of range", name, value.text(), n / width + base);
+    integers[n] = static_cast<int32_t>(number - base);
+  }
+  return integers;
+}
+
+Scalar converted(Scalar value, DType to, std::string_view name) {
+  if (value.dtype == to) return value;
+  const Scalar result = cast(value, to);
+  const bool overflows = is_float(to) && std::isinf(result.as<double>()) &&
+                         !std::isinf(cast(value, DType::Float64).as<double>());
+  const bool same = is_float(value.dtype)
+                        ? cast(result, DType::Float64).as<double>() == value.as<double>() &&
+                              cast(value, DType::UInt64).bits == cast(result, DType::UInt64).bits
+                        : cast(result, value.dtype) == value;
+  if (is_float(to) ? overflows : !same)
+    fail("{} does not fit {}, for `{}`", value.text(), name_of(to), name);
+  return result;
+}
+
+}  // namespace fencil::api

@@ -1,0 +1,27 @@
+// Between fencil.h's descriptions of memory and fields. Nothing that a host says is trusted.
+#pragma once
+
+#include "runtime/include/fencil/fencil.h"
+#include "runtime/service/binding.hpp"
+
+namespace fencil::api {
+
+DType dtype_from(int type);
+inline int type_from(DType dtype) { return static_cast<int>(dtype) + FENCIL_BOOL; }
+
+/// Its dimensions have no names. Blocks are along dimension `location`, which is kNone if there is
+/// none. `name` is for messages. Throws Error.
+Binding binding_of(const fencil_array* array, int location, std::string_view name);
+
+/// With no data, for a field that has no strides between the numbers of its elements.
+fencil_array array_of(const Field& field, bool read_only);
+
+/// The elements of an array of integers in row-major order, less `base`. Each must then be at least
+/// `least` and below `limit`. `name` is for messages.
+std::vector<int32_t> integers_of(const Field& array, int base, int64_t least, int64_t limit,
+                                 std::string_view name);
+
+/// Throws Error if more than rounding to a float would be lost.
+Scalar converted(Scalar value, DType to, std::string_view name);
+
+}  // namespace fencil::api

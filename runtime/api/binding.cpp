@@ -1,0 +1,144 @@
+// The functions of a call that give it arguments, and read them back.
+#include "frontend/support/hash.hpp"
+#include "runtime/api/arrays.hpp"
+#include "runtime/api/handles.hpp"
+
+using namespace fencil;
+using namespace fencil::api;
+
+namespace {
+
+fencil_status with_parameter(fencil_call* call, const char* name, const auto& work) {
+  return with_call(call, [&](CallState& state) {
+    const FieldId id = state.find(given(name, "name"));
+    work(state, id, state.fencil().module().fields[id]);
+  });
+}
+
+void require_scalar(const FieldDecl& declared) {
+  if (!declared.axes.empty()) fail("`{}` is a field, not a scalar", declared.name);
+}
+
+bool is_on_mesh(const Field& field) {
+  return std::ranges::any_of(field.dimensions,
+                             [](const Dimension& d) { return d.numbering != nullptr; });
+}
+
+}  // namespace
+
+fencil_status fencil_call_bind(fencil_call* call, const char* name, const fencil_array* array) {
+  return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl& declared) {
+    const Module& m = state.fencil().module();
+    const auto make = [&] {
+      const auto location =
+          std::ranges::find(declared.axes, m.location(AxisSet::of(declared.axes)));
+      Binding binding = binding_of(array,
+                                   location == declared.axes.end()
+                                       ? kNone
+                                       : static_cast<int>(location - declared.axes.begin()),
+                                   declared.name);
+      for (size_t d = 0; d < std::min(declared.axes.size(), binding.field.dimensions.size()); ++d)
+        binding.field.dimensions[d].axis = m.axes[declared.axes[d]].name;
+      return binding;
+    };
+    state.bind(id, std::cref(make));
+  });
+}
+
+fencil_status fencil_call_bind_field(fencil_call* call, const char* name, fencil_field* field) {
+  return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl& declared) {
+    state.bind(id, [&] {
+      const std::shared_ptr<MeshState>& mesh = state.module().mesh();
+      if (open(field).mesh != mesh &&
+          (is_on_mesh(field->field) ||
+           (field->field.share && field->mesh->runtime() != mesh->runtime())))
+        fail("the field for `{}` belongs to another mesh or runtime", declared.name);
+      return Binding{Binding::Kind::Owned, field->field};
+    });
+  });
+}
+
+fencil_status fencil_call_set_scalar(fencil_call* call, const char* name, int type,
+                                     const void* value) {
+  return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl& declared) {
+    try {
+      require_scalar(declared);
+      state.set(id, converted(Scalar::load(dtype_from(type), given(value, "value")), declared.dtype,
+                              declared.name));
+    } catch (const std::exception&) {
+      state.unbind(id);
+      throw;
+    }
+  });
+}
+
+fencil_status fencil_call_set_double(fencil_call* call, const char* name, double value) {
+  return fencil_call_set_scalar(call, name, FENCIL_FLOAT64, &value);
+}
+
+fencil_status fencil_call_set_integer(fencil_call* call, const char* name, int64_t value) {
+  return fencil_call_set_scalar(call, name, FENCIL_INT64, &value);
+}
+
+fencil_status fencil_call_freeze(fencil_call* call, const char* name, int frozen) {
+  return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl&) {
+    state.freeze(id, frozen != 0);
+  });
+}
+
+fencil_status fencil_call_clear(fencil_call* call) {
+  return with_call(call, [](CallState& state) { state.clear(); });
+}
+
+fencil_status fencil_call_initialize(fencil_call* call, const char* const* values,
+                                     const char* const* sizes) {
+  return with_call(call, [&](CallState& state) {
+    const RuntimeState& runtime = state.module().runtime();
+    std::vector<Field> fields;
+    runtime.together([&] {
+      state.follow_module();
+      fields = make_arguments(state.fencil().on(state.module().mesh()->ordered()),
+                              parse_assignments(values, "NAME=VALUE"),
+                              state.settings().for_values(runtime, sizes));
+      // Each rank has read these for itself.
+      uint64_t digest = 0;
+      for (const Field& field : fields) {
+        if (runtime.ranks() && !field.share) digest = mix_bytes(digest, field.to_array().bytes);
+      }
+      if (runtime.ranks()) runtime.ranks()->agree("inputs", digest);
+    });
+    for (FieldId id = 0; id < std::ssize(fields); ++id)
+      state.bind(id, [&] {
+        return Binding{fields[id].dimensions.empty() ? Binding::Kind::Value : Binding::Kind::Owned,
+                       fields[id]};
+      });
+  });
+}
+
+fencil_status fencil_call_get_scalar(fencil_call* call, const char* name, int type, void* value) {
+  return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl& declared) {
+    require_scalar(declared);
+    const Binding& binding = state.binding(id);
+    if (binding.kind == Binding::Kind::None) fail("`{}` has no value", declared.name);
+    converted(binding.field.value(), dtype_from(type), declared.name)
+        .store(given(value, "place for the result"));
+  });
+}
+
+fencil_status fencil_call_get_double(fencil_call* call, const char* name, double* value) {
+  return fencil_call_get_scalar(call, name, FENCIL_FLOAT64, value);
+}
+
+fencil_status fencil_call_get_integer(fencil_call* call, const char* name, int64_t* value) {
+  return fencil_call_get_scalar(call, name, FENCIL_INT64, value);
+}
+
+fencil_status fencil_call_get_field(fencil_call* call, const char* name, fencil_field** field) {
+  return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl& declared) {
+    const Binding& binding = state.binding(id);
+    if (binding.kind != Binding::Kind::Owned)
+      fail("`{}` is not bound to an owned field", declared.name);
+    given(field, "place for the result");
+    *field = new fencil_field{.mesh = state.module().mesh(), .field = binding.field};
+  });
+}

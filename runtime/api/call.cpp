@@ -1,0 +1,125 @@
+#include "runtime/api/arrays.hpp"
+#include "runtime/api/handles.hpp"
+#include "runtime/service/printing.hpp"
+#include "runtime/values/outputs.hpp"
+
+using namespace fencil;
+using namespace fencil::api;
+
+namespace {
+
+fencil_status collective(fencil_call* call, const auto& work) {
+  return with_call(call, [&](CallState& state) {
+    state.module().runtime().together([&] {
+      state.follow_module();
+      work(state);
+    });
+  });
+}
+
+std::vector<Field> fields_to_save(CallState& state, const Outputs& outputs) {
+  std::vector<Field> fields(state.fencil().arguments());
+  for (const FieldId id : outputs.fields()) {
+    const Binding& binding = state.binding(id);
+    if (binding.kind == Binding::Kind::None)
+      fail("`{}` has no value to save", state.fencil().module().fields[id].name);
+    // Only with the other ranks' parts is such an array a field.
+    const bool is_part = binding.kind == Binding::Kind::Array &&
+                         (binding.own || state.fencil().topology()->is_decomposed());
+    fields[id] = is_part ? state.prepared().fields()[id] : binding.field;
+  }
+  return fields;
+}
+
+}  // namespace
+
+fencil_status fencil_call_create(fencil_module* module, const char* entry,
+                                 const char* const* options, fencil_call** call) {
+  return guarded([&] {
+    create(open(module).state->runtime(), call, [&](fencil_call& made) {
+      made.state = std::make_unique<CallState>(module->state, entry ? entry : "", options);
+    });
+  });
+}
+
+void fencil_call_free(fencil_call* call) { release(call); }
+
+fencil_status fencil_call_parameter(fencil_call* call, int index, fencil_parameter* parameter) {
+  return with_call(call, [&](CallState& state) {
+    state.follow_module();
+    const Fencil& fencil = state.fencil();
+    *given(parameter, "place for the result") = {};
+    if (index < 0 || index >= fencil.arguments()) return;
+    const FieldDecl& declared = fencil.module().fields[index];
+    std::vector<std::string> axes(declared.axes.size());
+    std::ranges::transform(declared.axes, axes.begin(),
+                           [&](AxisId axis) { return fencil.module().axes[axis].name; });
+    const Binding& binding = state.binding(index);
+    const bool is_part = binding.own || std::ranges::any_of(axes, [&](const std::string& axis) {
+                           return fencil.topology()->owners(axis) != nullptr;
+                         });
+    *parameter = {
+        kept(declared.name, 0),    kept(join(axes, ","), 1),
+        type_from(declared.dtype), static_cast<int32_t>(axes.size()),
+        fencil.is_output(index),   binding.field.share || (is_part && fencil.topology()->ranks())};
+  });
+}
+
+fencil_status fencil_call_entry(fencil_call* call, const char** name) {
+  return with_call(call, [&](CallState& state) {
+    *given(name, "place for the result") = kept(state.fencil().program().name);
+  });
+}
+
+fencil_status fencil_call_compile(fencil_call* call, int background) {
+  return with_call(call, [&](CallState& state) {
+    background != 0 ? state.compile_in_background() : void(state.prepared());
+  });
+}
+
+fencil_status fencil_call_is_compiling(fencil_call* call, int* compiling) {
+  return with_call(call, [&](CallState& state) {
+    *given(compiling, "place for the result") = state.is_compiling();
+  });
+}
+
+fencil_status fencil_call_run(fencil_call* call) {
+  return with_call(call, [](CallState& state) { state.prepared().run(); });
+}
+
+fencil_status fencil_call_save(fencil_call* call, const char* const* files, int dry_run) {
+  return collective(call, [&](CallState& state) {
+    const Fencil fencil = state.fencil();
+    const Outputs outputs(fencil, parse_assignments(files, "NAME=FILE"));
+    if (dry_run == 0) outputs.write(fields_to_save(state, outputs));
+  });
+}
+
+fencil_status fencil_call_print(fencil_call* call, const char* pass, const char** text) {
+  return collective(call, [&](CallState& state) {
+    const PreparedCall& prepared = state.prepared();
+    CallOptions options = prepared.options();
+    options.tuning = prepared.call().tuning();
+    *given(text, "place for the result") =
+        kept(print_after(given(pass, "pass"), prepared.fencil(), prepared.fields(), options));
+  });
+}
+
+fencil_status fencil_call_statistic(fencil_call* call, const char* name, double* value) {
+  return collective(call, [&](CallState& state) {
+    const std::string_view key = given(name, "name");
+    const std::optional<double> own = state.statistic(key);
+    if (!own) throw std::invalid_argument(fmt::format("there is no statistic `{}`", key));
+    given(value, "place for the result");
+    Communicator* ranks = state.module().runtime().ranks();
+    if (!ranks || key == "compile_ms" || key == "threads") {
+      *value = *own;
+      return;
+    }
+    int64_t all = 0;
+    for (const std::string& part : ranks->all_gather(std::to_string(static_cast<int64_t>(*own))))
+      all =
+          key == "field_bytes" ? std::max<int64_t>(all, std::stoll(part)) : all + std::stoll(part);
+    *value = static_cast<double>(all);
+  });
+}

@@ -1,0 +1,45 @@
+#include "runtime/api/handles.hpp"
+
+namespace fencil::api {
+namespace {
+
+thread_local std::string last_error;
+thread_local bool all_have_it = false;
+thread_local std::array<std::string, 2> texts;
+
+}  // namespace
+
+fencil_status record_failure() noexcept {
+  all_have_it = false;
+  try {
+    FailureReport failure = current_failure();
+    last_error = std::move(failure.message);
+    try {
+      throw;
+    } catch (const RankFailure&) {
+      all_have_it = true;
+    } catch (const std::exception&) {
+      all_have_it = false;
+    }
+    return static_cast<fencil_status>(failure.code);
+  } catch (const std::bad_alloc&) {
+    last_error.clear();
+    return FENCIL_OUT_OF_MEMORY;
+  }
+}
+
+bool is_known_to_all(const char* message) {
+  return message && last_error == message && std::exchange(all_have_it, false);
+}
+
+void refuse_null(const char* what) {
+  throw std::invalid_argument(fmt::format("the {} is null", what));
+}
+
+const char* kept(std::string text, int which) { return (texts[which] = std::move(text)).c_str(); }
+
+}  // namespace fencil::api
+
+const char* fencil_last_error() { return fencil::api::last_error.c_str(); }
+
+const char* fencil_version() { return FENCIL_VERSION; }

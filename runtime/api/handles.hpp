@@ -1,0 +1,101 @@
+// What the handles of fencil.h hold, and the way in and out of each of its functions.
+#pragma once
+
+#include "runtime/include/fencil/fencil.h"
+#include "runtime/service/call_state.hpp"
+
+// Each starts with a tag, which shows a handle of another kind.
+
+struct fencil_runtime {
+  static constexpr const char* kKind = "runtime";
+  const char* tag = kKind;
+  std::shared_ptr<fencil::RuntimeState> state;
+};
+
+struct fencil_mesh {
+  static constexpr const char* kKind = "mesh";
+  const char* tag = kKind;
+  std::shared_ptr<fencil::MeshState> state;
+};
+
+struct fencil_module {
+  static constexpr const char* kKind = "module";
+  const char* tag = kKind;
+  std::shared_ptr<fencil::ModuleState> state;
+};
+
+struct fencil_field {
+  static constexpr const char* kKind = "field";
+  const char* tag = kKind;
+  std::shared_ptr<fencil::MeshState> mesh;
+  fencil::Field field;
+};
+
+struct fencil_call {
+  static constexpr const char* kKind = "call";
+  const char* tag = kKind;
+  std::unique_ptr<fencil::CallState> state;
+  std::mutex mutex;
+};
+
+namespace fencil::api {
+
+/// Keeps the exception that is being handled as this thread's last error.
+fencil_status record_failure() noexcept;
+/// Whether `message` is this thread's last error, and all ranks have had that.
+bool is_known_to_all(const char* message);
+
+template <typename Work>
+fencil_status guarded(const Work& work) noexcept {
+  try {
+    work();
+    return FENCIL_OK;
+  } catch (const std::exception&) {
+    return record_failure();
+  }
+}
+
+[[noreturn]] void refuse_null(const char* what);
+
+template <typename T>
+T* given(T* pointer, const char* what) {
+  if (!pointer) refuse_null(what);
+  return pointer;
+}
+
+template <typename Handle>
+Handle& open(Handle* handle) {
+  if (given(handle, Handle::kKind)->tag != Handle::kKind)
+    throw std::invalid_argument(fmt::format("a handle is not a {}", Handle::kKind));
+  return *handle;
+}
+
+template <typename Handle>
+void release(Handle* handle) noexcept {
+  if (handle && handle->tag == Handle::kKind) delete handle;
+}
+
+/// Collective. Gives out a new handle only if `fill` has succeeded on all ranks.
+template <typename Handle, typename Fill>
+void create(const RuntimeState& runtime, Handle** result, const Fill& fill) {
+  auto handle = std::make_unique<Handle>();
+  runtime.together([&] {
+    given(result, "place for the result");
+    fill(*handle);
+  });
+  *result = handle.release();
+}
+
+/// Runs `work` on the call's state, in its turn.
+template <typename Work>
+fencil_status with_call(fencil_call* call, const Work& work) noexcept {
+  return guarded([&] {
+    const std::scoped_lock lock(open(call).mutex);
+    work(*call->state);
+  });
+}
+
+/// Keeps a text result for this thread. A function has up to two.
+const char* kept(std::string text, int which = 0);
+
+}  // namespace fencil::api

@@ -1,0 +1,61 @@
+#include "runtime/api/handles.hpp"
+
+using namespace fencil;
+using namespace fencil::api;
+
+namespace {
+
+fencil_status make_runtime(const char* const* options, std::optional<int> host,
+                           fencil_runtime** runtime) {
+  return guarded([&] {
+    given(runtime, "place for the result");
+    const auto state = std::make_shared<RuntimeState>(options, host);
+    *runtime = new fencil_runtime{.state = state};
+  });
+}
+
+}  // namespace
+
+fencil_status fencil_runtime_create(const char* const* options, fencil_runtime** runtime) {
+  return make_runtime(options, std::nullopt, runtime);
+}
+
+fencil_status fencil_runtime_create_mpi(int communicator, const char* const* options,
+                                        fencil_runtime** runtime) {
+  return make_runtime(options, communicator, runtime);
+}
+
+fencil_status fencil_runtime_finalize(fencil_runtime* runtime) {
+  return guarded([&] {
+    if (const std::shared_ptr<Communicator>& ranks = open(runtime).state->distribution().ranks)
+      ranks->close();
+  });
+}
+
+void fencil_runtime_free(fencil_runtime* runtime) { release(runtime); }
+
+fencil_status fencil_runtime_info(const fencil_runtime* runtime, int* threads, int* rank,
+                                  int* ranks) {
+  return guarded([&] {
+    const RuntimeState& state = *open(runtime).state;
+    const Communicator* all = state.distribution().ranks.get();
+    if (threads) *threads = state.scheduler()->workers();
+    if (rank) *rank = all ? all->rank() : 0;
+    if (ranks) *ranks = all ? all->size() : 1;
+  });
+}
+
+fencil_status fencil_runtime_agree(fencil_runtime* runtime, fencil_status status,
+                                   const char* message) {
+  return guarded([&] {
+    Communicator* ranks = open(runtime).state->ranks();
+    const std::string text = message ? message : "";
+    if (status == FENCIL_OK) {
+      if (ranks) ranks->agree(text.empty() ? "sequence of calls" : text);
+      return;
+    }
+    const int code = std::clamp<int>(status, FENCIL_ERROR, FENCIL_INTERNAL_ERROR);
+    if (ranks && !is_known_to_all(message)) ranks->announce(code, text);
+    throw RankFailure(code, text);
+  });
+}

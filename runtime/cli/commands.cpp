@@ -1,0 +1,106 @@
+// fencil run, ir and mesh
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <set>
+
+#include "runtime/cli/options.hpp"
+#include "runtime/cli/report.hpp"
+
+namespace fencil::cli {
+namespace {
+
+template <typename Work>
+double milliseconds(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+void add_flag(List& list, const char* name, bool value) {
+  if (value) list.push_back(std::string(name) + "=true");
+}
+
+Mesh open_mesh(const Runtime& runtime, const Options& options) {
+  List settings;
+  if (options.no_colorize || options.interpret || options.check)
+    settings.emplace_back("colorize=false");
+  if (!options.lattice.empty()) settings.push_back("lattice=" + options.lattice);
+  return runtime.mesh(options.mesh, settings);
+}
+
+List call_options(const Options& options) {
+  List list = {"layout=" + options.layout};
+  add_flag(list, "strict", options.strict);
+  add_flag(list, "interpret", options.interpret);
+  add_flag(list, "check", options.check);
+  add_flag(list, "autotune", options.autotune);
+  return list;
+}
+
+struct Program {
+  Module module;
+  /// Without those that are tables.
+  List values;
+  double parse_ms = 0;
+};
+
+Program load(const Runtime& runtime, const Options& options) {
+  std::set<std::string> names;
+  for (const std::string& word : options.values) {
+    const size_t sign = word.find('=');
+    if (sign == 0 || sign == std::string::npos || sign + 1 == word.size())
+      refuse_usage("`" + word + "` is not of the form NAME=VALUE");
+    if (!names.insert(word.substr(0, sign)).second)
+      refuse_usage("`" + word.substr(0, sign) + "` is given two values");
+  }
+  const Mesh mesh = open_mesh(runtime, options);
+  Program program;
+  program.parse_ms =
+      milliseconds([&] { program.module = runtime.load(options.file, mesh, {"check=false"}); });
+  for (const std::string& word : options.values) {
+    const std::string name = word.substr(0, word.find('='));
+    const auto ends = program.module.connectivity(name);
+    ends ? mesh.read_table(name, ends->first, ends->second, word.substr(name.size() + 1))
+         : program.values.push_back(word);
+  }
+  return program;
+}
+
+}  // namespace
+
+void run_command(const Runtime& runtime, const Options& options) {
+  if (options.mesh.empty() && !options.lattice.empty()) refuse_usage("--lattice needs --mesh");
+  const Program program = load(runtime, options);
+  const Call call = program.module.call(options.entry, call_options(options));
+  call.save(options.outputs, true);
+  call.initialize(program.values, options.sizes).compile();
+  runtime.agree(FENCIL_OK, "number of steps, " + std::to_string(options.steps));
+  std::vector<double> step_ms;
+  for (int step = 0; step < options.steps; ++step)
+    step_ms.push_back(milliseconds([&] {
+      call.run();
+    }));  // NOLINT(performance-inefficient-vector-operation): there may be billions
+  call.save(options.outputs);
+  print_report(runtime, call, program.parse_ms, std::move(step_ms), options.json);
+}
+
+void ir_command(const Runtime& runtime, const Options& options) {
+  const Program program = load(runtime, options);
+  std::fputs(
+      program.module
+          .print(options.entry, options.after, program.values, options.sizes, call_options(options))
+          .c_str(),
+      stdout);
+}
+
+void mesh_command(const Runtime& runtime, const Options& options) {
+  if (options.mesh.empty()) refuse_usage("the mesh has no name");
+  const Mesh mesh = open_mesh(runtime, options);
+  const std::string text = mesh.describe();
+  mesh.save(options.grid_out, options.lattice_out);
+  std::fputs(text.c_str(), stdout);
+}
+
+}  // namespace fencil::cli

@@ -1,0 +1,218 @@
+#include "runtime/service/call_state.hpp"
+
+#include <algorithm>
+
+#include "scheduler/cores.hpp"
+
+namespace fencil {
+namespace {
+
+/// Forms of arguments between which a call can switch without being prepared again.
+constexpr size_t kMostEntries = 4;
+
+std::map<std::string, int64_t, std::less<>> counts_of(const PreparedCall& prepared) {
+  const Counters counters = prepared.call().counters();
+  return {{"assigned", counters.assigned},
+          {"colorized", counters.colorized},
+          {"messages", counters.messages},
+          {"message_bytes", counters.message_bytes},
+          {"reordered_bytes", prepared.reordered_bytes()}};
+}
+
+}  // namespace
+
+CallState::CallState(std::shared_ptr<ModuleState> module, std::string entry,
+                     const char* const* options)
+    : module_(std::move(module)),
+      number_(module_->enroll()),
+      entry_(std::move(entry)),
+      settings_(options) {
+  settings_.options.cache = module_->runtime().cache();
+  for (const char* name : {"compile_ms", "compilations", "disk_hits", "memory_hits", "assigned",
+                           "colorized", "messages", "message_bytes", "reordered_bytes"})
+    totals_[name] = 0;
+  follow_module();
+  entry_ = fencil_->program().name;
+}
+
+CallState::~CallState() { module_->note_usage(number_, nullptr); }
+
+void CallState::follow_module() {
+  const uint64_t generation = module_->generation();
+  if (fencil_ && generation == generation_) return;
+  stale_ = true;
+  std::shared_ptr<Version> version = module_->version();
+  fencil_ = version->fencil(entry_);
+  version_ = std::move(version);
+  generation_ = generation;
+  while (!entries_.empty()) retire_last();
+  ids_.clear();
+  by_id_.clear();
+  for (FieldId id = 0; id < fencil_->arguments(); ++id) {
+    ids_[fencil_->module().fields[id].name] = id;
+    by_id_.push_back(&bindings_[fencil_->module().fields[id].name]);
+  }
+}
+
+FieldId CallState::find(std::string_view name) {
+  follow_module();
+  if (const auto found = ids_.find(name); found != ids_.end()) return found->second;
+  const Parameter& parameter = find_parameter(fencil_->program(), with_brackets(std::string(name)));
+  if (parameter.field == kNone)
+    fail("`{0}` is a tuple\nnote: name a component, as in `{0}[0]`", name);
+  return parameter.field;
+}
+
+const Binding& CallState::binding(FieldId id) {
+  if (by_id_[id]->kind == Binding::Kind::None) add_scalar_outputs(*fencil_, bindings_);
+  return *by_id_[id];
+}
+
+void CallState::unbind(FieldId id) {
+  stale_ = true;
+  *by_id_[id] = {.frozen = by_id_[id]->frozen};
+}
+
+void CallState::bind(FieldId id, const std::function<Binding()>& make) {
+  unbind(id);
+  Binding& binding = *by_id_[id];
+  Binding made = make();
+  made.frozen = binding.frozen;
+  check_binding(*fencil_, id, made);
+  binding = std::move(made);
+}
+
+void CallState::set(FieldId id, Scalar value) {
+  Binding& binding = *by_id_[id];
+  if (binding.kind != Binding::Kind::Value || binding.field.dtype != value.dtype) {
+    bind(id, [&] { return Binding{Binding::Kind::Value, Field::scalar(value)}; });
+    return;
+  }
+  stale_ = stale_ || binding.frozen;
+  value.store(binding.field.data);
+}
+
+void CallState::freeze(FieldId id, bool frozen) {
+  const FieldDecl& declared = fencil_->module().fields[id];
+  if (frozen && (!declared.axes.empty() || fencil_->is_output(id)))
+    fail("`{}` cannot be frozen, since it is {}", declared.name,
+         declared.axes.empty() ? "an output" : "no scalar");
+  by_id_[id]->frozen = frozen;
+  stale_ = true;
+}
+
+void CallState::clear() {
+  for (auto& entry : bindings_) entry.second = {.frozen = entry.second.frozen};
+  stale_ = true;
+  module_->note_usage(number_, nullptr);
+}
+
+std::shared_ptr<const Usage> CallState::usage_now() const {
+  Usage usage{entry_, bindings_, settings_.options};
+  for (auto& [name, binding] : usage.bindings) {
+    const bool is_scalar = binding.kind != Binding::Kind::None && binding.field.dimensions.empty();
+    binding.field = is_scalar ? Field::scalar(binding.field.value()) : borrowed(binding.field);
+  }
+  return std::make_shared<const Usage>(std::move(usage));
+}
+
+void CallState::adopt(Entry entry) {
+  const Call& call = entry.call->call();
+  totals_["compile_ms"] = call.compile_ms();
+  totals_["compilations"] += call.code_origin() == CodeOrigin::Generated;
+  totals_["disk_hits"] += call.code_origin() == CodeOrigin::Disk;
+  totals_["memory_hits"] += call.code_origin() == CodeOrigin::Memory;
+  if (entry.version != version_) return;
+  version_->keep(call);
+  entries_.push_front(std::move(entry));
+  // Ranks prepare together, so none may remember a form that another has forgotten.
+  while (entries_.size() > (module_->runtime().ranks() ? 1 : kMostEntries)) retire_last();
+}
+
+void CallState::retire_last() {
+  for (const auto& [name, count] : counts_of(*entries_.back().call))
+    totals_[name] += static_cast<double>(count);
+  entries_.pop_back();
+}
+
+void CallState::update() {
+  follow_module();
+  if (background_.valid()) adopt(background_.get());
+  add_scalar_outputs(*fencil_, bindings_);
+  const bool complete = std::ranges::count(by_id_, Binding::Kind::None, &Binding::kind) == 0;
+  const Arguments arguments =
+      complete ? Arguments(by_id_.begin(), by_id_.end()) : arguments_for(*fencil_, bindings_);
+  find_signature(arguments, signature_);
+  const auto known = std::ranges::find_if(
+      entries_, [&](const Entry& entry) { return entry.call->signature() == signature_; });
+  Communicator* ranks = module_->runtime().ranks();
+  if (ranks ? ranks->any("sequence of calls", known == entries_.end()) : known == entries_.end()) {
+    adopt({std::make_unique<PreparedCall>(*fencil_, *module_->mesh(), arguments, settings_.options),
+           usage_now(), version_});
+  } else {
+    entries_.splice(entries_.begin(), entries_, known);
+  }
+  entries_.front().call->rebind(arguments);
+  module_->note_usage(number_, entries_.front().usage);
+  watches_ = std::ranges::any_of(
+      arguments, [](const Binding* b) { return b->frozen && b->kind != Binding::Kind::Value; });
+}
+
+PreparedCall& CallState::prepared() {
+  Communicator* ranks = module_->runtime().ranks();
+  if (stale_ || watches_ || generation_ != module_->generation()) {
+    stale_ = true;
+    together(ranks, [this] { update(); });
+    stale_ = false;
+  }
+  return *entries_.front().call;
+}
+
+void CallState::compile_in_background() {
+  // MPI belongs to the calling thread, and autotuning reads the host's arrays.
+  if (module_->runtime().ranks() || settings_.options.autotune) {
+    prepared();
+    return;
+  }
+  follow_module();
+  if (background_.valid()) adopt(background_.get());
+  add_scalar_outputs(*fencil_, bindings_);
+  find_signature(arguments_for(*fencil_, bindings_), signature_);
+  if (std::ranges::any_of(
+          entries_, [&](const Entry& entry) { return entry.call->signature() == signature_; }))
+    return;
+  stale_ = true;
+  background_ =
+      std::async(std::launch::async, [usage = usage_now(), fencil = fencil_, version = version_,
+                                      mesh = module_->mesh(), cores = usable_cores()] {
+        run_this_thread_on(cores);
+        return Entry{std::make_unique<PreparedCall>(
+                         *fencil, *mesh, arguments_for(*fencil, usage->bindings), usage->options),
+                     usage, version};
+      });
+}
+
+bool CallState::is_compiling() const {
+  return background_.valid() &&
+         background_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+}
+
+std::optional<double> CallState::statistic(std::string_view name) {
+  if (name == "threads")
+    return settings_.options.interpret || settings_.options.check
+               ? 1
+               : module_->runtime().scheduler()->workers();
+  if (name == "field_bytes") {
+    int64_t bytes = 0;
+    for (const Binding* binding : by_id_)
+      bytes += binding->kind == Binding::Kind::Owned ? binding->field.resident_bytes() : 0;
+    return bytes;
+  }
+  if (!totals_.contains(name)) return std::nullopt;
+  double total = totals_.find(name)->second;
+  for (const Entry& entry : entries_)
+    total += static_cast<double>(counts_of(*entry.call)[std::string(name)]);
+  return total;
+}
+
+}  // namespace fencil

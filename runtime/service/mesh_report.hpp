@@ -1,0 +1,13 @@
+// Describes a mesh and its lattice, and writes them to files.
+#pragma once
+
+#include "runtime/service/mesh_state.hpp"
+
+namespace fencil {
+
+std::string describe(MeshState& mesh);
+
+/// Either path may be null.
+void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path);
+
+}  // namespace fencil

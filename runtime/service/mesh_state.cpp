@@ -1,0 +1,123 @@
+#include "runtime/service/mesh_state.hpp"
+
+#include "frontend/elaborate/moves.hpp"
+#include "runtime/mesh/mesh_parts.hpp"
+#include "runtime/service/options.hpp"
+
+namespace fencil {
+
+MeshState::MeshState(std::shared_ptr<RuntimeState> runtime, const char* source,
+                     const char* const* options)
+    : runtime_(std::move(runtime)) {
+  const Options given(options, {"colorize", "lattice"});
+  options_.colorize = given.flag("colorize", true);
+  options_.distribution = runtime_->distribution();
+  if (source) mesh_ = Mesh::open(source);
+  if (const std::optional<std::string> path = given.text("lattice"))
+    options_.lookup = parse_lookup_table(Source::read(*path)->text, *path);
+}
+
+bool MeshState::is_blank() const {
+  const std::scoped_lock lock(mutex_);
+  return !mesh_ && options_.tables.empty();
+}
+
+void MeshState::require_unused() const {
+  if (in_use_)
+    throw std::invalid_argument(
+        "the mesh is in use, so it cannot be changed\nnote: give it all its tables and owners "
+        "before a program is loaded on it");
+}
+
+void MeshState::set_table(const std::string& name, Table table) {
+  const std::scoped_lock lock(mutex_);
+  require_unused();
+  const auto ends = elaboration::standard_connectivity(name);
+  if (ends && mesh_) {
+    if (table.rows() != count(ends->first))
+      fail("the table of {} has {} rows, but {} has {} elements", name, table.rows(), ends->first,
+           *count(ends->first));
+    const auto largest = std::ranges::max_element(table.entries);
+    if (largest != table.entries.end() && *largest >= count(ends->second)) {
+      fail("row {} of the table of {} names element {}, but {} has {} elements",
+           (largest - table.entries.begin()) / table.width, name, *largest, ends->second,
+           *count(ends->second));
+    }
+  }
+  options_.tables[name] = std::move(table);
+}
+
+void MeshState::set_owners(const std::string& location, LocalElements elements) {
+  const std::scoped_lock lock(mutex_);
+  require_unused();
+  if (mesh_) throw std::invalid_argument("only a mesh that is given as tables can have owners");
+  options_.decomposition[location] = std::move(elements);
+}
+
+std::optional<int64_t> MeshState::count(const std::string& location) const {
+  const std::scoped_lock lock(mutex_);
+  if (options_.decomposition.contains(location))
+    return std::ssize(options_.decomposition.at(location).numbers);
+  if (const std::optional<Location> known = location_named(location); known && mesh_)
+    return mesh_->count(*known);
+  for (const auto& [name, table] : options_.tables) {
+    const auto ends = elaboration::standard_connectivity(name);
+    if (ends && ends->first == location) return table.rows();
+  }
+  return std::nullopt;
+}
+
+void MeshState::put_in_use() {
+  if (std::exchange(in_use_, true) || mesh_) return;
+  std::map<std::string, Table> base = options_.tables;
+  std::erase_if(base, [](const auto& entry) { return !find_base_connectivity(entry.first); });
+  if (!options_.decomposition.empty()) flaw_ = "it is decomposed";
+  // Without one of these, edges would get numbers that are not the host's.
+  if (!options_.decomposition.empty() || !base.contains("C2V") ||
+      (!base.contains("C2E") && !base.contains("E2V")))
+    return;
+  try {
+    mesh_ = Mesh::from_tables(std::move(base));
+  } catch (const Error& error) {
+    // Each table still works by itself.
+    flaw_ = std::string_view(error.what()).substr(std::string_view("error: ").size());
+  }
+}
+
+const Mesh& MeshState::whole() {
+  const std::scoped_lock lock(mutex_);
+  put_in_use();
+  if (!mesh_) fail("the tables do not make a whole mesh: {}", flaw_);
+  return *mesh_;
+}
+
+const Table& MeshState::table(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  if (!options_.tables.contains(name)) return whole().table(name);
+  put_in_use();
+  return options_.tables.at(name);
+}
+
+const Array& MeshState::variable(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  if (!variables_.contains(name)) variables_.emplace(name, whole().variable(name));
+  return variables_.at(name);
+}
+
+std::shared_ptr<const Topology> MeshState::plain() {
+  const std::scoped_lock lock(mutex_);
+  if (plain_) return plain_;
+  put_in_use();
+  TopologyOptions options = options_;
+  options.colorize = options.slices_mesh = false;
+  return plain_ = std::make_shared<Topology>(mesh_, std::move(options));
+}
+
+std::shared_ptr<const Topology> MeshState::ordered() {
+  const std::scoped_lock lock(mutex_);
+  if (ordered_) return ordered_;
+  put_in_use();
+  return ordered_ = mesh_ ? std::make_shared<Topology>(mesh_, options_) : plain();
+}
+
+}  // namespace fencil

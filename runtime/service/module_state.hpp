@@ -1,0 +1,80 @@
+// The fencils of one source text, which may be replaced while they run.
+#pragma once
+
+#include <atomic>
+#include <deque>
+
+#include "runtime/service/prepared_call.hpp"
+
+namespace fencil {
+
+/// One text of a module. Safe to share between threads.
+class Version {
+ public:
+  Version(std::shared_ptr<const Source> source, std::shared_ptr<MeshState> mesh);
+
+  const syntax::File& file() const { return file_; }
+  /// On the mesh's plain topology. `entry` may be empty if there is one. Throws Error.
+  std::shared_ptr<const Fencil> fencil(const std::string& entry);
+  /// Throws Error for any fencil that is wrong, unless the mesh lacks its tables.
+  void check_all();
+  /// So that later calls find the code in memory. Only the latest few hundred are kept.
+  void keep(const Call& call);
+
+ private:
+  syntax::File file_;
+  std::shared_ptr<MeshState> mesh_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Fencil>> fencils_;
+  std::deque<std::shared_ptr<LoadedCode>> code_;
+};
+
+/// What a call has been compiled for: enough to try a new text on. Its scalars are copies, and its
+/// other memory may be gone.
+struct Usage {
+  std::string entry;
+  Bindings bindings;
+  CallOptions options;
+};
+
+/// Safe to share between threads.
+class ModuleState {
+ public:
+  /// `path` is empty for a text that came from no file.
+  ModuleState(std::shared_ptr<MeshState> mesh, std::shared_ptr<const Source> source,
+              const std::string& path, bool checks);
+
+  const std::shared_ptr<MeshState>& mesh() const { return mesh_; }
+  RuntimeState& runtime() const { return *mesh_->runtime(); }
+  std::shared_ptr<Version> version() const;
+  /// Changes with the version, and is quicker to ask for.
+  uint64_t generation() const { return generation_.load(std::memory_order_acquire); }
+
+  /// With null, reads the file again. Returns whether the text has changed.
+  bool reload(const char* text);
+
+  /// Numbers the calls in the order of their making, which is the same on all ranks.
+  uint64_t enroll() { return calls_++; }
+  /// Null for a call that has nothing bound, or is gone.
+  void note_usage(uint64_t call, std::shared_ptr<const Usage> usage);
+
+ private:
+  void try_on(Version& version, const Usage& usage) const;
+
+  std::shared_ptr<MeshState> mesh_;
+  std::filesystem::path path_;
+  bool checks_;
+  std::atomic<uint64_t> generation_ = 0;
+  std::atomic<uint64_t> calls_ = 0;
+  /// Held for a whole reload.
+  std::mutex reloading_;
+  /// Guards the next two, briefly.
+  mutable std::mutex mutex_;
+  std::shared_ptr<Version> version_;
+  std::map<uint64_t, std::shared_ptr<const Usage>> usages_;
+};
+
+/// Gives each scalar output that is not bound a value of its own.
+void add_scalar_outputs(const Fencil& fencil, Bindings& bindings);
+
+}  // namespace fencil

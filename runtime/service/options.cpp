@@ -1,0 +1,58 @@
+#include "runtime/service/options.hpp"
+
+#include <algorithm>
+
+namespace fencil {
+
+Options::Options(const char* const* words, const std::vector<std::string>& known) {
+  for (const auto& [name, value] : parse_assignments(words, "NAME=VALUE")) {
+    if (std::ranges::count(known, name) == 0)
+      throw std::invalid_argument(
+          fmt::format("there is no option `{}`\nnote: those here are {}", name, join(known)));
+    values_[name] = value;
+  }
+}
+
+std::optional<std::string> Options::text(const std::string& name) const {
+  return values_.contains(name) ? std::optional(values_.at(name)) : std::nullopt;
+}
+
+bool Options::flag(const std::string& name, bool otherwise) const {
+  return values_.contains(name) ? choice(name, {"false", "true"}) == 1 : otherwise;
+}
+
+std::optional<int64_t> Options::count(const std::string& name) const {
+  if (!values_.contains(name)) return std::nullopt;
+  const std::optional<int64_t> number = parse_count(values_.at(name));
+  if (!number)
+    throw std::invalid_argument(
+        fmt::format("`{}` is not a count, as `{}` must be", values_.at(name), name));
+  return number;
+}
+
+int Options::choice(const std::string& name, const std::vector<std::string>& choices) const {
+  const auto found = std::ranges::find(choices, text(name).value_or(choices[0]));
+  if (found == choices.end())
+    throw std::invalid_argument(fmt::format("`{}` cannot be `{}`\nnote: it is one of {}", name,
+                                            values_.at(name), join(choices)));
+  return static_cast<int>(found - choices.begin());
+}
+
+CallSettings::CallSettings(const char* const* words) {
+  const Options given(words, {"strict", "interpret", "check", "autotune", "layout"});
+  options.strict = given.flag("strict");
+  options.interpret = given.flag("interpret");
+  options.check = given.flag("check");
+  options.autotune = given.flag("autotune");
+  layout = given.layout();
+}
+
+ValueOptions CallSettings::for_values(const RuntimeState& runtime, const char* const* sizes) const {
+  return {.sizes = parse_assignments(sizes, "AXIS=N"),
+          .layout = layout,
+          .scheduler = runtime.scheduler(),
+          .cache = runtime.cache(),
+          .interpret = options.interpret};
+}
+
+}  // namespace fencil

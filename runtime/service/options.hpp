@@ -1,0 +1,37 @@
+// Reads a list of options. Every fault is a std::invalid_argument.
+#pragma once
+
+#include "runtime/service/runtime_state.hpp"
+#include "runtime/values/arguments.hpp"
+
+namespace fencil {
+
+class Options {
+ public:
+  /// `known` are the names that the list may have.
+  Options(const char* const* words, const std::vector<std::string>& known);
+
+  std::optional<std::string> text(const std::string& name) const;
+  bool flag(const std::string& name, bool otherwise = false) const;
+  std::optional<int64_t> count(const std::string& name) const;
+  /// The position of the value among `choices`. The first is the default.
+  int choice(const std::string& name, const std::vector<std::string>& choices) const;
+  Contiguous layout() const {
+    return static_cast<Contiguous>(choice("layout", {"vertical", "horizontal"}));
+  }
+
+ private:
+  std::map<std::string, std::string> values_;
+};
+
+/// The options of a call.
+struct CallSettings {
+  explicit CallSettings(const char* const* words);
+
+  ValueOptions for_values(const RuntimeState& runtime, const char* const* sizes) const;
+
+  CallOptions options;
+  Contiguous layout;
+};
+
+}  // namespace fencil

@@ -1,0 +1,217 @@
+#include "runtime/service/prepared_call.hpp"
+
+#include <algorithm>
+
+#include "frontend/text/printer.hpp"
+#include "runtime/field_copy.hpp"
+#include "runtime/ranks/host_arrays.hpp"
+
+namespace fencil {
+namespace {
+
+constexpr int64_t kValuesPerCopy = 1 << 16;
+
+int64_t bytes_of(const Field& field) { return field.indices().volume() * size_of(field.dtype); }
+
+bool is_renumbered(const Field& field) {
+  return std::ranges::any_of(field.dimensions,
+                             [](const Dimension& d) { return d.numbering != nullptr; });
+}
+
+bool is_same_view(const Field& a, const Field& b) {
+  return a.data == b.data && a.dtype == b.dtype && a.dimensions == b.dimensions;
+}
+
+}  // namespace
+
+void check_binding(const Fencil& fencil, FieldId id, const Binding& binding) {
+  const Module& m = fencil.module();
+  const FieldDecl& declared = m.fields[id];
+  const Field& field = binding.field;
+  const auto same_axis = [&](const Dimension& d, AxisId axis) {
+    return d.axis == m.axes[axis].name;
+  };
+  if (field.dtype != declared.dtype ||
+      !std::ranges::equal(field.dimensions, declared.axes, same_axis)) {
+    std::vector<std::string> axes(field.dimensions.size());
+    std::ranges::transform(field.dimensions, axes.begin(), [&](const Dimension& d) {
+      return binding.kind == Binding::Kind::Owned ? d.axis : std::to_string(d.extent());
+    });
+    fail("`{}` is declared as {}, but its argument is {}[{}]", declared.name, print_type(m, id),
+         name_of(field.dtype), join(axes));
+  }
+  if (fencil.is_output(id) && (binding.read_only || binding.frozen))
+    fail("`{}` is an output, but its argument is {}", declared.name,
+         binding.frozen ? "frozen" : "read-only");
+  for (size_t d = 0; d < declared.axes.size(); ++d) {
+    const AxisKind kind = m.axes[declared.axes[d]].kind;
+    if (field.dimensions[d].block != 0 && kind != AxisKind::Location)
+      fail("`{}` has blocks along {}, which is no location", declared.name,
+           field.dimensions[d].axis);
+    if (binding.own && kind != AxisKind::Cartesian)
+      fail("`{}` is on a mesh, so it cannot have a halo of its own\nnote: give the mesh its owners",
+           declared.name);
+  }
+}
+
+Arguments arguments_for(const Fencil& fencil, const Bindings& bindings) {
+  Arguments arguments(fencil.arguments());
+  for (FieldId id = 0; id < fencil.arguments(); ++id) {
+    const auto found = bindings.find(fencil.module().fields[id].name);
+    if (found == bindings.end() || found->second.kind == Binding::Kind::None) {
+      fail("`{}` has no argument for `{}: {}`", fencil.program().name,
+           fencil.module().fields[id].name, print_type(fencil.module(), id));
+    }
+    arguments[id] = &found->second;
+  }
+  return arguments;
+}
+
+void find_signature(const Arguments& arguments, Signature& signature) {
+  signature.clear();
+  std::vector<Run> addresses(arguments.size());
+  for (size_t n = 0; n < arguments.size(); ++n) {
+    const auto& [kind, field, read_only, frozen, own] = *arguments[n];
+    const bool is_scalar = field.dimensions.empty();
+    signature.insert(signature.end(),
+                     {is_scalar ? 0 : static_cast<int>(kind), field.share != nullptr, read_only,
+                      own.has_value(), frozen, frozen ? field.value().bits : 0});
+    for (const Dimension& d : field.dimensions)
+      signature.insert(signature.end(), {d.lo, d.hi, d.stride, d.block, d.block_stride});
+    for (int d = 0; own && d < own->rank; ++d)
+      signature.insert(signature.end(), {own->start[d], own->stop[d]});
+    addresses[n] = field.addresses();
+    for (size_t other = 0; other < n; ++other) {
+      if (addresses[other].overlaps(addresses[n]))
+        signature.insert(signature.end(), {-1 - static_cast<int64_t>(other),
+                                           arguments[other]->field.data == field.data});
+    }
+  }
+}
+
+PreparedCall::PreparedCall(const Fencil& fencil, MeshState& mesh, const Arguments& arguments,
+                           CallOptions options)
+    : fencil_(fencil), options_(std::move(options)), scheduler_(mesh.runtime()->scheduler()) {
+  find_signature(arguments, signature_);
+  for (FieldId id = 0; id < fencil.arguments(); ++id) {
+    check_binding(fencil, id, *arguments[id]);
+    fields_.push_back(borrowed(arguments[id]->field));
+    if (arguments[id]->frozen) options_.frozen[id] = fields_[id].value();
+  }
+  displacements_.assign(fields_.size(), 0);
+  choose_order(mesh, arguments);
+  for (FieldId id = 0; id < fencil.arguments(); ++id) {
+    if (arguments[id]->kind == Binding::Kind::Array && displacements_[id])
+      place_among_ranks(id, *arguments[id]);
+  }
+  call_ = std::make_unique<Call>(fencil_, fields_, scheduler_, options_);
+}
+
+/// A call that mixes the two orders copies the side that has fewer bytes.
+void PreparedCall::choose_order(MeshState& mesh, const Arguments& arguments) {
+  if (fencil_.topology()->is_decomposed() || std::ranges::none_of(fields_, is_renumbered)) return;
+  const std::shared_ptr<const Topology> ordered = mesh.ordered();
+  std::array<std::vector<FieldId>, 2> sides;
+  std::array<int64_t, 2> bytes{};
+  bool entangled = false;
+  for (FieldId id = 0; id < std::ssize(fields_); ++id) {
+    const Field& field = fields_[id];
+    if (std::ranges::none_of(field.dimensions, [&](const Dimension& d) {
+          return ordered->numbering(d.axis) != nullptr;
+        }))
+      continue;
+    const bool owned = is_renumbered(field);
+    sides[owned].push_back(id);
+    bytes[owned] += bytes_of(field);
+    for (FieldId other = 0; other < std::ssize(fields_); ++other) {
+      entangled =
+          entangled || (field.overlaps(fields_[other]) && !is_same_view(field, fields_[other]) &&
+                        (fencil_.is_output(id) || fencil_.is_output(other)));
+    }
+  }
+  if (entangled && ordered->slices())
+    fail(
+        "arrays that overlap cannot be mixed with distributed fields on a mesh\nnote: copy one of "
+        "them into an owned field");
+  const bool copies_owned = !ordered->slices() && (entangled || bytes[1] < bytes[0]);
+  if (!copies_owned) fencil_ = fencil_.on(ordered);
+  for (const FieldId id : sides[copies_owned]) stand_in_for(id, arguments);
+}
+
+void PreparedCall::stand_in_for(FieldId id, const Arguments& arguments) {
+  displacements_[id].reset();
+  const Field& original = arguments[id]->field;
+  for (const StandIn& earlier : stand_ins_) {
+    if (!is_same_view(arguments[earlier.id]->field, original)) continue;
+    fields_[id] = fields_[earlier.id];
+    return;
+  }
+  bool is_written = false;
+  for (FieldId other = 0; other < std::ssize(arguments); ++other)
+    is_written =
+        is_written || (fencil_.is_output(other) && is_same_view(arguments[other]->field, original));
+  const std::vector<AxisId>& axes = fencil_.module().fields[id].axes;
+  for (size_t d = 0; d < axes.size(); ++d) {
+    const Dimension& dimension = original.dimensions[d];
+    const std::optional<int64_t> extent = fencil_.fixed_extent(axes[d]);
+    if (extent && (*extent != dimension.count() || dimension.lo != 0)) {
+      fail("`{}` has {} entries along {} from {} on, which has {}",
+           fencil_.module().fields[id].name, dimension.count(), dimension.axis, dimension.lo,
+           *extent);
+    }
+  }
+  // A host's array is whole on every rank, so every rank has to compute all of an output.
+  fields_[id] = fencil_.allocate(id, original.indices(), Contiguous::Vertical, is_written);
+  stand_ins_.push_back({id, borrowed(original), is_written});
+  if (options_.autotune) reorder(fields_[id], original);
+}
+
+void PreparedCall::place_among_ranks(FieldId id, const Binding& binding) {
+  const std::string& name = fencil_.module().fields[id].name;
+  Field& field = fields_[id];
+  field = binding.own ? with_halo(field, *binding.own, *fencil_.topology(), name)
+                      : on_host_mesh(field, *fencil_.topology(), name);
+  displacements_[id] = field.data - binding.field.data;
+  if (!field.share) return;
+  if (binding.read_only) fail("`{}` is read-only, but its halo has to be written", name);
+  // One array under two names has one set of ghosts.
+  for (const Field& other : std::span(fields_).first(id)) {
+    if (other.share && is_same_view(other, field)) field.share = other.share;
+  }
+  volatile_shares_.push_back(field.share);
+}
+
+void PreparedCall::rebind(const Arguments& arguments) {
+  for (size_t id = 0; id < fields_.size(); ++id) {
+    if (!displacements_[id]) continue;
+    fields_[id].data = arguments[id]->field.data + *displacements_[id];
+    if (arguments[id]->kind == Binding::Kind::Owned) fields_[id].share = arguments[id]->field.share;
+  }
+  for (StandIn& stand_in : stand_ins_) stand_in.original.data = arguments[stand_in.id]->field.data;
+  call_->rebind(fields_);
+}
+
+void PreparedCall::reorder(const Field& to, const Field& from) {
+  if (to.share) to.share->note_write();
+  const Block own = to.share ? to.share->own() : block_of(to.indices());
+  Work work{to.indices()};
+  if (work.bounds.empty()) return;
+  int d = 0;
+  while (!to.dimensions[d].numbering && !from.dimensions[d].numbering) ++d;
+  work.tile[d] = 1 + kValuesPerCopy / (work.bounds.volume() / work.bounds.extent(d));
+  scheduler_->run(work, [&](const Box& tile, int /*worker*/) {
+    copy_region(to, from, Region(intersect(own, block_of(tile))));
+  });
+  reordered_bytes_ += volume(own) * size_of(to.dtype);
+}
+
+void PreparedCall::run() {
+  for (const std::shared_ptr<Share>& share : volatile_shares_) share->note_write();
+  for (const StandIn& stand_in : stand_ins_) reorder(fields_[stand_in.id], stand_in.original);
+  call_->run();
+  for (const StandIn& stand_in : stand_ins_) {
+    if (stand_in.is_written) reorder(stand_in.original, fields_[stand_in.id]);
+  }
+}
+
+}  // namespace fencil

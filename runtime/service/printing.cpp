@@ -1,0 +1,107 @@
+#include "runtime/service/printing.hpp"
+
+#include <algorithm>
+
+#include "frontend/text/printer.hpp"
+#include "runtime/values/input_arrays.hpp"
+
+namespace fencil {
+namespace {
+
+/// Stands in where no mesh is given: the lattice of triangles, with regular slots.
+constexpr const char* kDefaultMesh = "torus:16x16";
+
+std::string text_after(const std::string& stage, const Program& program,
+                       const LookupTable& lookup) {
+  if (stage != "deduce-colors") return print(program);
+  const ColorCounts colors(*program.module, lookup);
+  std::vector<std::string> counts;
+  for (const FieldId id : parameter_fields(program.parameters)) {
+    counts.push_back(fmt::format("{}: {}", program.module->fields[id].name,
+                                 colors(AxisSet::of(program.module->fields[id].axes))));
+  }
+  return fmt::format("# colors of {}({})\n", program.name, join(counts)) +
+         print(program,
+               [&](const Function& function) { return "colors of " + colors.signature(function); });
+}
+
+/// With a lookup table alone there are no tables, so this ends before the backend.
+std::string print_for_lookup(const std::string& stage, const syntax::File& file,
+                             const std::string& entry, const MeshState& mesh, bool strict) {
+  if (std::ranges::count(pass_names(), stage) == 0)
+    throw std::invalid_argument(fmt::format("--after {} with --lattice needs --mesh", stage));
+  const LookupTable& lookup = *mesh.lookup();
+  const Program core =
+      elaborate(file, {entry, [&](const TableRequest& request) {
+                         const auto found = lookup.connectivities.find(request.name);
+                         if (found == lookup.connectivities.end())
+                           fail("the lattice `{}` has no entry for {}\nnote: give --mesh too",
+                                lookup.name, request.name);
+                         return TableShape{static_cast<int>(found->second.moves[0].size())};
+                       }});
+  std::string text;
+  lower(core, {mesh.colorizes() ? &lookup : nullptr, !strict, !strict, std::identity(),
+               [&](std::string_view pass, const Program& program) {
+                 if (pass == stage) text = text_after(stage, program, lookup);
+               }});
+  return text;
+}
+
+void check_stage(const std::string& stage) {
+  if (std::ranges::count(printable_stages(), stage) == 0)
+    throw std::invalid_argument(
+        fmt::format("there is no pass `{}`\nnote: they are {}", stage, join(printable_stages())));
+}
+
+}  // namespace
+
+const std::vector<std::string>& printable_stages() {
+  static const std::vector<std::string> all = [] {
+    std::vector<std::string> stages(pass_names().begin(), pass_names().end());
+    stages.insert(stages.end(), {"plan", "llvm", "asm"});
+    return stages;
+  }();
+  return all;
+}
+
+std::string print_after(const std::string& stage, const Fencil& fencil,
+                        const std::vector<Field>& arguments, const CallOptions& options) {
+  check_stage(stage);
+  CallOptions settings = options;
+  settings.interpret = settings.check = false;
+  const Program core = specialize(fencil, arguments, settings);
+  Environment environment(*core.module, *fencil.topology(), arguments,
+                          check_arguments(fencil, arguments));
+  const Lattice* lattice = fencil.topology()->lattice();
+  std::string text;
+  settings.observe = [&](std::string_view pass, const Program& program) {
+    if (pass == stage) text = text_after(stage, program, lattice ? lattice->lookup : LookupTable{});
+  };
+  const Compilation compilation(core, environment, settings);
+  if (stage == "plan") return compilation.plan_text();
+  if (stage == "llvm" || stage == "asm")
+    return compilation.code_text(stage == "llvm" ? CodeForm::LlvmIr : CodeForm::Assembly);
+  return text;
+}
+
+std::string print_after(const std::string& stage, ModuleState& module, const std::string& entry,
+                        const Assignments& values, ValueOptions settings,
+                        const CallOptions& options) {
+  check_stage(stage);
+  const std::shared_ptr<Version> version = module.version();
+  MeshState& mesh = *module.mesh();
+  if (mesh.is_blank() && mesh.lookup())
+    return print_for_lookup(stage, version->file(), entry, mesh, options.strict);
+  const bool reads_files =
+      std::ranges::any_of(values, [](const auto& pair) { return names_a_file(pair.second); });
+  const Fencil fencil(
+      version->file(), entry,
+      mesh.is_blank() && !reads_files
+          ? std::make_shared<Topology>(Mesh::open(kDefaultMesh), TopologyOptions{mesh.colorizes()})
+          : mesh.ordered());
+  if (stage == "core") return print(fencil.program());
+  settings.placeholders = true;
+  return print_after(stage, fencil, make_arguments(fencil, values, settings), options);
+}
+
+}  // namespace fencil

@@ -1,0 +1,67 @@
+#include "runtime/service/runtime_state.hpp"
+
+#include <cstdlib>
+
+#include "runtime/service/options.hpp"
+#include "scheduler/cores.hpp"
+
+namespace fencil {
+namespace {
+
+bool asks_for_mpi(const char* const* words) {
+  for (; words && *words; ++words) {
+    if (std::string_view(*words) == "mpi=true") return true;
+  }
+  return false;
+}
+
+std::optional<DiskCache> disk_cache_for(const Options& options) {
+  const char* folder = secure_getenv("FENCIL_CACHE_DIR");
+  if (options.text("cache").value_or(folder ? folder : "") == "off") return std::nullopt;
+  std::optional<int64_t> bytes = options.count("cache_bytes");
+  if (const char* text = secure_getenv("FENCIL_CACHE_BYTES"); text && *text && !bytes) {
+    bytes = parse_count(text);
+    if (!bytes)
+      throw std::invalid_argument(
+          fmt::format("FENCIL_CACHE_BYTES is `{}`, which is not a count", text));
+  }
+  return DiskCache(options.text("cache").value_or(""), bytes.value_or(DiskCache::kDefaultBytes));
+}
+
+}  // namespace
+
+RuntimeState::RuntimeState(const char* const* options, std::optional<int> host) {
+  // First, so that a wrong option on one rank reaches the others.
+  if (host) distribution_.ranks = Communicator::of_host(*host);
+  if (!host && asks_for_mpi(options)) distribution_.ranks = Communicator::of_launcher();
+  try {
+    together([&] { configure(options); });
+  } catch (const RankFailure&) {
+    distribution_.ranks->close();
+    throw;
+  }
+}
+
+void RuntimeState::configure(const char* const* words) {
+  const Options options(words,
+                        {"threads", "cache", "cache_bytes", "mpi", "distribute", "partition"});
+  options.flag("mpi");
+  const int share = ranks() ? share_of_cores(*ranks()) : 0;
+  const auto threads =
+      static_cast<int>(std::min<int64_t>(options.count("threads").value_or(share), INT32_MAX));
+  if (options.count("threads") == 0) throw std::invalid_argument("`threads` must be at least 1");
+  scheduler_ = threads == 1 ? make_sequential_scheduler() : make_tbb_scheduler(threads);
+  cache_ = std::make_shared<CodeCache>(disk_cache_for(options));
+  distribution_.when =
+      static_cast<Distribution::When>(options.choice("distribute", {"large", "always", "never"}));
+  if (options.choice("partition", {"slabs", "blocks"}) == 1)
+    distribution_.scheduler = make_block_scheduler();
+}
+
+Communicator* RuntimeState::ranks() const {
+  if (distribution_.ranks && !distribution_.ranks->is_open())
+    throw std::invalid_argument("the runtime, or the host's MPI, has been finalized");
+  return distribution_.ranks.get();
+}
+
+}  // namespace fencil

@@ -1,0 +1,29 @@
+// What all programs of one host share: threads, ranks and compiled code.
+#pragma once
+
+#include "runtime/code_cache.hpp"
+
+namespace fencil {
+
+class RuntimeState {
+ public:
+  /// `host` is the Fortran handle of the host's communicator, if it has given one.
+  RuntimeState(const char* const* options, std::optional<int> host);
+
+  const std::shared_ptr<Scheduler>& scheduler() const { return scheduler_; }
+  const std::shared_ptr<CodeCache>& cache() const { return cache_; }
+  const Distribution& distribution() const { return distribution_; }
+
+  /// Null in one process. Throws once they have been closed.
+  Communicator* ranks() const;
+  void together(const std::function<void()>& work) const { fencil::together(ranks(), work); }
+
+ private:
+  void configure(const char* const* words);
+
+  std::shared_ptr<Scheduler> scheduler_;
+  std::shared_ptr<CodeCache> cache_;
+  Distribution distribution_;
+};
+
+}  // namespace fencil

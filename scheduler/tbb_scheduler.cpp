@@ -11,6 +11,7 @@
 #include <mutex>
 #include <stdexcept>
 #include <thread>
+#include <tuple>
 
 #include "scheduler/cores.hpp"
 #include "scheduler/scheduler.hpp"
@@ -126,14 +127,20 @@ class TbbScheduler final : public Scheduler {
     // the caller's rounding and denormal modes, so that a result does not depend on the thread.
     tbb::task_group_context context(tbb::task_group_context::isolated,
                                     tbb::task_group_context::fp_settings);
+    // TBB orders all this already, but where ThreadSanitizer cannot see it.
+    std::atomic<int> handed_over = 0;
     const auto work = [&](int worker) {
+      std::ignore = handed_over.load(std::memory_order_acquire);
       shares.drain(worker, [&](int64_t number) {
         body(tiling.tile(number), worker);
         return !context.is_group_execution_cancelled();
       });
+      handed_over.fetch_add(1, std::memory_order_release);
     };
+    handed_over.fetch_add(1, std::memory_order_release);
     // The static partitioner offers a worker to the same arena slot in every run.
     arena_.execute([&] { tbb::parallel_for(0, tasks, work, tbb::static_partitioner(), context); });
+    std::ignore = handed_over.load(std::memory_order_acquire);
   }
 
   int requested_;

@@ -55,3 +55,5 @@ endforeach()
 
 get_directory_property(all_tests TESTS)
 set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT FENCIL_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+
+add_subdirectory(api)

@@ -135,9 +135,18 @@ void CallState::retire_last() {
   entries_.pop_back();
 }
 
+void CallState::join_background() {
+  try {
+    if (background_.valid()) adopt(background_.get());
+  } catch (const Error&) {
+    // If the same arguments are still bound, compiling for them fails again, in the foreground.
+    return;
+  }
+}
+
 void CallState::update() {
   follow_module();
-  if (background_.valid()) adopt(background_.get());
+  join_background();
   add_scalar_outputs(*fencil_, bindings_);
   const bool complete = std::ranges::count(by_id_, Binding::Kind::None, &Binding::kind) == 0;
   const Arguments arguments =
@@ -175,7 +184,7 @@ void CallState::compile_in_background() {
     return;
   }
   follow_module();
-  if (background_.valid()) adopt(background_.get());
+  join_background();
   add_scalar_outputs(*fencil_, bindings_);
   find_signature(arguments_for(*fencil_, bindings_), signature_);
   if (std::ranges::any_of(

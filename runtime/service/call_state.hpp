@@ -52,6 +52,7 @@ class CallState {
     std::shared_ptr<Version> version;
   };
 
+  void join_background();
   void update();
   std::shared_ptr<const Usage> usage_now() const;
   void adopt(Entry entry);

@@ -1,0 +1,115 @@
+// Reloading, compiling in the background, and many threads at once.
+#include <atomic>
+#include <thread>
+
+#include "tests/api/support.hpp"
+
+namespace fencil::test {
+namespace {
+
+/// Both statements of one version agree, so a run that mixed two would show.
+std::string version(int number) {
+  const std::string n = std::to_string(number);
+  return "fencil f(u: float64[I, J], s: float64) { u <- " + n +
+         "; s <- fold(maximum, 0) { abs(u - " + n + "); }; }";
+}
+
+}  // namespace
+
+TEST_SUITE("api") {
+  TEST_CASE("a reload reaches bound calls, and one that fails changes nothing") {
+    const TemporaryFolder folder;
+    const std::string path = folder.path() / "f.fen";
+    write_text(path, version(1));
+    const Module module = uncached().load(path);
+    Numbers u(4);
+    const Call call = module.call();
+    call.bind("u", view(u.data(), {2, 2})).run();
+    CHECK_FALSE(module.reload());
+    write_text(path, version(2));
+    CHECK(module.reload());
+    call.run();
+    CHECK(u[3] == 2);
+    CHECK(call.statistic("memory_hits") == 1);
+
+    for (const auto& [text, part] :
+         {std::pair("fencil f(", "f.fen:1:"), std::pair("fencil g() {}", "has no fencil `f`"),
+          std::pair("fencil f(u: float32[I, J]) {}", "declared as float32"),
+          std::pair("fencil f(u: float64[I, J], v: int8) {}", "no argument for `v"),
+          std::pair("fencil f(u: float64[I, J]) { u <- u[I + 1]; }", "but this needs")}) {
+      write_text(path, text);
+      check_fails(FENCIL_ERROR, part, [&] { module.reload(); });
+      u[3] = 0;
+      call.run();
+      CHECK(u[3] == 2);
+    }
+    std::filesystem::remove(path);
+    check_fails(FENCIL_ERROR, "cannot read", [&] { module.reload(); });
+    call.clear();
+    CHECK(module.reload("fencil f(n: int8, s: int8) { s <- n + 1; }"));
+    call.set("n", 4).run();
+    CHECK(call.scalar<int>("s") == 5);
+  }
+
+  TEST_CASE("compiling in the background") {
+    const Module module = uncached().parse(version(3));
+    Numbers u(6);
+    Numbers other(6);
+    const Call call = module.call();
+    call.bind("u", view(u.data(), {2, 3})).compile_in_background();
+    call.bind("u", view(other.data(), {2, 3}));
+    while (call.is_compiling()) std::this_thread::yield();
+    call.run();
+    CHECK((u[5] == 0 && other[5] == 3));
+    CHECK(call.statistic("compilations") + call.statistic("memory_hits") == 1);
+
+    call.bind("u", view(u.data(), {2, 3}, {0, 1})).compile_in_background();
+    check_fails(FENCIL_ERROR, "stride of 0", [&] { call.run(); });
+    // The failure belongs to arguments that are no longer bound.
+    call.compile_in_background();
+    call.bind("u", view(u.data(), {3, 2})).run();
+    CHECK(u[5] == 3);
+    module.call().bind("u", view(u.data(), {1, 6})).compile_in_background();
+  }
+
+  TEST_CASE("threads load, call and reload at once") {
+    const TemporaryFolder folder;
+    const Runtime runtime({"cache=" + folder.path().string(), "cache_bytes=40000"});
+    const Mesh mesh = runtime.mesh("torus:8x8");
+    const Module shared = runtime.parse(version(1));
+    const Call common = shared.call();
+    Numbers small(4);
+    common.bind("u", view(small.data(), {2, 2}));
+    constexpr int kVersions = 12;
+    std::atomic<int> wrong = 0;
+    std::atomic<bool> done = false;
+    const auto caller = [&](int64_t rows) {
+      Numbers u(rows * 200);
+      const Call call = shared.call();
+      call.bind("u", view(u.data(), {rows, 200})).compile_in_background();
+      for (double seen = 0; seen < kVersions; seen = u[0]) {
+        call.run();
+        common.run();
+        wrong += call.scalar<double>("s") != 0 || u[0] < seen || u[0] != u.back();
+      }
+    };
+    const auto loader = [&] {
+      do {
+        const Call call = runtime.parse(kGradDiv, mesh).call();
+        call.initialize({"vn=1", "w=2"}, {"K=4"}).run();
+        wrong += call.scalar<double>("total") != 4 * 191 * 96;
+      } while (!done);
+    };
+    std::array threads = {std::thread(caller, 3), std::thread(caller, 400), std::thread(loader),
+                          std::thread(loader)};
+    for (int number = 2; number <= kVersions; ++number) {
+      CHECK(shared.reload(version(number)));
+      CHECK_THROWS_AS(shared.reload("fencil f(u: int8) {}fencil g() { x <- 1; }"), Failure);
+    }
+    done = true;
+    for (std::thread& thread : threads) thread.join();
+    CHECK(wrong == 0);
+  }
+}
+
+}  // namespace fencil::test

@@ -1,8 +1,21 @@
 cmake_minimum_required(VERSION 3.25)
+
+# Unless the user has chosen, build with the compiler that the tests run with.
+if(NOT CMAKE_C_COMPILER AND NOT CMAKE_CXX_COMPILER AND NOT CMAKE_TOOLCHAIN_FILE
+   AND "$ENV{CC}$ENV{CXX}$ENV{CMAKE_TOOLCHAIN_FILE}" STREQUAL "")
+  find_program(clang_c clang-19 NO_CACHE)
+  find_program(clang_cxx clang++-19 NO_CACHE)
+  if(clang_c AND clang_cxx)
+    set(CMAKE_C_COMPILER ${clang_c} CACHE FILEPATH "C compiler")
+    set(CMAKE_CXX_COMPILER ${clang_cxx} CACHE FILEPATH "C++ compiler")
+  endif()
+endif()
+
 project(fencil VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FENCIL_TESTS "Build the test suite" ON)
 option(FENCIL_BENCH "Build the benchmarks" ON)
+option(FENCIL_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -16,7 +29,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # The interpreter defines what a program means, so the C++ compiler must not fuse its arithmetic.
-add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers -ffp-contract=off)
+set(flags -Wall -Wextra -Wshadow $<$<BOOL:${FENCIL_WERROR}>:-Werror>
+          -Wno-missing-field-initializers -ffp-contract=off)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
 
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

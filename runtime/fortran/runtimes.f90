@@ -1,0 +1,78 @@
+! Threads, ranks and caches.
+module fencil_runtimes
+  use fencil_c_api
+  use fencil_handles
+  use fencil_strings
+  implicit none
+  private
+
+  type, extends(handle), public :: fencil_runtime
+  contains
+    procedure :: create, finalize, free, threads, ranks
+    procedure :: rank => own_rank
+  end type
+
+contains
+
+  subroutine create(self, comm, options, stat, errmsg)
+    class(fencil_runtime), intent(out) :: self
+    integer, intent(in), optional :: comm
+    character(*), intent(in), optional :: options(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_strings), target :: c_options
+    type(c_ptr) :: object
+    call make_list(c_options, options)
+    object = c_null_ptr
+    if (present(comm)) then
+      call note(self, fencil_runtime_create_mpi(int(comm, c_int), c_options%pointers, object))
+    else
+      call note(self, fencil_runtime_create(c_options%pointers, object))
+    end if
+    call adopt(self, object)
+    if (self%ranks() > 1) call share_runtime(self)
+    call self%check(stat, errmsg)
+  end subroutine
+
+  subroutine finalize(self, stat, errmsg)
+    class(fencil_runtime), intent(inout) :: self
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call note(self, fencil_runtime_finalize(self%c_handle()))
+    call self%check(stat, errmsg)
+  end subroutine
+
+  subroutine free(self, stat, errmsg)
+    class(fencil_runtime), intent(inout) :: self
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call release(self, fencil_runtime_free, stat, errmsg)
+  end subroutine
+
+  ! 0 for a runtime that has not been created.
+  integer function info(self, which)
+    class(fencil_runtime), intent(in) :: self
+    integer, intent(in) :: which
+    integer(c_int) :: values(3)
+    values = 0
+    info = 0
+    if (.not. c_associated(self%c_handle())) return
+    if (fencil_runtime_info(self%c_handle(), values(1), values(2), values(3)) == fencil_ok) &
+      info = values(which)
+  end function
+
+  integer function threads(self)
+    class(fencil_runtime), intent(in) :: self
+    threads = info(self, 1)
+  end function
+
+  integer function own_rank(self)
+    class(fencil_runtime), intent(in) :: self
+    own_rank = info(self, 2)
+  end function
+
+  integer function ranks(self)
+    class(fencil_runtime), intent(in) :: self
+    ranks = info(self, 3)
+  end function
+end module

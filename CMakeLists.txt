@@ -53,9 +53,22 @@ add_subdirectory(frontend)
 add_subdirectory(scheduler)
 add_subdirectory(jit)
 add_subdirectory(runtime)
+# A wheel has install rules of its own.
+if(NOT SKBUILD)
+  include(GNUInstallDirs)
+  add_subdirectory(runtime/fortran)
+  add_subdirectory(runtime/package)
+endif()
 if(FENCIL_TESTS)
   enable_testing()
   add_subdirectory(tests)
+
+  # scripts/test-install builds these against the installed package. The target only puts them in
+  # the compile database, for clang-tidy.
+  file(GLOB hosts CONFIGURE_DEPENDS examples/c/*.c examples/cpp/*.cpp tests/hosts/*.c)
+  add_library(hosts OBJECT EXCLUDE_FROM_ALL ${hosts})
+  target_include_directories(hosts PRIVATE runtime/include)
+  target_compile_options(hosts PRIVATE -fopenmp)
 endif()
 if(FENCIL_BENCH)
   add_subdirectory(bench)

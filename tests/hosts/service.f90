@@ -1,0 +1,110 @@
+! Scalars, owned fields, reloading, and what a mesh tells.
+program service
+  use icon_mesh
+  implicit none
+  type(fencil_runtime) :: runtime
+
+  call expect(verify(fencil_version(), "0123456789.") == 0 .and. len(fencil_version()) >= 5, &
+              "the version is a number")
+  call runtime%create(options=[character(20) :: "", "threads=1", "cache=off"])
+  call expect(all([runtime%threads(), runtime%rank(), runtime%ranks()] == [1, 0, 1]), &
+              "padded options are read")
+  call scalars_and_reload()
+  call owned_fields()
+  call runtime%free()
+
+contains
+
+  subroutine scalars_and_reload()
+    character(*), parameter :: head = "fencil other() {} &
+                                      &fencil f(x: float64, on: bool, y: float64, big: bool) "
+    type(fencil_module) :: source
+    type(fencil_call) :: step
+    real(c_float) :: y
+    logical :: big, changed
+    call source%parse(runtime, head // "{ y <- if on then 2 * x else x; big <- x > 1; }")
+    call step%create(source, "f   ")
+    call step%set("x", 1.5)
+    call step%set("on", .true.)
+    call step%freeze("x")
+    call step%compile(background=.true.)
+    call run(step, "scalars")
+    call expect(.not. step%is_compiling(), "a run waits for the compilation")
+    call step%get("y", y)
+    call step%get("big", big)
+    call expect(y == 3 .and. big, "scalars are converted both ways")
+
+    call source%reload(head // "{ y <- ", stat=stat)
+    call expect(stat == fencil_error, "a wrong text is refused")
+    call source%reload(head // "{ y <- 10 * x; big <- not on; }", changed)
+    call run(step, "a reloaded fencil")
+    call step%get("y", y)
+    call step%get("big", big)
+    call expect(changed .and. y == 15 .and. .not. big, "a call takes the new text")
+
+    call step%clear()
+    call step%run(stat, errmsg)
+    call failed_with("`x`")
+    call step%free()
+    call source%free()
+  end subroutine
+
+  subroutine owned_fields()
+    integer, parameter :: cells = 80
+    type(fencil_mesh) :: mesh
+    type(fencil_module) :: source
+    type(fencil_field) :: field, again
+    type(fencil_call) :: step
+    real(wp) :: p(cells, nlev), back(2*nlev, cells), assigned
+    real(wp), allocatable :: area(:), signs(:, :)
+    integer, allocatable :: extents(:)
+    character(:), allocatable :: text
+    integer :: count
+    call mesh%create(runtime, "icosahedral:R2B0")
+    call mesh%get_count("Cell", count)
+    call mesh%get_variable("cell_area", area)
+    call mesh%get_variable("orientation_of_normal", signs)
+    call mesh%describe(text)
+    call expect(count == cells .and. index(text, "80") > 0, "the mesh tells its size")
+    call expect(size(signs) == 3*cells .and. all(abs(signs) == 1) .and. sum(signs) == 0, &
+                "a variable of integers is converted")
+
+    p = reshape(numbers(size(p)), shape(p))
+    call source%parse(runtime, "fencil f(p: float64[Cell, K], cell_area: float64[Cell]) { &
+                      &p <- p * cell_area; }", mesh)
+    call field%create(source, "float64[Cell, K]", ["K=5"])
+    call field%copy_from(blocks_last(p), count=cells)
+    call field%get_shape(extents)
+    call step%create(source)
+    call step%initialize(sizes=["K=5"])
+    call step%bind("p", field)
+    call run(step, "owned fields")
+    call expect(all(extents == [cells, nlev]), "a field tells its shape")
+    p = p*spread(area, 2, nlev)
+
+    call step%get_field("p", again)
+    back = -1
+    call again%copy_to(back(::2, :), "K,Cell", stat=stat, errmsg=errmsg)
+    call succeeded("copy_to")
+    call expect(all(back(::2, :) == transpose(p)) .and. all(back(2::2, :) == -1), &
+                "a field is copied in from blocks, and out to a section")
+    call again%copy_to(back, "K", stat=stat, errmsg=errmsg)
+    call failed_with("`axes`")
+    call step%get_statistic("assigned", assigned)
+    call expect(assigned > 0, "a run is counted")
+
+    call step%save(["p=service.npy"])
+    call step%initialize(["p=service.npy"])
+    call again%free()
+    call step%get_field("p", again)
+    call again%copy_to(back(2::2, :), "K,Cell", stat=stat, errmsg=errmsg)
+    call succeeded("saving")
+    call expect(all(back(2::2, :) == transpose(p)), "a saved field reads back")
+
+    call mesh%free()
+    call source%free()
+    call field%free()
+    call again%free()
+    call step%free()
+  end subroutine
+end program

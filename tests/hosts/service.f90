@@ -44,7 +44,7 @@ contains
 
     call step%clear()
     call step%run(stat, errmsg)
-    call failed_with("`x`")
+    call failed_with("no argument for `x")
     call step%free()
     call source%free()
   end subroutine

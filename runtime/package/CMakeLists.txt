@@ -2,8 +2,12 @@
 include(CMakePackageConfigHelpers)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_property(TARGET fencil APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib})
-set_target_properties(fencil_shared PROPERTIES EXPORT_NAME fencil INSTALL_RPATH_USE_LINK_PATH ON)
+set_property(TARGET fencil APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib} $ORIGIN/../lib)
+# One path serves the build tree too. For a path that it will rewrite, CMake adds an empty entry,
+# which makes the loader search the working directory.
+set_target_properties(fencil fencil_shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                                                      INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(fencil_shared PROPERTIES EXPORT_NAME fencil)
 install(TARGETS fencil)
 install(TARGETS fencil_shared EXPORT targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ../include/ TYPE INCLUDE)

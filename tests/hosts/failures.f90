@@ -86,7 +86,6 @@ contains
 
   subroutine bad_tables()
     integer :: ones(2, 2, 1) = 1
-    type(fencil_module) :: source
     real(wp), allocatable :: values(:, :)
     call mesh%create(runtime)
     call mesh%set_table("C2E2C", ones, 5, stat, errmsg)
@@ -96,10 +95,12 @@ contains
     call mesh%set_table("C2E2C", ones, ones(:1, :, :), 4, stat, errmsg)
     call failed_with("differ in shape")
     call mesh%set_table("C2E2C", ones, 3*ones, 4)
-    call source%parse(runtime, "fencil f(u: float64[Cell]) { u <- u[C2E2C[0]]; }", mesh, &
-                      stat=stat, errmsg=errmsg)
-    call failed_with("C2E2C")
-    call source%free()
+    step = call_of(runtime, "fencil f(u: float64[Cell]) { u <- 2 * u[C2E2C[0]]; }", mesh)
+    call step%bind("u", u(:4, 1))
+    call step%run(stat, errmsg)
+    call failed_with("table of C2E2C")
+    call expect(all(u == 1), "no run with a table entry out of range")
+    call step%free()
     call mesh%free()
 
     call mesh%create(runtime, "torus:3x3")

@@ -303,7 +303,8 @@ Kernel kernel_of_group(NestBuilder& builder, int group, AxisSet axes, AxisId sca
   kernel.home = builder.stages.groups[group].home;
   const bool follows_root = kernel.home + 1 == std::ssize(builder.stages.groups);
   if (kernel.location != kNone &&
-      (!follows_root || builder.options.numbered.has(kernel.location))) {
+      (!follows_root ||
+       (builder.options.numbered.has(kernel.location) && !builder.options.in_runs))) {
     kernel.list = builder.list_of(kernel.home, kernel.location);
   }
   return kernel;

@@ -61,6 +61,9 @@ struct PlanOptions {
   std::function<Layout(FieldId)> layout_of;
   /// Locations whose elements are not stored in the order of their numbers.
   AxisSet numbered;
+  /// The segment covers a few runs of storage positions, so it needs no list even on such a
+  /// location.
+  bool in_runs = false;
   /// Axes on which the caller keeps every read inside its field, by leaving out Nest::reach.
   AxisSet padded;
   /// Axes whose index sets may have a step, and those of them where it may be longer than

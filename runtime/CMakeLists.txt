@@ -19,7 +19,7 @@ target_include_directories(fencil_shared INTERFACE $<BUILD_INTERFACE:${CMAKE_CUR
 target_link_libraries(fencil_shared PRIVATE fencil_runtime)
 # It is never unloaded, since TBB's threads may outlive the host's last call.
 target_link_options(fencil_shared PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections
-                    LINKER:--build-id LINKER:-z,nodelete)
+                    LINKER:--as-needed LINKER:--build-id LINKER:-z,nodelete)
 
 # The command has only the public interface, like any other host.
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

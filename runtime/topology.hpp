@@ -63,6 +63,10 @@ class Topology {
   /// Null in one process.
   Communicator* ranks() const { return distribution_.ranks.get(); }
   bool is_decomposed() const { return !hosts_.empty(); }
+  /// Null unless the mesh is decomposed.
+  const Runs* own_positions(const std::string& location) const {
+    return hosts_.contains(location) ? &hosts_.at(location)->positions : nullptr;
+  }
   /// These two are null unless the mesh is distributed.
   const MeshSlices* slices() const { return slices_.get(); }
   std::shared_ptr<const Owners> owners(const std::string& location) const;

@@ -28,10 +28,6 @@ fencil_status record_failure() noexcept {
   }
 }
 
-bool is_known_to_all(const char* message) {
-  return message && last_error == message && std::exchange(all_have_it, false);
-}
-
 void refuse_null(const char* what) {
   throw std::invalid_argument(fmt::format("the {} is null", what));
 }
@@ -41,5 +37,7 @@ const char* kept(std::string text, int which) { return (texts[which] = std::move
 }  // namespace fencil::api
 
 const char* fencil_last_error() { return fencil::api::last_error.c_str(); }
+
+int fencil_last_error_is_shared() { return fencil::api::all_have_it ? 1 : 0; }
 
 const char* fencil_version() { return FENCIL_VERSION; }

@@ -42,8 +42,6 @@ namespace fencil::api {
 
 /// Keeps the exception that is being handled as this thread's last error.
 fencil_status record_failure() noexcept;
-/// Whether `message` is this thread's last error, and all ranks have had that.
-bool is_known_to_all(const char* message);
 
 template <typename Work>
 fencil_status guarded(const Work& work) noexcept {

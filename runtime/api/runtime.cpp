@@ -55,7 +55,7 @@ fencil_status fencil_runtime_agree(fencil_runtime* runtime, fencil_status status
       return;
     }
     const int code = std::clamp<int>(status, FENCIL_ERROR, FENCIL_INTERNAL_ERROR);
-    if (ranks && !is_known_to_all(message)) ranks->announce(code, text);
+    if (ranks) ranks->announce(code, text);
     throw RankFailure(code, text);
   });
 }

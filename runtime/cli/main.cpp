@@ -111,12 +111,16 @@ List runtime_options(const Options& options) {
   return list;
 }
 
-int print(const Failure& failure) {
+int exit_code(const Failure& failure) {
+  return failure.status() == FENCIL_BAD_USAGE ? kBadUsage : kBadInput;
+}
+
+void print(const Failure& failure) {
   std::fprintf(stderr, "%s\n", failure.what());
-  if (failure.status() != FENCIL_BAD_USAGE) return kBadInput;
-  std::fputs("note: `fencil --help` lists the commands, and `fencil run --help` the flags of one\n",
-             stderr);
-  return kBadUsage;
+  if (failure.status() == FENCIL_BAD_USAGE)
+    std::fputs(
+        "note: `fencil --help` lists the commands, and `fencil run --help` the flags of one\n",
+        stderr);
 }
 
 /// Every rank returns the same code, and the first one prints.
@@ -148,14 +152,15 @@ int dispatch(int argc, char** argv) {
   } catch (const std::exception& error) {
     failure.emplace(FENCIL_ERROR, std::string("error: ") + error.what());
   }
-  int code = 0;
   try {
-    failure ? runtime.agree(failure->status(), failure->what()) : runtime.agree();
+    if (!failure) runtime.agree();
+    if (failure && !failure->is_shared()) runtime.agree(failure->status(), failure->what());
   } catch (const Failure& agreed) {
-    code = speaks ? print(agreed) : agreed.status() == FENCIL_BAD_USAGE ? kBadUsage : kBadInput;
+    failure = agreed;
   }
+  if (failure && speaks) print(*failure);
   runtime.finalize();
-  return code;
+  return failure ? exit_code(*failure) : 0;
 }
 
 }  // namespace
@@ -168,7 +173,8 @@ int main(int argc, char** argv) {
   try {
     return fencil::cli::dispatch(argc, argv);
   } catch (const fencil::Failure& failure) {
-    return fencil::cli::print(failure);
+    fencil::cli::print(failure);
+    return fencil::cli::exit_code(failure);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
   }

@@ -72,6 +72,23 @@ AxisSet strided_axes(const Statement& statement, const Segment& segment, int64_t
   return axes;
 }
 
+/// Hosts usually store the elements that they own together, before the halo.
+bool covers_few_runs(Environment& environment, const Statement& statement, const Segment& segment) {
+  constexpr size_t kFewRuns = 8;
+  const Module& m = environment.module();
+  AxisSet axes = AxisSet::of(m.fields[segment.outputs[0].target].axes);
+  for (const AxisRange& range : segment.set) axes |= AxisSet::of(range.axis);
+  const AxisId location = m.location(axes);
+  const Runs* runs =
+      location == kNone ? nullptr : environment.topology().own_positions(m.axes[location].name);
+  const auto is_whole = [&](const Segment& other) {
+    const AxisRange* range = other.range(location);
+    return !range || (range->lb->is(0) && range->ub->op == Op::Hi && range->ub->ref == location &&
+                      range->step->is(1));
+  };
+  return runs && runs->size() <= kFewRuns && std::ranges::all_of(statement.segments, is_whole);
+}
+
 std::vector<const Statement*> statements_of(const Program& program) {
   std::vector<const Statement*> all;
   for_each_statement(program.body, [&](const Statement& statement) { all.push_back(&statement); });
@@ -150,6 +167,7 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
     const Segment& segment = statement.segments[n];
     planning.padded =
         segment.colorized == kNone ? AxisSet() : AxisSet::of({axes().row, axes().column});
+    planning.in_runs = covers_few_runs(environment, statement, segment);
     planning.strided = strided_axes(statement, segment, 1);
     planning.far_strided = strided_axes(statement, segment, kShortStep);
     planning.streams = [&](FieldId id) {

@@ -27,7 +27,9 @@ class Divider {
   LoopDomains run() {
     const Numbering* numbering =
         location_ == kNone ? nullptr : execution_.environment.numbering(location_);
-    numbering ? add_numbered(*numbering) : add_plain();
+    if (!numbering) add_plain();
+    if (numbering)
+      code_.tables.nest.root().list == kNone ? add_runs(*numbering) : add_numbered(*numbering);
     return std::move(domains_);
   }
 
@@ -93,6 +95,25 @@ class Divider {
     for (int d = 0; piece_.interior && d < domain.box.rank; ++d)
       peel(code_.tables, domain, d, (*piece_.interior)[dimension_of(loops[d])][0]);
     add(code_.tables, std::move(domain), piece_.reads_ghosts && !piece_.interior);
+  }
+
+  void add_runs(const Numbering& numbering) {
+    const std::vector<AxisId>& loops = code_.tables.nest.root().loops;
+    const auto d = static_cast<int>(std::ranges::find(loops, location_) - loops.begin());
+    for (const Run& run :
+         *execution_.environment.topology().own_positions(m_.axes[location_].name)) {
+      LoopDomain domain = whole(code_.tables, nullptr);
+      domain.set[d] = {run.start, run.stop};
+      domain.box = bounds_of(domain.set);
+      domains_.elements += run.size();
+      Runs inner;
+      for (int64_t position = run.start; piece_.interior && position < run.stop; ++position) {
+        if (contains((*piece_.interior)[dimension_of(location_)], numbering.number[position]))
+          append(inner, {position, position + 1});
+      }
+      if (!inner.empty()) peel(code_.tables, domain, d, std::ranges::max(inner, {}, &Run::size));
+      add(code_.tables, std::move(domain), piece_.reads_ghosts && inner.empty());
+    }
   }
 
   void add_numbered(const Numbering& numbering) {

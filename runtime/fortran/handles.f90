@@ -95,9 +95,6 @@ contains
     integer(c_int) :: status
     if (.not. has_peers(self)) return
     if (failed(self)) then
-      ! A failure that a collective function has just returned would not be sent, though other ranks
-      ! may have reported theirs by now. So this makes another one the thread's last.
-      status = fencil_runtime_agree(c_null_ptr, 0_c_int, c_null_char)
       status = fencil_runtime_agree(self%runtime%object, int(self%unreported, c_int), &
                                     c_string(self%last_message))
     else

@@ -84,7 +84,9 @@ HostLocation adopt_location(const std::string& name, const LocalElements& elemen
       fail("this rank has element {} of {} twice", number, name);
     location.numbering.position[number] = position;
     location.owners.rank[number] = elements.owners[position];
-    if (elements.owners[position] == rank) own.push_back(number);
+    if (elements.owners[position] != rank) continue;
+    own.push_back(number);
+    append(location.positions, {position, position + 1});
   }
   location.owners.numbers = runs_of(std::move(own));
   if (!ranks) return location;

@@ -20,6 +20,8 @@ struct HostLocation {
   /// An element that this rank does not have has the position -1, and the owner -1.
   Numbering numbering;
   Owners owners;
+  /// Of the elements that this rank owns.
+  Runs positions;
 };
 
 /// Collective; `ranks` may be null. Throws Error unless each element has one owner, on which all

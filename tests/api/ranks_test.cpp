@@ -11,7 +11,8 @@ namespace {
 /// This rank's elements of a mesh: every element near its own, in an order of their own.
 class LocalMesh {
  public:
-  LocalMesh(const Runtime& runtime, const Mesh& global, int rings) : mesh(runtime.mesh()) {
+  LocalMesh(const Runtime& runtime, const Mesh& global, int rings, bool own_first = false)
+      : mesh(runtime.mesh()) {
     const std::array tables = {Table(global, "C2E"), Table(global, "E2C")};
     const auto owner = [&](int side, int32_t n) {
       return (side == 0 ? n : tables[1](n, 0)) / 37 % runtime.ranks();
@@ -30,6 +31,9 @@ class LocalMesh {
     }
     for (int side = 0; side < 2; ++side) {
       numbers[side].assign(held[side].rbegin(), held[side].rend());
+      if (own_first)
+        std::ranges::partition(numbers[side],
+                               [&](int32_t n) { return owner(side, n) == runtime.rank(); });
       for (const int32_t n : numbers[side]) owners[side].push_back(owner(side, n));
       mesh.set_owners(side == 0 ? "Cell" : "Edge", view(numbers[side].data(), {count(side)}),
                       view(owners[side].data(), {count(side)}));
@@ -66,9 +70,9 @@ class LocalMesh {
   std::array<std::vector<int32_t>, 2> owners;
 };
 
-void check_decomposed_mesh(const Runtime& runtime) {
+void check_decomposed_mesh(const Runtime& runtime, bool own_first) {
   const Mesh global = Runtime().mesh("icosahedral:R2B1");
-  const LocalMesh local(runtime, global, 2);
+  const LocalMesh local(runtime, global, 2, own_first);
   const Module module = runtime.parse(kGradDiv, local.mesh);
   const Numbers w = noise(global.count("Cell") * 3);
   for (const char* mode : {"interpret=true", "interpret=false"}) {
@@ -85,12 +89,23 @@ void check_decomposed_mesh(const Runtime& runtime) {
       std::ranges::copy(Blocked(local.part(1, all, 5, runtime.rank(), NAN), 5, 16).memory,
                         vn.memory.begin());
       call.run();
-      const Numbers expected = grad_div(global, all, w, 5);
-      CHECK(out == local.part(1, expected, 5, runtime.rank(), 99));
-      CHECK(call.scalar<double>("total") == std::accumulate(expected.begin(), expected.end(), 0.0));
+      const Numbers whole = grad_div(global, all, w, 5);
+      CHECK(out == local.part(1, whole, 5, runtime.rank(), 99));
+      CHECK(call.scalar<double>("total") == std::accumulate(whole.begin(), whole.end(), 0.0));
     }
     CHECK(call.statistic("messages") > 0);
   }
+  Blocked numbers(Numbers(local.count(1) * 2, 99), 2, 16);
+  const Call numbering =
+      runtime.parse("fencil f(e: float64[Edge, K]) { e <- float64(index(Edge)); }", local.mesh)
+          .call();
+  numbering.bind("e", numbers.array()).run();
+  Numbers expected(global.count("Edge") * 2);
+  for (size_t n = 0; n < expected.size(); ++n) expected[n] = static_cast<double>(n >> 1);
+  CHECK(numbers.values() == local.part(1, expected, 2, runtime.rank(), 99));
+  const bool scatters = numbering.print("llvm").find("scatter") != std::string::npos;
+  CHECK((!own_first || !scatters));
+
   const auto run = [&](const Mesh& mesh, const std::string& value) {
     runtime.parse("fencil f(e: float64[Edge]) { e <- " + value + "; }", mesh)
         .call()
@@ -177,7 +192,8 @@ TEST_SUITE("ranks") {
   TEST_CASE("hosts on four ranks") {
     const Runtime runtime({"mpi=true", "distribute=always"});
     REQUIRE(runtime.ranks() == 4);
-    CHECK_NOTHROW(check_decomposed_mesh(runtime));
+    for (const bool own_first : {false, true})
+      CHECK_NOTHROW(check_decomposed_mesh(runtime, own_first));
     CHECK_NOTHROW(check_decomposed_arrays(runtime));
     CHECK_NOTHROW(check_owned_fields(runtime));
     runtime.finalize();

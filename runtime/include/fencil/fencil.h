@@ -48,6 +48,8 @@ typedef enum fencil_status {
 
 /* Of this thread's last failure: "[place: ]error: cause[\nnote: remedy]". Never NULL. */
 const char* fencil_last_error(void);
+/* 1 if every rank has had that failure, as with a collective function; 0 if only this one knows. */
+int fencil_last_error_is_shared(void);
 /* "major.minor.patch" */
 const char* fencil_version(void);
 
@@ -140,7 +142,6 @@ fencil_status fencil_runtime_info(const fencil_runtime* runtime, int* threads, i
  * has failed by itself may call this in place of any collective function but fencil_call_run, and
  * the others then fail there. Ranks that succeed must have the same `message`, which may be NULL.
  */
-/* It sends nothing if it is given the failure that a collective function has just returned. */
 fencil_status fencil_runtime_agree(fencil_runtime* runtime, fencil_status status,
                                    const char* message);
 

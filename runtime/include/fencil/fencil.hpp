@@ -23,12 +23,15 @@ inline namespace v1 {
 
 class Failure : public std::runtime_error {
  public:
-  Failure(fencil_status status, const std::string& what)
-      : std::runtime_error(what), status_(status) {}
+  Failure(fencil_status status, const std::string& what, bool is_shared = false)
+      : std::runtime_error(what), status_(status), is_shared_(is_shared) {}
   fencil_status status() const { return status_; }
+  /// Every rank has had it.
+  bool is_shared() const { return is_shared_; }
 
  private:
   fencil_status status_;
+  bool is_shared_;
 };
 
 /// "name=value"
@@ -72,7 +75,8 @@ fencil_array view(T* data, const std::vector<int64_t>& shape,
 namespace detail {
 
 inline void check(fencil_status status) {
-  if (status != FENCIL_OK) throw Failure(status, fencil_last_error());
+  if (status != FENCIL_OK)
+    throw Failure(status, fencil_last_error(), fencil_last_error_is_shared() != 0);
 }
 
 /// A list as C takes it, until the end of the full expression.

@@ -18,8 +18,7 @@ uint64_t digest_of(const Program& program, const std::vector<Field>& arguments,
   std::string text = print(program) + fmt::format("{} {} {} {}", options.strict, options.interpret,
                                                   options.check, options.autotune);
   for (const Field& field : arguments) {
-    for (const int d : field.order())
-      text += fmt::format(" {} {} {}", d, field.dimensions[d].lo, field.dimensions[d].count());
+    for (const Dimension& d : field.dimensions) text += fmt::format(" {} {}", d.lo, d.count());
     if (!field.share) continue;
     text += " divided";
     for (const Slices::Cut& cut : field.share->division().slices.cuts)

@@ -41,9 +41,10 @@ class Call {
     together(topology_->ranks(), [this] { sequence_->run(); }, compilation_ != nullptr);
   }
 
-  /// Throws what a run would, as far as that follows from scalars. It touches no other argument.
-  void check() {
-    together(topology_->ranks(), [this] { sequence_->check(); });
+  /// Throws what a run would, as far as that follows from the `known` scalars. It reads no other
+  /// argument.
+  void check(const std::set<FieldId>& known) {
+    together(topology_->ranks(), [&] { sequence_->check(known); });
   }
   /// Takes other memory, with the same bounds, strides, slices and aliases.
   void rebind(const std::vector<Field>& arguments) {

@@ -148,6 +148,22 @@ Run Field::addresses() const {
 
 bool Field::overlaps(const Field& other) const { return addresses().overlaps(other.addresses()); }
 
+bool Field::elements_overlap() const {
+  if (bounds().empty()) return false;
+  std::vector<std::pair<int64_t, int64_t>> axes;
+  for (const Dimension& d : dimensions) {
+    axes.emplace_back(std::abs(d.stride), d.block == 0 ? d.extent() : d.block);
+    if (d.block != 0) axes.emplace_back(std::abs(d.block_stride), (d.extent() - 1) / d.block + 1);
+  }
+  std::ranges::sort(axes);
+  int64_t covered = 1;
+  for (const auto& [stride, extent] : axes) {
+    if (extent > 1 && stride < covered) return true;
+    covered += (extent - 1) * stride;
+  }
+  return false;
+}
+
 int64_t Field::origin() const {
   auto address = reinterpret_cast<uintptr_t>(data);
   for (const Dimension& d : dimensions)

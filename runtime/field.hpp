@@ -69,6 +69,8 @@ struct Field {
   bool overlaps(const Field& other) const;
   /// The addresses from its first byte to just past its last.
   Run addresses() const;
+  /// True also of the rare strides that interleave without meeting.
+  bool elements_overlap() const;
   /// Where index 0 would be in every dimension.
   int64_t origin() const;
 

@@ -150,6 +150,18 @@ const std::byte* unpack(const Field& field, const Region& region, std::span<cons
   return bytes;
 }
 
+void Packing::encode(std::string& bytes) const {
+  bytes += static_cast<char>(order.size());
+  bytes.append(order.begin(), order.end());
+  region.encode(bytes);
+}
+
+Packing Packing::decode(std::string_view& bytes) {
+  const std::string_view order = bytes.substr(1, bytes[0]);
+  bytes.remove_prefix(1 + order.size());
+  return {{order.begin(), order.end()}, Region::decode(bytes)};
+}
+
 int64_t transit_bytes(const Field& field) {
   if (!field.share) return INT64_MAX;
   const int64_t slice = field.indices().volume() / field.share->ranks() * size_of(field.dtype);

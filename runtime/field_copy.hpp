@@ -20,6 +20,17 @@ std::byte* pack(const Field& field, const Region& region, std::span<const int> o
 const std::byte* unpack(const Field& field, const Region& region, std::span<const int> order,
                         const std::byte* bytes);
 
+/// A region, and the order of its dimensions in a message. Ranks may store a field in different
+/// orders.
+struct Packing {
+  std::vector<int> order;
+  Region region;
+
+  void encode(std::string& bytes) const;
+  /// Takes it off the front of `bytes`.
+  static Packing decode(std::string_view& bytes);
+};
+
 /// A view of `array` as the part of `whole` that begins at `start`, counted from its first index.
 Field view_at(Array& array, const Field& whole, std::span<const int64_t> start);
 /// The indices of a part that is counted in the same way.

@@ -49,9 +49,12 @@ fencil_status fencil_call_bind_field(fencil_call* call, const char* name, fencil
   return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl& declared) {
     state.bind(id, [&] {
       const std::shared_ptr<MeshState>& mesh = state.module().mesh();
-      if (open(field).mesh != mesh &&
-          (is_on_mesh(field->field) ||
-           (field->field.share && field->mesh->runtime() != mesh->runtime())))
+      const bool has_location =
+          state.fencil().module().location(AxisSet::of(declared.axes)) != kNone;
+      const bool is_tied =
+          is_on_mesh(open(field).field) ||
+          (field->field.share && (has_location || field->mesh->runtime() != mesh->runtime()));
+      if (field->mesh != mesh && is_tied)
         fail("the field for `{}` belongs to another mesh or runtime", declared.name);
       return Binding{Binding::Kind::Owned, field->field};
     });

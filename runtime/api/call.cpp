@@ -72,9 +72,7 @@ fencil_status fencil_call_entry(fencil_call* call, const char** name) {
 }
 
 fencil_status fencil_call_compile(fencil_call* call, int background) {
-  return with_call(call, [&](CallState& state) {
-    background != 0 ? state.compile_in_background() : void(state.prepared());
-  });
+  return with_call(call, [&](CallState& state) { state.compile(background != 0); });
 }
 
 fencil_status fencil_call_is_compiling(fencil_call* call, int* compiling) {

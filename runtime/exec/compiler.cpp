@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/support/deep_stack.hpp"
+#include "frontend/support/hash.hpp"
 #include "jit/fingerprint.hpp"
 #include "runtime/memory.hpp"
 
@@ -32,11 +33,32 @@ Layout layout_of(Environment& environment, FieldId id) {
   return layout;
 }
 
-/// Numbers the distinct combinations of axes, bounds and layout.
-std::function<int(FieldId)> shape_numbers(Environment& environment) {
-  return [&environment, known = std::map<std::vector<int64_t>, int>()](FieldId id) mutable {
-    std::vector<int64_t> key;
-    for (const AxisId axis : layout_of(environment, id).order) {
+/// By parameter: a digest of the order in which each rank stores its axes.
+std::vector<uint64_t> orders_on_ranks(Environment& environment, const Program& program) {
+  const std::vector<FieldId> fields = parameter_fields(program.parameters);
+  std::string own;
+  for (const FieldId id : fields) {
+    for (const AxisId axis : layout_of(environment, id).order) own += static_cast<char>(axis);
+  }
+  Communicator* ranks = environment.topology().ranks();
+  std::vector<uint64_t> digests(fields.size());
+  for (const std::string& orders : ranks ? ranks->all_gather(own) : std::vector{own}) {
+    auto axis = orders.begin();
+    for (const FieldId id : fields) {
+      for (size_t d = 0; d < program.module->fields[id].axes.size(); ++d)
+        digests[id] = mix(digests[id], 1 + *axis++);
+    }
+  }
+  return digests;
+}
+
+/// Numbers the distinct combinations of axes, bounds and layout. Statements are fused by them, so
+/// they have to be the same on all ranks.
+std::function<int(FieldId)> shape_numbers(Environment& environment, std::vector<uint64_t> orders) {
+  return [&environment, orders = std::move(orders),
+          known = std::map<std::vector<int64_t>, int>()](FieldId id) mutable {
+    std::vector<int64_t> key = {static_cast<int64_t>(orders.at(id))};
+    for (const AxisId axis : AxisSet::of(environment.module().fields[id].axes)) {
       const Range bounds = environment.bounds(id, axis);
       key.insert(key.end(), {axis, bounds.lb, bounds.ub});
     }
@@ -144,10 +166,12 @@ Compilation::Compilation(const Program& core, Environment& environment,
                          const CompileOptions& options)
     : target_(Target::host(options.max_vector_bits)) {
   const std::optional<LookupTable> lookup = lookup_for(environment);
+  const std::function<int(FieldId)> shape_of =
+      shape_numbers(environment, orders_on_ranks(environment, core));
   with_deep_stack([&] {
     lowered_ = lower(
         core, {lookup ? &*lookup : nullptr, !options.strict, !options.strict && target_.has_fma,
-               shape_numbers(environment), options.observe, !environment.has_aliases()});
+               shape_of, options.observe, !environment.has_aliases()});
     plan_all(environment, options);
   });
 }

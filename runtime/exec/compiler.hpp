@@ -24,6 +24,7 @@ struct CompiledSegment {
 
 class Compilation {
  public:
+  /// Collective.
   Compilation(const Program& core, Environment& environment, const CompileOptions& options);
   Compilation(const Compilation&) = delete;
   Compilation& operator=(const Compilation&) = delete;

@@ -14,22 +14,6 @@ Field index_field(const std::vector<int32_t>& entries) {
   return {DType::Int32, {{{}, 0, std::ssize(entries), sizeof(int32_t)}}, data};
 }
 
-/// True also of the rare strides that interleave without meeting.
-bool elements_overlap(const Field& field) {
-  std::vector<std::pair<int64_t, int64_t>> axes;
-  for (const Dimension& d : field.dimensions) {
-    axes.emplace_back(std::abs(d.stride), d.block == 0 ? d.extent() : d.block);
-    if (d.block != 0) axes.emplace_back(std::abs(d.block_stride), (d.extent() - 1) / d.block + 1);
-  }
-  std::ranges::sort(axes);
-  int64_t covered = 1;
-  for (const auto& [stride, extent] : axes) {
-    if (extent > 1 && stride < covered) return true;
-    covered += (extent - 1) * stride;
-  }
-  return false;
-}
-
 void check_argument(const Fencil& fencil, FieldId id, const Field& field) {
   const Module& m = fencil.module();
   const FieldDecl& declared = m.fields[id];
@@ -58,9 +42,7 @@ void check_argument(const Fencil& fencil, FieldId id, const Field& field) {
            axes[d]);
     }
   }
-  if (fencil.is_output(id) && !field.bounds().empty() && !(field.share && field.share->array) &&
-      elements_overlap(field))
-    fail("`{}` is an output, but its strides make its elements overlap each other", declared.name);
+
   if (!field.bounds().empty() &&
       (!field.data || reinterpret_cast<uintptr_t>(field.data) % size != 0)) {
     fail("the memory of `{}` is null, or not aligned for {}", declared.name, name_of(field.dtype));

@@ -98,11 +98,12 @@ std::vector<Sequence::Entry>& Sequence::branch(Entry& entry) {
   return evaluate(environment_, entry.statement->value).bits ? entry.then_body : entry.else_body;
 }
 
-void Sequence::foresee(std::vector<Entry>& entries, bool scalars_only) {
+void Sequence::foresee(std::vector<Entry>& entries, const std::set<FieldId>* known) {
   for (Entry& entry : entries) {
-    if (!entry.foreseeable || (scalars_only && entry.reads_elements)) continue;
+    const auto is_unknown = [&](FieldId id) { return known && !known->contains(id); };
+    if (!entry.foreseeable || std::ranges::any_of(entry.controls, is_unknown)) continue;
     prepare(entry);
-    if (entry.statement->kind == Statement::Kind::If) foresee(branch(entry), scalars_only);
+    if (entry.statement->kind == Statement::Kind::If) foresee(branch(entry), known);
   }
 }
 

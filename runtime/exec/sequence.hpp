@@ -1,6 +1,8 @@
 // Runs the statements of a fencil in order, whichever backend computes them.
 #pragma once
 
+#include <set>
+
 #include "runtime/exec/accumulator.hpp"
 #include "runtime/exec/pieces.hpp"
 
@@ -55,8 +57,8 @@ class Sequence {
   /// Checks every statement that does not depend on an earlier one's result before it runs the
   /// first.
   void run();
-  /// The check alone, as far as it needs no element of a field.
-  void check() { foresee(entries_, true); }
+  /// The check alone, for the statements that are steered by none but the `known` scalars.
+  void check(const std::set<FieldId>& known) { foresee(entries_, &known); }
   void rebind() { rebind(entries_); }
 
  private:
@@ -79,7 +81,7 @@ class Sequence {
   std::vector<Entry> build(const std::vector<Statement>& body, std::vector<FieldId>& written);
   void prepare(Entry& entry);
   std::vector<Entry>& branch(Entry& entry);
-  void foresee(std::vector<Entry>& entries, bool scalars_only = false);
+  void foresee(std::vector<Entry>& entries, const std::set<FieldId>* known = nullptr);
   static void rebind(std::vector<Entry>& entries);
   void run(std::vector<Entry>& entries);
 

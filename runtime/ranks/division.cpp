@@ -63,11 +63,11 @@ class FoldBlocks {
     }
   }
 
-  std::optional<Division> of(const Piece& piece) const {
+  std::optional<Division> of(const Piece& piece, Expr term) const {
     Box bounds = bounds_of(piece.set);
     if (is_on_mesh(m_, environment_.topology(), piece.axes))
       return divide(m_, environment_.topology(), piece.axes, bounds);
-    for (const FieldId id : operands_) {
+    for (const FieldId id : distributed_fields(environment_, {{term}})) {
       if (std::optional<Division> own = slices_of_array(id, piece)) return own;
     }
     const std::vector<int> dimensions = dimensions_of(piece);
@@ -86,7 +86,7 @@ class FoldBlocks {
   /// A host's array has no room for the ghosts that other blocks would need.
   std::optional<Division> slices_of_array(FieldId id, const Piece& piece) const {
     const Field& field = environment_.field(id);
-    if (!field.share->array) return std::nullopt;
+    if (!field.share->array || field.indices().empty()) return std::nullopt;
     const Division& division = field.share->division();
     std::vector<Box> boxes(division.slices.boxes.size(), bounds_of(piece.set));
     for (int d = 0; d < std::ssize(field.dimensions); ++d) {
@@ -150,8 +150,9 @@ LocalWork local_work(Environment& environment, const Statement& statement,
   LocalWork work;
   if (statement.kind == Statement::Kind::Fold) {
     const FoldBlocks blocks(environment, statement, pieces);
-    std::ranges::transform(pieces, divisions.begin(),
-                           [&](const Piece& piece) { return blocks.of(piece); });
+    std::ranges::transform(pieces, divisions.begin(), [&](const Piece& piece) {
+      return blocks.of(piece, statement.segments[piece.segment].outputs[0].value);
+    });
     work.is_partial =
         std::ranges::any_of(divisions, [](const auto& division) { return division.has_value(); });
   } else {

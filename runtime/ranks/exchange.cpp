@@ -11,16 +11,17 @@ namespace fencil {
 Exchange::Exchange(Environment& environment, const std::map<FieldId, Region>& needs,
                    Mailbox& mailbox)
     : ranks_(environment.topology().ranks()), mailbox_(&mailbox) {
-  const auto item = [&](FieldId id, Region region) {
-    const Field& field = environment.field(id);
-    return Item{id, &field, field.order(), std::make_shared<const Region>(std::move(region))};
+  const auto item = [&](FieldId id, Packing packing) {
+    return Item{id, &environment.field(id), std::move(packing.order),
+                std::make_shared<const Region>(std::move(packing.region))};
   };
   std::map<int, std::string> requests;
   for (const auto& [id, region] : needs) {
     for (const Block& block : region.blocks()) require_in_array(environment, id, block, {});
     for (auto& [owner, part] : environment.field(id).share->by_owner(region)) {
-      part.encode(requests[owner].append(reinterpret_cast<const char*>(&id), sizeof id));
-      incoming_[owner].push_back(item(id, std::move(part)));
+      Packing packing{environment.field(id).order(), std::move(part)};
+      packing.encode(requests[owner].append(reinterpret_cast<const char*>(&id), sizeof id));
+      incoming_[owner].push_back(item(id, std::move(packing)));
     }
   }
   for (const auto& [peer, request] : ranks_->deliver(requests)) {
@@ -28,7 +29,7 @@ Exchange::Exchange(Environment& environment, const std::map<FieldId, Region>& ne
       FieldId id = kNone;
       std::memcpy(&id, rest.data(), sizeof id);
       rest.remove_prefix(sizeof id);
-      outgoing_[peer].push_back(item(id, Region::decode(rest)));
+      outgoing_[peer].push_back(item(id, Packing::decode(rest)));
     }
   }
   make_room(incoming_, mailbox.in);

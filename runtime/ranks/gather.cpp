@@ -25,17 +25,17 @@ std::string own_part(const Field& field, const Box& box) {
   const Region own(intersect(field.share->own(), block_of(box)));
   std::string letter;
   if (own.empty()) return letter;
-  own.encode(letter);
+  Packing{field.order(), own}.encode(letter);
   const size_t head = letter.size();
   letter.resize(head + own.volume() * size_of(field.dtype));
   pack(field, own, field.order(), reinterpret_cast<std::byte*>(&letter[head]));
   return letter;
 }
 
-void take_part(const Field& to, const Field& from, std::string_view letter) {
+void take_part(const Field& to, std::string_view letter) {
   if (letter.empty()) return;
-  const Region region = Region::decode(letter);
-  unpack(to, region, from.order(), reinterpret_cast<const std::byte*>(letter.data()));
+  const Packing packing = Packing::decode(letter);
+  unpack(to, packing.region, packing.order, reinterpret_cast<const std::byte*>(letter.data()));
 }
 
 std::map<int, std::string> contribute(Communicator& ranks, const Field& field, const Box& box) {
@@ -46,7 +46,7 @@ Array gathered(Communicator& ranks, const Field& field, int number, const Part& 
   Array array = Array::zeros(field.dtype, part.shape);
   const Field view = view_at(array, field, part.start);
   for (const auto& letter : contribute(ranks, field, ask(ranks, {number, box_of(field, part)}).box))
-    take_part(view, field, letter.second);
+    take_part(view, letter.second);
   return array;
 }
 
@@ -54,10 +54,10 @@ Array gathered(Communicator& ranks, const Field& field, int number, const Part& 
 
 void copy_to_all(Communicator& ranks, const Field& to, const Field& from) {
   for_each_part(
-      Part::whole(from.counts()), from.order(), transit_bytes(from) / size_of(from.dtype),
-      [&](const Part& part) {
+      Part::whole(from.counts()), row_major(from.dimensions.size()),
+      transit_bytes(from) / size_of(from.dtype), [&](const Part& part) {
         for (const std::string& letter : ranks.all_gather(own_part(from, box_of(from, part))))
-          take_part(to, from, letter);
+          take_part(to, letter);
       });
 }
 

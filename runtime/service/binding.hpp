@@ -15,6 +15,8 @@ struct Binding {
   bool frozen = false;
   /// Of an Array that is one rank's part of a field: the indices that are not halo.
   std::optional<Box> own;
+  /// The host has not given it: it is the place for a scalar output.
+  bool is_automatic = false;
 };
 
 /// By parameter; a component of a tuple is "pair[0]".

@@ -21,36 +21,44 @@ std::map<std::string, int64_t, std::less<>> counts_of(const PreparedCall& prepar
 
 }  // namespace
 
-CallState::CallState(std::shared_ptr<ModuleState> module, std::string entry,
+CallState::CallState(std::shared_ptr<ModuleState> module, const std::string& entry,
                      const char* const* options)
     : module_(std::move(module)),
-      number_(module_->enroll()),
-      entry_(std::move(entry)),
+
       settings_(options) {
   settings_.options.cache = module_->runtime().cache();
   for (const char* name : {"compile_ms", "compilations", "disk_hits", "memory_hits", "assigned",
                            "colorized", "messages", "message_bytes", "reordered_bytes"})
     totals_[name] = 0;
-  follow_module();
-  entry_ = fencil_->program().name;
-}
 
-CallState::~CallState() { module_->note_usage(number_, nullptr); }
+  usage_->options = settings_.options;
+  usage_->entry = module_->version()->fencil(entry)->program().name;
+  module_->enroll(usage_);
+  follow_module();
+}
 
 void CallState::follow_module() {
   const uint64_t generation = module_->generation();
   if (fencil_ && generation == generation_) return;
   stale_ = true;
   std::shared_ptr<Version> version = module_->version();
-  fencil_ = version->fencil(entry_);
+  fencil_ = version->fencil(usage_->entry);
   version_ = std::move(version);
   generation_ = generation;
   while (!entries_.empty()) retire_last();
+  const std::scoped_lock lock(usage_->mutex);
+  Bindings old = std::exchange(usage_->bindings, {});
+  usage_->outputs.clear();
   ids_.clear();
   by_id_.clear();
   for (FieldId id = 0; id < fencil_->arguments(); ++id) {
-    ids_[fencil_->module().fields[id].name] = id;
-    by_id_.push_back(&bindings_[fencil_->module().fields[id].name]);
+    const FieldDecl& declared = fencil_->module().fields[id];
+    ids_[declared.name] = id;
+    Binding& binding = usage_->bindings[declared.name] = std::move(old[declared.name]);
+    if (binding.is_automatic && (binding.field.dtype != declared.dtype || !declared.axes.empty()))
+      binding = {};
+    by_id_.push_back(&binding);
+    if (fencil_->is_output(id)) usage_->outputs.insert(declared.name);
   }
 }
 
@@ -64,12 +72,13 @@ FieldId CallState::find(std::string_view name) {
 }
 
 const Binding& CallState::binding(FieldId id) {
-  if (by_id_[id]->kind == Binding::Kind::None) add_scalar_outputs(*fencil_, bindings_);
+  if (by_id_[id]->kind == Binding::Kind::None) add_outputs();
   return *by_id_[id];
 }
 
 void CallState::unbind(FieldId id) {
   stale_ = true;
+  const std::scoped_lock lock(usage_->mutex);
   *by_id_[id] = {.frozen = by_id_[id]->frozen};
 }
 
@@ -79,6 +88,7 @@ void CallState::bind(FieldId id, const std::function<Binding()>& make) {
   Binding made = make();
   made.frozen = binding.frozen;
   check_binding(*fencil_, id, made);
+  const std::scoped_lock lock(usage_->mutex);
   binding = std::move(made);
 }
 
@@ -88,7 +98,10 @@ void CallState::set(FieldId id, Scalar value) {
     bind(id, [&] { return Binding{Binding::Kind::Value, Field::scalar(value)}; });
     return;
   }
-  stale_ = stale_ || binding.frozen;
+  // On another rank it may have been refused, which the next run has to find out.
+  stale_ = stale_ || binding.frozen || module_->runtime().distribution().ranks;
+  const std::scoped_lock lock(usage_->mutex);
+  binding.is_automatic = false;
   value.store(binding.field.data);
 }
 
@@ -97,23 +110,21 @@ void CallState::freeze(FieldId id, bool frozen) {
   if (frozen && (!declared.axes.empty() || fencil_->is_output(id)))
     fail("`{}` cannot be frozen, since it is {}", declared.name,
          declared.axes.empty() ? "an output" : "no scalar");
+  const std::scoped_lock lock(usage_->mutex);
   by_id_[id]->frozen = frozen;
   stale_ = true;
 }
 
 void CallState::clear() {
-  for (auto& entry : bindings_) entry.second = {.frozen = entry.second.frozen};
+  const std::scoped_lock lock(usage_->mutex);
+  for (auto& entry : usage_->bindings) entry.second = {.frozen = entry.second.frozen};
   stale_ = true;
-  module_->note_usage(number_, nullptr);
 }
 
-std::shared_ptr<const Usage> CallState::usage_now() const {
-  Usage usage{entry_, bindings_, settings_.options};
-  for (auto& [name, binding] : usage.bindings) {
-    const bool is_scalar = binding.kind != Binding::Kind::None && binding.field.dimensions.empty();
-    binding.field = is_scalar ? Field::scalar(binding.field.value()) : borrowed(binding.field);
-  }
-  return std::make_shared<const Usage>(std::move(usage));
+void CallState::add_outputs() {
+  if (std::ranges::count(by_id_, Binding::Kind::None, &Binding::kind) == 0) return;
+  const std::scoped_lock lock(usage_->mutex);
+  add_scalar_outputs(*fencil_, usage_->bindings);
 }
 
 void CallState::adopt(Entry entry) {
@@ -147,22 +158,22 @@ void CallState::join_background() {
 void CallState::update() {
   follow_module();
   join_background();
-  add_scalar_outputs(*fencil_, bindings_);
+  add_outputs();
   const bool complete = std::ranges::count(by_id_, Binding::Kind::None, &Binding::kind) == 0;
-  const Arguments arguments =
-      complete ? Arguments(by_id_.begin(), by_id_.end()) : arguments_for(*fencil_, bindings_);
+  const Arguments arguments = complete ? Arguments(by_id_.begin(), by_id_.end())
+                                       : arguments_for(*fencil_, usage_->bindings);
   find_signature(arguments, signature_);
   const auto known = std::ranges::find_if(
       entries_, [&](const Entry& entry) { return entry.call->signature() == signature_; });
   Communicator* ranks = module_->runtime().ranks();
   if (ranks ? ranks->any("sequence of calls", known == entries_.end()) : known == entries_.end()) {
     adopt({std::make_unique<PreparedCall>(*fencil_, *module_->mesh(), arguments, settings_.options),
-           usage_now(), version_});
+           version_});
   } else {
     entries_.splice(entries_.begin(), entries_, known);
   }
   entries_.front().call->rebind(arguments);
-  module_->note_usage(number_, entries_.front().usage);
+
   watches_ = std::ranges::any_of(
       arguments, [](const Binding* b) { return b->frozen && b->kind != Binding::Kind::Value; });
 }
@@ -177,28 +188,33 @@ PreparedCall& CallState::prepared() {
   return *entries_.front().call;
 }
 
-void CallState::compile_in_background() {
+void CallState::compile(bool in_background) {
   // MPI belongs to the calling thread, and autotuning reads the host's arrays.
-  if (module_->runtime().ranks() || settings_.options.autotune) {
+  if (!in_background || module_->runtime().ranks() || settings_.options.autotune) {
+    stale_ = true;
     prepared();
     return;
   }
   follow_module();
   join_background();
-  add_scalar_outputs(*fencil_, bindings_);
-  find_signature(arguments_for(*fencil_, bindings_), signature_);
+  add_outputs();
+  find_signature(arguments_for(*fencil_, usage_->bindings), signature_);
   if (std::ranges::any_of(
           entries_, [&](const Entry& entry) { return entry.call->signature() == signature_; }))
     return;
   stale_ = true;
+  Bindings bindings = usage_->bindings;
+  for (auto& [name, binding] : bindings)
+    binding.field = binding.frozen ? Field::scalar(binding.field.value()) : borrowed(binding.field);
   background_ =
-      std::async(std::launch::async, [usage = usage_now(), fencil = fencil_, version = version_,
-                                      mesh = module_->mesh(), cores = usable_cores()] {
-        run_this_thread_on(cores);
-        return Entry{std::make_unique<PreparedCall>(
-                         *fencil, *mesh, arguments_for(*fencil, usage->bindings), usage->options),
-                     usage, version};
-      });
+      std::async(std::launch::async,
+                 [bindings = std::move(bindings), options = settings_.options, fencil = fencil_,
+                  version = version_, mesh = module_->mesh(), cores = usable_cores()] {
+                   run_this_thread_on(cores);
+                   return Entry{std::make_unique<PreparedCall>(
+                                    *fencil, *mesh, arguments_for(*fencil, bindings), options),
+                                version};
+                 });
 }
 
 bool CallState::is_compiling() const {

@@ -13,10 +13,10 @@ namespace fencil {
 /// One thread at a time may use it.
 class CallState {
  public:
-  CallState(std::shared_ptr<ModuleState> module, std::string entry, const char* const* options);
+  CallState(std::shared_ptr<ModuleState> module, const std::string& entry,
+            const char* const* options);
   CallState(const CallState&) = delete;
   CallState& operator=(const CallState&) = delete;
-  ~CallState();
 
   ModuleState& module() const { return *module_; }
   const CallSettings& settings() const { return settings_; }
@@ -39,7 +39,8 @@ class CallState {
 
   /// Collective. Compiles if need be.
   PreparedCall& prepared();
-  void compile_in_background();
+  /// Collective.
+  void compile(bool in_background);
   bool is_compiling() const;
 
   /// Of this rank. Nothing for a name that is none.
@@ -48,27 +49,26 @@ class CallState {
  private:
   struct Entry {
     std::unique_ptr<PreparedCall> call;
-    std::shared_ptr<const Usage> usage;
+
     std::shared_ptr<Version> version;
   };
 
   void join_background();
   void update();
-  std::shared_ptr<const Usage> usage_now() const;
+  void add_outputs();
   void adopt(Entry entry);
   void retire_last();
 
   std::shared_ptr<ModuleState> module_;
-  uint64_t number_;
-  std::string entry_;
+
   CallSettings settings_;
 
   uint64_t generation_ = 0;
   std::shared_ptr<Version> version_;
   std::shared_ptr<const Fencil> fencil_;
   std::map<std::string, FieldId, std::less<>> ids_;
-  Bindings bindings_;
-  /// By parameter, into `bindings_`.
+  std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();
+  /// By parameter, into the bindings.
   std::vector<Binding*> by_id_;
   /// The first entry may not fit the bindings.
   bool stale_ = true;

@@ -10,6 +10,32 @@ namespace {
 /// A frozen scalar that keeps changing would otherwise fill memory.
 constexpr size_t kMostKept = 256;
 
+/// What the host has bound. Only the scalars that it has set are of kind Value in the result, and
+/// copied: a run may be writing any other, or its memory may be gone.
+Bindings snapshot(Usage& usage) {
+  const std::scoped_lock lock(usage.mutex);
+  Bindings bindings;
+  for (const auto& [name, binding] : usage.bindings) {
+    if (binding.kind == Binding::Kind::None || binding.is_automatic) continue;
+    Binding& copy = bindings[name] = binding;
+    const bool is_set = binding.kind == Binding::Kind::Value && !usage.outputs.contains(name);
+    copy.field = is_set ? Field::scalar(binding.field.value()) : borrowed(binding.field);
+    if (is_set) continue;
+    copy.frozen = false;
+    if (copy.kind == Binding::Kind::Value) copy.kind = Binding::Kind::Owned;
+  }
+  return bindings;
+}
+
+bool is_complete(const Fencil& fencil, const Bindings& bindings) {
+  for (FieldId id = 0; id < fencil.arguments(); ++id) {
+    const FieldDecl& declared = fencil.module().fields[id];
+    if (!bindings.contains(declared.name) && !(declared.axes.empty() && fencil.is_output(id)))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Version::Version(std::shared_ptr<const Source> source, std::shared_ptr<MeshState> mesh)
@@ -73,10 +99,7 @@ bool ModuleState::reload(const char* text) {
     if (source->text == old->text) return;
     next = std::make_shared<Version>(source, mesh_);
     if (checks_) next->check_all();
-    std::unique_lock lock(mutex_);
-    const auto usages = usages_;
-    lock.unlock();
-    for (const auto& entry : usages) try_on(*next, *entry.second);
+    for (const std::shared_ptr<Usage>& usage : usages()) try_on(*next, *usage);
   });
   if (!next) return false;
   const std::scoped_lock lock(mutex_);
@@ -85,20 +108,55 @@ bool ModuleState::reload(const char* text) {
   return true;
 }
 
-void ModuleState::try_on(Version& version, const Usage& usage) const {
-  const std::shared_ptr<const Fencil> fencil = version.fencil(usage.entry);
-  Bindings bindings = usage.bindings;
+void ModuleState::enroll(const std::shared_ptr<Usage>& usage) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(usages_, [](const auto& entry) { return entry.second.expired(); });
+  usages_[calls_++] = usage;
+}
+
+/// Freeing a call is not collective, so among ranks these are the ones that all still have.
+std::vector<std::shared_ptr<Usage>> ModuleState::usages() {
+  std::map<uint64_t, std::shared_ptr<Usage>> alive;
+  std::string numbers = " ";
+  std::unique_lock lock(mutex_);
+  for (const auto& [number, usage] : usages_) {
+    if ((alive[number] = usage.lock())) numbers += std::to_string(number) + " ";
+  }
+  lock.unlock();
+  Communicator* ranks = runtime().ranks();
+  const std::vector<std::string> lists = ranks ? ranks->all_gather(numbers) : std::vector{numbers};
+  std::vector<std::shared_ptr<Usage>> all;
+  for (const auto& [number, usage] : alive) {
+    const auto has_it = [word = fmt::format(" {} ", number)](const std::string& list) {
+      return list.find(word) != std::string::npos;
+    };
+    if (std::ranges::all_of(lists, has_it)) all.push_back(usage);
+  }
+  return all;
+}
+
+void ModuleState::try_on(Version& next, Usage& usage) const {
+  Bindings bindings = snapshot(usage);
+  const std::shared_ptr<const Fencil> old =
+      bindings.empty() ? nullptr : version()->fencil(usage.entry);
+  const std::shared_ptr<const Fencil> fencil = old ? next.fencil(usage.entry) : nullptr;
+  std::set<FieldId> known;
+  for (FieldId id = 0; fencil && id < fencil->arguments(); ++id) {
+    const auto found = bindings.find(fencil->module().fields[id].name);
+    if (found == bindings.end()) continue;
+    check_binding(*fencil, id, found->second);
+    if (found->second.kind == Binding::Kind::Value && !fencil->is_output(id)) known.insert(id);
+  }
+  const bool is_idle = !old || !is_complete(*old, bindings);
+  if (Communicator* ranks = runtime().ranks();
+      ranks ? ranks->any("sequence of calls", is_idle) : is_idle)
+    return;
   add_scalar_outputs(*fencil, bindings);
   CallOptions options = usage.options;
   options.autotune = false;
   const PreparedCall trial(*fencil, *mesh_, arguments_for(*fencil, bindings), options);
-  trial.call().check();
-  version.keep(trial.call());
-}
-
-void ModuleState::note_usage(uint64_t call, std::shared_ptr<const Usage> usage) {
-  const std::scoped_lock lock(mutex_);
-  usage ? void(usages_[call] = std::move(usage)) : void(usages_.erase(call));
+  trial.call().check(known);
+  next.keep(trial.call());
 }
 
 void add_scalar_outputs(const Fencil& fencil, Bindings& bindings) {
@@ -106,7 +164,12 @@ void add_scalar_outputs(const Fencil& fencil, Bindings& bindings) {
     const FieldDecl& declared = fencil.module().fields[id];
     if (!declared.axes.empty() || !fencil.is_output(id)) continue;
     if (Binding& binding = bindings[declared.name]; binding.kind == Binding::Kind::None)
-      binding = {Binding::Kind::Value, Field::scalar({declared.dtype, 0})};
+      binding = {Binding::Kind::Value,
+                 Field::scalar({declared.dtype, 0}),
+                 false,
+                 false,
+                 std::nullopt,
+                 true};
   }
 }
 

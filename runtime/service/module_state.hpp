@@ -29,12 +29,15 @@ class Version {
   std::deque<std::shared_ptr<LoadedCode>> code_;
 };
 
-/// What a call has been compiled for: enough to try a new text on. Its scalars are copies, and its
-/// other memory may be gone.
+/// What a call has bound, for a reload to try its text on while the call runs.
 struct Usage {
   std::string entry;
-  Bindings bindings;
   CallOptions options;
+  /// The call holds it to change what follows, and never during a run.
+  std::mutex mutex;
+  Bindings bindings;
+  /// Of the text that the call runs.
+  std::set<std::string> outputs;
 };
 
 /// Safe to share between threads.
@@ -53,25 +56,25 @@ class ModuleState {
   /// With null, reads the file again. Returns whether the text has changed.
   bool reload(const char* text);
 
-  /// Numbers the calls in the order of their making, which is the same on all ranks.
-  uint64_t enroll() { return calls_++; }
-  /// Null for a call that has nothing bound, or is gone.
-  void note_usage(uint64_t call, std::shared_ptr<const Usage> usage);
+  /// Calls are numbered in the order of their making, which is the same on all ranks.
+  void enroll(const std::shared_ptr<Usage>& usage);
 
  private:
-  void try_on(Version& version, const Usage& usage) const;
+  std::vector<std::shared_ptr<Usage>> usages();
+  void try_on(Version& next, Usage& usage) const;
 
   std::shared_ptr<MeshState> mesh_;
   std::filesystem::path path_;
   bool checks_;
   std::atomic<uint64_t> generation_ = 0;
-  std::atomic<uint64_t> calls_ = 0;
+
   /// Held for a whole reload.
   std::mutex reloading_;
-  /// Guards the next two, briefly.
+  /// Guards the next three, briefly.
   mutable std::mutex mutex_;
   std::shared_ptr<Version> version_;
-  std::map<uint64_t, std::shared_ptr<const Usage>> usages_;
+  uint64_t calls_ = 0;
+  std::map<uint64_t, std::weak_ptr<Usage>> usages_;
 };
 
 /// Gives each scalar output that is not bound a value of its own.

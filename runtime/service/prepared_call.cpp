@@ -11,8 +11,6 @@ namespace {
 
 constexpr int64_t kValuesPerCopy = 1 << 16;
 
-int64_t bytes_of(const Field& field) { return field.indices().volume() * size_of(field.dtype); }
-
 bool is_renumbered(const Field& field) {
   return std::ranges::any_of(field.dimensions,
                              [](const Dimension& d) { return d.numbering != nullptr; });
@@ -43,6 +41,8 @@ void check_binding(const Fencil& fencil, FieldId id, const Binding& binding) {
   if (fencil.is_output(id) && (binding.read_only || binding.frozen))
     fail("`{}` is an output, but its argument is {}", declared.name,
          binding.frozen ? "frozen" : "read-only");
+  if (fencil.is_output(id) && binding.kind == Binding::Kind::Array && field.elements_overlap())
+    fail("`{}` is an output, but its strides make its elements overlap each other", declared.name);
   for (size_t d = 0; d < declared.axes.size(); ++d) {
     const AxisKind kind = m.axes[declared.axes[d]].kind;
     if (field.dimensions[d].block != 0 && kind != AxisKind::Location)
@@ -71,7 +71,7 @@ void find_signature(const Arguments& arguments, Signature& signature) {
   signature.clear();
   std::vector<Run> addresses(arguments.size());
   for (size_t n = 0; n < arguments.size(); ++n) {
-    const auto& [kind, field, read_only, frozen, own] = *arguments[n];
+    const auto& [kind, field, read_only, frozen, own, is_automatic] = *arguments[n];
     const bool is_scalar = field.dimensions.empty();
     signature.insert(signature.end(),
                      {is_scalar ? 0 : static_cast<int>(kind), field.share != nullptr, read_only,
@@ -96,7 +96,7 @@ PreparedCall::PreparedCall(const Fencil& fencil, MeshState& mesh, const Argument
   for (FieldId id = 0; id < fencil.arguments(); ++id) {
     check_binding(fencil, id, *arguments[id]);
     fields_.push_back(borrowed(arguments[id]->field));
-    if (arguments[id]->frozen) options_.frozen[id] = fields_[id].value();
+    if (arguments[id]->frozen) freeze(id, arguments);
   }
   displacements_.assign(fields_.size(), 0);
   choose_order(mesh, arguments);
@@ -107,12 +107,23 @@ PreparedCall::PreparedCall(const Fencil& fencil, MeshState& mesh, const Argument
   call_ = std::make_unique<Call>(fencil_, fields_, scheduler_, options_);
 }
 
-/// A call that mixes the two orders copies the side that has fewer bytes.
+void PreparedCall::freeze(FieldId id, const Arguments& arguments) {
+  for (FieldId other = 0; other < std::ssize(arguments); ++other) {
+    if (fencil_.is_output(other) && arguments[other]->field.overlaps(fields_[id])) {
+      fail("`{}` cannot be frozen, since it shares memory with the output `{}`",
+           fencil_.module().fields[id].name, fencil_.module().fields[other].name);
+    }
+  }
+  options_.frozen[id] = fields_[id].value();
+}
+
+/// A call that mixes the two orders runs in that of the owned fields, as it has to among ranks: the
+/// order decides the last bits of a sum. Only arrays that overlap cannot be copied.
 void PreparedCall::choose_order(MeshState& mesh, const Arguments& arguments) {
   if (fencil_.topology()->is_decomposed() || std::ranges::none_of(fields_, is_renumbered)) return;
   const std::shared_ptr<const Topology> ordered = mesh.ordered();
   std::array<std::vector<FieldId>, 2> sides;
-  std::array<int64_t, 2> bytes{};
+
   bool entangled = false;
   for (FieldId id = 0; id < std::ssize(fields_); ++id) {
     const Field& field = fields_[id];
@@ -120,9 +131,8 @@ void PreparedCall::choose_order(MeshState& mesh, const Arguments& arguments) {
           return ordered->numbering(d.axis) != nullptr;
         }))
       continue;
-    const bool owned = is_renumbered(field);
-    sides[owned].push_back(id);
-    bytes[owned] += bytes_of(field);
+    sides[is_renumbered(field)].push_back(id);
+
     for (FieldId other = 0; other < std::ssize(fields_); ++other) {
       entangled =
           entangled || (field.overlaps(fields_[other]) && !is_same_view(field, fields_[other]) &&
@@ -133,9 +143,8 @@ void PreparedCall::choose_order(MeshState& mesh, const Arguments& arguments) {
     fail(
         "arrays that overlap cannot be mixed with distributed fields on a mesh\nnote: copy one of "
         "them into an owned field");
-  const bool copies_owned = !ordered->slices() && (entangled || bytes[1] < bytes[0]);
-  if (!copies_owned) fencil_ = fencil_.on(ordered);
-  for (const FieldId id : sides[copies_owned]) stand_in_for(id, arguments);
+  if (!entangled) fencil_ = fencil_.on(ordered);
+  for (const FieldId id : sides[entangled]) stand_in_for(id, arguments);
 }
 
 void PreparedCall::stand_in_for(FieldId id, const Arguments& arguments) {

@@ -44,6 +44,7 @@ class PreparedCall {
     bool is_written;
   };
 
+  void freeze(FieldId id, const Arguments& arguments);
   void choose_order(MeshState& mesh, const Arguments& arguments);
   void stand_in_for(FieldId id, const Arguments& arguments);
   void place_among_ranks(FieldId id, const Binding& binding);

@@ -205,6 +205,9 @@ TEST_SUITE("api") {
     call.set("p[1]", 0.5).run();
     CHECK(s == 106.5);
     CHECK(call.statistic("compilations") == compiled);
+    const Call twice = uncached().parse("fencil f(a: float64, b: float64) { b <- a + 1; }").call();
+    check_fails(FENCIL_ERROR, "shares memory",
+                [&] { twice.bind("a", view(&s, {})).bind("b", view(&s, {})).freeze("a").run(); });
   }
 
   TEST_CASE("a Cartesian owned field can be seen in place, and outlives its makers") {

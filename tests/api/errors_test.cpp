@@ -132,7 +132,7 @@ TEST_SUITE("api") {
     refuses(FENCIL_ERROR, "null", [](auto& a) { a.data = nullptr; });
     refuses(FENCIL_ERROR, "not aligned", [](auto& a) { a.data = static_cast<char*>(a.data) + 1; });
     refuses(FENCIL_ERROR, "no multiple of 8", [](auto& a) { a.strides[0] = 33; });
-    refuses(FENCIL_ERROR, "a stride of 0 bytes", [](auto& a) { a.strides[0] = 0; });
+    refuses(FENCIL_ERROR, "overlap each other", [](auto& a) { a.strides[0] = 0; });
     refuses(FENCIL_ERROR, "overlap each other", [](auto& a) { a.strides[0] = 16; });
     refuses(FENCIL_ERROR, "cannot have an axis", [](auto& a) { a.shape[1] = -1; });
     refuses(FENCIL_ERROR, "cannot have an axis", [](auto& a) { a.shape[0] = INT64_MAX; });

@@ -161,6 +161,84 @@ void check_decomposed_arrays(const Runtime& runtime) {
   check_fails(FENCIL_ERROR, "leave a gap", [&] { shared.bind("u", array).run(); });
 }
 
+fencil_array decomposed(fencil_array array) {
+  array.flags |= FENCIL_DECOMPOSED;
+  return array;
+}
+
+void check_odd_parts(const Runtime& runtime) {
+  const int64_t rank = runtime.rank();
+  Numbers ones(8, 1);
+  const Call fold = runtime
+                        .parse(
+                            "fencil f(q: float64[I, J], v: float64[K], s: float64) { s <- "
+                            "fold(plus, 0) { q; v; }; }")
+                        .call();
+  for (const std::vector<int64_t>& origin : {std::vector<int64_t>{0, 0}, {0, 3 * rank}}) {
+    fold.bind("q", decomposed(view(ones.data(), {0, 3}, {}, origin)))
+        .bind("v", view(ones.data(), {8}))
+        .run();
+    CHECK(fold.scalar<int>("s") == 8);
+  }
+
+  // Each rank has two columns and a halo of two, and the ranks store them in different orders.
+  const Call call = runtime
+                        .parse(
+                            "fencil f(u: float64[I, J], a: float64[I, J], b: float64[I, J]) {"
+                            "a @ (J: 0 .. 6) <- u[J + 2]; b @ (J: 0 .. 6) <- a + u[J + 1]; }")
+                        .call();
+  const auto at = [&](int n, int64_t i, int64_t j) {
+    return (rank + n) % 3 == 0 ? 4 * i + j : i + 3 * j;
+  };
+  std::array<Numbers, 3> arrays = {Numbers(12), Numbers(12), Numbers(12)};
+  for (int n = 0; n < 3; ++n) {
+    fencil_array array =
+        decomposed(view(arrays[n].data(), {3, 4}, {at(n, 1, 0), at(n, 0, 1)}, {0, 2 * rank}));
+    array.halo_after[1] = 2;
+    call.bind(std::array{"u", "a", "b"}[n], array);
+  }
+  for (int64_t n = 0; n < 6; ++n)
+    arrays[0][at(0, n >> 1, n & 1)] = static_cast<double>(100 * (n >> 1) + 2 * rank + (n & 1));
+  call.run();
+  CHECK(arrays[2][at(2, 2, 1)] == (rank == 3 ? 0 : 405 + 4 * rank));
+}
+
+void check_same_bits_when_mixed(const Runtime& runtime) {
+  const auto result = [](const Runtime& on) {
+    const Mesh mesh = on.mesh("icosahedral:R2B2");
+    const Module module = on.parse(
+        "fencil f(c: float64[Cell], v: float64[Vertex]) { v <- sum((c / 7)[V2C]); }", mesh);
+    const Numbers c = noise(mesh.count("Cell"));
+    const Field v = module.field("float64[Vertex]");
+    module.call().bind("c", view(c.data(), {mesh.count("Cell")})).bind("v", v).run();
+    Numbers sums(mesh.count("Vertex"));
+    v.copy_to(view(sums.data(), {mesh.count("Vertex")}));
+    if (on.ranks() > 1) {
+      const Field foreign = on.parse("").field("float64[Cell]", {"Cell=1280"});
+      check_fails(FENCIL_ERROR, "another mesh", [&] { module.call().bind("c", foreign); });
+    }
+    return sums;
+  };
+  CHECK(result(runtime) == result(Runtime()));
+}
+
+void check_lone_failures(const Runtime& runtime) {
+  const Module module = runtime.parse("fencil f(a: float32, s: float32) { s <- a; }");
+  const Call call = module.call();
+  call.set("a", 1).run();
+  fencil_call_set_double(call.get(), "a", runtime.rank() == 0 ? 1e300 : 2);
+  check_fails(FENCIL_ERROR, "on rank 0", [&] { call.run(); });
+  call.set("a", 3).run();
+  check_fails(FENCIL_ERROR, "my own", [&] {
+    runtime.rank() == 1 ? runtime.agree(FENCIL_ERROR, "my own") : call.compile();
+  });
+  Call other = module.call().set("a", 1);
+  if (runtime.rank() == 3) other = {};
+  CHECK(module.reload("fencil f(a: float32, s: float32) { s <- -a; }"));
+  call.run();
+  CHECK(call.scalar<int>("s") == -3);
+}
+
 void check_owned_fields(const Runtime& runtime) {
   const Mesh mesh = runtime.mesh("icosahedral:R2B2");
   const Module module = runtime.parse(kGradDiv, mesh);
@@ -195,6 +273,9 @@ TEST_SUITE("ranks") {
     for (const bool own_first : {false, true})
       CHECK_NOTHROW(check_decomposed_mesh(runtime, own_first));
     CHECK_NOTHROW(check_decomposed_arrays(runtime));
+    CHECK_NOTHROW(check_odd_parts(runtime));
+    CHECK_NOTHROW(check_same_bits_when_mixed(runtime));
+    CHECK_NOTHROW(check_lone_failures(runtime));
     CHECK_NOTHROW(check_owned_fields(runtime));
     runtime.finalize();
     check_fails(FENCIL_BAD_USAGE, "finalized", [&] { runtime.parse(""); });

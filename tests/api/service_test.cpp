@@ -51,6 +51,33 @@ TEST_SUITE("api") {
     CHECK(call.scalar<int>("s") == 5);
   }
 
+  TEST_CASE("a reload is tried on what is bound now") {
+    const auto text = [](const std::string& type, const std::string& body) {
+      return "fencil f(u: float64[I], n: int32, s: " + type + ") { u @ (I: 0 .. n) <- " + body +
+             "; s <- 1; }";
+    };
+    const Module module = uncached().parse(text("int32", "1"));
+    Numbers u(8);
+    const Call call = module.call();
+    call.bind("u", view(u.data(), {8}));
+    check_fails(FENCIL_ERROR, "declared as float32",
+                [&] { module.reload("fencil f(u: float32[I]) {}"); });
+    check_fails(FENCIL_ERROR, "the index set needs", [&] { call.set("n", 100).run(); });
+    call.set("n", 2).run();
+    CHECK(module.reload(text("float64", "2")));
+    call.set("n", 8).run();
+    check_fails(FENCIL_ERROR, "but this needs",
+                [&] { module.reload(text("float64", "u[I + 1]")); });
+
+    // A parameter that is gone is not read again.
+    int32_t n = 8;
+    call.bind("n", view(&n, {})).freeze("n").run();
+    CHECK(module.reload("fencil f(u: float64[I]) { u <- 3; }"));
+    call.run();
+    check_fails(FENCIL_ERROR, "no argument for `n", [&] { module.reload(text("int32", "4")); });
+    CHECK(u[7] == 3);
+  }
+
   TEST_CASE("compiling in the background") {
     const Module module = uncached().parse(version(3));
     Numbers u(6);
@@ -63,13 +90,18 @@ TEST_SUITE("api") {
     CHECK((u[5] == 0 && other[5] == 3));
     CHECK(call.statistic("compilations") + call.statistic("memory_hits") == 1);
 
-    call.bind("u", view(u.data(), {2, 3}, {0, 1})).compile_in_background();
-    check_fails(FENCIL_ERROR, "stride of 0", [&] { call.run(); });
-    // The failure belongs to arguments that are no longer bound.
-    call.compile_in_background();
-    call.bind("u", view(u.data(), {3, 2})).run();
-    CHECK(u[5] == 3);
     module.call().bind("u", view(u.data(), {1, 6})).compile_in_background();
+
+    const Runtime runtime = uncached();
+    const Call cells =
+        runtime.parse("fencil f(c: float64[Cell]) { c <- 4; }", runtime.mesh("torus:3x3")).call();
+    cells.bind("c", view(u.data(), {6})).compile_in_background();
+    check_fails(FENCIL_ERROR, "which has 18", [&] { cells.run(); });
+    // The failure belongs to arguments that are no longer bound.
+    cells.compile_in_background();
+    u.resize(18);
+    cells.bind("c", view(u.data(), {18})).run();
+    CHECK(u[17] == 4);
   }
 
   TEST_CASE("threads load, call and reload at once") {

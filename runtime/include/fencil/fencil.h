@@ -23,7 +23,7 @@
  *
  * Ranks.  With a communicator, the functions marked "Collective" must be called by all its ranks in
  * the same order, from one thread, and fail on all if they fail on one. Those that bind a
- * parameter send nothing, but between two runs all ranks must bind something, or none.
+ * parameter send nothing, but between two runs all ranks must bind or set something, or none.
  */
 #ifndef FENCIL_FENCIL_H
 #define FENCIL_FENCIL_H
@@ -212,8 +212,8 @@ fencil_status fencil_module_entry(const fencil_module* module, int index, const 
 /* The ends of a standard or declared connectivity; both NULL if there is none of that name. */
 fencil_status fencil_module_connectivity(const fencil_module* module, const char* name,
                                          const char** from, const char** to);
-/* What `fencil ir` prints after `pass`. `values` and `sizes` are those of fencil_call_initialize,
- * but may leave out anything. `options` are a call's. */
+/* Collective. What `fencil ir` prints after `pass`. `values` and `sizes` are those of
+ * fencil_call_initialize, but may leave out anything. `options` are a call's. */
 fencil_status fencil_module_print(fencil_module* module, const char* entry, const char* pass,
                                   const char* const* values, const char* const* sizes,
                                   const char* const* options, const char** text);

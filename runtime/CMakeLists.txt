@@ -29,3 +29,7 @@ file(MAKE_DIRECTORY ${view}/runtime)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/cli ${view}/runtime/cli SYMBOLIC)
 target_include_directories(fencil PRIVATE ${view})
 target_link_libraries(fencil PRIVATE fencil_shared CLI11::CLI11 fmt::fmt)
+
+if(SKBUILD)
+  add_subdirectory(python)
+endif()

@@ -1,0 +1,13 @@
+# The contents of the wheel. Only scikit-build-core comes here; see pyproject.toml.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind REQUIRED CONFIG)
+
+file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN fencil ${binding_sources})
+target_link_libraries(_core PRIVATE fencil_shared)
+
+# A wheel cannot hold links, so the library has one name.
+set_property(TARGET fencil_shared PROPERTY VERSION)
+set_property(TARGET fencil_shared PROPERTY SOVERSION)
+set_target_properties(_core fencil PROPERTIES INSTALL_RPATH $ORIGIN)
+install(TARGETS _core fencil_shared fencil LIBRARY DESTINATION fencil RUNTIME DESTINATION fencil)

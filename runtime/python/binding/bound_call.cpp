@@ -1,0 +1,104 @@
+#include "bound_call.hpp"
+
+#include <chrono>
+
+namespace fencil::python {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A look at the signals takes the GIL, for which a busy Python thread makes one wait 5 ms.
+constexpr std::chrono::milliseconds signal_interval{50};
+
+}  // namespace
+
+BoundCall::BoundCall(const Function& function, const nb::tuple& positional,
+                     const nb::dict& keywords)
+    : tracked_(function.new_call()) {
+  together(tracked_.runtime(), [&] {
+    const auto signature = tracked_.signature();
+    auto arguments = signature->match(positional, keywords, Signature::Missing::Refuse);
+    for (const auto& [parameter, argument] : arguments)
+      bind(tracked_.call(), parameter->name, argument);
+    hold(arguments);
+    tracked_.freeze();
+  });
+}
+
+std::unique_lock<std::recursive_mutex> BoundCall::take_turn() {
+  std::unique_lock turn(mutex_, std::try_to_lock);
+  if (!turn) {
+    const nb::gil_scoped_release released;
+    turn.lock();
+  }
+  return turn;
+}
+
+void BoundCall::hold(Signature::Arguments& arguments) {
+  for (auto& [parameter, argument] : arguments) std::swap(held_[parameter->name], argument);
+}
+
+// A run changes the scalar outputs that the call has copies of.
+void BoundCall::note_results(const Signature& signature) {
+  for (const Parameter& parameter : signature.components())
+    if (is_result(parameter))
+      if (auto* scalar = std::get_if<Scalar>(&held_[parameter.name]))
+        *scalar = get_scalar(tracked_.call(), parameter);
+}
+
+// It binds everything, so that no rank binds nothing while others bind something.
+void BoundCall::restore(const Signature& signature) {
+  tracked_.call().clear();
+  for (const Parameter& parameter : signature.components())
+    if (const auto held = held_.find(parameter.name); held != held_.end())
+      bind(tracked_.call(), parameter.name, held->second);
+  tracked_.freeze();
+}
+
+void BoundCall::update(const nb::dict& keywords) {
+  const auto turn = take_turn();
+  const auto signature = tracked_.signature();
+  note_results(*signature);
+  Signature::Arguments arguments;
+  try {
+    together(tracked_.runtime(), [&] {
+      arguments = signature->match(nb::tuple(), keywords, Signature::Missing::Allow);
+      for (const auto& [parameter, argument] : arguments)
+        bind(tracked_.call(), parameter->name, argument);
+    });
+  } catch (...) {
+    restore(*signature);
+    throw;
+  }
+  hold(arguments);
+}
+
+void BoundCall::stop_if_interrupted(bool look) const {
+  if (look) {
+    const nb::gil_scoped_acquire acquired;
+    together(tracked_.runtime(), [] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    });
+  } else if (tracked_.runtime().ranks() > 1) {
+    tracked_.runtime().agree();
+  }
+}
+
+nb::object BoundCall::run(int64_t steps) {
+  const auto turn = take_turn();
+  {
+    const nb::gil_scoped_release released;
+    Clock::time_point next_look = steps > 1 ? Clock::now() + signal_interval : Clock::time_point();
+    for (int64_t step = 0; step < steps; ++step) {
+      if (step > 0) {
+        const bool look = Clock::now() >= next_look;
+        stop_if_interrupted(look);
+        if (look) next_look = Clock::now() + signal_interval;
+      }
+      tracked_.call().run();
+    }
+  }
+  return tracked_.signature()->results(tracked_.call());
+}
+
+}  // namespace fencil::python

@@ -1,0 +1,43 @@
+// A call that keeps its arguments alive. Threads that share one take turns, without the GIL.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "function.hpp"
+
+namespace fencil::python {
+
+class BoundCall {
+ public:
+  /// Collective, as are `update` and `run`.
+  BoundCall(const Function& function, const nb::tuple& positional, const nb::dict& keywords);
+
+  /// Binds all of them, or on a failure leaves the call as it was.
+  void update(const nb::dict& keywords);
+  /// Between steps it runs Python's signal handlers, and ends on all ranks if one raises.
+  nb::object run(int64_t steps);
+
+  /// Gives `work` the call in this thread's turn, and without the GIL.
+  template <typename Work>
+  auto with_call(const Work& work) {
+    const nb::gil_scoped_release released;
+    const std::lock_guard turn(mutex_);
+    return work(tracked_.call());
+  }
+
+ private:
+  std::unique_lock<std::recursive_mutex> take_turn();
+  void hold(Signature::Arguments& arguments);
+  void note_results(const Signature& signature);
+  void restore(const Signature& signature);
+  void stop_if_interrupted(bool look) const;
+
+  /// Recursive, since a signal handler may use the call that it has interrupted.
+  std::recursive_mutex mutex_;
+  /// By component. It outlives the call, which may be compiling in the background.
+  std::map<std::string, Argument> held_;
+  TrackedCall tracked_;
+};
+
+}  // namespace fencil::python

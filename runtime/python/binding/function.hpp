@@ -1,0 +1,59 @@
+// One fencil of a module, with its options, and the calls that are made of it.
+// The GIL guards every member here.
+#pragma once
+
+#include "signature.hpp"
+
+namespace fencil::python {
+
+struct LoadedModule {
+  Runtime runtime;
+  Module module;
+  /// Counts the reloads that changed it.
+  uint64_t version = 0;
+};
+
+/// A call of the C interface that follows the signature of its fencil through reloads.
+class TrackedCall {
+ public:
+  /// Collective.
+  TrackedCall(std::shared_ptr<LoadedModule> module, const std::string& entry, const List& options,
+              List frozen);
+
+  const Runtime& runtime() const { return module_->runtime; }
+  const Call& call() const { return call_; }
+  std::shared_ptr<const Signature> signature();
+  /// Makes constants of the scalars that it was asked to.
+  void freeze();
+
+ private:
+  std::shared_ptr<LoadedModule> module_;
+  Call call_;
+  List frozen_;
+  std::shared_ptr<const Signature> signature_;
+  uint64_t version_ = 0;
+};
+
+class Function {
+ public:
+  Function(std::shared_ptr<LoadedModule> module, std::string entry, List options, List frozen);
+
+  /// These are collective.
+  TrackedCall new_call() const;
+  List parameters();
+  /// Binds, runs and unbinds.
+  nb::object call(const nb::tuple& positional, const nb::dict& keywords);
+
+ private:
+  class Lease;
+
+  std::shared_ptr<LoadedModule> module_;
+  std::string entry_;
+  List options_;
+  List frozen_;
+  /// With nothing bound. There are as many as have ever been in use at once, so ranks that call
+  /// from one thread create theirs at the same points.
+  std::vector<TrackedCall> idle_;
+};
+
+}  // namespace fencil::python

@@ -1,0 +1,206 @@
+// fencil._core, which the package's classes are built on. fencil/_core.pyi declares the same.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bound_call.hpp"
+
+namespace fencil::python {
+namespace {
+
+template <typename Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+/// Paths and sources come as bytes, since they need not be UTF-8.
+std::string text_of(const nb::bytes& bytes) {
+  std::string text(bytes.c_str(), bytes.size());
+  if (text.find('\0') != std::string::npos)
+    fail(FENCIL_ERROR, "a name, a path or a source has a null character");
+  return text;
+}
+
+using Words = std::vector<nb::bytes>;
+
+List list_of(const Words& words) {
+  List list;
+  for (const nb::bytes& word : words) list.push_back(text_of(word));
+  return list;
+}
+
+void define_runtime(nb::module_& m) {
+  nb::class_<Runtime>(m, "Runtime")
+      .def("__init__",
+           [](Runtime* self, std::optional<int> communicator, const Words& words) {
+             const List options = list_of(words);
+             new (self) Runtime(without_gil([&] {
+               return communicator ? Runtime(*communicator, options) : Runtime(options);
+             }));
+           })
+      .def("threads", &Runtime::threads)
+      .def("rank", &Runtime::rank)
+      .def("ranks", &Runtime::ranks)
+      .def("finalize", &Runtime::finalize, nb::call_guard<nb::gil_scoped_release>())
+      .def("together", [](const Runtime& self, const nb::callable& work) {
+        nb::object result;
+        together(self, [&] { result = work(); });
+        return result;
+      });
+}
+
+void define_mesh(nb::module_& m) {
+  nb::class_<Mesh>(m, "Mesh")
+      .def("__init__",
+           [](Mesh* self, const Runtime& runtime, const nb::bytes& bytes, const Words& words) {
+             const std::string source = text_of(bytes);
+             const List options = list_of(words);
+             new (self) Mesh(without_gil([&] { return runtime.mesh(source, options); }));
+           })
+      .def("set_table",
+           [](const Mesh& self, const std::string& name, nb::handle table, int base) {
+             const Borrowed borrowed = borrow(table, name);
+             without_gil([&] { self.set_table(name, borrowed.array, base); });
+           })
+      .def("set_owners",
+           [](const Mesh& self, const std::string& location, nb::handle numbers, nb::handle ranks,
+              int base) {
+             const Borrowed global = borrow(numbers, "numbers"), owners = borrow(ranks, "owners");
+             without_gil([&] { self.set_owners(location, global.array, owners.array, base); });
+           })
+      .def("count", &Mesh::count, nb::call_guard<nb::gil_scoped_release>())
+      .def("table",
+           [](const Mesh& self, const std::string& name) {
+             return to_numpy(without_gil([&] { return self.table(name); }), nb::find(self));
+           })
+      .def("variable",
+           [](const Mesh& self, const std::string& name) {
+             return to_numpy(without_gil([&] { return self.variable(name); }), nb::find(self));
+           })
+      .def("describe",
+           [](const Mesh& self) { return decode(without_gil([&] { return self.describe(); })); })
+      .def("save", [](const Mesh& self, const nb::bytes& bytes) {
+        const std::string path = text_of(bytes);
+        without_gil([&] { self.save(path); });
+      });
+}
+
+void define_module(nb::module_& m) {
+  nb::class_<LoadedModule>(m, "Module")
+      .def("__init__",
+           [](LoadedModule* self, const Runtime& runtime, const std::optional<Mesh>& given,
+              const nb::bytes& bytes, bool is_path) {
+             const std::string text = text_of(bytes);
+             const Mesh mesh = given.value_or(Mesh());
+             new (self) LoadedModule{runtime, without_gil([&] {
+                                       return is_path ? runtime.load(text, mesh)
+                                                      : runtime.parse(text, mesh);
+                                     })};
+           })
+      .def("entries",
+           [](const LoadedModule& self) {
+             return without_gil([&] { return self.module.entries(); });
+           })
+      .def("reload", [](LoadedModule& self, const std::optional<nb::bytes>& source) {
+        const auto text = source ? std::optional(text_of(*source)) : std::nullopt;
+        const bool changed =
+            without_gil([&] { return text ? self.module.reload(*text) : self.module.reload(); });
+        self.version += changed;
+        return changed;
+      });
+}
+
+std::string axes_of(const Field& field) {
+  fencil_array array{};
+  const char* axes = nullptr;
+  check(fencil_field_view(field.get(), &array, &axes));
+  return axes;
+}
+
+template <void (Field::*Copy)(const fencil_array&) const>
+void copy_field(const Field& field, const Runtime& runtime, nb::handle array) {
+  Borrowed borrowed;
+  together(runtime, [&] { borrowed = borrow(array, "array", axes_of(field)); });
+  without_gil([&] { (field.*Copy)(borrowed.array); });
+}
+
+// The package derives its Field and View from these, so their members are private by name.
+void define_arguments(nb::module_& m) {
+  nb::class_<Field>(m, "Field")
+      .def("__init__",
+           [](Field* self, const LoadedModule& module, const nb::bytes& bytes,
+              const Words& size_words, const Words& option_words) {
+             const std::string type = text_of(bytes);
+             const List sizes = list_of(size_words), options = list_of(option_words);
+             new (self)
+                 Field(without_gil([&] { return module.module.field(type, sizes, options); }));
+           })
+      .def("_axes", &axes_of)
+      .def("_dtype", [](const Field& self) { return dtype_name(self.view().type); })
+      .def("_shape",
+           [](const Field& self) {
+             const fencil_array array = self.view();
+             return std::vector(array.shape, array.shape + array.rank);
+           })
+      .def("_copy_from", &copy_field<&Field::copy_from>, nb::arg(), nb::arg().none())
+      .def("_copy_to", &copy_field<&Field::copy_to>, nb::arg(), nb::arg().none());
+
+  using Integers = std::vector<int64_t>;
+  nb::class_<View>(m, "View").def(
+      nb::init<nb::object, Integers, Integers, Integers, std::optional<int64_t>>());
+}
+
+void define_calls(nb::module_& m) {
+  nb::class_<Function>(m, "Function")
+      .def("__init__",
+           [](Function* self, std::shared_ptr<LoadedModule> module, std::string entry,
+              const Words& options, List frozen) {
+             new (self)
+                 Function(std::move(module), std::move(entry), list_of(options), std::move(frozen));
+           })
+      .def("parameters", &Function::parameters)
+      .def("call", &Function::call);
+
+  nb::class_<BoundCall>(m, "BoundCall")
+      .def(nb::init<const Function&, const nb::tuple&, const nb::dict&>())
+      .def("update", &BoundCall::update)
+      .def("run", &BoundCall::run)
+      .def("compile",
+           [](BoundCall& self, bool background) {
+             self.with_call([&](const Call& call) {
+               background ? call.compile_in_background() : call.compile();
+             });
+           })
+      .def("is_compiling",
+           [](BoundCall& self) {
+             return self.with_call([](const Call& call) { return call.is_compiling(); });
+           })
+      .def("statistic",
+           [](BoundCall& self, const std::string& name) {
+             return self.with_call([&](const Call& call) { return call.statistic(name); });
+           })
+      .def("print",
+           [](BoundCall& self, const std::string& pass) {
+             return decode(self.with_call([&](const Call& call) { return call.print(pass); }));
+           })
+      .def("save", [](BoundCall& self, const Words& words) {
+        const List files = list_of(words);
+        self.with_call([&](const Call& call) { call.save(files); });
+      });
+}
+
+}  // namespace
+}  // namespace fencil::python
+
+NB_MODULE(_core, m) {
+  using namespace fencil::python;
+  m.def("version", &fencil_version);
+  define_errors(m);
+  define_runtime(m);
+  define_mesh(m);
+  define_module(m);
+  define_arguments(m);
+  define_calls(m);
+}

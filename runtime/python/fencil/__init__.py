@@ -1,0 +1,26 @@
+"""Loads stencil programs, compiles them in milliseconds, and runs them on your arrays in place.
+
+fencil.load("hdiff.fen").hdiff(u=u, coeff=c, out=out)
+"""
+
+from fencil import _core
+from fencil._calls import BoundCall, Function
+from fencil._core import Error, UsageError
+from fencil._fields import Field, View
+from fencil._mesh import Mesh
+from fencil._module import Module, load
+from fencil._runtime import Runtime
+
+__version__: str = _core.version()
+__all__ = [
+    "BoundCall",
+    "Error",
+    "Field",
+    "Function",
+    "Mesh",
+    "Module",
+    "Runtime",
+    "UsageError",
+    "View",
+    "load",
+]

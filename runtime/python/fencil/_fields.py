@@ -1,0 +1,106 @@
+"""What a field parameter takes besides a plain array."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fencil import _core, _words
+
+
+class View(_core.View):
+    """An array, used in place, with what its shape and strides cannot say.
+
+    `origin` is the index of its first element along each axis.
+
+    `halo` makes it this rank's part of a Cartesian field. For each axis it has the number of layers
+    that other ranks own: one for both ends, or a pair.
+
+    `blocked` is the number of elements of a location that is stored in blocks, as in ICON's
+    (nproma, nlev, nblks). The array's last axis then counts the blocks.
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        array: object,
+        *,
+        origin: Sequence[int] = (),
+        halo: Sequence[int | tuple[int, int]] = (),
+        blocked: int | None = None,
+    ) -> None:
+        try:
+            ends = [each if isinstance(each, Sequence) else (each, each) for each in halo]
+            super().__init__(
+                array,
+                [operator.index(first) for first in origin],
+                [operator.index(before) for before, _ in ends],
+                [operator.index(after) for _, after in ends],
+                None if blocked is None else operator.index(blocked),
+            )
+        except (TypeError, ValueError):
+            raise _core.UsageError(
+                "error: a view takes an array, an integer for `blocked`, and for each axis an "
+                "integer in `origin` and an integer or a pair in `halo`"
+            ) from None
+
+
+class Field(_core.Field):
+    """A field that fencil owns: in the layout that runs fastest, and divided among the ranks.
+
+    `Module.field` and `Mesh.field` make one.
+    """
+
+    __slots__ = ("_runtime",)
+
+    def __init__(
+        self,
+        runtime: _core.Runtime,
+        module: _core.Module,
+        type: str,
+        sizes: Mapping[str, int],
+        options: Mapping[str, object],
+    ) -> None:
+        words = runtime.together(
+            lambda: (_words.text(type, "the type"), _words.pairs(sizes), _words.pairs(options))
+        )
+        super().__init__(module, *words)
+        self._runtime = runtime
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        return tuple(filter(None, self._axes().split(",")))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self._shape())
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self._dtype())
+
+    def copy_from(self, array: object) -> None:
+        """Takes the values of an array of its type and shape, numbered as the mesh is."""
+        self._copy_from(self._runtime, array)
+
+    def copy_to(self, array: object) -> None:
+        """Writes its values into an array of its type and shape."""
+        self._copy_to(self._runtime, array)
+
+    def to_numpy(self) -> NDArray[Any]:
+        """A copy of its values."""
+        array = self._runtime.together(lambda: np.empty(self.shape, self.dtype))
+        self.copy_to(array)
+        return array
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("an owned field cannot be an array without a copy")
+        return np.asarray(self.to_numpy(), dtype)
+
+    def __repr__(self) -> str:
+        axes = ", ".join(f"{axis}={n}" for axis, n in zip(self.axes, self.shape, strict=True))
+        return f"<fencil.Field {self.dtype}[{axes}]>"

@@ -1,0 +1,98 @@
+"""Threads, ranks and caches."""
+
+import threading
+from typing import Literal, Protocol
+
+from fencil import _core, _words
+
+
+class Communicator(Protocol):
+    """What is used of an `mpi4py.MPI.Comm`."""
+
+    def py2f(self) -> int: ...
+
+
+def _fortran_handle(comm: Communicator) -> int:
+    if not hasattr(comm, "py2f"):
+        raise _core.UsageError(
+            f"error: `comm` is of type {type(comm).__name__}, and not an mpi4py communicator"
+        )
+    return comm.py2f()
+
+
+class Runtime:
+    """The threads, ranks and caches that its meshes and modules share.
+
+    `threads` is an upper limit. With `comm` it works on a duplicate of that communicator, and
+    `distribute` and `partition` say how owned fields are divided. `cache` is the folder of
+    compiled code, or False for none, and `cache_bytes` limits its size.
+    """
+
+    def __init__(
+        self,
+        *,
+        threads: int | None = None,
+        comm: Communicator | None = None,
+        cache: _words.Path | Literal[False] | None = None,
+        cache_bytes: int | None = None,
+        distribute: Literal["large", "always", "never"] | None = None,
+        partition: Literal["slabs", "blocks"] | None = None,
+    ) -> None:
+        if cache is not None and cache is not False:
+            _words.path(cache, "`cache`")
+        options = {
+            "threads": threads,
+            "cache": "off" if cache is False else cache,
+            "cache_bytes": cache_bytes,
+            "distribute": distribute,
+            "partition": partition,
+        }
+        self._comm = comm
+        handle = None if comm is None else _fortran_handle(comm)
+        self._handle = _core.Runtime(handle, _words.pairs(options))
+
+    @property
+    def threads(self) -> int:
+        return self._handle.threads()
+
+    @property
+    def rank(self) -> int:
+        return self._handle.rank()
+
+    @property
+    def ranks(self) -> int:
+        return self._handle.ranks()
+
+    def finalize(self) -> None:
+        """Frees the duplicate of the communicator. Nothing collective works afterwards."""
+        self._handle.finalize()
+
+
+# By the identity of a communicator, which its runtime keeps alive. None is ever dropped: ranks
+# would drop theirs at different times, and then disagree on whether to make another.
+_defaults: dict[int, Runtime] = {}
+_defaults_lock = threading.Lock()
+
+
+def choose(
+    runtime: Runtime | None, comm: Communicator | None, of_mesh: Runtime | None = None
+) -> Runtime:
+    """The runtime that the arguments of `load` or `Mesh` stand for."""
+    if runtime is not None and not isinstance(runtime, Runtime):
+        raise _core.UsageError("error: `runtime` is not a fencil.Runtime")
+    if runtime and of_mesh and runtime is not of_mesh:
+        raise _core.UsageError(
+            "error: the mesh belongs to another runtime\nnote: give `runtime` to the mesh"
+        )
+    if chosen := runtime or of_mesh:
+        if comm is not None and comm != chosen._comm:
+            owner = "mesh" if of_mesh else "runtime"
+            raise _core.UsageError(
+                f"error: the {owner} was not made with this communicator\n"
+                f"note: give `comm` to the {owner}"
+            )
+        return chosen
+    with _defaults_lock:
+        if id(comm) not in _defaults:
+            _defaults[id(comm)] = Runtime(comm=comm)
+        return _defaults[id(comm)]

@@ -1,0 +1,130 @@
+"""Runs under mpirun. A failure on any rank aborts all."""
+
+import signal
+
+import numpy as np
+import pytest
+import support
+from mpi4py import MPI
+from support import NABLA2, PROGRAMS, assert_close, geometry, random
+
+import fencil
+
+comm = MPI.COMM_WORLD
+is_last = comm.rank == comm.size - 1
+
+
+def owned_fields():
+    mesh = fencil.Mesh("icosahedral:R2B3", comm=comm)
+    module = fencil.load(NABLA2, mesh, comm=comm)
+    values = random(mesh.count("Edge"), 6)
+    types = ["Edge", "Edge", "Cell", "Vertex", "Cell, C2E", "Vertex, V2E", "Edge"]
+    fields = {}
+    for axes, (name, array) in zip(types, geometry(mesh).items(), strict=True):
+        fields[name] = module.field(f"float64[{axes}]")
+        fields[name].copy_from(array)
+    vn, out = (mesh.field("float64[Edge, K]", K=6) for _ in range(2))
+    vn.copy_from(values)
+    bound = module.nabla2.bind(vn, out, **fields)
+    bound.run(steps=2)
+    assert_close(out.to_numpy(), support.nabla2(mesh, values))
+    assert bound.statistic("messages") > 0
+
+
+def a_decomposed_mesh():
+    neighbors = fencil.Mesh("icosahedral:R2B1").table("C2E2C")
+    owner = np.arange(len(neighbors)) * comm.size // len(neighbors)
+    mine = np.flatnonzero(owner == comm.rank)
+    numbers = np.concatenate([mine, np.setdiff1d(neighbors[mine], mine)])
+    local = np.full(len(neighbors), -1)
+    local[numbers] = np.arange(len(numbers))
+    mesh = fencil.Mesh(
+        tables={"C2E2C": local[neighbors[numbers]]},
+        owners={"Cell": (numbers, owner[numbers])},
+        comm=comm,
+    )
+    assert mesh.count("Cell") == len(numbers)
+    source = """fencil spread(u: float64[Cell, K], total: float64) {
+      u <- sum(u[C2E2C]);
+      total <- fold(plus, 0) { u; };
+    }"""
+    expected = random(len(neighbors), 4) + 1
+    u = np.where((owner[numbers] == comm.rank)[:, None], expected[numbers], np.nan)
+    spread = fencil.load(source, mesh).spread
+    for _ in range(2):
+        expected = expected[neighbors].sum(axis=1)
+        assert_close(spread(u), expected.sum())
+    assert_close(u[: len(mine)], expected[mine])
+
+
+def a_decomposed_grid():
+    whole, rows = random(4 * comm.size, 5), slice(4 * comm.rank, 4 * comm.rank + 4)
+    expected = np.zeros_like(whole)
+    expected[1:-1] = whole[:-2] + whole[2:]
+    u, out = np.full((6, 5), np.nan), np.zeros((4, 5))
+    u[1:-1] = whole[rows]
+    fencil.load(PROGRAMS, comm=comm).smooth(
+        fencil.View(u, origin=(rows.start - 1, 0), halo=((1, 1), 0)),
+        fencil.View(out, origin=(rows.start, 0), halo=(0, 0)),
+    )
+    assert (out == expected[rows]).all()
+
+
+def failures_on_one_rank():
+    module = fencil.load(PROGRAMS, comm=comm)
+    u, field = np.zeros((4, 4)), module.field("float64[I, J]", I=4, J=4)
+    bound = module.advance.bind(u)
+    mistakes = {
+        "not an array": lambda: module.advance("u" if is_last else u),
+        "float32": lambda: module.advance.bind(u.astype("f4") if is_last else u),
+        "no parameter": lambda: bound.update(**{"v" if is_last else "u": u.copy()}),
+        "byte order": lambda: field.copy_from(u.astype(">f8") if is_last else u),
+        "not a path": lambda: fencil.load(5 if is_last else PROGRAMS, comm=comm),
+        "`v`": lambda: module.reload(PROGRAMS.replace("u + 1", "v" if is_last else "u + 2")),
+        "C2V": lambda: fencil.Mesh(tables={"C2V": "x" if is_last else [[0, 1, 2]]}, comm=comm),
+    }
+    for message, mistake in mistakes.items():
+        with pytest.raises(fencil.Error, match=message):
+            mistake()
+    assert not u.any()
+    assert (module.advance(u), bound()) == (1, 1)
+    assert (u == 2).all()
+
+
+def ctrl_c_on_one_rank():
+    u = np.zeros((4, 4))
+    bound = fencil.load(PROGRAMS, comm=comm).advance.bind(u)
+
+    def interrupt_once_running(*_):
+        if u.any():
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
+
+    if is_last:
+        signal.signal(signal.SIGALRM, interrupt_once_running)
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+    with pytest.raises(KeyboardInterrupt if is_last else fencil.Error):
+        bound.run(steps=10**12)
+    assert len(set(comm.allgather(bound()))) == 1
+
+
+def a_part_of_the_ranks():
+    part = comm.Split(int(is_last))
+    runtime = fencil.Runtime(comm=part, distribute="always", threads=1)
+    assert (runtime.rank, runtime.ranks) == (part.rank, part.size)
+    module = fencil.load(PROGRAMS, runtime=runtime)
+    u = module.field("float64[I, J]", I=6, J=part.size)
+    module.advance(u)
+    assert module.total(u) == 6 * part.size
+    runtime.finalize()
+    part.Free()
+
+
+owned_fields()
+a_decomposed_mesh()
+a_decomposed_grid()
+failures_on_one_rank()
+ctrl_c_on_one_rank()
+a_part_of_the_ranks()
+if comm.rank == 0:
+    print(f"agreed on {comm.size} ranks")

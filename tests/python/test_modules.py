@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from support import PROGRAMS
+
+import fencil
+
+
+def adding(amount):
+    return f"fencil add(u: float64[I]) {{ u <- u + {amount}; }}"
+
+
+def test_paths_and_texts(tmp_path):
+    path = tmp_path / "{odd} é.fen"
+    path.write_text(PROGRAMS)
+    for module in (fencil.load(path), fencil.load(PROGRAMS), fencil.load(source=PROGRAMS)):
+        assert list(module) == ["scale", "smooth", "advance", "total"]
+        assert module["total"](np.ones((2, 2))) == 4
+        assert "total" in dir(module)
+    with pytest.raises(AttributeError, match="it has: scale, smooth"):
+        module.scales()
+
+
+def test_names_that_python_has_a_use_for():
+    module = fencil.load("fencil reload(self: int64, lambda: int64) { lambda <- self + 1; }")
+    assert module["reload"](self=1) == module["reload"].bind(self=1)() == 2
+    assert module.reload("fencil reload(s: int64) { s <- 7; }")
+    assert module["reload"]() == 7
+
+
+@pytest.mark.parametrize(
+    ("load", "message"),
+    [
+        (lambda: fencil.load("absent.fen"), "absent.fen"),
+        (lambda: fencil.load("fencil f(u: float64[I]) {\n u <- v; }"), r":2:7: error: .*`v`"),
+        (lambda: fencil.load(adding(1) + "\0 and more"), "null character"),
+        (lambda: fencil.load(), "either a path or a source"),
+        (lambda: fencil.load("f.fen", source=adding(1)), "either a path or a source"),
+        (lambda: fencil.load(adding(1), mesh="grid.nc"), "fencil.Mesh"),
+        (lambda: fencil.Runtime(threads=-1), "threads"),
+    ],
+)
+def test_failures(load, message):
+    with pytest.raises(fencil.Error, match=message):
+        load()
+
+
+def test_reloading_a_file(tmp_path):
+    path = tmp_path / "add.fen"
+    path.write_text(adding(1))
+    module, u = fencil.load(path), np.zeros(3)
+    add, bound = module.add, module.add.bind(u)
+    add(u), bound()
+    assert not module.reload()
+    path.write_text(adding(10))
+    assert module.reload()
+    add(u), bound()
+    assert (u == 22).all()
+    for wrong in (adding("v"), adding(1).replace("64", "32")):
+        path.write_text(wrong)
+        with pytest.raises(fencil.Error):
+            module.reload()
+    add(u), bound()
+    assert (u == 42).all()
+
+
+def test_earlier_calls_do_not_hold_a_signature():
+    module = fencil.load(adding(1))
+    add = module.add
+    add(module.field("float64[I]", I=3))
+    assert module.reload("fencil add(a: int32, b: int32) { b <- a + 1; }")
+    assert (add.parameters, add(a=1)) == (("a", "b"), 2)
+    assert module.reload("fencil other(b: int32) { b <- 5; }")
+    assert module.other() == 5
+    assert not hasattr(module, "add")
+    with pytest.raises(fencil.Error, match="`add`"):
+        add(a=1)
+
+
+def test_the_disk_cache(tmp_path):
+    def hits(cache):
+        runtime = fencil.Runtime(cache=cache, threads=1)
+        assert (runtime.threads, runtime.rank, runtime.ranks) == (1, 0, 1)
+        bound = fencil.load(adding(1), runtime=runtime).add.bind(np.zeros(3))
+        bound()
+        return bound.statistic("disk_hits")
+
+    assert [hits(tmp_path), hits(tmp_path), hits(False), hits(False)] == [0, 1, 0, 0]

@@ -1,0 +1,63 @@
+"""What needs a process of its own."""
+
+import importlib.metadata
+import importlib.resources
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import support
+from support import HERE, ROOT, python, run
+
+import fencil
+
+
+def test_the_package_is_complete():
+    package = importlib.resources.files("fencil")
+    assert all((package / name).is_file() for name in ("py.typed", "_core.pyi", "libfencil.so"))
+    assert fencil.__version__ == importlib.metadata.version("fencil")
+    assert str(package / "libfencil.so") in Path("/proc/self/maps").read_text()
+
+
+def test_the_command(tmp_path):
+    program = tmp_path / "sum.fen"
+    program.write_text("fencil f(u: int64[I], s: int64) { s <- fold(plus, 0) { u; }; }")
+    command = shutil.which("fencil", path=Path(sys.executable).parent)
+    output = run(command, "run", program, "u=index(I)", "--size", "I=10", "--json")
+    assert json.loads(output)["results"] == {"s": 45}
+
+
+def test_the_example():
+    mesh = fencil.Mesh("icosahedral:R2B4")
+    wind = np.cos(mesh.variable("elat")) * mesh.variable("zonal_normal_primal_edge")
+    expected = np.abs(support.nabla2(mesh, 40 * wind[:, None])).max()
+    printed = python(ROOT / "examples" / "python" / "nabla2.py").split()[-1]
+    assert float(printed) == pytest.approx(expected, rel=1e-5, abs=0)
+
+
+@pytest.mark.parametrize("order", [("numba", "fencil"), ("fencil", "numba")])
+def test_beside_numba(order):
+    assert python(HERE / "beside_numba.py", *order) == "agreed\n"
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_on_ranks(ranks):
+    mpirun = (ROOT / "scripts" / "mpirun-local", "-n", ranks)
+    output = run(*mpirun, sys.executable, "-m", "mpi4py", HERE / "on_ranks.py")
+    assert output == f"agreed on {ranks} ranks\n"
+
+
+def test_exit_with_everything_alive():
+    script = f"""
+import sys, numpy as np, fencil
+mesh = fencil.Mesh("torus:4x4")
+module = fencil.load({support.PROGRAMS!r}, mesh)
+table, field = mesh.table("C2E"), module.field("float64[I, J]", I=2, J=2)
+bound = module.scale.bind(field, 2, fencil.View(np.zeros((2, 2))))
+print(module.advance(field), "mpi4py" in sys.modules)
+bound.compile(background=True)
+"""
+    assert python("-c", script) == "1 False\n"

@@ -1,0 +1,105 @@
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support import PROGRAMS, random
+
+import fencil
+
+
+@pytest.fixture
+def module():
+    return fencil.load(PROGRAMS, runtime=fencil.Runtime(cache=False))
+
+
+@pytest.fixture
+def no_preemption():
+    """A thread then keeps the GIL until it lets go of it."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    yield
+    sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize("kind", ["call", "bound", "compile"])
+def test_the_gil_is_released(module, no_preemption, kind):
+    u = np.zeros((300, 300))
+    module.advance(u)
+    work = {
+        "call": lambda: module.advance(u),
+        "bound": module.advance.bind(u),
+        "compile": module.total.bind(u).compile,
+    }[kind]
+    go, other_ran = threading.Event(), []
+    other = threading.Thread(target=lambda: other_ran.append(go.wait()))
+    other.start()
+    go.set()
+    for _ in range(100_000):
+        work()
+        if other_ran:
+            break
+    assert other_ran
+    other.join()
+
+
+def test_calls_of_one_function_overlap(module):
+    both_inside = threading.Barrier(2, timeout=60)
+
+    class Meeting:
+        def __init__(self, values):
+            self.values = values
+
+        def __dlpack__(self):
+            both_inside.wait()
+            return self.values.__dlpack__()
+
+    with ThreadPoolExecutor(2) as pool:
+        totals = pool.map(module.total, [Meeting(np.ones((n, 1))) for n in (2, 3)])
+        assert list(totals) == [2, 3]
+
+
+def test_calls_and_reloads_from_many_threads(module):
+    def work(n):
+        u, out = random(5 + n, 7), np.empty((5 + n, 7))
+        for factor in range(200):
+            module.scale(u=u, factor=factor, out=out)
+            assert (out == factor * u).all()
+            if n == 0 and factor % 40 == 0:
+                assert module.reload(PROGRAMS.replace("factor * u", f"factor * u + 0 * {factor}"))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+
+
+def test_threads_take_turns_on_a_bound_call(module):
+    u = np.zeros((20, 20))
+    bound = module.advance.bind(u)
+    with ThreadPoolExecutor(4) as pool:
+        counts = sorted(pool.map(bound.run, [5] * 100))
+    assert counts == list(range(5, 501, 5))
+    assert (u == 500).all()
+
+
+def test_ctrl_c_stops_between_steps(module):
+    u = np.zeros((50, 50))
+    bound = module.advance.bind(u)
+
+    def interrupt():
+        while not u.any():
+            pass
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=interrupt, daemon=True).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            bound.run(steps=10**8)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    steps = bound.run(0)
+    assert 0 < steps < 10**8
+    assert (u == steps).all()
+    assert bound() == steps + 1

@@ -1,5 +1,7 @@
 add_executable(bench_worker fencil_worker.cpp)
 target_link_libraries(bench_worker PRIVATE fencil_runtime nlohmann_json::nlohmann_json)
+add_executable(bench_calls calls.cpp)
+target_link_libraries(bench_calls PRIVATE fencil_shared nlohmann_json::nlohmann_json)
 
 # The benchmark compiles these itself, with g++ and for the sizes at hand. The target only puts them
 # in the compile database, for clang-tidy.

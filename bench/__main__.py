@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from bench import install, probes, ranks, report
+from bench import calls, install, probes, ranks, report
 from bench.catalog import HDIFF, NABLA2, WORKLOADS, Workload
 from bench.launch import PEERS, Launcher
 from bench.race import race
@@ -17,7 +17,7 @@ from bench.results import Results, describe_machine
 from bench.targets import Target, assess
 from bench.worker import BenchError
 
-PROBES = ["first_result", "scaling", "compile_time", "ranks"]
+PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks"]
 
 
 def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -84,6 +84,12 @@ def measure(arguments: argparse.Namespace) -> Results:
             results.scaling.append(probes.scaling(sized(workload), launcher, arguments.rounds))
     if begins("compile_time"):
         results.compile_times = probes.compile_times(untuned, arguments.small)
+    if begins("calls"):
+        try:
+            launcher.pythons["fencil"] = install.python_with_fencil(launcher.build / "bench")
+        except install.UnavailableError as error:
+            results.unavailable["python"] = str(error)
+        results.calls = calls.measure(launcher, arguments.rounds)
     if begins("ranks"):
         results.ranks = ranks.measure(untuned, arguments.rounds, arguments.small)
     return results

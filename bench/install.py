@@ -1,13 +1,15 @@
-"""Installs the peers that come from PyPI, each into a virtual environment of its own."""
+"""Installs fencil's package and the peers from PyPI, each into a virtual environment of its own."""
 
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from bench.worker import BenchError
 
 REQUIREMENTS = {"halide": "halide==21.0.0", "gtfn": "gt4py==1.2.1"}
+PIP_INSTALL = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile")
 
 
 class UnavailableError(BenchError):
@@ -42,7 +44,18 @@ def python_with(peer: str, folder: Path) -> Path:
     if not stamp.exists():
         base = python312(folder) if peer == "gtfn" else Path(sys.executable)
         run(f"an environment for {peer}", base, "-m", "venv", "--clear", venv)
-        pip = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile")
-        run(requirement, python, *pip, requirement)
+        run(requirement, python, *PIP_INSTALL, requirement)
         stamp.touch()
+    return python
+
+
+def python_with_fencil(folder: Path) -> Path:
+    """With the package as this checkout builds it now. Raises UnavailableError."""
+    venv = folder / "fencil"
+    python = venv / "bin" / "python"
+    create = ("-m", "venv", "--clear", "--system-site-packages", "--without-pip")
+    with tempfile.TemporaryDirectory() as wheels:
+        run("fencil's wheel", Path(__file__).parent.parent / "scripts" / "build-wheel", wheels)
+        run("an environment for fencil", "/usr/bin/python3", *create, venv)
+        run("fencil", python, *PIP_INSTALL, "--no-index", *Path(wheels).iterdir())
     return python

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from bench.worker import THREADS, Worker
 
-MPIRUN = Path(__file__).parent.parent / "scripts" / "mpirun-local"
+ROOT = Path(__file__).parent.parent
+MPIRUN = ROOT / "scripts" / "mpirun-local"
 PEERS = ("limit", "cpp", "halide", "gtfn")
 MODULES = {"limit": "limit", "cpp": "cpp", "halide": "halide_worker", "gtfn": "gtfn_worker"}
 OPENMP = {"OMP_NUM_THREADS": str(THREADS), "OMP_PROC_BIND": "true", "OMP_WAIT_POLICY": "active"}
@@ -43,7 +44,7 @@ def scratch_folder(within: Path | None = None) -> Iterator[Path]:
 class Launcher:
     build: Path
     autotune: bool = False
-    # The peers that do not run in the driver's Python.
+    # The peers that do not run in the driver's Python, and "fencil" for its package.
     pythons: dict[str, Path] = field(default_factory=dict)
 
     @property
@@ -62,10 +63,19 @@ class Launcher:
                     worker.find_ranks()
                 yield worker
 
+    def cpp_host(self, cache: Path) -> Worker:
+        command = [str(self.build / "bin" / "bench_calls")]
+        return Worker("fencil from C++", command, {"FENCIL_CACHE_DIR": str(cache)})
+
+    def python_host(self, cache: Path) -> Worker:
+        command = [str(self.pythons["fencil"]), "-B", "-m", "bench.python_worker"]
+        environment = {"PYTHONPATH": str(ROOT), "FENCIL_CACHE_DIR": str(cache)}
+        return Worker("fencil from Python", command, environment)
+
     def peer(self, name: str) -> Worker:
         python = self.pythons.get(name, Path(sys.executable))
         environment = {
-            "PYTHONPATH": str(Path(__file__).parent.parent),
+            "PYTHONPATH": str(ROOT),
             "PYTHONPYCACHEPREFIX": str(self.cache / "python"),
             "GLIBC_TUNABLES": KEEP_FREED_MEMORY,
             "OPENBLAS_NUM_THREADS": "1",

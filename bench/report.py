@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from bench.calls import TINY, CallResults
 from bench.launch import PEERS
 from bench.probes import COMPILE_LIMIT_S
 from bench.race import Outcome
@@ -10,7 +11,7 @@ from bench.ranks import Memory, RankResults, SetUp, Speed, Traffic
 from bench.results import Results
 from bench.targets import Target
 
-TITLES = {"limit": "limit", "cpp": "C++", "halide": "Halide", "gtfn": "gtfn"}
+TITLES = {"limit": "limit", "cpp": "C++", "halide": "Halide", "gtfn": "gtfn", "python": "Python"}
 # In cores. Other work slows the OpenMP peers most, since their threads have fixed shares.
 QUIET = 0.1
 
@@ -126,12 +127,24 @@ def probe_tables(results: Results) -> list[str]:
     ]
 
 
+def call_tables(results: CallResults) -> list[str]:
+    costs = [[caller, f"{us:.2f}"] for caller, us in results.us.items()]
+    starts = [[x.name, f"{x.cold_ms:.2f}", f"{x.warm_ms:.2f}"] for x in results.starts]
+    return [
+        table(f"A call of {TINY.name} on {TINY.domain}", ["caller", "us"], costs),
+        table("Source to callable code, by disk cache", ["workload", "cold ms", "warm ms"], starts),
+    ]
+
+
 def rank_tables(results: RankResults) -> list[str]:
     def of(title: str, rows: Sequence[Speed | Memory | Traffic | SetUp]) -> str:
         records = [asdict(row) for row in rows]
         header = [key.replace("_", " ") for record in records[:1] for key in record]
         cells = [
-            [f"{value:.2f}" if isinstance(value, float) else str(value) for value in record.values()]
+            [
+                f"{value:.2f}" if isinstance(value, float) else str(value)
+                for value in record.values()
+            ]
             for record in records
         ]
         return table(title, header, cells)
@@ -153,6 +166,7 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         peer_table(results.workloads),
         cost_table(results.workloads),
         *probe_tables(results),
+        *call_tables(results.calls),
         *rank_tables(results.ranks),
         speed_table(results.workloads),
         table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),

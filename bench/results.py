@@ -7,6 +7,7 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench.calls import CallResults
 from bench.probes import Compile, FirstResult, Scaling
 from bench.race import Outcome
 from bench.ranks import RankResults
@@ -23,6 +24,7 @@ class Results:
     first_results: list[FirstResult] = field(default_factory=list)
     scaling: list[Scaling] = field(default_factory=list)
     compile_times: list[Compile] = field(default_factory=list)
+    calls: CallResults = field(default_factory=CallResults)
     ranks: RankResults = field(default_factory=RankResults)
 
 

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from bench.calls import CPP, GTFN, PYTHON, CallResults
 from bench.race import Outcome
 from bench.results import Results
 
@@ -102,10 +103,26 @@ def on_ranks(results: Results) -> Iterator[Target]:
         yield at_most(what, memory.fields, 1.3, "{:.2f}x")
 
 
+def in_a_host(calls: CallResults) -> Iterator[Target]:
+    for caller, goal in ((CPP, 20), (PYTHON, 3)):
+        if caller in calls.us and GTFN in calls.us:
+            ratio = calls.us[GTFN] / calls.us[caller]
+            yield at_least(f"gtfn, a tiny call ({caller})", ratio, goal, "{:.1f}x")
+    for start in calls.starts:
+        what = f"a warm disk cache against a cold one, {start.name}"
+        yield at_least(what, start.cold_ms / start.warm_ms, 5, "{:.1f}x")
+
+
 def assess(results: Results) -> list[Target]:
     sooner = [
         at_least(f"gtfn, first result, {each.name}", each.gtfn_ms / each.fencil_ms, 200, "{:.0f}x")
         for each in results.first_results
         if each.gtfn_ms is not None
     ]
-    return [*against_peers(results.workloads), *sooner, *on_its_own(results), *on_ranks(results)]
+    return [
+        *against_peers(results.workloads),
+        *sooner,
+        *on_its_own(results),
+        *in_a_host(results.calls),
+        *on_ranks(results),
+    ]

@@ -5,6 +5,7 @@ find_package(nanobind REQUIRED CONFIG)
 file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN fencil ${binding_sources})
 target_link_libraries(_core PRIVATE fencil_shared)
+target_compile_options(nanobind-static PRIVATE -w)
 
 # A wheel cannot hold links, so the library has one name.
 set_property(TARGET fencil_shared PROPERTY VERSION)

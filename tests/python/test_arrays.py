@@ -123,7 +123,7 @@ def read_only(values):
         ("u", Tensor(np.ones((4, 5)), device=2), "GPU"),
         ("u", Tensor(np.ones((4, 5), complex)), "elements of"),
         ("u", fencil.View(np.ones((4, 5)), origin=(1,)), "origin"),
-        ("u", fencil.View(np.ones(()), blocked=1), "too few axes"),
+        ("u", fencil.View(np.ones((4, 5, 1)), blocked=4), "cannot be blocked"),
         ("factor", "2", "takes a number"),
         ("factor", 10**400, "does not fit"),
         ("factor", np.ones(2), "`factor`"),

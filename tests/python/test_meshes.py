@@ -56,6 +56,8 @@ def test_icon_blocks(mesh):
     assert (field.to_numpy() == flat[:edges].T).all()
     with pytest.raises(fencil.Error, match="cannot hold"):
         field.copy_from(fencil.View(vn.transpose(1, 0, 2)[..., :2], blocked=edges))
+    with pytest.raises(fencil.Error, match="too few axes"):
+        field.copy_from(fencil.View(flat, blocked=edges))
 
 
 @pytest.mark.parametrize("base", [0, 1])

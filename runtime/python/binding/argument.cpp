@@ -27,7 +27,7 @@ Scalar from_integer(nb::handle value, const Parameter& parameter) {
 
 }  // namespace
 
-Argument to_argument(nb::handle value, const Parameter& parameter) {
+Argument to_argument(nb::handle value, const Parameter& parameter, const Mesh& mesh) {
   if (PyBool_Check(value.ptr())) return scalar_of(value.ptr() == Py_True);
   if (PyLong_Check(value.ptr())) return from_integer(value, parameter);
   if (PyFloat_Check(value.ptr())) return scalar_of(PyFloat_AS_DOUBLE(value.ptr()));
@@ -38,7 +38,7 @@ Argument to_argument(nb::handle value, const Parameter& parameter) {
                                  "` takes a number, and is given a value of type " +
                                  nb::inst_name(value).c_str());
   }
-  Borrowed borrowed = borrow(value, parameter.name, parameter.axes);
+  Borrowed borrowed = borrow(value, parameter.name, parameter.axes, mesh);
   const fencil_array& array = borrowed.array;
   // A NumPy scalar is a value like a float, and not memory that happens to be read-only.
   if (array.rank == 0 && (array.flags & FENCIL_READ_ONLY) && !nb::hasattr(value, "__setitem__"))

@@ -15,7 +15,7 @@ struct Scalar {
 
 using Argument = std::variant<Scalar, Field, Borrowed>;
 
-Argument to_argument(nb::handle value, const Parameter& parameter);
+Argument to_argument(nb::handle value, const Parameter& parameter, const Mesh& mesh);
 void bind(const Call& call, const std::string& name, const Argument& argument);
 
 inline bool is_result(const Parameter& parameter) {

@@ -153,14 +153,16 @@ void export_array(nb::handle value, const std::string& name, Exported& exported)
   fail(FENCIL_ERROR, "`" + name + "` does not give access to its memory" + refusal);
 }
 
-/// The first axis, unless a later one is a location of every mesh.
-int location_axis(std::string_view axes) {
+int location_axis(std::string_view axes, const Mesh& mesh, const std::string& name) {
+  // A table or a list of elements has no named axes, and starts with its location.
+  if (axes.empty()) return 0;
   for (int d = 0; !axes.empty(); ++d) {
-    const std::string_view axis = axes.substr(0, axes.find(','));
-    if (axis == "Cell" || axis == "Edge" || axis == "Vertex") return d;
+    const std::string axis(axes.substr(0, axes.find(',')));
+    int64_t count = 0;
+    if (mesh.get() && fencil_mesh_count(mesh.get(), axis.c_str(), &count) == FENCIL_OK) return d;
     axes.remove_prefix(std::min(axes.size(), axis.size() + 1));
   }
-  return 0;
+  fail(FENCIL_ERROR, "`" + name + "` is on no location of a mesh, so it cannot be blocked");
 }
 
 void fold_blocks(Exported& exported, int64_t count, int axis, const std::string& name) {
@@ -196,7 +198,8 @@ void place(fencil_array& array, const View& view, const std::string& name) {
 const char* dtype_name(int type) { return element(type).name; }
 size_t dtype_bytes(int type) { return element(type).bits / 8; }
 
-Borrowed borrow(nb::handle value, const std::string& name, std::string_view axes) {
+Borrowed borrow(nb::handle value, const std::string& name, std::string_view axes,
+                const Mesh& mesh) {
   const View* view = nullptr;
   if (!PyObject_CheckBuffer(value.ptr()) && nb::isinstance<View>(value))
     view = nb::cast<const View*>(value);
@@ -212,7 +215,7 @@ Borrowed borrow(nb::handle value, const std::string& name, std::string_view axes
   array.flags |= FENCIL_STRIDED;
   std::copy_n(exported.shape.begin(), array.rank, array.shape);
   std::copy_n(exported.strides.begin(), array.rank, array.strides);
-  if (blocked) fold_blocks(exported, *view->blocked, location_axis(axes), name);
+  if (blocked) fold_blocks(exported, *view->blocked, location_axis(axes, mesh, name), name);
   if (view) place(array, *view, name);
   return std::move(exported.borrowed);
 }

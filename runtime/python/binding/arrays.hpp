@@ -27,8 +27,9 @@ struct Borrowed {
 };
 
 /// `value` is a View, or offers the buffer protocol or DLPack. Messages call it `name`. `axes` are
-/// those that it is to have, joined by commas.
-Borrowed borrow(nb::handle value, const std::string& name, std::string_view axes = {});
+/// those that it is to have on `mesh`, joined by commas.
+Borrowed borrow(nb::handle value, const std::string& name, std::string_view axes = {},
+                const Mesh& mesh = {});
 
 /// A read-only NumPy array that keeps `owner` alive.
 nb::object to_numpy(const fencil_array& array, nb::handle owner);

@@ -11,7 +11,7 @@ TrackedCall::TrackedCall(std::shared_ptr<LoadedModule> module, const std::string
 
 std::shared_ptr<const Signature> TrackedCall::signature() {
   if (const uint64_t version = module_->version; !signature_ || version_ != version) {
-    signature_ = std::make_shared<Signature>(call_);
+    signature_ = std::make_shared<Signature>(call_, module_->mesh);
     version_ = version;
   }
   return signature_;

@@ -8,6 +8,8 @@ namespace fencil::python {
 
 struct LoadedModule {
   Runtime runtime;
+  /// May be null.
+  Mesh mesh;
   Module module;
   /// Counts the reloads that changed it.
   uint64_t version = 0;

@@ -94,10 +94,15 @@ void define_module(nb::module_& m) {
               const nb::bytes& bytes, bool is_path) {
              const std::string text = text_of(bytes);
              const Mesh mesh = given.value_or(Mesh());
-             new (self) LoadedModule{runtime, without_gil([&] {
+             new (self) LoadedModule{runtime, mesh, without_gil([&] {
                                        return is_path ? runtime.load(text, mesh)
                                                       : runtime.parse(text, mesh);
                                      })};
+           })
+      .def("runtime", [](const LoadedModule& self) { return self.runtime; })
+      .def("mesh",
+           [](const LoadedModule& self) {
+             return self.mesh.get() ? std::optional(self.mesh) : std::nullopt;
            })
       .def("entries",
            [](const LoadedModule& self) {
@@ -120,9 +125,11 @@ std::string axes_of(const Field& field) {
 }
 
 template <void (Field::*Copy)(const fencil_array&) const>
-void copy_field(const Field& field, const Runtime& runtime, nb::handle array) {
+void copy_field(const Field& field, const Runtime& runtime, const std::optional<Mesh>& mesh,
+                nb::handle array) {
   Borrowed borrowed;
-  together(runtime, [&] { borrowed = borrow(array, "array", axes_of(field)); });
+  together(runtime,
+           [&] { borrowed = borrow(array, "array", axes_of(field), mesh.value_or(Mesh())); });
   without_gil([&] { (field.*Copy)(borrowed.array); });
 }
 
@@ -144,8 +151,9 @@ void define_arguments(nb::module_& m) {
              const fencil_array array = self.view();
              return std::vector(array.shape, array.shape + array.rank);
            })
-      .def("_copy_from", &copy_field<&Field::copy_from>, nb::arg(), nb::arg().none())
-      .def("_copy_to", &copy_field<&Field::copy_to>, nb::arg(), nb::arg().none());
+      .def("_copy_from", &copy_field<&Field::copy_from>, nb::arg(), nb::arg().none(),
+           nb::arg().none())
+      .def("_copy_to", &copy_field<&Field::copy_to>, nb::arg(), nb::arg().none(), nb::arg().none());
 
   using Integers = std::vector<int64_t>;
   nb::class_<View>(m, "View").def(

@@ -2,7 +2,8 @@
 
 namespace fencil::python {
 
-Signature::Signature(const Call& call) : entry_(call.entry()), components_(call.parameters()) {
+Signature::Signature(const Call& call, Mesh mesh)
+    : mesh_(std::move(mesh)), entry_(call.entry()), components_(call.parameters()) {
   for (size_t component = 0; component < components_.size(); ++component) insert(component);
   for (const Tree& parameter : parameters_) keys_.push_back(decode(parameter.name));
 }
@@ -74,7 +75,7 @@ void Signature::collect(const Tree& tree, nb::handle value, Missing missing,
   if (tree.branches.empty()) {
     const Parameter& parameter = components_[tree.component];
     if (!value.is_none())
-      arguments.emplace_back(&parameter, to_argument(value, parameter));
+      arguments.emplace_back(&parameter, to_argument(value, parameter, mesh_));
     else if (missing == Missing::Refuse && !is_result(parameter))
       misuse("needs a value for `" + tree.name + "`");
     return;

@@ -11,7 +11,7 @@ class Signature {
   using Arguments = std::vector<std::pair<const Parameter*, Argument>>;
   enum class Missing : uint8_t { Refuse, Allow };
 
-  explicit Signature(const Call& call);
+  Signature(const Call& call, Mesh mesh);
 
   const std::vector<Parameter>& components() const { return components_; }
   List names() const;
@@ -38,6 +38,7 @@ class Signature {
   nb::object result(const Tree& tree, const Call& call) const;
   [[noreturn]] void misuse(const std::string& cause) const;
 
+  Mesh mesh_;
   std::string entry_;
   std::vector<Parameter> components_;
   std::vector<Tree> parameters_;

@@ -54,21 +54,20 @@ class Field(_core.Field):
     `Module.field` and `Mesh.field` make one.
     """
 
-    __slots__ = ("_runtime",)
+    __slots__ = ("_mesh", "_runtime")
 
     def __init__(
         self,
-        runtime: _core.Runtime,
         module: _core.Module,
         type: str,
         sizes: Mapping[str, int],
         options: Mapping[str, object],
     ) -> None:
-        words = runtime.together(
+        self._runtime, self._mesh = module.runtime(), module.mesh()
+        words = self._runtime.together(
             lambda: (_words.text(type, "the type"), _words.pairs(sizes), _words.pairs(options))
         )
         super().__init__(module, *words)
-        self._runtime = runtime
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -84,11 +83,11 @@ class Field(_core.Field):
 
     def copy_from(self, array: object) -> None:
         """Takes the values of an array of its type and shape, numbered as the mesh is."""
-        self._copy_from(self._runtime, array)
+        self._copy_from(self._runtime, self._mesh, array)
 
     def copy_to(self, array: object) -> None:
         """Writes its values into an array of its type and shape."""
-        self._copy_to(self._runtime, array)
+        self._copy_to(self._runtime, self._mesh, array)
 
     def to_numpy(self) -> NDArray[Any]:
         """A copy of its values."""

@@ -76,9 +76,8 @@ class Mesh:
         **sizes: int,
     ) -> Field:
         """As `Module.field`, for a type that needs no declaration of a module."""
-        core = self._runtime._handle
-        empty = _core.Module(core, self._handle, b"", False)
-        return Field(core, empty, type, sizes, {"layout": layout, "replicated": replicated})
+        empty = _core.Module(self._runtime._handle, self._handle, b"", False)
+        return Field(empty, type, sizes, {"layout": layout, "replicated": replicated})
 
     def describe(self) -> str:
         """What `fencil mesh` prints."""

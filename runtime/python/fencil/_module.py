@@ -12,8 +12,7 @@ from fencil._runtime import Communicator, Runtime, choose
 class Module:
     """The fencils of one source text, as `module.name` or `module["name"]`. `load` makes one."""
 
-    def __init__(self, runtime: _core.Runtime, handle: _core.Module) -> None:
-        self._runtime = runtime
+    def __init__(self, handle: _core.Module) -> None:
         self._handle = handle
         self._functions: dict[str, Function] = {}
         self._list_functions()
@@ -64,7 +63,7 @@ class Module:
         With `replicated` every rank has all of it.
         """
         options = {"layout": layout, "replicated": replicated}
-        return Field(self._runtime, self._handle, type, sizes, options)
+        return Field(self._handle, type, sizes, options)
 
     def reload(self, source: str | None = None) -> bool:
         """Takes a new text, or reads the file again, and returns whether it has changed.
@@ -72,7 +71,7 @@ class Module:
         Functions and bound calls switch at their next run. If the text is wrong, or does not fit a
         bound call, this raises and everything stays as it was.
         """
-        text = self._runtime.together(
+        text = self._handle.runtime().together(
             lambda: None if source is None else _words.text(source, "the source")
         )
         changed = self._handle.reload(text)
@@ -112,4 +111,4 @@ def load(
         raise _core.UsageError("error: `mesh` is not a fencil.Mesh\nnote: pass fencil.Mesh(path)")
     core = choose(runtime, comm, mesh._runtime if mesh else None)._handle
     program = core.together(lambda: _program(path_or_text, source))
-    return Module(core, _core.Module(core, mesh._handle if mesh else None, *program))
+    return Module(_core.Module(core, mesh._handle if mesh else None, *program))

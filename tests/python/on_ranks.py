@@ -80,7 +80,7 @@ def failures_on_one_rank():
         "no parameter": lambda: bound.update(**{"v" if is_last else "u": u.copy()}),
         "byte order": lambda: field.copy_from(u.astype(">f8") if is_last else u),
         "not a path": lambda: fencil.load(5 if is_last else PROGRAMS, comm=comm),
-        "`v`": lambda: module.reload(PROGRAMS.replace("u + 1", "v" if is_last else "u + 2")),
+        "same text": lambda: module.reload(PROGRAMS.replace("u + 1", "v" if is_last else "u + 2")),
         "C2V": lambda: fencil.Mesh(tables={"C2V": "x" if is_last else [[0, 1, 2]]}, comm=comm),
     }
     for message, mistake in mistakes.items():

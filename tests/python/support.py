@@ -9,6 +9,8 @@ import numpy as np
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 NABLA2 = ROOT / "examples" / "nabla2.fen"
+# In this mode nanobind reports leaks.
+PYTHON = (sys.executable, "-X", "dev")
 
 PROGRAMS = """
 fencil scale(u: float64[I, J], factor: float64, out: float64[I, J]) { out <- factor * u; }
@@ -72,4 +74,4 @@ def run(*command):
 
 
 def python(*arguments):
-    return run(sys.executable, *arguments)
+    return run(*PYTHON, *arguments)

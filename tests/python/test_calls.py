@@ -134,7 +134,7 @@ def test_check_finds_a_missing_value():
     arguments = np.ones(2), np.array([0, 5]), np.zeros(2)
     f(*arguments)
     assert np.isnan(arguments[2][1])
-    with pytest.raises(fencil.Error, match="missing"):
+    with pytest.raises(fencil.Error, match="outside its field"):
         f.with_options(check=True)(*arguments)
 
 

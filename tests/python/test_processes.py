@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import support
-from support import HERE, ROOT, python, run
+from support import HERE, PYTHON, ROOT, python, run
 
 import fencil
 
@@ -46,7 +46,7 @@ def test_beside_numba(order):
 @pytest.mark.parametrize("ranks", [2, 3])
 def test_on_ranks(ranks):
     mpirun = (ROOT / "scripts" / "mpirun-local", "-n", ranks)
-    output = run(*mpirun, sys.executable, "-m", "mpi4py", HERE / "on_ranks.py")
+    output = run(*mpirun, *PYTHON, "-m", "mpi4py", HERE / "on_ranks.py")
     assert output == f"agreed on {ranks} ranks\n"
 
 
@@ -61,3 +61,20 @@ print(module.advance(field), "mpi4py" in sys.modules)
 bound.compile(background=True)
 """
     assert python("-c", script) == "1 False\n"
+
+
+def test_exit_while_daemon_threads_run():
+    script = f"""
+import threading, numpy as np, fencil
+advance = fencil.load({support.PROGRAMS!r}).advance
+u, v = np.zeros((2, 2)), np.zeros((2, 2))
+def call_forever():
+    while True:
+        advance(u)
+threading.Thread(target=call_forever, daemon=True).start()
+threading.Thread(target=advance.bind(v).run, args=[10**12], daemon=True).start()
+while not (u.any() and v.any()):
+    pass
+print("running")
+"""
+    assert run(sys.executable, "-c", script) == "running\n"

@@ -28,7 +28,7 @@ BoundCall::BoundCall(const Function& function, const nb::tuple& positional,
 std::unique_lock<std::recursive_mutex> BoundCall::take_turn() {
   std::unique_lock turn(mutex_, std::try_to_lock);
   if (!turn) {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     turn.lock();
   }
   return turn;
@@ -73,30 +73,23 @@ void BoundCall::update(const nb::dict& keywords) {
   hold(arguments);
 }
 
-void BoundCall::stop_if_interrupted(bool look) const {
-  if (look) {
-    const nb::gil_scoped_acquire acquired;
-    together(tracked_.runtime(), [] {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    });
-  } else if (tracked_.runtime().ranks() > 1) {
-    tracked_.runtime().agree();
+// Each rank has its own clock, so they agree after every step, here or in `run`.
+int64_t BoundCall::run_a_while(int64_t steps) const {
+  const WithoutGil released;
+  const Clock::time_point end = steps > 1 ? Clock::now() + signal_interval : Clock::time_point();
+  for (int64_t done = 1;; ++done) {
+    tracked_.call().run();
+    if (done == steps || Clock::now() >= end) return done;
+    if (tracked_.runtime().ranks() > 1) tracked_.runtime().agree();
   }
 }
 
 nb::object BoundCall::run(int64_t steps) {
   const auto turn = take_turn();
-  {
-    const nb::gil_scoped_release released;
-    Clock::time_point next_look = steps > 1 ? Clock::now() + signal_interval : Clock::time_point();
-    for (int64_t step = 0; step < steps; ++step) {
-      if (step > 0) {
-        const bool look = Clock::now() >= next_look;
-        stop_if_interrupted(look);
-        if (look) next_look = Clock::now() + signal_interval;
-      }
-      tracked_.call().run();
-    }
+  while (steps > 0 && (steps -= run_a_while(steps)) > 0) {
+    together(tracked_.runtime(), [] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    });
   }
   return tracked_.signature()->results(tracked_.call());
 }

@@ -21,7 +21,7 @@ class BoundCall {
   /// Gives `work` the call in this thread's turn, and without the GIL.
   template <typename Work>
   auto with_call(const Work& work) {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     const std::lock_guard turn(mutex_);
     return work(tracked_.call());
   }
@@ -31,7 +31,8 @@ class BoundCall {
   void hold(Signature::Arguments& arguments);
   void note_results(const Signature& signature);
   void restore(const Signature& signature);
-  void stop_if_interrupted(bool look) const;
+  /// Returns how many of the steps it ran.
+  int64_t run_a_while(int64_t steps) const;
 
   /// Recursive, since a signal handler may use the call that it has interrupted.
   std::recursive_mutex mutex_;

@@ -61,7 +61,7 @@ nb::str decode(const std::string& text) {
 
 void share_failure(const Runtime& runtime) {
   const Failure failure = current_failure();
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   fencil_runtime_agree(runtime.get(), failure.status(), failure.what());
 }
 

@@ -6,6 +6,8 @@
 #include <fencil/fencil.hpp>
 #include <string>
 
+#include "gil.hpp"
+
 namespace fencil::python {
 
 namespace nb = nanobind;
@@ -35,7 +37,7 @@ void together(const Runtime& runtime, const Work& work) {
     share_failure(runtime);
     throw;
   }
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   runtime.agree();
 }
 

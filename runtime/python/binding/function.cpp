@@ -5,7 +5,7 @@ namespace fencil::python {
 TrackedCall::TrackedCall(std::shared_ptr<LoadedModule> module, const std::string& entry,
                          const List& options, List frozen)
     : module_(std::move(module)), frozen_(std::move(frozen)) {
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   call_ = module_->module.call(entry, options);
 }
 
@@ -68,7 +68,7 @@ nb::object Function::call(const nb::tuple& positional, const nb::dict& keywords)
     lease->freeze();
   });
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     call.run();
   }
   return signature->results(call);

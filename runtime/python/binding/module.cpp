@@ -11,7 +11,7 @@ namespace {
 
 template <typename Work>
 auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return work();
 }
 
@@ -43,7 +43,7 @@ void define_runtime(nb::module_& m) {
       .def("threads", &Runtime::threads)
       .def("rank", &Runtime::rank)
       .def("ranks", &Runtime::ranks)
-      .def("finalize", &Runtime::finalize, nb::call_guard<nb::gil_scoped_release>())
+      .def("finalize", &Runtime::finalize, nb::call_guard<WithoutGil>())
       .def("together", [](const Runtime& self, const nb::callable& work) {
         nb::object result;
         together(self, [&] { result = work(); });
@@ -70,7 +70,7 @@ void define_mesh(nb::module_& m) {
              const Borrowed global = borrow(numbers, "numbers"), owners = borrow(ranks, "owners");
              without_gil([&] { self.set_owners(location, global.array, owners.array, base); });
            })
-      .def("count", &Mesh::count, nb::call_guard<nb::gil_scoped_release>())
+      .def("count", &Mesh::count, nb::call_guard<WithoutGil>())
       .def("table",
            [](const Mesh& self, const std::string& name) {
              return to_numpy(without_gil([&] { return self.table(name); }), nb::find(self));
@@ -204,6 +204,8 @@ void define_calls(nb::module_& m) {
 
 NB_MODULE(_core, m) {
   using namespace fencil::python;
+  // A daemon thread's objects count as leaks, so they are reported only under `python -X dev`.
+  nb::set_leak_warnings(nb::cast<bool>(nb::module_::import_("sys").attr("flags").attr("dev_mode")));
   m.def("version", &fencil_version);
   define_errors(m);
   define_runtime(m);

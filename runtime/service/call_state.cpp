@@ -234,6 +234,16 @@ std::optional<double> CallState::statistic(std::string_view name) {
     return bytes;
   }
   if (!totals_.contains(name)) return std::nullopt;
+  if (background_.valid() && !is_compiling()) {
+    try {
+      adopt(background_.get());
+    } catch (const std::exception&) {
+      // It is for the next compile or run to report.
+      std::promise<Entry> failed;
+      failed.set_exception(std::current_exception());
+      background_ = failed.get_future();
+    }
+  }
   double total = totals_.find(name)->second;
   for (const Entry& entry : entries_)
     total += static_cast<double>(counts_of(*entry.call)[std::string(name)]);

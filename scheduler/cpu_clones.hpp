@@ -2,7 +2,14 @@
 // for wider vectors, and the loader picks the version that the CPU can run.
 #pragma once
 
-#if defined(__x86_64__)
+// ThreadSanitizer instruments the code that chooses, which runs before it is ready.
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define FENCIL_NO_CLONES
+#endif
+#endif
+
+#if defined(__x86_64__) && !defined(FENCIL_NO_CLONES)
 #define FENCIL_CPU_CLONES \
   __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else

@@ -77,6 +77,8 @@ ModuleState::ModuleState(std::shared_ptr<MeshState> mesh, std::shared_ptr<const 
       path_(path.empty() ? "" : std::filesystem::absolute(path)),
       checks_(checks),
       version_(std::make_shared<Version>(std::move(source), mesh_)) {
+  if (Communicator* ranks = runtime().ranks())
+    ranks->agree("program", std::hash<std::string>()(version_->file().source->text));
   if (checks_) version_->check_all();
 }
 

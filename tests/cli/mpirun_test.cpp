@@ -61,7 +61,7 @@ TEST_SUITE("mpirun") {
             std::pair(6, " --partition blocks")}) {
         std::filesystem::remove(shell.path("u.nc"));
         std::filesystem::remove(shell.path("u.npy"));
-        const nlohmann::json report = on_ranks(shell, ranks, words + flags);
+        const nlohmann::json report = on_ranks(shell, ranks, words + flags + " --no-cache");
         CHECK(report["ranks"] == ranks);
         CHECK(report["compiling_ranks"] == 1);
         CHECK(report["messages"] > 0);

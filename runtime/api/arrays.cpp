@@ -34,8 +34,8 @@ void check_form(const fencil_array& array, std::string_view name) {
 void add_blocks(const fencil_array& array, Dimension& location, std::string_view name) {
   if (array.block < 0 || array.block > INT32_MAX || location.stride == 0 ||
       array.block_stride % location.stride != 0 ||
-      std::abs(static_cast<double>(array.block_stride)) *
-              static_cast<double>(location.hi / array.block) >
+      std::abs(static_cast<double>(array.block_stride)) * static_cast<double>(location.hi) /
+              static_cast<double>(array.block) >
           kMostBytes) {
     fail("`{}` cannot have blocks of {} elements, {} bytes apart, with a stride of {} bytes", name,
          array.block, array.block_stride, location.stride);

@@ -122,7 +122,8 @@ std::vector<std::shared_ptr<Usage>> ModuleState::usages() {
   std::string numbers = " ";
   std::unique_lock lock(mutex_);
   for (const auto& [number, usage] : usages_) {
-    if ((alive[number] = usage.lock())) numbers += std::to_string(number) + " ";
+    alive[number] = usage.lock();
+    if (alive[number]) numbers += std::to_string(number) + " ";
   }
   lock.unlock();
   Communicator* ranks = runtime().ranks();

@@ -77,8 +77,8 @@ void run_command(const Runtime& runtime, const Options& options) {
   call.save(options.outputs, true);
   call.initialize(program.values, options.sizes).compile();
   runtime.agree(FENCIL_OK, "number of steps, " + std::to_string(options.steps));
-  std::vector<double> step_ms(options.steps);
-  for (double& ms : step_ms) ms = milliseconds([&] { call.run(); });
+  std::vector<double> step_ms;
+  while (std::ssize(step_ms) < options.steps) step_ms.push_back(milliseconds([&] { call.run(); }));
   call.save(options.outputs);
   print_report(runtime, call, program.parse_ms, std::move(step_ms), options.json);
 }

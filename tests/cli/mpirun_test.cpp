@@ -145,7 +145,7 @@ TEST_SUITE("mpirun") {
   TEST_CASE("a failure on one rank ends all of them with one message, and keeps the old output") {
     const Shell shell;
     write_text(shell.path("b.npy"), "old");
-    write_text(shell.path("broken.fen"), "fencil add(a: float64[I]) { a <- b; }");
+    write_text(shell.path("broken.fen"), "fencil add(a: float64[I]) { a <- ; }");
     write_text(shell.path("other.fen"),
                "fencil add(a: float64[I, J], s: int32, b: float64[I, J]) { b <- a; }");
     const std::string rest = " --out b=b.npy --distribute always";

@@ -4,7 +4,6 @@
 
 #include "frontend/elaborate/moves.hpp"
 #include "frontend/support/hash.hpp"
-#include "runtime/field_copy.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
 
 namespace fencil {
@@ -12,15 +11,14 @@ namespace {
 
 /// Slot by slot, so that consecutive elements are one vector load.
 template <typename T>
-Field as_field(DType dtype, std::vector<T>& entries, int width) {
+Field as_field(DType dtype, const std::vector<T>& entries, int width) {
   if (entries.empty() && dtype != DType::Int32) return {};
-  const auto size = static_cast<int64_t>(sizeof(T));
-  const Field rows{
-      dtype,
-      {{{}, 0, width == 0 ? 0 : std::ssize(entries) / width, size * width}, {{}, 0, width, size}},
-      reinterpret_cast<std::byte*>(entries.data())};
-  Field field = Field::allocate(dtype, rows.dimensions, {1, 0});
-  copy_box(field, rows, rows.bounds());
+  const int64_t rows = width == 0 ? 0 : std::ssize(entries) / width;
+  Field field = Field::allocate(dtype, {{{}, 0, rows}, {{}, 0, width}}, {1, 0});
+  for (int slot = 0; slot < width; ++slot) {
+    T* column = reinterpret_cast<T*>(field.data + slot * field.dimensions[1].stride);
+    for (int64_t row = 0; row < rows; ++row) column[row] = entries[row * width + slot];
+  }
   return field;
 }
 

@@ -1,6 +1,8 @@
 #include "frontend/support/deep_stack.hpp"
 
-#include <pthread.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <unistd.h>
 
 #include <exception>
 #include <system_error>
@@ -13,43 +15,51 @@ namespace {
 /// Address space only: pages are committed as the recursion touches them.
 constexpr size_t kStackBytes = size_t{512} << 20;
 
-thread_local bool on_deep_stack = false;
-
 struct Job {
   const std::function<void()>* work;
   std::exception_ptr failure;
 };
 
-void* run_job(void* argument) {
-  auto* job = static_cast<Job*>(argument);
-  on_deep_stack = true;
+/// Not null while this thread is on a deep stack.
+thread_local Job* current_job = nullptr;
+
+void run_job() {
   try {
-    (*job->work)();
+    (*current_job->work)();
   } catch (...) {
-    job->failure = std::current_exception();
+    current_job->failure = std::current_exception();
   }
-  return nullptr;
 }
 
 }  // namespace
 
 void with_deep_stack(const std::function<void()>& work) {
-  if (on_deep_stack) {
+  if (current_job) {
     work();
     return;
   }
-  Job job{&work, nullptr};
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kStackBytes);
-  pthread_t thread{};
-  const int status = pthread_create(&thread, &attributes, run_job, &job);
-  pthread_attr_destroy(&attributes);
-  if (status != 0) {
-    fail("cannot start a thread with a stack of {} MiB: {}", kStackBytes >> 20,
-         std::generic_category().message(status));
+  void* stack = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (stack == MAP_FAILED) {
+    fail("cannot reserve a stack of {} MiB: {}", kStackBytes >> 20,
+         std::generic_category().message(errno));
   }
-  pthread_join(thread, nullptr);
+  // Clearing a huge page would take longer than most jobs.
+  madvise(stack, kStackBytes, MADV_NOHUGEPAGE);
+  mprotect(stack, sysconf(_SC_PAGESIZE), PROT_NONE);
+
+  // A thread would do too, but starting one costs ten times as much.
+  ucontext_t caller;
+  ucontext_t deep;
+  getcontext(&deep);
+  deep.uc_stack = {.ss_sp = stack, .ss_size = kStackBytes};
+  deep.uc_link = &caller;
+  makecontext(&deep, run_job, 0);
+  Job job{&work, nullptr};
+  current_job = &job;
+  swapcontext(&caller, &deep);
+  current_job = nullptr;
+  munmap(stack, kStackBytes);
   if (job.failure) std::rethrow_exception(job.failure);
 }
 

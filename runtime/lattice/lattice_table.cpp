@@ -60,20 +60,19 @@ Table to_storage_order(const std::string& name, const Table& table, const Number
   return stored;
 }
 
-/// The moves from `here` to its neighbors; none if one of them is off the lattice or far away.
-std::optional<Pattern> pattern_at(const LatticeMove& here, std::span<const int32_t> neighbors,
-                                  const Grid& to) {
-  Pattern pattern(neighbors.size());
+/// Finds the moves from `here` to its neighbors, unless one of them is off the lattice or far away.
+bool find_pattern(const LatticeMove& here, std::span<const int32_t> neighbors, const Grid& to,
+                  Pattern& pattern) {
   for (size_t slot = 0; slot < neighbors.size(); ++slot) {
+    pattern[slot] = {};
     if (neighbors[slot] < 0) continue;
-    if (neighbors[slot] >= to.size()) return std::nullopt;
+    if (neighbors[slot] >= to.size()) return false;
     const LatticeMove there = to.point(neighbors[slot]);
     pattern[slot] = {there.di - here.di, there.dj - here.dj, there.color};
-    if (std::max(std::abs(pattern[slot].di), std::abs(pattern[slot].dj)) > LatticeMove::kMaxReach) {
-      return std::nullopt;
-    }
+    if (std::max(std::abs(pattern[slot].di), std::abs(pattern[slot].dj)) > LatticeMove::kMaxReach)
+      return false;
   }
-  return pattern;
+  return true;
 }
 
 /// The positions of a color's elements: all of them, or a sample that follows no stride.
@@ -102,15 +101,21 @@ Pattern commonest_pattern(const Table& stored, const Grid& from, const Grid& to,
     int total = 0;
     std::map<Pattern, int> orders;
   };
-  std::map<Pattern, Votes> sets;
+  std::map<Pattern, int> counts;
+  Pattern pattern(stored.width);
+  auto last = counts.end();
   for (const int64_t position : voters(from, color, sources)) {
-    const std::optional<Pattern> order = pattern_at(from.point(position), stored.row(position), to);
-    if (!order) continue;
-    Pattern set = *order;
+    if (!find_pattern(from.point(position), stored.row(position), to, pattern)) continue;
+    if (last == counts.end() || last->first != pattern) last = counts.try_emplace(pattern).first;
+    ++last->second;
+  }
+  std::map<Pattern, Votes> sets;
+  for (const auto& [order, count] : counts) {
+    Pattern set = order;
     std::sort(set.begin(), set.end());
     Votes& votes = sets[std::move(set)];
-    ++votes.total;
-    ++votes.orders[*order];
+    votes.total += count;
+    votes.orders[order] = count;
   }
   if (sets.empty()) return Pattern(stored.width);
   // On a tiny mesh a seam can be as common as the interior, but its moves are longer.

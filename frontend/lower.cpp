@@ -36,12 +36,14 @@ Lowered run_passes(Program program, const LowerOptions& options) {
   if (options.fuse) program = fuse_statements(std::move(program), options.shape_of);
   done();
 
-  Lowered lowered{inline_calls(program)};
+  // A condition may become constant only where its function is inlined.
+  const auto inlined = [](Program calls) { return prune_branches(inline_calls(std::move(calls))); };
+  Lowered lowered{inlined(program)};
   if (lookup) program = split_shifts(std::move(program), *lookup);
   done();
   if (lookup) program = colorize(std::move(program), *lookup, lowered.axes);
   done();
-  program = lookup ? lowered.lattice.emplace(inline_calls(std::move(program))) : lowered.tables;
+  program = lookup ? lowered.lattice.emplace(inlined(std::move(program))) : lowered.tables;
   done();
   return lowered;
 }

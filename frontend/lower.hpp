@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "frontend/color/colorize.hpp"
+#include "frontend/passes/passes.hpp"
 
 namespace fencil {
 
@@ -14,7 +15,7 @@ struct LowerOptions {
   bool reorder = true;
   bool contract = true;
   /// Equal for fields with the same axes, bounds and layout.
-  std::function<int(FieldId)> shape_of;
+  ShapeOf shape_of;
   /// Sees the program after each pass, also after one that has nothing to do.
   std::function<void(std::string_view pass, const Program&)> observe;
   /// Must be off if two fields share memory.

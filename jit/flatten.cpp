@@ -158,7 +158,9 @@ class Flattener {
     std::vector<Expr> indices;
     for (const AxisId axis : m_.fields[field->ref].axes) {
       indices.push_back(stored_index(b_.nest.buffers[buffer].layout, axis, at));
-      if (needs_mask(axis, at)) mask = m_.apply(Op::And, mask, within(field, axis, at));
+      const bool may_lack =
+          m_.fields[field->ref].is_partial && m_.axes[axis].kind == AxisKind::Location;
+      if (may_lack || needs_mask(axis, at)) mask = m_.apply(Op::And, mask, within(field, axis, at));
     }
     return m_.load(field->ref, mask, indices);
   }

@@ -28,12 +28,28 @@ uint64_t digest_of(const Program& program, const std::vector<Field>& arguments,
   return mix_bytes(0, std::as_bytes(std::span(text)));
 }
 
+std::vector<ArgumentShape> shapes_of(const Fencil& fencil, const std::vector<Field>& arguments,
+                                     bool may_be_partial) {
+  std::map<std::string, int64_t> counts;
+  if (may_be_partial) counts = check_arguments(fencil, arguments, true);
+  std::vector<ArgumentShape> shapes(arguments.size());
+  for (size_t id = 0; id < arguments.size(); ++id) {
+    for (const Dimension& d : arguments[id].dimensions) {
+      shapes[id].bounds.emplace_back(d.lo, d.hi);
+      shapes[id].is_partial |=
+          counts.contains(d.axis) && (d.lo != 0 || d.count() != counts.at(d.axis));
+    }
+  }
+  return shapes;
+}
+
 }  // namespace
 
 Program specialize(const Fencil& fencil, const std::vector<Field>& arguments,
                    const CallOptions& options) {
   Program program =
-      fencil.elaborated(!options.interpret && !options.check, aliases_among(arguments));
+      fencil.elaborated(!options.interpret && !options.check, aliases_among(arguments),
+                        shapes_of(fencil, arguments, options.partial));
   if (!options.frozen.empty())
     with_deep_stack([&] { program = freeze_scalars(std::move(program), options.frozen); });
   return program;
@@ -57,7 +73,7 @@ Counters Call::counters() const {
 void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
                  const CallOptions& options) {
   Communicator* ranks = topology_->ranks();
-  std::map<std::string, int64_t> counts = check_arguments(fencil, arguments);
+  std::map<std::string, int64_t> counts = check_arguments(fencil, arguments, options.partial);
 
   for (ConnectivityId id = 0; id < std::ssize(fencil.module().connectivities); ++id)
     topology_->bound(request_for(fencil.module(), id));
@@ -75,7 +91,7 @@ void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
   environment_ =
       std::make_unique<Environment>(*program_.module, *topology_, arguments, std::move(counts));
   if (interpreted) {
-    program_ = group_outputs(std::move(program_), std::identity());
+    program_ = group_outputs(std::move(program_), own_shape);
     backend_ = make_interpreter(*environment_, options.check);
   } else {
     compilation_ = std::make_unique<Compilation>(program_, *environment_, settled);

@@ -14,6 +14,8 @@ struct CallOptions : CompileOptions {
   /// Times several plans on copies of the outputs and keeps the fastest, here and in the cache on
   /// disk.
   bool autotune = false;
+  /// An array may have any bounds along its location, where that is stored by number.
+  bool partial = false;
   /// May be null.
   std::shared_ptr<CodeCache> cache;
   /// Scalar inputs that are constants in the code.

@@ -25,8 +25,8 @@ Fencil::Fencil(syntax::File file, std::string entry, std::shared_ptr<const Topol
   });
 }
 
-Program Fencil::elaborated(bool keep_functions,
-                           std::vector<std::pair<FieldId, FieldId>> aliases) const {
+Program Fencil::elaborated(bool keep_functions, std::vector<std::pair<FieldId, FieldId>> aliases,
+                           std::vector<ArgumentShape> shapes) const {
   bool lacks_table = false;
   const auto shape = [&](const TableRequest& request) {
     lacks_table = true;
@@ -35,7 +35,7 @@ Program Fencil::elaborated(bool keep_functions,
     return topology_->shape(request);
   };
   try {
-    return elaborate(file_, {entry_, shape, keep_functions, std::move(aliases)});
+    return elaborate(file_, {entry_, shape, keep_functions, std::move(aliases), std::move(shapes)});
   } catch (const Error& error) {
     if (lacks_table) throw MissingTable(error.what());
     throw;

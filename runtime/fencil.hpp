@@ -43,7 +43,8 @@ class Fencil {
   Field allocate(FieldId field, const Box& indices, Contiguous contiguous, bool replicated) const;
 
   /// A fresh copy of the core IR, which the caller may add to.
-  Program elaborated(bool keep_functions, std::vector<std::pair<FieldId, FieldId>> aliases) const;
+  Program elaborated(bool keep_functions, std::vector<std::pair<FieldId, FieldId>> aliases,
+                     std::vector<ArgumentShape> shapes = {}) const;
 
  private:
   syntax::File file_;

@@ -40,14 +40,7 @@ void check_local_table(const TableRequest& request, const Table& table, const Nu
     fail("the mesh is decomposed, but {} has no owners\nnote: {} needs them for both of its ends",
          from ? request.to : request.from, request.name);
   }
-  if (table.rows() != from->storage_size())
-    fail("the table of {} has {} rows, but this rank has {} elements of {}", request.name,
-         table.rows(), from->storage_size(), request.from);
-  const auto largest = std::ranges::max_element(table.entries);
-  if (largest == table.entries.end() || *largest < to->storage_size()) return;
-  fail("row {} of the table of {} names element {}, but this rank has {} elements of {}",
-       (largest - table.entries.begin()) / table.width, request.name, *largest, to->storage_size(),
-       request.to);
+  check_table_fits(request, table, from->storage_size(), to->storage_size(), true);
 }
 
 std::shared_ptr<const Lattice> find_lattice(const Mesh& mesh,
@@ -59,6 +52,22 @@ std::shared_ptr<const Lattice> find_lattice(const Mesh& mesh,
 }
 
 }  // namespace
+
+void check_table_fits(const TableRequest& request, const Table& table, int64_t sources,
+                      int64_t targets, bool is_local) {
+  const auto size = [&](const std::string& location, int64_t count) {
+    return is_local ? fmt::format("this rank has {} elements of {}", count, location)
+                    : fmt::format("{} has {} elements", location, count);
+  };
+  if (table.rows() != sources)
+    fail("the table of {} has {} rows, but {}", request.name, table.rows(),
+         size(request.from, sources));
+  const auto largest = std::ranges::max_element(table.entries);
+  if (largest == table.entries.end() || *largest < targets) return;
+  fail("row {} of the table of {} names element {}, but {}",
+       (largest - table.entries.begin()) / table.width, request.name, *largest,
+       size(request.to, targets));
+}
 
 Topology::Topology(std::shared_ptr<const Mesh> mesh, TopologyOptions options)
     : mesh_(std::move(mesh)),
@@ -134,11 +143,15 @@ TableShape Topology::shape(const TableRequest& request) const {
   if (entries.width == 0) fail("the table of {} has no slots", request.name);
   const std::scoped_lock lock(mutex_);
   const auto [known, is_new] = shapes_.try_emplace(&entries);
-  if (is_new)
-    known->second = {entries.width,
-                     !is_decomposed() && std::ranges::all_of(entries.entries, [](int32_t entry) {
-                       return entry >= 0;
-                     })};
+  if (is_new) {
+    int32_t least = 0;
+    int32_t largest = -1;
+    for (const int32_t entry : entries.entries) {
+      least = std::min(least, entry);
+      largest = std::max(largest, entry);
+    }
+    known->second = {entries.width, !is_decomposed() && least == 0, largest + int64_t{1}};
+  }
   return known->second;
 }
 

@@ -45,6 +45,10 @@ struct BoundTable {
   }
 };
 
+/// Throws Error unless the table leads from so many elements to at most so many.
+void check_table_fits(const TableRequest& request, const Table& table, int64_t sources,
+                      int64_t targets, bool is_local = false);
+
 /// Safe to share between threads.
 class Topology {
  public:

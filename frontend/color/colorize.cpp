@@ -20,8 +20,7 @@ class Colorizer {
   LatticeAxes axes() const { return axes_; }
 
   void segment(Segment& segment, const std::string& fencil) {
-    AxisSet axes = AxisSet::of(m_.fields[segment.outputs[0].target].axes);
-    for (const AxisRange& range : segment.set) axes |= AxisSet::of(range.axis);
+    const AxisSet axes = AxisSet::of(m_.fields[segment.outputs[0].target].axes) | segment.ranged();
     const AxisId location = m_.location(axes);
     if (location == kNone || !on_lattice(location)) return;
     if (!std::ranges::all_of(segment.outputs,

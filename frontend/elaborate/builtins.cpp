@@ -30,6 +30,15 @@ std::optional<DType> type_named(std::string_view name) {
   return name == "float" ? DType::Float64 : dtype_named(name);
 }
 
+/// A type by its name, or that of a number.
+DType type_of(Context& c, const Value& value) {
+  if (value.is(Kind::Number) || value.is(Kind::Iterator)) return c.number(value).expr->dtype;
+  const std::optional<DType> named =
+      value.is(Kind::Function) ? type_named(value.callable->name) : std::nullopt;
+  if (!named) c.mismatch("a type", value);
+  return *named;
+}
+
 Value curried(std::string name, int arity, Invoke invoke) {
   return Value::function({std::move(name), arity, std::move(invoke)});
 }
@@ -136,12 +145,10 @@ class Table {
       add(name, 1,
           [to = *type_named(name)](Context& c, Values& v) { return cast_value(c, v[0], to); });
     }
-    add("cast_", 2, [](Context& c, Values& v) {
-      const std::optional<DType> to =
-          v[1].is(Kind::Function) ? type_named(v[1].callable->name) : std::nullopt;
-      if (!to) c.mismatch("a type", v[1]);
-      return cast_value(c, v[0], *to);
-    });
+    for (const bool wraps : {false, true}) {
+      add(wraps ? "wrapping_cast" : "cast_", 2,
+          [wraps](Context& c, Values& v) { return cast_value(c, v[0], type_of(c, v[1]), wraps); });
+    }
     add("fma", 3, [](Context& c, Values& v) { return apply_op(c, Op::Fma, v); });
     add("if_", 3, [](Context& c, Values& v) { return choose(c, Op::If, v[0], v[1], v[2]); });
     add("select", 3, [](Context& c, Values& v) { return choose(c, Op::Select, v[0], v[1], v[2]); });
@@ -189,6 +196,9 @@ class Table {
     add("as_fieldop", kNone, as_fieldop);
     add("let_here", 2, [](Context& c, Values& v) { return let_here(c, v[0], v[1]); });
     add("scan", kNone, make_scan);
+    add(kInferred, kNone, [](Context& c, Values&) -> Value {
+      c.refuse("`inferred` can only be the range of a scan");
+    });
   }
 
   void add_lists() {

@@ -22,6 +22,9 @@ struct Context {
   std::set<int> states;
   /// Variables that stand for a value taken at an earlier position.
   std::set<int> pinned;
+  /// How many scans have been made whose levels are to be inferred. Each has readers of its own, so
+  /// the result of a function that makes one cannot be used for another call.
+  int64_t open_scans = 0;
 
   [[noreturn]] void refuse(const std::string& cause, const std::string& remedy = {}) const {
     fail_at(module.here, cause, remedy);

@@ -7,6 +7,8 @@
 #include "frontend/elaborate/moves.hpp"
 #include "frontend/elaborate/numbers.hpp"
 #include "frontend/elaborate/parameters.hpp"
+#include "frontend/elaborate/scan_ranges.hpp"
+#include "frontend/elaborate/temporaries.hpp"
 #include "frontend/elaborate/versions.hpp"
 #include "frontend/ir/extent.hpp"
 #include "frontend/support/deep_stack.hpp"
@@ -33,6 +35,10 @@ class StatementElaborator {
     const SpanScope span(m_, fencil.name.span);
     program_.name = fencil.name.text;
     program_.parameters = declare_parameters(c_, dimensions_, fencil);
+    for (size_t id = 0; id < options_.shapes.size(); ++id) {
+      m_.fields[id].bounds = options_.shapes[id].bounds;
+      m_.fields[id].is_partial = options_.shapes[id].is_partial;
+    }
     m_.vertical = c_.axis(dimensions_.introduce(vertical.text));
     if (m_.axes[m_.vertical].kind != AxisKind::Cartesian) {
       fail_at(vertical.span,
@@ -62,11 +68,15 @@ class StatementElaborator {
   void block(const std::vector<syntax::Statement>& statements, std::vector<Statement>& body) {
     for (const syntax::Statement& parsed : statements) {
       const SpanScope span(m_, parsed.span);
-      if (parsed.kind == syntax::Statement::Kind::Define) {
+      if (parsed.kind == syntax::Statement::Kind::Define ||
+          parsed.kind == syntax::Statement::Kind::Temporary) {
         define(parsed);
         continue;
       }
-      body.push_back(statement(parsed));
+      Statement made = statement(parsed);
+      for (const auto& [name, value] : temporaries_) scope_.bind(name, value);
+      if (made.kind == Statement::Kind::Assign && made.segments.empty()) continue;
+      body.push_back(std::move(made));
       std::set<FieldId> written;
       const auto note = [&](const Statement& s) {
         if (s.kind != Statement::Kind::Keep)
@@ -87,7 +97,13 @@ class StatementElaborator {
           fmt::format("`{}` is a parameter, and `=` only gives a name to an expression", name.text),
           fmt::format("to assign it, write `{} <- ...`", name.text));
     }
-    scope_.bind(name.text, evaluate_(*parsed.value));
+    if (temporaries_.contains(name.text)) {
+      fail_at(name.span, fmt::format("`{}` is a temporary already", name.text),
+              fmt::format("to assign it, write `{} <- ...`", name.text));
+    }
+    const bool is_temporary = parsed.kind == syntax::Statement::Kind::Temporary;
+    if (is_temporary) temporaries_[name.text] = new_temporary(c_, parsed.type);
+    scope_.bind(name.text, is_temporary ? temporaries_[name.text] : evaluate_(*parsed.value));
   }
 
   Statement statement(const syntax::Statement& parsed) {
@@ -102,19 +118,49 @@ class StatementElaborator {
         made.kind = Statement::Kind::If;
         made.value = scalar(*parsed.value, DType::Bool, "the condition");
     }
+    std::erase_if(made.segments, [](const Segment& segment) { return segment.outputs.empty(); });
+    infer_ranges(made);
+    const Value condition = Value::number(made.value);
     versions_.resolve(made);
-    branch(parsed.then_body, made.then_body);
-    branch(parsed.else_body, made.else_body);
+    if (made.kind != Statement::Kind::If) return made;
+    const Temporaries taken = branch(parsed.then_body, made.then_body);
+    const Temporaries other = branch(parsed.else_body, made.else_body);
+    for (auto& [name, value] : temporaries_)
+      value = choose(c_, Op::If, condition, taken.at(name), other.at(name));
     return made;
   }
 
-  void branch(const std::vector<syntax::Statement>& statements, std::vector<Statement>& body) {
-    if (statements.empty()) return;
-    const std::map<FieldId, int> before = versions_.current;
+  /// Returns the temporaries as it leaves them.
+  Temporaries branch(const std::vector<syntax::Statement>& statements,
+                     std::vector<Statement>& body) {
+    const std::map<FieldId, int> versions = versions_.current;
+    Temporaries temporaries = temporaries_;
     const int time = scope_.now();
     block(statements, body);
     scope_.forget_since(time);
-    versions_.current = before;
+    versions_.current = versions;
+    return std::exchange(temporaries_, std::move(temporaries));
+  }
+
+  void infer_ranges(Statement& made) {
+    std::vector<Reading> readings;
+    if (made.value) readings.push_back({&made.value});
+    for (Segment& segment : made.segments) {
+      for (AxisRange& range : segment.set) {
+        for (Expr* part : {&range.lb, &range.ub, &range.step, &range.width}) {
+          // Before the outputs, whose ranges are made of these.
+          infer_scan_ranges(c_, {{Reading{part}}});
+        }
+      }
+      const AxisRange* range = segment.range(m_.vertical);
+      for (Output& output : segment.outputs) {
+        Extent levels = range ? Extent{range->lb, range->ub} : Extent{};
+        if (Expr target = m_.field(output.target); !range && target->axes.has(m_.vertical))
+          levels = extent_of_limit(m_, target, m_.vertical);
+        readings.push_back({&output.value, levels});
+      }
+    }
+    infer_scan_ranges(c_, readings);
   }
 
   Value value(const syntax::Term& term) {
@@ -145,9 +191,12 @@ class StatementElaborator {
     const std::string& name = target.name.text;
     const auto found = std::ranges::find(program_.parameters, name, &Parameter::name);
     if (found == program_.parameters.end()) {
-      fail_at(
-          target.name.span, fmt::format("`{}` is not a parameter, so it cannot be assigned", name),
-          fmt::format("declare it as a parameter, or name an expression with `{} = ...;`", name));
+      fail_at(target.name.span,
+              fmt::format("`{}` is not a parameter, so it cannot be assigned", name),
+              temporaries_.contains(name)
+                  ? "a fold needs a parameter as its target"
+                  : fmt::format("declare it as a parameter, or name an expression with `{} = ...;`",
+                                name));
     }
     const Parameter* part = &*found;
     for (const int64_t subscript : target.subscripts) {
@@ -182,7 +231,11 @@ class StatementElaborator {
       segment = &made.segments.emplace_back(Segment{index_set(target.set), {}, false, target.span});
     }
     const SpanScope span(m_, where);
-    if (target.components.empty()) assign(parameter(target), values, *segment);
+    if (const auto held = temporaries_.find(target.name.text); held != temporaries_.end()) {
+      held->second = with_assigned(c_, held->second, target.subscripts, segment->set, values);
+    } else if (target.components.empty()) {
+      assign(parameter(target), values, *segment);
+    }
     for (size_t i = 0; i < target.components.size(); ++i) {
       assign(target.components[i], component(values, target.components.size(), i), segment, where,
              made);
@@ -225,7 +278,16 @@ class StatementElaborator {
               fmt::format("read it at one index, as in `x[{} = 0]`, or use a `fold`", name));
   }
 
+  void refuse_temporaries(const syntax::Target& target) const {
+    if (temporaries_.contains(target.name.text)) {
+      fail_at(target.span, "a with-loop cannot assign a temporary",
+              "assign each of its index sets in a statement of its own");
+    }
+    for (const syntax::Target& part : target.components) refuse_temporaries(part);
+  }
+
   void with_loop(const syntax::Statement& parsed, Statement& made) {
+    refuse_temporaries(parsed.target);
     for (const syntax::Segment& part : parsed.segments) {
       if (!part.set && std::ranges::any_of(made.segments, &Segment::is_default)) {
         fail_at(part.span, "this with-loop already has a default");
@@ -295,8 +357,7 @@ class StatementElaborator {
       }
       segment.set.push_back({axis, shared.lo, shared.hi, m_.integer(1), m_.integer(1)});
     }
-    AxisSet axes;
-    for (const AxisRange& range : segment.set) axes |= AxisSet::of(range.axis);
+    const AxisSet axes = segment.ranged();
     if (m_.axes_of_kind(axes, AxisKind::Location).size() > 1 || axes.size() > kMaxFieldRank ||
         !m_.axes_of_kind(axes, AxisKind::Slot).empty()) {
       fail_at(segment.span, fmt::format("a fold cannot run over {}", describe(m_, axes)),
@@ -313,6 +374,7 @@ class StatementElaborator {
   FencilScope scope_;
   Evaluator evaluate_;
   Versions versions_;
+  Temporaries temporaries_;
   std::map<FieldId, const Parameter*> owners_;
 };
 

@@ -22,10 +22,18 @@ struct TableShape {
   int width = 0;
   /// No element lacks a neighbor.
   bool complete = false;
+  /// One more than its largest entry.
+  int64_t reach = 0;
 };
 
 /// Asked once for each connectivity that the fencil uses. Throws Error if there is no table.
 using TableQuery = std::function<TableShape(const TableRequest&)>;
+
+/// What is known of the argument of a parameter. FieldDecl has the same members.
+struct ArgumentShape {
+  std::vector<std::pair<int64_t, int64_t>> bounds;
+  bool is_partial = false;
+};
 
 struct ElaborateOptions {
   /// May be empty if the file has one fencil.
@@ -35,6 +43,8 @@ struct ElaborateOptions {
   bool keep_functions = true;
   /// Pairs of fields that share memory, so that assigning one changes the other.
   std::vector<std::pair<FieldId, FieldId>> aliases;
+  /// By field. Empty if the program is to run on any arguments.
+  std::vector<ArgumentShape> shapes;
 };
 
 /// Throws Error. The first fields of the module are those of the parameters, in order.

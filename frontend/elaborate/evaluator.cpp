@@ -184,8 +184,10 @@ std::function<Value(Values)> Evaluator::closure(const Term& lambda,
       inner.locals =
           std::make_shared<Local>(Local{&lambda.names[i].text, arguments[i], inner.locals});
     }
+    const int64_t open_scans = context_.open_scans;
     Value result = evaluate(*lambda.children[0], inner);
-    memory.try_emplace(std::move(key), std::move(arguments), result);
+    if (context_.open_scans == open_scans)
+      memory.try_emplace(std::move(key), std::move(arguments), result);
     return result;
   };
 }

@@ -73,13 +73,14 @@ std::optional<Value> Instances::call(const syntax::Definition& definition, Value
   }
   if (!known_.contains(key)) {
     std::optional<Value> result;
+    const int64_t open_scans = context_.open_scans;
     try {
       result = body(std::move(arguments));
     } catch (const NeedsArguments&) {
       result.reset();
     }
-    const bool kept =
-        result && result->is(Kind::Number) && !result->weak && !result->expr->operands.empty();
+    const bool kept = result && result->is(Kind::Number) && !result->weak &&
+                      !result->expr->operands.empty() && context_.open_scans == open_scans;
     abstraction.function.name = definition.name.text;
     if (kept && ++counts_[&definition] > 1)
       abstraction.function.name += fmt::format("_v{}", counts_[&definition]);

@@ -13,14 +13,17 @@ Value at_slot(Module& m, const Value& list, Expr slot) {
   return map_expressions(list, [&](Expr e) { return m.substitute(e, list.variable, {{slot}}); });
 }
 
-/// Dereferences the values and finds the first list, with which the others must agree.
-const Value* common_list(Context& c, Values& values) {
+/// Dereferences the values and finds the first list, with which the others must agree: in
+/// their connectivity, or with `by_slot` in its start and width.
+const Value* common_list(Context& c, Values& values, bool by_slot) {
   const Value* first = nullptr;
   for (Value& value : values) {
     value = c.data(std::move(value));
     if (!value.is(Kind::List)) continue;
     if (!first) first = &value;
-    if (value.id != first->id) {
+    const Connectivity& a = c.module.connectivities[first->id];
+    const Connectivity& b = c.module.connectivities[value.id];
+    if (by_slot ? a.from != b.from || a.width != b.width : value.id != first->id) {
       c.refuse(fmt::format("this combines {} with {}", describe(c.module, *first),
                            describe(c.module, value)),
                "fold one of them first");
@@ -88,7 +91,7 @@ Value make_list(Context& context, ConnectivityId connectivity,
 }
 
 Value map_over_lists(Context& context, Values values, const std::function<Value(Values)>& f) {
-  const Value* first = common_list(context, values);
+  const Value* first = common_list(context, values, false);
   if (!first) return f(std::move(values));
   const ConnectivityId connectivity = first->id;
   // Keeping a variable saves renaming a long expression again and again, but an inner list may use
@@ -102,7 +105,7 @@ Value map_over_lists(Context& context, Values values, const std::function<Value(
 }
 
 Value map_list(Context& context, const Value& function, Values lists) {
-  const Value* first = common_list(context, lists);
+  const Value* first = common_list(context, lists, true);
   if (!first) return context.call(function, std::move(lists));
   const ConnectivityId connectivity = first->id;
   const int variable = context.module.new_variable();
@@ -149,7 +152,7 @@ Value fold_list(Context& context, Op op, Value list) {
 }
 
 Value reduce_lists(Context& context, const Value& function, Value state, Values lists) {
-  const Value* first = common_list(context, lists);
+  const Value* first = common_list(context, lists, true);
   if (!first) context.refuse("`reduce` needs a list of neighbors", "`x[C2E]` is such a list");
   const int width = context.module.connectivities[first->id].width;
   state = context.data(std::move(state));

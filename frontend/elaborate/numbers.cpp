@@ -107,6 +107,25 @@ Value as_operand(Context& c, OpKind kind, Value value) {
   return Value::number(inside);
 }
 
+/// A cast that keeps the low bits of an integer. The core's own saturates.
+Expr wrapped(Module& m, Expr e, DType to) {
+  if (!is_integer(e->dtype) || !is_integer(to) || widens_to(e->dtype, to)) return m.cast(e, to);
+  const auto with_other_sign = [&](Expr x, DType other) {
+    const int64_t top = std::numeric_limits<int64_t>::min();
+    Expr low = m.apply(Op::And, x, m.literal({x->dtype, ~top}));
+    Expr kept = m.cast(low, other);
+    return m.choose(Op::Select, m.apply(Op::Eq, low, x), kept,
+                    m.apply(Op::Or, kept, m.literal({other, top})));
+  };
+  Expr bits =
+      e->dtype == DType::UInt64 ? with_other_sign(e, DType::Int64) : m.cast(e, DType::Int64);
+  if (size_of(to) == 8) return to == DType::Int64 ? bits : with_other_sign(bits, to);
+  const int64_t values = int64_t{1} << 8 * size_of(to);
+  Expr bias = m.integer(is_signed(to) ? values / 2 : 0);
+  Expr low = m.apply(Op::And, m.apply(Op::Add, bits, bias), m.integer(values - 1));
+  return m.cast(m.apply(Op::Sub, low, bias), to);
+}
+
 using Merge = std::function<Expr(Expr, Expr, Expr)>;
 
 /// `values` holds a condition and two branches; `merge` gets them as numbers of the right types.
@@ -199,10 +218,12 @@ Value apply_op(Context& context, Op op, Values operands) {
   });
 }
 
-Value cast_value(Context& context, Value value, DType to) {
+Value cast_value(Context& context, Value value, DType to, bool wraps) {
   return map_over_lists(context, {std::move(value)}, [&](Values items) {
-    if (items[0].is(Kind::Number)) return Value::number(context.module.cast(items[0].expr, to));
-    for (Value& part : items[0].parts) part = cast_value(context, std::move(part), to);
+    if (items[0].is(Kind::Number))
+      return Value::number(wraps ? wrapped(context.module, items[0].expr, to)
+                                 : context.module.cast(items[0].expr, to));
+    for (Value& part : items[0].parts) part = cast_value(context, std::move(part), to, wraps);
     return items[0];
   });
 }

@@ -15,7 +15,8 @@ Expr convert(Context& context, const Value& number, DType to, std::string_view w
 Op on_bools(const Context& context, Op op);
 
 Value apply_op(Context& context, Op op, Values operands);
-Value cast_value(Context& context, Value value, DType to);
+/// With `wraps`, an integer that does not fit keeps its low bits.
+Value cast_value(Context& context, Value value, DType to, bool wraps = false);
 
 /// `op` is If or Select. Tuples are chosen component by component.
 Value choose(Context& context, Op op, Value condition, Value a, Value b);

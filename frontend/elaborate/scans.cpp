@@ -26,6 +26,10 @@ Value with_leaves(const Value& shape, const std::function<Value(int)>& leaf) {
   return build(shape);
 }
 
+bool is_inferred(const Values& settings) {
+  return settings.size() == 4 && settings[3].callable && settings[3].callable->name == kInferred;
+}
+
 class ScanBuilder {
  public:
   ScanBuilder(Context& context, const Values& settings, Values arguments)
@@ -96,6 +100,8 @@ class ScanBuilder {
   }
 
   Extent range(std::vector<Expr> reads) {
+    if (is_inferred(settings_))
+      return {m_.integer(-kUnbounded - ++c_.open_scans), m_.integer(kUnbounded)};
     if (settings_.size() == 4) return {settings_[3].ranges[0].lb, settings_[3].ranges[0].ub};
     for (Expr& e : reads) e = c_.transparent(e);
     const Extent levels = shared_extent(m_, reads, m_.vertical);
@@ -129,20 +135,22 @@ Value make_scan(Context& context, const Values& settings) {
       !forward->is_literal() || forward->dtype != DType::Bool) {
     context.refuse("the direction of a scan must be `true` (forward) or `false`");
   }
-  if (settings.size() == 4) {
+  const bool has_range = settings.size() == 4 && !is_inferred(settings);
+  if (has_range) {
     const std::vector<AxisRange>& set = settings[3].ranges;
     if (set.size() != 1 || set[0].axis != m.vertical || !set[0].step->is(1) ||
         !set[0].width->is(1)) {
       context.refuse(
-          fmt::format("the range of a scan is written `({}: lb .. ub)`", m.axes[m.vertical].name));
+          fmt::format("the range of a scan is written `({}: lb .. ub)`, or is `inferred`",
+                      m.axes[m.vertical].name));
     }
   }
   Callable scan{"scan", kNone, [&context, settings](Values arguments) {
                   return ScanBuilder(context, settings, std::move(arguments)).build();
                 }};
-  if (settings.size() == 3) {
+  if (!has_range) {
     scan.over_levels = [&context, settings](const AxisRange& levels) {
-      Values ranged = settings;
+      Values ranged(settings.begin(), settings.begin() + 3);
       ranged.push_back({.kind = Kind::Set, .ranges = {levels}});
       return make_scan(context, ranged);
     };

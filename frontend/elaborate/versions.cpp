@@ -20,8 +20,12 @@ void Versions::resolve(Statement& statement) {
     const auto [entry, is_new] = snapshots_.try_emplace(e);
     if (is_new) {
       const FieldDecl& field = module_.fields[e->ref];
-      entry->second = module_.add_field(
-          {field.name + "_before", field.dtype, field.axes, FieldRole::Snapshot, e->ref});
+      entry->second = module_.add_field({.name = field.name + "_before",
+                                         .dtype = field.dtype,
+                                         .axes = field.axes,
+                                         .role = FieldRole::Snapshot,
+                                         .of = e->ref,
+                                         .is_partial = field.is_partial});
     }
     return module_.field(entry->second);
   });

@@ -7,11 +7,15 @@ namespace fencil {
 namespace {
 
 bool is_limit(Expr e, AxisId axis) {
-  return e->op == Op::Field || (e->op == Op::Scan && e->ref == axis);
+  return e->op == Op::Field || (e->op == Op::Scan && e->ref == axis && !e->is_open_scan());
 }
 
 bool moves_along(Expr e, AxisId axis) {
   return (e->op == Op::Shift || e->op == Op::At) && e->ref == axis;
+}
+
+Extent whole_axis(Module& module, AxisId axis) {
+  return {module.bound(Op::Lo, kNone, axis), module.bound(Op::Hi, kNone, axis)};
 }
 
 /// The valid indices as constraints: i + offset lies in a limit, for each offset from least to
@@ -40,7 +44,9 @@ class SharedExtent {
       Expr e = *it;
       if (!e->axes.has(axis_) || !reached.contains(e)) continue;
       const Offsets by = reached[e];
-      if (is_limit(e, axis_)) {
+      if (e->op == Op::Neighbor && module_.connectivities[e->ref].from == axis_) {
+        constraints.push_back(whole_axis(module_, axis_));
+      } else if (is_limit(e, axis_)) {
         constraints.push_back(moved(extent_of_limit(module_, e, axis_), by));
       } else if (!moves_along(e, axis_) || (e->op == Op::Shift && !shifted)) {
         for (size_t i = 0; i < e->operands.size(); ++i) {
@@ -102,8 +108,12 @@ const std::vector<Expr>& OwnLimits::operator()(Expr e, AxisId axis) {
 
 Extent extent_of_limit(Module& module, Expr limit, AxisId axis) {
   if (limit->op == Op::Scan) return {(*limit)[0], (*limit)[1]};
-  const FieldDecl& field = module.fields[limit->ref];
-  const FieldId owner = field.role == FieldRole::Snapshot ? field.of : limit->ref;
+  FieldId owner = limit->ref;
+  const auto stands_for_another = [&](const FieldDecl& field) {
+    return field.role == FieldRole::Snapshot ||
+           (field.role == FieldRole::Color && AxisSet::of(module.fields[field.of].axes).has(axis));
+  };
+  while (stands_for_another(module.fields[owner])) owner = module.fields[owner].of;
   return {module.bound(Op::Lo, owner, axis), module.bound(Op::Hi, owner, axis)};
 }
 
@@ -113,10 +123,12 @@ Extent intersect(Module& module, Extent a, Extent b) {
 }
 
 Extent shared_extent(Module& module, std::span<const Expr> roots, AxisId axis) {
-  if (module.axes[axis].kind != AxisKind::Cartesian) {
-    return {module.bound(Op::Lo, kNone, axis), module.bound(Op::Hi, kNone, axis)};
-  }
   SharedExtent analysis(module, axis);
+  if (module.axes[axis].kind != AxisKind::Cartesian) {
+    const bool any_partial = std::ranges::any_of(module.fields, &FieldDecl::is_partial);
+    const Extent own = any_partial ? analysis.of(roots, false) : Extent{};
+    return own ? own : whole_axis(module, axis);
+  }
   const Extent common = analysis.of(roots, false);
   return intersect(module, common, analysis.of(roots, true));
 }

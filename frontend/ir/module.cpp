@@ -20,6 +20,21 @@ bool is_constant_shift(Expr e) {
   return e->op == Op::Shift && !e->data_dependent() && is_small_literal((*e)[0]);
 }
 
+FieldId first_with_bound(const Symbols& symbols, Op op, FieldId field, AxisId axis) {
+  const auto known = [&](FieldId id) -> std::optional<int64_t> {
+    const FieldDecl& declared = symbols.fields[id];
+    const auto d = std::ranges::find(declared.axes, axis) - declared.axes.begin();
+    if (d >= std::ssize(declared.bounds) || symbols.axes[axis].kind != AxisKind::Cartesian)
+      return std::nullopt;
+    return op == Op::Lo ? declared.bounds[d].first : declared.bounds[d].second;
+  };
+  const std::optional<int64_t> wanted = field == kNone ? std::nullopt : known(field);
+  if (!wanted) return field;
+  FieldId first = 0;
+  while (known(first) != wanted) ++first;
+  return first;
+}
+
 }  // namespace
 
 size_t Module::Hash::operator()(Expr e) const {
@@ -113,7 +128,8 @@ Expr Module::bound(Op op, FieldId field, AxisId axis) {
   const Axis& along = axes[axis];
   if (along.connectivity != kNone)
     return integer(op == Op::Lo ? 0 : connectivities[along.connectivity].width);
-  if (along.kind == AxisKind::Cartesian) return make(op, DType::Int64, axis, field, {});
+  if (along.kind == AxisKind::Cartesian || (field != kNone && fields[field].is_partial))
+    return make(op, DType::Int64, axis, first_with_bound(*this, op, field, axis), {});
   if (op == Op::Lo) return integer(0);
   return make(op, DType::Int64, axis, kNone, {});
 }
@@ -161,6 +177,9 @@ Expr Module::apply(Op op, std::vector<Expr> operands) {
       (op == Op::And || op == Op::Or || (is_integer(dtype) && (op == Op::Min || op == Op::Max)))) {
     return a;
   }
+  // The product is the correctly rounded square.
+  if (op == Op::Power && b->is_literal() && b->literal() == Scalar::of(dtype, 2))
+    return apply(Op::Mul, a, a);
   if (op == Op::And && dtype == DType::Bool && (a->is(1) || b->is(1))) return a->is(1) ? b : a;
   if ((op == Op::Add || op == Op::Sub) && b->is(0)) return a;
   if (op == Op::Add && a->is(0)) return b;

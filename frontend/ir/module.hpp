@@ -46,7 +46,8 @@ class Module : public Symbols {
   Expr field(FieldId field, int version = 0);
   Expr arg(int position, DType dtype, AxisSet over);
   Expr index(AxisId axis);
-  /// `op` is Lo or Hi. Locations and slots have the same bounds in every field.
+  /// `op` is Lo or Hi. Bounds that are known to be equal are one node. Slots have the same in every
+  /// field, and locations in every field that is not partial.
   Expr bound(Op op, FieldId field, AxisId axis);
 
   /// A variable that nothing binds yet. Binders rename it, so that equal binders are one node.

@@ -58,6 +58,12 @@ struct Node {
   size_t states() const { return (operands.size() - 2) / 2; }
   std::span<const Expr> starts() const { return std::span(operands).subspan(2, states()); }
   std::span<const Expr> nexts() const { return std::span(operands).last(states()); }
+  /// A Scan whose levels are yet to be inferred. Its lower bound tells it from others that are
+  /// alike.
+  bool is_open_scan() const {
+    return op == Op::Scan && operands[0]->is_literal() && operands[0]->attr < -kUnbounded &&
+           operands[1]->is(kUnbounded);
+  }
 
   /// Whether operand `i` is needed at only some of the positions where this node is.
   bool guards(size_t i) const { return (op == Op::If && i > 0) || (op == Op::Where && i > 1); }

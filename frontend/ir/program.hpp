@@ -37,6 +37,12 @@ struct Segment {
   AxisId colorized = kNone;
 
   const AxisRange* range(AxisId axis) const;
+  /// The axes that `set` names.
+  AxisSet ranged() const {
+    AxisSet axes;
+    for (const AxisRange& each : set) axes |= AxisSet::of(each.axis);
+    return axes;
+  }
 };
 
 struct Statement {

@@ -99,6 +99,10 @@ struct FieldDecl {
   FieldRole role = FieldRole::Parameter;
   int of = kNone;
   int color = 0;
+  /// By axis, if the program is for fields with these bounds alone.
+  std::vector<std::pair<int64_t, int64_t>> bounds;
+  /// Along its location it has bounds of its own, as along a Cartesian axis.
+  bool is_partial = false;
 };
 
 struct Symbols {

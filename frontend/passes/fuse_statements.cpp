@@ -9,7 +9,7 @@ namespace {
 
 class Fuser {
  public:
-  Fuser(Module& module, const std::function<int(FieldId)>& shape_of)
+  Fuser(Module& module, const ShapeOf& shape_of)
       : m_(module), shape_of_(shape_of), inliner_(call_inliner(module)) {}
 
   void run(std::vector<Statement>& body) {
@@ -62,7 +62,9 @@ class Fuser {
       return first_moves.contains(output.target) ||
              std::ranges::count(a.outputs, output.target, &Output::target) > 0;
     };
-    return a.set == b.set && shape_of_(a.outputs[0].target) == shape_of_(b.outputs[0].target) &&
+    return a.set == b.set &&
+           shape_of_(a.outputs[0].target, a.ranged()) ==
+               shape_of_(b.outputs[0].target, a.ranged()) &&
            std::ranges::none_of(
                a.outputs,
                [&](const Output& output) { return second_moves.contains(output.target); }) &&
@@ -81,13 +83,13 @@ class Fuser {
   }
 
   Module& m_;
-  const std::function<int(FieldId)>& shape_of_;
+  const ShapeOf& shape_of_;
   Rewriter inliner_;
 };
 
 }  // namespace
 
-Program fuse_statements(Program program, const std::function<int(FieldId)>& shape_of) {
+Program fuse_statements(Program program, const ShapeOf& shape_of) {
   Fuser(*program.module, shape_of).run(program.body);
   return program;
 }

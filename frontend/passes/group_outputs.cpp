@@ -4,7 +4,7 @@
 
 namespace fencil {
 
-Program group_outputs(Program program, const std::function<int(FieldId)>& shape_of) {
+Program group_outputs(Program program, const ShapeOf& shape_of) {
   for_each_statement(program.body, [&](Statement& statement) {
     if (statement.kind != Statement::Kind::Assign) return;
     // With several segments for one target, merging across them could hide an overlap or change a
@@ -18,8 +18,8 @@ Program group_outputs(Program program, const std::function<int(FieldId)>& shape_
       const size_t first = merges ? 0 : groups.size();
       for (const Output& output : segment.outputs) {
         auto group = std::find_if(groups.begin() + first, groups.end(), [&](const Segment& other) {
-          return other.set == segment.set &&
-                 shape_of(other.outputs[0].target) == shape_of(output.target);
+          return other.set == segment.set && shape_of(other.outputs[0].target, segment.ranged()) ==
+                                                 shape_of(output.target, segment.ranged());
         });
         if (group == groups.end())
           group = groups.insert(group, {segment.set, {}, segment.is_default, segment.span});

@@ -7,10 +7,19 @@
 
 namespace fencil {
 
+/// Equal for targets that one loop can assign, if it has ranges of its own along those axes.
+using ShapeOf = std::function<int(FieldId, AxisSet ranged)>;
+/// Gives each target a loop of its own.
+inline int own_shape(FieldId field, AxisSet /*ranged*/) { return field; }
+
 /// Regroups the outputs of each assignment, so that a segment is one loop nest: outputs share a
 /// segment exactly when they have the same index set and `shape_of` gives their targets the same
 /// number.
-Program group_outputs(Program program, const std::function<int(FieldId)>& shape_of);
+Program group_outputs(Program program, const ShapeOf& shape_of);
+
+/// Empties the branch of each `if` expression that its constant condition rules out. The other
+/// stays under the guard, so that no read becomes a certain one.
+Program prune_branches(Program program);
 
 /// Writes each reduction out as one shift per slot, which is the only form that can be colorized.
 Program expand_reductions(Program program);
@@ -21,7 +30,7 @@ Program contract(Program program);
 
 /// Makes one loop of consecutive assignments over the same index set, where neither reads the
 /// other's targets at another position. No two fields may share memory.
-Program fuse_statements(Program program, const std::function<int(FieldId)>& shape_of);
+Program fuse_statements(Program program, const ShapeOf& shape_of);
 
 Program inline_calls(Program program);
 

@@ -139,6 +139,15 @@ class FileParser : TermParser {
       accept(";");
       return parsed;
     }
+    if (peek(1).kind == Token::Kind::Name && accept("temporary")) {
+      parsed.kind = Statement::Kind::Temporary;
+      parsed.target.name = name("a temporary");
+      require(":", "and an element type after the name");
+      parsed.type = type(0);
+      parsed.span = parsed.span.to(last_span());
+      require(";", "after the declaration");
+      return parsed;
+    }
     parsed.target = target(depth);
     if (sees("=")) {
       const syntax::Target& named = parsed.target;

@@ -70,7 +70,7 @@ struct Segment {
 };
 
 struct Statement {
-  enum class Kind : uint8_t { Define, Assign, With, Fold, If };
+  enum class Kind : uint8_t { Define, Temporary, Assign, With, Fold, If };
 
   Kind kind = Kind::Define;
   Span span;
@@ -78,6 +78,8 @@ struct Statement {
   /// The value, the condition, or a fold's start.
   const Term* value = nullptr;
   Name fold_op;
+  /// Of a temporary.
+  Type type;
   std::vector<Segment> segments;
   std::vector<Statement> then_body;
   std::vector<Statement> else_body;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include <set>
 #include "runtime/interpreter/evaluator.hpp"
 
 namespace fencil {
@@ -49,6 +50,7 @@ class Checker {
     const std::vector<Expr> order = topological_order(roots);
     for (Expr e : order) {
       const bool divides = e->op == Op::Where || (e->op == Op::At && e->data_dependent());
+      if (e->op == Op::Let) let_variables_.insert(e->variable());
       selective_[e] = divides || std::ranges::any_of(e->operands, [&](Expr operand) {
                         return selective_[operand];
                       });
@@ -59,6 +61,7 @@ class Checker {
     for (const Piece& piece : pieces) {
       Need need{{}, statement.span};
       for (const AxisId axis : piece.axes) need.along[axis] = interval_of(piece.along(axis));
+      check_tables_cover(statement.segments[piece.segment], need);
       for (const Output& output : statement.segments[piece.segment].outputs)
         add(output.value, need);
     }
@@ -105,6 +108,42 @@ class Checker {
             remedy);
   }
 
+  /// A partial target may reach beyond the mesh, where a table has no rows to read under any guard.
+  void check_tables_cover(const Segment& segment, const Need& need) {
+    if (std::ranges::none_of(m_.fields, &FieldDecl::is_partial)) return;
+    for (const Output& output : segment.outputs) {
+      for (Expr e : topological_order({{output.value}})) {
+        if (e->op != Op::Neighbor) continue;
+        const Connectivity& link = m_.connectivities[e->ref];
+        require(need, link.from, {0, environment_.count(link.from)}, "the table of " + link.name,
+                "make the index set smaller");
+      }
+    }
+  }
+
+  /// The elements that a move is certain to reach, as far as a partial field may lack them.
+  std::optional<Interval> neighbors_reached(Expr e, const Need& need) {
+    const Connectivity& link = m_.connectivities[e->ref];
+    const auto rows = need.along.find(link.from);
+    Expr slot = (*e)[0];
+    const bool is_any_slot = slot->op == Op::Var && !let_variables_.contains(slot->ref);
+    if (rows == need.along.end() || !rows->second.pattern ||
+        (!slot->is_literal() && !is_any_slot) ||
+        std::ranges::none_of(m_.fields, &FieldDecl::is_partial))
+      return std::nullopt;
+    const Links links = environment_.links(e->ref);
+    const Range& pattern = *rows->second.pattern;
+    Interval reached{kFar, -1};
+    for (int64_t row = rows->second.first; row <= rows->second.last;
+         row = pattern.first_from(row + 1)) {
+      for (int s = 0; s < link.width; ++s) {
+        const int64_t entry = is_any_slot || slot->is(s) ? links.table.neighbor(row, s) : -1;
+        if (entry >= 0) reached = {std::min(reached.first, entry), std::max(reached.last, entry)};
+      }
+    }
+    return reached.last < 0 ? std::nullopt : std::optional(reached);
+  }
+
   void check_field(Expr e, const Need& need) {
     const FieldDecl& field = m_.fields[e->ref];
     const std::string& name =
@@ -130,7 +169,10 @@ class Checker {
 
   Need after_move(Expr e, Need need) {
     if (e->op == Op::Neighbor) {
+      const std::optional<Interval> reached = neighbors_reached(e, need);
       need.along.erase(m_.connectivities[e->ref].to);
+      if (reached) need.along[m_.connectivities[e->ref].to] = *reached;
+      if (reached && e->span) need.span = e->span;
       return need;
     }
     const AxisId axis = e->ref;
@@ -227,6 +269,8 @@ class Checker {
   /// Whether what is read below a node depends on more than the extremes of where it is needed.
   std::unordered_map<Expr, bool> selective_;
   std::unordered_map<Expr, std::vector<Need>> needs_;
+  /// Any other variable that is a slot belongs to a reduction, which takes all slots.
+  std::set<int> let_variables_;
 };
 
 }  // namespace

@@ -54,12 +54,12 @@ std::vector<uint64_t> orders_on_ranks(Environment& environment, const Program& p
 
 /// Numbers the distinct combinations of axes, bounds and layout. Statements are fused by them, so
 /// they have to be the same on all ranks.
-std::function<int(FieldId)> shape_numbers(Environment& environment, std::vector<uint64_t> orders) {
-  return [&environment, orders = std::move(orders),
-          known = std::map<std::vector<int64_t>, int>()](FieldId id) mutable {
+ShapeOf shape_numbers(Environment& environment, std::vector<uint64_t> orders) {
+  return [&environment, orders = std::move(orders), known = std::map<std::vector<int64_t>, int>()](
+             FieldId id, AxisSet ranged) mutable {
     std::vector<int64_t> key = {static_cast<int64_t>(orders.at(id))};
     for (const AxisId axis : AxisSet::of(environment.module().fields[id].axes)) {
-      const Range bounds = environment.bounds(id, axis);
+      const Range bounds = ranged.has(axis) ? Range{} : environment.bounds(id, axis);
       key.insert(key.end(), {axis, bounds.lb, bounds.ub});
     }
     // The outputs of one loop have one slice.
@@ -98,9 +98,8 @@ AxisSet strided_axes(const Statement& statement, const Segment& segment, int64_t
 bool covers_few_runs(Environment& environment, const Statement& statement, const Segment& segment) {
   constexpr size_t kFewRuns = 8;
   const Module& m = environment.module();
-  AxisSet axes = AxisSet::of(m.fields[segment.outputs[0].target].axes);
-  for (const AxisRange& range : segment.set) axes |= AxisSet::of(range.axis);
-  const AxisId location = m.location(axes);
+  const AxisId location =
+      m.location(AxisSet::of(m.fields[segment.outputs[0].target].axes) | segment.ranged());
   const Runs* runs =
       location == kNone ? nullptr : environment.topology().own_positions(m.axes[location].name);
   const auto is_whole = [&](const Segment& other) {
@@ -166,8 +165,7 @@ Compilation::Compilation(const Program& core, Environment& environment,
                          const CompileOptions& options)
     : target_(Target::host(options.max_vector_bits)) {
   const std::optional<LookupTable> lookup = lookup_for(environment);
-  const std::function<int(FieldId)> shape_of =
-      shape_numbers(environment, orders_on_ranks(environment, core));
+  const ShapeOf shape_of = shape_numbers(environment, orders_on_ranks(environment, core));
   with_deep_stack([&] {
     lowered_ = lower(
         core, {lookup ? &*lookup : nullptr, !options.strict, !options.strict && target_.has_fma,

@@ -14,7 +14,12 @@ Field index_field(const std::vector<int32_t>& entries) {
   return {DType::Int32, {{{}, 0, std::ssize(entries), sizeof(int32_t)}}, data};
 }
 
-void check_argument(const Fencil& fencil, FieldId id, const Field& field) {
+bool may_be_partial(const Module& m, const Dimension& dimension, bool allowed) {
+  return allowed && m.axes[*m.find_axis(dimension.axis)].kind == AxisKind::Location &&
+         !dimension.numbering && dimension.block == 0;
+}
+
+void check_argument(const Fencil& fencil, FieldId id, const Field& field, bool partial) {
   const Module& m = fencil.module();
   const FieldDecl& declared = m.fields[id];
   std::vector<std::string> axes(field.dimensions.size());
@@ -29,7 +34,8 @@ void check_argument(const Fencil& fencil, FieldId id, const Field& field) {
     const Dimension& dimension = field.dimensions[d];
     if (dimension.lo > dimension.hi || dimension.lo < -Range::kLimit / 4 ||
         dimension.hi > Range::kLimit / 4 ||
-        (dimension.lo != 0 && m.axes[declared.axes[d]].kind != AxisKind::Cartesian)) {
+        (dimension.lo != 0 && m.axes[declared.axes[d]].kind != AxisKind::Cartesian &&
+         !may_be_partial(m, dimension, partial))) {
       fail("`{}` cannot have the bounds {}: {} .. {}", declared.name, axes[d], dimension.lo,
            dimension.hi);
     }
@@ -52,7 +58,7 @@ void check_argument(const Fencil& fencil, FieldId id, const Field& field) {
 }  // namespace
 
 std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
-                                               const std::vector<Field>& arguments) {
+                                               const std::vector<Field>& arguments, bool partial) {
   const Module& m = fencil.module();
   if (std::ssize(arguments) != fencil.arguments()) {
     fail("`{}` takes {} arguments, but gets {}", fencil.program().name, fencil.arguments(),
@@ -63,10 +69,16 @@ std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
     if (const std::optional<int64_t> count = fencil.fixed_extent(axis))
       counts[m.axes[axis].name] = *count;
   }
+  // Where nothing else fixes it, a location reaches as far as any partial field or table does.
+  std::map<std::string, int64_t> reach;
   for (FieldId id = 0; id < fencil.arguments(); ++id) {
-    check_argument(fencil, id, arguments[id]);
+    check_argument(fencil, id, arguments[id], partial);
     for (const Dimension& dimension : arguments[id].dimensions) {
       if (m.axes[*m.find_axis(dimension.axis)].kind == AxisKind::Cartesian) continue;
+      if (may_be_partial(m, dimension, partial)) {
+        reach[dimension.axis] = std::max(reach[dimension.axis], dimension.hi);
+        continue;
+      }
       const int64_t count = counts.try_emplace(dimension.axis, dimension.count()).first->second;
       if (count != dimension.count())
         fail("`{}` has {} entries along {}, which has {}", m.fields[id].name, dimension.count(),
@@ -77,18 +89,15 @@ std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
   if (fencil.topology()->is_decomposed()) return counts;
   for (ConnectivityId id = 0; id < std::ssize(m.connectivities); ++id) {
     const TableRequest request = request_for(m, id);
+    reach[request.to] = std::max(reach[request.to], fencil.topology()->shape(request).reach);
+  }
+  counts.merge(reach);
+  for (ConnectivityId id = 0; id < std::ssize(m.connectivities); ++id) {
+    const TableRequest request = request_for(m, id);
     const Table& table = fencil.topology()->table(request);
-    if (table.rows() != counts.at(request.from)) {
-      fail("the table of {} has {} rows, but {} has {} elements", request.name, table.rows(),
-           request.from, counts.at(request.from));
-    }
-    const auto largest = std::ranges::max_element(table.entries);
-    if (largest == table.entries.end() ||
-        *largest < counts.try_emplace(request.to, *largest + int64_t{1}).first->second)
-      continue;
-    fail("row {} of the table of {} names element {}, but {} has {} elements",
-         (largest - table.entries.begin()) / table.width, request.name, *largest, request.to,
-         counts.at(request.to));
+    const auto [from, to] = std::pair(counts.at(request.from), counts.at(request.to));
+    if (table.rows() != from || fencil.topology()->shape(request).reach > to)
+      check_table_fits(request, table, from, to);
   }
   return counts;
 }
@@ -190,7 +199,9 @@ const Numbering* Environment::numbering(AxisId location) const {
 }
 
 Range Environment::bounds(FieldId id, AxisId axis) {
-  if (module_.axes[axis].kind == AxisKind::Location) return {0, count(axis)};
+  if (module_.axes[axis].kind == AxisKind::Location &&
+      (id == kNone || !module_.fields[id].is_partial))
+    return {0, count(axis)};
   const std::vector<AxisId>& axes = module_.fields[id].axes;
   const Dimension& dimension = field(id).dimensions[std::ranges::find(axes, axis) - axes.begin()];
   return {dimension.lo, dimension.hi};

@@ -7,9 +7,10 @@
 namespace fencil {
 
 /// Throws Error unless the fields fit the fencil's parameters and its tables. Returns the element
-/// count of each location that has one, by name.
+/// count of each location that has one, by name. `partial` is CallOptions::partial.
 std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
-                                               const std::vector<Field>& arguments);
+                                               const std::vector<Field>& arguments,
+                                               bool partial = false);
 
 /// The pairs of arguments that share memory.
 std::vector<std::pair<FieldId, FieldId>> aliases_among(const std::vector<Field>& arguments);

@@ -20,6 +20,25 @@ Range resolve(Environment& environment, const AxisRange& range, Span span) {
   return found;
 }
 
+void check_target(Environment& environment, const Statement& statement, const Piece& piece,
+                  FieldId target) {
+  const Module& m = environment.module();
+  for (const AxisId axis : piece.axes) {
+    const bool is_location = m.axes[axis].kind == AxisKind::Location;
+    if (statement.kind == Statement::Kind::Fold && !is_location) continue;
+    const Range has = environment.bounds(target, axis);
+    const Range& wanted = piece.along(axis);
+    if (wanted.lb >= has.lb && wanted.last() < has.ub) continue;
+    const bool is_whole = is_location && !m.fields[target].is_partial;
+    fail_at(statement.segments[piece.segment].span,
+            fmt::format("{} has {}, but the index set needs {}",
+                        is_whole ? "the mesh" : "`" + m.fields[target].name + "`",
+                        describe(m, axis, has.lb, has.ub),
+                        describe(m, axis, wanted.lb, wanted.last() + 1)),
+            "an upper bound is not included, and indices count from `lo(field, axis)`");
+  }
+}
+
 Piece piece_of(Environment& environment, const Statement& statement, size_t n) {
   const Module& m = environment.module();
   const Segment& segment = statement.segments[n];
@@ -35,19 +54,8 @@ Piece piece_of(Environment& environment, const Statement& statement, size_t n) {
   }
   if (is_empty(piece.set)) return piece;
 
-  for (const AxisId axis : piece.axes) {
-    const bool is_location = m.axes[axis].kind == AxisKind::Location;
-    if (statement.kind == Statement::Kind::Fold && !is_location) continue;
-    const Range has = environment.bounds(target, axis);
-    const Range& wanted = piece.along(axis);
-    if (wanted.lb >= has.lb && wanted.last() < has.ub) continue;
-    fail_at(segment.span,
-            fmt::format("{} has {}, but the index set needs {}",
-                        is_location ? "the mesh" : "`" + m.fields[target].name + "`",
-                        describe(m, axis, has.lb, has.ub),
-                        describe(m, axis, wanted.lb, wanted.last() + 1)),
-            "an upper bound is not included, and indices count from `lo(field, axis)`");
-  }
+  for (const Output& output : segment.outputs)
+    check_target(environment, statement, piece, output.target);
   return piece;
 }
 

@@ -8,7 +8,7 @@ namespace fencil {
 namespace {
 
 /// Forms of arguments between which a call can switch without being prepared again.
-constexpr size_t kMostEntries = 4;
+constexpr size_t kMostEntries = 8;
 
 std::map<std::string, int64_t, std::less<>> counts_of(const PreparedCall& prepared) {
   const Counters counters = prepared.call().counters();

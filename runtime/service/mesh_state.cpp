@@ -33,17 +33,9 @@ void MeshState::set_table(const std::string& name, Table table) {
   const std::scoped_lock lock(mutex_);
   require_unused();
   const auto ends = elaboration::standard_connectivity(name);
-  if (ends && mesh_) {
-    if (table.rows() != count(ends->first))
-      fail("the table of {} has {} rows, but {} has {} elements", name, table.rows(), ends->first,
-           *count(ends->first));
-    const auto largest = std::ranges::max_element(table.entries);
-    if (largest != table.entries.end() && *largest >= count(ends->second)) {
-      fail("row {} of the table of {} names element {}, but {} has {} elements",
-           (largest - table.entries.begin()) / table.width, name, *largest, ends->second,
-           *count(ends->second));
-    }
-  }
+  if (ends && mesh_)
+    check_table_fits({name, ends->first, ends->second}, table, *count(ends->first),
+                     *count(ends->second));
   options_.tables[name] = std::move(table);
 }
 

@@ -39,11 +39,12 @@ int Options::choice(const std::string& name, const std::vector<std::string>& cho
 }
 
 CallSettings::CallSettings(const char* const* words) {
-  const Options given(words, {"strict", "interpret", "check", "autotune", "layout"});
+  const Options given(words, {"strict", "interpret", "check", "autotune", "layout", "partial"});
   options.strict = given.flag("strict");
   options.interpret = given.flag("interpret");
   options.check = given.flag("check");
   options.autotune = given.flag("autotune");
+  options.partial = given.flag("partial");
   layout = given.layout();
 }
 

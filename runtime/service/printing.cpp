@@ -40,7 +40,7 @@ std::string print_for_lookup(const std::string& stage, const syntax::File& file,
                          return TableShape{static_cast<int>(found->second.moves[0].size())};
                        }});
   std::string text;
-  lower(core, {mesh.colorizes() ? &lookup : nullptr, !strict, !strict, std::identity(),
+  lower(core, {mesh.colorizes() ? &lookup : nullptr, !strict, !strict, own_shape,
                [&](std::string_view pass, const Program& program) {
                  if (pass == stage) text = text_after(stage, program, lookup);
                }});
@@ -71,7 +71,7 @@ std::string print_after(const std::string& stage, const Fencil& fencil,
   settings.interpret = settings.check = false;
   const Program core = specialize(fencil, arguments, settings);
   Environment environment(*core.module, *fencil.topology(), arguments,
-                          check_arguments(fencil, arguments));
+                          check_arguments(fencil, arguments, settings.partial));
   const Lattice* lattice = fencil.topology()->lattice();
   std::string text;
   settings.observe = [&](std::string_view pass, const Program& program) {

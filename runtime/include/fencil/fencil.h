@@ -99,7 +99,8 @@ typedef struct fencil_array {
   int64_t flags;
   /* In bytes, of either sign. 0 repeats an input along that axis. */
   int64_t strides[FENCIL_MAX_RANK];
-  /* The index of the first element along each Cartesian axis: what `lo(field, axis)` gives. */
+  /* The index of the first element along each axis: what `lo(field, axis)` gives. Along a location
+   * it is 0, unless the call is partial. */
   int64_t origin[FENCIL_MAX_RANK];
   /* If not 0, the location is stored in blocks of so many elements, `block_stride` bytes apart, as
    * in ICON's (nproma, nlev, nblks). Its `shape` is the number of elements, and its stride that
@@ -247,7 +248,8 @@ fencil_status fencil_field_view(const fencil_field* field, fencil_array* array, 
 /* Collective. `entry` may be NULL if the module has one fencil.
  *
  * strict=true, interpret=true, check=true, autotune=true, layout=...   As the flags of `fencil
- * run`. */
+ * run`. partial=true   An array may hold any range of the elements of its location, from its
+ * `origin` on. Not with blocks, owned fields or a decomposed mesh. */
 fencil_status fencil_call_create(fencil_module* module, const char* entry,
                                  const char* const* options, fencil_call** call);
 /* Waits for a compilation in the background. */

@@ -85,11 +85,13 @@ class Function:
         check: bool | None = None,
         autotune: bool | None = None,
         layout: _words.Layout | None = None,
+        partial: bool | None = None,
         frozen: str | Iterable[str] | None = None,
     ) -> "Function":
         """The same fencil with these flags of `fencil run` changed.
 
         The scalars named in `frozen` are constants in the code, so each new value compiles.
+        With `partial`, an array may hold any range of the elements of its location.
         """
         given = {
             "strict": strict,
@@ -97,6 +99,7 @@ class Function:
             "check": check,
             "autotune": autotune,
             "layout": layout,
+            "partial": partial,
         }
         options = self._options | {name: x for name, x in given.items() if x is not None}
         names = self._frozen if frozen is None else [frozen] if isinstance(frozen, str) else frozen

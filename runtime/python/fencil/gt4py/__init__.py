@@ -1,0 +1,43 @@
+"""A backend for `gt4py.next`.
+
+from fencil.gt4py import backend
+program.with_backend(backend)(...)
+"""
+
+import os
+import pathlib
+from typing import Any
+
+try:
+    from gt4py.next import backend as _gt4py
+except ModuleNotFoundError as _error:
+    raise ModuleNotFoundError(
+        f"fencil.gt4py needs GT4Py ({_error})\nnote: pip install 'fencil[gt4py]'", name=_error.name
+    ) from None
+
+from fencil import _words
+from fencil.gt4py._allocator import allocator as _allocator
+from fencil.gt4py._program import Executor as _Executor
+from fencil.gt4py._program import Options as _Options
+from fencil.gt4py._saving import save, source
+
+__all__ = ["backend", "make_backend", "save", "source"]
+
+
+def make_backend(
+    *, threads: int | None = None, colorize: bool = True, strict: bool = False, check: bool = False, save_in: _words.Path | None = None
+) -> Any:
+    """A `gt4py.next.backend.Backend`, with the options of `fencil run` that have these names.
+
+    With `save_in`, it also writes the text of each program that it compiles into that folder.
+    """
+    folder = None if save_in is None else pathlib.Path(os.fsdecode(save_in)).absolute()
+    return _gt4py.Backend(
+        name="fencil",
+        executor=_Executor(_Options(threads, colorize, strict, check), folder),
+        allocator=_allocator,
+        transforms=_gt4py.DEFAULT_TRANSFORMS,
+    )
+
+
+backend = make_backend()

@@ -1,0 +1,130 @@
+"""The way from GT4Py's call to fencil's: an executor, its artifact, and the loaded program."""
+
+import functools
+import hashlib
+import time
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gt4py.next import common
+from gt4py.next.instrumentation import metrics
+
+from fencil import _core
+from fencil._calls import Function
+from fencil._fields import View
+from fencil._module import load
+from fencil._runtime import Runtime
+from fencil.gt4py._saving import write
+from fencil.gt4py._tables import Tables, identities, tables_for
+from fencil.gt4py._writer import Translation, translate
+
+# A program is compiled for one offset provider, so it seldom meets a second set of tables.
+_MOST_MESHES = 4
+
+
+@dataclass(frozen=True)
+class Options:
+    threads: int | None = None
+    colorize: bool = True
+    strict: bool = False
+    check: bool = False
+
+
+@functools.cache
+def _runtime(threads: int | None) -> Runtime:
+    return Runtime(threads=threads)
+
+
+def _argument(value: Any) -> Any:
+    origin = getattr(value, "__gt_origin__", None)
+    if origin is not None:
+        return View(value.ndarray, origin=[-n for n in origin]) if any(origin) else value.ndarray
+    return tuple(map(_argument, value)) if isinstance(value, tuple) else value
+
+
+class LoadedProgram:
+    """Takes the arguments of the GT4Py program. Machine code is made at the first call."""
+
+    def __init__(self, translation: Translation, options: Options) -> None:
+        self._translation = translation
+        self._options = options
+        self._positions = [parameter.position for parameter in translation.parameters]
+        self._functions: dict[Hashable, tuple[Function, Tables | None]] = {}
+
+    def _shape_of(self, link: str, arguments: tuple[Any, ...]) -> tuple[int, int]:
+        """Of the table that stands in for one that only sparse fields have."""
+        shapes = []
+        for sparse in self._translation.sparse_axes:
+            if sparse.link == link:
+                field = functools.reduce(lambda held, n: held[n], sparse.path, arguments)
+                domain = field.domain  # type: ignore[attr-defined]
+                rows = next(r for d, r in domain if d.kind == common.DimensionKind.HORIZONTAL)
+                shapes.append((rows.stop, domain.shape[sparse.dimension]))
+        return max(shapes)
+
+    def _load(self, sources: list[Any]) -> tuple[Function, Tables | None]:
+        translation, options = self._translation, self._options
+        runtime = _runtime(options.threads)
+        tables = None
+        if translation.links:
+            tables = tables_for(translation.links, sources, runtime, {"colorize": options.colorize})
+        module = load(source=translation.text.source, mesh=tables and tables.mesh, runtime=runtime)
+        # A switch takes few values, and as a constant it spares the branch that is not taken.
+        switches = [parameter.name for parameter in translation.parameters if parameter.is_bool]
+        function = module[translation.entry].with_options(
+            strict=options.strict, check=options.check, partial=True, frozen=switches
+        )
+        return function, tables
+
+    def function(self, arguments: tuple[Any, ...], offset_provider: Mapping[str, Any]) -> Function:
+        sources = [
+            offset_provider[link.offset] if link.offset else self._shape_of(link.name, arguments)
+            for link in self._translation.links
+        ]
+        key = identities(sources)
+        loaded = self._functions.get(key)
+        if loaded is None:
+            if len(self._functions) >= _MOST_MESHES:
+                self._functions.clear()
+            loaded = self._functions[key] = self._load(sources)
+        return loaded[0]
+
+    def __call__(self, *arguments: Any, offset_provider: Mapping[str, Any], out: Any = None) -> None:
+        if out is not None:
+            arguments = (*arguments, out)
+        try:
+            function = self.function(arguments, offset_provider)
+            values = [_argument(arguments[position]) for position in self._positions]
+            start = time.perf_counter()
+            function(*values)
+        except _core.Error as error:
+            raise type(error)(self._translation.text.relocated(str(error))) from None
+        if metrics.is_level_enabled(metrics.PERFORMANCE):
+            metrics.add_sample_to_current_source(metrics.COMPUTE_METRIC, time.perf_counter() - start)
+
+
+@dataclass(frozen=True)
+class Artifact:
+    translation: Translation
+    options: Options
+
+    def load(self) -> LoadedProgram:
+        return LoadedProgram(self.translation, self.options)
+
+
+@dataclass(frozen=True)
+class Executor:
+    options: Options
+    save_in: Path | None = None
+
+    def __call__(self, compilable: Any) -> Artifact:
+        translation = translate(compilable.data, compilable.args)
+        if self.save_in:
+            # Each set of static arguments has a text of its own.
+            source = translation.text.source
+            digest = hashlib.sha256(source.encode()).hexdigest()[:8]
+            self.save_in.mkdir(parents=True, exist_ok=True)
+            write(self.save_in / f"{translation.entry}-{digest}.fen", source)
+        return Artifact(translation, self.options)

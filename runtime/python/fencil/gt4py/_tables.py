@@ -1,0 +1,70 @@
+"""An offset provider's neighbor tables as a mesh, which programs with the same tables share."""
+
+import threading
+import weakref
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fencil._mesh import Mesh
+from fencil._runtime import Runtime
+from fencil.gt4py._names import Link
+
+
+def _entries(connectivity: Any) -> NDArray[Any]:
+    """With a row for each element from 0 on, and -1 for a missing neighbor."""
+    entries: NDArray[Any] = np.asarray(connectivity.ndarray)
+    if connectivity.skip_value not in (None, -1):
+        entries = np.where(entries == connectivity.skip_value, -1, entries.astype(np.int64))
+    first = connectivity.domain.ranges[0].start
+    return _padded(entries, first, 0) if first > 0 else entries[-first:]
+
+
+def _padded(entries: NDArray[Any], before: int, after: int) -> NDArray[Any]:
+    return np.pad(entries.astype(np.int64), ((before, after), (0, 0)), constant_values=-1)
+
+
+def arrays_of(links: Sequence[Link], sources: Sequence[Any]) -> dict[str, NDArray[Any]]:
+    """`sources` has a connectivity for each link, or for one with no table its sparse field's shape.
+
+    Tables from one location get the same number of rows, with one for each element that any names.
+    """
+    tables, counts = {}, dict[str, int]()
+    for link, source in zip(links, sources, strict=True):
+        table = _entries(source) if link.offset else np.zeros(source, np.int32)
+        tables[link.name] = table
+        counts[link.source] = max(counts.get(link.source, 0), len(table))
+        counts[link.target] = max(counts.get(link.target, 0), int(table.max(initial=-1)) + 1)
+    for link in links:
+        if lacking := counts[link.source] - len(tables[link.name]):
+            tables[link.name] = _padded(tables[link.name], 0, lacking)
+    return tables
+
+
+class Tables:
+    def __init__(self, mesh: Mesh, sources: Sequence[Any]) -> None:
+        self.mesh = mesh
+        # So that no other connectivity takes the identity of one of these.
+        self.sources = sources
+
+
+def identities(sources: Sequence[Any]) -> tuple[Hashable, ...]:
+    return tuple([each if type(each) is tuple else id(each) for each in sources])
+
+
+_shared = weakref.WeakValueDictionary[Hashable, Tables]()
+_lock = threading.Lock()
+
+
+def tables_for(
+    links: Sequence[Link], sources: Sequence[Any], runtime: Runtime, options: Mapping[str, bool]
+) -> Tables:
+    key = (frozenset(zip(links, identities(sources), strict=True)), runtime, *options.items())
+    with _lock:
+        tables = _shared.get(key)
+        if tables is None:
+            mesh = Mesh(tables=arrays_of(links, sources), runtime=runtime, **options)  # type: ignore[arg-type]
+            tables = _shared[key] = Tables(mesh, sources)
+        return tables

@@ -9,15 +9,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from bench import calls, install, probes, ranks, report
+from bench import calls, icon, install, probes, ranks, report
 from bench.catalog import HDIFF, NABLA2, WORKLOADS, Workload
-from bench.launch import PEERS, Launcher
+from bench.launch import MODULES, PEERS, Launcher
 from bench.race import race
 from bench.results import Results, describe_machine
 from bench.targets import Target, assess
 from bench.worker import BenchError
 
-PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks"]
+PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon"]
 
 
 def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -62,6 +62,7 @@ def measure(arguments: argparse.Namespace) -> Results:
         except install.UnavailableError as error:
             results.unavailable[peer] = str(error)
     peers = [peer for peer in PEERS if peer in arguments.peers and peer not in results.unavailable]
+    racing = [peer for peer in peers if peer in MODULES]
 
     def sized(workload: Workload) -> Workload:
         workload = replace(workload, default_only=arguments.default_only)
@@ -75,7 +76,7 @@ def measure(arguments: argparse.Namespace) -> Results:
 
     for workload in WORKLOADS:
         if begins(workload.name, "workloads"):
-            results.workloads.append(race(sized(workload), peers, launcher, arguments.rounds))
+            results.workloads.append(race(sized(workload), racing, launcher, arguments.rounds))
     untuned = replace(launcher, autotune=False)
     if begins("first_result"):
         results.first_results = probes.first_results(untuned, "gtfn" in peers)
@@ -92,6 +93,12 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.calls = calls.measure(launcher, arguments.rounds)
     if begins("ranks"):
         results.ranks = ranks.measure(untuned, arguments.rounds, arguments.small)
+    if begins("icon"):
+        try:
+            launcher.pythons["icon4py"] = install.python_with_icon4py(launcher.build / "bench")
+            results.icon = icon.measure(launcher, peers, arguments.rounds, arguments.small)
+        except install.UnavailableError as error:
+            results.unavailable["icon4py"] = str(error)
     return results
 
 

@@ -47,7 +47,7 @@ def call_costs(launcher: Launcher, rounds: int) -> dict[str, float]:
         for worker in dict.fromkeys(runner.worker for runner in runners.values()):
             variants = [runner.variant for runner in runners.values() if runner.worker is worker]
             worker.ask("prepare", job=asdict(job), variants=variants)
-        compare("calls", job, list(runners.values()))
+        compare("calls", job.dtype, list(runners.values()))
         for _ in range(rounds):
             for each in runners.values():
                 each.samples += each.worker.ask("time", variant=each.variant, steps=CALLS_IN_A_TURN)

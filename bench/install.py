@@ -1,14 +1,18 @@
 """Installs fencil's package and the peers from PyPI, each into a virtual environment of its own."""
 
-import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bench.worker import BenchError
 
+SCRIPTS = Path(__file__).parent.parent / "scripts"
 REQUIREMENTS = {"halide": "halide==21.0.0", "gtfn": "gt4py==1.2.1"}
+ICON4PY = [
+    f"icon4py-{part}==0.4.1" for part in ("common[io]", "atmosphere-dycore", "atmosphere-diffusion")
+]
 PIP_INSTALL = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile")
 
 
@@ -22,30 +26,34 @@ def run(what: str, *command: str | Path) -> None:
         raise UnavailableError(f"{what} could not be installed")
 
 
-def python312(folder: Path) -> Path:
-    # A version manager's shim may be on PATH, and yet refuse to run.
-    found = shutil.which("python3.12")
-    if found and subprocess.run([found, "-V"], capture_output=True).returncode == 0:
-        return Path(found)
-    prefix = folder / "python3.12"
-    if not (prefix / "bin" / "python").exists():
-        if not shutil.which("micromamba"):
-            raise UnavailableError("it needs python3.12 or micromamba on PATH")
-        create = ("micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge")
-        run("Python 3.12", *create, "--prefix", prefix, "python=3.12")
-    return prefix / "bin" / "python"
+def python312() -> Path:
+    print("Looking for Python 3.12", file=sys.stderr)
+    found = subprocess.run([SCRIPTS / "find-python"], stdout=subprocess.PIPE, text=True)
+    if found.returncode != 0:
+        raise UnavailableError("it needs Python 3.12")
+    return Path(found.stdout.strip())
+
+
+def environment(venv: Path, base: Callable[[], Path], requirements: Sequence[str]) -> Path:
+    python, stamp = venv / "bin" / "python", venv / "installed"
+    if not stamp.exists():
+        run(f"the environment {venv.name}", base(), "-m", "venv", "--clear", venv)
+        run(", ".join(requirements), python, *PIP_INSTALL, *requirements)
+        stamp.touch()
+    return python
 
 
 def python_with(peer: str, folder: Path) -> Path:
     """Raises UnavailableError."""
     requirement = REQUIREMENTS[peer]
-    venv = folder / requirement.replace("==", "-")
-    python, stamp = venv / "bin" / "python", venv / "installed"
-    if not stamp.exists():
-        base = python312(folder) if peer == "gtfn" else Path(sys.executable)
-        run(f"an environment for {peer}", base, "-m", "venv", "--clear", venv)
-        run(requirement, python, *PIP_INSTALL, requirement)
-        stamp.touch()
+    base = python312 if peer == "gtfn" else lambda: Path(sys.executable)
+    return environment(folder / requirement.replace("==", "-"), base, [requirement])
+
+
+def python_with_icon4py(folder: Path) -> Path:
+    """And with fencil as this checkout builds it now. Raises UnavailableError."""
+    python = environment(folder / "icon4py-0.4.1", python312, ICON4PY)
+    run("fencil", SCRIPTS / "install-wheel", python)
     return python
 
 
@@ -55,7 +63,7 @@ def python_with_fencil(folder: Path) -> Path:
     python = venv / "bin" / "python"
     create = ("-m", "venv", "--clear", "--system-site-packages", "--without-pip")
     with tempfile.TemporaryDirectory() as wheels:
-        run("fencil's wheel", Path(__file__).parent.parent / "scripts" / "build-wheel", wheels)
+        run("fencil's wheel", SCRIPTS / "build-wheel", wheels)
         run("an environment for fencil", "/usr/bin/python3", *create, venv)
         run("fencil", python, *PIP_INSTALL, "--no-index", *Path(wheels).iterdir())
     return python

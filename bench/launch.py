@@ -1,5 +1,6 @@
 """Starts the workers, each in the environment that suits it best."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -8,11 +9,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench.peers.native import TUNING
 from bench.worker import THREADS, Worker
 
 ROOT = Path(__file__).parent.parent
 MPIRUN = ROOT / "scripts" / "mpirun-local"
-PEERS = ("limit", "cpp", "halide", "gtfn")
+PEERS = ("limit", "cpp", "halide", "gtfn", "dace")
 MODULES = {"limit": "limit", "cpp": "cpp", "halide": "halide_worker", "gtfn": "gtfn_worker"}
 OPENMP = {"OMP_NUM_THREADS": str(THREADS), "OMP_PROC_BIND": "true", "OMP_WAIT_POLICY": "active"}
 ENVIRONMENTS = {
@@ -72,13 +74,37 @@ class Launcher:
         environment = {"PYTHONPATH": str(ROOT), "FENCIL_CACHE_DIR": str(cache)}
         return Worker("fencil from Python", command, environment)
 
-    def peer(self, name: str) -> Worker:
-        python = self.pythons.get(name, Path(sys.executable))
-        environment = {
+    def _python_environment(self) -> dict[str, str]:
+        return {
             "PYTHONPATH": str(ROOT),
             "PYTHONPYCACHEPREFIX": str(self.cache / "python"),
             "GLIBC_TUNABLES": KEEP_FREED_MEMORY,
             "OPENBLAS_NUM_THREADS": "1",
-            **ENVIRONMENTS[name],
         }
+
+    def peer(self, name: str) -> Worker:
+        python = self.pythons.get(name, Path(sys.executable))
+        environment = self._python_environment() | ENVIRONMENTS[name]
         return Worker(name, [str(python), "-O", "-m", f"bench.peers.{MODULES[name]}"], environment)
+
+    @contextmanager
+    def gt4py(self, backend: str, in_process: bool = True) -> Iterator[Worker]:
+        """For icon4py's programs. Every cache of compiled code starts empty."""
+        python = self.pythons["icon4py"]
+        with scratch_folder(within=self.cache) as cache:
+            environment = {
+                **self._python_environment(),
+                # It would bind fencil's calling thread too, if anything loaded OpenMP.
+                **({} if backend.startswith("fencil") else OPENMP),
+                "FENCIL_CACHE_DIR": str(cache),
+                "GT4PY_BUILD_CACHE_DIR": str(cache),
+                "GT4PY_BUILD_CACHE_LIFETIME": "persistent",
+                "GT4PY_BUILD_JOBS": "0" if in_process else str(THREADS),
+                "GT4PY_UNSTRUCTURED_HORIZONTAL_HAS_UNIT_STRIDE": "1",
+                "CXX": "g++",
+                "CXXFLAGS": " ".join(TUNING),
+                "PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}",
+            }
+            command = [str(python), "-O", "-m", "bench.peers.icon_worker"]
+            with Worker(backend, command, environment) as worker:
+                yield worker

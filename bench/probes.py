@@ -60,7 +60,7 @@ def gtfn_cold_start(workload: Workload, launcher: Launcher) -> float:
         for runner in runners:
             runner.worker.ask("prepare", job=asdict(job), variants=[runner.variant])
         ms = runners[1].heat(1)
-        compare(workload.name, job, runners)
+        compare(workload.name, job.dtype, runners)
         return ms
 
 

@@ -113,7 +113,7 @@ def relative_difference(expected: Array, actual: Array) -> float:
     return float(error / largest) if largest > 0 else float("nan")
 
 
-def compare(name: str, job: Job, runners: Sequence[Runner]) -> float:
+def compare(name: str, dtype: str, runners: Sequence[Runner]) -> float:
     """Raises BenchError unless all agree with the first."""
     worst = 0.0
     with scratch_folder() as expected, scratch_folder() as actual:
@@ -123,7 +123,7 @@ def compare(name: str, job: Job, runners: Sequence[Runner]) -> float:
                 files = [Path(folder, f"{output}.npy") for folder in (expected, actual)]
                 difference = relative_difference(*(np.asarray(np.load(f, "r")) for f in files))
                 files[1].unlink()
-                if not difference <= TOLERANCE[job.dtype]:
+                if not difference <= TOLERANCE[dtype]:
                     raise BenchError(
                         f"{name}: `{output}` of {runner.worker.name} ({runner.variant}) differs "
                         f"from fencil's by {difference:.2g} of its largest value"
@@ -166,6 +166,6 @@ def race(workload: Workload, peers: Sequence[str], launcher: Launcher, rounds: i
             timings=timings,
             other_load=other_load,
             facts=facts,
-            difference=compare(workload.name, job, runners),
+            difference=compare(workload.name, job.dtype, runners),
             loops={v: lattice_loops(fencil.ask("assembly", variant=v)) for v in inspected},
         )

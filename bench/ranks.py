@@ -102,7 +102,7 @@ def speed(workload: Workload, job: Job, launcher: Launcher, rounds: int) -> Spee
         workers = [stack.enter_context(prepared(workload, job, launcher, n)) for n in (1, THREADS)]
         runners = [Runner(worker, "vertical") for worker in workers]
         other_load = interleave(runners, rounds)
-        if compare(workload.name, job, runners) != 0:
+        if compare(workload.name, job.dtype, runners) != 0:
             raise BenchError(f"{workload.name} has other bits on ranks than on threads")
         sent = workers[1].ask("traffic", variant="vertical")
     threads_ms, ranks_ms = (statistics.median(runner.samples) for runner in runners)

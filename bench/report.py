@@ -1,9 +1,10 @@
 """The results as Markdown tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from bench.calls import TINY, CallResults
+from bench.icon import FENCIL, IconResults
 from bench.launch import PEERS
 from bench.probes import COMPILE_LIMIT_S
 from bench.race import Outcome
@@ -12,6 +13,7 @@ from bench.results import Results
 from bench.targets import Target
 
 TITLES = {"limit": "limit", "cpp": "C++", "halide": "Halide", "gtfn": "gtfn", "python": "Python"}
+TITLES |= {"dace": "DaCe", "icon4py": "icon4py"}
 # In cores. Other work slows the OpenMP peers most, since their threads have fixed shares.
 QUIET = 0.1
 
@@ -157,6 +159,26 @@ def rank_tables(results: RankResults) -> list[str]:
     ]
 
 
+def icon_tables(results: IconResults) -> list[str]:
+    backends = list(dict.fromkeys(name for x in results.programs for name in x.step_ms))
+
+    def cells(times: Mapping[str, float]) -> list[str]:
+        return [
+            f"{times[name]:.1f} ({times[name] / times[FENCIL]:.2f}x)" if name in times else "failed"
+            for name in backends
+        ]
+
+    steps = [[x.name, *cells(x.step_ms), f"{x.difference:.1e}"] for x in results.programs]
+    firsts = [[x.name, *cells(x.first_ms), f"{x.first_ms_with_pool:.0f}"] for x in results.programs]
+    times = results.dycore_ms.values()
+    dycore = [[str(len(times)), f"{sum(times):.0f}", f"{max(times):.0f}"]] if times else []
+    return [
+        table(f"icon4py on {results.domain}: ms a step", ["program", *backends, "differ by"], steps),
+        table("Its ms to the first result", ["program", *backends, "fencil with a pool"], firsts),
+        table("Compiling the dynamical core", ["programs", "ms", "the longest"], dycore),
+    ]
+
+
 def render(results: Results, targets: Sequence[Target]) -> str:
     verdicts = [[x.what, x.measured, x.goal, "met" if x.met else "MISSED"] for x in targets]
     busy = [f"{x.name} {x.other_load:.2f}" for x in results.workloads if x.other_load > QUIET]
@@ -168,6 +190,7 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         *probe_tables(results),
         *call_tables(results.calls),
         *rank_tables(results.ranks),
+        *icon_tables(results.icon),
         speed_table(results.workloads),
         table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),
         f"Do not trust these times. Cores busy with other work: {', '.join(busy)}" if busy else "",

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.calls import CallResults
+from bench.icon import IconResults
 from bench.probes import Compile, FirstResult, Scaling
 from bench.race import Outcome
 from bench.ranks import RankResults
@@ -26,6 +27,7 @@ class Results:
     compile_times: list[Compile] = field(default_factory=list)
     calls: CallResults = field(default_factory=CallResults)
     ranks: RankResults = field(default_factory=RankResults)
+    icon: IconResults = field(default_factory=IconResults)
 
 
 def find(pattern: str, file: str) -> str:

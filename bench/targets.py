@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bench.calls import CPP, GTFN, PYTHON, CallResults
+from bench.icon import FENCIL, IconResults
 from bench.race import Outcome
 from bench.results import Results
 
@@ -113,6 +114,16 @@ def in_a_host(calls: CallResults) -> Iterator[Target]:
         yield at_least(what, start.cold_ms / start.warm_ms, 5, "{:.1f}x")
 
 
+def through_gt4py(results: IconResults) -> Iterator[Target]:
+    raced = [x for x in results.programs if "gtfn" in x.step_ms]
+    for x in raced:
+        sooner = x.first_ms["gtfn"] / x.first_ms[FENCIL]
+        yield at_least(f"gtfn, first result, {x.name}", sooner, 100, "{:.0f}x")
+    if ratios := [x.step_ms["gtfn"] / x.step_ms[FENCIL] for x in raced]:
+        yield at_least("gtfn on icon4py, geometric mean", statistics.geometric_mean(ratios), 3)
+        yield at_least("gtfn on icon4py, lowest", min(ratios), 1)
+
+
 def assess(results: Results) -> list[Target]:
     sooner = [
         at_least(f"gtfn, first result, {each.name}", each.gtfn_ms / each.fencil_ms, 200, "{:.0f}x")
@@ -125,4 +136,5 @@ def assess(results: Results) -> list[Target]:
         *on_its_own(results),
         *in_a_host(results.calls),
         *on_ranks(results),
+        *through_gt4py(results.icon),
     ]

@@ -95,7 +95,7 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.ranks = ranks.measure(untuned, arguments.rounds, arguments.small)
     if begins("icon"):
         try:
-            launcher.pythons["icon4py"] = install.python_with_icon4py(launcher.build / "bench")
+            launcher.pythons["icon4py"] = install.python_312_with("icon4py", install.ICON4PY)
             results.icon = icon.measure(launcher, peers, arguments.rounds, arguments.small)
         except install.UnavailableError as error:
             results.unavailable["icon4py"] = str(error)

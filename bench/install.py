@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from bench.worker import BenchError
@@ -26,34 +26,27 @@ def run(what: str, *command: str | Path) -> None:
         raise UnavailableError(f"{what} could not be installed")
 
 
-def python312() -> Path:
-    print("Looking for Python 3.12", file=sys.stderr)
-    found = subprocess.run([SCRIPTS / "find-python"], stdout=subprocess.PIPE, text=True)
-    if found.returncode != 0:
-        raise UnavailableError("it needs Python 3.12")
-    return Path(found.stdout.strip())
-
-
-def environment(venv: Path, base: Callable[[], Path], requirements: Sequence[str]) -> Path:
-    python, stamp = venv / "bin" / "python", venv / "installed"
-    if not stamp.exists():
-        run(f"the environment {venv.name}", base(), "-m", "venv", "--clear", venv)
-        run(", ".join(requirements), python, *PIP_INSTALL, *requirements)
-        stamp.touch()
-    return python
+def python_312_with(name: str, requirements: Sequence[str]) -> Path:
+    """And with fencil as this checkout builds it now. Raises UnavailableError."""
+    print(f"Installing {', '.join(requirements)}", file=sys.stderr)
+    command = [str(SCRIPTS / "python-with"), f"bench/{name}", *requirements]
+    made = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    if made.returncode != 0:
+        raise UnavailableError(f"{name} could not be installed")
+    return Path(made.stdout.strip())
 
 
 def python_with(peer: str, folder: Path) -> Path:
     """Raises UnavailableError."""
     requirement = REQUIREMENTS[peer]
-    base = python312 if peer == "gtfn" else lambda: Path(sys.executable)
-    return environment(folder / requirement.replace("==", "-"), base, [requirement])
-
-
-def python_with_icon4py(folder: Path) -> Path:
-    """And with fencil as this checkout builds it now. Raises UnavailableError."""
-    python = environment(folder / "icon4py-0.4.1", python312, ICON4PY)
-    run("fencil", SCRIPTS / "install-wheel", python)
+    venv = folder / requirement.replace("==", "-")
+    if peer == "gtfn":
+        return python_312_with(venv.name, [requirement])
+    python, stamp = venv / "bin" / "python", venv / "installed"
+    if not stamp.exists():
+        run(f"an environment for {peer}", sys.executable, "-m", "venv", "--clear", venv)
+        run(requirement, python, *PIP_INSTALL, requirement)
+        stamp.touch()
     return python
 
 

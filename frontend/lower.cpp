@@ -41,7 +41,7 @@ Lowered run_passes(Program program, const LowerOptions& options) {
   Lowered lowered{inlined(program)};
   if (lookup) program = split_shifts(std::move(program), *lookup);
   done();
-  if (lookup) program = colorize(std::move(program), *lookup, lowered.axes);
+  if (lookup) program = colorize(std::move(program), *lookup, lowered.axes, options.colorizes);
   done();
   program = lookup ? lowered.lattice.emplace(inlined(std::move(program))) : lowered.tables;
   done();

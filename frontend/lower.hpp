@@ -20,6 +20,8 @@ struct LowerOptions {
   std::function<void(std::string_view pass, const Program&)> observe;
   /// Must be off if two fields share memory.
   bool fuse = true;
+  /// If given, only the segments that it accepts are colorized.
+  std::function<bool(const Segment&)> colorizes;
 };
 
 /// Two forms of one fencil, with no calls and no reductions. Their statements and segments

@@ -24,8 +24,8 @@ struct Position {
 
 class Flattener {
  public:
-  Flattener(NestBuilder& builder, Kernel kernel)
-      : b_(builder), m_(builder.module), kernel_(std::move(kernel)) {}
+  Flattener(NestBuilder& builder, Kernel kernel, std::optional<Halo> levels = std::nullopt)
+      : b_(builder), m_(builder.module), kernel_(std::move(kernel)), levels_(levels) {}
 
   Kernel& kernel() { return kernel_; }
 
@@ -57,8 +57,7 @@ class Flattener {
       }
       case Op::If: return branch((*this)((*e)[0], at), (*e)[1], (*e)[2], at);
       case Op::Where:
-        return branch(m_.between(b_.uniform((*e)[0]), number(e->ref, at), b_.uniform((*e)[1])),
-                      (*e)[2], (*e)[3], at);
+        return branch(between((*e)[0], number(e->ref, at), (*e)[1]), (*e)[2], (*e)[3], at);
       default: break;
     }
     expect(is_pointwise(e->op) || e->op == Op::Select,
@@ -131,9 +130,33 @@ class Flattener {
     return at.guarded || at.unchecked.has(axis);
   }
 
+  std::optional<int64_t> known(Expr bound) const {
+    if (bound->is_literal()) return bound->attr;
+    if ((bound->op != Op::Lo && bound->op != Op::Hi) || bound->attr == kNone) return std::nullopt;
+    const auto bounds = m_.known_bounds(static_cast<FieldId>(bound->attr), bound->ref);
+    if (!bounds) return std::nullopt;
+    return bound->op == Op::Lo ? bounds->first : bounds->second;
+  }
+
+  /// lb <= index < ub, without the tests that all of the kernel's levels pass.
+  Expr between(Expr lb, Expr index, Expr ub) {
+    const auto offset = as_offset(index);
+    if (levels_ && offset && offset->first == m_.vertical &&
+        std::abs(offset->second) < kFarOffset) {
+      const Halo at = *levels_ + Halo{offset->second, offset->second};
+      const int64_t least = known(lb).value_or(kUnbounded);
+      const int64_t limit = known(ub).value_or(-kUnbounded);
+      if (at.most < known(lb).value_or(-kUnbounded) || at.least >= known(ub).value_or(kUnbounded))
+        return m_.boolean(false);
+      if (at.least >= least) lb = m_.integer(-kUnbounded);
+      if (at.most < limit) ub = m_.integer(kUnbounded);
+    }
+    return m_.between(b_.uniform(lb), index, b_.uniform(ub));
+  }
+
   Expr within(Expr limit, AxisId axis, const Position& at) {
     const Extent extent = extent_of_limit(m_, limit, axis);
-    return m_.between(b_.uniform(extent.lo), at.indices.at(axis), b_.uniform(extent.hi));
+    return between(extent.lo, at.indices.at(axis), extent.hi);
   }
 
   Expr load_index(FieldId field, Expr mask, std::vector<Expr> indices) {
@@ -294,6 +317,8 @@ class Flattener {
   NestBuilder& b_;
   Module& m_;
   Kernel kernel_;
+  /// What the vertical counter can be.
+  std::optional<Halo> levels_;
   std::unordered_map<std::vector<int64_t>, Expr, WordsHash> done_;
   std::map<std::pair<int, Path>, int> gathers_;
   std::map<std::vector<int64_t>, std::pair<std::vector<int>, AxisId>> moved_scans_;
@@ -305,7 +330,7 @@ Kernel kernel_of_group(NestBuilder& builder, int group, AxisSet axes, AxisId sca
   kernel.home = builder.stages.groups[group].home;
   const bool follows_root = kernel.home + 1 == std::ssize(builder.stages.groups);
   if (kernel.location != kNone &&
-      (!follows_root ||
+      (!follows_root || builder.options.listed.has(kernel.location) ||
        (builder.options.numbered.has(kernel.location) && !builder.options.in_runs))) {
     kernel.list = builder.list_of(kernel.home, kernel.location);
   }
@@ -318,8 +343,10 @@ void add_stage_kernel(NestBuilder& builder, int group) {
   const StageGroup& stages = builder.stages.groups[group];
   Expr first = stages.nodes[0];
   const SpanScope span(builder.module, first->span);
-  Flattener flatten(builder, kernel_of_group(builder, group, first->axes,
-                                             first->op == Op::Scan ? first->ref : kNone));
+  Flattener flatten(
+      builder,
+      kernel_of_group(builder, group, first->axes, first->op == Op::Scan ? first->ref : kNone),
+      stages.levels);
   const Position start = flatten.start(stages.guarded);
   for (Expr stage : stages.nodes) {
     builder.buffers_of[stage] =
@@ -334,7 +361,8 @@ void add_stage_kernel(NestBuilder& builder, int group) {
 void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes, bool is_fold) {
   Flattener flatten(
       builder,
-      kernel_of_group(builder, static_cast<int>(builder.stages.groups.size() - 1), axes, kNone));
+      kernel_of_group(builder, static_cast<int>(builder.stages.groups.size() - 1), axes, kNone),
+      builder.stages.groups.back().levels);
   const Position start = flatten.start(false);
   for (const Output& output : segment.outputs) {
     Expr value = flatten(output.value, start);

@@ -19,6 +19,18 @@ AxisSet axes_of(const Module& m, const Segment& segment, const PlanOptions& opti
   return axes;
 }
 
+/// The levels that a segment can have, by its set and by the bounds of its target.
+std::optional<Halo> levels_of(const Module& m, const Segment& segment) {
+  const auto bounds = m.known_bounds(segment.outputs[0].target, m.vertical);
+  if (!bounds) return std::nullopt;
+  auto [lb, ub] = *bounds;
+  if (const AxisRange* range = segment.range(m.vertical)) {
+    if (range->lb->is_literal()) lb = std::clamp(range->lb->attr, lb, ub);
+    if (range->ub->is_literal()) ub = std::clamp(range->ub->attr, lb, ub);
+  }
+  return Halo{lb, ub - 1};
+}
+
 /// The target's order, with other axes placed as the fields that are read have them. All locations
 /// share one place, so that a stage on cells is laid out like its reader on edges.
 std::vector<AxisId> loop_order(const Module& m, const Segment& segment, std::span<const Expr> roots,
@@ -119,7 +131,9 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
   std::vector<Expr> roots(segment.outputs.size());
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
   const std::vector<AxisId> order = loop_order(module, segment, roots, options);
-  NestBuilder builder(module, options, choose_stages(module, roots, order, options), order);
+  NestBuilder builder(module, options,
+                      choose_stages(module, roots, order, levels_of(module, segment), options),
+                      order);
   const AxisSet axes = axes_of(module, segment, options);
   // Tables and weights are the same on all levels, so a few levels at a time go inside the vector
   // loop.
@@ -137,7 +151,7 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
     if (kernel.is_scan()) nest.uncut = AxisSet::of(module.vertical);
   }
   // A list holds only the elements that are meant.
-  nest.strided = (options.strided & axes) - options.numbered;
+  nest.strided = (options.strided & axes) - options.numbered - options.listed;
   nest.far_strided = options.far_strided;
   const std::vector<Halos> halos = find_reach(nest);
   nest.rolled = axis_to_roll(nest);

@@ -41,7 +41,8 @@ struct Layout {
 struct Tuning {
   /// A value is staged if computing it again at its other positions would cost more operations than
   /// this.
-  /// Through tables, where nothing is shared between those positions, the limit is a tenth.
+  /// For one that is read through tables, where those positions share nothing, the limit is a
+  /// tenth.
   int recompute_limit = 80;
   /// Code generation is superlinear in the operations of a loop, so a kernel is split at about this
   /// many.
@@ -61,6 +62,8 @@ struct PlanOptions {
   std::function<Layout(FieldId)> layout_of;
   /// Locations whose elements are not stored in the order of their numbers.
   AxisSet numbered;
+  /// A location that is stored by number, and on which the segment has a list all the same.
+  AxisSet listed;
   /// The segment covers a few runs of storage positions, so it needs no list even on such a
   /// location.
   bool in_runs = false;

@@ -36,7 +36,7 @@ class Planner {
   Planner(const Module& module, std::span<const AxisId> loops, const PlanOptions& options)
       : m_(module), loops_(loops), options_(options) {}
 
-  Stages run(std::span<const Expr> roots) {
+  Stages run(std::span<const Expr> roots, std::optional<Halo> levels) {
     const std::vector<Expr> order = topological_order(roots);
     for (Expr e : order) {
       estimate(e);
@@ -52,6 +52,7 @@ class Planner {
       if (size > 2 * options_.tuning.kernel_limit && may_stage(root)) forced_.insert(root);
     }
     Candidate& segment = candidates_.emplace_back();
+    segment.levels = levels;
     for (Expr root : roots) {
       add(uses_[root], {}, false);
       for (const AxisId axis : root->axes) segment.halos[axis];
@@ -71,6 +72,7 @@ class Planner {
     Halos halos;
     /// How its elements follow from those of its readers.
     std::set<std::pair<int, Path>> elements;
+    std::optional<Halo> levels;
   };
 
   void estimate(Expr e) {
@@ -117,10 +119,10 @@ class Planner {
     }
   }
 
-  bool worth_staging(Expr e, int64_t uses) const {
+  bool worth_staging(Expr e, int64_t uses, bool through_tables) const {
     if (forced_.contains(e)) return uses > 0;
     if (!may_stage(e) || uses == 0) return false;
-    const int weight = m_.location(e->axes) == kNone ? 1 : 10;
+    const int weight = through_tables ? 10 : 1;
     return (repeats_in_outer_loop(e) ? uses : uses - 1) * costs_.at(e) * weight >
            options_.tuning.recompute_limit;
   }
@@ -142,7 +144,11 @@ class Planner {
     const auto served = [&](const auto& use) {
       return e->op == Op::Scan || use.first.known == Known::Fully;
     };
-    if (e->op == Op::Scan || worth_staging(e, std::ranges::count_if(uses, served))) {
+    const bool through_tables =
+        m_.location(e->axes) != kNone &&
+        std::ranges::any_of(uses, [](const auto& use) { return !use.first.path.empty(); });
+    if (e->op == Op::Scan ||
+        worth_staging(e, std::ranges::count_if(uses, served), through_tables)) {
       Uses readers;
       std::ranges::copy_if(uses, std::inserter(readers, readers.end()), served);
       std::erase_if(uses, served);
@@ -175,8 +181,25 @@ class Planner {
     add(uses_[operand], std::move(use), guarded || e->guards(i));
   }
 
+  std::optional<Halo> levels_of(Expr e, const Uses& readers) const {
+    if (e->op == Op::Scan) {
+      if (!(*e)[0]->is_literal() || !(*e)[1]->is_literal()) return std::nullopt;
+      return Halo{std::clamp((*e)[0]->attr, -kUnbounded, kUnbounded),
+                  std::clamp((*e)[1]->attr, -kUnbounded, kUnbounded) - 1};
+    }
+    std::optional<Halo> all;
+    for (const auto& [use, guarded] : readers) {
+      const std::optional<Halo>& base = candidates_[use.owner].levels;
+      if (!base) return std::nullopt;
+      const int64_t offset = use.offsets.contains(m_.vertical) ? use.offsets.at(m_.vertical) : 0;
+      const Halo own = *base + Halo{offset, offset};
+      all = all.value_or(own) | own;
+    }
+    return all;
+  }
+
   Candidate stage(Expr e, const Uses& readers) const {
-    Candidate made{e};
+    Candidate made{.node = e, .levels = levels_of(e, readers)};
     AxisSet relative = e->op == Op::Scan ? e->axes - AxisSet::of(e->ref) : e->axes;
     for (const auto& [use, guarded] : readers) {
       const Candidate& reader = candidates_[use.owner];
@@ -208,7 +231,8 @@ class Planner {
     Halos halos = c.halos;
     std::erase_if(halos, [&](const auto& halo) { return !exact.has(halo.first); });
     const bool alone = !c.node || c.node->op == Op::Scan || std::ssize(halos) != exact.size();
-    return std::tuple(-c.depth, alone ? n : 0, axes, c.guarded, halos, c.elements);
+    return std::tuple(-c.depth, alone ? n : 0, axes, c.guarded, halos, c.elements,
+                      axes.has(m_.vertical) ? c.levels : std::nullopt);
   }
 
   Stages grouped() const {
@@ -232,6 +256,7 @@ class Planner {
         group_of[n] = static_cast<int>(stages.groups.size() - 1);
         group.guarded = c.guarded;
         group.home = c.home;
+        group.levels = c.levels;
         if (!c.node) continue;
         group.nodes.push_back(c.node);
         stages.group_of[c.node] = group_of[n];
@@ -299,8 +324,9 @@ Known after_move(const Module& module, Known before, Expr move) {
 }
 
 Stages choose_stages(const Module& module, std::span<const Expr> roots,
-                     std::span<const AxisId> order, const PlanOptions& options) {
-  return Planner(module, order, options).run(roots);
+                     std::span<const AxisId> order, std::optional<Halo> levels,
+                     const PlanOptions& options) {
+  return Planner(module, order, options).run(roots, levels);
 }
 
 }  // namespace fencil

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include <optional>
 #include "jit/plan.hpp"
 
 namespace fencil {
@@ -25,6 +26,8 @@ struct StageGroup {
   bool guarded = false;
   /// The group whose elements it computes, by position in Stages::groups.
   int home = kNone;
+  /// Where it is computed along the vertical, at most, if that is known.
+  std::optional<Halo> levels;
 };
 
 struct Stages {
@@ -33,8 +36,9 @@ struct Stages {
   std::unordered_map<Expr, int> group_of;
 };
 
-/// `order` is that of the loops, outermost first.
+/// `order` is that of the loops, outermost first, and `levels` are the segment's own.
 Stages choose_stages(const Module& module, std::span<const Expr> roots,
-                     std::span<const AxisId> order, const PlanOptions& options);
+                     std::span<const AxisId> order, std::optional<Halo> levels,
+                     const PlanOptions& options);
 
 }  // namespace fencil

@@ -146,6 +146,14 @@ Run Field::addresses() const {
   return {reinterpret_cast<intptr_t>(data) + first, reinterpret_cast<intptr_t>(data) + last};
 }
 
+bool Field::is_renumbered() const {
+  return std::ranges::any_of(dimensions, [](const Dimension& d) { return d.numbering != nullptr; });
+}
+
+bool Field::is_same_view(const Field& other) const {
+  return data == other.data && dtype == other.dtype && dimensions == other.dimensions;
+}
+
 bool Field::overlaps(const Field& other) const { return addresses().overlaps(other.addresses()); }
 
 bool Field::elements_overlap() const {

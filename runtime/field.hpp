@@ -66,6 +66,10 @@ struct Field {
   /// The storage positions that this rank owns.
   Box slice() const { return share ? share->slice() : bounds(); }
   int64_t resident_bytes() const;
+  /// Whether its location is stored in another order than that of its numbers.
+  bool is_renumbered() const;
+  /// Whether each index is the same memory in both.
+  bool is_same_view(const Field& other) const;
   bool overlaps(const Field& other) const;
   /// The addresses from its first byte to just past its last.
   Run addresses() const;

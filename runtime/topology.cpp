@@ -4,6 +4,7 @@
 
 #include "frontend/elaborate/moves.hpp"
 #include "frontend/support/hash.hpp"
+#include "runtime/lattice/host_lattice.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
 
 namespace fencil {
@@ -75,6 +76,10 @@ Topology::Topology(std::shared_ptr<const Mesh> mesh, TopologyOptions options)
       distribution_(std::move(options.distribution)) {
   together(ranks(), [&] {
     if (mesh_ && options.colorize) lattice_ = find_lattice(*mesh_, options.lookup);
+    if (options.colorize_in_place) {
+      if (std::optional<Lattice> found = find_lattice_in_place())
+        lattice_ = std::make_shared<Lattice>(std::move(*found));
+    }
     if (ranks())
       ranks()->agree("mesh, tables and distribution", options.decomposition.empty() ? digest() : 0);
     for (const auto& [name, elements] : options.decomposition)
@@ -82,6 +87,33 @@ Topology::Topology(std::shared_ptr<const Mesh> mesh, TopologyOptions options)
     if (mesh_ && options.slices_mesh && distribution_.wanted(mesh_->count(Location::Cell), 0))
       slices_ = std::make_shared<MeshSlices>(slice_mesh(*mesh_, lattice(), *ranks()));
   });
+}
+
+std::optional<Lattice> Topology::find_lattice_in_place() const {
+  std::map<std::string, const Table*> by_name;
+  for (const auto& [name, entries] : tables_) by_name[name] = &entries;
+  if (mesh_) {
+    for (const auto& [name, entries] : mesh_->parts().tables) by_name.try_emplace(name, &entries);
+  }
+  std::vector<HostTable> tables;
+  std::array<int64_t, 3> counts{};
+  const auto count_of = [&](Location location) -> int64_t& {
+    return counts[static_cast<size_t>(location)];
+  };
+  for (const auto& [name, entries] : by_name) {
+    const auto ends = elaboration::standard_connectivity(name);
+    if (!ends || entries->width == 0) continue;
+    const HostTable& added = tables.emplace_back(
+        HostTable{entries, *location_named(ends->first), *location_named(ends->second)});
+    count_of(added.from) = std::max(count_of(added.from), entries->rows());
+    count_of(added.to) =
+        std::max(count_of(added.to), shape({name, ends->first, ends->second}).reach);
+  }
+  const auto fits = [&](const HostTable& each) {
+    return each.table->rows() == count_of(each.from) && count_of(each.from) > 0 &&
+           count_of(each.to) > 0;
+  };
+  return std::ranges::all_of(tables, fits) ? find_host_lattice(tables, counts) : std::nullopt;
 }
 
 uint64_t Topology::digest() const {
@@ -109,8 +141,15 @@ std::shared_ptr<const Numbering> Topology::numbering(const std::string& location
   if (hosts_.contains(location)) return {hosts_.at(location), &hosts_.at(location)->numbering};
   const std::optional<Location> known = location_named(location);
   if (known && slices_) return {slices_, &slices_->numberings[static_cast<size_t>(*known)]};
-  if (!lattice_ || !known) return nullptr;
+  if (!lattice_ || lattice_->is_hosts() || !known) return nullptr;
   return {lattice_, &lattice_->numbering(*known)};
+}
+
+const Numbering* Topology::positions(const std::string& location) const {
+  if (!lattice_ || !lattice_->is_hosts()) return numbering(location).get();
+  return lattice_->lookup.colors.contains(location)
+             ? &lattice_->numbering(*location_named(location))
+             : nullptr;
 }
 
 std::shared_ptr<const Owners> Topology::owners(const std::string& location) const {
@@ -164,12 +203,12 @@ const BoundTable& Topology::bound(const TableRequest& request) const {
 
 BoundTable Topology::bind(const TableRequest& request) const {
   const Table& entries = table(request);
-  const std::shared_ptr<const Numbering> from = numbering(request.from);
-  const std::shared_ptr<const Numbering> to = numbering(request.to);
+  const Numbering* from = positions(request.from);
+  const Numbering* to = positions(request.to);
   LatticeTable checked;
   std::vector<bool> cut;
   if (is_decomposed()) {
-    check_local_table(request, entries, from.get(), to.get());
+    check_local_table(request, entries, from, to);
     checked.table = entries;
     if (ranks())
       cut = find_cut_entries(entries, *hosts_.at(request.from), *hosts_.at(request.to), *ranks());
@@ -178,7 +217,7 @@ BoundTable Topology::bind(const TableRequest& request) const {
     checked = check_table(*lattice_, request.name, ends[0], ends[1], entries);
     if (slices_) move_ghosts(checked, *lattice_, *slices_, ends[0], ends[1]);
   } else {
-    checked.table = in_storage_order(entries, from.get(), to.get());
+    checked.table = in_storage_order(entries, from, to);
   }
   return {as_field(DType::Int32, checked.table.entries, entries.width),
           as_field(DType::Int32, checked.ordered.entries, entries.width),

@@ -25,6 +25,8 @@ struct TopologyOptions {
   /// By location, if the host has decomposed the mesh. `tables` are then local, and there is no
   /// other mesh.
   std::map<std::string, LocalElements> decomposition;
+  /// Without `colorize`: look for a lattice in the file's order itself.
+  bool colorize_in_place = false;
 };
 
 /// A table in storage positions. The fields are (element, slot); LatticeTable says what they hold.
@@ -62,6 +64,8 @@ class Topology {
   std::optional<int64_t> count(const std::string& location) const;
   /// Null where elements are stored by number.
   std::shared_ptr<const Numbering> numbering(const std::string& location) const;
+  /// That, or the identity where a host's lattice has the location.
+  const Numbering* positions(const std::string& location) const;
 
   const Distribution& distribution() const { return distribution_; }
   /// Null in one process.
@@ -84,6 +88,7 @@ class Topology {
  private:
   BoundTable bind(const TableRequest& request) const;
   uint64_t digest() const;
+  std::optional<Lattice> find_lattice_in_place() const;
 
   std::shared_ptr<const Mesh> mesh_;
   std::shared_ptr<const Lattice> lattice_;

@@ -84,9 +84,13 @@ class Server:
         scalars = case.scalars(mesh.num_cells, mesh.num_edges, levels)
         arguments = arguments_for(definition, mesh, chosen, {**scalars, **case.floats})
         self.outputs = {name: arguments[name].ndarray for name in case.outputs}
-        # As in icon4py's model, the sizes and the switches are static.
-        bound = definition.with_backend(chosen).with_static_params(*scalars)
-        self.step = lambda: bound(**arguments, offset_provider=mesh.connectivities)
+
+        @functools.cache
+        def configured() -> Any:
+            # As in icon4py's model, the sizes and the switches are static.
+            return definition.with_backend(chosen).with_static_params(*scalars)
+
+        self.step = lambda: configured()(**arguments, offset_provider=mesh.connectivities)
         return elapsed_ms(self.step)
 
     def time(self, variant: str, steps: int) -> list[float]:

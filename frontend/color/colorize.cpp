@@ -244,11 +244,14 @@ std::string ColorCounts::signature(const Function& function) const {
   return fmt::format("{}({}) -> {}", function.name, join(parameters), (*this)(function.body->axes));
 }
 
-Program colorize(Program program, const LookupTable& lookup, LatticeAxes& axes) {
+Program colorize(Program program, const LookupTable& lookup, LatticeAxes& axes,
+                 const std::function<bool(const Segment&)>& is_wanted) {
   Colorizer colorizer(*program.module, lookup);
   axes = colorizer.axes();
   for_each_statement(program.body, [&](Statement& statement) {
-    for (Segment& segment : statement.segments) colorizer.segment(segment, program.name);
+    for (Segment& segment : statement.segments) {
+      if (!is_wanted || is_wanted(segment)) colorizer.segment(segment, program.name);
+    }
   });
   return program;
 }

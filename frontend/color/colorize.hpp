@@ -40,7 +40,8 @@ struct LatticeAxes {
 
 /// Needs expanded reductions and split shifts. Segments correspond one to one. One that is not on
 /// the lattice, or that reads a location at an absolute index or through a table with no lookup, is
-/// left as it is.
-Program colorize(Program program, const LookupTable& lookup, LatticeAxes& axes);
+/// left as it is. So is one that `is_wanted` refuses, if that is given.
+Program colorize(Program program, const LookupTable& lookup, LatticeAxes& axes,
+                 const std::function<bool(const Segment&)>& is_wanted);
 
 }  // namespace fencil

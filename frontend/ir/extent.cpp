@@ -108,12 +108,7 @@ const std::vector<Expr>& OwnLimits::operator()(Expr e, AxisId axis) {
 
 Extent extent_of_limit(Module& module, Expr limit, AxisId axis) {
   if (limit->op == Op::Scan) return {(*limit)[0], (*limit)[1]};
-  FieldId owner = limit->ref;
-  const auto stands_for_another = [&](const FieldDecl& field) {
-    return field.role == FieldRole::Snapshot ||
-           (field.role == FieldRole::Color && AxisSet::of(module.fields[field.of].axes).has(axis));
-  };
-  while (stands_for_another(module.fields[owner])) owner = module.fields[owner].of;
+  const FieldId owner = module.bounds_owner(limit->ref, axis);
   return {module.bound(Op::Lo, owner, axis), module.bound(Op::Hi, owner, axis)};
 }
 

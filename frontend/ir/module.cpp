@@ -22,11 +22,9 @@ bool is_constant_shift(Expr e) {
 
 FieldId first_with_bound(const Symbols& symbols, Op op, FieldId field, AxisId axis) {
   const auto known = [&](FieldId id) -> std::optional<int64_t> {
-    const FieldDecl& declared = symbols.fields[id];
-    const auto d = std::ranges::find(declared.axes, axis) - declared.axes.begin();
-    if (d >= std::ssize(declared.bounds) || symbols.axes[axis].kind != AxisKind::Cartesian)
-      return std::nullopt;
-    return op == Op::Lo ? declared.bounds[d].first : declared.bounds[d].second;
+    const auto bounds = symbols.known_bounds(id, axis);
+    if (!bounds) return std::nullopt;
+    return op == Op::Lo ? bounds->first : bounds->second;
   };
   const std::optional<int64_t> wanted = field == kNone ? std::nullopt : known(field);
   if (!wanted) return field;

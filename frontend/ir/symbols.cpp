@@ -1,5 +1,6 @@
 #include "frontend/ir/symbols.hpp"
 
+#include <algorithm>
 #include "frontend/support/error.hpp"
 
 namespace fencil {
@@ -81,6 +82,21 @@ AxisSet Symbols::axes_of_kind(AxisSet among, AxisKind kind) const {
 AxisId Symbols::location(AxisSet among) const {
   const AxisSet found = axes_of_kind(among, AxisKind::Location);
   return found.empty() ? kNone : *found;
+}
+
+FieldId Symbols::bounds_owner(FieldId field, AxisId axis) const {
+  const FieldDecl& own = fields[field];
+  const bool stands_for_another =
+      own.role == FieldRole::Snapshot ||
+      (own.role == FieldRole::Color && AxisSet::of(fields[own.of].axes).has(axis));
+  return stands_for_another ? bounds_owner(own.of, axis) : field;
+}
+
+std::optional<std::pair<int64_t, int64_t>> Symbols::known_bounds(FieldId field, AxisId axis) const {
+  const FieldDecl& owner = fields[bounds_owner(field, axis)];
+  const auto d = std::ranges::find(owner.axes, axis) - owner.axes.begin();
+  if (d >= std::ssize(owner.bounds) || axes[axis].kind != AxisKind::Cartesian) return std::nullopt;
+  return owner.bounds[d];
 }
 
 }  // namespace fencil

@@ -128,6 +128,10 @@ struct Symbols {
   AxisSet axes_of_kind(AxisSet among, AxisKind kind) const;
   /// The location among `among`, or kNone.
   AxisId location(AxisSet among) const;
+  /// The field whose bounds along `axis` a snapshot or a color has; otherwise `field` itself.
+  FieldId bounds_owner(FieldId field, AxisId axis) const;
+  /// From FieldDecl::bounds, along a Cartesian axis.
+  std::optional<std::pair<int64_t, int64_t>> known_bounds(FieldId field, AxisId axis) const;
 };
 
 }  // namespace fencil

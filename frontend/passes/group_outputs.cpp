@@ -3,6 +3,16 @@
 #include "frontend/passes/passes.hpp"
 
 namespace fencil {
+namespace {
+
+/// GT4Py passes a field through an operator to leave it as it is.
+bool changes_nothing(const Output& output) {
+  Expr e = output.value;
+  while (e->op == Op::If && (*e)[0]->is_literal()) e = (*e)[(*e)[0]->attr ? 1 : 2];
+  return e != output.value && e->op == Op::Field && e->ref == output.target;
+}
+
+}  // namespace
 
 Program group_outputs(Program program, const ShapeOf& shape_of) {
   for_each_statement(program.body, [&](Statement& statement) {
@@ -17,6 +27,10 @@ Program group_outputs(Program program, const ShapeOf& shape_of) {
     for (const Segment& segment : statement.segments) {
       const size_t first = merges ? 0 : groups.size();
       for (const Output& output : segment.outputs) {
+        if (merges && outputs > 1 && changes_nothing(output)) {
+          --outputs;
+          continue;
+        }
         auto group = std::find_if(groups.begin() + first, groups.end(), [&](const Segment& other) {
           return other.set == segment.set && shape_of(other.outputs[0].target, segment.ranged()) ==
                                                  shape_of(output.target, segment.ranged());

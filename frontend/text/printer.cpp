@@ -129,6 +129,30 @@ class ProgramPrinter {
     const bool fits = join(parameters).size() + program_.name.size() + 12 < kLineWidth;
     text_ += fmt::format("fencil {}({}) {{\n", program_.name,
                          fits ? join(parameters) : "\n    " + join(parameters, ",\n    "));
+    find_escaping(program_.body);
+    for (const FieldId id : escaping_)
+      text_ +=
+          fmt::format("  temporary {}: {};\n", spelling_.fields[id], name_of(m_.fields[id].dtype));
+  }
+
+  /// A name would end with its block, so a snapshot that is read after that is a temporary. Returns
+  /// those that are taken in the block.
+  std::set<FieldId> find_escaping(const std::vector<Statement>& body) {
+    std::set<FieldId> ended;
+    std::set<FieldId> taken;
+    const auto note_reads = [&](const Statement& statement) {
+      for (Expr e : topological_order(expressions_of(statement))) {
+        if (e->op == Op::Field && ended.contains(e->ref)) escaping_.insert(e->ref);
+      }
+    };
+    for (const Statement& statement : body) {
+      if (statement.kind == Statement::Kind::Keep) taken.insert(statement.target);
+      if (!ended.empty()) for_each_statement(std::vector{statement}, note_reads);
+      ended.merge(find_escaping(statement.then_body));
+      ended.merge(find_escaping(statement.else_body));
+    }
+    taken.merge(ended);
+    return taken;
   }
 
   void block(const std::vector<Statement>& body, const std::string& indent, NamePool& names) {
@@ -141,7 +165,8 @@ class ProgramPrinter {
         case Statement::Kind::Assign: assignment(statement, indent, print); break;
         case Statement::Kind::Fold: fold(statement, indent, print); break;
         case Statement::Kind::Keep:
-          text_ += fmt::format("{}{} = {};\n", indent, spelling_.fields[statement.target],
+          text_ += fmt::format("{}{} {} {};\n", indent, spelling_.fields[statement.target],
+                               escaping_.contains(statement.target) ? "<-" : "=",
                                spelling_.fields[m_.fields[statement.target].of]);
           break;
         case Statement::Kind::If:
@@ -238,6 +263,7 @@ class ProgramPrinter {
   /// Each after those that it calls.
   std::vector<FunctionId> functions_;
   bool colorized_ = false;
+  std::set<FieldId> escaping_;
   std::string text_;
 };
 

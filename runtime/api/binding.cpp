@@ -19,11 +19,6 @@ void require_scalar(const FieldDecl& declared) {
   if (!declared.axes.empty()) fail("`{}` is a field, not a scalar", declared.name);
 }
 
-bool is_on_mesh(const Field& field) {
-  return std::ranges::any_of(field.dimensions,
-                             [](const Dimension& d) { return d.numbering != nullptr; });
-}
-
 }  // namespace
 
 fencil_status fencil_call_bind(fencil_call* call, const char* name, const fencil_array* array) {
@@ -52,7 +47,7 @@ fencil_status fencil_call_bind_field(fencil_call* call, const char* name, fencil
       const bool has_location =
           state.fencil().module().location(AxisSet::of(declared.axes)) != kNone;
       const bool is_tied =
-          is_on_mesh(open(field).field) ||
+          open(field).field.is_renumbered() ||
           (field->field.share && (has_location || field->mesh->runtime() != mesh->runtime()));
       if (field->mesh != mesh && is_tied)
         fail("the field for `{}` belongs to another mesh or runtime", declared.name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/ir/rewriter.hpp"
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/support/hash.hpp"
 #include "jit/fingerprint.hpp"
@@ -110,6 +111,19 @@ bool covers_few_runs(Environment& environment, const Statement& statement, const
   return runs && runs->size() <= kFewRuns && std::ranges::all_of(statement.segments, is_whole);
 }
 
+/// Whether to colorize a segment on a host's lattice. Without neighbors it has nothing to gain, and
+/// where the vectors run along interleaved colors, each of its loads would be a gather.
+bool gains_in_place(Environment& environment, Module& m, const Segment& segment) {
+  std::vector<Expr> roots(segment.outputs.size());
+  Rewriter inliner = call_inliner(m);
+  std::ranges::transform(segment.outputs, roots.begin(),
+                         [&](const Output& output) { return inliner(output.value); });
+  if (std::ranges::count(topological_order(roots), Op::Neighbor, &Node::op) == 0) return false;
+  const std::vector<AxisId> order = layout_of(environment, segment.outputs[0].target).order;
+  return environment.topology().lattice()->order == Lattice::Order::HostByColor ||
+         (!order.empty() && order.back() == m.vertical);
+}
+
 std::vector<const Statement*> statements_of(const Program& program) {
   std::vector<const Statement*> all;
   for_each_statement(program.body, [&](const Statement& statement) { all.push_back(&statement); });
@@ -166,10 +180,15 @@ Compilation::Compilation(const Program& core, Environment& environment,
     : target_(Target::host(options.max_vector_bits)) {
   const std::optional<LookupTable> lookup = lookup_for(environment);
   const ShapeOf shape_of = shape_numbers(environment, orders_on_ranks(environment, core));
+  // A host's arrays keep their slot order, so that their bits do not depend on their numbering.
+  const bool in_place = lookup && environment.topology().lattice()->is_hosts();
+  const auto colorizes = [&](const Segment& segment) {
+    return !in_place || gains_in_place(environment, *core.module, segment);
+  };
   with_deep_stack([&] {
-    lowered_ = lower(
-        core, {lookup ? &*lookup : nullptr, !options.strict, !options.strict && target_.has_fma,
-               shape_of, options.observe, !environment.has_aliases()});
+    lowered_ = lower(core, {lookup ? &*lookup : nullptr, !options.strict && !in_place,
+                            !options.strict && target_.has_fma, shape_of, options.observe,
+                            !environment.has_aliases(), colorizes});
     plan_all(environment, options);
   });
 }
@@ -209,7 +228,11 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
     for (size_t n = 0; n < statements[s]->segments.size(); ++n) {
       CompiledSegment& compiled = segments_[&statements[s]->segments[n]];
       const bool on_lattice = colorized[s]->segments[n].colorized != kNone;
-      if (on_lattice) add(compiled.lattice.emplace(), *colorized[s], n, ".lattice");
+      planning.listed = {};
+      if (on_lattice) {
+        add(compiled.lattice.emplace(), *colorized[s], n, ".lattice");
+        planning.listed = AxisSet::of(colorized[s]->segments[n].colorized);
+      }
       add(compiled.tables, *statements[s], n, on_lattice ? ".seams" : "");
     }
   }

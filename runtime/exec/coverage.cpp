@@ -27,12 +27,13 @@ void take_points(const Lattice& lattice, const std::string& location, Halo rows,
                  const std::vector<uint8_t>& fits, std::vector<uint8_t>& left,
                  ElementSplit& split) {
   const int colors = lattice.colors(*location_named(location));
+  const Spacing spacing = lattice.spacing(*location_named(location));
   for (int64_t i = 0; i <= lattice.rows; ++i) {
     split.lattice.first.push_back(std::ssize(split.lattice.spans));
     if (i == lattice.rows || i + rows.least < 0 || i + rows.most >= lattice.rows) continue;
     for (int64_t j = std::max<int64_t>(0, -columns.least);
          j < lattice.pitch - std::max<int64_t>(0, columns.most); ++j) {
-      const auto position = [&](int color) { return (i * colors + color) * lattice.pitch + j; };
+      const auto position = [&](int color) { return spacing.position(i, color, j); };
       bool whole = true;
       for (int color = 0; color < colors; ++color)
         whole = whole && left[position(color)] && fits[position(color)];
@@ -101,7 +102,7 @@ std::shared_ptr<const ElementSplit> Coverage::split(AxisId location, const Range
       positions.stop, chains.value_or(kNone), rows.least, rows.most, columns.least, columns.most}];
   if (!known.expired()) return known.lock();
 
-  const std::vector<int32_t>& number = environment_.numbering(location)->number;
+  const std::vector<int32_t>& number = environment_.positions(location)->number;
   std::vector<uint8_t> left(number.size());
   const bool dense = numbers.dense();
   std::transform(number.begin() + positions.start, number.begin() + positions.stop,

@@ -151,7 +151,7 @@ Field Environment::derive(FieldId id) {
                                                                    : table(declared.of).ordered;
     case FieldRole::LatticeSlot: return table(declared.of).lattice_slot;
     case FieldRole::FileSlot: return table(declared.of).file_slot;
-    case FieldRole::Number: return index_field(numbering(declared.of)->number);
+    case FieldRole::Number: return index_field(positions(declared.of)->number);
     case FieldRole::Position: return index_field(numbering(declared.of)->position);
     case FieldRole::Color: return color_of(id, field(declared.of));
     default: throw InternalError("`" + declared.name + "` has no memory");
@@ -165,13 +165,11 @@ Field Environment::color_of(FieldId id, const Field& whole) const {
   const auto d = std::ranges::find(axes, location) - axes.begin();
   const Lattice& lattice = *topology_.lattice();
   const int64_t stride = whole.dimensions[d].stride;
-  const int colors = lattice.colors(*location_named(module_.axes[location].name));
-
+  const Spacing spacing = lattice.spacing(*location_named(module_.axes[location].name));
   Field part = whole;
-  part.data += declared.color * lattice.pitch * stride;
-  part.dimensions[d] = {{}, 0, lattice.pitch, stride};
-  part.dimensions.insert(part.dimensions.begin() + d,
-                         {{}, 0, lattice.rows, colors * lattice.pitch * stride});
+  part.data += declared.color * spacing.color * stride;
+  part.dimensions[d] = {{}, 0, lattice.pitch, spacing.column * stride};
+  part.dimensions.insert(part.dimensions.begin() + d, {{}, 0, lattice.rows, spacing.row * stride});
   return part;
 }
 

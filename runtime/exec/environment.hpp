@@ -56,6 +56,9 @@ class Environment {
   /// Of a location.
   int64_t count(AxisId location) const;
   const Numbering* numbering(AxisId location) const;
+  const Numbering* positions(AxisId location) const {
+    return topology_.positions(module_.axes[location].name);
+  }
 
   /// A field's bounds along one of its axes, with elements counted by number.
   Range bounds(FieldId id, AxisId axis);

@@ -85,12 +85,6 @@ std::map<FieldId, std::set<Access>> accesses_of(Environment& environment, const 
   return found;
 }
 
-bool is_same_view(Environment& environment, FieldId a, FieldId b) {
-  const Field& x = environment.field(a);
-  const Field& y = environment.field(b);
-  return x.data == y.data && size_of(x.dtype) == size_of(y.dtype) && x.dimensions == y.dimensions;
-}
-
 IndexSet indices_read(Environment& environment, FieldId field, const Access& access,
                       const Piece& reader) {
   IndexSet set;
@@ -122,7 +116,7 @@ bool overwrites(Environment& environment, const Statement& statement, const Piec
                 FieldId field, const IndexSet& read, bool own_elements) {
   return std::ranges::any_of(statement.segments[writer.segment].outputs, [&](const Output& output) {
     if (!environment.field(output.target).overlaps(environment.field(field))) return false;
-    if (!is_same_view(environment, output.target, field)) return true;
+    if (!environment.field(output.target).is_same_view(environment.field(field))) return true;
     IndexSet written;
     for (const AxisId axis : environment.module().fields[field].axes)
       written.push_back(writer.along(axis));

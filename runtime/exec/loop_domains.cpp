@@ -27,6 +27,7 @@ class Divider {
   LoopDomains run() {
     const Numbering* numbering =
         location_ == kNone ? nullptr : execution_.environment.numbering(location_);
+    if (code_.lattice) numbering = execution_.environment.positions(location_);
     if (!numbering) add_plain();
     if (numbering)
       code_.tables.nest.root().list == kNone ? add_runs(*numbering) : add_numbered(*numbering);

@@ -3,7 +3,7 @@
 // Patches (the diamonds of a sphere, an unrolled torus or limited area) are stacked into one array
 // of `rows` by `pitch` points. The element of color c at point (i, j) is stored at position
 // (i * colors + c) * pitch + j. A point may lack some of its elements: those are holes. Elements
-// that no patch holds (the poles) follow after the last row.
+// that no patch holds (the poles) follow after the last row. host_lattice.hpp has two other orders.
 #pragma once
 
 #include <array>
@@ -18,6 +18,17 @@
 
 namespace fencil {
 
+/// How far apart in storage a location's elements are, from one row, color or column to the next.
+struct Spacing {
+  int64_t row = 0;
+  int64_t color = 0;
+  int64_t column = 0;
+
+  int64_t position(int64_t i, int64_t c, int64_t j) const {
+    return i * row + c * color + j * column;
+  }
+};
+
 struct Lattice {
   /// The table that the patches were grown from.
   LookupTable lookup;
@@ -30,6 +41,16 @@ struct Lattice {
   /// By Location.
   std::array<Numbering, 3> numberings;
 
+  /// Of a lattice that was found in a host's own numbering, each position is the element's number.
+  enum class Order : uint8_t { Rows, HostByPoint, HostByColor };
+  Order order = Order::Rows;
+
+  bool is_hosts() const { return order != Order::Rows; }
+  Spacing spacing(Location location) const {
+    const int64_t n = colors(location);
+    if (order == Order::HostByPoint) return {n * pitch, 1, n};
+    return order == Order::Rows ? Spacing{n * pitch, pitch, 1} : Spacing{pitch, rows * pitch, 1};
+  }
   int colors(Location location) const { return lookup.colors.at(std::string(name_of(location))); }
   const Numbering& numbering(Location location) const {
     return numberings[static_cast<size_t>(location)];

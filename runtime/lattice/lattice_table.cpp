@@ -25,17 +25,22 @@ struct Grid {
   int64_t rows;
   int64_t colors;
   int64_t pitch;
+  Spacing spacing;
 
   Grid(const Lattice& lattice, Location location)
-      : rows(lattice.rows), colors(lattice.colors(location)), pitch(lattice.pitch) {}
+      : rows(lattice.rows),
+        colors(lattice.colors(location)),
+        pitch(lattice.pitch),
+        spacing(lattice.spacing(location)) {}
 
   int64_t size() const { return rows * colors * pitch; }
   int64_t position(int64_t i, int64_t color, int64_t j) const {
-    return (i * colors + color) * pitch + j;
+    return spacing.position(i, color, j);
   }
   LatticeMove point(int64_t position) const {
-    return {static_cast<int>(position / pitch / colors), static_cast<int>(position % pitch),
-            static_cast<int>(position / pitch % colors)};
+    return {static_cast<int>(position / spacing.row % rows),
+            static_cast<int>(position / spacing.column % pitch),
+            static_cast<int>(position / spacing.color % colors)};
   }
 };
 
@@ -173,7 +178,8 @@ class Checker {
       const int64_t position = from_.position(i, color, j);
       if (sources.number[position] < 0) continue;
       for (int slot = 0; slot < width_; ++slot) {
-        expected[slot] = pattern[slot].is_padding() ? Table::kMissing : at_column_0[slot] + j;
+        expected[slot] = pattern[slot].is_padding() ? Table::kMissing
+                                                    : at_column_0[slot] + j * to_.spacing.column;
       }
       if (match(result_.table.row(position), expected)) record(position, color);
     }

@@ -105,6 +105,18 @@ std::shared_ptr<const Topology> MeshState::plain() {
   return plain_ = std::make_shared<Topology>(mesh_, std::move(options));
 }
 
+std::shared_ptr<const Topology> MeshState::in_place() {
+  const std::scoped_lock lock(mutex_);
+  if (in_place_) return *in_place_;
+  put_in_use();
+  if (!options_.colorize || !options_.decomposition.empty() || runtime_->ranks()) return nullptr;
+  TopologyOptions options = options_;
+  options.colorize = options.slices_mesh = false;
+  options.colorize_in_place = true;
+  auto made = std::make_shared<Topology>(mesh_, std::move(options));
+  return in_place_.emplace(made->lattice() ? std::move(made) : nullptr);
+}
+
 std::shared_ptr<const Topology> MeshState::ordered() {
   const std::scoped_lock lock(mutex_);
   if (ordered_) return ordered_;

@@ -31,6 +31,8 @@ class MeshState {
 
   /// In the order of the host's arrays. Collective the first time, like the next.
   std::shared_ptr<const Topology> plain();
+  /// The same with a lattice, if that order has one. Null if not, and among ranks.
+  std::shared_ptr<const Topology> in_place();
   /// In the order of owned fields: the lattice's, and sliced among ranks. It may be the same.
   std::shared_ptr<const Topology> ordered();
 
@@ -46,6 +48,7 @@ class MeshState {
   TopologyOptions options_;
   bool in_use_ = false;
   std::shared_ptr<const Topology> plain_;
+  std::optional<std::shared_ptr<const Topology>> in_place_;
   std::shared_ptr<const Topology> ordered_;
   std::map<std::string, Array> variables_;
 };

@@ -11,13 +11,25 @@ namespace {
 
 constexpr int64_t kValuesPerCopy = 1 << 16;
 
-bool is_renumbered(const Field& field) {
-  return std::ranges::any_of(field.dimensions,
-                             [](const Dimension& d) { return d.numbering != nullptr; });
-}
-
-bool is_same_view(const Field& a, const Field& b) {
-  return a.data == b.data && a.dtype == b.dtype && a.dimensions == b.dimensions;
+/// Whether the tables and the arrays have exactly the elements of a host's lattice, evenly spaced.
+bool fits_lattice(const Fencil& fencil, const std::vector<Field>& fields,
+                  const Topology& topology) {
+  const auto count = [&](const std::string& location, int64_t otherwise) {
+    const Numbering* positions = topology.positions(location);
+    return positions ? positions->count() : otherwise;
+  };
+  for (ConnectivityId id = 0; id < std::ssize(fencil.module().connectivities); ++id) {
+    const TableRequest request = request_for(fencil.module(), id);
+    if (count(request.from, -1) != topology.table(request).rows() ||
+        count(request.to, -1) < topology.shape(request).reach)
+      return false;
+  }
+  return std::ranges::all_of(fields, [&](const Field& field) {
+    return std::ranges::all_of(field.dimensions, [&](const Dimension& d) {
+      return !topology.positions(d.axis) ||
+             (d.lo == 0 && d.hi == count(d.axis, -1) && d.block == 0);
+    });
+  });
 }
 
 }  // namespace
@@ -120,7 +132,12 @@ void PreparedCall::freeze(FieldId id, const Arguments& arguments) {
 /// A call that mixes the two orders runs in that of the owned fields, as it has to among ranks: the
 /// order decides the last bits of a sum. Only arrays that overlap cannot be copied.
 void PreparedCall::choose_order(MeshState& mesh, const Arguments& arguments) {
-  if (fencil_.topology()->is_decomposed() || std::ranges::none_of(fields_, is_renumbered)) return;
+  if (fencil_.topology()->is_decomposed()) return;
+  if (std::ranges::none_of(fields_, &Field::is_renumbered)) {
+    const auto in_place = fencil_.module().connectivities.empty() ? nullptr : mesh.in_place();
+    if (in_place && fits_lattice(fencil_, fields_, *in_place)) fencil_ = fencil_.on(in_place);
+    return;
+  }
   const std::shared_ptr<const Topology> ordered = mesh.ordered();
   std::array<std::vector<FieldId>, 2> sides;
 
@@ -131,11 +148,11 @@ void PreparedCall::choose_order(MeshState& mesh, const Arguments& arguments) {
           return ordered->numbering(d.axis) != nullptr;
         }))
       continue;
-    sides[is_renumbered(field)].push_back(id);
+    sides[field.is_renumbered()].push_back(id);
 
     for (FieldId other = 0; other < std::ssize(fields_); ++other) {
       entangled =
-          entangled || (field.overlaps(fields_[other]) && !is_same_view(field, fields_[other]) &&
+          entangled || (field.overlaps(fields_[other]) && !field.is_same_view(fields_[other]) &&
                         (fencil_.is_output(id) || fencil_.is_output(other)));
     }
   }
@@ -151,14 +168,14 @@ void PreparedCall::stand_in_for(FieldId id, const Arguments& arguments) {
   displacements_[id].reset();
   const Field& original = arguments[id]->field;
   for (const StandIn& earlier : stand_ins_) {
-    if (!is_same_view(arguments[earlier.id]->field, original)) continue;
+    if (!arguments[earlier.id]->field.is_same_view(original)) continue;
     fields_[id] = fields_[earlier.id];
     return;
   }
   bool is_written = false;
   for (FieldId other = 0; other < std::ssize(arguments); ++other)
     is_written =
-        is_written || (fencil_.is_output(other) && is_same_view(arguments[other]->field, original));
+        is_written || (fencil_.is_output(other) && arguments[other]->field.is_same_view(original));
   const std::vector<AxisId>& axes = fencil_.module().fields[id].axes;
   for (size_t d = 0; d < axes.size(); ++d) {
     const Dimension& dimension = original.dimensions[d];
@@ -185,7 +202,7 @@ void PreparedCall::place_among_ranks(FieldId id, const Binding& binding) {
   if (binding.read_only) fail("`{}` is read-only, but its halo has to be written", name);
   // One array under two names has one set of ghosts.
   for (const Field& other : std::span(fields_).first(id)) {
-    if (other.share && is_same_view(other, field)) field.share = other.share;
+    if (other.share && other.is_same_view(field)) field.share = other.share;
   }
   volatile_shares_.push_back(field.share);
 }

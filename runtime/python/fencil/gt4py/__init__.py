@@ -19,6 +19,7 @@ from fencil import _words
 from fencil.gt4py._allocator import allocator as _allocator
 from fencil.gt4py._program import Executor as _Executor
 from fencil.gt4py._program import Options as _Options
+from fencil.gt4py._program import TRANSFORMS as _TRANSFORMS
 from fencil.gt4py._saving import save, source
 
 __all__ = ["backend", "make_backend", "save", "source"]
@@ -36,7 +37,7 @@ def make_backend(
         name="fencil",
         executor=_Executor(_Options(threads, colorize, strict, check), folder),
         allocator=_allocator,
-        transforms=_gt4py.DEFAULT_TRANSFORMS,
+        transforms=_TRANSFORMS,
     )
 
 

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gt4py.next import common
+from gt4py.next import backend, common
+from gt4py.next.ffront import foast_to_past, func_to_past, past_process_args, past_to_itir
+from gt4py.next.ffront.past_passes import linters
 from gt4py.next.instrumentation import metrics
 
 from fencil import _core
@@ -20,6 +22,15 @@ from fencil.gt4py._saving import write
 from fencil.gt4py._tables import Tables, identities, tables_for
 from fencil.gt4py._writer import Translation, translate
 
+# GT4Py's own steps from Python to GTIR. Their caches are off, since the key of each takes longer to
+# compute than the step, and GT4Py keeps the loaded program anyway.
+TRANSFORMS = backend.Transforms(
+    func_to_past=func_to_past.adapted_func_to_past_factory(cached=False),
+    field_view_op_to_prog=foast_to_past.operator_to_program_factory(cached=False),
+    past_lint=linters.adapted_linter_factory(cached=False),
+    field_view_prog_args_transform=past_process_args.transform_program_args_factory(cached=False),
+    past_to_itir=past_to_itir.past_to_gtir_factory(cached=False),
+)
 # A program is compiled for one offset provider, so it seldom meets a second set of tables.
 _MOST_MESHES = 4
 

@@ -1,0 +1,21 @@
+// Finds a lattice in the numbering that a host has given its elements, so that its arrays can be
+// colorized where they lie. Points are numbered row by row, and either each point's elements are
+// consecutive, or each color's.
+#pragma once
+
+#include "runtime/lattice/lattice.hpp"
+
+namespace fencil {
+
+struct HostTable {
+  const Table* table = nullptr;
+  Location from = Location::Cell;
+  Location to = Location::Cell;
+};
+
+/// `counts` is by Location, with 0 for one that the lattice is not to have, and the tables fit it.
+/// Nothing unless most rows of each table have the same offsets as the others of their color.
+std::optional<Lattice> find_host_lattice(const std::vector<HostTable>& tables,
+                                         const std::array<int64_t, 3>& counts);
+
+}  // namespace fencil

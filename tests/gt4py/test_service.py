@@ -1,0 +1,137 @@
+"""Errors, worker processes, and programs that are saved to run without Python."""
+
+import inspect
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import gt4py.next as gtx
+import numpy as np
+import pytest
+from gt4py.next import float64, int32, neighbor_sum, where
+from world import C2E, SPHERE, TABLES, XK, C2EDim, Cell, CellK, Edge, EdgeK, K, X, field
+
+import fencil
+from fencil.gt4py import backend, make_backend, save, source
+
+HERE = Path(__file__).parent
+
+
+@gtx.scan_operator(axis=K, forward=True, init=0.0)
+def running(total: float64, x: float64) -> float64:
+    return total + x
+
+
+@gtx.field_operator
+def flux(e: EdgeK, w: gtx.Field[[Cell, C2EDim], float64]) -> CellK:
+    return running(neighbor_sum(w * e(C2E), axis=C2EDim))
+
+
+@gtx.program
+def column_flux(e: EdgeK, w: gtx.Field[[Cell, C2EDim], float64], top: int32, out: CellK):
+    flux(e, w, out=out, domain={Cell: (0, 5120), K: (top, 9)})
+
+
+@gtx.field_operator
+def below(u: XK) -> XK:
+    doubled = 2.0 * u
+    return doubled + u(K + 1)
+
+
+def test_an_error_points_at_the_python_line():
+    lines, first = inspect.getsourcelines(below.definition)
+    out = field(X, K)
+    before = out.asnumpy().copy()
+    with pytest.raises(fencil.Error) as caught:
+        below.with_backend(backend)(field(X, K), out=out)
+    assert str(caught.value).splitlines()[:3] == [
+        f"{__file__}:{first + 3}:22: error: `u` has K: 0 .. 9, but this needs K: 1 .. 10",
+        lines[3].rstrip(),
+        " " * 21 + "^~~~~~~~",
+    ]
+    assert (out.asnumpy() == before).all()
+
+
+def test_a_missing_table_is_named():
+    with pytest.raises(fencil.Error, match=r"test_service.py:\d+:\d+: error: .* has no `C2E`"):
+        source(flux)
+
+
+def test_check_finds_a_missing_value():
+    @gtx.field_operator
+    def guarded(u: XK) -> XK:
+        return where(u > 0.0, u(K + 1), u)
+
+    with pytest.raises(fencil.Error, match=r"test_service.py:\d+:\d+: error: a read outside"):
+        guarded.with_backend(make_backend(check=True))(field(X, K), out=field(X, K))
+
+
+def test_other_tables_are_noticed():
+    e, w, outs = field(Edge, K), field(Cell, C2EDim), (field(Cell, K), field(Cell, K))
+    compiled = flux.with_backend(backend)
+    turned = gtx.as_connectivity([Cell, C2EDim], Edge, TABLES["C2E"].asnumpy()[::-1])
+    for table, out in zip((TABLES["C2E"], turned), outs, strict=True):
+        compiled(e, w, out=out, offset_provider={"C2E": table})
+        terms = e.asnumpy()[table.asnumpy()] * w.asnumpy()[..., None]
+        np.testing.assert_allclose(out.asnumpy(), terms.sum(axis=1).cumsum(axis=1))
+
+
+def test_the_backend_pickles():
+    assert pickle.loads(pickle.dumps(backend.executor)) == backend.executor
+
+
+def test_compiling_in_a_spawned_worker(tmp_path):
+    script = tmp_path / "spawning.py"
+    script.write_text(
+        "import warnings\n"
+        "from test_service import *\n"
+        "from world import agrees\n"
+        "if __name__ == '__main__':\n"
+        "    warnings.filterwarnings('error', 'Compiling')\n"
+        "    agrees(column_flux, field(Edge, K), field(Cell, C2EDim), 2, field(Cell, K))\n"
+        "    import multiprocessing\n"
+        "    assert multiprocessing.active_children()\n"
+    )
+    environment = os.environ | {"GT4PY_BUILD_JOBS": "1", "PYTHONPATH": str(HERE)}
+    subprocess.run([sys.executable, script], env=environment, check=True, timeout=120)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """A folder with the program and its inputs, and what embedded execution makes of those."""
+    e, w, out = field(Edge, K), field(Cell, C2EDim), gtx.zeros({Cell: 5120, K: 9})
+    column_flux(e, w, 2, out, offset_provider=TABLES)
+    save(column_flux, tmp_path / "flux.fen", offset_provider=TABLES)
+    for name, each in {"e": e, "w": w}.items():
+        np.save(tmp_path / f"{name}.npy", each.asnumpy())
+        np.ascontiguousarray(each.asnumpy().T).tofile(tmp_path / f"{name}.bin")
+    return tmp_path, out.asnumpy()
+
+
+def test_the_command_runs_a_saved_program(saved):
+    folder, wanted = saved
+    words = f"run flux.fen --mesh {SPHERE} e=e.npy w=w.npy top=2 --out out=out.npy".split()
+    subprocess.run([Path(fencil.__file__).parent / "fencil", *words], cwd=folder, check=True)
+    np.testing.assert_allclose(np.load(folder / "out.npy"), wanted, rtol=1e-13)
+
+
+def test_a_fortran_host_runs_a_saved_program(saved):
+    folder, wanted = saved
+    subprocess.run([os.environ["FENCIL_SAVED_HOST"], SPHERE], cwd=folder, check=True)
+    np.testing.assert_allclose(np.fromfile(folder / "out.bin").reshape(9, -1).T, wanted, rtol=1e-13)
+
+
+def test_every_kind_of_program_has_a_source(tmp_path):
+    assert "out: float64[Cell, K]" in source(flux, offset_provider=TABLES)
+    assert "x: float64[X, K]" in source(running, field(X, K), out=field(X, K))
+    with pytest.raises(fencil.UsageError, match="pass arguments"):
+        source(running)
+    with pytest.raises(fencil.UsageError, match="not a GT4Py program"):
+        source(print)
+    saving = column_flux.with_backend(make_backend(save_in=tmp_path / "all"))
+    saving.compile(top=[1, 2], offset_provider=TABLES)
+    for path in (paths := list((tmp_path / "all").iterdir())):
+        assert fencil.load(path, fencil.Mesh(SPHERE)).column_flux.parameters == ("e", "w", "out")
+    assert len(paths) == 2

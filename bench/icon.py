@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from bench.launch import Launcher, scratch_folder
 from bench.peers.icon_cases import CASES
@@ -44,7 +45,7 @@ def write_grid(launcher: Launcher, spec: str, folder: Path) -> str:
 
 
 def race(
-    name: str, backends: Sequence[str], launcher: Launcher, rounds: int, **domain: object
+    name: str, backends: Sequence[str], launcher: Launcher, rounds: int, **domain: Any
 ) -> IconOutcome:
     outcome = IconOutcome(name)
     with launcher.gt4py(FENCIL, in_process=False) as worker:
@@ -77,7 +78,9 @@ def measure(launcher: Launcher, peers: Sequence[str], rounds: int, small: bool) 
         grid = write_grid(launcher, spec, folder)
         backends = [FENCIL, TABLES, *(peer for peer in PEERS if peer in peers)]
         for name in CASES:
-            results.programs.append(race(name, backends, launcher, rounds, grid=grid, levels=levels))
+            results.programs.append(
+                race(name, backends, launcher, rounds, grid=grid, levels=levels)
+            )
         with launcher.gt4py(FENCIL) as worker:
             grid = write_grid(launcher, "R2B2", folder)
             results.dycore_ms = worker.ask("dycore", backend=FENCIL, grid=grid, levels=levels)

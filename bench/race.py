@@ -14,7 +14,7 @@ import numpy as np
 
 from bench.assembly import LoopCensus, lattice_loops
 from bench.catalog import NABLA2, Workload, make_job
-from bench.job import Array, Job
+from bench.job import Array
 from bench.launch import Launcher, scratch_folder
 from bench.worker import BenchError, Worker
 

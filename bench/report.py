@@ -173,7 +173,9 @@ def icon_tables(results: IconResults) -> list[str]:
     times = results.dycore_ms.values()
     dycore = [[str(len(times)), f"{sum(times):.0f}", f"{max(times):.0f}"]] if times else []
     return [
-        table(f"icon4py on {results.domain}: ms a step", ["program", *backends, "differ by"], steps),
+        table(
+            f"icon4py on {results.domain}: ms a step", ["program", *backends, "differ by"], steps
+        ),
         table("Its ms to the first result", ["program", *backends, "fencil with a pool"], firsts),
         table("Compiling the dynamical core", ["programs", "ms", "the longest"], dycore),
     ]

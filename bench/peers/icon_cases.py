@@ -41,14 +41,17 @@ CASES = {
     "apply_diffusion_to_vn": Case(
         "diffusion.stencils.apply_diffusion_to_vn",
         ("vn",),
-        lambda _, edges, levels: on_edges(edges, levels)
-        | {"start_2nd_nudge_line_idx_e": 0, "limited_area": False},
+        lambda _, edges, levels: (
+            on_edges(edges, levels) | {"start_2nd_nudge_line_idx_e": 0, "limited_area": False}
+        ),
     ),
     "compute_advection_in_horizontal_momentum": Case(
         "dycore.stencils.compute_advection_in_horizontal_momentum_equation",
         ("normal_wind_advective_tendency",),
-        lambda _, edges, levels: on_edges(edges, levels)
-        | {"apply_extra_diffusion_on_vn": True, "end_index_of_damping_layer": levels // 8},
+        lambda _, edges, levels: (
+            on_edges(edges, levels)
+            | {"apply_extra_diffusion_on_vn": True, "end_index_of_damping_layer": levels // 8}
+        ),
         # The extra diffusion is for points near the limit of stability, which are rare.
         {"cfl_w_limit": 5.0},
     ),

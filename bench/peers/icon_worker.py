@@ -46,12 +46,16 @@ def read_grid(path: str, levels: int, backend: Any) -> Any:
     return manager.grid
 
 
-def arguments_for(program: Any, grid: Any, backend: Any, given: Mapping[str, float]) -> dict[str, Any]:
+def arguments_for(
+    program: Any, grid: Any, backend: Any, given: Mapping[str, float]
+) -> dict[str, Any]:
     arguments = {}
     for name, kind in program.__gt_type__().definition.pos_or_kw_args.items():
         if isinstance(kind, ts.ScalarType):
             dtype = np.dtype(kind.kind.name.lower())
-            arguments[name] = dtype.type(given.get(name, initial(name, ()) if dtype.kind == "f" else 0))
+            arguments[name] = dtype.type(
+                given.get(name, initial(name, ()) if dtype.kind == "f" else 0)
+            )
             continue
         shape = tuple(
             grid.size[d] + (d.value == "K" and any(part in name for part in HALF_LEVELS))

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "frontend/ir/rewriter.hpp"
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/support/hash.hpp"
 #include "jit/fingerprint.hpp"
+#include "runtime/exec/in_place.hpp"
 #include "runtime/memory.hpp"
 
 namespace fencil {
@@ -111,19 +111,6 @@ bool covers_few_runs(Environment& environment, const Statement& statement, const
   return runs && runs->size() <= kFewRuns && std::ranges::all_of(statement.segments, is_whole);
 }
 
-/// Whether to colorize a segment on a host's lattice. Without neighbors it has nothing to gain, and
-/// where the vectors run along interleaved colors, each of its loads would be a gather.
-bool gains_in_place(Environment& environment, Module& m, const Segment& segment) {
-  std::vector<Expr> roots(segment.outputs.size());
-  Rewriter inliner = call_inliner(m);
-  std::ranges::transform(segment.outputs, roots.begin(),
-                         [&](const Output& output) { return inliner(output.value); });
-  if (std::ranges::count(topological_order(roots), Op::Neighbor, &Node::op) == 0) return false;
-  const std::vector<AxisId> order = layout_of(environment, segment.outputs[0].target).order;
-  return environment.topology().lattice()->order == Lattice::Order::HostByColor ||
-         (!order.empty() && order.back() == m.vertical);
-}
-
 std::vector<const Statement*> statements_of(const Program& program) {
   std::vector<const Statement*> all;
   for_each_statement(program.body, [&](const Statement& statement) { all.push_back(&statement); });
@@ -182,8 +169,12 @@ Compilation::Compilation(const Program& core, Environment& environment,
   const ShapeOf shape_of = shape_numbers(environment, orders_on_ranks(environment, core));
   // A host's arrays keep their slot order, so that their bits do not depend on their numbering.
   const bool in_place = lookup && environment.topology().lattice()->is_hosts();
+  std::vector<Field> arguments;
+  for (const FieldId id : parameter_fields(core.parameters))
+    arguments.push_back(environment.field(id));
   const auto colorizes = [&](const Segment& segment) {
-    return !in_place || gains_in_place(environment, *core.module, segment);
+    return !in_place ||
+           gains_in_place(*core.module, segment, *environment.topology().lattice(), arguments);
   };
   with_deep_stack([&] {
     lowered_ = lower(core, {lookup ? &*lookup : nullptr, !options.strict && !in_place,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/text/printer.hpp"
+#include "runtime/exec/in_place.hpp"
 #include "runtime/field_copy.hpp"
 #include "runtime/ranks/host_arrays.hpp"
 
@@ -30,6 +31,16 @@ bool fits_lattice(const Fencil& fencil, const std::vector<Field>& fields,
              (d.lo == 0 && d.hi == count(d.axis, -1) && d.block == 0);
     });
   });
+}
+
+/// If not, the tables need not be compared with the lattice.
+bool any_gains(const Fencil& fencil, const std::vector<Field>& fields, const Lattice& lattice) {
+  bool any = false;
+  for_each_statement(fencil.program().body, [&](const Statement& statement) {
+    for (const Segment& segment : statement.segments)
+      any = any || gains_in_place(fencil.module(), segment, lattice, fields);
+  });
+  return any;
 }
 
 }  // namespace
@@ -135,7 +146,9 @@ void PreparedCall::choose_order(MeshState& mesh, const Arguments& arguments) {
   if (fencil_.topology()->is_decomposed()) return;
   if (std::ranges::none_of(fields_, &Field::is_renumbered)) {
     const auto in_place = fencil_.module().connectivities.empty() ? nullptr : mesh.in_place();
-    if (in_place && fits_lattice(fencil_, fields_, *in_place)) fencil_ = fencil_.on(in_place);
+    if (in_place && fits_lattice(fencil_, fields_, *in_place) &&
+        any_gains(fencil_, fields_, *in_place->lattice()))
+      fencil_ = fencil_.on(in_place);
     return;
   }
   const std::shared_ptr<const Topology> ordered = mesh.ordered();

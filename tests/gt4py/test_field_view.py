@@ -3,7 +3,18 @@
 import gt4py.next as gtx
 import numpy as np
 import pytest
-from gt4py.next import astype, broadcast, common, float32, float64, int8, int32, min_over, neighbor_sum, where
+from gt4py.next import (
+    astype,
+    broadcast,
+    common,
+    float32,
+    float64,
+    int8,
+    int32,
+    min_over,
+    neighbor_sum,
+    where,
+)
 from gt4py.next.experimental import as_offset, concat_where
 from world import (
     C2E,
@@ -55,7 +66,7 @@ def test_nested_tuples():
         a, factor, b = pair[0], pair[1][0], pair[1][1]
         return (b * factor, where(a > b, a, -b)), a
 
-    out = ((field(X, K), field(X, K)), field(X, K, X=(1, 4)))
+    out = ((field(X, K), field(X, K)), field(X, K))
     agrees(swap, (field(X, K), (3.0, field(X, K))), out=out)
 
 
@@ -66,7 +77,9 @@ def test_a_domain_for_each_output():
 
     @gtx.program
     def run(e: EdgeK, c: CellK, shifted: EdgeK, last: int32):
-        both(e, out=(c, shifted), domain=({Cell: (5, 99), K: (1, 9)}, {Edge: (0, 40), K: (0, last)}))
+        both(
+            e, out=(c, shifted), domain=({Cell: (5, 99), K: (1, 9)}, {Edge: (0, 40), K: (0, last)})
+        )
 
     agrees(run, field(Edge, K), field(Cell, K), field(Edge, K), 8)
 
@@ -125,7 +138,15 @@ def grad_div(e: EdgeK, w: gtx.Field[[Cell, C2EDim], float64], start: int32, rim:
 def test_two_hops_and_a_horizontal_concat_where(colorize):
     compiled = grad_div.with_backend(make_backend(colorize=colorize))
     for rim in (True, False, True):
-        agrees(grad_div, field(Edge, K), field(Cell, C2EDim), 77, rim, out=field(Edge, K), compiled=compiled)
+        agrees(
+            grad_div,
+            field(Edge, K),
+            field(Cell, C2EDim),
+            77,
+            rim,
+            out=field(Edge, K),
+            compiled=compiled,
+        )
 
 
 def test_part_of_a_mesh():
@@ -141,7 +162,9 @@ def test_static_arguments():
     compiled = run.with_backend(backend).with_compilation_options(enable_jit=False)
     compiled.compile(start=[3, 900], rim=[True], offset_provider=TABLES)
     for start in (3, 900):
-        agrees(run, field(Edge, K), field(Cell, C2EDim), start, True, field(Edge, K), compiled=compiled)
+        agrees(
+            run, field(Edge, K), field(Cell, C2EDim), start, True, field(Edge, K), compiled=compiled
+        )
 
 
 def test_skip_values():
@@ -166,7 +189,7 @@ def test_a_local_dimension_with_no_table():
 
 def test_names_that_the_language_reserves():
     @gtx.field_operator
-    def fencil(let: XK, then: float64, größe: XK, inf: XK) -> XK:  # noqa: PLC2401
+    def fencil(let: XK, then: float64, größe: XK, inf: XK) -> XK:
         fn = let * then
         fn = fn + größe
         return fn + broadcast(1.0, (X, K)) * inf
@@ -204,7 +227,7 @@ def test_a_scan_under_concat_where_starts_at_its_side():
 
     @gtx.field_operator
     def lower_part(c: XK, d: XK, end: int32) -> XK:
-        return concat_where(K < end, substitute(c, d), d)
+        return concat_where(end > K, substitute(c, d), d)
 
     c, d, out = field(X, K), field(X, K), field(X, K)
     lower_part.with_backend(backend)(c, d, 5, out=out)

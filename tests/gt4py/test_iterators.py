@@ -63,7 +63,9 @@ def test_a_temporary_under_an_if(doubles):
         domain = b.unstructured_domain(b.named_range(Cell, 1, 6))
         kept = temporary(domain, b.float64)
         set_at(b.as_fieldop(twice, domain)(u), domain, kept)
-        if_stmt(switch, lambda: set_at(b.as_fieldop(twice, domain)(kept), domain, kept), lambda: None)
+        if_stmt(
+            switch, lambda: set_at(b.as_fieldop(twice, domain)(kept), domain, kept), lambda: None
+        )
         set_at(b.as_fieldop(twice, domain)(kept), domain, out)
 
     check(program, field(Cell), doubles, field(Cell))

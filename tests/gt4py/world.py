@@ -30,7 +30,10 @@ SIZES = {X: 7, Y: 5, K: 9, KHalf: 10, C2EDim: 3, E2CDim: 2, V2EDim: 6}
 SIZES |= {d: _mesh.count(d.value) for d in (Cell, Edge, Vertex)}
 TABLES = {
     offset.value: gtx.as_connectivity(
-        offset.target, offset.source, _mesh.table(offset.value), skip_value=-1 if offset is V2E else None
+        offset.target,
+        offset.source,
+        _mesh.table(offset.value),
+        skip_value=-1 if offset is V2E else None,
     )
     for offset in (C2E, E2C, V2E)
 }
@@ -62,4 +65,6 @@ def agrees(program, *arguments, compiled=None, tolerance=1e-13, **named):
     (compiled or program.with_backend(backend))(*arguments, **named, offset_provider=TABLES)
     for ours, wanted in copies.values():
         np.testing.assert_allclose(ours.asnumpy(), wanted.asnumpy(), rtol=tolerance, atol=tolerance)
-    assert any((old != new.asnumpy()).any() for old, (_, new) in zip(before, copies.values(), strict=True))
+    assert any(
+        (old != new.asnumpy()).any() for old, (_, new) in zip(before, copies.values(), strict=True)
+    )

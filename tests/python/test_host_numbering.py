@@ -21,7 +21,9 @@ def renumbered(spec, cells, edges):
     """The two functions give each element's new number."""
     mesh = fencil.Mesh(spec)
     new = {"C": cells(mesh.count("Cell"), 2), "E": edges(mesh.count("Edge"), 3)}
-    return {name: new[name[2]][mesh.table(name)][np.argsort(new[name[0]])] for name in ("C2E", "E2C")}
+    return {
+        name: new[name[2]][mesh.table(name)][np.argsort(new[name[0]])] for name in ("C2E", "E2C")
+    }
 
 
 def grad_div(tables, order, **options):
@@ -48,7 +50,13 @@ def shuffled(count, _):
 @pytest.mark.parametrize("spec", ["torus:24x20", "icosahedral:R2B4"])
 @pytest.mark.parametrize(
     ("numbering", "order", "colorized"),
-    [(as_is, "C", True), (as_is, "F", False), (by_color, "C", True), (by_color, "F", True), (shuffled, "C", False)],
+    [
+        (as_is, "C", True),
+        (as_is, "F", False),
+        (by_color, "C", True),
+        (by_color, "F", True),
+        (shuffled, "C", False),
+    ],
 )
 def test_a_regular_numbering_is_colorized_with_the_same_bits(spec, numbering, order, colorized):
     tables = renumbered(spec, numbering, numbering)
@@ -69,7 +77,9 @@ def test_rows_that_break_the_pattern_keep_their_meaning():
 PARTS = """
 connectivity N: Cell -> Cell;
 fencil gather(x: float64[Cell], out: float64[Cell]) { out <- sum(x[N]); }
-fencil guarded(x: float64[Cell], out: float64[Cell]) { out <- if index(Cell) >= 0 then x[N[0]] else 0; }
+fencil guarded(x: float64[Cell], out: float64[Cell]) {
+  out <- if index(Cell) >= 0 then x[N[0]] else 0;
+}
 fencil copy(x: float64[Cell], w: float64[Cell, N], out: float64[Cell]) { out <- x; }
 """
 
@@ -97,9 +107,13 @@ def test_partial_arrays(partial):
 
 def test_a_partial_array_must_hold_what_is_read(partial):
     out = np.zeros(8)
-    with pytest.raises(fencil.Error, match=r"`x` has Cell: 1 \.\. 4, but this needs Cell: . \.\. 5"):
+    with pytest.raises(
+        fencil.Error, match=r"`x` has Cell: 1 \.\. 4, but this needs Cell: . \.\. 5"
+    ):
         partial("gather")(part(np.ones(3), 1), part(out[2:4], 2))
-    with pytest.raises(fencil.Error, match=r"table of N has Cell: 0 \.\. 6, but this needs Cell: 0 \.\. 8"):
+    with pytest.raises(
+        fencil.Error, match=r"table of N has Cell: 0 \.\. 6, but this needs Cell: 0 \.\. 8"
+    ):
         partial("guarded")(np.ones(8), out)
     with pytest.raises(fencil.Error, match="has 5 entries along Cell"):
         partial("gather").with_options(partial=False)(np.ones(5), out[:6])

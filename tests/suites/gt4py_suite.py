@@ -7,7 +7,9 @@ from fencil.gt4py import backend
 
 def pytest_addoption(parser):
     parser.addoption("--on-gtfn", action="store_true", help="run the same cases on gtfn itself")
-    parser.addoption("--beyond-gtfn", action="store_true", help="also run what gtfn does not support")
+    parser.addoption(
+        "--beyond-gtfn", action="store_true", help="also run what gtfn does not support"
+    )
 
 
 @pytest.hookimpl(trylast=True)

@@ -17,16 +17,21 @@ except ModuleNotFoundError as _error:
 
 from fencil import _words
 from fencil.gt4py._allocator import allocator as _allocator
+from fencil.gt4py._program import TRANSFORMS as _TRANSFORMS
 from fencil.gt4py._program import Executor as _Executor
 from fencil.gt4py._program import Options as _Options
-from fencil.gt4py._program import TRANSFORMS as _TRANSFORMS
 from fencil.gt4py._saving import save, source
 
 __all__ = ["backend", "make_backend", "save", "source"]
 
 
 def make_backend(
-    *, threads: int | None = None, colorize: bool = True, strict: bool = False, check: bool = False, save_in: _words.Path | None = None
+    *,
+    threads: int | None = None,
+    colorize: bool = True,
+    strict: bool = False,
+    check: bool = False,
+    save_in: _words.Path | None = None,
 ) -> Any:
     """A `gt4py.next.backend.Backend`, with the options of `fencil run` that have these names.
 

@@ -81,7 +81,8 @@ class LoadedProgram:
         tables = None
         if translation.links:
             tables = tables_for(translation.links, sources, runtime, {"colorize": options.colorize})
-        module = load(source=translation.text.source, mesh=tables and tables.mesh, runtime=runtime)
+        mesh = tables.mesh if tables else None
+        module = load(source=translation.text.source, mesh=mesh, runtime=runtime)
         # A switch takes few values, and as a constant it spares the branch that is not taken.
         switches = [parameter.name for parameter in translation.parameters if parameter.is_bool]
         function = module[translation.entry].with_options(
@@ -102,7 +103,9 @@ class LoadedProgram:
             loaded = self._functions[key] = self._load(sources)
         return loaded[0]
 
-    def __call__(self, *arguments: Any, offset_provider: Mapping[str, Any], out: Any = None) -> None:
+    def __call__(
+        self, *arguments: Any, offset_provider: Mapping[str, Any], out: Any = None
+    ) -> None:
         if out is not None:
             arguments = (*arguments, out)
         try:
@@ -113,7 +116,9 @@ class LoadedProgram:
         except _core.Error as error:
             raise type(error)(self._translation.text.relocated(str(error))) from None
         if metrics.is_level_enabled(metrics.PERFORMANCE):
-            metrics.add_sample_to_current_source(metrics.COMPUTE_METRIC, time.perf_counter() - start)
+            metrics.add_sample_to_current_source(
+                metrics.COMPUTE_METRIC, time.perf_counter() - start
+            )
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,9 @@ def source(
     if not isinstance(program, itir.Program) and not hasattr(program, "definition_stage"):
         raise _core.UsageError(f"error: a {type(program).__name__} is not a GT4Py program")
     types = _given_types(program, args, kwargs) if args or kwargs else _declared_types(program)
-    known = dataclasses.replace(CompileTimeArgs.empty(), args=types, offset_provider=offset_provider or {})
+    known = dataclasses.replace(
+        CompileTimeArgs.empty(), args=types, offset_provider=offset_provider or {}
+    )
     definition = getattr(program, "definition_stage", program)
     compilable = backend.DEFAULT_TRANSFORMS(ConcreteArtifact(definition, known))
     return translate(compilable.data, compilable.args).text.source

@@ -27,7 +27,7 @@ def _padded(entries: NDArray[Any], before: int, after: int) -> NDArray[Any]:
 
 
 def arrays_of(links: Sequence[Link], sources: Sequence[Any]) -> dict[str, NDArray[Any]]:
-    """`sources` has a connectivity for each link, or for one with no table its sparse field's shape.
+    """`sources` has a connectivity for each link, or a shape for one with no table.
 
     Tables from one location get the same number of rows, with one for each element that any names.
     """

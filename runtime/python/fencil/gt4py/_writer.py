@@ -1,4 +1,4 @@
-"""Writes a GTIR program as fencil text, node for node. The meaning of GTIR is the core's business."""
+"""Writes a GTIR program as fencil text, node for node. The core gives it its meaning."""
 
 import collections
 import math
@@ -60,7 +60,9 @@ def _origin_of(node: Any) -> Origin | None:
     at = node.location
     if at is None or not getattr(at, "filename", None):
         return None
-    return Origin(at.filename, at.line, at.column, at.end_column if at.end_line == at.line else None)
+    return Origin(
+        at.filename, at.line, at.column, at.end_column if at.end_line == at.line else None
+    )
 
 
 def _element_type(kind: Any) -> str:
@@ -92,7 +94,9 @@ class _Writer:
     def __init__(self, program: itir.Program, arguments: Any) -> None:
         self._program = program
         self._arguments = arguments
-        self._names = Names(common.offset_provider_to_type(arguments.offset_provider), builtins.BUILTINS)
+        self._names = Names(
+            common.offset_provider_to_type(arguments.offset_provider), builtins.BUILTINS
+        )
         self._out = Builder()
         self._types = {
             str(parameter.id): given if isinstance(given, ts.DataType) else parameter.type
@@ -227,9 +231,11 @@ class _Writer:
             self._separated(
                 "{}",
                 range(len(domain.args)),
-                lambda n: self._target(target.args[n], domain.args[n])
-                if _is_call(target, "make_tuple")
-                else self._target(target, domain.args[n], f"{subscripts}[{n}]"),
+                lambda n: (
+                    self._target(target.args[n], domain.args[n])
+                    if _is_call(target, "make_tuple")
+                    else self._target(target, domain.args[n], f"{subscripts}[{n}]")
+                ),
                 f",{self._indent} ",
             )
             return
@@ -246,7 +252,11 @@ class _Writer:
             self._expression(domain)
 
     def _separated(
-        self, ends: Sequence[str], items: Sequence[Any], write: Callable[[Any], None], comma: str = ", "
+        self,
+        ends: Sequence[str],
+        items: Sequence[Any],
+        write: Callable[[Any], None],
+        comma: str = ", ",
     ) -> None:
         self._out.add(ends[0])
         for n, item in enumerate(items):
@@ -285,7 +295,9 @@ class _Writer:
         if isinstance(node, itir.Literal):
             return _literal(node)
         if isinstance(node, itir.OffsetLiteral):
-            return self._names.offset(node.value) if isinstance(node.value, str) else str(node.value)
+            return (
+                self._names.offset(node.value) if isinstance(node.value, str) else str(node.value)
+            )
         if isinstance(node, itir.CartesianOffset):
             axis = self._leaf(node.domain)
             if axis != self._leaf(node.codomain):
@@ -335,7 +347,9 @@ class _Writer:
         if builtin == "get_domain_range" and type(arguments[0]) is itir.SymRef:
             arguments = [self._domains.get(arguments[0].id) or arguments[0], arguments[1]]
         self._expression(function)
-        self._separated(("(", ", inferred)") if builtin == "scan" else "()", arguments, self._expression)
+        self._separated(
+            ("(", ", inferred)") if builtin == "scan" else "()", arguments, self._expression
+        )
 
     def _range(self, node: itir.FunCall) -> None:
         for part, after in zip(node.args, (": ", " .. ", ""), strict=True):

@@ -181,8 +181,8 @@ class Flattener {
     std::vector<Expr> indices;
     for (const AxisId axis : m_.fields[field->ref].axes) {
       indices.push_back(stored_index(b_.nest.buffers[buffer].layout, axis, at));
-      const bool may_lack =
-          m_.fields[field->ref].is_partial && m_.axes[axis].kind == AxisKind::Location;
+      const bool may_lack = m_.axes[axis].is_open || (m_.fields[field->ref].is_partial &&
+                                                      m_.axes[axis].kind == AxisKind::Location);
       if (may_lack || needs_mask(axis, at)) mask = m_.apply(Op::And, mask, within(field, axis, at));
     }
     return m_.load(field->ref, mask, indices);
@@ -225,10 +225,14 @@ class Flattener {
     return or_missing(inside, value);
   }
 
+  Expr is_element(AxisId location, Expr index) {
+    return m_.between(m_.integer(0), index, b_.uniform(m_.bound(Op::Hi, kNone, location)));
+  }
+
   Expr jump(Expr e, Position at) {
     const AxisId location = e->ref;
     Expr index = amount(e, at);
-    at.exists = m_.between(m_.integer(0), index, b_.uniform(m_.bound(Op::Hi, kNone, location)));
+    at.exists = m_.axes[location].is_open ? m_.boolean(true) : is_element(location, index);
     if (b_.options.numbered.has(location)) {
       index = load_index(m_.numbering_field(location, FieldRole::Position), at.exists, {index});
       // A rank of a decomposed mesh lacks most elements.
@@ -244,6 +248,8 @@ class Flattener {
     Expr before = at.exists;
     Expr slot = (*this)((*e)[0], at);
     at.exists = m_.apply(Op::And, before, m_.between(m_.integer(0), slot, m_.integer(link.width)));
+    if (m_.axes[link.from].is_open)
+      at.exists = m_.apply(Op::And, at.exists, is_element(link.from, at.indices.at(link.from)));
     Expr entry = load_index(link.table, at.exists, {at.indices.at(link.from), slot});
     if (!link.complete)
       at.exists = m_.apply(Op::And, at.exists, m_.apply(Op::Ge, entry, m_.integer(0)));

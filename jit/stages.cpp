@@ -314,7 +314,8 @@ Known after_move(const Module& module, Known before, Expr move) {
   if (move->op == Op::Neighbor) {
     const bool fixed = amount->is_literal() && amount->attr >= 0 &&
                        amount->attr < module.connectivities[move->ref].width;
-    return fixed ? before : Known::Not;
+    const bool has_rows = !module.axes[module.connectivities[move->ref].from].is_open;
+    return fixed && has_rows ? before : Known::Not;
   }
   if (move->op == Op::Shift && !move->data_dependent() && amount->is_literal() &&
       amount->attr >= -kMaxHalo && amount->attr <= kMaxHalo) {

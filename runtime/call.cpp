@@ -36,8 +36,9 @@ std::vector<ArgumentShape> shapes_of(const Fencil& fencil, const std::vector<Fie
   for (size_t id = 0; id < arguments.size(); ++id) {
     for (const Dimension& d : arguments[id].dimensions) {
       shapes[id].bounds.emplace_back(d.lo, d.hi);
-      shapes[id].is_partial |=
-          counts.contains(d.axis) && (d.lo != 0 || d.count() != counts.at(d.axis));
+      if (!counts.contains(d.axis)) continue;
+      shapes[id].is_partial |= d.lo != 0 || d.count() != counts.at(d.axis);
+      shapes[id].overhangs |= d.lo < 0 || d.count() > counts.at(d.axis) - d.lo;
     }
   }
   return shapes;

@@ -38,6 +38,8 @@ class StatementElaborator {
     for (size_t id = 0; id < options_.shapes.size(); ++id) {
       m_.fields[id].bounds = options_.shapes[id].bounds;
       m_.fields[id].is_partial = options_.shapes[id].is_partial;
+      if (options_.shapes[id].overhangs)
+        m_.axes[m_.location(AxisSet::of(m_.fields[id].axes))].is_open = true;
     }
     m_.vertical = c_.axis(dimensions_.introduce(vertical.text));
     if (m_.axes[m_.vertical].kind != AxisKind::Cartesian) {

@@ -29,10 +29,12 @@ struct TableShape {
 /// Asked once for each connectivity that the fencil uses. Throws Error if there is no table.
 using TableQuery = std::function<TableShape(const TableRequest&)>;
 
-/// What is known of the argument of a parameter. FieldDecl has the same members.
+/// What is known of the argument of a parameter, for its FieldDecl.
 struct ArgumentShape {
   std::vector<std::pair<int64_t, int64_t>> bounds;
   bool is_partial = false;
+  /// It reaches beyond the elements of its location.
+  bool overhangs = false;
 };
 
 struct ElaborateOptions {

@@ -64,6 +64,8 @@ struct Axis {
   AxisKind kind = AxisKind::Cartesian;
   /// Of a slot axis, and of the Cartesian axis that colorization makes of one: it fixes the bounds.
   ConnectivityId connectivity = kNone;
+  /// Of a location: a partial field reaches beyond its elements, so any read along it may miss.
+  bool is_open = false;
 };
 
 struct Connectivity {

@@ -121,7 +121,7 @@ fencil_array array_of(const Field& field, bool read_only) {
 }
 
 std::vector<int32_t> integers_of(const Field& array, int base, int64_t least, int64_t limit,
-                                 std::string_view name) {
+                                 std::string_view name, std::optional<int32_t> exempt) {
   if (base != 0 && base != 1)
     throw std::invalid_argument(fmt::format("a base is 0 or 1, not {}", base));
   if (!is_integer(array.dtype)) fail("{} must be integers, but are {}", name, name_of(array.dtype));
@@ -131,6 +131,10 @@ std::vector<int32_t> integers_of(const Field& array, int base, int64_t least, in
   for (int64_t n = 0; n < values.size(); ++n) {
     const Scalar value = Scalar::load(values.dtype, &values.bytes[n * size_of(values.dtype)]);
     const int64_t number = cast(value, DType::Int64).bits;
+    if (number == exempt) {
+      integers[n] = *exempt;
+      continue;
+    }
     if (number < least + base || number >= limit + base)
       fail("{} have {} in row {}, which is out of range", name, value.text(), n / width + base);
     integers[n] = static_cast<int32_t>(number - base);

@@ -17,9 +17,9 @@ Binding binding_of(const fencil_array* array, int location, std::string_view nam
 fencil_array array_of(const Field& field, bool read_only);
 
 /// The elements of an array of integers in row-major order, less `base`. Each must then be at least
-/// `least` and below `limit`. `name` is for messages.
+/// `least` and below `limit`, or be `exempt`, which is kept as it is. `name` is for messages.
 std::vector<int32_t> integers_of(const Field& array, int base, int64_t least, int64_t limit,
-                                 std::string_view name);
+                                 std::string_view name, std::optional<int32_t> exempt = {});
 
 /// Throws Error if more than rounding to a float would be lost.
 Scalar converted(Scalar value, DType to, std::string_view name);

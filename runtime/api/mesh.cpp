@@ -37,7 +37,11 @@ fencil_status fencil_mesh_set_table(fencil_mesh* mesh, const char* connectivity,
     if (table->shape[1] < 1 || table->shape[1] > INT16_MAX)
       fail("the table of {} has {} slots", connectivity, table->shape[1]);
     Table copy{static_cast<int>(table->shape[1]),
-               integers_of(entries, base, Table::kMissing - base, INT32_MAX, name)};
+               integers_of(entries, base, Table::kMissing - base, INT32_MAX, name, FENCIL_NO_ROW)};
+    const auto is_absent = [&](int64_t row) { return copy.row(row)[0] == FENCIL_NO_ROW; };
+    while (copy.absent_before < copy.rows() && is_absent(copy.absent_before)) ++copy.absent_before;
+    for (int64_t row = copy.rows() - 1; row >= copy.absent_before && is_absent(row); --row)
+      ++copy.absent_after;
     for (int32_t& entry : copy.entries) entry = std::max(entry, Table::kMissing);
     state.set_table(connectivity, std::move(copy));
   });

@@ -61,7 +61,6 @@ class Checker {
     for (const Piece& piece : pieces) {
       Need need{{}, statement.span};
       for (const AxisId axis : piece.axes) need.along[axis] = interval_of(piece.along(axis));
-      check_tables_cover(statement.segments[piece.segment], need);
       for (const Output& output : statement.segments[piece.segment].outputs)
         add(output.value, need);
     }
@@ -108,17 +107,14 @@ class Checker {
             remedy);
   }
 
-  /// A partial target may reach beyond the mesh, where a table has no rows to read under any guard.
-  void check_tables_cover(const Segment& segment, const Need& need) {
-    if (std::ranges::none_of(m_.fields, &FieldDecl::is_partial)) return;
-    for (const Output& output : segment.outputs) {
-      for (Expr e : topological_order({{output.value}})) {
-        if (e->op != Op::Neighbor) continue;
-        const Connectivity& link = m_.connectivities[e->ref];
-        require(need, link.from, {0, environment_.count(link.from)}, "the table of " + link.name,
-                "make the index set smaller");
-      }
-    }
+  void check_rows(Expr e, Need need) {
+    const Connectivity& link = m_.connectivities[e->ref];
+    const Table& table = environment_.topology().table(request_for(m_, e->ref));
+    if (e->span) need.span = e->span;
+    require(need, link.from,
+            {table.absent_before, environment_.count(link.from) - table.absent_after},
+            "the table of " + link.name,
+            "make the index set smaller, or guard the read with `concat_where`");
   }
 
   /// The elements that a move is certain to reach, as far as a partial field may lack them.
@@ -169,6 +165,7 @@ class Checker {
 
   Need after_move(Expr e, Need need) {
     if (e->op == Op::Neighbor) {
+      check_rows(e, need);
       const std::optional<Interval> reached = neighbors_reached(e, need);
       need.along.erase(m_.connectivities[e->ref].to);
       if (reached) need.along[m_.connectivities[e->ref].to] = *reached;
@@ -191,7 +188,7 @@ class Checker {
       at = {moved(at.first, amount->first), moved(at.last, amount->last),
             exact ? std::optional(at.pattern->shifted(amount->first)) : std::nullopt};
     }
-    if (m_.axes[axis].kind == AxisKind::Location) {
+    if (m_.axes[axis].kind == AxisKind::Location && !m_.axes[axis].is_open) {
       require(need, axis, {0, environment_.count(axis)}, "the mesh", "elements count from 0");
     }
     return need;

@@ -154,11 +154,11 @@ Sample Evaluator::move(Expr e) {
   const int64_t index = e->op == Op::At
                             ? amount.value.bits
                             : apply(Op::Add, {DType::Int64, position[axis]}, amount.value).bits;
-  const bool exists = m_.axes[axis].kind == AxisKind::Location
-                          ? Range{0, environment_.count(axis)}.contains(index)
-                          : std::ranges::all_of(limits_((*e)[1], axis), [&](Expr limit) {
-                              return range_of(limit, axis).contains(index);
-                            });
+  const bool exists =
+      m_.axes[axis].kind == AxisKind::Location
+          ? m_.axes[axis].is_open || Range{0, environment_.count(axis)}.contains(index)
+          : std::ranges::all_of(limits_((*e)[1], axis),
+                                [&](Expr limit) { return range_of(limit, axis).contains(index); });
   Sample sample = exists ? at(axis, index, (*e)[1]) : missing_at(e);
   if (sample.missing && sample.missing->op == Op::Field) sample.missing = e;
   return tainted(sample, amount);
@@ -168,6 +168,9 @@ Sample Evaluator::neighbor(Expr e) {
   const Connectivity& link = m_.connectivities[e->ref];
   const Sample slot = (*this)((*e)[0]);
   if (slot.value.bits < 0 || slot.value.bits >= link.width) return missing_at(e);
+  if (m_.axes[link.from].is_open &&
+      !Range{0, environment_.count(link.from)}.contains(position[link.from]))
+    return missing_at(e);
   const Numbering* from = environment_.numbering(link.from);
   const Numbering* to = environment_.numbering(link.to);
   const int32_t entry = environment_.table(e->ref).neighbor(

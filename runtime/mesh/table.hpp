@@ -32,6 +32,9 @@ struct Table {
 
   int width = 0;
   std::vector<int32_t> entries;
+  /// So many rows at each end only stand in for ones that the host does not have.
+  int64_t absent_before = 0;
+  int64_t absent_after = 0;
 
   int64_t rows() const { return width == 0 ? 0 : static_cast<int64_t>(entries.size()) / width; }
   std::span<const int32_t> row(int64_t element) const {

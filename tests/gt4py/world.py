@@ -55,14 +55,14 @@ def _copy(value, copies):
     return copies.setdefault(id(value), (value, gtx.as_field(value.domain, value.asnumpy())))[1]
 
 
-def agrees(program, *arguments, compiled=None, tolerance=1e-13, **named):
+def agrees(program, *arguments, compiled=None, tolerance=1e-13, tables=TABLES, **named):
     """Runs it embedded on copies, and on fencil. Afterwards every field must be alike in both."""
     copies = {}
     copied = {name: _copy(value, copies) for name, value in named.items()}
     positional = _copy(arguments, copies)
     before = [copy.asnumpy().copy() for _, copy in copies.values()]
-    program(*positional, **copied, offset_provider=TABLES)
-    (compiled or program.with_backend(backend))(*arguments, **named, offset_provider=TABLES)
+    program(*positional, **copied, offset_provider=tables)
+    (compiled or program.with_backend(backend))(*arguments, **named, offset_provider=tables)
     for ours, wanted in copies.values():
         np.testing.assert_allclose(ours.asnumpy(), wanted.asnumpy(), rtol=tolerance, atol=tolerance)
     assert any(

@@ -115,8 +115,7 @@ typedef struct fencil_array {
   int64_t reserved[8];
 } fencil_array;
 
-/* ---- Runtime: threads, ranks and caches --------------------------------------------------------
- */
+/* ---- Runtime: threads, ranks and caches ------------------------------------------------------ */
 
 /* threads=N       At most so many. The default is every core, or this rank's share of them.
  * cache=DIR       The folder of compiled code. The default is $FENCIL_CACHE_DIR, else `fencil` in
@@ -146,8 +145,7 @@ fencil_status fencil_runtime_info(const fencil_runtime* runtime, int* threads, i
 fencil_status fencil_runtime_agree(fencil_runtime* runtime, fencil_status status,
                                    const char* message);
 
-/* ---- Meshes ------------------------------------------------------------------------------------
- */
+/* ---- Meshes ---------------------------------------------------------------------------------- */
 
 /* Collective. `source` is an ICON, MPAS or UGRID file, "icosahedral:RnBk" or "torus:NxM"; or NULL,
  * for a mesh that has only the tables that it is given.
@@ -161,7 +159,10 @@ void fencil_mesh_free(fencil_mesh* mesh);
 /* The next three must come before the mesh is first used by a module. */
 
 /* Copies a table of integers, (element, slot), which replaces any that the mesh has. `base` is the
- * number of the first element, 0 or 1. A missing neighbor is -1, or also 0 with base 1. */
+ * number of the first element, 0 or 1. A missing neighbor is -1, or also 0 with base 1. Rows
+ * of FENCIL_NO_ROW at either end are ones that the host does not have: a read that is certain to
+ * need one is an error. */
+enum { FENCIL_NO_ROW = INT32_MIN };
 fencil_status fencil_mesh_set_table(fencil_mesh* mesh, const char* connectivity,
                                     const fencil_array* table, int base);
 /* The same from "table.npy" or "grid.nc:variable". `from` and `to` are the locations at its ends.
@@ -186,13 +187,15 @@ fencil_status fencil_mesh_describe(fencil_mesh* mesh, const char** text);
 /* Writes an ICON grid file and the lookup table in use. Either path may be NULL. */
 fencil_status fencil_mesh_save(fencil_mesh* mesh, const char* grid_path, const char* lattice_path);
 
-/* ---- Modules: the fencils of one source text ----------------------------------------------------
- */
+/* ---- Modules: the fencils of one source text ------------------------------------------------- */
 
 /* Collective. `mesh` may be NULL. Checks each fencil for which the mesh has the tables.
  *
- * check=false     Check a fencil only when a call is made of it. The mesh is not used until then.
- */
+ * check=false           Check a fencil, and use the mesh, only when a call is made.
+ * language=fen|cpp      By default it is C++ if its name ends in .cpp, .cc, .cxx or .hpp, or if it
+ *                       is no .fen file and has both `#include` and `FENCIL`.
+ * define=NAME[=VALUE]   For C++, as -D. It may be repeated.
+ * include=FOLDER        For C++, as -I. It may be repeated. */
 fencil_status fencil_module_load(fencil_runtime* runtime, fencil_mesh* mesh, const char* path,
                                  const char* const* options, fencil_module** module);
 /* Collective. The same from text. Messages call it `name`, which may be NULL. */
@@ -202,10 +205,10 @@ fencil_status fencil_module_parse(fencil_runtime* runtime, fencil_mesh* mesh, co
 /* The code is freed with the module and the last of its calls. */
 void fencil_module_free(fencil_module* module);
 
-/* Collective. Takes new `text`, or with NULL reads the module's file again. It compiles what the
- * module's calls need, which switch at their next run; runs in flight end with the old code. If the
- * text is wrong, or does not fit what a call has bound, everything stays as it was. `changed` may
- * be NULL. */
+/* Collective. Takes new `text`, or with NULL reads the module's file again; C++ reads what it
+ * includes again too. It compiles what the module's calls need, which switch at their next run;
+ * runs in flight end with the old code. If the text is wrong, or does not fit what a call has
+ * bound, everything stays as it was. `changed` may be NULL. */
 fencil_status fencil_module_reload(fencil_module* module, const char* text, int* changed);
 
 /* The name of fencil number `index`, counted from 0; NULL past the last. */
@@ -221,8 +224,7 @@ fencil_status fencil_module_print(fencil_module* module, const char* entry, cons
 /* The name of pass number `index`; NULL past the last. */
 const char* fencil_pass_name(int index);
 
-/* ---- Owned fields: in the layout that runs fastest, and divided among ranks ---------------------
- */
+/* ---- Owned fields: in the layout that runs fastest, and divided among ranks ------------------ */
 
 /* Collective. Zeros of a `type` such as "float64[Edge, K]", for any module on the same mesh.
  * `sizes` has "K=80" for each axis that the mesh does not fix.
@@ -242,14 +244,13 @@ fencil_status fencil_field_copy_to(const fencil_field* field, const fencil_array
  */
 fencil_status fencil_field_view(const fencil_field* field, fencil_array* array, const char** axes);
 
-/* ---- Calls: one fencil with its arguments -------------------------------------------------------
- */
+/* ---- Calls: one fencil with its arguments ---------------------------------------------------- */
 
 /* Collective. `entry` may be NULL if the module has one fencil.
  *
- * strict=true, interpret=true, check=true, autotune=true, layout=...   As the flags of `fencil
- * run`. partial=true   An array may hold any range of the elements of its location, from its
- * `origin` on. Not with blocks, owned fields or a decomposed mesh. */
+ * strict=true, interpret=true, check=true, autotune=true, layout=...   As the command's flags.
+ * partial=true   An array may hold any range of the elements of its location, from its `origin` on.
+ *                Not with blocks, owned fields or a decomposed mesh. */
 fencil_status fencil_call_create(fencil_module* module, const char* entry,
                                  const char* const* options, fencil_call** call);
 /* Waits for a compilation in the background. */

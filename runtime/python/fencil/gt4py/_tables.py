@@ -8,22 +8,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fencil import _core
 from fencil._mesh import Mesh
 from fencil._runtime import Runtime
 from fencil.gt4py._names import Link
 
+_NO_ROW = np.iinfo(np.int32).min
 
-def _entries(connectivity: Any) -> NDArray[Any]:
+
+def _entries(name: str, connectivity: Any) -> NDArray[Any]:
     """With a row for each element from 0 on, and -1 for a missing neighbor."""
     entries: NDArray[Any] = np.asarray(connectivity.ndarray)
     if connectivity.skip_value not in (None, -1):
         entries = np.where(entries == connectivity.skip_value, -1, entries.astype(np.int64))
     first = connectivity.domain.ranges[0].start
-    return _padded(entries, first, 0) if first > 0 else entries[-first:]
+    if (least := min(first, int(entries.min(initial=0)) + 1)) < 0:
+        raise _core.Error(
+            f"error: the table of {name} has the element {first if least == first else least - 1}"
+            "\nnote: the elements that tables link count from 0"
+        )
+    return _padded(entries, first, 0) if first > 0 else entries
 
 
 def _padded(entries: NDArray[Any], before: int, after: int) -> NDArray[Any]:
-    return np.pad(entries.astype(np.int64), ((before, after), (0, 0)), constant_values=-1)
+    return np.pad(entries.astype(np.int64), ((before, after), (0, 0)), constant_values=_NO_ROW)
 
 
 def arrays_of(links: Sequence[Link], sources: Sequence[Any]) -> dict[str, NDArray[Any]]:
@@ -33,7 +41,7 @@ def arrays_of(links: Sequence[Link], sources: Sequence[Any]) -> dict[str, NDArra
     """
     tables, counts = {}, dict[str, int]()
     for link, source in zip(links, sources, strict=True):
-        table = _entries(source) if link.offset else np.zeros(source, np.int32)
+        table = _entries(link.offset, source) if link.offset else np.zeros(source, np.int32)
         tables[link.name] = table
         counts[link.source] = max(counts.get(link.source, 0), len(table))
         counts[link.target] = max(counts.get(link.target, 0), int(table.max(initial=-1)) + 1)

@@ -41,7 +41,7 @@ find_package(Threads REQUIRED)
 # others: an include against the layering does not compile.
 function(fencil_component folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/${folder}/(api|cli|fortran|python)/")
+  list(FILTER sources EXCLUDE REGEX "/${folder}/(api|cli|cpp|fortran|python)/")
   add_library(fencil_${folder} STATIC ${sources})
   set(view ${PROJECT_BINARY_DIR}/include/${folder})
   file(MAKE_DIRECTORY ${view})
@@ -65,7 +65,7 @@ if(FENCIL_TESTS)
 
   # scripts/test-install builds these against the installed package. The target only puts them in
   # the compile database, for clang-tidy.
-  file(GLOB hosts CONFIGURE_DEPENDS examples/c/*.c examples/cpp/*.cpp tests/hosts/*.c)
+  file(GLOB hosts CONFIGURE_DEPENDS examples/c/*.c examples/cpp/*.cpp examples/stencils/*.cpp tests/hosts/*.c)
   add_library(hosts OBJECT EXCLUDE_FROM_ALL ${hosts})
   target_include_directories(hosts PRIVATE runtime/include)
   target_compile_options(hosts PRIVATE -fopenmp)

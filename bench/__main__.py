@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from bench import calls, icon, install, probes, ranks, report
+from bench import calls, cpp_stencils, icon, install, probes, ranks, report
 from bench.catalog import HDIFF, NABLA2, WORKLOADS, Workload
 from bench.launch import MODULES, PEERS, Launcher
 from bench.race import race
@@ -17,7 +17,7 @@ from bench.results import Results, describe_machine
 from bench.targets import Target, assess
 from bench.worker import BenchError
 
-PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon"]
+PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon", "cpp_stencils"]
 
 
 def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -93,6 +93,8 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.calls = calls.measure(launcher, arguments.rounds)
     if begins("ranks"):
         results.ranks = ranks.measure(untuned, arguments.rounds, arguments.small)
+    if begins("cpp_stencils"):
+        results.cpp_stencils = cpp_stencils.measure(untuned, arguments.rounds, arguments.small)
     if begins("icon"):
         try:
             launcher.pythons["icon4py"] = install.python_312_with("icon4py", install.ICON4PY)

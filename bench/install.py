@@ -13,6 +13,8 @@ REQUIREMENTS = {"halide": "halide==21.0.0", "gtfn": "gt4py==1.2.1"}
 ICON4PY = [
     f"icon4py-{part}==0.4.1" for part in ("common[io]", "atmosphere-dycore", "atmosphere-diffusion")
 ]
+# The one that icon4py is tested with. Later ones refuse its advection.
+ICON4PY.append("dace==2.0.0a6")
 PIP_INSTALL = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile")
 
 

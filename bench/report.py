@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from bench.calls import TINY, CallResults
+from bench.cpp_stencils import CppOutcome
 from bench.icon import FENCIL, IconResults
 from bench.launch import PEERS
 from bench.probes import COMPILE_LIMIT_S
@@ -138,24 +139,24 @@ def call_tables(results: CallResults) -> list[str]:
     ]
 
 
-def rank_tables(results: RankResults) -> list[str]:
-    def of(title: str, rows: Sequence[Speed | Memory | Traffic | SetUp]) -> str:
-        records = [asdict(row) for row in rows]
-        header = [key.replace("_", " ") for record in records[:1] for key in record]
-        cells = [
-            [
-                f"{value:.2f}" if isinstance(value, float) else str(value)
-                for value in record.values()
-            ]
-            for record in records
-        ]
-        return table(title, header, cells)
+def table_of(title: str, rows: Sequence[Speed | Memory | Traffic | SetUp | CppOutcome]) -> str:
+    records = [asdict(row) for row in rows]
+    header = [key.replace("_", " ") for record in records[:1] for key in record]
+    cells = [
+        [f"{value:.2f}" if isinstance(value, float) else str(value) for value in record.values()]
+        for record in records
+    ]
+    return table(title, header, cells)
 
+
+def rank_tables(results: RankResults) -> list[str]:
     return [
-        of("One rank of two threads, and two ranks of one", results.speeds),
-        of("The largest of eight ranks, over an eighth of the fields", results.memories),
-        of("What a rank sends in a step of nabla2; columns in diamond sides", results.traffic),
-        of("Setting up a mesh on each rank", results.set_ups),
+        table_of("One rank of two threads, and two ranks of one", results.speeds),
+        table_of("The largest of eight ranks, over an eighth of the fields", results.memories),
+        table_of(
+            "What a rank sends in a step of nabla2; columns in diamond sides", results.traffic
+        ),
+        table_of("Setting up a mesh on each rank", results.set_ups),
     ]
 
 
@@ -193,6 +194,7 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         *call_tables(results.calls),
         *rank_tables(results.ranks),
         *icon_tables(results.icon),
+        table_of("Stencils in text and in C++", results.cpp_stencils),
         speed_table(results.workloads),
         table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),
         f"Do not trust these times. Cores busy with other work: {', '.join(busy)}" if busy else "",

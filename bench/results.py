@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.calls import CallResults
+from bench.cpp_stencils import CppOutcome
 from bench.icon import IconResults
 from bench.probes import Compile, FirstResult, Scaling
 from bench.race import Outcome
@@ -28,6 +29,7 @@ class Results:
     calls: CallResults = field(default_factory=CallResults)
     ranks: RankResults = field(default_factory=RankResults)
     icon: IconResults = field(default_factory=IconResults)
+    cpp_stencils: list[CppOutcome] = field(default_factory=list)
 
 
 def find(pattern: str, file: str) -> str:

@@ -124,6 +124,13 @@ def through_gt4py(results: IconResults) -> Iterator[Target]:
         yield at_least("gtfn on icon4py, lowest", min(ratios), 1)
 
 
+def from_cpp(results: Results) -> Iterator[Target]:
+    for x in results.cpp_stencils:
+        step, first = x.cpp_step_ms / x.text_step_ms, x.cpp_first_ms / x.text_first_ms
+        yield at_most(f"C++ source against text, a step of {x.name}", step, 1.05, "{:.2f}x")
+        yield at_most(f"C++ source against text, first result, {x.name}", first, 3, "{:.2f}x")
+
+
 def assess(results: Results) -> list[Target]:
     sooner = [
         at_least(f"gtfn, first result, {each.name}", each.gtfn_ms / each.fencil_ms, 200, "{:.0f}x")
@@ -137,4 +144,5 @@ def assess(results: Results) -> list[Target]:
         *in_a_host(results.calls),
         *on_ranks(results),
         *through_gt4py(results.icon),
+        *from_cpp(results),
     ]

@@ -17,6 +17,7 @@ set_target_properties(fencil_shared PROPERTIES OUTPUT_NAME fencil VERSION ${PROJ
 target_compile_definitions(fencil_shared PRIVATE FENCIL_VERSION="${PROJECT_VERSION}")
 target_include_directories(fencil_shared INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(fencil_shared PRIVATE fencil_runtime)
+add_dependencies(fencil_shared fencil_clang)
 # It is never unloaded, since TBB's threads may outlive the host's last call.
 target_link_options(fencil_shared PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections
                     LINKER:--as-needed LINKER:--build-id LINKER:-z,nodelete)

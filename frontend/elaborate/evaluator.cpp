@@ -36,6 +36,7 @@ constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, std::st
 });
 
 std::string_view text_of(Span span) {
+  if (!span.source->origins.empty()) return {};
   return std::string_view(span.source->text).substr(span.begin, span.end - span.begin);
 }
 

@@ -77,7 +77,14 @@ std::shared_ptr<const Source> Source::read(const std::string& path) {
   return source;
 }
 
+Span Span::original() const {
+  const auto after =
+      std::ranges::upper_bound(source->origins, begin, {}, &std::pair<uint32_t, Span>::first);
+  return after == source->origins.begin() ? *this : std::prev(after)->second;
+}
+
 std::string Span::place() const {
+  if (const Span own = original(); own.source != source) return own.place();
   const std::string_view text = source->text;
   size_t line = 1;
   for (size_t i = 0; i < begin; ++i) {
@@ -91,7 +98,8 @@ std::string Span::place() const {
 void fail_at(Span span, const std::string& cause, const std::string& remedy) {
   const std::string note = remedy.empty() ? "" : "\nnote: " + remedy;
   if (!span) throw Error("error: " + cause + note);
-  throw Error(fmt::format("{}: error: {}\n{}{}", span.place(), cause, excerpt(span), note));
+  throw Error(
+      fmt::format("{}: error: {}\n{}{}", span.place(), cause, excerpt(span.original()), note));
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates) {

@@ -11,13 +11,7 @@
 
 namespace fencil {
 
-struct Source {
-  std::string name;
-  std::string text;
-
-  /// Throws Error if the file cannot be read.
-  static std::shared_ptr<const Source> read(const std::string& path);
-};
+struct Source;
 
 /// Byte offsets into a source, which must outlive the span. A span with no source is nowhere.
 struct Span {
@@ -29,6 +23,19 @@ struct Span {
   Span to(Span last) const { return {source, begin, last.end}; }
   /// "file:line:column"
   std::string place() const;
+  /// In generated text, the part of the user's that it was made of. Otherwise itself.
+  Span original() const;
+};
+
+struct Source {
+  std::string name;
+  std::string text;
+  /// Of generated text: from each of these offsets on, it was made of that span of one of `files`.
+  std::vector<std::pair<uint32_t, Span>> origins;
+  std::vector<std::shared_ptr<const Source>> files;
+
+  /// Throws Error if the file cannot be read.
+  static std::shared_ptr<const Source> read(const std::string& path);
 };
 
 /// Throws an Error with the place, the line, a caret under the span, and the remedy as a note.

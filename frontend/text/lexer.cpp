@@ -85,6 +85,13 @@ class Lexer {
       return is_keyword(text_.substr(begin, at_ - begin)) ? Token::Kind::Keyword
                                                           : Token::Kind::Name;
     }
+    if (peek() == '`' && is_letter(peek(1))) {
+      ++at_;
+      skip_word();
+      if (peek() != '`') fail_at(span(begin, at_), "this name has no closing backquote");
+      ++at_;
+      return Token::Kind::Name;
+    }
     if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) return scan_number();
     if (std::ranges::find(kPairs, text_.substr(at_, 2)) != kPairs.end()) {
       at_ += 2;
@@ -139,6 +146,12 @@ class Lexer {
 }  // namespace
 
 std::vector<Token> tokenize(const Source& source) { return Lexer(source).run(); }
+
+std::string spelled(const std::string& name) {
+  const size_t end = std::min(name.find('['), name.size());
+  return is_keyword(name.substr(0, end)) ? "`" + name.substr(0, end) + "`" + name.substr(end)
+                                         : name;
+}
 
 bool is_keyword(std::string_view word) { return std::ranges::binary_search(kKeywords, word); }
 

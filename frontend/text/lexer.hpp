@@ -20,5 +20,7 @@ struct Token {
 std::vector<Token> tokenize(const Source& source);
 
 bool is_keyword(std::string_view word);
+/// A name, with any subscripts, in backquotes if it is a keyword.
+std::string spelled(const std::string& name);
 
 }  // namespace fencil

@@ -6,6 +6,7 @@
 #include "frontend/passes/passes.hpp"
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/text/expression_printer.hpp"
+#include "frontend/text/lexer.hpp"
 
 namespace fencil {
 namespace {
@@ -34,7 +35,7 @@ class ProgramPrinter {
     for (const FieldId id : fields_) {
       const FieldDecl& field = m_.fields[id];
       spelling_.fields[id] =
-          field.role == FieldRole::Parameter ? field.name : globals_.fresh(field.name);
+          field.role == FieldRole::Parameter ? spelled(field.name) : globals_.fresh(field.name);
     }
     for (const FunctionId id : functions_)
       spelling_.functions[id] = globals_.fresh(m_.functions[id].name);
@@ -116,7 +117,8 @@ class ProgramPrinter {
     for (const Parameter& parameter : program_.parameters) {
       const bool used = std::ranges::any_of(parameter_fields({parameter}),
                                             [&](FieldId id) { return fields_.contains(id); });
-      if (used || !colorized_) parameters.push_back(parameter.name + ": " + type(parameter));
+      if (used || !colorized_)
+        parameters.push_back(spelled(parameter.name) + ": " + type(parameter));
     }
     std::vector<FieldId> added(fields_.begin(), fields_.end());
     std::erase_if(added, [&](FieldId id) { return m_.fields[id].role <= FieldRole::Snapshot; });
@@ -127,7 +129,7 @@ class ProgramPrinter {
     for (const FieldId id : added)
       parameters.push_back(spelling_.fields[id] + ": " + print_type(m_, id));
     const bool fits = join(parameters).size() + program_.name.size() + 12 < kLineWidth;
-    text_ += fmt::format("fencil {}({}) {{\n", program_.name,
+    text_ += fmt::format("fencil {}({}) {{\n", spelled(program_.name),
                          fits ? join(parameters) : "\n    " + join(parameters, ",\n    "));
     find_escaping(program_.body);
     for (const FieldId id : escaping_)

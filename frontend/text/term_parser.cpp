@@ -84,7 +84,8 @@ syntax::Name TermParser::name(std::string_view what) {
   }
   if (peek().kind != Token::Kind::Name) unexpected(what);
   const Token& token = tokens_[at_++];
-  return {std::string(token.text), token.span};
+  const size_t quote = token.text[0] == '`';
+  return {std::string(token.text.substr(quote, token.text.size() - 2 * quote)), token.span};
 }
 
 const Term* TermParser::add(Term term) {

@@ -15,11 +15,11 @@ fencil_status make_module(fencil_runtime* runtime, fencil_mesh* mesh, const char
     create(*open(runtime).state, module, [&](fencil_module& made) {
       if (mesh && open(mesh).state->runtime() != runtime->state)
         throw std::invalid_argument("the mesh belongs to another runtime");
-      const bool checks = Options(options, {"check"}).flag("check", true);
+      ModuleSettings settings(options, path);
       std::shared_ptr<const Source> source = read();
       made.state = std::make_shared<ModuleState>(
           mesh ? mesh->state : std::make_shared<MeshState>(runtime->state, nullptr, nullptr),
-          std::move(source), path ? path : "", checks);
+          std::move(source), std::move(settings));
     });
   });
 }

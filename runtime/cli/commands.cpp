@@ -56,9 +56,12 @@ Program load(const Runtime& runtime, const Options& options) {
       refuse_usage("`" + word.substr(0, sign) + "` is given two values");
   }
   const Mesh mesh = open_mesh(runtime, options);
+  List settings = {"check=false"};
+  for (const std::string& define : options.defines) settings.push_back("define=" + define);
+  for (const std::string& folder : options.include_folders) settings.push_back("include=" + folder);
   Program program;
   program.parse_ms =
-      milliseconds([&] { program.module = runtime.load(options.file, mesh, {"check=false"}); });
+      milliseconds([&] { program.module = runtime.load(options.file, mesh, settings); });
   for (const std::string& word : options.values) {
     const std::string name = word.substr(0, word.find('='));
     const auto ends = program.module.connectivity(name);

@@ -25,10 +25,14 @@ std::string as_decimal(std::string& digits) {
 }
 
 void add_program_options(CLI::App& command, Options& options) {
-  command.add_option("FILE", options.file, "The program")->required();
+  command.add_option("FILE", options.file, "The program, as .fen or .cpp")->required();
   command.add_option("VALUES", options.values,
                      "NAME=VALUE: a number, file.npy, file.nc:variable or an expression");
   command.add_option("--entry", options.entry, "The fencil, if the file has several");
+  command.add_option("-D", options.defines, "NAME or NAME=VALUE: a macro for a C++ file")
+      ->allow_extra_args(false);
+  command.add_option("-I", options.include_folders, "A folder of headers for a C++ file")
+      ->allow_extra_args(false);
   command.add_option("--mesh", options.mesh,
                      "An ICON, MPAS or UGRID file, icosahedral:RnBk or torus:NxM");
   command.add_option("--lattice", options.lattice, "The lookup table of a lattice of your own");

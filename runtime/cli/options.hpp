@@ -15,6 +15,8 @@ struct Options {
   /// NAME=VALUE
   List values;
   std::string entry;
+  List defines;
+  List include_folders;
   std::string mesh;
   std::string lattice;
   /// AXIS=N

@@ -9,6 +9,7 @@ set_target_properties(fencil fencil_shared PROPERTIES BUILD_WITH_INSTALL_RPATH O
                                                       INSTALL_RPATH_USE_LINK_PATH ON)
 set_target_properties(fencil_shared PROPERTIES EXPORT_NAME fencil)
 install(TARGETS fencil)
+install(TARGETS fencil_clang LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(TARGETS fencil_shared EXPORT targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ../include/ TYPE INCLUDE)
 

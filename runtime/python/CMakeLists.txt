@@ -11,4 +11,7 @@ target_compile_options(nanobind-static PRIVATE -w)
 set_property(TARGET fencil_shared PROPERTY VERSION)
 set_property(TARGET fencil_shared PROPERTY SOVERSION)
 set_target_properties(_core fencil PROPERTIES INSTALL_RPATH $ORIGIN)
-install(TARGETS _core fencil_shared fencil LIBRARY DESTINATION fencil RUNTIME DESTINATION fencil)
+install(TARGETS _core fencil_shared fencil_clang fencil
+        LIBRARY DESTINATION fencil RUNTIME DESTINATION fencil)
+# For editors. The library has a copy of its own.
+install(FILES ../include/fencil/stencil.hpp DESTINATION fencil/include/fencil)

@@ -72,14 +72,17 @@ void Version::keep(const Call& call) {
 }
 
 ModuleState::ModuleState(std::shared_ptr<MeshState> mesh, std::shared_ptr<const Source> source,
-                         const std::string& path, bool checks)
+                         ModuleSettings settings)
     : mesh_(std::move(mesh)),
-      path_(path.empty() ? "" : std::filesystem::absolute(path)),
-      checks_(checks),
-      version_(std::make_shared<Version>(std::move(source), mesh_)) {
+      settings_(std::move(settings)),
+      version_(std::make_shared<Version>(translated(std::move(source)), mesh_)) {
   if (Communicator* ranks = runtime().ranks())
     ranks->agree("program", std::hash<std::string>()(version_->file().source->text));
-  if (checks_) version_->check_all();
+  if (settings_.checks) version_->check_all();
+}
+
+std::shared_ptr<const Source> ModuleState::translated(std::shared_ptr<const Source> given) const {
+  return as_fencil_text(std::move(given), settings_.reading, runtime().cache()->disk());
 }
 
 std::shared_ptr<Version> ModuleState::version() const {
@@ -92,15 +95,15 @@ bool ModuleState::reload(const char* text) {
   const std::shared_ptr<const Source> old = version()->file().source;
   std::shared_ptr<Version> next;
   runtime().together([&] {
-    if (!text && path_.empty())
+    if (!text && !settings_.is_file)
       throw std::invalid_argument("the module came from no file, so a reload needs its text");
-    const auto source =
-        std::make_shared<Source>(Source{old->name, text ? text : Source::read(path_)->text});
+    const auto source = translated(std::make_shared<Source>(
+        Source{old->name, text ? text : Source::read(settings_.reading.path)->text}));
     if (Communicator* ranks = runtime().ranks())
       ranks->agree("text to reload", std::hash<std::string>()(source->text));
-    if (source->text == old->text) return;
+    if (is_same_program(*source, *old)) return;
     next = std::make_shared<Version>(source, mesh_);
-    if (checks_) next->check_all();
+    if (settings_.checks) next->check_all();
     for (const std::shared_ptr<Usage>& usage : usages()) try_on(*next, *usage);
   });
   if (!next) return false;

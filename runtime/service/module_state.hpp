@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 
+#include "runtime/service/options.hpp"
 #include "runtime/service/prepared_call.hpp"
 
 namespace fencil {
@@ -43,9 +44,8 @@ struct Usage {
 /// Safe to share between threads.
 class ModuleState {
  public:
-  /// `path` is empty for a text that came from no file.
   ModuleState(std::shared_ptr<MeshState> mesh, std::shared_ptr<const Source> source,
-              const std::string& path, bool checks);
+              ModuleSettings settings);
 
   const std::shared_ptr<MeshState>& mesh() const { return mesh_; }
   RuntimeState& runtime() const { return *mesh_->runtime(); }
@@ -61,11 +61,11 @@ class ModuleState {
 
  private:
   std::vector<std::shared_ptr<Usage>> usages();
+  std::shared_ptr<const Source> translated(std::shared_ptr<const Source> given) const;
   void try_on(Version& next, Usage& usage) const;
 
   std::shared_ptr<MeshState> mesh_;
-  std::filesystem::path path_;
-  bool checks_;
+  ModuleSettings settings_;
   std::atomic<uint64_t> generation_ = 0;
 
   /// Held for a whole reload.

@@ -4,8 +4,9 @@
 
 namespace fencil {
 
-Options::Options(const char* const* words, const std::vector<std::string>& known) {
-  for (const auto& [name, value] : parse_assignments(words, "NAME=VALUE")) {
+Options::Options(const char* const* words, const std::vector<std::string>& known)
+    : given_(parse_assignments(words, "NAME=VALUE")) {
+  for (const auto& [name, value] : given_) {
     if (std::ranges::count(known, name) == 0)
       throw std::invalid_argument(
           fmt::format("there is no option `{}`\nnote: those here are {}", name, join(known)));
@@ -15,6 +16,14 @@ Options::Options(const char* const* words, const std::vector<std::string>& known
 
 std::optional<std::string> Options::text(const std::string& name) const {
   return values_.contains(name) ? std::optional(values_.at(name)) : std::nullopt;
+}
+
+std::vector<std::string> Options::all(const std::string& name) const {
+  std::vector<std::string> values;
+  for (const auto& [each, value] : given_) {
+    if (each == name) values.push_back(value);
+  }
+  return values;
 }
 
 bool Options::flag(const std::string& name, bool otherwise) const {
@@ -36,6 +45,21 @@ int Options::choice(const std::string& name, const std::vector<std::string>& cho
     throw std::invalid_argument(fmt::format("`{}` cannot be `{}`\nnote: it is one of {}", name,
                                             values_.at(name), join(choices)));
   return static_cast<int>(found - choices.begin());
+}
+
+ModuleSettings::ModuleSettings(const char* const* words, const char* path)
+    : is_file(path != nullptr) {
+  const Options given(words, {"check", "language", "define", "include"});
+  checks = given.flag("check", true);
+  if (given.text("language"))
+    reading.language =
+        static_cast<ReadOptions::Language>(1 + given.choice("language", {"fen", "cpp"}));
+  reading.defines = given.all("define");
+  // The host may change its working directory before a reload.
+  for (const std::string& folder : given.all("include"))
+    reading.include_folders.push_back(std::filesystem::absolute(folder));
+  std::error_code ignored;
+  reading.path = std::filesystem::absolute(path ? path : "<text>", ignored);
 }
 
 CallSettings::CallSettings(const char* const* words) {

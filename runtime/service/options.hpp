@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/service/runtime_state.hpp"
+#include "runtime/service/sources.hpp"
 #include "runtime/values/arguments.hpp"
 
 namespace fencil {
@@ -12,6 +13,8 @@ class Options {
   Options(const char* const* words, const std::vector<std::string>& known);
 
   std::optional<std::string> text(const std::string& name) const;
+  /// Of an option that may be repeated.
+  std::vector<std::string> all(const std::string& name) const;
   bool flag(const std::string& name, bool otherwise = false) const;
   std::optional<int64_t> count(const std::string& name) const;
   /// The position of the value among `choices`. The first is the default.
@@ -22,6 +25,17 @@ class Options {
 
  private:
   std::map<std::string, std::string> values_;
+  Assignments given_;
+};
+
+/// The options of a module.
+struct ModuleSettings {
+  /// `path` is null for a text that came from no file.
+  ModuleSettings(const char* const* words, const char* path);
+
+  bool checks;
+  bool is_file;
+  ReadOptions reading;
 };
 
 /// The options of a call.

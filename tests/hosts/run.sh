@@ -50,6 +50,8 @@ echo "== examples"
 fencil mesh icosahedral:R2B3 --out grid.nc >/dev/null
 fencil run examples/nabla2.fen --mesh grid.nc --size K=4 'vn=cos(elat)' --out out=out.nc
 [[ -s out.nc ]] || fail "the command wrote no output"
+fencil run examples/stencils/hdiff.cpp --size I=8 --size J=8 --size K=2 u=1 coeff=1 --out out=out.npy
+[[ -s out.npy ]] || fail "the command wrote no output for C++"
 for example in "${examples[@]}"; do
   "$example" examples/nabla2.fen
   "$example" examples/nabla2.fen grid.nc

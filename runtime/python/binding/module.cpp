@@ -91,12 +91,13 @@ void define_module(nb::module_& m) {
   nb::class_<LoadedModule>(m, "Module")
       .def("__init__",
            [](LoadedModule* self, const Runtime& runtime, const std::optional<Mesh>& given,
-              const nb::bytes& bytes, bool is_path) {
+              const nb::bytes& bytes, bool is_path, const Words& words) {
+             const List options = list_of(words);
              const std::string text = text_of(bytes);
              const Mesh mesh = given.value_or(Mesh());
              new (self) LoadedModule{runtime, mesh, without_gil([&] {
-                                       return is_path ? runtime.load(text, mesh)
-                                                      : runtime.parse(text, mesh);
+                                       return is_path ? runtime.load(text, mesh, options)
+                                                      : runtime.parse(text, mesh, {}, options);
                                      })};
            })
       .def("runtime", [](const LoadedModule& self) { return self.runtime; })

@@ -30,7 +30,13 @@ class Mesh:
 
 class Module:
     def __init__(
-        self, runtime: Runtime, mesh: Mesh | None, text: bytes, is_path: bool, /
+        self,
+        runtime: Runtime,
+        mesh: Mesh | None,
+        text: bytes,
+        is_path: bool,
+        options: list[bytes],
+        /,
     ) -> None: ...
     def runtime(self) -> Runtime: ...
     def mesh(self) -> Mesh | None: ...

@@ -76,7 +76,7 @@ class Mesh:
         **sizes: int,
     ) -> Field:
         """As `Module.field`, for a type that needs no declaration of a module."""
-        empty = _core.Module(self._runtime._handle, self._handle, b"", False)
+        empty = _core.Module(self._runtime._handle, self._handle, b"", False, [])
         return Field(empty, type, sizes, {"layout": layout, "replicated": replicated})
 
     def describe(self) -> str:

@@ -1,6 +1,8 @@
 """Loading a source text, and its fencils by name."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal
 
 from fencil import _core, _words
 from fencil._calls import Function
@@ -97,6 +99,9 @@ def load(
     mesh: Mesh | None = None,
     *,
     source: str | None = None,
+    language: Literal["fen", "cpp"] | None = None,
+    defines: Mapping[str, object] | None = None,
+    include: _words.Path | Iterable[_words.Path] = (),
     runtime: Runtime | None = None,
     comm: Communicator | None = None,
 ) -> Module:
@@ -105,10 +110,20 @@ def load(
     A string with a `{` or a line break is source text, and any other is a path. An `os.PathLike` is
     always a path, and `source` always text.
 
+    C++ is told by its file name or its `FENCIL`, unless `language` says. `defines` and `include`
+    are its macros and its folders of headers.
+
     It uses `runtime`, or else the mesh's, or else a default one for `comm` or for this process.
     """
     if mesh is not None and not isinstance(mesh, Mesh):
         raise _core.UsageError("error: `mesh` is not a fencil.Mesh\nnote: pass fencil.Mesh(path)")
     core = choose(runtime, comm, mesh._runtime if mesh else None)._handle
-    program = core.together(lambda: _program(path_or_text, source))
+
+    def options() -> list[bytes]:
+        folders = [include] if isinstance(include, str | os.PathLike) else include
+        words = _words.pairs({"language": language})
+        words += [b"define=" + word for word in _words.pairs(defines or {})]
+        return words + [b"include=" + _words.path(each, "an include folder") for each in folders]
+
+    program = core.together(lambda: (*_program(path_or_text, source), options()))
     return Module(_core.Module(core, mesh._handle if mesh else None, *program))

@@ -1,0 +1,39 @@
+# libfencil_clang, which libfencil opens from its own folder when it first meets C++.
+find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19/lib/cmake/llvm)
+
+file(GLOB standard CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/include include/*)
+set(entries "")
+foreach(name IN LISTS standard ITEMS fencil/stencil.hpp)
+  set(path ${CMAKE_CURRENT_SOURCE_DIR}/include/${name})
+  if(NOT EXISTS ${path})
+    set(path ${PROJECT_SOURCE_DIR}/runtime/include/${name})
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  string(APPEND entries "{\"${name}\", R\"header(${text})header\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT headers.cpp @ONLY CONTENT [[
+#include "frontend/cpp/headers.hpp"
+static constexpr fencil::cpp::Header kHeaders[] = {
+@entries@};
+std::span<const fencil::cpp::Header> fencil::cpp::built_in_headers() { return kHeaders; }
+]])
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(fencil_clang MODULE ${sources} ${CMAKE_CURRENT_BINARY_DIR}/headers.cpp)
+set_target_properties(fencil_clang PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_include_directories(fencil_clang SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+
+# Debian's CMake package for Clang links the shared LLVM, which would meet a host's own.
+foreach(name Tooling Frontend Driver Serialization Parse Sema APINotes Analysis ASTMatchers Edit AST
+             Lex Basic Support)
+  find_library(CLANG_${name}_LIBRARY libclang${name}.a HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
+  list(APPEND clang_libraries ${CLANG_${name}_LIBRARY})
+endforeach()
+llvm_map_components_to_libnames(llvm_libraries frontendopenmp frontendhlsl option profiledata
+                                targetparser windowsdriver)
+target_link_libraries(fencil_clang PRIVATE fencil_frontend "$<LINK_GROUP:RESCAN,${clang_libraries}>"
+                                           ${llvm_libraries})
+set(exports ${PROJECT_SOURCE_DIR}/runtime/api/exports.map)
+target_link_options(fencil_clang PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections
+                    LINKER:--as-needed LINKER:--no-undefined LINKER:--strip-all)

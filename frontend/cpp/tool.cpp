@@ -1,0 +1,172 @@
+// Runs Clang in this process, on the caller's files and the headers that are built in. It looks for
+// no toolchain, and sets no signal handler.
+#include <clang/AST/ASTConsumer.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/PreprocessorOptions.h>
+#include <clang/Tooling/Tooling.h>
+#include <llvm/Support/VirtualFileSystem.h>
+#include <llvm/TargetParser/Host.h>
+
+#include <clang/Lex/Preprocessor.h>
+#include "frontend/cpp/headers.hpp"
+#include "frontend/cpp/interpreter.hpp"
+
+namespace fencil::cpp {
+namespace {
+
+namespace vfs = llvm::vfs;
+
+/// Asks for each file once, when Clang first wants it. Any other path is a folder, so that the
+/// caller learns of every place where a header was looked for.
+class Files : public vfs::ProxyFileSystem {
+ public:
+  Files(const Request& request, const llvm::IntrusiveRefCntPtr<vfs::InMemoryFileSystem>& known)
+      : ProxyFileSystem(known), request_(request), known_(*known) {
+    known_.setCurrentWorkingDirectory("/");
+    for (const auto& [name, text] : built_in_headers())
+      known_.addFile(std::string(kBuiltInFolder) + "/" + std::string(name), 0,
+                     llvm::MemoryBuffer::getMemBuffer(text));
+    known_.addFile(request.path, 0, llvm::MemoryBuffer::getMemBuffer(request.text));
+  }
+
+  llvm::ErrorOr<vfs::Status> status(const llvm::Twine& path) override {
+    if (fetch(path)) return known_.status(path);
+    return vfs::Status(path, {1, ++folders_}, {}, 0, 0, 0, llvm::sys::fs::file_type::directory_file,
+                       llvm::sys::fs::all_read);
+  }
+
+  llvm::ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const llvm::Twine& path) override {
+    if (!fetch(path)) return std::make_error_code(std::errc::no_such_file_or_directory);
+    return known_.openFileForRead(path);
+  }
+
+ private:
+  bool fetch(const llvm::Twine& path) {
+    if (const auto known = known_.status(path)) return known->isRegularFile();
+    const std::string name = path.str();
+    const std::optional<std::string> text =
+        name.starts_with(kBuiltInFolder) ? std::nullopt : request_.read(name);
+    return text && known_.addFile(name, 0, llvm::MemoryBuffer::getMemBufferCopy(*text));
+  }
+
+  const Request& request_;
+  vfs::InMemoryFileSystem& known_;
+  uint64_t folders_ = 0;
+};
+
+class Consumer : public clang::ASTConsumer {
+ public:
+  explicit Consumer(Translation& result) : result_(result) {}
+  void HandleTranslationUnit(clang::ASTContext& context) override {
+    if (!context.getDiagnostics().hasErrorOccurred()) result_ = Interpreter(context).translate();
+  }
+
+ private:
+  Translation& result_;
+};
+
+class Action : public clang::ASTFrontendAction {
+ public:
+  explicit Action(Translation& result) : result_(result) {}
+  bool BeginInvocation(clang::CompilerInstance& compiler) override {
+    compiler.getPreprocessorOpts().DisablePragmaDebugCrash = true;
+    return true;
+  }
+
+  bool BeginSourceFileAction(clang::CompilerInstance& compiler) override {
+    // These print, or start a compiler of their own. A Clang with assertions would refuse to
+    // replace them.
+    if (LLVM_ENABLE_ABI_BREAKING_CHECKS) return true;
+    for (const char* name : {"__debug", "module"})
+      compiler.getPreprocessor().AddPragmaHandler("clang", new clang::EmptyPragmaHandler(name));
+    return true;
+  }
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& /*compiler*/,
+                                                        llvm::StringRef /*file*/) override {
+    return std::make_unique<Consumer>(result_);
+  }
+
+ private:
+  Translation& result_;
+};
+
+std::vector<std::string> command_line(const Request& request) {
+  // Without carets of its own, Clang does not print a count of errors either.
+  std::vector<std::string> words = {"clang",
+                                    "-cc1",
+                                    "-fsyntax-only",
+                                    "-triple",
+                                    llvm::sys::getProcessTriple(),
+                                    "-std=c++20",
+                                    "-fcxx-exceptions",
+                                    "-fexceptions",
+                                    "-fno-builtin",
+                                    "-nostdsysteminc",
+                                    "-nobuiltininc",
+                                    "-fno-caret-diagnostics",
+                                    "-ferror-limit",
+                                    "8",
+                                    "-Wno-everything",
+                                    "-Werror=return-type",
+                                    "-Werror=return-stack-address",
+                                    "-Werror=c++11-narrowing",
+                                    "-D__fencil__=1"};
+  for (const std::string& define : request.defines) words.push_back("-D" + define);
+  // First, so that a folder with an installed fencil does not hide it.
+  words.push_back("-I" + std::string(kBuiltInFolder));
+  for (const std::string& folder : request.include_folders) words.push_back("-I" + folder);
+  words.insert(words.end(), {"-x", "c++", request.path});
+  return words;
+}
+
+void replace_all(std::string& text, const std::string& from, const std::string& to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
+    text.replace(at, from.size(), to);
+}
+
+std::string for_users(std::string errors, const Request& request) {
+  replace_all(errors, request.path, request.name);
+  replace_all(errors, std::string(kBuiltInFolder) + "/", "");
+  while (errors.ends_with('\n')) errors.pop_back();
+  if (errors.find("file not found") == std::string::npos) return errors;
+  errors +=
+      "\nnote: give the folder of a header of your own with -I. A stencil can do no input or "
+      "output, and of the standard library it has only";
+  for (const auto& header : built_in_headers()) {
+    if (!header.name.starts_with("fencil/")) errors += " <" + std::string(header.name) + ">";
+  }
+  return errors;
+}
+
+Translation translate(const Request& request) {
+  Translation result;
+  std::string errors;
+  llvm::raw_string_ostream stream(errors);
+  const auto options = llvm::makeIntrusiveRefCnt<clang::DiagnosticOptions>();
+  options->ShowLineNumbers = false;
+  options->TemplateBacktraceLimit = 4;
+  clang::TextDiagnosticPrinter printer(stream, options.get());
+  const auto files = llvm::makeIntrusiveRefCnt<clang::FileManager>(
+      clang::FileSystemOptions(),
+      llvm::makeIntrusiveRefCnt<Files>(request,
+                                       llvm::makeIntrusiveRefCnt<vfs::InMemoryFileSystem>()));
+  clang::tooling::ToolInvocation invocation(command_line(request), std::make_unique<Action>(result),
+                                            files.get());
+  invocation.setDiagnosticConsumer(&printer);
+  if (invocation.run() && printer.getNumErrors() == 0) return result;
+  return {for_users(errors.empty() ? "error: Clang has failed" : errors, request)};
+}
+
+}  // namespace
+}  // namespace fencil::cpp
+
+void fencil_translate_cpp(const fencil::cpp::Request& request,
+                          fencil::cpp::Translation& result) noexcept {
+  try {
+    result = fencil::cpp::translate(request);
+  } catch (const std::bad_alloc&) {
+    result.errors = "error: no room";  // Short enough to need no memory itself.
+  }
+}

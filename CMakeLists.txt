@@ -16,6 +16,7 @@ project(fencil VERSION 0.1.0 LANGUAGES C CXX)
 option(FENCIL_TESTS "Build the test suite" ON)
 option(FENCIL_BENCH "Build the benchmarks" ON)
 option(FENCIL_WERROR "Treat warnings as errors" OFF)
+option(FENCIL_UNITY "Compile the sources of each folder as one" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -25,7 +26,6 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # The interpreter defines what a program means, so the C++ compiler must not fuse its arithmetic.
@@ -37,12 +37,27 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
+# Most of a source's time goes to headers and their templates. So private names must differ within a
+# folder. A main.cpp stays alone.
+function(fencil_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${FENCIL_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "/main.cpp$|^${PROJECT_BINARY_DIR}/")
+  foreach(source IN LISTS sources)
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
+    cmake_path(GET path PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # A component sees its own headers as "<folder>/...", and those of the components it links, and no
 # others: an include against the layering does not compile.
 function(fencil_component folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/${folder}/(api|cli|cpp|fortran|python)/")
   add_library(fencil_${folder} STATIC ${sources})
+  fencil_unite(fencil_${folder})
   set(view ${PROJECT_BINARY_DIR}/include/${folder})
   file(MAKE_DIRECTORY ${view})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${folder} SYMBOLIC)

@@ -21,7 +21,7 @@ def private_names(text: str) -> set[str]:
 
 
 def main(folder: Path, sources: list[str]) -> None:
-    database = json.loads(Path("build/compile_commands.json").read_text())
+    database = json.loads(Path("build/database/compile_commands.json").read_text())
     entries = {Path(entry["file"]).resolve(): entry for entry in database}
     batches: list[tuple[str, list[str], set[str], set[str]]] = []
     for source in sources:

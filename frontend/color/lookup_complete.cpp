@@ -12,7 +12,7 @@ namespace fencil {
 namespace {
 
 using Row = std::vector<LatticeMove>;
-using Moves = std::vector<Row>;
+using MoveRows = std::vector<Row>;
 
 constexpr std::array<const char*, 3> kLocationNames = {"Cell", "Edge", "Vertex"};
 
@@ -65,7 +65,7 @@ void check_colors(const LookupTable& table) {
   }
 }
 
-void check_ranges(const LookupTable& table, const std::string& name, const Moves& moves) {
+void check_ranges(const LookupTable& table, const std::string& name, const MoveRows& moves) {
   const auto ends = ends_of(name);
   int target_colors = 0;
   bool fits_a_source = false;
@@ -102,12 +102,12 @@ void check_ranges(const LookupTable& table, const std::string& name, const Moves
 }
 
 /// The rows of C2V or E2V without their padding.
-Moves vertices_of(const LookupTable& table, const std::string& name) {
+MoveRows vertices_of(const LookupTable& table, const std::string& name) {
   const auto found = table.connectivities.find(name);
   if (found == table.connectivities.end()) {
     fail("{} is missing\nnote: a lattice needs C2V and E2V; the rest follows from them", name);
   }
-  Moves rows;
+  MoveRows rows;
   for (const Row& row : found->second.moves) {
     const Row sorted = as_set(row);
     if (const auto twice = std::adjacent_find(sorted.begin(), sorted.end());
@@ -119,7 +119,7 @@ Moves vertices_of(const LookupTable& table, const std::string& name) {
   return rows;
 }
 
-LatticeMove edge_between(const Moves& ends, const LatticeMove& from, const LatticeMove& to,
+LatticeMove edge_between(const MoveRows& ends, const LatticeMove& from, const LatticeMove& to,
                          size_t cell_color) {
   Row found;
   for (size_t color = 0; color < ends.size(); ++color) {
@@ -144,13 +144,13 @@ LatticeMove edge_between(const Moves& ends, const LatticeMove& from, const Latti
 }
 
 /// C2E: slot k joins corner k to the next.
-Moves sides_of(const Moves& corners, const Moves& ends) {
+MoveRows sides_of(const MoveRows& corners, const MoveRows& ends) {
   for (size_t color = 0; color < ends.size(); ++color) {
     if (ends[color].size() != 2) {
       fail("E2V[{}] has {} vertices, but an edge has 2", color, ends[color].size());
     }
   }
-  Moves sides(corners.size());
+  MoveRows sides(corners.size());
   for (size_t color = 0; color < corners.size(); ++color) {
     const Row& cell = corners[color];
     if (cell.size() < 3) {
@@ -163,8 +163,8 @@ Moves sides_of(const Moves& corners, const Moves& ends) {
   return sides;
 }
 
-Moves inverse(const Moves& moves, int target_colors) {
-  Moves back(target_colors);
+MoveRows inverse(const MoveRows& moves, int target_colors) {
+  MoveRows back(target_colors);
   for (size_t color = 0; color < moves.size(); ++color) {
     for (const LatticeMove& move : moves[color]) {
       back[move.color].push_back({-move.di, -move.dj, static_cast<int>(color)});
@@ -175,7 +175,7 @@ Moves inverse(const Moves& moves, int target_colors) {
 
 /// Whether steps across edges lead from any cell to any other. They do if they reach every color,
 /// and the walks that return to a color span all integer offsets.
-bool is_connected(const Moves& sides, const Moves& edge_cells) {
+bool is_connected(const MoveRows& sides, const MoveRows& edge_cells) {
   Row first_seen(sides.size());
   first_seen[0] = {0, 0, 0};
   std::vector<int> queue = {0};
@@ -204,7 +204,7 @@ bool is_connected(const Moves& sides, const Moves& edge_cells) {
   return queue.size() == sides.size() && index == 1;
 }
 
-void check_plane(const Moves& sides, const Moves& edge_cells, const Moves& vertex_edges) {
+void check_plane(const MoveRows& sides, const MoveRows& edge_cells, const MoveRows& vertex_edges) {
   for (size_t color = 0; color < edge_cells.size(); ++color) {
     if (edge_cells[color].size() != 2) {
       fail("edges of color {} are a side of {} cells, but an edge lies between 2", color,
@@ -227,7 +227,7 @@ void check_plane(const Moves& sides, const Moves& edge_cells, const Moves& verte
   }
 }
 
-void add_or_compare(LookupTable& table, const std::string& name, Moves derived) {
+void add_or_compare(LookupTable& table, const std::string& name, MoveRows derived) {
   const auto given = table.connectivities.find(name);
   if (given == table.connectivities.end()) {
     check_ranges(table, name, derived);
@@ -242,7 +242,7 @@ void add_or_compare(LookupTable& table, const std::string& name, Moves derived) 
   }
 }
 
-void pad(Moves& moves) {
+void pad(MoveRows& moves) {
   size_t width = 0;
   for (const Row& row : moves) width = std::max(width, row.size());
   for (Row& row : moves) row.resize(width);
@@ -252,11 +252,11 @@ void complete(LookupTable& table) {
   check_colors(table);
   for (const auto& [name, lookup] : table.connectivities) check_ranges(table, name, lookup.moves);
 
-  const Moves corners = vertices_of(table, "C2V");
-  const Moves ends = vertices_of(table, "E2V");
-  const Moves sides = sides_of(corners, ends);
-  const Moves edge_cells = inverse(sides, table.colors.at("Edge"));
-  const Moves vertex_edges = inverse(ends, table.colors.at("Vertex"));
+  const MoveRows corners = vertices_of(table, "C2V");
+  const MoveRows ends = vertices_of(table, "E2V");
+  const MoveRows sides = sides_of(corners, ends);
+  const MoveRows edge_cells = inverse(sides, table.colors.at("Edge"));
+  const MoveRows vertex_edges = inverse(ends, table.colors.at("Vertex"));
   check_plane(sides, edge_cells, vertex_edges);
 
   add_or_compare(table, "C2E", sides);

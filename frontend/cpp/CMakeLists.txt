@@ -21,6 +21,7 @@ std::span<const fencil::cpp::Header> fencil::cpp::built_in_headers() { return kH
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(fencil_clang MODULE ${sources} ${CMAKE_CURRENT_BINARY_DIR}/headers.cpp)
+fencil_unite(fencil_clang)
 set_target_properties(fencil_clang PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_include_directories(fencil_clang SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 

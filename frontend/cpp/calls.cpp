@@ -10,7 +10,6 @@
 namespace fencil::cpp {
 namespace {
 
-using Kind = Value::Kind;
 using llvm::dyn_cast;
 
 bool is_builtin(const clang::FunctionDecl& function) {

@@ -9,8 +9,6 @@
 namespace fencil::cpp {
 namespace {
 
-using Kind = Value::Kind;
-
 constexpr size_t kMostBytes = size_t{32} << 20;
 
 bool any_varies(const Values& values) { return std::ranges::any_of(values, &Value::varies); }

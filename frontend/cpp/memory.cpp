@@ -8,8 +8,6 @@
 
 namespace fencil::cpp {
 
-using Kind = Value::Kind;
-
 Value Memory::allocate(Value initial) {
   cells_.push_back(std::move(initial));
   return {.kind = Kind::Place, .cell = cells_.size() - 1};

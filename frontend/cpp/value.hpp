@@ -61,5 +61,6 @@ struct Value {
 };
 
 using Values = std::vector<Value>;
+using Kind = Value::Kind;
 
 }  // namespace fencil::cpp

@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(fencil_api_tests ${sources})
+fencil_unite(fencil_api_tests)
 target_include_directories(fencil_api_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(fencil_api_tests PRIVATE -O1)
 target_compile_definitions(fencil_api_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS FENCIL_SHARED_DIR="${shared}")

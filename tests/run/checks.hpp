@@ -7,6 +7,8 @@
 
 namespace fencil::test {
 
+inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
 using Numbers = std::vector<double>;
 using Tables = std::map<std::string, Table>;
 

@@ -7,8 +7,6 @@
 namespace fencil::test {
 namespace {
 
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
 std::string text_of(const std::string& body) {
   return "down(x) = scan(fn(total, x) -> total + x, true, 0.0, inferred)(x);\n"
          "up(x) = scan(fn(total, x) -> total + x, false, 0.0, inferred)(x);\n"

@@ -9,7 +9,6 @@
 namespace fencil::test {
 namespace {
 
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInf = std::numeric_limits<double>::infinity();
 
 std::string column_text(const std::string& body, DType dtype = DType::Float64) {

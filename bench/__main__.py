@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from bench import calls, cpp_stencils, icon, install, probes, ranks, report
+from bench import calls, cpp_stencils, icon, install, probes, ranks, report, tools
 from bench.catalog import HDIFF, NABLA2, WORKLOADS, Workload
 from bench.launch import MODULES, PEERS, Launcher
 from bench.race import race
@@ -18,6 +18,7 @@ from bench.targets import Target, assess
 from bench.worker import BenchError
 
 PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon", "cpp_stencils"]
+PROBES += ["tools"]
 
 
 def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -95,6 +96,8 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.ranks = ranks.measure(untuned, arguments.rounds, arguments.small)
     if begins("cpp_stencils"):
         results.cpp_stencils = cpp_stencils.measure(untuned, arguments.rounds, arguments.small)
+    if begins("tools"):
+        results.tools = tools.measure(untuned, arguments.rounds, arguments.small)
     if begins("icon"):
         try:
             launcher.pythons["icon4py"] = install.python_312_with("icon4py", install.ICON4PY)

@@ -1,8 +1,10 @@
-// A worker for bench/calls.py, which uses fencil as a host does. Its one variant is a bound call.
+// A worker for bench/calls.py, which uses fencil as a host does. Each variant is a bound call in
+// a runtime of its own, and the one called "profiled" is profiled.
 #include <chrono>
 #include <fencil/fencil.hpp>
 #include <filesystem>
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
 
 namespace {
@@ -20,15 +22,23 @@ double elapsed_ms(const Work& work) {
 class Worker {
  public:
   Json answer(const Json& request) {
-    if (request["do"] == "prepare") return prepare(request["job"], request.value("mesh", ""));
-    if (request["do"] == "result") return write_result(request["folder"]);
+    if (request["do"] == "prepare") {
+      Json facts;
+      for (const std::string name : request.value("variants", Json({"bound"})))
+        facts[name] = prepare(name, request["job"], request.value("mesh", ""));
+      return facts;
+    }
+    const fencil::Runtime& runtime = variants_.at(request["variant"]).first;
+    const fencil::Call& call = variants_.at(request["variant"]).second;
+    if (request["do"] == "result") return write_result(call, request["folder"]);
+    if (request["do"] == "profile") return Json::parse(runtime.profile(true).json())["fencils"][0];
     std::vector<double> times(request["steps"].get<size_t>());
-    for (double& ms : times) ms = elapsed_ms([&] { call_.run(); });
+    for (double& ms : times) ms = elapsed_ms([&] { call.run(); });
     return times;
   }
 
  private:
-  Json prepare(const Json& job, const std::string& mesh_spec) {
+  Json prepare(const std::string& variant, const Json& job, const std::string& mesh_spec) {
     outputs_ = job["outputs"];
     fencil::List values;
     for (const auto& [name, axes] : job["axes"].items()) {
@@ -37,28 +47,35 @@ class Worker {
     }
 
     std::optional<fencil::Runtime> runtime;
-    double ms =
-        elapsed_ms([&] { runtime = fencil::Runtime({"threads=" + job["threads"].dump()}); });
+    const fencil::List options = {"threads=" + job["threads"].dump(),
+                                  variant == "profiled" ? "profile=true" : "profile=false"};
+    double ms = elapsed_ms([&] { runtime = fencil::Runtime(options); });
     fencil::Mesh mesh;
     if (!mesh_spec.empty()) {
       mesh = runtime->mesh(mesh_spec);
       // This finds the lattice, which is part of reading a mesh and not of loading a program.
       mesh.describe();
     }
-    ms += elapsed_ms([&] { call_ = runtime->load(job["source"], mesh).call(job["entry"]); });
-    call_.initialize(values);
-    ms += elapsed_ms([&] { call_.compile(); });
-    return {{"bound", {{"ready_ms", ms}, {"compilations", call_.statistic("compilations")}}}};
+    fencil::Call call;
+    ms += elapsed_ms([&] { call = runtime->load(job["source"], mesh).call(job["entry"]); });
+    call.initialize(values);
+    // Where fields lie changes the time by a few percent. Those on a mesh cannot be shared.
+    for (const fencil::Parameter& parameter : call.parameters()) {
+      if (!variants_.empty() && mesh_spec.empty() && parameter.rank > 0)
+        call.bind(parameter.name, variants_.begin()->second.second.field(parameter.name));
+    }
+    ms += elapsed_ms([&] { call.compile(); });
+    variants_.insert_or_assign(variant, std::pair(*runtime, call));
+    return {{"ready_ms", ms}, {"compilations", call.statistic("compilations")}};
   }
 
-  Json write_result(const std::string& folder) const {
-    call_.run();
-    for (const std::string& name : outputs_)
-      call_.save({name + "=" + folder + "/" + name + ".npy"});
+  Json write_result(const fencil::Call& call, const std::string& folder) const {
+    call.run();
+    for (const std::string& name : outputs_) call.save({name + "=" + folder + "/" + name + ".npy"});
     return outputs_;
   }
 
-  fencil::Call call_;
+  std::map<std::string, std::pair<fencil::Runtime, fencil::Call>> variants_;
   fencil::List outputs_;
 };
 

@@ -33,7 +33,7 @@ def both(job: Job, workload: Workload) -> list[Job]:
 def first_ms(job: Job, workload: Workload, launcher: Launcher) -> float:
     with scratch_folder() as cache, launcher.cpp_host(cache) as host:
         facts = host.ask("prepare", job=asdict(job), mesh=workload.mesh or "")["bound"]
-        return float(facts["ready_ms"] + host.ask("time", steps=1)[0])
+        return float(facts["ready_ms"] + host.ask("time", variant="bound", steps=1)[0])
 
 
 def race(workload: Workload, launcher: Launcher, rounds: int) -> CppOutcome:

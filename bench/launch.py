@@ -78,6 +78,7 @@ class Launcher:
         return {
             "PYTHONPATH": str(ROOT),
             "PYTHONPYCACHEPREFIX": str(self.cache / "python"),
+            "PYTHONDONTWRITEBYTECODE": "",
             "GLIBC_TUNABLES": KEEP_FREED_MEMORY,
             "OPENBLAS_NUM_THREADS": "1",
         }

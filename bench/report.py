@@ -12,6 +12,7 @@ from bench.race import Outcome
 from bench.ranks import Memory, RankResults, SetUp, Speed, Traffic
 from bench.results import Results
 from bench.targets import Target
+from bench.tools import Profiled
 
 TITLES = {"limit": "limit", "cpp": "C++", "halide": "Halide", "gtfn": "gtfn", "python": "Python"}
 TITLES |= {"dace": "DaCe", "icon4py": "icon4py"}
@@ -139,7 +140,9 @@ def call_tables(results: CallResults) -> list[str]:
     ]
 
 
-def table_of(title: str, rows: Sequence[Speed | Memory | Traffic | SetUp | CppOutcome]) -> str:
+def table_of(
+    title: str, rows: Sequence[Speed | Memory | Traffic | SetUp | CppOutcome | Profiled]
+) -> str:
     records = [asdict(row) for row in rows]
     header = [key.replace("_", " ") for record in records[:1] for key in record]
     cells = [
@@ -195,6 +198,9 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         *rank_tables(results.ranks),
         *icon_tables(results.icon),
         table_of("Stencils in text and in C++", results.cpp_stencils),
+        table_of(
+            "Profiling: its cost in percent, and its figures over others'", results.tools.profiles
+        ),
         speed_table(results.workloads),
         table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),
         f"Do not trust these times. Cores busy with other work: {', '.join(busy)}" if busy else "",

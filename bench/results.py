@@ -13,6 +13,7 @@ from bench.icon import IconResults
 from bench.probes import Compile, FirstResult, Scaling
 from bench.race import Outcome
 from bench.ranks import RankResults
+from bench.tools import ToolResults
 from bench.worker import THREADS
 
 
@@ -30,6 +31,7 @@ class Results:
     ranks: RankResults = field(default_factory=RankResults)
     icon: IconResults = field(default_factory=IconResults)
     cpp_stencils: list[CppOutcome] = field(default_factory=list)
+    tools: ToolResults = field(default_factory=ToolResults)
 
 
 def find(pattern: str, file: str) -> str:

@@ -131,6 +131,17 @@ def from_cpp(results: Results) -> Iterator[Target]:
         yield at_most(f"C++ source against text, first result, {x.name}", first, 3, "{:.2f}x")
 
 
+def of_tools(results: Results) -> Iterator[Target]:
+    tools = results.tools
+    if tools.compile_ms:
+        what = f"redefining and rerunning in the REPL, over {tools.compile_ms:.1f} ms of compiling"
+        yield at_most(what, tools.redefine_ms / tools.compile_ms, 1.5, "{:.2f}x")
+    for x in tools.profiles:
+        yield at_most(f"the cost of profiling, {x.name}", x.overhead / 100, 0.02, "{:.1%}")
+        error = max(abs(x.time - 1), abs(x.bytes - 1))
+        yield at_most(f"a profile against outside measurements, {x.name}", error, 0.1, "{:.1%}")
+
+
 def assess(results: Results) -> list[Target]:
     sooner = [
         at_least(f"gtfn, first result, {each.name}", each.gtfn_ms / each.fencil_ms, 200, "{:.0f}x")
@@ -145,4 +156,5 @@ def assess(results: Results) -> list[Target]:
         *on_ranks(results),
         *through_gt4py(results.icon),
         *from_cpp(results),
+        *of_tools(results),
     ]

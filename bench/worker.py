@@ -10,6 +10,7 @@ A request is a line of JSON, and so is its answer. Its member `do` is one of:
   tables    mesh, names, folder
                             fencil only: opens the mesh, and writes NAME.npy for each table.
   assembly  variant         fencil only: answers with the text.
+  profile   variant         fencil from C++ only: answers with its profile, and clears that.
   processes                 fencil only: answers with the process id of each rank.
   traffic   variant         fencil only: runs a step, and answers for each rank with what it sent
                             and the memory that it has.
@@ -73,6 +74,14 @@ class Worker:
 
     def find_ranks(self) -> None:
         self.ranks = self._answer("processes", None, {})
+
+    def bytes_touched_by(self, verb: str, **arguments: object) -> int:
+        """Of the pages that the processor marks as used during a request."""
+        folder = Path(f"/proc/{self._process.pid}")
+        (folder / "clear_refs").write_text("1")
+        self.ask(verb, None, **arguments)
+        lines = (folder / "smaps_rollup").read_text().splitlines()
+        return next(1024 * int(line.split()[1]) for line in lines if line.startswith("Referenced"))
 
     def cpu_ticks(self) -> int:
         files = (Path(f"/proc/{pid}/stat") for pid in [self._process.pid, *self.ranks])

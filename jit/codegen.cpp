@@ -65,8 +65,11 @@ std::string generate_code(const Module& module, std::span<const KernelRef> kerne
   llvm::Module output("fencil", context);
   output.setTargetTriple(target.triple);
   output.setDataLayout(machine->createDataLayout());
+  const auto lines = target.symbols ? std::make_unique<LineTables>(output) : nullptr;
   for (const KernelRef& ref : kernels)
-    emit_kernel(output, ref.symbol(), module, *ref.nest, ref.nest->kernels[ref.kernel], target);
+    emit_kernel(output, ref.symbol(), module, *ref.nest, ref.nest->kernels[ref.kernel], target,
+                lines.get());
+  if (lines) lines->finish();
 
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);

@@ -66,6 +66,14 @@ class Emitter {
     loops_.close();
   }
 
+  std::map<Value*, Span> spans() const {
+    std::map<Value*, Span> found;
+    for (const auto& [e, made] : values_) {
+      if (e->span) found[made] = e->span;
+    }
+    return found;
+  }
+
  private:
   using Place = Addresses::Place;
 
@@ -296,7 +304,7 @@ class Emitter {
 }  // namespace
 
 void emit_kernel(llvm::Module& output, const std::string& symbol, const Module& module,
-                 const Nest& nest, const Kernel& kernel, const Target& target) {
+                 const Nest& nest, const Kernel& kernel, const Target& target, LineTables* lines) {
   llvm::LLVMContext& context = output.getContext();
   llvm::Type* pointer = llvm::PointerType::getUnqual(context);
   llvm::Function* function = llvm::Function::Create(
@@ -308,7 +316,9 @@ void emit_kernel(llvm::Module& output, const std::string& symbol, const Module& 
   for (const auto& [n, name] :
        {std::pair(0, "arguments"), std::pair(1, "start"), std::pair(2, "stop")})
     function->getArg(n)->setName(name);
-  Emitter(*function, module, nest, kernel, target).run();
+  Emitter emitter(*function, module, nest, kernel, target);
+  emitter.run();
+  if (lines) lines->describe(*function, nest.span_of(kernel), emitter.spans());
 }
 
 }  // namespace fencil

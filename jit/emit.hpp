@@ -2,6 +2,7 @@
 // That leaves LLVM's optimizer nothing to do, so it is not run.
 #pragma once
 
+#include "jit/line_tables.hpp"
 #include "jit/plan.hpp"
 #include "jit/target.hpp"
 
@@ -12,6 +13,6 @@ class Module;
 namespace fencil {
 
 void emit_kernel(llvm::Module& output, const std::string& symbol, const Module& module,
-                 const Nest& nest, const Kernel& kernel, const Target& target);
+                 const Nest& nest, const Kernel& kernel, const Target& target, LineTables* lines);
 
 }  // namespace fencil

@@ -9,21 +9,25 @@
 #include <unordered_map>
 
 #include "jit/codegen.hpp"
+#include "jit/line_tables.hpp"
 
 namespace fencil {
 namespace {
 
 class Writer {
  public:
-  explicit Writer(const Module& module) : m_(module) {}
+  Writer(const Module& module, bool with_lines) : m_(module), with_lines_(with_lines) {}
 
   std::string bytes;
 
   void add(const Nest& nest) {
     const auto& [name, kernels, buffers, uniforms, strided, far_strided, set_word, step_word, words,
-                 rolled, uncut, reach, block] = nest;
+                 rolled, uncut, reach, block, span] = nest;
     all(name, kernels, buffers, strided.bits(), far_strided.bits(), set_word, step_word, words,
         rolled);
+    for (const Kernel& kernel : kernels) {
+      if (with_lines_ && nest.span_of(kernel)) add(nest.span_of(kernel).original());
+    }
   }
 
  private:
@@ -57,7 +61,7 @@ class Writer {
 
   void add(const Kernel& kernel) {
     const auto& [loops, vector_axis, stores, prefetches, ahead, delays_stores, starts, forward, lb,
-                 ub, location, list, home, gathers, reads, fixed_reads, cost] = kernel;
+                 ub, location, list, home, gathers, reads, fixed_reads, cost, reasons] = kernel;
     all(loops, vector_axis, stores, prefetches, ahead, delays_stores, starts, forward,
         reads.size());
     for (const auto& read : reads) add(read.first);
@@ -78,9 +82,18 @@ class Writer {
     const auto [entry, is_new] = numbers_.try_emplace(e, numbers_.size());
     add(entry->second);
     if (is_new) all(e->op, e->dtype, e->ref, e->attr, e->axes.bits(), e->operands);
+    if (is_new && with_lines_ && e->span) add(e->span.original());
+  }
+
+  void add(Span span) {
+    const auto [entry, is_new] = sources_.try_emplace(span.source, sources_.size());
+    all(entry->second, span.begin);
+    if (is_new) all(path_of(*span.source), span.source->text);
   }
 
   const Module& m_;
+  bool with_lines_;
+  std::unordered_map<const Source*, size_t> sources_;
   std::unordered_map<Expr, size_t> numbers_;
 };
 
@@ -113,8 +126,8 @@ int find_build_id(dl_phdr_info* object, size_t /*size*/, void* result) {
 
 std::string fingerprint(const Module& module, std::span<const Nest* const> nests,
                         const Target& target) {
-  Writer writer(module);
-  writer.bytes = code_generator_identity(target) + build_identity();
+  Writer writer(module, target.symbols);
+  writer.bytes = code_generator_identity(target) + build_identity() + (target.symbols ? "g" : "");
   for (const Nest* nest : nests) writer.add(*nest);
   return digest(writer.bytes);
 }

@@ -315,6 +315,7 @@ class Flattener {
     const AxisId axis = b_.spare_axis(axes);
     Flattener inner(b_, b_.kernel_over(axes | AxisSet::of(axis), axis));
     inner.kernel_.home = kernel_.home;
+    inner.kernel_.reasons = {{StageReason::Kind::Scan, scan->span}};
     std::vector<int> buffers = inner.define_scan(scan, column);
     b_.add(std::move(inner.kernel_));
     return {std::move(buffers), axis};
@@ -353,6 +354,7 @@ void add_stage_kernel(NestBuilder& builder, int group) {
       builder,
       kernel_of_group(builder, group, first->axes, first->op == Op::Scan ? first->ref : kNone),
       stages.levels);
+  flatten.kernel().reasons = stages.reasons;
   const Position start = flatten.start(stages.guarded);
   for (Expr stage : stages.nodes) {
     builder.buffers_of[stage] =

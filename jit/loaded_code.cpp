@@ -5,6 +5,7 @@
 
 #include "frontend/support/error.hpp"
 #include "jit/math_library.hpp"
+#include "jit/tool_support.hpp"
 
 namespace fencil {
 namespace {
@@ -67,8 +68,9 @@ struct LoadedCode::Session {
   orc::JITDylib& library = orc.createBareJITDylib("kernels");
 };
 
-LoadedCode::LoadedCode(std::span<const std::string> objects)
-    : session_(std::make_unique<Session>()) {
+LoadedCode::LoadedCode(std::span<const std::string> objects, bool symbols)
+    : session_(std::make_unique<Session>()), symbols_(symbols) {
+  if (symbols) announce_to_tools(session_->linker);
   for (const std::string& object : objects) {
     if (llvm::Error error =
             session_->linker.add(session_->library, llvm::MemoryBuffer::getMemBufferCopy(object))) {
@@ -77,7 +79,9 @@ LoadedCode::LoadedCode(std::span<const std::string> objects)
   }
 }
 
-LoadedCode::~LoadedCode() = default;
+LoadedCode::~LoadedCode() {
+  if (symbols_) std::ignore = session_.release();
+}
 
 KernelFunction LoadedCode::find(const std::string& symbol) {
   auto found = session_->orc.lookup({&session_->library}, symbol);

@@ -15,7 +15,8 @@ using KernelFunction = void (*)(const int64_t* arguments, const int64_t* start,
 /// Has an ORC session of its own, so destroying it frees the code, its symbols and their names.
 class LoadedCode {
  public:
-  explicit LoadedCode(std::span<const std::string> objects);
+  /// With `symbols`, perf and gdb learn of the code, and it is never freed.
+  explicit LoadedCode(std::span<const std::string> objects, bool symbols = false);
   LoadedCode(const LoadedCode&) = delete;
   LoadedCode& operator=(const LoadedCode&) = delete;
   ~LoadedCode();
@@ -25,6 +26,7 @@ class LoadedCode {
  private:
   struct Session;
   std::unique_ptr<Session> session_;
+  bool symbols_;
 };
 
 }  // namespace fencil

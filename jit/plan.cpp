@@ -146,6 +146,7 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
   add_root_kernel(builder, segment, axes, is_fold);
 
   Nest nest = std::move(builder.nest);
+  nest.span = segment.span;
   for (Kernel& kernel : nest.kernels) {
     kernel.home = builder.kernel_of[kernel.home];
     if (kernel.is_scan()) nest.uncut = AxisSet::of(module.vertical);

@@ -121,6 +121,16 @@ struct Buffer {
   bool is_scratch() const { return kind == Kind::Stage || kind == Kind::Terms; }
 };
 
+/// Why a value has a buffer.
+struct StageReason {
+  enum class Kind : uint8_t { Reused, Hoisted, Scan, ScanOperand, Long };
+
+  Kind kind = Kind::Reused;
+  Span span;
+  /// The positions at which it is needed.
+  int64_t uses = 0;
+};
+
 /// Kernels have Load nodes in place of fields and moves. Index is a loop's counter, Arg one of
 /// Nest::uniforms, Hi the stop of a loop, and Var the state of the kernel's scan.
 struct Kernel {
@@ -185,6 +195,8 @@ struct Kernel {
 
   /// Per position, in additions.
   int cost = 0;
+  /// Of each value of a stage.
+  std::vector<StageReason> reasons;
 
   bool ends_in_vectors() const { return !loops.empty() && loops.back() == vector_axis; }
   bool has_consecutive_elements() const {
@@ -216,8 +228,13 @@ struct Nest {
   /// If not 0, a kernel whose lanes are consecutive elements of a location must not cross a
   /// multiple of this.
   int64_t block = 0;
+  /// Of its segment.
+  Span span;
 
   const Kernel& root() const { return kernels.back(); }
+  Span span_of(const Kernel& kernel) const {
+    return kernel.reasons.empty() || !kernel.reasons[0].span ? span : kernel.reasons[0].span;
+  }
 };
 
 /// `segment` has no calls and no reductions, and its outputs have one shape.

@@ -49,7 +49,8 @@ class Planner {
     for (Expr root : roots) {
       axes_ |= root->axes;
       size += sizes_[root];
-      if (size > 2 * options_.tuning.kernel_limit && may_stage(root)) forced_.insert(root);
+      if (size > 2 * options_.tuning.kernel_limit && may_stage(root))
+        forced_.emplace(root, StageReason::Kind::Long);
     }
     Candidate& segment = candidates_.emplace_back();
     segment.levels = levels;
@@ -73,6 +74,7 @@ class Planner {
     /// How its elements follow from those of its readers.
     std::set<std::pair<int, Path>> elements;
     std::optional<Halo> levels;
+    StageReason reason;
   };
 
   void estimate(Expr e) {
@@ -92,7 +94,8 @@ class Planner {
         size += sizes_[operand];
     }
     sizes_[e] = size;
-    if (size > options_.tuning.kernel_limit && may_stage(e)) forced_.insert(e);
+    if (size > options_.tuning.kernel_limit && may_stage(e))
+      forced_.emplace(e, StageReason::Kind::Long);
   }
 
   static bool may_stage(Expr e) {
@@ -115,7 +118,7 @@ class Planner {
       if (!seen.insert(e).second) continue;
       if (!e->free.empty()) pending.insert(pending.end(), e->operands.begin(), e->operands.end());
       if (e->free.empty() && reads_columns_.contains(e) && e->axes.has(own[own.size() - 2]))
-        forced_.insert(e);
+        forced_[e] = StageReason::Kind::ScanOperand;
     }
   }
 
@@ -198,8 +201,17 @@ class Planner {
     return all;
   }
 
+  StageReason::Kind reason_for(Expr e, const Uses& readers) const {
+    if (e->op == Op::Scan) return StageReason::Kind::Scan;
+    if (forced_.contains(e)) return forced_.at(e);
+    return readers.size() > 1 ? StageReason::Kind::Reused : StageReason::Kind::Hoisted;
+  }
+
   Candidate stage(Expr e, const Uses& readers) const {
     Candidate made{.node = e, .levels = levels_of(e, readers)};
+    // A field was first written among the parameters.
+    made.reason = {reason_for(e, readers), e->op == Op::Field ? Span{} : e->span,
+                   std::ssize(readers)};
     AxisSet relative = e->op == Op::Scan ? e->axes - AxisSet::of(e->ref) : e->axes;
     for (const auto& [use, guarded] : readers) {
       const Candidate& reader = candidates_[use.owner];
@@ -259,6 +271,7 @@ class Planner {
         group.levels = c.levels;
         if (!c.node) continue;
         group.nodes.push_back(c.node);
+        group.reasons.push_back(c.reason);
         stages.group_of[c.node] = group_of[n];
       }
     }
@@ -281,7 +294,7 @@ class Planner {
   /// Nodes with fewer axes than one of their users.
   std::unordered_set<Expr> tops_;
   /// Staged even if they are used only once.
-  std::unordered_set<Expr> forced_;
+  std::unordered_map<Expr, StageReason::Kind> forced_;
   std::unordered_map<Expr, Uses> uses_;
   /// The first is the segment itself.
   std::vector<Candidate> candidates_;

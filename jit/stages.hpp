@@ -22,6 +22,7 @@ int cost_of(Expr e);
 struct StageGroup {
   /// With equal axes. A Scan is alone in its group.
   std::vector<Expr> nodes;
+  std::vector<StageReason> reasons;
   /// Some reader may not need it, so its own reads may leave their fields.
   bool guarded = false;
   /// The group whose elements it computes, by position in Stages::groups.

@@ -56,6 +56,7 @@ class Search {
         options_(std::move(options)) {
     options_.autotune = false;
     options_.observe = nullptr;
+    options_.profiler = nullptr;
     // The plans that lose should not fill the disk.
     options_.cache = nullptr;
     for (FieldId id = 0; id < fencil.arguments(); ++id) {

@@ -6,7 +6,6 @@
 #include "frontend/text/printer.hpp"
 #include "runtime/autotune.hpp"
 #include "runtime/interpreter/interpreter.hpp"
-#include "runtime/stopwatch.hpp"
 
 namespace fencil {
 
@@ -79,18 +78,22 @@ void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
   for (ConnectivityId id = 0; id < std::ssize(fencil.module().connectivities); ++id)
     topology_->bound(request_for(fencil.module(), id));
 
-  const Stopwatch clock;
+  Laps laps;
   const bool interpreted = options.interpret || options.check;
   program_ = specialize(fencil, arguments, options);
+  laps.mark("elaborate");
   if (ranks)
     ranks->agree("program, flags and shapes of fields", digest_of(program_, arguments, options));
   CallOptions settled = options;
-  if (options.autotune && !interpreted)
+  if (options.autotune && !interpreted) {
     settled.tuning = autotune(fencil, arguments, scheduler_, options);
+    laps.mark("autotune");
+  }
   tuning_ = settled.tuning;
 
   environment_ =
       std::make_unique<Environment>(*program_.module, *topology_, arguments, std::move(counts));
+  environment_->checkpoint = options.checkpoint;
   if (interpreted) {
     program_ = group_outputs(std::move(program_), own_shape);
     backend_ = make_interpreter(*environment_, options.check);
@@ -105,7 +108,12 @@ void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
   sequence_ = std::make_unique<Sequence>(*environment_,
                                          (interpreted ? program_ : compilation_->program()).body,
                                          ranks ? *among_ranks_ : *backend_);
-  compile_ms_ = clock.ms();
+  compile_ms_ = static_cast<double>(ticks() - laps.start) * 1e-6;
+  if (!options.profiler) return;
+  recorder_ = std::make_unique<Recorder>(options.profiler, fencil, *environment_,
+                                         compilation_.get(), scheduler_);
+  recorder_->note_compilation(laps, code_origin_, fencil.take_parse_ms());
+  environment_->recorder = recorder_.get();
 }
 
 }  // namespace fencil

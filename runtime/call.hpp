@@ -3,6 +3,7 @@
 
 #include "runtime/code_cache.hpp"
 #include "runtime/exec/execution.hpp"
+#include "runtime/profile/recorder.hpp"
 #include "runtime/ranks/rank_executor.hpp"
 
 namespace fencil {
@@ -20,6 +21,10 @@ struct CallOptions : CompileOptions {
   std::shared_ptr<CodeCache> cache;
   /// Scalar inputs that are constants in the code.
   std::map<FieldId, Scalar> frozen;
+  /// May be null.
+  std::shared_ptr<Profiler> profiler;
+  /// That of the Environment. Not among ranks.
+  std::function<void()> checkpoint;
 };
 
 /// The core IR for these arguments, with frozen scalars as constants.
@@ -40,6 +45,7 @@ class Call {
   /// Throws Error for a wrong index set or a read that leaves its field. Nothing has been written
   /// then, unless the fault depends on a result of the same run.
   void run() {
+    const Recorder::Run recording(recorder());
     together(topology_->ranks(), [this] { sequence_->run(); }, compilation_ != nullptr);
   }
 
@@ -59,6 +65,8 @@ class Call {
   Counters counters() const;
   CodeOrigin code_origin() const { return code_origin_; }
   const Tuning& tuning() const { return tuning_; }
+  /// Null unless it is profiled.
+  Recorder* recorder() const { return recorder_.get(); }
   /// Null if it is interpreted.
   const Compilation* compilation() const { return compilation_.get(); }
 
@@ -73,6 +81,7 @@ class Call {
   std::unique_ptr<Executor> backend_;
   std::unique_ptr<RankExecutor> among_ranks_;
   std::unique_ptr<Sequence> sequence_;
+  std::unique_ptr<Recorder> recorder_;
   Tuning tuning_;
   double compile_ms_ = 0;
   CodeOrigin code_origin_ = CodeOrigin::None;

@@ -26,12 +26,18 @@ CodeOrigin CodeCache::load(Compilation& compilation, Scheduler& scheduler, Commu
     const DiskCache* folder = build_identity().empty() ? nullptr : disk();
     if (folder) objects = folder->find(key);
     origin = objects ? CodeOrigin::Disk : CodeOrigin::Generated;
-    if (!objects) objects = compilation.generate(scheduler);
+    compilation.laps.mark("cache");
+    if (!objects) {
+      objects = compilation.generate(scheduler);
+      compilation.laps.mark("generate");
+    }
     if (folder && origin == CodeOrigin::Generated) folder->store(key, *objects);
   }
   if (ranks) objects = split_parts(ranks->broadcast(server, objects ? join_parts(*objects) : ""));
-  if (!code) code = std::make_shared<LoadedCode>(*objects);
+  compilation.laps.mark("cache");
+  if (!code) code = std::make_shared<LoadedCode>(*objects, compilation.has_symbols());
   compilation.link(code);
+  compilation.laps.mark("link");
   lock.lock();
   loaded_[key] = code;
   return origin;

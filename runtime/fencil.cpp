@@ -48,6 +48,12 @@ Fencil Fencil::on(std::shared_ptr<const Topology> topology) const {
   return other;
 }
 
+Span Fencil::span() const {
+  return std::ranges::find(file_.fencils, program_.name,
+                           [](const syntax::Fencil& each) { return each.name.text; })
+      ->name.span;
+}
+
 bool Fencil::is_output(FieldId field) const { return outputs_[field]; }
 
 std::optional<int64_t> Fencil::fixed_extent(AxisId axis) const {

@@ -2,6 +2,7 @@
 // it.
 #pragma once
 
+#include <atomic>
 #include "runtime/topology.hpp"
 
 namespace fencil {
@@ -27,6 +28,13 @@ class Fencil {
   const std::shared_ptr<const Topology>& topology() const { return topology_; }
   const Program& program() const { return program_; }
   const Module& module() const { return *program_.module; }
+
+  /// Where its name stands.
+  Span span() const;
+  /// The time that reading its text took, for the first who asks; then 0.
+  double take_parse_ms() const { return parse_ms ? parse_ms->exchange(0) : 0; }
+  /// May be null.
+  std::shared_ptr<std::atomic<double>> parse_ms;
 
   /// The parameters with tuples flattened: field n of the module is argument n of a call.
   int arguments() const { return arguments_; }

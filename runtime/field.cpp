@@ -146,6 +146,15 @@ Run Field::addresses() const {
   return {reinterpret_cast<intptr_t>(data) + first, reinterpret_cast<intptr_t>(data) + last};
 }
 
+std::string Field::type_text() const {
+  std::string axes;
+  for (const Dimension& d : dimensions) {
+    axes += fmt::format("{}{}: {}{}", axes.empty() ? "[" : ", ", d.axis,
+                        d.lo == 0 ? "" : fmt::format("{} .. ", d.lo), d.lo + d.count());
+  }
+  return std::string(name_of(dtype)) + axes + (axes.empty() ? "" : "]");
+}
+
 bool Field::is_renumbered() const {
   return std::ranges::any_of(dimensions, [](const Dimension& d) { return d.numbering != nullptr; });
 }

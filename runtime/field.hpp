@@ -63,6 +63,8 @@ struct Field {
   /// The same, with a location's elements counted by number.
   Box indices() const;
   std::vector<int64_t> counts() const;
+  /// "float64[Cell: 80, K: 1 .. 9]"
+  std::string type_text() const;
   /// The storage positions that this rank owns.
   Box slice() const { return share ? share->slice() : bounds(); }
   int64_t resident_bytes() const;

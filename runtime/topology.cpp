@@ -45,10 +45,12 @@ void check_local_table(const TableRequest& request, const Table& table, const Nu
 }
 
 std::shared_ptr<const Lattice> find_lattice(const Mesh& mesh,
-                                            const std::optional<LookupTable>& lookup) {
+                                            const std::optional<LookupTable>& lookup,
+                                            std::string& failure) {
   Discovery found = discover_lattice(mesh, lookup ? &*lookup : nullptr);
   if (found.lattice) return std::make_shared<Lattice>(std::move(*found.lattice));
   if (lookup) fail("the lattice `{}` does not fit {}: {}", lookup->name, mesh.name(), found.reason);
+  failure = found.reason;
   return nullptr;
 }
 
@@ -72,10 +74,12 @@ void check_table_fits(const TableRequest& request, const Table& table, int64_t s
 
 Topology::Topology(std::shared_ptr<const Mesh> mesh, TopologyOptions options)
     : mesh_(std::move(mesh)),
+      refuses_lattice_(!options.colorize && !options.is_for_arrays),
       tables_(std::move(options.tables)),
       distribution_(std::move(options.distribution)) {
   together(ranks(), [&] {
-    if (mesh_ && options.colorize) lattice_ = find_lattice(*mesh_, options.lookup);
+    if (mesh_ && options.colorize)
+      lattice_ = find_lattice(*mesh_, options.lookup, lattice_failure_);
     if (options.colorize_in_place) {
       if (std::optional<Lattice> found = find_lattice_in_place())
         lattice_ = std::make_shared<Lattice>(std::move(*found));

@@ -27,6 +27,8 @@ struct TopologyOptions {
   std::map<std::string, LocalElements> decomposition;
   /// Without `colorize`: look for a lattice in the file's order itself.
   bool colorize_in_place = false;
+  /// `colorize` is off only because the fields are a host's arrays.
+  bool is_for_arrays = false;
 };
 
 /// A table in storage positions. The fields are (element, slot); LatticeTable says what they hold.
@@ -60,6 +62,10 @@ class Topology {
 
   const Mesh* mesh() const { return mesh_.get(); }
   const Lattice* lattice() const { return lattice_.get(); }
+  /// Why discovery has found none; empty if it has, or was not tried.
+  const std::string& lattice_failure() const { return lattice_failure_; }
+  /// Whether the user has turned colorization off.
+  bool refuses_lattice() const { return refuses_lattice_; }
   /// Nothing for a location that is not the mesh's.
   std::optional<int64_t> count(const std::string& location) const;
   /// Null where elements are stored by number.
@@ -92,6 +98,8 @@ class Topology {
 
   std::shared_ptr<const Mesh> mesh_;
   std::shared_ptr<const Lattice> lattice_;
+  std::string lattice_failure_;
+  bool refuses_lattice_;
   std::map<std::string, Table> tables_;
   Distribution distribution_;
   std::shared_ptr<const MeshSlices> slices_;

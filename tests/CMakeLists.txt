@@ -5,6 +5,7 @@ cmake_path(SET shared NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(api|hosts)/")
 add_executable(fencil_tests ${sources})
+fencil_unite(fencil_tests)
 target_include_directories(fencil_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(fencil_tests PRIVATE -O1)
 target_compile_definitions(fencil_tests PRIVATE
@@ -55,6 +56,11 @@ foreach(count 2 3 4 9)
   set_tests_properties(ranks-${count} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test cases: +0 "
                                                  PROCESSORS 2)
 endforeach()
+
+add_test(NAME tools
+         COMMAND env FENCIL_COMMAND=$<TARGET_FILE:fencil>
+                 ${FENCIL_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/tools)
+set_tests_properties(tools PROPERTIES TIMEOUT 600)
 
 get_directory_property(all_tests TESTS)
 set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT FENCIL_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)

@@ -9,6 +9,7 @@
 #include "frontend/elaborate/parameters.hpp"
 #include "frontend/elaborate/scan_ranges.hpp"
 #include "frontend/elaborate/temporaries.hpp"
+#include "frontend/elaborate/term_types.hpp"
 #include "frontend/elaborate/versions.hpp"
 #include "frontend/ir/extent.hpp"
 #include "frontend/support/deep_stack.hpp"
@@ -31,7 +32,8 @@ class StatementElaborator {
         evaluate_(c_, file, dimensions_, scope_, options.keep_functions),
         versions_(m_) {}
 
-  void run(const syntax::Fencil& fencil, const syntax::Name& vertical) {
+  void run(const syntax::Fencil& fencil, const syntax::File& file) {
+    const syntax::Name& vertical = file.vertical;
     const SpanScope span(m_, fencil.name.span);
     program_.name = fencil.name.text;
     program_.parameters = declare_parameters(c_, dimensions_, fencil);
@@ -41,6 +43,7 @@ class StatementElaborator {
       if (options_.shapes[id].overhangs)
         m_.axes[m_.location(AxisSet::of(m_.fields[id].axes))].is_open = true;
     }
+    for (const std::string& axis : file.axes) dimensions_.introduce(axis);
     m_.vertical = c_.axis(dimensions_.introduce(vertical.text));
     if (m_.axes[m_.vertical].kind != AxisKind::Cartesian) {
       fail_at(vertical.span,
@@ -53,6 +56,11 @@ class StatementElaborator {
     renew({fields.begin(), fields.end()}, program_.body);
     block(fencil.body, program_.body);
     versions_.finish(program_.body);
+  }
+
+  void type_of(const syntax::Term& term, TermType& result) {
+    const SpanScope span(m_, term.span);
+    find_type(c_, evaluate_(term), result);
   }
 
  private:
@@ -402,8 +410,20 @@ Program elaborate(const syntax::File& file, const ElaborateOptions& options) {
   program.module->source = file.source;
   const syntax::Fencil& fencil = elaboration::entry_of(file, options.entry);
   with_deep_stack(
-      [&] { elaboration::StatementElaborator(program, file, options).run(fencil, file.vertical); });
+      [&] { elaboration::StatementElaborator(program, file, options).run(fencil, file); });
   return program;
+}
+
+TermType type_of_term(const syntax::File& file, ElaborateOptions options,
+                      const syntax::Term& term) {
+  TermType result{.program = {std::make_shared<Module>()}};
+  options.keep_functions = false;
+  with_deep_stack([&] {
+    elaboration::StatementElaborator elaborator(result.program, file, options);
+    elaborator.run(elaboration::entry_of(file, options.entry), file);
+    elaborator.type_of(term, result);
+  });
+  return result;
 }
 
 }  // namespace fencil

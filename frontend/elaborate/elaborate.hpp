@@ -7,6 +7,7 @@
 
 #include <functional>
 
+#include "frontend/ir/extent.hpp"
 #include "frontend/ir/program.hpp"
 #include "frontend/text/syntax.hpp"
 
@@ -51,5 +52,20 @@ struct ElaborateOptions {
 
 /// Throws Error. The first fields of the module are those of the parameters, in order.
 Program elaborate(const syntax::File& file, const ElaborateOptions& options);
+
+/// The parameter that could hold a term's value.
+struct TermType {
+  /// Each number in it names its own axes.
+  syntax::Type type;
+  /// For each number, by Cartesian axis: where it can be read, if that is bounded.
+  std::vector<std::map<std::string, Extent>> extents;
+  /// If no parameter could, what it is.
+  std::string other;
+  /// Owns the extents.
+  Program program;
+};
+
+/// Of a term that follows the statements of the fencil. Throws Error.
+TermType type_of_term(const syntax::File& file, ElaborateOptions options, const syntax::Term& term);
 
 }  // namespace fencil

@@ -62,6 +62,10 @@ struct Statement {
   std::vector<Statement> then_body;
   std::vector<Statement> else_body;
   Span span;
+  /// For reports: the statements that were fused into it, and why it is not fused into the one
+  /// before, if both are plain assignments.
+  std::vector<Span> fused;
+  std::string apart;
 };
 
 /// A parameter as it was declared: a field, or a tuple of them.

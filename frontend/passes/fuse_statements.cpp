@@ -19,7 +19,11 @@ class Fuser {
       run(statement.then_body);
       run(statement.else_body);
       const std::set<FieldId> own = read_elsewhere(statement);
-      if (!fused.empty() && fits(fused.back(), moved, statement, own)) {
+      const bool are_plain = !fused.empty() && is_plain(fused.back()) && is_plain(statement);
+      if (are_plain)
+        statement.apart = obstacle(fused.back().segments[0], moved, statement.segments[0], own);
+      if (are_plain && statement.apart.empty()) {
+        fused.back().fused.push_back(statement.span);
         append(fused.back().segments[0], statement.segments[0]);
       } else {
         fused.push_back(std::move(statement));
@@ -53,22 +57,24 @@ class Fuser {
            !m_.fields[statement.segments[0].outputs[0].target].axes.empty();
   }
 
-  bool fits(const Statement& first, const std::set<FieldId>& first_moves, const Statement& second,
-            const std::set<FieldId>& second_moves) const {
-    if (!is_plain(first) || !is_plain(second)) return false;
-    const Segment& a = first.segments[0];
-    const Segment& b = second.segments[0];
-    const auto upsets_first = [&](const Output& output) {
-      return first_moves.contains(output.target) ||
-             std::ranges::count(a.outputs, output.target, &Output::target) > 0;
-    };
-    return a.set == b.set &&
-           shape_of_(a.outputs[0].target, a.ranged()) ==
-               shape_of_(b.outputs[0].target, a.ranged()) &&
-           std::ranges::none_of(
-               a.outputs,
-               [&](const Output& output) { return second_moves.contains(output.target); }) &&
-           std::ranges::none_of(b.outputs, upsets_first);
+  /// What keeps `b` out of the loop of `a`; empty if nothing does.
+  std::string obstacle(const Segment& a, const std::set<FieldId>& a_moves, const Segment& b,
+                       const std::set<FieldId>& b_moves) const {
+    for (const Output& output : a.outputs) {
+      if (b_moves.contains(output.target))
+        return fmt::format("it reads `{}` at other positions", m_.fields[output.target].name);
+    }
+    for (const Output& output : b.outputs) {
+      const std::string& name = m_.fields[output.target].name;
+      if (a_moves.contains(output.target))
+        return fmt::format("it overwrites `{}`, which that reads at other positions", name);
+      if (std::ranges::count(a.outputs, output.target, &Output::target) > 0)
+        return fmt::format("both assign `{}`", name);
+    }
+    if (a.set != b.set) return "their index sets differ";
+    return shape_of_(a.outputs[0].target, a.ranged()) == shape_of_(b.outputs[0].target, a.ranged())
+               ? ""
+               : "their targets differ in axes, bounds or layout";
   }
 
   void append(Segment& to, const Segment& from) {

@@ -95,11 +95,33 @@ std::string Span::place() const {
                      characters(text.substr(first, begin - first)) + 1);
 }
 
-void fail_at(Span span, const std::string& cause, const std::string& remedy) {
+std::string Span::line() const {
+  if (!source) return {};
+  const std::string whole = place();
+  return whole.substr(0, whole.rfind(':'));
+}
+
+std::string Span::quoted() const {
+  constexpr size_t kLongest = 48;
+  if (!source) return {};
+  const Span own = original();
+  std::string text;
+  for (const char c : std::string_view(own.source->text).substr(own.begin, own.end - own.begin)) {
+    if (text.size() >= kLongest && !continues_character(c)) return text + "...";
+    const bool is_blank = static_cast<unsigned char>(c) <= ' ';
+    if (!is_blank || !text.ends_with(' ')) text += is_blank ? ' ' : c;
+  }
+  return text;
+}
+
+std::string message_at(Span span, const std::string& cause, const std::string& remedy) {
   const std::string note = remedy.empty() ? "" : "\nnote: " + remedy;
-  if (!span) throw Error("error: " + cause + note);
-  throw Error(
-      fmt::format("{}: error: {}\n{}{}", span.place(), cause, excerpt(span.original()), note));
+  if (!span) return "error: " + cause + note;
+  return fmt::format("{}: error: {}\n{}{}", span.place(), cause, excerpt(span.original()), note);
+}
+
+void fail_at(Span span, const std::string& cause, const std::string& remedy) {
+  throw Error(message_at(span, cause, remedy));
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates) {

@@ -23,6 +23,10 @@ struct Span {
   Span to(Span last) const { return {source, begin, last.end}; }
   /// "file:line:column"
   std::string place() const;
+  /// "file:line", or nothing if it is nowhere.
+  std::string line() const;
+  /// The start of what the user wrote there, on one line.
+  std::string quoted() const;
   /// In generated text, the part of the user's that it was made of. Otherwise itself.
   Span original() const;
 };
@@ -38,7 +42,9 @@ struct Source {
   static std::shared_ptr<const Source> read(const std::string& path);
 };
 
-/// Throws an Error with the place, the line, a caret under the span, and the remedy as a note.
+/// The place, the line, a caret under the span, and the remedy as a note.
+std::string message_at(Span span, const std::string& cause, const std::string& remedy);
+/// Throws that as an Error.
 [[noreturn]] void fail_at(Span span, const std::string& cause, const std::string& remedy = {});
 
 /// "did you mean `x`?" for the candidate nearest to `word`, or nothing if none is near.

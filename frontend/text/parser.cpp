@@ -10,32 +10,80 @@
 namespace fencil {
 namespace {
 
-using syntax::Statement;
 using syntax::Term;
 
 /// Statements and types are destroyed recursively, on whatever stack the host has.
 constexpr int kMaxBlockDepth = 200;
 
 class FileParser : TermParser {
+  using Statement = syntax::Statement;
+
  public:
   explicit FileParser(syntax::File& file) : TermParser(*file.source, *file.terms), file_(file) {}
 
   void run() {
     while (!at_end()) {
-      const bool declares = peek(1).kind == Token::Kind::Name;
-      if (accept("fencil")) {
-        fencil();
-      } else if (declares && accept("vertical")) {
-        vertical();
-      } else if (declares && accept("connectivity")) {
-        connectivity();
-      } else {
-        definition();
-      }
+      if (!declaration()) definition();
     }
   }
 
+  std::vector<syntax::Item> items() {
+    is_typed_ = true;
+    const syntax::File blank = file_;
+    std::vector<syntax::Item> all;
+    while (!at_end()) {
+      if (accept(";")) continue;
+      std::optional<Statement> typed = declaration() ? std::nullopt : item();
+      all.push_back({std::exchange(file_, blank), std::move(typed)});
+      globals_.clear();
+      fencils_.clear();
+    }
+    return all;
+  }
+
  private:
+  bool declaration() {
+    const bool declares = peek(1).kind == Token::Kind::Name;
+    if (accept("fencil")) {
+      fencil();
+    } else if (declares && accept("vertical")) {
+      vertical();
+    } else if (declares && accept("connectivity")) {
+      connectivity();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /// Nothing for a definition.
+  std::optional<Statement> item() {
+    bool assigns = false;
+    bool defines = false;
+    int depth = 0;
+    for (size_t n = 0; peek(n).kind != Token::Kind::End && (depth > 0 || !sees(";", n)); ++n) {
+      depth += sees("(", n) || sees("[", n) || sees("{", n) ? 1 : 0;
+      depth -= sees(")", n) || sees("]", n) || sees("}", n) ? 1 : 0;
+      assigns = assigns || sees("<-", n);
+      defines = defines || (depth == 0 && sees("=", n) && (n == 1 || (n > 1 && sees(")", n - 1))));
+    }
+    if (defines && peek().kind == Token::Kind::Name && (sees("=", 1) || sees("(", 1))) {
+      definition();
+      return std::nullopt;
+    }
+    // Until its block is closed, it may be either kind of `if`.
+    if (sees("if") && depth > 0) {
+      while (!at_end()) accept(peek().text);
+      unexpected("a closing bracket");
+    }
+    if (assigns) return statement(0);
+    Statement parsed{.span = peek().span};
+    assignment(parsed);
+    parsed.target.span = parsed.target.name.span = parsed.span = parsed.span.to(last_span());
+    require(";", "after the expression");
+    return parsed;
+  }
+
   /// Fencils have a name space of their own, since nothing can refer to them.
   syntax::Name new_name(std::string_view what, std::map<std::string, Span>& taken) {
     syntax::Name declared = name(what);
@@ -246,6 +294,22 @@ syntax::File parse(std::shared_ptr<const Source> source) {
   syntax::File file{std::move(source)};
   with_deep_stack([&] { FileParser(file).run(); });
   return file;
+}
+
+std::vector<syntax::Item> parse_items(std::shared_ptr<const Source> source) {
+  syntax::File file{std::move(source)};
+  std::vector<syntax::Item> items;
+  with_deep_stack([&] { items = FileParser(file).items(); });
+  return items;
+}
+
+bool is_unfinished(const std::string& items) {
+  try {
+    parse_items(std::make_shared<Source>(Source{{}, items}));
+    return false;
+  } catch (const Error& error) {
+    return dynamic_cast<const EndsEarly*>(&error) != nullptr;
+  }
 }
 
 const Term* parse_expression(const Source& source, syntax::File& file) {

@@ -8,6 +8,11 @@ namespace fencil {
 /// Throws Error.
 syntax::File parse(std::shared_ptr<const Source> source);
 
+/// Reads what has been typed at a prompt, where the last `;` may be left out. Throws Error.
+std::vector<syntax::Item> parse_items(std::shared_ptr<const Source> source);
+/// Whether that fails only because more is to come.
+bool is_unfinished(const std::string& items);
+
 /// Reads a source that is one expression, and adds its terms to `file`. The source must outlive
 /// them.
 const syntax::Term* parse_expression(const Source& source, syntax::File& file);

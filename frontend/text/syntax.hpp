@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -106,11 +107,20 @@ struct Fencil {
 struct File {
   std::shared_ptr<const Source> source;
   Name vertical = {"K", {}};
+  /// Cartesian axes that every fencil has, though none of its parameters may.
+  std::vector<std::string> axes;
   std::vector<ConnectivityDeclaration> connectivities;
   std::vector<Definition> definitions;
   std::vector<Fencil> fencils;
   /// Owns the terms that the members above point to.
   std::shared_ptr<std::deque<Term>> terms = std::make_shared<std::deque<Term>>();
+};
+
+/// One thing that is typed at a prompt: a declaration, a definition or a fencil, which `file` then
+/// has, or else a statement. An expression is an assignment to a target with no name.
+struct Item {
+  File file;
+  std::optional<Statement> statement;
 };
 
 }  // namespace fencil::syntax

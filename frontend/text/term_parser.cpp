@@ -49,7 +49,7 @@ bool TermParser::accept(std::string_view text) {
 }
 
 void TermParser::require(std::string_view text, std::string_view context) {
-  if (accept(text)) return;
+  if (accept(text) || (is_typed_ && text == ";" && at_end())) return;
   if (text == ";" && sees("{")) {
     fail_at(
         peek().span, fmt::format("expected `;` {}, but found `{{`", context),
@@ -71,10 +71,11 @@ void TermParser::unexpected(std::string_view wanted) const {
     remedy = fmt::format("there is no `{0}=`: write `a <- a {0} b`", token.text);
   const Span span =
       at_end() && at_ > 0 ? Span{token.span.source, last_span().end, last_span().end} : token.span;
-  fail_at(span,
-          fmt::format("expected {}, but found {}", wanted,
-                      at_end() ? "the end" : fmt::format("`{}`", token.text)),
-          remedy);
+  const std::string found = at_end() ? "the end" : fmt::format("`{}`", token.text);
+  const std::string text =
+      message_at(span, fmt::format("expected {}, but found {}", wanted, found), remedy);
+  if (at_end()) throw EndsEarly(text);
+  throw Error(text);
 }
 
 syntax::Name TermParser::name(std::string_view what) {

@@ -6,6 +6,12 @@
 
 namespace fencil {
 
+/// The text ends where more is expected.
+class EndsEarly : public Error {
+ public:
+  using Error::Error;
+};
+
 class TermParser {
  public:
   TermParser(const Source& source, std::deque<syntax::Term>& terms)
@@ -48,6 +54,10 @@ class TermParser {
    private:
     TermParser& parser_;
   };
+
+ protected:
+  /// The end of the text stands for a `;`.
+  bool is_typed_ = false;
 
  private:
   const syntax::Term* add(syntax::Term term);

@@ -1,4 +1,4 @@
-// fencil run, ir and mesh
+// fencil run, profile, ir and mesh
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -6,6 +6,7 @@
 
 #include "runtime/cli/options.hpp"
 #include "runtime/cli/report.hpp"
+#include "runtime/cli/terminal.hpp"
 
 namespace fencil::cli {
 namespace {
@@ -71,9 +72,13 @@ Program load(const Runtime& runtime, const Options& options) {
   return program;
 }
 
-}  // namespace
+struct Outcome {
+  Call call;
+  double parse_ms;
+  std::vector<double> step_ms;
+};
 
-void run_command(const Runtime& runtime, const Options& options) {
+Outcome run(const Runtime& runtime, const Options& options) {
   if (options.mesh.empty() && !options.lattice.empty()) refuse_usage("--lattice needs --mesh");
   const Program program = load(runtime, options);
   const Call call = program.module.call(options.entry, call_options(options));
@@ -81,9 +86,47 @@ void run_command(const Runtime& runtime, const Options& options) {
   call.initialize(program.values, options.sizes).compile();
   runtime.agree(FENCIL_OK, "number of steps, " + std::to_string(options.steps));
   std::vector<double> step_ms;
-  while (std::ssize(step_ms) < options.steps) step_ms.push_back(milliseconds([&] { call.run(); }));
+  Progress progress;
+  while (std::ssize(step_ms) < options.steps) {
+    step_ms.push_back(milliseconds([&] { call.run(); }));
+    if (runtime.rank() == 0) progress.show(std::ssize(step_ms), options.steps);
+  }
   call.save(options.outputs);
-  print_report(runtime, call, program.parse_ms, std::move(step_ms), options.json);
+  return {call, program.parse_ms, std::move(step_ms)};
+}
+
+void report(const Profile& profile, const Options& options, const std::optional<Profile>& before) {
+  const std::string text = options.json ? profile.json()
+                           : before     ? profile.changes_since(*before)
+                                        : profile.render();
+  std::fputs(text.c_str(), stdout);
+  if (!options.save.empty()) profile.save(options.save, "json");
+  if (!options.trace.empty()) profile.save(options.trace, "trace");
+  if (!options.html.empty()) profile.save(options.html, "html");
+}
+
+std::optional<Profile> baseline(const Options& options) {
+  return options.compare.empty() ? std::nullopt : std::optional(Profile({options.compare}));
+}
+
+}  // namespace
+
+void run_command(const Runtime& runtime, const Options& options) {
+  Outcome outcome = run(runtime, options);
+  print_report(runtime, outcome.call, outcome.parse_ms, std::move(outcome.step_ms), options.json);
+}
+
+void profile_command(const Runtime& runtime, const Options& options) {
+  const std::optional<Profile> before = baseline(options);
+  run(runtime, options);
+  const Profile profile = runtime.profile();
+  if (runtime.rank() == 0) report(profile, options, before);
+}
+
+void report_command(const Runtime& /*runtime*/, const Options& options) {
+  List files = options.values;
+  files.insert(files.begin(), options.file);
+  report(Profile(files), options, baseline(options));
 }
 
 void ir_command(const Runtime& runtime, const Options& options) {

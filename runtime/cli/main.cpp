@@ -15,6 +15,7 @@ namespace {
 
 constexpr int kBadInput = 1;
 constexpr int kBadUsage = 2;
+constexpr int kProfiledSteps = 20;
 
 /// CLI11 alone would read `010` as octal.
 std::string as_decimal(std::string& digits) {
@@ -46,6 +47,39 @@ void add_program_options(CLI::App& command, Options& options) {
                    "No fused multiply-add; sum neighbors in the file's order");
 }
 
+void add_runtime_options(CLI::App& command, Options& options) {
+  command
+      .add_option("--threads", options.threads,
+                  "At most this many threads (default: every core, or a rank's share)")
+      ->transform(CLI::Validator(as_decimal, ""))
+      ->check(CLI::Range(1, 1 << 16));
+  command.add_flag("--no-cache", options.no_cache, "Neither read nor write compiled code on disk");
+  command.add_flag("--symbols", options.symbols,
+                   "Tell perf and gdb of compiled code and its lines");
+}
+
+void add_run_options(CLI::App& command, Options& options) {
+  add_program_options(command, options);
+  add_runtime_options(command, options);
+  command.add_option("--out", options.outputs, "NAME=FILE: write a field as .npy, .nc or .png")
+      ->allow_extra_args(false);
+  command.add_option("--steps", options.steps, "Call the fencil this many times")
+      ->transform(CLI::Validator(as_decimal, ""))
+      ->check(CLI::Range(0, std::numeric_limits<int>::max()));
+  command.add_flag("--interpret", options.interpret, "Use the reference interpreter");
+  command.add_flag("--check", options.check,
+                   "Report the first missing value that reaches an output");
+  command.add_flag("--autotune", options.autotune, "Time several plans, and remember the fastest");
+  command
+      .add_option("--distribute", options.distribute,
+                  "Under mpirun: which fields are divided among the ranks")
+      ->check(CLI::IsMember({"large", "always", "never"}));
+  command
+      .add_option("--partition", options.partition, "Under mpirun: how Cartesian fields are cut")
+      ->check(CLI::IsMember({"slabs", "blocks"}));
+  command.add_flag("--json", options.json, "Print one JSON object");
+}
+
 using Command = void (*)(const Runtime&, const Options&);
 
 /// Null, with `help` filled in, if there is only that to print.
@@ -55,26 +89,23 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
   app.require_subcommand(0, 1);
 
   CLI::App* run = app.add_subcommand("run", "Compile a fencil and run it");
-  add_program_options(*run, options);
-  run->add_option("--out", options.outputs, "NAME=FILE: write a field as .npy or .nc")
-      ->allow_extra_args(false);
-  run->add_option("--steps", options.steps, "Call the fencil this many times")
-      ->transform(CLI::Validator(as_decimal, ""))
-      ->check(CLI::Range(0, std::numeric_limits<int>::max()));
-  run->add_option("--threads", options.threads,
-                  "At most this many threads (default: every core, or a rank's share)")
-      ->transform(CLI::Validator(as_decimal, ""))
-      ->check(CLI::Range(1, 1 << 16));
-  run->add_flag("--interpret", options.interpret, "Use the reference interpreter");
-  run->add_flag("--check", options.check, "Report the first missing value that reaches an output");
-  run->add_flag("--autotune", options.autotune, "Time several plans, and remember the fastest");
-  run->add_option("--distribute", options.distribute,
-                  "Under mpirun: which fields are divided among the ranks")
-      ->check(CLI::IsMember({"large", "always", "never"}));
-  run->add_option("--partition", options.partition, "Under mpirun: how Cartesian fields are cut")
-      ->check(CLI::IsMember({"slabs", "blocks"}));
-  run->add_flag("--no-cache", options.no_cache, "Neither read nor write compiled code on disk");
-  run->add_flag("--json", options.json, "Print one JSON object");
+  add_run_options(*run, options);
+
+  CLI::App* profile = app.add_subcommand(
+      "profile", "Run a fencil, or read saved profiles, and say where the time goes");
+  add_run_options(*profile, options);
+  profile->get_option("FILE")->description("The program, or a saved profile (.json)");
+  profile->add_option("--trace", options.trace, "Write a Chrome trace");
+  profile->add_option("--html", options.html, "Write a page with a roofline and a timeline");
+  profile->add_option("--save", options.save, "Write the profile as JSON");
+  profile->add_option("--compare", options.compare, "Print the changes since this saved profile")
+      ->excludes("--json");
+
+  CLI::App* repl =
+      app.add_subcommand("repl", "Try definitions, statements and expressions at a prompt");
+  repl->add_option("SCRIPT", options.file, "A file of inputs, in place of the standard input");
+  repl->add_option("--mesh", options.mesh, "A mesh to open first");
+  add_runtime_options(*repl, options);
 
   CLI::App* ir = app.add_subcommand("ir", "Print a fencil after a pass of the compiler");
   add_program_options(*ir, options);
@@ -101,10 +132,17 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
       return nullptr;
     }
     if (app.get_subcommands().empty() && argc > 1 && argv[1][0] != '-')
-      refuse_usage(fmt::format("`{}` is not a command: give run, ir or mesh", argv[1]));
+      refuse_usage(
+          fmt::format("`{}` is not a command: give run, profile, repl, ir or mesh", argv[1]));
     refuse_usage(error.what());
   }
-  if (app.get_subcommands().empty()) refuse_usage("give a command: run, ir or mesh");
+  if (app.get_subcommands().empty()) refuse_usage("give a command: run, profile, repl, ir or mesh");
+  if (repl->parsed()) return repl_command;
+  if (profile->parsed()) {
+    // An output should be that of `run`.
+    if (profile->count("--steps") == 0 && options.outputs.empty()) options.steps = kProfiledSteps;
+    return options.file.ends_with(".json") ? report_command : profile_command;
+  }
   return run->parsed() ? run_command : ir->parsed() ? ir_command : mesh_command;
 }
 
@@ -112,6 +150,7 @@ List runtime_options(const Options& options) {
   List list = {"distribute=" + options.distribute, "partition=" + options.partition};
   if (options.threads > 0) list.push_back(fmt::format("threads={}", options.threads));
   if (options.no_cache) list.emplace_back("cache=off");
+  if (options.symbols) list.emplace_back("symbols=true");
   return list;
 }
 
@@ -141,18 +180,24 @@ int dispatch(int argc, char** argv) {
   }
   List settings = runtime_options(options);
   settings.emplace_back("mpi=true");
+  if (command == profile_command) settings.emplace_back("profile=true");
+  const bool is_collective = command == run_command || command == profile_command;
   const Runtime runtime(settings);
   const bool speaks = runtime.rank() == 0;
   try {
-    if (!failure) runtime.agree(FENCIL_OK, command == run_command ? "command, run" : "command");
-    if (command == run_command) command(runtime, options);
-    if (command && command != run_command && speaks)
-      command(Runtime(runtime_options(options)), options);
+    if (!failure)
+      runtime.agree(FENCIL_OK, command == run_command ? "command, run"
+                               : is_collective        ? "command, profile"
+                                                      : "command");
+    if (is_collective) command(runtime, options);
+    if (command && !is_collective && speaks) command(Runtime(runtime_options(options)), options);
     if (speaks && (std::fputs(help.c_str(), stdout) < 0 || std::fflush(stdout) != 0 ||
                    std::ferror(stdout) != 0))
       throw Failure(FENCIL_ERROR, "error: cannot write to the standard output");
   } catch (const Failure& error) {
     failure = error;
+  } catch (const Reported&) {
+    failure.emplace(FENCIL_ERROR, "");
   } catch (const std::exception& error) {
     failure.emplace(FENCIL_ERROR, std::string("error: ") + error.what());
   }
@@ -162,7 +207,7 @@ int dispatch(int argc, char** argv) {
   } catch (const Failure& agreed) {
     failure = agreed;
   }
-  if (failure && speaks) print(*failure);
+  if (failure && *failure->what() != 0 && speaks) print(*failure);
   runtime.finalize();
   return failure ? exit_code(*failure) : 0;
 }

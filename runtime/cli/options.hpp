@@ -10,6 +10,9 @@ namespace fencil::cli {
   throw Failure(FENCIL_BAD_USAGE, "error: " + cause);
 }
 
+/// The command has failed, and has said why.
+struct Reported : std::exception {};
+
 struct Options {
   std::string file;
   /// NAME=VALUE
@@ -37,6 +40,12 @@ struct Options {
   bool no_cache = false;
   std::string distribute = "large";
   std::string partition = "slabs";
+  bool symbols = false;
+
+  std::string trace;
+  std::string html;
+  std::string save;
+  std::string compare;
 
   std::string after = "core";
 
@@ -45,6 +54,10 @@ struct Options {
 };
 
 void run_command(const Runtime& runtime, const Options& options);
+void profile_command(const Runtime& runtime, const Options& options);
+/// For profiles that have been saved.
+void report_command(const Runtime& runtime, const Options& options);
+void repl_command(const Runtime& runtime, const Options& options);
 void ir_command(const Runtime& runtime, const Options& options);
 void mesh_command(const Runtime& runtime, const Options& options);
 

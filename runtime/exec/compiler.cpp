@@ -165,6 +165,7 @@ std::optional<LookupTable> lookup_for(Environment& environment) {
 Compilation::Compilation(const Program& core, Environment& environment,
                          const CompileOptions& options)
     : target_(Target::host(options.max_vector_bits)) {
+  target_.symbols = options.symbols;
   const std::optional<LookupTable> lookup = lookup_for(environment);
   const ShapeOf shape_of = shape_numbers(environment, orders_on_ranks(environment, core));
   // A host's arrays keep their slot order, so that their bits do not depend on their numbering.
@@ -176,12 +177,17 @@ Compilation::Compilation(const Program& core, Environment& environment,
     return !in_place ||
            gains_in_place(*core.module, segment, *environment.topology().lattice(), arguments);
   };
+  const auto observe = [&](std::string_view pass, const Program& program) {
+    if (pass != "core") laps.mark(pass);
+    if (options.observe) options.observe(pass, program);
+  };
   with_deep_stack([&] {
     lowered_ = lower(core, {lookup ? &*lookup : nullptr, !options.strict && !in_place,
-                            !options.strict && target_.has_fma, shape_of, options.observe,
+                            !options.strict && target_.has_fma, shape_of, observe,
                             !environment.has_aliases(), colorizes});
     plan_all(environment, options);
   });
+  laps.mark("plan");
 }
 
 void Compilation::plan_all(Environment& environment, const CompileOptions& options) {

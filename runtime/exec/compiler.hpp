@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frontend/lower.hpp"
+#include "frontend/support/laps.hpp"
 #include "jit/codegen.hpp"
 #include "runtime/exec/with_loop.hpp"
 
@@ -12,6 +13,8 @@ struct CompileOptions {
   bool strict = false;
   int max_vector_bits = 512;
   Tuning tuning;
+  /// For perf and gdb.
+  bool symbols = false;
   /// Sees the program after each pass.
   std::function<void(std::string_view pass, const Program&)> observe;
 };
@@ -35,6 +38,10 @@ class Compilation {
   const std::shared_ptr<LoadedCode>& code() const { return code_; }
   /// Equal for compilations whose objects are interchangeable.
   std::string fingerprint() const;
+
+  bool has_symbols() const { return target_.symbols; }
+  /// Of lowering and planning. Whoever goes on may add to them.
+  Laps laps;
 
   /// What the nests compute.
   const Program& program() const { return lowered_.tables; }

@@ -6,6 +6,8 @@
 
 namespace fencil {
 
+class Recorder;
+
 /// Throws Error unless the fields fit the fencil's parameters and its tables. Returns the element
 /// count of each location that has one, by name. `partial` is CallOptions::partial.
 std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
@@ -62,6 +64,11 @@ class Environment {
 
   /// A field's bounds along one of its axes, with elements counted by number.
   Range bounds(FieldId id, AxisId axis);
+
+  /// Null unless the call is profiled.
+  Recorder* recorder = nullptr;
+  /// If set, any thread may call it between parts of a run. What it throws ends the run there.
+  std::function<void()> checkpoint;
 
  private:
   Field derive(FieldId id);

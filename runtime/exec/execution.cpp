@@ -5,6 +5,7 @@
 
 #include "runtime/exec/compiled_step.hpp"
 #include "runtime/exec/hazards.hpp"
+#include "runtime/profile/recorder.hpp"
 
 namespace fencil {
 namespace {
@@ -81,7 +82,9 @@ Execution::Execution(Environment& fields, const Compilation& code, Scheduler& th
     : environment(fields),
       compilation(code),
       scheduler(threads),
-      caches(CacheSizes::of(tuning.cache_bytes)) {}
+      caches(CacheSizes::of(tuning.cache_bytes)) {
+  workspace.between_rows = environment.checkpoint;
+}
 
 std::unique_ptr<Step> Execution::make_step(const Statement& statement) {
   return std::make_unique<CompiledStep>(*this, statement);
@@ -119,17 +122,22 @@ void Execution::run(std::span<Step* const> steps) {
     const Wavefront& wave = known->second;
     const std::span<Step* const> together = steps.first(wave.statements);
     steps = steps.subspan(wave.statements);
-    if (wave.statements == 1) {
-      together[0]->run();
-      continue;
+    Recorder* recorder = environment.recorder;
+    if (recorder) {
+      for (Step* step : together) recorder->begin_statement(compiled(step).statement());
     }
-    for (Step* step : together) compiled(step).begin();
-    wave.run(scheduler, [&together](int s, int64_t start, int64_t stop, int worker) {
-      compiled(together[s]).run_rows(start, stop, worker);
-    });
-    for (Step* step : together) compiled(step).finish();
-    counters.in_wavefronts += wave.statements;
+    wave.statements == 1 ? together[0]->run() : run_as(wave, together);
+    if (recorder) recorder->end_statements();
   }
+}
+
+void Execution::run_as(const Wavefront& wave, std::span<Step* const> steps) {
+  for (Step* step : steps) compiled(step).begin();
+  wave.run(scheduler, [&steps](int s, int64_t start, int64_t stop, int worker) {
+    compiled(steps[s]).run_rows(start, stop, worker);
+  });
+  for (Step* step : steps) compiled(step).finish();
+  counters.in_wavefronts += wave.statements;
 }
 
 }  // namespace fencil

@@ -45,6 +45,7 @@ class Execution final : public Executor {
  private:
   /// For as many of the first steps as can and should run together, which may be just one.
   Wavefront plan_wavefront(std::span<Step* const> steps) const;
+  void run_as(const Wavefront& wave, std::span<Step* const> steps);
 
   /// By first step.
   std::map<const Step*, Wavefront> wavefronts_;

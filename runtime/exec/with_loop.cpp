@@ -61,6 +61,10 @@ WithLoop::WithLoop(Environment& environment, const CompiledNest& code, LoopDomai
   buffers_ = StageBuffers(environment.module(), nest_, capacities, arguments_);
   workspace.reserve(buffers_.bytes());
   streams_ = std::ranges::any_of(nest_.buffers, &Buffer::streams);
+  // The spare counts keep the workers' own on different cache lines.
+  if (environment.recorder)
+    clocks_.assign(workspace.workers(),
+                   {.ns = std::vector<int64_t>(boxes_.size() + kCacheLine / 8)});
 }
 
 int WithLoop::dimension_of(AxisId axis) const { return position_of(nest_.root().loops, axis); }
@@ -211,12 +215,46 @@ void WithLoop::run(Scheduler& scheduler, std::span<Accumulator> totals) const {
     work.tile[boxes_[k].rank - 1] = kPointsPerStoredTile;
     if (boxes_[k].rank > 1)
       work.tile[0] = 1 + kPointsPerStoredTile / (boxes_[k].volume() / boxes_[k].extent(0));
-    scheduler.run(work, [this, k](const Box& tile, int /*worker*/) {
+    scheduler.run(work, [this, k](const Box& tile, int worker) {
+      if (!clocks_.empty()) clocks_[worker].start();
       functions_[k](arguments_.data(), tile.start.data(), tile.stop.data());
+      if (!clocks_.empty()) clocks_[worker].charge(k);
     });
   }
   scheduler.run(work_,
                 [this, &totals](const Box& tile, int worker) { run_tile(tile, worker, totals); });
+}
+
+double WithLoop::positions(size_t k, AxisSet axes) const {
+  const Kernel& kernel = nest_.kernels[k];
+  if (boxes_[k].empty()) return 0;
+  const Box& box = domain_.box;
+  double product = 1;
+  for (int d = 0; d < boxes_[k].rank; ++d) {
+    const AxisId axis = kernel.loops[d];
+    const int own = dimension_of(axis);
+    if (!axes.has(axis) || axis == domain_.row) continue;
+    int64_t count = boxes_[k].extent(d);
+    if (axis == domain_.column) {
+      count = 0;
+      const int rows = dimension_of(domain_.row);
+      for (int64_t row = box.start[rows]; row < box.stop[rows]; ++row) {
+        for (const auto& [start, stop] : domain_.split->lattice.of(row)) count += stop - start;
+      }
+    } else if (axis == kernel.location && lists_) {
+      count = lists_->starts[kernel.home].back() - lists_->starts[kernel.home].front();
+    } else if (own != kNone && k + 1 == boxes_.size()) {
+      const auto [lb, ub, step, width] = domain_.set[own];
+      count = Range{lb, box.stop[own], step, width}.count() -
+              Range{lb, box.start[own], step, width}.count();
+    } else if (own != kNone || axis == kernel.location) {
+      count = nest_.uncut.has(axis)
+                  ? count
+                  : box.extent(own != kNone ? own : dimension_of(nest_.root().location));
+    }
+    product *= static_cast<double>(count);
+  }
+  return product;
 }
 
 std::optional<AxisId> WithLoop::row_axis() const {
@@ -252,14 +290,15 @@ Box WithLoop::box_of(size_t k, const Box& tile) const {
 }
 
 void WithLoop::run_tile(const Box& tile, int worker, std::span<Accumulator> totals) const {
-  std::byte* memory = workspace_.of(worker);
-  Accumulator* total = totals.empty() ? nullptr : &totals[worker];
-  std::memcpy(memory, arguments_.data(), arguments_.size() * sizeof(int64_t));
-  domain_.row == kNone ? run_rows(tile, memory, total) : run_spans(tile, memory, total);
+  const Worker own{workspace_.of(worker), totals.empty() ? nullptr : &totals[worker],
+                   clocks_.empty() ? nullptr : &clocks_[worker]};
+  if (own.clock) own.clock->start();
+  std::memcpy(own.memory, arguments_.data(), arguments_.size() * sizeof(int64_t));
+  is_on_lattice() ? run_spans(tile, own) : run_rows(tile, own);
   if (streams_) finish_streaming_stores();
 }
 
-void WithLoop::run_spans(const Box& tile, std::byte* memory, Accumulator* total) const {
+void WithLoop::run_spans(const Box& tile, const Worker& worker) const {
   // Stages are computed only around each run of rows that have points in this tile.
   const int rows = dimension_of(domain_.row);
   const int columns = dimension_of(domain_.column);
@@ -277,11 +316,12 @@ void WithLoop::run_spans(const Box& tile, std::byte* memory, Accumulator* total)
       }
     }
     part.stop[rows] = row;
-    if (!part.empty()) run_rows(intersect(part, tile), memory, total);
+    if (!part.empty()) run_rows(intersect(part, tile), worker);
   }
 }
 
-void WithLoop::run_rows(const Box& tile, std::byte* memory, Accumulator* total) const {
+void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
+  const auto [memory, total, clock] = worker;
   auto* arguments = reinterpret_cast<int64_t*>(memory);
   for (size_t k = 0; k < boxes_.size(); ++k) buffers_.place(k, box_of(k, tile), memory);
 
@@ -305,8 +345,10 @@ void WithLoop::run_rows(const Box& tile, std::byte* memory, Accumulator* total) 
       }
       run_kernel(k, arguments, box);
       buffers_.transpose(k, box, memory);
+      if (clock) clock->charge(k);
     }
     run_last(box_of(nest_.kernels.size() - 1, step), arguments, total);
+    if (clock) clock->charge(nest_.kernels.size() - 1);
   }
 }
 

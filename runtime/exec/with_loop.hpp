@@ -5,12 +5,14 @@
 // rows at a time.
 #pragma once
 
+#include "frontend/support/laps.hpp"
 #include "jit/loaded_code.hpp"
 #include "runtime/exec/accumulator.hpp"
 #include "runtime/exec/coverage.hpp"
 #include "runtime/exec/element_lists.hpp"
 #include "runtime/exec/stage_buffers.hpp"
 #include "runtime/exec/tile_shape.hpp"
+#include "runtime/memory.hpp"
 
 namespace fencil {
 
@@ -34,6 +36,24 @@ class Workspace {
  private:
   std::vector<std::shared_ptr<std::byte>> blocks_;
   int64_t bytes_ = 0;
+};
+
+/// What one worker has spent on one loop.
+struct alignas(kCacheLine) WorkerClock {
+  void start() {
+    last = ticks();
+    if (first == 0) first = last;
+  }
+  void charge(size_t kernel) {
+    const int64_t before = std::exchange(last, ticks());
+    ns[kernel] += last - before;
+  }
+
+  /// 0 until it has run a tile.
+  int64_t first = 0;
+  int64_t last = 0;
+  /// By kernel.
+  std::vector<int64_t> ns;
 };
 
 struct LoopDomain {
@@ -68,12 +88,27 @@ class WithLoop {
   void run_on_worker(int64_t start, int64_t stop, int worker, std::span<Accumulator> totals) const;
   int64_t stored_stages() const { return std::ranges::count(stored_, true); }
 
+  const Nest& nest() const { return nest_; }
+  bool is_stored(size_t kernel) const { return stored_[kernel]; }
+  bool is_on_lattice() const { return domain_.row != kNone; }
+  /// How many positions along `axes` a kernel computes, without the halos of stages.
+  double positions(size_t kernel, AxisSet axes) const;
+  /// By worker, if the call is profiled. Their reader resets them.
+  std::span<WorkerClock> clocks() const { return clocks_; }
+
  private:
   /// How one loop of a kernel follows from a tile.
   struct Follow {
     /// The dimension of the tile, or kNone for a loop that always runs over the same range.
     int dimension = kNone;
     Halo halo;
+  };
+
+  /// What a tile needs of the worker that runs it. The last two may be null.
+  struct Worker {
+    std::byte* memory;
+    Accumulator* total;
+    WorkerClock* clock;
   };
 
   int dimension_of(AxisId axis) const;
@@ -85,8 +120,8 @@ class WithLoop {
   std::vector<int64_t> capacity_of(size_t kernel) const;
   Box box_of(size_t kernel, const Box& tile) const;
   void run_tile(const Box& tile, int worker, std::span<Accumulator> totals) const;
-  void run_spans(const Box& tile, std::byte* memory, Accumulator* total) const;
-  void run_rows(const Box& tile, std::byte* memory, Accumulator* total) const;
+  void run_spans(const Box& tile, const Worker& worker) const;
+  void run_rows(const Box& tile, const Worker& worker) const;
   void run_last(Box box, const int64_t* arguments, Accumulator* total) const;
   void accumulate(const Box& box, const int64_t* arguments, Accumulator& total) const;
 
@@ -107,6 +142,7 @@ class WithLoop {
   std::vector<bool> stored_;
   std::vector<Field> stores_;
   bool streams_ = false;
+  mutable std::vector<WorkerClock> clocks_;
 };
 
 }  // namespace fencil

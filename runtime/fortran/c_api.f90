@@ -62,6 +62,18 @@ module fencil_c_api
       type(c_ptr), value :: runtime
       integer(c_int), intent(inout) :: threads, rank, ranks
     end function
+    integer(c_int) function fencil_runtime_profile(runtime, clear, json) bind(c)
+      import
+      type(c_ptr), value :: runtime
+      integer(c_int), value :: clear
+      type(c_ptr), intent(inout) :: json
+    end function
+    integer(c_int) function fencil_profile_render(profiles, format, path, text) bind(c)
+      import
+      type(c_ptr), intent(in) :: profiles(*)
+      type(c_ptr), value :: format, path
+      type(c_ptr), intent(inout) :: text
+    end function
     integer(c_int) function fencil_runtime_agree(runtime, status, message) bind(c)
       import
       type(c_ptr), value :: runtime

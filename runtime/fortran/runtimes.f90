@@ -8,7 +8,7 @@ module fencil_runtimes
 
   type, extends(handle), public :: fencil_runtime
   contains
-    procedure :: create, finalize, free, threads, ranks
+    procedure :: create, profile, finalize, free, threads, ranks
     procedure :: rank => own_rank
   end type
 
@@ -31,6 +31,35 @@ contains
     end if
     call adopt(self, object)
     if (self%ranks() > 1) call share_runtime(self)
+    call self%check(stat, errmsg)
+  end subroutine
+
+  ! Collective. The first rank writes `file`.
+  subroutine profile(self, text, file, format, clear, stat, errmsg)
+    class(fencil_runtime), intent(inout) :: self
+    character(:), allocatable, intent(out), optional :: text
+    character(*), intent(in), optional :: file, format
+    logical, intent(in), optional :: clear
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_strings), target :: c_file, c_format
+    type(c_ptr) :: json, report
+    integer(c_int) :: c_clear
+    call make_optional(c_file, file)
+    call make_optional(c_format, format)
+    if (self%rank() /= 0) c_file%pointers(1) = c_null_ptr
+    c_clear = 0
+    if (present(clear)) c_clear = merge(1, 0, clear)
+    json = c_null_ptr
+    report = c_null_ptr
+    if (may_join(self)) call note(self, fencil_runtime_profile(self%c_handle(), c_clear, json))
+    if (c_associated(json)) then
+      call note(self, fencil_profile_render([json, c_null_ptr], c_format%pointers(1), &
+                                            c_file%pointers(1), report))
+      call agree(self)
+    end if
+    if (present(text)) text = ""
+    if (present(text) .and. c_associated(report)) call read_string(report, text)
     call self%check(stat, errmsg)
   end subroutine
 

@@ -64,6 +64,7 @@ class InterpretedStep final : public Step {
           if (checked_ && sample.missing) report(evaluator, piece, output.target, sample.missing);
           take(evaluator, output.target, sample.value);
           evaluator.forget_if_full();
+          if (environment_.checkpoint) environment_.checkpoint();
           return;
         }
         const Range& range = piece.set[d];

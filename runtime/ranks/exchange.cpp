@@ -47,6 +47,7 @@ void Exchange::make_room(const Items& items, std::vector<std::byte>& bytes) {
 
 void Exchange::start() {
   if (empty()) return;
+  is_receiving_ = !incoming_.empty();
   std::byte* next = mailbox_->in.data();
   for (auto& [peer, items] : incoming_) {
     std::byte* first = next;
@@ -70,7 +71,7 @@ void Exchange::start() {
 }
 
 void Exchange::receive() {
-  if (incoming_.empty()) return;
+  if (!std::exchange(is_receiving_, false)) return;
   ranks_->wait_for_received();
   const std::byte* next = mailbox_->in.data();
   for (auto& entry : incoming_) {

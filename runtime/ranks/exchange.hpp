@@ -25,6 +25,7 @@ class Exchange {
 
   /// Sends off what is not valid at the other end. The fields may be written from then on.
   void start();
+  bool is_receiving() const { return is_receiving_; }
   /// Waits until the ghosts are in their fields.
   void receive();
   /// Waits until the mailbox is free.
@@ -53,6 +54,7 @@ class Exchange {
   Mailbox* mailbox_ = nullptr;
   Items incoming_;
   Items outgoing_;
+  bool is_receiving_ = false;
 };
 
 }  // namespace fencil

@@ -4,6 +4,7 @@
 
 #include "runtime/exec/hazards.hpp"
 #include "runtime/interpreter/evaluator.hpp"
+#include "runtime/profile/recorder.hpp"
 #include "runtime/ranks/interior.hpp"
 
 namespace fencil {
@@ -70,12 +71,16 @@ class RankStep final : public Step, private Peers {
 
   void begin() {
     combined_ = false;
+    const Recorder::Scope scope(recorder_if(exchanges()), Activity::Exchange, &statement_);
     exchange_.start();
   }
 
   /// Also does whatever a failure has kept the local step from asking for.
   void finish() {
-    exchange_.finish();
+    await_ghosts();
+    if (const Recorder::Scope scope(recorder_if(exchanges()), Activity::Wait, &statement_);
+        exchanges())
+      exchange_.finish();
     if (is_partial_ && !combined_) {
       Accumulator nothing(statement_.op, statement_.value->dtype);
       combine(nothing);
@@ -96,12 +101,22 @@ class RankStep final : public Step, private Peers {
   }
 
   void poll() override { ranks_.poll(); }
-  void await_ghosts() override { exchange_.receive(); }
+  Recorder* recorder_if(bool wanted) const { return wanted ? environment_.recorder : nullptr; }
+  void await_ghosts() override {
+    if (!exchange_.is_receiving()) return;
+    {
+      const Recorder::Scope scope(environment_.recorder, Activity::Wait, &statement_);
+      ranks_.wait_for_received();
+    }
+    const Recorder::Scope scope(environment_.recorder, Activity::Exchange, &statement_);
+    exchange_.receive();
+  }
   void copy_ghosts(FieldId id, const Field& to) const override { exchange_.copy_ghosts(id, to); }
   bool has_messages() const override { return exchanges(); }
 
   void combine(Accumulator& total) override {
     combined_ = true;
+    const Recorder::Scope scope(recorder_if(is_partial_), Activity::Wait, &statement_);
     if (is_partial_) ranks_.reduce(std::as_writable_bytes(std::span(&total, 1)), combine_totals);
   }
 

@@ -27,6 +27,8 @@ CallState::CallState(std::shared_ptr<ModuleState> module, const std::string& ent
 
       settings_(options) {
   settings_.options.cache = module_->runtime().cache();
+  settings_.options.profiler = module_->runtime().profiler();
+  settings_.options.symbols = module_->runtime().has_symbols();
   for (const char* name : {"compile_ms", "compilations", "disk_hits", "memory_hits", "assigned",
                            "colorized", "messages", "message_bytes", "reordered_bytes"})
     totals_[name] = 0;

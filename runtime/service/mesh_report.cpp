@@ -29,9 +29,7 @@ std::string describe_table(const Mesh& mesh, const Lattice* lattice, const std::
 }
 
 std::string describe(const Mesh& mesh, const Discovery& found, double ms) {
-  std::string text = fmt::format("{} ({}): {} cells, {} edges, {} vertices\n", mesh.name(),
-                                 mesh.format(), mesh.count(Location::Cell),
-                                 mesh.count(Location::Edge), mesh.count(Location::Vertex));
+  std::string text = headline_of(mesh);
   const Lattice* lattice = found.lattice ? &*found.lattice : nullptr;
   if (lattice) {
     text += fmt::format(
@@ -55,6 +53,12 @@ Discovery discover(MeshState& mesh) {
 }
 
 }  // namespace
+
+std::string headline_of(const Mesh& mesh) {
+  return fmt::format("{} ({}): {} cells, {} edges, {} vertices\n", mesh.name(), mesh.format(),
+                     mesh.count(Location::Cell), mesh.count(Location::Edge),
+                     mesh.count(Location::Vertex));
+}
 
 std::string describe(MeshState& mesh) {
   const Mesh& whole = mesh.whole();

@@ -10,4 +10,7 @@ std::string describe(MeshState& mesh);
 /// Either path may be null.
 void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path);
 
+/// Its name and its counts, on one line.
+std::string headline_of(const Mesh& mesh);
+
 }  // namespace fencil

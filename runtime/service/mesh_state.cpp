@@ -101,6 +101,7 @@ std::shared_ptr<const Topology> MeshState::plain() {
   if (plain_) return plain_;
   put_in_use();
   TopologyOptions options = options_;
+  options.is_for_arrays = options.colorize;
   options.colorize = options.slices_mesh = false;
   return plain_ = std::make_shared<Topology>(mesh_, std::move(options));
 }
@@ -112,7 +113,7 @@ std::shared_ptr<const Topology> MeshState::in_place() {
   if (!options_.colorize || !options_.decomposition.empty() || runtime_->ranks()) return nullptr;
   TopologyOptions options = options_;
   options.colorize = options.slices_mesh = false;
-  options.colorize_in_place = true;
+  options.colorize_in_place = options.is_for_arrays = true;
   auto made = std::make_shared<Topology>(mesh_, std::move(options));
   return in_place_.emplace(made->lattice() ? std::move(made) : nullptr);
 }

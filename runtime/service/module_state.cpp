@@ -38,16 +38,22 @@ bool is_complete(const Fencil& fencil, const Bindings& bindings) {
 
 }  // namespace
 
-Version::Version(std::shared_ptr<const Source> source, std::shared_ptr<MeshState> mesh)
-    : file_(parse(std::move(source))), mesh_(std::move(mesh)) {}
+Version::Version(std::shared_ptr<const Source> source, std::shared_ptr<MeshState> mesh,
+                 const Stopwatch& reading)
+    : file_(parse(std::move(source))),
+      mesh_(std::move(mesh)),
+      parse_ms_(std::make_shared<std::atomic<double>>(reading.ms())) {}
 
 std::shared_ptr<const Fencil> Version::fencil(const std::string& entry) {
   const std::string& name =
       entry.empty() && file_.fencils.size() == 1 ? file_.fencils[0].name.text : entry;
   const std::shared_ptr<const Topology> topology = mesh_->plain();
   const std::scoped_lock lock(mutex_);
-  if (!fencils_.contains(name))
-    fencils_.emplace(name, std::make_shared<const Fencil>(file_, name, topology));
+  if (!fencils_.contains(name)) {
+    auto made = std::make_shared<Fencil>(file_, name, topology);
+    made->parse_ms = parse_ms_;
+    fencils_.emplace(name, std::move(made));
+  }
   return fencils_.at(name);
 }
 
@@ -72,10 +78,10 @@ void Version::keep(const Call& call) {
 }
 
 ModuleState::ModuleState(std::shared_ptr<MeshState> mesh, std::shared_ptr<const Source> source,
-                         ModuleSettings settings)
+                         ModuleSettings settings, const Stopwatch& reading)
     : mesh_(std::move(mesh)),
       settings_(std::move(settings)),
-      version_(std::make_shared<Version>(translated(std::move(source)), mesh_)) {
+      version_(std::make_shared<Version>(translated(std::move(source)), mesh_, reading)) {
   if (Communicator* ranks = runtime().ranks())
     ranks->agree("program", std::hash<std::string>()(version_->file().source->text));
   if (settings_.checks) version_->check_all();
@@ -97,12 +103,13 @@ bool ModuleState::reload(const char* text) {
   runtime().together([&] {
     if (!text && !settings_.is_file)
       throw std::invalid_argument("the module came from no file, so a reload needs its text");
+    const Stopwatch reading;
     const auto source = translated(std::make_shared<Source>(
         Source{old->name, text ? text : Source::read(settings_.reading.path)->text}));
     if (Communicator* ranks = runtime().ranks())
       ranks->agree("text to reload", std::hash<std::string>()(source->text));
     if (is_same_program(*source, *old)) return;
-    next = std::make_shared<Version>(source, mesh_);
+    next = std::make_shared<Version>(source, mesh_, reading);
     if (settings_.checks) next->check_all();
     for (const std::shared_ptr<Usage>& usage : usages()) try_on(*next, *usage);
   });

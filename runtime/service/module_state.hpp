@@ -6,13 +6,16 @@
 
 #include "runtime/service/options.hpp"
 #include "runtime/service/prepared_call.hpp"
+#include "runtime/stopwatch.hpp"
 
 namespace fencil {
 
 /// One text of a module. Safe to share between threads.
 class Version {
  public:
-  Version(std::shared_ptr<const Source> source, std::shared_ptr<MeshState> mesh);
+  /// `reading` was started before the source was read.
+  Version(std::shared_ptr<const Source> source, std::shared_ptr<MeshState> mesh,
+          const Stopwatch& reading);
 
   const syntax::File& file() const { return file_; }
   /// On the mesh's plain topology. `entry` may be empty if there is one. Throws Error.
@@ -26,6 +29,7 @@ class Version {
   syntax::File file_;
   std::shared_ptr<MeshState> mesh_;
   std::mutex mutex_;
+  std::shared_ptr<std::atomic<double>> parse_ms_;
   std::map<std::string, std::shared_ptr<const Fencil>> fencils_;
   std::deque<std::shared_ptr<LoadedCode>> code_;
 };
@@ -45,7 +49,7 @@ struct Usage {
 class ModuleState {
  public:
   ModuleState(std::shared_ptr<MeshState> mesh, std::shared_ptr<const Source> source,
-              ModuleSettings settings);
+              ModuleSettings settings, const Stopwatch& reading = {});
 
   const std::shared_ptr<MeshState>& mesh() const { return mesh_; }
   RuntimeState& runtime() const { return *mesh_->runtime(); }

@@ -231,6 +231,7 @@ void PreparedCall::rebind(const Arguments& arguments) {
 }
 
 void PreparedCall::reorder(const Field& to, const Field& from) {
+  const Recorder::Scope scope(call_ ? call_->recorder() : nullptr, Activity::Reorder);
   if (to.share) to.share->note_write();
   const Block own = to.share ? to.share->own() : block_of(to.indices());
   Work work{to.indices()};
@@ -245,6 +246,7 @@ void PreparedCall::reorder(const Field& to, const Field& from) {
 }
 
 void PreparedCall::run() {
+  const Recorder::Run recording(call_->recorder());
   for (const std::shared_ptr<Share>& share : volatile_shares_) share->note_write();
   for (const StandIn& stand_in : stand_ins_) reorder(fields_[stand_in.id], stand_in.original);
   call_->run();

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "runtime/profile/process_profile.hpp"
 #include "runtime/service/options.hpp"
 #include "scheduler/cores.hpp"
 
@@ -43,8 +44,8 @@ RuntimeState::RuntimeState(const char* const* options, std::optional<int> host) 
 }
 
 void RuntimeState::configure(const char* const* words) {
-  const Options options(words,
-                        {"threads", "cache", "cache_bytes", "mpi", "distribute", "partition"});
+  const Options options(words, {"threads", "cache", "cache_bytes", "mpi", "distribute", "partition",
+                                "profile", "symbols"});
   options.flag("mpi");
   const int share = ranks() ? share_of_cores(*ranks()) : 0;
   const auto threads =
@@ -56,6 +57,11 @@ void RuntimeState::configure(const char* const* words) {
       static_cast<Distribution::When>(options.choice("distribute", {"large", "always", "never"}));
   if (options.choice("partition", {"slabs", "blocks"}) == 1)
     distribution_.scheduler = make_block_scheduler();
+  const bool profiles = options.flag("profile");
+  profiler_ = profiler_of_process();
+  if (profiles && !profiler_) profiler_ = std::make_shared<Profiler>();
+  const char* symbols = secure_getenv("FENCIL_SYMBOLS");
+  has_symbols_ = options.flag("symbols", symbols && *symbols && std::string_view(symbols) != "0");
 }
 
 Communicator* RuntimeState::ranks() const {

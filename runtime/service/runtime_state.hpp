@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/code_cache.hpp"
+#include "runtime/profile/profiler.hpp"
 
 namespace fencil {
 
@@ -13,6 +14,9 @@ class RuntimeState {
   const std::shared_ptr<Scheduler>& scheduler() const { return scheduler_; }
   const std::shared_ptr<CodeCache>& cache() const { return cache_; }
   const Distribution& distribution() const { return distribution_; }
+  /// Null unless it profiles.
+  const std::shared_ptr<Profiler>& profiler() const { return profiler_; }
+  bool has_symbols() const { return has_symbols_; }
 
   /// Null in one process. Throws once they have been closed.
   Communicator* ranks() const;
@@ -24,6 +28,8 @@ class RuntimeState {
   std::shared_ptr<Scheduler> scheduler_;
   std::shared_ptr<CodeCache> cache_;
   Distribution distribution_;
+  std::shared_ptr<Profiler> profiler_;
+  bool has_symbols_ = false;
 };
 
 }  // namespace fencil

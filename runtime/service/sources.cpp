@@ -31,9 +31,12 @@ bool is_cpp(const Source& source, ReadOptions::Language language) {
 /// The files of one translation, each read once.
 class Inputs {
  public:
+  explicit Inputs(const ReadOptions& options) : options_(options) {}
+
   /// Null unless it is a regular file that can be read.
   const std::shared_ptr<const Source>& operator[](const std::string& path) {
     const auto [entry, is_new] = files_.try_emplace(path);
+    if (is_new && options_.on_look) options_.on_look(path);
     std::error_code ignored;
     try {
       if (is_new && fs::is_regular_file(path, ignored)) entry->second = Source::read(path);
@@ -49,6 +52,7 @@ class Inputs {
   }
 
  private:
+  const ReadOptions& options_;
   std::map<std::string, std::shared_ptr<const Source>> files_;
 };
 
@@ -130,7 +134,7 @@ std::shared_ptr<const Source> as_fencil_text(std::shared_ptr<const Source> given
     throw std::invalid_argument(
         fmt::format("{} is not C++, so it takes no macros or include folders", given->name));
   }
-  Inputs inputs;
+  Inputs inputs(options);
   cpp::Translation translation = translation_of(
       {options.path, given->name, given->text, options.defines, options.include_folders}, cache,
       inputs);

@@ -2,6 +2,7 @@
 // translation and every file that went into that is still the same.
 #pragma once
 
+#include <functional>
 #include "frontend/support/source.hpp"
 #include "runtime/disk_cache.hpp"
 
@@ -15,6 +16,8 @@ struct ReadOptions {
   std::vector<std::string> defines;
   /// Absolute, like the next.
   std::vector<std::string> include_folders;
+  /// If set, it learns of each path where a header is looked for, before that is read.
+  std::function<void(const std::string&)> on_look;
   /// Where the source is, or for a text where its includes are looked for.
   std::filesystem::path path;
 };

@@ -21,32 +21,18 @@ syntax::Type type_of(const Module& m, const Parameter& parameter) {
   return type;
 }
 
-/// A second dimension is taken for the target's sparse axis if that fits, and else for the usual
-/// one.
+/// A second dimension is taken for the target's sparse axis if that fits.
 syntax::Type type_of(const Fencil& fencil, const Parameter& target, const syntax::Name& name,
                      const Array& variable) {
   const Module& m = fencil.module();
   const Mesh& mesh = *fencil.topology()->mesh();
-  syntax::Type type{variable.dtype};
-  if (variable.shape.empty()) return type;
-  const auto along = std::ranges::find_if(variable.dimensions, [&](const std::string& d) {
-    return mesh.location_of_dimension(d).has_value();
-  });
-  if (along == variable.dimensions.end() || variable.shape.size() > 2) {
-    fail_at(name.span, fmt::format("the mesh's `{}` has the dimensions ({}), which no field has",
-                                   name.text, join(variable.dimensions)));
-  }
-  const Location location = *mesh.location_of_dimension(*along);
-  type.axes.push_back({std::string(name_of(location))});
-  if (variable.shape.size() == 1) return type;
-
-  constexpr std::array usual = {"C2E", "E2C", "V2E"};
-  type.axes.push_back({usual[static_cast<size_t>(location)]});
-  const int64_t width = variable.shape[along == variable.dimensions.begin() ? 1 : 0];
+  syntax::Type type = type_of_variable(mesh, name, variable);
+  if (type.axes.size() < 2) return type;
+  const int64_t width = variable.shape[mesh.location_of_dimension(variable.dimensions[0]) ? 1 : 0];
   const AxisSet axes = target.field == kNone ? AxisSet() : AxisSet::of(m.fields[target.field].axes);
   for (const AxisId slots : m.axes_of_kind(axes, AxisKind::Slot)) {
     const Connectivity& link = m.connectivities[m.axes[slots].connectivity];
-    if (link.width == width && m.axes[link.from].name == name_of(location))
+    if (link.width == width && m.axes[link.from].name == type.axes[0].text)
       type.axes[1] = {link.name};
   }
   return type;
@@ -69,6 +55,32 @@ void refuse_misspelled_variable(const Fencil& fencil, const syntax::Name& name) 
 }
 
 }  // namespace
+
+syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name, const Array& variable) {
+  syntax::Type type{variable.dtype};
+  if (variable.shape.empty()) return type;
+  const auto along = std::ranges::find_if(variable.dimensions, [&](const std::string& d) {
+    return mesh.location_of_dimension(d).has_value();
+  });
+  if (along == variable.dimensions.end() || variable.shape.size() > 2) {
+    fail_at(name.span, fmt::format("the mesh's `{}` has the dimensions ({}), which no field has",
+                                   name.text, join(variable.dimensions)));
+  }
+  const Location location = *mesh.location_of_dimension(*along);
+  type.axes.push_back({std::string(name_of(location))});
+  constexpr std::array usual = {"C2E", "E2C", "V2E"};
+  if (variable.shape.size() == 2) type.axes.push_back({usual[static_cast<size_t>(location)]});
+  return type;
+}
+
+const syntax::Term* rounded_to(DType dtype, const syntax::Term* term, syntax::File& file) {
+  if (!is_float(dtype)) return term;
+  const syntax::Name cast{std::string(name_of(dtype)), term->span};
+  const syntax::Term* callee =
+      &file.terms->emplace_back(syntax::Term{syntax::Term::Kind::Name, term->span, {cast}});
+  return &file.terms->emplace_back(
+      syntax::Term{syntax::Term::Kind::Call, term->span, {}, {callee, term}});
+}
 
 bool is_mesh_variable(const Fencil& fencil, const std::string& name) {
   const Mesh* mesh = fencil.topology()->mesh();
@@ -120,13 +132,7 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
                                : target.name;
   pass(target, name);
 
-  if (target.field != kNone && is_float(m.fields[target.field].dtype)) {
-    const syntax::Name cast{std::string(name_of(m.fields[target.field].dtype)), term->span};
-    const syntax::Term* callee =
-        &file.terms->emplace_back(syntax::Term{syntax::Term::Kind::Name, term->span, {cast}});
-    term = &file.terms->emplace_back(
-        syntax::Term{syntax::Term::Kind::Call, term->span, {}, {callee, term}});
-  }
+  if (target.field != kNone) term = rounded_to(m.fields[target.field].dtype, term, file);
   wrapper.body.push_back({syntax::Statement::Kind::Assign,
                           term->span,
                           {.name = {name, term->span}, .span = term->span},

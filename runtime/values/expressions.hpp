@@ -11,6 +11,12 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
                        const std::vector<Field>& arguments, const std::vector<bool>& ready,
                        const ValueOptions& options);
 
+/// A second dimension is taken for the usual sparse axis of its location. Throws Error.
+syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name, const Array& variable);
+
+/// `term`, rounded to `dtype` if that is a float. `file` keeps what this adds.
+const syntax::Term* rounded_to(DType dtype, const syntax::Term* term, syntax::File& file);
+
 bool is_mesh_variable(const Fencil& fencil, const std::string& name);
 
 }  // namespace fencil

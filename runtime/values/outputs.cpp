@@ -13,9 +13,11 @@ namespace fencil {
 Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fencil) {
   for (const auto& [name, value] : requests) {
     const Parameter& parameter = find_parameter(fencil.program(), name);
-    if (!names_a_file(value)) fail("cannot write {}: fields go to .npy and .nc files", value);
-    const auto netcdf = as_netcdf(value);
-    const std::filesystem::path path = netcdf ? netcdf->first : value;
+    const auto png = as_png(value);
+    if (!png && !names_a_file(value))
+      fail("cannot write {}: fields go to .npy, .nc and .png files", value);
+    const auto netcdf = png ? std::nullopt : as_netcdf(value);
+    const std::filesystem::path path = png ? png->first : netcdf ? netcdf->first : value;
     const Communicator* ranks = fencil.topology()->ranks();
     if (!ranks || ranks->rank() == 0) OutputFiles::check_writable(path);
     File& file =
@@ -31,6 +33,11 @@ Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fe
       if (std::ranges::count(file.fields, variable, &std::pair<std::string, FieldId>::first) > 0)
         fail("`{}` is written to {} twice", variable, path.string());
       file.fields.emplace_back(variable, id);
+      if (!png) continue;
+      std::vector<std::string> axes;
+      for (const AxisId axis : fencil.module().fields[id].axes)
+        axes.push_back(fencil.module().axes[axis].name);
+      check_picks(name, axes, file.picks.emplace(png->second));
     }
     if (!netcdf && file.fields.size() > 1) {
       fail(
@@ -51,10 +58,11 @@ std::vector<FieldId> Outputs::fields() const {
 
 void Outputs::write(const std::vector<Field>& arguments) const {
   with_gathered(fencil_.topology()->ranks(), arguments,
-                [this](const std::vector<LazyArray>& arrays) { write_files(arrays); });
+                [&](const std::vector<LazyArray>& arrays) { write_files(arguments, arrays); });
 }
 
-void Outputs::write_files(const std::vector<LazyArray>& arguments) const {
+void Outputs::write_files(const std::vector<Field>& fields,
+                          const std::vector<LazyArray>& arguments) const {
   OutputFiles staged;
   const Module& m = fencil_.module();
   for (const auto& entry : files_) {
@@ -62,7 +70,13 @@ void Outputs::write_files(const std::vector<LazyArray>& arguments) const {
     std::vector<NamedArray> arrays;
     arrays.reserve(file.fields.size());
     for (const auto& [name, id] : file.fields) arrays.push_back({name, arguments[id]});
-    if (file.is_netcdf) {
+    if (file.picks) {
+      const auto& [name, id] = file.fields[0];
+      plot_field(
+          {name, fields[id], arguments[id], fencil_.topology()->mesh(), m.axes[m.vertical].name},
+          *file.picks)
+          .canvas.save_png(staged.stage(file.path));
+    } else if (file.is_netcdf) {
       write_netcdf_fields(staged.stage(file.path), arrays, fencil_.topology()->mesh(),
                           m.axes[m.vertical].name);
     } else {

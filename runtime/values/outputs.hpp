@@ -1,8 +1,9 @@
-// Writes parameters to .npy and netCDF files.
+// Writes parameters to .npy, netCDF and PNG files.
 #pragma once
 
 #include <filesystem>
 
+#include "runtime/plot/plots.hpp"
 #include "runtime/values/assignments.hpp"
 
 namespace fencil {
@@ -23,9 +24,11 @@ class Outputs {
     bool is_netcdf = false;
     /// By the name of the variable.
     std::vector<std::pair<std::string, FieldId>> fields;
+    /// Of a picture.
+    std::optional<Picks> picks;
   };
 
-  void write_files(const std::vector<LazyArray>& arguments) const;
+  void write_files(const std::vector<Field>& fields, const std::vector<LazyArray>& arguments) const;
 
   const Fencil& fencil_;
   std::map<std::filesystem::path, File> files_;

@@ -11,9 +11,32 @@ program service
               "padded options are read")
   call scalars_and_reload()
   call owned_fields()
+  call profiling()
   call runtime%free()
 
 contains
+
+  subroutine profiling()
+    type(fencil_runtime) :: measured
+    type(fencil_module) :: source
+    type(fencil_call) :: step
+    character(:), allocatable :: report
+    integer :: bytes
+    call measured%create(options=["profile=true"])
+    call source%parse(measured, "fencil count(n: int64) { n <- n + 1; }")
+    call step%create(source)
+    call step%run()
+    call step%run()
+    call measured%profile(report, clear=.true.)
+    call expect(index(report, "2 calls") > 0, "the profile counts calls")
+    call measured%profile(file="profile.html", stat=stat, errmsg=errmsg)
+    call succeeded("writing a profile")
+    inquire (file="profile.html", size=bytes)
+    call expect(bytes > 0, "the page is written")
+    call step%free()
+    call source%free()
+    call measured%free()
+  end subroutine
 
   subroutine scalars_and_reload()
     character(*), parameter :: head = "fencil other() {} &

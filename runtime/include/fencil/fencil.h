@@ -58,6 +58,7 @@ typedef struct fencil_mesh fencil_mesh;
 typedef struct fencil_module fencil_module;
 typedef struct fencil_field fencil_field;
 typedef struct fencil_call fencil_call;
+typedef struct fencil_session fencil_session;
 
 /* ---- Arrays ---------------------------------------------------------------------------------- */
 
@@ -123,7 +124,10 @@ typedef struct fencil_array {
  * cache_bytes=N   Its size limit. The default is $FENCIL_CACHE_BYTES, else 256 MiB.
  * mpi=true        Collective: use all ranks if a launcher has started several, and start MPI if
  *                 the host has not. Without a launcher it does nothing.
- * distribute=large|always|never, partition=slabs|blocks   How owned fields are divided. */
+ * distribute=large|always|never, partition=slabs|blocks   How owned fields are divided.
+ * profile=true    Measure every call, for fencil_runtime_profile. $FENCIL_PROFILE does so too.
+ * symbols=true    Tell perf and gdb of compiled code, which is then never freed. The default is
+ *                 true if $FENCIL_SYMBOLS is 1. */
 fencil_status fencil_runtime_create(const char* const* options, fencil_runtime** runtime);
 /* Collective. Works on a duplicate of the host's communicator, which is given as a Fortran handle:
  * MPI_Comm_c2f(comm). */
@@ -316,8 +320,9 @@ fencil_status fencil_call_get_integer(fencil_call* call, const char* name, int64
 /* A new handle on the owned field that is bound to `name`. */
 fencil_status fencil_call_get_field(fencil_call* call, const char* name, fencil_field** field);
 
-/* Collective. Writes parameters to files, "name=file.npy" or "name=file.nc[:variable]", and
- * replaces those only once all are complete. With `dry_run` not 0 it only checks that it could. */
+/* Collective. Writes parameters to files, "name=file.npy", "name=file.nc[:variable]" or
+ * "name=file.png[:K=3]", and replaces those only once all are complete. With `dry_run` not 0 it
+ * only checks that it could. */
 fencil_status fencil_call_save(fencil_call* call, const char* const* files, int dry_run);
 
 /* Collective. The program after a pass, for the arguments that are bound. */
@@ -333,6 +338,48 @@ fencil_status fencil_call_print(fencil_call* call, const char* pass, const char*
  * messages, message_bytes                Exchanges between ranks.
  * field_bytes     The memory behind the owned fields that are bound, on the rank with the most. */
 fencil_status fencil_call_statistic(fencil_call* call, const char* name, double* value);
+
+/* ---- Profiles -------------------------------------------------------------------------------- */
+
+/* Collective. What the runtime's calls have measured, on all ranks, as JSON. With `clear` not 0,
+ * counting starts again. */
+fencil_status fencil_runtime_profile(fencil_runtime* runtime, int clear, const char** json);
+/* Each of `profiles` is such JSON, or the path of a file that has it; several are the ranks of one
+ * run. `format` is "text", "json", "html" or "trace"; NULL goes by the end of `path`. The report is
+ * written to `path` and given as `text`, either of which may be NULL. */
+fencil_status fencil_profile_render(const char* const* profiles, const char* format,
+                                    const char* path, const char** text);
+/* A table of the changes between two profiles, each JSON or a path. */
+fencil_status fencil_profile_compare(const char* before, const char* after, const char** text);
+
+/* ---- Sessions: `fencil repl` without its terminal -------------------------------------------- */
+
+/* Both are called on the thread that evaluates, and must not use the session. */
+typedef void (*fencil_write_function)(void* context, const char* text);
+typedef void (*fencil_progress_function)(void* context, int64_t steps_done, int64_t steps);
+
+/* `progress` may be NULL. The runtime must have one rank. */
+fencil_status fencil_session_create(fencil_runtime* runtime, fencil_write_function write,
+                                    fencil_progress_function progress, void* context,
+                                    fencil_session** session);
+void fencil_session_free(fencil_session* session);
+
+/* Reloads the watched files that have changed, and then takes `input`, which may be empty.
+ *
+ * color=true    Output may have a terminal's codes for colors.
+ * columns=N     The terminal's width. Without it, plots have no preview.
+ * name=TEXT, line=N   Where messages say that the input starts. */
+fencil_status fencil_session_evaluate(fencil_session* session, const char* input,
+                                      const char* const* options);
+/* Whether the input goes on in another line. */
+fencil_status fencil_session_needs_more(fencil_session* session, const char* input,
+                                        int* needs_more);
+/* `words` are lines, each of which may replace `text` from byte `start` on. */
+fencil_status fencil_session_complete(fencil_session* session, const char* text, int* start,
+                                      const char** words);
+/* Stops the evaluation that is under way, after its step if that overwrites a field; a second time,
+ * at once. It may be called from a signal handler. */
+void fencil_session_interrupt(fencil_session* session);
 
 #ifdef __cplusplus
 }

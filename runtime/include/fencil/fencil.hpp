@@ -282,6 +282,32 @@ class Mesh : public detail::Handle<fencil_mesh, fencil_mesh_free> {
   }
 };
 
+class Profile {
+ public:
+  /// Each is JSON or the path of a file. Several are the ranks of one run.
+  explicit Profile(const List& parts)
+      : json_(detail::get<const char*>(fencil_profile_render, detail::Words(parts), "json",
+                                       nullptr)) {}
+
+  const std::string& json() const { return json_; }
+  /// "text", "json", "html" or "trace"
+  std::string render(const std::string& format = "text") const {
+    return detail::get<const char*>(fencil_profile_render, detail::Words({json_}), format.c_str(),
+                                    nullptr);
+  }
+  /// With no format, it goes by the end of the path.
+  void save(const std::string& path, const std::string& format = {}) const {
+    detail::check(fencil_profile_render(detail::Words({json_}), detail::or_null(format),
+                                        path.c_str(), nullptr));
+  }
+  std::string changes_since(const Profile& before) const {
+    return detail::get<const char*>(fencil_profile_compare, before.json_.c_str(), json_.c_str());
+  }
+
+ private:
+  std::string json_;
+};
+
 class Runtime : public detail::Handle<fencil_runtime, fencil_runtime_free> {
  public:
   explicit Runtime(const List& options = {})
@@ -295,6 +321,10 @@ class Runtime : public detail::Handle<fencil_runtime, fencil_runtime_free> {
   void finalize() const { detail::check(fencil_runtime_finalize(get())); }
   void agree(fencil_status status = FENCIL_OK, const std::string& message = {}) const {
     detail::check(fencil_runtime_agree(get(), status, message.c_str()));
+  }
+  Profile profile(bool clear = false) const {
+    return Profile(
+        {detail::get<const char*>(fencil_runtime_profile, get(), static_cast<int>(clear))});
   }
   int threads() const { return info(0); }
   int rank() const { return info(1); }

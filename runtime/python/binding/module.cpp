@@ -44,10 +44,25 @@ void define_runtime(nb::module_& m) {
       .def("rank", &Runtime::rank)
       .def("ranks", &Runtime::ranks)
       .def("finalize", &Runtime::finalize, nb::call_guard<WithoutGil>())
+      .def("profile", [](const Runtime& self,
+                         bool clear) { return without_gil([&] { return self.profile(clear); }); })
       .def("together", [](const Runtime& self, const nb::callable& work) {
         nb::object result;
         together(self, [&] { result = work(); });
         return result;
+      });
+}
+
+void define_profile(nb::module_& m) {
+  nb::class_<Profile>(m, "Profile")
+      .def("__init__",
+           [](Profile* self, const Words& parts) { new (self) Profile(list_of(parts)); })
+      .def("render", [](const Profile& self,
+                        const std::string& format) { return decode(self.render(format)); })
+      .def("save", [](const Profile& self, const nb::bytes& path,
+                      const std::string& format) { self.save(text_of(path), format); })
+      .def("changes_since", [](const Profile& self, const Profile& before) {
+        return decode(self.changes_since(before));
       });
 }
 
@@ -209,6 +224,7 @@ NB_MODULE(_core, m) {
   nb::set_leak_warnings(nb::cast<bool>(nb::module_::import_("sys").attr("flags").attr("dev_mode")));
   m.def("version", &fencil_version);
   define_errors(m);
+  define_profile(m);
   define_runtime(m);
   define_mesh(m);
   define_module(m);

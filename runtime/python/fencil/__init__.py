@@ -9,6 +9,7 @@ from fencil._core import Error, UsageError
 from fencil._fields import Field, View
 from fencil._mesh import Mesh
 from fencil._module import Module, load
+from fencil._profile import Profile
 from fencil._runtime import Runtime
 
 __version__: str = _core.version()
@@ -19,6 +20,7 @@ __all__ = [
     "Function",
     "Mesh",
     "Module",
+    "Profile",
     "Runtime",
     "UsageError",
     "View",

@@ -47,7 +47,7 @@ class BoundCall:
         return self._handle.print(after)
 
     def save(self, /, **files: _words.Path) -> None:
-        """Writes parameters, each to "file.npy", "file.nc" or "file.nc:variable"."""
+        """Writes parameters, each to "file.npy", "file.nc[:variable]" or "file.png[:K=3]"."""
         self._handle.save(_words.pairs(files))
 
 

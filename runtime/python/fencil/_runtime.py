@@ -4,6 +4,7 @@ import threading
 from typing import Literal, Protocol
 
 from fencil import _core, _words
+from fencil._profile import Profile
 
 
 class Communicator(Protocol):
@@ -25,7 +26,8 @@ class Runtime:
 
     `threads` is an upper limit. With `comm` it works on a duplicate of that communicator, and
     `distribute` and `partition` say how owned fields are divided. `cache` is the folder of
-    compiled code, or False for none, and `cache_bytes` limits its size.
+    compiled code, or False for none, and `cache_bytes` limits its size. With `profile` it measures
+    every call, and with `symbols` it tells perf and gdb of compiled code.
     """
 
     def __init__(
@@ -37,6 +39,8 @@ class Runtime:
         cache_bytes: int | None = None,
         distribute: Literal["large", "always", "never"] | None = None,
         partition: Literal["slabs", "blocks"] | None = None,
+        profile: bool | None = None,
+        symbols: bool | None = None,
     ) -> None:
         if cache is not None and cache is not False:
             _words.path(cache, "`cache`")
@@ -46,6 +50,8 @@ class Runtime:
             "cache_bytes": cache_bytes,
             "distribute": distribute,
             "partition": partition,
+            "profile": profile,
+            "symbols": symbols,
         }
         self._comm = comm
         handle = None if comm is None else _fortran_handle(comm)
@@ -62,6 +68,10 @@ class Runtime:
     @property
     def ranks(self) -> int:
         return self._handle.ranks()
+
+    def profile(self, *, clear: bool = False) -> Profile:
+        """Of all its calls, on all ranks. With `clear`, counting starts again."""
+        return Profile(self._handle.profile(bool(clear)))
 
     def finalize(self) -> None:
         """Frees the duplicate of the communicator. Nothing collective works afterwards."""

@@ -1,0 +1,15 @@
+// Tells perf and gdb of compiled code. Their interfaces belong to the process, and neither is told
+// that code has gone, so such code must stay loaded.
+#pragma once
+
+namespace llvm::orc {
+class ObjectLinkingLayer;
+}  // namespace llvm::orc
+
+namespace fencil {
+
+/// Before any object is added. It appends to /tmp/perf-PID.map, and to a dump for `perf inject`
+/// under $JITDUMPDIR or the home folder.
+void announce_to_tools(llvm::orc::ObjectLinkingLayer& linker);
+
+}  // namespace fencil

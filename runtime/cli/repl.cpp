@@ -1,0 +1,172 @@
+// fencil repl: feeds a session from a terminal, a pipe or a script.
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <sstream>
+
+#include "runtime/cli/line_editor.hpp"
+#include "runtime/cli/options.hpp"
+#include "runtime/cli/terminal.hpp"
+
+namespace fencil::cli {
+namespace {
+
+std::atomic<bool> interrupted = false;
+std::atomic<fencil_session*> listening = nullptr;
+
+void on_interrupt(int /*signal*/) {
+  interrupted = true;
+  fencil_session_interrupt(listening);
+}
+
+std::string trimmed(const std::string& line) {
+  const size_t first = line.find_first_not_of(" \t\r");
+  return first == std::string::npos
+             ? ""
+             : line.substr(first, line.find_last_not_of(" \t\r") + 1 - first);
+}
+
+class Repl {
+ public:
+  Repl(const Runtime& runtime, std::string name) : name_(std::move(name)) {
+    const auto write = [](void* self, const char* text) {
+      static_cast<Repl*>(self)->write(stdout, text);
+    };
+    const auto show = [](void* self, int64_t done, int64_t total) {
+      static_cast<Repl*>(self)->progress_.show(done, total);
+    };
+    detail::check(fencil_session_create(runtime.get(), write, show, this, &session_));
+  }
+  Repl(const Repl&) = delete;
+  Repl& operator=(const Repl&) = delete;
+  ~Repl() {
+    listening = nullptr;
+    fencil_session_free(session_);
+  }
+
+  bool has_failed() const { return has_failed_; }
+
+  void evaluate(const std::string& input, int64_t line = 1) {
+    const List options = {"name=" + name_, "line=" + std::to_string(line),
+                          "columns=" + std::to_string(columns_of(stdout)),
+                          has_color(stdout) ? "color=true" : "color=false"};
+    if (fencil_session_evaluate(session_, input.c_str(), detail::Words(options)) == FENCIL_OK)
+      return;
+    has_failed_ = true;
+    std::string message = fencil_last_error() + std::string("\n");
+    if (const size_t at = message.find("error:"); at != std::string::npos && has_color(stderr))
+      message.replace(at, std::strlen("error:"), "\033[1;31merror:\033[0m");
+    write(stderr, message.c_str());
+  }
+
+  void read(std::istream& stream) {
+    std::string text;
+    for (int64_t line = 1; std::getline(stream, text); ++line) {
+      if (line == 1 && text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+      std::ranges::replace(text, '\0', '\1');
+      if (!take(text, line)) return;
+    }
+    submit();
+  }
+
+  void converse() {
+    listening = session_;
+    struct sigaction action{};
+    action.sa_handler = on_interrupt;
+    action.sa_flags = SA_RESTART;
+    sigaction(SIGINT, &action, nullptr);
+    LineEditor editor([this](const std::string& text) { return complete(text); },
+                      [this] { return reload(); }, interrupted);
+    remember_ = [&](const std::string& input) { editor.remember(input); };
+    std::printf("fencil %s. `:help` lists the commands, and Ctrl-D leaves.\n", fencil_version());
+    for (std::string line;;) {
+      const LineEditor::Outcome outcome =
+          editor.read(pending_.empty() ? "fencil> " : "   ...> ", line);
+      if (outcome == LineEditor::Outcome::Interrupted) pending_.clear();
+      if (outcome == LineEditor::Outcome::End ||
+          (outcome == LineEditor::Outcome::Line && !take(line, 1)))
+        break;
+    }
+    has_failed_ = false;
+  }
+
+ private:
+  void write(FILE* stream, const char* text) {
+    progress_.clear();
+    if (std::exchange(covers_prompt_, false)) std::fputs("\r\033[K", stdout);
+    std::fflush(stdout);
+    std::fputs(text, stream);
+    std::fflush(stream);
+  }
+
+  /// False if it is the last.
+  bool take(const std::string& line, int64_t number) {
+    const std::string text = trimmed(line);
+    if (text.starts_with(':')) submit();
+    if (text == ":quit" || text == ":q") return false;
+    if (pending_.empty() && (text.empty() || text.starts_with('#'))) return true;
+    if (pending_.empty()) first_line_ = number;
+    pending_ += (pending_.empty() ? "" : "\n") + line;
+    if (detail::get<int>(fencil_session_needs_more, session_, pending_.c_str()) == 0) submit();
+    return true;
+  }
+
+  void submit() {
+    if (pending_.empty()) return;
+    if (remember_) remember_(pending_);
+    evaluate(std::exchange(pending_, {}), first_line_);
+  }
+
+  bool reload() {
+    covers_prompt_ = true;
+    evaluate("");
+    return !std::exchange(covers_prompt_, false);
+  }
+
+  LineEditor::Completions complete(const std::string& text) const {
+    int start = 0;
+    const char* words = "";
+    fencil_session_complete(session_, text.c_str(), &start, &words);
+    LineEditor::Completions found{static_cast<size_t>(start)};
+    std::istringstream lines(words);
+    for (std::string word; std::getline(lines, word);) found.words.push_back(word);
+    return found;
+  }
+
+  std::string name_;
+  fencil_session* session_ = nullptr;
+  Progress progress_;
+  std::function<void(const std::string&)> remember_;
+  std::string pending_;
+  int64_t first_line_ = 1;
+  /// What is written next takes the place of a line that is being edited.
+  bool covers_prompt_ = false;
+  bool has_failed_ = false;
+};
+
+}  // namespace
+
+void repl_command(const Runtime& runtime, const Options& options) {
+  std::ifstream script(options.file);
+  if (!options.file.empty() && (!script || std::filesystem::is_directory(options.file)))
+    throw Failure(FENCIL_ERROR, "error: cannot read " + options.file + ": " +
+                                    std::strerror(script ? EISDIR : errno));
+  Repl repl(runtime, options.file.empty() ? "<input>" : options.file);
+  if (!options.mesh.empty()) {
+    const std::string quote = options.mesh.find('"') == std::string::npos ? "\"" : "'";
+    repl.evaluate(":mesh " + quote + options.mesh + quote);
+    if (repl.has_failed()) throw Reported();
+  }
+  if (!options.file.empty()) {
+    repl.read(script);
+  } else {
+    isatty(STDIN_FILENO) != 0 && columns_of(stdout) > 0 ? repl.converse() : repl.read(std::cin);
+  }
+  if (repl.has_failed()) throw Reported();
+}
+
+}  // namespace fencil::cli

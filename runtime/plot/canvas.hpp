@@ -1,0 +1,62 @@
+// An image to draw on.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+namespace fencil {
+
+/// Red, green and blue.
+using Color = std::array<uint8_t, 3>;
+
+inline constexpr Color kPaper = {255, 255, 255};
+inline constexpr Color kInk = {32, 36, 44};
+
+/// `share` of the way from `a` to `b`.
+Color blend(Color a, Color b, double share);
+
+/// In pixels, from the top left.
+struct Point {
+  double x = 0;
+  double y = 0;
+};
+
+struct Rectangle {
+  int left = 0;
+  int top = 0;
+  int width = 0;
+  int height = 0;
+
+  int right() const { return left + width; }
+  int bottom() const { return top + height; }
+};
+
+class Canvas {
+ public:
+  Canvas(int width, int height)
+      : width_(width), height_(height), pixels_(static_cast<size_t>(width) * height, kPaper) {}
+
+  Color& at(int x, int y) { return pixels_[static_cast<size_t>(y) * width_ + x]; }
+  Color at(int x, int y) const { return pixels_[static_cast<size_t>(y) * width_ + x]; }
+
+  void fill(const Rectangle& area, Color color);
+  /// Lines through the points of each path, with round ends.
+  void stroke(const std::vector<std::vector<Point>>& paths, double thickness, Color color,
+              double opacity = 1);
+  /// Centered vertically on `where`. `anchor` is 0 for its left end and 1 for its right, and `size`
+  /// is the height of a capital. What is not ASCII shows as `?`.
+  void write(Point where, double anchor, std::string_view text, double size = 12);
+
+  /// Throws Error.
+  void save_png(const std::filesystem::path& path) const;
+
+ private:
+  int width_;
+  int height_;
+  std::vector<Color> pixels_;
+};
+
+}  // namespace fencil

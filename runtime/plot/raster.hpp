@@ -1,0 +1,46 @@
+// Which element lies under each point of a picture.
+#pragma once
+
+#include <string>
+
+#include "runtime/mesh/geometry.hpp"
+#include "runtime/plot/canvas.hpp"
+
+namespace fencil {
+
+/// From the left end or the lower one to the other.
+struct Ruler {
+  std::string name;
+  double first = 0;
+  double last = 0;
+  bool is_index = false;
+};
+
+struct Raster {
+  /// Samples for each pixel, in each direction.
+  static constexpr int kSamples = 2;
+  static constexpr int kMostWidth = 960;
+  static constexpr int kMostHeight = 640;
+
+  /// As large as it can be with that ratio of width to height. No side gets very short.
+  explicit Raster(double aspect);
+
+  /// In samples.
+  int width;
+  int height;
+  /// Row by row from the top; -1 where there is none.
+  std::vector<int64_t> elements;
+  /// They have no names on a map of the whole globe.
+  Ruler x;
+  Ruler y;
+  /// Its meridians and parallels, in pixels.
+  std::vector<std::vector<Point>> graticule;
+};
+
+/// A sphere is shown in Mollweide's projection, and a small part of one by longitude and latitude.
+Raster rasterize(const Geometry& geometry, Location location);
+
+/// Element `i * x_stride + j * y_stride` is at the i-th index along `x` and the j-th along `y`.
+Raster rasterize(const Ruler& x, int64_t x_stride, const Ruler& y, int64_t y_stride);
+
+}  // namespace fencil

@@ -1,0 +1,147 @@
+// The plan of a statement in words.
+#include "runtime/profile/workload.hpp"
+
+namespace fencil {
+namespace {
+
+/// More stages than this are only counted.
+constexpr size_t kMostStagesNamed = 8;
+
+std::string cited(Span span) {
+  return span ? fmt::format("`{}` ({})", span.quoted(), span.line()) : "A value";
+}
+
+std::string why_buffered(const StageReason& reason) {
+  switch (reason.kind) {
+    case StageReason::Kind::Reused: return fmt::format("it is read at {} positions", reason.uses);
+    case StageReason::Kind::Hoisted: return "it is the same all along an outer loop";
+    case StageReason::Kind::Scan: return "it is a scan";
+    default: return "one kernel would be too long to compile quickly";
+  }
+}
+
+void explain_stages(const WithLoop& loop, std::vector<std::string>& plan) {
+  // Each color has a stage of its own for one expression.
+  std::set<std::tuple<const Source*, uint32_t, uint32_t>> seen;
+  bool transposes = false;
+  const Nest& nest = loop.nest();
+  for (size_t k = 0; k < nest.kernels.size(); ++k) {
+    for (const StageReason& reason : nest.kernels[k].reasons) {
+      transposes = transposes || reason.kind == StageReason::Kind::ScanOperand;
+      if (reason.kind == StageReason::Kind::ScanOperand) continue;
+      if (!seen.emplace(reason.span.source, reason.span.begin, reason.span.end).second ||
+          seen.size() > kMostStagesNamed)
+        continue;
+      plan.push_back(loop.is_stored(k)
+                         ? cited(reason.span) +
+                               " is stored whole, because tiles would repeat too much of it."
+                         : fmt::format("{} is buffered tile by tile, because {}.",
+                                       cited(reason.span), why_buffered(reason)));
+    }
+  }
+  if (seen.size() > kMostStagesNamed)
+    plan.push_back(fmt::format("{} more values are buffered.", seen.size() - kMostStagesNamed));
+  if (transposes)
+    plan.emplace_back(
+        "What a scan reads is transposed, because it runs in vectors across columns. `--layout "
+        "horizontal` would save that.");
+  if (seen.empty()) plan.emplace_back("It is one loop, with every intermediate in registers.");
+}
+
+std::string why_no_lattice(const Topology& topology) {
+  if (topology.refuses_lattice()) return "colorization is turned off";
+  if (topology.is_decomposed()) return "the host has decomposed the mesh";
+  if (!topology.lattice_failure().empty())
+    return fmt::format("the mesh has no lattice: {}. `--lattice` takes one of your own",
+                       topology.lattice_failure());
+  return topology.mesh()
+             ? "the fields are a host's arrays, in whose order it would gain nothing. Owned fields "
+               "are stored in lattice order"
+             : "the tables make no whole mesh. Give C2V too, with C2E or E2V, and use owned fields";
+}
+
+std::string why_tables(Environment& environment, const Segment& segment, AxisId location) {
+  const Module& m = environment.module();
+  const Lattice* lattice = environment.topology().lattice();
+  if (!location_named(m.axes[location].name))
+    return fmt::format("only Cell, Edge and Vertex have a lattice, and it runs on {}",
+                       m.axes[location].name);
+  if (!lattice) return why_no_lattice(environment.topology());
+  for (Expr e : topological_order(expressions_of({.segments = {segment}}))) {
+    if ((e->op == Op::At || e->op == Op::Shift) && m.axes[e->ref].kind == AxisKind::Location)
+      return cited(e->span) +
+             " picks an element by its number. Give that read a statement of its own";
+    if (e->op == Op::Neighbor && !environment.table(e->ref).lookup)
+      return fmt::format("the table of {} does not follow the lattice",
+                         m.connectivities[e->ref].name);
+  }
+  return lattice->is_hosts() ? why_no_lattice(environment.topology())
+                             : "it reads a location that has no lattice";
+}
+
+void explain_mesh(Environment& environment, const Compilation& compilation,
+                  const PreparedStatement& prepared, std::vector<std::string>& plan) {
+  if (prepared.colorized > 0) {
+    plan.push_back(fmt::format(
+        "{:.1f}% of its elements are colorized.{}",
+        100.0 * static_cast<double>(prepared.colorized) / static_cast<double>(prepared.elements),
+        prepared.colorized == prepared.elements
+            ? ""
+            : " The others read tables, because their neighbors cross a seam or a boundary."));
+  }
+  for (const Piece& piece : prepared.pieces) {
+    const Segment& segment = prepared.statement.segments[piece.segment];
+    const AxisId location = environment.module().location(AxisSet::of(piece.axes));
+    if (location == kNone) continue;
+    const std::vector<Expr> nodes = topological_order(expressions_of({.segments = {segment}}));
+    if (std::ranges::count(nodes, Op::Neighbor, &Node::op) == 0) continue;
+    std::string why;
+    if (!compilation.code_of(segment).lattice) {
+      why = why_tables(environment, segment, location);
+    } else if (std::ranges::none_of(prepared.loops, &WithLoop::is_on_lattice)) {
+      why =
+          "all of its elements read across a seam or a boundary. A finer mesh has more that do not";
+    }
+    const std::string sentence = fmt::format("It is not colorized, because {}.", why);
+    if (!why.empty() && std::ranges::count(plan, sentence) == 0) plan.push_back(sentence);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> explain(Environment& environment, const Compilation& compilation,
+                                 const PreparedStatement& prepared) {
+  const Module& m = environment.module();
+  const Statement& statement = prepared.statement;
+  if (prepared.loops.empty()) return {"Its index sets are empty."};
+  std::vector<std::string> plan;
+  for (const Span span : statement.fused) plan.push_back(cited(span) + " is fused into its loop.");
+  if (!statement.apart.empty())
+    plan.push_back(
+        fmt::format("It is not fused with the statement before, because {}.", statement.apart));
+  const auto size = [](const WithLoop* loop) {
+    return std::pair(
+        loop->nest().kernels.size() > 1,
+        loop->positions(loop->nest().kernels.size() - 1, AxisSet::of(loop->nest().root().loops)));
+  };
+  const auto on_lattice = std::ranges::find_if(prepared.loops, &WithLoop::is_on_lattice);
+  const WithLoop& main =
+      *(on_lattice != prepared.loops.end() ? *on_lattice
+                                           : std::ranges::max(prepared.loops, {}, size));
+  explain_stages(main, plan);
+  explain_mesh(environment, compilation, prepared, plan);
+  for (const auto& [id, box] : prepared.hazards) {
+    plan.push_back(
+        fmt::format("{} values of `{}` are copied first, because it overwrites what it reads at "
+                    "other positions. "
+                    "Assigning another field would save that.",
+                    box.volume(), m.fields[id].name));
+  }
+  if (std::ranges::any_of(main.nest().buffers, &Buffer::streams))
+    plan.emplace_back(
+        "It writes around the caches, because nothing reads its results while they could stay "
+        "there.");
+  return plan;
+}
+
+}  // namespace fencil

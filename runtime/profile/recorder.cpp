@@ -1,0 +1,282 @@
+#include "runtime/profile/recorder.hpp"
+
+#include <numeric>
+
+namespace fencil {
+namespace {
+
+constexpr int kCaller = -1;
+/// By Activity.
+constexpr auto kActivities =
+    std::to_array<std::string_view>({"prepare", "reorder", "copy", "exchange", "wait"});
+
+double in_ms(int64_t ns) { return static_cast<double>(ns) * 1e-6; }
+
+int64_t busy_ns(const WorkerClock& clock) {
+  return std::accumulate(clock.ns.begin(), clock.ns.end(), int64_t{0});
+}
+
+}  // namespace
+
+Recorder::Recorder(std::shared_ptr<Profiler> profiler, const Fencil& fencil,
+                   Environment& environment, const Compilation* compilation,
+                   const std::shared_ptr<Scheduler>& scheduler)
+    : profiler_(std::move(profiler)),
+      environment_(environment),
+      compilation_(compilation),
+      own_label_(profiler_->label(fencil.program().name)) {
+  for (const std::string_view name : kActivities)
+    labels_[name] = profiler_->label(std::string(name));
+  for (const char* name : {"call", "statement", "kernel", "compile"})
+    labels_[name] = profiler_->label(name);
+  FencilProfile blank;
+  blank.name = fencil.program().name;
+  blank.place = fencil.span().line();
+  blank.threads = compilation ? scheduler->workers() : 1;
+  for (FieldId id = 0; id < fencil.arguments(); ++id) {
+    if (!environment.field(id).dimensions.empty())
+      blank.arguments.push_back(fencil.module().fields[id].name + ": " +
+                                environment.field(id).type_text());
+  }
+  if (compilation) {
+    blank.limits = profiler_->limits(scheduler);
+    for_each_statement(compilation->program().body,
+                       [&](const Statement& each) { add_statement(each, blank); });
+    if (environment.has_aliases() && blank.statements.size() > 1)
+      blank.plan.emplace_back("No statements are fused, because some arguments share memory.");
+  } else {
+    blank.plan.emplace_back("It is interpreted, so it is timed only as a whole.");
+  }
+  std::string key =
+      fmt::format("{} {} {} {} {}", blank.name, blank.place, blank.threads, join(blank.arguments),
+                  compilation ? compilation->fingerprint() : "");
+  for (const StatementProfile& statement : blank.statements)
+    key += "\n" + statement.place + statement.name;
+  record_ = profiler_->record(key, std::move(blank));
+}
+
+void Recorder::add_statement(const Statement& statement, FencilProfile& blank) {
+  if (statement.kind == Statement::Kind::If) return;
+  Entry& entry = entries_[&statement];
+  entry.index = blank.statements.size();
+  StatementProfile& added = blank.statements.emplace_back();
+  added.name = statement.span.quoted();
+  added.place = statement.span.line();
+  added.thread_ms.resize(blank.threads);
+  added.rank_ms.resize(1);
+  if (statement.kind == Statement::Kind::Keep) {
+    const Module& m = environment_.module();
+    const std::string& field = m.fields[m.fields[statement.target].of].name;
+    added.name = "a copy of " + field;
+    added.plan = {fmt::format(
+        "`{}` is copied, because a name reads its old values after it has been assigned. "
+        "Using that name first would save the copy.",
+        field)};
+  }
+  entry.label = profiler_->label(added.name);
+  const auto add_nest = [&](const Nest& nest, bool is_seam) {
+    entry.nests[&nest] = {added.kernels.size(), is_seam};
+    for (size_t k = 0; k < nest.kernels.size(); ++k) {
+      KernelProfile& kernel = added.kernels.emplace_back();
+      kernel.name = KernelRef{&nest, k}.symbol();
+      kernel.place = nest.span_of(nest.kernels[k]).line();
+      kernel.text = nest.span_of(nest.kernels[k]).quoted();
+    }
+  };
+  for (const Segment& segment : statement.segments) {
+    const CompiledSegment& code = compilation_->code_of(segment);
+    if (code.lattice) add_nest(code.lattice->nest, false);
+    add_nest(code.tables.nest, code.lattice.has_value());
+  }
+  entry.kernel_ms.resize(added.kernels.size());
+}
+
+void Recorder::add_pass(std::string_view name, double ms) {
+  std::vector<PassTime>& passes = record_->profile.passes;
+  const auto known = std::ranges::find(passes, name, &PassTime::name);
+  (known == passes.end() ? passes.emplace_back(PassTime{std::string(name)}) : *known).ms += ms;
+}
+
+void Recorder::note_compilation(const Laps& before, CodeOrigin origin, double parse_ms) {
+  std::vector<Laps::Lap> laps = before.all;
+  if (compilation_)
+    laps.insert(laps.end(), compilation_->laps.all.begin(), compilation_->laps.all.end());
+  for (const auto& [name, start, stop] : laps)
+    intervals_.push_back(
+        {profiler_->label(std::string(name)), labels_["compile"], kCaller, start, stop});
+  profiler_->add(intervals_);
+  const std::scoped_lock lock(record_->mutex);
+  if (parse_ms > 0) add_pass("parse", parse_ms);
+  for (const auto& [name, start, stop] : laps) add_pass(name, in_ms(stop - start));
+  record_->profile.compilations += origin == CodeOrigin::Generated;
+  record_->profile.disk_hits += origin == CodeOrigin::Disk;
+  record_->profile.memory_hits += origin == CodeOrigin::Memory;
+}
+
+void Recorder::note_plan(const PreparedStatement& prepared) {
+  Entry& entry = entries_.at(&prepared.statement);
+  entry.loops.clear();
+  entry.in_wavefront = false;
+  entry.work.assign(entry.kernel_ms.size(), {});
+  const std::vector<std::vector<KernelWork>> work = work_of(environment_, prepared);
+  KernelWork all;
+  for (size_t n = 0; n < work.size(); ++n) {
+    const WithLoop* loop = prepared.loops[n];
+    const auto [first, is_seam] = entry.nests.at(&loop->nest());
+    entry.loops.push_back({loop, first, profiler_->label(loop->nest().name), is_seam});
+    for (size_t k = 0; k < work[n].size(); ++k) {
+      entry.work[first + k].bytes += work[n][k].bytes;
+      entry.work[first + k].flops += work[n][k].flops;
+      all.flops += work[n][k].flops;
+      all.costly += work[n][k].costly;
+    }
+  }
+  std::vector<std::string> plan = explain(environment_, *compilation_, prepared);
+  const std::scoped_lock lock(record_->mutex);
+  StatementProfile& profile = record_->profile.statements[entry.index];
+  profile.plan = std::move(plan);
+  profile.costly_share = all.costly / std::max(all.flops, 1.0);
+  profile.elements = static_cast<double>(prepared.elements);
+  profile.colorized = static_cast<double>(prepared.colorized);
+}
+
+void Recorder::begin_run() {
+  if (depth_++ > 0) return;
+  exceptions_ = std::uncaught_exceptions();
+  prepare_ns_ = 0;
+  run_start_ = ticks();
+}
+
+void Recorder::end_run() {
+  if (--depth_ > 0) return;
+  if (!running_.empty()) end_statements();
+  const int64_t stop = ticks();
+  const bool has_failed = std::uncaught_exceptions() > exceptions_;
+  intervals_.push_back({own_label_, labels_["call"], kCaller, run_start_, stop});
+  profiler_->add(intervals_);
+  const std::scoped_lock lock(record_->mutex);
+  FencilProfile& whole = record_->profile;
+  if (!has_failed) whole.time.add(in_ms(stop - run_start_ - prepare_ns_));
+  for (auto& [statement, entry] : entries_) {
+    const int64_t ns = std::exchange(entry.ns, -1);
+    if (ns < 0 || has_failed) continue;
+    StatementProfile& profile = whole.statements[entry.index];
+    profile.time.add(in_ms(ns));
+    for (size_t k = 0; k < entry.work.size(); ++k) {
+      if (entry.kernel_ms[k] > 0) profile.kernels[k].time.add(entry.kernel_ms[k]);
+      for (Cost* cost : std::initializer_list<Cost*>{&profile.kernels[k], &profile, &whole}) {
+        cost->bytes += entry.work[k].bytes;
+        cost->flops += entry.work[k].flops;
+      }
+    }
+  }
+}
+
+void Recorder::add(Activity activity, const Statement* statement, int64_t start) {
+  const int64_t stop = ticks();
+  const double ms = in_ms(stop - start);
+  const int label = labels_[kActivities[static_cast<size_t>(activity)]];
+  if (depth_ > 0) intervals_.push_back({label, label, kCaller, start, stop});
+  const std::scoped_lock lock(record_->mutex);
+  if (activity == Activity::Prepare) {
+    prepare_ns_ += stop - start;
+    add_pass("prepare", ms);
+  }
+  if (activity == Activity::Reorder) record_->profile.reorder_ms += ms;
+  const auto found = entries_.find(statement);
+  if (found == entries_.end()) return;
+  Entry& entry = found->second;
+  if (running_.empty()) entry.ns = std::max<int64_t>(entry.ns, 0) + stop - start;
+  StatementProfile& profile = record_->profile.statements[entry.index];
+  (activity == Activity::Copy   ? profile.copy_ms
+   : activity == Activity::Wait ? profile.wait_ms
+                                : profile.exchange_ms) += ms;
+}
+
+void Recorder::begin_statement(const Statement& statement) {
+  running_.push_back(&entries_.at(&statement));
+  running_since_ = ticks();
+}
+
+void Recorder::end_statements() {
+  const int64_t stop = ticks();
+  const auto busy = [](const Entry* entry) {
+    int64_t ns = 0;
+    for (const Loop& each : entry->loops) {
+      for (const WorkerClock& clock : each.loop->clocks()) ns += busy_ns(clock);
+    }
+    return ns;
+  };
+  int64_t all = 1;
+  for (const Entry* entry : running_) all += busy(entry);
+  // The statements of a wavefront take turns, so they share its time as they share its work.
+  const bool is_wavefront = running_.size() > 1;
+  const double scale = static_cast<double>(stop - running_since_) / static_cast<double>(all);
+  const std::scoped_lock lock(record_->mutex);
+  if (is_wavefront) note_wavefront();
+  int64_t start = running_since_;
+  for (Entry* entry : running_) {
+    const int64_t ns = is_wavefront ? static_cast<int64_t>(scale * static_cast<double>(busy(entry)))
+                                    : stop - start;
+    entry->ns = std::max<int64_t>(entry->ns, 0) + ns;
+    intervals_.push_back({entry->label, labels_["statement"], kCaller, start, start + ns});
+    start += ns;
+    read_clocks(*entry, is_wavefront ? scale : 0);
+  }
+  running_.clear();
+}
+
+void Recorder::note_wavefront() {
+  std::map<int, Profiler::Interval> by_worker;
+  for (Entry* entry : running_) {
+    std::vector<std::string>& plan = record_->profile.statements[entry->index].plan;
+    if (!std::exchange(entry->in_wavefront, true))
+      plan.push_back(fmt::format(
+          "It is one of {} statements in a wavefront, which pass their rows on through the cache.",
+          running_.size()));
+    for (const Loop& each : entry->loops) {
+      for (int worker = 0; const WorkerClock& clock : each.loop->clocks()) {
+        const Profiler::Interval own{each.label, labels_["kernel"], worker++, clock.first,
+                                     clock.last};
+        if (clock.first == 0) continue;
+        Profiler::Interval& all = by_worker.try_emplace(own.worker, own).first->second;
+        all.start = std::min(all.start, own.start);
+        all.stop = std::max(all.stop, own.stop);
+      }
+    }
+  }
+  for (const auto& entry : by_worker) intervals_.push_back(entry.second);
+}
+
+void Recorder::read_clocks(Entry& entry, double scale) {
+  StatementProfile& profile = record_->profile.statements[entry.index];
+  std::ranges::fill(entry.kernel_ms, 0);
+  for (const auto& [loop, first_kernel, label, is_seam] : entry.loops) {
+    int64_t first = INT64_MAX;
+    int64_t last = 0;
+    int64_t busy = 0;
+    for (int worker = 0; worker < std::ssize(loop->clocks()); ++worker) {
+      const WorkerClock& clock = loop->clocks()[worker];
+      if (clock.first == 0) continue;
+      first = std::min(first, clock.first);
+      last = std::max(last, clock.last);
+      busy += busy_ns(clock);
+      profile.thread_ms[worker] += in_ms(busy_ns(clock));
+      if (scale == 0)
+        intervals_.push_back({label, labels_["kernel"], worker, clock.first, clock.last});
+    }
+    const double own = scale > 0 || busy == 0
+                           ? scale
+                           : static_cast<double>(last - first) / static_cast<double>(busy);
+    for (WorkerClock& clock : loop->clocks()) {
+      clock.first = 0;
+      for (size_t k = 0; k < loop->nest().kernels.size(); ++k)
+        entry.kernel_ms[first_kernel + k] += own * in_ms(std::exchange(clock.ns[k], 0));
+    }
+    profile.rank_ms[0] += own * in_ms(busy);
+    if (loop->is_on_lattice() || is_seam)
+      (is_seam ? profile.seam_ms : profile.lattice_ms) += own * in_ms(busy);
+  }
+}
+
+}  // namespace fencil

@@ -1,0 +1,301 @@
+#include "runtime/session/jobs.hpp"
+
+#include <algorithm>
+
+#include "frontend/text/parser.hpp"
+#include "runtime/field_copy.hpp"
+#include "runtime/interpreter/evaluator.hpp"
+#include "runtime/values/expressions.hpp"
+#include "runtime/values/input_arrays.hpp"
+
+namespace fencil::session {
+namespace {
+
+using syntax::Term;
+using Names = std::vector<syntax::Name>;
+using Kind = syntax::Statement::Kind;
+
+void add_names(const Term* term, Names& names) {
+  if (term) std::ranges::copy(free_names(*term), std::back_inserter(names));
+}
+
+void add_names(const syntax::Target& target, Names& read, Names& written) {
+  add_names(target.set, read);
+  if (target.components.empty()) written.push_back(target.name);
+  for (const syntax::Target& part : target.components) add_names(part, read, written);
+}
+
+void add_names(const syntax::Statement& statement, Names& read, Names& written) {
+  if (statement.kind == Kind::Assign || statement.kind == Kind::With ||
+      statement.kind == Kind::Fold)
+    add_names(statement.target, read, written);
+  add_names(statement.value, read);
+  for (const syntax::Segment& segment : statement.segments) {
+    add_names(segment.set, read);
+    add_names(segment.value, read);
+  }
+  for (const auto* body : {&statement.then_body, &statement.else_body}) {
+    for (const syntax::Statement& inner : *body) add_names(inner, read, written);
+  }
+}
+
+size_t numbers_in(const syntax::Type& type) {
+  size_t count = type.components.empty() ? 1 : 0;
+  for (const syntax::Type& component : type.components) count += numbers_in(component);
+  return count;
+}
+
+std::optional<Range> bounds_in(const Inspection& found, size_t n, const std::string& axis) {
+  if (n >= found.bounds.size() || !found.bounds[n].contains(axis)) return std::nullopt;
+  return found.bounds[n].at(axis);
+}
+
+/// A parameter that the draft does not have yet.
+syntax::Name unused(const Draft& draft, syntax::Name name) {
+  while (draft.has(name.text)) name.text += "'";
+  return name;
+}
+
+/// Small integers and bools are summed in 64 bits.
+Inspection inspect_fold(Scope& scope, Draft& draft, const syntax::Statement& fold) {
+  DType dtype = DType::Bool;
+  for (const syntax::Segment& segment : fold.segments)
+    dtype = promote(dtype, inspect(scope, draft, *segment.value).type.type.dtype);
+  const DType start = inspect(scope, draft, *fold.value).type.type.dtype;
+  const bool grows = fold.fold_op.text == "plus" || fold.fold_op.text == "multiplies";
+  if (!is_float(dtype) && (is_float(start) || (grows && dtype != DType::UInt64)))
+    dtype = is_float(start) ? DType::Float64 : DType::Int64;
+  return {{.type = {dtype}}};
+}
+
+}  // namespace
+
+Inspection inspect(Scope& scope, Draft& draft, const Term& term) {
+  const Topology& topology = *scope.topology;
+  scope.use(draft, free_names(term));
+  Inspection found{type_of_term(
+      draft.file, {.tables = [&](const TableRequest& request) { return topology.shape(request); }},
+      term)};
+  std::map<std::string, int64_t> counts;
+  for (const Location location : kLocations) {
+    if (topology.mesh()) counts[std::string(name_of(location))] = topology.mesh()->count(location);
+  }
+  Environment environment(*found.type.program.module, topology, draft.arguments, counts);
+  for (const std::map<std::string, Extent>& extents : found.type.extents) {
+    std::map<std::string, Range>& own = found.bounds.emplace_back();
+    for (const auto& [axis, extent] : extents)
+      own[axis] = {fencil::evaluate(environment, extent.lo).bits,
+                   fencil::evaluate(environment, extent.hi).bits};
+  }
+  return found;
+}
+
+const Term* JobMaker::call_in(const syntax::Item& item) const {
+  if (!item.statement || item.statement->kind != Kind::Assign) return nullptr;
+  const syntax::Target& target = item.statement->target;
+  const Term* term = item.statement->value;
+  const bool calls = target.name.text.empty() && target.components.empty() &&
+                     term->kind == Term::Kind::Call &&
+                     term->children[0]->kind == Term::Kind::Name &&
+                     scope_.fencils.contains(term->children[0]->names[0].text);
+  return calls ? term : nullptr;
+}
+
+std::vector<Job> JobMaker::jobs_for(std::vector<syntax::Item> items) {
+  for (const syntax::Item& item : items) {
+    if (!item.statement) scope_.declare(item.file, false);
+  }
+  std::erase_if(items, [](const syntax::Item& item) { return !item.statement; });
+  std::vector<Job> jobs;
+  for (auto first = items.begin(), last = first; first != items.end(); first = last) {
+    last =
+        std::find_if(first, items.end(), [&](const syntax::Item& item) { return call_in(item); });
+    jobs.push_back(last == first ? call(first->file, *call_in(*last++), jobs.empty())
+                                 : statements({first, last}));
+  }
+  return jobs;
+}
+
+void JobMaker::create(Draft& draft, syntax::Target& target, const syntax::Type& type,
+                      const Inspection& found, size_t& next) {
+  if (!target.components.empty() && target.components.size() == type.components.size()) {
+    for (size_t n = 0; n < type.components.size(); ++n)
+      create(draft, target.components[n], type.components[n], found, next);
+    return;
+  }
+  const size_t first = std::exchange(next, next + numbers_in(type));
+  if (!target.components.empty() || scope_.variables.contains(target.name.text)) return;
+  const std::string typed = target.name.text;
+  const syntax::Name name{typed.empty() ? kAnswer : typed, target.name.span};
+  const Variable made = scope_.allocate(name, type, [&](size_t n, const std::string& axis) {
+    return bounds_in(found, first + n, axis);
+  });
+  target.name = unused(draft, name);
+  draft.pass(target.name, made);
+  created_[target.name.text] = typed;
+  scope_.set(name, made);
+}
+
+Job JobMaker::statements(std::span<syntax::Item> items) {
+  Draft draft = scope_.draft(items[0].file, items[0].statement->span);
+  created_.clear();
+  for (syntax::Item& item : items) {
+    syntax::Statement& statement = *item.statement;
+    Names read;
+    Names written;
+    add_names(statement, read, written);
+    const auto is_new = [&](const syntax::Name& name) {
+      return !scope_.variables.contains(name.text);
+    };
+    std::ranges::remove_copy_if(written, std::back_inserter(read), is_new);
+    for (const syntax::Name& name : read) {
+      const auto is_renamed = [&](const auto& entry) {
+        return entry.first != name.text &&
+               (entry.second.empty() ? kAnswer : entry.second) == name.text;
+      };
+      if (std::ranges::any_of(created_, is_renamed))
+        fail_at(name.span, fmt::format("`{}` has had two meanings in this input", name.text),
+                "give the new one another name");
+    }
+    scope_.use(draft, read);
+    const auto fresh = std::ranges::find_if(written, is_new);
+    if (fresh != written.end() && statement.kind != Kind::If) {
+      if (statement.kind == Kind::With || statement.target.set ||
+          !statement.target.subscripts.empty()) {
+        fail_at(fresh->span, "a part can only be assigned of a field that exists",
+                fmt::format("create it first, as in `:field {}: float64[I, J]`",
+                            fresh->text.empty() ? "u" : fresh->text));
+      }
+      const Inspection found = statement.kind == Kind::Fold
+                                   ? inspect_fold(scope_, draft, statement)
+                                   : inspect(scope_, draft, *statement.value);
+      if (!found.type.other.empty())
+        fail_at(statement.value->span,
+                fmt::format("this is {}, which no field can hold", found.type.other));
+      size_t next = 0;
+      create(draft, statement.target, found.type.type, found, next);
+    }
+    draft.fencil().body.push_back(statement);
+  }
+  Job job{{std::move(draft.file), {}, scope_.topology}, std::move(draft.arguments)};
+  for (const Parameter& parameter : job.fencil.program().parameters) {
+    const bool is_created = created_.contains(parameter.name);
+    job.names.push_back(is_created ? created_[parameter.name] : parameter.name);
+    for (const FieldId id : parameter_fields({parameter}))
+      job.overwrites = job.overwrites || (!is_created && job.fencil.is_output(id));
+  }
+  return job;
+}
+
+Variable JobMaker::evaluate(syntax::File file, const Term& term, const syntax::Name& name,
+                            const syntax::Type& type, const Scope::Bounds& bounds) {
+  Draft draft = scope_.draft(file, term.span);
+  const std::function<void(const syntax::Type&)> introduce = [&](const syntax::Type& part) {
+    for (const syntax::Name& axis : part.axes) draft.file.axes.push_back(axis.text);
+    std::ranges::for_each(part.components, introduce);
+  };
+  introduce(type);
+  const Inspection found = inspect(scope_, draft, term);
+  Variable made = scope_.allocate(name, type, [&](size_t n, const std::string& axis) {
+    return bounds_in(found, n, axis) ? bounds_in(found, n, axis) : bounds(n, axis);
+  });
+  // The term may mean a definition by the same name.
+  const syntax::Name target =
+      unused(draft, {name.text + (scope_.definitions.contains(name.text) ? "'" : ""), term.span});
+  draft.pass(target, made);
+  const Term* value = type.components.empty() ? rounded_to(type.dtype, &term, file) : &term;
+  draft.fencil().body.push_back(
+      {Kind::Assign, term.span, {.name = target, .span = term.span}, value});
+  run_({{std::move(draft.file), {}, scope_.topology}, std::move(draft.arguments)});
+  return made;
+}
+
+Job JobMaker::call(const syntax::File& file, const Term& call, bool is_first) {
+  const std::string& callee = call.children[0]->names[0].text;
+  const std::vector<syntax::Parameter>& parameters = scope_.fencils.at(callee).item.parameters;
+  if (call.children.size() > parameters.size() + 1)
+    fail_at(call.span, fmt::format("`{}` takes {} arguments, but gets {}", callee,
+                                   parameters.size(), call.children.size() - 1));
+  Job job{scope_.fencil(callee)};
+  std::vector<std::optional<Variable>> values(parameters.size());
+  const Scope::Bounds of_others = [&](size_t /*n*/,
+                                      const std::string& axis) -> std::optional<Range> {
+    for (const std::optional<Variable>& value : values) {
+      for (const Field& field : value ? value->fields : std::vector<Field>()) {
+        const auto d = std::ranges::find(field.dimensions, axis, &Dimension::axis);
+        if (d != field.dimensions.end()) return Range{d->lo, d->lo + d->count()};
+      }
+    }
+    return std::nullopt;
+  };
+  job.names.resize(parameters.size());
+  // Variables come first and new outputs last, since each takes its bounds from those before.
+  enum Source : uint8_t { Held, Computed, New };
+  for (const Source turn : {Held, Computed, New}) {
+    for (size_t p = 0; p < parameters.size(); ++p) {
+      if (values[p]) continue;
+      const auto& [declared, type] = parameters[p];
+      const syntax::Name own{declared.text, call.children[0]->span};
+      const Term& term = p + 1 < call.children.size()
+                             ? *call.children[p + 1]
+                             : file.terms->emplace_back(Term{Term::Kind::Name, own.span, {own}});
+      const syntax::Name name = term.kind == Term::Kind::Name ? term.names[0] : syntax::Name{};
+      const bool is_output =
+          std::ranges::any_of(parameter_fields({job.fencil.program().parameters[p]}),
+                              [&](FieldId id) { return job.fencil.is_output(id); });
+      const Variable* held = scope_.find(name);
+      const bool is_scalar = type.axes.empty() && type.components.empty();
+      if (held && (is_output || !is_scalar || held->type.dtype == type.dtype)) {
+        values[p] = *held;
+        job.names[p] = name.text;
+        job.overwrites = job.overwrites || is_output;
+      } else if (is_output && !name.text.empty() && !scope_.definitions.contains(name.text)) {
+        if (turn == New)
+          scope_.set(name, values[p].emplace(scope_.allocate(name, type, of_others)));
+        job.names[p] = name.text;
+      } else if (turn == Computed) {
+        if (!is_first && std::ranges::any_of(free_names(term), [&](const syntax::Name& used) {
+              return scope_.variables.contains(used.text) || scope_.definitions.contains(used.text);
+            }))
+          fail_at(term.span, "this would be computed before the statements in front of it run",
+                  "assign it to a variable, and pass that");
+        const bool is_of_mesh =
+            !held && !scope_.definitions.contains(name.text) && scope_.is_of_mesh(name.text);
+        const auto from_mesh = [&](const Fencil& fencil) {
+          return fit(fencil, 0, scope_.topology->mesh()->variable(name.text),
+                     "the mesh's " + name.text);
+        };
+        values[p] = is_of_mesh ? scope_.read(own, type, from_mesh)
+                               : evaluate(file, term, own, type, of_others);
+        job.names[p] = own.text;
+      }
+    }
+  }
+  for (size_t p = 0; p < parameters.size(); ++p) {
+    if (values[p]->fields.size() != numbers_in(parameters[p].type))
+      fail_at(call.span, fmt::format("`{}` does not have the components of the parameter `{}`",
+                                     job.names[p], parameters[p].name.text));
+    job.arguments.insert(job.arguments.end(), values[p]->fields.begin(), values[p]->fields.end());
+  }
+  return job;
+}
+
+std::vector<Job> on_copies(std::vector<Job> jobs) {
+  std::map<const std::byte*, Field> copies;
+  for (const Job& job : jobs) {
+    for (FieldId id = 0; id < job.fencil.arguments(); ++id) {
+      const Field& field = job.arguments[id];
+      if (job.fencil.is_output(id) && !copies.contains(field.data))
+        copy_slice(copies[field.data] = field.blank_copy(), field);
+    }
+  }
+  for (Job& job : jobs) {
+    job.overwrites = false;
+    for (Field& field : job.arguments) {
+      if (copies.contains(field.data)) field = copies.at(field.data);
+    }
+  }
+  return jobs;
+}
+
+}  // namespace fencil::session

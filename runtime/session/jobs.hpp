@@ -1,0 +1,59 @@
+// Turns what has been typed into fencils with their arguments.
+#pragma once
+
+#include "runtime/session/scope.hpp"
+
+namespace fencil::session {
+
+struct Job {
+  Fencil fencil;
+  std::vector<Field> arguments;
+  /// By parameter: what the user calls it. An expression's value has no name.
+  std::vector<std::string> names;
+  /// It writes a field that was there before.
+  bool overwrites = false;
+};
+
+/// The variable that keeps the value of the last expression.
+inline constexpr const char* kAnswer = "ans";
+
+/// What a term is, without computing it.
+struct Inspection {
+  TermType type;
+  /// For each number: its bounds along the Cartesian axes that have any.
+  std::vector<std::map<std::string, Range>> bounds;
+};
+Inspection inspect(Scope& scope, Draft& draft, const syntax::Term& term);
+
+/// It adds declarations and new variables to its scope, and leaves the values of the others alone.
+class JobMaker {
+ public:
+  /// `run` computes an argument that is an expression.
+  JobMaker(Scope& scope, std::function<void(const Job&)> run)
+      : scope_(scope), run_(std::move(run)) {}
+
+  /// Consecutive statements become one job, and each call of a fencil another. Throws Error.
+  std::vector<Job> jobs_for(std::vector<syntax::Item> items);
+  /// A new variable with the value of a term of `file`. `bounds` serve where the term has none.
+  Variable evaluate(syntax::File file, const syntax::Term& term, const syntax::Name& name,
+                    const syntax::Type& type, const Scope::Bounds& bounds);
+
+  /// Null unless the item calls a fencil.
+  const syntax::Term* call_in(const syntax::Item& item) const;
+
+ private:
+  Job statements(std::span<syntax::Item> items);
+  Job call(const syntax::File& file, const syntax::Term& call, bool is_first);
+  void create(Draft& draft, syntax::Target& target, const syntax::Type& type,
+              const Inspection& found, size_t& next);
+
+  Scope& scope_;
+  std::function<void(const Job&)> run_;
+  /// By parameter of the draft: the name of a variable that it creates.
+  std::map<std::string, std::string> created_;
+};
+
+/// The same jobs, on copies of all that they write.
+std::vector<Job> on_copies(std::vector<Job> jobs);
+
+}  // namespace fencil::session

@@ -1,0 +1,217 @@
+#include "runtime/session/scope.hpp"
+
+#include <algorithm>
+
+#include "frontend/elaborate/moves.hpp"
+#include "frontend/support/deep_stack.hpp"
+#include "frontend/text/parser.hpp"
+#include "runtime/values/expressions.hpp"
+#include "runtime/values/input_arrays.hpp"
+
+namespace fencil::session {
+namespace {
+
+syntax::Type without_spans(syntax::Type type) {
+  for (syntax::Name& axis : type.axes) axis.span = {};
+  for (syntax::Type& component : type.components) component = without_spans(component);
+  return type;
+}
+
+}  // namespace
+
+bool Draft::has(const std::string& parameter) const {
+  return std::ranges::any_of(file.fencils[0].parameters,
+                             [&](const syntax::Parameter& p) { return p.name.text == parameter; });
+}
+
+void Draft::pass(const syntax::Name& name, const Variable& variable) {
+  fencil().parameters.push_back({name, variable.type});
+  arguments.insert(arguments.end(), variable.fields.begin(), variable.fields.end());
+}
+
+void Scope::declare(syntax::File file, bool is_whole) {
+  if (file.vertical.span) vertical = file.vertical.text;
+  if (!is_whole) file.vertical.text = vertical;
+  const auto owner = std::make_shared<const syntax::File>(std::move(file));
+  for (const syntax::Definition& each : owner->definitions) {
+    if (variables.contains(each.name.text)) {
+      fail_at(each.name.span,
+              fmt::format("`{}` holds data, and `=` only gives a name to an expression",
+                          each.name.text),
+              fmt::format("to assign it, write `{0} <- ...`; `:delete {0}` frees the name",
+                          each.name.text));
+    }
+    definitions[each.name.text] = {each, owner};
+    fencils.erase(each.name.text);
+  }
+  for (const auto& each : owner->connectivities) connectivities[each.name.text] = {each, owner};
+  for (const syntax::Fencil& each : owner->fencils) fencils[each.name.text] = {each, owner};
+  // This finds definitions that are recursive.
+  elaborate(draft(*owner, {}).file, {});
+  for (const syntax::Fencil& each : owner->fencils) {
+    try {
+      fencil(each.name.text);
+    } catch (const MissingTable&) {
+      // The mesh may come later.
+      continue;
+    }
+  }
+}
+
+void Scope::set(const syntax::Name& name, Variable variable) {
+  if (definitions.contains(name.text)) {
+    fail_at(
+        name.span, fmt::format("`{}` names an expression, so it cannot hold data", name.text),
+        fmt::format("`{0} = ...` defines it anew, and `:delete {0}` frees the name", name.text));
+  }
+  variables[name.text] = std::move(variable);
+}
+
+Draft Scope::draft(const syntax::File& text, Span span) const {
+  syntax::File file{.source = text.source,
+                    .vertical = {vertical},
+                    .fencils = {{{"input", span}}},
+                    .terms = text.terms};
+  for (const auto& entry : definitions) file.definitions.push_back(entry.second.item);
+  for (const auto& entry : connectivities) file.connectivities.push_back(entry.second.item);
+  for (const auto& entry : sizes) file.axes.push_back(entry.first);
+  for (const auto& entry : variables) {
+    for (const Field& field : entry.second.fields) {
+      for (const Dimension& d : field.dimensions) {
+        if (!elaboration::standard_connectivity(d.axis) && !connectivities.contains(d.axis))
+          file.axes.push_back(d.axis);
+      }
+    }
+  }
+  return {std::move(file)};
+}
+
+void Scope::use(Draft& draft, const std::vector<syntax::Name>& names) {
+  std::map<std::string, bool> uses_data;
+  const std::function<bool(const syntax::Name&)> visit = [&](const syntax::Name& name) {
+    if (uses_data.contains(name.text)) return uses_data[name.text];
+    if (!definitions.contains(name.text)) {
+      const Variable* variable = find(name);
+      if (!variable && is_of_mesh(name.text)) variable = &of_mesh(name);
+      if (variable && !draft.has(name.text)) draft.pass(name, *variable);
+      return uses_data[name.text] = variable != nullptr;
+    }
+    const syntax::Definition& definition = definitions.at(name.text).item;
+    bool any = false;
+    for (const syntax::Name& inner : free_names(*definition.term)) any = visit(inner) || any;
+    if (any) {
+      draft.fencil().body.push_back({syntax::Statement::Kind::Define,
+                                     definition.name.span,
+                                     {definition.name},
+                                     definition.term});
+    }
+    return uses_data[name.text] = any;
+  };
+  with_deep_stack([&] { std::ranges::for_each(names, visit); });
+}
+
+Fencil Scope::fencil(const std::string& name) const {
+  const auto& [item, owner] = fencils.at(name);
+  syntax::File file = draft(*owner, {}).file;
+  file.axes.clear();
+  file.vertical = owner->vertical;
+  file.fencils = {item};
+  return {std::move(file), {}, topology};
+}
+
+bool Scope::is_of_mesh(const std::string& name) const {
+  return topology->mesh() && std::ranges::count(topology->mesh()->variable_names(), name) > 0;
+}
+
+const Variable& Scope::of_mesh(const syntax::Name& name) {
+  std::erase_if(of_mesh_, [&](const auto& entry) { return entry.second.topology != topology; });
+  if (of_mesh_.contains(name.text)) return of_mesh_.at(name.text);
+  const Array array = topology->mesh()->variable(name.text);
+  Variable made =
+      read(name, type_of_variable(*topology->mesh(), name, array),
+           [&](const Fencil& fencil) { return fit(fencil, 0, array, "the mesh's " + name.text); });
+  return of_mesh_[name.text] = std::move(made);
+}
+
+const Variable* Scope::find(const syntax::Name& name) {
+  const auto found = variables.find(name.text);
+  if (found == variables.end()) return nullptr;
+  Variable& old = found->second;
+  const auto is_on_mesh = [](const Field& field) {
+    return std::ranges::any_of(
+        field.dimensions, [](const Dimension& d) { return location_named(d.axis).has_value(); });
+  };
+  if (old.topology == topology || std::ranges::none_of(old.fields, is_on_mesh)) return &old;
+  const auto refuse = [&](const std::string& cause) {
+    fail_at(name.span, fmt::format("`{}` {}", name.text, cause),
+            fmt::format("open its mesh again, or `:delete {}`", name.text));
+  };
+  const Mesh* mesh = old.topology->mesh();
+  if (mesh && mesh->name() != topology->mesh()->name()) refuse("lives on the mesh " + mesh->name());
+  Variable moved = allocate(name, old.type, [&](size_t n, const std::string& axis) {
+    const Dimension& d = *std::ranges::find(old.fields[n].dimensions, axis, &Dimension::axis);
+    return Range{d.lo, d.lo + d.count()};
+  });
+  for (size_t n = 0; n < old.fields.size(); ++n) {
+    if (moved.fields[n].counts() != old.fields[n].counts()) refuse("does not fit this mesh");
+    moved.fields[n].assign(old.fields[n].as_array());
+  }
+  return &(old = std::move(moved));
+}
+
+Fencil Scope::declaration(const syntax::Name& name, const syntax::Type& type) const {
+  Draft blank = draft({}, name.span);
+  blank.fencil().parameters = {{name, type}};
+  return {std::move(blank.file), {}, topology};
+}
+
+Range Scope::usual_bounds(const syntax::Name& name, const std::string& axis) const {
+  if (sizes.contains(axis)) return {0, sizes.at(axis)};
+  std::optional<Range> widest;
+  for (const auto& entry : variables) {
+    for (const Field& field : entry.second.fields) {
+      for (const Dimension& d : field.dimensions) {
+        if (d.axis == axis && (!widest || d.count() > widest->count()))
+          widest = {d.lo, d.lo + d.count()};
+      }
+    }
+  }
+  if (widest) return *widest;
+  fail_at(name.span, fmt::format("nothing gives the size of `{}` along {}", name.text, axis),
+          location_named(axis) ? "open a mesh, as in `:mesh icosahedral:R2B4`"
+                               : fmt::format("give one, as in `:size {}=10`", axis));
+}
+
+Variable Scope::allocate(const syntax::Name& name, const syntax::Type& type,
+                         const Bounds& bounds) const {
+  const Fencil fencil = declaration(name, type);
+  const Module& m = fencil.module();
+  Variable variable{without_spans(type), {}, topology};
+  for (FieldId id = 0; id < fencil.arguments(); ++id) {
+    Box box;
+    for (const AxisId axis : m.fields[id].axes) {
+      const std::optional<int64_t> fixed = fencil.fixed_extent(axis);
+      std::optional<Range> range = fixed ? Range{0, *fixed} : bounds(id, m.axes[axis].name);
+      if (!range) range = usual_bounds(name, m.axes[axis].name);
+      if (range->lb < -Range::kLimit / 4 || range->ub > Range::kLimit / 4)
+        fail_at(name.span,
+                fmt::format("`{}` would have no end along {}", name.text, m.axes[axis].name));
+      box.start[box.rank] = range->lb;
+      box.stop[box.rank++] = std::max(range->lb, range->ub);
+    }
+    variable.fields.push_back(fencil.allocate(id, box, layout, false));
+  }
+  return variable;
+}
+
+Variable Scope::read(const syntax::Name& name, const syntax::Type& type,
+                     const std::function<LazyArray(const Fencil&)>& read) const {
+  if (!type.components.empty()) fail("`{}` is a tuple, and a file holds one field", name.text);
+  const Fencil fencil = declaration(name, type);
+  const LazyArray array = read(fencil);
+  Variable variable{without_spans(type), {fencil.allocate(0, array.shape, layout)}, topology};
+  variable.fields[0].assign(array);
+  return variable;
+}
+
+}  // namespace fencil::session

@@ -1,0 +1,79 @@
+// What the names of a session stand for. Copies share the memory of their fields.
+#pragma once
+
+#include "runtime/fencil.hpp"
+
+namespace fencil::session {
+
+struct Variable {
+  /// With no spans.
+  syntax::Type type;
+  /// One for each number in the type.
+  std::vector<Field> fields;
+  std::shared_ptr<const Topology> topology;
+};
+
+/// A declaration, with the text that it points into.
+template <typename T>
+struct Declared {
+  T item;
+  std::shared_ptr<const syntax::File> file;
+};
+
+/// A file with one fencil that is being put together, and the arguments of that.
+struct Draft {
+  syntax::File file;
+  std::vector<Field> arguments;
+
+  syntax::Fencil& fencil() { return file.fencils[0]; }
+  bool has(const std::string& parameter) const;
+  void pass(const syntax::Name& name, const Variable& variable);
+};
+
+class Scope {
+ public:
+  /// The bounds that number `n` of a type should have along an axis, if anything says.
+  using Bounds = std::function<std::optional<Range>(size_t n, const std::string& axis)>;
+
+  std::shared_ptr<const Topology> topology = std::make_shared<Topology>();
+  Contiguous layout = Contiguous::Vertical;
+  std::string vertical = "K";
+  std::map<std::string, int64_t> sizes;
+  std::map<std::string, Variable> variables;
+  std::map<std::string, Declared<syntax::Definition>> definitions;
+  std::map<std::string, Declared<syntax::ConnectivityDeclaration>> connectivities;
+  std::map<std::string, Declared<syntax::Fencil>> fencils;
+
+  /// Takes all that a file declares, in place of what had those names. Throws Error, which may
+  /// leave it half done. `is_whole` if it is a file of its own, with its own vertical axis.
+  void declare(syntax::File file, bool is_whole);
+  /// Throws Error if the name stands for something else.
+  void set(const syntax::Name& name, Variable variable);
+
+  /// With all declarations and an empty fencil. `text` gives its source and keeps its terms.
+  Draft draft(const syntax::File& text, Span span) const;
+  /// Passes the variables behind `names`, those of the mesh too. Definitions that use any cannot be
+  /// the file's, so they become statements here.
+  void use(Draft& draft, const std::vector<syntax::Name>& names);
+  /// One of `fencils`.
+  Fencil fencil(const std::string& name) const;
+
+  /// In the order of the present mesh. Null if it is no variable. Throws Error.
+  const Variable* find(const syntax::Name& name);
+  /// Zeros. Bounds come from the mesh, else from `bounds`, `sizes` or other variables.
+  Variable allocate(const syntax::Name& name, const syntax::Type& type, const Bounds& bounds) const;
+  /// `read` gets a fencil whose only parameter has that name and type.
+  Variable read(const syntax::Name& name, const syntax::Type& type,
+                const std::function<LazyArray(const Fencil&)>& read) const;
+  bool is_of_mesh(const std::string& name) const;
+
+ private:
+  Fencil declaration(const syntax::Name& name, const syntax::Type& type) const;
+  Range usual_bounds(const syntax::Name& name, const std::string& axis) const;
+  const Variable& of_mesh(const syntax::Name& name);
+
+  /// Those that have been used.
+  std::map<std::string, Variable> of_mesh_;
+};
+
+}  // namespace fencil::session

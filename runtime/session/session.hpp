@@ -1,0 +1,98 @@
+// A REPL without its terminal: takes what is typed, and writes what is to be shown.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <filesystem>
+#include <thread>
+
+#include "runtime/call.hpp"
+#include "runtime/service/runtime_state.hpp"
+#include "runtime/service/sources.hpp"
+#include "runtime/session/jobs.hpp"
+#include "runtime/stopwatch.hpp"
+
+namespace fencil::session {
+
+struct Console {
+  std::function<void(const std::string&)> write;
+  /// After each step of a run that has several.
+  std::function<void(int64_t done, int64_t total)> progress;
+  bool color = false;
+  /// Of a terminal; 0 if it is none.
+  int columns = 0;
+};
+
+/// A file that has been loaded.
+struct Loaded {
+  ReadOptions options;
+  /// What it declared.
+  std::shared_ptr<const Source> source;
+  bool is_watched = false;
+  /// Evaluated after each reload.
+  std::string then;
+  /// Of the file and what it includes, when it was last read.
+  std::map<std::string, std::string> stamps;
+};
+
+/// One thread at a time may use it, except for interrupt().
+class Session {
+ public:
+  explicit Session(std::shared_ptr<RuntimeState> runtime);
+
+  /// Reloads watched files that have changed, and then takes `input`, which messages call `name`
+  /// and count from `line`. Throws Error, and keeps what came before that in the input.
+  void evaluate(const std::string& input, const std::string& name, int64_t line);
+  /// Safe in a signal handler.
+  void interrupt() { ++interrupts_; }
+
+  Console console;
+
+  // The rest is for the commands.
+  /// `text` is the end of the input.
+  std::shared_ptr<const Source> source_of(const std::string& text) const;
+  JobMaker maker(Scope& target);
+  std::unique_ptr<Call> compile(const Job& job, const CallOptions& settings);
+  /// Runs steps until `is_enough`, which gets their number, or an interrupt. Returns the time of
+  /// each in milliseconds. `total` is for the progress, and may be 0.
+  std::vector<double> run(const std::vector<Job>& jobs, const CallOptions& settings,
+                          const std::function<bool(int64_t)>& is_enough, int64_t total = 0);
+  void run_once(const Job& job);
+  /// Runs the input and shows its results.
+  void execute(std::vector<syntax::Item> items, int64_t steps);
+  /// Declares what the file has, or throws Error and leaves all as it was.
+  void load(const std::string& path, Loaded file);
+
+  std::shared_ptr<RuntimeState> runtime;
+  Scope scope;
+  /// What the scope's topology is made of.
+  std::shared_ptr<const Mesh> mesh;
+  TopologyOptions mesh_options;
+  std::shared_ptr<Scheduler> scheduler;
+  CallOptions options;
+  /// It keeps the limits that it has measured.
+  std::shared_ptr<Profiler> profiler = std::make_shared<Profiler>();
+  /// By the path that was typed.
+  std::map<std::string, Loaded> files;
+  /// Of the last run.
+  double compile_ms = 0;
+
+ private:
+  void take(const std::string& input);
+  void take_item(const syntax::Item& item);
+  void refresh();
+  void checkpoint();
+
+  std::string name_;
+  int64_t line_ = 1;
+  std::atomic<int> interrupts_ = 0;
+  /// The step that is under way would leave a field half written.
+  bool must_finish_ = false;
+  std::thread::id owner_;
+  std::optional<Stopwatch> finishing_;
+  bool has_warned_ = false;
+  /// So that what is typed again finds its code in memory.
+  std::deque<std::shared_ptr<LoadedCode>> code_;
+};
+
+}  // namespace fencil::session

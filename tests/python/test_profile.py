@@ -1,0 +1,57 @@
+"""Profiles through the Python package."""
+
+import json
+import threading
+
+import numpy as np
+import pytest
+from support import NABLA2, PROGRAMS, geometry, python, random
+
+import fencil
+
+
+def test_a_runtime_counts_its_calls_on_all_threads(tmp_path):
+    runtime = fencil.Runtime(profile=True)
+    module = fencil.load(source=PROGRAMS, runtime=runtime)
+
+    def work():
+        module.scale.bind(random(8, 6), 2.0, np.zeros((8, 6))).run(50)
+
+    threads = [threading.Thread(target=work) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        runtime.profile()
+        thread.join()
+    first = runtime.profile(clear=True)
+    (scale,) = first.data["fencils"]
+    assert (scale["name"], scale["time"]["calls"], scale["bytes"]) == (
+        "scale",
+        150,
+        150 * 2 * 48 * 8,
+    )
+    assert "out <- factor * u" in str(first)
+    assert runtime.profile().data["fencils"] == []
+    work()
+    first.save(tmp_path / "first.json")
+    assert "scale" in runtime.profile().changes_since(fencil.Profile.load(tmp_path / "first.json"))
+    with pytest.raises(fencil.UsageError, match="no format `pdf`"):
+        first.render("pdf")
+    with pytest.raises(fencil.UsageError, match="profile=true"):
+        fencil.Runtime().profile()
+
+
+def test_the_profile_shows_what_a_host_s_order_costs():
+    runtime = fencil.Runtime(profile=True)
+    mesh = fencil.Mesh("icosahedral:R2B3", runtime=runtime)
+    nabla2, wind = fencil.load(NABLA2, mesh).nabla2, random(mesh.count("Edge"), 4)
+    nabla2(vn=wind, out=np.zeros_like(wind), **geometry(mesh))
+    assert "the fields are a host's arrays" in " ".join(str(runtime.profile(clear=True)).split())
+    nabla2(vn=wind, out=mesh.field("float64[Edge, K]", K=4), **geometry(mesh))
+    assert "copying host arrays into lattice order" in " ".join(str(runtime.profile()).split())
+
+
+def test_a_script_is_profiled_unchanged(tmp_path, monkeypatch):
+    monkeypatch.setenv("FENCIL_PROFILE", str(tmp_path / "p.json"))
+    python("-c", "import fencil; fencil.load(source='fencil f(x: int64) { x <- 1; }').f()")
+    assert json.loads((tmp_path / "p.json").read_text())["fencils"][0]["time"]["calls"] == 1

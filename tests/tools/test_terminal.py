@@ -1,0 +1,161 @@
+"""The REPL and the command on a pseudo-terminal."""
+
+import os
+import re
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pexpect
+from command import FENCIL, ROOT
+
+PROMPT = "fencil> "
+UP, LEFT = "\033[A", "\033[D"
+# Interpreted, a step of this takes minutes.
+SLOW = "scan(fn(s, x) -> s + x, true, 0.0, (K: 0 .. 300000))(sin(u))[K = 299999]"
+
+
+def spawn(*words, **environment):
+    environment = os.environ | {"TERM": "xterm"} | environment
+    return pexpect.spawn(
+        FENCIL, list(map(str, words)), env=environment, encoding="utf-8", timeout=60
+    )
+
+
+@contextmanager
+def prompt(**environment):
+    with spawn("repl", **environment) as terminal:
+        terminal.delaybeforesend = None
+        wait(terminal)
+        yield terminal
+        terminal.send("\x04")
+        terminal.expect(pexpect.EOF)
+    assert terminal.exitstatus == 0
+
+
+def wait(terminal, text=PROMPT):
+    """Until the prompt is there, and the terminal passes keys on as they come."""
+    terminal.expect_exact(text)
+    while terminal.getecho():
+        time.sleep(0.001)
+    return terminal.before
+
+
+def enter(terminal, keys):
+    """What is shown after the line itself."""
+    terminal.send(keys + "\r")
+    terminal.expect_exact("\n")
+    return wait(terminal).strip()
+
+
+def test_lines_are_edited_and_remembered():
+    with prompt() as terminal:
+        assert enter(terminal, f"1 + 3{LEFT}2") == "24"
+        assert enter(terminal, f"{UP}0") == "231"
+        assert enter(terminal, "5\x012 * ") == "10"
+    with prompt() as terminal:
+        assert enter(terminal, UP + UP) == "231"
+
+
+def test_an_input_of_several_lines_is_one_entry_of_the_history():
+    with prompt() as terminal:
+        terminal.send("(1 +\r")
+        wait(terminal, "...> ")
+        assert enter(terminal, "2)") == "3"
+        terminal.send(f"{UP} * 5\r")
+        terminal.expect(r"\n15\r")
+        wait(terminal)
+
+
+def test_names_connectivities_commands_and_paths_are_completed():
+    Path("stencils").mkdir()
+    Path("stencils/größe.fen").write_text("gravity = 9.81;")
+    with prompt() as terminal:
+        assert enter(terminal, ":loa\tsten\tg\t") == "stencils/größe.fen: gravity"
+        assert enter(terminal, "2 * grav\t") == "19.62"
+        enter(terminal, ":mesh tor\t8x8")
+        assert enter(terminal, ":type dual_ar\t[E2C2V\t[0]]") == "float64[Edge in 3 colors]"
+        terminal.send("C2E2\t\t")
+        terminal.expect(r"C2E2C +C2E2C2E +C2E2C2E2C +C2E2CO")
+        terminal.send("\x15")
+
+
+def test_ctrl_c_drops_an_unfinished_input():
+    with prompt() as terminal:
+        terminal.send("(1 +\r")
+        wait(terminal, "...> ")
+        terminal.sendintr()
+        wait(terminal)
+        assert enter(terminal, "2") == "2"
+
+
+def test_ctrl_c_stops_a_run_between_two_steps():
+    with prompt(NO_COLOR="1") as terminal:
+        enter(terminal, ":size I=100000")
+        enter(terminal, "u <- 0 * index(I); n <- 0")
+        terminal.send(":run 2000000000 u <- u + 1; n <- n + 1\r")
+        terminal.expect(r"step \d+ of 2000000000, \d+ s left")
+        terminal.sendintr()
+        steps = re.search(r"interrupted after (\d+) of", wait(terminal))[1]
+        assert enter(terminal, "n") == steps
+        assert (
+            f"min {steps}  " in enter(terminal, "u")
+            and enter(terminal, "fold(and_, true) { u == n }") == "true"
+        )
+
+
+def test_ctrl_c_stops_a_long_step():
+    with prompt(NO_COLOR="1") as terminal:
+        for line in (":size I=3000", "u <- 1.0 * index(I)", ":set check on"):
+            enter(terminal, line)
+        terminal.send(f"v <- {SLOW}\r")
+        time.sleep(0.5)
+        terminal.sendintr()
+        assert "error: interrupted" in wait(terminal)
+        assert "not defined" in enter(terminal, "v")
+        terminal.send(f"u <- {SLOW}\r")
+        time.sleep(0.5)
+        terminal.sendintr()
+        terminal.expect("Ctrl-C again")
+        terminal.sendintr()
+        assert "within a step" in wait(terminal)
+        assert enter(terminal, "u[I = 7]") == "7.0"
+
+
+def test_a_watched_file_and_its_headers_are_reloaded_at_the_prompt():
+    Path("by.hpp").write_text("constexpr int by = 2;")
+    Path("f.cpp").write_text(
+        '#include <fencil/stencil.hpp>\n#include "by.hpp"\nFENCIL void f(int& y) { y = by; }'
+    )
+
+    def save(text):
+        Path("new").write_text(text)
+        Path("new").replace("by.hpp")
+
+    with prompt(NO_COLOR="1") as terminal:
+        assert enter(terminal, ":watch f.cpp f()").endswith("y = 2")
+        terminal.send("y + ")
+        save("constexpr int by = 30;")
+        assert "y = 30" in wait(terminal)
+        save("constexpr int by = ;")
+        assert "error: expected expression" in wait(terminal)
+        assert enter(terminal, "1") == "31"
+        assert enter(terminal, "f()") == "y = 30"
+
+
+def test_a_terminal_gets_colors_and_a_preview():
+    inputs = [":size I=8 J=8", "index(I) + index(J)", "oops", ":plot ans"]
+    with prompt() as terminal:
+        _, _, error, plot = (enter(terminal, line) for line in inputs)
+    assert "\033[1;31merror:" in error
+    assert plot.count("\u2580") > 500 and plot.endswith("wrote plot.png")
+    with prompt(NO_COLOR="1") as terminal:
+        shown = [enter(terminal, line) for line in inputs]
+    assert "\033[" not in "".join(shown)
+    assert "%%%###" in shown[-1]
+
+
+def test_a_long_run_of_the_command_shows_progress():
+    words = ["run", ROOT / "examples" / "nabla2.fen", "--mesh", "icosahedral:R2B3", "vn=1"]
+    with spawn(*words, "--size", "K=8", "--steps", 1000000000) as terminal:
+        terminal.expect(r"step \d+ of 1000000000, \d+ s left")

@@ -8,8 +8,7 @@ class ObjectLinkingLayer;
 
 namespace fencil {
 
-/// Before any object is added. It appends to /tmp/perf-PID.map, and to a dump for `perf inject`
-/// under $JITDUMPDIR or the home folder.
+/// Before any object is added.
 void announce_to_tools(llvm::orc::ObjectLinkingLayer& linker);
 
 }  // namespace fencil

@@ -19,7 +19,7 @@ RUN = ["run", "ripple.fen", "u=2", "--size", "I=100000", "--threads", "1"]
 def program():
     Path("ripple.fen").write_text(PROGRAM)
     yield
-    for dump in Path().glob(".debug/jit/*/jit-*.dump"):
+    for dump in Path().glob("fencil-jit-*/jit-*.dump"):
         Path(f"/tmp/perf-{dump.stem.removeprefix('jit-')}.map").unlink(missing_ok=True)
 
 
@@ -29,9 +29,9 @@ def tool(*words):
 
 def test_nothing_is_announced_unless_it_is_asked_for():
     fencil(*RUN)
-    assert not Path(".debug").exists()
+    assert not list(Path().glob("fencil-jit-*"))
     fencil(*RUN, FENCIL_SYMBOLS="1")
-    (dump,) = Path().glob(".debug/jit/*/jit-*.dump")
+    (dump,) = Path().glob("fencil-jit-*/jit-*.dump")
     assert b"ripple.0.0" in dump.read_bytes() and b"ripple.fen" in dump.read_bytes()
 
 
@@ -66,6 +66,9 @@ def test_perf_names_the_kernel_and_its_lines():
     )
     by_line = ["perf", "report", "-i", "lines.data", "--stdio", "--symbols", "ripple.0.0"]
     assert re.search(r"ripple\.fen:[12]", tool(*by_line, "--sort", "srcline").stdout)
+    (code,) = Path().glob("fencil-jit-*/jitted-*.so")
+    before_root = re.split("vsqrtpd|fsqrt|sqrtpd", tool("objdump", "-dl", code).stdout)[0]
+    assert re.findall(r"ripple\.fen:(\d+)", before_root)[-1] == "2"
 
 
 def test_gdb_stops_at_a_line_of_the_fencil():

@@ -39,6 +39,19 @@ void require_definition(const clang::FunctionDecl& function) {
       "define it in this file or in one that it includes. To see a value, assign it to a field.");
 }
 
+constexpr int kMostNested = 32;
+
+/// Whether it calls what it is given or has captured. One such function serves all that have the
+/// same type, so it may well be entered again.
+bool may_nest(const clang::FunctionDecl& function) {
+  const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
+  return (method && method->getParent()->isLambda()) ||
+         std::ranges::any_of(function.parameters(), [](const clang::ParmVarDecl* parameter) {
+           const clang::QualType type = parameter->getType().getNonReferenceType();
+           return type->isFunctionPointerType() || type->isFunctionType();
+         });
+}
+
 bool any_part_varies(const Value& value) {
   return value.varies || std::ranges::any_of(value.parts, any_part_varies);
 }
@@ -74,8 +87,10 @@ Value Interpreter::call(const clang::CallExpr& e) {
   const bool assigns = as_operator && as_operator->isAssignmentOp();
   Value self = object && !assigns ? evaluate(object) : Value();
   Values arguments(given.size());
-  std::ranges::transform(given, arguments.begin(),
-                         [&](const clang::Expr* each) { return evaluate(each); });
+  for (size_t n = 0; n < given.size(); ++n) {
+    const size_t next = assigns ? given.size() - 1 - n : n;
+    arguments[next] = evaluate(given[next]);
+  }
   if (object && assigns) self = evaluate(object);
 
   if (text) {
@@ -104,7 +119,8 @@ Value Interpreter::construct(const clang::CXXConstructExpr& e) {
         value.is(Kind::Handle) && value.is_parameter && !derives_from(type, "field");
     return leaves_field ? emitter_.define(emitter_.text_of(value), true) : value;
   }
-  Value made = blank(type, e.requiresZeroInitialization());
+  // What is around it may have been zeroed. If not, a member that stays unset may be anything.
+  Value made = blank(type, e.requiresZeroInitialization() || !constructor->isTrivial());
   if (constructor->isTrivial()) return made;
   require_definition(*constructor);
   const Value place = memory_.allocate(std::move(made));
@@ -146,7 +162,8 @@ void Interpreter::initialize_members(const clang::CXXConstructorDecl& constructo
 
 Value Interpreter::invoke(Function function, Value self, const Values& arguments) {
   const clang::Stmt* body = function->getBody(function);
-  if (std::ranges::count(frames_, function, &Frame::function) > 0) {
+  if (std::ranges::count(frames_, function, &Frame::function) >=
+      (may_nest(*function) ? kMostNested : 1)) {
     throw Refusal(fmt::format("`{}` calls itself, and a stencil cannot use recursion",
                               function->getNameAsString()),
                   "use a loop with constant bounds, a template, or `scan`");

@@ -179,8 +179,11 @@ std::optional<Value> Interpreter::captured(const clang::ValueDecl* declared) {
 }
 
 Value Interpreter::variable(const clang::ValueDecl& declared) {
-  if (const auto found = frame().variables.find(&declared); found != frame().variables.end())
-    return found->second;
+  if (const auto found = frame().variables.find(&declared); found != frame().variables.end()) {
+    if (!found->second.is(Kind::Unset)) return found->second;
+    throw Refusal(fmt::format("`{}` is used in its own initializer", declared.getNameAsString()),
+                  "give the part that is needed a variable of its own");
+  }
   if (std::optional<Value> place = captured(&declared)) return *std::move(place);
   if (const auto* function = dyn_cast<clang::FunctionDecl>(&declared))
     return {.kind = Value::Kind::Function, .function = function};

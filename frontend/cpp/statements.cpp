@@ -26,6 +26,20 @@ constexpr int64_t kMostIterations = 4096;
       "use `if`, `switch`, and loops with constant bounds");
 }
 
+/// Of `function`, or of a function around it.
+bool uses_locals(const Stmt* code, const clang::DeclContext& function) {
+  if (!code) return false;
+  const auto* name = dyn_cast<clang::DeclRefExpr>(code);
+  const auto* variable = name ? dyn_cast<clang::VarDecl>(name->getDecl()) : nullptr;
+  if (variable && variable->hasLocalStorage() && !variable->isConstexpr() &&
+      name->isNonOdrUse() == clang::NOUR_None)
+    return variable->getDeclContext()->Encloses(&function);
+  return llvm::isa<clang::CXXThisExpr>(code) ||
+         (name && llvm::isa<clang::BindingDecl>(name->getDecl())) ||
+         std::ranges::any_of(code->children(),
+                             [&](const Stmt* child) { return uses_locals(child, function); });
+}
+
 }  // namespace
 
 Value Interpreter::has_left() {
@@ -63,7 +77,12 @@ void Interpreter::declare(const clang::VarDecl& declared, std::optional<Value> i
   locate(declared.getSourceRange());
   check_type(declared.getType());
   // Where it is used, such a variable is a constant or an error.
-  if (!declared.hasLocalStorage()) return;
+  if (!declared.hasLocalStorage()) {
+    if (uses_locals(declared.getInit(), *declared.getDeclContext()))
+      throw Refusal("a static variable cannot start from a local one", "leave out `static`");
+    return;
+  }
+  frame().variables[&declared] = {};
   if (!initial && declared.isConstexpr() && !is_handle(declared.getType())) {
     if (const clang::APValue* constant = declared.evaluateValue())
       initial = from_constant(*constant, declared.getType());
@@ -184,9 +203,12 @@ void Interpreter::loop(const std::function<bool(int64_t)>& enters, const Stmt* b
 void Interpreter::loop_over(const clang::CXXForRangeStmt& statement) {
   execute(statement.getInit());
   const auto* range = llvm::cast<clang::VarDecl>(statement.getRangeStmt()->getSingleDecl());
-  declare(*range);
-  Value array = frame().variables.at(range);
-  clang::QualType type = range->getType().getNonReferenceType();
+  const auto* braces =
+      dyn_cast<clang::CXXStdInitializerListExpr>(range->getInit()->IgnoreImplicit());
+  if (!braces) declare(*range);
+  Value array = braces ? evaluate(braces->getSubExpr()) : frame().variables.at(range);
+  clang::QualType type =
+      braces ? braces->getSubExpr()->getType() : range->getType().getNonReferenceType();
   if (const auto* record = type->getAsCXXRecordDecl();
       record && record->isInStdNamespace() && record->getName() == "array") {
     array = Memory::part_of(array, 0);

@@ -160,3 +160,33 @@ CASE(inexact_math) {
   return std::exp(y) + std::log(b + 1) + std::sin(y) * std::cos(a) + std::atan2(y, a) +
          std::pow(b + 1, y) + std::tanh(y) + std::cbrt(a) + std::exp2(y) + std::tgamma(y + 3);
 }
+struct PartlySet {
+  int unset;
+  int set = 1;
+};
+struct AroundPartlySet {
+  PartlySet inner;
+};
+CASE(zeroed_members) {
+  AroundPartlySet outer = AroundPartlySet();
+  if (a > 0) outer.inner.unset = 5;
+  return outer.inner.unset + outer.inner.set;
+}
+inline void operator+=(PartlySet& to, PartlySet more) { to.set += more.set; }
+CASE(right_side_first) {
+  PartlySet both[2] = {};
+  int n = 0;
+  both[n++] += PartlySet{0, n + a};
+  return both[0].set;
+}
+inline double applied_twice(double y) { return apply(raised<2, double>, y) + y; }
+CASE(nested_callers) { return apply(applied_twice, y); }
+CASE(braces_and_swapped_arrays) {
+  int left[2] = {a, 1}, right[2] = {2, 3};
+  static const double kRoot = std::sqrt(2.0);
+  for (const int sign : {-1, a, 1}) {
+    if (sign > 0) std::swap(left, right);
+    left[1] += sign;
+  }
+  return left[0] * 100 + left[1] * 10 + right[1] + kRoot;
+}

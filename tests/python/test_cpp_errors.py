@@ -37,6 +37,15 @@ REFUSED = [
     ),
     ("double scale = 2;", "u = §scale;", "global or static variable", "make it `constexpr`"),
     ("", "static int calls = 0; ++§calls;", "global or static variable", "make it `constexpr`"),
+    ("", "§static const int k = n; u = k;", "cannot start from a local", "leave out `static`"),
+    ("", "int a[2] = {n, §a[0]};", "used in its own initializer", "a variable of its own"),
+    (
+        "int less(int n) { return n - 1; } "
+        "int go(int (*f)(int), int n) { return n > 0 ? §go(f, f(n)) : 0; }",
+        "u = go(less, n);",
+        "cannot use recursion",
+        "use a loop",
+    ),
     ("", "§goto end; end:;", "cannot use `goto`", "use `if`"),
     ("", "if (n < 0) §throw n;", "cannot throw or catch", "return NaN"),
     ("", "§try { u = 1; } catch (...) {}", "cannot throw or catch", "return NaN"),

@@ -10,11 +10,18 @@ from support import ROOT, python, random
 
 import fencil
 
-HEAD = "#include <fencil/stencil.hpp>\nusing namespace fencil::fn;\n"
+HEAD = """#include <fencil/stencil.hpp>
+using namespace fencil::fn;
+"""
+SLOPES = """#include <utility>
+double slope(iterator<double> u) { return u(K + 1) - u; }
+double bend(iterator<double> u) { return slope(lift(slope)(u)); }
+"""
 
 
 def column(body, n=2):
-    source = f"{HEAD}FENCIL void f(field<double, K>& in, int n, field<double, K>& out) {{ {body} }}"
+    source = f"{HEAD}{SLOPES}"
+    source += f"FENCIL void f(field<double, K>& in, int n, field<double, K>& out) {{ {body} }}"
     values, out = 2.0 ** np.arange(5), np.full(5, 9.0)
     fencil.load(source).f(values, n, out)
     return out.tolist()
@@ -24,6 +31,9 @@ def column(body, n=2):
     ("body", "wanted"),
     [
         ("out = in;", [1, 2, 4, 8, 16]),
+        ("std::swap(in, out); out -= in;", [-8, -7, -5, -1, 7]),
+        ("out += n; out *= in; out /= 2;", [5.5, 11, 22, 44, 88]),
+        ("out[range(K, 0, 2)] = slope(lift(bend)(in));", [1, 2, 9, 9, 9]),
         ("out = index(K) > 0 ? in(K - 1) : -1;", [-1, 1, 2, 4, 8]),
         ("auto up = shift(in, K + n); out = can_deref(up) ? *up : 0;", [4, 8, 16, 0, 0]),
         ("iterator<double> old = in; auto same = in; in = 0; out = old + same;", [1, 2, 4, 8, 16]),

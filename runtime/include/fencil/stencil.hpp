@@ -279,6 +279,10 @@ struct field : iterator<builtin::element_of<T, Axes...>> {
   field(const field&) = default;
   void operator=(const value_type& value) { builtin::statement("$0 <- %1;", *this, value); }
   void operator=(const field& other) { *this = *other; }
+  void operator+=(const auto& x) { *this = **this + x; }
+  void operator-=(const auto& x) { *this = **this - x; }
+  void operator*=(const auto& x) { *this = **this * x; }
+  void operator/=(const auto& x) { *this = **this / x; }
 
   struct part {
     field target;

@@ -107,7 +107,9 @@ class Repl {
   bool take(const std::string& line, int64_t number) {
     const std::string text = trimmed(line);
     if (text.starts_with(':')) submit();
-    if (text == ":quit" || text == ":q") return false;
+    if (const std::string bare = trimmed(text.substr(0, text.find('#')));
+        bare == ":quit" || bare == ":q")
+      return false;
     if (pending_.empty() && (text.empty() || text.starts_with('#'))) return true;
     if (pending_.empty()) first_line_ = number;
     pending_ += (pending_.empty() ? "" : "\n") + line;

@@ -34,7 +34,7 @@ Access after_move(Environment& environment, Expr e, Access access) {
       e->op == Op::Neighbor ? environment.module().connectivities[e->ref].to : e->ref;
   Reach& reach = access[axis];
   if (reach.kind == Reach::Kind::Column) return access;
-  const bool known = e->op != Op::Neighbor && !e->data_dependent();
+  const bool known = e->op != Op::Neighbor && (!e->data_dependent() || (*e)[0]->is_literal());
   const int64_t amount = known ? evaluate(environment, (*e)[0]).bits : 0;
   if (!known || amount < -kMaxOffset || amount > kMaxOffset) {
     reach = {Reach::Kind::Anywhere};

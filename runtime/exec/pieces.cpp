@@ -89,6 +89,14 @@ IndexSet aligned(const Piece& other, const Piece& like) {
 
 }  // namespace
 
+bool Piece::is_in_window(const Environment& environment, size_t d, int64_t i) const {
+  if (!window) return true;
+  const Numbering* numbering = environment.numbering(axes[d]);
+  if (numbering && numbers) return contains(*numbers, i);
+  if (numbering) i = numbering->position[i];
+  return window->start[d] <= i && i < window->stop[d];
+}
+
 const Range& Piece::along(AxisId axis) const {
   return set.at(std::ranges::find(axes, axis) - axes.begin());
 }

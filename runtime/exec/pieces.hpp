@@ -23,6 +23,8 @@ struct Piece {
   std::optional<Block> interior;
 
   const Range& along(AxisId axis) const;
+  /// Whether this rank computes index `i` along dimension `d`.
+  bool is_in_window(const Environment& environment, size_t d, int64_t i) const;
 };
 
 /// A default segment may have many pieces, and an empty one has none. Throws Error for a step below

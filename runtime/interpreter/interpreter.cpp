@@ -47,14 +47,6 @@ class InterpretedStep final : public Step {
     });
   }
 
-  bool is_in_window(const Piece& piece, size_t d, int64_t i) const {
-    if (!piece.window) return true;
-    const Numbering* numbering = environment_.numbering(piece.axes[d]);
-    if (numbering && piece.numbers) return contains(*piece.numbers, i);
-    if (numbering) i = numbering->position[i];
-    return piece.window->start[d] <= i && i < piece.window->stop[d];
-  }
-
   void visit_pieces(Evaluator& evaluator, const Take& take) const {
     for (const Piece& piece : pieces_) {
       const Output& output = statement_.segments[piece.segment].outputs[0];
@@ -71,7 +63,7 @@ class InterpretedStep final : public Step {
         int64_t& i = evaluator.position[piece.axes[d]];
         for (int64_t block = range.lb; block < range.ub; block += range.step) {
           for (i = block; i < std::min(block + range.width, range.ub); ++i) {
-            if (is_in_window(piece, d, i)) loop(d + 1);
+            if (piece.is_in_window(environment_, d, i)) loop(d + 1);
           }
         }
       };

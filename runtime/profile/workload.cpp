@@ -17,15 +17,26 @@ double bytes_in(Environment& environment, FieldId id, Box box, double share) {
   double bytes = size_of(field.dtype);
   for (int d = 0; d < box.rank; ++d) {
     const Dimension& dimension = field.dimensions[d];
-    const int64_t own = intersect(box, slice).extent(d);
-    const bool is_whole = dimension.numbering || box.extent(d) == dimension.extent();
-    if (m.axes[m.fields[id].axes[d]].kind != AxisKind::Location || !is_whole) {
-      bytes *= static_cast<double>(own);
-    } else {
+    const bool is_location = m.axes[m.fields[id].axes[d]].kind == AxisKind::Location;
+    if (is_location && box.extent(d) > 1 &&
+        (dimension.numbering || box.extent(d) == dimension.extent())) {
       bytes *= static_cast<double>(dimension.count()) * share;
+    } else {
+      bytes *= static_cast<double>((dimension.numbering ? box : intersect(box, slice)).extent(d));
     }
   }
   return bytes;
+}
+
+/// Of all elements of a location, those that this rank computes.
+double share_of(Environment& environment, const Piece& piece, AxisId location) {
+  const auto d = std::ranges::find(piece.axes, location) - piece.axes.begin();
+  const Range& range = piece.set[d];
+  int64_t count = piece.window ? 0 : range.count();
+  for (int64_t i = range.lb; piece.window && i < range.ub; i = range.first_from(i + 1))
+    count += piece.is_in_window(environment, d, i);
+  return static_cast<double>(count) /
+         static_cast<double>(std::max<int64_t>(environment.count(location), 1));
 }
 
 Bytes compulsory_bytes(Environment& environment, const PreparedStatement& prepared) {
@@ -42,14 +53,7 @@ Bytes compulsory_bytes(Environment& environment, const PreparedStatement& prepar
   for (const Piece& piece : prepared.pieces) {
     const Segment& segment = statement.segments[piece.segment];
     const AxisId location = m.location(AxisSet::of(piece.axes));
-    double share = 1;
-    if (location != kNone) {
-      const Topology& topology = environment.topology();
-      const bool is_divided = topology.ranks() && (piece.window || piece.numbers);
-      share = static_cast<double>(piece.along(location).count()) /
-              static_cast<double>(environment.count(location) *
-                                  (is_divided ? topology.ranks()->size() : 1));
-    }
+    const double share = location == kNone ? 1 : share_of(environment, piece, location);
     for (const auto& [id, box] : boxes_loaded(environment, segment, piece, inputs)) {
       Box& all = hulls.try_emplace(id, box).first->second;
       all = hull(all, box);

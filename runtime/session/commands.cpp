@@ -1,6 +1,7 @@
 #include "runtime/session/commands.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "frontend/elaborate/builtins.hpp"
 #include "frontend/elaborate/moves.hpp"
@@ -45,6 +46,18 @@ std::pair<std::optional<Command>, size_t> command_in(const std::string& input, s
 std::optional<size_t> colon_of(const std::string& input) {
   const size_t first = input.find_first_not_of(kBlanks);
   return first != std::string::npos && input[first] == ':' ? std::optional(first) : std::nullopt;
+}
+
+/// In a command, a comment starts where a word could.
+std::string without_comments(std::string input) {
+  char quote = 0;
+  for (size_t at = 1; at < input.size(); ++at) {
+    const char c = input[at];
+    if (quote ? c == quote : c == '"' || c == '\'') quote = quote ? '\0' : c;
+    if (!quote && c == '#' && std::strchr(" \t\n;", input[at - 1]))
+      input.erase(at, input.find('\n', at) - at);
+  }
+  return input;
 }
 
 void help(Session& session, Words& words) {
@@ -154,7 +167,7 @@ bool run_command(Session& session, const std::string& input) {
     const std::string guess = suggest(typed, command_names());
     fail("there is no command `{}`\nnote: {}", typed, guess.empty() ? "`:help` lists them" : guess);
   }
-  Words words(input, end, usage_of(*command));
+  Words words(without_comments(input), end, usage_of(*command));
   command->run(session, words);
   return true;
 }
@@ -163,8 +176,8 @@ bool is_unfinished_input(const std::string& input) {
   const std::optional<size_t> colon = colon_of(input);
   if (!colon) return is_unfinished(input);
   const auto [command, end] = command_in(input, *colon);
-  const auto count = [&](std::string_view set) {
-    return std::ranges::count_if(input,
+  const auto count = [text = without_comments(input)](std::string_view set) {
+    return std::ranges::count_if(text,
                                  [&](char c) { return set.find(c) != std::string_view::npos; });
   };
   return command && command->takes_input &&
@@ -188,6 +201,9 @@ Completions complete(const Session& session, const std::string& text) {
     const std::string_view name = command ? command->name : "";
     const size_t word = after_last([](char c) { return c == ' ' || c == '=' || c == '"'; });
     if (end == text.size() || name == "help") found = {word, command_names()};
+    for (std::string& each : found.words) {
+      if (end < text.size() && name == "help" && text[word] != ':') each.erase(0, 1);
+    }
     if (end < text.size() && name == "ir") {
       found.words.insert(found.words.end(), printable_stages().begin(), printable_stages().end());
       if (text.find_first_not_of(' ', end) >= word) found.start = word;

@@ -50,6 +50,46 @@ std::optional<Range> bounds_in(const Inspection& found, size_t n, const std::str
   return found.bounds[n].at(axis);
 }
 
+/// Without the subscripts of a component.
+std::string whole_name(const std::string& name) { return name.substr(0, name.find('[')); }
+
+/// The variable, or the component of one, that a term names; with that name.
+std::optional<std::pair<std::string, Variable>> named_by(Scope& scope, const Term& term) {
+  if (term.kind == Term::Kind::Name) {
+    const Variable* variable = scope.find(term.names[0]);
+    return variable ? std::optional(std::pair(term.names[0].text, *variable)) : std::nullopt;
+  }
+  if (term.kind != Term::Kind::Bracket || term.children.size() != 2 ||
+      term.children[1]->kind != Term::Kind::Literal)
+    return std::nullopt;
+  const auto tuple = named_by(scope, *term.children[0]);
+  const int64_t n = term.children[1]->value.bits;
+  if (!tuple || n < 0 || n >= std::ssize(tuple->second.type.components)) return std::nullopt;
+  const auto& [type, fields, topology] = tuple->second;
+  auto first = fields.begin();
+  for (const syntax::Type& before : std::span(type.components).first(n))
+    first += numbers_in(before);
+  Variable part{type.components[n], {first, first + numbers_in(type.components[n])}, topology};
+  part.type.axes.insert(part.type.axes.begin(), type.axes.begin(), type.axes.end());
+  return std::pair(fmt::format("{}[{}]", tuple->first, n), part);
+}
+
+/// A name keeps the values of its line, and a definition of the prompt must not. So each statement
+/// of a block gets these anew, but for those that the block has given another meaning.
+void define_anew(std::vector<syntax::Statement>& block,
+                 std::vector<syntax::Statement> definitions) {
+  for (syntax::Statement& statement : std::exchange(block, {})) {
+    block.insert(block.end(), definitions.begin(), definitions.end());
+    define_anew(statement.then_body, definitions);
+    define_anew(statement.else_body, definitions);
+    if (statement.kind == Kind::Define || statement.kind == Kind::Temporary)
+      std::erase_if(definitions, [&](const syntax::Statement& each) {
+        return each.target.name.text == statement.target.name.text;
+      });
+    block.push_back(std::move(statement));
+  }
+}
+
 /// A parameter that the draft does not have yet.
 syntax::Name unused(const Draft& draft, syntax::Name name) {
   while (draft.has(name.text)) name.text += "'";
@@ -59,8 +99,12 @@ syntax::Name unused(const Draft& draft, syntax::Name name) {
 /// Small integers and bools are summed in 64 bits.
 Inspection inspect_fold(Scope& scope, Draft& draft, const syntax::Statement& fold) {
   DType dtype = DType::Bool;
-  for (const syntax::Segment& segment : fold.segments)
+  for (const syntax::Segment& segment : fold.segments) {
+    for (const syntax::Name& axis :
+         segment.set&& segment.set->kind == Term::Kind::Set ? segment.set->names : Names())
+      draft.file.axes.push_back(axis.text);
     dtype = promote(dtype, inspect(scope, draft, *segment.value).type.type.dtype);
+  }
   const DType start = inspect(scope, draft, *fold.value).type.type.dtype;
   const bool grows = fold.fold_op.text == "plus" || fold.fold_op.text == "multiplies";
   if (!is_float(dtype) && (is_float(start) || (grows && dtype != DType::UInt64)))
@@ -83,9 +127,14 @@ Inspection inspect(Scope& scope, Draft& draft, const Term& term) {
   Environment environment(*found.type.program.module, topology, draft.arguments, counts);
   for (const std::map<std::string, Extent>& extents : found.type.extents) {
     std::map<std::string, Range>& own = found.bounds.emplace_back();
-    for (const auto& [axis, extent] : extents)
+    for (const auto& [axis, extent] : extents) {
       own[axis] = {fencil::evaluate(environment, extent.lo).bits,
                    fencil::evaluate(environment, extent.hi).bits};
+      for (Expr e : topological_order({{extent.lo, extent.hi}})) {
+        if (e->op == Op::Field)
+          found.steering.insert(whole_name(environment.module().fields[e->ref].name));
+      }
+    }
   }
   return found;
 }
@@ -102,16 +151,24 @@ const Term* JobMaker::call_in(const syntax::Item& item) const {
 }
 
 std::vector<Job> JobMaker::jobs_for(std::vector<syntax::Item> items) {
-  for (const syntax::Item& item : items) {
-    if (!item.statement) scope_.declare(item.file, false);
-  }
-  std::erase_if(items, [](const syntax::Item& item) { return !item.statement; });
   std::vector<Job> jobs;
   for (auto first = items.begin(), last = first; first != items.end(); first = last) {
-    last =
-        std::find_if(first, items.end(), [&](const syntax::Item& item) { return call_in(item); });
-    jobs.push_back(last == first ? call(first->file, *call_in(*last++), jobs.empty())
-                                 : statements({first, last}));
+    last = std::find_if(first, items.end(),
+                        [&](const syntax::Item& item) { return !item.statement || call_in(item); });
+    if (last != first) {
+      jobs.push_back(statements({first, last}));
+    } else if (first->statement) {
+      jobs.push_back(call(first->file, *call_in(*last++)));
+    } else {
+      scope_.declare(last++->file, false);
+    }
+  }
+  for (const auto& [argument, variable] : computed_from_) {
+    if (jobs.size() > 1 && assigned_.contains(variable))
+      fail_at(
+          argument,
+          fmt::format("this argument is computed only once, but the input changes `{}`", variable),
+          "assign it to a variable of the parameter's type, and pass that");
   }
   return jobs;
 }
@@ -127,6 +184,13 @@ void JobMaker::create(Draft& draft, syntax::Target& target, const syntax::Type& 
   if (!target.components.empty() || scope_.variables.contains(target.name.text)) return;
   const std::string typed = target.name.text;
   const syntax::Name name{typed.empty() ? kAnswer : typed, target.name.span};
+  for (const std::string& scalar : found.steering) {
+    if (assigned_.contains(scalar))
+      fail_at(name.span,
+              fmt::format("the bounds of `{}` depend on `{}`, which this input assigns", name.text,
+                          scalar),
+              "create it first with `:field`");
+  }
   const Variable made = scope_.allocate(name, type, [&](size_t n, const std::string& axis) {
     return bounds_in(found, first + n, axis);
   });
@@ -157,7 +221,10 @@ Job JobMaker::statements(std::span<syntax::Item> items) {
         fail_at(name.span, fmt::format("`{}` has had two meanings in this input", name.text),
                 "give the new one another name");
     }
+    const auto known = std::ssize(draft.fencil().body);
     scope_.use(draft, read);
+    for (auto* block : {&statement.then_body, &statement.else_body})
+      define_anew(*block, {draft.fencil().body.begin() + known, draft.fencil().body.end()});
     const auto fresh = std::ranges::find_if(written, is_new);
     if (fresh != written.end() && statement.kind != Kind::If) {
       if (statement.kind == Kind::With || statement.target.set ||
@@ -176,6 +243,8 @@ Job JobMaker::statements(std::span<syntax::Item> items) {
       create(draft, statement.target, found.type.type, found, next);
     }
     draft.fencil().body.push_back(statement);
+    for (const syntax::Name& name : written)
+      assigned_.insert(name.text.empty() ? kAnswer : name.text);
   }
   Job job{{std::move(draft.file), {}, scope_.topology}, std::move(draft.arguments)};
   for (const Parameter& parameter : job.fencil.program().parameters) {
@@ -196,6 +265,8 @@ Variable JobMaker::evaluate(syntax::File file, const Term& term, const syntax::N
   };
   introduce(type);
   const Inspection found = inspect(scope_, draft, term);
+  for (const syntax::Parameter& used : draft.fencil().parameters)
+    computed_from_.emplace_back(term.span, used.name.text);
   Variable made = scope_.allocate(name, type, [&](size_t n, const std::string& axis) {
     return bounds_in(found, n, axis) ? bounds_in(found, n, axis) : bounds(n, axis);
   });
@@ -210,7 +281,7 @@ Variable JobMaker::evaluate(syntax::File file, const Term& term, const syntax::N
   return made;
 }
 
-Job JobMaker::call(const syntax::File& file, const Term& call, bool is_first) {
+Job JobMaker::call(const syntax::File& file, const Term& call) {
   const std::string& callee = call.children[0]->names[0].text;
   const std::vector<syntax::Parameter>& parameters = scope_.fencils.at(callee).item.parameters;
   if (call.children.size() > parameters.size() + 1)
@@ -243,32 +314,31 @@ Job JobMaker::call(const syntax::File& file, const Term& call, bool is_first) {
       const bool is_output =
           std::ranges::any_of(parameter_fields({job.fencil.program().parameters[p]}),
                               [&](FieldId id) { return job.fencil.is_output(id); });
-      const Variable* held = scope_.find(name);
+      const auto held = named_by(scope_, term);
       const bool is_scalar = type.axes.empty() && type.components.empty();
-      if (held && (is_output || !is_scalar || held->type.dtype == type.dtype)) {
-        values[p] = *held;
-        job.names[p] = name.text;
+      const bool is_free = !held && !name.text.empty() && !scope_.definitions.contains(name.text);
+      const auto from_mesh = [&](const Fencil& fencil) {
+        return fit(fencil, 0, scope_.topology->mesh()->variable(name.text),
+                   "the mesh's " + name.text);
+      };
+      if (held && (is_output || !is_scalar || held->second.type.dtype == type.dtype)) {
+        std::tie(job.names[p], values[p]) = *held;
         job.overwrites = job.overwrites || is_output;
-      } else if (is_output && !name.text.empty() && !scope_.definitions.contains(name.text)) {
-        if (turn == New)
-          scope_.set(name, values[p].emplace(scope_.allocate(name, type, of_others)));
+      } else if (is_free && (is_output || scope_.is_of_mesh(name.text))) {
+        if (turn != (is_output ? New : Computed)) continue;
+        values[p] = scope_.is_of_mesh(name.text) ? scope_.read(name, type, from_mesh)
+                                                 : scope_.allocate(name, type, of_others);
+        if (is_output) scope_.set(name, *values[p]);
         job.names[p] = name.text;
       } else if (turn == Computed) {
-        if (!is_first && std::ranges::any_of(free_names(term), [&](const syntax::Name& used) {
-              return scope_.variables.contains(used.text) || scope_.definitions.contains(used.text);
-            }))
-          fail_at(term.span, "this would be computed before the statements in front of it run",
-                  "assign it to a variable, and pass that");
-        const bool is_of_mesh =
-            !held && !scope_.definitions.contains(name.text) && scope_.is_of_mesh(name.text);
-        const auto from_mesh = [&](const Fencil& fencil) {
-          return fit(fencil, 0, scope_.topology->mesh()->variable(name.text),
-                     "the mesh's " + name.text);
-        };
-        values[p] = is_of_mesh ? scope_.read(own, type, from_mesh)
-                               : evaluate(file, term, own, type, of_others);
+        if (is_output && term.kind == Term::Kind::Bracket)
+          fail_at(term.span, fmt::format("`{}` is an output, and this is no variable", own.text),
+                  "pass a whole field, or a component of a tuple");
+        values[p] = evaluate(file, term, own, type, of_others);
         job.names[p] = own.text;
+        continue;
       }
+      if (is_output && values[p]) assigned_.insert(whole_name(job.names[p]));
     }
   }
   for (size_t p = 0; p < parameters.size(); ++p) {

@@ -1,6 +1,7 @@
 // Turns what has been typed into fencils with their arguments.
 #pragma once
 
+#include <set>
 #include "runtime/session/scope.hpp"
 
 namespace fencil::session {
@@ -22,6 +23,8 @@ struct Inspection {
   TermType type;
   /// For each number: its bounds along the Cartesian axes that have any.
   std::vector<std::map<std::string, Range>> bounds;
+  /// The variables whose values those follow from.
+  std::set<std::string> steering;
 };
 Inspection inspect(Scope& scope, Draft& draft, const syntax::Term& term);
 
@@ -43,7 +46,7 @@ class JobMaker {
 
  private:
   Job statements(std::span<syntax::Item> items);
-  Job call(const syntax::File& file, const syntax::Term& call, bool is_first);
+  Job call(const syntax::File& file, const syntax::Term& call);
   void create(Draft& draft, syntax::Target& target, const syntax::Type& type,
               const Inspection& found, size_t& next);
 
@@ -51,6 +54,10 @@ class JobMaker {
   std::function<void(const Job&)> run_;
   /// By parameter of the draft: the name of a variable that it creates.
   std::map<std::string, std::string> created_;
+  /// The variables that the jobs so far assign.
+  std::set<std::string> assigned_;
+  /// The arguments that have been computed, each with the variables that it has read.
+  std::vector<std::pair<Span, std::string>> computed_from_;
 };
 
 /// The same jobs, on copies of all that they write.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/elaborate/builtins.hpp"
 #include "frontend/elaborate/moves.hpp"
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/text/parser.hpp"
@@ -30,7 +31,7 @@ void Draft::pass(const syntax::Name& name, const Variable& variable) {
 }
 
 void Scope::declare(syntax::File file, bool is_whole) {
-  if (file.vertical.span) vertical = file.vertical.text;
+  if (file.vertical.span && !is_whole) vertical = file.vertical.text;
   if (!is_whole) file.vertical.text = vertical;
   const auto owner = std::make_shared<const syntax::File>(std::move(file));
   for (const syntax::Definition& each : owner->definitions) {
@@ -93,6 +94,10 @@ void Scope::use(Draft& draft, const std::vector<syntax::Name>& names) {
     if (!definitions.contains(name.text)) {
       const Variable* variable = find(name);
       if (!variable && is_of_mesh(name.text)) variable = &of_mesh(name);
+      if (!variable && fencils.contains(name.text) &&
+          std::ranges::count(elaboration::builtin_names(), name.text) == 0)
+        fail_at(name.span, fmt::format("`{}` is a fencil, which has no value", name.text),
+                "call it by itself; it assigns its arguments");
       if (variable && !draft.has(name.text)) draft.pass(name, *variable);
       return uses_data[name.text] = variable != nullptr;
     }
@@ -147,7 +152,10 @@ const Variable* Scope::find(const syntax::Name& name) {
             fmt::format("open its mesh again, or `:delete {}`", name.text));
   };
   const Mesh* mesh = old.topology->mesh();
-  if (mesh && mesh->name() != topology->mesh()->name()) refuse("lives on the mesh " + mesh->name());
+  std::error_code ignored;
+  if (mesh && mesh->name() != topology->mesh()->name() &&
+      !std::filesystem::equivalent(mesh->name(), topology->mesh()->name(), ignored))
+    refuse("lives on the mesh " + mesh->name());
   Variable moved = allocate(name, old.type, [&](size_t n, const std::string& axis) {
     const Dimension& d = *std::ranges::find(old.fields[n].dimensions, axis, &Dimension::axis);
     return Range{d.lo, d.lo + d.count()};

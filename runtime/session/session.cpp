@@ -142,6 +142,16 @@ std::vector<double> Session::run(const std::vector<Job>& jobs, const CallOptions
   compile_ms = 0;
   for (const Job& job : jobs)
     compile_ms += calls.emplace_back(compile(job, settings))->compile_ms();
+  // A fault that a later job is bound to have must come before the first writes anything.
+  std::set<const std::byte*> written;
+  for (size_t n = 0; n < jobs.size(); ++n) {
+    std::set<FieldId> known;
+    for (FieldId id = 0; id < jobs[n].fencil.arguments(); ++id) {
+      if (!written.contains(jobs[n].arguments[id].data)) known.insert(id);
+      if (jobs[n].fencil.is_output(id)) written.insert(jobs[n].arguments[id].data);
+    }
+    if (n > 0) calls[n]->check(known);
+  }
   if (interrupts_ > 0) throw Interrupted("error: interrupted");
   must_finish_ = std::ranges::any_of(jobs, &Job::overwrites);
   finishing_.reset();

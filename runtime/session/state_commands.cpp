@@ -26,6 +26,13 @@ int64_t count_in(const std::string& word, const Words& words, int64_t least) {
   return *count;
 }
 
+std::optional<std::pair<std::string, std::string>> ends_of(const Scope& scope,
+                                                           const std::string& connectivity) {
+  const auto found = scope.connectivities.find(connectivity);
+  if (found == scope.connectivities.end()) return elaboration::standard_connectivity(connectivity);
+  return std::pair(found->second.item.from.text, found->second.item.to.text);
+}
+
 void use_mesh(Session& session, std::shared_ptr<const Mesh> mesh, TopologyOptions options) {
   session.scope.topology = std::make_shared<Topology>(mesh, options);
   session.mesh = std::move(mesh);
@@ -35,7 +42,12 @@ void use_mesh(Session& session, std::shared_ptr<const Mesh> mesh, TopologyOption
 void mesh(Session& session, Words& words) {
   if (!words.empty()) {
     const std::string source = words.take();
-    TopologyOptions options{session.mesh_options.colorize};
+    TopologyOptions options{.colorize = session.mesh_options.colorize,
+                            .tables = session.mesh_options.tables};
+    std::erase_if(options.tables, [&](const auto& entry) {
+      const auto ends = ends_of(session.scope, entry.first);
+      return !ends || location_named(ends->first) || location_named(ends->second);
+    });
     if (!words.empty()) {
       const std::string path = words.take();
       options.lookup = parse_lookup_table(Source::read(path)->text, path);
@@ -59,10 +71,7 @@ void mesh(Session& session, Words& words) {
 void table(Session& session, Words& words) {
   const auto [name, file] = take_pair(words);
   words.finish();
-  auto ends = elaboration::standard_connectivity(name);
-  if (const auto found = session.scope.connectivities.find(name);
-      found != session.scope.connectivities.end())
-    ends = {found->second.item.from.text, found->second.item.to.text};
+  const auto ends = ends_of(session.scope, name);
   if (!ends)
     fail("`{0}` is no connectivity\nnote: declare it, as in `connectivity {0}: Edge -> Edge`",
          name);
@@ -173,6 +182,8 @@ std::pair<std::string, Loaded> take_file(Words& words) {
 void load(Session& session, Words& words) {
   auto [path, file] = take_file(words);
   words.finish();
+  if (const auto known = session.files.find(path); known != session.files.end())
+    std::tie(file.is_watched, file.then) = std::tie(known->second.is_watched, known->second.then);
   session.load(path, std::move(file));
 }
 
@@ -205,6 +216,7 @@ void list(Session& session, Words& words) {
       parameters.push_back(parameter.name.text);
     write(fmt::format("fencil {}({})\n", name, join(parameters)));
   }
+  if (scope.vertical != "K") write(fmt::format("vertical {}\n", scope.vertical));
   for (const auto& [axis, count] : scope.sizes) write(fmt::format(":size {}={}\n", axis, count));
 }
 

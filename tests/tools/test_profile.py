@@ -66,6 +66,23 @@ def test_the_lattice_and_the_seams_share_a_statement():
     assert {k["name"].split(".")[2] for k in statement["kernels"]} == {"lattice", "seams"}
 
 
+@pytest.mark.parametrize(
+    ("statement", "ranks", "values"),
+    [
+        ("v @ (Cell: 0 .. 640) <- 2 * u;", 1, 2 * 6400),
+        ("v @ (Cell: 0 .. 640) <- 2 * u;", 3, 2 * 6400),
+        ("v <- 2 * u[Cell = 3];", 1, 12800 + 10),
+        ("v <- u * w[0];", 1, 2 * 12800 + 1280),
+    ],
+)
+def test_only_the_elements_and_slots_that_are_read_count(statement, ranks, values):
+    fields = "u: float64[Cell, K], v: float64[Cell, K], w: float64[Cell, C2E]"
+    Path("f.fen").write_text(f"fencil f({fields}) {{ {statement} }}")
+    words = ["f.fen", "u=1", "w=1", "--mesh", "icosahedral:R2B2", "--size", "K=10", "--steps", 1]
+    shared = profile(*words, "--distribute", "always", before=on_ranks(ranks) if ranks > 1 else [])
+    assert shared["fencils"][0]["bytes"] == pytest.approx(8 * values)
+
+
 ON_MESH = [":mesh icosahedral:R2B3", ":size K=8", "p <- clat * index(K)"]
 ON_PLANE = [":size I=40 J=40 K=8", "u <- 1.0 * index(I) * index(J) * index(K)"]
 

@@ -7,6 +7,7 @@ import pytest
 from command import ROOT, fencil, repl
 
 RAMP = [":size I=5", "u <- 1.0 * index(I)"]
+TWICE = "fencil twice(a: float64[I]) { a <- 2 * a; }"
 SMOOTH = """
 lap(u) = u[I - 1] + u[I + 1] - 2 * u;
 fencil smooth(u: float64[I], alpha: float64, out: float64[I], total: float64) {
@@ -42,6 +43,17 @@ fencil smooth(u: float64[I], alpha: float64, out: float64[I], total: float64) {
         (":compare u <- sqrt(u)", "u: the same bits as the interpreter"),
         (":field f: float32[I] = 0.5 * u", "  [0, 0.5, 1, 1.5, 2]"),
         (":threads 1", "1 thread"),
+        (":threads 1 # is it (enough?", "1 thread"),
+        (":type u # (\n:quit # now\n2", "float64[I: 0 .. 5]"),
+        ("fold(plus, 0) { (J: 0 .. 4): index(J) }", "6"),
+        ("x <- 1; y <- 0; d = x; if (true) { x <- 10; y <- d; }; y", "10"),
+        (":run 1 g = 1; a <- g; g = 2; b <- g\n{a, b}", "{1, 2}"),
+        (f"{TWICE}; p <- {{1, u}}; twice(p[1]); p[1]", "  [0, 2, 4, 6, 8]"),
+        (
+            ":mesh torus:4x4\nbefore <- dual_area\nfencil f(dual_area: float64[Vertex]) "
+            "{ dual_area <- 2 * dual_area; }\nf()\nfold(and_, true) { dual_area == 2 * before }",
+            "true",
+        ),
     ],
 )
 def test_an_input_shows_its_value(typed, shown):
@@ -101,6 +113,11 @@ def test_a_new_definition_takes_effect_in_all_that_uses_it():
         (":run many u", "`many` is not a count"),
         (":time", "an argument is missing"),
         (":set strict maybe", "strict is off or on"),
+        (f"{TWICE}; v <- u\n:run 1 twice(u); v <- u[I + 1]", "but this needs I: 1 .. 6"),
+        (f"{TWICE}\n:run 2 twice(u + 1); u <- 0", "the input changes `u`"),
+        (f"{TWICE}; twice(u[I + 1])", "is an output, and this is no variable"),
+        (f"{TWICE}; v <- twice(u)", "`twice` is a fencil"),
+        ("n <- 3\n:run 1 n <- 0; z <- u[I + n]", "depend on `n`"),
         ("(1 +\n:threads", "but found the end"),
     ],
 )
@@ -157,10 +174,17 @@ def test_a_type_has_its_colors():
     assert shown[-2:] == ["float64[Cell in 2 colors]", "  colors of around(e: 3) -> 2"]
 
 
+def test_a_file_keeps_its_vertical_axis_to_itself():
+    running = "scan(fn(s, x) -> s + x, true, 0)"
+    Path("z.fen").write_text(f"vertical I; fencil f(u: float64[I]) {{ u <- {running}(u); }}")
+    shown = repl(*RAMP, ":size K=3", ":load z.fen", "f()", "k <- 1 + 0 * index(K)", f"{running}(k)")
+    assert shown[-5::4] == ["  [0, 1, 3, 6, 10]", "  [1, 2, 3]"]
+
+
 def test_a_connectivity_takes_a_table():
     np.save("next.npy", np.array([[1], [2], [0]]))
     inputs = ["connectivity Next: Node -> Node", ":table Next=next.npy", ":size Node=3"]
-    assert repl(*inputs, "index(Node)[Next[0]]")[-1] == "  [1, 2, 0]"
+    assert repl(*inputs, ":mesh torus:4x4", "index(Node)[Next[0]]")[-1] == "  [1, 2, 0]"
 
 
 def test_looking_at_a_statement_does_not_run_it():

@@ -103,6 +103,8 @@ def test_partial_arrays(partial):
     np.testing.assert_equal(out, [np.nan, np.nan, 2, 4, 8, 16, 0, 0])
     partial("copy")(part(np.arange(10.0), -1), np.zeros((6, 2)), out)
     assert list(out) == list(range(1, 9))
+    partial("guarded")(np.arange(8.0), out)
+    np.testing.assert_equal(out, [5, 0, 1, 2, 3, 4, np.nan, np.nan])
 
 
 def test_a_partial_array_must_hold_what_is_read(partial):
@@ -114,7 +116,7 @@ def test_a_partial_array_must_hold_what_is_read(partial):
     with pytest.raises(
         fencil.Error, match=r"table of N has Cell: 0 \.\. 6, but this needs Cell: 0 \.\. 8"
     ):
-        partial("guarded")(np.ones(8), out)
+        partial("gather")(np.ones(8), out)
     with pytest.raises(fencil.Error, match="has 5 entries along Cell"):
         partial("gather").with_options(partial=False)(np.ones(5), out[:6])
     assert not out.any()

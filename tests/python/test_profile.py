@@ -44,7 +44,9 @@ def test_a_runtime_counts_its_calls_on_all_threads(tmp_path):
 def test_the_profile_shows_what_a_host_s_order_costs():
     runtime = fencil.Runtime(profile=True)
     mesh = fencil.Mesh("icosahedral:R2B3", runtime=runtime)
-    nabla2, wind = fencil.load(NABLA2, mesh).nabla2, random(mesh.count("Edge"), 4)
+    nabla2 = fencil.load(NABLA2, mesh).nabla2
+    # With the vertical contiguous, they would be colorized in place.
+    wind = np.asfortranarray(random(mesh.count("Edge"), 4))
     nabla2(vn=wind, out=np.zeros_like(wind), **geometry(mesh))
     assert "the fields are a host's arrays" in " ".join(str(runtime.profile(clear=True)).split())
     nabla2(vn=wind, out=mesh.field("float64[Edge, K]", K=4), **geometry(mesh))

@@ -19,6 +19,20 @@ void require_scalar(const FieldDecl& declared) {
   if (!declared.axes.empty()) fail("`{}` is a field, not a scalar", declared.name);
 }
 
+/// What the host has bound, and now gives no other value.
+std::map<FieldId, Field> bindings_to_keep(CallState& state, const Assignments& values) {
+  std::map<FieldId, Field> bound;
+  for (FieldId id = 0; id < state.fencil().arguments(); ++id) {
+    const Binding& binding = state.binding(id);
+    if (binding.kind != Binding::Kind::None && !binding.is_automatic) bound[id] = binding.field;
+  }
+  for (const auto& value : values) {
+    const Parameter& named = find_parameter(state.fencil().program(), value.first);
+    for (const FieldId id : parameter_fields({named})) bound.erase(id);
+  }
+  return bound;
+}
+
 }  // namespace
 
 fencil_status fencil_call_bind(fencil_call* call, const char* name, const fencil_array* array) {
@@ -92,23 +106,27 @@ fencil_status fencil_call_initialize(fencil_call* call, const char* const* value
                                      const char* const* sizes) {
   return with_call(call, [&](CallState& state) {
     const RuntimeState& runtime = state.module().runtime();
-    std::vector<Field> fields;
+    std::map<FieldId, Field> made;
     runtime.together([&] {
       state.follow_module();
-      fields = make_arguments(state.fencil().on(state.module().mesh()->ordered()),
-                              parse_assignments(values, "NAME=VALUE"),
-                              state.settings().for_values(runtime, sizes));
+      const Assignments assignments = parse_assignments(values, "NAME=VALUE");
+      const std::map<FieldId, Field> bound = bindings_to_keep(state, assignments);
+      const std::vector<Field> fields =
+          make_arguments(state.fencil().on(state.module().mesh()->ordered()), assignments,
+                         state.settings().for_values(runtime, sizes), bound);
       // Each rank has read these for itself.
       uint64_t digest = 0;
-      for (const Field& field : fields) {
+      for (FieldId id = 0; id < std::ssize(fields); ++id) {
+        if (bound.contains(id)) continue;
+        const Field& field = made[id] = fields[id];
         if (runtime.ranks() && !field.share) digest = mix_bytes(digest, field.to_array().bytes);
       }
       if (runtime.ranks()) runtime.ranks()->agree("inputs", digest);
     });
-    for (FieldId id = 0; id < std::ssize(fields); ++id)
+    for (const auto& [id, field] : made)
       state.bind(id, [&] {
-        return Binding{fields[id].dimensions.empty() ? Binding::Kind::Value : Binding::Kind::Owned,
-                       fields[id]};
+        return Binding{field.dimensions.empty() ? Binding::Kind::Value : Binding::Kind::Owned,
+                       field};
       });
   });
 }

@@ -36,14 +36,17 @@ class ArgumentMaker {
         given_(fields_.size()),
         ready_(fields_.size()) {}
 
-  std::vector<Field> run(const Assignments& values) {
+  std::vector<Field> run(const Assignments& values, const std::map<FieldId, Field>& bound) {
     read_sizes();
     for (const auto& [name, value] : values) take(find_parameter(fencil_.program(), name), value);
     for (FieldId id = 0; id < fencil_.arguments(); ++id) {
-      if (!given_[id]) take_default(id);
+      if (bound.contains(id))
+        keep(id, bound.at(id));
+      else if (!given_[id])
+        take_default(id);
     }
     for (FieldId id = 0; id < fencil_.arguments(); ++id) {
-      if (!fields_[id].data) fields_[id] = allocate(id, counts_for(id));
+      if (!fields_[id].data && !bound.contains(id)) fields_[id] = allocate(id, counts_for(id));
     }
     for (const auto& [name, value] : values) {
       if (names_a_file(value)) continue;
@@ -78,8 +81,17 @@ class ArgumentMaker {
     fields_[id] = allocate(id, array.shape);
     fields_[id].assign(array);
     ready_[id] = true;
-    for (size_t d = 0; d < array.shape.size(); ++d)
-      seen_[m_.fields[id].axes[d]].emplace(array.shape[d], id);
+    note_extents(id, array.shape);
+  }
+
+  void keep(FieldId id, const Field& field) {
+    fields_[id] = field;
+    ready_[id] = true;
+    note_extents(id, field.counts());
+  }
+
+  void note_extents(FieldId id, const std::vector<int64_t>& counts) {
+    for (size_t d = 0; d < counts.size(); ++d) seen_[m_.fields[id].axes[d]].emplace(counts[d], id);
   }
 
   void take(const Parameter& parameter, const std::string& value) {
@@ -144,15 +156,16 @@ class ArgumentMaker {
   std::vector<bool> given_;
   std::vector<bool> ready_;
   std::map<AxisId, int64_t> sizes_;
-  /// By axis: each extent that a file has, with the first field that has it.
+  /// By axis: each extent that a file or a bound field has, with the first field that has it.
   std::map<AxisId, std::map<int64_t, FieldId>> seen_;
 };
 
 }  // namespace
 
 std::vector<Field> make_arguments(const Fencil& fencil, const Assignments& values,
-                                  const ValueOptions& options) {
-  return ArgumentMaker(fencil, options).run(values);
+                                  const ValueOptions& options,
+                                  const std::map<FieldId, Field>& bound) {
+  return ArgumentMaker(fencil, options).run(values, bound);
 }
 
 }  // namespace fencil

@@ -21,8 +21,9 @@ struct ValueOptions {
   bool interpret = false;
 };
 
-/// Collective.
+/// Collective. A parameter in `bound` must not be among `values`, and gets that very field.
 std::vector<Field> make_arguments(const Fencil& fencil, const Assignments& values,
-                                  const ValueOptions& options);
+                                  const ValueOptions& options,
+                                  const std::map<FieldId, Field>& bound = {});
 
 }  // namespace fencil

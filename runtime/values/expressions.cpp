@@ -54,6 +54,17 @@ void refuse_misspelled_variable(const Fencil& fencil, const syntax::Name& name) 
   if (!guess.empty()) fail_at(name.span, fmt::format("`{}` is not defined", name.text), guess);
 }
 
+/// It is in the host's numbering, and the target in that of the lattice.
+void refuse_host_array(const Parameter& parameter, const syntax::Name& name,
+                       const std::vector<Field>& arguments) {
+  for (const FieldId id : parameter_fields({parameter})) {
+    const Field& field = arguments[id];
+    if (field.data && !field.owner && !field.dimensions.empty())
+      fail_at(name.span, fmt::format("`{}` is an array of the host", name.text),
+              "an expression can use only owned fields and scalars");
+  }
+}
+
 }  // namespace
 
 syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name, const Array& variable) {
@@ -113,6 +124,7 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
         file.definitions, [&](const auto& d) { return d.name.text == name.text; });
     if (declared && std::ranges::all_of(parameter_fields({*parameter}),
                                         [&](FieldId id) { return ready[id]; })) {
+      refuse_host_array(*parameter, name, arguments);
       pass(*parameter, name.text);
     } else if (!defined && is_mesh_variable(fencil, name.text)) {
       Array variable = fencil.topology()->mesh()->variable(name.text);

@@ -158,6 +158,22 @@ TEST_SUITE("api") {
     }
   }
 
+  TEST_CASE("initializing keeps what is bound, unless it is given a value") {
+    const Call call = uncached()
+                          .parse(
+                              "fencil f(x: float64[I], a: float64, y: float64[I], s: float64) {"
+                              "  y <- y + a * x; s <- fold(plus, 0) { y; }; }")
+                          .call();
+    Numbers x = {1, 2, 4};
+    call.bind("x", view(x.data(), {3})).set("a", 2.0).initialize({"y=10 * a"});
+    x[0] = 3;
+    call.run();
+    CHECK(call.scalar<double>("s") == 60 + 18);
+    call.initialize({"a=-1"}).run();
+    CHECK(call.scalar<double>("s") == 60 + 9);
+    check_fails(FENCIL_ERROR, "`x` is an array of the host", [&] { call.initialize({"y=x"}); });
+  }
+
   TEST_CASE("a host's own tables, from 1; base tables give the derived ones and a lattice") {
     const Runtime runtime = uncached();
     const Mesh original = runtime.mesh("torus:12x12");

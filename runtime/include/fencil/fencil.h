@@ -296,9 +296,10 @@ fencil_status fencil_call_freeze(fencil_call* call, const char* name, int frozen
 /* Unbinds everything, and lets go of owned fields. What has been compiled is kept. */
 fencil_status fencil_call_clear(fencil_call* call);
 
-/* Collective. Binds a new owned field or scalar to every parameter, as `fencil run` does. `values`
- * are "name=VALUE", with a number, an expression, "file.npy" or "file.nc:variable". `sizes` are
- * "K=80". */
+/* Collective. Binds a new owned field or scalar, as `fencil run` does, to each parameter that is in
+ * `values` or is unbound. `values` are "name=VALUE", with a number, an expression, "file.npy" or
+ * "file.nc:variable". `sizes` are "K=80". What stays bound gives sizes as a file does, and
+ * expressions may use it, unless it is an array with axes. */
 fencil_status fencil_call_initialize(fencil_call* call, const char* const* values,
                                      const char* const* sizes);
 

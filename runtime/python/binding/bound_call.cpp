@@ -17,12 +17,32 @@ BoundCall::BoundCall(const Function& function, const nb::tuple& positional,
     : tracked_(function.new_call()) {
   together(tracked_.runtime(), [&] {
     const auto signature = tracked_.signature();
-    auto arguments = signature->match(positional, keywords, Signature::Missing::Refuse);
-    for (const auto& [parameter, argument] : arguments)
-      bind(tracked_.call(), parameter->name, argument);
-    hold(arguments);
-    tracked_.freeze();
+    bind_all(signature->match(positional, keywords, Signature::Missing::Refuse));
   });
+}
+
+BoundCall::BoundCall(const Function& function, const nb::dict& keywords, const List& values,
+                     const List& sizes)
+    : tracked_(function.new_call()) {
+  std::shared_ptr<const Signature> signature;
+  together(tracked_.runtime(), [&] {
+    signature = tracked_.signature();
+    bind_all(signature->match(nb::tuple(), keywords, Signature::Missing::Allow));
+  });
+  with_call([&](const Call& call) { call.initialize(values, sizes); });
+  for (const Parameter& parameter : signature->components()) {
+    const auto held = held_.find(parameter.name);
+    if (held != held_.end() && std::holds_alternative<Borrowed>(held->second)) continue;
+    held_[parameter.name] = parameter.rank == 0 ? Argument(get_scalar(tracked_.call(), parameter))
+                                                : Argument(tracked_.call().field(parameter.name));
+  }
+}
+
+void BoundCall::bind_all(Signature::Arguments arguments) {
+  for (const auto& [parameter, argument] : arguments)
+    bind(tracked_.call(), parameter->name, argument);
+  hold(arguments);
+  tracked_.freeze();
 }
 
 std::unique_lock<std::recursive_mutex> BoundCall::take_turn() {
@@ -71,6 +91,16 @@ void BoundCall::update(const nb::dict& keywords) {
     throw;
   }
   hold(arguments);
+}
+
+nb::object BoundCall::scalar(const std::string& name) {
+  const auto turn = take_turn();
+  const auto signature = tracked_.signature();
+  const auto found = std::ranges::find(signature->components(), name, &Parameter::name);
+  // The C interface says what is wrong with any other name.
+  return get_number(tracked_.call(), found == signature->components().end()
+                                         ? Parameter{name, {}, FENCIL_FLOAT64}
+                                         : *found);
 }
 
 // Each rank has its own clock, so they agree after every step, here or in `run`.

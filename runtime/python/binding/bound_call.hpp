@@ -12,11 +12,17 @@ class BoundCall {
  public:
   /// Collective, as are `update` and `run`.
   BoundCall(const Function& function, const nb::tuple& positional, const nb::dict& keywords);
+  /// Binds `keywords`, and gives the other parameters what `fencil_call_initialize` does.
+  BoundCall(const Function& function, const nb::dict& keywords, const List& values,
+            const List& sizes);
 
   /// Binds all of them, or on a failure leaves the call as it was.
   void update(const nb::dict& keywords);
   /// Between steps it runs Python's signal handlers, and ends on all ranks if one raises.
   nb::object run(int64_t steps);
+
+  /// The value that a scalar has now.
+  nb::object scalar(const std::string& name);
 
   /// Gives `work` the call in this thread's turn, and without the GIL.
   template <typename Work>
@@ -28,6 +34,7 @@ class BoundCall {
 
  private:
   std::unique_lock<std::recursive_mutex> take_turn();
+  void bind_all(Signature::Arguments arguments);
   void hold(Signature::Arguments& arguments);
   void note_results(const Signature& signature);
   void restore(const Signature& signature);

@@ -55,6 +55,14 @@ TrackedCall Function::new_call() const { return {module_, entry_, options_, froz
 
 List Function::parameters() { return Lease(*this)->signature()->names(); }
 
+List Function::scalars() {
+  const auto signature = Lease(*this)->signature();
+  List names;
+  for (const Parameter& component : signature->components())
+    if (component.rank == 0) names.push_back(component.name);
+  return names;
+}
+
 nb::object Function::call(const nb::tuple& positional, const nb::dict& keywords) {
   // Declared first, so that their memory stays until the call has let go of it.
   Signature::Arguments arguments;

@@ -43,6 +43,8 @@ class Function {
   /// These are collective.
   TrackedCall new_call() const;
   List parameters();
+  /// The components that have no axes.
+  List scalars();
   /// Binds, runs and unbinds.
   nb::object call(const nb::tuple& positional, const nb::dict& keywords);
 

@@ -120,6 +120,13 @@ void define_module(nb::module_& m) {
            [](const LoadedModule& self) {
              return self.mesh.get() ? std::optional(self.mesh) : std::nullopt;
            })
+      .def("field",
+           [](const LoadedModule& self, const nb::bytes& bytes, const Words& size_words,
+              const Words& option_words) {
+             const std::string type = text_of(bytes);
+             const List sizes = list_of(size_words), options = list_of(option_words);
+             return without_gil([&] { return self.module.field(type, sizes, options); });
+           })
       .def("entries",
            [](const LoadedModule& self) {
              return without_gil([&] { return self.module.entries(); });
@@ -152,14 +159,7 @@ void copy_field(const Field& field, const Runtime& runtime, const std::optional<
 // The package derives its Field and View from these, so their members are private by name.
 void define_arguments(nb::module_& m) {
   nb::class_<Field>(m, "Field")
-      .def("__init__",
-           [](Field* self, const LoadedModule& module, const nb::bytes& bytes,
-              const Words& size_words, const Words& option_words) {
-             const std::string type = text_of(bytes);
-             const List sizes = list_of(size_words), options = list_of(option_words);
-             new (self)
-                 Field(without_gil([&] { return module.module.field(type, sizes, options); }));
-           })
+      .def(nb::init<const Field&>())
       .def("_axes", &axes_of)
       .def("_dtype", [](const Field& self) { return dtype_name(self.view().type); })
       .def("_shape",
@@ -185,10 +185,21 @@ void define_calls(nb::module_& m) {
                  Function(std::move(module), std::move(entry), list_of(options), std::move(frozen));
            })
       .def("parameters", &Function::parameters)
+      .def("scalars", &Function::scalars)
       .def("call", &Function::call);
 
   nb::class_<BoundCall>(m, "BoundCall")
       .def(nb::init<const Function&, const nb::tuple&, const nb::dict&>())
+      .def("__init__",
+           [](BoundCall* self, const Function& function, const nb::dict& keywords,
+              const Words& values, const Words& sizes) {
+             new (self) BoundCall(function, keywords, list_of(values), list_of(sizes));
+           })
+      .def("field",
+           [](BoundCall& self, const std::string& name) {
+             return self.with_call([&](const Call& call) { return call.field(name); });
+           })
+      .def("scalar", &BoundCall::scalar)
       .def("update", &BoundCall::update)
       .def("run", &BoundCall::run)
       .def("compile",

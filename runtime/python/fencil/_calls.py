@@ -1,18 +1,21 @@
 """Calling a fencil: once, or many times with the same arguments."""
 
 import operator
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from fencil import _core, _words
+from fencil._fields import Field
 
 
 class BoundCall:
-    """A fencil with its arguments, which it keeps alive. `Function.bind` makes one."""
+    """A fencil with its arguments, which it keeps alive. `bind` and `initialize` make one."""
 
-    __slots__ = ("__weakref__", "_handle")
+    __slots__ = ("__weakref__", "_handle", "_module")
 
-    def __init__(self, handle: _core.BoundCall) -> None:
+    def __init__(self, module: _core.Module, handle: _core.BoundCall) -> None:
+        self._module = module
         self._handle = handle
 
     def __call__(self) -> Any:
@@ -28,6 +31,14 @@ class BoundCall:
     def update(self, /, **arguments: object) -> None:
         """Replaces some arguments. If one is refused, all stay as they were."""
         self._handle.update(arguments)
+
+    def field(self, name: str) -> Field:
+        """The owned field that is bound to a parameter, and no copy of it."""
+        return Field(self._module, self._handle.field(name))
+
+    def scalar(self, name: str) -> Any:
+        """The value that a scalar parameter has now."""
+        return self._handle.scalar(name)
 
     def compile(self, *, background: bool = False) -> None:
         """Compiles what the next run would. A failure in the background is raised by that run."""
@@ -75,7 +86,33 @@ class Function:
 
     def bind(self, /, *positional: object, **keywords: object) -> BoundCall:
         """Takes the arguments of a call, for any number of runs."""
-        return BoundCall(_core.BoundCall(self._handle, positional, keywords))
+        return BoundCall(self._module, _core.BoundCall(self._handle, positional, keywords))
+
+    def initialize(self, sizes: Mapping[str, int] | None = None, /, **values: object) -> BoundCall:
+        """Binds every parameter, to new owned fields and scalars as `fencil run` makes them.
+
+        A value is a number, an expression, "file.npy" or "file.nc:variable"; anything else is bound
+        as by `bind`. An output that is left out is zeros, and an input the mesh's variable of that
+        name. `sizes` has each axis that neither the mesh nor a value fixes.
+        """
+        scalars = self._handle.scalars()
+        numbers = {
+            name: x
+            for name, x in values.items()
+            if isinstance(x, int | float) and name not in scalars
+        }
+        texts = {name: x for name, x in values.items() if isinstance(x, str | os.PathLike)}
+        # An expression can use only what comes before it.
+        made = numbers | texts
+
+        def words() -> tuple[list[bytes], list[bytes]]:
+            if not isinstance(sizes, Mapping | None):
+                raise _core.UsageError('error: `sizes` is not a mapping, such as {"K": 80}')
+            return _words.pairs(made), _words.pairs(sizes or {})
+
+        others = {name: x for name, x in values.items() if name not in made}
+        handle = _core.BoundCall(self._handle, others, *self._module.runtime().together(words))
+        return BoundCall(self._module, handle)
 
     def with_options(
         self,

@@ -51,23 +51,14 @@ class View(_core.View):
 class Field(_core.Field):
     """A field that fencil owns: in the layout that runs fastest, and divided among the ranks.
 
-    `Module.field` and `Mesh.field` make one.
+    `Module.field`, `Mesh.field` and `Function.initialize` make them.
     """
 
     __slots__ = ("_mesh", "_runtime")
 
-    def __init__(
-        self,
-        module: _core.Module,
-        type: str,
-        sizes: Mapping[str, int],
-        options: Mapping[str, object],
-    ) -> None:
+    def __init__(self, module: _core.Module, handle: _core.Field) -> None:
         self._runtime, self._mesh = module.runtime(), module.mesh()
-        words = self._runtime.together(
-            lambda: (_words.text(type, "the type"), _words.pairs(sizes), _words.pairs(options))
-        )
-        super().__init__(module, *words)
+        super().__init__(handle)
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -103,3 +94,12 @@ class Field(_core.Field):
     def __repr__(self) -> str:
         axes = ", ".join(f"{axis}={n}" for axis, n in zip(self.axes, self.shape, strict=True))
         return f"<fencil.Field {self.dtype}[{axes}]>"
+
+
+def zeros(
+    module: _core.Module, type: str, sizes: Mapping[str, int], options: Mapping[str, object]
+) -> Field:
+    words = module.runtime().together(
+        lambda: (_words.text(type, "the type"), _words.pairs(sizes), _words.pairs(options))
+    )
+    return Field(module, module.field(*words))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fencil import _core, _words
-from fencil._fields import Field
+from fencil._fields import Field, zeros
 from fencil._runtime import Communicator, Runtime, choose
 
 
@@ -77,7 +77,7 @@ class Mesh:
     ) -> Field:
         """As `Module.field`, for a type that needs no declaration of a module."""
         empty = _core.Module(self._runtime._handle, self._handle, b"", False, [])
-        return Field(empty, type, sizes, {"layout": layout, "replicated": replicated})
+        return zeros(empty, type, sizes, {"layout": layout, "replicated": replicated})
 
     def describe(self) -> str:
         """What `fencil mesh` prints."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 from fencil import _core, _words
 from fencil._calls import Function
-from fencil._fields import Field
+from fencil._fields import Field, zeros
 from fencil._mesh import Mesh
 from fencil._runtime import Communicator, Runtime, choose
 
@@ -65,7 +65,7 @@ class Module:
         With `replicated` every rank has all of it.
         """
         options = {"layout": layout, "replicated": replicated}
-        return Field(self._handle, type, sizes, options)
+        return zeros(self._handle, type, sizes, options)
 
     def reload(self, source: str | None = None) -> bool:
         """Takes a new text, or reads the file again, and returns whether it has changed.

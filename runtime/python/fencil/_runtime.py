@@ -24,7 +24,8 @@ def _fortran_handle(comm: Communicator) -> int:
 class Runtime:
     """The threads, ranks and caches that its meshes and modules share.
 
-    `threads` is an upper limit. With `comm` it works on a duplicate of that communicator, and
+    `threads` is an upper limit. With `comm` it works on a duplicate of that communicator. With
+    `mpi` it works on all the ranks that a launcher has started, if any, and needs no mpi4py.
     `distribute` and `partition` say how owned fields are divided. `cache` is the folder of
     compiled code, or False for none, and `cache_bytes` limits its size. With `profile` it measures
     every call, and with `symbols` it tells perf and gdb of compiled code.
@@ -35,6 +36,7 @@ class Runtime:
         *,
         threads: int | None = None,
         comm: Communicator | None = None,
+        mpi: bool | None = None,
         cache: _words.Path | Literal[False] | None = None,
         cache_bytes: int | None = None,
         distribute: Literal["large", "always", "never"] | None = None,
@@ -46,6 +48,7 @@ class Runtime:
             _words.path(cache, "`cache`")
         options = {
             "threads": threads,
+            "mpi": mpi,
             "cache": "off" if cache is False else cache,
             "cache_bytes": cache_bytes,
             "distribute": distribute,
@@ -74,7 +77,7 @@ class Runtime:
         return Profile(self._handle.profile(bool(clear)))
 
     def finalize(self) -> None:
-        """Frees the duplicate of the communicator. Nothing collective works afterwards."""
+        """Frees its communicator, and ends MPI if it started it. Nothing collective works then."""
         self._handle.finalize()
 
 

@@ -119,15 +119,12 @@ std::vector<std::string> explain(Environment& environment, const Compilation& co
   if (!statement.apart.empty())
     plan.push_back(
         fmt::format("It is not fused with the statement before, because {}.", statement.apart));
-  const auto size = [](const WithLoop* loop) {
-    return std::pair(
-        loop->nest().kernels.size() > 1,
+  const auto weight = [](const WithLoop* loop) {
+    return std::tuple(
+        loop->is_on_lattice(), loop->nest().kernels.size() > 1,
         loop->positions(loop->nest().kernels.size() - 1, AxisSet::of(loop->nest().root().loops)));
   };
-  const auto on_lattice = std::ranges::find_if(prepared.loops, &WithLoop::is_on_lattice);
-  const WithLoop& main =
-      *(on_lattice != prepared.loops.end() ? *on_lattice
-                                           : std::ranges::max(prepared.loops, {}, size));
+  const WithLoop& main = *std::ranges::max(prepared.loops, {}, weight);
   explain_stages(main, plan);
   explain_mesh(environment, compilation, prepared, plan);
   for (const auto& [id, box] : prepared.hazards) {

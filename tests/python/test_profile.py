@@ -57,3 +57,16 @@ def test_a_script_is_profiled_unchanged(tmp_path, monkeypatch):
     monkeypatch.setenv("FENCIL_PROFILE", str(tmp_path / "p.json"))
     python("-c", "import fencil; fencil.load(source='fencil f(x: int64) { x <- 1; }').f()")
     assert json.loads((tmp_path / "p.json").read_text())["fencils"][0]["time"]["calls"] == 1
+
+
+def test_the_plan_of_a_statement_on_two_locations_names_its_buffers():
+    source = """fencil f(x: float64[Edge], v: float64[Vertex], e: float64[Edge]) {
+      wide = sum(exp(x[C2E]));
+      {v, e} <- {sum(x[V2E]), sum(sum(sum(wide[E2C])[V2E])[E2V])};
+    }"""
+    runtime = fencil.Runtime(profile=True)
+    mesh = fencil.Mesh("icosahedral:R2B3", runtime=runtime)
+    fencil.load(source, mesh).f.initialize(x="elat")()
+    (statement,) = runtime.profile().data["fencils"][-1]["statements"]
+    plan = " ".join(statement["plan"])
+    assert "is buffered" in plan and "one loop" not in plan

@@ -115,6 +115,7 @@ std::vector<std::string> explain(Environment& environment, const Compilation& co
   const Statement& statement = prepared.statement;
   if (prepared.loops.empty()) return {"Its index sets are empty."};
   std::vector<std::string> plan;
+  plan.reserve(statement.fused.size());
   for (const Span span : statement.fused) plan.push_back(cited(span) + " is fused into its loop.");
   if (!statement.apart.empty())
     plan.push_back(

@@ -11,6 +11,7 @@ from bench.probes import COMPILE_LIMIT_S
 from bench.race import Outcome
 from bench.ranks import Memory, RankResults, SetUp, Speed, Traffic
 from bench.results import Results
+from bench.shallow_water import ShallowWater
 from bench.targets import Target
 from bench.tools import Profiled
 
@@ -141,7 +142,8 @@ def call_tables(results: CallResults) -> list[str]:
 
 
 def table_of(
-    title: str, rows: Sequence[Speed | Memory | Traffic | SetUp | CppOutcome | Profiled]
+    title: str,
+    rows: Sequence[Speed | Memory | Traffic | SetUp | CppOutcome | Profiled | ShallowWater],
 ) -> str:
     records = [asdict(row) for row in rows]
     header = [key.replace("_", " ") for record in records[:1] for key in record]
@@ -201,6 +203,7 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         table_of(
             "Profiling: its cost in percent, and its figures over others'", results.tools.profiles
         ),
+        table_of("A step of the shallow-water example", results.shallow_water),
         speed_table(results.workloads),
         table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),
         f"Do not trust these times. Cores busy with other work: {', '.join(busy)}" if busy else "",

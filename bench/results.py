@@ -13,6 +13,7 @@ from bench.icon import IconResults
 from bench.probes import Compile, FirstResult, Scaling
 from bench.race import Outcome
 from bench.ranks import RankResults
+from bench.shallow_water import ShallowWater
 from bench.tools import ToolResults
 from bench.worker import THREADS
 
@@ -32,6 +33,7 @@ class Results:
     icon: IconResults = field(default_factory=IconResults)
     cpp_stencils: list[CppOutcome] = field(default_factory=list)
     tools: ToolResults = field(default_factory=ToolResults)
+    shallow_water: list[ShallowWater] = field(default_factory=list)
 
 
 def find(pattern: str, file: str) -> str:

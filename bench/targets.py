@@ -95,6 +95,12 @@ def on_its_own(results: Results) -> Iterator[Target]:
             yield at_most(what, exponent, NEAR_LINEAR, "n^{:.2f}")
 
 
+def of_applications(results: Results) -> Iterator[Target]:
+    for x in results.shallow_water:
+        ratio = x.tables_ms / x.colorized_ms
+        yield at_least(f"own table path, shallow water on {x.mesh}", ratio, 2)
+
+
 def on_ranks(results: Results) -> Iterator[Target]:
     for speed in results.ranks.speeds:
         what = f"two ranks against two threads, {speed.name}"
@@ -157,4 +163,5 @@ def assess(results: Results) -> list[Target]:
         *through_gt4py(results.icon),
         *from_cpp(results),
         *of_tools(results),
+        *of_applications(results),
     ]

@@ -25,15 +25,20 @@ bool Addresses::steps_with_lanes(Expr index, std::vector<Expr>& terms) const {
   return steps_with_lanes((*index)[left ? 0 : 1], terms);
 }
 
-bool Addresses::is_row(const Buffer& buffer, std::span<const Expr> indices) const {
+Expr Addresses::runs_along(const Buffer& buffer, std::span<const Expr> indices) const {
   const std::vector<AxisId>& axes = m_.fields[buffer.field].axes;
-  std::vector<Expr> terms;
+  Expr along = nullptr;
   for (size_t d = 0; d < axes.size(); ++d) {
-    if (axes[d] == buffer.layout.order.back() ? !steps_with_lanes(indices[d], terms)
-                                              : loops_.is_vector(indices[d]))
-      return false;
+    if (loops_.is_vector(indices[d]) != (axes[d] == buffer.layout.order.back())) return nullptr;
+    if (loops_.is_vector(indices[d])) along = indices[d];
   }
-  return buffer.layout.contiguous;
+  return buffer.layout.contiguous ? along : nullptr;
+}
+
+bool Addresses::is_row(const Buffer& buffer, std::span<const Expr> indices) const {
+  Expr along = runs_along(buffer, indices);
+  std::vector<Expr> terms;
+  return along && steps_with_lanes(along, terms);
 }
 
 Addresses::Place Addresses::origin(const Buffer& buffer) {
@@ -120,6 +125,14 @@ Addresses::Place Addresses::row(const Buffer& buffer, std::span<const Expr> indi
   return locate(buffer, std::move(terms));
 }
 
+Addresses::Place Addresses::start_of_row(const Buffer& buffer, std::span<const Expr> indices) {
+  Terms terms;
+  for (size_t d = 0; d < indices.size(); ++d) {
+    if (!loops_.is_vector(indices[d])) terms.emplace_back(d, indices[d]);
+  }
+  return locate(buffer, std::move(terms));
+}
+
 Value* Addresses::current(Place row, DType dtype) {
   loops_.enter(std::max(row.level, loops_.level_of(AxisSet::of(kernel_.vector_axis))));
   return displaced(
@@ -134,6 +147,21 @@ Value* Addresses::of(const Buffer& buffer, std::span<const Expr> indices) {
   const Place at = locate(buffer, std::move(terms));
   loops_.enter(at.level);
   return displaced(at.base, at.offset);
+}
+
+std::optional<std::pair<LanePattern, Value*>> Addresses::pattern(const Buffer& buffer,
+                                                                 std::span<const Expr> indices) {
+  Expr along = runs_along(buffer, indices);
+  if (buffer.kind != Buffer::Kind::Input || !along || is_row(buffer, indices)) return std::nullopt;
+  std::optional<LanePattern> found = find_lane_pattern(b_, loops_, along, value_);
+  if (!found) return std::nullopt;
+  const FieldDecl& field = m_.fields[buffer.field];
+  const Place row = start_of_row(buffer, indices);
+  loops_.enter(std::max(row.level, loops_.level_of(along)));
+  Value* first =
+      displaced(b_.CreateGEP(b_.getIntNTy(8 * size_of(field.dtype)), row.base, found->base),
+                plus_product(row.offset, found->least, size_of(field.dtype)));
+  return std::pair(*std::move(found), first);
 }
 
 Value* Addresses::of(const Kernel::Prefetch& prefetch) {

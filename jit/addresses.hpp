@@ -5,7 +5,7 @@
 // alone.
 #pragma once
 
-#include "jit/loops.hpp"
+#include "jit/lane_patterns.hpp"
 
 namespace fencil {
 
@@ -33,10 +33,17 @@ class Addresses {
   bool is_row(const Buffer& buffer, std::span<const Expr> indices) const;
   /// Of a row: where its lane 0 would be if the vector loop's counter were 0.
   Place row(const Buffer& buffer, std::span<const Expr> indices);
+  /// If all lanes lie in one contiguous row: their index along it.
+  Expr runs_along(const Buffer& buffer, std::span<const Expr> indices) const;
+  /// Index 0 of that row.
+  Place start_of_row(const Buffer& buffer, std::span<const Expr> indices);
   /// Lane 0 of a row, for the counter's value now.
   llvm::Value* current(Place row, DType dtype);
   /// One address for a row or a scalar, and one per lane otherwise.
   llvm::Value* of(const Buffer& buffer, std::span<const Expr> indices);
+  /// If the lanes lie close together in one row of an input: how, and the address of the first.
+  std::optional<std::pair<LanePattern, llvm::Value*>> pattern(const Buffer& buffer,
+                                                              std::span<const Expr> indices);
   /// Leaves the builder in the innermost loop that the address depends on.
   llvm::Value* of(const Kernel::Prefetch& prefetch);
 

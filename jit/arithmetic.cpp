@@ -218,8 +218,14 @@ Value* Arithmetic::on_integers(Expr e, Value* a, Value* b) {
     case Op::Floor:
     case Op::Ceil:
     case Op::Trunc: return a;
-    default: return divide_integers(e->op, has_sign, a, b);
+    default: break;
   }
+  const int64_t divisor = (*e)[1]->is_literal() ? (*e)[1]->attr : 0;
+  if (divisor > 0 && llvm::isPowerOf2_64(divisor)) {
+    if (e->op == Op::Mod) return b_.CreateAnd(a, divisor - 1);
+    if (e->op == Op::FloorDiv && has_sign) return b_.CreateAShr(a, llvm::Log2_64(divisor));
+  }
+  return divide_integers(e->op, has_sign, a, b);
 }
 
 Value* Arithmetic::divide_integers(Op op, bool has_sign, Value* a, Value* b) {

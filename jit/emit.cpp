@@ -8,13 +8,12 @@
 #include "jit/addresses.hpp"
 #include "jit/arithmetic.hpp"
 #include "jit/stores.hpp"
+#include "jit/windows.hpp"
 
 namespace fencil {
 namespace {
 
 using llvm::Value;
-
-constexpr unsigned kLineBytes = 64;
 
 /// As many as fill a register with the widest data that the kernel moves. Indices do not count.
 unsigned lanes_for(const Module& m, const Nest& nest, const Kernel& kernel, const Target& target) {
@@ -50,7 +49,7 @@ class Emitter {
 
   void run() {
     for (Expr start : kernel_.starts) states_.push_back(loops_.carried(in_lanes(start)));
-    find_windows();
+    open_windows();
     std::vector<Write> writes;
     writes.reserve(kernel_.stores.size());
     for (const Kernel::Store& store : kernel_.stores) writes.push_back(prepare(store));
@@ -77,11 +76,14 @@ class Emitter {
  private:
   using Place = Addresses::Place;
 
-  /// A row that is read at several offsets along the lanes. It is loaded once, at the largest, and
-  /// the others are put together from that vector and the one before.
-  struct Window {
-    Value* now = nullptr;
-    Value* before = nullptr;
+  /// Where a vector of a window is computed: before the loop or in it, so many elements on from the
+  /// last member, and with the lanes of so many positions before the first.
+  struct Part {
+    bool on_entry = false;
+    int64_t shift = 0;
+    int64_t width = 0;
+
+    auto operator<=>(const Part&) const = default;
   };
 
   bool is_vector(Expr e) const { return loops_.is_vector(e); }
@@ -141,6 +143,10 @@ class Emitter {
     for (Expr operand : e->operands)
       operands.push_back(is_vector(e) ? in_lanes(operand) : value(operand));
     loops_.enter(level_of(e));
+    return operation(e, operands);
+  }
+
+  Value* operation(Expr e, llvm::ArrayRef<Value*> operands) {
     return e->op == Op::Select ? b_.CreateSelect(operands[0], operands[1], operands[2])
                                : arithmetic_.emit(e, operands);
   }
@@ -169,62 +175,77 @@ class Emitter {
     return {b_.CreateSelect(condition, sides[0].base, second), level, sides[0].offset};
   }
 
-  void find_windows() {
+  void open_windows() {
     const bool strided = &kernel_ == &nest_.root() && nest_.strided.has(kernel_.vector_axis);
     if (!kernel_.ends_in_vectors() || strided) return;
-    std::vector<Expr> values(kernel_.stores.size());
-    std::ranges::transform(kernel_.stores, values.begin(), &Kernel::Store::value);
-    // By field, and the indices along its other axes.
-    std::map<std::vector<int>, std::vector<std::pair<int64_t, Expr>>> rows;
-    for (Expr e : topological_order(values)) {
-      if (!is_plain_row(e) || e->dtype == DType::Bool) continue;
-      std::vector<int> key = {e->ref};
-      std::optional<int64_t> offset;
-      for (Expr index : indices_of(e)) {
-        if (!is_vector(index)) key.push_back(index->id);
-        if (is_vector(index) && index->op == Op::Index) offset = 0;
-        if (is_vector(index) && index->depth == 1 && (*index)[1]->is_literal())
-          offset = (*index)[1]->attr;
-      }
-      if (offset && *offset > -int64_t{lanes_} && *offset < lanes_)
-        rows[key].emplace_back(*offset, e);
-    }
-    for (const auto& entry : rows) {
-      const auto [first, last] = std::ranges::minmax(entry.second);
-      if (entry.second.size() < 2 || last.first - first.first > lanes_) continue;
-      const Window window = open_window(last.second, last.first - first.first);
-      for (const auto& [offset, load] : entry.second) {
-        values_[load] = b_.CreateShuffleVector(
-            window.before, window.now,
-            llvm::createSequentialMask(lanes_ + offset - last.first, lanes_, 0));
-      }
+    const auto is_row = [this](Expr e, int64_t stride) {
+      const Buffer& buffer = *inputs_.at(e->ref);
+      // With a stride, the parts have no masks.
+      return (*e)[0]->is(1) && addresses_.runs_along(buffer, indices_of(e)) &&
+             (stride == 1 || (buffer.kind == Buffer::Kind::Input && has_slack_for(e, stride)));
+    };
+    for (const Window& window : find_windows(kernel_, lanes_, is_row)) open_window(window);
+  }
+
+  /// Whether a load of so many vectors in each iteration needs no mask at the ends of the loop,
+  /// which may go on for one iteration after its last.
+  bool has_slack_for(Expr load, int64_t vectors) const {
+    return inputs_.at(load->ref)->layout.has_slack &&
+           (2 * vectors + 1) * lanes_ * size_of(load->dtype) <= kSlackBytes;
+  }
+
+  void open_window(const Window& window) {
+    const int64_t lanes = lanes_;
+    // The last part ends with the last lane of the last member.
+    const int64_t start = 1 - window.stride;
+    llvm::SmallVector<Value*> parts(1);
+    for (int64_t n = 0; n < window.stride; ++n)
+      parts.push_back(part_of(window.last(), {false, start + n * lanes, window.width()}));
+    parts[0] = window.width() < window.stride
+                   ? parts.back()
+                   : loops_.previous(part_of(window.last(), {true, start - lanes, window.width()}),
+                                     parts.back());
+    loops_.enter(loops_.innermost());
+    Value* all = llvm::concatenateVectors(b_, parts);
+    for (const auto& [offset, member] : window.members) {
+      values_[member] = b_.CreateShuffleVector(
+          all, llvm::createStrideMask(lanes - start + offset - window.members.back().first,
+                                      window.stride, lanes_));
     }
   }
 
-  Window open_window(Expr last, int64_t width) {
-    const Place row = row_of(last);
-    llvm::Type* type = llvm::FixedVectorType::get(memory_type(last->dtype), lanes_);
-    const auto load = [&](Value* from, Value* mask) {
-      return b_.CreateMaskedLoad(type, from, llvm::Align(size_of(last->dtype)), mask,
-                                 llvm::Constant::getNullValue(type));
-    };
-    const std::array masks = {loops_.reaching(width, true), loops_.reaching(width, false)};
-    loops_.enter(loops_.innermost() - 1);
-    Value* entry = b_.CreateGEP(memory_type(last->dtype), row.base, loops_.entry_counter());
-    Value* first =
-        load(b_.CreateGEP(b_.getInt8Ty(), entry,
-                          b_.getInt64(row.offset - int64_t{lanes_} * size_of(last->dtype))),
-             masks[0]);
-    Value* here = addresses_.current(row, last->dtype);
-    Value* now = may_overrun(last) ? read(last, here, nullptr) : load(here, masks[1]);
-    const Window window{now, loops_.previous(first, now)};
-    loops_.enter(loops_.innermost());
-    return window;
+  /// As `value`, but the lanes are consecutive elements of the rows below `e`.
+  Value* part_of(Expr e, Part part) {
+    if (!is_vector(e)) return in_lanes(e);
+    if (const auto found = parts_.find({e, part}); found != parts_.end()) return found->second;
+    if (e->op == Op::Load) return parts_[{e, part}] = load_part(e, part);
+    llvm::SmallVector<Value*, 3> operands;
+    for (Expr operand : e->operands) operands.push_back(part_of(operand, part));
+    loops_.enter(loops_.innermost() - part.on_entry);
+    return parts_[{e, part}] = operation(e, operands);
+  }
+
+  Value* load_part(Expr e, Part part) {
+    const Buffer& buffer = *inputs_.at(e->ref);
+    const RowIndex index =
+        as_row_index(addresses_.runs_along(buffer, indices_of(e))).value_or(RowIndex());
+    const Place row = addresses_.start_of_row(buffer, indices_of(e));
+    const bool is_masked = index.stride == 1 && (part.on_entry || !may_overrun(e));
+    Value* mask = is_masked ? loops_.reaching(part.width, part.on_entry) : nullptr;
+    loops_.enter(loops_.innermost() - part.on_entry);
+    Value* counter = part.on_entry ? loops_.entry_counter() : loops_.counter(kernel_.vector_axis);
+    if (index.stride > 1) counter = b_.CreateMul(counter, b_.getInt64(index.stride));
+    Value* from =
+        b_.CreateGEP(b_.getInt8Ty(), b_.CreateGEP(memory_type(e->dtype), row.base, counter),
+                     b_.getInt64(row.offset + (index.offset + part.shift) * size_of(e->dtype)));
+    return load_vector(b_, memory_type(e->dtype), lanes_, from, mask);
   }
 
   Value* load(Expr e) {
     const std::span<const Expr> indices = indices_of(e);
     Expr guard = (*e)[0];
+    if (const auto found = addresses_.pattern(*inputs_.at(e->ref), indices))
+      return read_pattern(e, found->first, found->second);
     Value* from = addresses_.of(*inputs_.at(e->ref), indices);
     Value* mask = is_vector(e) ? in_lanes(guard) : value(guard);
     loops_.enter(level_of(e));
@@ -233,6 +254,20 @@ class Emitter {
     if (std::ranges::none_of(indices, [&](Expr index) { return is_vector(index); }))
       from = b_.CreateVectorSplat(lanes_, from);
     return read(e, from, guard->is(1) ? loops_.active() : b_.CreateAnd(loops_.active(), mask));
+  }
+
+  Value* read_pattern(Expr e, const LanePattern& pattern, Value* first) {
+    Expr guard = (*e)[0];
+    Value* inside = in_lanes(guard);
+    loops_.enter(level_of(e));
+    const bool is_safe = guard->is(1) && has_slack_for(e, pattern.vectors());
+    Value* data = load_lane_pattern(b_, pattern, memory_type(e->dtype), first,
+                                    is_safe ? nullptr : b_.CreateAnd(loops_.active(), inside));
+    if (e->dtype == DType::Bool) data = b_.CreateIsNotNull(data);
+    if (guard->is(1)) return data;
+    return b_.CreateSelect(
+        inside, data,
+        b_.CreateVectorSplat(lanes_, arithmetic_.constant(Scalar::missing(e->dtype))));
   }
 
   Value* read(Expr e, Value* from, Value* mask) {
@@ -299,6 +334,7 @@ class Emitter {
   std::vector<llvm::PHINode*> states_;
   std::unordered_map<Expr, Value*> values_;
   std::unordered_map<Expr, Value*> spread_;
+  std::map<std::pair<Expr, Part>, Value*> parts_;
 };
 
 }  // namespace

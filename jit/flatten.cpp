@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/support/hash.hpp"
+#include "jit/index_ranges.hpp"
 
 namespace fencil {
 namespace {
@@ -24,8 +25,12 @@ struct Position {
 
 class Flattener {
  public:
-  Flattener(NestBuilder& builder, Kernel kernel, std::optional<Halo> levels = std::nullopt)
-      : b_(builder), m_(builder.module), kernel_(std::move(kernel)), levels_(levels) {}
+  /// `counters` has what some of the kernel's loops can reach.
+  Flattener(NestBuilder& builder, Kernel kernel, Halos counters = {})
+      : b_(builder),
+        m_(builder.module),
+        kernel_(std::move(kernel)),
+        ranges_(m_, std::move(counters), &builder.nest.uniforms) {}
 
   Kernel& kernel() { return kernel_; }
 
@@ -64,6 +69,10 @@ class Flattener {
            "calls and reductions are gone before planning");
     std::vector<Expr> operands = e->operands;
     for (Expr& operand : operands) operand = (*this)(operand, at);
+    // A quotient that is rounded down has the same pattern of lanes in every vector.
+    if (e->op == Op::Div && operands[1]->is_literal() && is_from(operands[1], 1) &&
+        is_from(operands[0], 0))
+      return m_.apply(Op::FloorDiv, std::move(operands));
     return m_.rebuild(e, std::move(operands));
   }
 
@@ -130,26 +139,19 @@ class Flattener {
     return at.guarded || at.unchecked.has(axis);
   }
 
-  std::optional<int64_t> known(Expr bound) const {
-    if (bound->is_literal()) return bound->attr;
-    if ((bound->op != Op::Lo && bound->op != Op::Hi) || bound->attr == kNone) return std::nullopt;
-    const auto bounds = m_.known_bounds(static_cast<FieldId>(bound->attr), bound->ref);
-    if (!bounds) return std::nullopt;
-    return bound->op == Op::Lo ? bounds->first : bounds->second;
+  bool is_from(Expr e, int64_t least) {
+    const std::optional<Halo> range = ranges_.of(e);
+    return range && range->least >= least;
   }
 
-  /// lb <= index < ub, without the tests that all of the kernel's levels pass.
+  /// lb <= index < ub, without the tests that all of the kernel's positions pass.
   Expr between(Expr lb, Expr index, Expr ub) {
-    const auto offset = as_offset(index);
-    if (levels_ && offset && offset->first == m_.vertical &&
-        std::abs(offset->second) < kFarOffset) {
-      const Halo at = *levels_ + Halo{offset->second, offset->second};
-      const int64_t least = known(lb).value_or(kUnbounded);
-      const int64_t limit = known(ub).value_or(-kUnbounded);
-      if (at.most < known(lb).value_or(-kUnbounded) || at.least >= known(ub).value_or(kUnbounded))
-        return m_.boolean(false);
-      if (at.least >= least) lb = m_.integer(-kUnbounded);
-      if (at.most < limit) ub = m_.integer(kUnbounded);
+    if (const std::optional<Halo> at = ranges_.of(index)) {
+      const Halo first = ranges_.of(lb).value_or(Halo{-kUnbounded, kUnbounded});
+      const Halo stop = ranges_.of(ub).value_or(Halo{-kUnbounded, kUnbounded});
+      if (at->most < first.least || at->least >= stop.most) return m_.boolean(false);
+      if (at->least >= first.most) lb = m_.integer(-kUnbounded);
+      if (at->most < stop.least) ub = m_.integer(kUnbounded);
     }
     return m_.between(b_.uniform(lb), index, b_.uniform(ub));
   }
@@ -324,8 +326,7 @@ class Flattener {
   NestBuilder& b_;
   Module& m_;
   Kernel kernel_;
-  /// What the vertical counter can be.
-  std::optional<Halo> levels_;
+  IndexRanges ranges_;
   std::unordered_map<std::vector<int64_t>, Expr, WordsHash> done_;
   std::map<std::pair<int, Path>, int> gathers_;
   std::map<std::vector<int64_t>, std::pair<std::vector<int>, AxisId>> moved_scans_;
@@ -353,7 +354,7 @@ void add_stage_kernel(NestBuilder& builder, int group) {
   Flattener flatten(
       builder,
       kernel_of_group(builder, group, first->axes, first->op == Op::Scan ? first->ref : kNone),
-      stages.levels);
+      stages.levels ? Halos{{builder.module.vertical, *stages.levels}} : Halos());
   flatten.kernel().reasons = stages.reasons;
   const Position start = flatten.start(stages.guarded);
   for (Expr stage : stages.nodes) {
@@ -370,7 +371,7 @@ void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes,
   Flattener flatten(
       builder,
       kernel_of_group(builder, static_cast<int>(builder.stages.groups.size() - 1), axes, kNone),
-      builder.stages.groups.back().levels);
+      counters_of(builder.module, segment));
   const Position start = flatten.start(false);
   for (const Output& output : segment.outputs) {
     Expr value = flatten(output.value, start);

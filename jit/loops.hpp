@@ -27,6 +27,8 @@ class Loops {
     return kernel_.vector_axis != kNone && (e->axes.has(kernel_.vector_axis) || !e->free.empty());
   }
   unsigned lanes() const { return lanes_; }
+  /// Whether the vector loop's counter is always a multiple of the lanes.
+  bool is_aligned() const { return !skips_gaps(vector_loop()); }
   /// Makes the builder append to a level.
   void enter(int level);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/flatten.hpp"
+#include "jit/index_ranges.hpp"
 #include "jit/prefetch.hpp"
 
 namespace fencil {
@@ -17,18 +18,6 @@ AxisSet axes_of(const Module& m, const Segment& segment, const PlanOptions& opti
     if (range.axis != segment.colorized) axes |= AxisSet::of(range.axis);
   }
   return axes;
-}
-
-/// The levels that a segment can have, by its set and by the bounds of its target.
-std::optional<Halo> levels_of(const Module& m, const Segment& segment) {
-  const auto bounds = m.known_bounds(segment.outputs[0].target, m.vertical);
-  if (!bounds) return std::nullopt;
-  auto [lb, ub] = *bounds;
-  if (const AxisRange* range = segment.range(m.vertical)) {
-    if (range->lb->is_literal()) lb = std::clamp(range->lb->attr, lb, ub);
-    if (range->ub->is_literal()) ub = std::clamp(range->ub->attr, lb, ub);
-  }
-  return Halo{lb, ub - 1};
 }
 
 /// The target's order, with other axes placed as the fields that are read have them. All locations
@@ -114,6 +103,17 @@ AxisId axis_to_roll(const Nest& nest) {
   return computes_long && nest.root().location == kNone ? outermost : kNone;
 }
 
+/// The ordinary stores at the ends of such rows wait for their lines, and hold up the streaming
+/// ones.
+bool has_ragged_rows(const Module& m, const Buffer& output, const Halos& counters) {
+  constexpr int64_t kLongRow = 256 * kLineBytes;
+  if (!output.layout.contiguous || !counters.contains(output.layout.order.back())) return false;
+  const Halo row = counters.at(output.layout.order.back());
+  const int64_t per_line = kLineBytes / size_of(m.fields[output.field].dtype);
+  return row.size() < kLongRow / kLineBytes * per_line &&
+         (row.least % per_line != 0 || (row.most + 1) % per_line != 0);
+}
+
 void lay_out_arguments(const Module& m, Nest& nest) {
   nest.step_word = static_cast<int>(nest.uniforms.size());
   nest.set_word = nest.step_word + 1;
@@ -131,9 +131,10 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
   std::vector<Expr> roots(segment.outputs.size());
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
   const std::vector<AxisId> order = loop_order(module, segment, roots, options);
-  NestBuilder builder(module, options,
-                      choose_stages(module, roots, order, levels_of(module, segment), options),
-                      order);
+  const Halos indices = counters_of(module, segment);
+  const auto levels =
+      indices.contains(module.vertical) ? std::optional(indices.at(module.vertical)) : std::nullopt;
+  NestBuilder builder(module, options, choose_stages(module, roots, order, levels, options), order);
   const AxisSet axes = axes_of(module, segment, options);
   // Tables and weights are the same on all levels, so a few levels at a time go inside the vector
   // loop.
@@ -157,6 +158,11 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
   const std::vector<Halos> halos = find_reach(nest);
   nest.rolled = axis_to_roll(nest);
   if (options.tuning.prefetch) add_prefetches(module, nest, halos);
+  for (int n = 0; options.streams_whole_lines && n < std::ssize(nest.buffers); ++n) {
+    if (!nest.buffers[n].streams || !has_ragged_rows(module, nest.buffers[n], indices)) continue;
+    nest.buffers[n].streams = false;
+    if (options.tuning.prefetch) add_output_prefetch(module, nest, n);
+  }
   lay_out_arguments(module, nest);
   return nest;
 }

@@ -15,6 +15,7 @@
 
 namespace fencil {
 
+inline constexpr int64_t kLineBytes = 64;
 /// More than the vectors at the two ends of a loop reach past its bounds.
 inline constexpr int64_t kSlackBytes = 512;
 
@@ -76,6 +77,8 @@ struct PlanOptions {
   Tuning tuning;
   /// Whether an output should be written around the caches.
   std::function<bool(FieldId)> streams;
+  /// Streaming does not pay in a short row that starts or ends inside a line.
+  bool streams_whole_lines = false;
 };
 
 /// Offsets from `least` to `most`.

@@ -100,4 +100,12 @@ void add_prefetches(Module& module, Nest& nest, std::span<const Halos> of_kernel
   for (Kernel& kernel : nest.kernels) fetch_through_tables(module, nest, kernel);
 }
 
+void add_output_prefetch(const Module& module, Nest& nest, int output) {
+  if (nest.rolled == kNone || nest.root().location != kNone) return;
+  Kernel::Prefetch& prefetch =
+      nest.kernels.back().prefetches.emplace_back(Kernel::Prefetch{output});
+  for (const AxisId axis : module.fields[nest.buffers[output].field].axes)
+    prefetch.indices.push_back({axis});
+}
+
 }  // namespace fencil

@@ -10,4 +10,7 @@ namespace fencil {
 /// `of_kernel` says where each kernel is computed around a tile.
 void add_prefetches(Module& module, Nest& nest, std::span<const Halos> of_kernel);
 
+/// For an output that is neither read nor streamed, whose stores would wait for their lines.
+void add_output_prefetch(const Module& module, Nest& nest, int output);
+
 }  // namespace fencil

@@ -1,6 +1,7 @@
 #include "jit/stores.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace fencil {
 namespace {
@@ -26,6 +27,34 @@ void write_each(llvm::IRBuilder<>& b, const std::vector<Write>& writes, Value* m
       b.CreateAlignedStore(data, to, alignment);
     }
   }
+}
+
+/// Whether the streaming stores of a full vector are aligned, and their lines get no other stores.
+/// Null if there are none.
+Value* may_stream(llvm::IRBuilder<>& b, Loops& loops, const Kernel& kernel,
+                  const std::vector<Write>& writes) {
+  Value* all = nullptr;
+  for (const Write& write : writes) {
+    if (!write.streams) continue;
+    Value* fits = b.CreateIsNull(
+        b.CreateAnd(b.CreatePtrToInt(write.address, b.getInt64Ty()), bytes_of(write.data) - 1));
+    if (bytes_of(write.data) < 64) {
+      const int64_t per_line = 512 / write.data->getType()->getScalarSizeInBits();
+      Value* first = nullptr;
+      Value* count = nullptr;
+      {
+        const llvm::IRBuilderBase::InsertPointGuard guard(b);
+        loops.enter(0);
+        first = b.CreateAnd(b.CreateAdd(loops.first_lane(), b.getInt64(per_line - 1)), -per_line);
+        Value* stop = b.CreateAnd(loops.stop(kernel.vector_axis), -per_line);
+        count = b.CreateSub(b.CreateBinaryIntrinsic(llvm::Intrinsic::smax, stop, first), first);
+      }
+      fits = b.CreateAnd(
+          b.CreateICmpULT(b.CreateSub(loops.counter(kernel.vector_axis), first), count), fits);
+    }
+    all = all ? b.CreateAnd(all, fits) : fits;
+  }
+  return all;
 }
 
 }  // namespace
@@ -55,34 +84,29 @@ void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
     write_each(builder, writes, mask);
     return;
   }
-  Value* misaligned = builder.getInt64(0);
-  for (const Write& write : writes) {
-    if (!write.streams) continue;
-    misaligned = builder.CreateOr(
-        builder.CreateAnd(builder.CreatePtrToInt(write.address, builder.getInt64Ty()),
-                          bytes_of(write.data) - 1),
-        misaligned);
-    if (bytes_of(write.data) >= 64) continue;
-    // The same holds for a line of which an ordinary store writes the other half.
-    Value* ends = builder.CreateOr(loops.first_lane(), loops.stop(kernel.vector_axis));
-    misaligned = builder.CreateOr(
-        builder.CreateAnd(ends, 512 / write.data->getType()->getScalarSizeInBits() - 1),
-        misaligned);
-  }
   const auto block = [&](const char* name) {
     return llvm::BasicBlock::Create(builder.getContext(), name,
                                     builder.GetInsertBlock()->getParent());
   };
-  const std::array sides = {block("full"), block("partial")};
+  llvm::BasicBlock* full = block("full");
+  llvm::BasicBlock* partial = block("partial");
   llvm::BasicBlock* after = block("stored");
-  builder.CreateCondBr(
-      builder.CreateAnd(builder.CreateAndReduce(mask), builder.CreateIsNull(misaligned)), sides[0],
-      sides[1]);
-  for (const bool masked : {false, true}) {
-    builder.SetInsertPoint(sides[masked]);
-    write_each(builder, writes, masked ? mask : nullptr);
+  Value* streams = may_stream(builder, loops, kernel, writes);
+  builder.CreateCondBr(builder.CreateAndReduce(mask), full, partial);
+  const auto finish = [&](llvm::BasicBlock* side, Value* lanes) {
+    builder.SetInsertPoint(side);
+    write_each(builder, writes, lanes);
     builder.CreateBr(after);
+  };
+  finish(partial, mask);
+  if (streams) {
+    llvm::BasicBlock* streamed = block("streamed");
+    builder.SetInsertPoint(std::exchange(full, block("cached")));
+    builder.CreateCondBr(streams, streamed, full);
+    finish(streamed, nullptr);
+    for (Write& write : writes) write.streams = false;
   }
+  finish(full, nullptr);
   builder.SetInsertPoint(after);
 }
 

@@ -1,23 +1,51 @@
 #include "runtime/exec/accumulator.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
 #include <numeric>
+
+#include "scheduler/cpu_clones.hpp"
 
 namespace fencil {
 namespace {
 
 template <typename T>
+struct Extremes {
+  T least;
+  T most;
+};
+
+/// Compares the bits as integers, which runs in vectors and puts -0 before 0.
+template <typename Bits, typename T>
+[[gnu::always_inline]] inline Extremes<T> extremes_as(std::span<const T> terms) {
+  constexpr Bits kMagnitude = std::numeric_limits<Bits>::max();
+  const auto ordered = [](Bits bits) { return bits < 0 ? bits ^ kMagnitude : bits; };
+  Bits least = kMagnitude;
+  Bits most = ~kMagnitude;
+  for (const T term : terms) {
+    least = std::min(least, ordered(std::bit_cast<Bits>(term)));
+    most = std::max(most, ordered(std::bit_cast<Bits>(term)));
+  }
+  return {std::bit_cast<T>(ordered(least)), std::bit_cast<T>(ordered(most))};
+}
+
+FENCIL_CPU_CLONES Extremes<float> extremes_of(std::span<const float> terms) {
+  return extremes_as<int32_t>(terms);
+}
+
+FENCIL_CPU_CLONES Extremes<double> extremes_of(std::span<const double> terms) {
+  return extremes_as<int64_t>(terms);
+}
+
+template <typename T>
 T combine_floats(Op op, std::span<const T> terms) {
   if (op == Op::Mul) return std::accumulate(terms.begin(), terms.end(), T{1}, std::multiplies());
-  T best = terms[0];
-  for (const T term : terms) {
-    if (std::isnan(term)) return term;
-    const bool less = term == best ? std::signbit(term) : term < best;
-    if (less == (op == Op::Min)) best = term;
-  }
-  return best;
+  const auto [least, most] = extremes_of(terms);
+  // A NaN lies beyond the infinity of its sign.
+  if (std::isnan(least) || std::isnan(most)) return std::numeric_limits<T>::quiet_NaN();
+  return op == Op::Min ? least : most;
 }
 
 template <typename T>

@@ -193,7 +193,8 @@ Compilation::Compilation(const Program& core, Environment& environment,
 void Compilation::plan_all(Environment& environment, const CompileOptions& options) {
   Module& m = *program().module;
   PlanOptions planning{.layout_of = [&](FieldId id) { return layout_of(environment, id); },
-                       .tuning = options.tuning};
+                       .tuning = options.tuning,
+                       .streams_whole_lines = target_.vector_bits < 512};
   for (AxisId axis = 0; axis < std::ssize(m.axes); ++axis) {
     if (m.axes[axis].kind == AxisKind::Location && environment.numbering(axis))
       planning.numbered |= AxisSet::of(axis);

@@ -149,10 +149,10 @@ TEST_SUITE("jit") {
   }
 
   TEST_CASE("only a large output that is not read gets streaming stores") {
-    const auto streams = [](const char* value, int64_t cache_bytes) {
+    const auto streams = [](const char* value, int64_t cache_bytes, int first = 8) {
       Subject subject(
-          fmt::format("fencil f(a: float64[I, J], b: float64[I, J]) {{ b @ (J: 3 .. 61) <- {}; }}",
-                      value),
+          fmt::format("fencil f(a: float64[I, J], b: float64[I, J]) {{ b @ (J: {} .. 56) <- {}; }}",
+                      first, value),
           {{"I", 64}, {"J", 64}});
       subject.backend.options.tuning.cache_bytes = cache_bytes;
       subject.check();
@@ -161,6 +161,44 @@ TEST_SUITE("jit") {
     CHECK(streams("a[J + 1]", 256));
     CHECK_FALSE(streams("a[J + 1]", 0));
     CHECK_FALSE(streams("a + b", 256));
+    CHECK(streams("a[J + 1]", 256, 3) == (Target::host().vector_bits == 512));
+  }
+
+  TEST_CASE("multiples and fractions of an index use no gather, in any memory") {
+    for (const char* value :
+         {"(a[K - 1] * a + a[K + 1])[K = 2 * index(K)]", "a[K = 3 * index(K) - 2]",
+          "a[K = index(K) / 2] + a[K = (index(K) + 1) / 2]", "a[K = 40 - index(K)]",
+          "if a > 0 then a[K = 4 * index(K) - 9] else 1"}) {
+      INFO(value);
+      Subject subject(
+          fmt::format("fencil f(a: float64[I, K], b: float64[I, K]) {{ b @ (K: 1 .. 20) <- {}; }}",
+                      value),
+          {{"I", 3}, {"K", 56}});
+      CHECK(occurrences(subject.llvm(), "gather") == 0);
+      for (const auto memory : {Backend::Memory::Fenced, Backend::Memory::Hosts}) {
+        subject.backend.memory = memory;
+        for (uint64_t& seed = subject.backend.memory_seed = 0; seed < 4; ++seed) subject.check();
+      }
+    }
+  }
+
+  TEST_CASE("a quotient of a negative index is truncated") {
+    Subject(
+        "fencil f(a: float64[K], b: float64[K]) { b <- if b < 99 then a[K = (index(K) - 5) / 2] "
+        "else 0; }",
+        {{"K", 20}})
+        .check();
+  }
+
+  TEST_CASE("neighbors along the lanes share what they compute") {
+    const Subject subject(R"(fencil f(a: float64[I, K], b: float64[I, K]) {
+                               p = a[I - 1] / a[I + 1];
+                               b @ (I: 1 .. 4, K: 1 .. 29) <- p[K - 1] + p + p[K + 1];
+                             })",
+                          {{"I", 5}, {"K", 30}});
+    subject.check();
+    // One is ahead of the loop.
+    CHECK(occurrences(subject.llvm(), "fdiv") == 2);
   }
 
   TEST_CASE("scans use no gather in either layout") {

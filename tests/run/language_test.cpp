@@ -246,6 +246,12 @@ TEST_SUITE("run") {
     folded("fold(minimum, inf) { (K: 1 .. 5 step 2): -x; }", -4);
     folded("fold(maximum, 7) { (K: 3 .. 1): x[K + 9]; }", 7);
     folded("fold(plus, 0) { (I: 0 .. 4): index(I); }", 6);
+    folded("fold(minimum, 0) { if x == 2 then nan else x; }", kNan);
+    folded("fold(maximum, 0) { if x == 2 then -(0 * x / 0) else x; }", kNan);
+    folded("fold(minimum, 1) { (3 - x) * 0; }; o <- 1 / o",
+           -std::numeric_limits<double>::infinity());
+    folded("fold(maximum, -1) { (3 - x) * 0; }; o <- 1 / o",
+           std::numeric_limits<double>::infinity());
     folded("fold(plus, 0) { if x == 1 then 1e300 else if x == 5 then -1e300 else x; }", 9);
     check_answers(
         "fencil f(x: int8[K], all: bool, any: bool) {"

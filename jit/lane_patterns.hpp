@@ -1,0 +1,33 @@
+// Indices such as 2 * k + 1, k / 2 or n - k are the same distances apart in every vector. What they
+// read is a few whole vectors and a shuffle, which is much quicker than a gather.
+#pragma once
+
+#include <optional>
+
+#include "jit/loops.hpp"
+
+namespace fencil {
+
+/// The index in lane n is `base + least + distances[n]`.
+struct LanePattern {
+  llvm::Value* base = nullptr;
+  int64_t least = 0;
+  llvm::SmallVector<int> distances;
+
+  /// The vectors from the least index on that hold all lanes.
+  int vectors() const;
+};
+
+/// `value` emits what is the same in all lanes. Nothing if `index` has no pattern, or a wide one.
+std::optional<LanePattern> find_lane_pattern(llvm::IRBuilder<>& builder, Loops& loops, Expr index,
+                                             const std::function<llvm::Value*(Expr)>& value);
+
+/// `mask` may be null. Lanes outside it are zero.
+llvm::Value* load_vector(llvm::IRBuilder<>& builder, llvm::Type* element, unsigned lanes,
+                         llvm::Value* from, llvm::Value* mask);
+
+/// `first` is the address of the least index. With a `mask`, only what its lanes need is touched.
+llvm::Value* load_lane_pattern(llvm::IRBuilder<>& builder, const LanePattern& pattern,
+                               llvm::Type* element, llvm::Value* first, llvm::Value* mask);
+
+}  // namespace fencil

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from bench import calls, cpp_stencils, icon, install, probes, ranks, report, shallow_water, tools
+from bench import calls, cpp_stencils, icon, install, nas_mg, probes, ranks, report, shallow_water, tools
 from bench.catalog import HDIFF, NABLA2, WORKLOADS, Workload
 from bench.launch import MODULES, PEERS, Launcher
 from bench.race import race
@@ -18,7 +18,7 @@ from bench.targets import Target, assess
 from bench.worker import BenchError
 
 PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon", "cpp_stencils"]
-PROBES += ["tools", "shallow_water"]
+PROBES += ["tools", "shallow_water", "nas_mg"]
 
 
 def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -100,6 +100,8 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.tools = tools.measure(untuned, arguments.rounds, arguments.small)
     if begins("shallow_water"):
         results.shallow_water = shallow_water.measure(launcher, arguments.rounds, arguments.small)
+    if begins("nas_mg"):
+        results.nas_mg = nas_mg.measure(launcher, arguments.rounds, arguments.small)
     if begins("icon"):
         try:
             launcher.pythons["icon4py"] = install.python_312_with("icon4py", install.ICON4PY)

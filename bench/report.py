@@ -7,6 +7,7 @@ from bench.calls import TINY, CallResults
 from bench.cpp_stencils import CppOutcome
 from bench.icon import FENCIL, IconResults
 from bench.launch import PEERS
+from bench.nas_mg import Multigrid
 from bench.probes import COMPILE_LIMIT_S
 from bench.race import Outcome
 from bench.ranks import Memory, RankResults, SetUp, Speed, Traffic
@@ -143,7 +144,7 @@ def call_tables(results: CallResults) -> list[str]:
 
 def table_of(
     title: str,
-    rows: Sequence[Speed | Memory | Traffic | SetUp | CppOutcome | Profiled | ShallowWater],
+    rows: Sequence[Speed | Memory | Traffic | SetUp | CppOutcome | Profiled | ShallowWater | Multigrid],
 ) -> str:
     records = [asdict(row) for row in rows]
     header = [key.replace("_", " ") for record in records[:1] for key in record]
@@ -204,6 +205,7 @@ def render(results: Results, targets: Sequence[Target]) -> str:
             "Profiling: its cost in percent, and its figures over others'", results.tools.profiles
         ),
         table_of("A step of the shallow-water example", results.shallow_water),
+        table_of("The timed part of NAS MG", results.nas_mg),
         speed_table(results.workloads),
         table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),
         f"Do not trust these times. Cores busy with other work: {', '.join(busy)}" if busy else "",

@@ -10,6 +10,7 @@ from pathlib import Path
 from bench.calls import CallResults
 from bench.cpp_stencils import CppOutcome
 from bench.icon import IconResults
+from bench.nas_mg import Multigrid
 from bench.probes import Compile, FirstResult, Scaling
 from bench.race import Outcome
 from bench.ranks import RankResults
@@ -34,6 +35,7 @@ class Results:
     cpp_stencils: list[CppOutcome] = field(default_factory=list)
     tools: ToolResults = field(default_factory=ToolResults)
     shallow_water: list[ShallowWater] = field(default_factory=list)
+    nas_mg: list[Multigrid] = field(default_factory=list)
 
 
 def find(pattern: str, file: str) -> str:

@@ -99,6 +99,8 @@ def of_applications(results: Results) -> Iterator[Target]:
     for x in results.shallow_water:
         ratio = x.tables_ms / x.colorized_ms
         yield at_least(f"own table path, shallow water on {x.mesh}", ratio, 2)
+    for y in results.nas_mg:
+        yield at_least(f"C++, NAS MG class {y.size}", y.cpp_ms / y.fencil_ms, 1)
 
 
 def on_ranks(results: Results) -> Iterator[Target]:

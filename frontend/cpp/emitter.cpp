@@ -56,7 +56,8 @@ Value Emitter::fresh(bool varies) {
 
 void Emitter::write(const std::string& line) {
   scopes_.back().text += fmt::format("#{}\n{}\n", mark, line);
-  if ((bytes_ += line.size()) > kMostBytes)
+  bytes_ += line.size();
+  if (bytes_ > kMostBytes)
     throw Refusal("the fencil grows too large when its loops and calls are expanded",
                   "use `lift` or `scan` for what repeats");
 }

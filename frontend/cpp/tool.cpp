@@ -24,7 +24,7 @@ class Files : public vfs::ProxyFileSystem {
  public:
   Files(const Request& request, const llvm::IntrusiveRefCntPtr<vfs::InMemoryFileSystem>& known)
       : ProxyFileSystem(known), request_(request), known_(*known) {
-    known_.setCurrentWorkingDirectory("/");
+    expect(!known_.setCurrentWorkingDirectory("/"), "a file system in memory has a root");
     for (const auto& [name, text] : built_in_headers())
       known_.addFile(std::string(kBuiltInFolder) + "/" + std::string(name), 0,
                      llvm::MemoryBuffer::getMemBuffer(text));

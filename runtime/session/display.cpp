@@ -42,7 +42,7 @@ std::string statistics_of(const Field& field) {
     }
     mean += sum;
   });
-  const std::string tail = is_float(field.dtype) ? fmt::format("  NaNs {}", nans) : "";
+  std::string tail = is_float(field.dtype) ? fmt::format("  NaNs {}", nans) : "";
   if (static_cast<double>(nans) == count) return tail;
   return fmt::format("  min {}  mean {:.6g}  max {}{}", brief(Scalar::of(field.dtype, least)),
                      mean / (weight * (count - static_cast<double>(nans))),

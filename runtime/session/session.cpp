@@ -184,6 +184,7 @@ void Session::load(const std::string& path, Loaded file) {
   }
   const syntax::File parsed = parse(source);
   std::vector<std::string> names;
+  names.reserve(parsed.definitions.size() + parsed.fencils.size());
   for (const syntax::Definition& each : parsed.definitions)
     names.push_back(each.name.text +
                     (next.definitions.contains(each.name.text) ? " (replaced)" : ""));

@@ -38,7 +38,7 @@ struct Loaded {
 /// One thread at a time may use it, except for interrupt().
 class Session {
  public:
-  explicit Session(std::shared_ptr<RuntimeState> runtime);
+  explicit Session(std::shared_ptr<RuntimeState> state);
 
   /// Reloads watched files that have changed, and then takes `input`, which messages call `name`
   /// and count from `line`. Throws Error, and keeps what came before that in the input.

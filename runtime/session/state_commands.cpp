@@ -212,6 +212,7 @@ void list(Session& session, Words& words) {
                       declared.item.to.text));
   for (const auto& [name, declared] : scope.fencils) {
     std::vector<std::string> parameters;
+    parameters.reserve(declared.item.parameters.size());
     for (const syntax::Parameter& parameter : declared.item.parameters)
       parameters.push_back(parameter.name.text);
     write(fmt::format("fencil {}({})\n", name, join(parameters)));

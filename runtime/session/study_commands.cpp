@@ -55,6 +55,7 @@ std::string colors_of(const Topology& topology, const std::string& axis) {
 std::string type_text(const Topology& topology, const syntax::Type& type,
                       std::span<const std::map<std::string, Range>>& bounds) {
   std::vector<std::string> parts;
+  parts.reserve(type.components.size());
   for (const syntax::Type& component : type.components)
     parts.push_back(type_text(topology, component, bounds));
   if (!parts.empty()) return "{" + join(parts) + "}";

@@ -101,8 +101,10 @@ void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
     compilation_ = std::make_unique<Compilation>(program_, *environment_, settled);
     CodeCache none;
     code_origin_ = (options.cache ? *options.cache : none).load(*compilation_, *scheduler_, ranks);
-    backend_ =
+    auto execution =
         std::make_unique<Execution>(*environment_, *compilation_, *scheduler_, settled.tuning);
+    execution->workspace.poisons = options.poison;
+    backend_ = std::move(execution);
   }
   if (ranks) among_ranks_ = std::make_unique<RankExecutor>(*environment_, *backend_);
   sequence_ = std::make_unique<Sequence>(*environment_,

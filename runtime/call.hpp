@@ -17,6 +17,8 @@ struct CallOptions : CompileOptions {
   bool autotune = false;
   /// An array may have any bounds along its location, where that is stored by number.
   bool partial = false;
+  /// For tests: the buffers of stages start as NaN, in every tile.
+  bool poison = false;
   /// May be null.
   std::shared_ptr<CodeCache> cache;
   /// Scalar inputs that are constants in the code.

@@ -38,6 +38,11 @@ void Workspace::reserve(int64_t bytes) {
   bytes_ = bytes;
 }
 
+std::byte* Workspace::for_tile(int worker) const {
+  if (poisons) std::memset(blocks_[worker].get(), 0xFF, bytes_);
+  return blocks_[worker].get();
+}
+
 WithLoop::WithLoop(Environment& environment, const CompiledNest& code, LoopDomain domain,
                    Workspace& workspace, int64_t cache_bytes)
     : nest_(code.nest),
@@ -290,7 +295,7 @@ Box WithLoop::box_of(size_t k, const Box& tile) const {
 }
 
 void WithLoop::run_tile(const Box& tile, int worker, std::span<Accumulator> totals) const {
-  const Worker own{workspace_.of(worker), totals.empty() ? nullptr : &totals[worker],
+  const Worker own{workspace_.for_tile(worker), totals.empty() ? nullptr : &totals[worker],
                    clocks_.empty() ? nullptr : &clocks_[worker]};
   if (own.clock) own.clock->start();
   std::memcpy(own.memory, arguments_.data(), arguments_.size() * sizeof(int64_t));

@@ -27,11 +27,14 @@ class Workspace {
   explicit Workspace(int workers) : blocks_(workers) {}
 
   void reserve(int64_t bytes);
-  std::byte* of(int worker) const { return blocks_[worker].get(); }
+  /// What it holds is of no use to the next tile.
+  std::byte* for_tile(int worker) const;
   int workers() const { return static_cast<int>(blocks_.size()); }
 
   /// If set, workers call it before each step of a tile.
   std::function<void()> between_rows;
+  /// Whether `for_tile` sets all bits.
+  bool poisons = false;
 
  private:
   std::vector<std::shared_ptr<std::byte>> blocks_;

@@ -2,8 +2,10 @@
 // others.
 #include <doctest/doctest.h>
 
+#include <cctype>
+
+#include "frontend/elaborate/builtins.hpp"
 #include "frontend/text/printer.hpp"
-#include "tests/random/generator.hpp"
 #include "tests/random/settings.hpp"
 #include "tests/support/comparison.hpp"
 
@@ -11,14 +13,9 @@ namespace fencil::test {
 namespace {
 
 struct Setting {
-  std::shared_ptr<const Topology> tables;
-  std::shared_ptr<const Topology> lattice;
-  bool triangles = true;
-
-  explicit Setting(const std::shared_ptr<const Mesh>& mesh = nullptr, bool of_triangles = true)
-      : tables(std::make_shared<Topology>(mesh, TopologyOptions{false})),
-        lattice(std::make_shared<Topology>(mesh)),
-        triangles(of_triangles) {}
+  TestMesh mesh;
+  std::shared_ptr<const Topology> tables = mesh.topology(false);
+  std::shared_ptr<const Topology> lattice = mesh.topology(true);
 };
 
 struct Tally {
@@ -26,49 +23,59 @@ struct Tally {
   uint64_t colorized = 0;
 };
 
-void check_program(uint64_t seed, const Setting& setting, Tally& tally) {
-  const bool on_mesh = setting.tables->mesh() != nullptr;
-  const bool floats = seed % 3 != 0;
-  const std::string text = random_program(seed, {on_mesh, setting.triangles, floats});
-  INFO("seed ", seed, "\n", text);
+std::string fault_of(const std::string& text, ProgramKind kind, const Setting& setting,
+                     std::mt19937_64 random, Tally& tally) {
   const Fencil plain = load(text, setting.tables);
-  const Fencil colored = load(text, setting.lattice);
-  std::mt19937_64 random(seed);
-  const Arrays arguments = random_arguments(plain, random);
+  const Fencil colored = plain.on(setting.lattice);
+  const Arrays arguments = random_arguments(plain, kind, random);
 
   const std::string printed = print(plain.program());
   const Fencil reread = load(printed, setting.tables);
-  CHECK(print(reread.program()) == printed);
+  // A temporary may read back as a longer equivalent.
+  if (text.find("temporary") == std::string::npos && print(reread.program()) != printed)
+    return "printed: it reads back as another program";
+
+  // Fusing and reordering change the last bits, but in the same way whatever the partition. So does
+  // the vector library of each width.
+  const bool is_relaxed = kind.math || (kind.floats && random() % 4 == 0);
+  const bool colorizes = is_relaxed || random() % 4 > 0;
+  const Fencil& subject = colorizes ? colored : reread;
+  const Backend backend = random_backend(random, colorizes, kind.floats && !is_relaxed);
+  Backend reference = is_relaxed ? random_backend(random, true, false) : interpreter();
+  if (kind.math) reference.options.max_vector_bits = backend.options.max_vector_bits;
 
   Arrays expected;
   try {
-    expected = run(plain, arguments, interpreter()).arrays;
-  } catch (const Error&) {
-    CHECK_THROWS_AS(run(colored, arguments, random_backend(random, true, false)), Error);
-    return;
+    expected = run(is_relaxed ? colored : plain, arguments, reference).arrays;
+  } catch (const Error& error) {
+    try {
+      run(subject, arguments, is_relaxed ? interpreter() : backend);
+    } catch (const Error&) {
+      return {};
+    }
+    return fmt::format("refused: only by {}: {}", reference.name, error.what());
   }
+  const Outcome outcome = run(subject, arguments, backend);
   ++tally.valid;
-  const auto agrees = [&](const Fencil& fencil, const Backend& backend, const Arrays& with) {
-    INFO(backend.name);
-    const Outcome outcome = run(fencil, arguments, backend);
-    CHECK(first_difference(with, outcome.arrays) == "");
-    return outcome.counters.colorized > 0;
-  };
-  agrees(reread, random_backend(random, false, floats), expected);
-  tally.colorized += agrees(colored, random_backend(random, true, floats), expected);
-  if (!floats) return;
-  // Fusing and reordering change the last bits, but in the same way whatever the partition.
-  const Backend first = random_backend(random, true, false);
-  INFO(first.name);
-  agrees(colored, random_backend(random, true, false), run(colored, arguments, first).arrays);
+  tally.colorized += outcome.counters.colorized > 0;
+  if (outcome.padding_hit > 0) return "padding: written by " + backend.name;
+  const std::string difference = first_difference(expected, outcome.arrays);
+  return difference.empty() ? ""
+                            : fmt::format("differs: {} ({}; against {})", difference, backend.name,
+                                          reference.name);
 }
 
 Tally check_programs(const std::vector<Setting>& settings, Seeds range) {
   Tally tally;
   for (uint64_t seed = range.first; seed < range.first + range.count; ++seed) {
-    CHECK_NOTHROW_MESSAGE(check_program(seed, settings[seed % settings.size()], tally), "seed ",
-                          seed);
+    std::mt19937_64 random(seed);
+    const Setting& setting = settings[random() % settings.size()];
+    const ProgramKind kind = random_kind(setting.mesh, random);
+    check_random_program(seed, kind, [&](const std::string& text) {
+      return fault_of(text, kind, setting, random, tally);
+    });
   }
+  MESSAGE("programs: ", range.count, ", valid: ", tally.valid, ", colorized: ", tally.colorized);
   return tally;
 }
 
@@ -76,17 +83,44 @@ Tally check_programs(const std::vector<Setting>& settings, Seeds range) {
 
 TEST_SUITE("random") {
   TEST_CASE("random Cartesian programs") {
-    const Seeds range = seeds(70);
+    const Seeds range = seeds(300);
     CHECK(check_programs({Setting()}, range).valid >= range.count / 2);
   }
 
   TEST_CASE("random programs on meshes") {
     std::vector<Setting> settings;
-    for (const auto& [mesh, triangles] : test_meshes()) settings.emplace_back(mesh, triangles);
-    const Seeds range = seeds(48);
+    for (const TestMesh& mesh : test_meshes()) settings.push_back({mesh});
+    const Seeds range = seeds(200);
     const Tally tally = check_programs(settings, range);
     CHECK(tally.valid >= range.count / 2);
     CHECK(tally.colorized >= range.count / 4);
+  }
+
+  TEST_CASE("the generator uses every builtin and element type") {
+    std::string text;
+    for (uint64_t seed = 0; seed < 200; ++seed)
+      text += random_program(seed, {seed % 2 == 0, true, seed % 3 > 0, true, true});
+    for (const std::string& name : elaboration::builtin_names()) {
+      INFO(name);
+      const auto is_letter = [&](size_t at) { return std::isalnum(text[at]) || text[at] == '_'; };
+      size_t at = text.find(name, 1);
+      while (at != std::string::npos && (is_letter(at - 1) || is_letter(at + name.size())))
+        at = text.find(name, at + 1);
+      CHECK(at != std::string::npos);
+    }
+  }
+
+  TEST_CASE("shrinking keeps only what fails") {
+    const ProgramKind kind{.large = true};
+    const auto scans = [](const std::string& text) {
+      return text.find("scan(") != std::string::npos;
+    };
+    uint64_t seed = 0;
+    while (!scans(random_program(seed, kind))) ++seed;
+    const std::string shrunk = shrunk_program(seed, kind, scans);
+    CHECK(scans(shrunk));
+    CHECK(shrunk.find("scan(") == shrunk.rfind("scan("));
+    CHECK(shrunk.size() < random_program(seed, kind).size() / 2);
   }
 }
 

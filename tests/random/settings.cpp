@@ -1,5 +1,7 @@
 #include "tests/random/settings.hpp"
 
+#include <doctest/doctest.h>
+
 #include <cstdlib>
 
 #include "tests/lattice/meshes.hpp"
@@ -30,31 +32,77 @@ Backend random_backend(std::mt19937_64& random, bool colorize, bool strict) {
   backend.options.tuning.recompute_limit = std::array{0, 8, 80}[random() % 3];
   backend.options.tuning.kernel_limit = random() % 4 ? 256 : 12;
   backend.options.tuning.cache_bytes = std::array{0, 32, 1024}[random() % 3];
-  backend.name =
-      fmt::format("{}, {}, layout {}, scheduler {}, {} bits, recompute {}, kernel {}, cache {}",
-                  colorize ? "colorized" : "tables", strict ? "strict" : "relaxed",
-                  static_cast<int>(backend.contiguous), scheduler, backend.options.max_vector_bits,
-                  backend.options.tuning.recompute_limit, backend.options.tuning.kernel_limit,
-                  backend.options.tuning.cache_bytes);
+  backend.options.poison = true;
+  backend.memory = static_cast<Backend::Memory>(random() % 3);
+  backend.memory_seed = random();
+  backend.name = fmt::format(
+      "{}, {}, layout {}, scheduler {}, {} bits, recompute {}, kernel {}, cache {}, memory {}",
+      colorize ? "colorized" : "tables", strict ? "strict" : "relaxed",
+      static_cast<int>(backend.contiguous), scheduler, backend.options.max_vector_bits,
+      backend.options.tuning.recompute_limit, backend.options.tuning.kernel_limit,
+      backend.options.tuning.cache_bytes, static_cast<int>(backend.memory));
   return backend;
 }
 
-Arrays random_arguments(const Fencil& fencil, std::mt19937_64& random) {
+Arrays random_arguments(const Fencil& fencil, ProgramKind kind, std::mt19937_64& random) {
   const auto extent = [&](int spread) {
     return static_cast<int64_t>(2 * kMargin + 2 + random() % spread);
   };
-  const std::map<std::string, int64_t> extents = {
-      {"I", extent(70)}, {"J", extent(14)}, {"K", extent(fencil.topology()->mesh() ? 6 : 14)}};
+  std::map<std::string, int64_t> extents = {{"I", extent(4)}, {"J", extent(4)}, {"K", extent(4)}};
+  if (kind.large && !kind.on_mesh)
+    extents = {{"I", extent(70)}, {"J", extent(14)}, {"K", extent(14)}};
+  // One axis is long enough for several vectors and tiles.
+  if (!kind.large && !kind.on_mesh) extents[std::array{"I", "J", "K"}[random() % 3]] = extent(40);
   return random_arguments(fencil, extents, random());
 }
 
 std::vector<TestMesh> test_meshes() {
   const std::shared_ptr<const Mesh> sphere = Mesh::open("icosahedral:R3B1");
+  const LookupTable kagome = example_lattice("kagome");
   const auto keep = [](int i, int j) { return i + j > 2 && (i != 6 || j != 7); };
   return {{Mesh::open("torus:9x11")},
           {scramble(*sphere, 1)},
           {scramble(*mesh_of(plane(builtin("triangles"), 13, 13, keep)), 2)},
-          {scramble(*dual_of(*sphere), 3), false}};
+          {scramble(*dual_of(*sphere), 3), false},
+          {scramble(*mesh_of(box({6, 6, 6})), 4), false},
+          {mesh_of(torus(kagome, 7, 8)), false, kagome}};
+}
+
+std::shared_ptr<const Topology> TestMesh::topology(bool colorize, Distribution distribution) const {
+  TopologyOptions options{colorize, colorize ? lookup : std::nullopt};
+  options.distribution = std::move(distribution);
+  const int64_t cells = mesh ? mesh->count(Location::Cell) : 0;
+  Table table{2};
+  for (int64_t n = 0; n < 2 * cells; ++n)
+    table.entries.push_back(n % 7 == 0 ? -1 : static_cast<int32_t>(n * n % cells));
+  if (mesh) options.tables["N"] = std::move(table);
+  return std::make_shared<Topology>(mesh, options);
+}
+
+ProgramKind random_kind(const TestMesh& mesh, std::mt19937_64& random) {
+  const bool floats = random() % 3 != 0;
+  return {mesh.mesh != nullptr, mesh.triangles, floats, floats && random() % 8 == 0,
+          random() % 40 == 0};
+}
+
+void check_random_program(uint64_t seed, ProgramKind kind,
+                          const std::function<std::string(const std::string&)>& fault_of) {
+  const auto fault_or_throw = [&](const std::string& text) {
+    try {
+      return fault_of(text);
+    } catch (const std::exception& error) {
+      return std::string("thrown: ") + error.what();
+    }
+  };
+  const std::string whole = random_program(seed, kind);
+  INFO("seed ", seed, "\n", whole);
+  const std::string fault = fault_or_throw(whole);
+  if (fault.empty()) return;
+  // What comes before the colon names the kind of fault.
+  const std::string shrunk = shrunk_program(seed, kind, [&](const std::string& text) {
+    return fault_or_throw(text).starts_with(fault.substr(0, fault.find(':')));
+  });
+  FAIL_CHECK(fault_or_throw(shrunk), "\nshrunk:\n", shrunk);
 }
 
 }  // namespace fencil::test

@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "tests/random/generator.hpp"
 #include "tests/support/programs.hpp"
 
 namespace fencil::test {
@@ -16,14 +17,26 @@ struct Seeds {
 Seeds seeds(uint64_t usual_count);
 
 Backend random_backend(std::mt19937_64& random, bool colorize, bool strict);
-Arrays random_arguments(const Fencil& fencil, std::mt19937_64& random);
+Arrays random_arguments(const Fencil& fencil, ProgramKind kind, std::mt19937_64& random);
 
 struct TestMesh {
+  /// Null for Cartesian programs.
   std::shared_ptr<const Mesh> mesh;
   bool triangles = true;
+  std::optional<LookupTable> lookup;
+
+  /// With the table of N, which follows no lattice.
+  std::shared_ptr<const Topology> topology(bool colorize, Distribution distribution = {}) const;
 };
 
-/// A torus, a sphere, a limited area with a hole, and hexagons.
+/// A torus, a sphere, a limited area with a hole, hexagons, a cube of quads, and a user's lattice.
 std::vector<TestMesh> test_meshes();
+
+ProgramKind random_kind(const TestMesh& mesh, std::mt19937_64& random);
+
+/// `fault_of` tells what is wrong with a program, if anything. Then the test fails, and shows a
+/// shrunk one.
+void check_random_program(uint64_t seed, ProgramKind kind,
+                          const std::function<std::string(const std::string&)>& fault_of);
 
 }  // namespace fencil::test

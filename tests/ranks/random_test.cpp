@@ -1,7 +1,6 @@
 // Random programs give the bits of one process on any number of ranks, over several steps.
 #include <doctest/doctest.h>
 
-#include "tests/random/generator.hpp"
 #include "tests/random/settings.hpp"
 #include "tests/support/comparison.hpp"
 #include "tests/support/world.hpp"
@@ -17,42 +16,50 @@ struct Tally {
   int64_t overlapped = 0;
 };
 
-void check_program(uint64_t seed, const TestMesh& setting, Tally& tally) {
-  const std::string text =
-      random_program(seed, {setting.mesh != nullptr, setting.triangles, seed % 3 != 0});
-  std::mt19937_64 random(seed);
+std::string fault_of(const std::string& text, ProgramKind kind, const TestMesh& setting,
+                     std::mt19937_64 random, Tally& tally) {
   const bool colorize = random() % 4 > 0;
   Backend backend = random() % 6 == 0 ? interpreter() : random_backend(random, colorize, false);
   backend.replicated = random() % 3 == 0 ? random() : 0;
-  INFO("seed ", seed, ", ", backend.name, "\n", text);
-
-  TopologyOptions options{backend.colorize};
-  const Fencil alone = load(text, std::make_shared<Topology>(setting.mesh, options));
-  options.distribution = always_distributed(random() % 2 == 0);
-  const Fencil shared = load(text, std::make_shared<Topology>(setting.mesh, options));
-  const Arrays arguments = random_arguments(alone, random);
+  const Fencil alone = load(text, setting.topology(backend.colorize));
+  const Fencil shared =
+      load(text, setting.topology(backend.colorize, always_distributed(random() % 2 == 0)));
+  const Arrays arguments = random_arguments(alone, kind, random);
   Arrays expected;
   try {
     expected = run(alone, arguments, backend, kSteps).arrays;
-  } catch (const Error&) {
-    CHECK_THROWS_AS(run(shared, arguments, backend, kSteps), RankFailure);
-    return;
+  } catch (const Error& error) {
+    try {
+      run(shared, arguments, backend, kSteps);
+    } catch (const RankFailure&) {
+      return {};
+    }
+    return std::string("refused: only by one process: ") + error.what();
   }
   const Outcome outcome = run(shared, arguments, backend, kSteps);
-  CHECK(first_difference(expected, outcome.arrays) == "");
-  CHECK((outcome.distributed > 0 || backend.replicated != 0));
   tally = {tally.valid + 1, tally.messages + outcome.counters.messages,
            tally.overlapped + outcome.counters.overlapped};
+  if (outcome.distributed == 0 && backend.replicated == 0) return "whole: nothing is distributed";
+  const std::string difference = first_difference(expected, outcome.arrays);
+  // The ranks have to shrink in step.
+  if (total(difference.empty() ? outcome.padding_hit : 1) == 0) return {};
+  return fmt::format("differs: {} ({})", difference, backend.name);
 }
 
 void check_programs(const std::vector<TestMesh>& settings) {
   // Each rank also makes the run of one process, so many ranks get few programs.
-  Seeds range = seeds(std::max(32 / world()->size(), 8));
-  range.first += uint64_t{100'000} * world()->size();
+  Seeds range = seeds(std::max(120 / world()->size(), 24));
+  range.first += uint64_t{1'000'000} * world()->size();
   Tally tally;
-  for (uint64_t seed = range.first; seed < range.first + range.count; ++seed)
-    CHECK_NOTHROW_MESSAGE(check_program(seed, settings[seed % settings.size()], tally), "seed ",
-                          seed);
+  for (uint64_t seed = range.first; seed < range.first + range.count; ++seed) {
+    std::mt19937_64 random(seed);
+    const TestMesh& setting = settings[random() % settings.size()];
+    const ProgramKind kind = random_kind(setting, random);
+    check_random_program(seed, kind, [&](const std::string& text) {
+      return fault_of(text, kind, setting, random, tally);
+    });
+  }
+  if (world()->rank() == 0) MESSAGE("programs: ", range.count, ", valid: ", tally.valid);
   CHECK(tally.valid >= range.count / 2);
   CHECK(total(tally.messages) > 0);
   CHECK(total(tally.overlapped) > 0);

@@ -1,7 +1,10 @@
 #include "tests/support/programs.hpp"
 
+#include <cstring>
+
 #include "frontend/text/parser.hpp"
 #include "runtime/ranks/gather.hpp"
+#include "tests/support/fences.hpp"
 #include "tests/support/random_scheduler.hpp"
 
 namespace fencil::test {
@@ -18,8 +21,9 @@ std::vector<Backend> all_backends() {
               .scheduler = std::make_shared<RandomScheduler>(1)};
   cut.options.tuning.recompute_limit = 0;
   cut.options.max_vector_bits = 256;
+  cut.options.poison = true;
   return {interpreter(),
-          {.name = "tables", .colorize = false},
+          {.name = "tables, fenced", .colorize = false, .memory = Backend::Memory::Hosts},
           {.name = "colorized", .scheduler = make_tbb_scheduler(2)},
           cut};
 }
@@ -35,6 +39,8 @@ std::vector<Field> make_fields(const Fencil& fencil, const Arrays& arguments,
     const Array& array = arguments.at(fencil.module().fields[id].name);
     fields.push_back(fencil.allocate(id, array.shape, backend.contiguous,
                                      (backend.replicated >> id % 64 & 1) != 0));
+    if (const Field& field = fields.back(); field.share && backend.options.poison)
+      std::memset(field.data, 0xFF, field.addresses().stop - field.addresses().start);
     fields.back().assign(array);
   }
   return fields;
@@ -52,7 +58,21 @@ Array whole(const Fencil& fencil, const Field& field) {
 }
 
 Outcome run(const Fencil& fencil, const Arrays& arguments, const Backend& backend, int steps) {
-  const std::vector<Field> fields = make_fields(fencil, arguments, backend);
+  std::vector<Field> fields = make_fields(fencil, arguments, backend);
+  std::vector<FencedField> fenced;
+  std::mt19937_64 random(backend.memory_seed);
+  for (Field& field : fields) {
+    if (backend.memory == Backend::Memory::Owned || field.share || field.dimensions.empty() ||
+        field.bounds().empty())
+      continue;
+    const Array values = field.to_array();
+    field =
+        fenced
+            .emplace_back(field, backend.memory == Backend::Memory::Hosts && !field.is_renumbered(),
+                          random)
+            .field();
+    field.assign(values);
+  }
   Call call(fencil, fields, backend.scheduler ? backend.scheduler : make_sequential_scheduler(),
             backend.options);
   for (int step = 0; step < steps; ++step) call.run();
@@ -61,6 +81,7 @@ Outcome run(const Fencil& fencil, const Arrays& arguments, const Backend& backen
     outcome.arrays[fencil.module().fields[id].name] = whole(fencil, fields[id]);
     outcome.distributed += fields[id].share ? 1 : 0;
   }
+  for (const FencedField& each : fenced) outcome.padding_hit += each.check_padding() ? 0 : 1;
   return outcome;
 }
 

@@ -22,6 +22,9 @@ struct Backend {
   std::shared_ptr<Scheduler> scheduler;
   /// Among ranks: a bit for each argument that stays replicated.
   uint64_t replicated = 0;
+  /// Where fields lie that are not distributed. One in lattice order cannot be a host's.
+  enum class Memory : uint8_t { Owned, Fenced, Hosts } memory = Memory::Owned;
+  uint64_t memory_seed = 0;
 };
 
 Backend interpreter();
@@ -34,6 +37,8 @@ struct Outcome {
   Arrays arrays;
   Counters counters;
   int distributed = 0;
+  /// Of fenced fields, where that was written to.
+  int padding_hit = 0;
 };
 
 Fencil load(const std::string& text,

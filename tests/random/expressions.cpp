@@ -1,0 +1,273 @@
+#include "tests/random/expressions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace fencil::test {
+
+ExpressionWriter::ExpressionWriter(uint64_t seed, ProgramKind kind, std::set<uint64_t> pruned)
+    : Choices(seed, std::move(pruned)), kind_(kind) {
+  types_ = kind.floats ? std::vector<string>{"float64", "float64", "float32"}
+                       : std::vector<string>{"int64", "int32"};
+  for (int n = 0; n < 3; ++n)
+    types_.push_back(
+        word({"int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"}));
+}
+
+/// With a value for each `$`.
+std::string ExpressionWriter::filled(const string& form, const string& type, const Place& at) {
+  std::vector<string> operands(std::ranges::count(form, '$'));
+  for (string& operand : operands) operand = value(type, at.deeper());
+  return fill(form, operands);
+}
+
+std::vector<Link> ExpressionWriter::links(const string& from) const {
+  std::vector<Link> all = {{"V2E", "Edge", 3}, {"V2C", "Cell", 3}, {"V2E2V", "Vertex", 3}};
+  if (from == "Cell")
+    all = {{"C2E", "Edge", 3}, {"C2V", "Vertex", 3}, {"C2E2C", "Cell", 3}, {"C2E2CO", "Cell", 4}};
+  if (from == "Edge")
+    all = {{"E2C", "Cell", 2}, {"E2V", "Vertex", 2}, {"E2C2E", "Edge", 4}, {"E2C2V", "Vertex", 4}};
+  if (!kind_.triangles) all.resize(2);
+  if (from == "Cell") all.push_back({"N", "Cell", 2});
+  return all;
+}
+
+std::vector<std::string> ExpressionWriter::axes(const Place& at) const {
+  std::vector<string> all;
+  if (!kind_.on_mesh) all = {"I", "J"};
+  if (at.levels) all.emplace_back("K");
+  return all;
+}
+
+std::string ExpressionWriter::any_axis(const Place& at) {
+  return kind_.on_mesh && (!at.levels || chance(40)) ? at.location : pick(axes(at));
+}
+
+std::string ExpressionWriter::leaf(const string& type, const Place& at) {
+  if (chance(5))
+    return fill("$($)",
+                {type, word({"n", "total", number(-3, 9), "index(" + any_axis(at) + ")",
+                             word({"flag", "lo(profile, K)", "get_domain_range(profile, K)[1]",
+                                   kind_.floats ? word({"pi", "inf", "nan", "0.25"}) : "1"})})});
+  if (kind_.on_mesh && chance(3)) return fill("$(w$[$])", {type, at.location, number(0, 1)});
+  if (at.levels && chance(4)) return type + "(profile)";
+  std::vector<Named> usable;
+  for (const Named& named : names_) {
+    const Place& its = named.place;
+    if (its.location != at.location || (its.levels && !at.levels) || its.reach > at.reach) continue;
+    usable.insert(usable.end(), named.name[0] == 't' ? 4 : 1, named);
+  }
+  const Named one = pick(usable);
+  return one.type == type ? one.name : fill("$($)", {type, one.name});
+}
+
+std::string ExpressionWriter::condition(const Place& at) {
+  if (chance(15)) {
+    const string form = word(
+        {"($ and $)", "($ or $)", "($ and not $)", "and_($, $)", "or_(not_($), $)", "xor_($, $)"});
+    return fill(form, {value("bool", at.deeper()), value("bool", at.deeper())});
+  }
+  if (chance(15)) return fill("can_deref($)", {moved(pick(types_), at.guarded())});
+  if (at.reach > 0 && !axes(at).empty() && chance(10))
+    return fill("$[$ - 1]", {value("bool", at.deeper(1)), pick(axes(at))});
+  if (kind_.floats && chance(10)) {
+    const string type = types_[1 + below(2)];
+    return filled(word({"isnan($)", "isinf($)", "isfinite($)"}), type, at);
+  }
+  const string form =
+      chance(70)
+          ? "($ " + word({"<", "<=", "==", "!=", ">", ">="}) + " $)"
+          : word({"less", "less_equal", "eq", "not_eq", "greater", "greater_equal"}) + "($, $)";
+  return filled(form, pick(types_), at);
+}
+
+std::string ExpressionWriter::arithmetic(const string& type, const Place& at) {
+  const bool is_float = type[0] == 'f';
+  if (is_float && kind_.math && chance(40)) {
+    if (chance(15)) return filled(word({"power($, $)", "arctan2($, $)"}), type, at);
+    return filled(word({"cbrt", "exp", "log", "gamma", "sin", "cos", "tan", "sinh", "cosh", "tanh",
+                        "arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"}) +
+                      "($)",
+                  type, at);
+  }
+  if (chance(70))
+    return filled(word({"($ + $)", "($ + $)", "($ - $)", "($ * $)", "($ * $ + $)", "($ / $)",
+                        "minimum($, $)", "maximum($, -$)", "(abs($) - 2 * $)"}),
+                  type, at);
+  if (chance(25))
+    return filled(is_float ? word({"sqrt($)", "fma($, $, $)"})
+                           : word({"and_($, $)", "or_($, $)", "xor_($, $)"}),
+                  type, at);
+  return filled(word({"($ % $)", "floordiv($, $)", "fmod($, $)", "(floor($) + power($, 2))",
+                      "(ceil($) - trunc($))", "plus($, neg($))", "minus($, multiplies($, +$))",
+                      "divides(mod($, 4), $)", "floordiv($, 8)", "($ / 2 + $ % 3)"}),
+                type, at);
+}
+
+/// The forms of GT4Py's iterator IR, and others that elaboration takes away.
+std::string ExpressionWriter::functional(const string& type, const Place& at) {
+  if (at.reach > 0 && !axes(at).empty() && chance(40)) {
+    const string axis = pick(axes(at));
+    const string operand = value(type, at.deeper(1));
+    if (chance(30)) return fill("(let v = $ in v[$ + 1] - v)", {operand, axis});
+    if (chance(30))
+      return fill("let_here($, fn(v) -> (v * $)[$ + 1])",
+                  {value(type, at.deeper()), operand, axis});
+    const string form = word({"deref(lift($)($, $))", "as_fieldop($)($, $)"});
+    return fill(form, {"fn(p, q) -> deref(shift(" + axis + ", -1)(p)) - deref(q)", operand,
+                       leaf(type, at)});
+  }
+  return filled(
+      word({"{$, $}[1]", "tuple_get(0, make_tuple($, $))", "map_tuple(minus)({$, $}, {$, $})[1]",
+            "tree_map_tuple(neg)({$, {$, $}})[1][0]", "(fn(p, q) -> p * p - q)($, $)",
+            "broadcast($, {K})"}),
+      type, at);
+}
+
+std::string ExpressionWriter::converted(const string& type, const Place& at) {
+  const string operand = value(chance(30) ? "bool" : pick(types_), at.deeper());
+  if (chance(60)) return fill("$($)", {type, operand});
+  if (chance(30))
+    return fill("$($($))", {type, kind_.floats ? word({"int", "float"}) : "int", operand});
+  return fill("$($, $)", {word({"cast_", "wrapping_cast"}), operand, type});
+}
+
+std::string ExpressionWriter::region(const Place& at) {
+  const string axis = any_axis(at);
+  if (chance(15)) return fill("($: 2 .. n + $)", {axis, number(3, 6)});
+  const string side = fill("$ $ $", {axis, word({"<", ">=", "=="}), word({"4", "n + 4"})});
+  return chance(20) ? fill("$ $ $ > 5", {side, word({"and", "or", "and not"}), any_axis(at)})
+                    : side;
+}
+
+std::string ExpressionWriter::chosen(const string& type, const Place& at) {
+  if (chance(45))
+    return fill("concat_where($, $, $)",
+                {region(at), value(type, at.deeper()), value(type, at.deeper())});
+  const string form =
+      word({"(if $ then $ else $)", "(if $ then $ else $)", "if_($, $, $)", "select($, $, $)"});
+  return fill(form,
+              {value("bool", at.deeper()), value(type, form[0] == 's' ? at.deeper() : at.guarded()),
+               value(type, at.deeper())});
+}
+
+std::string ExpressionWriter::shifted(const string& type, const Place& at) {
+  const string axis = pick(axes(at));
+  const int distance = at.reach == 0 ? 0 : 1 + below(std::min(at.reach, 2));
+  const string operand = value(type, at.deeper(distance));
+  if (distance > 0 && chance(10)) return fill("$[$ $ n]", {operand, axis, word({"+", "-"})});
+  if (distance > 0 && chance(30))
+    return fill("($[$ + $] - $[$ - $])",
+                {operand, axis, std::to_string(distance), operand, axis, number(0, distance)});
+  const string offset = std::to_string(chance(50) ? distance : -distance);
+  if (chance(80)) return fill("$[$ + $]", {operand, axis, offset});
+  return fill("deref(shift($, $)($))", {axis, offset, operand});
+}
+
+std::string ExpressionWriter::indexed(const string& type, const Place& at) {
+  const string axis = chance(30) ? "K" : any_axis(at);
+  Place there = at.deeper();
+  there.levels = at.levels || axis == "K";
+  const string operand = value(type, there);
+  if (chance(40)) return fill("$[$ = $]", {operand, axis, word({"3", "n + 2"})});
+  const string index = fill("int64($) % 13 - 2", {value("int32", at.deeper())});
+  if (axis == "K" && !at.levels) return fill("$[K = $]", {operand, index});
+  const string form = word({"$[$ = $]", "$[$ + $]", at.levels ? "$[K + 0, $ = $]" : "$[$ = $]"});
+  return fill(form, {operand, axis, index});
+}
+
+/// At a multiple or a fraction of the index.
+std::string ExpressionWriter::rescaled(const string& type, const Place& at) {
+  const string axis = pick(axes(at));
+  const string index = "index(" + axis + ")";
+  const string operand = value(type, {at.location, at.levels, 0, at.depth - 1});
+  const string stop = axis == "K" ? "hi(profile, K)" : "hi(i0, " + axis + ")";
+  if (chance(20)) return fill("$[$ = $ - 1 - $]", {operand, axis, stop, index});
+  if (chance(60)) {
+    const string form = word({"$[$ = ($ + $) / $]", "$[$ = floordiv($ + $, $)]"});
+    return fill(form, {operand, axis, index, number(0, 2), number(2, 4)});
+  }
+  const string scaled = fill("$ * $ $", {number(-2, 5), index, word({"- 3", "+ 0", "+ 9", "+ n"})});
+  return fill("(if n > 0 then $[$ = $] else $)",
+              {operand, axis, chance(30) ? "(" + scaled + ") / 2" : scaled, leaf(type, at)});
+}
+
+std::string ExpressionWriter::through_table(const string& type, const Place& at) {
+  const Link link = pick(links(at.location));
+  const string operand = value(type, at.on(link.to));
+  const string list = fill("$[$]", {operand, link.name});
+  const bool weighted = link.name == links(at.location)[0].name && chance(60);
+  const string weights = weighted ? fill("$(w$)", {type, at.location}) : value(type, at.deeper());
+  switch (below(13)) {
+    case 7:
+      return fill("list_get($, neighbors($, $))", {number(0, link.slots - 1), link.name, operand});
+    case 8: return fill("sum(map_(plus)($, make_const_list($)))", {list, leaf(type, at)});
+    case 9:
+      return fill("reduce_slots($, $, fn(s) -> s != 1, fn(s) -> $[$[s]])",
+                  {word({"minimum", "maximum"}), link.name, operand, link.name});
+    case 0: return fill("$($ - $)", {word({"max_over", "min_over"}), list, weights});
+    case 1: return fill("reduce(fn(s, x) -> s * 2 - x, 1)($ * $)", {list, weights});
+    case 2:
+      return fill("$[$[int64($) % 5 - 1]]", {operand, link.name, value("int32", at.deeper())});
+    case 3:
+      return fill("sum(map_list(fn(x, s) -> x * $(s) + $)($, index($)))",
+                  {type, leaf(type, at), list, link.name});
+    case 4: {
+      const Link onward = pick(links(link.to));
+      return fill("sum(sum($[$][$] * $))",
+                  {leaf(type, at.on(onward.to)), onward.name, link.name, weights});
+    }
+    case 5:
+    case 6:
+      return fill("($[$[$]] - $[$[0]])",
+                  {operand, link.name, number(1, link.slots - 1), operand, link.name});
+    default: return fill("sum($ * $)", {list, weights});
+  }
+}
+
+std::string ExpressionWriter::moved(const string& type, const Place& at) {
+  if (chance(15)) return indexed(type, at);
+  if (!axes(at).empty() && chance(12)) return rescaled(type, at);
+  return kind_.on_mesh && (!at.levels || chance(70)) ? through_table(type, at) : shifted(type, at);
+}
+
+std::string ExpressionWriter::scan(const string& type, const Place& at) {
+  const string direction = word({"true", "false"});
+  const string argument = fill("$ + $(profile)", {value(type, at.deeper()), type});
+  const string range =
+      chance(30) ? word({fmt::format(", (K: {0} .. hi(profile, K) - {0})", at.reach), ", inferred"})
+                 : "";
+  if (chance(60))
+    return fill("scan(fn(s, x) -> s / 2 + x, $, 1$)($)", {direction, range, argument});
+  return fill("scan(fn(s, x, y) -> {s[1] + x, if x < y then s[0] else y}, $, {0, $}$)($, $)[$]",
+              {direction, leaf(type, {at.location, false, at.reach}), range, argument,
+               value(type, at.deeper()), number(0, 1)});
+}
+
+std::string ExpressionWriter::call(const string& type, const Place& at) {
+  const string name = fmt::format("f{}", ++serial_);
+  const Place inner{at.location, at.levels, at.reach / 2, at.depth - 1};
+  const string step = axes(at).empty() || inner.reach == 0 ? "" : "[" + pick(axes(at)) + " + 1]";
+  const Link link = kind_.on_mesh ? pick(links(at.location)) : Link{"", at.location, 0};
+  functions_ += fill("$(a, b) = $ * 3 - b$ + b;\n", {name, kind_.on_mesh ? "sum(a)" : "a", step});
+  const string first =
+      value(type, inner.on(link.to)) + (kind_.on_mesh ? "[" + link.name + "]" : "");
+  return fill("$($, $)", {name, first, value(type, inner)});
+}
+
+std::string ExpressionWriter::value(const string& type, const Place& at) {
+  return part([&](bool pruned) {
+    if (pruned || at.depth <= 0 || chance(12)) return leaf(type, at);
+    if (type == "bool") return condition(at);
+    const int roll = below(100);
+    if (roll < 30) return arithmetic(type, at);
+    if (roll < 66) return moved(type, at);
+    if (roll < 78) return chosen(type, at);
+    if (roll < 85 && at.levels) return scan(type, at);
+    if (roll < 89) return call(type, at);
+    return roll < 95 ? functional(type, at) : converted(type, at);
+  });
+}
+
+}  // namespace fencil::test

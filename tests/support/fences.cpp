@@ -1,0 +1,61 @@
+#include "tests/support/fences.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "jit/plan.hpp"
+#include "runtime/memory.hpp"
+
+namespace fencil::test {
+namespace {
+
+constexpr auto kAllBits = std::byte{0xFF};
+/// Wider than a row, so that a read of the wrong row does not jump over it.
+constexpr int64_t kFenceBytes = 1 << 20;
+
+/// Half keep their order. The rest have any, with gaps, and with axes that run backward.
+void choose_strides(Field& field, std::mt19937_64& random) {
+  std::vector<int> order = field.order();
+  const bool is_plain = random() % 2 == 0;
+  for (size_t n = order.size(); n > 1 && !is_plain; --n)
+    std::swap(order[n - 1], order[random() % n]);
+  int64_t stride = size_of(field.dtype) * (!is_plain && random() % 4 == 0 ? 2 : 1);
+  for (auto d = order.rbegin(); d != order.rend(); ++d) {
+    Dimension& dimension = field.dimensions[*d];
+    dimension.stride = !is_plain && random() % 4 == 0 ? -stride : stride;
+    stride *= dimension.extent() + (is_plain ? 0 : static_cast<int64_t>(random() % 3));
+  }
+}
+
+}  // namespace
+
+FencedField::FencedField(Field like, bool hosts, std::mt19937_64& random)
+    : field_(std::move(like)) {
+  if (hosts) choose_strides(field_, random);
+  const Run addresses = field_.addresses();
+  const int64_t before = reinterpret_cast<intptr_t>(field_.data) - addresses.start;
+  const int64_t slack = hosts ? 0 : kSlackBytes;
+  const int64_t bytes =
+      round_up(addresses.stop - addresses.start, hosts ? 1 : kCacheLine) + 2 * slack;
+  const int64_t usable = round_up(bytes, sysconf(_SC_PAGESIZE));
+  const int64_t all = usable + 2 * kFenceBytes;
+  void* block = mmap(nullptr, all, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) throw std::bad_alloc();
+  pages_ = {static_cast<std::byte*>(block), [all](std::byte* first) { munmap(first, all); }};
+  usable_ = {pages_.get() + kFenceBytes, static_cast<size_t>(usable)};
+  mprotect(usable_.data(), usable, PROT_READ | PROT_WRITE);
+  std::ranges::fill(usable_, kAllBits);
+  field_.data = usable_.data() + (random() % 2 == 0 ? 0 : usable - bytes) + slack + before;
+  field_.owner = hosts ? nullptr : pages_;
+}
+
+bool FencedField::check_padding() const {
+  Array filler = Array::zeros(field_.dtype, field_.counts());
+  std::ranges::fill(filler.bytes, kAllBits);
+  field_.assign(filler);
+  return std::ranges::all_of(usable_, [](std::byte each) { return each == kAllBits; });
+}
+
+}  // namespace fencil::test

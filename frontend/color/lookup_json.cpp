@@ -17,13 +17,20 @@ using Json = nlohmann::json;
 
 constexpr std::string_view kFormat = "fencil-lattice";
 constexpr int kVersion = 1;
+constexpr int kMostNested = 16;
+constexpr int kMostObjects = 64;
 constexpr std::array<std::string_view, 5> kKeys = {"format", "version", "name", "colors",
                                                    "connectivities"};
 
 Json parse_json(std::string_view text) {
   // The parser would keep the last of two equal keys without a word.
   std::vector<std::set<std::string>> open_objects;
-  const auto refuse_repeats = [&](int /*depth*/, Json::parse_event_t event, Json& value) {
+  int objects = 0;
+  const auto refuse_repeats = [&](int depth, Json::parse_event_t event, Json& value) {
+    // With a callback, the parser takes time with the square of the number of objects.
+    if (depth > kMostNested ||
+        (event == Json::parse_event_t::object_start && ++objects > kMostObjects))
+      fail("this is not a lookup table\nnote: one has three objects, with lists nested three deep");
     if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
     if (event == Json::parse_event_t::object_end) open_objects.pop_back();
     if (event == Json::parse_event_t::key &&

@@ -10,6 +10,7 @@
 #include <llvm/TargetParser/Host.h>
 
 #include <clang/Lex/Preprocessor.h>
+#include "frontend/cpp/budget.hpp"
 #include "frontend/cpp/headers.hpp"
 #include "frontend/cpp/interpreter.hpp"
 
@@ -83,6 +84,9 @@ class Action : public clang::ASTFrontendAction {
       compiler.getPreprocessor().AddPragmaHandler("clang", new clang::EmptyPragmaHandler(name));
     return true;
   }
+
+  void ExecuteAction() override { parse_within_budget(getCompilerInstance()); }
+
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& /*compiler*/,
                                                         llvm::StringRef /*file*/) override {
     return std::make_unique<Consumer>(result_);

@@ -9,6 +9,14 @@
 
 #include "frontend/support/error.hpp"
 
+// These are null unless the process runs under AddressSanitizer, which must know of each switch.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::weak]] void __sanitizer_start_switch_fiber(void** saved, const void* bottom,
+                                                             size_t size);
+extern "C" [[gnu::weak]] void __sanitizer_finish_switch_fiber(void* saved, const void** bottom,
+                                                              size_t* size);
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
 namespace fencil {
 namespace {
 
@@ -24,11 +32,15 @@ struct Job {
 thread_local Job* current_job = nullptr;
 
 void run_job() {
+  const void* bottom = nullptr;
+  size_t size = 0;
+  if (__sanitizer_finish_switch_fiber) __sanitizer_finish_switch_fiber(nullptr, &bottom, &size);
   try {
     (*current_job->work)();
   } catch (...) {
     current_job->failure = std::current_exception();
   }
+  if (__sanitizer_start_switch_fiber) __sanitizer_start_switch_fiber(nullptr, bottom, size);
 }
 
 }  // namespace
@@ -57,7 +69,10 @@ void with_deep_stack(const std::function<void()>& work) {
   makecontext(&deep, run_job, 0);
   Job job{&work, nullptr};
   current_job = &job;
+  void* saved = nullptr;
+  if (__sanitizer_start_switch_fiber) __sanitizer_start_switch_fiber(&saved, stack, kStackBytes);
   swapcontext(&caller, &deep);
+  if (__sanitizer_finish_switch_fiber) __sanitizer_finish_switch_fiber(saved, nullptr, nullptr);
   current_job = nullptr;
   munmap(stack, kStackBytes);
   if (job.failure) std::rethrow_exception(job.failure);

@@ -69,12 +69,18 @@ std::shared_ptr<const Source> Source::read(const std::string& path) {
   std::array<char, 16384> block{};
   while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
     source->text.append(block.data(), count);
-    if (source->text.size() > kMaxSourceBytes) {
-      fail("{} is longer than the limit of {} MiB for a text", path, kMaxSourceBytes >> 20);
-    }
+    source->check();
   }
   if (std::ferror(file.get())) refuse();
   return source;
+}
+
+void Source::check() const {
+  if (text.size() > kMaxSourceBytes)
+    fail("{} is longer than the limit of {} MiB for a text", name, kMaxSourceBytes >> 20);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+      text.substr(0, 2).find('\0') < 2)
+    fail("{} is not UTF-8 text\nnote: if it is UTF-16, save it as UTF-8", name);
 }
 
 Span Span::original() const {

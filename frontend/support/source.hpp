@@ -38,8 +38,10 @@ struct Source {
   std::vector<std::pair<uint32_t, Span>> origins;
   std::vector<std::shared_ptr<const Source>> files;
 
-  /// Throws Error if the file cannot be read.
+  /// Throws Error if the file cannot be read, or fails check().
   static std::shared_ptr<const Source> read(const std::string& path);
+  /// Throws Error if the text is too long, or is plainly not UTF-8.
+  void check() const;
 };
 
 /// The place, the line, a caret under the span, and the remedy as a note.

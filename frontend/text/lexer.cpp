@@ -6,6 +6,10 @@
 namespace fencil {
 namespace {
 
+/// With their terms, this many take about 1 GiB.
+constexpr size_t kMostTokens = 4'000'000;
+constexpr size_t kLongestToken = 4096;
+
 constexpr auto kKeywords = std::to_array<std::string_view>(
     {"and", "else", "false", "fencil", "fn", "if", "in", "let", "not", "or", "then", "true"});
 constexpr auto kPairs = std::to_array<std::string_view>({"<-", "->", "..", "==", "!=", "<=", ">="});
@@ -33,16 +37,21 @@ class Lexer {
   explicit Lexer(const Source& source) : source_(source), text_(source.text) {}
 
   std::vector<Token> run() {
-    if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF") ||
-        text_.substr(0, 2).find('\0') < 2) {
-      fail("{} is not UTF-8 text\nnote: if it is UTF-16, save it as UTF-8", source_.name);
-    }
+    source_.check();
     if (text_.starts_with("\xEF\xBB\xBF")) at_ = 3;
     std::vector<Token> tokens;
     do {
       skip_blanks();
       const size_t begin = at_;
       const Token::Kind kind = scan();
+      if (at_ - begin > kLongestToken) {
+        fail_at(span(begin, at_),
+                fmt::format("a name or a number has at most {} characters", kLongestToken));
+      }
+      if (tokens.size() == kMostTokens && kind != Token::Kind::End) {
+        fail_at(span(begin, at_), fmt::format("a source has at most {} tokens", kMostTokens),
+                "give what repeats a name, and read data from a file");
+      }
       tokens.push_back({kind, text_.substr(begin, at_ - begin), span(begin, at_)});
     } while (tokens.back().kind != Token::Kind::End);
     return tokens;

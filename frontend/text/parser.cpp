@@ -14,6 +14,8 @@ using syntax::Term;
 
 /// Statements and types are destroyed recursively, on whatever stack the host has.
 constexpr int kMaxBlockDepth = 200;
+/// Of one fencil. Planning compares them with each other.
+constexpr int kMostStatements = 10'000;
 
 class FileParser : TermParser {
   using Statement = syntax::Statement;
@@ -35,6 +37,7 @@ class FileParser : TermParser {
       if (accept(";")) continue;
       std::optional<Statement> typed = declaration() ? std::nullopt : item();
       all.push_back({std::exchange(file_, blank), std::move(typed)});
+      statements_ = 0;
       globals_.clear();
       fencils_.clear();
     }
@@ -99,6 +102,12 @@ class FileParser : TermParser {
       fail_at(peek().span, fmt::format("this is nested more than {} deep", kMaxBlockDepth));
   }
 
+  void count_statement(Span span) {
+    if (++statements_ <= kMostStatements) return;
+    fail_at(span, fmt::format("a fencil has at most {} statements and segments", kMostStatements),
+            "split it into several fencils, or assign whole index sets");
+  }
+
   void vertical() {
     if (file_.vertical.span) {
       fail_at(peek().span, "the vertical axis is declared twice",
@@ -142,6 +151,7 @@ class FileParser : TermParser {
       require(":", "and a type after the name");
       parsed.parameters.push_back({parameter, type(0)});
     });
+    statements_ = 0;
     parsed.body = block(0);
     file_.fencils.push_back(std::move(parsed));
   }
@@ -171,6 +181,7 @@ class FileParser : TermParser {
     while (!accept("}")) {
       if (at_end()) unexpected("`}` to close the block");
       body.push_back(statement(depth));
+      if (body.back().kind != Statement::Kind::Define) count_statement(body.back().span);
     }
     return body;
   }
@@ -253,6 +264,7 @@ class FileParser : TermParser {
         segment.value = expression();
       }
       if (!sees("}")) require(";", "after the segment");
+      count_statement(segment.span);
       parsed.segments.push_back(segment);
     }
   }
@@ -286,6 +298,7 @@ class FileParser : TermParser {
   syntax::File& file_;
   std::map<std::string, Span> globals_;
   std::map<std::string, Span> fencils_;
+  int statements_ = 0;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "frontend/text/term_parser.hpp"
 
 #include <charconv>
+#include <set>
 
 namespace fencil {
 namespace {
@@ -150,13 +151,11 @@ const Term* TermParser::bracket_item() {
 
 const Term* TermParser::lambda(Span start, std::string_view arrow) {
   Term term{Term::Kind::Lambda, start};
+  std::set<std::string> taken;
   list(")", [&] {
     const syntax::Name parameter = name("the name of a parameter");
-    for (const syntax::Name& earlier : term.names) {
-      if (earlier.text == parameter.text) {
-        fail_at(parameter.span, fmt::format("there is already a parameter `{}`", parameter.text));
-      }
-    }
+    if (!taken.insert(parameter.text).second)
+      fail_at(parameter.span, fmt::format("there is already a parameter `{}`", parameter.text));
     if (sees(":")) {
       fail_at(peek().span, "the parameters of a function have no types",
               "they are deduced; only a `fencil` declares types");

@@ -30,6 +30,41 @@ std::string trimmed(const std::string& line) {
              : line.substr(first, line.find_last_not_of(" \t\r") + 1 - first);
 }
 
+/// Lines that end in LF, CRLF or CR. It does not look ahead, since a pipe's next byte may be long
+/// in coming.
+class ScriptLines {
+ public:
+  ScriptLines(std::istream& stream, std::string name) : stream_(stream), name_(std::move(name)) {}
+
+  bool next(std::string& line) {
+    constexpr size_t kLongestLine = size_t{64} << 20;
+    line.clear();
+    std::streambuf& bytes = *stream_.rdbuf();
+    int c = bytes.sbumpc();
+    if (c == '\n' && ending_ == '\r') c = bytes.sbumpc();
+    for (; c != EOF && c != '\n' && c != '\r'; c = bytes.sbumpc()) {
+      if (line.size() == kLongestLine) refuse("has a line that is longer than the limit of 64 MiB");
+      line += static_cast<char>(c);
+    }
+    if (std::exchange(ending_, c) == 0) {
+      if (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))
+        refuse("is not UTF-8 text\nnote: if it is UTF-16, save it as UTF-8");
+      if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
+    }
+    return c != EOF || !line.empty();
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& cause) const {
+    throw Failure(FENCIL_ERROR, "error: " + name_ + " " + cause);
+  }
+
+  std::istream& stream_;
+  std::string name_;
+  /// Of the last line; 0 before the first.
+  int ending_ = 0;
+};
+
 class Repl {
  public:
   Repl(const Runtime& runtime, std::string name) : name_(std::move(name)) {
@@ -64,9 +99,9 @@ class Repl {
   }
 
   void read(std::istream& stream) {
+    ScriptLines lines(stream, name_);
     std::string text;
-    for (int64_t line = 1; std::getline(stream, text); ++line) {
-      if (line == 1 && text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    for (int64_t line = 1; lines.next(text); ++line) {
       std::ranges::replace(text, '\0', '\1');
       if (!take(text, line)) return;
     }

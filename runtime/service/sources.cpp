@@ -41,8 +41,8 @@ class Inputs {
     try {
       if (is_new && fs::is_regular_file(path, ignored)) entry->second = Source::read(path);
     } catch (const std::exception&) {
-      // Clang reports it as missing.
-      entry->second = nullptr;
+      // To Clang it is missing.
+      failures_[path] = std::current_exception();
     }
     return entry->second;
   }
@@ -51,8 +51,14 @@ class Inputs {
     return (*this)[path] ? digest((*this)[path]->text) : "";
   }
 
+  /// Throws the reason if the file is there and could not be read.
+  void report(const std::string& path) const {
+    if (failures_.contains(path)) std::rethrow_exception(failures_.at(path));
+  }
+
  private:
   const ReadOptions& options_;
+  std::map<std::string, std::exception_ptr> failures_;
   std::map<std::string, std::shared_ptr<const Source>> files_;
 };
 
@@ -75,7 +81,6 @@ cpp::Translation run_clang(const cpp::Request& request) {
     fail("cannot read C++: {}\nnote: libfencil_clang.so belongs beside libfencil", dlerror());
   cpp::Translation result;
   with_deep_stack([&] { translate(request, result); });
-  if (!result.errors.empty()) throw Error(result.errors);
   return result;
 }
 
@@ -116,6 +121,8 @@ cpp::Translation translation_of(cpp::Request request, const DiskCache* cache, In
     return inputs[path] ? std::optional(inputs[path]->text) : std::nullopt;
   };
   cpp::Translation made = run_clang(request);
+  for (const std::string& path : asked) inputs.report(path);
+  if (!made.errors.empty()) throw Error(made.errors);
   const auto* origins = reinterpret_cast<const char*>(made.origins.data());
   std::vector<std::string> parts = {made.text,
                                     {origins, origins + made.origins.size() * sizeof(cpp::Origin)},
@@ -134,6 +141,7 @@ std::shared_ptr<const Source> as_fencil_text(std::shared_ptr<const Source> given
     throw std::invalid_argument(
         fmt::format("{} is not C++, so it takes no macros or include folders", given->name));
   }
+  given->check();
   Inputs inputs(options);
   cpp::Translation translation = translation_of(
       {options.path, given->name, given->text, options.defines, options.include_folders}, cache,
@@ -144,7 +152,7 @@ std::shared_ptr<const Source> as_fencil_text(std::shared_ptr<const Source> given
     if (!source->files.back()) source->files.back() = std::make_shared<Source>(Source{path});
   }
   for (const auto& [offset, file, begin, end] : translation.origins) {
-    if (file < source->files.size() && end <= source->files[file]->text.size())
+    if (file < source->files.size() && begin <= end && end <= source->files[file]->text.size())
       source->origins.emplace_back(offset, Span{source->files[file].get(), begin, end});
   }
   return source;

@@ -1,0 +1,13 @@
+// Clang bounds neither its time nor its stack, and it runs in the host's process.
+#pragma once
+
+#include <clang/Frontend/CompilerInstance.h>
+
+namespace fencil::cpp {
+
+/// Parses the main file, and hands it to the compiler's consumer. If the source takes too many
+/// tokens, templates or levels of nesting, that is abandoned, and the compiler's diagnostics get an
+/// error.
+void parse_within_budget(clang::CompilerInstance& compiler);
+
+}  // namespace fencil::cpp

@@ -26,17 +26,22 @@ namespace {
 
 /// MPI counts in int.
 constexpr size_t kLongestMessage = size_t{1} << 30;
+constexpr size_t kMostGathered = size_t{1} << 27;
 
 /// MPI hands its callback no context, but calls it on the thread that reduces.
 thread_local Communicator::Combine current_combine = nullptr;
-thread_local size_t current_bytes = 0;
+/// Made beforehand, since no exception may pass through MPI.
+thread_local std::vector<std::byte> current_record;
 
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
-void combine_records(void* earlier, void* later, int* /*count*/, MPI_Datatype* /*type*/) {
-  std::vector<std::byte> into(current_bytes);
-  std::memcpy(into.data(), earlier, current_bytes);
-  current_combine(into.data(), static_cast<const std::byte*>(later));
-  std::memcpy(later, into.data(), current_bytes);
+void combine_records(void* earlier, void* later, int* count, MPI_Datatype* /*type*/) {
+  const size_t bytes = current_record.size();
+  // An algorithm that shares out the records leaves some ranks with none.
+  for (size_t at = 0; at < *count * bytes; at += bytes) {
+    std::memcpy(current_record.data(), static_cast<std::byte*>(earlier) + at, bytes);
+    current_combine(current_record.data(), static_cast<std::byte*>(later) + at);
+    std::memcpy(static_cast<std::byte*>(later) + at, current_record.data(), bytes);
+  }
 }
 
 void check(int status) {
@@ -53,13 +58,17 @@ void in_pieces(size_t bytes, const Visit& visit) {
     visit(done, static_cast<int>(std::min(bytes - done, kLongestMessage)));
 }
 
+void spread_into(MPI_Comm comm, int root, std::string& bytes) {
+  in_pieces(bytes.size(), [&](size_t at, int length) {
+    check(MPI_Bcast(&bytes[at], length, MPI_BYTE, root, comm));
+  });
+}
+
 void spread(MPI_Comm comm, int root, std::string& bytes) {
   uint64_t size = bytes.size();
   check(MPI_Bcast(&size, 1, MPI_UINT64_T, root, comm));
   bytes.resize(size);
-  in_pieces(size, [&](size_t at, int length) {
-    check(MPI_Bcast(&bytes[at], length, MPI_BYTE, root, comm));
-  });
+  spread_into(comm, root, bytes);
 }
 
 void wait_for(std::vector<MPI_Request>& requests) {
@@ -74,6 +83,18 @@ bool mpi_is_running() {
   MPI_Initialized(&started);
   MPI_Finalized(&ended);
   return started != 0 && ended == 0;
+}
+
+void check_thread() {
+  int level = 0;
+  int is_main = 0;
+  // Any thread may ask these two.
+  check(MPI_Query_thread(&level));
+  check(MPI_Is_thread_main(&is_main));
+  if (level >= MPI_THREAD_SERIALIZED || is_main != 0) return;
+  throw std::invalid_argument(
+      "this thread may not use MPI\nnote: call fencil from the thread that started MPI, or start "
+      "that with MPI_THREAD_SERIALIZED");
 }
 
 /// 0 if the launcher does not say.
@@ -93,10 +114,12 @@ std::shared_ptr<Communicator> Communicator::of_launcher() {
   MPI_Initialized(&running);
   if (running == 0) {
     int provided = 0;
-    check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
+    // The thread that creates a runtime need not be the one that uses it.
+    check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided));
     handle->started_mpi = true;
   }
   if (!mpi_is_running()) throw std::invalid_argument("MPI has been ended, and cannot start again");
+  check_thread();
   check(MPI_Comm_dup(MPI_COMM_WORLD, &handle->comm));
   return std::make_shared<Communicator>(std::move(handle));
 }
@@ -104,6 +127,7 @@ std::shared_ptr<Communicator> Communicator::of_launcher() {
 std::shared_ptr<Communicator> Communicator::of_host(int handle) {
   if (!mpi_is_running())
     throw std::invalid_argument("a communicator needs MPI to have been started, and not ended");
+  check_thread();
   MPI_Comm comm = MPI_Comm_f2c(handle);
   int joins_groups = 0;
   if (comm && comm != MPI_COMM_NULL) check(MPI_Comm_test_inter(comm, &joins_groups));
@@ -131,6 +155,7 @@ bool Communicator::is_open() const { return handle_->comm != MPI_COMM_NULL && mp
 
 void Communicator::close() {
   if (!is_open()) return;
+  check_thread();
   for (auto& record : handle_->records) MPI_Type_free(&record.second);
   MPI_Op_free(&handle_->combine);
   MPI_Comm_free(&handle_->comm);
@@ -159,6 +184,7 @@ void Communicator::defer(int code, std::string message) {
 
 bool Communicator::settle(std::string_view subject, uint64_t digest, bool flag) {
   const int code = std::exchange(deferred_code_, 0);
+  check_thread();
   // The first rank that failed, whether all did, the smallest and the largest digest, and any flag.
   std::array<int64_t, 5> least = {code != 0 ? rank_ : size_, code != 0 ? 1 : 0,
                                   static_cast<int64_t>(digest), ~static_cast<int64_t>(digest),
@@ -190,15 +216,25 @@ std::string Communicator::broadcast(int root, std::string bytes) {
 
 std::vector<std::string> Communicator::all_gather(const std::string& bytes) {
   agree("sequence of steps", 2);
-  const int own = static_cast<int>(bytes.size());
-  std::vector<int> sizes(size_);
-  check(MPI_Allgather(&own, 1, MPI_INT, sizes.data(), 1, MPI_INT, handle_->comm));
+  const uint64_t own = bytes.size();
+  std::vector<uint64_t> lengths(size_);
+  check(MPI_Allgather(&own, 1, MPI_UINT64_T, lengths.data(), 1, MPI_UINT64_T, handle_->comm));
+  std::vector<std::string> parts(size_);
+  // MPI_Allgatherv places the parts by int too, and needs room for all of them twice.
+  if (std::reduce(lengths.begin(), lengths.end()) > kMostGathered) {
+    for (int r = 0; r < size_; ++r) parts[r].resize(lengths[r]);
+    parts[rank_] = bytes;
+    // A rank may have had no memory for them.
+    agree("sequence of steps", 5);
+    for (int r = 0; r < size_; ++r) spread_into(handle_->comm, r, parts[r]);
+    return parts;
+  }
+  const std::vector<int> sizes(lengths.begin(), lengths.end());
   std::vector<int> starts(size_ + 1);
   std::partial_sum(sizes.begin(), sizes.end(), starts.begin() + 1);
   std::string all(starts.back(), '\0');
-  check(MPI_Allgatherv(bytes.data(), own, MPI_BYTE, all.data(), sizes.data(), starts.data(),
-                       MPI_BYTE, handle_->comm));
-  std::vector<std::string> parts(size_);
+  check(MPI_Allgatherv(bytes.data(), sizes[rank_], MPI_BYTE, all.data(), sizes.data(),
+                       starts.data(), MPI_BYTE, handle_->comm));
   for (int r = 0; r < size_; ++r) parts[r] = all.substr(starts[r], sizes[r]);
   return parts;
 }
@@ -228,7 +264,7 @@ void Communicator::reduce(std::span<std::byte> value, Combine combine) {
     check(MPI_Type_commit(&record->second));
   }
   current_combine = combine;
-  current_bytes = value.size();
+  current_record.resize(value.size());
   check(MPI_Allreduce(MPI_IN_PLACE, value.data(), 1, record->second, handle_->combine,
                       handle_->comm));
 }

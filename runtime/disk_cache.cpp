@@ -3,17 +3,16 @@
 // measured, or has been stored since. Appending to it needs no lock.
 #include "runtime/disk_cache.hpp"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include <fcntl.h>
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <fstream>
 #include <random>
 
 #include "jit/codegen.hpp"
+#include "runtime/io/descriptor.hpp"
 #include "runtime/memory.hpp"
 
 namespace fencil {
@@ -21,6 +20,7 @@ namespace {
 
 constexpr std::string_view kFormat = "fencil-cache 1\n";
 constexpr int64_t kBlock = 4096;
+constexpr int64_t kLargestEntry = int64_t{64} << 20;
 constexpr const char* kTally = "fencil-tally";
 
 std::filesystem::path default_directory() {
@@ -33,31 +33,64 @@ std::filesystem::path default_directory() {
   return {};
 }
 
-bool is_private(const std::filesystem::path& path) {
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 && status.st_uid == geteuid() &&
-         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+/// Past the limit on the size of files comes a signal that would end the host.
+bool may_have(uint64_t bytes) {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
 }
 
+/// A file or a folder that only this user can write. It is judged once it is open, and what is in a
+/// folder is opened through it, so that nobody can swap one for another in between.
+class PrivateFile {
+ public:
+  explicit PrivateFile(const std::filesystem::path& folder)
+      : file_(folder, O_RDONLY | O_DIRECTORY) {
+    judge(S_IFDIR);
+  }
+  /// Opening a pipe would wait.
+  PrivateFile(const PrivateFile& folder, const std::string& name, int flags)
+      : file_(name, flags | O_NOFOLLOW | O_NONBLOCK, S_IRUSR | S_IWUSR, folder.number()) {
+    judge(S_IFREG);
+  }
+
+  explicit operator bool() const { return size_ >= 0; }
+  /// Not a descriptor if it is not private, so that whatever is done with it fails.
+  int number() const { return *this ? file_.number() : -1; }
+  /// When it was opened.
+  int64_t size() const { return size_; }
+
+  /// Its first bytes, or fewer if it has not that many.
+  std::string read(int64_t count) const {
+    std::string bytes(count, '\0');
+    bytes.resize(std::max<ssize_t>(pread(number(), bytes.data(), bytes.size(), 0), 0));
+    return bytes;
+  }
+
+  bool append(std::string_view bytes) const {
+    return may_have(size_ + bytes.size()) &&
+           write(number(), bytes.data(), bytes.size()) == std::ssize(bytes);
+  }
+
+ private:
+  void judge(mode_t kind) {
+    struct stat status{};
+    if (fstat(file_.number(), &status) == 0 && (status.st_mode & S_IFMT) == kind &&
+        status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0)
+      size_ = status.st_size;
+  }
+
+  Descriptor file_;
+  int64_t size_ = -1;
+};
+
 /// The folder may be one that holds other files too. A temporary name has an extension.
-bool is_entry(const std::filesystem::path& path) {
+bool is_entry(const PrivateFile& folder, const std::filesystem::path& path) {
   const std::string stem = path.stem();
   if (stem.size() != digest("").size() ||
       stem.find_first_not_of("0123456789abcdef") != std::string::npos)
     return false;
-  std::string start(kFormat.size() - 2, ' ');
-  std::ifstream file(path);
-  file.read(start.data(), std::ssize(start));
-  return kFormat.starts_with(start.substr(0, file.gcount()));
-}
-
-bool append(const std::filesystem::path& path, std::string_view bytes, int flags) {
-  const int file =
-      open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW | flags,
-           S_IRUSR | S_IWUSR);
-  if (file < 0) return false;
-  const bool whole = write(file, bytes.data(), bytes.size()) == std::ssize(bytes);
-  return close(file) == 0 && whole;
+  const PrivateFile file(folder, path.filename(), O_RDONLY);
+  return file && kFormat.starts_with(file.read(kFormat.size() - 2));
 }
 
 std::string header_of(const std::string& key, std::string_view body) {
@@ -94,19 +127,14 @@ DiskCache::DiskCache(const std::string& directory, int64_t most_bytes) : most_by
 }
 
 std::optional<std::vector<std::string>> DiskCache::find(const std::string& key) const {
-  const std::filesystem::path path = directory_ / digest(key);
-  if (!is_private(directory_) || !is_private(path)) return std::nullopt;
-  std::shared_ptr<const Source> entry;
-  try {
-    entry = Source::read(path.string());
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-  std::string_view body = entry->text;
+  const PrivateFile file(PrivateFile(directory_), digest(key), O_RDONLY);
+  if (!file || file.size() > kLargestEntry) return std::nullopt;
+  const std::string entry = file.read(file.size());
+  std::string_view body = entry;
   body.remove_prefix(std::min(body.size(), header_of({}, {}).size()));
-  if (!entry->text.starts_with(header_of(key, body))) return std::nullopt;
+  if (!entry.starts_with(header_of(key, body))) return std::nullopt;
 
-  utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  futimens(file.number(), nullptr);
   return split_parts(body);
 }
 
@@ -114,16 +142,18 @@ void DiskCache::store(const std::string& key, const std::vector<std::string>& pa
   std::error_code ignored;
   std::filesystem::create_directories((directory_ / "").parent_path().parent_path(), ignored);
   mkdir(directory_.c_str(), S_IRWXU);
-  if (!is_private(directory_)) return;
+  const PrivateFile folder(directory_);
+  if (!folder) return;
   const std::string body = join_parts(parts);
   const std::string entry = header_of(key, body) + body;
-  if (round_up(std::ssize(entry), kBlock) > most_bytes_) return;
+  if (round_up(std::ssize(entry), kBlock) > std::min(most_bytes_, kLargestEntry)) return;
   // No flush: the checksum catches what a crash leaves. A cache that cannot be written only costs
   // time.
-  const std::filesystem::path path = directory_ / digest(key);
-  const std::string temporary = fmt::format("{}.{:x}", path.string(), std::random_device()());
-  if (!append(temporary, entry, O_EXCL) || rename(temporary.c_str(), path.c_str()) != 0) {
-    unlink(temporary.c_str());
+  const std::string name = digest(key);
+  const std::string temporary = fmt::format("{}.{:x}", name, std::random_device()());
+  if (!PrivateFile(folder, temporary, O_WRONLY | O_CREAT | O_EXCL).append(entry) ||
+      renameat(folder.number(), temporary.c_str(), folder.number(), name.c_str()) != 0) {
+    unlinkat(folder.number(), temporary.c_str(), 0);
     return;
   }
   count_and_trim(round_up(std::ssize(entry), kBlock));
@@ -131,17 +161,17 @@ void DiskCache::store(const std::string& key, const std::vector<std::string>& pa
 
 void DiskCache::count_and_trim(int64_t bytes) const {
   namespace fs = std::filesystem;
-  const fs::path tally = directory_ / kTally;
-  std::error_code error;
-  const bool was_counted = fs::exists(tally, error);
-  if (append(tally, std::string(bytes / kBlock, '.'), 0) && was_counted &&
-      static_cast<int64_t>(fs::file_size(tally, error)) <= most_bytes_ / kBlock)
+  const PrivateFile folder(directory_);
+  const PrivateFile tally(folder, kTally, O_WRONLY | O_CREAT | O_APPEND);
+  if (tally.append(std::string(bytes / kBlock, '.')) && tally.size() > 0 &&
+      tally.size() + bytes / kBlock <= most_bytes_ / kBlock)
     return;
+  std::error_code error;
   std::vector<std::tuple<fs::file_time_type, int64_t, fs::path>> entries;
   int64_t total = 0;
   for (fs::directory_iterator file(directory_, error); file != fs::directory_iterator();
        file.increment(error)) {
-    if (!is_entry(file->path())) continue;
+    if (!is_entry(folder, file->path())) continue;
     const auto size = static_cast<int64_t>(file->file_size(error));
     if (error) continue;
     entries.emplace_back(file->last_write_time(error), round_up(size, kBlock), file->path());
@@ -151,10 +181,10 @@ void DiskCache::count_and_trim(int64_t bytes) const {
   // With some room to spare, so that the next store need not measure again.
   const int64_t goal = total > most_bytes_ ? most_bytes_ / 4 * 3 : total;
   for (auto entry = entries.begin(); total > goal && entry + 1 != entries.end(); ++entry) {
-    fs::remove(std::get<fs::path>(*entry), error);
+    unlinkat(folder.number(), std::get<fs::path>(*entry).filename().c_str(), 0);
     total -= std::get<int64_t>(*entry);
   }
-  fs::resize_file(tally, total / kBlock, error);
+  if (may_have(total / kBlock)) std::ignore = ftruncate(tally.number(), total / kBlock);
 }
 
 }  // namespace fencil

@@ -1,0 +1,32 @@
+// The owner of a file descriptor.
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <string>
+#include <utility>
+
+namespace fencil {
+
+class Descriptor {
+ public:
+  /// As openat(): a failure leaves it closed, and sets errno.
+  Descriptor(const std::filesystem::path& path, int flags, mode_t mode = 0, int folder = AT_FDCWD)
+      : number_(openat(folder, path.c_str(), flags | O_CLOEXEC, mode)) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  ~Descriptor() {
+    if (is_open()) close(number_);
+  }
+
+  bool is_open() const { return number_ >= 0; }
+  int number() const { return number_; }
+  /// Opens the same file again, whatever its name is, and if it has none.
+  std::filesystem::path path() const { return "/proc/self/fd/" + std::to_string(number_); }
+
+ private:
+  int number_;
+};
+
+}  // namespace fencil

@@ -28,7 +28,8 @@ constexpr int64_t kStaggers = 61;
 }
 
 /// Null if the system refuses.
-std::shared_ptr<std::byte> map_zeros(int64_t bytes, int flags, int advice) {
+std::shared_ptr<std::byte> map_zeros(int64_t bytes, int flags, int advice,
+                                     std::shared_ptr<void> claim) {
   static std::atomic<int64_t> made = 0;
   const int64_t offset = kSlackBytes + made++ % kStaggers * kStagger;
   const int64_t size = bytes + offset + kSlackBytes + kHugePage;
@@ -38,7 +39,7 @@ std::shared_ptr<std::byte> map_zeros(int64_t bytes, int flags, int advice) {
   madvise(block, size, advice);
   const auto address = reinterpret_cast<intptr_t>(block);
   return {static_cast<std::byte*>(block) + (round_up(address, kHugePage) - address) + offset,
-          [block, size](std::byte*) { munmap(block, size); }};
+          [block, size, claim = std::move(claim)](std::byte*) { munmap(block, size); }};
 }
 
 }  // namespace
@@ -51,16 +52,16 @@ std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what
     return {static_cast<std::byte*>(std::memset(block, 0, size)) + kSlackBytes,
             [block](std::byte*) { std::free(block); }};
   }
-  require_memory(bytes, what);
-  std::shared_ptr<std::byte> memory = map_zeros(bytes, 0, MADV_HUGEPAGE);
+  std::shared_ptr<std::byte> memory = map_zeros(bytes, 0, MADV_HUGEPAGE, claim_memory(bytes, what));
   if (!memory) refuse(bytes, what);
   return memory;
 }
 
 std::shared_ptr<std::byte> reserve_zeros(int64_t bytes, int64_t expected, int64_t first,
                                          int64_t dense, const std::string& what) {
-  require_memory(expected, "this rank's slice of " + what);
-  std::shared_ptr<std::byte> memory = map_zeros(bytes, MAP_NORESERVE, MADV_NOHUGEPAGE);
+  std::shared_ptr<std::byte> memory =
+      map_zeros(bytes, MAP_NORESERVE, MADV_NOHUGEPAGE,
+                claim_memory(expected, "this rank's slice of " + what));
   if (!memory) {
     fail(
         "there is not enough address space for {} of {} bytes\nnote: a rank reserves addresses for "

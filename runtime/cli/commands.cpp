@@ -1,7 +1,11 @@
 // fencil run, profile, ir and mesh
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <cstring>
+#include <filesystem>
 #include <set>
 
 #include "runtime/cli/options.hpp"
@@ -105,6 +109,22 @@ void report(const Profile& profile, const Options& options, const std::optional<
   if (!options.html.empty()) profile.save(options.html, "html");
 }
 
+/// A mistyped name should not come to light after the run, or after other files were replaced.
+void check_report_files(const Options& options) {
+  namespace fs = std::filesystem;
+  std::set<fs::path> taken;
+  for (const std::string& name : {options.save, options.trace, options.html}) {
+    if (name.empty()) continue;
+    const fs::path path = fs::weakly_canonical(fs::absolute(name));
+    if (!taken.insert(path).second) refuse_usage("two reports would be written to " + name);
+    const bool is_folder = fs::is_directory(path);
+    if (is_folder || access(path.parent_path().c_str(), W_OK | X_OK) != 0 ||
+        (access(path.c_str(), W_OK) != 0 && errno != ENOENT))
+      throw Failure(FENCIL_ERROR, "error: cannot write " + name + ": " +
+                                      std::strerror(is_folder ? EISDIR : errno));
+  }
+}
+
 std::optional<Profile> baseline(const Options& options) {
   return options.compare.empty() ? std::nullopt : std::optional(Profile({options.compare}));
 }
@@ -118,12 +138,15 @@ void run_command(const Runtime& runtime, const Options& options) {
 
 void profile_command(const Runtime& runtime, const Options& options) {
   const std::optional<Profile> before = baseline(options);
+  if (runtime.rank() == 0) check_report_files(options);
+  runtime.agree();
   run(runtime, options);
   const Profile profile = runtime.profile();
   if (runtime.rank() == 0) report(profile, options, before);
 }
 
 void report_command(const Runtime& /*runtime*/, const Options& options) {
+  check_report_files(options);
   List files = options.values;
   files.insert(files.begin(), options.file);
   report(Profile(files), options, baseline(options));

@@ -39,6 +39,24 @@ History* open_history(const std::string& path) {
   return lines;
 }
 
+/// libedit would write over the file, and a full disk would leave nothing of it.
+void save_history(History* lines, const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(path, error);
+  if (fs::exists(target, error) &&
+      (!fs::is_regular_file(target, error) || access(target.c_str(), R_OK | W_OK) != 0))
+    return;
+  std::string draft = target.string() + ".XXXXXX";
+  FILE* file = fdopen(mkstemp(draft.data()), "w");
+  if (!file) return;
+  HistEvent event{};
+  const bool is_whole = history(lines, &event, H_SAVE_FP, file) >= 0 && std::fflush(file) == 0 &&
+                        std::ferror(file) == 0 && fsync(fileno(file)) == 0;
+  if (std::fclose(file) != 0 || !is_whole || std::rename(draft.c_str(), target.c_str()) != 0)
+    unlink(draft.c_str());
+}
+
 void print_columns(const std::vector<std::string>& words) {
   const size_t width = std::ranges::max(words, {}, &std::string::size).size() + 2;
   const size_t across = std::max<size_t>(1, columns_of(stdout) / width);
@@ -114,7 +132,7 @@ void LineEditor::remember(const std::string& input) {
   // Another prompt may have added to the file.
   History* stored = open_history(history_path_);
   history(stored, &event, H_ENTER, input.c_str());
-  history(stored, &event, H_SAVE, history_path_.c_str());
+  save_history(stored, history_path_);
   history_end(stored);
 }
 

@@ -19,7 +19,10 @@ inline constexpr const char* kAxisAttributePrefix = "fencil_axis_";
 
 /// Reads a variable with the names of its dimensions. Packed values are unpacked, and fill values
 /// of a floating-point result become NaN. An empty `variable` means the file's only data variable.
-LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::string& variable);
+/// "u:time=2" picks one index of a dimension, and drops that dimension. If `wanted` is a
+/// floating-point type, integers come as that.
+LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::string& variable,
+                               std::optional<DType> wanted = {});
 inline Array read_netcdf_variable(const std::filesystem::path& path, const std::string& variable) {
   return open_netcdf_variable(path, variable).whole();
 }

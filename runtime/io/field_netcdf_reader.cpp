@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 #include <set>
 
 #include "frontend/support/error.hpp"
@@ -46,9 +47,35 @@ const NetcdfVariable& only_data_variable(const NetcdfReader& file) {
   return file.get(names[0]);
 }
 
+/// `pick` is "DIMENSION=INDEX", and `label` names the array in messages.
+LazyArray at_index(LazyArray array, const std::string& pick, const std::string& label) {
+  const std::string dimension = pick.substr(0, pick.find('='));
+  const auto d = std::ranges::find(array.dimensions, dimension) - array.dimensions.begin();
+  if (d == std::ssize(array.dimensions)) {
+    fail("{} has no dimension `{}`\nnote: it has {}", label, dimension,
+         list_of_names(array.dimensions));
+  }
+  int64_t index = -1;
+  const char* last = pick.data() + pick.size();
+  if (std::from_chars(&pick[dimension.size() + 1], last, index).ptr != last || index < 0 ||
+      index >= array.shape[d]) {
+    fail("{} has no `{}`\nnote: that dimension has {} entries, counted from 0", label, pick,
+         array.shape[d]);
+  }
+  array.shape[d] = 1;
+  array.read = [read = array.read, d, index](Part part) {
+    part.start[d] = index;
+    return read(part);
+  };
+  std::vector<int> kept = row_major(array.shape.size());
+  kept.erase(kept.begin() + d);
+  return transposed(array, kept);
+}
+
 }  // namespace
 
-LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::string& variable) {
+LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::string& variable,
+                               std::optional<DType> wanted) {
   const auto reader = std::make_shared<const NetcdfReader>(path);
   const NetcdfReader& file = *reader;
   const double version = file.attributes().number(kFormatAttribute).value_or(kFormatVersion);
@@ -56,9 +83,18 @@ LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::str
     fail("{} has fencil's format {}, but this version reads format {}\nnote: use a newer fencil",
          file.name(), version, kFormatVersion);
   }
-  const NetcdfVariable* found = variable.empty() ? &only_data_variable(file) : &file.get(variable);
+  std::string name = variable;
+  std::vector<std::string> picks;
+  while (!file.find(name) && name.find('=', name.rfind(':') + 1) != std::string::npos) {
+    const size_t start = name.rfind(':') + 1;
+    picks.push_back(name.substr(start));
+    name.erase(std::max<size_t>(start, 1) - 1);
+  }
+  const NetcdfVariable* found = name.empty() ? &only_data_variable(file) : &file.get(name);
   LazyArray array;
-  array.read = [reader, found](const Part& part) { return reader->read(*found, part); };
+  array.read = [reader, found, wanted](const Part& part) {
+    return reader->read(*found, part, wanted);
+  };
   // Attributes decide the type, and reading nothing applies them.
   array.dtype = array.read(Part::whole(std::vector<int64_t>(found->shape.size()))).dtype;
   array.shape = found->shape;
@@ -68,6 +104,8 @@ LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::str
     const std::string axis = file.attributes().text(kAxisAttributePrefix + dimension);
     if (!axis.empty()) dimension = axis;
   }
+  for (const std::string& pick : picks)
+    array = at_index(array, pick, fmt::format("`{}` in {}", found->name, file.name()));
   return array;
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
 #include <string>
 
@@ -13,6 +14,10 @@ namespace fencil {
 namespace {
 
 constexpr double kGiB = 1 << 30;
+/// Less is not worth reading the limits for.
+constexpr int64_t kNoticed = int64_t{64} << 20;
+
+std::atomic<int64_t> claimed_bytes = 0;
 
 double limited_by_file(double limit, const std::string& path) {
   double value = 0;
@@ -46,16 +51,36 @@ double memory_limit() {
   return limited_by_control_groups(limit);
 }
 
+/// Without the pages of files, which the system can take back.
+int64_t resident_private_bytes() {
+  int64_t mapped = 0;
+  int64_t resident = 0;
+  int64_t of_files = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident >> of_files;
+  return (resident - of_files) * sysconf(_SC_PAGESIZE);
+}
+
+void check_room(double bytes, std::string_view what) {
+  const double limit = memory_limit();
+  // Claims that have been touched are in both numbers.
+  const auto held = static_cast<double>(std::max(claimed_bytes.load(), resident_private_bytes()));
+  if (bytes + held <= limit) return;
+  throw MemoryError(fmt::format(
+      "error: {} needs {:.2f} GiB of memory, but there are only {:.2f} GiB{}", what, bytes / kGiB,
+      limit / kGiB, bytes > limit ? "" : fmt::format(", and {:.2f} GiB are taken", held / kGiB)));
+}
+
 }  // namespace
 
 void require_memory(double bytes, std::string_view what) {
-  if (bytes < kGiB / 16) return;  // Not worth reading the limits for.
-  const double limit = memory_limit();
-  if (bytes > limit) {
-    throw MemoryError(
-        fmt::format("error: {} needs {:.1f} GiB of memory, but there are only {:.1f} GiB", what,
-                    bytes / kGiB, limit / kGiB));
-  }
+  if (bytes >= kNoticed) check_room(bytes, what);
+}
+
+std::shared_ptr<void> claim_memory(int64_t bytes, std::string_view what) {
+  // Many small claims add up.
+  if (bytes >= kNoticed - claimed_bytes % kNoticed) check_room(static_cast<double>(bytes), what);
+  claimed_bytes += bytes;
+  return {nullptr, [bytes](void*) { claimed_bytes -= bytes; }};
 }
 
 }  // namespace fencil

@@ -2,12 +2,18 @@
 // the process is killed later.
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <string_view>
 
 namespace fencil {
 
-/// Throws Error if `bytes` is more than the machine, the control group or the resource limits
-/// allow this process in all. `what` is the subject of the message.
+/// Throws MemoryError if `bytes`, on top of what this process has, is more than the machine, the
+/// control group or the resource limits allow it. `what` is the subject of the message.
 void require_memory(double bytes, std::string_view what);
+
+/// The same for memory that is not touched at once, and that the system therefore does not count
+/// yet. It counts here for as long as the result lives.
+std::shared_ptr<void> claim_memory(int64_t bytes, std::string_view what);
 
 }  // namespace fencil

@@ -24,9 +24,13 @@ struct Attributes {
   std::string text(std::string_view name) const;
   /// The text, split at blanks.
   std::vector<std::string> words(std::string_view name) const;
+  /// The first word in lower case, or nothing.
+  std::string keyword(std::string_view name) const;
   /// Null if the attribute is absent or text.
   const Array* numbers(std::string_view name) const;
-  /// Its first number, also where that is written as text.
+  /// Its numbers, also where they are written as text. None if any word is not a number.
+  std::vector<double> doubles(std::string_view name) const;
+  /// The first of them.
   std::optional<double> number(std::string_view name) const;
 
   void set_text(const std::string& name, std::string text);
@@ -41,6 +45,10 @@ struct NetcdfVariable {
   std::vector<int64_t> shape;
   Attributes attributes;
 
+  /// `dtype`, with the sign that `_Unsigned` gives it.
+  DType signed_dtype() const;
+  /// The numbers of an attribute that holds stored values, as signed_dtype() has them.
+  std::vector<double> stored_values(std::string_view attribute) const;
   /// The stored values that stand for "no value": `_FillValue` or the library's default for it,
   /// and `missing_value`.
   std::vector<double> fill_values() const;
@@ -64,11 +72,14 @@ class NetcdfReader {
   /// Throws Error if there is none.
   const NetcdfVariable& get(std::string_view variable) const;
 
-  /// The values as they are stored. `variable` is one of variables().
+  /// The values as they are stored, but unsigned where an attribute says so. `variable` is one of
+  /// variables().
   Array read_stored(const NetcdfVariable& variable, const std::optional<Part>& part = {}) const;
-  /// The values as they are meant: unsigned or bool where an attribute says so, unpacked, and with
-  /// NaN for the fill values of a floating-point result.
-  Array read(const NetcdfVariable& variable, const std::optional<Part>& part = {}) const;
+  /// The values as they are meant: bool where an attribute says so, unpacked, and in a
+  /// floating-point result with NaN for those that are fill values or not valid. If `wanted` is a
+  /// floating-point type, integers come as that.
+  Array read(const NetcdfVariable& variable, const std::optional<Part>& part = {},
+             std::optional<DType> wanted = {}) const;
 
  private:
   std::string name_;

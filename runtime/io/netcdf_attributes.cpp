@@ -1,6 +1,7 @@
 // Attributes, and what they say about a variable's values.
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <utility>
 
 #include "runtime/io/netcdf.hpp"
@@ -45,20 +46,33 @@ std::vector<std::string> Attributes::words(std::string_view name) const {
   return result;
 }
 
+std::string Attributes::keyword(std::string_view name) const {
+  const std::vector<std::string> all = words(name);
+  std::string word = all.empty() ? "" : all[0];
+  for (char& c : word) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return word;
+}
+
 const Array* Attributes::numbers(std::string_view name) const {
   const auto found = values.find(name);
   return found == values.end() ? nullptr : std::get_if<Array>(&found->second);
 }
 
-std::optional<double> Attributes::number(std::string_view name) const {
-  if (const Array* array = numbers(name); array != nullptr && array->size() > 0) {
-    return to_doubles(*array)[0];
+std::vector<double> Attributes::doubles(std::string_view name) const {
+  if (const Array* array = numbers(name)) return to_doubles(*array);
+  std::vector<double> all;
+  for (const std::string& word : words(name)) {
+    const char* last = word.data() + word.size();
+    const auto [end, status] = std::from_chars(&word[word[0] == '+'], last, all.emplace_back());
+    // CDL marks a float32 with an `f`.
+    if (status != std::errc{} || (end != last && std::string_view(end) != "f")) return {};
   }
-  const std::vector<std::string> parts = words(name);
-  if (parts.empty()) return std::nullopt;
-  double value = 0;
-  const auto result = std::from_chars(parts[0].data(), parts[0].data() + parts[0].size(), value);
-  return result.ec == std::errc{} ? std::optional(value) : std::nullopt;
+  return all;
+}
+
+std::optional<double> Attributes::number(std::string_view name) const {
+  const std::vector<double> all = doubles(name);
+  return all.empty() ? std::nullopt : std::optional(all[0]);
 }
 
 void Attributes::set_text(const std::string& name, std::string text) {
@@ -71,16 +85,32 @@ void Attributes::set_number(const std::string& name, double number, DType dtype)
   values[name] = std::move(array);
 }
 
-std::vector<double> NetcdfVariable::fill_values() const {
-  std::vector<double> fills;
-  for (const char* attribute : {"_FillValue", "missing_value"}) {
-    if (const Array* array = attributes.numbers(attribute)) {
-      // A float64 attribute on float32 data stands for the nearest float32.
-      for (const double value : to_doubles(*array)) {
-        fills.push_back(dtype == DType::Float32 ? static_cast<float>(value) : value);
-      }
-    }
+DType NetcdfVariable::signed_dtype() const {
+  constexpr int kToUnsigned = static_cast<int>(DType::UInt8) - static_cast<int>(DType::Int8);
+  const std::string flag = attributes.keyword("_Unsigned");
+  const int change = is_signed(*dtype) && flag == "true"      ? kToUnsigned
+                     : is_unsigned(*dtype) && flag == "false" ? -kToUnsigned
+                                                              : 0;
+  return static_cast<DType>(static_cast<int>(*dtype) + change);
+}
+
+std::vector<double> NetcdfVariable::stored_values(std::string_view attribute) const {
+  std::vector<double> values = attributes.doubles(attribute);
+  if (!dtype) return values;
+  const DType meant = signed_dtype();
+  const double range = std::ldexp(1.0, 8 * size_of(meant));
+  for (double& value : values) {
+    // A float64 attribute on float32 data stands for the nearest float32.
+    if (meant == DType::Float32) value = static_cast<float>(value);
+    if (meant != dtype && is_unsigned(meant) && value < 0) value += range;
+    if (meant != dtype && is_signed(meant) && value >= range / 2) value -= range;
   }
+  return values;
+}
+
+std::vector<double> NetcdfVariable::fill_values() const {
+  std::vector<double> fills = stored_values("_FillValue");
+  for (const double value : stored_values("missing_value")) fills.push_back(value);
   // Read as unsigned, the default fill lies in the middle of the range.
   if (dtype && !attributes.contains("_FillValue") && !attributes.contains("_Unsigned")) {
     if (const auto fill = default_fill(*dtype)) fills.push_back(*fill);

@@ -28,8 +28,13 @@ class ClassicHeader {
 
   void check() {
     const uint64_t stated_records = number(count_bytes_);
-    const bool streaming = stated_records == (~uint64_t{0} >> (64 - 8 * count_bytes_));
-    const double records = streaming ? 0 : static_cast<double>(stated_records);
+    // The format's mark for a stream, which the library takes for a count.
+    if (stated_records == (~uint64_t{0} >> (64 - 8 * count_bytes_)))
+      fail(
+          "{} does not say how many records it has\nnote: it was written as a stream, and not "
+          "finished",
+          file_.name());
+    const auto records = static_cast<double>(stated_records);
     for (int64_t n = list_length(); n > 0; --n) {
       name();
       dimensions_.push_back(static_cast<double>(number(count_bytes_)));

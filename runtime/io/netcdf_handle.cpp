@@ -10,6 +10,7 @@
 
 #include "frontend/support/error.hpp"
 #include "runtime/io/binary_file.hpp"
+#include "runtime/io/descriptor.hpp"
 
 namespace fencil {
 namespace {
@@ -32,16 +33,22 @@ void silence_hdf5() {
 
 NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int> format)
     : name_(path.string()), writing_(format.has_value()), in_memory_(format == NC_NETCDF4) {
-  // The library takes "scheme://..." and "file:..." for URLs. A canonical path is neither.
+  // The library takes "scheme://..." and "file:..." for URLs. A path with a canonical folder is
+  // neither. The last link is not followed, since it may lead to a file with no name.
   std::error_code error;
-  const auto local =
-      std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  auto local = std::filesystem::weakly_canonical(
+                   std::filesystem::absolute(path, error).parent_path(), error) /
+               path.filename();
   check(error.value(), "");
   // The library removes a file that it fails to create, even a device.
   const auto status = std::filesystem::status(local, error);
   if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
     fail("cannot {} {}: it is not a regular file", writing_ ? "write" : "read", name_);
   }
+  // It hands HDF5 a slash for each backslash.
+  std::optional<Descriptor> opened;
+  if (!writing_ && local.native().find('\\') != std::string::npos)
+    local = opened.emplace(local, O_RDONLY).path();
   size_t buffer_bytes = 1 << 18;
   int id = 0;
   const auto lock = enter_library();

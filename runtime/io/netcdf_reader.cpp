@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "frontend/support/error.hpp"
+#include "runtime/io/conversion.hpp"
 #include "runtime/io/memory_limit.hpp"
 #include "runtime/io/netcdf.hpp"
 #include "runtime/io/netcdf_classic.hpp"
@@ -71,43 +72,69 @@ NetcdfVariable describe(const NetcdfHandle& file, int id) {
   return variable;
 }
 
-/// Applies `_Unsigned`, which changes the meaning of the bits and of the fill values.
-void reinterpret_sign(const NetcdfVariable& variable, Array& array, std::vector<double>& fills) {
-  constexpr int kToUnsigned = static_cast<int>(DType::UInt8) - static_cast<int>(DType::Int8);
-  const std::string flag = variable.attributes.text("_Unsigned");
-  const double range = std::ldexp(1.0, 8 * size_of(array.dtype));
-  if (is_signed(array.dtype) && (flag == "true" || flag == "True")) {
-    array.dtype = static_cast<DType>(static_cast<int>(array.dtype) + kToUnsigned);
-    for (double& fill : fills) fill += fill < 0 ? range : 0;
-  } else if (is_unsigned(array.dtype) && (flag == "false" || flag == "False")) {
-    array.dtype = static_cast<DType>(static_cast<int>(array.dtype) - kToUnsigned);
-    for (double& fill : fills) fill -= fill >= range / 2 ? range : 0;
-  }
+bool is_packed(const NetcdfVariable& variable) {
+  return variable.attributes.contains("scale_factor") || variable.attributes.contains("add_offset");
 }
+
+/// Tells whether a stored value stands for none.
+class Missing {
+ public:
+  explicit Missing(const NetcdfVariable& variable) : fills_(variable.fill_values()) {
+    // A longitude means the same in any turn.
+    if (variable.attributes.text("standard_name") == "longitude") return;
+    const auto bounds = [&](const char* name) {
+      // Against the conventions, some files bound the unpacked values, in the type of those.
+      const Array* numbers = variable.attributes.numbers(name);
+      const bool is_stored = numbers && (!is_packed(variable) ||
+                                         is_float(numbers->dtype) == is_float(*variable.dtype));
+      return is_stored ? variable.stored_values(name) : std::vector<double>();
+    };
+    if (const auto least = bounds("valid_min"); least.size() == 1) least_ = least[0];
+    if (const auto most = bounds("valid_max"); most.size() == 1) most_ = most[0];
+    if (const auto range = bounds("valid_range"); range.size() == 2)
+      std::tie(least_, most_) = std::minmax(range[0], range[1]);
+  }
+
+  bool operator()(double value) const {
+    return value < least_ || value > most_ || std::ranges::count(fills_, value) > 0;
+  }
+
+ private:
+  std::vector<double> fills_;
+  double least_ = -HUGE_VAL;
+  double most_ = HUGE_VAL;
+};
 
 /// The type of the packing attributes, or float64 where that would lose stored digits.
 DType unpacked_type(const NetcdfVariable& variable, DType stored) {
   DType result = promote(stored, DType::Float32);
   for (const char* name : {"scale_factor", "add_offset"}) {
-    if (const Array* value = variable.attributes.numbers(name)) {
-      result = promote(result, value->dtype);
-    }
+    if (!variable.attributes.contains(name)) continue;
+    const Array* value = variable.attributes.numbers(name);
+    result = promote(result, value ? value->dtype : DType::Float64);
   }
   return result;
 }
 
-Array unpack(const NetcdfVariable& variable, const Array& stored,
-             const std::vector<double>& fills) {
-  const double scale = variable.attributes.number("scale_factor").value_or(1);
-  const double offset = variable.attributes.number("add_offset").value_or(0);
+Array unpack(const NetcdfVariable& variable, const Array& stored, const std::string& label) {
+  const auto number = [&](const char* name, double otherwise) {
+    if (!variable.attributes.contains(name)) return otherwise;
+    const std::vector<double> all = variable.attributes.doubles(name);
+    if (all.size() != 1 || !std::isfinite(all[0]))
+      fail("{} cannot be unpacked: its {} is not one finite number", label, name);
+    return all[0];
+  };
+  const double scale = number("scale_factor", 1);
+  const double offset = number("add_offset", 0);
+  const Missing is_missing(variable);
   Array result = Array::zeros(unpacked_type(variable, stored.dtype), stored.shape);
   result.dimensions = stored.dimensions;
   const auto unpack_to = [&]<typename To>(To* to) {
     dispatch(stored.dtype, [&]<typename From>(From) {
       std::transform(stored.data<From>(), stored.data<From>() + stored.size(), to, [&](From from) {
         const auto value = static_cast<double>(from);
-        return std::ranges::count(fills, value) > 0 ? std::numeric_limits<To>::quiet_NaN()
-                                                    : static_cast<To>(value * scale + offset);
+        return is_missing(value) ? std::numeric_limits<To>::quiet_NaN()
+                                 : static_cast<To>(value * scale + offset);
       });
     });
   };
@@ -117,9 +144,9 @@ Array unpack(const NetcdfVariable& variable, const Array& stored,
 }
 
 template <typename T>
-void replace_by_nan(Array& array, double fill) {
-  std::replace(array.data<T>(), array.data<T>() + array.size(), static_cast<T>(fill),
-               std::numeric_limits<T>::quiet_NaN());
+void replace_by_nan(Array& array, const Missing& is_missing) {
+  std::replace_if(array.data<T>(), array.data<T>() + array.size(), is_missing,
+                  std::numeric_limits<T>::quiet_NaN());
 }
 
 }  // namespace
@@ -144,7 +171,10 @@ const NetcdfVariable& NetcdfReader::get(std::string_view variable) const {
   if (const NetcdfVariable* found = find(variable)) return *found;
   std::vector<std::string> names(variables_.size());
   std::ranges::transform(variables_, names.begin(), &NetcdfVariable::name);
-  fail("{} has no variable `{}`\nnote: it has {}", name_, variable, list_of_names(names));
+  int groups = 0;
+  handle_->call("", nc_inq_grps, &groups, nullptr);
+  fail("{} has no variable `{}`\nnote: it has {}{}", name_, variable, list_of_names(names),
+       groups > 0 ? " in its root group, and other groups are not read" : "");
 }
 
 Array NetcdfReader::read_stored(const NetcdfVariable& variable,
@@ -155,7 +185,7 @@ Array NetcdfReader::read_stored(const NetcdfVariable& variable,
   double bytes = size_of(*variable.dtype);
   for (const int64_t extent : wanted.shape) bytes *= extent;
   require_memory(bytes, fmt::format("`{}` in {}", variable.name, name_));
-  Array array = Array::zeros(*variable.dtype, wanted.shape);
+  Array array = Array::zeros(variable.signed_dtype(), wanted.shape);
   array.dimensions = variable.dimensions;
   if (array.bytes.empty()) return array;
   const Slab slab(wanted);
@@ -164,7 +194,8 @@ Array NetcdfReader::read_stored(const NetcdfVariable& variable,
   return array;
 }
 
-Array NetcdfReader::read(const NetcdfVariable& variable, const std::optional<Part>& part) const {
+Array NetcdfReader::read(const NetcdfVariable& variable, const std::optional<Part>& part,
+                         std::optional<DType> wanted) const {
   Array array = read_stored(variable, part);
   const Attributes& attributes = variable.attributes;
   if (size_of(array.dtype) == 1 && attributes.text("dtype") == "bool") {
@@ -172,16 +203,18 @@ Array NetcdfReader::read(const NetcdfVariable& variable, const std::optional<Par
     for (std::byte& value : array.bytes) value = std::min(value, std::byte{1});
     return array;
   }
-  std::vector<double> fills = variable.fill_values();
-  reinterpret_sign(variable, array, fills);
-  if (attributes.contains("scale_factor") || attributes.contains("add_offset")) {
-    return unpack(variable, array, fills);
+  const std::string label = fmt::format("`{}` in {}", variable.name, name_);
+  if (is_packed(variable)) return unpack(variable, array, label);
+  const Missing is_missing(variable);
+  if (array.dtype == DType::Float32) replace_by_nan<float>(array, is_missing);
+  if (array.dtype == DType::Float64) replace_by_nan<double>(array, is_missing);
+  if (is_float(array.dtype) || !wanted || !is_float(*wanted)) return array;
+  std::variant<Array, Scalar> result = converted_exactly(array, *wanted, is_missing);
+  if (const Scalar* changed = std::get_if<Scalar>(&result)) {
+    fail("{} holds the {} {}, which {} would round", label, name_of(array.dtype), changed->text(),
+         name_of(*wanted));
   }
-  for (const double fill : fills) {
-    if (array.dtype == DType::Float32) replace_by_nan<float>(array, fill);
-    if (array.dtype == DType::Float64) replace_by_nan<double>(array, fill);
-  }
-  return array;
+  return std::get<Array>(std::move(result));
 }
 
 }  // namespace fencil

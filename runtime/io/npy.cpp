@@ -8,6 +8,7 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include "frontend/support/error.hpp"
@@ -37,10 +38,12 @@ class HeaderParser {
     std::optional<std::string> descr;
     std::optional<bool> fortran_order;
     std::optional<std::vector<int64_t>> shape;
+    std::set<std::string> keys;
     require("{");
     while (!accept("}")) {
       const std::string key = quoted();
       require(":");
+      if (!keys.insert(key).second) garbled("each key once");
       if (key == "descr") {
         if (accept("[")) {
           fail("{} holds a structured array\nnote: save each member as an array of its own", file_);
@@ -59,6 +62,8 @@ class HeaderParser {
       break;
     }
     if (!descr || !fortran_order || !shape) garbled("'descr', 'fortran_order' and 'shape'");
+    skip_space();
+    if (rest_.find_first_not_of('\0') != std::string_view::npos) garbled("nothing after `}`");
     return {*descr, *fortran_order, *shape};
   }
 
@@ -124,8 +129,8 @@ Header read_header(BinaryFile& file) {
   }
   std::array<uint8_t, 2> version{};
   file.read(version.data(), version.size());
-  if (version[0] < 1 || version[0] > 3) {
-    fail("{} has .npy version {}.{}, but only 1 to 3 are known", file.name(), version[0],
+  if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
+    fail("{} has .npy version {}.{}, but only 1.0, 2.0 and 3.0 are known", file.name(), version[0],
          version[1]);
   }
   std::array<uint8_t, 4> digits{};
@@ -147,7 +152,10 @@ std::string code_of(DType dtype) {
 }
 
 DType dtype_of(std::string_view code, const std::string& file) {
+  // Whatever numpy.dtype() takes is allowed, and writers other than NumPy use these too.
   if (code == "?") return DType::Bool;
+  if (code == "f" || code == "d") return code == "f" ? DType::Float32 : DType::Float64;
+  if (const std::optional<DType> named = dtype_named(code)) return *named;
   for (int i = 0; i <= static_cast<int>(DType::Float64); ++i) {
     if (code == code_of(static_cast<DType>(i))) return static_cast<DType>(i);
   }
@@ -194,6 +202,12 @@ void check_length(const BinaryFile& file, DType dtype, const std::vector<int64_t
   if (byte_size(dtype, shape) > file.remaining()) {
     fail("{} is truncated: the shape {} needs {} bytes of data, but there are {}", file.name(),
          shape_text(shape), byte_size(dtype, shape), file.remaining());
+  }
+  if (byte_size(dtype, shape) < file.remaining()) {
+    fail(
+        "{} contradicts itself: the shape {} needs {} bytes of data, but there are {}\nnote: its "
+        "header has the wrong shape or type, or several arrays were saved to it",
+        file.name(), shape_text(shape), byte_size(dtype, shape), file.remaining());
   }
 }
 

@@ -1,8 +1,6 @@
 #include "runtime/io/output_files.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <random>
@@ -15,23 +13,6 @@ namespace fencil {
 namespace {
 
 namespace fs = std::filesystem;
-
-class Descriptor {
- public:
-  Descriptor(const fs::path& path, int flags, mode_t mode = 0)
-      : number_(open(path.c_str(), flags | O_CLOEXEC, mode)) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (is_open()) close(number_);
-  }
-
-  bool is_open() const { return number_ >= 0; }
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// The file that writing to `target` would change. It need not exist.
 fs::path resolve(const fs::path& target) {
@@ -62,9 +43,12 @@ bool check_replaceable(const fs::path& path, const fs::path& shown) {
   return true;
 }
 
-void flush(const fs::path& temporary, const fs::path& target) {
-  const Descriptor file(temporary, O_RDWR);
-  if (!file.is_open()) fail_with_errno("write", target);
+fs::path hidden_name_in(const fs::path& folder) {
+  std::random_device random;
+  return folder / fmt::format(".fencil-{:08x}{:08x}", random(), random());
+}
+
+void flush(const Descriptor& file, const fs::path& target) {
   struct stat old{};
   if (stat(target.c_str(), &old) == 0) {
     // Only root may give a file away, and some file systems have no owners or permissions.
@@ -79,49 +63,78 @@ void flush(const fs::path& temporary, const fs::path& target) {
 }  // namespace
 
 OutputFiles::~OutputFiles() {
-  for (const Staged& file : staged_) unlink(file.temporary.c_str());
+  for (const Draft& draft : written_) {
+    if (!draft.name.empty()) unlink(draft.name.c_str());
+  }
 }
 
-void OutputFiles::check_writable(const fs::path& target) { OutputFiles().stage(target); }
+void OutputFiles::check_writable(const fs::path& target) { OutputFiles().start(target); }
 
-fs::path OutputFiles::stage(const fs::path& target) {
+const OutputFiles::Draft& OutputFiles::start(const fs::path& target) {
   const fs::path resolved = resolve(target);
-  for (const Staged& file : staged_) {
-    if (file.target == resolved) fail("two outputs would be written to {}", target.string());
+  for (const Draft& draft : written_) {
+    if (draft.target == resolved) fail("two outputs would be written to {}", target.string());
   }
   // A replacement stays private until it has the old file's permissions; a new file gets the
   // umask's.
   const mode_t mode = check_replaceable(resolved, target) ? 0600 : 0666;
-  std::random_device random;
-  for (;;) {
-    fs::path temporary =
-        resolved.parent_path() / fmt::format(".fencil-{:08x}{:08x}{}", random(), random(),
-                                             target.extension().string().substr(0, 16));
-    const Descriptor file(temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
-    if (file.is_open()) {
-      staged_.push_back({temporary, resolved});
-      return temporary;
-    }
-    if (errno != EEXIST) fail_with_errno("write", target);
+  if (drafts_ == Drafts::Nameless) {
+    Descriptor file(resolved.parent_path(), O_WRONLY | O_TMPFILE, mode);
+    if (file.is_open() && Descriptor(file.path(), O_RDWR).is_open())
+      return written_.emplace_back(Draft{std::move(file), resolved});
+  }
+  const fs::path name = hidden_name_in(resolved.parent_path());
+  Descriptor file(name, O_WRONLY | O_CREAT | O_EXCL, mode);
+  if (!file.is_open()) fail_with_errno("write", target);
+  return written_.emplace_back(Draft{std::move(file), resolved, name});
+}
+
+void OutputFiles::write(const fs::path& target,
+                        const std::function<void(const fs::path&)>& writer) {
+  const Draft& draft = start(target);
+  const std::string path = draft.name.empty() ? draft.file.path() : draft.name;
+  try {
+    writer(path);
+  } catch (const Error& error) {
+    std::string text = error.what();
+    const size_t at = text.find(path);
+    if (at == std::string::npos) throw;
+    text.replace(at, path.size(), target.string());
+    throw Error(text);
   }
 }
 
+void OutputFiles::write_bytes(const fs::path& target, std::string_view bytes) {
+  write(target, [&](const fs::path& path) {
+    BinaryFile file = BinaryFile::for_writing(path);
+    file.write(bytes.data(), std::ssize(bytes));
+    file.close();
+  });
+}
+
 void OutputFiles::commit() {
-  for (const Staged& file : staged_) {
-    check_replaceable(file.target, file.target);
-    flush(file.temporary, file.target);
+  for (const Draft& draft : written_) {
+    check_replaceable(draft.target, draft.target);
+    flush(draft.file, draft.target);
   }
-  for (const Staged& file : staged_) {
-    if (rename(file.temporary.c_str(), file.target.c_str()) != 0) {
-      fail_with_errno("write", file.target);
-    }
+  // A name takes room on the disk, so all get theirs before the first target is replaced.
+  for (Draft& draft : written_) {
+    if (!draft.name.empty()) continue;
+    const fs::path name = hidden_name_in(draft.target.parent_path());
+    if (linkat(AT_FDCWD, draft.file.path().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
+      fail_with_errno("write", draft.target);
+    draft.name = name;
   }
-  for (const Staged& file : staged_) {
+  for (const Draft& draft : written_) {
+    if (rename(draft.name.c_str(), draft.target.c_str()) != 0)
+      fail_with_errno("write", draft.target);
+  }
+  for (const Draft& draft : written_) {
     // The files are in place, so a folder that cannot be flushed is no failure.
-    const Descriptor folder(file.target.parent_path(), O_RDONLY | O_DIRECTORY);
+    const Descriptor folder(draft.target.parent_path(), O_RDONLY | O_DIRECTORY);
     if (folder.is_open()) fsync(folder.number());
   }
-  staged_.clear();
+  written_.clear();
 }
 
 }  // namespace fencil

@@ -2,33 +2,50 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <string_view>
 #include <vector>
+
+#include "runtime/io/descriptor.hpp"
 
 namespace fencil {
 
 class OutputFiles {
  public:
-  OutputFiles() = default;
+  /// A file with no name is gone if the process is killed. Where the file system has no such files,
+  /// as NFS has not, they get a hidden name all the same.
+  enum class Drafts : uint8_t { Nameless, Hidden };
+
+  explicit OutputFiles(Drafts drafts = Drafts::Nameless) : drafts_(drafts) {}
   OutputFiles(const OutputFiles&) = delete;
   OutputFiles& operator=(const OutputFiles&) = delete;
-  /// Removes whatever was staged and not committed.
+  /// Removes whatever was written and not committed.
   ~OutputFiles();
 
   /// Throws Error if `target` could not be written. Leaves nothing behind.
   static void check_writable(const std::filesystem::path& target);
 
-  /// Creates a temporary file beside `target` and returns its name, to be written in its place.
-  std::filesystem::path stage(const std::filesystem::path& target);
+  /// Calls `writer` with the path of an empty file that is to replace `target`. In the text of its
+  /// Error, `target` takes the place of that path.
+  void write(const std::filesystem::path& target,
+             const std::function<void(const std::filesystem::path&)>& writer);
+  void write_bytes(const std::filesystem::path& target, std::string_view bytes);
 
-  /// Flushes every staged file to disk, then renames each onto its target.
+  /// Flushes every file to disk, then renames each onto its target.
   void commit();
 
  private:
-  struct Staged {
-    std::filesystem::path temporary;
+  struct Draft {
+    Descriptor file;
     std::filesystem::path target;
+    /// Empty while it has none.
+    std::filesystem::path name;
   };
-  std::vector<Staged> staged_;
+
+  const Draft& start(const std::filesystem::path& target);
+
+  Drafts drafts_;
+  std::vector<Draft> written_;
 };
 
 }  // namespace fencil

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/io/memory_limit.hpp"
 #include "runtime/lattice/diamonds.hpp"
 #include "runtime/lattice/stacking.hpp"
 #include "runtime/lattice/unroll.hpp"
@@ -70,6 +71,10 @@ std::vector<Patch> find_diamonds(const Mesh& mesh, const Surface& primal, const 
 }
 
 Discovery discover(const Mesh& mesh, const std::vector<LookupTable>& candidates) {
+  // As measured on a sphere; a torus takes more.
+  constexpr double kBytesPerEdge = 56;
+  require_memory(kBytesPerEdge * mesh.count(Location::Edge),
+                 "finding the lattice of " + mesh.name());
   const Surface surface(mesh, lattice::kPrimal);
   const Fit fit = best_fit(surface, candidates);
   if (!fit.cells.are_isolated()) {

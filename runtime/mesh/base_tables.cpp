@@ -10,6 +10,9 @@
 namespace fencil {
 namespace {
 
+/// Of a base table. Its checks take time with the square of this.
+constexpr int kMostSlots = 1024;
+
 /// Finds an edge by its ends, in a list per lower end.
 class EdgeIndex {
  public:
@@ -50,10 +53,15 @@ void for_each_side(const Table& c2v, Visit visit) {
 }
 
 /// Each row in ascending order.
-Table inverse_of(const Table& table, int64_t targets, int least_width) {
+Table inverse_of(const MeshParts& parts, const BaseConnectivity& connectivity, int least_width) {
+  const Table& table = parts.tables.at(connectivity.name);
+  const int64_t targets = *parts.counts[connectivity.target];
   std::vector<int32_t> filled(targets);
   for (const int32_t target : table.entries) {
-    if (target >= 0) ++filled[target];
+    if (target < 0 || ++filled[target] <= kMostSlots) continue;
+    fail("{}: {} has {} {} in more than {} rows, but an element has at most that many neighbors",
+         parts.name, label_of(parts, connectivity.name), noun_of(connectivity.target), target,
+         kMostSlots);
   }
   Table inverse = empty_table(targets, std::max(least_width, std::ranges::max(filled)));
   std::ranges::fill(filled, 0);
@@ -128,6 +136,10 @@ void check_form(MeshParts& parts) {
     if (table.width <= 0 || table.entries.empty()) {
       fail("{}: {} is empty", parts.name, label_of(parts, name));
     }
+    if (table.width > kMostSlots) {
+      fail("{}: {} has {} slots, but a table of a mesh has at most {}", parts.name,
+           label_of(parts, name), table.width, kMostSlots);
+    }
     if (table.entries.size() % table.width != 0) {
       fail("{}: {} has {} entries, which are not whole rows of {}", parts.name,
            label_of(parts, name), table.entries.size(), table.width);
@@ -159,7 +171,7 @@ void derive_edges(MeshParts& parts) {
   auto& tables = parts.tables;
   if (!tables.contains("E2V")) {
     if (tables.contains("V2E")) {
-      tables["E2V"] = inverse_of(tables.at("V2E"), *parts.counts[Location::Edge], 2);
+      tables["E2V"] = inverse_of(parts, *find_base_connectivity("V2E"), 2);
     } else if (tables.contains("C2E")) {
       tables["E2V"] = ends_of_edges(parts);
     } else if (tables.contains("E2C")) {
@@ -197,13 +209,13 @@ void complete_base_tables(MeshParts& parts) {
   for (const BaseConnectivity& connectivity : kBaseConnectivities) {
     if (parts.tables.contains(connectivity.name)) check_table(parts, connectivity);
   }
-  derive_edges(parts);
   for (size_t i = 0; i < kBaseConnectivities.size(); i += 2) {
+    // After V2C, which refuses a vertex with so many edges that they would take long to tell apart.
+    if (i == 2) derive_edges(parts);
     const BaseConnectivity& inverse = kBaseConnectivities[i + 1];
     if (parts.tables.contains(inverse.name)) continue;
     const bool of_edges = inverse.source == Location::Edge;
-    parts.tables[inverse.name] = inverse_of(parts.tables.at(kBaseConnectivities[i].name),
-                                            *parts.counts[inverse.source], of_edges ? 2 : 1);
+    parts.tables[inverse.name] = inverse_of(parts, kBaseConnectivities[i], of_edges ? 2 : 1);
     if (of_edges) check_table(parts, inverse);
   }
   check_agreement(parts);

@@ -16,7 +16,7 @@ std::vector<Vec3> read_points(const NetcdfReader& file, const Pair& names, bool 
   for (size_t i = 0; i < 2; ++i) {
     const NetcdfVariable& variable = file.get(names[i]);
     values[i] = to_doubles(file.read(variable));
-    const std::string units = variable.attributes.text("units");
+    const std::string units = variable.attributes.keyword("units");
     if (on_sphere && (units.empty() ? degrees_by_default : units.starts_with("deg"))) {
       for (double& value : values[i]) value *= std::numbers::pi / 180;
     }
@@ -81,10 +81,17 @@ Surface plane_of(const Attributes& attributes, const char* length, const char* h
 /// Whether CF marks a variable as "longitude" (in degrees "east") or "latitude" ("north").
 bool is_angle(const NetcdfVariable* variable, std::string_view name, std::string_view direction) {
   if (variable == nullptr) return false;
-  const std::string units = variable->attributes.text("units");
+  const std::string units = variable->attributes.keyword("units");
   return variable->attributes.text("standard_name") == name ||
-         (units.starts_with("degree") &&
-          (units.ends_with(direction) || units.back() == direction[0] - 'a' + 'A'));
+         (units.starts_with("degree") && units != "degree" &&
+          (units.ends_with(direction) || units.back() == direction[0]));
+}
+
+/// UGRID does not say in which order coordinates are listed.
+bool is_y(const NetcdfVariable* variable) {
+  return variable != nullptr &&
+         (variable->attributes.text("standard_name") == "projection_y_coordinate" ||
+          variable->attributes.keyword("axis") == "y");
 }
 
 }  // namespace
@@ -111,7 +118,7 @@ std::function<Placement()> icon_placement(const MeshParts& parts) {
 
 std::function<Placement()> mpas_placement(const MeshParts& parts) {
   const Attributes& attributes = parts.file->attributes();
-  const bool on_sphere = !attributes.text("on_a_sphere").starts_with("NO");
+  const bool on_sphere = attributes.keyword("on_a_sphere") != "no";
   PerLocation<Pair> names;
   for (const Location location : kLocations) {
     const std::string suffix(name_of(location));
@@ -120,7 +127,7 @@ std::function<Placement()> mpas_placement(const MeshParts& parts) {
   Surface surface;
   if (on_sphere) {
     surface = sphere_of(attributes);
-  } else if (attributes.text("is_periodic").starts_with("YES")) {
+  } else if (attributes.keyword("is_periodic") == "yes") {
     surface = plane_of(attributes, "x_period", "y_period");
   }
   return placement_from(parts, surface, names, false);
@@ -138,8 +145,9 @@ std::function<Placement()> ugrid_placement(const MeshParts& parts, const NetcdfV
       if (is_angle(parts.file->find(name), "latitude", "north")) angles[1] = name;
     }
     angular[location] = !angles[0].empty() && !angles[1].empty();
-    if (listed.size() >= 2)
-      names[location] = angular[location] ? angles : Pair{listed[0], listed[1]};
+    if (listed.size() < 2) continue;
+    const bool y_first = is_y(parts.file->find(listed[0]));
+    names[location] = angular[location] ? angles : Pair{listed[y_first], listed[!y_first]};
   }
   const bool on_sphere = angular[Location::Vertex];
   for (const Location location : kLocations) {

@@ -31,7 +31,8 @@ void adopt_named_dimension(MeshParts& parts, Location location, const std::strin
 void read_tables(MeshParts& parts, const TableVariables& variables, TableConvention convention) {
   const auto ends_of = [&](const BaseConnectivity& connectivity) {
     return TableEnds{parts.dimensions[connectivity.source], parts.counts[connectivity.source],
-                     parts.counts[connectivity.target]};
+                     parts.counts[connectivity.target],
+                     &connectivity == kBaseConnectivities.data()};
   };
   for (size_t i = 0; i < variables.size(); ++i) {
     const BaseConnectivity& connectivity = kBaseConnectivities[i];
@@ -93,14 +94,23 @@ const NetcdfVariable* named_by(const NetcdfReader& file, const NetcdfVariable& t
 const NetcdfVariable* ugrid_topology(const NetcdfReader& file) {
   std::vector<std::string> all;
   std::vector<std::string> with_faces;
+  std::string with_volumes;
   for (const NetcdfVariable& variable : file.variables()) {
     if (variable.attributes.text("cf_role") != "mesh_topology") continue;
     all.push_back(variable.name);
-    if (named_by(file, variable, "face_node_connectivity") != nullptr) {
+    if (variable.attributes.number("topology_dimension") == 3) {
+      with_volumes = variable.name;
+    } else if (named_by(file, variable, "face_node_connectivity") != nullptr) {
       with_faces.push_back(variable.name);
     }
   }
   if (all.empty()) return nullptr;
+  if (with_faces.empty() && !with_volumes.empty()) {
+    fail(
+        "{}: the UGRID mesh `{}` is made of volumes\nnote: a mesh is a surface, whose "
+        "topology_dimension is 2; levels belong to the fields",
+        file.name(), with_volumes);
+  }
   if (with_faces.empty()) {
     fail(
         "{}: the UGRID mesh `{}` has no faces\nnote: its face_node_connectivity must name a "

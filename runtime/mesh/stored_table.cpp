@@ -46,6 +46,7 @@ Table decode(const Array& array, const Encoding& encoding, const TableEnds& ends
   const int64_t slot_stride = encoding.element_axis == 0 ? 1 : rows;
   const double last = encoding.first_index + ends.targets.value_or(kMostElements) - 1;
   Table table = empty_table(rows, width);
+  bool zero_comes_early = false;
   dispatch(array.dtype, [&]<typename T>(T) {
     for (int64_t row = 0; row < rows; ++row) {
       const double used = encoding.used.empty() ? width : encoding.used[row];
@@ -53,21 +54,42 @@ Table decode(const Array& array, const Encoding& encoding, const TableEnds& ends
         fail("{} has {} slots, but element {} (counted from 0) is said to have {} neighbors", label,
              width, row, used);
       }
+      bool zero_is_in_row = false;
       for (int64_t slot = 0; slot < used; ++slot) {
         const auto value =
             static_cast<double>(array.data<T>()[row * row_stride + slot * slot_stride]);
-        if (!(value >= encoding.first_index) || std::ranges::count(encoding.fills, value) > 0)
-          continue;
+        zero_is_in_row |= value == 0;
+        if (!(value >= encoding.first_index)) continue;
+        if (std::ranges::count(encoding.fills, value) > 0) {
+          if (!ends.targets || value > last) continue;
+          fail(
+              "{} is ambiguous: its fill value {} is also the number of a neighbor\nnote: they are "
+              "numbered {} to {}; correct its start_index or its fill value",
+              label, value, encoding.first_index, last);
+        }
+        zero_comes_early |= zero_is_in_row;
         if (value > last || value != static_cast<int64_t>(value)) {
           fail(
               "{} has {} in slot {} of element {} (both counted from 0), but its neighbors are "
-              "numbered {} to {}",
-              label, value, slot, row, encoding.first_index, last);
+              "numbered {} to {}{}",
+              label, value, slot, row, encoding.first_index, last,
+              encoding.first_index == 0 && value == last + 1
+                  ? "\nnote: if it counts from 1, subtract 1, or in a netCDF file give it the "
+                    "attribute start_index = 1"
+                  : "");
         }
         table.row(row)[slot] = static_cast<int32_t>(value - encoding.first_index);
       }
     }
   });
+  // Read from 1, a quad with the corner 0 would pass for a triangle.
+  if (ends.has_corners && ends.targets && encoding.first_index == 1 && zero_comes_early &&
+      std::ranges::max(table.entries) + 1 < *ends.targets) {
+    fail(
+        "{} should count from 1, but it has a 0 among the corners of a cell, and no {}\nnote: if "
+        "it counts from 0, give it the attribute start_index = 0",
+        label, last);
+  }
   return table;
 }
 
@@ -119,6 +141,14 @@ int element_axis_of(const NetcdfVariable& variable, TableConvention convention,
 Table read_stored_table(const NetcdfReader& file, const NetcdfVariable& variable,
                         TableConvention convention, const TableEnds& ends) {
   const std::string label = fmt::format("`{}` in {}", variable.name, file.name());
+  if (variable.attributes.contains("start_index") && !variable.attributes.number("start_index"))
+    fail("{} has a start_index that is not a number", label);
+  if (variable.attributes.number("scale_factor").value_or(1) != 1 ||
+      variable.attributes.number("add_offset").value_or(0) != 0)
+    fail(
+        "{} is packed, so its numbers are not exact\nnote: save it without scale_factor and "
+        "add_offset",
+        label);
   Encoding encoding{
       .element_axis = element_axis_of(variable, convention, ends),
       .first_index = variable.attributes.number("start_index").value_or(convention.first_index),
@@ -141,7 +171,8 @@ Table read_stored_table(const NetcdfReader& file, const NetcdfVariable& variable
 Table read_table(const std::string& file_and_variable, std::optional<int64_t> sources,
                  std::optional<int64_t> targets) {
   const TableEnds ends{.sources = sources, .targets = targets};
-  if (file_and_variable.ends_with(".npy")) return read_npy_table(file_and_variable, ends);
+  if (file_and_variable.ends_with(".npy") || file_and_variable.ends_with(".NPY"))
+    return read_npy_table(file_and_variable, ends);
   const size_t colon = file_and_variable.rfind(':');
   if (colon == std::string::npos) {
     fail("`{}` names no table\nnote: write table.npy or grid.nc:variable", file_and_variable);

@@ -26,6 +26,8 @@ struct TableEnds {
   std::string source_dimension;
   std::optional<int64_t> sources;
   std::optional<int64_t> targets;
+  /// The table lists the corners of cells.
+  bool has_corners = false;
 };
 
 /// The dimension of `variable` that runs over the elements.

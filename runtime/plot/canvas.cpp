@@ -7,6 +7,7 @@
 #include <map>
 
 #include "frontend/support/error.hpp"
+#include "runtime/io/binary_file.hpp"
 #include "runtime/plot/font.hpp"
 
 namespace fencil {
@@ -78,8 +79,14 @@ void Canvas::save_png(const std::filesystem::path& path) const {
   image.width = width_;
   image.height = height_;
   image.format = PNG_FORMAT_RGB;
-  if (png_image_write_to_file(&image, path.c_str(), 0, pixels_.data(), 0, nullptr) == 0)
-    fail("cannot write the picture: {}", static_cast<const char*>(image.message));
+  // libpng would not say why a file could not be written.
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::vector<std::byte> bytes(size);
+  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels_.data(), 0, nullptr) == 0)
+    fail("cannot write {}: {}", path.string(), static_cast<const char*>(image.message));
+  BinaryFile file = BinaryFile::for_writing(path);
+  file.write(bytes.data(), static_cast<int64_t>(size));
+  file.close();
 }
 
 }  // namespace fencil

@@ -1,6 +1,5 @@
 #include "runtime/profile/profile.hpp"
 
-#include <fstream>
 #include <set>
 
 #include "frontend/support/error.hpp"
@@ -109,8 +108,7 @@ std::string format_for(const std::string& path) {
 
 void write_report(const std::string& path, const std::string& text) {
   OutputFiles staged;
-  std::ofstream file(staged.stage(path), std::ios::binary);
-  if (!(file << text << std::flush)) fail("cannot write {}", path);
+  staged.write_bytes(path, text);
   staged.commit();
 }
 

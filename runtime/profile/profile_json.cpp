@@ -1,10 +1,36 @@
 // A profile as JSON of our own, and as a Chrome trace.
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "frontend/support/error.hpp"
 #include "runtime/profile/summary.hpp"
 
 namespace fencil {
+namespace {
+
+/// The library would cast any number to an integer.
+template <typename T>
+void take_value(const nlohmann::json& value, T& into) {
+  if constexpr (std::is_integral_v<T>) {
+    // With room for sums.
+    constexpr auto kLargest =
+        static_cast<double>(std::numeric_limits<T>::max() >> (sizeof(T) == 4 ? 1 : 10));
+    if (const double number = value;
+        number < -1 || number > kLargest || number != std::floor(number))
+      throw std::out_of_range(value.dump() + " is not a count, or is too large");
+    value.get_to(into);
+  } else if constexpr (std::is_same_v<T, std::vector<int>>) {
+    into.resize(value.size());
+    for (size_t n = 0; n < into.size(); ++n) take_value(value.at(n), into[n]);
+  } else {
+    value.get_to(into);
+  }
+}
+
+}  // namespace
+
+#undef NLOHMANN_JSON_FROM
+#define NLOHMANN_JSON_FROM(member) take_value(nlohmann_json_j.at(#member), nlohmann_json_t.member);
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Times, calls, total_ms, first_ms, squares, least_ms, most_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelProfile, name, place, time, bytes, flops, text)
@@ -22,7 +48,11 @@ void to_json(nlohmann::json& row, const Event& e) {
 }
 
 void from_json(const nlohmann::json& row, Event& e) {
-  e = {row.at(0), row.at(1), row.at(2), row.at(3), row.at(4), row.at(5), row.at(6)};
+  size_t n = 0;
+  for (int* number : {&e.name, &e.category, &e.rank, &e.caller, &e.worker})
+    take_value(row.at(n++), *number);
+  e.start_us = row.at(5);
+  e.us = row.at(6);
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, cpu, ranks, origin_us, fencils, labels, events,
@@ -52,7 +82,7 @@ Profile parse_profile(const std::string& json, const std::string& origin) {
     const auto document = nlohmann::json::parse(json);
     if (!document.is_object() || document.value("format", "") != kFormat)
       fail("{} is not a profile\nnote: `fencil profile --save FILE` writes one", origin);
-    if (const int version = document.at("version"); version != Profile::kVersion)
+    if (const double version = document.at("version"); version != Profile::kVersion)
       fail("{} is a profile of version {}, and this fencil reads version {}", origin, version,
            Profile::kVersion);
     auto profile = document.get<Profile>();
@@ -66,6 +96,8 @@ Profile parse_profile(const std::string& json, const std::string& origin) {
   } catch (const nlohmann::json::exception& error) {
     const std::string_view text = error.what();
     fail("{} is not a whole profile: {}", origin, text.substr(text.find("] ") + 2));
+  } catch (const std::out_of_range& error) {
+    fail("{} is not a whole profile: {}", origin, error.what());
   }
 }
 

@@ -1,7 +1,6 @@
 #include "runtime/service/mesh_report.hpp"
 
 #include <algorithm>
-#include <fstream>
 
 #include "runtime/io/output_files.hpp"
 #include "runtime/lattice/lattice_table.hpp"
@@ -72,11 +71,10 @@ void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path)
   if (lattice_path) {
     const Discovery found = discover(mesh);
     if (!found.lattice) fail("{} has no lattice to write: {}", mesh.whole().name(), found.reason);
-    std::ofstream file(staged.stage(lattice_path));
-    if (!(file << print_lookup_table(found.lattice->lookup) << std::flush))
-      fail("cannot write {}", lattice_path);
+    staged.write_bytes(lattice_path, print_lookup_table(found.lattice->lookup));
   }
-  if (grid_path) write_icon_grid(staged.stage(grid_path), mesh.whole());
+  if (grid_path)
+    staged.write(grid_path, [&](const auto& path) { write_icon_grid(path, mesh.whole()); });
   staged.commit();
 }
 

@@ -214,7 +214,7 @@ void plot(Session& session, Words& words) {
   const Console& console = session.console;
   if (console.columns > 0) console.write(preview(figure, console.columns, console.color));
   OutputFiles staged;
-  figure.canvas.save_png(staged.stage(path));
+  staged.write(path, [&](const auto& draft) { figure.canvas.save_png(draft); });
   staged.commit();
   console.write(fmt::format("wrote {}\n", path));
 }

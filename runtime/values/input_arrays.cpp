@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "frontend/text/printer.hpp"
+#include "runtime/io/conversion.hpp"
 #include "runtime/io/field_netcdf.hpp"
 #include "runtime/io/npy.hpp"
 
@@ -23,6 +24,10 @@ bool is_vertical_name(const std::string& dimension) {
   return name == "z" || name == "k" || std::ranges::any_of(stems, [&](std::string_view stem) {
            return name.find(stem) != std::string::npos;
          });
+}
+
+bool is_time_name(const std::string& dimension) {
+  return lowercase(dimension).find("time") != std::string::npos;
 }
 
 class Fitter {
@@ -66,6 +71,9 @@ class Fitter {
                bool is_last) const {
     const Axis& wanted = m_.axes[axis];
     const std::optional<Location> location = location_of(dimension);
+    // Time steps would pass for levels or slots.
+    if (rule > 1 && is_time_name(dimension) && !lowercase(wanted.name).starts_with('t'))
+      return false;
     switch (rule) {
       case 0: return dimension == wanted.name;
       case 1:
@@ -100,7 +108,8 @@ class Fitter {
       for (size_t d = 0; d < found.size(); ++d)
         found[d] = fmt::format("{} = {}", array.dimensions[d], array.shape[d]);
       refuse(fmt::format("has the dimensions ({})", join(found)),
-             "name each dimension like its axis; only one of length 1 may be left over");
+             "name each dimension like its axis; only one of length 1 may be left over. Pick an "
+             "index of any other, as in file.nc:variable:time=0");
     }
     array = transposed(array, order);
     array.dimensions.clear();
@@ -123,16 +132,10 @@ class Fitter {
   }
 
   Array converted(const Array& array) const {
-    const DType to = declared_.dtype;
-    Array result = Array::zeros(to, array.shape);
-    for (int64_t n = 0; n < array.size(); ++n) {
-      const Scalar before = Scalar::load(array.dtype, &array.bytes[n * size_of(array.dtype)]);
-      const Scalar after = cast(before, to);
-      if (is_integer(array.dtype) && cast(after, array.dtype) != before)
-        refuse(fmt::format("holds the {} {}", name_of(array.dtype), before.text()), remedy());
-      after.store(&result.bytes[n * size_of(to)]);
-    }
-    return result;
+    std::variant<Array, Scalar> result = converted_exactly(array, declared_.dtype);
+    if (const Scalar* changed = std::get_if<Scalar>(&result))
+      refuse(fmt::format("holds the {} {}", name_of(array.dtype), changed->text()), remedy());
+    return std::get<Array>(std::move(result));
   }
 
   const Fencil& fencil_;
@@ -162,7 +165,10 @@ bool names_a_file(const std::string& value) {
 LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& value) {
   const auto netcdf = as_netcdf(value);
   return fit(fencil, field,
-             netcdf ? open_netcdf_variable(netcdf->first, netcdf->second) : open_npy(value), value);
+             netcdf ? open_netcdf_variable(netcdf->first, netcdf->second,
+                                           fencil.module().fields[field].dtype)
+                    : open_npy(value),
+             value);
 }
 
 LazyArray fit(const Fencil& fencil, FieldId field, LazyArray array, const std::string& origin) {

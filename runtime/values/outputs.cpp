@@ -70,18 +70,19 @@ void Outputs::write_files(const std::vector<Field>& fields,
     std::vector<NamedArray> arrays;
     arrays.reserve(file.fields.size());
     for (const auto& [name, id] : file.fields) arrays.push_back({name, arguments[id]});
-    if (file.picks) {
-      const auto& [name, id] = file.fields[0];
-      plot_field(
-          {name, fields[id], arguments[id], fencil_.topology()->mesh(), m.axes[m.vertical].name},
-          *file.picks)
-          .canvas.save_png(staged.stage(file.path));
-    } else if (file.is_netcdf) {
-      write_netcdf_fields(staged.stage(file.path), arrays, fencil_.topology()->mesh(),
-                          m.axes[m.vertical].name);
-    } else {
-      write_npy(staged.stage(file.path), arrays[0].array);
-    }
+    staged.write(file.path, [&](const std::filesystem::path& path) {
+      if (file.picks) {
+        const auto& [name, id] = file.fields[0];
+        plot_field(
+            {name, fields[id], arguments[id], fencil_.topology()->mesh(), m.axes[m.vertical].name},
+            *file.picks)
+            .canvas.save_png(path);
+      } else if (file.is_netcdf) {
+        write_netcdf_fields(path, arrays, fencil_.topology()->mesh(), m.axes[m.vertical].name);
+      } else {
+        write_npy(path, arrays[0].array);
+      }
+    });
   }
   staged.commit();
 }

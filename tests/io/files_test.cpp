@@ -36,6 +36,10 @@ int64_t entries_in(const fs::path& folder) {
   return std::distance(fs::directory_iterator(folder), fs::directory_iterator());
 }
 
+bool has_nameless_files(const fs::path& folder) {
+  return Descriptor(folder, O_WRONLY | O_TMPFILE, 0600).is_open();
+}
+
 }  // namespace
 
 TEST_SUITE("io") {
@@ -132,6 +136,9 @@ TEST_SUITE("io") {
   }
 
   TEST_CASE("outputs change at commit and not before") {
+    auto drafts = OutputFiles::Drafts::Nameless;
+    SUBCASE("with no names") {}
+    SUBCASE("with hidden names") { drafts = OutputFiles::Drafts::Hidden; }
     const TemporaryFolder folder;
     const fs::path old = folder.path() / "old.npy";
     const fs::path fresh = folder.path() / "fresh.nc";
@@ -141,9 +148,11 @@ TEST_SUITE("io") {
     OutputFiles::check_writable(fresh);
     for (const bool commit : {false, true}) {
       CHECK(entries_in(folder.path()) == 1);
-      OutputFiles files;
-      write_text(files.stage(old), "new");
-      write_text(files.stage(fresh), "fresh");
+      OutputFiles files(drafts);
+      files.write_bytes(old, "new");
+      files.write_bytes(fresh, "fresh");
+      CHECK(entries_in(folder.path()) ==
+            (drafts == OutputFiles::Drafts::Hidden || !has_nameless_files(folder.path()) ? 3 : 1));
       CHECK(read_text(old) == "old");
       if (commit) files.commit();
     }
@@ -160,8 +169,8 @@ TEST_SUITE("io") {
     fs::create_symlink("data/real", folder.path() / "link");
     for (const char* text : {"first", "second"}) {
       OutputFiles files;
-      write_text(files.stage(folder.path() / "link"), text);
-      check_error([&] { files.stage(folder.path() / "data/real"); }, {"two outputs"});
+      files.write_bytes(folder.path() / "link", text);
+      check_error([&] { files.write_bytes(folder.path() / "data/real", ""); }, {"two outputs"});
       files.commit();
       CHECK(fs::is_symlink(folder.path() / "link"));
       CHECK(read_text(folder.path() / "data/real") == text);

@@ -230,6 +230,8 @@ def test_a_profile_of_version_1_opens():
         ("[1]", "is not a profile"),
         ('{"format": "fencil-profile", "version": 1}', "not a whole profile"),
         ('{"format": "fencil-profile", "version": 2}', "version 2"),
+        ('{"format": "fencil-profile", "version": 1e308}', "version 1e+308"),
+        ('{"format": "fencil-profile", "version": 1, "cpu": "", "ranks": [1e308]}', "not a count"),
     ],
 )
 def test_a_damaged_profile_is_refused(text, message):

@@ -15,6 +15,7 @@ project(fencil VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FENCIL_TESTS "Build the test suite" ON)
 option(FENCIL_BENCH "Build the benchmarks" ON)
+option(FENCIL_FUZZ "Link the fuzz targets, for scripts/fuzz" OFF)
 option(FENCIL_WERROR "Treat warnings as errors" OFF)
 option(FENCIL_UNITY "Compile the sources of each folder as one" ON)
 

@@ -3,7 +3,7 @@ find_package(netCDF REQUIRED)
 cmake_path(SET shared NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/(api|hosts)/")
+list(FILTER sources EXCLUDE REGEX "/tests/(api|fuzz|hosts)/")
 add_executable(fencil_tests ${sources})
 fencil_unite(fencil_tests)
 target_include_directories(fencil_tests PRIVATE ${PROJECT_SOURCE_DIR})
@@ -66,3 +66,4 @@ get_directory_property(all_tests TESTS)
 set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT FENCIL_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 
 add_subdirectory(api)
+add_subdirectory(fuzz)

@@ -1,0 +1,26 @@
+file(GLOB targets CONFIGURE_DEPENDS *.cpp)
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(FENCIL_SHARED_DIR="${shared}")
+if(NOT FENCIL_FUZZ)
+  # This only puts them in the compile database, for clang-tidy.
+  add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${targets})
+  return()
+endif()
+
+# The readers, without the rest of the runtime, which needs LLVM.
+file(GLOB readers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/io/*.cpp)
+list(FILTER readers EXCLUDE REGEX "_writer.cpp$")
+foreach(name disk_cache profile/html_report profile/profile profile/profile_json profile/summary
+             profile/text_report)
+  list(APPEND readers ${PROJECT_SOURCE_DIR}/runtime/${name}.cpp)
+endforeach()
+add_library(fuzzed_readers STATIC ${readers})
+fencil_unite(fuzzed_readers)
+target_link_libraries(fuzzed_readers PUBLIC fencil_frontend netCDF::netcdf nlohmann_json::nlohmann_json)
+
+foreach(source IN LISTS targets)
+  cmake_path(GET source STEM name)
+  add_executable(fuzz_${name} ${source})
+  target_link_libraries(fuzz_${name} PRIVATE fuzzed_readers)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endforeach()

@@ -1,5 +1,6 @@
 #include "frontend/ir/scalar.hpp"
 
+#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -195,7 +196,9 @@ std::string Scalar::text() const {
   if (dtype == DType::Float32) {
     // A literal is read as a double first, which in rare cases rounds the short form differently.
     const std::string brief = fmt::format("{}", as<float>());
-    if (static_cast<float>(std::strtod(brief.c_str(), nullptr)) == as<float>()) digits = brief;
+    double read = 0;
+    std::from_chars(brief.data(), brief.data() + brief.size(), read);
+    if (static_cast<float>(read) == as<float>()) digits = brief;
   }
   return digits.find_first_of(".en") == std::string::npos ? digits + ".0" : digits;
 }

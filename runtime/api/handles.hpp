@@ -1,6 +1,7 @@
 // What the handles of fencil.h hold, and the way in and out of each of its functions.
 #pragma once
 
+#include "runtime/api/traps.hpp"
 #include "runtime/include/fencil/fencil.h"
 #include "runtime/service/call_state.hpp"
 
@@ -45,6 +46,7 @@ fencil_status record_failure() noexcept;
 
 template <typename Work>
 fencil_status guarded(const Work& work) noexcept {
+  const NoTraps no_traps;
   try {
     work();
     return FENCIL_OK;

@@ -1,5 +1,6 @@
 // Reloading, compiling in the background, and many threads at once.
 #include <atomic>
+#include <cfenv>
 #include <thread>
 
 #include "tests/api/support.hpp"
@@ -17,6 +18,21 @@ std::string version(int number) {
 }  // namespace
 
 TEST_SUITE("api") {
+  TEST_CASE("a host's floating-point traps do not fire, and are on again afterwards") {
+    constexpr int kTraps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+    Numbers u(int64_t{1001} * 1001, 2);
+    u.back() = 0;
+    std::feclearexcept(FE_ALL_EXCEPT);
+    // Not every CPU has them.
+    if (feenableexcept(kTraps) < 0) return;
+    const Module module = uncached().parse("fencil f(u: float64[I, J]) { u <- u / u + 1 / inf; }");
+    module.call().bind("u", view(u.data(), {1001, 1001})).run();
+    CHECK(std::fetestexcept(kTraps) == 0);
+    CHECK(fedisableexcept(kTraps) == kTraps);
+    CHECK(u[0] == 1);
+    CHECK(std::isnan(u.back()));
+  }
+
   TEST_CASE("a reload reaches bound calls, and one that fails changes nothing") {
     const TemporaryFolder folder;
     const std::string path = folder.path() / "f.fen";

@@ -23,6 +23,12 @@ struct Tally {
   uint64_t colorized = 0;
 };
 
+/// A connectivity that only dead code uses is declared in the first printing alone.
+std::string past_declarations(std::string text) {
+  while (text.starts_with("connectivity ")) text.erase(0, text.find('\n') + 1);
+  return text.substr(text.find_first_not_of('\n'));
+}
+
 std::string fault_of(const std::string& text, ProgramKind kind, const Setting& setting,
                      std::mt19937_64 random, Tally& tally) {
   const Fencil plain = load(text, setting.tables);
@@ -32,7 +38,8 @@ std::string fault_of(const std::string& text, ProgramKind kind, const Setting& s
   const std::string printed = print(plain.program());
   const Fencil reread = load(printed, setting.tables);
   // A temporary may read back as a longer equivalent.
-  if (text.find("temporary") == std::string::npos && print(reread.program()) != printed)
+  if (text.find("temporary") == std::string::npos &&
+      past_declarations(print(reread.program())) != past_declarations(printed))
     return "printed: it reads back as another program";
 
   // Fusing and reordering change the last bits, but in the same way whatever the partition. So does

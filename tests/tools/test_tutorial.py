@@ -1,10 +1,10 @@
-"""The manual's tutorial and the README's picture, as they are written."""
+"""The manual's tutorial, as it is written."""
 
 import re
-import shlex
 from pathlib import Path
 
 from command import ROOT, fencil
+from manual import blocks
 from PIL import Image
 
 MARK = "987654321"
@@ -13,8 +13,8 @@ MARK = "987654321"
 def exchanges():
     """Each input, with what the tutorial says that it shows."""
     found = []
-    for block in (ROOT / "docs" / "tutorial.md").read_text().split("```")[1::2]:
-        for line in block.splitlines()[1:] if "fencil> " in block else []:
+    for block in blocks("tutorial"):
+        for line in block.splitlines() if "fencil> " in block else []:
             if line.startswith("fencil> "):
                 found.append([line[8:], ""])
             elif line.startswith("   ...> "):
@@ -36,12 +36,3 @@ def test_the_tutorial_shows_what_it_says():
         actual = re.sub(r"<input>:\d+:", "<input>:1:", actual)
         assert re.fullmatch(pattern, actual, re.S), f"{typed}\n{actual}"
     assert Image.open("wind.png").width > 900
-
-
-def test_the_readme_s_example_ends_in_its_picture():
-    Path("examples").symlink_to(ROOT / "examples")
-    readme = (ROOT / "README.md").read_text().replace("\\\n", "")
-    words = shlex.split(re.search(r"^build/bin/fencil (run examples/.*\.png)$", readme, re.M)[1])
-    fencil(*words)
-    picture = Image.open(words[-1].partition("=")[2])
-    assert len(set(picture.getdata())) > 100

@@ -9,7 +9,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from bench import calls, cpp_stencils, icon, install, nas_mg, probes, ranks, report, shallow_water, tools
+from bench import (
+    calls,
+    cpp_stencils,
+    icon,
+    install,
+    nas_mg,
+    probes,
+    ranks,
+    report,
+    shallow_water,
+    tools,
+)
 from bench.catalog import HDIFF, NABLA2, WORKLOADS, Workload
 from bench.launch import MODULES, PEERS, Launcher
 from bench.race import race

@@ -144,7 +144,9 @@ def call_tables(results: CallResults) -> list[str]:
 
 def table_of(
     title: str,
-    rows: Sequence[Speed | Memory | Traffic | SetUp | CppOutcome | Profiled | ShallowWater | Multigrid],
+    rows: Sequence[
+        Speed | Memory | Traffic | SetUp | CppOutcome | Profiled | ShallowWater | Multigrid
+    ],
 ) -> str:
     records = [asdict(row) for row in rows]
     header = [key.replace("_", " ") for record in records[:1] for key in record]

@@ -40,9 +40,11 @@ std::string vector_math_symbol(Op op, DType dtype, const Target& target) {
     return fmt::format("_ZGV{}N{}{}_{}{}", instructions, lanes, op == Op::Power ? "vv" : "v", name,
                        dtype == DType::Float32 ? "f" : "");
   }
-  const char* isa = target.vector_bits == 256 ? "avx2" : "";
-  return fmt::format("Sleef_{}{}{}_u10{}", name, dtype == DType::Float32 ? 'f' : 'd', lanes,
-                     target.vector_bits == 512 ? "avx512f" : isa);
+  const char* isa = std::array{"sse2", "avx2", "avx512f"}[target.vector_bits / 256];
+  if (target.triple.starts_with("aarch64")) isa = "advsimd";
+  // These are the deterministic versions. In the others, one large lane changes the bits of all.
+  return fmt::format("Sleef_{}_{}{}{}_u10{}", target.has_fma ? "finz" : "cinz", name,
+                     dtype == DType::Float32 ? 'f' : 'd', lanes, isa);
 }
 
 void* find_kernel_symbol(const std::string& name) {

@@ -75,7 +75,9 @@ def main(folder):
         for number, seed in enumerate(seeds):
             data = seed.encode() if isinstance(seed, str) else seed
             (folder / name / f"seed-{number}").write_bytes(data)
-        words = {word for text in texts(*sources) for word in re.findall(r'"[!#-\[\]-~]{1,24}"', text)}
+        words = {
+            word for text in texts(*sources) for word in re.findall(r'"[!#-\[\]-~]{1,24}"', text)
+        }
         words |= {'"-1"', '"2147483647"', '"9223372036854775807"', '"1e308"'}
         (folder / f"{name}.dict").write_text("\n".join(sorted(words)) + "\n")
 

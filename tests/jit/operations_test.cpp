@@ -152,6 +152,27 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("a math function's result does not depend on the other lanes") {
+    for (const OpInfo& info : builtin_ops()) {
+      if (!is_transcendental(info.op)) continue;
+      const std::string text = fmt::format(R"(
+        f(a, b) = {};
+        differs(x) = let y = if index(I) % 2 == 0 then x else x * 1e20 in
+          int64(index(I) % 2 == 0 and abs(f(x, x) - f(y, y)) > 0);
+        fencil count(u: float32[I], v: float64[I], n: int64) {{
+          n <- fold(plus, 0) {{ differs(u * pi) + differs(v * pi); }};
+        }})",
+                                           call_of(info));
+      const Arrays arguments = random_arguments(load(text), {{"I", 4000}}, 1);
+      for (const int bits : {128, 256, 512}) {
+        Backend backend;
+        backend.options.max_vector_bits = bits;
+        INFO(info.name, " in vectors of ", bits, " bits");
+        CHECK(run(text, arguments, backend).arrays.at("n").data<int64_t>()[0] == 0);
+      }
+    }
+  }
+
   TEST_CASE("a math function gives the same bits in every lane, in a remainder and for a scalar") {
     const std::string text = R"(
       fencil f(x: float64[I], rows: float64[I], columns: float64[I, K]) {

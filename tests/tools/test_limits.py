@@ -18,7 +18,9 @@ def body(statements, definitions=""):
 
 
 def cpp(statements, definitions=""):
-    return f"#include <fencil/stencil.hpp>\n{definitions}\nFENCIL void f(double& x) {{{statements}}}"
+    return (
+        f"#include <fencil/stencil.hpp>\n{definitions}\nFENCIL void f(double& x) {{{statements}}}"
+    )
 
 
 def each(pattern, count):
@@ -57,7 +59,9 @@ STENCILS = {
     "more than 30000 tokens once its macros": lambda: cpp(
         "x = " + "D(" * 60 + "1" + ")" * 60 + ";", "#define D(a) a + a"
     ),
-    "more than 2000000 tokens": lambda: cpp("A60", "#define A0 ;\n" + each("#define A{1} A{0} A{0}\n", 60)),
+    "more than 2000000 tokens": lambda: cpp(
+        "A60", "#define A0 ;\n" + each("#define A{1} A{0} A{0}\n", 60)
+    ),
     "nested too deep": lambda: cpp("x = " + "- " * 1_000_000 + "1;"),
     "this is nested too deep": lambda: cpp("if (true) ; else " * 300_000 + ";"),
     "templates takes more than": lambda: cpp("x = T<60, 0>::v;", TREE),

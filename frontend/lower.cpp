@@ -43,7 +43,7 @@ Lowered run_passes(Program program, const LowerOptions& options) {
   done();
   if (lookup) program = colorize(std::move(program), *lookup, lowered.axes, options.colorizes);
   done();
-  program = lookup ? lowered.lattice.emplace(inlined(std::move(program))) : lowered.tables;
+  program = lookup ? lowered.lattice.emplace(inlined(program)) : lowered.tables;
   done();
   return lowered;
 }

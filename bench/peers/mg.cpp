@@ -1,9 +1,9 @@
 // NAS MG in plain C++ with OpenMP, for a grid of POINTS^3. As in the reference, each row first sums
 // the rows around it, and neighboring points share those sums. It prints what nas_mg prints.
-#include <omp.h>
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
@@ -201,7 +201,7 @@ int main() {
   const Cube<POINTS> v = charges<POINTS>();
   for (const int iterations : {1, kIterations}) {
     top.u.clear();
-    const double start = omp_get_wtime();
+    const auto start = std::chrono::steady_clock::now();
     residual(top.u, v, top.r);
     const double before = norm(top.r);
     for (int n = 0; n < iterations; ++n) {
@@ -210,7 +210,8 @@ int main() {
     }
     const double after = norm(top.r);
     if (iterations != kIterations) continue;
-    std::printf("Seconds to solve: %.6f\n", omp_get_wtime() - start);
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    std::printf("Seconds to solve: %.6f\n", taken.count());
     std::printf("First L2 norm: %.12e\nL2 norm: %.12e\n", before, after);
   }
 }

@@ -128,7 +128,7 @@ void benchmark(const fencil::Runtime& runtime, int points) {
 
 int main(int argc, char** argv) try {
   const std::map<std::string, int> classes = {{"S", 32}, {"W", 128}, {"A", 256}};
-  if (argc < 2 || classes.count(argv[1]) == 0) {
+  if (argc < 2 || !classes.contains(argv[1])) {
     std::fputs("usage: nas_mg {S|W|A} [RUNTIME_OPTION=VALUE]...\n", stderr);
     return 2;
   }

@@ -117,6 +117,9 @@ LookupTable read_table(const Json& document, const std::string& default_name) {
   if (const auto name = document.find("name"); name != document.end()) {
     if (!name->is_string()) fail("\"name\" must be a string");
     table.name = name->get<std::string>();
+    if (table.name.empty() ||
+        std::ranges::any_of(table.name, [](unsigned char byte) { return byte < ' '; }))
+      fail("\"name\" must not be empty, or hold a control character");
   }
   for (const auto& item : object_at(document, "colors").items()) {
     table.colors[item.key()] =

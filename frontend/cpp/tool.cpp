@@ -172,5 +172,7 @@ void fencil_translate_cpp(const fencil::cpp::Request& request,
     result = fencil::cpp::translate(request);
   } catch (const std::bad_alloc&) {
     result.errors = "error: no room";  // Short enough to need no memory itself.
+  } catch (const std::exception& failure) {
+    result.errors = failure.what();
   }
 }

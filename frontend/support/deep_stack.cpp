@@ -10,12 +10,10 @@
 #include "frontend/support/error.hpp"
 
 // These are null unless the process runs under AddressSanitizer, which must know of each switch.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" [[gnu::weak]] void __sanitizer_start_switch_fiber(void** saved, const void* bottom,
-                                                             size_t size);
-extern "C" [[gnu::weak]] void __sanitizer_finish_switch_fiber(void* saved, const void** bottom,
-                                                              size_t* size);
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+[[gnu::weak]] void start_switch(void** saved, const void* bottom,
+                                size_t size) __asm__("__sanitizer_start_switch_fiber");
+[[gnu::weak]] void finish_switch(void* saved, const void** bottom,
+                                 size_t* size) __asm__("__sanitizer_finish_switch_fiber");
 
 namespace fencil {
 namespace {
@@ -34,13 +32,13 @@ thread_local Job* current_job = nullptr;
 void run_job() {
   const void* bottom = nullptr;
   size_t size = 0;
-  if (__sanitizer_finish_switch_fiber) __sanitizer_finish_switch_fiber(nullptr, &bottom, &size);
+  if (finish_switch) finish_switch(nullptr, &bottom, &size);
   try {
     (*current_job->work)();
   } catch (...) {
     current_job->failure = std::current_exception();
   }
-  if (__sanitizer_start_switch_fiber) __sanitizer_start_switch_fiber(nullptr, bottom, size);
+  if (start_switch) start_switch(nullptr, bottom, size);
 }
 
 }  // namespace
@@ -70,9 +68,9 @@ void with_deep_stack(const std::function<void()>& work) {
   Job job{&work, nullptr};
   current_job = &job;
   void* saved = nullptr;
-  if (__sanitizer_start_switch_fiber) __sanitizer_start_switch_fiber(&saved, stack, kStackBytes);
+  if (start_switch) start_switch(&saved, stack, kStackBytes);
   swapcontext(&caller, &deep);
-  if (__sanitizer_finish_switch_fiber) __sanitizer_finish_switch_fiber(saved, nullptr, nullptr);
+  if (finish_switch) finish_switch(saved, nullptr, nullptr);
   current_job = nullptr;
   munmap(stack, kStackBytes);
   if (job.failure) std::rethrow_exception(job.failure);

@@ -141,7 +141,8 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
   if (profile->parsed()) {
     // An output should be that of `run`.
     if (profile->count("--steps") == 0 && options.outputs.empty()) options.steps = kProfiledSteps;
-    return options.file.ends_with(".json") ? report_command : profile_command;
+    return CLI::detail::to_lower(options.file).ends_with(".json") ? report_command
+                                                                  : profile_command;
   }
   return run->parsed() ? run_command : ir->parsed() ? ir_command : mesh_command;
 }

@@ -1,11 +1,11 @@
 #include "runtime/mesh/mesh.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <mutex>
 #include <utility>
 
 #include "frontend/support/error.hpp"
+#include "runtime/io/names.hpp"
 #include "runtime/mesh/base_tables.hpp"
 #include "runtime/mesh/derived_tables.hpp"
 #include "runtime/mesh/generators.hpp"
@@ -32,8 +32,7 @@ std::optional<Location> conventional_location(std::string_view dimension) {
       {" cell cells ncell ncells n_cell n_cells face faces nface nfaces n_face n_faces ",
        " edge edges nedge nedges n_edge n_edges ",
        " vertex nvertices n_vertices node nodes nnode nnodes n_node n_nodes "}};
-  std::string lower(dimension);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string lower = lowercase(std::string(dimension));
   for (const Location location : kLocations) {
     if (kNames[location].find(" " + lower + " ") != std::string_view::npos) return location;
   }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "frontend/support/error.hpp"
+#include "runtime/io/names.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/mesh/base_tables.hpp"
 #include "runtime/mesh/mesh.hpp"
@@ -171,8 +172,7 @@ Table read_stored_table(const NetcdfReader& file, const NetcdfVariable& variable
 Table read_table(const std::string& file_and_variable, std::optional<int64_t> sources,
                  std::optional<int64_t> targets) {
   const TableEnds ends{.sources = sources, .targets = targets};
-  if (file_and_variable.ends_with(".npy") || file_and_variable.ends_with(".NPY"))
-    return read_npy_table(file_and_variable, ends);
+  if (has_extension(file_and_variable, ".npy")) return read_npy_table(file_and_variable, ends);
   const size_t colon = file_and_variable.rfind(':');
   if (colon == std::string::npos) {
     fail("`{}` names no table\nnote: write table.npy or grid.nc:variable", file_and_variable);

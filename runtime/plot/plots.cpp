@@ -1,13 +1,12 @@
 #include "runtime/plot/plots.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <charconv>
 #include <numeric>
 #include <sstream>
 
 #include "frontend/elaborate/moves.hpp"
+#include "runtime/io/names.hpp"
 
 namespace fencil {
 namespace {
@@ -63,7 +62,7 @@ bool add_pick(std::string_view word, Picks& picks) {
 
 std::optional<std::pair<std::string, Picks>> as_png(const std::string& value) {
   const auto is_png = [](const std::string& path) {
-    return path.size() > 4 && strcasecmp(&path[path.size() - 4], ".png") == 0;
+    return path.size() > 4 && has_extension(path, ".png");
   };
   if (is_png(value)) return std::pair(value, Picks());
   const std::string path = value.substr(0, value.rfind(':'));

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "frontend/support/error.hpp"
+#include "runtime/io/names.hpp"
 #include "runtime/io/output_files.hpp"
 
 namespace fencil {
@@ -102,8 +103,8 @@ std::string render(const Profile& profile, const std::string& format) {
 }
 
 std::string format_for(const std::string& path) {
-  if (path.ends_with(".trace.json")) return "trace";
-  return path.ends_with(".json") ? "json" : path.ends_with(".html") ? "html" : "text";
+  if (has_extension(path, ".trace.json")) return "trace";
+  return has_extension(path, ".json") ? "json" : has_extension(path, ".html") ? "html" : "text";
 }
 
 void write_report(const std::string& path, const std::string& text) {

@@ -12,6 +12,7 @@
 #include "frontend/support/deep_stack.hpp"
 #include "jit/codegen.hpp"
 #include "jit/fingerprint.hpp"
+#include "runtime/io/names.hpp"
 
 namespace fencil {
 namespace {
@@ -20,7 +21,7 @@ namespace fs = std::filesystem;
 
 bool is_cpp(const Source& source, ReadOptions::Language language) {
   if (language != ReadOptions::Language::Guess) return language == ReadOptions::Language::Cpp;
-  const std::string extension = fs::path(source.name).extension();
+  const std::string extension = lowercase(fs::path(source.name).extension());
   for (const char* known : {".cpp", ".cc", ".cxx", ".hpp"}) {
     if (extension == known) return true;
   }
@@ -63,6 +64,7 @@ class Inputs {
 };
 
 /// Beside this library. It is found when that is loaded, since the path may be relative.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 const fs::path kClangLibrary = []() noexcept {
   Dl_info self{};
   std::error_code ignored;

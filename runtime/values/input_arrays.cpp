@@ -1,21 +1,15 @@
 #include "runtime/values/input_arrays.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "frontend/text/printer.hpp"
 #include "runtime/io/conversion.hpp"
 #include "runtime/io/field_netcdf.hpp"
+#include "runtime/io/names.hpp"
 #include "runtime/io/npy.hpp"
 
 namespace fencil {
 namespace {
-
-std::string lowercase(std::string text) {
-  std::ranges::transform(text, text.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  return text;
-}
 
 bool is_vertical_name(const std::string& dimension) {
   constexpr auto stems =
@@ -159,7 +153,7 @@ std::optional<std::pair<std::string, std::string>> as_netcdf(const std::string& 
 }
 
 bool names_a_file(const std::string& value) {
-  return lowercase(value).ends_with(".npy") || as_netcdf(value);
+  return has_extension(value, ".npy") || as_netcdf(value);
 }
 
 LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& value) {

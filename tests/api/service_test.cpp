@@ -135,7 +135,7 @@ TEST_SUITE("api") {
       Numbers u(rows * 200);
       const Call call = shared.call();
       call.bind("u", view(u.data(), {rows, 200})).compile_in_background();
-      for (double seen = 0; seen < kVersions; seen = u[0]) {
+      for (int seen = 0; seen < kVersions; seen = static_cast<int>(u[0])) {
         call.run();
         common.run();
         wrong += call.scalar<double>("s") != 0 || u[0] < seen || u[0] != u.back();

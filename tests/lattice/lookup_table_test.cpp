@@ -103,6 +103,7 @@ TEST_SUITE("lattice") {
   TEST_CASE("a file of the wrong form is refused") {
     check_refused("", "this is not JSON");
     check_refused(edited("\"version\": 1,", "\"version\": 1"), "line 3");
+    check_refused(edited("\"version\"", R"("name": "a\u0000", "version")"), "control character");
     check_refused("[]", "this is not a lookup table");
     check_refused(std::string(5000, '[') + std::string(5000, ']'), "this is not a lookup table");
     check_refused(edited("fencil-lattice", "other"), "this is not a lookup table");

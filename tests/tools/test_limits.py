@@ -33,7 +33,8 @@ def refusal(*words):
     return said
 
 
-TREE = """template <int n, long m> struct T { enum { v = T<n - 1, 2 * m>::v + T<n - 1, 2 * m + 1>::v }; };
+TREE = """template <int n, long m>
+  struct T { enum { v = T<n - 1, 2 * m>::v + T<n - 1, 2 * m + 1>::v }; };
 template <long m> struct T<0, m> { enum { v = 0 }; };"""
 PROGRAMS = {
     "4000000 tokens": lambda: body("x <- " + "(" * 30_000_000),

@@ -181,6 +181,8 @@ def test_names_stay_text_in_the_page_and_the_trace():
 def test_a_saved_profile_reads_back_and_is_compared(steps):
     shown = fencil("profile", *steps, "--save", "old.json")
     assert fencil("profile", "old.json") == shown
+    Path("COPY.JSON").write_bytes(Path("old.json").read_bytes())
+    assert fencil("profile", "COPY.JSON") == shown
     saved = json.loads(Path("old.json").read_text())
     statements = saved["fencils"][0]["statements"]
     statements[0]["time"] |= {"total_ms": 1900.0, "first_ms": 0.0, "squares": 0.0}

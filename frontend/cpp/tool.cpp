@@ -13,6 +13,7 @@
 #include "frontend/cpp/budget.hpp"
 #include "frontend/cpp/headers.hpp"
 #include "frontend/cpp/interpreter.hpp"
+#include "frontend/support/error.hpp"
 
 namespace fencil::cpp {
 namespace {

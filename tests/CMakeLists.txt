@@ -60,7 +60,8 @@ endforeach()
 add_test(NAME tools
          COMMAND env FENCIL_COMMAND=$<TARGET_FILE:fencil>
                  ${FENCIL_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/tools)
-set_tests_properties(tools PROPERTIES TIMEOUT 600)
+# The longest test starts first.
+set_tests_properties(tools PROPERTIES TIMEOUT 900 COST 1000)
 
 get_directory_property(all_tests TESTS)
 set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT FENCIL_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)

@@ -22,6 +22,12 @@ int position_of(const std::vector<AxisId>& axes, AxisId axis) {
 
 int64_t address_of(const void* pointer) { return reinterpret_cast<intptr_t>(pointer); }
 
+/// UBSan looks for a function's type in the bytes before it, where a kernel may have no page.
+[[clang::no_sanitize("function")]] void call_kernel(KernelFunction kernel, const int64_t* arguments,
+                                                    const Box& box) {
+  kernel(arguments, box.start.data(), box.stop.data());
+}
+
 /// Unlike other stores, they may otherwise reach memory after the tile has been reported done.
 void finish_streaming_stores() {
 #if defined(__x86_64__)
@@ -222,7 +228,7 @@ void WithLoop::run(Scheduler& scheduler, std::span<Accumulator> totals) const {
       work.tile[0] = 1 + kPointsPerStoredTile / (boxes_[k].volume() / boxes_[k].extent(0));
     scheduler.run(work, [this, k](const Box& tile, int worker) {
       if (!clocks_.empty()) clocks_[worker].start();
-      functions_[k](arguments_.data(), tile.start.data(), tile.stop.data());
+      call_kernel(functions_[k], arguments_.data(), tile);
       if (!clocks_.empty()) clocks_[worker].charge(k);
     });
   }
@@ -360,13 +366,13 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
 void WithLoop::run_kernel(size_t k, const int64_t* arguments, const Box& box) const {
   const Kernel& kernel = nest_.kernels[k];
   if (nest_.block == 0 || !kernel.has_consecutive_elements()) {
-    functions_[k](arguments, box.start.data(), box.stop.data());
+    call_kernel(functions_[k], arguments, box);
     return;
   }
   const int d = position_of(kernel.loops, kernel.location);
   for (Box part = box; part.start[d] < box.stop[d]; part.start[d] = part.stop[d]) {
     part.stop[d] = std::min(round_up(part.start[d] + 1, nest_.block), box.stop[d]);
-    functions_[k](arguments, part.start.data(), part.stop.data());
+    call_kernel(functions_[k], arguments, part);
   }
 }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent.parent
 FENCIL = os.environ.get("FENCIL_COMMAND", str(ROOT / "build" / "bin" / "fencil"))
+IS_SANITIZED = b"__asan_init" in Path(FENCIL).read_bytes()
 NABLA2 = [
     ROOT / "examples" / "nabla2.fen",
     "--mesh",

@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 
 import pytest
-from command import FENCIL, fencil, repl
+from command import IS_SANITIZED, fencil, repl
 
 # A sanitizer reserves terabytes of addresses, and is slow.
-IS_SANITIZED = b"__asan_init" in Path(FENCIL).read_bytes()
 CAP = [] if IS_SANITIZED else ["prlimit", f"--as={3 << 30}", "--cpu=60"]
 
 SIZES = ["--size", "I=4", "--size", "K=4", "x=0"]
@@ -79,7 +78,9 @@ def test_a_program_past_a_limit(cause):
     assert cause in refusal("run", name, "--threads", 1, *(SIZES if "operations" in cause else []))
 
 
-def test_cpp_is_read_again_after_clang_was_abandoned():
+def test_cpp_is_read_again_after_clang_was_abandoned(monkeypatch):
+    # What Clang had then is lost, as docs/limits.md says.
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
     Path("bad.cpp").write_text(STENCILS["more than 30000 tokens once its macros"]())
     Path("good.cpp").write_text(cpp("x = 1" + " + 1" * 4999 + ";"))
     said = repl(":load bad.cpp", ":load good.cpp", ":field x: float64", "f(x)", status=1)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray
-from command import FENCIL, ROOT, fencil, on_ranks
+from command import FENCIL, IS_SANITIZED, ROOT, fencil, on_ranks
 from manual import PAGES, blocks, commands
 from PIL import Image
 
@@ -93,6 +93,7 @@ def test_the_lookup_table_colorizes_a_grid_of_squares():
     assert json.loads(fencil("run", *words, "--lattice", "quads.json", "--json"))["colorized"] > 0.5
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="GCC cannot link with Clang's sanitizer")
 @pytest.mark.parametrize(("page", "language"), [("embedding", "cpp"), ("fortran", "fortran")])
 def test_a_host_gives_what_the_command_does(page, language):
     Path("example").write_text(blocks(page, language)[0])
@@ -104,8 +105,6 @@ def test_a_host_gives_what_the_command_does(page, language):
         Path("host.f90").write_text(host)
         module = BUILD / "runtime" / "fortran"
         build = ["gfortran", "host.f90", f"-I{module}/modules", f"-L{module}", "-lfencil_fortran"]
-    if b"asan" in subprocess.check_output(["nm", "-D", BUILD / "lib" / "libfencil.so"]):
-        pytest.skip("GCC cannot link with Clang's sanitizer")
     subprocess.run([*build, f"-L{BUILD}/lib", "-lfencil"], check=True)
     shown = subprocess.check_output("./a.out", env=os.environ | {"LD_LIBRARY_PATH": BUILD / "lib"})
     values = ["p=index(Cell) * index(Cell)", "weight=1", "--size", "K=1", "--out", "out=out.npy"]

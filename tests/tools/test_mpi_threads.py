@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from command import FENCIL, on_ranks
+from command import FENCIL, IS_SANITIZED, on_ranks
 
 HOST = """
 import ctypes, sys, threading
@@ -24,6 +24,7 @@ mpi.MPI_Finalize()
 """
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="Python cannot load a sanitized library")
 @pytest.mark.parametrize(
     "level, outcome", [(1, "error: this thread may not use MPI"), (2, "created")]
 )

@@ -16,7 +16,9 @@ RUN = ["run", "ripple.fen", "u=2", "--size", "I=100000", "--threads", "1"]
 
 
 @pytest.fixture(autouse=True)
-def program():
+def program(monkeypatch):
+    # Code with symbols is never freed.
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
     Path("ripple.fen").write_text(PROGRAM)
     yield
     for dump in Path().glob("fencil-jit-*/jit-*.dump"):

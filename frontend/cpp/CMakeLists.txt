@@ -37,4 +37,8 @@ target_link_libraries(fencil_clang PRIVATE fencil_frontend "$<LINK_GROUP:RESCAN,
                                            ${llvm_libraries})
 set(exports ${PROJECT_SOURCE_DIR}/runtime/api/exports.map)
 target_link_options(fencil_clang PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections
-                    LINKER:--as-needed LINKER:--no-undefined LINKER:--strip-all)
+                    LINKER:--as-needed LINKER:--strip-all)
+# A sanitizer's functions come from the program.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_options(fencil_clang PRIVATE LINKER:--no-undefined)
+endif()

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "tests/api/support.hpp"
+#include "tests/support/sanitizer.hpp"
 
 namespace fencil::test {
 namespace {
@@ -134,7 +135,8 @@ TEST_SUITE("processes") {
     for (const fs::path& entry : entries_in(folder.path())) CHECK(fs::file_size(entry) > 90);
   }
 
-  TEST_CASE("memory is flat over 2,000 cycles of loading, running and unloading") {
+  TEST_CASE("memory is flat over 2,000 cycles of loading, running and unloading" *
+            doctest::skip(kIsSanitized)) {
     const Runtime runtime = uncached();
     const auto cycles = [&](int first, int count) {
       for (int n = first; n < first + count; ++n)

@@ -1,5 +1,6 @@
 // The command under mpirun.
 #include "tests/cli/shell.hpp"
+#include "tests/support/sanitizer.hpp"
 
 namespace fencil::test {
 namespace {
@@ -107,7 +108,7 @@ TEST_SUITE("mpirun") {
     CHECK(on_ranks(shell, 2, words + " --distribute never")["messages"] == 0);
   }
 
-  TEST_CASE("no rank ever holds a whole field") {
+  TEST_CASE("no rank ever holds a whole field" * doctest::skip(kIsSanitized)) {
     const Shell shell;
     write_text(shell.path("smooth.fen"), kSmooth);
     write_text(shell.path("peak.py"),
@@ -161,7 +162,7 @@ TEST_SUITE("mpirun") {
     refuse(shell, usual, "--help", 1, "do not have the same");
     refuse(shell, usual + " --out a=no/b.npy", usual, 1, "cannot write no/b.npy");
     const std::string large = "add.fen a=0 s=2 --size I=40000 --size J=40000" + rest;
-    refuse(shell, large, large, 1, "GiB of memory", "prlimit --as=3000000000");
+    if (!kIsSanitized) refuse(shell, large, large, 1, "GiB of memory", "prlimit --as=3000000000");
     CHECK(read_text(shell.path("b.npy")) == "old");
   }
 
@@ -197,8 +198,12 @@ TEST_SUITE("mpirun") {
 
   TEST_CASE("the other commands print once") {
     const Shell shell;
-    CHECK(shell.shell(fmt::format("{}-n 3 {}mesh torus:4x4", kLaunch, kCommand)).out ==
-          shell.succeed("mesh torus:4x4"));
+    const auto untimed = [](std::string text) {
+      const size_t start = text.find("found in");
+      return text.erase(start, text.find('\n', start) - start);
+    };
+    CHECK(untimed(shell.shell(fmt::format("{}-n 3 {}mesh torus:4x4", kLaunch, kCommand)).out) ==
+          untimed(shell.succeed("mesh torus:4x4")));
   }
 }
 

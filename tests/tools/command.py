@@ -26,7 +26,7 @@ def fencil(*words, status=0, before=(), text="", **environment):
         stderr=subprocess.STDOUT,
         env=os.environ | environment,
         text=True,
-        timeout=120,
+        timeout=600 if IS_SANITIZED else 120,
     )
     assert done.returncode == status, done.stdout
     return done.stdout

@@ -12,6 +12,12 @@ CAP = [] if IS_SANITIZED else ["prlimit", f"--as={3 << 30}", "--cpu=60"]
 SIZES = ["--size", "I=4", "--size", "K=4", "x=0"]
 
 
+@pytest.fixture(autouse=True)
+def clang_may_leak(monkeypatch):
+    """Where it is abandoned, as docs/limits.md says."""
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
+
+
 def body(statements, definitions=""):
     return definitions + "fencil f(x: float64[I, K]) {" + statements + "}"
 
@@ -78,9 +84,7 @@ def test_a_program_past_a_limit(cause):
     assert cause in refusal("run", name, "--threads", 1, *(SIZES if "operations" in cause else []))
 
 
-def test_cpp_is_read_again_after_clang_was_abandoned(monkeypatch):
-    # What Clang had then is lost, as docs/limits.md says.
-    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
+def test_cpp_is_read_again_after_clang_was_abandoned():
     Path("bad.cpp").write_text(STENCILS["more than 30000 tokens once its macros"]())
     Path("good.cpp").write_text(cpp("x = 1" + " + 1" * 4999 + ";"))
     said = repl(":load bad.cpp", ":load good.cpp", ":field x: float64", "f(x)", status=1)

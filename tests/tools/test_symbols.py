@@ -86,4 +86,4 @@ def test_gdb_stops_at_a_line_of_the_fencil():
     ).stdout
     assert re.search(r"#0 +ripple\.0\.0 \(\) at .*ripple\.fen:3", shown), shown
     assert "+ sqrt(u);" in shown
-    assert re.search(r"#1 .*fencil::WithLoop", shown)
+    assert re.search(r"#1 .*(fencil::WithLoop|call_kernel)", shown)

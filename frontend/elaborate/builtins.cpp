@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 
+#include "frontend/elaborate/iterators.hpp"
 #include "frontend/elaborate/lists.hpp"
 #include "frontend/elaborate/moves.hpp"
 #include "frontend/elaborate/numbers.hpp"
@@ -181,7 +182,7 @@ class Table {
     add("can_deref", 1, [](Context& c, Values& v) { return can_deref(c, v[0]); });
     add("shift", kNone, [](Context& c, Values& v) {
       return curried("shift", 1, [&c, moves = moves_from(c, v)](Values it) {
-        Value moved = shift_iterator(moves, std::move(it[0]));
+        Value moved = shift_iterator(c.module, moves, std::move(it[0]));
         if (longest_walk(moved) > kMaxWalk) {
           c.refuse(fmt::format("this iterator has been shifted more than {} times", kMaxWalk),
                    "add up the offsets, and shift once");

@@ -1,5 +1,6 @@
 #include "frontend/elaborate/context.hpp"
 
+#include "frontend/elaborate/iterators.hpp"
 #include "frontend/elaborate/moves.hpp"
 
 namespace fencil::elaboration {

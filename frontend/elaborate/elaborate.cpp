@@ -368,6 +368,10 @@ class StatementElaborator {
       segment.set.push_back({axis, shared.lo, shared.hi, m_.integer(1), m_.integer(1)});
     }
     const AxisSet axes = segment.ranged();
+    if (axes.empty()) {
+      c_.refuse("this fold has no positions to run over, since its term is the same everywhere",
+                "name them in its index set: `(K: lb .. ub)`");
+    }
     if (m_.axes_of_kind(axes, AxisKind::Location).size() > 1 || axes.size() > kMaxFieldRank ||
         !m_.axes_of_kind(axes, AxisKind::Slot).empty()) {
       fail_at(segment.span, fmt::format("a fold cannot run over {}", describe(m_, axes)),

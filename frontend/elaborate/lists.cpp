@@ -73,10 +73,29 @@ Value fold_item(Context& c, Op op, const Value& list, Expr present, Value item) 
                        item.weak && op == Op::Add);
 }
 
-/// A literal start value meets the first result in a choice, which gives it the state's type.
-Value step(Context& c, const Value& function, const Value& state, Values items, Expr present) {
-  items.insert(items.begin(), state);
-  return choose(c, Op::Select, Value::number(present), c.call(function, std::move(items)), state);
+void append_types(const Value& value, std::vector<std::pair<DType, bool>>& types) {
+  if (value.is(Kind::Number)) types.emplace_back(value.expr->dtype, value.weak);
+  for (const Value& part : value.parts) append_types(part, types);
+}
+
+bool have_same_types(const Value& a, const Value& b) {
+  std::array<std::vector<std::pair<DType, bool>>, 2> types;
+  append_types(a, types[0]);
+  append_types(b, types[1]);
+  return types[0] == types[1];
+}
+
+/// `operands` are the state and the items. The state first takes the type of what the function
+/// makes of it, as in a scan. Types only widen, so that ends.
+Value step(Context& c, const Value& function, Values operands, Expr present) {
+  while (true) {
+    const Value next = c.call(function, operands);
+    Value widened =
+        choose(c, Op::Select, Value::number(c.module.boolean(false)), next, operands[0]);
+    if (have_same_types(widened, operands[0]))
+      return choose(c, Op::Select, Value::number(present), next, operands[0]);
+    operands[0] = std::move(widened);
+  }
 }
 
 }  // namespace
@@ -159,7 +178,8 @@ Value reduce_lists(Context& context, const Value& function, Value state, Values 
   for (int slot = 0; slot < width; ++slot) {
     Values items = lists;
     Expr present = take_items(context, items, context.module.integer(slot));
-    state = step(context, function, state, std::move(items), present);
+    items.insert(items.begin(), state);
+    state = step(context, function, std::move(items), present);
   }
   return state;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "frontend/elaborate/lists.hpp"
-#include "frontend/ir/extent.hpp"
 
 namespace fencil::elaboration {
 namespace {
@@ -55,6 +54,11 @@ Expr move_number(Context& c, const Move& move, Expr e, std::string_view text) {
                                         : m.at(move.ref, move.amount, e));
 }
 
+void note_shift(Value& value, AxisId axis) {
+  value.shifted |= AxisSet::of(axis);
+  for (Value& part : value.parts) note_shift(part, axis);
+}
+
 Value read_in_order(Context& c, std::span<const Move> moves, Value value, std::string_view text) {
   for (auto it = moves.rbegin(); it != moves.rend(); ++it) {
     Move move = *it;
@@ -66,6 +70,7 @@ Value read_in_order(Context& c, std::span<const Move> moves, Value value, std::s
       move.amount = slot;
       return moved();
     });
+    if (move.op == Op::Shift) note_shift(value, move.ref);
     text = {};
   }
   return value;
@@ -76,31 +81,6 @@ Value pinning(Context& c, Expr value, const std::function<Value(Expr)>& body) {
   c.pinned.insert(variable);
   return map_expressions(c.data(body(c.module.var(variable, value->dtype))),
                          [&](Expr e) { return c.located(c.module.let(variable, value, e)); });
-}
-
-bool has_moves(const Value& value) { return value.is(Kind::Iterator); }
-
-Expr reachable(Context& c, OwnLimits& limits, Expr e, AxisSet moved) {
-  Module& m = c.module;
-  if (e->op == Op::At && m.axes[e->ref].kind != AxisKind::Cartesian) {
-    const Extent all = shared_extent(m, {}, e->ref);
-    Expr exists = m.between(all.lo, (*e)[0], all.hi);
-    Expr rest = reachable(c, limits, (*e)[1], moved);
-    // Under an `if`, so that asking about an element that does not exist is no error.
-    return m.choose(Op::If, exists, m.rebuild(e, {(*e)[0], rest}), m.boolean(false));
-  }
-  if (is_move(e->op) || e->op == Op::Let) {
-    if (e->op == Op::Shift || e->op == Op::At) moved |= AxisSet::of(e->ref);
-    return m.rebuild(e, {(*e)[0], reachable(c, limits, (*e)[1], moved)});
-  }
-  Expr inside = m.boolean(true);
-  for (const AxisId axis : moved & e->axes) {
-    Extent extent;
-    for (Expr limit : limits(e, axis))
-      extent = intersect(m, extent, extent_of_limit(m, limit, axis));
-    if (extent) inside = m.apply(Op::And, inside, m.between(extent.lo, m.index(axis), extent.hi));
-  }
-  return inside;
 }
 
 }  // namespace
@@ -187,78 +167,6 @@ std::vector<Move> moves_from(Context& context, const Values& arguments) {
     }
   }
   return moves;
-}
-
-Value shift_iterator(const std::vector<Move>& moves, Value iterator) {
-  if (!iterator.is(Kind::Iterator))
-    return {.kind = Kind::Iterator, .parts = {std::move(iterator)}, .moves = moves};
-  if (!iterator.callable) {
-    iterator.moves.insert(iterator.moves.end(), moves.begin(), moves.end());
-    return iterator;
-  }
-  for (Value& part : iterator.parts) {
-    const bool varies = !part.is(Kind::Number) || !part.expr->axes.empty();
-    if (varies && !part.is(Kind::Function)) part = shift_iterator(moves, std::move(part));
-  }
-  return iterator;
-}
-
-Value lift(Context& context, const Value& stencil, Values iterators) {
-  if (!stencil.is(Kind::Function)) context.mismatch("a stencil", stencil);
-  const auto has_left_its_location = [](const Value& it) {
-    return has_moves(it) &&
-           (it.callable || std::ranges::count(it.moves, Op::Neighbor, &Move::op) > 0);
-  };
-  // A later shift goes on from where such an iterator stands, so it has to reach the arguments.
-  if (std::ranges::any_of(iterators, has_left_its_location)) {
-    return {.kind = Kind::Iterator, .parts = std::move(iterators), .callable = stencil.callable};
-  }
-  return context.data(context.call(stencil, std::move(iterators)));
-}
-
-Value dereference(Context& context, Value iterator) {
-  if (!iterator.callable) return read_after(context, iterator.moves, std::move(iterator.parts[0]));
-  return context.data(context.call({.kind = Kind::Function, .callable = iterator.callable},
-                                   std::move(iterator.parts)));
-}
-
-Value neighbors(Context& context, const Value& connectivity, const Value& iterator) {
-  if (!connectivity.is(Kind::Connectivity)) context.mismatch("a connectivity", connectivity);
-  Module& m = context.module;
-  const int variable = m.new_variable();
-  const std::vector<Move> last = {
-      {Op::Neighbor, connectivity.id, m.var(variable, DType::Int64), m.here}};
-  const Value* walker = &iterator;
-  while (walker->is(Kind::Iterator) && walker->callable)
-    walker = &*std::ranges::find_if(walker->parts, has_moves);
-  std::vector<Move> walk = walker->is(Kind::Iterator) ? walker->moves : std::vector<Move>{};
-  walk.push_back(last[0]);
-  return Value::list(connectivity.id, variable,
-                     read_after(context, walk, Value::number(m.boolean(true))).expr,
-                     context.data(shift_iterator(last, iterator)));
-}
-
-Value can_deref(Context& context, Value iterator) {
-  if (iterator.is(Kind::Iterator) && iterator.callable) {
-    std::erase_if(iterator.parts, [](const Value& part) { return !has_moves(part); });
-    iterator = Value::tuple(std::move(iterator.parts));
-  }
-  // An iterator over a sparse field stands on an element, whichever of its neighbors exist.
-  if (iterator.is(Kind::Iterator) && iterator.parts[0].is(Kind::List)) {
-    const Value& list = iterator.parts[0];
-    Expr item = list.item().expr;
-    if (item && item->op == Op::At && item->ref == context.module.connectivities[list.id].slots)
-      iterator.parts[0] = list_item(context, list, Value::number(context.module.integer(0)));
-  }
-  OwnLimits limits;
-  return map_over_lists(context, {std::move(iterator)}, [&](const Values& items) {
-    Expr all = context.module.boolean(true);
-    for (const Value& leaf : leaves_of(items[0])) {
-      Expr e = context.transparent(context.number(leaf).expr);
-      all = context.module.apply(Op::And, all, reachable(context, limits, e, {}));
-    }
-    return Value::number(context.located(all));
-  });
 }
 
 Value let_here(Context& context, Value value, const Value& body) {

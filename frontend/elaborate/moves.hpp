@@ -1,4 +1,4 @@
-// Brackets and iterators: everything that reads a value somewhere else.
+// Reading a value somewhere else.
 #pragma once
 
 #include <optional>
@@ -23,12 +23,6 @@ Value read_after(Context& context, const std::vector<Move>& moves, Value value,
 
 /// The arguments of `shift`: moves, and pairs of an axis or a connectivity with a number.
 std::vector<Move> moves_from(Context& context, const Values& arguments);
-
-Value shift_iterator(const std::vector<Move>& moves, Value iterator);
-Value lift(Context& context, const Value& stencil, Values iterators);
-Value dereference(Context& context, Value iterator);
-Value neighbors(Context& context, const Value& connectivity, const Value& iterator);
-Value can_deref(Context& context, Value iterator);
 
 /// Evaluates `body` with a value that moves do not move.
 Value let_here(Context& context, Value value, const Value& body);

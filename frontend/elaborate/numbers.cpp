@@ -4,34 +4,61 @@
 #include <limits>
 
 #include "frontend/elaborate/lists.hpp"
+#include "frontend/elaborate/literals.hpp"
 
 namespace fencil::elaboration {
 namespace {
 
 using Kind = Value::Kind;
 
-bool fits(Expr literal, DType to) {
-  return cast(cast(literal->literal(), to), DType::Float64) ==
-             cast(literal->literal(), DType::Float64) &&
-         cast(cast(literal->literal(), to), literal->dtype) == literal->literal();
+/// A cast that keeps the low bits of an integer. The core's own saturates.
+Expr wrapped(Module& m, Expr e, DType to) {
+  if (!is_integer(e->dtype) || !is_integer(to) || widens_to(e->dtype, to)) return m.cast(e, to);
+  const auto with_other_sign = [&](Expr x, DType other) {
+    const int64_t top = std::numeric_limits<int64_t>::min();
+    Expr low = m.apply(Op::And, x, m.literal({x->dtype, ~top}));
+    Expr kept = m.cast(low, other);
+    return m.choose(Op::Select, m.apply(Op::Eq, low, x), kept,
+                    m.apply(Op::Or, kept, m.literal({other, top})));
+  };
+  Expr bits =
+      e->dtype == DType::UInt64 ? with_other_sign(e, DType::Int64) : m.cast(e, DType::Int64);
+  if (size_of(to) == 8) return to == DType::Int64 ? bits : with_other_sign(bits, to);
+  const int64_t values = int64_t{1} << 8 * size_of(to);
+  Expr bias = m.integer(is_signed(to) ? values / 2 : 0);
+  Expr low = m.apply(Op::And, m.apply(Op::Add, bits, bias), m.integer(values - 1));
+  return m.cast(m.apply(Op::Sub, low, bias), to);
 }
 
-bool overflows(const Value& number, DType to) {
-  return number.weak && number.expr->is_literal() && is_integer(to) && !fits(number.expr, to);
+/// Anything but an integer of literals fits the type that it has been promoted to.
+LiteralFit fit_in(Context& c, const Value& number, DType to) {
+  Expr e = number.expr;
+  if (!number.weak || !is_integer(e->dtype) || !is_integer(to) || e->dtype == to) return {};
+  return fit_of(e->is_literal() ? e : c.transparent(e), to);
 }
 
-/// `to` is the result of promotion, so only a literal can fail to fit.
+bool surely_fits(Context& c, const Value& number, DType to) {
+  const LiteralFit fit = fit_in(c, number, to);
+  return fit.is_certain && !fit.misfit;
+}
+
+/// A choice between literals stays one.
+Expr cast_branches(Module& m, Expr e, DType to) {
+  if (e->op != Op::If || !((*e)[1]->is_literal() || (*e)[2]->is_literal())) return m.cast(e, to);
+  return m.choose(Op::If, (*e)[0], cast_branches(m, (*e)[1], to), cast_branches(m, (*e)[2], to));
+}
+
+/// `to` is the result of promotion.
 Expr coerce(Context& c, const Value& number, DType to) {
   Expr e = number.expr;
-  if (overflows(number, to)) {
-    c.refuse(fmt::format("the literal {} does not fit {}", e->literal().text(), name_of(to)),
+  const LiteralFit fit = fit_in(c, number, to);
+  if (fit.misfit) {
+    c.refuse(fmt::format("the literal {} does not fit {}", *fit.misfit, name_of(to)),
              "cast the other operand to a wider type");
   }
-  if (number.weak && e->op == Op::If && ((*e)[1]->is_literal() || (*e)[2]->is_literal())) {
-    return c.module.choose(Op::If, (*e)[0], coerce(c, Value::number((*e)[1], true), to),
-                           coerce(c, Value::number((*e)[2], true), to));
-  }
-  return c.module.cast(e, to);
+  if (!number.weak) return c.module.cast(e, to);
+  // As if it had been computed in that type.
+  return fit.is_certain ? cast_branches(c.module, e, to) : wrapped(c.module, e, to);
 }
 
 /// No type holds both a uint64 and a negative number, yet they compare exactly.
@@ -67,7 +94,7 @@ Value apply_to_numbers(Context& c, Op op, Values operands) {
       if (dtype == DType::Bool) op = on_bools(c, op);
       break;
     case OpKind::Comparison:
-      if (overflows(operands[0], dtype) || overflows(operands[1], dtype))
+      if (!surely_fits(c, operands[0], dtype) || !surely_fits(c, operands[1], dtype))
         dtype = promote(a->dtype, b->dtype);
       if (is_float(dtype) && is_integer(a->dtype) && is_integer(b->dtype)) {
         return Value::number(c.located(compare_across_signs(c.module, op, a, b)));
@@ -93,6 +120,7 @@ Expr contains(Module& m, const AxisRange& range) {
   Expr within = m.between(range.lb, i, range.ub);
   if (range.step->is(1) && range.width->is(1)) return within;
   Expr phase = m.apply(Op::Mod, m.apply(Op::Sub, i, range.lb), range.step);
+  within = m.apply(Op::And, within, m.apply(Op::Gt, range.step, m.integer(0)));
   return m.apply(Op::And, within, m.apply(Op::Lt, phase, range.width));
 }
 
@@ -105,25 +133,6 @@ Value as_operand(Context& c, OpKind kind, Value value) {
   for (const AxisRange& range : value.ranges)
     inside = c.module.apply(Op::And, inside, contains(c.module, range));
   return Value::number(inside);
-}
-
-/// A cast that keeps the low bits of an integer. The core's own saturates.
-Expr wrapped(Module& m, Expr e, DType to) {
-  if (!is_integer(e->dtype) || !is_integer(to) || widens_to(e->dtype, to)) return m.cast(e, to);
-  const auto with_other_sign = [&](Expr x, DType other) {
-    const int64_t top = std::numeric_limits<int64_t>::min();
-    Expr low = m.apply(Op::And, x, m.literal({x->dtype, ~top}));
-    Expr kept = m.cast(low, other);
-    return m.choose(Op::Select, m.apply(Op::Eq, low, x), kept,
-                    m.apply(Op::Or, kept, m.literal({other, top})));
-  };
-  Expr bits =
-      e->dtype == DType::UInt64 ? with_other_sign(e, DType::Int64) : m.cast(e, DType::Int64);
-  if (size_of(to) == 8) return to == DType::Int64 ? bits : with_other_sign(bits, to);
-  const int64_t values = int64_t{1} << 8 * size_of(to);
-  Expr bias = m.integer(is_signed(to) ? values / 2 : 0);
-  Expr low = m.apply(Op::And, m.apply(Op::Add, bits, bias), m.integer(values - 1));
-  return m.cast(m.apply(Op::Sub, low, bias), to);
 }
 
 using Merge = std::function<Expr(Expr, Expr, Expr)>;
@@ -181,7 +190,11 @@ DType common_type(const Values& numbers) {
   std::optional<DType> weak;
   for (const Value& number : numbers) {
     std::optional<DType>& side = number.weak ? weak : strong;
-    side = promote(side.value_or(DType::Bool), number.expr->dtype);
+    const DType before = side.value_or(DType::Bool);
+    side = promote(before, number.expr->dtype);
+    // Literals that need a uint64 stay integers beside others.
+    if (number.weak && is_float(*side) && !is_float(before) && !is_float(number.expr->dtype))
+      side = DType::UInt64;
   }
   if (!strong || !weak) return strong ? *strong : *weak;
   return *strong == DType::Bool || (is_float(*weak) && !is_float(*strong)) ? *weak : *strong;
@@ -191,12 +204,13 @@ Expr convert(Context& context, const Value& number, DType to, std::string_view w
   const DType from = number.expr->dtype;
   const bool holds =
       number.weak ? to != DType::Bool && (is_float(to) || !is_float(from)) : widens_to(from, to);
-  if (!holds || overflows(number, to)) {
+  if (const auto misfit = fit_in(context, number, to).misfit; !holds || misfit) {
     const bool is_literal = number.weak && number.expr->is_literal();
-    context.refuse(fmt::format("{} is {}, which cannot hold {}", what, name_of(to),
-                               is_literal ? number.expr->literal().text()
-                                          : fmt::format("every {}", name_of(from))),
-                   fmt::format("convert the value with `{}(...)`", name_of(to)));
+    context.refuse(
+        fmt::format("{} is {}, which cannot hold {}", what, name_of(to),
+                    misfit.value_or(is_literal ? number.expr->literal().text()
+                                               : fmt::format("every {}", name_of(from)))),
+        fmt::format("convert the value with `{}(...)`", name_of(to)));
   }
   return coerce(context, number, to);
 }

@@ -38,12 +38,12 @@ struct Callable {
 
 struct Value {
   enum class Kind : uint8_t {
-    Number,    ///< `expr`
-    Tuple,     ///< `parts`
-    List,      ///< connectivity `id`; parts[0] at slot `variable`, there where `expr` is true
-    Iterator,  ///< parts[0] after `moves`; or, if it has `callable`, that of the iterators `parts`
-    Function,  ///< `callable`
-    Axis,      ///< `id`
+    Number,        ///< `expr`
+    Tuple,         ///< `parts`
+    List,          ///< connectivity `id`; parts[0] at slot `variable`, there where `expr` is true
+    Iterator,      ///< parts[0], or `callable` of the iterators `parts`, after `moves`
+    Function,      ///< `callable`
+    Axis,          ///< `id`
     Connectivity,  ///< `id`
     Move,          ///< moves[0]
     Set,           ///< `ranges`
@@ -59,6 +59,10 @@ struct Value {
   std::vector<Move> moves;
   std::vector<AxisRange> ranges;
   std::shared_ptr<const Callable> callable;
+  /// The axes of its last shifts, for `can_deref`. A shift by 0 leaves no trace in `expr`.
+  AxisSet shifted;
+  /// Of an iterator with `callable`: it has taken a step through a table since it was made.
+  bool has_hopped = false;
 
   static Value number(Expr e, bool weak = false) { return {Kind::Number, e, weak}; }
   static Value tuple(Values parts) { return {.kind = Kind::Tuple, .parts = std::move(parts)}; }

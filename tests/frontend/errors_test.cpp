@@ -88,7 +88,7 @@ TEST_SUITE("frontend") {
     check_error("n <- $1.5;", "`n` is int8, which cannot hold 1.5", "int8(...)");
     check_error("x <- $n + 200;", "the literal 200 does not fit int8", "wider type");
     check_error("n <- $if x > 1 then 1 else if x > 0 then 300 else 0;",
-                "the literal 300 does not fit int8", "wider type");
+                "`n` is int8, which cannot hold 300", "int8(...)");
     check_error("x <- $power(10, -3);", "an integer has no negative power", "10.0");
     check_error("x <- $if n then 1 else 0;", "a condition must be a bool", "x != 0");
     check_error("if ($x > 0) { x <- 0; }", "the condition must be a scalar", "if c then a else b");

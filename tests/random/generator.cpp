@@ -105,7 +105,8 @@ class Generator : public ExpressionWriter {
   string fold(const Named& over) {
     const bool tests = chance(20);
     const string type = tests ? "bool" : types_[0];
-    string segments = fill("$: $;", {index_set(over), value(type, place_of(over))});
+    const string set = index_set(over, axes(over.place).empty() ? "0" : "");
+    string segments = fill("$: $;", {set, value(type, place_of(over))});
     if (chance(20)) segments += fill(" $($);", {type, over.name});
     if (tests)
       return fill("flag <- fold($) { $ };\n", {word({"and_, true", "or_, false"}), segments});

@@ -189,7 +189,58 @@ TEST_SUITE("run") {
     column("o <- x[K = hi(x, K) - 1 - index(K)];", {5, 4, 3, 2, 1});
   }
 
+  TEST_CASE("can_deref sees every shift that a value is read through") {
+    const auto safely = [](const std::string& name, const Numbers& wanted) {
+      column("j = " + name + "; o <- if can_deref(j) then j else -1;", wanted);
+    };
+    safely("lift(fn(a) -> 2 * a)(shift(K, 1)(x))", {4, 6, 8, 10, -1});
+    safely("(x[K + 1] - x[K - 1])[K + 1]", {2, 2, 2, -1, -1});
+    safely("(if n[K = 0] > 0 then x else 2 * x)[K + 1]", {4, 6, 8, 10, -1});
+    safely("(if n < 1 then x[K + 3] else 7)[K + 1]", {5, -1, 7, 7, -1});
+    safely("concat_where(K < 2, x[K - 1], x[K + 1])", {-1, 1, 4, 5, -1});
+    safely("(2 * x[K + n])[K + 1]", {2, 6, 10, -1, -1});
+    Arrays shorter = column_arguments();
+    shorter["x"] = vector_of({1, 2, 3});
+    for (const std::string read : {"x[K + 0]", "shift(K, 1, K, -1)(x)", "{x, x}[K + 0][1]"}) {
+      check_answers(column_text("o <- if can_deref(" + read + ") then x else -1;"), shorter,
+                    {{"o", {1, 2, 3, -1, -1}}});
+    }
+  }
+
+  TEST_CASE("a shift of a lifted stencil goes on from where its arguments stand") {
+    column("j = lift(fn(a) -> 2 * a)(shift(K, -n)(x)); o <- shift(K, 1)(j);", {8, 8, 8, 8, 8});
+    cells("j = lift(fn(a) -> a + 10)(shift(N, 0)(int32(x))); o <- shift(N, 1)(j);", {0, 13, 0});
+    check_answers(
+        "connectivity N: Cell -> Cell; fencil f(x: int32[Cell, K], o: int64[Cell, K]) {"
+        "j = lift(fn(a) -> a + 100 * index(K))(shift(N, 0)(x));"
+        "o @ (K: 0 .. 2) <- shift(K, 1)(j) + 1000 * shift(K, 1, N, 0)(j); }",
+        {{"x", array_of(DType::Int32, {1, 3}, {1, 2, 3})},
+         {"o", Array::zeros(DType::Int64, {1, 3})}},
+        {{"o", {102102, 203203, 0}}}, {{"N", {1, {0}}}});
+  }
+
+  TEST_CASE("the start of a reduce has the type of its state") {
+    cells("o <- reduce(fn(s, a) -> s / 2 + a, 1)(x[N]);", {4.25, 3.75, 1});
+    cells("o <- reduce(fn(s, a) -> {s[1] / 2, s[1] + a}, {0, 1})(x[N])[0];", {1.5, 1, 0});
+  }
+
+  TEST_CASE("a choice between literals has to fit like a literal") {
+    for (const std::string choice :
+         {"concat_where(K < 1, 300, 0)", "select(x > 1, 0, 300)", "(if x > 1 then 30 else 0) * 10",
+          "(if x > 1 then (if x > 2 then 300 else 1) else (if x > 0 then 2 else 3))[K + n]"}) {
+      column_refused("o <- int8(n) + " + choice + ";", "300 does not fit int8");
+      column_refused("temporary t: uint8; t <- " + choice + ";", "cannot hold 300");
+    }
+    column_refused("o <- uint32(n) * concat_where(K < 1, -1, 1);", "-1 does not fit uint32");
+    column("o <- uint8(n * 255) == concat_where(K < 3, -1, 300);", {0, 0, 0, 0, 0});
+    column("o <- uint8(255) < (if n < 0 then 100 else 200) * 2;", {0, 0, 1, 1, 1});
+    column("o <- scan(fn(s, a) -> if a > 1 then s + 100 else s, true, 0)(x);",
+           {0, 100, -56, 44, -112}, DType::Int8);
+    column("o <- 18446744073709551615 - uint64(x) == 18446744073709551615 - 2;", {0, 1, 0, 0, 0});
+  }
+
   TEST_CASE("a branch of concat_where is needed on its own side") {
+    column("o <- concat_where((K: 0 .. 5 step n[K = 2]), 1, 0);", {0, 0, 0, 0, 0});
     column("o <- concat_where(K < 1, x[K + 4], x[K - 1]);", {5, 1, 2, 3, 4});
     column("o <- concat_where(K == 0 or K == 4, 0, x[K - 1] + x[K + 1]);", {0, 4, 6, 8, 0});
     column("o <- concat_where((K: 1 .. 5 step 2), {x[K - 1], 1}, {0, 2})[0];", {0, 1, 0, 3, 0});
@@ -243,6 +294,9 @@ TEST_SUITE("run") {
     folded("fold(plus, 100) { x; }", 115);
     folded("fold(multiplies, 2) { (K: 0 .. 3): x; (K: 1 .. 4): x; }", 288);
     folded("fold(plus, o) { x[K + 1] - x; }", 13);
+    folded("fold(plus, 0) { x[K + 1]; }", 14);
+    check_holds(refusal([] { load("fencil f(o: int64) { o <- fold(plus, 0) { 1; }; }"); }),
+                "no positions to run over");
     folded("fold(minimum, inf) { (K: 1 .. 5 step 2): -x; }", -4);
     folded("fold(maximum, 7) { (K: 3 .. 1): x[K + 9]; }", 7);
     folded("fold(plus, 0) { (I: 0 .. 4): index(I); }", 6);

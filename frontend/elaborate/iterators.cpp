@@ -1,0 +1,136 @@
+#include "frontend/elaborate/iterators.hpp"
+
+#include <algorithm>
+
+#include "frontend/elaborate/lists.hpp"
+#include "frontend/elaborate/moves.hpp"
+#include "frontend/elaborate/reach.hpp"
+
+namespace fencil::elaboration {
+namespace {
+
+using Kind = Value::Kind;
+
+bool has_moves(const Value& value) { return value.is(Kind::Iterator); }
+
+bool is_plain_shift(const Move& move) { return move.op == Op::Shift && move.amount->uniform(); }
+
+/// Whether going on along `axis` from where the iterator stands is the same as moving its value.
+bool commutes(const Value& iterator, AxisId axis) {
+  return std::ranges::all_of(iterator.moves,
+                             [&](const Move& move) {
+                               const bool is_along = move.op != Op::Neighbor && move.ref == axis;
+                               return is_along ? is_plain_shift(move)
+                                               : !move.amount->axes.has(axis);
+                             }) &&
+         std::ranges::all_of(iterator.parts, [&](const Value& it) { return commutes(it, axis); });
+}
+
+/// Hands the moves of a lifted stencil to its arguments.
+void move_arguments(const Module& m, Value& lifted) {
+  const std::vector<Move> moves = std::exchange(lifted.moves, {});
+  for (Value& part : lifted.parts) {
+    const bool varies = !part.is(Kind::Number) || !part.expr->axes.empty();
+    if (varies && !part.is(Kind::Function) && !moves.empty())
+      part = shift_iterator(m, moves, std::move(part));
+  }
+}
+
+void shift_lifted(const Module& m, const Move& move, Value& lifted) {
+  if (move.op != Op::Neighbor && m.axes[move.ref].kind == AxisKind::Cartesian &&
+      std::ranges::all_of(lifted.parts, [&](const Value& it) { return commutes(it, move.ref); })) {
+    lifted.moves.push_back(move);
+    return;
+  }
+  // The value keeps its own moves, unless this one would change their amounts or they its.
+  std::vector<Move> own;
+  if (move.amount->axes.empty() && std::ranges::all_of(lifted.moves, is_plain_shift))
+    own = std::exchange(lifted.moves, {});
+  lifted.moves.push_back(move);
+  move_arguments(m, lifted);
+  lifted.moves = std::move(own);
+  lifted.has_hopped = lifted.has_hopped || move.op == Op::Neighbor;
+}
+
+/// Where the iterator, or the first that it is lifted from, has found all of its neighbors.
+Expr has_arrived(Context& c, const Value& iterator) {
+  const Value* walker = &iterator;
+  while (walker->callable) walker = &*std::ranges::find_if(walker->parts, has_moves);
+  return read_after(c, walker->moves, Value::number(c.module.boolean(true))).expr;
+}
+
+}  // namespace
+
+Value shift_iterator(const Module& module, const std::vector<Move>& moves, Value iterator) {
+  if (!iterator.is(Kind::Iterator))
+    return {.kind = Kind::Iterator, .parts = {std::move(iterator)}, .moves = moves};
+  for (const Move& move : moves) {
+    if (iterator.callable) {
+      shift_lifted(module, move, iterator);
+    } else {
+      iterator.moves.push_back(move);
+    }
+  }
+  return iterator;
+}
+
+Value lift(Context& context, const Value& stencil, Values iterators) {
+  if (!stencil.is(Kind::Function)) context.mismatch("a stencil", stencil);
+  const auto stands_apart = [](const Value& it) {
+    return has_moves(it) && (it.callable || !std::ranges::all_of(it.moves, is_plain_shift));
+  };
+  // A later shift goes on from where such an iterator stands, so it has to reach the arguments.
+  if (std::ranges::any_of(iterators, stands_apart))
+    return {.kind = Kind::Iterator, .parts = std::move(iterators), .callable = stencil.callable};
+  return context.data(context.call(stencil, std::move(iterators)));
+}
+
+Value dereference(Context& context, Value iterator) {
+  if (!iterator.callable) return read_after(context, iterator.moves, std::move(iterator.parts[0]));
+  Module& m = context.module;
+  Expr arrived = iterator.has_hopped ? has_arrived(context, iterator) : m.boolean(true);
+  const Value here = context.data(context.call(
+      {.kind = Kind::Function, .callable = iterator.callable}, std::move(iterator.parts)));
+  return read_after(context, iterator.moves, map_expressions(here, [&](Expr e) {
+                      return m.choose(Op::Select, arrived, e, m.missing(e->dtype));
+                    }));
+}
+
+Value neighbors(Context& context, const Value& connectivity, const Value& iterator) {
+  if (!connectivity.is(Kind::Connectivity)) context.mismatch("a connectivity", connectivity);
+  Module& m = context.module;
+  const int variable = m.new_variable();
+  Value there = shift_iterator(
+      m, {{Op::Neighbor, connectivity.id, m.var(variable, DType::Int64), m.here}}, iterator);
+  Expr present = has_arrived(context, there);
+  return Value::list(connectivity.id, variable, present, context.data(std::move(there)));
+}
+
+Value can_deref(Context& context, Value iterator) {
+  if (iterator.is(Kind::Iterator) && iterator.callable) {
+    move_arguments(context.module, iterator);
+    Expr all = context.module.boolean(true);
+    for (const Value& part : iterator.parts) {
+      if (has_moves(part))
+        all = context.module.apply(Op::And, all, context.number(can_deref(context, part)).expr);
+    }
+    return Value::number(context.located(all));
+  }
+  // An iterator over a sparse field stands on an element, whichever of its neighbors exist.
+  if (iterator.is(Kind::Iterator) && iterator.parts[0].is(Kind::List)) {
+    const Value& list = iterator.parts[0];
+    Expr item = list.item().expr;
+    if (item && item->op == Op::At && item->ref == context.module.connectivities[list.id].slots)
+      iterator.parts[0] = list_item(context, list, Value::number(context.module.integer(0)));
+  }
+  return map_over_lists(context, {std::move(iterator)}, [&](const Values& items) {
+    Expr all = context.module.boolean(true);
+    for (const Value& leaf : leaves_of(items[0])) {
+      Expr e = context.transparent(context.number(leaf).expr);
+      all = context.module.apply(Op::And, all, reachable(context.module, e, leaf.shifted));
+    }
+    return Value::number(context.located(all));
+  });
+}
+
+}  // namespace fencil::elaboration

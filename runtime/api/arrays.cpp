@@ -149,6 +149,7 @@ Scalar converted(Scalar value, DType to, std::string_view name) {
                          !std::isinf(cast(value, DType::Float64).as<double>());
   const bool same = is_float(value.dtype)
                         ? cast(result, DType::Float64).as<double>() == value.as<double>() &&
+                              value.as<double>() < 0x1p64 &&
                               cast(value, DType::UInt64).bits == cast(result, DType::UInt64).bits
                         : cast(result, value.dtype) == value;
   if (is_float(to) ? overflows : !same)

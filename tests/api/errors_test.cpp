@@ -164,6 +164,8 @@ TEST_SUITE("api") {
     check_fails(FENCIL_ERROR, "does not fit float32", [&] { call.set("x", 1e300); });
     check_fails(FENCIL_ERROR, "does not fit bool", [&] { call.set("p[0]", 2); });
     check_fails(FENCIL_ERROR, "does not fit int64", [&] { call.set("p[1]", 0x1p63); });
+    check_fails(FENCIL_ERROR, "does not fit uint64",
+                [&] { runtime.parse("fencil f(n: uint64) {}").call().set("n", 0x1p64); });
     check_fails(FENCIL_ERROR, "an output", [&] { call.freeze("s"); });
     check_fails(FENCIL_ERROR, "no argument for `n: uint8`", [&] { call.run(); });
     check_fails(FENCIL_ERROR, "has no fencil `g`", [&] { module.call("g"); });

@@ -78,10 +78,12 @@ def failures_on_one_rank():
         "not an array": lambda: module.advance("u" if is_last else u),
         "float32": lambda: module.advance.bind(u.astype("f4") if is_last else u),
         "no parameter": lambda: bound.update(**{"v" if is_last else "u": u.copy()}),
+        "not a number of steps": lambda: bound.run(-1 if is_last else 1),
+        "number of steps": lambda: bound.run(2 if is_last else 1),
         "absent.npy": lambda: module.advance.initialize(u="absent.npy" if is_last else u),
         "the format": lambda: module.advance.initialize(u=u.astype("f2") if is_last else u),
         "byte order": lambda: field.copy_from(u.astype(">f8") if is_last else u),
-        "not a path": lambda: fencil.load(5 if is_last else PROGRAMS, comm=comm),
+        "^error: [^(]* not a path": lambda: fencil.load(5 if is_last else PROGRAMS, comm=comm),
         "same text": lambda: module.reload(PROGRAMS.replace("u + 1", "v" if is_last else "u + 2")),
         "C2V": lambda: fencil.Mesh(tables={"C2V": "x" if is_last else [[0, 1, 2]]}, comm=comm),
     }

@@ -171,3 +171,14 @@ def test_printing_and_saving(module, tmp_path):
     for mistake in (bound.ir, bound.statistic):
         with pytest.raises(fencil.Error, match="nonsense"):
             mistake("nonsense")
+
+
+def test_a_remedy_is_put_in_terms_of_python():
+    function = fencil.load("fencil f(u: float64[I]) { u <- 1; }").f
+    with pytest.raises(fencil.Error, match=r'"I": N\} as the first argument of `initialize`'):
+        function.initialize()
+    for steps in [-1, 1.0, 2**63, None]:
+        with pytest.raises(fencil.UsageError, match="is not a number of steps"):
+            function.initialize({"I": 1}).run(steps)
+    with pytest.raises(fencil.Error, match=r"fencil\.Mesh"):
+        fencil.load("fencil f(u: float64[Cell]) { u <- u[C2E2C[0]]; }").f(np.zeros(3))

@@ -114,6 +114,20 @@ int64_t BoundCall::run_a_while(int64_t steps) const {
   }
 }
 
+nb::object BoundCall::run_steps(nb::handle steps) {
+  const Runtime& runtime = tracked_.runtime();
+  int64_t count = 0;
+  together(runtime, [&] {
+    if (!PyIndex_Check(steps.ptr()) || !nb::try_cast(steps, count) || count < 0)
+      fail(FENCIL_BAD_USAGE, nb::repr(steps).c_str() + std::string(" is not a number of steps"));
+  });
+  if (runtime.ranks() > 1) {
+    const WithoutGil released;
+    runtime.agree(FENCIL_OK, "number of steps, " + std::to_string(count));
+  }
+  return run(count);
+}
+
 nb::object BoundCall::run(int64_t steps) {
   const auto turn = take_turn();
   while (steps > 0 && (steps -= run_a_while(steps)) > 0) {

@@ -20,6 +20,8 @@ class BoundCall {
   void update(const nb::dict& keywords);
   /// Between steps it runs Python's signal handlers, and ends on all ranks if one raises.
   nb::object run(int64_t steps);
+  /// The same, once all ranks have found that they were given one number.
+  nb::object run_steps(nb::handle steps);
 
   /// The value that a scalar has now.
   nb::object scalar(const std::string& name);

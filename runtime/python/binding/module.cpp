@@ -202,6 +202,7 @@ void define_calls(nb::module_& m) {
       .def("scalar", &BoundCall::scalar)
       .def("update", &BoundCall::update)
       .def("run", &BoundCall::run)
+      .def("run_steps", &BoundCall::run_steps, nb::arg("steps").none())
       .def("compile",
            [](BoundCall& self, bool background) {
              self.with_call([&](const Call& call) {

@@ -1,6 +1,5 @@
 """Calling a fencil: once, or many times with the same arguments."""
 
-import operator
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -24,9 +23,7 @@ class BoundCall:
 
     def run(self, steps: int = 1) -> Any:
         """Runs each step on the fields as the last one left them. Ctrl-C stops it between two."""
-        if not 0 <= operator.index(steps) < 1 << 63:
-            raise _core.UsageError(f"error: {steps} is not a number of steps")
-        return self._handle.run(steps)
+        return self._handle.run_steps(steps)
 
     def update(self, /, **arguments: object) -> None:
         """Replaces some arguments. If one is refused, all stay as they were."""

@@ -104,6 +104,18 @@ Field Fencil::allocate(FieldId field, const Box& indices, Contiguous contiguous,
   return Field::allocate(m.fields[field].dtype, shape.dimensions, order, std::move(share));
 }
 
+Field Fencil::load(FieldId field, const LazyArray& array, Contiguous contiguous,
+                   bool replicated) const {
+  Box indices{static_cast<int>(array.shape.size())};
+  for (int d = 0; d < indices.rank; ++d) {
+    indices.start[d] = array.first_index(d);
+    indices.stop[d] = indices.start[d] + array.shape[d];
+  }
+  Field made = allocate(field, indices, contiguous, replicated);
+  made.assign(array);
+  return made;
+}
+
 TableRequest request_for(const Module& module, ConnectivityId connectivity) {
   const ConnectivityId original = module.connectivities[connectivity].reorders;
   const Connectivity& link = module.connectivities[original == kNone ? connectivity : original];

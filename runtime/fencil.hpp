@@ -50,6 +50,10 @@ class Fencil {
   /// The same with bounds, in which a location counts its elements.
   Field allocate(FieldId field, const Box& indices, Contiguous contiguous, bool replicated) const;
 
+  /// The same with the bounds and the values of an array that fits the field.
+  Field load(FieldId field, const LazyArray& array, Contiguous contiguous = Contiguous::Vertical,
+             bool replicated = false) const;
+
   /// A fresh copy of the core IR, which the caller may add to.
   Program elaborated(bool keep_functions, std::vector<std::pair<FieldId, FieldId>> aliases,
                      std::vector<ArgumentShape> shapes = {}) const;

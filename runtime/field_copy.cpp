@@ -109,7 +109,10 @@ LazyArray Field::as_array() const {
   array.dtype = dtype;
   array.shape = counts();
   array.order = order();
-  for (const Dimension& dimension : dimensions) array.dimensions.push_back(dimension.axis);
+  for (const Dimension& dimension : dimensions) {
+    array.dimensions.push_back(dimension.axis);
+    array.origin.push_back(dimension.lo);
+  }
   array.read = [field = *this](const Part& part) {
     expect(!field.share, "only a replicated field is whole on one rank");
     Array values = Array::zeros(field.dtype, part.shape);

@@ -88,7 +88,7 @@ fencil_status fencil_call_run(fencil_call* call) {
 fencil_status fencil_call_save(fencil_call* call, const char* const* files, int dry_run) {
   return collective(call, [&](CallState& state) {
     const Fencil fencil = state.fencil();
-    const Outputs outputs(fencil, parse_assignments(files, "NAME=FILE"));
+    const Outputs outputs(fencil, parse_assignments(files, "NAME=FILE"), state.inputs());
     if (dry_run == 0) outputs.write(fields_to_save(state, outputs));
   });
 }

@@ -87,7 +87,10 @@ Outcome run(const Runtime& runtime, const Options& options) {
   const Program program = load(runtime, options);
   const Call call = program.module.call(options.entry, call_options(options));
   call.save(options.outputs, true);
-  call.initialize(program.values, options.sizes).compile();
+  call.initialize(program.values, options.sizes);
+  // Now it knows which of the files are inputs.
+  call.save(options.outputs, true);
+  call.compile();
   runtime.agree(FENCIL_OK, "number of steps, " + std::to_string(options.steps));
   std::vector<double> step_ms;
   Progress progress;
@@ -109,12 +112,29 @@ void report(const Profile& profile, const Options& options, const std::optional<
   if (!options.html.empty()) profile.save(options.html, "html");
 }
 
+/// For a file of another kind than any input.
+void check_is_no_input(const std::string& name, const Options& options) {
+  List inputs = {options.file, options.mesh, options.lattice};
+  for (const std::string& word : options.values) {
+    const std::string value = word.substr(word.find('=') + 1);
+    for (size_t end = 0; end != std::string::npos;)
+      inputs.push_back(value.substr(0, end = value.find(':', end + 1)));
+  }
+  for (const std::string& input : inputs) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(input, name, ignored))
+      refuse_usage("writing " + name + " would destroy an input");
+  }
+}
+
 /// A mistyped name should not come to light after the run, or after other files were replaced.
 void check_report_files(const Options& options) {
   namespace fs = std::filesystem;
   std::set<fs::path> taken;
   for (const std::string& name : {options.save, options.trace, options.html}) {
     if (name.empty()) continue;
+    // Saved profiles may be joined in one of them.
+    if (name != options.save) check_is_no_input(name, options);
     const fs::path path = fs::weakly_canonical(fs::absolute(name));
     if (!taken.insert(path).second) refuse_usage("two reports would be written to " + name);
     const bool is_folder = fs::is_directory(path);
@@ -138,7 +158,10 @@ void run_command(const Runtime& runtime, const Options& options) {
 
 void profile_command(const Runtime& runtime, const Options& options) {
   const std::optional<Profile> before = baseline(options);
-  if (runtime.rank() == 0) check_report_files(options);
+  if (runtime.rank() == 0) {
+    check_report_files(options);
+    check_is_no_input(options.save, options);
+  }
   runtime.agree();
   run(runtime, options);
   const Profile profile = runtime.profile();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ inline constexpr int kFormatVersion = 1;
 /// With a dimension's name after it: the global attribute that holds the name the dimension would
 /// have had, had that been free. read_netcdf_variable() gives that name.
 inline constexpr const char* kAxisAttributePrefix = "fencil_axis_";
+/// Marks a dimension's coordinate as the indices of an axis that does not start at 0.
+inline constexpr const char* kIndicesAttribute = "fencil_indices";
 
 /// Reads a variable with the names of its dimensions. Packed values are unpacked, and fill values
 /// of a floating-point result become NaN. An empty `variable` means the file's only data variable.
@@ -26,6 +29,12 @@ LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::str
 inline Array read_netcdf_variable(const std::filesystem::path& path, const std::string& variable) {
   return open_netcdf_variable(path, variable).whole();
 }
+
+/// Throws Error if `path` is a netCDF file with data that would be gone once a file of the
+/// variables `ranks`, which gives their numbers of dimensions, has replaced it. What fencil wrote
+/// itself may go, unless it `is_input`.
+void check_nothing_is_lost(const std::filesystem::path& path,
+                           const std::map<std::string, size_t>& ranks, bool is_input);
 
 struct NamedArray {
   std::string name;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 #include <set>
+#include <utility>
 
 #include "frontend/support/error.hpp"
 #include "runtime/io/field_netcdf.hpp"
@@ -45,6 +46,15 @@ const NetcdfVariable& only_data_variable(const NetcdfReader& file) {
          list_of_names(names), names[0]);
   }
   return file.get(names[0]);
+}
+
+int64_t first_index_of(const NetcdfReader& file, const std::string& dimension) {
+  const NetcdfVariable* indices = file.find(dimension);
+  if (!indices || !indices->attributes.contains(kIndicesAttribute) ||
+      indices->dimensions != std::vector{dimension} || indices->shape[0] == 0)
+    return 0;
+  const Array first = file.read_stored(*indices, Part::whole({1}));
+  return cast(Scalar::load(first.dtype, first.bytes.data()), DType::Int64).bits;
 }
 
 /// `pick` is "DIMENSION=INDEX", and `label` names the array in messages.
@@ -101,12 +111,41 @@ LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::str
   array.dimensions = found->dimensions;
   array.order = row_major(array.shape.size());
   for (std::string& dimension : array.dimensions) {
+    array.origin.push_back(first_index_of(file, dimension));
     const std::string axis = file.attributes().text(kAxisAttributePrefix + dimension);
     if (!axis.empty()) dimension = axis;
   }
   for (const std::string& pick : picks)
     array = at_index(array, pick, fmt::format("`{}` in {}", found->name, file.name()));
   return array;
+}
+
+void check_nothing_is_lost(const std::filesystem::path& path,
+                           const std::map<std::string, size_t>& ranks, bool is_input) {
+  std::optional<NetcdfReader> file;
+  try {
+    file.emplace(path);
+  } catch (const Error&) {
+    return;
+  }
+  const bool is_ours = file->attributes().contains(kFormatAttribute);
+  if (is_ours && !is_input) return;
+  const std::set<std::string> auxiliary = auxiliary_names(*file);
+  std::vector<std::string> lost;
+  for (const NetcdfVariable& old : file->variables()) {
+    const auto written = ranks.find(old.name);
+    if (written == ranks.end()) {
+      if (!auxiliary.contains(old.name) || old.attributes.text("cf_role") == "mesh_topology")
+        lost.push_back(old.name);
+    } else if (std::cmp_greater(std::ranges::count_if(old.shape, [](int64_t n) { return n > 1; }),
+                                written->second)) {
+      lost.push_back(fmt::format("a dimension of {}", old.name));
+    }
+  }
+  if (lost.empty()) return;
+  fail("writing {} replaces all of it, which would lose {}\nnote: write to another file{}",
+       file->name(), list_of_names(lost),
+       is_input ? ", or write all of its variables" : ", or remove this one first");
 }
 
 }  // namespace fencil

@@ -2,6 +2,7 @@
 #include <limits>
 #include <numeric>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "frontend/support/error.hpp"
@@ -71,7 +72,7 @@ class FieldFile {
         if (std::ranges::none_of(outputs_, [&](const NetcdfOutput& output) {
               return output.variable.name == name;
             })) {
-          add_indices(name, extent, "T");
+          add_indices(name, 0, extent, "T");
         }
         return;
       }
@@ -79,8 +80,9 @@ class FieldFile {
   }
 
   /// `role` is CF's "X", "Y" or "Z" for the axis, or empty.
-  std::string dimension(const std::string& axis, int64_t extent, const std::string& role) {
-    const auto [at, is_new] = dimensions_.try_emplace({axis, extent});
+  std::string dimension(const std::string& axis, int64_t first, int64_t extent,
+                        const std::string& role) {
+    const auto [at, is_new] = dimensions_.try_emplace({axis, first, extent});
     if (!is_new) return at->second;
     const std::optional<Location> location = location_of(axis);
     const std::string wish = location ? noun_of(*location) : axis;
@@ -88,21 +90,24 @@ class FieldFile {
     if (name != wish) attributes_.set_text(kAxisAttributePrefix + name, wish);
     if (location) {
       add_coordinates(*location, name);
-    } else if (!role.empty()) {
-      add_indices(name, extent, role);
+    } else if (!role.empty() || first != 0) {
+      add_indices(name, first, extent, role);
     }
     return at->second;
   }
 
-  void add_indices(const std::string& name, int64_t extent, const std::string& role) {
-    const DType dtype = extent <= INT32_MAX ? DType::Int32 : DType::Int64;
+  void add_indices(const std::string& name, int64_t first, int64_t extent,
+                   const std::string& role) {
+    const DType dtype =
+        first > -INT32_MAX && first + extent <= INT32_MAX ? DType::Int32 : DType::Int64;
     NetcdfVariable variable{name, dtype, {name}, {extent}};
-    variable.attributes.set_text("axis", role);
-    outputs_.push_back({variable, [dtype, extent] {
+    if (!role.empty()) variable.attributes.set_text("axis", role);
+    if (first != 0) variable.attributes.set_number(kIndicesAttribute, 1, DType::Int32);
+    outputs_.push_back({variable, [dtype, first, extent] {
                           Array array = Array::zeros(dtype, {extent});
                           dispatch(dtype, [&]<typename T>(T) {
                             for (int64_t i = 0; i < extent; ++i)
-                              array.data<T>()[i] = static_cast<T>(i);
+                              array.data<T>()[i] = static_cast<T>(first + i);
                           });
                           return array;
                         }});
@@ -180,7 +185,8 @@ class FieldFile {
       if (!on_mesh && from_end < 2) role = from_end == 0 ? "X" : "Y";
       if (axis == vertical_) role = "Z";
       variable.shape.push_back(array.shape[order[place]]);
-      variable.dimensions.push_back(dimension(axis, variable.shape.back(), role));
+      variable.dimensions.push_back(
+          dimension(axis, array.first_index(order[place]), variable.shape.back(), role));
     }
     if (on_mesh) {
       const std::string& coordinates =
@@ -205,8 +211,8 @@ class FieldFile {
   Attributes attributes_;
   std::vector<NetcdfOutput> outputs_;
   std::set<std::string> taken_;
-  /// By axis and extent: fields may differ in their number of levels.
-  std::map<std::pair<std::string, int64_t>, std::string> dimensions_;
+  /// By axis, first index and extent: fields may differ in their levels.
+  std::map<std::tuple<std::string, int64_t, int64_t>, std::string> dimensions_;
   PerLocation<std::string> coordinates_;
   std::vector<std::pair<std::string, int64_t>> ahead_of_levels_;
   std::string unlimited_;

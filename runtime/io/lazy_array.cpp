@@ -65,6 +65,7 @@ LazyArray transposed(const LazyArray& array, const std::vector<int>& order) {
   LazyArray result = array;
   result.shape = picked(array.shape, order);
   result.dimensions = picked(array.dimensions, order);
+  result.origin = picked(array.origin, order);
   result.order.clear();
   std::vector<int> complete = order;
   for (const int d : array.order) {

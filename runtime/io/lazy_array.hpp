@@ -25,6 +25,8 @@ struct LazyArray {
   DType dtype = DType::Float64;
   std::vector<int64_t> shape;
   std::vector<std::string> dimensions;
+  /// The index of the first element along each dimension; empty if all are 0. Parts count from it.
+  std::vector<int64_t> origin;
   /// Throws Error.
   std::function<Array(const Part&)> read;
   /// The dimensions as the source stores them, outermost first.
@@ -32,6 +34,7 @@ struct LazyArray {
   /// A writer asks for no more than this at a time.
   int64_t part_bytes = INT64_MAX;
 
+  int64_t first_index(size_t d) const { return origin.empty() ? 0 : origin[d]; }
   Array whole() const;
 };
 

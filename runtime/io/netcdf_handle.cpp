@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <netcdf_mem.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <memory>
@@ -10,7 +11,6 @@
 
 #include "frontend/support/error.hpp"
 #include "runtime/io/binary_file.hpp"
-#include "runtime/io/descriptor.hpp"
 
 namespace fencil {
 namespace {
@@ -29,6 +29,13 @@ void silence_hdf5() {
   }
 }
 
+/// The size, and the start of the header.
+std::string fingerprint_of(const Descriptor& file) {
+  std::string head(1 << 14, '\0');
+  head.resize(std::max<ssize_t>(pread(file.number(), head.data(), head.size(), 0), 0));
+  return head + std::to_string(lseek(file.number(), 0, SEEK_END));
+}
+
 }  // namespace
 
 NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int> format)
@@ -45,10 +52,11 @@ NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int>
   if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
     fail("cannot {} {}: it is not a regular file", writing_ ? "write" : "read", name_);
   }
-  // It hands HDF5 a slash for each backslash.
-  std::optional<Descriptor> opened;
-  if (!writing_ && local.native().find('\\') != std::string::npos)
-    local = opened.emplace(local, O_RDONLY).path();
+  if (!writing_) {
+    fingerprint_ = fingerprint_of(opened_.emplace(local, O_RDONLY));
+    // It hands HDF5 a slash for each backslash.
+    if (local.native().find('\\') != std::string::npos) local = opened_->path();
+  }
   size_t buffer_bytes = 1 << 18;
   int id = 0;
   const auto lock = enter_library();
@@ -65,6 +73,11 @@ NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int>
 NetcdfHandle::~NetcdfHandle() {
   const auto lock = enter_library();
   if (id_) nc_close(*id_);
+}
+
+void NetcdfHandle::check_unchanged() const {
+  if (opened_ && fingerprint_of(*opened_) != fingerprint_)
+    fail("{} has changed since it was opened\nnote: open it again", name_);
 }
 
 void NetcdfHandle::close() {

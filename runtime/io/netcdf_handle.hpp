@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/io/descriptor.hpp"
 #include "runtime/io/lazy_array.hpp"
 
 namespace fencil {
@@ -30,6 +31,9 @@ class NetcdfHandle {
     check(function(*id_, args...), subject);
   }
 
+  /// Throws Error if the file that is being read has been written over. A touch does not count.
+  void check_unchanged() const;
+
   /// What was written is not known to have arrived until this returns.
   void close();
 
@@ -43,6 +47,9 @@ class NetcdfHandle {
   /// netCDF-4 file is built in memory, and close() writes it out.
   bool in_memory_;
   std::optional<int> id_;
+  /// Of a file that is being read.
+  std::optional<Descriptor> opened_;
+  std::string fingerprint_;
 };
 
 /// A part of a variable, as the library takes it. Neither list is empty, even for a scalar.

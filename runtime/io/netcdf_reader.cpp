@@ -180,7 +180,8 @@ const NetcdfVariable& NetcdfReader::get(std::string_view variable) const {
 Array NetcdfReader::read_stored(const NetcdfVariable& variable,
                                 const std::optional<Part>& part) const {
   if (!variable.dtype) fail("`{}` in {} does not hold numbers", variable.name, name_);
-  // The extents are given, since an unlimited one may have grown after the file was opened.
+  // The library reads zeros past the end of a file that has shrunk.
+  handle_->check_unchanged();
   const Part wanted = part.value_or(Part::whole(variable.shape));
   double bytes = size_of(*variable.dtype);
   for (const int64_t extent : wanted.shape) bytes *= extent;

@@ -46,7 +46,9 @@ Cells difference(const std::string& name, const Cost* before, const Cost* after)
   const Times& b = after->time;
   const double error =
       std::hypot(a.deviation() / std::sqrt(a.samples()), b.deviation() / std::sqrt(b.samples()));
-  row[4] = std::abs(a.mean() - b.mean()) <= 2 * error ? "within noise"
+  // The first call is left out, and a spread takes two more.
+  row[4] = std::min(a.calls, b.calls) < 3               ? "too few calls"
+           : std::abs(a.mean() - b.mean()) <= 2 * error ? "within noise"
            : b.mean() < a.mean() ? fmt::format("{:.2f}x faster", a.mean() / b.mean())
                                  : fmt::format("{:.2f}x slower", b.mean() / a.mean());
   return row;

@@ -4,6 +4,7 @@
 
 #include "runtime/io/output_files.hpp"
 #include "runtime/lattice/lattice_table.hpp"
+#include "runtime/mesh/mesh_parts.hpp"
 #include "runtime/stopwatch.hpp"
 
 namespace fencil {
@@ -67,6 +68,13 @@ std::string describe(MeshState& mesh) {
 }
 
 void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path) {
+  const Mesh& whole = mesh.whole();
+  // Only an ICON file's own variables are carried over.
+  for (const char* path : {whole.format() == "ICON" ? nullptr : grid_path, lattice_path}) {
+    std::error_code ignored;
+    if (path && whole.parts().file && std::filesystem::equivalent(path, whole.name(), ignored))
+      fail("writing {} would destroy the mesh's own file", path);
+  }
   OutputFiles staged;
   if (lattice_path) {
     const Discovery found = discover(mesh);

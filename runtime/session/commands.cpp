@@ -121,6 +121,8 @@ std::vector<Words::Word> Words::split() const {
         word.text += c;
       }
     }
+    const char* home = std::getenv("HOME");
+    if (home && input_.compare(word.begin, 2, "~/") == 0) word.text.replace(0, 1, home);
   }
   return words;
 }
@@ -160,7 +162,15 @@ std::vector<Command> all_commands() {
 
 bool run_command(Session& session, const std::string& input) {
   const std::optional<size_t> colon = colon_of(input);
-  if (!colon) return false;
+  if (!colon) {
+    const Words words(input, 0, "");
+    const std::string word = words.front();
+    if ((word == "help" || word == "quit" || word == "exit") && words.back() == word &&
+        std::ranges::count(known_names(session.scope), word) == 0)
+      fail("`{}` is not defined\nnote: commands start with a colon, as in `:{}`", word,
+           word == "help" ? word : "quit");
+    return false;
+  }
   const auto [command, end] = command_in(input, *colon);
   if (!command) {
     const std::string typed = input.substr(*colon, end - *colon);

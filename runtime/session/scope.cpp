@@ -216,10 +216,7 @@ Variable Scope::read(const syntax::Name& name, const syntax::Type& type,
                      const std::function<LazyArray(const Fencil&)>& read) const {
   if (!type.components.empty()) fail("`{}` is a tuple, and a file holds one field", name.text);
   const Fencil fencil = declaration(name, type);
-  const LazyArray array = read(fencil);
-  Variable variable{without_spans(type), {fencil.allocate(0, array.shape, layout)}, topology};
-  variable.fields[0].assign(array);
-  return variable;
+  return {without_spans(type), {fencil.load(0, read(fencil), layout)}, topology};
 }
 
 }  // namespace fencil::session

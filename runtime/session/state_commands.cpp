@@ -136,6 +136,7 @@ void field(Session& session, Words& words) {
     value.finish();
     made = next.read(wanted.name, wanted.type,
                      [&](const Fencil& fencil) { return read_input(fencil, 0, path); });
+    note_input(session.inputs, path);
   } else {
     syntax::File file{session.source_of(value.rest())};
     const syntax::Term* term = parse_expression(*file.source, file);
@@ -162,7 +163,7 @@ void save(Session& session, Words& words) {
     requests.emplace_back(name, path);
   } while (!words.empty());
   const Fencil fencil(std::move(draft.file), {}, session.scope.topology);
-  Outputs(fencil, requests).write(draft.arguments);
+  Outputs(fencil, requests, session.inputs).write(draft.arguments);
   session.console.write(fmt::format("wrote {}\n", path));
 }
 

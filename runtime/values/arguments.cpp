@@ -46,7 +46,7 @@ class ArgumentMaker {
         take_default(id);
     }
     for (FieldId id = 0; id < fencil_.arguments(); ++id) {
-      if (!fields_[id].data && !bound.contains(id)) fields_[id] = allocate(id, counts_for(id));
+      if (!fields_[id].data && !bound.contains(id)) fields_[id] = allocate(id);
     }
     for (const auto& [name, value] : values) {
       if (names_a_file(value)) continue;
@@ -58,6 +58,14 @@ class ArgumentMaker {
   }
 
  private:
+  /// The first index, and one past the last.
+  using Interval = std::pair<int64_t, int64_t>;
+
+  static std::string text_of(Interval indices) {
+    return indices.first == 0 ? std::to_string(indices.second)
+                              : fmt::format("{} .. {}", indices.first, indices.second);
+  }
+
   void read_sizes() {
     for (const auto& [name, digits] : options_.sizes) {
       const std::string word = name + "=" + digits;
@@ -73,25 +81,16 @@ class ArgumentMaker {
     }
   }
 
-  Field allocate(FieldId id, const std::vector<int64_t>& counts) const {
-    return fencil_.allocate(id, counts, options_.layout, options_.replicated);
-  }
-
   void set(FieldId id, const LazyArray& array) {
-    fields_[id] = allocate(id, array.shape);
-    fields_[id].assign(array);
-    ready_[id] = true;
-    note_extents(id, array.shape);
+    keep(id, fencil_.load(id, array, options_.layout, options_.replicated));
   }
 
   void keep(FieldId id, const Field& field) {
     fields_[id] = field;
     ready_[id] = true;
-    note_extents(id, field.counts());
-  }
-
-  void note_extents(FieldId id, const std::vector<int64_t>& counts) {
-    for (size_t d = 0; d < counts.size(); ++d) seen_[m_.fields[id].axes[d]].emplace(counts[d], id);
+    const Box indices = field.indices();
+    for (int d = 0; d < indices.rank; ++d)
+      seen_[m_.fields[id].axes[d]].emplace(Interval{indices.start[d], indices.stop[d]}, id);
   }
 
   void take(const Parameter& parameter, const std::string& value) {
@@ -124,27 +123,29 @@ class ArgumentMaker {
     set(id, fit(fencil_, id, fencil_.topology()->mesh()->variable(name), "the mesh's " + name));
   }
 
-  std::vector<int64_t> counts_for(FieldId id) {
-    std::vector<int64_t> counts;
-    for (const AxisId axis : m_.fields[id].axes)
-      counts.push_back(count_along(axis, m_.fields[id].name));
-    return counts;
+  Field allocate(FieldId id) {
+    Box indices;
+    for (const AxisId axis : m_.fields[id].axes) {
+      const int d = indices.rank++;
+      std::tie(indices.start[d], indices.stop[d]) = indices_along(axis, m_.fields[id].name);
+    }
+    return fencil_.allocate(id, indices, options_.layout, options_.replicated);
   }
 
-  int64_t count_along(AxisId axis, const std::string& field) {
+  Interval indices_along(AxisId axis, const std::string& field) {
     const std::string& name = m_.axes[axis].name;
-    if (const std::optional<int64_t> fixed = fencil_.fixed_extent(axis)) return *fixed;
-    if (sizes_.contains(axis)) return sizes_[axis];
-    const std::map<int64_t, FieldId>& seen = seen_[axis];
+    if (const std::optional<int64_t> fixed = fencil_.fixed_extent(axis)) return {0, *fixed};
+    if (sizes_.contains(axis)) return {0, sizes_[axis]};
+    const std::map<Interval, FieldId>& seen = seen_[axis];
     if (seen.size() == 1) return seen.begin()->first;
     if (seen.size() > 1) {
       fail(
           "the size of `{0}` along {1} is unclear: `{2}` has {3}, and `{4}` has {5}\nnote: if both "
           "are right, choose with --size {1}=N",
-          field, name, m_.fields[seen.begin()->second].name, seen.begin()->first,
-          m_.fields[seen.rbegin()->second].name, seen.rbegin()->first);
+          field, name, m_.fields[seen.begin()->second].name, text_of(seen.begin()->first),
+          m_.fields[seen.rbegin()->second].name, text_of(seen.rbegin()->first));
     }
-    if (options_.placeholders) return kPlaceholderExtent;
+    if (options_.placeholders) return {0, kPlaceholderExtent};
     fail("nothing gives the size of `{}` along {}\nnote: give {}--size {}=N", field, name,
          location_named(name) ? "--mesh, or " : "", name);
   }
@@ -156,8 +157,8 @@ class ArgumentMaker {
   std::vector<bool> given_;
   std::vector<bool> ready_;
   std::map<AxisId, int64_t> sizes_;
-  /// By axis: each extent that a file or a bound field has, with the first field that has it.
-  std::map<AxisId, std::map<int64_t, FieldId>> seen_;
+  /// By axis: the indices that a file or a bound field has, with the first field that has them.
+  std::map<AxisId, std::map<Interval, FieldId>> seen_;
 };
 
 }  // namespace

@@ -155,8 +155,7 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
   for (auto& [id, variable] : variables) {
     const LazyArray array = fit(initializer, static_cast<FieldId>(id), std::move(variable.second),
                                 "the mesh's " + variable.first);
-    fields[id] = initializer.allocate(static_cast<FieldId>(id), array.shape);
-    fields[id].assign(array);
+    fields[id] = initializer.load(static_cast<FieldId>(id), array);
   }
   // Inputs should not depend on the flags of the run that they feed.
   CallOptions settings;

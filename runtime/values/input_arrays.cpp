@@ -38,6 +38,7 @@ class Fitter {
     if (array.shape.size() != declared_.axes.size())
       refuse(fmt::format("has the shape {}", shape_text(array.shape)));
     for (size_t d = 0; d < array.shape.size(); ++d) {
+      check_start(m_.axes[declared_.axes[d]], array.first_index(d));
       const std::optional<int64_t> extent = fencil_.fixed_extent(declared_.axes[d]);
       if (!extent || *extent == array.shape[d]) continue;
       refuse(fmt::format("has the shape {}", shape_text(array.shape)),
@@ -53,6 +54,12 @@ class Fitter {
         {},
         fmt::format("`{}` is {}, but {} {}", declared_.name, print_type(m_, id_), origin_, problem),
         remedy);
+  }
+
+  void check_start(const Axis& axis, int64_t first) const {
+    const int64_t limit = axis.kind == AxisKind::Cartesian ? Range::kLimit / 4 : 0;
+    if (first < -limit || first > limit)
+      refuse(fmt::format("starts at the index {} along {}", first, axis.name));
   }
 
   std::optional<Location> location_of(const std::string& dimension) const {
@@ -102,7 +109,8 @@ class Fitter {
       for (size_t d = 0; d < found.size(); ++d)
         found[d] = fmt::format("{} = {}", array.dimensions[d], array.shape[d]);
       refuse(fmt::format("has the dimensions ({})", join(found)),
-             "name each dimension like its axis; only one of length 1 may be left over. Pick an "
+             "name each axis like its dimension, as in float64[lat, lon]; only a dimension of "
+             "length 1 may be left over. Pick an "
              "index of any other, as in file.nc:variable:time=0");
     }
     array = transposed(array, order);
@@ -154,6 +162,10 @@ std::optional<std::pair<std::string, std::string>> as_netcdf(const std::string& 
 
 bool names_a_file(const std::string& value) {
   return has_extension(value, ".npy") || as_netcdf(value);
+}
+
+void note_input(std::set<std::string>& inputs, const std::string& value) {
+  if (const auto netcdf = as_netcdf(value)) inputs.insert(std::filesystem::absolute(netcdf->first));
 }
 
 LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& value) {

@@ -1,6 +1,8 @@
 // Reads arrays from files and fits them to the parameters that they are given for.
 #pragma once
 
+#include <set>
+
 #include "runtime/fencil.hpp"
 
 namespace fencil {
@@ -9,6 +11,9 @@ namespace fencil {
 std::optional<std::pair<std::string, std::string>> as_netcdf(const std::string& value);
 
 bool names_a_file(const std::string& value);
+
+/// Adds the absolute path of the netCDF file that `value` names, if it names one.
+void note_input(std::set<std::string>& inputs, const std::string& value);
 
 /// Opens "file.npy" or "file.nc:variable", and fits it.
 LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& value);

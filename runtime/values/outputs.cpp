@@ -10,7 +10,11 @@
 
 namespace fencil {
 
-Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fencil) {
+Outputs::Outputs(const Fencil& fencil, const Assignments& requests,
+                 const std::set<std::string>& inputs)
+    : fencil_(fencil) {
+  const Communicator* ranks = fencil.topology()->ranks();
+  const bool writes = !ranks || ranks->rank() == 0;
   for (const auto& [name, value] : requests) {
     const Parameter& parameter = find_parameter(fencil.program(), name);
     const auto png = as_png(value);
@@ -18,8 +22,7 @@ Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fe
       fail("cannot write {}: fields go to .npy, .nc and .png files", value);
     const auto netcdf = png ? std::nullopt : as_netcdf(value);
     const std::filesystem::path path = png ? png->first : netcdf ? netcdf->first : value;
-    const Communicator* ranks = fencil.topology()->ranks();
-    if (!ranks || ranks->rank() == 0) OutputFiles::check_writable(path);
+    if (writes) OutputFiles::check_writable(path);
     File& file =
         files_
             .try_emplace(std::filesystem::weakly_canonical(std::filesystem::absolute(path)),
@@ -46,6 +49,18 @@ Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fe
           value);
     }
   }
+  for (const auto& entry : files_) {
+    if (writes && entry.second.is_netcdf) check_old_contents(entry.second, inputs);
+  }
+}
+
+void Outputs::check_old_contents(const File& file, const std::set<std::string>& inputs) const {
+  std::map<std::string, size_t> ranks;
+  for (const auto& [name, id] : file.fields) ranks[name] = fencil_.module().fields[id].axes.size();
+  check_nothing_is_lost(file.path, ranks, std::ranges::any_of(inputs, [&](const auto& input) {
+                          std::error_code ignored;
+                          return std::filesystem::equivalent(input, file.path, ignored);
+                        }));
 }
 
 std::vector<FieldId> Outputs::fields() const {

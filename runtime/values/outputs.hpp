@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 
 #include "runtime/plot/plots.hpp"
 #include "runtime/values/assignments.hpp"
@@ -10,8 +11,9 @@ namespace fencil {
 
 class Outputs {
  public:
-  /// Throws Error now for what would fail after the run.
-  Outputs(const Fencil& fencil, const Assignments& requests);
+  /// Throws Error now for what would fail after the run. `inputs` are the netCDF files that have
+  /// been read.
+  Outputs(const Fencil& fencil, const Assignments& requests, const std::set<std::string>& inputs);
 
   std::vector<FieldId> fields() const;
 
@@ -28,6 +30,7 @@ class Outputs {
     std::optional<Picks> picks;
   };
 
+  void check_old_contents(const File& file, const std::set<std::string>& inputs) const;
   void write_files(const std::vector<Field>& fields, const std::vector<LazyArray>& arguments) const;
 
   const Fencil& fencil_;

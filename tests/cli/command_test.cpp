@@ -49,7 +49,7 @@ TEST_SUITE("cli") {
     succeed("run swapped.fen a=b.nc --out a=swapped.npy");
     CHECK(numbers("swapped.npy") == Numbers{1, 4, 2, 5, 3, 6});
     write_text(path("other.fen"), "fencil f(a: float64[X, Y]) {}");
-    refuse("run other.fen a=b.nc:b", 1, "name each dimension like its axis");
+    refuse("run other.fen a=b.nc:b", 1, "name each axis like its dimension");
   }
 
   TEST_CASE_FIXTURE(Shell, "xarray and CDO open the output") {

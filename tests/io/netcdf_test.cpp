@@ -208,6 +208,20 @@ TEST_SUITE("io") {
     check_error([&] { read_netcdf_variable(cut, "u"); }, {"cut.nc is not a netCDF file"});
   }
 
+  TEST_CASE("a file that is written over while it is open is not read on") {
+    const TemporaryFolder folder;
+    const fs::path path = folder.path() / "f.nc";
+    const Array array = counting(DType::Int32, {100000}, {"I"});
+    write_netcdf_fields(path, {{"u", array}}, nullptr, "K");
+    const LazyArray opened = open_netcdf_variable(path, "u");
+    fs::last_write_time(path, {});
+    CHECK(opened.whole().bytes == array.bytes);
+    fs::resize_file(path, fs::file_size(path) / 2);
+    check_error([&] { opened.whole(); }, {"f.nc has changed since it was opened"});
+    write_netcdf_fields(path, {{"v", array}}, nullptr, "K");
+    check_error([&] { opened.whole(); }, {"f.nc has changed since it was opened"});
+  }
+
   TEST_CASE("a file of a later format is refused") {
     const TemporaryFolder folder;
     Dataset data;

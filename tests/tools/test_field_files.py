@@ -6,7 +6,7 @@ from pathlib import Path
 import netCDF4
 import numpy as np
 import pytest
-from command import fencil
+from command import fencil, repl
 
 VALUES = np.arange(18 * 3).reshape(18, 3)
 FORMATS = ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA", "NETCDF4"]
@@ -143,3 +143,19 @@ def test_whatever_marks_a_missing_value_gives_nan():
 def test_packing_that_is_not_one_number_is_refused(scale):
     save("a.nc", np.int16([1]), ["I"], scale_factor=scale)
     assert "scale_factor is not one finite number" in read("float64[I]", "a.nc", status=1)
+
+
+def test_a_field_keeps_its_first_index_in_netcdf():
+    made = [":size I=3 K=4", "u <- 10 * index(I) + index(K)", "v <- u[K - 1]"]
+    repl(*made, ":save u v f.nc")
+    with netCDF4.Dataset("f.nc") as file:
+        assert [list(file[d][:]) for d in file["v"].dimensions] == [[1, 2, 3], [0, 1, 2]]
+    shown = repl(":field v: int64[K, I] = f.nc:v", "v[I = 1][K = 1]")
+    assert "[K: 1 .. 4, I: 3]" in shown[0] and shown[-1] == "10"
+    Path("f.fen").write_text("fencil f(v: int64[I, K], w: int64[I, K]) { w <- v - index(K); }")
+    fencil("run", "f.fen", "v=f.nc:v", "--out=w=w.npy")
+    assert np.load("w.npy").tolist() == [[-1] * 3, [9] * 3, [19] * 3]
+    with netCDF4.Dataset("f.nc", "a") as file:
+        file["I"].fencil_indices = 1
+        file["I"][:] = [-7, -6, -5]
+    assert "starts at the index -7" in read("int64[Cell, K]", "f.nc:u", status=1)

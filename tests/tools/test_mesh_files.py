@@ -108,3 +108,11 @@ def test_a_row_has_a_limit():
     assert "vertex 0 in more than 1024 rows" in fencil("mesh", ugrid(fan, count + 2), status=1)
     assert "at most 1024" in fencil("mesh", ugrid(around[None], count + 1), status=1)
     assert "1023 cells" in fencil("mesh", ugrid(fan[:1023], 1025))
+
+
+def test_a_mesh_file_is_not_written_over():
+    before = Path(ugrid(QUADS)).read_bytes()
+    Path("f.fen").write_text("fencil f(u: float64[Cell]) { u <- 1; }")
+    assert "lose mesh" in fencil("run", "f.fen", "--mesh=mesh.nc", "--out=u=mesh.nc", status=1)
+    assert "would destroy" in fencil("mesh", "mesh.nc", "--out=mesh.nc", status=1)
+    assert Path("mesh.nc").read_bytes() == before

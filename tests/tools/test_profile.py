@@ -193,6 +193,9 @@ def test_a_saved_profile_reads_back_and_is_compared(steps):
     rows = fencil("profile", "new.json", "--compare", "old.json").splitlines()
     assert rows[2].split()[-6:-2] == ["100", "25.0", "4.00x", "faster"]
     assert "within noise" in rows[3] and rows[-1].startswith("    c @") and rows[-1].endswith("-")
+    statements[0]["time"]["calls"] = 2
+    Path("new.json").write_text(json.dumps(saved))
+    assert "too few calls" in fencil("profile", "new.json", "--compare", "old.json").splitlines()[2]
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,7 @@ def test_a_new_definition_takes_effect_in_all_that_uses_it():
         (":plot seams", "need a mesh"),
         (":ir nowhere u", "there is no pass `nowhere`"),
         (":run many u", "`many` is not a count"),
+        ("exit", "as in `:quit`"),
         (":time", "an argument is missing"),
         (":set strict maybe", "strict is off or on"),
         (f"{TWICE}; v <- u\n:run 1 twice(u); v <- u[I + 1]", "but this needs I: 1 .. 6"),
@@ -156,6 +157,12 @@ def test_fields_on_a_mesh_are_saved_as_a_run_saves_them():
     )
     assert (np.load("a.npy") == np.load("the b.npy")).all()
     assert (np.load("a.npy") == np.load("c.npy")).all()
+
+
+def test_a_path_may_start_in_the_home_folder():
+    Path("home").mkdir()
+    fencil("repl", text="\n".join([*RAMP, ":save u ~/u.npy"]), HOME=str(Path("home").resolve()))
+    assert np.load("home/u.npy").tolist() == [0, 1, 2, 3, 4]
 
 
 def test_a_field_outlives_a_change_of_mesh_or_of_order():

@@ -1,7 +1,7 @@
 #include "frontend/elaborate/context.hpp"
 
+#include "frontend/elaborate/connectivities.hpp"
 #include "frontend/elaborate/iterators.hpp"
-#include "frontend/elaborate/moves.hpp"
 
 namespace fencil::elaboration {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "frontend/elaborate/literals.hpp"
 #include "frontend/elaborate/value.hpp"
 #include "frontend/ir/rewriter.hpp"
 
@@ -14,10 +15,16 @@ namespace fencil::elaboration {
 struct NeedsArguments : std::exception {};
 
 struct Context {
-  explicit Context(Module& target) : module(target), inliner(call_inliner(target)) {}
+  explicit Context(Module& target) : module(target), inliner(call_inliner(target)) {
+    module.keeps_zero_shifts = true;
+  }
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { module.keeps_zero_shifts = false; }
 
   Module& module;
   Rewriter inliner;
+  LiteralValues literals;
   /// Variables that stand for the state of a scan.
   std::set<int> states;
   /// Variables that stand for a value taken at an earlier position.

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "frontend/elaborate/builtins.hpp"
+#include "frontend/elaborate/connectivities.hpp"
 #include "frontend/elaborate/evaluator.hpp"
-#include "frontend/elaborate/moves.hpp"
 #include "frontend/elaborate/numbers.hpp"
 #include "frontend/elaborate/parameters.hpp"
 #include "frontend/elaborate/scan_ranges.hpp"
@@ -28,7 +28,7 @@ class StatementElaborator {
         m_(*program.module),
         options_(options),
         c_(m_),
-        dimensions_(m_, file, options.tables),
+        dimensions_(m_, file, options),
         evaluate_(c_, file, dimensions_, scope_, options.keep_functions),
         versions_(m_) {}
 

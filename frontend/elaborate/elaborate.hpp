@@ -48,6 +48,8 @@ struct ElaborateOptions {
   std::vector<std::pair<FieldId, FieldId>> aliases;
   /// By field. Empty if the program is to run on any arguments.
   std::vector<ArgumentShape> shapes;
+  /// These are locations even if no connectivity names them.
+  std::vector<std::string> locations;
 };
 
 /// Throws Error. The first fields of the module are those of the parameters, in order.

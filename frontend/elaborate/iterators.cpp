@@ -11,6 +11,9 @@ namespace {
 
 using Kind = Value::Kind;
 
+/// Each lifted iterator has its own copy of its arguments.
+constexpr size_t kMaxLifted = 1000;
+
 bool has_moves(const Value& value) { return value.is(Kind::Iterator); }
 
 bool is_plain_shift(const Move& move) { return move.op == Op::Shift && move.amount->uniform(); }
@@ -59,6 +62,38 @@ Expr has_arrived(Context& c, const Value& iterator) {
   return read_after(c, walker->moves, Value::number(c.module.boolean(true))).expr;
 }
 
+/// Whether `test` holds for each number of a value, slot by slot in a list.
+Value for_all_numbers(Context& c, Value value, Expr (*test)(Module&, Expr)) {
+  return map_over_lists(c, {std::move(value)}, [&](const Values& items) {
+    Expr all = c.module.boolean(true);
+    for (const Value& leaf : leaves_of(items[0])) {
+      all = c.module.apply(Op::And, all, test(c.module, c.transparent(c.number(leaf).expr)));
+    }
+    return Value::number(c.located(all));
+  });
+}
+
+/// A lifted stencil stands where its arguments do.
+Value stands_somewhere(Context& c, Value iterator) {
+  if (iterator.is(Kind::Iterator) && iterator.callable) {
+    move_arguments(c.module, iterator);
+    Expr all = c.module.boolean(true);
+    for (const Value& part : iterator.parts) {
+      if (has_moves(part))
+        all = c.module.apply(Op::And, all, c.number(stands_somewhere(c, part)).expr);
+    }
+    return Value::number(c.located(all));
+  }
+  // An iterator over a sparse field stands on an element, whichever of its neighbors exist.
+  if (iterator.is(Kind::Iterator) && iterator.parts[0].is(Kind::List)) {
+    const Value& list = iterator.parts[0];
+    Expr item = list.item().expr;
+    if (item && item->op == Op::At && item->ref == c.module.connectivities[list.id].slots)
+      iterator.parts[0] = list_item(c, list, Value::number(c.module.integer(0)));
+  }
+  return for_all_numbers(c, std::move(iterator), reachable);
+}
+
 }  // namespace
 
 Value shift_iterator(const Module& module, const std::vector<Move>& moves, Value iterator) {
@@ -80,9 +115,14 @@ Value lift(Context& context, const Value& stencil, Values iterators) {
     return has_moves(it) && (it.callable || !std::ranges::all_of(it.moves, is_plain_shift));
   };
   // A later shift goes on from where such an iterator stands, so it has to reach the arguments.
-  if (std::ranges::any_of(iterators, stands_apart))
-    return {.kind = Kind::Iterator, .parts = std::move(iterators), .callable = stencil.callable};
-  return context.data(context.call(stencil, std::move(iterators)));
+  if (std::ranges::none_of(iterators, stands_apart))
+    return context.data(context.call(stencil, std::move(iterators)));
+  Value lifted{.kind = Kind::Iterator, .parts = std::move(iterators), .callable = stencil.callable};
+  if (size_of(lifted) > kMaxLifted) {
+    context.refuse(fmt::format("this iterator is lifted from more than {} values", kMaxLifted),
+                   "`deref` an inner one, if it is not shifted again");
+  }
+  return lifted;
 }
 
 Value dereference(Context& context, Value iterator) {
@@ -107,30 +147,13 @@ Value neighbors(Context& context, const Value& connectivity, const Value& iterat
 }
 
 Value can_deref(Context& context, Value iterator) {
-  if (iterator.is(Kind::Iterator) && iterator.callable) {
-    move_arguments(context.module, iterator);
-    Expr all = context.module.boolean(true);
-    for (const Value& part : iterator.parts) {
-      if (has_moves(part))
-        all = context.module.apply(Op::And, all, context.number(can_deref(context, part)).expr);
-    }
-    return Value::number(context.located(all));
-  }
-  // An iterator over a sparse field stands on an element, whichever of its neighbors exist.
-  if (iterator.is(Kind::Iterator) && iterator.parts[0].is(Kind::List)) {
-    const Value& list = iterator.parts[0];
-    Expr item = list.item().expr;
-    if (item && item->op == Op::At && item->ref == context.module.connectivities[list.id].slots)
-      iterator.parts[0] = list_item(context, list, Value::number(context.module.integer(0)));
-  }
-  return map_over_lists(context, {std::move(iterator)}, [&](const Values& items) {
-    Expr all = context.module.boolean(true);
-    for (const Value& leaf : leaves_of(items[0])) {
-      Expr e = context.transparent(context.number(leaf).expr);
-      all = context.module.apply(Op::And, all, reachable(context.module, e, leaf.shifted));
-    }
-    return Value::number(context.located(all));
-  });
+  Value stands = stands_somewhere(context, iterator);
+  if (!iterator.is(Kind::Iterator) || !iterator.callable) return stands;
+  const Value inside = for_all_numbers(context, std::move(iterator), stays_inside);
+  if (!inside.is(Kind::Number) || inside.expr->is(1)) return stands;
+  Module& m = context.module;
+  return Value::number(
+      context.located(m.choose(Op::If, stands.expr, inside.expr, m.boolean(false))));
 }
 
 }  // namespace fencil::elaboration

@@ -1,106 +1,85 @@
 #include "frontend/elaborate/literals.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <unordered_map>
 
 namespace fencil::elaboration {
 namespace {
 
-using Wide = __int128;
+constexpr size_t kMostValues = 64;
 
-/// Around the values that are known. It is empty if none is.
-struct Hull {
-  Wide least = 1;
-  Wide most = 0;
-  bool is_certain = true;
-
-  void add(Wide value) {
-    const bool is_empty = least > most;
-    least = is_empty ? value : std::min(least, value);
-    most = is_empty ? value : std::max(most, value);
-  }
-  void add(const Hull& other) {
-    is_certain = is_certain && other.is_certain;
-    if (other.least > other.most) return;
-    add(other.least);
-    add(other.most);
-  }
-};
-
-Hull hull_of(DType dtype) {
-  const Wide values = Wide{1} << 8 * size_of(dtype);
-  return is_signed(dtype) ? Hull{-values / 2, values / 2 - 1} : Hull{0, values - 1};
+__int128 exactly(Scalar integer) {
+  if (is_signed(integer.dtype)) return integer.bits;
+  return static_cast<uint64_t>(integer.bits);
 }
 
-Wide value_of(Scalar integer) {
-  return is_signed(integer.dtype) ? Wide{integer.bits} : Wide{static_cast<uint64_t>(integer.bits)};
+/// Whether the extremes of its results are among those of its operands' extremes.
+bool is_monotonic(Op op, std::span<const Scalar> a, std::span<const Scalar> b) {
+  const auto is_small = [](Scalar x) { return exactly(x) > INT32_MIN && exactly(x) < INT32_MAX; };
+  if (op == Op::Min || op == Op::Max) return true;
+  if (!std::ranges::all_of(a, is_small) || !std::ranges::all_of(b, is_small)) return false;
+  if (op == Op::Div || op == Op::FloorDiv) return exactly(b.front()) > 0;
+  return op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Neg || op == Op::Cast;
 }
-
-/// These operations have their extremes at the corners.
-Hull arithmetic_hull(Expr e, const Hull& a, const Hull& b) {
-  constexpr Wide kSmall = Wide{1} << 62;
-  const auto is_small = [](const Hull& h) {
-    return h.is_certain && h.least > -kSmall && h.most < kSmall;
-  };
-  if (!is_small(a) || !is_small(b)) return {.is_certain = false};
-  Hull all;
-  for (const Wide x : {a.least, a.most}) {
-    for (const Wide y : {b.least, b.most}) {
-      switch (e->op) {
-        case Op::Add: all.add(x + y); break;
-        case Op::Sub: all.add(x - y); break;
-        case Op::Mul: all.add(x * y); break;
-        case Op::Neg: all.add(-x); break;
-        case Op::Min: all.add(std::min(x, y)); break;
-        case Op::Max: all.add(std::max(x, y)); break;
-        default: return {.is_certain = false};
-      }
-    }
-  }
-  const Hull room = hull_of(e->dtype);
-  return all.least < room.least || all.most > room.most ? Hull{.is_certain = false} : all;
-}
-
-class Hulls {
- public:
-  const Hull& operator()(Expr e) {
-    if (!known_.contains(e)) known_.emplace(e, find(e));
-    return known_.at(e);
-  }
-
- private:
-  Hull find(Expr e) {
-    Hull all;
-    if (e->is_literal()) {
-      all.add(value_of(e->literal()));
-    } else if (e->op == Op::If || e->op == Op::Select || e->op == Op::Where) {
-      for (Expr branch : std::span(e->operands).last(2)) all.add((*this)(branch));
-    } else if (is_move(e->op) || e->op == Op::Let) {
-      all = (*this)((*e)[1]);
-      if (is_move(e->op)) all.add(0);
-    } else if (e->op >= Op::Add) {
-      all = arithmetic_hull(e, (*this)(e->operands.front()), (*this)(e->operands.back()));
-    } else {
-      all.is_certain = false;
-    }
-    return all;
-  }
-
-  std::unordered_map<Expr, Hull> known_;
-};
 
 }  // namespace
 
-LiteralFit fit_of(Expr e, DType to) {
-  const Hull found = Hulls()(e);
-  const Hull room = hull_of(to);
-  LiteralFit fit{.is_certain = found.is_certain};
-  if (found.least > found.most) return fit;
-  if (found.least < room.least) fit.misfit = fmt::to_string(found.least);
-  if (found.most > room.most) fit.misfit = fmt::to_string(found.most);
-  return fit;
+std::optional<LiteralFit> LiteralValues::fit(Expr e, DType to) {
+  const Known& known = of(e);
+  if (known.is_opaque) return std::nullopt;
+  LiteralFit found{.is_certain = known.is_certain};
+  for (const Scalar value : known.values) {
+    if (exactly(cast(value, to)) != exactly(value)) found.misfit = value;
+  }
+  return found;
+}
+
+const LiteralValues::Known& LiteralValues::of(Expr e) {
+  if (known_.contains(e)) return known_.at(e);
+  Known found = find(e);
+  std::vector<Scalar>& values = found.values;
+  std::ranges::sort(values, {}, exactly);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  if (values.size() > kMostValues) {
+    values = {values.front(), values.back()};
+    found.has_gaps = true;
+  }
+  return known_[e] = std::move(found);
+}
+
+LiteralValues::Known LiteralValues::find(Expr e) {
+  if (e->is_literal()) return {{e->literal()}};
+  const bool is_choice = e->op == Op::If || e->op == Op::Select || e->op == Op::Where;
+  const bool is_computed = is_pointwise(e->op) && is_integer((*e)[0]->dtype);
+  if (!is_choice && !is_computed && !is_move(e->op) && e->op != Op::Let)
+    return {.is_certain = false, .is_opaque = e->op == Op::Call || e->op == Op::Arg};
+  Known all;
+  for (Expr source :
+       std::span(e->operands).last(is_computed ? e->operands.size() : 1 + is_choice)) {
+    const Known& part = of(source);
+    all.values.insert(all.values.end(), part.values.begin(), part.values.end());
+    all.has_gaps = all.has_gaps || part.has_gaps;
+    all.is_certain = all.is_certain && part.is_certain;
+    all.is_opaque = all.is_opaque || part.is_opaque;
+  }
+  if (is_move(e->op)) all.values.push_back(Scalar::missing(e->dtype));
+  if (is_computed) all.values.clear();
+  if (is_computed && all.is_certain)
+    all.values = results(e, of(e->operands.front()), of(e->operands.back()));
+  return all;
+}
+
+std::vector<Scalar> LiteralValues::results(Expr e, const Known& a, const Known& b) {
+  if ((a.has_gaps || b.has_gaps) && !is_monotonic(e->op, a.values, b.values))
+    return {cast({DType::Int64, INT64_MIN}, e->dtype), cast({DType::UInt64, -1}, e->dtype)};
+  std::vector<Scalar> all;
+  for (const Scalar x : a.values) {
+    if (e->operands.size() == 1) {
+      all.push_back(e->op == Op::Cast ? cast(x, e->dtype) : apply(e->op, std::span(&x, 1)));
+      continue;
+    }
+    for (const Scalar y : b.values) all.push_back(apply(e->op, x, y));
+  }
+  return all;
 }
 
 }  // namespace fencil::elaboration

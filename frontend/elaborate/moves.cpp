@@ -2,21 +2,13 @@
 
 #include <algorithm>
 
+#include "frontend/elaborate/connectivities.hpp"
 #include "frontend/elaborate/lists.hpp"
 
 namespace fencil::elaboration {
 namespace {
 
 using Kind = Value::Kind;
-
-constexpr auto kStandard =
-    std::to_array<std::string_view>({"C2E", "C2V", "E2C", "E2V", "V2E", "V2C", "C2E2C", "C2E2CO",
-                                     "E2C2E", "E2C2EO", "E2C2V", "C2E2C2E", "C2E2C2E2C", "V2E2V"});
-
-std::string location_of_initial(char initial) {
-  if (initial == 'C') return "Cell";
-  return initial == 'E' ? "Edge" : "Vertex";
-}
 
 Expr through_connectivity(Context& c, const Move& move, Expr e, std::string_view text) {
   Module& m = c.module;
@@ -54,11 +46,6 @@ Expr move_number(Context& c, const Move& move, Expr e, std::string_view text) {
                                         : m.at(move.ref, move.amount, e));
 }
 
-void note_shift(Value& value, AxisId axis) {
-  value.shifted |= AxisSet::of(axis);
-  for (Value& part : value.parts) note_shift(part, axis);
-}
-
 Value read_in_order(Context& c, std::span<const Move> moves, Value value, std::string_view text) {
   for (auto it = moves.rbegin(); it != moves.rend(); ++it) {
     Move move = *it;
@@ -70,7 +57,6 @@ Value read_in_order(Context& c, std::span<const Move> moves, Value value, std::s
       move.amount = slot;
       return moved();
     });
-    if (move.op == Op::Shift) note_shift(value, move.ref);
     text = {};
   }
   return value;
@@ -84,31 +70,6 @@ Value pinning(Context& c, Expr value, const std::function<Value(Expr)>& body) {
 }
 
 }  // namespace
-
-std::optional<std::pair<std::string, std::string>> standard_connectivity(std::string_view name) {
-  if (std::ranges::find(kStandard, name) == kStandard.end()) return std::nullopt;
-  return std::pair(location_of_initial(name.front()),
-                   location_of_initial(name[name.find_last_not_of('O')]));
-}
-
-std::vector<std::string> standard_connectivity_names() {
-  return {kStandard.begin(), kStandard.end()};
-}
-
-std::string suggest_connectivity(const Module& module, std::string_view from, std::string_view to) {
-  const auto advice = [&](std::string_view name) {
-    return fmt::format("{} leads from {} to {}", name, from, to);
-  };
-  for (const std::string_view name : kStandard) {
-    if (const auto ends = standard_connectivity(name); ends->first == from && ends->second == to)
-      return advice(name);
-  }
-  for (const Connectivity& link : module.connectivities) {
-    if (module.axes[link.from].name == from && module.axes[link.to].name == to)
-      return advice(link.name);
-  }
-  return {};
-}
 
 std::optional<Value> index_arithmetic(Context& context, Op op, const Values& operands) {
   const auto is_index = [](const Value& v) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "frontend/elaborate/moves.hpp"
+#include "frontend/elaborate/connectivities.hpp"
 
 namespace fencil::elaboration {
 
@@ -27,6 +27,7 @@ std::vector<std::string> FencilScope::names() const { return order_; }
 
 bool Dimensions::is_location(const std::string& name) const {
   return name == "Cell" || name == "Edge" || name == "Vertex" ||
+         std::ranges::count(options_.locations, name) > 0 ||
          std::ranges::any_of(file_.connectivities, [&](const auto& c) {
            return c.from.text == name || c.to.text == name;
          });
@@ -51,7 +52,7 @@ std::optional<ConnectivityId> Dimensions::connectivity(const std::string& name) 
   const AxisId to = introduce(request.to).id;
   TableShape shape;
   try {
-    shape = tables_(request);
+    shape = options_.tables(request);
   } catch (const Error& error) {
     const std::string_view text =
         std::string_view(error.what()).substr(std::string_view("error: ").size());

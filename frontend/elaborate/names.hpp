@@ -28,8 +28,8 @@ class FencilScope {
 /// Adds axes and connectivities to the module as they are first named.
 class Dimensions {
  public:
-  Dimensions(Module& module, const syntax::File& file, const TableQuery& tables)
-      : module_(module), file_(file), tables_(tables) {}
+  Dimensions(Module& module, const syntax::File& file, const ElaborateOptions& options)
+      : module_(module), file_(file), options_(options) {}
 
   /// An Axis or a Connectivity, if the name is known.
   std::optional<Value> find(const std::string& name);
@@ -43,7 +43,7 @@ class Dimensions {
 
   Module& module_;
   const syntax::File& file_;
-  const TableQuery& tables_;
+  const ElaborateOptions& options_;
 };
 
 }  // namespace fencil::elaboration

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "frontend/elaborate/lists.hpp"
-#include "frontend/elaborate/literals.hpp"
 
 namespace fencil::elaboration {
 namespace {
@@ -34,7 +33,8 @@ Expr wrapped(Module& m, Expr e, DType to) {
 LiteralFit fit_in(Context& c, const Value& number, DType to) {
   Expr e = number.expr;
   if (!number.weak || !is_integer(e->dtype) || !is_integer(to) || e->dtype == to) return {};
-  return fit_of(e->is_literal() ? e : c.transparent(e), to);
+  if (const std::optional<LiteralFit> fit = c.literals.fit(e, to)) return *fit;
+  return c.literals.fit(c.transparent(e), to).value_or(LiteralFit{.is_certain = false});
 }
 
 bool surely_fits(Context& c, const Value& number, DType to) {
@@ -42,10 +42,12 @@ bool surely_fits(Context& c, const Value& number, DType to) {
   return fit.is_certain && !fit.misfit;
 }
 
-/// A choice between literals stays one.
-Expr cast_branches(Module& m, Expr e, DType to) {
-  if (e->op != Op::If || !((*e)[1]->is_literal() || (*e)[2]->is_literal())) return m.cast(e, to);
-  return m.choose(Op::If, (*e)[0], cast_branches(m, (*e)[1], to), cast_branches(m, (*e)[2], to));
+/// A short choice between literals stays one.
+Expr cast_branches(Module& m, Expr e, DType to, int depth = 8) {
+  if (depth == 0 || e->op != Op::If || !((*e)[1]->is_literal() || (*e)[2]->is_literal()))
+    return m.cast(e, to);
+  return m.choose(Op::If, (*e)[0], cast_branches(m, (*e)[1], to, depth - 1),
+                  cast_branches(m, (*e)[2], to, depth - 1));
 }
 
 /// `to` is the result of promotion.
@@ -53,10 +55,12 @@ Expr coerce(Context& c, const Value& number, DType to) {
   Expr e = number.expr;
   const LiteralFit fit = fit_in(c, number, to);
   if (fit.misfit) {
-    c.refuse(fmt::format("the literal {} does not fit {}", *fit.misfit, name_of(to)),
-             "cast the other operand to a wider type");
+    c.refuse(
+        fmt::format("the {} {} does not fit {}", e->is_literal() ? "literal" : "possible value",
+                    fit.misfit->text(), name_of(to)),
+        "cast the other operand to a wider type");
   }
-  if (!number.weak) return c.module.cast(e, to);
+  if (!number.weak || e->dtype == to) return c.module.cast(e, to);
   // As if it had been computed in that type.
   return fit.is_certain ? cast_branches(c.module, e, to) : wrapped(c.module, e, to);
 }
@@ -206,11 +210,11 @@ Expr convert(Context& context, const Value& number, DType to, std::string_view w
       number.weak ? to != DType::Bool && (is_float(to) || !is_float(from)) : widens_to(from, to);
   if (const auto misfit = fit_in(context, number, to).misfit; !holds || misfit) {
     const bool is_literal = number.weak && number.expr->is_literal();
-    context.refuse(
-        fmt::format("{} is {}, which cannot hold {}", what, name_of(to),
-                    misfit.value_or(is_literal ? number.expr->literal().text()
-                                               : fmt::format("every {}", name_of(from)))),
-        fmt::format("convert the value with `{}(...)`", name_of(to)));
+    context.refuse(fmt::format("{} is {}, which cannot hold {}", what, name_of(to),
+                               misfit       ? misfit->text()
+                               : is_literal ? number.expr->literal().text()
+                                            : fmt::format("every {}", name_of(from))),
+                   fmt::format("convert the value with `{}(...)`", name_of(to)));
   }
   return coerce(context, number, to);
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "frontend/elaborate/connectivities.hpp"
 #include "frontend/elaborate/lists.hpp"
-#include "frontend/elaborate/moves.hpp"
 
 namespace fencil::elaboration {
 namespace {

@@ -17,19 +17,7 @@ class Reach {
                       m_.rebuild(e, {(*e)[0], outermost((*e)[1], moved)}));
     }
     if (!is_move(e->op) && e->op != Op::Let) return within(e, moved);
-    if (is_cartesian_move(e)) moved |= AxisSet::of(e->ref);
-    return m_.rebuild(e, {(*e)[0], outermost((*e)[1], moved)});
-  }
-
- private:
-  bool is_cartesian_move(Expr e) const {
-    return (e->op == Op::Shift || e->op == Op::At) && m_.axes[e->ref].kind == AxisKind::Cartesian;
-  }
-
-  /// `then` reads what only `first` shows to be there.
-  Expr and_then(Expr first, Expr then) {
-    if (first->is(1) || then->is(1)) return m_.apply(Op::And, first, then);
-    return m_.choose(Op::If, first, then, m_.boolean(false));
+    return and_then(within((*e)[0], moved), around(e, outermost((*e)[1], after(e, moved))));
   }
 
   Expr within(Expr e, AxisSet moved) {
@@ -41,10 +29,31 @@ class Reach {
     return known;
   }
 
+ private:
+  /// A move or a Let with another value.
+  Expr around(Expr e, Expr value) {
+    if (e->op == Op::Let && !value->uses(e->variable())) return value;
+    return m_.rebuild(e, {(*e)[0], value});
+  }
+
+  AxisSet after(Expr move, AxisSet moved) const {
+    return is_cartesian_move(move) ? moved | AxisSet::of(move->ref) : moved;
+  }
+
+  bool is_cartesian_move(Expr e) const {
+    return (e->op == Op::Shift || e->op == Op::At) && m_.axes[e->ref].kind == AxisKind::Cartesian;
+  }
+
+  /// `then` reads what only `first` shows to be there.
+  Expr and_then(Expr first, Expr then) {
+    if (first->is(1) || then->is(1)) return m_.apply(Op::And, first, then);
+    return m_.choose(Op::If, first, then, m_.boolean(false));
+  }
+
   Expr find_within(Expr e, AxisSet moved) {
-    if (is_cartesian_move(e)) {
-      Expr there = within((*e)[1], moved | AxisSet::of(e->ref));
-      return and_then(within((*e)[0], moved), m_.rebuild(e, {(*e)[0], there}));
+    if (is_cartesian_move(e) || e->op == Op::Let) {
+      Expr there = within((*e)[1], after(e, moved));
+      return and_then(within((*e)[0], moved), around(e, there));
     }
     if (e->op == Op::If || e->op == Op::Where) {
       std::vector<Expr> operands = e->operands;
@@ -80,6 +89,8 @@ class Reach {
 
 }  // namespace
 
-Expr reachable(Module& module, Expr e, AxisSet moved) { return Reach(module).outermost(e, moved); }
+Expr reachable(Module& module, Expr e) { return Reach(module).outermost(e, {}); }
+
+Expr stays_inside(Module& module, Expr e) { return Reach(module).within(e, {}); }
 
 }  // namespace fencil::elaboration

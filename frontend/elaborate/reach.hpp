@@ -6,7 +6,9 @@
 namespace fencil::elaboration {
 
 /// A bool that is false where an outermost move of `e` fails, or a Cartesian one within it leaves a
-/// field. `e` has no calls, and has been shifted along the axes `moved`, if only by 0.
-Expr reachable(Module& module, Expr e, AxisSet moved);
+/// field. `e` has no calls.
+Expr reachable(Module& module, Expr e);
+/// The same for Cartesian moves alone.
+Expr stays_inside(Module& module, Expr e);
 
 }  // namespace fencil::elaboration

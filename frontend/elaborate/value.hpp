@@ -59,8 +59,6 @@ struct Value {
   std::vector<Move> moves;
   std::vector<AxisRange> ranges;
   std::shared_ptr<const Callable> callable;
-  /// The axes of its last shifts, for `can_deref`. A shift by 0 leaves no trace in `expr`.
-  AxisSet shifted;
   /// Of an iterator with `callable`: it has taken a step through a table since it was made.
   bool has_hopped = false;
 

@@ -206,6 +206,12 @@ Expr Module::where(AxisId axis, Expr lb, Expr ub, Expr inside, Expr outside) {
   return make(Op::Where, inside->dtype, axis, 0, {lb, ub, inside, outside});
 }
 
+/// Around a computed value even a shift by 0 matters: it makes the whole value missing out of
+/// bounds.
+bool Module::is_idle_shift(Expr offset, Expr e) const {
+  return offset->is(0) && (e->op == Op::Index || (e->op == Op::Field && !keeps_zero_shifts));
+}
+
 Expr Module::move(Op op, AxisId axis, bool data_dependent, Expr amount, Expr e) {
   expect(amount->dtype == DType::Int64, "an index is an int64");
   if (!e->axes.has(axis)) return e;
@@ -215,9 +221,7 @@ Expr Module::move(Op op, AxisId axis, bool data_dependent, Expr amount, Expr e) 
       return shift(axis, apply(Op::Add, amount, (*e)[0]), (*e)[1]);
     if (is_constant_shift(e) && e->ref < axis)
       return shift(e->ref, (*e)[0], shift(axis, amount, (*e)[1]));
-    // Around a computed value even a shift by 0 matters: it makes the whole value missing out of
-    // bounds.
-    if (amount->is(0) && (e->op == Op::Field || e->op == Op::Index)) return e;
+    if (is_idle_shift(amount, e)) return e;
   }
   return make(op, e->dtype, axis, data_dependent, {amount, e});
 }
@@ -273,6 +277,8 @@ Expr Module::load(FieldId field, Expr mask, std::span<const Expr> indices) {
 }
 
 Expr Module::rebuild(Expr e, int ref, std::vector<Expr> operands) {
+  if (e->op == Op::Shift && !e->data_dependent() && is_idle_shift(operands[0], operands[1]))
+    return operands[1];
   if (ref == e->ref && operands == e->operands) return e;
   const SpanScope scope(*this, e->span);
   switch (e->op) {

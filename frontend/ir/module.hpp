@@ -36,6 +36,8 @@ class Module : public Symbols {
   std::shared_ptr<const Source> source;
   /// New nodes get this span.
   Span here;
+  /// While a program is elaborated, `can_deref` has to see even a shift of a field by 0.
+  bool keeps_zero_shifts = false;
 
   FunctionId add_function(Function function);
 
@@ -96,6 +98,7 @@ class Module : public Symbols {
   Expr make(Op op, DType dtype, int ref, int64_t attr, std::vector<Expr> operands,
             AxisSet leaf_axes = {});
   AxisSet axes_of(const Node& node) const;
+  bool is_idle_shift(Expr offset, Expr e) const;
   Expr move(Op op, AxisId axis, bool data_dependent, Expr amount, Expr e);
   /// Renames `variable` in `scope` to the least id above the binders in there, and returns that id.
   int close(int variable, std::span<Expr> scope);

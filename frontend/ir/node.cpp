@@ -28,4 +28,12 @@ std::vector<Expr> topological_order(std::span<const Expr> roots) {
   return order;
 }
 
+std::vector<FieldId> fields_in(std::span<const Expr> roots) {
+  std::vector<FieldId> fields;
+  for (Expr e : topological_order(roots)) {
+    if (e->op == Op::Field) fields.push_back(e->ref);
+  }
+  return fields;
+}
+
 }  // namespace fencil

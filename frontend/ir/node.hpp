@@ -71,5 +71,7 @@ struct Node {
 
 /// Every node of `roots` once, operands before their users. Bodies of functions are not entered.
 std::vector<Expr> topological_order(std::span<const Expr> roots);
+/// The field of each Field node, in that order.
+std::vector<FieldId> fields_in(std::span<const Expr> roots);
 
 }  // namespace fencil

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "frontend/elaborate/builtins.hpp"
-#include "frontend/elaborate/moves.hpp"
+#include "frontend/elaborate/connectivities.hpp"
 #include "frontend/text/term_parser.hpp"
 
 namespace fencil {

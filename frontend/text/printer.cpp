@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "frontend/elaborate/moves.hpp"
+#include "frontend/elaborate/connectivities.hpp"
 #include "frontend/passes/passes.hpp"
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/text/expression_printer.hpp"

@@ -199,12 +199,19 @@ TEST_SUITE("run") {
     safely("(if n < 1 then x[K + 3] else 7)[K + 1]", {5, -1, 7, 7, -1});
     safely("concat_where(K < 2, x[K - 1], x[K + 1])", {-1, 1, 4, 5, -1});
     safely("(2 * x[K + n])[K + 1]", {2, 6, 10, -1, -1});
+    safely("lift(fn(a) -> shift(K, 1)(a))(shift(K, minimum(n * n, 0))(x))", {2, 3, 4, 5, -1});
+    safely("let_here(x, fn(v) -> v + x[K + 1]) + 1", {4, 6, 8, 10, -1});
+    safely("x[K + minimum(abs(n[K + 1]), 0)]", {1, 2, 3, 4, -1});
     Arrays shorter = column_arguments();
     shorter["x"] = vector_of({1, 2, 3});
-    for (const std::string read : {"x[K + 0]", "shift(K, 1, K, -1)(x)", "{x, x}[K + 0][1]"}) {
-      check_answers(column_text("o <- if can_deref(" + read + ") then x else -1;"), shorter,
-                    {{"o", {1, 2, 3, -1, -1}}});
+    for (const std::string read : {"x[K + 0]", "shift(K, 1, K, -1)(x)", "{x, x}[K + 0][1]",
+                                   "float32(x[K + 0]) + 1", "moved(x, 0)", "moved(x[K + 1], -1)"}) {
+      check_answers("moved(a, k) = 2 * a[K + k];" +
+                        column_text("o <- if can_deref(" + read + ") then x else -1;"),
+                    shorter, {{"o", {1, 2, 3, -1, -1}}});
     }
+    check_answers(column_text("g = fn(a) -> int(can_deref(a)); o <- 10 * g(x) + g(x[K + 0]);"),
+                  shorter, {{"o", {11, 11, 11, 10, 10}}});
   }
 
   TEST_CASE("a shift of a lifted stencil goes on from where its arguments stand") {
@@ -227,10 +234,15 @@ TEST_SUITE("run") {
   TEST_CASE("a choice between literals has to fit like a literal") {
     for (const std::string choice :
          {"concat_where(K < 1, 300, 0)", "select(x > 1, 0, 300)", "(if x > 1 then 30 else 0) * 10",
+          "(if x > 1 then 600 else 2) / 2", "abs(if x > 1 then -300 else 1)",
           "(if x > 1 then (if x > 2 then 300 else 1) else (if x > 0 then 2 else 3))[K + n]"}) {
       column_refused("o <- int8(n) + " + choice + ";", "300 does not fit int8");
       column_refused("temporary t: uint8; t <- " + choice + ";", "cannot hold 300");
     }
+    std::string many = "t = 0;";
+    for (int n = 1; n < 100; ++n) many += fmt::format("t = if x == {0} then {0} else t;", n);
+    column(many + "o <- int8(n) + t / 2;", {-2, 0, 1, 3, 4});
+    column_refused(many + "o <- int8(n) + t * 2;", "198 does not fit int8");
     column_refused("o <- uint32(n) * concat_where(K < 1, -1, 1);", "-1 does not fit uint32");
     column("o <- uint8(n * 255) == concat_where(K < 3, -1, 300);", {0, 0, 0, 0, 0});
     column("o <- uint8(255) < (if n < 0 then 100 else 200) * 2;", {0, 0, 1, 1, 1});

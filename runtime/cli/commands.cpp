@@ -88,7 +88,7 @@ Outcome run(const Runtime& runtime, const Options& options) {
   const Call call = program.module.call(options.entry, call_options(options));
   call.save(options.outputs, true);
   call.initialize(program.values, options.sizes);
-  // Now it knows which of the files are inputs.
+  // Whether the fields fit the files that exist is known only now.
   call.save(options.outputs, true);
   call.compile();
   runtime.agree(FENCIL_OK, "number of steps, " + std::to_string(options.steps));
@@ -112,29 +112,33 @@ void report(const Profile& profile, const Options& options, const std::optional<
   if (!options.html.empty()) profile.save(options.html, "html");
 }
 
-/// For a file of another kind than any input.
-void check_is_no_input(const std::string& name, const Options& options) {
-  List inputs = {options.file, options.mesh, options.lattice};
-  for (const std::string& word : options.values) {
+/// Refuses to write `name` if it is one of `files`, or the file in one of `words`.
+void check_is_none_of(const std::string& name, List files, const List& words = {}) {
+  for (const std::string& word : words) {
     const std::string value = word.substr(word.find('=') + 1);
     for (size_t end = 0; end != std::string::npos;)
-      inputs.push_back(value.substr(0, end = value.find(':', end + 1)));
+      files.push_back(value.substr(0, end = value.find(':', end + 1)));
   }
-  for (const std::string& input : inputs) {
+  for (const std::string& file : files) {
     std::error_code ignored;
-    if (std::filesystem::equivalent(input, name, ignored))
-      refuse_usage("writing " + name + " would destroy an input");
+    if (!file.empty() && !name.empty() &&
+        (file == name || std::filesystem::equivalent(file, name, ignored)))
+      refuse_usage("writing " + name + " would destroy another file of this command");
   }
 }
 
 /// A mistyped name should not come to light after the run, or after other files were replaced.
-void check_report_files(const Options& options) {
+void check_report_files(const Options& options, bool runs) {
   namespace fs = std::filesystem;
   std::set<fs::path> taken;
   for (const std::string& name : {options.save, options.trace, options.html}) {
     if (name.empty()) continue;
-    // Saved profiles may be joined in one of them.
-    if (name != options.save) check_is_no_input(name, options);
+    // A profile may replace the one that it is compared with, or those that it is joined from.
+    if (name != options.save) check_is_none_of(name, {options.compare});
+    if (name != options.save || runs) {
+      check_is_none_of(name, {options.file, options.mesh, options.lattice}, options.values);
+      check_is_none_of(name, {}, options.outputs);
+    }
     const fs::path path = fs::weakly_canonical(fs::absolute(name));
     if (!taken.insert(path).second) refuse_usage("two reports would be written to " + name);
     const bool is_folder = fs::is_directory(path);
@@ -158,10 +162,7 @@ void run_command(const Runtime& runtime, const Options& options) {
 
 void profile_command(const Runtime& runtime, const Options& options) {
   const std::optional<Profile> before = baseline(options);
-  if (runtime.rank() == 0) {
-    check_report_files(options);
-    check_is_no_input(options.save, options);
-  }
+  if (runtime.rank() == 0) check_report_files(options, true);
   runtime.agree();
   run(runtime, options);
   const Profile profile = runtime.profile();
@@ -169,7 +170,7 @@ void profile_command(const Runtime& runtime, const Options& options) {
 }
 
 void report_command(const Runtime& /*runtime*/, const Options& options) {
-  check_report_files(options);
+  check_report_files(options, false);
   List files = options.values;
   files.insert(files.begin(), options.file);
   report(Profile(files), options, baseline(options));
@@ -186,6 +187,7 @@ void ir_command(const Runtime& runtime, const Options& options) {
 
 void mesh_command(const Runtime& runtime, const Options& options) {
   if (options.mesh.empty()) refuse_usage("the mesh has no name");
+  check_is_none_of(options.grid_out, {options.lattice});
   const Mesh mesh = open_mesh(runtime, options);
   const std::string text = mesh.describe();
   mesh.save(options.grid_out, options.lattice_out);

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "runtime/io/lazy_array.hpp"
+#include "runtime/io/netcdf.hpp"
 #include "runtime/mesh/mesh.hpp"
 
 namespace fencil {
@@ -15,7 +15,7 @@ namespace fencil {
 inline constexpr const char* kFormatAttribute = "fencil_format";
 inline constexpr int kFormatVersion = 1;
 /// With a dimension's name after it: the global attribute that holds the name the dimension would
-/// have had, had that been free. read_netcdf_variable() gives that name.
+/// have had, had that been free. open_netcdf_variable() gives that name.
 inline constexpr const char* kAxisAttributePrefix = "fencil_axis_";
 /// Marks a dimension's coordinate as the indices of an axis that does not start at 0.
 inline constexpr const char* kIndicesAttribute = "fencil_indices";
@@ -26,15 +26,11 @@ inline constexpr const char* kIndicesAttribute = "fencil_indices";
 /// floating-point type, integers come as that.
 LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::string& variable,
                                std::optional<DType> wanted = {});
-inline Array read_netcdf_variable(const std::filesystem::path& path, const std::string& variable) {
-  return open_netcdf_variable(path, variable).whole();
-}
+LazyArray open_netcdf_variable(const std::shared_ptr<const NetcdfReader>& reader,
+                               const std::string& variable, std::optional<DType> wanted = {});
 
-/// Throws Error if `path` is a netCDF file with data that would be gone once a file of the
-/// variables `ranks`, which gives their numbers of dimensions, has replaced it. What fencil wrote
-/// itself may go, unless it `is_input`.
-void check_nothing_is_lost(const std::filesystem::path& path,
-                           const std::map<std::string, size_t>& ranks, bool is_input);
+/// The variables that are there to describe others, by CF's and UGRID's conventions.
+std::set<std::string> auxiliary_names(const NetcdfReader& file);
 
 struct NamedArray {
   std::string name;

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <set>
-#include <utility>
 
 #include "frontend/support/error.hpp"
 #include "runtime/io/field_netcdf.hpp"
@@ -9,30 +9,6 @@
 
 namespace fencil {
 namespace {
-
-/// The variables that are there to describe others, by CF's and UGRID's conventions.
-std::set<std::string> auxiliary_names(const NetcdfReader& file) {
-  std::set<std::string> names;
-  const auto add_named_by = [&](const Attributes& attributes) {
-    const bool topology = attributes.text("cf_role") == "mesh_topology";
-    for (const auto& [key, value] : attributes.values) {
-      if (key == "coordinates" || key == "bounds" || key == "grid_mapping" ||
-          (topology && (key.ends_with("_coordinates") || key.ends_with("_connectivity")))) {
-        const std::vector<std::string> words = attributes.words(key);
-        names.insert(words.begin(), words.end());
-      }
-    }
-  };
-  add_named_by(file.attributes());
-  for (const NetcdfVariable& variable : file.variables()) {
-    add_named_by(variable.attributes);
-    if (!variable.dtype || variable.attributes.contains("cf_role") ||
-        variable.dimensions == std::vector{variable.name}) {
-      names.insert(variable.name);
-    }
-  }
-  return names;
-}
 
 const NetcdfVariable& only_data_variable(const NetcdfReader& file) {
   const std::set<std::string> auxiliary = auxiliary_names(file);
@@ -53,8 +29,15 @@ int64_t first_index_of(const NetcdfReader& file, const std::string& dimension) {
   if (!indices || !indices->attributes.contains(kIndicesAttribute) ||
       indices->dimensions != std::vector{dimension} || indices->shape[0] == 0)
     return 0;
-  const Array first = file.read_stored(*indices, Part::whole({1}));
-  return cast(Scalar::load(first.dtype, first.bytes.data()), DType::Int64).bits;
+  const std::vector<double> all = to_doubles(file.read_stored(*indices));
+  if (!(std::abs(all[0]) < 0x1p53) || all[0] != std::floor(all[0]) ||
+      std::ranges::adjacent_find(all, [](double a, double b) { return b != a + 1; }) != all.end()) {
+    fail(
+        "the indices along `{}` in {} do not count up by 1\nnote: to count from 0, remove their "
+        "attribute {}",
+        dimension, file.name(), kIndicesAttribute);
+  }
+  return static_cast<int64_t>(all[0]);
 }
 
 /// `pick` is "DIMENSION=INDEX", and `label` names the array in messages.
@@ -65,16 +48,17 @@ LazyArray at_index(LazyArray array, const std::string& pick, const std::string& 
     fail("{} has no dimension `{}`\nnote: it has {}", label, dimension,
          list_of_names(array.dimensions));
   }
-  int64_t index = -1;
+  const int64_t first = array.first_index(d);
+  int64_t index = first - 1;
   const char* last = pick.data() + pick.size();
-  if (std::from_chars(&pick[dimension.size() + 1], last, index).ptr != last || index < 0 ||
-      index >= array.shape[d]) {
-    fail("{} has no `{}`\nnote: that dimension has {} entries, counted from 0", label, pick,
-         array.shape[d]);
+  if (std::from_chars(&pick[dimension.size() + 1], last, index).ptr != last || index < first ||
+      index >= first + array.shape[d]) {
+    fail("{} has no `{}`\nnote: that dimension has {} entries, counted from {}", label, pick,
+         array.shape[d], first);
   }
   array.shape[d] = 1;
-  array.read = [read = array.read, d, index](Part part) {
-    part.start[d] = index;
+  array.read = [read = array.read, d, start = index - first](Part part) {
+    part.start[d] = start;
     return read(part);
   };
   std::vector<int> kept = row_major(array.shape.size());
@@ -84,9 +68,37 @@ LazyArray at_index(LazyArray array, const std::string& pick, const std::string& 
 
 }  // namespace
 
+std::set<std::string> auxiliary_names(const NetcdfReader& file) {
+  std::set<std::string> names;
+  const auto add_named_by = [&](const Attributes& attributes) {
+    const bool topology = attributes.text("cf_role") == "mesh_topology";
+    for (const auto& [key, value] : attributes.values) {
+      if (key == "coordinates" || key == "bounds" || key == "grid_mapping" ||
+          (topology && (key.ends_with("_coordinates") || key.ends_with("_connectivity")))) {
+        const std::vector<std::string> words = attributes.words(key);
+        names.insert(words.begin(), words.end());
+      }
+    }
+  };
+  add_named_by(file.attributes());
+  for (const NetcdfVariable& variable : file.variables()) {
+    add_named_by(variable.attributes);
+    if (!variable.dtype || variable.attributes.contains("cf_role") ||
+        variable.dimensions == std::vector{variable.name}) {
+      names.insert(variable.name);
+    }
+  }
+  std::erase_if(names, [&](const std::string& name) { return !file.find(name); });
+  return names;
+}
+
 LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::string& variable,
                                std::optional<DType> wanted) {
-  const auto reader = std::make_shared<const NetcdfReader>(path);
+  return open_netcdf_variable(std::make_shared<const NetcdfReader>(path), variable, wanted);
+}
+
+LazyArray open_netcdf_variable(const std::shared_ptr<const NetcdfReader>& reader,
+                               const std::string& variable, std::optional<DType> wanted) {
   const NetcdfReader& file = *reader;
   const double version = file.attributes().number(kFormatAttribute).value_or(kFormatVersion);
   if (version > kFormatVersion) {
@@ -118,34 +130,6 @@ LazyArray open_netcdf_variable(const std::filesystem::path& path, const std::str
   for (const std::string& pick : picks)
     array = at_index(array, pick, fmt::format("`{}` in {}", found->name, file.name()));
   return array;
-}
-
-void check_nothing_is_lost(const std::filesystem::path& path,
-                           const std::map<std::string, size_t>& ranks, bool is_input) {
-  std::optional<NetcdfReader> file;
-  try {
-    file.emplace(path);
-  } catch (const Error&) {
-    return;
-  }
-  const bool is_ours = file->attributes().contains(kFormatAttribute);
-  if (is_ours && !is_input) return;
-  const std::set<std::string> auxiliary = auxiliary_names(*file);
-  std::vector<std::string> lost;
-  for (const NetcdfVariable& old : file->variables()) {
-    const auto written = ranks.find(old.name);
-    if (written == ranks.end()) {
-      if (!auxiliary.contains(old.name) || old.attributes.text("cf_role") == "mesh_topology")
-        lost.push_back(old.name);
-    } else if (std::cmp_greater(std::ranges::count_if(old.shape, [](int64_t n) { return n > 1; }),
-                                written->second)) {
-      lost.push_back(fmt::format("a dimension of {}", old.name));
-    }
-  }
-  if (lost.empty()) return;
-  fail("writing {} replaces all of it, which would lose {}\nnote: write to another file{}",
-       file->name(), list_of_names(lost),
-       is_input ? ", or write all of its variables" : ", or remove this one first");
 }
 
 }  // namespace fencil

@@ -67,6 +67,7 @@ class NetcdfReader {
   const std::string& name() const { return name_; }
   const Attributes& attributes() const { return attributes_; }
   const std::vector<NetcdfVariable>& variables() const { return variables_; }
+  bool has_groups() const;
   /// Null if there is none.
   const NetcdfVariable* find(std::string_view variable) const;
   /// Throws Error if there is none.

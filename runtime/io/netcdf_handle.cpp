@@ -11,6 +11,7 @@
 
 #include "frontend/support/error.hpp"
 #include "runtime/io/binary_file.hpp"
+#include "runtime/io/memory_limit.hpp"
 
 namespace fencil {
 namespace {
@@ -66,6 +67,36 @@ NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int>
     check(nc__create(local.c_str(), NC_CLOBBER | *format, 0, &buffer_bytes, &id), "");
   } else {
     check(nc__open(local.c_str(), NC_NOWRITE, &buffer_bytes, &id), "");
+  }
+  id_ = id;
+}
+
+NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, const CopyOf& copy)
+    : name_(path.string()), writing_(true) {
+  BinaryFile from = BinaryFile::for_reading(copy.original);
+  std::string bytes(3, '\0');
+  from.read(bytes.data(), std::ssize(bytes));
+  from.seek(0);
+  in_memory_ = bytes != "CDF";
+  int id = 0;
+  if (in_memory_) {
+    require_memory(static_cast<double>(from.size()), "a copy of " + from.name());
+    std::unique_ptr<void, decltype(&std::free)> image(std::malloc(from.size()), &std::free);
+    if (!image) throw std::bad_alloc();
+    from.read(image.get(), from.size());
+    NC_memio handed{static_cast<size_t>(from.size()), image.release(), 0};
+    const auto lock = enter_library();
+    check(nc_open_memio("copy", NC_WRITE, &handed, &id), "");
+  } else {
+    BinaryFile to = BinaryFile::for_writing(path);
+    while (from.remaining() > 0) {
+      bytes.resize(std::min<int64_t>(from.remaining(), 1 << 20));
+      from.read(bytes.data(), std::ssize(bytes));
+      to.write(bytes.data(), std::ssize(bytes));
+    }
+    to.close();
+    const auto lock = enter_library();
+    check(nc_open(std::filesystem::absolute(path).c_str(), NC_WRITE, &id), "");
   }
   id_ = id;
 }

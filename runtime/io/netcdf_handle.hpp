@@ -19,6 +19,11 @@ class NetcdfHandle {
  public:
   /// Opens a file for reading, or creates one in `format` (NC_NETCDF4, ...).
   explicit NetcdfHandle(const std::filesystem::path& path, std::optional<int> format = {});
+  struct CopyOf {
+    std::filesystem::path original;
+  };
+  /// Creates a copy of a file, whose variables can then be written.
+  NetcdfHandle(const std::filesystem::path& path, const CopyOf& copy);
   NetcdfHandle(const NetcdfHandle&) = delete;
   NetcdfHandle& operator=(const NetcdfHandle&) = delete;
   ~NetcdfHandle();
@@ -31,7 +36,7 @@ class NetcdfHandle {
     check(function(*id_, args...), subject);
   }
 
-  /// Throws Error if the file that is being read has been written over. A touch does not count.
+  /// Throws Error if the size or the header of the file that is being read has changed.
   void check_unchanged() const;
 
   /// What was written is not known to have arrived until this returns.
@@ -45,7 +50,7 @@ class NetcdfHandle {
   bool writing_;
   /// After a failed write HDF5 cannot close its file, and crashes the process at exit. So a
   /// netCDF-4 file is built in memory, and close() writes it out.
-  bool in_memory_;
+  bool in_memory_ = false;
   std::optional<int> id_;
   /// Of a file that is being read.
   std::optional<Descriptor> opened_;

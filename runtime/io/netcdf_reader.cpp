@@ -162,6 +162,12 @@ NetcdfReader::NetcdfReader(const std::filesystem::path& path) : name_(path.strin
 
 NetcdfReader::~NetcdfReader() = default;
 
+bool NetcdfReader::has_groups() const {
+  int groups = 0;
+  handle_->call("", nc_inq_grps, &groups, nullptr);
+  return groups > 0;
+}
+
 const NetcdfVariable* NetcdfReader::find(std::string_view variable) const {
   const auto found = std::ranges::find(variables_, variable, &NetcdfVariable::name);
   return found == variables_.end() ? nullptr : &*found;
@@ -171,10 +177,8 @@ const NetcdfVariable& NetcdfReader::get(std::string_view variable) const {
   if (const NetcdfVariable* found = find(variable)) return *found;
   std::vector<std::string> names(variables_.size());
   std::ranges::transform(variables_, names.begin(), &NetcdfVariable::name);
-  int groups = 0;
-  handle_->call("", nc_inq_grps, &groups, nullptr);
   fail("{} has no variable `{}`\nnote: it has {}{}", name_, variable, list_of_names(names),
-       groups > 0 ? " in its root group, and other groups are not read" : "");
+       has_groups() ? " in its root group, and other groups are not read" : "");
 }
 
 Array NetcdfReader::read_stored(const NetcdfVariable& variable,

@@ -4,13 +4,25 @@
 #include <cstring>
 
 #include "frontend/elaborate/builtins.hpp"
-#include "frontend/elaborate/moves.hpp"
+#include "frontend/elaborate/connectivities.hpp"
 #include "frontend/text/parser.hpp"
 #include "runtime/plot/plots.hpp"
 #include "runtime/service/printing.hpp"
 
 namespace fencil::session {
 namespace {
+
+void help(Session& session, Words& words);
+
+std::vector<Command> all_commands() {
+  std::vector<Command> all(state_commands().begin(), state_commands().end());
+  all.insert(all.end(), study_commands().begin(), study_commands().end());
+  all.push_back({"help", "[COMMAND|builtins]", "this list", help});
+  // That is up to whoever reads the input.
+  all.push_back({"quit", "", "leaves, as Ctrl-D does",
+                 [](Session& /*session*/, Words& words) { words.finish(); }});
+  return all;
+}
 
 constexpr const char* kBlanks = " \t\r\n";
 constexpr const char* kIntroduction = R"(Type any of these. The last `;` may be left out.
@@ -149,16 +161,6 @@ void Words::finish() const {
 }
 
 void Words::refuse(const std::string& cause) const { fail("{}\nnote: write {}", cause, usage_); }
-
-std::vector<Command> all_commands() {
-  std::vector<Command> all(state_commands().begin(), state_commands().end());
-  all.insert(all.end(), study_commands().begin(), study_commands().end());
-  all.push_back({"help", "[COMMAND|builtins]", "this list", help});
-  // That is up to whoever reads the input.
-  all.push_back({"quit", "", "leaves, as Ctrl-D does",
-                 [](Session& /*session*/, Words& words) { words.finish(); }});
-  return all;
-}
 
 bool run_command(Session& session, const std::string& input) {
   const std::optional<size_t> colon = colon_of(input);

@@ -52,8 +52,6 @@ struct Command {
 /// Those that change what names stand for, and those that only look at an input.
 std::span<const Command> state_commands();
 std::span<const Command> study_commands();
-std::vector<Command> all_commands();
-
 /// False if the input is no command. Throws Error.
 bool run_command(Session& session, const std::string& input);
 

@@ -74,8 +74,6 @@ class Session {
   std::shared_ptr<Profiler> profiler = std::make_shared<Profiler>();
   /// By the path that was typed.
   std::map<std::string, Loaded> files;
-  /// The netCDF files that fields have been read from.
-  std::set<std::string> inputs;
   /// Of the last run.
   double compile_ms = 0;
 

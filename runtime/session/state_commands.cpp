@@ -1,7 +1,7 @@
 // The commands for meshes, fields, files and settings.
 #include <algorithm>
 
-#include "frontend/elaborate/moves.hpp"
+#include "frontend/elaborate/connectivities.hpp"
 #include "frontend/text/parser.hpp"
 #include "runtime/service/mesh_report.hpp"
 #include "runtime/session/commands.hpp"
@@ -136,7 +136,6 @@ void field(Session& session, Words& words) {
     value.finish();
     made = next.read(wanted.name, wanted.type,
                      [&](const Fencil& fencil) { return read_input(fencil, 0, path); });
-    note_input(session.inputs, path);
   } else {
     syntax::File file{session.source_of(value.rest())};
     const syntax::Term* term = parse_expression(*file.source, file);
@@ -163,7 +162,7 @@ void save(Session& session, Words& words) {
     requests.emplace_back(name, path);
   } while (!words.empty());
   const Fencil fencil(std::move(draft.file), {}, session.scope.topology);
-  Outputs(fencil, requests, session.inputs).write(draft.arguments);
+  Outputs(fencil, requests).write(draft.arguments);
   session.console.write(fmt::format("wrote {}\n", path));
 }
 

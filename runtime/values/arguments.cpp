@@ -31,7 +31,6 @@ class ArgumentMaker {
       : fencil_(fencil),
         m_(fencil.module()),
         options_(options),
-
         fields_(fencil.arguments()),
         given_(fields_.size()),
         ready_(fields_.size()) {}
@@ -135,8 +134,11 @@ class ArgumentMaker {
   Interval indices_along(AxisId axis, const std::string& field) {
     const std::string& name = m_.axes[axis].name;
     if (const std::optional<int64_t> fixed = fencil_.fixed_extent(axis)) return {0, *fixed};
-    if (sizes_.contains(axis)) return {0, sizes_[axis]};
     const std::map<Interval, FieldId>& seen = seen_[axis];
+    if (sizes_.contains(axis)) {
+      const int64_t first = seen.empty() ? 0 : seen.begin()->first.first;
+      return {first, first + sizes_[axis]};
+    }
     if (seen.size() == 1) return seen.begin()->first;
     if (seen.size() > 1) {
       fail(

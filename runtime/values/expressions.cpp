@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "frontend/elaborate/builtins.hpp"
-#include "frontend/elaborate/moves.hpp"
+#include "frontend/elaborate/connectivities.hpp"
 #include "frontend/text/parser.hpp"
 #include "runtime/call.hpp"
 #include "runtime/values/input_arrays.hpp"

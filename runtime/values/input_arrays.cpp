@@ -20,10 +20,6 @@ bool is_vertical_name(const std::string& dimension) {
          });
 }
 
-bool is_time_name(const std::string& dimension) {
-  return lowercase(dimension).find("time") != std::string::npos;
-}
-
 class Fitter {
  public:
   Fitter(const Fencil& fencil, FieldId field, std::string origin)
@@ -46,6 +42,29 @@ class Fitter {
                          m_.axes[declared_.axes[d]].name, *extent));
     }
     return array.dtype == declared_.dtype ? std::move(array) : converted(array);
+  }
+
+  std::optional<std::vector<int>> order_in(const LazyArray& array) const {
+    std::vector<int> order(declared_.axes.size(), kNone);
+    std::vector<int> free(array.shape.size());
+    std::ranges::generate(free, [n = 0]() mutable { return n++; });
+    for (int rule = 0; rule <= 5; ++rule) {
+      for (size_t a = 0; a < order.size(); ++a) {
+        const auto fits = [&](int d) {
+          return matches(rule, declared_.axes[a], array.dimensions[d], array.shape[d],
+                         std::ranges::count(order, kNone) == 1);
+        };
+        if (order[a] != kNone || std::ranges::count_if(free, fits) != 1) continue;
+        order[a] = *std::ranges::find_if(free, fits);
+        std::erase(free, order[a]);
+      }
+    }
+    // What is left over may be a single time step.
+    if (std::ranges::count(order, kNone) > 0 ||
+        std::ranges::any_of(free, [&](int d) { return array.shape[d] != 1; })) {
+      return std::nullopt;
+    }
+    return order;
   }
 
  private:
@@ -88,23 +107,8 @@ class Fitter {
   }
 
   LazyArray by_name(LazyArray array) const {
-    std::vector<int> order(declared_.axes.size(), kNone);
-    std::vector<int> free(array.shape.size());
-    std::ranges::generate(free, [n = 0]() mutable { return n++; });
-    for (int rule = 0; rule <= 5; ++rule) {
-      for (size_t a = 0; a < order.size(); ++a) {
-        const auto fits = [&](int d) {
-          return matches(rule, declared_.axes[a], array.dimensions[d], array.shape[d],
-                         std::ranges::count(order, kNone) == 1);
-        };
-        if (order[a] != kNone || std::ranges::count_if(free, fits) != 1) continue;
-        order[a] = *std::ranges::find_if(free, fits);
-        std::erase(free, order[a]);
-      }
-    }
-    // What is left over may be a single time step.
-    if (std::ranges::count(order, kNone) > 0 ||
-        std::ranges::any_of(free, [&](int d) { return array.shape[d] != 1; })) {
+    const std::optional<std::vector<int>> order = order_in(array);
+    if (!order) {
       std::vector<std::string> found(array.shape.size());
       for (size_t d = 0; d < found.size(); ++d)
         found[d] = fmt::format("{} = {}", array.dimensions[d], array.shape[d]);
@@ -113,7 +117,7 @@ class Fitter {
              "length 1 may be left over. Pick an "
              "index of any other, as in file.nc:variable:time=0");
     }
-    array = transposed(array, order);
+    array = transposed(array, *order);
     array.dimensions.clear();
     return array;
   }
@@ -164,10 +168,6 @@ bool names_a_file(const std::string& value) {
   return has_extension(value, ".npy") || as_netcdf(value);
 }
 
-void note_input(std::set<std::string>& inputs, const std::string& value) {
-  if (const auto netcdf = as_netcdf(value)) inputs.insert(std::filesystem::absolute(netcdf->first));
-}
-
 LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& value) {
   const auto netcdf = as_netcdf(value);
   return fit(fencil, field,
@@ -175,6 +175,11 @@ LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& val
                                            fencil.module().fields[field].dtype)
                     : open_npy(value),
              value);
+}
+
+std::optional<std::vector<int>> match_dimensions(const Fencil& fencil, FieldId field,
+                                                 const LazyArray& array) {
+  return Fitter(fencil, field, {}).order_in(array);
 }
 
 LazyArray fit(const Fencil& fencil, FieldId field, LazyArray array, const std::string& origin) {

@@ -10,11 +10,7 @@
 
 namespace fencil {
 
-Outputs::Outputs(const Fencil& fencil, const Assignments& requests,
-                 const std::set<std::string>& inputs)
-    : fencil_(fencil) {
-  const Communicator* ranks = fencil.topology()->ranks();
-  const bool writes = !ranks || ranks->rank() == 0;
+Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fencil) {
   for (const auto& [name, value] : requests) {
     const Parameter& parameter = find_parameter(fencil.program(), name);
     const auto png = as_png(value);
@@ -22,7 +18,8 @@ Outputs::Outputs(const Fencil& fencil, const Assignments& requests,
       fail("cannot write {}: fields go to .npy, .nc and .png files", value);
     const auto netcdf = png ? std::nullopt : as_netcdf(value);
     const std::filesystem::path path = png ? png->first : netcdf ? netcdf->first : value;
-    if (writes) OutputFiles::check_writable(path);
+    const Communicator* ranks = fencil.topology()->ranks();
+    if (!ranks || ranks->rank() == 0) OutputFiles::check_writable(path);
     File& file =
         files_
             .try_emplace(std::filesystem::weakly_canonical(std::filesystem::absolute(path)),
@@ -49,18 +46,6 @@ Outputs::Outputs(const Fencil& fencil, const Assignments& requests,
           value);
     }
   }
-  for (const auto& entry : files_) {
-    if (writes && entry.second.is_netcdf) check_old_contents(entry.second, inputs);
-  }
-}
-
-void Outputs::check_old_contents(const File& file, const std::set<std::string>& inputs) const {
-  std::map<std::string, size_t> ranks;
-  for (const auto& [name, id] : file.fields) ranks[name] = fencil_.module().fields[id].axes.size();
-  check_nothing_is_lost(file.path, ranks, std::ranges::any_of(inputs, [&](const auto& input) {
-                          std::error_code ignored;
-                          return std::filesystem::equivalent(input, file.path, ignored);
-                        }));
 }
 
 std::vector<FieldId> Outputs::fields() const {
@@ -69,6 +54,27 @@ std::vector<FieldId> Outputs::fields() const {
     for (const auto& field : entry.second.fields) all.push_back(field.second);
   }
   return all;
+}
+
+std::vector<NewVariable> Outputs::variables_of(
+    const File& file, const std::function<LazyArray(FieldId)>& array_of) const {
+  std::vector<NewVariable> all;
+  all.reserve(file.fields.size());
+  for (const auto& [name, id] : file.fields) {
+    all.push_back({name, array_of(id), [this, id](const LazyArray& old) {
+                     return match_dimensions(fencil_, id, old);
+                   }});
+  }
+  return all;
+}
+
+void Outputs::check_old_files(const std::vector<Field>& arguments) const {
+  if (const Communicator* ranks = fencil_.topology()->ranks(); ranks && ranks->rank() != 0) return;
+  for (const auto& [path, file] : files_) {
+    if (!file.is_netcdf) continue;
+    OldNetcdf(file.path).is_updated_by(
+        variables_of(file, [&](FieldId id) { return arguments[id].as_array(); }));
+  }
 }
 
 void Outputs::write(const std::vector<Field>& arguments) const {
@@ -93,6 +99,9 @@ void Outputs::write_files(const std::vector<Field>& fields,
             *file.picks)
             .canvas.save_png(path);
       } else if (file.is_netcdf) {
+        const OldNetcdf old(file.path);
+        const auto variables = variables_of(file, [&](FieldId id) { return arguments[id]; });
+        if (old.is_updated_by(variables)) return old.update(path, variables);
         write_netcdf_fields(path, arrays, fencil_.topology()->mesh(), m.axes[m.vertical].name);
       } else {
         write_npy(path, arrays[0].array);

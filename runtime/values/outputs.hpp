@@ -2,8 +2,8 @@
 #pragma once
 
 #include <filesystem>
-#include <set>
 
+#include "runtime/io/netcdf_replacing.hpp"
 #include "runtime/plot/plots.hpp"
 #include "runtime/values/assignments.hpp"
 
@@ -11,11 +11,13 @@ namespace fencil {
 
 class Outputs {
  public:
-  /// Throws Error now for what would fail after the run. `inputs` are the netCDF files that have
-  /// been read.
-  Outputs(const Fencil& fencil, const Assignments& requests, const std::set<std::string>& inputs);
+  /// Throws Error now for what would fail after the run.
+  Outputs(const Fencil& fencil, const Assignments& requests);
 
   std::vector<FieldId> fields() const;
+
+  /// Throws Error if write() would, for what the files hold now.
+  void check_old_files(const std::vector<Field>& arguments) const;
 
   /// Replaces the files only once all of them are written. Among ranks, the first writes.
   void write(const std::vector<Field>& arguments) const;
@@ -30,7 +32,8 @@ class Outputs {
     std::optional<Picks> picks;
   };
 
-  void check_old_contents(const File& file, const std::set<std::string>& inputs) const;
+  std::vector<NewVariable> variables_of(const File& file,
+                                        const std::function<LazyArray(FieldId)>& array_of) const;
   void write_files(const std::vector<Field>& fields, const std::vector<LazyArray>& arguments) const;
 
   const Fencil& fencil_;

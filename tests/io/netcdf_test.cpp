@@ -19,6 +19,10 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 
+Array read_netcdf_variable(const fs::path& path, const std::string& variable) {
+  return open_netcdf_variable(path, variable).whole();
+}
+
 /// While it lives, a write past `bytes` fails as on a full disk.
 class FileSizeLimit {
  public:

@@ -153,9 +153,13 @@ def test_a_field_keeps_its_first_index_in_netcdf():
     shown = repl(":field v: int64[K, I] = f.nc:v", "v[I = 1][K = 1]")
     assert "[K: 1 .. 4, I: 3]" in shown[0] and shown[-1] == "10"
     Path("f.fen").write_text("fencil f(v: int64[I, K], w: int64[I, K]) { w <- v - index(K); }")
-    fencil("run", "f.fen", "v=f.nc:v", "--out=w=w.npy")
+    assert "[0, 10, 20]" in repl(":field v: int64[I] = f.nc:v:K=1", "v")[-1]
+    fencil("run", "f.fen", "v=f.nc:v", "--size=K=3", "--out=w=w.npy")
     assert np.load("w.npy").tolist() == [[-1] * 3, [9] * 3, [19] * 3]
     with netCDF4.Dataset("f.nc", "a") as file:
         file["I"].fencil_indices = 1
         file["I"][:] = [-7, -6, -5]
     assert "starts at the index -7" in read("int64[Cell, K]", "f.nc:u", status=1)
+    with netCDF4.Dataset("f.nc", "a") as file:
+        file["I"][:] = [3, 2, 1]
+    assert "do not count up by 1" in read("int64[I, K]", "f.nc:u", status=1)

@@ -111,8 +111,8 @@ def test_a_row_has_a_limit():
 
 
 def test_a_mesh_file_is_not_written_over():
-    before = Path(ugrid(QUADS)).read_bytes()
+    before = Path(ugrid(CELLS[1:, :3])).read_bytes()
     Path("f.fen").write_text("fencil f(u: float64[Cell]) { u <- 1; }")
     assert "lose mesh" in fencil("run", "f.fen", "--mesh=mesh.nc", "--out=u=mesh.nc", status=1)
-    assert "would destroy" in fencil("mesh", "mesh.nc", "--out=mesh.nc", status=1)
+    assert "lose mesh" in fencil("mesh", "mesh.nc", "--out=mesh.nc", status=1)
     assert Path("mesh.nc").read_bytes() == before

@@ -6,7 +6,6 @@ import stat
 import subprocess
 from pathlib import Path
 
-import netCDF4
 import numpy as np
 import pexpect
 import pytest
@@ -101,44 +100,17 @@ def test_an_output_may_be_an_input():
     assert files()["grid.nc"] == files()["copy.nc"]
 
 
-@pytest.mark.parametrize(
-    ("variables", "source", "lost"),
-    [
-        ({"u": ["I"], "v": ["I"]}, "old.nc:u", "lose v"),
-        ({"v": ["I"]}, "index(I)", "lose v"),
-        ({"u": ["time", "I"]}, "old.nc:u:time=1", "lose a dimension of u"),
-    ],
-)
-def test_other_data_in_a_netcdf_file_is_not_written_over(variables, source, lost):
-    with netCDF4.Dataset("old.nc", "w") as file:
-        file.createDimension("time", 2)
-        file.createDimension("I", 3)
-        for name, dimensions in variables.items():
-            file.createVariable(name, "f8", dimensions)[:] = 1
-    before = files()
-    assert lost in fencil("run", "f.fen", "--size=I=3", f"u={source}", "--out=u=old.nc", status=1)
-    assert files() == before
-
-
-def test_a_file_of_our_own_is_replaced_unless_it_is_an_input_that_has_more():
-    fencil(*RUN, "--out=u=both.nc:a", "--out=u=both.nc:b")
-    before = Path("both.nc").read_bytes()
-    assert "lose b" in fencil("run", "f.fen", "u=both.nc:a", "--out=u=./both.nc:a", status=1)
-    typed = ":field a: float64[I] = both.nc:a\n:save a both.nc"
-    assert "lose b" in fencil("repl", text=typed, status=1)
-    assert Path("both.nc").read_bytes() == before
-    fencil(*RUN, "--out=u=both.nc")
-    with netCDF4.Dataset("both.nc") as file:
-        assert set(file.variables) == {"u", "I"}
-
-
 def test_an_input_is_not_replaced_by_a_file_of_another_kind():
     fencil(*RUN, "--out=u=u.nc")
     fencil("mesh", "torus:8x8", "--out", "grid.nc")
+    fencil("profile", PROFILE, "--save=p.json")
     before = files()
     words = ["f.fen", "--mesh=grid.nc", "u=u.nc:u"]
     for flag, name in [("--save", "./f.fen"), ("--html", "u.nc"), ("--trace", "grid.nc")]:
         assert "would destroy" in fencil("profile", *words, flag, name, status=2)
+    for more in [["--out=u=v.nc", "--html=v.nc"], ["--compare=p.json", "--trace=p.json"]]:
+        assert "would destroy" in fencil("profile", *words, *more, status=2)
+    assert "would lose" in fencil("mesh", "torus:4x4", "--out=u.nc", status=1)
     assert "would destroy" in fencil("mesh", "grid.nc", "--lattice-out=grid.nc", status=1)
     assert "would lose" in fencil("run", *words, "--out=u=grid.nc", status=1)
     assert files() == before

@@ -3,13 +3,17 @@
 #include <algorithm>
 
 namespace fencil {
+namespace {
 
+/// `Index(axis) + constant`, if that is what `index` is. The constant is cut off at kFarOffset.
 std::optional<std::pair<AxisId, int64_t>> as_offset(Expr index) {
   if (index->op == Op::Index) return std::pair(index->ref, int64_t{0});
   if (index->op != Op::Add || (*index)[0]->op != Op::Index || !(*index)[1]->is_literal())
     return std::nullopt;
   return std::pair((*index)[0]->ref, std::clamp((*index)[1]->attr, -kFarOffset, kFarOffset));
 }
+
+}  // namespace
 
 NestBuilder::NestBuilder(Module& target, const PlanOptions& settings, Stages chosen,
                          std::vector<AxisId> order)

@@ -8,9 +8,6 @@ namespace fencil {
 
 inline constexpr int64_t kFarOffset = int64_t{1} << 40;
 
-/// `Index(axis) + constant`, if that is what `index` is. The constant is cut off at kFarOffset.
-std::optional<std::pair<AxisId, int64_t>> as_offset(Expr index);
-
 class NestBuilder {
  public:
   NestBuilder(Module& target, const PlanOptions& settings, Stages chosen,

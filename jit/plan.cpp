@@ -24,10 +24,7 @@ AxisSet axes_of(const Module& m, const Segment& segment, const PlanOptions& opti
 /// share one place, so that a stage on cells is laid out like its reader on edges.
 std::vector<AxisId> loop_order(const Module& m, const Segment& segment, std::span<const Expr> roots,
                                const PlanOptions& options) {
-  std::vector<FieldId> fields;
-  for (Expr e : topological_order(roots)) {
-    if (e->op == Op::Field) fields.push_back(e->ref);
-  }
+  std::vector<FieldId> fields = fields_in(roots);
   std::ranges::sort(fields, {}, [&](FieldId id) {
     const AxisSet axes = AxisSet::of(m.fields[id].axes);
     return std::tuple(!axes.has(m.vertical), -axes.size(), id);

@@ -4,6 +4,7 @@
 #include "runtime/code_cache.hpp"
 #include "runtime/exec/execution.hpp"
 #include "runtime/profile/recorder.hpp"
+#include "runtime/ranks/failures.hpp"
 #include "runtime/ranks/rank_executor.hpp"
 
 namespace fencil {

@@ -35,7 +35,8 @@ Program Fencil::elaborated(bool keep_functions, std::vector<std::pair<FieldId, F
     return topology_->shape(request);
   };
   try {
-    return elaborate(file_, {entry_, shape, keep_functions, std::move(aliases), std::move(shapes)});
+    return elaborate(file_, {entry_, shape, keep_functions, std::move(aliases), std::move(shapes),
+                             topology_->decomposed_locations()});
   } catch (const Error& error) {
     if (lacks_table) throw MissingTable(error.what());
     throw;

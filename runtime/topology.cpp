@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "frontend/elaborate/moves.hpp"
+#include "frontend/elaborate/connectivities.hpp"
 #include "frontend/support/hash.hpp"
 #include "runtime/lattice/host_lattice.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
+#include "runtime/ranks/failures.hpp"
 
 namespace fencil {
 namespace {
@@ -162,6 +163,13 @@ std::shared_ptr<const Owners> Topology::owners(const std::string& location) cons
   const std::optional<Location> known = location_named(location);
   if (!slices_ || !known) return nullptr;
   return {slices_, &slices_->owners[static_cast<size_t>(*known)]};
+}
+
+std::vector<std::string> Topology::decomposed_locations() const {
+  std::vector<std::string> names;
+  names.reserve(hosts_.size());
+  for (const auto& entry : hosts_) names.push_back(entry.first);
+  return names;
 }
 
 const Table& Topology::table(const TableRequest& request) const {

@@ -77,6 +77,7 @@ class Topology {
   /// Null in one process.
   Communicator* ranks() const { return distribution_.ranks.get(); }
   bool is_decomposed() const { return !hosts_.empty(); }
+  std::vector<std::string> decomposed_locations() const;
   /// Null unless the mesh is decomposed.
   const Runs* own_positions(const std::string& location) const {
     return hosts_.contains(location) ? &hosts_.at(location)->positions : nullptr;

@@ -26,11 +26,6 @@ std::string show(const Row& row) {
   return text;
 }
 
-Row unpadded(Row row) {
-  std::erase_if(row, [](const LatticeMove& move) { return move.is_padding(); });
-  return row;
-}
-
 Row as_set(const Row& row) {
   Row sorted = unpadded(row);
   std::sort(sorted.begin(), sorted.end());

@@ -27,6 +27,11 @@ struct LatticeMove {
   auto operator<=>(const LatticeMove&) const = default;
 };
 
+inline std::vector<LatticeMove> unpadded(std::vector<LatticeMove> row) {
+  std::erase_if(row, [](const LatticeMove& move) { return move.is_padding(); });
+  return row;
+}
+
 /// One connectivity. Its slots are in *lattice order*, which a file need not follow.
 struct ConnectivityLookup {
   static constexpr int kMaxWidth = 64;

@@ -102,7 +102,6 @@ class Interpreter {
   Value has_left();
   /// Runs `work` where no jump is under way.
   void unless_left(const Work& work);
-  void only_if(const Value& condition, const Work& work);
 
   Frame& frame() { return frames_.back(); }
 

@@ -48,10 +48,6 @@ Value Interpreter::has_left() {
   return emitter_.either(memory_.load(frame().returned), in_loop);
 }
 
-void Interpreter::only_if(const Value& condition, const Work& work) {
-  memory_.branch(condition, [&] { return work(), Value(); }, [] { return Value(); });
-}
-
 void Interpreter::unless_left(const Work& work) {
   memory_.branch(
       has_left(), [] { return Value(); },

@@ -2,7 +2,6 @@
 #include "frontend/support/hash.hpp"
 #include "runtime/api/arrays.hpp"
 #include "runtime/api/handles.hpp"
-#include "runtime/values/input_arrays.hpp"
 
 using namespace fencil;
 using namespace fencil::api;
@@ -115,7 +114,6 @@ fencil_status fencil_call_initialize(fencil_call* call, const char* const* value
       const std::vector<Field> fields =
           make_arguments(state.fencil().on(state.module().mesh()->ordered()), assignments,
                          state.settings().for_values(runtime, sizes), bound);
-      for (const auto& assignment : assignments) note_input(state.inputs(), assignment.second);
       // Each rank has read these for itself.
       uint64_t digest = 0;
       for (FieldId id = 0; id < std::ssize(fields); ++id) {

@@ -17,16 +17,19 @@ fencil_status collective(fencil_call* call, const auto& work) {
   });
 }
 
+/// Only with the other ranks' parts is such an array a field.
+bool is_part(const CallState& state, const Binding& binding) {
+  return binding.kind == Binding::Kind::Array &&
+         (binding.own || state.fencil().topology()->is_decomposed());
+}
+
 std::vector<Field> fields_to_save(CallState& state, const Outputs& outputs) {
   std::vector<Field> fields(state.fencil().arguments());
   for (const FieldId id : outputs.fields()) {
     const Binding& binding = state.binding(id);
     if (binding.kind == Binding::Kind::None)
       fail("`{}` has no value to save", state.fencil().module().fields[id].name);
-    // Only with the other ranks' parts is such an array a field.
-    const bool is_part = binding.kind == Binding::Kind::Array &&
-                         (binding.own || state.fencil().topology()->is_decomposed());
-    fields[id] = is_part ? state.prepared().fields()[id] : binding.field;
+    fields[id] = is_part(state, binding) ? state.prepared().fields()[id] : binding.field;
   }
   return fields;
 }
@@ -55,13 +58,15 @@ fencil_status fencil_call_parameter(fencil_call* call, int index, fencil_paramet
     std::ranges::transform(declared.axes, axes.begin(),
                            [&](AxisId axis) { return fencil.module().axes[axis].name; });
     const Binding& binding = state.binding(index);
-    const bool is_part = binding.own || std::ranges::any_of(axes, [&](const std::string& axis) {
-                           return fencil.topology()->owners(axis) != nullptr;
-                         });
-    *parameter = {
-        kept(declared.name, 0),    kept(join(axes, ","), 1),
-        type_from(declared.dtype), static_cast<int32_t>(axes.size()),
-        fencil.is_output(index),   binding.field.share || (is_part && fencil.topology()->ranks())};
+    const bool is_divided = binding.own || std::ranges::any_of(axes, [&](const std::string& axis) {
+                              return fencil.topology()->owners(axis) != nullptr;
+                            });
+    *parameter = {kept(declared.name, 0),
+                  kept(join(axes, ","), 1),
+                  type_from(declared.dtype),
+                  static_cast<int32_t>(axes.size()),
+                  fencil.is_output(index),
+                  binding.field.share || (is_divided && fencil.topology()->ranks())};
   });
 }
 
@@ -88,8 +93,15 @@ fencil_status fencil_call_run(fencil_call* call) {
 fencil_status fencil_call_save(fencil_call* call, const char* const* files, int dry_run) {
   return collective(call, [&](CallState& state) {
     const Fencil fencil = state.fencil();
-    const Outputs outputs(fencil, parse_assignments(files, "NAME=FILE"), state.inputs());
-    if (dry_run == 0) outputs.write(fields_to_save(state, outputs));
+    const Outputs outputs(fencil, parse_assignments(files, "NAME=FILE"));
+    if (dry_run == 0) return outputs.write(fields_to_save(state, outputs));
+    std::vector<Field> fields(fencil.arguments());
+    for (const FieldId id : outputs.fields()) {
+      const Binding& binding = state.binding(id);
+      if (binding.kind == Binding::Kind::None || is_part(state, binding)) return;
+      fields[id] = binding.field;
+    }
+    outputs.check_old_files(fields);
   });
 }
 

@@ -1,4 +1,5 @@
 #include "runtime/api/handles.hpp"
+#include "runtime/ranks/failures.hpp"
 
 namespace fencil::api {
 namespace {

@@ -1,4 +1,4 @@
-#include "frontend/elaborate/moves.hpp"
+#include "frontend/elaborate/connectivities.hpp"
 #include "runtime/api/handles.hpp"
 #include "runtime/service/options.hpp"
 #include "runtime/service/printing.hpp"

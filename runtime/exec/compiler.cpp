@@ -149,8 +149,8 @@ size_t size_of(const Kernel& kernel) {
   return 20 + topological_order(values).size();
 }
 
-}  // namespace
-
+/// The entries of the mesh's lookup table that a program's connectivities need; nothing without a
+/// lattice.
 std::optional<LookupTable> lookup_for(Environment& environment) {
   const Lattice* lattice = environment.topology().lattice();
   if (!lattice) return std::nullopt;
@@ -161,6 +161,8 @@ std::optional<LookupTable> lookup_for(Environment& environment) {
   }
   return lookup;
 }
+
+}  // namespace
 
 Compilation::Compilation(const Program& core, Environment& environment,
                          const CompileOptions& options)

@@ -64,8 +64,4 @@ class Compilation {
   std::shared_ptr<LoadedCode> code_;
 };
 
-/// The entries of the mesh's lookup table that a program's connectivities need; nothing without a
-/// lattice.
-std::optional<LookupTable> lookup_for(Environment& environment);
-
 }  // namespace fencil

@@ -31,14 +31,6 @@ std::vector<Expr> steering_of(const Statement& statement) {
   return scalars;
 }
 
-std::vector<FieldId> fields_in(std::span<const Expr> roots) {
-  std::vector<FieldId> fields;
-  for (Expr e : topological_order(roots)) {
-    if (e->op == Op::Field) fields.push_back(e->ref);
-  }
-  return fields;
-}
-
 }  // namespace
 
 Sequence::Sequence(Environment& environment, const std::vector<Statement>& body, Executor& backend)

@@ -10,11 +10,6 @@ namespace {
 
 using Row = std::vector<LatticeMove>;
 
-Row unpadded(Row row) {
-  std::erase_if(row, [](const LatticeMove& move) { return move.is_padding(); });
-  return row;
-}
-
 /// The sides of a tile in cyclic order, from its edges in any order.
 std::vector<Tiling::Side> chain(Row edges, const std::vector<Row>& edge_nodes) {
   const auto end_of = [&](const LatticeMove& edge, int end) {

@@ -136,9 +136,6 @@ void adopt_variables(const NetcdfReader& file, std::vector<NetcdfOutput>& output
 
 void write_icon_grid(const std::filesystem::path& path, const Mesh& mesh) {
   const MeshParts& parts = mesh.parts();
-  if (std::error_code error; parts.file && std::filesystem::equivalent(path, parts.name, error)) {
-    fail("cannot write {}: the mesh is being read from it", path.string());
-  }
   const std::shared_ptr<const Mesh> rewritten = with_icon_widths(mesh);
   const Mesh& regular = rewritten ? *rewritten : mesh;
 

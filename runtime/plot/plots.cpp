@@ -5,7 +5,7 @@
 #include <numeric>
 #include <sstream>
 
-#include "frontend/elaborate/moves.hpp"
+#include "frontend/elaborate/connectivities.hpp"
 #include "runtime/io/names.hpp"
 
 namespace fencil {

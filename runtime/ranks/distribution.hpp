@@ -24,18 +24,4 @@ struct Distribution {
   std::optional<Slices> cut(const Box& bounds, std::span<const int> dimensions) const;
 };
 
-/// Runs `work`, and turns an exception on any rank into a RankFailure on all. `ranks` may be null.
-/// `ends_agreed` says that nothing can fail after the last agreement in `work`, which saves one.
-void together(Communicator* ranks, const std::function<void()>& work, bool ends_agreed = false);
-
-/// Runs `work` unless something has failed already, and keeps an exception for the next agreement.
-void deferring(Communicator& ranks, const std::function<void()>& work);
-
-/// The exception that is being handled, with its code as the C interface has them.
-struct FailureReport {
-  int code;
-  std::string message;
-};
-FailureReport current_failure();
-
 }  // namespace fencil

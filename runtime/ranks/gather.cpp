@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "runtime/field_copy.hpp"
+#include "runtime/ranks/failures.hpp"
 
 namespace fencil {
 namespace {

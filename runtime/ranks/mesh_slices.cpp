@@ -112,8 +112,7 @@ void move_to_end(Numbering& numbering, const std::vector<int32_t>& elements, Run
   numbering.number.resize(longest, -1);
 }
 
-}  // namespace
-
+/// Where the lattice's rows are cut so that each of `ranks` has about as many elements.
 std::vector<int64_t> cut_rows(const Lattice& lattice, int ranks) {
   std::vector<int64_t> before(lattice.rows + 1);
   for (const Location location : kLocations) {
@@ -129,6 +128,8 @@ std::vector<int64_t> cut_rows(const Lattice& lattice, int ranks) {
     cuts[rank] = std::ranges::lower_bound(before, before.back() * rank / ranks) - before.begin();
   return cuts;
 }
+
+}  // namespace
 
 MeshSlices slice_mesh(const Mesh& mesh, const Lattice* lattice, Communicator& ranks) {
   MeshSlices slices;

@@ -23,9 +23,6 @@ struct MeshSlices {
 /// Collective. `lattice` may be null.
 MeshSlices slice_mesh(const Mesh& mesh, const Lattice* lattice, Communicator& ranks);
 
-/// Where the lattice's rows are cut so that each of `ranks` has about as many elements.
-std::vector<int64_t> cut_rows(const Lattice& lattice, int ranks);
-
 /// Takes a table from the lattice's positions to this rank's.
 void move_ghosts(LatticeTable& table, const Lattice& lattice, const MeshSlices& slices,
                  Location from, Location to);

@@ -5,6 +5,7 @@
 #include "runtime/exec/hazards.hpp"
 #include "runtime/interpreter/evaluator.hpp"
 #include "runtime/profile/recorder.hpp"
+#include "runtime/ranks/failures.hpp"
 #include "runtime/ranks/interior.hpp"
 
 namespace fencil {

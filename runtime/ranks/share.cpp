@@ -58,9 +58,15 @@ std::map<int, Region> Share::by_owner(Region region) const {
 void Share::note_write(const Block& written) {
   held.invalidate(written);
   lent.invalidate(written);
+  for (Share* other : overlapping) other->forget_ghosts();
 }
 
 void Share::note_write() {
+  forget_ghosts();
+  for (Share* other : overlapping) other->forget_ghosts();
+}
+
+void Share::forget_ghosts() {
   held.clear();
   lent.clear();
 }

@@ -63,8 +63,12 @@ class Share {
   /// This rank's ghosts, and the others' ghosts of this rank's slice.
   GhostLedger held;
   GhostLedger lent;
+  /// Of arrays that may share memory with this one. They last as long as it does.
+  std::vector<Share*> overlapping;
 
  private:
+  void forget_ghosts();
+
   Division division_;
   int ranks_;
   Box indices_;

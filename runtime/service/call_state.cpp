@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/ranks/failures.hpp"
 #include "scheduler/cores.hpp"
 
 namespace fencil {

@@ -4,7 +4,6 @@
 
 #include <future>
 #include <list>
-#include <set>
 
 #include "runtime/service/module_state.hpp"
 #include "runtime/service/options.hpp"
@@ -47,9 +46,6 @@ class CallState {
   /// Of this rank. Nothing for a name that is none.
   std::optional<double> statistic(std::string_view name);
 
-  /// The netCDF files that parameters have been read from.
-  std::set<std::string>& inputs() { return inputs_; }
-
  private:
   struct Entry {
     std::unique_ptr<PreparedCall> call;
@@ -66,7 +62,6 @@ class CallState {
   std::shared_ptr<ModuleState> module_;
 
   CallSettings settings_;
-  std::set<std::string> inputs_;
 
   uint64_t generation_ = 0;
   std::shared_ptr<Version> version_;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "runtime/io/netcdf_replacing.hpp"
 #include "runtime/io/output_files.hpp"
 #include "runtime/lattice/lattice_table.hpp"
-#include "runtime/mesh/mesh_parts.hpp"
 #include "runtime/stopwatch.hpp"
 
 namespace fencil {
@@ -68,21 +68,20 @@ std::string describe(MeshState& mesh) {
 }
 
 void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path) {
-  const Mesh& whole = mesh.whole();
-  // Only an ICON file's own variables are carried over.
-  for (const char* path : {whole.format() == "ICON" ? nullptr : grid_path, lattice_path}) {
-    std::error_code ignored;
-    if (path && whole.parts().file && std::filesystem::equivalent(path, whole.name(), ignored))
-      fail("writing {} would destroy the mesh's own file", path);
-  }
   OutputFiles staged;
   if (lattice_path) {
+    if (OldNetcdf(lattice_path).exists())
+      fail("writing a lookup table to {} would destroy a netCDF file", lattice_path);
     const Discovery found = discover(mesh);
     if (!found.lattice) fail("{} has no lattice to write: {}", mesh.whole().name(), found.reason);
     staged.write_bytes(lattice_path, print_lookup_table(found.lattice->lookup));
   }
-  if (grid_path)
-    staged.write(grid_path, [&](const auto& path) { write_icon_grid(path, mesh.whole()); });
+  if (grid_path) {
+    staged.write(grid_path, [&](const auto& path) {
+      write_icon_grid(path, mesh.whole());
+      OldNetcdf(grid_path).check_replaced_by_grid(path);
+    });
+  }
   staged.commit();
 }
 

@@ -1,6 +1,6 @@
 #include "runtime/service/mesh_state.hpp"
 
-#include "frontend/elaborate/moves.hpp"
+#include "frontend/elaborate/connectivities.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
 #include "runtime/service/options.hpp"
 

@@ -100,7 +100,11 @@ void find_signature(const Arguments& arguments, Signature& signature) {
                      {is_scalar ? 0 : static_cast<int>(kind), field.share != nullptr, read_only,
                       own.has_value(), frozen, frozen ? field.value().bits : 0});
     for (const Dimension& d : field.dimensions)
-      signature.insert(signature.end(), {d.lo, d.hi, d.stride, d.block, d.block_stride});
+      signature.insert(signature.end(), {d.lo, d.hi, d.stride, d.block, d.block_stride,
+                                         reinterpret_cast<intptr_t>(d.numbering.get())});
+    for (int d = 0; field.share && d < field.share->slice().rank; ++d)
+      signature.insert(signature.end(),
+                       {field.share->slice().start[d], field.share->slice().stop[d]});
     for (int d = 0; own && d < own->rank; ++d)
       signature.insert(signature.end(), {own->start[d], own->stop[d]});
     addresses[n] = field.addresses();
@@ -127,6 +131,7 @@ PreparedCall::PreparedCall(const Fencil& fencil, MeshState& mesh, const Argument
     if (arguments[id]->kind == Binding::Kind::Array && displacements_[id])
       place_among_ranks(id, *arguments[id]);
   }
+  link_overlapping(arguments);
   call_ = std::make_unique<Call>(fencil_, fields_, scheduler_, options_);
 }
 
@@ -218,6 +223,26 @@ void PreparedCall::place_among_ranks(FieldId id, const Binding& binding) {
     if (other.share && other.is_same_view(field)) field.share = other.share;
   }
   volatile_shares_.push_back(field.share);
+}
+
+/// A write through one view outdates the ghosts of another. Ranks must forget the same ghosts, and
+/// one with no elements sees no overlap.
+void PreparedCall::link_overlapping(const Arguments& arguments) {
+  Communicator* ranks = fencil_.topology()->ranks();
+  if (!ranks || (volatile_shares_.empty() && !fencil_.topology()->is_decomposed())) return;
+  bool overlap = false;
+  for (size_t a = 0; a < fields_.size(); ++a) {
+    for (size_t b = 0; b < a; ++b) {
+      overlap = overlap || (fields_[a].share != fields_[b].share &&
+                            arguments[a]->field.overlaps(arguments[b]->field));
+    }
+  }
+  if (!ranks->any("sequence of calls", overlap)) return;
+  for (const std::shared_ptr<Share>& share : volatile_shares_) {
+    for (const std::shared_ptr<Share>& other : volatile_shares_) {
+      if (other != share) share->overlapping.push_back(other.get());
+    }
+  }
 }
 
 void PreparedCall::rebind(const Arguments& arguments) {

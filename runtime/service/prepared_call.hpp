@@ -47,6 +47,7 @@ class PreparedCall {
   void freeze(FieldId id, const Arguments& arguments);
   void choose_order(MeshState& mesh, const Arguments& arguments);
   void stand_in_for(FieldId id, const Arguments& arguments);
+  void link_overlapping(const Arguments& arguments);
   void place_among_ranks(FieldId id, const Binding& binding);
   void reorder(const Field& to, const Field& from);
 

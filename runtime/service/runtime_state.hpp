@@ -3,6 +3,7 @@
 
 #include "runtime/code_cache.hpp"
 #include "runtime/profile/profiler.hpp"
+#include "runtime/ranks/failures.hpp"
 
 namespace fencil {
 

@@ -39,6 +39,8 @@ from world import (
     field,
 )
 
+from fencil.gt4py import backend
+
 from fencil.gt4py import backend, make_backend
 
 
@@ -174,6 +176,17 @@ def test_skip_values():
 
     assert (TABLES["V2E"].asnumpy() == -1).sum() == 12
     agrees(around, field(Edge, K), field(Vertex, V2EDim), out=(field(Vertex, K), field(Vertex, K)))
+
+
+def test_an_unsigned_table():
+    @gtx.field_operator
+    def around(e: EdgeK) -> VertexK:
+        return neighbor_sum(e(V2E), axis=V2EDim)
+
+    table, e = np.abs(TABLES["V2E"].asnumpy()).astype(np.uint32), field(Edge, K)
+    tables, out = {"V2E": gtx.as_connectivity([Vertex, V2EDim], Edge, table)}, field(Vertex, K)
+    around.with_backend(backend)(e, out=out, offset_provider=tables)
+    np.testing.assert_allclose(out.asnumpy(), e.asnumpy()[table].sum(axis=1), rtol=0, atol=1e-12)
 
 
 Terms = gtx.Dimension("Terms", gtx.DimensionKind.LOCAL)

@@ -209,7 +209,6 @@ TEST_SUITE("mesh") {
     CHECK(back->table("C2V").entries == std::vector{0, 1, 2, 0, 2, 3});
     CHECK(back->table("V2E").width == 6);
     CHECK(back->geometry() == nullptr);
-    check_error([&] { write_icon_grid(path, *back); }, {"is being read from it"});
   }
 
   TEST_CASE("geometry follows the tables of a mesh with mixed windings") {

@@ -70,6 +70,48 @@ def a_decomposed_grid():
     assert (out == expected[rows]).all()
 
 
+def overlapping_parts():
+    source = """fencil f(u: float64[I, K], top: float64[I, K], change: float64) {
+      change <- fold(plus, 0) { top[I + 1]; };
+      u <- u + 100;
+      change <- fold(plus, -change) { top[I + 1]; };
+    }"""
+    u = np.zeros((6, 3))
+    whole, top = (
+        fencil.View(each, origin=(4 * comm.rank - 1, 0), halo=(1, 0)) for each in (u, u[:, :1])
+    )
+    assert fencil.load(source, comm=comm).f(whole, top) == 100 * (4 * comm.size - 1)
+
+
+def fields_that_are_cut_in_another_way():
+    source = "fencil f(u: float64[Z, X], out: float64[Z, X]) { out <- u + 1; }"
+    runtime = fencil.Runtime(comm=comm, distribute="always", threads=1)
+    modules = [fencil.load(head + source, runtime=runtime) for head in ["", "vertical Z;"]]
+    function, values = modules[0].f, random(12, 12)
+    for module in modules:
+        u, out = (
+            each.field("float64[Z, X]", Z=12, X=12, layout="horizontal")
+            for each in (module, modules[0])
+        )
+        u.copy_from(values)
+        function(u, out)
+        assert (out.to_numpy() == values + 1).all()
+    runtime.finalize()
+
+
+def a_location_that_only_the_mesh_knows():
+    numbers = np.array([comm.rank, (comm.rank + 1) % comm.size])
+    mesh = fencil.Mesh(tables={"Next": [[1], [-1]]}, owners={"Node": (numbers, numbers)}, comm=comm)
+    u, out = mesh.field("float64[Node]"), np.zeros(2)
+    u.copy_from(np.array([comm.rank + 1, np.nan]))
+    source = "fencil f(u: float64[Node], s: float64) { s <- fold(plus, 0) { u; }; }"
+    assert fencil.load(source, mesh).f(u) == comm.size * (comm.size + 1) / 2
+    source = """connectivity Next: Node -> Node;
+      fencil f(u: float64[Node], out: float64[Node]) { out <- u[Next[0]]; }"""
+    fencil.load(source, mesh).f(u, out)
+    assert out[0] == numbers[1] + 1
+
+
 def failures_on_one_rank():
     module = fencil.load(PROGRAMS, comm=comm)
     u, field = np.zeros((4, 4)), module.field("float64[I, J]", I=4, J=4)
@@ -127,6 +169,9 @@ def a_part_of_the_ranks():
 owned_fields()
 a_decomposed_mesh()
 a_decomposed_grid()
+overlapping_parts()
+fields_that_are_cut_in_another_way()
+a_location_that_only_the_mesh_knows()
 failures_on_one_rank()
 ctrl_c_on_one_rank()
 a_part_of_the_ranks()

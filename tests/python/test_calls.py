@@ -182,3 +182,14 @@ def test_a_remedy_is_put_in_terms_of_python():
             function.initialize({"I": 1}).run(steps)
     with pytest.raises(fencil.Error, match=r"fencil\.Mesh"):
         fencil.load("fencil f(u: float64[Cell]) { u <- u[C2E2C[0]]; }").f(np.zeros(3))
+
+
+def test_a_function_takes_fields_in_either_order_of_a_mesh():
+    meshes = [fencil.Mesh("icosahedral:R2B2", colorize=colorize) for colorize in (True, False)]
+    source = "fencil f(u: float64[Cell], out: float64[Cell]) { out <- u; }"
+    function, values = fencil.load(source, meshes[0]).f, np.arange(1280.0)
+    for mesh in meshes:
+        u, out = mesh.field("float64[Cell]"), meshes[0].field("float64[Cell]")
+        u.copy_from(values)
+        function(u, out)
+        assert (out.to_numpy() == values).all()

@@ -19,6 +19,8 @@ _NO_ROW = np.iinfo(np.int32).min
 def _entries(name: str, connectivity: Any) -> NDArray[Any]:
     """With a row for each element from 0 on, and -1 for a missing neighbor."""
     entries: NDArray[Any] = np.asarray(connectivity.ndarray)
+    if entries.dtype.kind == "u" and connectivity.skip_value in (None, -1):
+        entries = entries.astype(np.int64)
     if connectivity.skip_value not in (None, -1):
         entries = np.where(entries == connectivity.skip_value, -1, entries.astype(np.int64))
     first = connectivity.domain.ranges[0].start

@@ -39,8 +39,6 @@ from world import (
     field,
 )
 
-from fencil.gt4py import backend
-
 from fencil.gt4py import backend, make_backend
 
 

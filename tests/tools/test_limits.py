@@ -54,6 +54,9 @@ PROGRAMS = {
     "already a parameter": lambda: "g(" + each("a{},", 300_000) + "a0) = 1;",
     "4096 values": lambda: body("t = x;" + "t = {t, t};" * 60),
     "1000 times": lambda: body("t = x;" + "t = shift(K, 1)(t);" * 2000),
+    "1000 values": lambda: body(
+        "t = shift(K, int64(x))(x);" + "t = lift(fn(a, b) -> a + b)(t, t);" * 30
+    ),
     "64 axes": lambda: "fencil f(x: bool[" + each("a{},", 100) + "]) {}",
     "more than 7 axes": lambda: "fencil f(x: bool[" + each("a{},", 8) + "]) {}",
     "2000000 operations": lambda: body(

@@ -1,4 +1,4 @@
-"""A pytest plugin that runs GT4Py's own cases for `run_gtfn` on fencil. See scripts/test-gt4py."""
+"""A pytest plugin that runs GT4Py's own cases for `run_gtfn` on fencil. See scripts/test-suite."""
 
 import pytest
 

@@ -209,7 +209,9 @@ std::string ExpressionWriter::through_table(const string& type, const Place& at)
     case 0: return fill("$($ - $)", {word({"max_over", "min_over"}), list, weights});
     case 1: return fill("reduce(fn(s, x) -> s * 2 - x, 1)($ * $)", {list, weights});
     case 2:
-      return fill("$[$[int64($) % 5 - 1]]", {operand, link.name, value("int32", at.deeper())});
+      // `n` keeps it from being a constant, which is refused outside the table.
+      return fill("$[$[(int64($) + n) % 5 - 1]]",
+                  {operand, link.name, value("int32", at.deeper())});
     case 3:
       return fill("sum(map_list(fn(x, s) -> x * $(s) + $)($, index($)))",
                   {type, leaf(type, at), list, link.name});

@@ -14,6 +14,12 @@ bool moves_along(Expr e, AxisId axis) {
   return (e->op == Op::Shift || e->op == Op::At) && e->ref == axis;
 }
 
+bool shifts_within(Expr move, int64_t distance) {
+  Expr amount = (*move)[0];
+  return move->op == Op::Shift && !move->data_dependent() && amount->is_literal() &&
+         amount->attr >= -distance && amount->attr <= distance;
+}
+
 Extent whole_axis(Module& module, AxisId axis) {
   return {module.bound(Op::Lo, kNone, axis), module.bound(Op::Hi, kNone, axis)};
 }
@@ -92,18 +98,34 @@ class SharedExtent {
 
 }  // namespace
 
-const std::vector<Expr>& OwnLimits::operator()(Expr e, AxisId axis) {
-  const auto [entry, is_new] = known_.try_emplace({e->id, axis});
-  std::vector<Expr>& limits = entry->second;
-  if (!is_new || !e->axes.has(axis)) return limits;
-  if (is_limit(e, axis)) return limits = {e};
-  for (size_t i = 0; i < e->operands.size(); ++i) {
-    if (e->guards(i) || (i == 1 && moves_along(e, axis))) continue;
-    for (Expr limit : (*this)((*e)[i], axis)) {
-      if (std::ranges::find(limits, limit) == limits.end()) limits.push_back(limit);
-    }
+std::vector<Expr> OwnLimits::operator()(Expr e, AxisId axis) {
+  std::vector<Expr> limits;
+  for (const auto& [limit, offsets] : reads_of(e, axis)) {
+    if (offsets[kFarthest]) limits.push_back(limit);
   }
   return limits;
+}
+
+const std::vector<OwnLimits::Reads>& OwnLimits::reads_of(Expr e, AxisId axis) {
+  const auto [entry, is_new] = known_.try_emplace({e->id, axis});
+  std::vector<Reads>& all = entry->second;
+  if (!is_new || !e->axes.has(axis)) return all;
+  if (is_limit(e, axis)) return all = {{e, uint64_t{1} << kFarthest}};
+  for (size_t i = 0; i < e->operands.size(); ++i) {
+    const bool is_moved = i == 1 && moves_along(e, axis);
+    if (e->guards(i) || (is_moved && !shifts_within(e, 2 * kFarthest))) continue;
+    const int64_t by = is_moved ? (*e)[0]->attr : 0;
+    for (auto [limit, offsets] : reads_of((*e)[i], axis)) {
+      offsets = by < 0 ? offsets >> -by : offsets << by;
+      const auto same = std::ranges::find(all, limit, &Reads::limit);
+      if (same == all.end()) {
+        all.push_back({limit, offsets});
+      } else {
+        same->offsets |= offsets;
+      }
+    }
+  }
+  return all;
 }
 
 Extent extent_of_limit(Module& module, Expr limit, AxisId axis) {

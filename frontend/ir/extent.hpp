@@ -1,6 +1,7 @@
 // Where along an axis an expression exists. Both analyses need expressions without calls.
 #pragma once
 
+#include <bitset>
 #include <map>
 #include <optional>
 
@@ -9,14 +10,26 @@
 namespace fencil {
 
 /// Finds the fields and scans that an expression reads at its own index along an axis, outside any
-/// guard. A move that lands outside one of them makes the whole moved value missing.
+/// guard. A move that lands outside one of them makes the whole moved value missing. Constant shifts
+/// count by their sum, so that the answer stays the same when a pass cancels them.
 class OwnLimits {
  public:
   /// Field nodes, and Scan nodes along `axis`.
-  const std::vector<Expr>& operator()(Expr e, AxisId axis);
+  std::vector<Expr> operator()(Expr e, AxisId axis);
 
  private:
-  std::map<std::pair<int, AxisId>, std::vector<Expr>> known_;
+  /// A longer way out and back is not followed, since the sums can double with each shift.
+  static constexpr int64_t kFarthest = 31;
+
+  struct Reads {
+    Expr limit = nullptr;
+    /// From -kFarthest on.
+    std::bitset<2 * kFarthest + 1> offsets;
+  };
+
+  const std::vector<Reads>& reads_of(Expr e, AxisId axis);
+
+  std::map<std::pair<int, AxisId>, std::vector<Reads>> known_;
 };
 
 /// Uniform expressions for lo <= i < hi.

@@ -189,6 +189,15 @@ TEST_SUITE("run") {
     column("o <- x[K = hi(x, K) - 1 - index(K)];", {5, 4, 3, 2, 1});
   }
 
+  TEST_CASE("shifts that cancel leave a value as missing as no shift does") {
+    for (const std::string read : {"n", "n[K + 0]", "n[K + 1][K - 1]", "(n[K + 1] * 1)[K - 1]",
+                                   "(fn(a) -> a[K - 2])(n[K + 2])"}) {
+      column("o <- (n[K + 2] + 10 + " + read + ")[K = n];", {0, 0, 8, 10, 12});
+      column("o <- if x > 0 then (n[K + 2] + 10 + " + read + ")[K - 2] else 7;", {0, 0, 8, 10, 12});
+    }
+    column("o <- (n[K + 2] + 10 + n[K + 1])[K = n];", {8, 7, 9, 11, 13});
+  }
+
   TEST_CASE("can_deref sees every shift that a value is read through") {
     const auto safely = [](const std::string& name, const Numbers& wanted) {
       column("j = " + name + "; o <- if can_deref(j) then j else -1;", wanted);

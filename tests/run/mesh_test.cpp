@@ -112,6 +112,23 @@ TEST_SUITE("run") {
     }
   }
 
+  TEST_CASE("shifts cancel across a neighbor, colorized or not") {
+    const MeshPtr mesh = Mesh::open("torus:9x7");
+    const int64_t cells = mesh->count(Location::Cell);
+    Numbers wanted(3 * cells);
+    for (int64_t cell = 0; cell < cells; ++cell) wanted[3 * cell + 1] = 10;
+    for (int slot = 0; slot < 3; ++slot) {
+      check_answers(
+          fmt::format("fencil f(e: int64[Edge, K], k: int64[K], o: int64[Cell, K]) {{"
+                      "o <- (e[K + 1][C2E[{}]][K - 1] + 10)[K = k]; }}",
+                      slot),
+          {{"e", Array::zeros(DType::Int64, {mesh->count(Location::Edge), 3})},
+           {"k", vector_of({-1, 0, 3}, DType::Int64)},
+           {"o", Array::zeros(DType::Int64, {cells, 3})}},
+          {{"o", wanted}}, {}, mesh);
+    }
+  }
+
   TEST_CASE("elements keep the file's numbers, and can_deref finds the pentagons") {
     const MeshPtr mesh = scramble(*Mesh::open("icosahedral:R2B1"), 2);
     const int64_t count = mesh->count(Location::Vertex);

@@ -78,9 +78,12 @@ Tally check_programs(const std::vector<Setting>& settings, Seeds range) {
     std::mt19937_64 random(seed);
     const Setting& setting = settings[random() % settings.size()];
     const ProgramKind kind = random_kind(setting.mesh, random);
-    check_random_program(seed, kind, [&](const std::string& text) {
-      return fault_of(text, kind, setting, random, tally);
-    });
+    // The runs that shrink a program do not count.
+    Tally next = tally;
+    const auto fault = [&](const std::string& text) {
+      return fault_of(text, kind, setting, random, next);
+    };
+    if (check_random_program(seed, kind, fault)) tally = next;
   }
   MESSAGE("programs: ", range.count, ", valid: ", tally.valid, ", colorized: ", tally.colorized);
   return tally;

@@ -85,7 +85,7 @@ ProgramKind random_kind(const TestMesh& mesh, std::mt19937_64& random) {
           random() % 40 == 0};
 }
 
-void check_random_program(uint64_t seed, ProgramKind kind,
+bool check_random_program(uint64_t seed, ProgramKind kind,
                           const std::function<std::string(const std::string&)>& fault_of) {
   const auto fault_or_throw = [&](const std::string& text) {
     try {
@@ -97,12 +97,13 @@ void check_random_program(uint64_t seed, ProgramKind kind,
   const std::string whole = random_program(seed, kind);
   INFO("seed ", seed, "\n", whole);
   const std::string fault = fault_or_throw(whole);
-  if (fault.empty()) return;
+  if (fault.empty()) return true;
   // What comes before the colon names the kind of fault.
   const std::string shrunk = shrunk_program(seed, kind, [&](const std::string& text) {
     return fault_or_throw(text).starts_with(fault.substr(0, fault.find(':')));
   });
   FAIL_CHECK(fault_or_throw(shrunk), "\nshrunk:\n", shrunk);
+  return false;
 }
 
 }  // namespace fencil::test

@@ -35,8 +35,8 @@ std::vector<TestMesh> test_meshes();
 ProgramKind random_kind(const TestMesh& mesh, std::mt19937_64& random);
 
 /// `fault_of` tells what is wrong with a program, if anything. Then the test fails, and shows a
-/// shrunk one.
-void check_random_program(uint64_t seed, ProgramKind kind,
+/// shrunk one. Returns whether the program passed.
+bool check_random_program(uint64_t seed, ProgramKind kind,
                           const std::function<std::string(const std::string&)>& fault_of);
 
 }  // namespace fencil::test

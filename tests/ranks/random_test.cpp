@@ -55,9 +55,12 @@ void check_programs(const std::vector<TestMesh>& settings) {
     std::mt19937_64 random(seed);
     const TestMesh& setting = settings[random() % settings.size()];
     const ProgramKind kind = random_kind(setting, random);
-    check_random_program(seed, kind, [&](const std::string& text) {
-      return fault_of(text, kind, setting, random, tally);
-    });
+    // The runs that shrink a program do not count.
+    Tally next = tally;
+    const auto fault = [&](const std::string& text) {
+      return fault_of(text, kind, setting, random, next);
+    };
+    if (check_random_program(seed, kind, fault)) tally = next;
   }
   if (world()->rank() == 0) MESSAGE("programs: ", range.count, ", valid: ", tally.valid);
   CHECK(tally.valid >= range.count / 2);

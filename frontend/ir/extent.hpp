@@ -10,8 +10,8 @@
 namespace fencil {
 
 /// Finds the fields and scans that an expression reads at its own index along an axis, outside any
-/// guard. A move that lands outside one of them makes the whole moved value missing. Constant shifts
-/// count by their sum, so that the answer stays the same when a pass cancels them.
+/// guard. A move that lands outside one of them makes the whole moved value missing. Constant
+/// shifts count by their sum, so that the answer stays the same when a pass cancels them.
 class OwnLimits {
  public:
   /// Field nodes, and Scan nodes along `axis`.

@@ -118,14 +118,13 @@ TEST_SUITE("run") {
     Numbers wanted(3 * cells);
     for (int64_t cell = 0; cell < cells; ++cell) wanted[3 * cell + 1] = 10;
     for (int slot = 0; slot < 3; ++slot) {
-      check_answers(
-          fmt::format("fencil f(e: int64[Edge, K], k: int64[K], o: int64[Cell, K]) {{"
-                      "o <- (e[K + 1][C2E[{}]][K - 1] + 10)[K = k]; }}",
-                      slot),
-          {{"e", Array::zeros(DType::Int64, {mesh->count(Location::Edge), 3})},
-           {"k", vector_of({-1, 0, 3}, DType::Int64)},
-           {"o", Array::zeros(DType::Int64, {cells, 3})}},
-          {{"o", wanted}}, {}, mesh);
+      check_answers(fmt::format("fencil f(e: int64[Edge, K], k: int64[K], o: int64[Cell, K]) {{"
+                                "o <- (e[K + 1][C2E[{}]][K - 1] + 10)[K = k]; }}",
+                                slot),
+                    {{"e", Array::zeros(DType::Int64, {mesh->count(Location::Edge), 3})},
+                     {"k", vector_of({-1, 0, 3}, DType::Int64)},
+                     {"o", Array::zeros(DType::Int64, {cells, 3})}},
+                    {{"o", wanted}}, {}, mesh);
     }
   }
 

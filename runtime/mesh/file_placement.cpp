@@ -4,6 +4,8 @@
 #include <numbers>
 #include <utility>
 
+#include "runtime/io/names.hpp"
+
 namespace fencil {
 namespace {
 
@@ -60,7 +62,13 @@ std::function<Placement()> placement_from(const MeshParts& parts, const Surface&
       placement.points[location] =
           read_points(*file, names[location], surface.is_sphere(), degrees_by_default);
     }
-    if (!surface.is_sphere()) frame(placement.surface, placement.points[Location::Vertex]);
+    if (surface.is_sphere()) return placement;
+    const std::string units = file->get(names[Location::Vertex][0]).attributes.text("units");
+    if (!metres_per(units)) placement.units = units;
+    for (std::vector<Vec3>& points : placement.points.values) {
+      for (Vec3& point : points) point = metres_per(units).value_or(1) * point;
+    }
+    frame(placement.surface, placement.points[Location::Vertex]);
     return placement;
   };
 }
@@ -95,6 +103,39 @@ bool is_y(const NetcdfVariable* variable) {
 }
 
 }  // namespace
+
+std::optional<double> metres_per(std::string_view units) {
+  constexpr std::array<std::pair<std::string_view, double>, 12> kLengths = {{
+      {" m meter metre ", 1},
+      {" km kilometer kilometre ", 1e3},
+      {" dm decimeter decimetre ", 1e-1},
+      {" cm centimeter centimetre ", 1e-2},
+      {" mm millimeter millimetre ", 1e-3},
+      {" um micron micrometer micrometre ", 1e-6},
+      {" ft foot feet international_foot international_feet ", 0.3048},
+      {" us_survey_foot us_survey_feet us_ft ftus ", 1200.0 / 3937},
+      {" in inch inches ", 0.0254},
+      {" yd yard ", 0.9144},
+      {" mi mile ", 1609.344},
+      {" nmi nmile nautical_mile ", 1852},
+  }};
+  const size_t first = units.find_first_not_of(' ');
+  if (first == std::string_view::npos) return std::nullopt;
+  units = units.substr(first, units.find_last_not_of(' ') + 1 - first);
+  // The one prefix whose case matters.
+  if (units == "Mm") return 1e6;
+  std::string word = lowercase(std::string(units));
+  std::ranges::replace_if(word, [](char c) { return c == ' ' || c == '-'; }, '_');
+  // "ms" is no plural.
+  const std::string singular =
+      word.size() > 3 && word.ends_with('s') ? word.substr(0, word.size() - 1) : word;
+  for (const auto& [names, metres] : kLengths) {
+    for (const std::string& name : {word, singular}) {
+      if (names.find(" " + name + " ") != std::string_view::npos) return metres;
+    }
+  }
+  return std::nullopt;
+}
 
 std::function<Placement()> icon_placement(const MeshParts& parts) {
   const Attributes& attributes = parts.file->attributes();

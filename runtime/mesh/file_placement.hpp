@@ -11,6 +11,9 @@ constexpr const char* ugrid_word(Location location) {
   return std::array{"face", "edge", "node"}[static_cast<size_t>(location)];
 }
 
+/// The length in metres of a unit such as "km" or "feet". Nothing for any other text.
+std::optional<double> metres_per(std::string_view units);
+
 std::function<Placement()> icon_placement(const MeshParts& parts);
 std::function<Placement()> mpas_placement(const MeshParts& parts);
 std::function<Placement()> ugrid_placement(const MeshParts& parts, const NetcdfVariable& topology);

@@ -17,6 +17,8 @@ class Geometry {
   Geometry(const Mesh& mesh, Placement placement);
 
   const Surface& surface() const { return placement_.surface; }
+  /// See Placement::units.
+  const std::string& units() const { return placement_.units; }
   const std::vector<Vec3>& points(Location location) const { return placement_.points[location]; }
 
   /// The most corners that an outline has.

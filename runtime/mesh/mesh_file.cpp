@@ -51,7 +51,8 @@ void read_tables(MeshParts& parts, const TableVariables& variables, TableConvent
     numbers_edges |= connectivity.source == Location::Edge || connectivity.target == Location::Edge;
   }
   // Edges that we number have nothing to do with the file's edge variables.
-  if (!numbers_edges) {
+  parts.own_edges = !numbers_edges;
+  if (parts.own_edges) {
     parts.dimensions[Location::Edge].clear();
     parts.counts[Location::Edge].reset();
   }
@@ -126,6 +127,7 @@ const NetcdfVariable* ugrid_topology(const NetcdfReader& file) {
 
 void read_ugrid(MeshParts& parts, const NetcdfVariable& topology) {
   parts.format = "UGRID";
+  parts.topology = topology.name;
   constexpr std::array kRoles = {"face_node_connectivity", "node_face_connectivity",
                                  "face_edge_connectivity", "edge_face_connectivity",
                                  "edge_node_connectivity", "node_edge_connectivity"};

@@ -81,16 +81,22 @@ struct Placement {
   Surface surface;
   /// The vertices are required. Cells and edges that are left empty are placed from them.
   PerLocation<std::vector<Vec3>> points;
+  /// Of a plane's points: "m" where the file's units are a known length, which has been converted.
+  /// Otherwise the file's own text, which is empty if it has none.
+  std::string units = "m";
 };
 
 struct MeshParts {
   std::string name;
   std::string_view format;
-  /// Base tables only.
+  /// Base tables only. Once they are completed they agree with each other: an unusable table is
+  /// replaced by one that the sound ones imply, in a slot order of ours, or else is absent.
   std::map<std::string, Table> tables;
+  /// For each base table that programs may not use, the whole message of the error.
+  std::map<std::string, std::string> unusable;
   /// Nothing where only the tables tell.
   PerLocation<std::optional<int64_t>> counts;
-  /// Whether the tables are all there and right by construction.
+  /// Whether the tables need no completing and no checks.
   bool trusted = false;
   /// Null for a mesh with no coordinates.
   std::function<Placement()> place;
@@ -100,6 +106,14 @@ struct MeshParts {
   /// The variable that each table was read from.
   std::map<std::string, std::string> variables;
   PerLocation<std::string> dimensions;
+  /// The UGRID variable that describes this mesh; empty in other formats.
+  std::string topology;
+  /// The dimensions that only the file's other meshes have.
+  std::vector<std::string> foreign_dimensions;
+  /// Whether the file has no table that numbers the edges, so that their numbers are ours.
+  bool own_edges = false;
+  /// Why `place` is null although the file has coordinates; otherwise empty.
+  std::string why_unplaced;
 
   /// The n and k of a generated RnBk.
   int root = 0;

@@ -13,7 +13,7 @@ namespace {
 /// The type is that of the only parameter of a fencil, among the module's declarations.
 Field allocate(ModuleState& module, const std::string& type, const ValueOptions& settings) {
   const syntax::File wrapper = parse(std::make_shared<Source>(
-      Source{"the type", "fencil a_field(field: " + type + ") { field <- field; }"}));
+      Source{"the type", "fencil a_field(field: " + type + ") { field <- false; }"}));
   if (wrapper.fencils.size() != 1 || wrapper.fencils[0].parameters.size() != 1 ||
       !wrapper.fencils[0].parameters[0].type.components.empty())
     fail("`{}` is not the type of one field\nnote: one is float64[Edge, K]", type);

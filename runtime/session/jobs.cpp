@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "frontend/text/parser.hpp"
+#include "frontend/text/printer.hpp"
 #include "runtime/field_copy.hpp"
 #include "runtime/interpreter/evaluator.hpp"
 #include "runtime/values/expressions.hpp"
+#include "runtime/values/first_reads.hpp"
 #include "runtime/values/input_arrays.hpp"
 
 namespace fencil::session {
@@ -173,6 +175,34 @@ std::vector<Job> JobMaker::jobs_for(std::vector<syntax::Item> items) {
   return jobs;
 }
 
+void JobMaker::add_variable(const syntax::Name& name, const Variable& variable) {
+  scope_.set(name, variable);
+  can_repeat_ = can_repeat_ && !passed_.contains(name.text);
+}
+
+/// `name` stands for nothing, and is the argument for an output.
+void JobMaker::refuse_unknown_input(const Job& job, size_t parameter,
+                                    const syntax::Name& name) const {
+  const Module& m = job.fencil.module();
+  const Parameter& declared = job.fencil.program().parameters[parameter];
+  const std::set<FieldId> read = read_before_written(job.fencil);
+  for (const FieldId id : parameter_fields({declared})) {
+    // Only a scalar output starts at 0 whether it is read or not.
+    if (!read.contains(id) || (m.fields[id].axes.empty() && job.fencil.is_output(id))) continue;
+    std::vector<std::string> known;
+    known.reserve(scope_.variables.size());
+    for (const auto& entry : scope_.variables) known.push_back(entry.first);
+    const std::string guess = suggest(name.text, known);
+    fail_at(
+        name.span,
+        fmt::format("`{}` is not defined, and `{}` reads its parameter `{}` before it writes it",
+                    name.text, job.fencil.program().name, m.fields[id].name),
+        fmt::format("{}to start from zeros, create it with `:field {}: {}`",
+                    guess.empty() ? "" : guess + "\nnote: ", name.text,
+                    declared.field == kNone ? "TYPE" : print_type(m, id) + " = 0"));
+  }
+}
+
 void JobMaker::create(Draft& draft, syntax::Target& target, const syntax::Type& type,
                       const Inspection& found, size_t& next) {
   if (!target.components.empty() && target.components.size() == type.components.size()) {
@@ -197,7 +227,7 @@ void JobMaker::create(Draft& draft, syntax::Target& target, const syntax::Type& 
   target.name = unused(draft, name);
   draft.pass(target.name, made);
   created_[target.name.text] = typed;
-  scope_.set(name, made);
+  add_variable(name, made);
 }
 
 Job JobMaker::statements(std::span<syntax::Item> items) {
@@ -223,6 +253,9 @@ Job JobMaker::statements(std::span<syntax::Item> items) {
     }
     const auto known = std::ssize(draft.fencil().body);
     scope_.use(draft, read);
+    for (const syntax::Parameter& used : draft.fencil().parameters) {
+      if (!created_.contains(used.name.text)) passed_.insert(used.name.text);
+    }
     for (auto* block : {&statement.then_body, &statement.else_body})
       define_anew(*block, {draft.fencil().body.begin() + known, draft.fencil().body.end()});
     const auto fresh = std::ranges::find_if(written, is_new);
@@ -325,10 +358,11 @@ Job JobMaker::call(const syntax::File& file, const Term& call) {
         std::tie(job.names[p], values[p]) = *held;
         job.overwrites = job.overwrites || is_output;
       } else if (is_free && (is_output || scope_.is_of_mesh(name.text))) {
+        if (turn == Held && !scope_.is_of_mesh(name.text)) refuse_unknown_input(job, p, name);
         if (turn != (is_output ? New : Computed)) continue;
         values[p] = scope_.is_of_mesh(name.text) ? scope_.read(name, type, from_mesh)
                                                  : scope_.allocate(name, type, of_others);
-        if (is_output) scope_.set(name, *values[p]);
+        if (is_output) add_variable(name, *values[p]);
         job.names[p] = name.text;
       } else if (turn == Computed) {
         if (is_output && term.kind == Term::Kind::Bracket)
@@ -338,6 +372,7 @@ Job JobMaker::call(const syntax::File& file, const Term& call) {
         job.names[p] = own.text;
         continue;
       }
+      if (values[p]) passed_.insert(whole_name(job.names[p]));
       if (is_output && values[p]) assigned_.insert(whole_name(job.names[p]));
     }
   }

@@ -41,6 +41,10 @@ class JobMaker {
   Variable evaluate(syntax::File file, const syntax::Term& term, const syntax::Name& name,
                     const syntax::Type& type, const Scope::Bounds& bounds);
 
+  /// Whether running the jobs again is the same as typing the input again. It is not if the input
+  /// reads a name and then makes a new variable of it, as `ans + 1` does.
+  bool can_repeat() const { return can_repeat_; }
+
   /// Null unless the item calls a fencil.
   const syntax::Term* call_in(const syntax::Item& item) const;
 
@@ -49,6 +53,8 @@ class JobMaker {
   Job call(const syntax::File& file, const syntax::Term& call);
   void create(Draft& draft, syntax::Target& target, const syntax::Type& type,
               const Inspection& found, size_t& next);
+  void add_variable(const syntax::Name& name, const Variable& variable);
+  void refuse_unknown_input(const Job& job, size_t parameter, const syntax::Name& name) const;
 
   Scope& scope_;
   std::function<void(const Job&)> run_;
@@ -56,6 +62,9 @@ class JobMaker {
   std::map<std::string, std::string> created_;
   /// The variables that the jobs so far assign.
   std::set<std::string> assigned_;
+  /// The names whose fields the jobs so far have been passed.
+  std::set<std::string> passed_;
+  bool can_repeat_ = true;
   /// The arguments that have been computed, each with the variables that it has read.
   std::vector<std::pair<Span, std::string>> computed_from_;
 };

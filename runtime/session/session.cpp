@@ -94,12 +94,17 @@ void Session::take_item(const syntax::Item& item) {
   }
 }
 
-void Session::execute(std::vector<syntax::Item> items, int64_t steps) {
-  Scope next = scope;
-  const std::vector<Job> jobs = maker(next).jobs_for(std::move(items));
-  const int64_t done =
-      std::ssize(run(jobs, options, [&](int64_t count) { return count == steps; }, steps));
-  scope = std::move(next);
+void Session::execute(const std::vector<syntax::Item>& items, int64_t steps) {
+  std::vector<Job> jobs;
+  int64_t done = 0;
+  do {
+    Scope next = scope;
+    JobMaker making = maker(next);
+    jobs = making.jobs_for(items);
+    const int64_t batch = making.can_repeat() ? steps - done : 1;
+    done += std::ssize(run(jobs, options, [&](int64_t count) { return count == batch; }, batch));
+    scope = std::move(next);
+  } while (done < steps && interrupts_ == 0);
   for (const Job& job : jobs) console.write(results_of(job, console.color));
   if (done < steps)
     throw Interrupted(fmt::format("error: interrupted after {} of {} steps", done, steps));

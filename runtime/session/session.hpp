@@ -59,7 +59,7 @@ class Session {
                           const std::function<bool(int64_t)>& is_enough, int64_t total = 0);
   void run_once(const Job& job);
   /// Runs the input and shows its results.
-  void execute(std::vector<syntax::Item> items, int64_t steps);
+  void execute(const std::vector<syntax::Item>& items, int64_t steps);
   /// Declares what the file has, or throws Error and leaves all as it was.
   void load(const std::string& path, Loaded file);
 

@@ -5,6 +5,7 @@
 
 #include "frontend/text/printer.hpp"
 #include "runtime/values/expressions.hpp"
+#include "runtime/values/first_reads.hpp"
 #include "runtime/values/input_arrays.hpp"
 
 namespace fencil {
@@ -109,15 +110,21 @@ class ArgumentMaker {
     set(parameter.field, read_input(fencil_, parameter.field, value));
   }
 
+  bool is_read_first(FieldId id) {
+    if (!read_first_) read_first_ = read_before_written(fencil_);
+    return read_first_->contains(id);
+  }
+
   void take_default(FieldId id) {
     const std::string& name = m_.fields[id].name;
-    ready_[id] = true;
-    if (options_.placeholders || fencil_.is_output(id)) return;
+    const bool is_output = fencil_.is_output(id);
+    ready_[id] = options_.placeholders || (is_output && m_.fields[id].axes.empty());
+    if (ready_[id] || (is_output && !is_read_first(id))) return;
     if (!is_mesh_variable(fencil_, name)) {
       fail(
-          "the input `{0}: {1}` has no value\nnote: give it as {0}=NUMBER, {0}=file.npy, "
-          "{0}=file.nc:variable or {0}=EXPRESSION",
-          name, print_type(m_, id));
+          "the input `{0}: {1}` has no value{2}\nnote: give it as {0}=0 or another number, "
+          "{0}=file.npy, {0}=file.nc:variable or {0}=EXPRESSION",
+          name, print_type(m_, id), is_output ? ", and it is read before it is written" : "");
     }
     set(id, fit(fencil_, id, fencil_.topology()->mesh()->variable(name), "the mesh's " + name));
   }
@@ -157,7 +164,10 @@ class ArgumentMaker {
   const ValueOptions& options_;
   std::vector<Field> fields_;
   std::vector<bool> given_;
+  /// For each field, whether an expression may read it.
   std::vector<bool> ready_;
+  /// Found at first use, since that elaborates the fencil again.
+  std::optional<std::set<FieldId>> read_first_;
   std::map<AxisId, int64_t> sizes_;
   /// By axis: the indices that a file or a bound field has, with the first field that has them.
   std::map<AxisId, std::map<Interval, FieldId>> seen_;

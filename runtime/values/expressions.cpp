@@ -6,6 +6,7 @@
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/text/parser.hpp"
 #include "runtime/call.hpp"
+#include "runtime/values/first_reads.hpp"
 #include "runtime/values/input_arrays.hpp"
 
 namespace fencil {
@@ -115,6 +116,8 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
     for (const FieldId id : parameter_fields({parameter})) fields.push_back(arguments[id]);
   };
   std::map<size_t, std::pair<std::string, Array>> variables;
+  // The expression may ask for the bounds of these, and must not read them.
+  std::map<FieldId, syntax::Name> unready;
   const std::vector<syntax::Name> used = free_names(*term);
   for (const syntax::Name& name : used) {
     const auto parameter =
@@ -132,8 +135,13 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
       variables[fields.size()] = {name.text, std::move(variable)};
       fields.emplace_back();
     } else if (declared && !defined && source.text[name.span.end] != '(') {
-      fail_at(name.span, fmt::format("`{}` has no value yet", name.text),
-              "an expression can use the values that come before it");
+      refuse_host_array(*parameter, name, arguments);
+      for (auto own = static_cast<FieldId>(fields.size());
+           const FieldId id : parameter_fields({*parameter})) {
+        if (!ready[id]) unready[own] = {m.fields[id].name, name.span};
+        ++own;
+      }
+      pass(*parameter, name.text);
     } else if (!declared && !defined) {
       refuse_misspelled_variable(fencil, name);
     }
@@ -152,6 +160,13 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
   file.fencils = {std::move(wrapper)};
 
   const Fencil initializer(std::move(file), {}, fencil.topology());
+  for (const FieldId id :
+       unready.empty() ? std::set<FieldId>() : read_before_written(initializer)) {
+    if (!unready.contains(id)) continue;
+    fail_at(unready[id].span, fmt::format("`{}` has no value yet", unready[id].text),
+            fmt::format("an expression can use the values that come before it, such as {}=0",
+                        unready[id].text));
+  }
   for (auto& [id, variable] : variables) {
     const LazyArray array = fit(initializer, static_cast<FieldId>(id), std::move(variable.second),
                                 "the mesh's " + variable.first);

@@ -109,7 +109,7 @@ void check_decomposed_mesh(const Runtime& runtime, bool own_first) {
   const auto run = [&](const Mesh& mesh, const std::string& value) {
     runtime.parse("fencil f(e: float64[Edge]) { e <- " + value + "; }", mesh)
         .call()
-        .initialize({})
+        .initialize({"e=0"})
         .run();
   };
   check_fails(FENCIL_ERROR, "beyond this rank's halo",

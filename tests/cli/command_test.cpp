@@ -3,14 +3,21 @@
 #include "tests/support/scramble.hpp"
 
 namespace fencil::test {
-namespace {}  // namespace
+namespace {
+
+constexpr const char* kAccumulate =
+    "fencil add(a: float64[I, J], s: int32, b: float64[I, J], total: float64) {"
+    "b <- b + a * s; total <- fold(plus, 0) { b; }; }";
+
+}  // namespace
 
 TEST_SUITE("cli") {
   TEST_CASE_FIXTURE(Shell, "steps go on from the last one, in every mode") {
+    write_text(path("sum.fen"), kAccumulate);
     for (const std::string mode :
          {"", "--interpret", "--check", "--strict --threads 1", "--layout horizontal"}) {
       const nlohmann::json report =
-          json("run add.fen a=a.npy s=+2 --steps 010 --out b=b.npy " + mode);
+          json("run sum.fen a=a.npy b=0 s=+2 --steps 010 --out b=b.npy " + mode);
       CHECK(numbers("b.npy") == Numbers{20, 40, 60, 80, 100, 120});
       CHECK(report.size() == 11);
       CHECK(report.at("results").dump() == R"({"total":420.0})");
@@ -25,7 +32,7 @@ TEST_SUITE("cli") {
 
   TEST_CASE_FIXTURE(Shell,
                     "a value may be an expression of indices, constants and earlier values") {
-    write_text(path("two.fen"), read_text(path("add.fen")) + "ten = 10; fencil other() {}");
+    write_text(path("two.fen"), std::string(kAccumulate) + "ten = 10; fencil other() {}");
     succeed(
         "run two.fen --entry add s=3 'a=ten * index(I) + index(J) + s' 'b=cos(pi) * a' --size I=2 "
         "--size J=2 --out b=b.npy");

@@ -27,7 +27,7 @@ class Shell {
     std::filesystem::create_directory(path("cache"));
     write_text(path("add.fen"),
                "fencil add(a: float64[I, J], s: int32, b: float64[I, J], total: float64) {"
-               "b <- b + a * s; total <- fold(plus, 0) { b; }; }");
+               "b <- a * s; total <- fold(plus, 0) { b; }; }");
     write_text(path("nabla2.fen"), kNabla2);
     write_npy(path("a.npy"), array_of(DType::Float64, {2, 3}, {1, 2, 3, 4, 5, 6}));
   }

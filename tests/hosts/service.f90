@@ -99,7 +99,7 @@ contains
     call field%copy_from(blocks_last(p), count=cells)
     call field%get_shape(extents)
     call step%create(source)
-    call step%initialize(sizes=["K=5"])
+    call step%initialize(["p=0"], ["K=5"])
     call step%bind("p", field)
     call run(step, "owned fields")
     call expect(all(extents == [cells, nlev]), "a field tells its shape")

@@ -51,7 +51,7 @@ def test_what_is_saved_reads_back(module, tmp_path):
 
 
 def test_a_field_is_shared_and_gives_sizes_and_values(module):
-    first = module.advance.initialize({"I": 2, "J": 3})
+    first = module.advance.initialize({"I": 2, "J": 3}, u=0)
     first()
     second = module.scale.initialize(u=first.field("u"), factor=np.float32(3), out="u + factor")
     out = second.field("out")
@@ -130,3 +130,8 @@ def test_wrong_names(module):
     for ask in (bound.field, bound.scalar):
         with pytest.raises(fencil.Error, match="absent"):
             ask("absent")
+
+
+def test_a_field_that_is_read_before_it_is_written_needs_a_value(module):
+    with pytest.raises(fencil.Error, match="u=0"):
+        module.advance.initialize({"I": 2, "J": 3})

@@ -20,7 +20,7 @@ WRITERS = {
     "u.npy": ([*RUN, "--out=u=u.npy"], ""),
     "u.nc": ([*RUN, "--out=u=u.nc"], ""),
     "u.png": ([*RUN, "--out=u=u.png"], ""),
-    "empty.nc": (["run", "f.fen", "--size", "I=0", "--out=u=empty.nc"], ""),
+    "empty.nc": (["run", "f.fen", "--size", "I=0", "u=0", "--out=u=empty.nc"], ""),
     "grid.nc": (["mesh", "torus:4x4", "--out", "grid.nc"], ""),
     "lattice.json": (["mesh", "torus:8x8", "--lattice-out", "lattice.json"], ""),
     "saved.json": (["profile", PROFILE, "--save", "saved.json"], ""),

@@ -89,8 +89,9 @@ class Function:
         """Binds every parameter, to new owned fields and scalars as `fencil run` makes them.
 
         A value is a number, an expression, "file.npy" or "file.nc:variable"; anything else is bound
-        as by `bind`. An output that is left out is zeros, and an input the mesh's variable of that
-        name. `sizes` has each axis that neither the mesh nor a value fixes.
+        as by `bind`. A scalar output that is left out is zero, and so is a field that is written
+        before it is read. Any other parameter that is left out is the mesh's variable of that name.
+        `sizes` has each axis that neither the mesh nor a value fixes.
         """
         scalars = self._handle.scalars()
         numbers = {

@@ -1,0 +1,77 @@
+#include "runtime/values/first_reads.hpp"
+
+#include <algorithm>
+
+namespace fencil {
+namespace {
+
+/// What has been written on every way to a statement.
+struct WrittenSoFar {
+  std::set<FieldId> always;
+  /// By the condition of an earlier `if`: what has been written too if it is false, and if it is
+  /// true.
+  std::map<Expr, std::array<std::set<FieldId>, 2>> depending;
+};
+
+class FirstReads {
+ public:
+  explicit FirstReads(const Module& module) : m_(module) {}
+
+  std::set<FieldId> found;
+
+  void follow(const std::vector<Statement>& body, WrittenSoFar& written) {
+    for (const Statement& statement : body) {
+      // A snapshot is made only if a later statement reads it.
+      const bool keeps = statement.kind == Statement::Kind::Keep;
+      for (const FieldId id : keeps ? std::vector{m_.fields[statement.target].of}
+                                    : fields_in(expressions_of(statement))) {
+        if (!written.always.contains(id)) found.insert(id);
+      }
+      if (statement.kind == Statement::Kind::If) follow_branches(statement, written);
+      for (const FieldId target : targets_of(statement)) written.always.insert(target);
+      forget_changed_conditions(statement, written);
+    }
+  }
+
+ private:
+  void follow_branches(const Statement& choice, WrittenSoFar& written) {
+    std::array<std::set<FieldId>, 2>& sides = written.depending[choice.value];
+    for (const bool holds : {false, true}) {
+      if (choice.value->is(!holds)) continue;
+      WrittenSoFar inside = written;
+      inside.always.insert(sides[holds].begin(), sides[holds].end());
+      follow(holds ? choice.then_body : choice.else_body, inside);
+      sides[holds] = std::move(inside.always);
+    }
+    if (choice.value->is_literal()) sides[choice.value->is(0)] = sides[choice.value->is(1)];
+    std::ranges::set_intersection(sides[0], sides[1],
+                                  std::inserter(written.always, written.always.end()));
+  }
+
+  static void forget_changed_conditions(const Statement& statement, WrittenSoFar& written) {
+    const auto forget = [&](const Statement& writer) {
+      std::erase_if(written.depending, [&](const auto& entry) {
+        const std::vector<FieldId> tested = fields_in({{entry.first}});
+        return std::ranges::find_first_of(tested, targets_of(writer)) != tested.end();
+      });
+    };
+    forget(statement);
+    for_each_statement(statement.then_body, forget);
+    for_each_statement(statement.else_body, forget);
+  }
+
+  const Module& m_;
+};
+
+}  // namespace
+
+std::set<FieldId> read_before_written(const Fencil& fencil) {
+  // Without functions, since one may be passed a field that it does not read.
+  const Program program = fencil.elaborated(false, {});
+  FirstReads reads(*program.module);
+  WrittenSoFar written;
+  reads.follow(program.body, written);
+  return std::move(reads.found);
+}
+
+}  // namespace fencil

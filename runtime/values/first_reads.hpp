@@ -1,0 +1,14 @@
+// Finds the parameters whose first values matter, so that zeros never stand in for them.
+#pragma once
+
+#include <set>
+
+#include "runtime/fencil.hpp"
+
+namespace fencil {
+
+/// The parameters whose elements the fencil may read before it has written any. Asking for the
+/// bounds of a field is no read.
+std::set<FieldId> read_before_written(const Fencil& fencil);
+
+}  // namespace fencil

@@ -98,7 +98,9 @@ std::optional<Lattice> Topology::find_lattice_in_place() const {
   std::map<std::string, const Table*> by_name;
   for (const auto& [name, entries] : tables_) by_name[name] = &entries;
   if (mesh_) {
-    for (const auto& [name, entries] : mesh_->parts().tables) by_name.try_emplace(name, &entries);
+    for (const auto& [name, entries] : mesh_->parts().tables) {
+      if (!mesh_->parts().unusable.contains(name)) by_name.try_emplace(name, &entries);
+    }
   }
   std::vector<HostTable> tables;
   std::array<int64_t, 3> counts{};

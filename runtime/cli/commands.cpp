@@ -136,7 +136,8 @@ void check_report_files(const Options& options, bool runs) {
     // A profile may replace the one that it is compared with, or those that it is joined from.
     if (name != options.save) check_is_none_of(name, {options.compare});
     if (name != options.save || runs) {
-      check_is_none_of(name, {options.file, options.mesh, options.lattice}, options.values);
+      check_is_none_of(name, {options.file, options.lattice}, options.values);
+      check_is_none_of(name, {}, {"mesh=" + options.mesh});
       check_is_none_of(name, {}, options.outputs);
     }
     const fs::path path = fs::weakly_canonical(fs::absolute(name));

@@ -127,7 +127,7 @@ class FieldFile {
 
   void add_coordinates(Location location, const std::string& elements) {
     const Geometry* geometry = mesh_->geometry();
-    if (geometry == nullptr) return;
+    if (geometry == nullptr || !geometry->places(location)) return;
     const bool angular = geometry->surface().is_sphere() || mesh_->format() == "ICON" ||
                          mesh_->format() == "generated";
     const int64_t count = mesh_->count(location);

@@ -71,6 +71,9 @@ std::vector<Patch> find_diamonds(const Mesh& mesh, const Surface& primal, const 
 }
 
 Discovery discover(const Mesh& mesh, const std::vector<LookupTable>& candidates) {
+  for (const char* name : {"C2V", "C2E", "E2C", "E2V", "V2E", "V2C"}) {
+    if (!mesh.implied_table(name)) return {.reason = fmt::format("{} is unusable", name)};
+  }
   // As measured on a sphere; a torus takes more.
   constexpr double kBytesPerEdge = 56;
   require_memory(kBytesPerEdge * mesh.count(Location::Edge),

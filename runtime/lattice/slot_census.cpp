@@ -81,7 +81,7 @@ SlotCensus take_slot_census(const Mesh& mesh, const Surface& surface, const Tili
   Counts orders;
   for (size_t index = 0; index < kBaseTables.size(); ++index) {
     const BaseTable& base = kBaseTables[index];
-    const Table& table = mesh.table(base.name);
+    const Table& table = *mesh.implied_table(base.name);
     for (const auto& [element, at] : positions[index_of(base.from)]) {
       if (const auto hash =
               hash_order(index, at, table.row(element), positions[index_of(base.to)])) {

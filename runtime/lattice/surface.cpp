@@ -64,8 +64,8 @@ size_t longest_row(const Table& table) {
 }  // namespace
 
 Surface::Surface(const Mesh& mesh, const View& view) {
-  const Table& edge_nodes = mesh.table(view.edge_nodes);
-  chain_faces(mesh.table(view.face_edges), edge_nodes);
+  const Table& edge_nodes = *mesh.implied_table(view.edge_nodes);
+  chain_faces(*mesh.implied_table(view.face_edges), edge_nodes);
   glue_faces(edge_nodes);
   count_degrees(mesh.count(view.node));
 }

@@ -5,6 +5,7 @@
 #include "frontend/support/error.hpp"
 #include "runtime/io/memory_limit.hpp"
 #include "runtime/mesh/check_tables.hpp"
+#include "runtime/mesh/edge_ends.hpp"
 #include "runtime/mesh/rows.hpp"
 
 namespace fencil {
@@ -114,21 +115,32 @@ Table edges_of_cells(const MeshParts& parts) {
   return c2e;
 }
 
-/// Takes the edge in a slot to start at the vertex in that slot, as in ICON and UGRID.
-Table ends_of_edges(const MeshParts& parts) {
-  const Table& c2e = parts.tables.at("C2E");
-  Table e2v = empty_table(*parts.counts[Location::Edge], 2);
-  for_each_side(parts.tables.at("C2V"), [&](int64_t cell, size_t slot, int32_t from, int32_t to) {
-    const int32_t edge = std::cmp_less(slot, c2e.width) ? c2e.row(cell)[slot] : Table::kMissing;
-    if (edge < 0 || e2v.row(edge)[0] >= 0) return;
-    e2v.row(edge)[0] = to;
-    e2v.row(edge)[1] = from;
-  });
-  return e2v;
+/// C2V from a cell's edges, which must join up in one ring.
+Table corners_of_cells(const MeshParts& parts, const Table& c2e) {
+  const Table& e2v = parts.tables.at("E2V");
+  Table c2v = empty_table(c2e.rows(), c2e.width);
+  for (int64_t cell = 0, cells = c2e.rows(); cell < cells; ++cell) {
+    const Row edges = c2e.row(cell);
+    int32_t edge = first_present<1>(edges)[0];
+    int32_t corner = first_present<1>(e2v.row(edge))[0];
+    for (int slot = 0, count = present_count(edges); slot < count; ++slot) {
+      const auto next = std::ranges::find_if(edges, [&](int32_t other) {
+        return other >= 0 && other != edge && holds(e2v.row(other), corner);
+      });
+      if (next == edges.end() || holds(c2v.row(cell), corner)) {
+        fail_at(parts, "C2E", cell,
+                fmt::format("has edges that {} does not join in a ring", label_of(parts, "E2V")));
+      }
+      c2v.row(cell)[slot] = corner;
+      edge = *next;
+      const auto [a, b] = first_present<2>(e2v.row(edge));
+      corner = a == corner ? b : a;
+    }
+  }
+  return c2v;
 }
 
 void check_form(MeshParts& parts) {
-  if (!parts.tables.contains("C2V")) fail("{} has no table C2V", parts.name);
   for (auto& [name, table] : parts.tables) {
     if (find_base_connectivity(name) == nullptr) {
       fail("`{}` is not a base table\nnote: those are C2E, C2V, E2C, E2V, V2E and V2C", name);
@@ -151,6 +163,19 @@ void check_form(MeshParts& parts) {
 
 /// From a table's rows where there is one, or else from the highest number in use.
 void count_elements(MeshParts& parts) {
+  // Where C2E alone counts the edges, a gap means that it counts from 1 or has a stray number.
+  if (const auto c2e = parts.tables.find("C2E");
+      c2e != parts.tables.end() && !parts.counts[Location::Edge] && !parts.tables.contains("E2V") &&
+      !parts.tables.contains("E2C")) {
+    std::vector<int32_t> used = c2e->second.entries;
+    std::ranges::sort(used);
+    int32_t next = 0;
+    for (const int32_t edge : used) next += edge == next;
+    if (next <= used.back()) {
+      fail("{}: {} has edge {}, but no edge {}\nnote: elements are counted from 0 here", parts.name,
+           label_of(parts, "C2E"), used.back(), next);
+    }
+  }
   for (const bool by_rows : {true, false}) {
     for (const BaseConnectivity& connectivity : kBaseConnectivities) {
       const auto found = parts.tables.find(connectivity.name);
@@ -167,22 +192,94 @@ void count_elements(MeshParts& parts) {
   }
 }
 
-void derive_edges(MeshParts& parts) {
+/// Makes the table `name` from its inverse, if the mesh has only that one of the two.
+void derive_inverse(MeshParts& parts, const char* name) {
+  const BaseConnectivity& wanted = *find_base_connectivity(name);
+  const BaseConnectivity& given = kBaseConnectivities[(&wanted - kBaseConnectivities.data()) ^ 1];
+  if (parts.tables.contains(name) || !parts.tables.contains(given.name)) return;
+  parts.tables[name] = inverse_of(parts, given, wanted.source == Location::Edge ? 2 : 1);
+  if (wanted.source != Location::Vertex) check_table(parts, wanted);
+}
+
+/// For each row of `corners`, the edges that join two of them.
+Table edges_among(const MeshParts& parts, const Table& corners) {
+  Table c2e = empty_table(corners.rows(), corners.width);
+  for (int64_t cell = 0, cells = corners.rows(); cell < cells; ++cell) {
+    int found = 0;
+    for (const int32_t vertex : corners.row(cell)) {
+      for (const int32_t edge : vertex < 0 ? Row() : parts.tables.at("V2E").row(vertex)) {
+        if (edge < 0 || found == c2e.width) continue;
+        const auto [a, b] = first_present<2>(parts.tables.at("E2V").row(edge));
+        if (a == vertex && holds(corners.row(cell), b)) c2e.row(cell)[found++] = edge;
+      }
+    }
+    if (found != present_count(corners.row(cell))) {
+      fail_at(parts, "C2V", cell,
+              fmt::format("is not outlined by {}, according to {}", label_of(parts, "E2V"),
+                          label_of(parts, "V2C")));
+    }
+  }
+  return c2e;
+}
+
+/// Derives C2V from two kinds of table, which checks them against each other. One kind alone is
+/// checked by its inverse.
+void derive_corners(MeshParts& parts) {
+  auto& tables = parts.tables;
+  const bool has_c2e = tables.contains("C2E");
+  // The rows of these two inverses do not go round the cell.
+  derive_inverse(parts, "C2E");
+  derive_inverse(parts, "C2V");
+  if (tables.contains("E2V") && tables.contains("C2E")) {
+    tables["C2V"] = corners_of_cells(parts, tables.at("C2E"));
+  } else if (tables.contains("E2V") && tables.contains("C2V")) {
+    derive_inverse(parts, "V2E");
+    tables["C2V"] = corners_of_cells(parts, edges_among(parts, tables.at("C2V")));
+  } else if (!tables.contains("C2E") || !tables.contains("C2V")) {
+    tables.erase("C2V");
+  } else if (tables.at("C2V").width > 3) {
+    fail("{}: {} does not tell the order of a cell's corners", parts.name, label_of(parts, "V2C"));
+  }
+  if (!has_c2e) tables.erase("C2E");
+}
+
+/// Finds the ends of edges that C2E or E2C numbers. The slots of a derived C2V say nothing.
+void derive_ends(MeshParts& parts, bool has_given_c2v) {
+  auto& tables = parts.tables;
+  if (std::optional<Table> e2v =
+          has_given_c2v && tables.contains("C2E") ? ends_by_slots(parts) : std::nullopt) {
+    tables["E2V"] = std::move(*e2v);
+    return;
+  }
+  derive_inverse(parts, "E2C");
+  MeshParts sides{
+      .name = parts.name, .tables = {{"C2V", tables.at("C2V")}}, .counts = parts.counts};
+  number_edges(sides);
+  derive_inverse(sides, "E2C");
+  EdgeEnds ends = ends_by_cells(parts, sides);
+  if (!ends.uncertain) {
+    tables["E2V"] = std::move(ends.e2v);
+    return;
+  }
+  for (const char* name : {"C2E", "E2V", "V2E"}) {
+    if (tables.contains(name)) continue;
+    parts.unusable[name] = fmt::format(
+        "error: {}: {} cannot be derived, since the tables do not say which side of a cell edge {} "
+        "(counted from 0) is\nnote: give E2V{} as well",
+        parts.name, name, *ends.uncertain, tables.contains("C2E") ? "" : " or C2E");
+  }
+}
+
+void derive_edges(MeshParts& parts, bool has_given_c2v) {
   auto& tables = parts.tables;
   if (!tables.contains("E2V")) {
-    if (tables.contains("V2E")) {
-      tables["E2V"] = inverse_of(parts, *find_base_connectivity("V2E"), 2);
-    } else if (tables.contains("C2E")) {
-      tables["E2V"] = ends_of_edges(parts);
-    } else if (tables.contains("E2C")) {
-      fail("{}: {} does not say which side of a cell each edge is\nnote: give E2V or C2E as well",
-           parts.name, label_of(parts, "E2C"));
+    if (tables.contains("C2E") || tables.contains("E2C")) {
+      derive_ends(parts, has_given_c2v);
     } else {
       number_edges(parts);
     }
-    check_table(parts, *find_base_connectivity("E2V"));
   }
-  if (!tables.contains("C2E")) tables["C2E"] = edges_of_cells(parts);
+  if (tables.contains("E2V") && !tables.contains("C2E")) tables["C2E"] = edges_of_cells(parts);
 }
 
 }  // namespace
@@ -209,14 +306,21 @@ void complete_base_tables(MeshParts& parts) {
   for (const BaseConnectivity& connectivity : kBaseConnectivities) {
     if (parts.tables.contains(connectivity.name)) check_table(parts, connectivity);
   }
-  for (size_t i = 0; i < kBaseConnectivities.size(); i += 2) {
-    // After V2C, which refuses a vertex with so many edges that they would take long to tell apart.
-    if (i == 2) derive_edges(parts);
-    const BaseConnectivity& inverse = kBaseConnectivities[i + 1];
-    if (parts.tables.contains(inverse.name)) continue;
-    const bool of_edges = inverse.source == Location::Edge;
-    parts.tables[inverse.name] = inverse_of(parts, kBaseConnectivities[i], of_edges ? 2 : 1);
-    if (of_edges) check_table(parts, inverse);
+  derive_inverse(parts, "E2V");
+  const bool has_given_c2v = parts.tables.contains("C2V");
+  if (!has_given_c2v) derive_corners(parts);
+  // This refuses a vertex with so many edges that they would take long to tell apart.
+  derive_inverse(parts, "V2C");
+  if (parts.tables.contains("C2V")) derive_edges(parts, has_given_c2v);
+  derive_inverse(parts, "V2E");
+  try {
+    derive_inverse(parts, "E2C");
+  } catch (const MemoryError&) {
+    throw;
+  } catch (const Error& error) {
+    // An edge with three cells leaves the other tables right.
+    parts.tables.erase("E2C");
+    parts.unusable["E2C"] = error.what() + std::string("\nnote: remove all but two of its cells");
   }
   check_agreement(parts);
 }

@@ -6,7 +6,8 @@
 namespace fencil {
 
 /// Derives the tables and counts that `parts` lacks, and checks all of them against each other.
-/// An Error names the mesh, the table and the element.
+/// An Error names the mesh, the table and the element. A table that the given ones leave uncertain
+/// is entered in `parts.unusable`. Without C2V, or tables that imply it, others may stay absent.
 void complete_base_tables(MeshParts& parts);
 
 /// Marks as missing the neighbors at the end of a row that repeat an earlier one.

@@ -119,10 +119,12 @@ void check_table(const MeshParts& parts, const BaseConnectivity& connectivity) {
 }
 
 void check_agreement(const MeshParts& parts) {
-  check_sides(parts);
+  const auto has = [&](const char* name) { return parts.tables.contains(name); };
+  if (has("C2V") && has("C2E") && has("E2V")) check_sides(parts);
   for (size_t i = 0; i < kBaseConnectivities.size(); i += 2) {
     const BaseConnectivity& there = kBaseConnectivities[i];
     const BaseConnectivity& back = kBaseConnectivities[i + 1];
+    if (!has(there.name) || !has(back.name)) continue;
     check_inverse(parts, there, back);
     // No row has a neighbor twice, so equal counts prove the other direction.
     if (entry_count(parts.tables.at(there.name)) != entry_count(parts.tables.at(back.name))) {

@@ -17,7 +17,7 @@ std::string label_of(const MeshParts& parts, const std::string& connectivity);
 /// One table alone: its rows, its range, no neighbor twice, and as many as such an element has.
 void check_table(const MeshParts& parts, const BaseConnectivity& connectivity);
 
-/// All six: each agrees with its inverse, and the edges of a cell are its sides.
+/// The tables that are there: each agrees with its inverse, and the edges of a cell are its sides.
 void check_agreement(const MeshParts& parts);
 
 }  // namespace fencil

@@ -81,25 +81,39 @@ Table diamond_vertices(const Table& e2v, const Table& e2c, const Table& c2v) {
   return result;
 }
 
-/// The file's version of `derived`, if it has one. Its slots may be in another order, and at the
-/// rim of a cropped grid it may keep a neighbor whose edge was cut away.
-Table as_stored(const Mesh& mesh, const BaseConnectivity& connectivity, Table derived) {
+/// Throws the table's Error only if the sound ones do not imply it.
+const Table& implied_or_given(const Mesh& mesh, const char* name) {
+  const Table* implied = mesh.implied_table(name);
+  return implied ? *implied : mesh.table(name);
+}
+
+/// C2E2C or V2E2V, in the file's version if it has one. The slots of that may be in another order,
+/// and at the rim of a cropped grid it may keep a neighbor whose edge was cut away.
+Table across_edges(const Mesh& mesh, const BaseConnectivity& connectivity) {
   const MeshParts& parts = mesh.parts();
-  if (parts.format != "ICON") return derived;
-  const NetcdfVariable* variable = parts.file->find(connectivity.icon_variable);
-  if (variable == nullptr) return derived;
-  const int64_t count = derived.rows();
-  Table stored = read_stored_table(*parts.file, *variable, kIconTables,
-                                   {parts.dimensions[connectivity.source], count, count});
-  drop_repeated_neighbors(stored);
   const bool of_cells = connectivity.source == Location::Cell;
-  const Table& edges = mesh.table(of_cells ? "C2E" : "V2E");
-  const Table& e2c = mesh.table("E2C");
+  const char* to_edges = of_cells ? "C2E" : "V2E";
+  const NetcdfVariable* variable =
+      parts.format == "ICON" ? parts.file->find(connectivity.icon_variable) : nullptr;
+  if (!variable && of_cells && !mesh.implied_table("C2E") && !parts.variables.contains("C2E")) {
+    // The cell across each side is known even where the numbers of the edges are not.
+    return Mesh::from_tables({{"C2V", mesh.table("C2V")}})->table("C2E2C");
+  }
+  const Table& edges = variable ? implied_or_given(mesh, to_edges) : mesh.table(to_edges);
+  Table derived = across(edges, implied_or_given(mesh, of_cells ? "E2C" : "E2V"));
+  if (!variable) return derived;
+  const int64_t count = derived.rows();
+  const TableEnds ends{parts.dimensions[connectivity.source], count, count};
+  Table stored = read_stored_table(*parts.file, *variable,
+                                   layout_of(*parts.file, *variable, kIconTables, ends), ends);
+  drop_repeated_neighbors(stored);
+  const Table& e2c = implied_or_given(mesh, "E2C");
   const auto on_rim = [&](int32_t edge) { return edge >= 0 && present_count(e2c.row(edge)) < 2; };
   const auto contradict = [&](int64_t element, const char* verb, int32_t other, const char* edge) {
     fail(
         "{0}: `{1}` of {2} {3} {4} {2} {5}, but the other tables have {6} edge between them\n"
-        "note: elements are counted from 0 here",
+        "note: elements are counted from 0 here\nnote: correct that variable, or remove it from "
+        "the file to have the table derived",
         parts.name, variable->name, noun_of(connectivity.source), element, verb, other, edge);
   };
   for (int64_t element = 0; element < count; ++element) {
@@ -122,11 +136,8 @@ Table as_stored(const Mesh& mesh, const BaseConnectivity& connectivity, Table de
 
 Table derive_table(const Mesh& mesh, const std::string& connectivity) {
   const auto of = [&](const char* name) -> const Table& { return mesh.table(name); };
-  if (connectivity == "C2E2C") {
-    return as_stored(mesh, kStoredConnectivities[0], across(of("C2E"), of("E2C")));
-  }
-  if (connectivity == "V2E2V") {
-    return as_stored(mesh, kStoredConnectivities[1], across(of("V2E"), of("E2V")));
+  for (const BaseConnectivity& stored : kStoredConnectivities) {
+    if (connectivity == stored.name) return across_edges(mesh, stored);
   }
   if (connectivity == "C2E2CO") return with_origin(of("C2E2C"));
   if (connectivity == "E2C2E") return diamond_edges(of("E2C"), of("C2E"));

@@ -4,29 +4,57 @@
 #include <numbers>
 #include <utility>
 
+#include "frontend/support/error.hpp"
 #include "runtime/io/names.hpp"
+#include "runtime/mesh/coordinate_roles.hpp"
+#include "runtime/mesh/shape_in_space.hpp"
 
 namespace fencil {
 namespace {
 
-/// Longitude and latitude, or x and y.
-using Pair = std::array<std::string, 2>;
+/// What a file and its format say about the coordinates, before their values are looked at.
+struct PlacementSource {
+  PerLocation<CoordinateVariables> variables;
+  /// The file says that the mesh is on a sphere.
+  bool declares_sphere = false;
+  /// The format means a sphere unless the file says otherwise, so x and y alone are a shadow.
+  bool presumes_sphere = false;
+  /// What a sphere of radius 1 stands for if no attribute tells.
+  double unit_radius = 1;
+  /// The periods, in the units of the coordinates.
+  Surface plane;
+  /// These two hold for variables without units.
+  bool in_degrees = false;
+  std::string units = "m";
+};
 
-std::vector<Vec3> read_points(const NetcdfReader& file, const Pair& names, bool on_sphere,
-                              bool degrees_by_default) {
-  std::array<std::vector<double>, 2> values;
-  for (size_t i = 0; i < 2; ++i) {
-    const NetcdfVariable& variable = file.get(names[i]);
-    values[i] = to_doubles(file.read(variable));
-    const std::string units = variable.attributes.keyword("units");
-    if (on_sphere && (units.empty() ? degrees_by_default : units.starts_with("deg"))) {
-      for (double& value : values[i]) value *= std::numbers::pi / 180;
-    }
+std::vector<Vec3> read_angles(const NetcdfReader& file, const CoordinateVariables& variables,
+                              bool in_degrees) {
+  const auto [lon, lat] = variables.angles;
+  const std::vector<double> lons = to_doubles(file.read(*lon, {}, DType::Float64));
+  const std::vector<double> lats = to_doubles(file.read(*lat, {}, DType::Float64));
+  in_degrees |= std::ranges::any_of(lats, [](double angle) { return std::abs(angle) > 1.6; });
+  const double usual = radians_per_unit(*lon).value_or(
+      radians_per_unit(*lat).value_or(in_degrees ? std::numbers::pi / 180 : 1));
+  const double per_lat = radians_per_unit(*lat).value_or(usual);
+  std::vector<Vec3> points(lons.size());
+  std::ranges::transform(lons, lats, points.begin(),
+                         [&](double x, double y) { return unit_vector({x * usual, y * per_lat}); });
+  return points;
+}
+
+/// The first `axes` of x, y and z. They are in metres if `units`, those of the vertices, are known.
+std::vector<Vec3> read_lengths(const NetcdfReader& file, const CoordinateVariables& variables,
+                               size_t axes, const std::string& units) {
+  constexpr std::array kAxes = {&Vec3::x, &Vec3::y, &Vec3::z};
+  const std::optional<double> usual = metres_per(units);
+  std::vector<Vec3> points(variables.lengths[0]->shape[0]);
+  for (size_t axis = 0; axis < axes; ++axis) {
+    const NetcdfVariable& variable = *variables.lengths[axis];
+    const double scale = usual ? metres_per(variable.attributes.text("units")).value_or(*usual) : 1;
+    const std::vector<double> values = to_doubles(file.read(variable, {}, DType::Float64));
+    for (size_t i = 0; i < points.size(); ++i) points[i].*kAxes[axis] = scale * values[i];
   }
-  std::vector<Vec3> points(values[0].size());
-  std::ranges::transform(values[0], values[1], points.begin(), [&](double x, double y) {
-    return on_sphere ? unit_vector({x, y}) : Vec3{x, y, 0};
-  });
   return points;
 }
 
@@ -44,39 +72,88 @@ void frame(Surface& plane, const std::vector<Vec3>& vertices) {
   frame_axis(&Vec3::y, plane.height);
 }
 
-std::function<Placement()> placement_from(const MeshParts& parts, const Surface& surface,
-                                          PerLocation<Pair> names, bool degrees_by_default) {
+Placement read_sphere(const NetcdfReader& file, const PlacementSource& source, double radius) {
+  Placement placement{.surface = {.radius = radius}};
   for (const Location location : kLocations) {
-    const bool usable = std::ranges::all_of(names[location], [&](const std::string& name) {
-      const NetcdfVariable* variable = parts.file->find(name);
-      return variable != nullptr && variable->dtype && variable->shape.size() == 1 &&
-             variable->shape[0] == parts.counts[location];
-    });
-    if (!usable) names[location] = {};
+    const CoordinateVariables& variables = source.variables[location];
+    std::vector<Vec3>& points = placement.points[location];
+    if (variables.angles[0] != nullptr) {
+      points = read_angles(file, variables, source.in_degrees);
+    } else if (variables.lengths[2] != nullptr) {
+      points = read_lengths(file, variables, 3, source.units);
+      std::ranges::transform(points, points.begin(), normalized);
+    }
   }
-  if (names[Location::Vertex][0].empty()) return nullptr;
-  return [file = parts.file, surface, names = std::move(names), degrees_by_default] {
-    Placement placement{.surface = surface};
-    for (const Location location : kLocations) {
-      if (names[location][0].empty()) continue;
-      placement.points[location] =
-          read_points(*file, names[location], surface.is_sphere(), degrees_by_default);
-    }
-    if (surface.is_sphere()) return placement;
-    const std::string units = file->get(names[Location::Vertex][0]).attributes.text("units");
-    if (!metres_per(units)) placement.units = units;
-    for (std::vector<Vec3>& points : placement.points.values) {
-      for (Vec3& point : points) point = metres_per(units).value_or(1) * point;
-    }
-    frame(placement.surface, placement.points[Location::Vertex]);
-    return placement;
-  };
+  return placement;
 }
 
-Surface sphere_of(const Attributes& attributes) {
+Placement read_plane(const NetcdfReader& file, const PlacementSource& source) {
+  const std::optional<double> scale = metres_per(source.units);
+  Placement placement{.surface = source.plane, .units = scale ? "m" : source.units};
+  Surface& plane = placement.surface;
+  for (double* period : {&plane.length, &plane.height, &plane.shear}) *period *= scale.value_or(1);
+  for (const Location location : kLocations) {
+    if (source.variables[location].lengths[0] != nullptr)
+      placement.points[location] = read_lengths(file, source.variables[location], 2, source.units);
+  }
+  frame(plane, placement.points[Location::Vertex]);
+  return placement;
+}
+
+/// Forgets the variables that do not have one number for each element, and a pair's other half.
+template <size_t N>
+void keep_fitting(std::array<const NetcdfVariable*, N>& variables, std::optional<int64_t> count) {
+  for (const NetcdfVariable*& each : variables) {
+    if (each && !(each->dtype && each->shape.size() == 1 && each->shape[0] == count))
+      each = nullptr;
+  }
+  if (!variables[0] || !variables[1]) variables = {};
+}
+
+double stated_radius(const Attributes& attributes, double otherwise) {
   const double radius =
       attributes.number("sphere_radius").value_or(attributes.number("semi_major_axis").value_or(0));
-  return {.radius = radius > 0 ? radius : kEarthRadius};
+  return radius > 0 ? radius : otherwise;
+}
+
+void find_placement(MeshParts& parts, PlacementSource source) {
+  if (parts.own_edges) source.variables[Location::Edge] = {};
+  for (const Location location : kLocations) {
+    keep_fitting(source.variables[location].angles, parts.counts[location]);
+    keep_fitting(source.variables[location].lengths, parts.counts[location]);
+  }
+  const CoordinateVariables& vertices = source.variables[Location::Vertex];
+  const auto [x, y, z] = vertices.lengths;
+  for (const NetcdfVariable* variable : {y, x}) {
+    if (variable && !variable->attributes.keyword("units").empty())
+      source.units = variable->attributes.text("units");
+  }
+  const Attributes& attributes = parts.file->attributes();
+  const auto on_sphere = [&](double radius) {
+    parts.place = [file = parts.file, source, radius] {
+      return read_sphere(*file, source, radius);
+    };
+  };
+  if (vertices.angles[0]) return on_sphere(stated_radius(attributes, kEarthRadius));
+  if (!x) return;
+  if (z && !source.plane.periodic) {
+    const Table& c2v = parts.tables.at("C2V");
+    const std::vector<Vec3> points = read_lengths(*parts.file, vertices, 3, source.units);
+    if (const auto radius = radius_of_sphere(c2v, points, source.declares_sphere)) {
+      const bool is_unit = std::abs(*radius - 1) < 1e-5;
+      return on_sphere(is_unit ? stated_radius(attributes, source.unit_radius) : *radius);
+    }
+    if (!is_elevation(*z) && turns_over(c2v, parts.tables.at("V2C"), points)) {
+      parts.why_unplaced = fmt::format(
+          "`{}`, `{}` and `{}` make neither a sphere around the origin nor a plane with elevations",
+          x->name, y->name, z->name);
+      return;
+    }
+  } else if (source.presumes_sphere) {
+    parts.why_unplaced = fmt::format("the sphere has `{}` and `{}`, but no z", x->name, y->name);
+    return;
+  }
+  parts.place = [file = parts.file, source] { return read_plane(*file, source); };
 }
 
 Surface plane_of(const Attributes& attributes, const char* length, const char* height) {
@@ -84,22 +161,6 @@ Surface plane_of(const Attributes& attributes, const char* length, const char* h
                 .height = attributes.number(height).value_or(0)};
   plane.periodic = plane.length > 0 || plane.height > 0;
   return plane;
-}
-
-/// Whether CF marks a variable as "longitude" (in degrees "east") or "latitude" ("north").
-bool is_angle(const NetcdfVariable* variable, std::string_view name, std::string_view direction) {
-  if (variable == nullptr) return false;
-  const std::string units = variable->attributes.keyword("units");
-  return variable->attributes.text("standard_name") == name ||
-         (units.starts_with("degree") && units != "degree" &&
-          (units.ends_with(direction) || units.back() == direction[0]));
-}
-
-/// UGRID does not say in which order coordinates are listed.
-bool is_y(const NetcdfVariable* variable) {
-  return variable != nullptr &&
-         (variable->attributes.text("standard_name") == "projection_y_coordinate" ||
-          variable->attributes.keyword("axis") == "y");
 }
 
 }  // namespace
@@ -137,65 +198,62 @@ std::optional<double> metres_per(std::string_view units) {
   return std::nullopt;
 }
 
-std::function<Placement()> icon_placement(const MeshParts& parts) {
-  const Attributes& attributes = parts.file->attributes();
+void find_icon_placement(MeshParts& parts) {
+  const NetcdfReader& file = *parts.file;
+  const Attributes& attributes = file.attributes();
   // 1 is the sphere; 2 to 4 are a torus, a channel and a plane.
-  if (attributes.number("grid_geometry").value_or(1) < 2) {
-    return placement_from(parts, sphere_of(attributes),
-                          {{{{"clon", "clat"}, {"elon", "elat"}, {"vlon", "vlat"}}}}, false);
+  const std::optional<double> geometry = attributes.number("grid_geometry");
+  PlacementSource source{.declares_sphere = geometry == 1,
+                         .presumes_sphere = geometry.value_or(1) < 2,
+                         .unit_radius = kEarthRadius};
+  constexpr PerLocation<const char*> kCartesian = {
+      {"cell_circumcenter_cartesian_{}", "edge_middle_cartesian_{}", "cartesian_{}_vertices"}};
+  for (const Location location : kLocations) {
+    const std::string letter(1, noun_of(location)[0]);
+    CoordinateVariables& variables = source.variables[location];
+    if (source.presumes_sphere)
+      variables.angles = {file.find(letter + "lon"), file.find(letter + "lat")};
+    for (size_t axis = 0; axis < (source.presumes_sphere ? 3 : 2); ++axis)
+      variables.lengths[axis] =
+          file.find(fmt::format(fmt::runtime(kCartesian[location]), "xyz"[axis]));
   }
-  Surface plane;
-  if (attributes.number("grid_geometry") != 4) {
-    plane = plane_of(attributes, "domain_length", "domain_height");
-    plane.shear = attributes.number("domain_shear").value_or(0);
-    if (attributes.number("grid_geometry") == 3) plane.height = 0;
+  if (!source.presumes_sphere && geometry != 4) {
+    source.plane = plane_of(attributes, "domain_length", "domain_height");
+    source.plane.shear = attributes.number("domain_shear").value_or(0);
+    if (geometry == 3) source.plane.height = 0;
   }
-  return placement_from(parts, plane,
-                        {{{{"cell_circumcenter_cartesian_x", "cell_circumcenter_cartesian_y"},
-                           {"edge_middle_cartesian_x", "edge_middle_cartesian_y"},
-                           {"cartesian_x_vertices", "cartesian_y_vertices"}}}},
-                        false);
+  find_placement(parts, std::move(source));
 }
 
-std::function<Placement()> mpas_placement(const MeshParts& parts) {
-  const Attributes& attributes = parts.file->attributes();
-  const bool on_sphere = attributes.keyword("on_a_sphere") != "no";
-  PerLocation<Pair> names;
+void find_mpas_placement(MeshParts& parts) {
+  const NetcdfReader& file = *parts.file;
+  const std::string on_a_sphere = file.attributes().keyword("on_a_sphere");
+  PlacementSource source{.declares_sphere = on_a_sphere == "yes",
+                         .presumes_sphere = on_a_sphere != "no"};
   for (const Location location : kLocations) {
-    const std::string suffix(name_of(location));
-    names[location] = {(on_sphere ? "lon" : "x") + suffix, (on_sphere ? "lat" : "y") + suffix};
+    const auto find = [&](const char* prefix) {
+      return file.find(prefix + std::string(name_of(location)));
+    };
+    if (source.presumes_sphere) source.variables[location].angles = {find("lon"), find("lat")};
+    source.variables[location].lengths = {find("x"), find("y"), find("z")};
   }
-  Surface surface;
-  if (on_sphere) {
-    surface = sphere_of(attributes);
-  } else if (attributes.keyword("is_periodic") == "yes") {
-    surface = plane_of(attributes, "x_period", "y_period");
-  }
-  return placement_from(parts, surface, names, false);
+  if (!source.presumes_sphere && file.attributes().keyword("is_periodic") == "yes")
+    source.plane = plane_of(file.attributes(), "x_period", "y_period");
+  find_placement(parts, std::move(source));
 }
 
-std::function<Placement()> ugrid_placement(const MeshParts& parts, const NetcdfVariable& topology) {
-  PerLocation<Pair> names;
-  PerLocation<bool> angular;
+void find_ugrid_placement(MeshParts& parts) {
+  const Attributes& topology = parts.file->get(parts.topology).attributes;
+  PlacementSource source{.in_degrees = true, .units = ""};
   for (const Location location : kLocations) {
-    const auto listed =
-        topology.attributes.words(ugrid_word(location) + std::string("_coordinates"));
-    Pair angles;
-    for (const std::string& name : listed) {
-      if (is_angle(parts.file->find(name), "longitude", "east")) angles[0] = name;
-      if (is_angle(parts.file->find(name), "latitude", "north")) angles[1] = name;
+    std::vector<const NetcdfVariable*> listed;
+    for (const std::string& name :
+         topology.words(ugrid_word(location) + std::string("_coordinates"))) {
+      if (const NetcdfVariable* variable = parts.file->find(name)) listed.push_back(variable);
     }
-    angular[location] = !angles[0].empty() && !angles[1].empty();
-    if (listed.size() < 2) continue;
-    const bool y_first = is_y(parts.file->find(listed[0]));
-    names[location] = angular[location] ? angles : Pair{listed[y_first], listed[!y_first]};
+    source.variables[location] = sort_coordinates(listed);
   }
-  const bool on_sphere = angular[Location::Vertex];
-  for (const Location location : kLocations) {
-    if (angular[location] != on_sphere) names[location] = {};
-  }
-  return placement_from(parts, on_sphere ? sphere_of(parts.file->attributes()) : Surface{}, names,
-                        true);
+  find_placement(parts, std::move(source));
 }
 
 }  // namespace fencil

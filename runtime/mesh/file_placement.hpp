@@ -1,5 +1,5 @@
-// Finds the coordinates in a mesh file. Each function returns one that reads them, or null if the
-// file has none for its vertices. They need `file` and `counts` of the parts.
+// Finds the coordinates in a mesh file. Each function sets `place` to one that reads them, unless
+// the file has none for its vertices. They need the tables of the parts to be complete.
 #pragma once
 
 #include "runtime/io/netcdf.hpp"
@@ -14,8 +14,8 @@ constexpr const char* ugrid_word(Location location) {
 /// The length in metres of a unit such as "km" or "feet". Nothing for any other text.
 std::optional<double> metres_per(std::string_view units);
 
-std::function<Placement()> icon_placement(const MeshParts& parts);
-std::function<Placement()> mpas_placement(const MeshParts& parts);
-std::function<Placement()> ugrid_placement(const MeshParts& parts, const NetcdfVariable& topology);
+void find_icon_placement(MeshParts& parts);
+void find_mpas_placement(MeshParts& parts);
+void find_ugrid_placement(MeshParts& parts);
 
 }  // namespace fencil

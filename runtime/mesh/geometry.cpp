@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "frontend/support/error.hpp"
 #include "runtime/io/memory_limit.hpp"
 #include "runtime/mesh/mesh.hpp"
 #include "runtime/mesh/rows.hpp"
@@ -49,16 +50,23 @@ void sort_around(const Surface& surface, Vec3 center, std::vector<Vec3>& corners
 }  // namespace
 
 Geometry::Geometry(const Mesh& mesh, Placement placement)
-    : c2v_(mesh.table("C2V")),
-      e2v_(mesh.table("E2V")),
-      e2c_(mesh.table("E2C")),
-      v2e_(mesh.table("V2E")),
-      v2c_(mesh.table("V2C")),
+    : mesh_(mesh),
+      c2v_(*mesh.implied_table("C2V")),
+      v2c_(*mesh.implied_table("V2C")),
+      e2v_(mesh.implied_table("E2V")),
+      e2c_(mesh.implied_table("E2C")),
+      v2e_(mesh.implied_table("V2E")),
       placement_(std::move(placement)) {
-  require_memory(static_cast<double>(sizeof(Vec3)) * (c2v_.rows() + e2v_.rows() + v2e_.rows()),
-                 "the geometry of " + mesh.name());
+  require_memory(
+      static_cast<double>(sizeof(Vec3)) * (c2v_.rows() + mesh.count(Location::Edge) + v2c_.rows()),
+      "the geometry of " + mesh.name());
   if (points(Location::Cell).empty()) place_cells();
-  if (points(Location::Edge).empty()) place_edges();
+  if (places(Location::Edge) && points(Location::Edge).empty()) place_edges();
+}
+
+const std::vector<Vec3>& Geometry::points(Location location) const {
+  if (!places(location)) throw Error(mesh_.parts().unusable.at("E2V"));
+  return placement_.points[location];
 }
 
 void Geometry::place_cells() {
@@ -76,45 +84,70 @@ void Geometry::place_cells() {
 void Geometry::place_edges() {
   const std::vector<Vec3>& vertices = points(Location::Vertex);
   std::vector<Vec3>& midpoints = placement_.points[Location::Edge];
-  midpoints.resize(e2v_.rows());
+  midpoints.resize(e2v_->rows());
   for (size_t edge = 0; edge < midpoints.size(); ++edge) {
-    const auto [a, b] = first_present<2>(e2v_.row(edge));
+    const auto [a, b] = first_present<2>(e2v_->row(edge));
     midpoints[edge] =
         surface().project(vertices[a] + 0.5 * surface().step(vertices[a], vertices[b]));
   }
 }
 
 int Geometry::corner_count(Location location) const {
-  if (location == Location::Vertex) return std::max({3, v2c_.width, v2e_.width});
+  if (location == Location::Vertex)
+    return std::max({3, v2c_.width, v2e_ ? v2e_->width : v2c_.width + 1});
   return location == Location::Cell ? c2v_.width : 4;
+}
+
+/// The middles of the vertex's edges that do not have two cells.
+std::vector<Vec3> Geometry::rim_at(int64_t vertex) const {
+  std::vector<Vec3> middles;
+  if (v2e_ && e2c_) {
+    for (const int32_t edge : v2e_->row(vertex)) {
+      if (edge >= 0 && present_count(e2c_->row(edge)) < 2)
+        middles.push_back(points(Location::Edge)[edge]);
+    }
+    return middles;
+  }
+  std::vector<int32_t> ends;
+  for (const int32_t cell : v2c_.row(vertex)) {
+    const Row row = cell < 0 ? Row() : c2v_.row(cell);
+    for (size_t slot = 0; slot < row.size(); ++slot) {
+      if (row[slot] == vertex) ends.push_back(next_present(row, slot));
+      if (row[slot] >= 0 && next_present(row, slot) == vertex) ends.push_back(row[slot]);
+    }
+  }
+  const std::vector<Vec3>& vertices = points(Location::Vertex);
+  for (const int32_t end : ends) {
+    if (std::ranges::count(ends, end) == 1)
+      middles.push_back(mean_of(surface(), {vertices[vertex], vertices[end]}));
+  }
+  return middles;
 }
 
 void Geometry::outline_vertex(int64_t vertex, std::vector<Vec3>& corners) const {
   const Vec3 own = points(Location::Vertex)[vertex];
-  const auto room = [&] { return std::ssize(corners) < corner_count(Location::Vertex); };
   append_points(v2c_.row(vertex), points(Location::Cell), corners);
-  const bool on_rim = present_count(v2e_.row(vertex)) != std::ssize(corners) || corners.empty();
+  const std::vector<Vec3> rim = rim_at(vertex);
+  const bool on_rim = !rim.empty() || corners.empty();
   if (on_rim) {
-    if (room()) corners.push_back(own);
-    for (const int32_t edge : v2e_.row(vertex)) {
-      if (edge >= 0 && present_count(e2c_.row(edge)) < 2 && room()) {
-        corners.push_back(points(Location::Edge)[edge]);
-      }
-    }
+    corners.push_back(own);
+    corners.insert(corners.end(), rim.begin(), rim.end());
+    corners.resize(std::min<size_t>(corners.size(), corner_count(Location::Vertex)));
   }
   sort_around(surface(), on_rim ? mean_of(surface(), corners) : own, corners);
 }
 
 void Geometry::outline(Location location, int64_t element, std::vector<Vec3>& corners) const {
   corners.clear();
+  if (!places(location)) throw Error(mesh_.parts().unusable.at("E2V"));
   if (location == Location::Vertex) {
     outline_vertex(element, corners);
   } else {
     if (location == Location::Cell) {
       append_points(c2v_.row(element), points(Location::Vertex), corners);
     } else {
-      const auto ends = first_present<2>(e2v_.row(element));
-      const auto cells = first_present<2>(e2c_.row(element));
+      const auto ends = first_present<2>(e2v_->row(element));
+      const auto cells = first_present<2>(e2c_ ? e2c_->row(element) : Row());
       for (size_t i = 0; i < 2; ++i) {
         corners.push_back(points(Location::Vertex)[ends[i]]);
         if (cells[i] >= 0) corners.push_back(points(Location::Cell)[cells[i]]);

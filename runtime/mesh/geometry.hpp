@@ -19,7 +19,9 @@ class Geometry {
   const Surface& surface() const { return placement_.surface; }
   /// See Placement::units.
   const std::string& units() const { return placement_.units; }
-  const std::vector<Vec3>& points(Location location) const { return placement_.points[location]; }
+  /// False for edges whose ends no sound table gives. What follows then throws that table's Error.
+  bool places(Location location) const { return location != Location::Edge || e2v_ != nullptr; }
+  const std::vector<Vec3>& points(Location location) const;
 
   /// The most corners that an outline has.
   int corner_count(Location location) const;
@@ -36,14 +38,17 @@ class Geometry {
  private:
   void place_cells();
   void place_edges();
+  std::vector<Vec3> rim_at(int64_t vertex) const;
   void outline_vertex(int64_t vertex, std::vector<Vec3>& corners) const;
   double component(Vec3 point, int axis, bool angular) const;
 
+  const Mesh& mesh_;
   const Table& c2v_;
-  const Table& e2v_;
-  const Table& e2c_;
-  const Table& v2e_;
   const Table& v2c_;
+  /// These three are null where no sound table implies them.
+  const Table* e2v_;
+  const Table* e2c_;
+  const Table* v2e_;
   Placement placement_;
 };
 

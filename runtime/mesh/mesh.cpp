@@ -50,18 +50,29 @@ Mesh::~Mesh() = default;
 
 std::shared_ptr<const Mesh> Mesh::open(const std::string& file_or_spec) {
   if (is_mesh_spec(file_or_spec)) return std::make_shared<Mesh>(generate_mesh(file_or_spec));
-  if (std::error_code error; !std::filesystem::exists(file_or_spec, error) && !error) {
+  const auto is_absent = [](const std::string& path) {
+    std::error_code error;
+    return !std::filesystem::exists(path, error) && !error;
+  };
+  // The file's name and the mesh's may both have colons, so the longest name of a file counts.
+  std::string path = file_or_spec;
+  while (is_absent(path) && path.find(':') != std::string::npos) path.resize(path.rfind(':'));
+  if (is_absent(path)) {
     fail(
         "cannot read {}: there is no such file\nnote: a mesh is an ICON, MPAS or UGRID file, or a "
         "spec such as icosahedral:R2B5 or torus:256x256",
         file_or_spec);
   }
-  return std::make_shared<Mesh>(read_mesh_file(file_or_spec));
+  const std::string topology = file_or_spec.substr(std::min(path.size() + 1, file_or_spec.size()));
+  return std::make_shared<Mesh>(read_mesh_file(path, topology));
 }
 
 std::shared_ptr<const Mesh> Mesh::from_tables(std::map<std::string, Table> tables) {
-  return std::make_shared<Mesh>(
+  if (!tables.contains("C2V")) fail("the mesh has no table C2V");
+  auto mesh = std::make_shared<Mesh>(
       MeshParts{.name = "the mesh", .format = "tables", .tables = std::move(tables)});
+  if (!mesh->parts().unusable.empty()) throw Error(mesh->parts().unusable.begin()->second);
+  return mesh;
 }
 
 const std::string& Mesh::name() const { return parts().name; }
@@ -72,10 +83,14 @@ int64_t Mesh::count(Location location) const { return *parts().counts[location];
 
 const MeshParts& Mesh::parts() const { return state_->parts; }
 
+const Table* Mesh::implied_table(const std::string& connectivity) const {
+  const auto found = parts().tables.find(connectivity);
+  return found == parts().tables.end() ? nullptr : &found->second;
+}
+
 const Table& Mesh::table(const std::string& connectivity) const {
-  if (const auto base = parts().tables.find(connectivity); base != parts().tables.end()) {
-    return base->second;
-  }
+  if (parts().unusable.contains(connectivity)) throw Error(parts().unusable.at(connectivity));
+  if (const Table* base = implied_table(connectivity)) return *base;
   const std::lock_guard lock(state_->mutex);
   auto& derived = state_->derived;
   if (const auto known = derived.find(connectivity); known != derived.end()) return known->second;
@@ -86,6 +101,7 @@ std::optional<Location> Mesh::location_of_dimension(std::string_view dimension) 
   for (const Location location : kLocations) {
     if (!dimension.empty() && parts().dimensions[location] == dimension) return location;
   }
+  if (std::ranges::count(parts().foreign_dimensions, dimension) > 0) return std::nullopt;
   return conventional_location(dimension);
 }
 

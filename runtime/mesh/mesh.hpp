@@ -25,9 +25,11 @@ class Mesh {
   ~Mesh();
 
   /// Opens an ICON, MPAS or UGRID file, or generates "icosahedral:RnBk" or "torus:NxM".
+  /// "file.nc:name" picks one of a file's UGRID meshes, unless a file has that whole name.
   static std::shared_ptr<const Mesh> open(const std::string& file_or_spec);
 
   /// A mesh with no geometry. C2V is required; the other base tables are derived where absent.
+  /// Throws Error unless all six are certain and agree.
   static std::shared_ptr<const Mesh> from_tables(std::map<std::string, Table> tables);
 
   /// The file name or the spec.
@@ -39,6 +41,9 @@ class Mesh {
   /// A base table (C2E, C2V, E2C, E2V, V2E, V2C), or one of icon4py's, derived at first use.
   /// It lives as long as the mesh. Throws Error if this mesh cannot offer it.
   const Table& table(const std::string& connectivity) const;
+  /// A base table for uses in which the order of its slots does not matter. It is there for an
+  /// unusable table too if the sound ones imply it, and null otherwise.
+  const Table* implied_table(const std::string& connectivity) const;
 
   /// The location that a netCDF dimension stands for, in this mesh's file or by convention.
   std::optional<Location> location_of_dimension(std::string_view dimension) const;

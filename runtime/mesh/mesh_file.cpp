@@ -5,19 +5,10 @@
 
 #include "frontend/support/error.hpp"
 #include "runtime/mesh/file_placement.hpp"
-#include "runtime/mesh/stored_table.hpp"
+#include "runtime/mesh/file_tables.hpp"
 
 namespace fencil {
 namespace {
-
-/// The file's variable for each of kBaseConnectivities, or null.
-using TableVariables = std::array<const NetcdfVariable*, kBaseConnectivities.size()>;
-
-void adopt_dimension(MeshParts& parts, Location location, const NetcdfVariable& variable,
-                     int axis) {
-  parts.dimensions[location] = variable.dimensions[axis];
-  parts.counts[location] = variable.shape[axis];
-}
 
 /// Takes the dimension that the file is said to have for a location, if some variable uses it.
 void adopt_named_dimension(MeshParts& parts, Location location, const std::string& dimension) {
@@ -28,60 +19,28 @@ void adopt_named_dimension(MeshParts& parts, Location location, const std::strin
   }
 }
 
-void read_tables(MeshParts& parts, const TableVariables& variables, TableConvention convention) {
-  const auto ends_of = [&](const BaseConnectivity& connectivity) {
-    return TableEnds{parts.dimensions[connectivity.source], parts.counts[connectivity.source],
-                     parts.counts[connectivity.target],
-                     &connectivity == kBaseConnectivities.data()};
-  };
-  for (size_t i = 0; i < variables.size(); ++i) {
-    const BaseConnectivity& connectivity = kBaseConnectivities[i];
-    if (variables[i] == nullptr || variables[i]->shape.size() != 2) continue;
-    if (parts.counts[connectivity.source]) continue;
-    adopt_dimension(parts, connectivity.source, *variables[i],
-                    element_axis_of(*variables[i], convention, ends_of(connectivity)));
-  }
-  bool numbers_edges = false;
-  for (size_t i = 0; i < variables.size(); ++i) {
-    const BaseConnectivity& connectivity = kBaseConnectivities[i];
-    if (variables[i] == nullptr) continue;
-    parts.variables[connectivity.name] = variables[i]->name;
-    parts.tables[connectivity.name] =
-        read_stored_table(*parts.file, *variables[i], convention, ends_of(connectivity));
-    numbers_edges |= connectivity.source == Location::Edge || connectivity.target == Location::Edge;
-  }
-  // Edges that we number have nothing to do with the file's edge variables.
-  parts.own_edges = !numbers_edges;
-  if (parts.own_edges) {
-    parts.dimensions[Location::Edge].clear();
-    parts.counts[Location::Edge].reset();
-  }
-}
-
 void read_icon(MeshParts& parts) {
   parts.format = "ICON";
-  TableVariables variables{};
-  for (size_t i = 0; i < variables.size(); ++i) {
-    variables[i] = parts.file->find(kBaseConnectivities[i].icon_variable);
+  FileTables tables{.convention = kIconTables, .find_placement = find_icon_placement};
+  for (size_t i = 0; i < tables.variables.size(); ++i) {
+    tables.variables[i] = parts.file->find(kBaseConnectivities[i].icon_variable);
   }
   for (const Location location : kLocations) {
     adopt_named_dimension(parts, location, noun_of(location));
   }
-  read_tables(parts, variables, kIconTables);
-  parts.place = icon_placement(parts);
+  read_file_tables(parts, tables);
 }
 
 void read_mpas(MeshParts& parts) {
   parts.format = "MPAS";
   constexpr std::array kNames = {"verticesOnCell", "cellsOnVertex",  "edgesOnCell",
                                  "cellsOnEdge",    "verticesOnEdge", "edgesOnVertex"};
-  TableVariables variables{};
-  for (size_t i = 0; i < variables.size(); ++i) variables[i] = parts.file->find(kNames[i]);
+  FileTables tables{.convention = kMpasTables, .find_placement = find_mpas_placement};
+  for (size_t i = 0; i < kNames.size(); ++i) tables.variables[i] = parts.file->find(kNames[i]);
   adopt_named_dimension(parts, Location::Cell, "nCells");
   adopt_named_dimension(parts, Location::Edge, "nEdges");
   adopt_named_dimension(parts, Location::Vertex, "nVertices");
-  read_tables(parts, variables, kMpasTables);
-  parts.place = mpas_placement(parts);
+  read_file_tables(parts, tables);
 }
 
 /// The variable that an attribute of the topology names first, if the file has it.
@@ -91,19 +50,29 @@ const NetcdfVariable* named_by(const NetcdfReader& file, const NetcdfVariable& t
   return names.empty() ? nullptr : file.find(names[0]);
 }
 
-/// The one two-dimensional UGRID mesh of a file, or null if it has no UGRID mesh at all.
-const NetcdfVariable* ugrid_topology(const NetcdfReader& file) {
+bool is_topology(const NetcdfVariable& variable) {
+  return variable.attributes.text("cf_role") == "mesh_topology";
+}
+
+/// The UGRID mesh that is `wanted`, or else the only one with faces. Null if the file has none.
+const NetcdfVariable* ugrid_topology(const NetcdfReader& file, const std::string& wanted) {
   std::vector<std::string> all;
   std::vector<std::string> with_faces;
   std::string with_volumes;
   for (const NetcdfVariable& variable : file.variables()) {
-    if (variable.attributes.text("cf_role") != "mesh_topology") continue;
+    if (!is_topology(variable)) continue;
     all.push_back(variable.name);
+    if (!wanted.empty() && variable.name != wanted) continue;
     if (variable.attributes.number("topology_dimension") == 3) {
       with_volumes = variable.name;
     } else if (named_by(file, variable, "face_node_connectivity") != nullptr) {
       with_faces.push_back(variable.name);
     }
+  }
+  if (!wanted.empty() && std::ranges::count(all, wanted) == 0) {
+    fail("{} has no UGRID mesh `{}`\nnote: {}", file.name(), wanted,
+         all.empty() ? "it has none, so give the file's name alone"
+                     : "it has " + list_of_names(all));
   }
   if (all.empty()) return nullptr;
   if (with_faces.empty() && !with_volumes.empty()) {
@@ -116,13 +85,39 @@ const NetcdfVariable* ugrid_topology(const NetcdfReader& file) {
     fail(
         "{}: the UGRID mesh `{}` has no faces\nnote: its face_node_connectivity must name a "
         "variable of the file",
-        file.name(), all[0]);
+        file.name(), wanted.empty() ? all[0] : wanted);
   }
   if (with_faces.size() > 1) {
-    fail("{} has several UGRID meshes: {}\nnote: save the one you want in a file of its own",
-         file.name(), list_of_names(with_faces));
+    fail("{0} has several UGRID meshes: {1}\nnote: pick one, as in {0}:{2}", file.name(),
+         list_of_names(with_faces), with_faces[0]);
   }
   return file.find(with_faces[0]);
+}
+
+/// The dimensions that a topology names, and those of its coordinates and tables.
+std::vector<std::string> dimensions_of_topology(const NetcdfReader& file,
+                                                const NetcdfVariable& topology) {
+  std::vector<std::string> found;
+  for (const auto& entry : topology.attributes.values) {
+    const std::string& role = entry.first;
+    for (const std::string& word : topology.attributes.words(role)) {
+      if (role.ends_with("_dimension")) found.push_back(word);
+      const NetcdfVariable* variable = file.find(word);
+      if (variable && (role.ends_with("_coordinates") || role.ends_with("_connectivity")))
+        found.insert(found.end(), variable->dimensions.begin(), variable->dimensions.end());
+    }
+  }
+  return found;
+}
+
+void find_foreign_dimensions(MeshParts& parts, const NetcdfVariable& topology) {
+  const std::vector<std::string> own = dimensions_of_topology(*parts.file, topology);
+  for (const NetcdfVariable& other : parts.file->variables()) {
+    if (!is_topology(other)) continue;
+    for (const std::string& dimension : dimensions_of_topology(*parts.file, other)) {
+      if (std::ranges::count(own, dimension) == 0) parts.foreign_dimensions.push_back(dimension);
+    }
+  }
 }
 
 void read_ugrid(MeshParts& parts, const NetcdfVariable& topology) {
@@ -131,9 +126,9 @@ void read_ugrid(MeshParts& parts, const NetcdfVariable& topology) {
   constexpr std::array kRoles = {"face_node_connectivity", "node_face_connectivity",
                                  "face_edge_connectivity", "edge_face_connectivity",
                                  "edge_node_connectivity", "node_edge_connectivity"};
-  TableVariables variables{};
-  for (size_t i = 0; i < variables.size(); ++i) {
-    variables[i] = named_by(*parts.file, topology, kRoles[i]);
+  FileTables tables{.convention = kPlainTables, .find_placement = find_ugrid_placement};
+  for (size_t i = 0; i < kRoles.size(); ++i) {
+    tables.variables[i] = named_by(*parts.file, topology, kRoles[i]);
   }
   for (const Location location : kLocations) {
     const std::string word = ugrid_word(location);
@@ -141,20 +136,21 @@ void read_ugrid(MeshParts& parts, const NetcdfVariable& topology) {
     if (x != nullptr && x->shape.size() == 1) adopt_dimension(parts, location, *x, 0);
     adopt_named_dimension(parts, location, topology.attributes.text(word + "_dimension"));
   }
-  read_tables(parts, variables, kPlainTables);
-  parts.place = ugrid_placement(parts, topology);
+  find_foreign_dimensions(parts, topology);
+  read_file_tables(parts, tables);
 }
 
 }  // namespace
 
-MeshParts read_mesh_file(const std::filesystem::path& path) {
-  MeshParts parts{.name = path.string(), .file = std::make_shared<NetcdfReader>(path)};
-  if (parts.file->find("vertex_of_cell") != nullptr) {
+MeshParts read_mesh_file(const std::filesystem::path& path, const std::string& topology) {
+  MeshParts parts{.name = path.string() + (topology.empty() ? "" : ":" + topology),
+                  .file = std::make_shared<NetcdfReader>(path)};
+  if (topology.empty() && parts.file->find("vertex_of_cell") != nullptr) {
     read_icon(parts);
-  } else if (parts.file->find("verticesOnCell") != nullptr) {
+  } else if (topology.empty() && parts.file->find("verticesOnCell") != nullptr) {
     read_mpas(parts);
-  } else if (const NetcdfVariable* topology = ugrid_topology(*parts.file)) {
-    read_ugrid(parts, *topology);
+  } else if (const NetcdfVariable* variable = ugrid_topology(*parts.file, topology)) {
+    read_ugrid(parts, *variable);
   } else {
     fail(
         "{} is not a mesh file\nnote: an ICON grid has `vertex_of_cell`, an MPAS mesh has "

@@ -32,18 +32,22 @@ class Scoped {
 
 using Graph = Scoped<SCOTCH_Graph, SCOTCH_graphInit, SCOTCH_graphExit>;
 
-/// Cells that share an edge, as compressed rows. Scotch takes neither loops nor double edges.
+/// Cells that share an edge, or a vertex where the edges are unknown, as compressed rows. Scotch
+/// takes neither loops nor double edges.
 struct Adjacency {
   std::vector<SCOTCH_Num> first = {0};
   std::vector<SCOTCH_Num> cells;
 
   explicit Adjacency(const Mesh& mesh) {
-    const Table& sides = mesh.table("E2C");
     std::vector<std::pair<int32_t, int32_t>> pairs;
-    for (int64_t edge = 0; edge < sides.rows(); ++edge) {
-      const std::span<const int32_t> ends = sides.row(edge);
-      if (ends[0] >= 0 && ends[1] >= 0 && ends[0] != ends[1])
-        pairs.insert(pairs.end(), {{ends[0], ends[1]}, {ends[1], ends[0]}});
+    const Table* links = mesh.implied_table("E2C");
+    if (links == nullptr) links = mesh.implied_table("V2C");
+    for (int64_t link = 0; links != nullptr && link < links->rows(); ++link) {
+      for (const int32_t from : links->row(link)) {
+        for (const int32_t to : links->row(link)) {
+          if (from >= 0 && to >= 0 && from != to) pairs.emplace_back(from, to);
+        }
+      }
     }
     std::ranges::sort(pairs);
     pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());

@@ -10,6 +10,7 @@
 #include "runtime/io/npy.hpp"
 #include "runtime/mesh/base_tables.hpp"
 #include "runtime/mesh/mesh.hpp"
+#include "runtime/mesh/table_axes.hpp"
 
 namespace fencil {
 namespace {
@@ -84,8 +85,8 @@ Table decode(const Array& array, const Encoding& encoding, const TableEnds& ends
     }
   });
   // Read from 1, a quad with the corner 0 would pass for a triangle.
-  if (ends.has_corners && ends.targets && encoding.first_index == 1 && zero_comes_early &&
-      std::ranges::max(table.entries) + 1 < *ends.targets) {
+  if (ends.base == find_base_connectivity("C2V") && ends.targets && encoding.first_index == 1 &&
+      zero_comes_early && std::ranges::max(table.entries) + 1 < *ends.targets) {
     fail(
         "{} should count from 1, but it has a 0 among the corners of a cell, and no {}\nnote: if "
         "it counts from 0, give it the attribute start_index = 0",
@@ -124,23 +125,20 @@ Table read_npy_table(const std::string& path, const TableEnds& ends) {
 
 }  // namespace
 
-int element_axis_of(const NetcdfVariable& variable, TableConvention convention,
-                    const TableEnds& ends) {
-  if (variable.shape.size() != 2) return 0;
-  // No real table has more slots than this, and more slots than rows.
-  constexpr int64_t kManySlots = 32;
-  const auto evidence = [&](int axis) {
-    return std::array{variable.dimensions[axis] == ends.source_dimension,
-                      variable.shape[axis] == ends.sources,
-                      conventional_location(variable.dimensions[axis]).has_value(),
-                      variable.shape[axis] > std::max(kManySlots, variable.shape[1 - axis]),
-                      axis == convention.element_axis};
-  };
-  return evidence(1) > evidence(0) ? 1 : 0;
+TableConvention layout_of(const NetcdfReader& file, const NetcdfVariable& variable,
+                          TableConvention convention, const TableEnds& ends) {
+  int& axis = convention.element_axis;
+  if (const std::optional<int> evident = evident_element_axis(file, variable, ends)) {
+    axis = *evident;
+  } else if (use_as_element_axis(file, variable, 1 - axis) >
+             use_as_element_axis(file, variable, axis)) {
+    axis = 1 - axis;
+  }
+  return convention;
 }
 
 Table read_stored_table(const NetcdfReader& file, const NetcdfVariable& variable,
-                        TableConvention convention, const TableEnds& ends) {
+                        TableConvention layout, const TableEnds& ends) {
   const std::string label = fmt::format("`{}` in {}", variable.name, file.name());
   if (variable.attributes.contains("start_index") && !variable.attributes.number("start_index"))
     fail("{} has a start_index that is not a number", label);
@@ -151,8 +149,8 @@ Table read_stored_table(const NetcdfReader& file, const NetcdfVariable& variable
         "add_offset",
         label);
   Encoding encoding{
-      .element_axis = element_axis_of(variable, convention, ends),
-      .first_index = variable.attributes.number("start_index").value_or(convention.first_index),
+      .element_axis = layout.element_axis,
+      .first_index = variable.attributes.number("start_index").value_or(layout.first_index),
       .fills = variable.fill_values()};
   if (encoding.first_index != 0 && encoding.first_index != 1) {
     fail("{} has a start_index of {}, but it must be 0 or 1", label, encoding.first_index);
@@ -179,7 +177,8 @@ Table read_table(const std::string& file_and_variable, std::optional<int64_t> so
   }
   const NetcdfReader file(file_and_variable.substr(0, colon));
   const NetcdfVariable& variable = file.get(file_and_variable.substr(colon + 1));
-  Table table = read_stored_table(file, variable, convention_of(file, variable), ends);
+  Table table = read_stored_table(
+      file, variable, layout_of(file, variable, convention_of(file, variable), ends), ends);
   // In a table of the user's own, a repeated neighbor may be meant.
   const std::string role = variable.attributes.text("cf_role");
   if (is_icon_table(variable.name) || role.ends_with("_connectivity")) {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "runtime/io/netcdf.hpp"
-#include "runtime/mesh/table.hpp"
+#include "runtime/mesh/mesh_parts.hpp"
 
 namespace fencil {
 
@@ -26,16 +26,17 @@ struct TableEnds {
   std::string source_dimension;
   std::optional<int64_t> sources;
   std::optional<int64_t> targets;
-  /// The table lists the corners of cells.
-  bool has_corners = false;
+  /// Null for a table whose locations are not known.
+  const BaseConnectivity* base = nullptr;
 };
 
-/// The dimension of `variable` that runs over the elements.
-int element_axis_of(const NetcdfVariable& variable, TableConvention convention,
-                    const TableEnds& ends);
+/// The format's convention, with the element axis that the file's names and extents point to.
+TableConvention layout_of(const NetcdfReader& file, const NetcdfVariable& variable,
+                          TableConvention convention, const TableEnds& ends);
 
-/// Slots past the count that MPAS stores beside a table are missing. Throws Error.
+/// Reads along the element axis of `layout`. Slots past the count that MPAS stores beside a table
+/// are missing. Throws Error.
 Table read_stored_table(const NetcdfReader& file, const NetcdfVariable& variable,
-                        TableConvention convention, const TableEnds& ends);
+                        TableConvention layout, const TableEnds& ends);
 
 }  // namespace fencil

@@ -19,11 +19,17 @@ constexpr size_t at(Location location) { return static_cast<size_t>(location); }
 /// Slice r of a location reaches from position cuts[r] up to cuts[r + 1].
 using Cuts = std::array<std::vector<int64_t>, 3>;
 
-/// An edge or a vertex goes with its first cell.
-std::vector<int32_t> parts_through(const Table& cells, const std::vector<int32_t>& of_cells) {
-  std::vector<int32_t> parts(cells.rows());
-  for (int64_t n = 0; n < cells.rows(); ++n) {
-    const std::span<const int32_t> row = cells.row(n);
+/// An edge or a vertex goes with its first cell. Where no table tells its cells, it goes with the
+/// cell that is as far along in the numbering.
+std::vector<int32_t> parts_through(const Table* cells, int64_t count,
+                                   const std::vector<int32_t>& of_cells) {
+  std::vector<int32_t> parts(count);
+  for (int64_t n = 0; n < count; ++n) {
+    if (!cells) {
+      parts[n] = of_cells[n * std::ssize(of_cells) / count];
+      continue;
+    }
+    const std::span<const int32_t> row = cells->row(n);
     const auto cell = std::ranges::find_if(row, [](int32_t entry) { return entry >= 0; });
     parts[n] = cell == row.end() ? 0 : of_cells[*cell];
   }
@@ -36,8 +42,9 @@ Cuts order_by_parts(const Mesh& mesh, Communicator& ranks, std::array<Numbering,
   const std::string bytes = ranks.broadcast(
       0, {reinterpret_cast<const char*>(cells.data()), cells.size() * sizeof(int32_t)});
   std::memcpy(cells.data(), bytes.data(), bytes.size());
-  const std::array parts = {cells, parts_through(mesh.table("E2C"), cells),
-                            parts_through(mesh.table("V2C"), cells)};
+  const std::array parts = {
+      cells, parts_through(mesh.implied_table("E2C"), mesh.count(Location::Edge), cells),
+      parts_through(mesh.implied_table("V2C"), mesh.count(Location::Vertex), cells)};
   Cuts cuts;
   for (size_t l = 0; l < parts.size(); ++l) {
     cuts[l].resize(ranks.size() + 1);
@@ -83,9 +90,10 @@ std::array<std::vector<int32_t>, 3> with_rings(const Mesh& mesh, const MeshSlice
   }
   std::map<std::string, size_t> done;
   const auto follow = [&](const std::string& name, Location from, Location to) {
-    const Table& table = mesh.table(name);
+    const Table* table = mesh.implied_table(name);
+    if (!table) return;
     for (size_t& n = done[name]; n < found[at(from)].size(); ++n) {
-      for (const int32_t neighbor : table.row(found[at(from)][n])) add(to, neighbor);
+      for (const int32_t neighbor : table->row(found[at(from)][n])) add(to, neighbor);
     }
   };
   for (int ring = 0; ring <= kRings; ++ring) {

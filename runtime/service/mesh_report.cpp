@@ -5,6 +5,7 @@
 #include "runtime/io/netcdf_replacing.hpp"
 #include "runtime/io/output_files.hpp"
 #include "runtime/lattice/lattice_table.hpp"
+#include "runtime/mesh/mesh_parts.hpp"
 #include "runtime/stopwatch.hpp"
 
 namespace fencil {
@@ -14,6 +15,12 @@ std::string describe_table(const Mesh& mesh, const Lattice* lattice, const std::
   const auto end = [](char initial) {
     return *std::ranges::find_if(kLocations, [&](Location l) { return name_of(l)[0] == initial; });
   };
+  if (const auto& unusable = mesh.parts().unusable; unusable.contains(name)) {
+    std::string cause = unusable.at(name).substr(std::string_view("error: ").size());
+    for (size_t at = 0; (at = cause.find('\n', at)) != std::string::npos;)
+      cause.insert(++at, "    ");
+    return fmt::format("  {}: unusable: {}\n", name, cause);
+  }
   const Table& table = mesh.table(name);
   std::string line = fmt::format("  {}: {} slots", name, table.width);
   if (const auto missing = std::ranges::count(table.entries, Table::kMissing))
@@ -42,6 +49,8 @@ std::string describe(const Mesh& mesh, const Discovery& found, double ms) {
   } else {
     text += fmt::format("lattice: none, so kernels read tables ({})\n", found.reason);
   }
+  if (!mesh.parts().why_unplaced.empty())
+    text += fmt::format("geometry: none ({})\n", mesh.parts().why_unplaced);
   text += "connectivities:\n";
   for (const char* name : {"C2E", "C2V", "E2C", "E2V", "V2E", "V2C"})
     text += describe_table(mesh, lattice, name);

@@ -164,7 +164,7 @@ TEST_SUITE("mesh") {
                             std::initializer_list<std::string> parts) {
       Tables tables = square();
       tables[table].entries[entry] = value;
-      check_error([&] { open(icon_file(tables)); }, parts);
+      check_error([&] { open(icon_file(tables))->table(table); }, parts);
     };
     refused("C2E", 4, 5, {"grid.nc", "edge_of_cell", "has 6 in slot 1 of element 1", "1 to 5"});
     refused("C2E", 4, 1, {"grid.nc", "C2E (`edge_of_cell`) of cell 1 has edge 1", "no such side"});

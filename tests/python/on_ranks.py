@@ -137,6 +137,17 @@ def failures_on_one_rank():
     assert (u == 2).all()
 
 
+def a_mask_that_appears_on_one_rank():
+    u = np.ma.zeros((4, 4)) if is_last else np.zeros((4, 4))
+    bound = fencil.load(PROGRAMS, comm=comm).advance.bind(u)
+    bound()
+    if is_last:
+        u[0, 0] = np.ma.masked
+    with pytest.raises(fencil.Error, match="`u` has masked elements"):
+        bound()
+    assert (np.asarray(u) == 1).all()
+
+
 def ctrl_c_on_one_rank():
     u = np.zeros((4, 4))
     bound = fencil.load(PROGRAMS, comm=comm).advance.bind(u)
@@ -173,6 +184,7 @@ overlapping_parts()
 fields_that_are_cut_in_another_way()
 a_location_that_only_the_mesh_knows()
 failures_on_one_rank()
+a_mask_that_appears_on_one_rank()
 ctrl_c_on_one_rank()
 a_part_of_the_ranks()
 if comm.rank == 0:

@@ -5,6 +5,9 @@
 #include <array>
 #include <bit>
 
+#include "dlpack.hpp"
+#include "masks.hpp"
+
 namespace fencil::python {
 namespace {
 
@@ -99,6 +102,8 @@ bool from_buffer(nb::handle value, const std::string& name, Exported& exported) 
   array.type = type_of_buffer(*buffer, name);
   array.flags = buffer->readonly ? FENCIL_READ_ONLY : 0;
   exported.set_axes(buffer->ndim, buffer->shape, buffer->strides, 1);
+  // A class with `__buffer__` passes on the memory of some other object.
+  if (buffer->obj != value.ptr()) exported.borrowed.doubted = nb::borrow(value);
   exported.borrowed.loan = std::move(buffer);
   return true;
 }
@@ -142,8 +147,13 @@ void export_array(nb::handle value, const std::string& name, Exported& exported)
     // Asked first, since exporting from a device may wait for its streams.
     if (nb::hasattr(value, "__dlpack_device__"))
       require_host_memory(nb::cast<int>(nb::int_(value.attr("__dlpack_device__")()[0])), name);
-    if (from_tensor<nb::ndarray<>>(value, name, exported) ||
-        from_tensor<nb::ndarray<nb::ro>>(value, name, exported))
+    const Capsule capsule = request_capsule(value);
+    exported.borrowed.is_copy = capsule.is_copy;
+    exported.borrowed.doubted = nb::borrow(value);
+    if (!capsule.tensor.is_valid())
+      refusal = ": " + capsule.refusal;
+    else if (from_tensor<nb::ndarray<>>(capsule.tensor, name, exported) ||
+             from_tensor<nb::ndarray<nb::ro>>(capsule.tensor, name, exported))
       return;
   } else if (refusal.empty()) {
     fail(FENCIL_BAD_USAGE,
@@ -151,6 +161,20 @@ void export_array(nb::handle value, const std::string& name, Exported& exported)
          "pass a NumPy array, or anything else with the buffer protocol or DLPack");
   }
   fail(FENCIL_ERROR, "`" + name + "` does not give access to its memory" + refusal);
+}
+
+/// An exporter need not admit that it copies, but two copies that are alive have two addresses.
+bool exports_elsewhere(const Borrowed& borrowed, const std::string& name) {
+  const fencil_array& array = borrowed.array;
+  if (std::count(array.shape, array.shape + array.rank, 0) > 0) return false;
+  Exported again;
+  try {
+    export_array(borrowed.doubted, name, again);
+  } catch (const Failure&) {
+    // It lends its memory to one borrower at a time.
+    return false;
+  }
+  return again.borrowed.array.data != array.data;
 }
 
 int location_axis(std::string_view axes, const Mesh& mesh, const std::string& name) {
@@ -204,7 +228,10 @@ Borrowed borrow(nb::handle value, const std::string& name, std::string_view axes
   if (!PyObject_CheckBuffer(value.ptr()) && nb::isinstance<View>(value))
     view = nb::cast<const View*>(value);
   Exported exported;
-  export_array(view ? nb::handle(view->array) : value, name, exported);
+  const nb::handle exporter = view ? nb::handle(view->array) : value;
+  export_array(exporter, name, exported);
+  exported.borrowed.masked = masked_array_of(exporter);
+  if (exported.borrowed.masked.is_valid()) require_unmasked(exported.borrowed.masked, name);
 
   fencil_array& array = exported.borrowed.array;
   const bool blocked = view && view->blocked;
@@ -218,6 +245,12 @@ Borrowed borrow(nb::handle value, const std::string& name, std::string_view axes
   if (blocked) fold_blocks(exported, *view->blocked, location_axis(axes, mesh, name), name);
   if (view) place(array, *view, name);
   return std::move(exported.borrowed);
+}
+
+void require_in_place(const Borrowed& borrowed, const std::string& name, const char* harm) {
+  if (borrowed.is_copy || (borrowed.doubted.is_valid() && exports_elsewhere(borrowed, name)))
+    fail(FENCIL_ERROR, "`" + name + "` hands over a copy of its memory, so " + harm,
+         "pass an array that can be used in place, such as a NumPy array");
 }
 
 nb::object to_numpy(const fencil_array& array, nb::handle owner) {

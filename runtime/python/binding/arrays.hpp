@@ -24,12 +24,24 @@ struct Borrowed {
   fencil_array array{};
   /// Keeps the memory where it is. Dropping it needs the GIL.
   std::shared_ptr<void> loan;
+  /// Whether the exporter says that this is a copy of its memory.
+  bool is_copy = false;
+  /// The exporter, unless the memory is certain to be its own.
+  nb::object doubted;
+  /// The array if it has a mask, which may come to hide elements while the memory is borrowed.
+  nb::object masked;
 };
 
 /// `value` is a View, or offers the buffer protocol or DLPack. Messages call it `name`. `axes` are
-/// those that it is to have on `mesh`, joined by commas.
+/// those that it is to have on `mesh`, joined by commas. An array with masked elements is refused.
 Borrowed borrow(nb::handle value, const std::string& name, std::string_view axes = {},
                 const Mesh& mesh = {});
+
+/// Fails if the exporter has handed over a copy. `harm` says what would come of using one.
+void require_in_place(const Borrowed& borrowed, const std::string& name, const char* harm);
+inline void require_output_in_place(const Borrowed& borrowed, const std::string& name) {
+  require_in_place(borrowed, name, "what fencil writes would be lost");
+}
 
 /// A read-only NumPy array that keeps `owner` alive.
 nb::object to_numpy(const fencil_array& array, nb::handle owner);

@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "masks.hpp"
+
 namespace fencil::python {
 namespace {
 
@@ -38,9 +40,26 @@ BoundCall::BoundCall(const Function& function, const nb::dict& keywords, const L
   }
 }
 
-void BoundCall::bind_all(Signature::Arguments arguments) {
-  for (const auto& [parameter, argument] : arguments)
+void BoundCall::bind_lasting(const Signature::Arguments& arguments) {
+  for (const auto& [parameter, argument] : arguments) {
+    if (const auto* borrowed = std::get_if<Borrowed>(&argument)) {
+      if (!parameter->is_output)
+        require_in_place(*borrowed, parameter->name, "a bound call would miss later changes to it");
+      has_masks_ |= borrowed->masked.is_valid();
+    }
     bind(tracked_.call(), parameter->name, argument);
+  }
+}
+
+void BoundCall::check_masks() const {
+  if (!has_masks_) return;
+  for (const auto& [name, argument] : held_)
+    if (const auto* array = std::get_if<Borrowed>(&argument); array && array->masked.is_valid())
+      require_unmasked(array->masked, name);
+}
+
+void BoundCall::bind_all(Signature::Arguments arguments) {
+  bind_lasting(arguments);
   hold(arguments);
   tracked_.freeze();
 }
@@ -83,8 +102,7 @@ void BoundCall::update(const nb::dict& keywords) {
   try {
     together(tracked_.runtime(), [&] {
       arguments = signature->match(nb::tuple(), keywords, Signature::Missing::Allow);
-      for (const auto& [parameter, argument] : arguments)
-        bind(tracked_.call(), parameter->name, argument);
+      bind_lasting(arguments);
     });
   } catch (...) {
     restore(*signature);
@@ -101,6 +119,13 @@ nb::object BoundCall::scalar(const std::string& name) {
   return get_number(tracked_.call(), found == signature->components().end()
                                          ? Parameter{name, {}, FENCIL_FLOAT64}
                                          : *found);
+}
+
+void BoundCall::save(const List& files) {
+  const auto turn = take_turn();
+  together(tracked_.runtime(), [&] { check_masks(); });
+  const WithoutGil released;
+  tracked_.call().save(files);
 }
 
 // Each rank has its own clock, so they agree after every step, here or in `run`.
@@ -130,9 +155,10 @@ nb::object BoundCall::run_steps(nb::handle steps) {
 
 nb::object BoundCall::run(int64_t steps) {
   const auto turn = take_turn();
-  while (steps > 0 && (steps -= run_a_while(steps)) > 0) {
-    together(tracked_.runtime(), [] {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  for (int64_t done = 0; done < steps; done += run_a_while(steps - done)) {
+    together(tracked_.runtime(), [&] {
+      if (done > 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
+      check_masks();
     });
   }
   return tracked_.signature()->results(tracked_.call());

@@ -26,6 +26,9 @@ class BoundCall {
   /// The value that a scalar has now.
   nb::object scalar(const std::string& name);
 
+  /// Collective. `files` are those of `fencil_call_save`.
+  void save(const List& files);
+
   /// Gives `work` the call in this thread's turn, and without the GIL.
   template <typename Work>
   auto with_call(const Work& work) {
@@ -36,10 +39,13 @@ class BoundCall {
 
  private:
   std::unique_lock<std::recursive_mutex> take_turn();
+  void bind_lasting(const Signature::Arguments& arguments);
   void bind_all(Signature::Arguments arguments);
   void hold(Signature::Arguments& arguments);
   void note_results(const Signature& signature);
   void restore(const Signature& signature);
+  /// The host may have masked an element since it bound the array.
+  void check_masks() const;
   /// Returns how many of the steps it ran.
   int64_t run_a_while(int64_t steps) const;
 
@@ -47,6 +53,8 @@ class BoundCall {
   std::recursive_mutex mutex_;
   /// By component. It outlives the call, which may be compiling in the background.
   std::map<std::string, Argument> held_;
+  /// Whether any of those has been a masked array.
+  bool has_masks_ = false;
   TrackedCall tracked_;
 };
 

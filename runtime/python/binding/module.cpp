@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bound_call.hpp"
+#include "snapshot.hpp"
 
 namespace fencil::python {
 namespace {
@@ -151,8 +152,10 @@ template <void (Field::*Copy)(const fencil_array&) const>
 void copy_field(const Field& field, const Runtime& runtime, const std::optional<Mesh>& mesh,
                 nb::handle array) {
   Borrowed borrowed;
-  together(runtime,
-           [&] { borrowed = borrow(array, "array", axes_of(field), mesh.value_or(Mesh())); });
+  together(runtime, [&] {
+    borrowed = borrow(array, "array", axes_of(field), mesh.value_or(Mesh()));
+    if (Copy == &Field::copy_to) require_output_in_place(borrowed, "array");
+  });
   without_gil([&] { (field.*Copy)(borrowed.array); });
 }
 
@@ -174,6 +177,10 @@ void define_arguments(nb::module_& m) {
   using Integers = std::vector<int64_t>;
   nb::class_<View>(m, "View").def(
       nb::init<nb::object, Integers, Integers, Integers, std::optional<int64_t>>());
+
+  nb::class_<Snapshot>(m, "Snapshot")
+      .def(nb::init<nb::handle, std::string>())
+      .def("matches", &Snapshot::matches);
 }
 
 void define_calls(nb::module_& m) {
@@ -221,10 +228,7 @@ void define_calls(nb::module_& m) {
            [](BoundCall& self, const std::string& pass) {
              return decode(self.with_call([&](const Call& call) { return call.print(pass); }));
            })
-      .def("save", [](BoundCall& self, const Words& words) {
-        const List files = list_of(words);
-        self.with_call([&](const Call& call) { call.save(files); });
-      });
+      .def("save", [](BoundCall& self, const Words& words) { self.save(list_of(words)); });
 }
 
 }  // namespace

@@ -70,6 +70,10 @@ class View:
         /,
     ) -> None: ...
 
+class Snapshot:
+    def __init__(self, table: object, name: str, /) -> None: ...
+    def matches(self, table: object, /) -> bool: ...
+
 class Function:
     def __init__(
         self, module: Module, entry: str, options: Sequence[bytes], frozen: Sequence[str], /

@@ -12,8 +12,11 @@ from fencil._runtime import Communicator, Runtime, choose
 
 
 def _integers(values: object) -> object:
-    """The mesh keeps a copy, so a list will do."""
-    return np.array(values) if isinstance(values, list | tuple | range) else values
+    """The mesh keeps a copy, so a list will do. Its rows keep their masks, to be refused."""
+    if not isinstance(values, list | tuple | range):
+        return values
+    has_masks = any(hasattr(row, "mask") for row in values)
+    return np.ma.array(values) if has_masks else np.array(values)
 
 
 class Mesh:

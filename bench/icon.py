@@ -24,8 +24,6 @@ class IconOutcome:
     # By backend. A peer that failed is absent.
     first_ms: dict[str, float] = field(default_factory=dict)
     step_ms: dict[str, float] = field(default_factory=dict)
-    # fencil's, with GT4Py's default of compiling in a process that it has to start first.
-    first_ms_with_pool: float = 0
     difference: float = 0
 
 
@@ -48,8 +46,6 @@ def race(
     name: str, backends: Sequence[str], launcher: Launcher, rounds: int, **domain: Any
 ) -> IconOutcome:
     outcome = IconOutcome(name)
-    with launcher.gt4py(FENCIL, in_process=False) as worker:
-        outcome.first_ms_with_pool = worker.ask("prepare", backend=FENCIL, program=name, **domain)
     with ExitStack() as stack:
         runners = []
         for backend in backends:

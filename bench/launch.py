@@ -89,18 +89,19 @@ class Launcher:
         return Worker(name, [str(python), "-O", "-m", f"bench.peers.{MODULES[name]}"], environment)
 
     @contextmanager
-    def gt4py(self, backend: str, in_process: bool = True) -> Iterator[Worker]:
+    def gt4py(self, backend: str) -> Iterator[Worker]:
         """For icon4py's programs. Every cache of compiled code starts empty."""
         python = self.pythons["icon4py"]
+        # OpenMP's settings would bind fencil's calling thread too, if anything loaded OpenMP.
+        # The peers compile in the calling process, as fencil does, so none waits for a worker.
+        for_peers = OPENMP | {"GT4PY_BUILD_JOBS": "0"}
         with scratch_folder(within=self.cache) as cache:
             environment = {
                 **self._python_environment(),
-                # It would bind fencil's calling thread too, if anything loaded OpenMP.
-                **({} if backend.startswith("fencil") else OPENMP),
+                **({} if backend.startswith("fencil") else for_peers),
                 "FENCIL_CACHE_DIR": str(cache),
                 "GT4PY_BUILD_CACHE_DIR": str(cache),
                 "GT4PY_BUILD_CACHE_LIFETIME": "persistent",
-                "GT4PY_BUILD_JOBS": "0" if in_process else str(THREADS),
                 "GT4PY_UNSTRUCTURED_HORIZONTAL_HAS_UNIT_STRIDE": "1",
                 "CXX": "g++",
                 "CXXFLAGS": " ".join(TUNING),

@@ -178,14 +178,14 @@ def icon_tables(results: IconResults) -> list[str]:
         ]
 
     steps = [[x.name, *cells(x.step_ms), f"{x.difference:.1e}"] for x in results.programs]
-    firsts = [[x.name, *cells(x.first_ms), f"{x.first_ms_with_pool:.0f}"] for x in results.programs]
+    firsts = [[x.name, *cells(x.first_ms)] for x in results.programs]
     times = results.dycore_ms.values()
     dycore = [[str(len(times)), f"{sum(times):.0f}", f"{max(times):.0f}"]] if times else []
     return [
         table(
             f"icon4py on {results.domain}: ms a step", ["program", *backends, "differ by"], steps
         ),
-        table("Its ms to the first result", ["program", *backends, "fencil with a pool"], firsts),
+        table("Its ms to the first result", ["program", *backends], firsts),
         table("Compiling the dynamical core", ["programs", "ms", "the longest"], dycore),
     ]
 

@@ -1,9 +1,4 @@
-import os
-
 import pytest
-
-# GT4Py reads this when it is imported. One test starts a process with its default.
-os.environ["GT4PY_BUILD_JOBS"] = "0"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,10 +1,10 @@
-"""Errors, worker processes, and programs that are saved to run without Python."""
+"""Errors, GT4Py's default settings, and programs that are saved to run without Python."""
 
 import inspect
 import os
-import pickle
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import gt4py.next as gtx
@@ -78,24 +78,27 @@ def test_other_tables_are_noticed():
         np.testing.assert_allclose(out.asnumpy(), terms.sum(axis=1).cumsum(axis=1))
 
 
-def test_the_backend_pickles():
-    assert pickle.loads(pickle.dumps(backend.executor)) == backend.executor
-
-
-def test_compiling_in_a_spawned_worker(tmp_path):
-    script = tmp_path / "spawning.py"
+def test_a_script_with_no_main_guard_runs_once_and_starts_no_worker(tmp_path):
+    script = tmp_path / "plain.py"
     script.write_text(
-        "import warnings\n"
+        "import multiprocessing, warnings\n"
         "from test_service import *\n"
         "from world import agrees\n"
-        "if __name__ == '__main__':\n"
-        "    warnings.filterwarnings('error', 'Compiling')\n"
-        "    agrees(column_flux, field(Edge, K), field(Cell, C2EDim), 2, field(Cell, K))\n"
-        "    import multiprocessing\n"
-        "    assert multiprocessing.active_children()\n"
+        "warnings.filterwarnings('error', 'Compiling')\n"
+        "agrees(flux, field(Edge, K), field(Cell, C2EDim), out=field(Cell, K))\n"
+        "print(multiprocessing.active_children())\n"
     )
-    environment = os.environ | {"GT4PY_BUILD_JOBS": "1", "PYTHONPATH": str(HERE)}
-    subprocess.run([sys.executable, script], env=environment, check=True, timeout=120)
+    environment = {name: x for name, x in os.environ.items() if not name.startswith("GT4PY_")}
+    environment["PYTHONPATH"] = os.pathsep.join([str(HERE), *sys.path])
+    printed = subprocess.check_output([sys.executable, script], env=environment, timeout=120)
+    assert printed == b"[]\n"
+
+
+@pytest.mark.filterwarnings("error:Compiling")
+def test_only_the_warning_about_this_backend_is_silenced():
+    column_flux.with_backend(backend).compile(offset_provider=TABLES)
+    with pytest.raises(UserWarning):
+        warnings.warn("Compiling 'fencil_2' in the calling thread instead", stacklevel=1)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pathlib
 from typing import Any
 
 try:
-    from gt4py.next import backend as _gt4py
+    import gt4py.next as _gt4py  # noqa: F401
 except ModuleNotFoundError as _error:
     raise ModuleNotFoundError(
         f"fencil.gt4py needs GT4Py ({_error})\nnote: pip install 'fencil[gt4py]'", name=_error.name
@@ -17,6 +17,7 @@ except ModuleNotFoundError as _error:
 
 from fencil import _words
 from fencil.gt4py._allocator import allocator as _allocator
+from fencil.gt4py._backend import Backend as _Backend
 from fencil.gt4py._program import TRANSFORMS as _TRANSFORMS
 from fencil.gt4py._program import Executor as _Executor
 from fencil.gt4py._program import Options as _Options
@@ -38,7 +39,7 @@ def make_backend(
     With `save_in`, it also writes the text of each program that it compiles into that folder.
     """
     folder = None if save_in is None else pathlib.Path(os.fsdecode(save_in)).absolute()
-    return _gt4py.Backend(
+    return _Backend(
         name="fencil",
         executor=_Executor(_Options(threads, colorize, strict, check), folder),
         allocator=_allocator,

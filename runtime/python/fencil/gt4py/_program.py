@@ -1,9 +1,9 @@
-"""The way from GT4Py's call to fencil's: an executor, its artifact, and the loaded program."""
+"""The way from GT4Py's call to fencil's: an executor, and the program that it loads."""
 
 import functools
 import hashlib
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,11 @@ from gt4py.next.instrumentation import metrics
 from fencil import _core
 from fencil._calls import Function
 from fencil._fields import View
+from fencil._mesh import Mesh
 from fencil._module import load
 from fencil._runtime import Runtime
 from fencil.gt4py._saving import write
-from fencil.gt4py._tables import Tables, identities, tables_for
+from fencil.gt4py._tables import Source, mesh_for, present_version
 from fencil.gt4py._writer import Translation, translate
 
 # GT4Py's own steps from Python to GTIR. Their caches are off, since the key of each takes longer to
@@ -62,7 +63,8 @@ class LoadedProgram:
         self._translation = translation
         self._options = options
         self._positions = [parameter.position for parameter in translation.parameters]
-        self._functions: dict[Hashable, tuple[Function, Tables | None]] = {}
+        # Other programs share a mesh for as long as one of them holds it.
+        self._functions: dict[tuple[Source, ...], tuple[Function, Mesh | None]] = {}
 
     def _shape_of(self, link: str, arguments: tuple[Any, ...]) -> tuple[int, int]:
         """Of the table that stands in for one that only sparse fields have."""
@@ -75,32 +77,30 @@ class LoadedProgram:
                 shapes.append((rows.stop, domain.shape[sparse.dimension]))
         return max(shapes)
 
-    def _load(self, sources: list[Any]) -> tuple[Function, Tables | None]:
+    def _load(self, sources: tuple[Source, ...]) -> tuple[Function, Mesh | None]:
         translation, options = self._translation, self._options
         runtime = _runtime(options.threads)
-        tables = None
-        if translation.links:
-            tables = tables_for(translation.links, sources, runtime, {"colorize": options.colorize})
-        mesh = tables.mesh if tables else None
+        mesh = mesh_for(translation.links, sources, runtime, options.colorize) if sources else None
         module = load(source=translation.text.source, mesh=mesh, runtime=runtime)
         # A switch takes few values, and as a constant it spares the branch that is not taken.
         switches = [parameter.name for parameter in translation.parameters if parameter.is_bool]
         function = module[translation.entry].with_options(
             strict=options.strict, check=options.check, partial=True, frozen=switches
         )
-        return function, tables
+        return function, mesh
 
     def function(self, arguments: tuple[Any, ...], offset_provider: Mapping[str, Any]) -> Function:
-        sources = [
-            offset_provider[link.offset] if link.offset else self._shape_of(link.name, arguments)
+        sources = tuple(
+            present_version(link.offset, offset_provider[link.offset])
+            if link.offset
+            else self._shape_of(link.name, arguments)
             for link in self._translation.links
-        ]
-        key = identities(sources)
-        loaded = self._functions.get(key)
+        )
+        loaded = self._functions.get(sources)
         if loaded is None:
             if len(self._functions) >= _MOST_MESHES:
                 self._functions.clear()
-            loaded = self._functions[key] = self._load(sources)
+            loaded = self._functions[sources] = self._load(sources)
         return loaded[0]
 
     def __call__(
@@ -122,20 +122,11 @@ class LoadedProgram:
 
 
 @dataclass(frozen=True)
-class Artifact:
-    translation: Translation
-    options: Options
-
-    def load(self) -> LoadedProgram:
-        return LoadedProgram(self.translation, self.options)
-
-
-@dataclass(frozen=True)
 class Executor:
     options: Options
     save_in: Path | None = None
 
-    def __call__(self, compilable: Any) -> Artifact:
+    def __call__(self, compilable: Any) -> LoadedProgram:
         translation = translate(compilable.data, compilable.args)
         if self.save_in:
             # Each set of static arguments has a text of its own.
@@ -143,4 +134,4 @@ class Executor:
             digest = hashlib.sha256(source.encode()).hexdigest()[:8]
             self.save_in.mkdir(parents=True, exist_ok=True)
             write(self.save_in / f"{translation.entry}-{digest}.fen", source)
-        return Artifact(translation, self.options)
+        return LoadedProgram(translation, self.options)

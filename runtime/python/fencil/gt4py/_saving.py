@@ -10,16 +10,13 @@ from typing import Any
 
 from gt4py.next import backend
 from gt4py.next.iterator import ir as itir
-from gt4py.next.otf import toolchain, workflow
 from gt4py.next.otf.arguments import CompileTimeArgs
 from gt4py.next.type_system import type_specifications as ts
 from gt4py.next.type_system.type_translation import from_value
 
 from fencil import _core, _words
+from fencil.gt4py._backend import WithArguments
 from fencil.gt4py._writer import translate
-
-# Releases of GT4Py keep it in one module or the other.
-_WithArguments = getattr(workflow, "ConcreteArtifact", None) or toolchain.ConcreteArtifact
 
 
 def _declared_types(program: Any) -> tuple[Any, ...]:
@@ -65,7 +62,7 @@ def source(
         CompileTimeArgs.empty(), args=types, offset_provider=offset_provider or {}
     )
     definition = getattr(program, "definition_stage", program)
-    compilable = backend.DEFAULT_TRANSFORMS(_WithArguments(definition, known))
+    compilable = backend.DEFAULT_TRANSFORMS(WithArguments(definition, known))
     return translate(compilable.data, compilable.args).text.source
 
 

@@ -1,8 +1,12 @@
-"""An offset provider's neighbor tables as a mesh, which programs with the same tables share."""
+"""An offset provider's neighbor tables as a mesh, which programs with the same tables share.
+
+A mesh has copies of its tables, and GT4Py lets their owner change them in place. So each call
+compares the tables that its program uses with what they were, and a change gives another mesh.
+"""
 
 import threading
 import weakref
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,28 +57,39 @@ def arrays_of(links: Sequence[Link], sources: Sequence[Any]) -> dict[str, NDArra
     return tables
 
 
-class Tables:
-    def __init__(self, mesh: Mesh, sources: Sequence[Any]) -> None:
-        self.mesh = mesh
-        # So that no other connectivity takes the identity of one of these.
-        self.sources = sources
+class Version:
+    """A connectivity with the entries that it had at one time. Only its identity is compared."""
+
+    def __init__(self, name: str, connectivity: Any) -> None:
+        # It is kept alive, so that no other connectivity takes its `id`.
+        self.connectivity = connectivity
+        self.snapshot = _core.Snapshot(connectivity.ndarray, name)
 
 
-def identities(sources: Sequence[Any]) -> tuple[Hashable, ...]:
-    return tuple([each if type(each) is tuple else id(each) for each in sources])
-
-
-_shared = weakref.WeakValueDictionary[Hashable, Tables]()
+# By the `id` of the connectivity. All programs share one snapshot, which then stays in the caches.
+_latest = weakref.WeakValueDictionary[int, Version]()
+_meshes = weakref.WeakValueDictionary[Hashable, Mesh]()
 _lock = threading.Lock()
 
+# A table, or the shape of one that only sparse fields have.
+Source = Version | tuple[int, int]
 
-def tables_for(
-    links: Sequence[Link], sources: Sequence[Any], runtime: Runtime, options: Mapping[str, bool]
-) -> Tables:
-    key = (frozenset(zip(links, identities(sources), strict=True)), runtime, *options.items())
+
+def present_version(name: str, connectivity: Any) -> Version:
+    version = _latest.get(id(connectivity))
+    if version is None or not version.snapshot.matches(connectivity.ndarray):
+        version = _latest[id(connectivity)] = Version(name, connectivity)
+    return version
+
+
+def mesh_for(
+    links: Sequence[Link], sources: Sequence[Source], runtime: Runtime, colorize: bool
+) -> Mesh:
+    key = (frozenset(zip(links, sources, strict=True)), runtime, colorize)
     with _lock:
-        tables = _shared.get(key)
-        if tables is None:
-            mesh = Mesh(tables=arrays_of(links, sources), runtime=runtime, **options)  # type: ignore[arg-type]
-            tables = _shared[key] = Tables(mesh, sources)
-        return tables
+        mesh = _meshes.get(key)
+        if mesh is None:
+            given = [each.connectivity if isinstance(each, Version) else each for each in sources]
+            mesh = Mesh(tables=arrays_of(links, given), runtime=runtime, colorize=colorize)
+            _meshes[key] = mesh
+        return mesh

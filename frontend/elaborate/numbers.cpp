@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "frontend/elaborate/lists.hpp"
+#include "frontend/ir/branches.hpp"
 
 namespace fencil::elaboration {
 namespace {
@@ -163,28 +164,6 @@ Value merge_branches(Context& c, Values values, const Merge& merge) {
     Expr merged = merge(v[0].expr, coerce(c, v[1], dtype), coerce(c, v[2], dtype));
     return Value::number(c.located(merged), v[1].weak && v[2].weak);
   });
-}
-
-/// Turns each comparison of an index with a scalar into a Where, which the bounds check
-/// understands.
-Expr split_by(Module& m, Expr condition, Expr a, Expr b) {
-  const Node& test = *condition;
-  if (test.op == Op::Not) return split_by(m, test[0], b, a);
-  if (test.op == Op::And) return split_by(m, test[0], split_by(m, test[1], a, b), b);
-  if (test.op == Op::Or) return split_by(m, test[0], a, split_by(m, test[1], a, b));
-  if (test.op < Op::Eq || test.op > Op::Ge) return m.choose(Op::If, condition, a, b);
-  const bool index_first = test[0]->op == Op::Index;
-  Expr index = test[index_first ? 0 : 1];
-  Expr limit = test[index_first ? 1 : 0];
-  if (index->op != Op::Index || !limit->uniform()) return m.choose(Op::If, condition, a, b);
-
-  Expr next = m.apply(Op::Add, m.apply(Op::Min, limit, m.integer(kUnbounded)), m.integer(1));
-  if (test.op == Op::Eq) return m.where(index->ref, limit, next, a, b);
-  if (test.op == Op::Ne) return m.where(index->ref, limit, next, b, a);
-  const bool below = (test.op == Op::Lt || test.op == Op::Le) == index_first;
-  const bool strict = test.op == Op::Lt || test.op == Op::Gt;
-  return below ? m.where(index->ref, m.integer(-kUnbounded), strict ? limit : next, a, b)
-               : m.where(index->ref, strict ? next : limit, m.integer(kUnbounded), a, b);
 }
 
 }  // namespace

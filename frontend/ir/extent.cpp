@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "frontend/ir/branches.hpp"
+
 namespace fencil {
 namespace {
 
@@ -36,7 +38,8 @@ class SharedExtent {
  public:
   SharedExtent(Module& module, AxisId axis) : module_(module), axis_(axis) {}
 
-  /// With `shifted`, follows unguarded shifts; without, takes every field as it stands.
+  /// With `shifted`, follows shifts; without, takes every field as it stands. Skips what is
+  /// guarded.
   Extent of(std::span<const Expr> roots, bool shifted) {
     std::unordered_map<Expr, Offsets> reached;
     for (Expr root : roots) reached[root];
@@ -50,13 +53,11 @@ class SharedExtent {
       Expr e = *it;
       if (!e->axes.has(axis_) || !reached.contains(e)) continue;
       const Offsets by = reached[e];
-      if (e->op == Op::Neighbor && module_.connectivities[e->ref].from == axis_) {
-        constraints.push_back(whole_axis(module_, axis_));
-      } else if (is_limit(e, axis_)) {
-        constraints.push_back(moved(extent_of_limit(module_, e, axis_), by));
+      if (const Extent own = own_extent(module_, e, axis_)) {
+        constraints.push_back(moved(own, by));
       } else if (!moves_along(e, axis_) || (e->op == Op::Shift && !shifted)) {
         for (size_t i = 0; i < e->operands.size(); ++i) {
-          if (!shifted || !e->guards(i)) reach((*e)[i], by);
+          if (!e->guards(i)) reach((*e)[i], by);
         }
       } else if (e->op == Op::At || e->data_dependent()) {
         reach((*e)[0], by);
@@ -134,20 +135,28 @@ Extent extent_of_limit(Module& module, Expr limit, AxisId axis) {
   return {module.bound(Op::Lo, owner, axis), module.bound(Op::Hi, owner, axis)};
 }
 
+Extent own_extent(Module& module, Expr e, AxisId axis) {
+  if (e->op == Op::Neighbor && module.connectivities[e->ref].from == axis)
+    return whole_axis(module, axis);
+  return is_limit(e, axis) ? extent_of_limit(module, e, axis) : Extent{};
+}
+
 Extent intersect(Module& module, Extent a, Extent b) {
   if (!a || !b) return a ? a : b;
   return {module.apply(Op::Max, a.lo, b.lo), module.apply(Op::Min, a.hi, b.hi)};
 }
 
 Extent shared_extent(Module& module, std::span<const Expr> roots, AxisId axis) {
+  const bool is_cartesian = module.axes[axis].kind == AxisKind::Cartesian;
+  if (!is_cartesian && std::ranges::none_of(module.fields, &FieldDecl::is_partial))
+    return whole_axis(module, axis);
   SharedExtent analysis(module, axis);
-  if (module.axes[axis].kind != AxisKind::Cartesian) {
-    const bool any_partial = std::ranges::any_of(module.fields, &FieldDecl::is_partial);
-    const Extent own = any_partial ? analysis.of(roots, false) : Extent{};
-    return own ? own : whole_axis(module, axis);
-  }
-  const Extent common = analysis.of(roots, false);
-  return intersect(module, common, analysis.of(roots, true));
+  Extent range = analysis.of(roots, false);
+  if (!range) range = extent_of_branches(module, roots, axis);
+  if (!range) return is_cartesian ? range : whole_axis(module, axis);
+  if (is_cartesian) range = intersect(module, range, analysis.of(roots, true));
+  refuse_short_branches(module, roots, axis, range);
+  return range;
 }
 
 }  // namespace fencil

@@ -43,11 +43,17 @@ struct Extent {
 /// The extent of a Field, or of a Scan along its axis.
 Extent extent_of_limit(Module& module, Expr limit, AxisId axis);
 
+/// The extent of a node that bounds its readers by itself: a field, a scan whose levels are known,
+/// or a move through a table from `axis`. Absent for any other node. `e` varies along `axis`.
+Extent own_extent(Module& module, Expr e, AxisId axis);
+
 /// Either may be absent, which stands for everywhere.
 Extent intersect(Module& module, Extent a, Extent b);
 
-/// The indices that the fields read by `roots` have in common, less those at which an unguarded
-/// shifted read would leave its field. Absent if no field has the axis.
+/// The indices that the unguarded fields of `roots` have in common, less those at which an
+/// unguarded shifted read would leave its field. With no such field, the branches give the range.
+/// Absent if no field has the axis. Throws Error if a guarded field lacks indices at which it may
+/// be read.
 Extent shared_extent(Module& module, std::span<const Expr> roots, AxisId axis);
 
 }  // namespace fencil

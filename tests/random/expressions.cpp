@@ -234,9 +234,17 @@ std::string ExpressionWriter::moved(const string& type, const Place& at) {
   return kind_.on_mesh && (!at.levels || chance(70)) ? through_table(type, at) : shifted(type, at);
 }
 
+std::string ExpressionWriter::under_top(const string& type, const string& field) {
+  return fill(word({"concat_where(K < 2, $(top), $($))", "concat_where(K <= n, $(top), $($))",
+                    "(if K == 0 then $(top) else $($))"}),
+              {type, type, field});
+}
+
 std::string ExpressionWriter::scan(const string& type, const Place& at) {
   const string direction = word({"true", "false"});
-  const string argument = fill("$ + $(profile)", {value(type, at.deeper()), type});
+  const string argument = fill(
+      "$ + $",
+      {value(type, at.deeper()), chance(30) ? under_top(type, "profile") : type + "(profile)"});
   const string range =
       chance(30) ? word({fmt::format(", (K: {0} .. hi(profile, K) - {0})", at.reach), ", inferred"})
                  : "";

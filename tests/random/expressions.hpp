@@ -44,6 +44,8 @@ class ExpressionWriter : public Choices {
   std::vector<string> axes(const Place& at) const;
   string value(const string& type, const Place& at);
   string condition(const Place& at);
+  /// `field`, but for its first levels, which come from the short field `top`.
+  string under_top(const string& type, const string& field);
 
   ProgramKind kind_;
   /// Of numbers. The first is the widest.

@@ -15,8 +15,8 @@ class Generator : public ExpressionWriter {
                                 : std::vector<string>{"I, J"}) {}
 
   string run() {
-    string parameters =
-        "n: int32, flag: bool, total: " + types_[0] + ", profile: " + types_[1] + "[K]";
+    string parameters = "n: int32, flag: bool, total: " + types_[0] + ", profile: " + types_[1] +
+                        "[K]" + ", top: " + types_[1] + "[K]";
     for (const string& location : locations_) {
       for (int n = 0; n < (kind_.on_mesh ? 3 : 5); ++n) {
         const Named field{fmt::format("{}{}", static_cast<char>(location[0] | ' '), n),
@@ -108,6 +108,7 @@ class Generator : public ExpressionWriter {
     const string set = index_set(over, axes(over.place).empty() ? "0" : "");
     string segments = fill("$: $;", {set, value(type, place_of(over))});
     if (chance(20)) segments += fill(" $($);", {type, over.name});
+    if (over.place.levels && chance(30)) segments += fill(" $;", {under_top(type, over.name)});
     if (tests)
       return fill("flag <- fold($) { $ };\n", {word({"and_, true", "or_, false"}), segments});
     // A product of floats depends on its order.

@@ -53,7 +53,13 @@ Arrays random_arguments(const Fencil& fencil, ProgramKind kind, std::mt19937_64&
     extents = {{"I", extent(70)}, {"J", extent(14)}, {"K", extent(14)}};
   // One axis is long enough for several vectors and tiles.
   if (!kind.large && !kind.on_mesh) extents[std::array{"I", "J", "K"}[random() % 3]] = extent(40);
-  return random_arguments(fencil, extents, random());
+  Arrays arrays = random_arguments(fencil, extents, random());
+  // Programs read it only under a guard.
+  if (const auto top = arrays.find("top"); top != arrays.end()) {
+    top->second.shape = {2};
+    top->second.bytes.resize(2 * size_of(top->second.dtype));
+  }
+  return arrays;
 }
 
 std::vector<TestMesh> test_meshes() {

@@ -1,5 +1,5 @@
 // The plan of a statement in words.
-#include "runtime/profile/workload.hpp"
+#include "runtime/profile/recorder.hpp"
 
 namespace fencil {
 namespace {
@@ -43,21 +43,23 @@ void explain_stages(const WithLoop& loop, std::vector<std::string>& plan) {
     plan.push_back(fmt::format("{} more values are buffered.", seen.size() - kMostStagesNamed));
   if (transposes)
     plan.emplace_back(
-        "What a scan reads is transposed, because it runs in vectors across columns. `--layout "
-        "horizontal` would save that.");
+        "What a scan reads is transposed, because it runs in vectors across columns. The "
+        "horizontal "
+        "layout would save that.");
   if (seen.empty()) plan.emplace_back("It is one loop, with every intermediate in registers.");
 }
 
-std::string why_no_lattice(const Topology& topology) {
+std::string why_no_lattice(const Environment& environment) {
+  const Topology& topology = environment.topology();
   if (topology.refuses_lattice()) return "colorization is turned off";
   if (topology.is_decomposed()) return "the host has decomposed the mesh";
-  if (!topology.lattice_failure().empty())
-    return fmt::format("the mesh has no lattice: {}. `--lattice` takes one of your own",
-                       topology.lattice_failure());
-  return topology.mesh()
-             ? "the fields are a host's arrays, in whose order it would gain nothing. Owned fields "
-               "are stored in lattice order"
-             : "the tables make no whole mesh. Give C2V too, with C2E or E2V, and use owned fields";
+  if (!topology.lattice_failure().empty()) return lacks_lattice(topology.lattice_failure());
+  const std::string& told = environment.recorder->why_unordered;
+  return told.empty() ? "there are only tables, and no mesh" : told;
+}
+
+bool picks_element(const Module& m, Expr e) {
+  return (e->op == Op::At || e->op == Op::Shift) && m.axes[e->ref].kind == AxisKind::Location;
 }
 
 std::string why_tables(Environment& environment, const Segment& segment, AxisId location) {
@@ -66,41 +68,49 @@ std::string why_tables(Environment& environment, const Segment& segment, AxisId 
   if (!location_named(m.axes[location].name))
     return fmt::format("only Cell, Edge and Vertex have a lattice, and it runs on {}",
                        m.axes[location].name);
-  if (!lattice) return why_no_lattice(environment.topology());
+  if (!lattice) return why_no_lattice(environment);
   for (Expr e : topological_order(expressions_of({.segments = {segment}}))) {
-    if ((e->op == Op::At || e->op == Op::Shift) && m.axes[e->ref].kind == AxisKind::Location)
+    if (picks_element(m, e))
       return cited(e->span) +
              " picks an element by its number. Give that read a statement of its own";
     if (e->op == Op::Neighbor && !environment.table(e->ref).lookup)
       return fmt::format("the table of {} does not follow the lattice",
                          m.connectivities[e->ref].name);
   }
-  return lattice->is_hosts() ? why_no_lattice(environment.topology())
+  return lattice->is_hosts() ? why_no_lattice(environment)
                              : "it reads a location that has no lattice";
 }
 
 void explain_mesh(Environment& environment, const Compilation& compilation,
                   const PreparedStatement& prepared, std::vector<std::string>& plan) {
+  const Module& m = environment.module();
+  const bool is_part = std::ranges::any_of(prepared.pieces, [&](const Piece& piece) {
+    const AxisId location = m.location(AxisSet::of(piece.axes));
+    return location != kNone && piece.along(location).count() < environment.count(location);
+  });
+  const std::string or_set =
+      is_part ? ", or its index set leaves out another element of their lattice point" : "";
   if (prepared.colorized > 0) {
     plan.push_back(fmt::format(
         "{:.1f}% of its elements are colorized.{}",
         100.0 * static_cast<double>(prepared.colorized) / static_cast<double>(prepared.elements),
         prepared.colorized == prepared.elements
             ? ""
-            : " The others read tables, because their neighbors cross a seam or a boundary."));
+            : " The others read tables, because their neighbors cross a seam or a boundary" +
+                  or_set + "."));
   }
   for (const Piece& piece : prepared.pieces) {
     const Segment& segment = prepared.statement.segments[piece.segment];
-    const AxisId location = environment.module().location(AxisSet::of(piece.axes));
+    const AxisId location = m.location(AxisSet::of(piece.axes));
     if (location == kNone) continue;
     const std::vector<Expr> nodes = topological_order(expressions_of({.segments = {segment}}));
-    if (std::ranges::count(nodes, Op::Neighbor, &Node::op) == 0) continue;
+    const auto moves = [&](Expr e) { return e->op == Op::Neighbor || picks_element(m, e); };
+    if (std::ranges::none_of(nodes, moves)) continue;
     std::string why;
     if (!compilation.code_of(segment).lattice) {
       why = why_tables(environment, segment, location);
     } else if (std::ranges::none_of(prepared.loops, &WithLoop::is_on_lattice)) {
-      why =
-          "all of its elements read across a seam or a boundary. A finer mesh has more that do not";
+      why = "all of its elements read across a seam or a boundary" + or_set;
     }
     const std::string sentence = fmt::format("It is not colorized, because {}.", why);
     if (!why.empty() && std::ranges::count(plan, sentence) == 0) plan.push_back(sentence);
@@ -108,6 +118,10 @@ void explain_mesh(Environment& environment, const Compilation& compilation,
 }
 
 }  // namespace
+
+std::string lacks_lattice(const std::string& failure) {
+  return "the mesh has no lattice: " + failure;
+}
 
 std::vector<std::string> explain(Environment& environment, const Compilation& compilation,
                                  const PreparedStatement& prepared) {

@@ -26,9 +26,12 @@ void merge_statement(StatementProfile& into, const StatementProfile& other, doub
   for (size_t t = 0; t < other.thread_ms.size(); ++t)
     into.thread_ms[t] += (other.thread_ms[t] - into.thread_ms[t]) * weight;
   into.rank_ms.insert(into.rank_ms.end(), other.rank_ms.begin(), other.rank_ms.end());
+  // One rank may have seams alone, and its plan would then say that nothing is colorized.
+  if (std::pair(other.colorized > 0, other.plan.size()) >
+      std::pair(into.colorized > 0, into.plan.size()))
+    into.plan = other.plan;
   into.elements += other.elements;
   into.colorized += other.colorized;
-  if (other.plan.size() > into.plan.size()) into.plan = other.plan;
   for (const KernelProfile& kernel : other.kernels) {
     const auto known = std::ranges::find(into.kernels, kernel.name, &Cost::name);
     known == into.kernels.end() ? into.kernels.push_back(kernel) : merge_cost(*known, kernel);

@@ -46,6 +46,8 @@ Recorder::Recorder(std::shared_ptr<Profiler> profiler, const Fencil& fencil,
       blank.plan.emplace_back("No statements are fused, because some arguments share memory.");
   } else {
     blank.plan.emplace_back("It is interpreted, so it is timed only as a whole.");
+    if (!fencil.module().connectivities.empty())
+      blank.plan.emplace_back("It is not colorized, because the interpreter reads tables.");
   }
   std::string key =
       fmt::format("{} {} {} {} {}", blank.name, blank.place, blank.threads, join(blank.arguments),

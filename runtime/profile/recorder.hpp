@@ -16,6 +16,10 @@ class Recorder {
   Recorder(std::shared_ptr<Profiler> profiler, const Fencil& fencil, Environment& environment,
            const Compilation* compilation, const std::shared_ptr<Scheduler>& scheduler);
 
+  /// Why the call's fields are not in lattice order, if the caller has chosen their order. It
+  /// completes the sentence "It is not colorized, because".
+  std::string why_unordered;
+
   /// Lasts for a run. They may nest, and the outermost counts. `recorder` may be null.
   class Run {
    public:

@@ -108,7 +108,7 @@ std::vector<std::string> advice_for(const StatementProfile& s, const Limits& lim
                     "Multiply by stored inverses, and compute what is constant once, into a field.",
                     percent(s.costly_share)));
   } else if (advice.empty() && limits.gb_per_s > 0) {
-    advice.emplace_back("It is near neither limit. Try `--autotune`, and the other `--layout`.");
+    advice.emplace_back("It is near neither limit. Try autotuning, and the other layout.");
   }
   return advice;
 }

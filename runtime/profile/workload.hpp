@@ -30,6 +30,9 @@ struct KernelWork {
 std::vector<std::vector<KernelWork>> work_of(Environment& environment,
                                              const PreparedStatement& prepared);
 
+/// A reason why nothing is colorized, for a mesh in which discovery has failed so.
+std::string lacks_lattice(const std::string& failure);
+
 /// Sentences: what is fused, buffered, stored or not colorized, why, and what would change it.
 std::vector<std::string> explain(Environment& environment, const Compilation& compilation,
                                  const PreparedStatement& prepared);

@@ -43,6 +43,29 @@ bool any_gains(const Fencil& fencil, const std::vector<Field>& fields, const Lat
   return any;
 }
 
+/// Why a call that runs in the order of the mesh's file is not colorized, or not all of it.
+std::string why_unordered(const Fencil& fencil, MeshState& mesh, const Arguments& arguments) {
+  const Topology& topology = *fencil.topology();
+  if (!topology.mesh())
+    return "the tables make no whole mesh, which takes C2V with C2E or E2V that fit each other";
+  const Discovery found =
+      discover_lattice(*topology.mesh(), mesh.lookup() ? &*mesh.lookup() : nullptr);
+  if (!found.lattice) return lacks_lattice(found.reason);
+  const auto any_on_mesh = [&](Binding::Kind kind) {
+    return std::ranges::any_of(arguments, [&](const Binding* argument) {
+      return argument->kind == kind &&
+             std::ranges::any_of(argument->field.dimensions, [](const Dimension& d) {
+               return location_named(d.axis).has_value();
+             });
+    });
+  };
+  if (!any_on_mesh(Binding::Kind::Array)) return "none of its fields is stored in lattice order";
+  return any_on_mesh(Binding::Kind::Owned)
+             ? "some arrays overlap each other, so they cannot be copied into lattice order"
+             : "the fields are a host's arrays, in whose order it would gain nothing. Owned fields "
+               "are stored in lattice order";
+}
+
 }  // namespace
 
 void check_binding(const Fencil& fencil, FieldId id, const Binding& binding) {
@@ -133,6 +156,12 @@ PreparedCall::PreparedCall(const Fencil& fencil, MeshState& mesh, const Argument
   }
   link_overlapping(arguments);
   call_ = std::make_unique<Call>(fencil_, fields_, scheduler_, options_);
+  // Only a profile needs the reason, and finding it takes a search for the lattice.
+  const Topology& used = *fencil_.topology();
+  const bool is_ordered =
+      used.lattice() ? !used.lattice()->is_hosts() : !used.lattice_failure().empty();
+  if (call_->recorder() && !is_ordered && mesh.colorizes() && !mesh.is_blank())
+    call_->recorder()->why_unordered = why_unordered(fencil_, mesh, arguments);
 }
 
 void PreparedCall::freeze(FieldId id, const Arguments& arguments) {

@@ -70,3 +70,12 @@ def test_the_plan_of_a_statement_on_two_locations_names_its_buffers():
     (statement,) = runtime.profile().data["fencils"][-1]["statements"]
     plan = " ".join(statement["plan"])
     assert "is buffered" in plan and "one loop" not in plan
+
+
+def test_host_arrays_are_named_as_the_reason_for_not_colorizing():
+    runtime = fencil.Runtime(profile=True)
+    mesh = fencil.Mesh("icosahedral:R2B2", runtime=runtime)
+    source = "fencil f(u: float64[K, Cell], v: float64[K, Cell]) { v <- sum(u[C2E2C]); }"
+    fencil.load(source, mesh).f(np.ones((4, 1280)), np.zeros((4, 1280)))
+    (statement,) = runtime.profile().data["fencils"][-1]["statements"]
+    assert "not colorized, because the fields are a host's arrays" in " ".join(statement["plan"])

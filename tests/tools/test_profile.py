@@ -4,6 +4,7 @@ import json
 from html.parser import HTMLParser
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pytest
 from command import NABLA2, fencil, on_ranks, repl
@@ -81,6 +82,71 @@ def test_only_the_elements_and_slots_that_are_read_count(statement, ranks, value
     words = ["f.fen", "u=1", "w=1", "--mesh", "icosahedral:R2B2", "--size", "K=10", "--steps", 1]
     shared = profile(*words, "--distribute", "always", before=on_ranks(ranks) if ranks > 1 else [])
     assert shared["fencils"][0]["bytes"] == pytest.approx(8 * values)
+
+
+@pytest.mark.parametrize(
+    ("statement", "values"),
+    [
+        ("r <- u[I = i, J = i];", 3 * 16),
+        ("r <- (u * u + u)[I = index(R), J = index(R)];", 2 * 16),
+        ("r <- (u[I - 1] + u[I + 1])[I = i, J = 3];", 4 * 16),
+        ("rows <- u[I = i];", 16 + 2 * 16 * 50),
+        ("rows <- u[I = index(R) % 4];", 4 * 50 + 16 * 50),
+        ("rows <- u[I = 6 * index(R)] + u[I = 6 * index(R) + 1];", 3 * 16 * 50),
+        ("v @ (J: 0 .. 50 step 10) <- u;", 2 * 100 * 5),
+        ("v <- u[I = 0] + u[I = 99];", 2 * 50 + 5000),
+        ("v <- u[I = 0] + u[J = 0];", 50 + 100 + 5000),
+        ("v <- concat_where(I < 2, u, 0);", 2 * 50 + 5000),
+    ],
+)
+def test_a_gather_counts_only_what_it_reads(statement, values):
+    Path("f.fen").write_text(
+        "fencil f(u: float64[I, J], v: float64[I, J], i: int64[R], r: float64[R], "
+        f"rows: float64[R, J]) {{ {statement} }}"
+    )
+    words = ["u=1", "v=0", "r=0", "rows=0", "i=1 + 3 * index(R)", "--size=R=16", *SIZES[1:]]
+    assert profile("f.fen", *words, "--steps", 1)["fencils"][0]["bytes"] == 8 * values
+
+
+def test_a_table_counts_only_the_elements_that_it_names():
+    np.save("near.npy", np.array([[5, 700], [5, -1], [9, 700]]))
+    Path("f.fen").write_text(
+        "connectivity Near: Station -> Cell;"
+        "fencil f(u: float64[Cell, K], at: float64[Station, K]) { at <- sum(u[Near]); }"
+    )
+    words = ["f.fen", "--mesh=icosahedral:R2B2", "Near=near.npy", "u=1", "--size=K=10", "--steps=1"]
+    assert profile(*words)["fencils"][0]["bytes"] == 8 * (30 + 30)
+
+
+@pytest.mark.parametrize(
+    ("statement", "words", "reason"),
+    [
+        ("v <- sum(u[C2E2C]);", ["--mesh=nonagon.nc"], "the mesh has no lattice"),
+        ("v <- sum(u[C2E2C]);", ["--mesh=torus:9x9", "--no-colorize"], "turned off"),
+        ("v <- sum(u[C2E2C]);", ["--mesh=torus:9x9", "--interpret"], "the interpreter"),
+        ("v <- sum(u[C2E2C]);", ["C2E2C=ring.npy"], "the tables make no whole mesh"),
+        ("v <- u[Cell = 3];", ["--mesh=torus:9x9"], "picks an element by its number"),
+        ("v @ (Cell: 40 .. 41) <- sum(u[C2E2C]);", ["--mesh=torus:9x9"], "its index set"),
+    ],
+)
+def test_the_command_gives_the_true_reason_for_not_colorizing(statement, words, reason):
+    np.save("ring.npy", np.random.default_rng(0).integers(0, 50, (50, 3)))
+    with netCDF4.Dataset("nonagon.nc", "w") as file:
+        # No lattice has a cell with nine corners.
+        for name, size in {"node": 9, "face": 1, "corner": 9}.items():
+            file.createDimension(name, size)
+        names = {"node_coordinates": "x y", "face_node_connectivity": "corners"}
+        mesh = file.createVariable("mesh", "i4")
+        mesh.setncatts({"cf_role": "mesh_topology", "topology_dimension": 2, **names})
+        points = np.exp(2j * np.pi * np.arange(9) / 9)
+        file.createVariable("x", "f8", ("node",))[:] = points.real
+        file.createVariable("y", "f8", ("node",))[:] = points.imag
+        file.createVariable("corners", "i4", ("face", "corner"))[:] = np.arange(9)
+    Path("f.fen").write_text(f"fencil f(u: float64[Cell], v: float64[Cell]) {{ {statement} }}")
+    report = " ".join(fencil("profile", "f.fen", "u=1", "--steps=1", *words).split())
+    because = report[report.index("It is not colorized, because") :]
+    assert reason in because
+    assert "host" not in because and "wned" not in because
 
 
 ON_MESH = [":mesh icosahedral:R2B3", ":size K=8", "p <- clat * index(K)"]
@@ -225,7 +291,9 @@ def test_advice_follows_the_figures(changes, advice):
 
 
 def test_a_profile_of_version_1_opens():
-    assert "nabla2.0.lattice" in fencil("profile", Path(__file__).parent / "profile-v1.json")
+    stored = Path(__file__).parent / "profile-v1.json"
+    assert "nabla2.0.lattice" in fencil("profile", stored)
+    assert profile(stored) == json.loads(stored.read_text())
 
 
 @pytest.mark.parametrize(

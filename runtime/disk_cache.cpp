@@ -24,12 +24,12 @@ constexpr int64_t kLargestEntry = int64_t{64} << 20;
 constexpr const char* kTally = "fencil-tally";
 
 std::filesystem::path default_directory() {
-  for (const auto& [variable, below] :
-       {std::pair("FENCIL_CACHE_DIR", ""), std::pair("XDG_CACHE_HOME", "fencil"),
-        std::pair("HOME", ".cache/fencil")}) {
-    const char* value = secure_getenv(variable);
-    if (value && *value) return std::filesystem::path(value) / below;
-  }
+  if (const char* chosen = secure_getenv("FENCIL_CACHE_DIR"); chosen && *chosen) return chosen;
+  // The XDG specification calls a relative path invalid.
+  if (const char* base = secure_getenv("XDG_CACHE_HOME"); base && *base == '/')
+    return std::filesystem::path(base) / "fencil";
+  if (const char* home = secure_getenv("HOME"); home && *home)
+    return std::filesystem::path(home) / ".cache/fencil";
   return {};
 }
 

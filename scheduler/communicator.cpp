@@ -5,10 +5,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <atomic>
 #include <cstring>
 #include <numeric>
 #include <utility>
+
+#include "scheduler/forks.hpp"
+#include "scheduler/launcher.hpp"
 
 namespace fencil {
 
@@ -85,7 +88,13 @@ bool mpi_is_running() {
   return started != 0 && ended == 0;
 }
 
+/// Of the process that first used MPI here. Its children share its connections, but are no ranks.
+std::atomic<int> mpi_fork_depth = -1;
+
 void check_thread() {
+  if (mpi_fork_depth < 0) mpi_fork_depth = fork_depth();
+  if (mpi_fork_depth != fork_depth())
+    throw std::invalid_argument("a process that was forked from a rank may not use MPI");
   int level = 0;
   int is_main = 0;
   // Any thread may ask these two.
@@ -97,28 +106,44 @@ void check_thread() {
       "that with MPI_THREAD_SERIALIZED");
 }
 
-/// 0 if the launcher does not say.
-long launched_processes() {
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
-    if (const char* count = secure_getenv(name)) return std::strtol(count, nullptr, 10);
-  }
-  return secure_getenv("PMIX_RANK") ? 0 : 1;
+[[noreturn]] void refuse_launch(const Launch& launch) {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  const std::string version = text.data();
+  throw std::runtime_error(
+      "a launcher has started several processes (" + launch.evidence +
+      "), but MPI has not joined them, so each would run alone\nnote: use the mpirun of " +
+      version.substr(0, version.find_first_of(",\n")) +
+      ", or srun --mpi=pmix. For runs that are meant to be separate, set PMI_SIZE=1 for each");
 }
 
 }  // namespace
 
 std::shared_ptr<Communicator> Communicator::of_launcher() {
-  if (launched_processes() == 1) return nullptr;
+  const Launch launch = find_launch();
   auto handle = std::make_unique<Handle>();
-  int running = 0;
-  MPI_Initialized(&running);
-  if (running == 0) {
+  int started = 0;
+  MPI_Initialized(&started);
+  if (!launch.invites_mpi && !mpi_is_running()) {
+    if (launch.evidence.empty()) return nullptr;
+    // Starting MPI would end the process.
+    refuse_launch(launch);
+  }
+  if (started == 0) {
     int provided = 0;
     // The thread that creates a runtime need not be the one that uses it.
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided));
     handle->started_mpi = true;
   }
   if (!mpi_is_running()) throw std::invalid_argument("MPI has been ended, and cannot start again");
+  int size = 0;
+  check(MPI_Comm_size(MPI_COMM_WORLD, &size));
+  if (size == 1 && !launch.evidence.empty()) {
+    if (handle->started_mpi) MPI_Finalize();
+    refuse_launch(launch);
+  }
+  if (size == 1 && !handle->started_mpi) return nullptr;
   check_thread();
   check(MPI_Comm_dup(MPI_COMM_WORLD, &handle->comm));
   return std::make_shared<Communicator>(std::move(handle));
@@ -151,7 +176,9 @@ Communicator::Communicator(std::unique_ptr<Handle> handle) : handle_(std::move(h
 
 Communicator::~Communicator() = default;
 
-bool Communicator::is_open() const { return handle_->comm != MPI_COMM_NULL && mpi_is_running(); }
+bool Communicator::is_open() const {
+  return handle_->comm != MPI_COMM_NULL && mpi_fork_depth == fork_depth() && mpi_is_running();
+}
 
 void Communicator::close() {
   if (!is_open()) return;
@@ -167,7 +194,28 @@ void Communicator::agree(std::string_view subject, uint64_t digest) {
 }
 
 bool Communicator::any(std::string_view subject, bool flag) {
-  return settle(subject, std::hash<std::string_view>()(subject), flag);
+  return settle(subject, std::hash<std::string_view>()(subject), flag ? 1 : 0).second != 0;
+}
+
+bool Communicator::all_have(std::string_view subject, uint64_t digest) {
+  const auto [least, greatest] =
+      settle(subject, std::hash<std::string_view>()(subject), static_cast<int64_t>(digest));
+  return least == greatest;
+}
+
+void Communicator::compare(std::string_view subject, std::string_view shown, uint64_t digest) {
+  if (all_have(subject, digest)) return;
+  const std::vector<std::string> digests = all_gather(std::to_string(digest));
+  int odd = 1;
+  while (digests[odd] == digests[0]) ++odd;
+  std::string first = shown.empty() ? "none" : "`" + std::string(shown) + "`";
+  std::string other = first;
+  spread(handle_->comm, 0, first);
+  spread(handle_->comm, odd, other);
+  throw RankFailure(1, "error: the ranks do not have the same " + std::string(subject) +
+                           ": rank 0 has " + first + ", and rank " + std::to_string(odd) + " has " +
+                           (other == first ? "other contents under that name" : other) +
+                           "\nnote: the ranks share one run; give separate runs a launch each");
 }
 
 void Communicator::announce(int code, const std::string& message) {
@@ -182,13 +230,17 @@ void Communicator::defer(int code, std::string message) {
   deferred_ = std::move(message);
 }
 
-bool Communicator::settle(std::string_view subject, uint64_t digest, bool flag) {
+std::pair<int64_t, int64_t> Communicator::settle(std::string_view subject, uint64_t digest,
+                                                 int64_t word) {
   const int code = std::exchange(deferred_code_, 0);
   check_thread();
-  // The first rank that failed, whether all did, the smallest and the largest digest, and any flag.
-  std::array<int64_t, 5> least = {code != 0 ? rank_ : size_, code != 0 ? 1 : 0,
-                                  static_cast<int64_t>(digest), ~static_cast<int64_t>(digest),
-                                  flag ? -1 : 0};
+  // The first rank that failed, whether all did, and the extremes of the digest and the word.
+  std::array<int64_t, 6> least = {code != 0 ? rank_ : size_,
+                                  code != 0 ? 1 : 0,
+                                  static_cast<int64_t>(digest),
+                                  ~static_cast<int64_t>(digest),
+                                  word,
+                                  ~word};
   check(
       MPI_Allreduce(MPI_IN_PLACE, least.data(), least.size(), MPI_INT64_T, MPI_MIN, handle_->comm));
   if (least[0] < size_) {
@@ -198,7 +250,7 @@ bool Communicator::settle(std::string_view subject, uint64_t digest, bool flag) 
       report += "\nnote: on rank " + std::to_string(least[0]) + " of " + std::to_string(size_);
     throw RankFailure(report[0], report.substr(1));
   }
-  if (least[2] == ~least[3]) return least[4] != 0;
+  if (least[2] == ~least[3]) return {least[4], ~least[5]};
   std::string first(subject);
   spread(handle_->comm, 0, first);
   throw RankFailure(1, "error: the ranks do not have the same " + first +

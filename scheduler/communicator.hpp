@@ -34,6 +34,7 @@ class RankFailure : public std::runtime_error {
 class Communicator {
  public:
   /// Null, with MPI left alone, unless a launcher such as mpirun has started several processes.
+  /// Throws if MPI does not find the others.
   static std::shared_ptr<Communicator> of_launcher();
 
   /// Collective. A duplicate of the communicator with this Fortran handle; null if it has one rank.
@@ -50,7 +51,7 @@ class Communicator {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
-  /// Neither closed, nor outlived by the host's MPI.
+  /// Neither closed, nor outlived by the host's MPI, nor inherited through a fork.
   bool is_open() const;
 
   /// Throws RankFailure if a rank has failed, or if they differ in `subject` or `digest`. The
@@ -58,6 +59,10 @@ class Communicator {
   void agree(std::string_view subject, uint64_t digest = 0);
   /// The same, and whether `flag` is set on any rank.
   bool any(std::string_view subject, bool flag);
+  /// As agree(). The message quotes `shown`, which may differ between ranks, for two that disagree.
+  void compare(std::string_view subject, std::string_view shown, uint64_t digest);
+  /// Agrees on `subject`, and returns whether all ranks have the same `digest`.
+  bool all_have(std::string_view subject, uint64_t digest);
   [[noreturn]] void announce(int code, const std::string& message);
   /// The next agreement announces it. Only the first counts.
   void defer(int code, std::string message);
@@ -84,7 +89,8 @@ class Communicator {
   void wait_for_sent();
 
  private:
-  bool settle(std::string_view subject, uint64_t digest, bool flag = false);
+  /// Returns the least and the greatest of the ranks' `word`.
+  std::pair<int64_t, int64_t> settle(std::string_view subject, uint64_t digest, int64_t word = 0);
 
   std::unique_ptr<Handle> handle_;
   int rank_ = 0;

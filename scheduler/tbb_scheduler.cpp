@@ -14,6 +14,7 @@
 #include <tuple>
 
 #include "scheduler/cores.hpp"
+#include "scheduler/forks.hpp"
 #include "scheduler/scheduler.hpp"
 #include "scheduler/tiling.hpp"
 
@@ -85,12 +86,29 @@ class Guest {
   std::thread thread_;
 };
 
+/// Of the process that first started an arena.
+std::atomic<int> tbb_fork_depth = -1;
+
+/// In a forked child TBB counts on threads that are gone, and on locks that they may have held.
+bool is_tbb_lost() { return tbb_fork_depth >= 0 && tbb_fork_depth != fork_depth(); }
+
+struct Pool {
+  tbb::task_arena arena;
+  std::list<Guest> guests;
+};
+
 class TbbScheduler final : public Scheduler {
  public:
   explicit TbbScheduler(int threads) : requested_(threads) {}
+  TbbScheduler(const TbbScheduler&) = delete;
+  TbbScheduler& operator=(const TbbScheduler&) = delete;
+  ~TbbScheduler() override {
+    if (is_tbb_lost()) std::ignore = pool_.release();
+  }
 
   int workers() const override {
     std::call_once(counted_, [this] {
+      if (is_tbb_lost()) return;
       // TBB prints a warning when an arena asks for more than it allows. Less than its default is a
       // limit that the host has set.
       const auto seen = static_cast<size_t>(tbb::info::default_concurrency());
@@ -107,7 +125,7 @@ class TbbScheduler final : public Scheduler {
 
   void run(const Work& work, const Body& body) override {
     const Tiling tiling(work);
-    if (tiling.count() > 1 && workers() > 1) {
+    if (tiling.count() > 1 && workers() > 1 && !is_tbb_lost()) {
       run_in_arena(tiling, body);
     } else {
       for (int64_t number = 0; number < tiling.count(); ++number) body(tiling.tile(number), 0);
@@ -117,9 +135,10 @@ class TbbScheduler final : public Scheduler {
  private:
   void run_in_arena(const Tiling& tiling, const Body& body) {
     std::call_once(started_, [this] {
-      arena_.initialize(workers(), needs_guests_ ? workers() : 1);
-      while (needs_guests_ && std::ssize(guests_) + 1 < workers())
-        guests_.emplace_back(arena_, cores_);
+      tbb_fork_depth = fork_depth();
+      pool_->arena.initialize(workers(), needs_guests_ ? workers() : 1);
+      while (needs_guests_ && std::ssize(pool_->guests) + 1 < workers())
+        pool_->guests.emplace_back(pool_->arena, cores_);
     });
     const int tasks = static_cast<int>(std::min<int64_t>(workers(), tiling.count()));
     Shares shares(tiling.count(), tasks);
@@ -139,20 +158,20 @@ class TbbScheduler final : public Scheduler {
     };
     handed_over.fetch_add(1, std::memory_order_release);
     // The static partitioner offers a worker to the same arena slot in every run.
-    arena_.execute([&] { tbb::parallel_for(0, tasks, work, tbb::static_partitioner(), context); });
+    pool_->arena.execute(
+        [&] { tbb::parallel_for(0, tasks, work, tbb::static_partitioner(), context); });
     std::ignore = handed_over.load(std::memory_order_acquire);
   }
 
   int requested_;
   mutable std::once_flag counted_;
-  mutable int workers_ = 0;
+  mutable int workers_ = 1;
   mutable std::vector<int> cores_;
   /// TBB counts the cores once, and finds one if OpenMP has bound the host's thread by then.
   /// Raising its limit would change it for the host too.
   mutable bool needs_guests_ = false;
   std::once_flag started_;
-  tbb::task_arena arena_;
-  std::list<Guest> guests_;
+  std::unique_ptr<Pool> pool_ = std::make_unique<Pool>();
 };
 
 }  // namespace

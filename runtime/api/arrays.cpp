@@ -31,19 +31,50 @@ void check_form(const fencil_array& array, std::string_view name) {
         fmt::format("the array for `{}` has a halo, but not the flag FENCIL_DECOMPOSED", name));
 }
 
-void add_blocks(const fencil_array& array, Dimension& location, std::string_view name) {
-  if (array.block < 0 || array.block > INT32_MAX || location.stride == 0 ||
-      array.block_stride % location.stride != 0 ||
-      std::abs(static_cast<double>(array.block_stride)) * static_cast<double>(location.hi) /
-              static_cast<double>(array.block) >
-          kMostBytes) {
+/// Keeps the blocks only if a single stride cannot describe the location.
+void add_blocks(const fencil_array& array, Dimension& location, bool is_empty,
+                std::string_view name) {
+  const auto refuse = [&] {
     fail("`{}` cannot have blocks of {} elements, {} bytes apart, with a stride of {} bytes", name,
          array.block, array.block_stride, location.stride);
-  }
-  if (location.hi <= array.block || array.block_stride / location.stride == array.block) return;
+  };
+  if (array.block < 0 || array.block > INT32_MAX) refuse();
+  if (is_empty || location.extent() == 1 || location.hi <= array.block) return;
   if (array.block_stride == 0) fail("the blocks of `{}` cannot be 0 bytes apart", name);
+  if (std::abs(static_cast<double>(array.block_stride)) * static_cast<double>(location.hi) /
+          static_cast<double>(array.block) >
+      kMostBytes)
+    refuse();
+  if (array.block == 1) location.stride = array.block_stride;
+  if (location.stride == 0 || array.block_stride % location.stride != 0) refuse();
+  if (array.block_stride / location.stride == array.block) return;
   location.block = array.block;
   location.block_stride = array.block_stride;
+}
+
+[[noreturn]] void refuse_axis(const fencil_array& array, int d, int64_t stride,
+                              std::string_view name) {
+  fail("`{}` cannot have an axis of {} elements from {} on, with a stride of {} bytes", name,
+       array.shape[d], array.origin[d], stride);
+}
+
+/// No element is reached through the stride of an axis of length 1, so hosts give it any value. It
+/// is replaced by one that makes the axis the outermost, and such arrays then have one form.
+void settle_strides(const fencil_array& array, Field& field, std::string_view name) {
+  const int size = size_of(field.dtype);
+  int64_t outermost = size;
+  for (int d = 0; d < array.rank; ++d) {
+    const int64_t stride = field.dimensions[d].stride;
+    if (array.shape[d] <= 1) continue;
+    if (static_cast<double>(array.shape[d]) * std::abs(static_cast<double>(stride)) > kMostBytes)
+      refuse_axis(array, d, stride, name);
+    if (stride % size != 0)
+      fail("`{}` has a stride of {} bytes, which is no multiple of {}", name, stride, size);
+    outermost = std::max(outermost, array.shape[d] * std::abs(stride));
+  }
+  for (Dimension& dimension : field.dimensions) {
+    if (dimension.extent() == 1) dimension.stride = outermost;
+  }
 }
 
 Box own_part(const fencil_array& array, Box box, std::string_view name) {
@@ -75,31 +106,25 @@ Binding binding_of(const fencil_array* array, int location, std::string_view nam
                   (array->flags & FENCIL_READ_ONLY) != 0};
   Field& field = binding.field;
   const int size = size_of(field.dtype);
+  const bool is_empty = std::count(array->shape, array->shape + array->rank, 0) > 0;
+  const bool is_strided = (array->flags & FENCIL_STRIDED) != 0 && !is_empty;
   int64_t dense = size;
   for (int d = array->rank; d-- > 0;) {
     const int64_t extent = array->shape[d];
     const int64_t origin = array->origin[d];
-    int64_t stride = (array->flags & FENCIL_STRIDED) != 0 ? array->strides[d] : dense;
-    const auto span = static_cast<double>(extent);
-    if (extent < 0 || span * static_cast<double>(dense) > kMostBytes ||
-        span * std::abs(static_cast<double>(stride)) > kMostBytes ||
-        std::abs(static_cast<double>(origin)) > kMostBytes) {
-      fail("`{}` cannot have an axis of {} elements from {} on, with a stride of {} bytes", name,
-           extent, origin, stride);
-    }
-    // NumPy gives such an axis any stride.
-    if (extent <= 1 && stride % size != 0) stride = 0;
-    if (stride % size != 0)
-      fail("`{}` has a stride of {} bytes, which is no multiple of {}", name, stride, size);
+    const int64_t stride = is_strided ? array->strides[d] : dense;
+    if (extent < 0 || static_cast<double>(extent) * static_cast<double>(dense) > kMostBytes ||
+        std::abs(static_cast<double>(origin)) > kMostBytes)
+      refuse_axis(*array, d, stride, name);
     field.dimensions[d] = {{}, origin, origin + extent, stride};
     dense *= std::max<int64_t>(extent, 1);
   }
-  if (!field.bounds().empty() &&
-      (!field.data || reinterpret_cast<uintptr_t>(field.data) % size != 0))
-    fail("the memory of `{}` is null, or not aligned for {}", name, name_of(field.dtype));
   if (array->block != 0 && (location == kNone || location >= array->rank))
     fail("`{}` has no location, so it cannot have blocks", name);
-  if (array->block != 0) add_blocks(*array, field.dimensions[location], name);
+  if (array->block != 0) add_blocks(*array, field.dimensions[location], is_empty, name);
+  settle_strides(*array, field, name);
+  if (!is_empty && (!field.data || reinterpret_cast<uintptr_t>(field.data) % size != 0))
+    fail("the memory of `{}` is null, or not aligned for {}", name, name_of(field.dtype));
   if ((array->flags & FENCIL_DECOMPOSED) != 0 && array->rank > 0)
     binding.own = own_part(*array, field.bounds(), name);
   return binding;

@@ -2,6 +2,7 @@
 #include "frontend/support/hash.hpp"
 #include "runtime/api/arrays.hpp"
 #include "runtime/api/handles.hpp"
+#include "runtime/ranks/same_inputs.hpp"
 
 using namespace fencil;
 using namespace fencil::api;
@@ -111,10 +112,11 @@ fencil_status fencil_call_initialize(fencil_call* call, const char* const* value
       state.follow_module();
       const Assignments assignments = parse_assignments(values, "NAME=VALUE");
       const std::map<FieldId, Field> bound = bindings_to_keep(state, assignments);
-      const std::vector<Field> fields =
-          make_arguments(state.fencil().on(state.module().mesh()->ordered()), assignments,
-                         state.settings().for_values(runtime, sizes), bound);
-      // Each rank has read these for itself.
+      const ValueOptions options = state.settings().for_values(runtime, sizes);
+      require_same_values(runtime.ranks(), assignments, options.sizes);
+      const std::vector<Field> fields = make_arguments(
+          state.fencil().on(state.module().mesh()->ordered()), assignments, options, bound);
+      // An expression may have read what the host has bound.
       uint64_t digest = 0;
       for (FieldId id = 0; id < std::ssize(fields); ++id) {
         if (bound.contains(id)) continue;

@@ -1,5 +1,6 @@
 #include "runtime/api/arrays.hpp"
 #include "runtime/api/handles.hpp"
+#include "runtime/ranks/same_inputs.hpp"
 #include "runtime/service/printing.hpp"
 #include "runtime/values/outputs.hpp"
 
@@ -41,6 +42,8 @@ fencil_status fencil_call_create(fencil_module* module, const char* entry,
   return guarded([&] {
     create(open(module).state->runtime(), call, [&](fencil_call& made) {
       made.state = std::make_unique<CallState>(module->state, entry ? entry : "", options);
+      require_same_text(module->state->runtime().ranks(), "fencil",
+                        made.state->fencil().program().name);
     });
   });
 }
@@ -93,7 +96,9 @@ fencil_status fencil_call_run(fencil_call* call) {
 fencil_status fencil_call_save(fencil_call* call, const char* const* files, int dry_run) {
   return collective(call, [&](CallState& state) {
     const Fencil fencil = state.fencil();
-    const Outputs outputs(fencil, parse_assignments(files, "NAME=FILE"));
+    const Assignments requests = parse_assignments(files, "NAME=FILE");
+    const Outputs outputs(fencil, requests);
+    require_same_outputs(state.module().runtime().ranks(), requests);
     if (dry_run == 0) return outputs.write(fields_to_save(state, outputs));
     std::vector<Field> fields(fencil.arguments());
     for (const FieldId id : outputs.fields()) {

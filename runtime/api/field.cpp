@@ -3,6 +3,7 @@
 #include "runtime/api/handles.hpp"
 #include "runtime/field_copy.hpp"
 #include "runtime/ranks/gather.hpp"
+#include "runtime/ranks/same_inputs.hpp"
 #include "runtime/service/options.hpp"
 
 using namespace fencil;
@@ -67,10 +68,11 @@ fencil_status fencil_field_create(fencil_module* module, const char* type, const
     ModuleState& state = *open(module).state;
     create(state.runtime(), field, [&](fencil_field& made) {
       const Options chosen(options, {"layout", "replicated"});
+      const Assignments extents = parse_assignments(sizes, "AXIS=N");
+      require_same_values(state.runtime().ranks(), {}, extents);
       made.mesh = state.mesh();
-      made.field = allocate(
-          state, given(type, "type"),
-          {parse_assignments(sizes, "AXIS=N"), chosen.layout(), chosen.flag("replicated")});
+      made.field = allocate(state, given(type, "type"),
+                            {extents, chosen.layout(), chosen.flag("replicated")});
     });
   });
 }

@@ -29,6 +29,13 @@ fencil_status record_failure() noexcept {
   }
 }
 
+void refuse_torn_process() {
+  fail(
+      "this process cannot use fencil, since it was forked while another thread was in a long call "
+      "or compilation\nnote: fork once that has ended, or start a new program, as Python's `spawn` "
+      "method does");
+}
+
 void refuse_null(const char* what) {
   throw std::invalid_argument(fmt::format("the {} is null", what));
 }

@@ -4,6 +4,7 @@
 #include "runtime/api/traps.hpp"
 #include "runtime/include/fencil/fencil.h"
 #include "runtime/service/call_state.hpp"
+#include "scheduler/forks.hpp"
 
 // Each starts with a tag, which shows a handle of another kind.
 
@@ -44,10 +45,14 @@ namespace fencil::api {
 /// Keeps the exception that is being handled as this thread's last error.
 fencil_status record_failure() noexcept;
 
+[[noreturn]] void refuse_torn_process();
+
 template <typename Work>
 fencil_status guarded(const Work& work) noexcept {
   const NoTraps no_traps;
+  const Inside inside;
   try {
+    if (is_torn_by_fork()) refuse_torn_process();
     work();
     return FENCIL_OK;
   } catch (const std::exception&) {
@@ -72,7 +77,8 @@ Handle& open(Handle* handle) {
 
 template <typename Handle>
 void release(Handle* handle) noexcept {
-  if (handle && handle->tag == Handle::kKind) delete handle;
+  const Inside inside;
+  if (handle && handle->tag == Handle::kKind && !is_torn_by_fork()) delete handle;
 }
 
 /// Collective. Gives out a new handle only if `fill` has succeeded on all ranks.

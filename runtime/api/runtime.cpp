@@ -1,4 +1,5 @@
 #include "runtime/api/handles.hpp"
+#include "runtime/ranks/same_inputs.hpp"
 
 using namespace fencil;
 using namespace fencil::api;
@@ -51,7 +52,11 @@ fencil_status fencil_runtime_agree(fencil_runtime* runtime, fencil_status status
     Communicator* ranks = open(runtime).state->ranks();
     const std::string text = message ? message : "";
     if (status == FENCIL_OK) {
-      if (ranks) ranks->agree(text.empty() ? "sequence of calls" : text);
+      const size_t comma = text.find(", ");
+      if (comma != std::string::npos)
+        require_same_text(ranks, text.substr(0, comma), text.substr(comma + 2));
+      else if (ranks)
+        ranks->agree(text.empty() ? "sequence of calls" : text);
       return;
     }
     const int code = std::clamp<int>(status, FENCIL_ERROR, FENCIL_INTERNAL_ERROR);

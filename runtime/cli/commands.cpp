@@ -52,14 +52,6 @@ struct Program {
 };
 
 Program load(const Runtime& runtime, const Options& options) {
-  std::set<std::string> names;
-  for (const std::string& word : options.values) {
-    const size_t sign = word.find('=');
-    if (sign == 0 || sign == std::string::npos || sign + 1 == word.size())
-      refuse_usage("`" + word + "` is not of the form NAME=VALUE");
-    if (!names.insert(word.substr(0, sign)).second)
-      refuse_usage("`" + word.substr(0, sign) + "` is given two values");
-  }
   const Mesh mesh = open_mesh(runtime, options);
   List settings = {"check=false"};
   for (const std::string& define : options.defines) settings.push_back("define=" + define);
@@ -83,7 +75,6 @@ struct Outcome {
 };
 
 Outcome run(const Runtime& runtime, const Options& options) {
-  if (options.mesh.empty() && !options.lattice.empty()) refuse_usage("--lattice needs --mesh");
   const Program program = load(runtime, options);
   const Call call = program.module.call(options.entry, call_options(options));
   call.save(options.outputs, true);
@@ -91,7 +82,6 @@ Outcome run(const Runtime& runtime, const Options& options) {
   // Whether the fields fit the files that exist is known only now.
   call.save(options.outputs, true);
   call.compile();
-  runtime.agree(FENCIL_OK, "number of steps, " + std::to_string(options.steps));
   std::vector<double> step_ms;
   Progress progress;
   while (std::ssize(step_ms) < options.steps) {

@@ -22,9 +22,10 @@ std::string find_history() {
   if (const char* chosen = std::getenv("FENCIL_HISTORY")) return chosen;
   const char* state = std::getenv("XDG_STATE_HOME");
   const char* home = std::getenv("HOME");
-  if (!(state && *state) && !home) return {};
-  const std::string folder =
-      (state && *state ? state : home + std::string("/.local/state")) + "/fencil";
+  // The XDG specification calls a relative path invalid.
+  const bool has_state = state && *state == '/';
+  if (!has_state && !(home && *home)) return {};
+  const std::string folder = (has_state ? state : home + std::string("/.local/state")) + "/fencil";
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
   return folder + "/history";

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdio>
 #include <limits>
+#include <set>
 #include <sstream>
 
 #include "runtime/cli/options.hpp"
@@ -80,6 +81,28 @@ void add_run_options(CLI::App& command, Options& options) {
   command.add_flag("--json", options.json, "Print one JSON object");
 }
 
+/// The name in `word`, which must have the `form` of a name, `=` and a value.
+std::string name_in(const std::string& word, const char* form) {
+  const size_t sign = word.find('=');
+  if (sign == 0 || sign == std::string::npos || sign + 1 == word.size())
+    refuse_usage(fmt::format("`{}` is not of the form {}", word, form));
+  return word.substr(0, sign);
+}
+
+void check_program_options(const Options& options) {
+  std::set<std::string> names;
+  for (const std::string& word : options.values) {
+    const std::string name = name_in(word, "NAME=VALUE");
+    if (!names.insert(name).second) refuse_usage("`" + name + "` is given two values");
+  }
+  for (const std::string& word : options.outputs) name_in(word, "NAME=FILE");
+  for (const std::string& word : options.sizes) {
+    const std::string digits = word.substr(name_in(word, "AXIS=N").size() + 1);
+    if (digits.find_first_not_of("0123456789") != std::string::npos)
+      refuse_usage(fmt::format("the size {}: `{}` is not a count", word, digits));
+  }
+}
+
 using Command = void (*)(const Runtime&, const Options&);
 
 /// Null, with `help` filled in, if there is only that to print.
@@ -138,13 +161,16 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
   }
   if (app.get_subcommands().empty()) refuse_usage("give a command: run, profile, repl, ir or mesh");
   if (repl->parsed()) return repl_command;
-  if (profile->parsed()) {
-    // An output should be that of `run`.
-    if (profile->count("--steps") == 0 && options.outputs.empty()) options.steps = kProfiledSteps;
-    return CLI::detail::to_lower(options.file).ends_with(".json") ? report_command
-                                                                  : profile_command;
-  }
-  return run->parsed() ? run_command : ir->parsed() ? ir_command : mesh_command;
+  if (mesh->parsed()) return mesh_command;
+  if (profile->parsed() && CLI::detail::to_lower(options.file).ends_with(".json"))
+    return report_command;
+  check_program_options(options);
+  if (ir->parsed()) return ir_command;
+  if (options.mesh.empty() && !options.lattice.empty()) refuse_usage("--lattice needs --mesh");
+  if (run->parsed()) return run_command;
+  // An output should be that of `run`.
+  if (profile->count("--steps") == 0 && options.outputs.empty()) options.steps = kProfiledSteps;
+  return profile_command;
 }
 
 List runtime_options(const Options& options) {
@@ -167,38 +193,44 @@ void print(const Failure& failure) {
         stderr);
 }
 
-/// Every rank returns the same code, and the first one prints.
-int dispatch(int argc, char** argv) {
-  Options options;
-  std::string help;
-  Command command = nullptr;
-  std::optional<Failure> failure;
-  try {
-    command = parse(argc, argv, options, help);
-  } catch (const Failure& usage) {
-    options = {};
-    failure = usage;
+void flush_output() {
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    throw Failure(FENCIL_ERROR, "error: cannot write to the standard output");
+}
+
+/// The library compares the program, the mesh, the values and the outputs. Threads, layouts, caches
+/// and symbols are each rank's own affair.
+void require_same_flags(const Runtime& runtime, Command command, const Options& options) {
+  runtime.agree(FENCIL_OK, command == run_command ? "command, run" : "command, profile");
+  runtime.agree(FENCIL_OK, fmt::format("number of steps, {}", options.steps));
+  List flags;
+  for (const auto& [flag, is_set] :
+       {std::pair("--no-colorize", options.no_colorize), std::pair("--strict", options.strict),
+        std::pair("--interpret", options.interpret), std::pair("--check", options.check),
+        std::pair("--autotune", options.autotune), std::pair("--json", options.json)}) {
+    if (is_set) flags.emplace_back(flag);
   }
+  for (const auto& [flag, file] :
+       {std::pair("--trace ", options.trace), std::pair("--html ", options.html),
+        std::pair("--save ", options.save), std::pair("--compare ", options.compare)}) {
+    if (!file.empty()) flags.push_back(flag + file);
+  }
+  runtime.agree(FENCIL_OK, "flags, " + CLI::detail::join(flags, " "));
+}
+
+/// Every rank returns the same code, and the first one prints.
+int run_on_ranks(Command command, const Options& options) {
   List settings = runtime_options(options);
   settings.emplace_back("mpi=true");
   if (command == profile_command) settings.emplace_back("profile=true");
-  const bool is_collective = command == run_command || command == profile_command;
   const Runtime runtime(settings);
-  const bool speaks = runtime.rank() == 0;
+  std::optional<Failure> failure;
   try {
-    if (!failure)
-      runtime.agree(FENCIL_OK, command == run_command ? "command, run"
-                               : is_collective        ? "command, profile"
-                                                      : "command");
-    if (is_collective) command(runtime, options);
-    if (command && !is_collective && speaks) command(Runtime(runtime_options(options)), options);
-    if (speaks && (std::fputs(help.c_str(), stdout) < 0 || std::fflush(stdout) != 0 ||
-                   std::ferror(stdout) != 0))
-      throw Failure(FENCIL_ERROR, "error: cannot write to the standard output");
+    require_same_flags(runtime, command, options);
+    command(runtime, options);
+    flush_output();
   } catch (const Failure& error) {
     failure = error;
-  } catch (const Reported&) {
-    failure.emplace(FENCIL_ERROR, "");
   } catch (const std::exception& error) {
     failure.emplace(FENCIL_ERROR, std::string("error: ") + error.what());
   }
@@ -208,9 +240,22 @@ int dispatch(int argc, char** argv) {
   } catch (const Failure& agreed) {
     failure = agreed;
   }
-  if (failure && *failure->what() != 0 && speaks) print(*failure);
+  if (failure && runtime.rank() == 0) print(*failure);
   runtime.finalize();
   return failure ? exit_code(*failure) : 0;
+}
+
+/// A rank can start MPI only once, and only along with all others. So a command that needs no ranks
+/// leaves it alone, and a rank's script may use such a command freely.
+int dispatch(int argc, char** argv) {
+  Options options;
+  std::string help;
+  const Command command = parse(argc, argv, options, help);
+  if (command == run_command || command == profile_command) return run_on_ranks(command, options);
+  if (command) command(Runtime(runtime_options(options)), options);
+  std::fputs(help.c_str(), stdout);
+  flush_output();
+  return 0;
 }
 
 }  // namespace
@@ -225,6 +270,8 @@ int main(int argc, char** argv) {
   } catch (const fencil::Failure& failure) {
     fencil::cli::print(failure);
     return fencil::cli::exit_code(failure);
+  } catch (const fencil::cli::Reported&) {
+    return fencil::cli::kBadInput;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
   }

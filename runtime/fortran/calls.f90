@@ -27,7 +27,7 @@ module fencil_calls
 contains
 
   subroutine create(self, module, entry, options, stat, errmsg)
-    class(fencil_call), intent(out) :: self
+    class(fencil_call), intent(inout) :: self
     type(fencil_module), intent(in) :: module
     character(*), intent(in), optional :: entry, options(:)
     integer, intent(out), optional :: stat
@@ -36,6 +36,7 @@ contains
     type(c_ptr) :: object
     call make_optional(c_entry, entry)
     call make_list(c_options, options)
+    call restart(self, present(stat))
     call derive(self, module)
     object = c_null_ptr
     if (may_join(self)) call note(self, fencil_call_create(module%c_handle(), &
@@ -140,12 +141,16 @@ contains
   subroutine get_field(self, name, field, stat, errmsg)
     class(fencil_call), intent(inout) :: self
     character(*), intent(in) :: name
-    type(fencil_field), intent(out) :: field
+    type(fencil_field), intent(inout) :: field
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: object
     object = c_null_ptr
+    call restart(field, present(stat))
+    call inherit(self, field)
     call note(self, fencil_call_get_field(self%c_handle(), c_string(name), object))
+    ! A failure is kept before the field inherits it, so that both handles have the same one.
+    call self%check()
     call derive(field, self)
     call adopt(field, object)
     if (present(stat)) call field%check(stat)

@@ -25,7 +25,7 @@ module fencil_fields
 contains
 
   subroutine create(self, module, type, sizes, options, stat, errmsg)
-    class(fencil_field), intent(out) :: self
+    class(fencil_field), intent(inout) :: self
     type(fencil_module), intent(in) :: module
     character(*), intent(in) :: type
     character(*), intent(in), optional :: sizes(:), options(:)
@@ -35,6 +35,7 @@ contains
     type(c_ptr) :: object
     call make_list(c_sizes, sizes)
     call make_list(c_options, options)
+    call restart(self, present(stat))
     call derive(self, module)
     object = c_null_ptr
     if (may_join(self)) call note(self, fencil_field_create(module%c_handle(), c_string(type), &

@@ -22,7 +22,7 @@ module fencil_meshes
 contains
 
   subroutine create(self, runtime, source, options, stat, errmsg)
-    class(fencil_mesh), intent(out) :: self
+    class(fencil_mesh), intent(inout) :: self
     type(fencil_runtime), intent(in) :: runtime
     character(*), intent(in), optional :: source, options(:)
     integer, intent(out), optional :: stat
@@ -31,6 +31,7 @@ contains
     type(c_ptr) :: object
     call make_optional(c_source, source)
     call make_list(c_options, options)
+    call restart(self, present(stat))
     call derive(self, runtime)
     object = c_null_ptr
     if (may_join(self)) call note(self, fencil_mesh_create(runtime%c_handle(), &

@@ -16,7 +16,7 @@ module fencil_modules
 contains
 
   subroutine load(self, runtime, path, mesh, options, stat, errmsg)
-    class(fencil_module), intent(out) :: self
+    class(fencil_module), intent(inout) :: self
     type(fencil_runtime), intent(in) :: runtime
     character(*), intent(in) :: path
     type(fencil_mesh), intent(in), optional :: mesh
@@ -26,6 +26,7 @@ contains
     type(c_strings), target :: c_options
     type(c_ptr) :: c_mesh, object
     call make_list(c_options, options)
+    call restart(self, present(stat))
     call start(self, runtime, mesh, c_mesh)
     object = c_null_ptr
     if (may_join(self)) call note(self, fencil_module_load(runtime%c_handle(), c_mesh, &
@@ -35,7 +36,7 @@ contains
   end subroutine
 
   subroutine parse(self, runtime, text, mesh, name, options, stat, errmsg)
-    class(fencil_module), intent(out) :: self
+    class(fencil_module), intent(inout) :: self
     type(fencil_runtime), intent(in) :: runtime
     character(*), intent(in) :: text
     type(fencil_mesh), intent(in), optional :: mesh
@@ -46,6 +47,7 @@ contains
     type(c_ptr) :: c_mesh, object
     call make_optional(c_name, name)
     call make_list(c_options, options)
+    call restart(self, present(stat))
     call start(self, runtime, mesh, c_mesh)
     object = c_null_ptr
     if (may_join(self)) call note(self, fencil_module_parse(runtime%c_handle(), c_mesh, &

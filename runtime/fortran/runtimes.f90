@@ -15,7 +15,7 @@ module fencil_runtimes
 contains
 
   subroutine create(self, comm, options, stat, errmsg)
-    class(fencil_runtime), intent(out) :: self
+    class(fencil_runtime), intent(inout) :: self
     integer, intent(in), optional :: comm
     character(*), intent(in), optional :: options(:)
     integer, intent(out), optional :: stat
@@ -23,6 +23,7 @@ contains
     type(c_strings), target :: c_options
     type(c_ptr) :: object
     call make_list(c_options, options)
+    call restart(self, present(stat))
     object = c_null_ptr
     if (present(comm)) then
       call note(self, fencil_runtime_create_mpi(int(comm, c_int), c_options%pointers, object))
@@ -67,6 +68,8 @@ contains
     class(fencil_runtime), intent(inout) :: self
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    ! Cleaning up after a failed `create` is no further failure.
+    if (.not. (c_associated(self%c_handle()) .or. present(stat))) return
     call note(self, fencil_runtime_finalize(self%c_handle()))
     call self%check(stat, errmsg)
   end subroutine

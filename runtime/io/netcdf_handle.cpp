@@ -2,9 +2,11 @@
 
 #include <dlfcn.h>
 #include <netcdf_mem.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <utility>
@@ -20,6 +22,24 @@ namespace {
 constexpr std::array<nc_type, 11> kTypes = {NC_BYTE,   NC_BYTE,  NC_SHORT,  NC_INT,
                                             NC_INT64,  NC_UBYTE, NC_USHORT, NC_UINT,
                                             NC_UINT64, NC_FLOAT, NC_DOUBLE};
+
+std::mutex library_mutex;
+
+/// If a fork has left a thread behind inside the library, HDF5's exit handler would wait for that
+/// thread for ever. Handlers run from the latest on, so this one ends the child before it.
+void spare_child_the_exit_handlers() {
+  if (const std::unique_lock unused(library_mutex, std::try_to_lock); unused) return;
+  on_exit(
+      [](int status, void* /*argument*/) {
+        std::fflush(nullptr);
+        _exit(status);
+      },
+      nullptr);
+}
+
+[[gnu::constructor]] void watch_library_at_forks() {
+  pthread_atfork(nullptr, nullptr, spare_child_the_exit_handlers);
+}
 
 /// HDF5 prints a trace for every attribute that netCDF looks for in vain. That is a setting of each
 /// thread, which netCDF turns off for its first thread only. It may be built without HDF5.
@@ -126,8 +146,7 @@ void NetcdfHandle::close() {
 }
 
 std::unique_lock<std::mutex> NetcdfHandle::enter_library() {
-  static std::mutex mutex;
-  std::unique_lock lock(mutex);
+  std::unique_lock lock(library_mutex);
   thread_local bool silenced = false;
   if (!std::exchange(silenced, true)) silence_hdf5();
   return lock;

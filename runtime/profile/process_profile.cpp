@@ -6,18 +6,10 @@
 
 #include "runtime/io/output_files.hpp"
 #include "runtime/values/assignments.hpp"
+#include "scheduler/launcher.hpp"
 
 namespace fencil {
 namespace {
-
-/// As the launcher says. At exit there is no MPI to ask.
-std::optional<int> launched_rank() {
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
-    if (const char* text = secure_getenv(name); text && parse_count(text))
-      return static_cast<int>(*parse_count(text));
-  }
-  return std::nullopt;
-}
 
 class ProcessProfile {
  public:
@@ -58,6 +50,7 @@ class ProcessProfile {
 
  private:
   pid_t owner_ = getpid();
+  /// As the launcher says, since at exit there is no MPI to ask.
   std::optional<int> rank_ = launched_rank();
   std::map<std::string, std::string> files_;
 };

@@ -150,6 +150,7 @@ void CallState::retire_last() {
 }
 
 void CallState::join_background() {
+  background_thread_.reset();
   try {
     if (background_.valid()) adopt(background_.get());
   } catch (const Error&) {
@@ -209,15 +210,17 @@ void CallState::compile(bool in_background) {
   Bindings bindings = usage_->bindings;
   for (auto& [name, binding] : bindings)
     binding.field = binding.frozen ? Field::scalar(binding.field.value()) : borrowed(binding.field);
-  background_ =
-      std::async(std::launch::async,
-                 [bindings = std::move(bindings), options = settings_.options, fencil = fencil_,
-                  version = version_, mesh = module_->mesh(), cores = usable_cores()] {
-                   run_this_thread_on(cores);
-                   return Entry{std::make_unique<PreparedCall>(
-                                    *fencil, *mesh, arguments_for(*fencil, bindings), options),
-                                version};
-                 });
+  std::packaged_task<Entry()> task([bindings = std::move(bindings), options = settings_.options,
+                                    fencil = fencil_, version = version_, mesh = module_->mesh(),
+                                    cores = usable_cores()] {
+    run_this_thread_on(cores);
+    return Entry{
+        std::make_unique<PreparedCall>(*fencil, *mesh, arguments_for(*fencil, bindings), options),
+        version};
+  });
+  std::future<Entry> result = task.get_future();
+  background_thread_.emplace(std::packaged_task<void()>(std::move(task)));
+  background_ = std::move(result);
 }
 
 bool CallState::is_compiling() const {
@@ -238,6 +241,7 @@ std::optional<double> CallState::statistic(std::string_view name) {
   }
   if (!totals_.contains(name)) return std::nullopt;
   if (background_.valid() && !is_compiling()) {
+    background_thread_.reset();
     try {
       adopt(background_.get());
     } catch (const std::exception&) {

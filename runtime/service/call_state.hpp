@@ -7,6 +7,7 @@
 
 #include "runtime/service/module_state.hpp"
 #include "runtime/service/options.hpp"
+#include "scheduler/forks.hpp"
 
 namespace fencil {
 
@@ -27,7 +28,7 @@ class CallState {
   /// Follows the module. Throws Error unless it is a parameter that is not a tuple.
   FieldId find(std::string_view name);
 
-  /// Unbound if it is.
+  /// The parameter's binding, which is empty until the host binds it.
   const Binding& binding(FieldId id);
   /// `make` may throw, which leaves the parameter unbound.
   void bind(FieldId id, const std::function<Binding()>& make);
@@ -78,6 +79,7 @@ class CallState {
   /// The latest first.
   std::list<Entry> entries_;
   std::future<Entry> background_;
+  std::optional<BackgroundThread> background_thread_;
   /// Of the entries that are gone, and of compilations.
   std::map<std::string, double, std::less<>> totals_;
 };

@@ -1,10 +1,25 @@
 #include "runtime/service/mesh_state.hpp"
 
 #include "frontend/elaborate/connectivities.hpp"
+#include "frontend/support/hash.hpp"
+#include "runtime/mesh/generators.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
+#include "runtime/ranks/same_inputs.hpp"
 #include "runtime/service/options.hpp"
 
 namespace fencil {
+namespace {
+
+void require_same_tables(Communicator& ranks, const std::map<std::string, Table>& tables) {
+  std::vector<std::string> names;
+  names.reserve(tables.size());
+  for (const auto& entry : tables) names.push_back(entry.first);
+  require_same_text(&ranks, "tables", join(names));
+  for (const auto& [name, table] : tables)
+    ranks.compare("table", name, mix_bytes(table.width, std::as_bytes(std::span(table.entries))));
+}
+
+}  // namespace
 
 MeshState::MeshState(std::shared_ptr<RuntimeState> runtime, const char* source,
                      const char* const* options)
@@ -13,8 +28,17 @@ MeshState::MeshState(std::shared_ptr<RuntimeState> runtime, const char* source,
   options_.colorize = given.flag("colorize", true);
   options_.distribution = runtime_->distribution();
   if (source) mesh_ = Mesh::open(source);
-  if (const std::optional<std::string> path = given.text("lattice"))
-    options_.lookup = parse_lookup_table(Source::read(*path)->text, *path);
+  const std::optional<std::string> path = given.text("lattice");
+  const std::string lattice = path ? Source::read(*path)->text : "";
+  if (path) options_.lookup = parse_lookup_table(lattice, *path);
+
+  Communicator* ranks = runtime_->ranks();
+  if (!ranks) return;
+  if (source && !is_mesh_spec(source))
+    require_same_file(ranks, "mesh", source);
+  else
+    require_same_text(ranks, "mesh", source ? source : "");
+  ranks->compare("lattice", path.value_or(""), std::hash<std::string>()(lattice));
 }
 
 bool MeshState::is_blank() const {
@@ -100,6 +124,8 @@ std::shared_ptr<const Topology> MeshState::plain() {
   const std::scoped_lock lock(mutex_);
   if (plain_) return plain_;
   put_in_use();
+  if (runtime_->ranks() && options_.decomposition.empty())
+    require_same_tables(*runtime_->ranks(), options_.tables);
   TopologyOptions options = options_;
   options.is_for_arrays = options.colorize;
   options.colorize = options.slices_mesh = false;

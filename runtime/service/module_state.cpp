@@ -83,7 +83,8 @@ ModuleState::ModuleState(std::shared_ptr<MeshState> mesh, std::shared_ptr<const 
       settings_(std::move(settings)),
       version_(std::make_shared<Version>(translated(std::move(source)), mesh_, reading)) {
   if (Communicator* ranks = runtime().ranks())
-    ranks->agree("program", std::hash<std::string>()(version_->file().source->text));
+    ranks->compare("program", version_->file().source->name,
+                   std::hash<std::string>()(version_->file().source->text));
   if (settings_.checks) version_->check_all();
 }
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "runtime/profile/process_profile.hpp"
+#include "runtime/ranks/same_inputs.hpp"
 #include "runtime/service/options.hpp"
 #include "scheduler/cores.hpp"
 
@@ -57,6 +58,9 @@ void RuntimeState::configure(const char* const* words) {
       static_cast<Distribution::When>(options.choice("distribute", {"large", "always", "never"}));
   if (options.choice("partition", {"slabs", "blocks"}) == 1)
     distribution_.scheduler = make_block_scheduler();
+  require_same_text(ranks(), "choice for `distribute`",
+                    options.text("distribute").value_or("large"));
+  require_same_text(ranks(), "choice for `partition`", options.text("partition").value_or("slabs"));
   const bool profiles = options.flag("profile");
   profiler_ = profiler_of_process();
   if (profiles && !profiler_) profiler_ = std::make_shared<Profiler>();
@@ -66,7 +70,8 @@ void RuntimeState::configure(const char* const* words) {
 
 Communicator* RuntimeState::ranks() const {
   if (distribution_.ranks && !distribution_.ranks->is_open())
-    throw std::invalid_argument("the runtime, or the host's MPI, has been finalized");
+    throw std::invalid_argument(
+        "the runtime, or the host's MPI, has been finalized, or this process is a fork of a rank");
   return distribution_.ranks.get();
 }
 

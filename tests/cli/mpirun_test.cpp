@@ -159,7 +159,6 @@ TEST_SUITE("mpirun") {
     refuse(shell, usual, usual + " --steps 2", 1, "number of steps");
     refuse(shell, usual, usual + " --mesh torus:4x4", 1, "do not have the same mesh");
     refuse(shell, usual, usual + " --stps 2", 2, "--stps");
-    refuse(shell, usual, "--help", 1, "do not have the same");
     refuse(shell, usual + " --out a=no/b.npy", usual, 1, "cannot write no/b.npy");
     const std::string large = "add.fen a=0 s=2 --size I=40000 --size J=40000" + rest;
     if (!kIsSanitized) refuse(shell, large, large, 1, "GiB of memory", "prlimit --as=3000000000");
@@ -194,16 +193,6 @@ TEST_SUITE("mpirun") {
     const std::string line = fmt::format("OMPI_MCA_pml=none {}run add.fen a=a.npy s=2", kCommand);
     CHECK(shell.shell(line).status == 0);
     CHECK(shell.shell(fmt::format("{}-n 2 env {}", kLaunch, line)).status != 0);
-  }
-
-  TEST_CASE("the other commands print once") {
-    const Shell shell;
-    const auto untimed = [](std::string text) {
-      const size_t start = text.find("found in");
-      return text.erase(start, text.find('\n', start) - start);
-    };
-    CHECK(untimed(shell.shell(fmt::format("{}-n 3 {}mesh torus:4x4", kLaunch, kCommand)).out) ==
-          untimed(shell.succeed("mesh torus:4x4")));
   }
 }
 

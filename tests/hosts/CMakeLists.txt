@@ -17,6 +17,14 @@ foreach(name sections blocks failures service)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+add_executable(unreceived unreceived.f90)
+target_link_libraries(unreceived PRIVATE checks)
+foreach(way runtime mesh field again inherited copy skipped)
+  add_test(NAME unreceived-${way} COMMAND unreceived ${way})
+  set_tests_properties(unreceived-${way} PROPERTIES
+    PASS_REGULAR_EXPRESSION "ERROR STOP error: .*nonsense.*no `stat` received")
+endforeach()
+
 add_executable(ranks ranks.f90)
 target_link_libraries(ranks PRIVATE checks MPI::MPI_Fortran)
 find_program(MPIRUN_LOCAL mpirun-local HINTS .. ../../scripts REQUIRED)

@@ -127,5 +127,14 @@ contains
     call expect(stat == fencil_bad_usage, "a freed handle is refused")
     call source%parse(runtime, "fencil f( {", name="broken.fen", stat=stat, errmsg=errmsg)
     call failed_with("broken.fen:1:")
+
+    call source%load(runtime, "first.fen")
+    call source%parse(runtime, doubling, stat=stat, errmsg=errmsg)
+    call failed_with("first.fen")
+
+    ! The call's `stat` has received the failure of these too, so freeing them does not stop.
+    call mesh%free()
+    call bad%finalize()
+    call bad%free()
   end subroutine
 end program

@@ -148,6 +148,22 @@ def a_mask_that_appears_on_one_rank():
     assert (np.asarray(u) == 1).all()
 
 
+def different_words():
+    module = fencil.load(PROGRAMS, comm=comm)
+    bound = module.advance.initialize({"I": 2, "J": 2}, u="1", steps=0)
+    mistakes = {
+        "value for `u`": lambda: module.advance.initialize({"I": 2, "J": 2}, u=f"{is_last:d}"),
+        "size of I": lambda: module.field("float64[I]", I=2 + is_last),
+        "output file for `u`": lambda: bound.save(u=f"never{is_last:d}.npy"),
+        "table: rank 0 has `C2E2C`": lambda: fencil.load(
+            PROGRAMS, fencil.Mesh(tables={"C2E2C": np.array([[0], [int(is_last)]])}, comm=comm)
+        ),
+    }
+    for message, mistake in mistakes.items():
+        with pytest.raises(fencil.Error, match="do not have the same " + message):
+            mistake()
+
+
 def ctrl_c_on_one_rank():
     u = np.zeros((4, 4))
     bound = fencil.load(PROGRAMS, comm=comm).advance.bind(u)
@@ -185,6 +201,7 @@ fields_that_are_cut_in_another_way()
 a_location_that_only_the_mesh_knows()
 failures_on_one_rank()
 a_mask_that_appears_on_one_rank()
+different_words()
 ctrl_c_on_one_rank()
 a_part_of_the_ranks()
 if comm.rank == 0:

@@ -78,3 +78,10 @@ while not (u.any() and v.any()):
 print("running")
 """
     assert run(sys.executable, "-c", script) == "running\n"
+
+
+@pytest.mark.parametrize(
+    "moment", ["during_a_compilation", "during_runs", "during_a_call_that_does_not_end"]
+)
+def test_a_forked_child_does_not_hang(moment, tmp_path):
+    assert run(sys.executable, HERE / "forking.py", moment, tmp_path) == "done\n"

@@ -57,6 +57,13 @@ def test_lines_are_edited_and_remembered():
         assert enter(terminal, UP + UP) == "231"
 
 
+def test_a_relative_folder_for_the_history_is_ignored(monkeypatch):
+    monkeypatch.delenv("FENCIL_HISTORY")
+    with prompt(HOME=os.path.abspath("home"), XDG_STATE_HOME="near") as terminal:
+        assert enter(terminal, "1 + 1") == "2"
+    assert Path("home/.local/state/fencil/history").exists() and not Path("near").exists()
+
+
 def test_an_input_of_several_lines_is_one_entry_of_the_history():
     with prompt() as terminal:
         terminal.send("(1 +\r")

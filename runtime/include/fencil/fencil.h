@@ -24,6 +24,10 @@
  * Ranks.  With a communicator, the functions marked "Collective" must be called by all its ranks in
  * the same order, from one thread, and fail on all if they fail on one. Those that bind a
  * parameter send nothing, but between two runs all ranks must bind or set something, or none.
+ * Ranks that give a collective function different programs, files, values or sizes get an error.
+ *
+ * Forks.  A fork waits up to five seconds for other threads to leave these functions. If one has
+ * not, every function fails in the child, and freeing does nothing there.
  */
 #ifndef FENCIL_FENCIL_H
 #define FENCIL_FENCIL_H
@@ -123,7 +127,8 @@ typedef struct fencil_array {
  *                 the user's cache folder. `off` uses none.
  * cache_bytes=N   Its size limit. The default is $FENCIL_CACHE_BYTES, else 256 MiB.
  * mpi=true        Collective: use all ranks if a launcher has started several, and start MPI if
- *                 the host has not. Without a launcher it does nothing.
+ *                 the host has not. Without a launcher it does nothing. A launcher of several
+ *                 processes that MPI does not join is an error.
  * distribute=large|always|never, partition=slabs|blocks   How owned fields are divided.
  * profile=true    Measure every call, for fencil_runtime_profile. $FENCIL_PROFILE does so too.
  * symbols=true    Tell perf and gdb of compiled code, which is then never freed. The default is

@@ -1,6 +1,10 @@
 #include "bound_call.hpp"
 
+#include <pthread.h>
+
 #include <chrono>
+#include <memory>
+#include <utility>
 
 #include "masks.hpp"
 
@@ -11,6 +15,12 @@ using Clock = std::chrono::steady_clock;
 
 // A look at the signals takes the GIL, for which a busy Python thread makes one wait 5 ms.
 constexpr std::chrono::milliseconds signal_interval{50};
+
+int forks_behind = 0;
+
+[[gnu::constructor]] void count_forks() {
+  pthread_atfork(nullptr, nullptr, [] { ++forks_behind; });
+}
 
 }  // namespace
 
@@ -65,6 +75,8 @@ void BoundCall::bind_all(Signature::Arguments arguments) {
 }
 
 std::unique_lock<std::recursive_mutex> BoundCall::take_turn() {
+  // A thread that had its turn at a fork does not exist in the child, and would never end it.
+  if (std::exchange(forks_, forks_behind) != forks_behind) std::construct_at(&mutex_);
   std::unique_lock turn(mutex_, std::try_to_lock);
   if (!turn) {
     const WithoutGil released;

@@ -32,8 +32,8 @@ class BoundCall {
   /// Gives `work` the call in this thread's turn, and without the GIL.
   template <typename Work>
   auto with_call(const Work& work) {
+    const auto turn = take_turn();
     const WithoutGil released;
-    const std::lock_guard turn(mutex_);
     return work(tracked_.call());
   }
 
@@ -51,6 +51,8 @@ class BoundCall {
 
   /// Recursive, since a signal handler may use the call that it has interrupted.
   std::recursive_mutex mutex_;
+  /// How many forks lay behind the process in which the mutex was last used.
+  int forks_ = 0;
   /// By component. It outlives the call, which may be compiling in the background.
   std::map<std::string, Argument> held_;
   /// Whether any of those has been a masked array.

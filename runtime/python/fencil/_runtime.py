@@ -1,9 +1,9 @@
 """Threads, ranks and caches."""
 
-import threading
 from typing import Literal, Protocol
 
 from fencil import _core, _words
+from fencil._locks import ProcessLock
 from fencil._profile import Profile
 
 
@@ -84,7 +84,7 @@ class Runtime:
 # By the identity of a communicator, which its runtime keeps alive. None is ever dropped: ranks
 # would drop theirs at different times, and then disagree on whether to make another.
 _defaults: dict[int, Runtime] = {}
-_defaults_lock = threading.Lock()
+_defaults_lock = ProcessLock()
 
 
 def choose(

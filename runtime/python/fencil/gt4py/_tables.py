@@ -4,7 +4,6 @@ A mesh has copies of its tables, and GT4Py lets their owner change them in place
 compares the tables that its program uses with what they were, and a change gives another mesh.
 """
 
-import threading
 import weakref
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fencil import _core
+from fencil._locks import ProcessLock
 from fencil._mesh import Mesh
 from fencil._runtime import Runtime
 from fencil.gt4py._names import Link
@@ -69,7 +69,7 @@ class Version:
 # By the `id` of the connectivity. All programs share one snapshot, which then stays in the caches.
 _latest = weakref.WeakValueDictionary[int, Version]()
 _meshes = weakref.WeakValueDictionary[Hashable, Mesh]()
-_lock = threading.Lock()
+_lock = ProcessLock()
 
 # A table, or the shape of one that only sparse fields have.
 Source = Version | tuple[int, int]

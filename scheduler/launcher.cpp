@@ -1,0 +1,89 @@
+#include "scheduler/launcher.hpp"
+
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+
+namespace fencil {
+namespace {
+
+/// The names of a launcher's variables, each null if it has none.
+struct LauncherVariables {
+  const char* rank;
+  const char* size;
+  /// The number of processes on this node.
+  const char* local_size;
+};
+
+/// A launcher may start its daemons through one further down, whose variables then describe those.
+constexpr auto kLaunchers = std::to_array<LauncherVariables>({
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", nullptr},
+    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},              // MPICH, Intel MPI, Slurm's PMI-2
+    {"PMI_ID", nullptr, nullptr},                             // MPICH with a port
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", nullptr},  // MVAPICH
+    {"MPIRUN_RANK", "MPIRUN_NPROCS", nullptr},                // mpirun_rsh
+    {"PMIX_RANK", nullptr, nullptr},
+    {"PALS_RANKID", nullptr, "PALS_LOCAL_SIZE"},            // Cray's mpiexec
+    {"ALPS_APP_PE", nullptr, nullptr},                      // Cray's aprun
+    {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", nullptr},  // IBM's jsrun
+    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", nullptr},
+});
+
+/// Slurm numbers a batch script and the shell of salloc from here on.
+constexpr int64_t kFirstSpecialStep = 0xfffffff0;
+
+/// Negative if the variable is not set to a number.
+int64_t number_in(const char* variable) {
+  const char* text = variable ? secure_getenv(variable) : nullptr;
+  if (!text) return -1;
+  char* end = nullptr;
+  const int64_t number = std::strtoll(text, &end, 10);
+  return end == text ? -1 : number;
+}
+
+std::string setting_of(const char* variable) {
+  return std::string(variable) + "=" + std::to_string(number_in(variable));
+}
+
+/// Nothing if these variables leave it open. Empty if they say that there is one process.
+std::optional<std::string> evidence_in(const LauncherVariables& names) {
+  if (number_in(names.size) > 0) return number_in(names.size) > 1 ? setting_of(names.size) : "";
+  if (number_in(names.rank) > 0) return setting_of(names.rank);
+  if (number_in(names.local_size) > 1) return setting_of(names.local_size);
+  return std::nullopt;
+}
+
+/// SLURM_NTASKS is also set in a batch script, where it is only what the job may start. And a shell
+/// that `srun --pty` has opened is the only task that takes commands.
+LauncherVariables slurm_variables() {
+  const int64_t step = number_in(secure_getenv("SLURM_STEP_ID") ? "SLURM_STEP_ID" : "SLURM_STEPID");
+  const char* size = nullptr;
+  if (step >= 0) size = "SLURM_NTASKS";
+  if (secure_getenv("SLURM_STEP_NUM_TASKS")) size = "SLURM_STEP_NUM_TASKS";
+  if (step >= kFirstSpecialStep || secure_getenv("SLURM_PTY_PORT")) size = nullptr;
+  return {"SLURM_PROCID", size, nullptr};
+}
+
+}  // namespace
+
+Launch find_launch() {
+  bool has_interface = false;
+  for (const LauncherVariables& names : kLaunchers) {
+    if (const std::optional<std::string> evidence = evidence_in(names))
+      return {*evidence, !evidence->empty()};
+    has_interface = has_interface || number_in(names.rank) == 0;
+  }
+  if (const std::optional<std::string> evidence = evidence_in(slurm_variables()))
+    return {*evidence, has_interface && !evidence->empty()};
+  return {"", has_interface};
+}
+
+std::optional<int> launched_rank() {
+  for (const LauncherVariables& names : kLaunchers) {
+    if (number_in(names.rank) >= 0) return static_cast<int>(number_in(names.rank));
+  }
+  const int64_t task = number_in(slurm_variables().rank);
+  return task >= 0 ? std::optional(static_cast<int>(task)) : std::nullopt;
+}
+
+}  // namespace fencil

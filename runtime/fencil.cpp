@@ -114,6 +114,7 @@ Field Fencil::load(FieldId field, const LazyArray& array, Contiguous contiguous,
   }
   Field made = allocate(field, indices, contiguous, replicated);
   made.assign(array);
+  made.labels = array.labels;
   return made;
 }
 

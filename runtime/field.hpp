@@ -46,6 +46,8 @@ struct Field {
   /// Null unless it is distributed. Then bounds and strides are still those of the whole field, but
   /// only the slice and the ghosts have memory behind their addresses.
   std::shared_ptr<Share> share;
+  /// The units and coordinates that it took from a file, or from the fields beside it. May be null.
+  std::shared_ptr<const Labels> labels;
 
   /// Zeros, with strides chosen here. `order` lists the dimensions from the outermost to the
   /// contiguous one.

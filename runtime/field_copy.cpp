@@ -109,6 +109,7 @@ LazyArray Field::as_array() const {
   array.dtype = dtype;
   array.shape = counts();
   array.order = order();
+  array.labels = labels;
   for (const Dimension& dimension : dimensions) {
     array.dimensions.push_back(dimension.axis);
     array.origin.push_back(dimension.lo);

@@ -1,5 +1,6 @@
 #include "runtime/api/arrays.hpp"
 #include "runtime/api/handles.hpp"
+#include "runtime/labelled_fields.hpp"
 #include "runtime/ranks/same_inputs.hpp"
 #include "runtime/service/printing.hpp"
 #include "runtime/values/outputs.hpp"
@@ -24,6 +25,15 @@ bool is_part(const CallState& state, const Binding& binding) {
          (binding.own || state.fencil().topology()->is_decomposed());
 }
 
+/// Gives the outputs among `fields` the coordinates of all that is bound.
+std::vector<Field> with_labels(CallState& state, std::vector<Field> fields,
+                               const Outputs& outputs) {
+  std::vector<Field> bound(fields.size());
+  for (FieldId id = 0; id < std::ssize(bound); ++id) bound[id] = state.binding(id).field;
+  for (const FieldId id : outputs.fields()) inherit_labels(fields[id], bound);
+  return fields;
+}
+
 std::vector<Field> fields_to_save(CallState& state, const Outputs& outputs) {
   std::vector<Field> fields(state.fencil().arguments());
   for (const FieldId id : outputs.fields()) {
@@ -32,7 +42,7 @@ std::vector<Field> fields_to_save(CallState& state, const Outputs& outputs) {
       fail("`{}` has no value to save", state.fencil().module().fields[id].name);
     fields[id] = is_part(state, binding) ? state.prepared().fields()[id] : binding.field;
   }
-  return fields;
+  return with_labels(state, std::move(fields), outputs);
 }
 
 }  // namespace
@@ -106,7 +116,7 @@ fencil_status fencil_call_save(fencil_call* call, const char* const* files, int 
       if (binding.kind == Binding::Kind::None || is_part(state, binding)) return;
       fields[id] = binding.field;
     }
-    outputs.check_old_files(fields);
+    outputs.check_old_files(with_labels(state, std::move(fields), outputs));
   });
 }
 

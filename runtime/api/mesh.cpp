@@ -1,6 +1,7 @@
 #include "runtime/api/arrays.hpp"
 #include "runtime/api/handles.hpp"
 #include "runtime/service/mesh_report.hpp"
+#include "runtime/values/element_order.hpp"
 
 using namespace fencil;
 using namespace fencil::api;
@@ -52,9 +53,10 @@ fencil_status fencil_mesh_read_table(fencil_mesh* mesh, const char* connectivity
   return guarded([&] {
     MeshState& state = *open(mesh).state;
     given(connectivity, "name");
-    state.set_table(connectivity,
-                    read_table(given(file, "file"), state.count(given(from, "location")),
-                               state.count(given(to, "location"))));
+    Table table = read_table(given(file, "file"), state.count(given(from, "location")),
+                             state.count(given(to, "location")));
+    if (state.source()) check_numbering_of_table(*state.source(), file, from, to);
+    state.set_table(connectivity, std::move(table));
   });
 }
 

@@ -14,12 +14,12 @@ long double exact_value(Scalar scalar) {
 }  // namespace
 
 std::variant<Array, Scalar> converted_exactly(const Array& array, DType to,
-                                              const std::function<bool(double)>& is_missing) {
+                                              const std::function<bool(long double)>& is_missing) {
   Array result = Array::zeros(to, array.shape);
   result.dimensions = array.dimensions;
   for (int64_t n = 0, count = array.size(); n < count; ++n) {
     Scalar before = Scalar::load(array.dtype, &array.bytes[n * size_of(array.dtype)]);
-    if (is_missing && is_float(to) && is_missing(static_cast<double>(exact_value(before))))
+    if (is_missing && is_float(to) && is_missing(exact_value(before)))
       before = Scalar::of(to, std::numeric_limits<double>::quiet_NaN());
     const Scalar after = cast(before, to);
     if (is_integer(before.dtype) && exact_value(after) != exact_value(before)) return before;

@@ -9,9 +9,11 @@ namespace fencil {
 namespace {
 
 template <typename T>
-std::vector<T> picked(const std::vector<T>& items, const std::vector<int>& order) {
-  std::vector<T> result(items.empty() ? 0 : order.size());
-  for (size_t d = 0; d < result.size(); ++d) result[d] = items[order[d]];
+std::vector<T> picked(const std::vector<T>& items, const std::vector<int>& order, T otherwise) {
+  std::vector<T> result(order.size(), otherwise);
+  for (size_t d = 0; d < result.size(); ++d) {
+    if (order[d] >= 0 && !items.empty()) result[d] = items[order[d]];
+  }
   return result;
 }
 
@@ -63,21 +65,24 @@ std::vector<int> row_major(size_t rank) {
 
 LazyArray transposed(const LazyArray& array, const std::vector<int>& order) {
   LazyArray result = array;
-  result.shape = picked(array.shape, order);
-  result.dimensions = picked(array.dimensions, order);
-  result.origin = picked(array.origin, order);
+  result.shape = picked<int64_t>(array.shape, order, 1);
+  if (!array.dimensions.empty()) result.dimensions = picked(array.dimensions, order, {});
+  result.origin = picked<int64_t>(array.origin, order, 0);
   result.order.clear();
-  std::vector<int> complete = order;
+  std::vector<int> complete;
+  for (int d = 0; d < std::ssize(order); ++d)
+    order[d] < 0 ? result.order.push_back(d) : complete.push_back(order[d]);
   for (const int d : array.order) {
     const auto place = std::ranges::find(order, d);
     place == order.end() ? complete.push_back(d)
                          : result.order.push_back(static_cast<int>(place - order.begin()));
   }
-  result.read = [array, complete](const Part& part) {
+  result.read = [array, order, complete](const Part& part) {
     Part source = Part::whole(array.shape);
     for (size_t d = 0; d < part.shape.size(); ++d) {
-      source.start[complete[d]] = part.start[d];
-      source.shape[complete[d]] = part.shape[d];
+      if (order[d] < 0) continue;
+      source.start[order[d]] = part.start[d];
+      source.shape[order[d]] = part.shape[d];
     }
     Array values = array.read(source);
     if (!std::ranges::is_sorted(complete)) values = transposed(values, complete);
@@ -85,6 +90,37 @@ LazyArray transposed(const LazyArray& array, const std::vector<int>& order) {
     values.dimensions.clear();
     return values;
   };
+  return result;
+}
+
+LazyArray reordered(const LazyArray& array, size_t d, Order order) {
+  if (order.empty()) return array;
+  LazyArray result = array;
+  result.read = [array, d,
+                 all = std::make_shared<const Order>(std::move(order))](const Part& part) {
+    Array values = Array::zeros(array.dtype, part.shape);
+    if (values.bytes.empty()) return values;
+    const std::span wanted = std::span(*all).subspan(part.start[d], part.shape[d]);
+    const auto [first, last] = std::ranges::minmax(wanted);
+    Part around = part;
+    around.start[d] = first;
+    around.shape[d] = last - first + 1;
+    const Array source = array.read(around);
+    const int64_t row = byte_size(array.dtype, {part.shape.begin() + d + 1, part.shape.end()});
+    auto to = values.bytes.begin();
+    for (auto from = source.bytes.begin(); to != values.bytes.end();
+         from += around.shape[d] * row) {
+      for (const int64_t position : wanted)
+        to = std::copy_n(from + (position - first) * row, row, to);
+    }
+    return values;
+  };
+  return result;
+}
+
+Order inverse(const Order& order) {
+  Order result(order.size());
+  for (int64_t i = 0; i < std::ssize(order); ++i) result[order[i]] = i;
   return result;
 }
 

@@ -3,10 +3,13 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "runtime/io/array.hpp"
 
 namespace fencil {
+
+struct Labels;
 
 /// A box of an array.
 struct Part {
@@ -33,6 +36,8 @@ struct LazyArray {
   std::vector<int> order;
   /// A writer asks for no more than this at a time.
   int64_t part_bytes = INT64_MAX;
+  /// Null unless a file has said what the values and their axes are.
+  std::shared_ptr<const Labels> labels;
 
   int64_t first_index(size_t d) const { return origin.empty() ? 0 : origin[d]; }
   Array whole() const;
@@ -42,8 +47,15 @@ struct LazyArray {
 std::vector<int> row_major(size_t rank);
 
 /// Dimension `d` of the result is dimension `order[d]` of `array`. A dimension that is left out
-/// has the length 1.
+/// has the length 1, and so has a new one, for which `order[d]` is negative.
 LazyArray transposed(const LazyArray& array, const std::vector<int>& order);
+
+/// For each index along an axis, the position that has its value. Empty if each is its own.
+using Order = std::vector<int64_t>;
+
+/// Index `i` along the dimension `d` of the result is index `order[i]` of `array`.
+LazyArray reordered(const LazyArray& array, size_t d, Order order);
+Order inverse(const Order& order);
 
 /// Cuts `whole` into parts of at most `elements`, which follow each other in the storage `order`.
 void for_each_part(const Part& whole, const std::vector<int>& order, int64_t elements,

@@ -14,10 +14,6 @@ inline std::string lowercase(std::string text) {
   return text;
 }
 
-inline bool is_time_name(const std::string& dimension) {
-  return lowercase(dimension).find("time") != std::string::npos;
-}
-
 inline bool has_extension(const std::string& path, std::string_view extension) {
   return lowercase(path).ends_with(extension);
 }

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -28,8 +29,9 @@ struct Attributes {
   std::string keyword(std::string_view name) const;
   /// Null if the attribute is absent or text.
   const Array* numbers(std::string_view name) const;
-  /// Its numbers, also where they are written as text. None if any word is not a number.
-  std::vector<double> doubles(std::string_view name) const;
+  /// Its numbers, also where they are written as text. None if any word is not a number. A long
+  /// double holds every int64 and every float64 exactly.
+  std::vector<long double> exact_numbers(std::string_view name) const;
   /// The first of them.
   std::optional<double> number(std::string_view name) const;
 
@@ -48,11 +50,22 @@ struct NetcdfVariable {
   /// `dtype`, with the sign that `_Unsigned` gives it.
   DType signed_dtype() const;
   /// The numbers of an attribute that holds stored values, as signed_dtype() has them.
-  std::vector<double> stored_values(std::string_view attribute) const;
+  std::vector<long double> stored_values(std::string_view attribute) const;
   /// The stored values that stand for "no value": `_FillValue` or the library's default for it,
   /// and `missing_value`.
-  std::vector<double> fill_values() const;
+  std::vector<long double> fill_values() const;
+  bool is_packed() const;
+  bool has_dimension(std::string_view dimension) const;
 };
+
+struct NetcdfDimension {
+  std::string name;
+  int64_t extent = 0;
+  bool is_unlimited = false;
+};
+
+/// Removes the attributes that say how values are stored, and leaves those that say what they mean.
+Attributes without_encoding(Attributes attributes);
 
 class NetcdfHandle;
 
@@ -67,7 +80,14 @@ class NetcdfReader {
   const std::string& name() const { return name_; }
   const Attributes& attributes() const { return attributes_; }
   const std::vector<NetcdfVariable>& variables() const { return variables_; }
+  const std::vector<NetcdfDimension>& dimensions() const { return dimensions_; }
   bool has_groups() const;
+  /// For copying what this class does not describe.
+  const NetcdfHandle& handle() const { return *handle_; }
+  /// The library's number for one of variables().
+  int id_of(const NetcdfVariable& variable) const {
+    return static_cast<int>(&variable - variables_.data());
+  }
   /// Null if there is none.
   const NetcdfVariable* find(std::string_view variable) const;
   /// Throws Error if there is none.
@@ -81,12 +101,15 @@ class NetcdfReader {
   /// floating-point type, integers come as that.
   Array read(const NetcdfVariable& variable, const std::optional<Part>& part = {},
              std::optional<DType> wanted = {}) const;
+  /// Whether any of its values is a fill value or not valid.
+  bool has_missing_values(const NetcdfVariable& variable) const;
 
  private:
   std::string name_;
   std::unique_ptr<NetcdfHandle> handle_;
   Attributes attributes_;
   std::vector<NetcdfVariable> variables_;
+  std::vector<NetcdfDimension> dimensions_;
 };
 
 struct NetcdfOutput {
@@ -97,10 +120,30 @@ struct NetcdfOutput {
   std::optional<LazyArray> parts;
 };
 
-/// Writes a whole file, in the oldest format that holds it. A dimension has one extent throughout.
-/// `unlimited`, unless empty, names a dimension that comes first in every variable that has it.
-void write_netcdf(const std::filesystem::path& path, const Attributes& attributes,
-                  const std::vector<NetcdfOutput>& outputs, const std::string& unlimited = "");
+/// An old file that a new one starts from. Everything stays but for what is listed here.
+struct NetcdfRevision {
+  const NetcdfReader* old = nullptr;
+  std::set<std::string> dropped_variables;
+  std::set<std::string> dropped_dimensions;
+  std::set<std::string> dropped_attributes;
+};
+
+struct NetcdfContents {
+  Attributes attributes;
+  /// An output that is named like a variable that stays has that variable's type and dimensions. It
+  /// replaces the values, and adds its attributes.
+  std::vector<NetcdfOutput> outputs;
+  /// Unless empty, a dimension that comes first in every variable that has it.
+  std::string unlimited;
+  NetcdfRevision revision;
+};
+
+/// Throws Error if write_netcdf() could not keep all that is to stay of the old file.
+void check_netcdf(const NetcdfContents& contents);
+
+/// Writes a whole file to `path`, which is not that of the old file. It gets the old file's format,
+/// or else the oldest that holds it. A dimension has one extent throughout.
+void write_netcdf(const std::filesystem::path& path, const NetcdfContents& contents);
 
 /// "a, b, c", cut short where it is long, for messages.
 std::string list_of_names(const std::vector<std::string>& names);

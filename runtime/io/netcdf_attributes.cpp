@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "runtime/io/names.hpp"
 #include "runtime/io/netcdf.hpp"
 #include "runtime/io/netcdf_handle.hpp"
 
@@ -13,14 +14,14 @@ namespace {
 constexpr std::string_view kBlanks = " \t\r\n";
 
 /// What the library leaves where nothing was written. Bytes use all their values.
-std::optional<double> default_fill(DType dtype) {
+std::optional<long double> default_fill(DType dtype) {
   switch (dtype) {
     case DType::Int16: return NC_FILL_SHORT;
     case DType::Int32: return NC_FILL_INT;
-    case DType::Int64: return static_cast<double>(NC_FILL_INT64);
+    case DType::Int64: return NC_FILL_INT64;
     case DType::UInt16: return NC_FILL_USHORT;
     case DType::UInt32: return NC_FILL_UINT;
-    case DType::UInt64: return static_cast<double>(NC_FILL_UINT64);
+    case DType::UInt64: return NC_FILL_UINT64;
     case DType::Float32: return NC_FILL_FLOAT;
     case DType::Float64: return NC_FILL_DOUBLE;
     default: return std::nullopt;
@@ -48,9 +49,7 @@ std::vector<std::string> Attributes::words(std::string_view name) const {
 
 std::string Attributes::keyword(std::string_view name) const {
   const std::vector<std::string> all = words(name);
-  std::string word = all.empty() ? "" : all[0];
-  for (char& c : word) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return word;
+  return all.empty() ? "" : lowercase(all[0]);
 }
 
 const Array* Attributes::numbers(std::string_view name) const {
@@ -58,9 +57,13 @@ const Array* Attributes::numbers(std::string_view name) const {
   return found == values.end() ? nullptr : std::get_if<Array>(&found->second);
 }
 
-std::vector<double> Attributes::doubles(std::string_view name) const {
-  if (const Array* array = numbers(name)) return to_doubles(*array);
-  std::vector<double> all;
+std::vector<long double> Attributes::exact_numbers(std::string_view name) const {
+  std::vector<long double> all;
+  if (const Array* array = numbers(name)) {
+    dispatch(array->dtype, [&]<typename T>(T) {
+      all.assign(array->data<T>(), array->data<T>() + array->size());
+    });
+  }
   for (const std::string& word : words(name)) {
     const char* last = word.data() + word.size();
     const auto [end, status] = std::from_chars(&word[word[0] == '+'], last, all.emplace_back());
@@ -71,8 +74,8 @@ std::vector<double> Attributes::doubles(std::string_view name) const {
 }
 
 std::optional<double> Attributes::number(std::string_view name) const {
-  const std::vector<double> all = doubles(name);
-  return all.empty() ? std::nullopt : std::optional(all[0]);
+  const std::vector<long double> all = exact_numbers(name);
+  return all.empty() ? std::nullopt : std::optional<double>(all[0]);
 }
 
 void Attributes::set_text(const std::string& name, std::string text) {
@@ -94,28 +97,49 @@ DType NetcdfVariable::signed_dtype() const {
   return static_cast<DType>(static_cast<int>(*dtype) + change);
 }
 
-std::vector<double> NetcdfVariable::stored_values(std::string_view attribute) const {
-  std::vector<double> values = attributes.doubles(attribute);
+std::vector<long double> NetcdfVariable::stored_values(std::string_view attribute) const {
+  std::vector<long double> values = attributes.exact_numbers(attribute);
   if (!dtype) return values;
   const DType meant = signed_dtype();
   const double range = std::ldexp(1.0, 8 * size_of(meant));
-  for (double& value : values) {
+  for (long double& value : values) {
     // A float64 attribute on float32 data stands for the nearest float32.
     if (meant == DType::Float32) value = static_cast<float>(value);
+    if (meant == DType::Float64) value = static_cast<double>(value);
     if (meant != dtype && is_unsigned(meant) && value < 0) value += range;
     if (meant != dtype && is_signed(meant) && value >= range / 2) value -= range;
   }
   return values;
 }
 
-std::vector<double> NetcdfVariable::fill_values() const {
-  std::vector<double> fills = stored_values("_FillValue");
-  for (const double value : stored_values("missing_value")) fills.push_back(value);
+std::vector<long double> NetcdfVariable::fill_values() const {
+  std::vector<long double> fills = stored_values("_FillValue");
+  for (const long double value : stored_values("missing_value")) fills.push_back(value);
   // Read as unsigned, the default fill lies in the middle of the range.
   if (dtype && !attributes.contains("_FillValue") && !attributes.contains("_Unsigned")) {
     if (const auto fill = default_fill(*dtype)) fills.push_back(*fill);
   }
   return fills;
+}
+
+bool NetcdfVariable::is_packed() const {
+  return attributes.contains("scale_factor") || attributes.contains("add_offset");
+}
+
+bool NetcdfVariable::has_dimension(std::string_view dimension) const {
+  return std::ranges::count(dimensions, dimension) > 0;
+}
+
+Attributes without_encoding(Attributes attributes) {
+  constexpr auto kEncoding = std::to_array<std::string_view>(
+      {"scale_factor", "add_offset", "missing_value", "valid_min", "valid_max", "valid_range",
+       "actual_range", "least_significant_digit", "quantization", "quantization_nsd",
+       "quantization_nsb", "dtype"});
+  // The library's own, such as _FillValue, _Unsigned and _Quantize..., start with an underscore.
+  std::erase_if(attributes.values, [&](const auto& entry) {
+    return entry.first.starts_with('_') || std::ranges::count(kEncoding, entry.first) > 0;
+  });
+  return attributes;
 }
 
 std::string list_of_names(const std::vector<std::string>& names) {

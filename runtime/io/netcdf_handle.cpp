@@ -3,12 +3,15 @@
 #include <dlfcn.h>
 #include <netcdf_mem.h>
 #include <pthread.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <thread>
 #include <utility>
 
 #include "frontend/support/error.hpp"
@@ -50,17 +53,41 @@ void silence_hdf5() {
   }
 }
 
-/// The size, and the start of the header.
+/// The start of the header, the size, and the time of the last write.
 std::string fingerprint_of(const Descriptor& file) {
   std::string head(1 << 14, '\0');
   head.resize(std::max<ssize_t>(pread(file.number(), head.data(), head.size(), 0), 0));
-  return head + std::to_string(lseek(file.number(), 0, SEEK_END));
+  struct stat status{};
+  fstat(file.number(), &status);
+  return fmt::format("{}{} {}.{}", head, status.st_size, status.st_mtim.tv_sec,
+                     status.st_mtim.tv_nsec);
+}
+
+/// A file's time advances in ticks, so a write within the tick of the last one would leave no
+/// trace. This waits for the end of that tick, which is a whole second on some file systems.
+void wait_for_next_tick(const Descriptor& file) {
+  using std::chrono::nanoseconds;
+  using std::chrono::seconds;
+  struct stat status{};
+  timespec now{};
+  timespec resolution{};
+  if (fstat(file.number(), &status) != 0) return;
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  clock_getres(CLOCK_REALTIME_COARSE, &resolution);
+  if (std::abs(now.tv_sec - status.st_mtim.tv_sec) > 1) return;
+  const nanoseconds age = seconds(now.tv_sec - status.st_mtim.tv_sec) +
+                          nanoseconds(now.tv_nsec - status.st_mtim.tv_nsec);
+  const nanoseconds tick =
+      nanoseconds(resolution.tv_nsec) + seconds(status.st_mtim.tv_nsec == 0 ? 1 : 0);
+  std::this_thread::sleep_for(std::min(tick, tick - age));
 }
 
 }  // namespace
 
 NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int> format)
-    : name_(path.string()), writing_(format.has_value()), in_memory_(format == NC_NETCDF4) {
+    : name_(path.string()),
+      writing_(format.has_value()),
+      in_memory_((format.value_or(0) & NC_NETCDF4) != 0) {
   // The library takes "scheme://..." and "file:..." for URLs. A path with a canonical folder is
   // neither. The last link is not followed, since it may lead to a file with no name.
   std::error_code error;
@@ -74,16 +101,33 @@ NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int>
     fail("cannot {} {}: it is not a regular file", writing_ ? "write" : "read", name_);
   }
   if (!writing_) {
-    fingerprint_ = fingerprint_of(opened_.emplace(local, O_RDONLY));
+    wait_for_next_tick(opened_.emplace(local, O_RDONLY));
+    fingerprint_ = fingerprint_of(*opened_);
     // It hands HDF5 a slash for each backslash.
     if (local.native().find('\\') != std::string::npos) local = opened_->path();
   }
-  size_t buffer_bytes = 1 << 18;
   int id = 0;
-  const auto lock = enter_library();
   if (in_memory_) {
-    check(nc_create_mem(local.c_str(), NC_NETCDF4, 0, &id), "");
-  } else if (format) {
+    // netCDF-C cannot open a file for writing that it once created in memory. So the file starts as
+    // an empty one on disk, for which there is known to be room.
+    std::string empty = std::filesystem::temp_directory_path() / "fencil-XXXXXX";
+    const int file = mkostemp(empty.data(), O_CLOEXEC);
+    check(file < 0 ? errno : 0, "");
+    const std::unique_ptr<char, decltype(&unlink)> remover(empty.data(), &unlink);
+    const int room = posix_fallocate(file, 0, 1 << 13);
+    ::close(file);
+    check(room, "");
+    {
+      const auto lock = enter_library();
+      check(nc_create(empty.c_str(), NC_CLOBBER | *format, &id), "");
+      check(nc_close(id), "");
+    }
+    open_image(empty);
+    return;
+  }
+  size_t buffer_bytes = 1 << 18;
+  const auto lock = enter_library();
+  if (format) {
     check(nc__create(local.c_str(), NC_CLOBBER | *format, 0, &buffer_bytes, &id), "");
   } else {
     check(nc__open(local.c_str(), NC_NOWRITE, &buffer_bytes, &id), "");
@@ -92,33 +136,24 @@ NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int>
 }
 
 NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, const CopyOf& copy)
-    : name_(path.string()), writing_(true) {
-  BinaryFile from = BinaryFile::for_reading(copy.original);
-  std::string bytes(3, '\0');
-  from.read(bytes.data(), std::ssize(bytes));
-  from.seek(0);
-  in_memory_ = bytes != "CDF";
+    : name_(path.string()), writing_(true), in_memory_(true) {
+  open_image(copy.original);
+}
+
+void NetcdfHandle::open_image(const std::filesystem::path& original) {
+  BinaryFile from = BinaryFile::for_reading(original);
+  require_memory(static_cast<double>(from.size()), "a copy of " + from.name());
+  std::unique_ptr<void, decltype(&std::free)> image(std::malloc(from.size()), &std::free);
+  if (!image) throw std::bad_alloc();
+  from.read(image.get(), from.size());
+  NC_memio handed{static_cast<size_t>(from.size()), image.release(), 0};
   int id = 0;
-  if (in_memory_) {
-    require_memory(static_cast<double>(from.size()), "a copy of " + from.name());
-    std::unique_ptr<void, decltype(&std::free)> image(std::malloc(from.size()), &std::free);
-    if (!image) throw std::bad_alloc();
-    from.read(image.get(), from.size());
-    NC_memio handed{static_cast<size_t>(from.size()), image.release(), 0};
+  {
     const auto lock = enter_library();
     check(nc_open_memio("copy", NC_WRITE, &handed, &id), "");
-  } else {
-    BinaryFile to = BinaryFile::for_writing(path);
-    while (from.remaining() > 0) {
-      bytes.resize(std::min<int64_t>(from.remaining(), 1 << 20));
-      from.read(bytes.data(), std::ssize(bytes));
-      to.write(bytes.data(), std::ssize(bytes));
-    }
-    to.close();
-    const auto lock = enter_library();
-    check(nc_open(std::filesystem::absolute(path).c_str(), NC_WRITE, &id), "");
+    id_ = id;
+    nc_redef(id);
   }
-  id_ = id;
 }
 
 NetcdfHandle::~NetcdfHandle() {
@@ -129,6 +164,25 @@ NetcdfHandle::~NetcdfHandle() {
 void NetcdfHandle::check_unchanged() const {
   if (opened_ && fingerprint_of(*opened_) != fingerprint_)
     fail("{} has changed since it was opened\nnote: open it again", name_);
+}
+
+void NetcdfHandle::read(std::string_view subject, int id, const Part& part, void* values) const {
+  // The library reads zeros past the end of a file that has shrunk, and keeps old blocks in a
+  // cache.
+  check_unchanged();
+  const Slab slab(part);
+  call(subject, nc_get_vara, id, slab.start.data(), slab.count.data(), values);
+  check_unchanged();
+}
+
+int NetcdfHandle::format() const {
+  int format = 0;
+  call("", nc_inq_format, &format);
+  return format;
+}
+
+bool NetcdfHandle::is_netcdf4() const {
+  return format() == NC_FORMAT_NETCDF4 || format() == NC_FORMAT_NETCDF4_CLASSIC;
 }
 
 void NetcdfHandle::close() {

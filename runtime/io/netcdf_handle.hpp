@@ -22,7 +22,7 @@ class NetcdfHandle {
   struct CopyOf {
     std::filesystem::path original;
   };
-  /// Creates a copy of a file, whose variables can then be written.
+  /// Creates a copy of a netCDF-4 file, to which more can then be written.
   NetcdfHandle(const std::filesystem::path& path, const CopyOf& copy);
   NetcdfHandle(const NetcdfHandle&) = delete;
   NetcdfHandle& operator=(const NetcdfHandle&) = delete;
@@ -36,8 +36,14 @@ class NetcdfHandle {
     check(function(*id_, args...), subject);
   }
 
-  /// Throws Error if the size or the header of the file that is being read has changed.
-  void check_unchanged() const;
+  /// Reads a part of the variable `id`. Throws Error if the file has changed since it was opened.
+  void read(std::string_view subject, int id, const Part& part, void* values) const;
+
+  /// For the functions that take two files. It may be used only within a call().
+  int id() const { return *id_; }
+  /// NC_FORMAT_CLASSIC and so on.
+  int format() const;
+  bool is_netcdf4() const;
 
   /// What was written is not known to have arrived until this returns.
   void close();
@@ -45,6 +51,8 @@ class NetcdfHandle {
  private:
   static std::unique_lock<std::mutex> enter_library();
   void check(int status, std::string_view subject) const;
+  void check_unchanged() const;
+  void open_image(const std::filesystem::path& original);
 
   std::string name_;
   bool writing_;

@@ -72,22 +72,38 @@ NetcdfVariable describe(const NetcdfHandle& file, int id) {
   return variable;
 }
 
-bool is_packed(const NetcdfVariable& variable) {
-  return variable.attributes.contains("scale_factor") || variable.attributes.contains("add_offset");
+std::vector<NetcdfDimension> read_dimensions(const NetcdfHandle& file) {
+  int count = 0;
+  file.call("", nc_inq_dimids, &count, nullptr, 0);
+  std::vector<int> ids(count);
+  std::vector<int> unlimited(count, -1);
+  file.call("", nc_inq_dimids, &count, ids.data(), 0);
+  file.call("", nc_inq_unlimdims, &count, unlimited.data());
+  std::vector<NetcdfDimension> dimensions;
+  for (const int id : ids) {
+    Name name{};
+    size_t extent = 0;
+    file.call("", nc_inq_dim, id, name.data(), &extent);
+    dimensions.push_back(
+        {name.data(), static_cast<int64_t>(extent), std::ranges::count(unlimited, id) > 0});
+  }
+  return dimensions;
 }
 
-/// Tells whether a stored value stands for none.
+/// Tells whether a stored value stands for none. The comparison is exact.
 class Missing {
  public:
   explicit Missing(const NetcdfVariable& variable) : fills_(variable.fill_values()) {
+    // NaN equals nothing, and is missing as it is.
+    std::erase_if(fills_, [](long double fill) { return std::isnan(fill); });
     // A longitude means the same in any turn.
     if (variable.attributes.text("standard_name") == "longitude") return;
     const auto bounds = [&](const char* name) {
       // Against the conventions, some files bound the unpacked values, in the type of those.
       const Array* numbers = variable.attributes.numbers(name);
-      const bool is_stored = numbers && (!is_packed(variable) ||
+      const bool is_stored = numbers && (!variable.is_packed() ||
                                          is_float(numbers->dtype) == is_float(*variable.dtype));
-      return is_stored ? variable.stored_values(name) : std::vector<double>();
+      return is_stored ? variable.stored_values(name) : std::vector<long double>();
     };
     if (const auto least = bounds("valid_min"); least.size() == 1) least_ = least[0];
     if (const auto most = bounds("valid_max"); most.size() == 1) most_ = most[0];
@@ -95,14 +111,20 @@ class Missing {
       std::tie(least_, most_) = std::minmax(range[0], range[1]);
   }
 
-  bool operator()(double value) const {
-    return value < least_ || value > most_ || std::ranges::count(fills_, value) > 0;
+  template <typename T>
+  bool operator()(T stored) const {
+    // Only a 64-bit integer needs the slow type.
+    using Exact =
+        std::conditional_t<sizeof(T) < 8 || std::is_same_v<T, double>, double, long double>;
+    const auto value = static_cast<Exact>(stored);
+    return value < static_cast<Exact>(least_) || value > static_cast<Exact>(most_) ||
+           std::ranges::any_of(fills_, [&](Exact fill) { return fill == value; });
   }
 
  private:
-  std::vector<double> fills_;
-  double least_ = -HUGE_VAL;
-  double most_ = HUGE_VAL;
+  std::vector<long double> fills_;
+  long double least_ = -HUGE_VALL;
+  long double most_ = HUGE_VALL;
 };
 
 /// The type of the packing attributes, or float64 where that would lose stored digits.
@@ -119,10 +141,10 @@ DType unpacked_type(const NetcdfVariable& variable, DType stored) {
 Array unpack(const NetcdfVariable& variable, const Array& stored, const std::string& label) {
   const auto number = [&](const char* name, double otherwise) {
     if (!variable.attributes.contains(name)) return otherwise;
-    const std::vector<double> all = variable.attributes.doubles(name);
+    const std::vector<long double> all = variable.attributes.exact_numbers(name);
     if (all.size() != 1 || !std::isfinite(all[0]))
       fail("{} cannot be unpacked: its {} is not one finite number", label, name);
-    return all[0];
+    return static_cast<double>(all[0]);
   };
   const double scale = number("scale_factor", 1);
   const double offset = number("add_offset", 0);
@@ -132,9 +154,8 @@ Array unpack(const NetcdfVariable& variable, const Array& stored, const std::str
   const auto unpack_to = [&]<typename To>(To* to) {
     dispatch(stored.dtype, [&]<typename From>(From) {
       std::transform(stored.data<From>(), stored.data<From>() + stored.size(), to, [&](From from) {
-        const auto value = static_cast<double>(from);
-        return is_missing(value) ? std::numeric_limits<To>::quiet_NaN()
-                                 : static_cast<To>(value * scale + offset);
+        return is_missing(from) ? std::numeric_limits<To>::quiet_NaN()
+                                : static_cast<To>(static_cast<double>(from) * scale + offset);
       });
     });
   };
@@ -158,6 +179,7 @@ NetcdfReader::NetcdfReader(const std::filesystem::path& path) : name_(path.strin
   int count = 0;
   handle_->call("", nc_inq_nvars, &count);
   for (int id = 0; id < count; ++id) variables_.push_back(describe(*handle_, id));
+  dimensions_ = read_dimensions(*handle_);
 }
 
 NetcdfReader::~NetcdfReader() = default;
@@ -184,8 +206,6 @@ const NetcdfVariable& NetcdfReader::get(std::string_view variable) const {
 Array NetcdfReader::read_stored(const NetcdfVariable& variable,
                                 const std::optional<Part>& part) const {
   if (!variable.dtype) fail("`{}` in {} does not hold numbers", variable.name, name_);
-  // The library reads zeros past the end of a file that has shrunk.
-  handle_->check_unchanged();
   const Part wanted = part.value_or(Part::whole(variable.shape));
   double bytes = size_of(*variable.dtype);
   for (const int64_t extent : wanted.shape) bytes *= extent;
@@ -193,10 +213,15 @@ Array NetcdfReader::read_stored(const NetcdfVariable& variable,
   Array array = Array::zeros(variable.signed_dtype(), wanted.shape);
   array.dimensions = variable.dimensions;
   if (array.bytes.empty()) return array;
-  const Slab slab(wanted);
-  handle_->call(variable.name, nc_get_vara, static_cast<int>(&variable - variables_.data()),
-                slab.start.data(), slab.count.data(), array.bytes.data());
+  handle_->read(variable.name, id_of(variable), wanted, array.bytes.data());
   return array;
+}
+
+bool NetcdfReader::has_missing_values(const NetcdfVariable& variable) const {
+  const Array all = read_stored(variable);
+  return dispatch(all.dtype, [&]<typename T>(T) {
+    return std::any_of(all.data<T>(), all.data<T>() + all.size(), Missing(variable));
+  });
 }
 
 Array NetcdfReader::read(const NetcdfVariable& variable, const std::optional<Part>& part,
@@ -209,7 +234,7 @@ Array NetcdfReader::read(const NetcdfVariable& variable, const std::optional<Par
     return array;
   }
   const std::string label = fmt::format("`{}` in {}", variable.name, name_);
-  if (is_packed(variable)) return unpack(variable, array, label);
+  if (variable.is_packed()) return unpack(variable, array, label);
   const Missing is_missing(variable);
   if (array.dtype == DType::Float32) replace_by_nan<float>(array, is_missing);
   if (array.dtype == DType::Float64) replace_by_nan<double>(array, is_missing);

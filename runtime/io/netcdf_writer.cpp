@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "frontend/support/error.hpp"
-#include "runtime/io/netcdf.hpp"
-#include "runtime/io/netcdf_handle.hpp"
+#include "runtime/io/memory_limit.hpp"
+#include "runtime/io/netcdf_copy.hpp"
 
 namespace fencil {
 namespace {
@@ -16,17 +16,63 @@ bool is_classic(const Attributes& attributes) {
   });
 }
 
-/// netCDF-4 has to be built in memory, so it is kept for what only it can hold: empty dimensions.
-int format_for(const Attributes& attributes, const std::vector<NetcdfOutput>& outputs) {
-  constexpr int64_t kLargestClassicVariable = (int64_t{1} << 31) - 4;
-  bool classic = is_classic(attributes);
-  for (const auto& [variable, values, parts] : outputs) {
+/// The old file's format if that holds the contents. netCDF-4 has to be built in memory, so a new
+/// file gets it only for what no other format can hold: empty dimensions.
+int format_for(const NetcdfContents& contents) {
+  constexpr int64_t kLargestClassicSize = (int64_t{1} << 31) - (1 << 20);
+  const NetcdfReader* old = contents.revision.old;
+  const int old_format = old ? old->handle().format() : NC_FORMAT_64BIT_OFFSET;
+  bool has_classic_types = is_classic(contents.attributes);
+  int64_t largest = 0;
+  int64_t total = old ? static_cast<int64_t>(std::filesystem::file_size(old->name())) : 0;
+  for (const auto& [variable, values, parts] : contents.outputs) {
     const int64_t bytes = byte_size(*variable.dtype, variable.shape);
-    if (bytes == 0) return NC_NETCDF4;
-    classic = classic && is_classic(*variable.dtype) && is_classic(variable.attributes) &&
-              bytes <= kLargestClassicVariable;
+    if (bytes == 0 && old_format != NC_FORMAT_NETCDF4_CLASSIC) return NC_NETCDF4;
+    has_classic_types = has_classic_types && bytes > 0 && is_classic(*variable.dtype) &&
+                        is_classic(variable.attributes);
+    largest = std::max(largest, bytes);
+    total += bytes;
   }
-  return classic ? NC_64BIT_OFFSET : NC_64BIT_DATA;
+  if (old_format == NC_FORMAT_NETCDF4_CLASSIC && has_classic_types)
+    return NC_NETCDF4 | NC_CLASSIC_MODEL;
+  if (old && old->handle().is_netcdf4()) return NC_NETCDF4;
+  if (old_format == NC_FORMAT_CDF5 || !has_classic_types || largest > kLargestClassicSize)
+    return NC_64BIT_DATA;
+  return old_format == NC_FORMAT_CLASSIC && total <= kLargestClassicSize ? 0 : NC_64BIT_OFFSET;
+}
+
+/// Whether the new file can start as the bytes of the old one. That keeps even what netCDF-C cannot
+/// see in a netCDF-4 file, but nothing can be taken out of such a copy.
+bool only_adds(const NetcdfContents& contents) {
+  const NetcdfRevision& revision = contents.revision;
+  if (!revision.old || !revision.old->handle().is_netcdf4()) return false;
+  const bool keeps_model = revision.old->handle().format() == NC_FORMAT_NETCDF4 ||
+                           (format_for(contents) & NC_CLASSIC_MODEL) != 0;
+  return keeps_model && revision.dropped_variables.empty() && revision.dropped_dimensions.empty() &&
+         revision.dropped_attributes.empty();
+}
+
+/// The variables of the old file whose values have to be copied.
+std::vector<const NetcdfVariable*> copied_variables(const NetcdfContents& contents) {
+  std::vector<const NetcdfVariable*> copied;
+  if (!contents.revision.old || only_adds(contents)) return copied;
+  std::set<std::string> gone = contents.revision.dropped_variables;
+  for (const NetcdfOutput& output : contents.outputs) gone.insert(output.variable.name);
+  for (const NetcdfVariable& variable : contents.revision.old->variables()) {
+    if (!gone.contains(variable.name)) copied.push_back(&variable);
+  }
+  return copied;
+}
+
+void check_nothing_is_lost(const NetcdfContents& contents) {
+  const NetcdfRevision& revision = contents.revision;
+  if (!revision.old || only_adds(contents)) return;
+  if (const std::string obstacle = obstacle_to_copying(revision); !obstacle.empty()) {
+    fail(
+        "{} would have to be written anew, which would lose {}\nnote: write to another file, or "
+        "to a variable that is new or that has the field's type and shape and stores it exactly",
+        revision.old->name(), obstacle);
+  }
 }
 
 void write_attributes(const NetcdfHandle& file, int variable, const Attributes& attributes) {
@@ -41,56 +87,80 @@ void write_attributes(const NetcdfHandle& file, int variable, const Attributes& 
   }
 }
 
-struct Dimension {
-  int id = 0;
-  int64_t extent = 0;
-};
-
-void define(const NetcdfHandle& file, const NetcdfVariable& variable, const std::string& unlimited,
-            std::map<std::string, Dimension>& dimensions) {
+/// Returns the variable's id. A dimension or a variable that the file has is not defined again.
+int define(const NetcdfHandle& file, const NetcdfVariable& variable,
+           const NetcdfContents& contents) {
   expect(variable.dimensions.size() == variable.shape.size(), "every dimension has a name");
-  std::vector<int> ids;
-  for (size_t d = 0; d < variable.shape.size(); ++d) {
+  std::vector<int> ids(variable.shape.size());
+  for (size_t d = 0; d < ids.size(); ++d) {
     const std::string& name = variable.dimensions[d];
-    const auto [at, is_new] = dimensions.try_emplace(name, Dimension{.extent = variable.shape[d]});
-    const int64_t stated = name == unlimited ? NC_UNLIMITED : variable.shape[d];
-    if (is_new) file.call(name, nc_def_dim, name.c_str(), stated, &at->second.id);
-    expect(at->second.extent == variable.shape[d], "a netCDF dimension has one extent");
-    ids.push_back(at->second.id);
+    const int64_t stated = name == contents.unlimited ? NC_UNLIMITED : variable.shape[d];
+    file.call(name, [&](int at) {
+      return nc_inq_dimid(at, name.c_str(), &ids[d]) == NC_NOERR
+                 ? NC_NOERR
+                 : nc_def_dim(at, name.c_str(), stated, &ids[d]);
+    });
   }
   int id = 0;
-  file.call(variable.name, nc_def_var, variable.name.c_str(), netcdf_type_of(*variable.dtype),
-            static_cast<int>(ids.size()), ids.data(), &id);
+  const NetcdfRevision& revision = contents.revision;
+  const NetcdfVariable* old = revision.old ? revision.old->find(variable.name) : nullptr;
+  if (old && !revision.dropped_variables.contains(variable.name)) {
+    file.call(variable.name, nc_inq_varid, variable.name.c_str(), &id);
+  } else {
+    file.call(variable.name, nc_def_var, variable.name.c_str(), netcdf_type_of(*variable.dtype),
+              static_cast<int>(ids.size()), ids.data(), &id);
+    if (old && !ids.empty()) copy_compression(*revision.old, *old, file, id);
+  }
   write_attributes(file, id, variable.attributes);
+  return id;
+}
+
+void write_values(const NetcdfHandle& file, int id, const NetcdfOutput& output) {
+  const NetcdfVariable& variable = output.variable;
+  const int64_t bytes = output.parts ? output.parts->part_bytes : INT64_MAX;
+  for_each_part(Part::whole(variable.shape), row_major(variable.shape.size()),
+                bytes / size_of(*variable.dtype), [&](const Part& part) {
+                  const Array array = output.parts ? output.parts->read(part) : output.values();
+                  expect(array.dtype == variable.dtype &&
+                             std::ssize(array.bytes) == byte_size(array.dtype, part.shape),
+                         "a netCDF variable's values match its description");
+                  const Slab slab(part);
+                  file.call(variable.name, nc_put_vara, id, slab.start.data(), slab.count.data(),
+                            array.bytes.data());
+                });
 }
 
 }  // namespace
 
-void write_netcdf(const std::filesystem::path& path, const Attributes& attributes,
-                  const std::vector<NetcdfOutput>& outputs, const std::string& unlimited) {
-  NetcdfHandle file(path, format_for(attributes, outputs));
-  int old_mode = 0;
-  file.call("", nc_set_fill, NC_NOFILL, &old_mode);
-  write_attributes(file, NC_GLOBAL, attributes);
-  std::map<std::string, Dimension> dimensions;
-  for (const NetcdfOutput& output : outputs) define(file, output.variable, unlimited, dimensions);
+void check_netcdf(const NetcdfContents& contents) {
+  check_nothing_is_lost(contents);
+  const NetcdfReader* old = contents.revision.old;
+  if (!old || !old->handle().is_netcdf4()) return;
+  require_memory(static_cast<double>(std::filesystem::file_size(old->name())),
+                 "a copy of " + old->name());
+  // Damage to a netCDF-4 file may show only when the values are read.
+  for (const NetcdfVariable* variable : copied_variables(contents))
+    copy_values(*old, *variable, nullptr);
+}
+
+void write_netcdf(const std::filesystem::path& path, const NetcdfContents& contents) {
+  check_nothing_is_lost(contents);
+  const NetcdfReader* old = contents.revision.old;
+  const bool is_copy = only_adds(contents);
+  NetcdfHandle file = is_copy ? NetcdfHandle(path, NetcdfHandle::CopyOf{old->name()})
+                              : NetcdfHandle(path, format_for(contents));
+  // Every value is written. A netCDF-4 file would remember this mode.
+  if (!file.is_netcdf4()) file.call("", nc_set_fill, NC_NOFILL, nullptr);
+  if (old && !is_copy) copy_definitions(contents.revision, file);
+  write_attributes(file, NC_GLOBAL, contents.attributes);
+  std::vector<int> ids(contents.outputs.size());
+  std::ranges::transform(contents.outputs, ids.begin(), [&](const NetcdfOutput& output) {
+    return define(file, output.variable, contents);
+  });
   file.call("", nc_enddef);
-  int id = 0;
-  for (const NetcdfOutput& output : outputs) {
-    const NetcdfVariable& variable = output.variable;
-    const int64_t bytes = output.parts ? output.parts->part_bytes : INT64_MAX;
-    for_each_part(Part::whole(variable.shape), row_major(variable.shape.size()),
-                  bytes / size_of(*variable.dtype), [&](const Part& part) {
-                    const Array array = output.parts ? output.parts->read(part) : output.values();
-                    expect(array.dtype == variable.dtype &&
-                               std::ssize(array.bytes) == byte_size(array.dtype, part.shape),
-                           "a netCDF variable's values match its description");
-                    const Slab slab(part);
-                    file.call(variable.name, nc_put_vara, id, slab.start.data(), slab.count.data(),
-                              array.bytes.data());
-                  });
-    ++id;
-  }
+  for (const NetcdfVariable* variable : copied_variables(contents))
+    copy_values(*old, *variable, &file);
+  for (size_t n = 0; n < ids.size(); ++n) write_values(file, ids[n], contents.outputs[n]);
   file.close();
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/io/output_files.hpp"
 
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -8,6 +9,7 @@
 
 #include "frontend/support/error.hpp"
 #include "runtime/io/binary_file.hpp"
+#include "runtime/io/file_names.hpp"
 
 namespace fencil {
 namespace {
@@ -28,6 +30,22 @@ fs::path resolve(const fs::path& target) {
   return folder / path.filename();
 }
 
+/// HDF5 takes a lock of the first kind on a file that it writes, and other programs of the second.
+bool is_locked(const fs::path& path) {
+  const Descriptor file(path, O_RDONLY);
+  struct flock range{.l_type = F_RDLCK, .l_whence = SEEK_SET};
+  return (flock(file.number(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
+         (fcntl(file.number(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK);
+}
+
+/// Changes whenever the file is written or replaced.
+std::string version_of(const fs::path& path) {
+  struct stat status{};
+  stat(path.c_str(), &status);
+  return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                     status.st_mtim.tv_nsec);
+}
+
 /// Whether `path` exists. Throws Error if it does and must not be replaced.
 bool check_replaceable(const fs::path& path, const fs::path& shown) {
   struct stat status{};
@@ -40,6 +58,10 @@ bool check_replaceable(const fs::path& path, const fs::path& shown) {
          S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
   }
   if (faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) fail_with_errno("write", shown);
+  if (is_locked(path)) {
+    fail("cannot write {}: it is locked by a program that is writing it\nnote: close it there",
+         shown.string());
+  }
   return true;
 }
 
@@ -68,9 +90,11 @@ OutputFiles::~OutputFiles() {
   }
 }
 
-void OutputFiles::check_writable(const fs::path& target) { OutputFiles().start(target); }
+void OutputFiles::check_writable(const fs::path& target, Old old) {
+  OutputFiles().start(target, old);
+}
 
-const OutputFiles::Draft& OutputFiles::start(const fs::path& target) {
+const OutputFiles::Draft& OutputFiles::start(const fs::path& target, Old old) {
   const fs::path resolved = resolve(target);
   for (const Draft& draft : written_) {
     if (draft.target == resolved) fail("two outputs would be written to {}", target.string());
@@ -78,20 +102,23 @@ const OutputFiles::Draft& OutputFiles::start(const fs::path& target) {
   // A replacement stays private until it has the old file's permissions; a new file gets the
   // umask's.
   const mode_t mode = check_replaceable(resolved, target) ? 0600 : 0666;
+  if (old == Old::Discarded && is_netcdf_file(resolved))
+    fail("writing {} would destroy a netCDF file\nnote: write to another file", target.string());
+  const auto revised = old == Old::Revised ? std::optional(version_of(resolved)) : std::nullopt;
   if (drafts_ == Drafts::Nameless) {
     Descriptor file(resolved.parent_path(), O_WRONLY | O_TMPFILE, mode);
     if (file.is_open() && Descriptor(file.path(), O_RDWR).is_open())
-      return written_.emplace_back(Draft{std::move(file), resolved});
+      return written_.emplace_back(Draft{std::move(file), resolved, {}, revised});
   }
   const fs::path name = hidden_name_in(resolved.parent_path());
   Descriptor file(name, O_WRONLY | O_CREAT | O_EXCL, mode);
   if (!file.is_open()) fail_with_errno("write", target);
-  return written_.emplace_back(Draft{std::move(file), resolved, name});
+  return written_.emplace_back(Draft{std::move(file), resolved, name, revised});
 }
 
-void OutputFiles::write(const fs::path& target,
-                        const std::function<void(const fs::path&)>& writer) {
-  const Draft& draft = start(target);
+void OutputFiles::write(const fs::path& target, const std::function<void(const fs::path&)>& writer,
+                        Old old) {
+  const Draft& draft = start(target, old);
   const std::string path = draft.name.empty() ? draft.file.path() : draft.name;
   try {
     writer(path);
@@ -124,6 +151,14 @@ void OutputFiles::commit() {
     if (linkat(AT_FDCWD, draft.file.path().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
       fail_with_errno("write", draft.target);
     draft.name = name;
+  }
+  for (const Draft& draft : written_) {
+    if (draft.revised && draft.revised != version_of(draft.target)) {
+      fail(
+          "cannot write {}: another program has written it in the meantime\nnote: give each run a "
+          "file of its own",
+          draft.target.string());
+    }
   }
   for (const Draft& draft : written_) {
     if (rename(draft.name.c_str(), draft.target.c_str()) != 0)

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -22,13 +23,18 @@ class OutputFiles {
   /// Removes whatever was written and not committed.
   ~OutputFiles();
 
+  /// A netCDF file holds more than one writer's data. Only a writer that has read the old file and
+  /// kept that data may replace it, and only if nobody else has written it in the meantime.
+  enum class Old : uint8_t { Discarded, Revised };
+
   /// Throws Error if `target` could not be written. Leaves nothing behind.
-  static void check_writable(const std::filesystem::path& target);
+  static void check_writable(const std::filesystem::path& target, Old old = Old::Discarded);
 
   /// Calls `writer` with the path of an empty file that is to replace `target`. In the text of its
   /// Error, `target` takes the place of that path.
   void write(const std::filesystem::path& target,
-             const std::function<void(const std::filesystem::path&)>& writer);
+             const std::function<void(const std::filesystem::path&)>& writer,
+             Old old = Old::Discarded);
   void write_bytes(const std::filesystem::path& target, std::string_view bytes);
 
   /// Flushes every file to disk, then renames each onto its target.
@@ -40,9 +46,11 @@ class OutputFiles {
     std::filesystem::path target;
     /// Empty while it has none.
     std::filesystem::path name;
+    /// The version of the target that is being revised.
+    std::optional<std::string> revised;
   };
 
-  const Draft& start(const std::filesystem::path& target);
+  const Draft& start(const std::filesystem::path& target, Old old);
 
   Drafts drafts_;
   std::vector<Draft> written_;

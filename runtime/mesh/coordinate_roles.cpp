@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numbers>
 
+#include "runtime/io/conventions.hpp"
 #include "runtime/io/names.hpp"
-#include "runtime/mesh/file_placement.hpp"
 
 namespace fencil {
 namespace {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "frontend/support/error.hpp"
+#include "runtime/io/conventions.hpp"
 #include "runtime/io/names.hpp"
 #include "runtime/mesh/coordinate_roles.hpp"
 #include "runtime/mesh/shape_in_space.hpp"
@@ -164,39 +165,6 @@ Surface plane_of(const Attributes& attributes, const char* length, const char* h
 }
 
 }  // namespace
-
-std::optional<double> metres_per(std::string_view units) {
-  constexpr std::array<std::pair<std::string_view, double>, 12> kLengths = {{
-      {" m meter metre ", 1},
-      {" km kilometer kilometre ", 1e3},
-      {" dm decimeter decimetre ", 1e-1},
-      {" cm centimeter centimetre ", 1e-2},
-      {" mm millimeter millimetre ", 1e-3},
-      {" um micron micrometer micrometre ", 1e-6},
-      {" ft foot feet international_foot international_feet ", 0.3048},
-      {" us_survey_foot us_survey_feet us_ft ftus ", 1200.0 / 3937},
-      {" in inch inches ", 0.0254},
-      {" yd yard ", 0.9144},
-      {" mi mile ", 1609.344},
-      {" nmi nmile nautical_mile ", 1852},
-  }};
-  const size_t first = units.find_first_not_of(' ');
-  if (first == std::string_view::npos) return std::nullopt;
-  units = units.substr(first, units.find_last_not_of(' ') + 1 - first);
-  // The one prefix whose case matters.
-  if (units == "Mm") return 1e6;
-  std::string word = lowercase(std::string(units));
-  std::ranges::replace_if(word, [](char c) { return c == ' ' || c == '-'; }, '_');
-  // "ms" is no plural.
-  const std::string singular =
-      word.size() > 3 && word.ends_with('s') ? word.substr(0, word.size() - 1) : word;
-  for (const auto& [names, metres] : kLengths) {
-    for (const std::string& name : {word, singular}) {
-      if (names.find(" " + name + " ") != std::string_view::npos) return metres;
-    }
-  }
-  return std::nullopt;
-}
 
 void find_icon_placement(MeshParts& parts) {
   const NetcdfReader& file = *parts.file;

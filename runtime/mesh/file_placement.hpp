@@ -11,9 +11,6 @@ constexpr const char* ugrid_word(Location location) {
   return std::array{"face", "edge", "node"}[static_cast<size_t>(location)];
 }
 
-/// The length in metres of a unit such as "km" or "feet". Nothing for any other text.
-std::optional<double> metres_per(std::string_view units);
-
 void find_icon_placement(MeshParts& parts);
 void find_mpas_placement(MeshParts& parts);
 void find_ugrid_placement(MeshParts& parts);

@@ -53,27 +53,6 @@ std::shared_ptr<const Mesh> with_icon_widths(const Mesh& mesh) {
   return Mesh::from_tables(std::move(tables));
 }
 
-/// ICON tells grids apart by this, so it is a hash of the tables and the vertices.
-std::string uuid_of(const Mesh& mesh, const Geometry* geometry) {
-  uint64_t high = 0;
-  uint64_t low = 0;
-  const auto mix = [&](uint64_t word) {
-    low = std::rotl((low ^ word) * 0x9e3779b97f4a7c15 + 1, 29);
-    high = std::rotl((high + low) * 0xd6e8feb86659fd93, 31);
-  };
-  for (const BaseConnectivity& connectivity : kBaseConnectivities) {
-    for (const int32_t entry : mesh.table(connectivity.name).entries) mix(entry);
-  }
-  if (geometry != nullptr) {
-    for (const Vec3 p : geometry->points(Location::Vertex)) {
-      for (const double value : {p.x, p.y, p.z}) mix(std::bit_cast<uint64_t>(value));
-    }
-  }
-  // Version 8 is the one for a hash of one's own.
-  return fmt::format("{:08x}-{:04x}-8{:03x}-a{:03x}-{:012x}", high >> 32, high >> 16 & 0xffff,
-                     high & 0xfff, low >> 52, low & 0xffffffffffff);
-}
-
 Attributes grid_attributes(const Mesh& mesh, const Geometry* geometry) {
   Attributes attributes;
   const auto set_int = [&](const char* name, int value) {
@@ -134,7 +113,28 @@ void adopt_variables(const NetcdfReader& file, std::vector<NetcdfOutput>& output
 
 }  // namespace
 
-void write_icon_grid(const std::filesystem::path& path, const Mesh& mesh) {
+std::string uuid_of(const Mesh& mesh, const Geometry* geometry) {
+  uint64_t high = 0;
+  uint64_t low = 0;
+  const auto mix = [&](uint64_t word) {
+    low = std::rotl((low ^ word) * 0x9e3779b97f4a7c15 + 1, 29);
+    high = std::rotl((high + low) * 0xd6e8feb86659fd93, 31);
+  };
+  for (const BaseConnectivity& connectivity : kBaseConnectivities) {
+    for (const int32_t entry : mesh.table(connectivity.name).entries) mix(entry);
+  }
+  if (geometry != nullptr) {
+    for (const Vec3 p : geometry->points(Location::Vertex)) {
+      for (const double value : {p.x, p.y, p.z}) mix(std::bit_cast<uint64_t>(value));
+    }
+  }
+  // Version 8 is the one for a hash of one's own.
+  return fmt::format("{:08x}-{:04x}-8{:03x}-a{:03x}-{:012x}", high >> 32, high >> 16 & 0xffff,
+                     high & 0xfff, low >> 52, low & 0xffffffffffff);
+}
+
+void write_icon_grid(const std::filesystem::path& path, const Mesh& mesh,
+                     const std::function<void(NetcdfContents&)>& prepare) {
   const MeshParts& parts = mesh.parts();
   const std::shared_ptr<const Mesh> rewritten = with_icon_widths(mesh);
   const Mesh& regular = rewritten ? *rewritten : mesh;
@@ -159,7 +159,9 @@ void write_icon_grid(const std::filesystem::path& path, const Mesh& mesh) {
       attributes.values[name] = value;
     }
   }
-  write_netcdf(path, attributes, outputs);
+  NetcdfContents contents{std::move(attributes), std::move(outputs)};
+  if (prepare) prepare(contents);
+  write_netcdf(path, contents);
 }
 
 }  // namespace fencil

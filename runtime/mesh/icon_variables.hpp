@@ -11,6 +11,9 @@
 
 namespace fencil {
 
+/// A hash of the tables and the vertices, in the form of a uuid. `geometry` may be null.
+std::string uuid_of(const Mesh& mesh, const Geometry* geometry);
+
 /// The tables, numbered from 1, and what follows from them alone.
 std::vector<NetcdfOutput> icon_table_variables(const Mesh& mesh);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "frontend/support/error.hpp"
+#include "runtime/io/conventions.hpp"
 #include "runtime/io/names.hpp"
 #include "runtime/mesh/base_tables.hpp"
 #include "runtime/mesh/derived_tables.hpp"
@@ -24,6 +25,7 @@ struct Mesh::State {
   std::recursive_mutex mutex;
   std::map<std::string, Table> derived;
   std::optional<Geometry> geometry;
+  std::string uuid;
 };
 
 std::optional<Location> conventional_location(std::string_view dimension) {
@@ -127,6 +129,13 @@ Array Mesh::variable(const std::string& name) const {
   }
   fail("{} has no variable `{}`\nnote: it has {}", this->name(), name,
        list_of_names(variable_names()));
+}
+
+std::string Mesh::uuid() const {
+  if (format() != "generated") return parts().file ? grid_uuid(*parts().file) : "";
+  const std::lock_guard lock(state_->mutex);
+  if (state_->uuid.empty()) state_->uuid = uuid_of(*this, geometry());
+  return state_->uuid;
 }
 
 const Geometry* Mesh::geometry() const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,6 +18,7 @@ namespace fencil {
 
 class Geometry;
 struct MeshParts;
+struct NetcdfContents;
 
 class Mesh {
  public:
@@ -53,6 +55,10 @@ class Mesh {
   /// One of them, with the names of its dimensions. Throws Error for any other name.
   Array variable(const std::string& name) const;
 
+  /// What ICON tells grids apart by: the one that the file states, or that of a generated mesh's
+  /// grid file. Empty for any other mesh.
+  std::string uuid() const;
+
   /// Where the elements lie, worked out at first use. Null for a mesh with no coordinates.
   const Geometry* geometry() const;
   /// What the mesh was made from, for the writers of files.
@@ -63,8 +69,10 @@ class Mesh {
   std::unique_ptr<State> state_;
 };
 
-/// Writes a mesh of triangles as an ICON grid file.
-void write_icon_grid(const std::filesystem::path& path, const Mesh& mesh);
+/// Writes a mesh of triangles as an ICON grid file. `prepare` may add to its contents first, or
+/// throw.
+void write_icon_grid(const std::filesystem::path& path, const Mesh& mesh,
+                     const std::function<void(NetcdfContents&)>& prepare = {});
 
 /// Reads a connectivity's table from "table.npy" (0-based) or "grid.nc:variable" (in that file's
 /// convention), in either orientation. `sources` and `targets` are the element counts of its two

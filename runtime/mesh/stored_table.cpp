@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "frontend/support/error.hpp"
+#include "runtime/io/file_names.hpp"
 #include "runtime/io/names.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/mesh/base_tables.hpp"
@@ -148,10 +149,11 @@ Table read_stored_table(const NetcdfReader& file, const NetcdfVariable& variable
         "{} is packed, so its numbers are not exact\nnote: save it without scale_factor and "
         "add_offset",
         label);
+  const std::vector<long double> fills = variable.fill_values();
   Encoding encoding{
       .element_axis = layout.element_axis,
       .first_index = variable.attributes.number("start_index").value_or(layout.first_index),
-      .fills = variable.fill_values()};
+      .fills = {fills.begin(), fills.end()}};
   if (encoding.first_index != 0 && encoding.first_index != 1) {
     fail("{} has a start_index of {}, but it must be 0 or 1", label, encoding.first_index);
   }
@@ -170,13 +172,14 @@ Table read_stored_table(const NetcdfReader& file, const NetcdfVariable& variable
 Table read_table(const std::string& file_and_variable, std::optional<int64_t> sources,
                  std::optional<int64_t> targets) {
   const TableEnds ends{.sources = sources, .targets = targets};
-  if (has_extension(file_and_variable, ".npy")) return read_npy_table(file_and_variable, ends);
-  const size_t colon = file_and_variable.rfind(':');
-  if (colon == std::string::npos) {
+  const std::optional<NetcdfName> name = as_netcdf(file_and_variable);
+  if (!name && has_extension(file_and_variable, ".npy"))
+    return read_npy_table(file_and_variable, ends);
+  if (!name || name->variable.empty()) {
     fail("`{}` names no table\nnote: write table.npy or grid.nc:variable", file_and_variable);
   }
-  const NetcdfReader file(file_and_variable.substr(0, colon));
-  const NetcdfVariable& variable = file.get(file_and_variable.substr(colon + 1));
+  const NetcdfReader file(name->path);
+  const NetcdfVariable& variable = file.get(name->variable);
   Table table = read_stored_table(
       file, variable, layout_of(file, variable, convention_of(file, variable), ends), ends);
   // In a table of the user's own, a repeated neighbor may be meant.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/labelled_fields.hpp"
 #include "runtime/ranks/failures.hpp"
 #include "scheduler/cores.hpp"
 
@@ -166,6 +167,11 @@ void CallState::update() {
   const bool complete = std::ranges::count(by_id_, Binding::Kind::None, &Binding::kind) == 0;
   const Arguments arguments = complete ? Arguments(by_id_.begin(), by_id_.end())
                                        : arguments_for(*fencil_, usage_->bindings);
+  if (std::ranges::count_if(arguments, [](const Binding* b) { return !!b->field.labels; }) > 1) {
+    std::vector<Field> fields(arguments.size());
+    std::ranges::transform(arguments, fields.begin(), &Binding::field);
+    check_same_points(*fencil_, fields);
+  }
   find_signature(arguments, signature_);
   const auto known = std::ranges::find_if(
       entries_, [&](const Entry& entry) { return entry.call->signature() == signature_; });

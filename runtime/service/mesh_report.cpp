@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "runtime/io/netcdf_replacing.hpp"
 #include "runtime/io/output_files.hpp"
 #include "runtime/lattice/lattice_table.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
 #include "runtime/stopwatch.hpp"
+#include "runtime/values/old_file.hpp"
 
 namespace fencil {
 namespace {
@@ -79,17 +79,16 @@ std::string describe(MeshState& mesh) {
 void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path) {
   OutputFiles staged;
   if (lattice_path) {
-    if (OldNetcdf(lattice_path).exists())
-      fail("writing a lookup table to {} would destroy a netCDF file", lattice_path);
     const Discovery found = discover(mesh);
     if (!found.lattice) fail("{} has no lattice to write: {}", mesh.whole().name(), found.reason);
     staged.write_bytes(lattice_path, print_lookup_table(found.lattice->lookup));
   }
   if (grid_path) {
-    staged.write(grid_path, [&](const auto& path) {
-      write_icon_grid(path, mesh.whole());
-      OldNetcdf(grid_path).check_replaced_by_grid(path);
-    });
+    const auto write = [&](const auto& path) {
+      write_icon_grid(path, mesh.whole(),
+                      [&](NetcdfContents& grid) { fit_grid_to_old_file(grid, grid_path); });
+    };
+    staged.write(grid_path, write, OutputFiles::Old::Revised);
   }
   staged.commit();
 }

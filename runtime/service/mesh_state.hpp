@@ -28,6 +28,10 @@ class MeshState {
   const Array& variable(const std::string& name);
   /// Throws Error if there is only a set of tables that make no whole mesh.
   const Mesh& whole();
+  /// Null unless the mesh came from a file or a spec.
+  const Mesh* source() const {
+    return mesh_ && mesh_->format() != "tables" ? mesh_.get() : nullptr;
+  }
 
   /// In the order of the host's arrays. Collective the first time, like the next.
   std::shared_ptr<const Topology> plain();

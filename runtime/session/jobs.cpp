@@ -6,6 +6,7 @@
 #include "frontend/text/printer.hpp"
 #include "runtime/field_copy.hpp"
 #include "runtime/interpreter/evaluator.hpp"
+#include "runtime/labelled_fields.hpp"
 #include "runtime/values/expressions.hpp"
 #include "runtime/values/first_reads.hpp"
 #include "runtime/values/input_arrays.hpp"
@@ -221,9 +222,10 @@ void JobMaker::create(Draft& draft, syntax::Target& target, const syntax::Type& 
                           scalar),
               "create it first with `:field`");
   }
-  const Variable made = scope_.allocate(name, type, [&](size_t n, const std::string& axis) {
+  Variable made = scope_.allocate(name, type, [&](size_t n, const std::string& axis) {
     return bounds_in(found, first + n, axis);
   });
+  for (Field& field : made.fields) inherit_labels(field, draft.arguments);
   target.name = unused(draft, name);
   draft.pass(target.name, made);
   created_[target.name.text] = typed;
@@ -297,12 +299,14 @@ Variable JobMaker::evaluate(syntax::File file, const Term& term, const syntax::N
     std::ranges::for_each(part.components, introduce);
   };
   introduce(type);
+  draft.wants_integers = type.components.empty() && !is_float(type.dtype);
   const Inspection found = inspect(scope_, draft, term);
   for (const syntax::Parameter& used : draft.fencil().parameters)
     computed_from_.emplace_back(term.span, used.name.text);
   Variable made = scope_.allocate(name, type, [&](size_t n, const std::string& axis) {
     return bounds_in(found, n, axis) ? bounds_in(found, n, axis) : bounds(n, axis);
   });
+  for (Field& field : made.fields) inherit_labels(field, draft.arguments);
   // The term may mean a definition by the same name.
   const syntax::Name target =
       unused(draft, {name.text + (scope_.definitions.contains(name.text) ? "'" : ""), term.span});
@@ -351,8 +355,7 @@ Job JobMaker::call(const syntax::File& file, const Term& call) {
       const bool is_scalar = type.axes.empty() && type.components.empty();
       const bool is_free = !held && !name.text.empty() && !scope_.definitions.contains(name.text);
       const auto from_mesh = [&](const Fencil& fencil) {
-        return fit(fencil, 0, scope_.topology->mesh()->variable(name.text),
-                   "the mesh's " + name.text);
+        return read_mesh_variable(fencil, 0, name.text);
       };
       if (held && (is_output || !is_scalar || held->second.type.dtype == type.dtype)) {
         std::tie(job.names[p], values[p]) = *held;
@@ -362,6 +365,10 @@ Job JobMaker::call(const syntax::File& file, const Term& call) {
         if (turn != (is_output ? New : Computed)) continue;
         values[p] = scope_.is_of_mesh(name.text) ? scope_.read(name, type, from_mesh)
                                                  : scope_.allocate(name, type, of_others);
+        for (const std::optional<Variable>& other : values) {
+          for (Field& field : values[p]->fields)
+            inherit_labels(field, other ? other->fields : std::vector<Field>());
+        }
         if (is_output) add_variable(name, *values[p]);
         job.names[p] = name.text;
       } else if (turn == Computed) {

@@ -93,7 +93,7 @@ void Scope::use(Draft& draft, const std::vector<syntax::Name>& names) {
     if (uses_data.contains(name.text)) return uses_data[name.text];
     if (!definitions.contains(name.text)) {
       const Variable* variable = find(name);
-      if (!variable && is_of_mesh(name.text)) variable = &of_mesh(name);
+      if (!variable && is_of_mesh(name.text)) variable = &of_mesh(name, draft.wants_integers);
       if (!variable && fencils.contains(name.text) &&
           std::ranges::count(elaboration::builtin_names(), name.text) == 0)
         fail_at(name.span, fmt::format("`{}` is a fencil, which has no value", name.text),
@@ -128,14 +128,15 @@ bool Scope::is_of_mesh(const std::string& name) const {
   return topology->mesh() && std::ranges::count(topology->mesh()->variable_names(), name) > 0;
 }
 
-const Variable& Scope::of_mesh(const syntax::Name& name) {
+const Variable& Scope::of_mesh(const syntax::Name& name, bool wants_integers) {
   std::erase_if(of_mesh_, [&](const auto& entry) { return entry.second.topology != topology; });
-  if (of_mesh_.contains(name.text)) return of_mesh_.at(name.text);
-  const Array array = topology->mesh()->variable(name.text);
+  const std::pair key(name.text, wants_integers);
+  if (of_mesh_.contains(key)) return of_mesh_.at(key);
+  const OpenVariable open = open_for_expression(*topology->mesh(), name.text, wants_integers);
   Variable made =
-      read(name, type_of_variable(*topology->mesh(), name, array),
-           [&](const Fencil& fencil) { return fit(fencil, 0, array, "the mesh's " + name.text); });
-  return of_mesh_[name.text] = std::move(made);
+      read(name, type_of_variable(*topology->mesh(), name, open.array),
+           [&](const Fencil& fencil) { return fit(fencil, 0, open, "the mesh's " + name.text); });
+  return of_mesh_[key] = std::move(made);
 }
 
 const Variable* Scope::find(const syntax::Name& name) {
@@ -163,6 +164,7 @@ const Variable* Scope::find(const syntax::Name& name) {
   for (size_t n = 0; n < old.fields.size(); ++n) {
     if (moved.fields[n].counts() != old.fields[n].counts()) refuse("does not fit this mesh");
     moved.fields[n].assign(old.fields[n].as_array());
+    moved.fields[n].labels = old.fields[n].labels;
   }
   return &(old = std::move(moved));
 }
@@ -216,7 +218,19 @@ Variable Scope::read(const syntax::Name& name, const syntax::Type& type,
                      const std::function<LazyArray(const Fencil&)>& read) const {
   if (!type.components.empty()) fail("`{}` is a tuple, and a file holds one field", name.text);
   const Fencil fencil = declaration(name, type);
-  return {without_spans(type), {fencil.load(0, read(fencil), layout)}, topology};
+  LazyArray array = read(fencil);
+  for (const auto& [other, variable] : variables) {
+    const Field& field = variable.fields[0];
+    if (other == name.text || !field.labels) continue;
+    try {
+      array = aligned({name.text, array}, {{{other, field.as_array()}}},
+                      [](const auto&) { return true; });
+    } catch (const Error&) {
+      // The two lie at different points, which is an error only once they meet.
+      continue;
+    }
+  }
+  return {without_spans(type), {fencil.load(0, array, layout)}, topology};
 }
 
 }  // namespace fencil::session

@@ -24,6 +24,8 @@ struct Declared {
 struct Draft {
   syntax::File file;
   std::vector<Field> arguments;
+  /// Whether its result is for a field of integers, which keeps the fill values of mesh variables.
+  bool wants_integers = false;
 
   syntax::Fencil& fencil() { return file.fencils[0]; }
   bool has(const std::string& parameter) const;
@@ -70,10 +72,10 @@ class Scope {
  private:
   Fencil declaration(const syntax::Name& name, const syntax::Type& type) const;
   Range usual_bounds(const syntax::Name& name, const std::string& axis) const;
-  const Variable& of_mesh(const syntax::Name& name);
+  const Variable& of_mesh(const syntax::Name& name, bool wants_integers);
 
-  /// Those that have been used.
-  std::map<std::string, Variable> of_mesh_;
+  /// The mesh's variables that have been used, by the arguments of of_mesh().
+  std::map<std::pair<std::string, bool>, Variable> of_mesh_;
 };
 
 }  // namespace fencil::session

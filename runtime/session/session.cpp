@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "frontend/text/parser.hpp"
+#include "runtime/labelled_fields.hpp"
 #include "runtime/session/commands.hpp"
 #include "runtime/session/display.hpp"
 
@@ -123,6 +124,7 @@ void Session::run_once(const Job& job) {
 }
 
 std::unique_ptr<Call> Session::compile(const Job& job, const CallOptions& settings) {
+  check_same_points(job.fencil, job.arguments);
   auto call = std::make_unique<Call>(job.fencil, job.arguments, scheduler, settings);
   if (call->compilation() && std::ranges::count(code_, call->compilation()->code()) == 0)
     code_.push_back(call->compilation()->code());

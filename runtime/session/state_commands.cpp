@@ -6,6 +6,7 @@
 #include "runtime/service/mesh_report.hpp"
 #include "runtime/session/commands.hpp"
 #include "runtime/session/display.hpp"
+#include "runtime/values/element_order.hpp"
 #include "runtime/values/input_arrays.hpp"
 #include "runtime/values/outputs.hpp"
 
@@ -79,6 +80,7 @@ void table(Session& session, Words& words) {
                              session.scope.topology->count(ends->second)};
   TopologyOptions options = session.mesh_options;
   const Table& read = options.tables[name] = read_table(file, counts[0], counts[1]);
+  if (session.mesh) check_numbering_of_table(*session.mesh, file, ends->first, ends->second);
   check_table_fits({name, ends->first, ends->second}, read, counts[0].value_or(read.rows()),
                    counts[1].value_or(INT64_MAX));
   const std::string text = fmt::format("{}: {} rows of {} slots\n", name, read.rows(), read.width);

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "frontend/text/printer.hpp"
+#include "runtime/labelled_fields.hpp"
 #include "runtime/values/expressions.hpp"
 #include "runtime/values/first_reads.hpp"
 #include "runtime/values/input_arrays.hpp"
@@ -45,11 +46,14 @@ class ArgumentMaker {
       else if (!given_[id])
         take_default(id);
     }
+    load_inputs(bound);
     for (FieldId id = 0; id < fencil_.arguments(); ++id) {
-      if (!fields_[id].data && !bound.contains(id)) fields_[id] = allocate(id);
+      if (bound.contains(id)) continue;
+      if (!inputs_.contains(id)) fields_[id] = allocate(id);
+      inherit_labels(fields_[id], fields_);
     }
     for (const auto& [name, value] : values) {
-      if (names_a_file(value)) continue;
+      if (is_file(value)) continue;
       const Parameter& target = find_parameter(fencil_.program(), name);
       assign_expression(fencil_, target, value, fields_, ready_, options_);
       for (const FieldId id : parameter_fields({target})) ready_[id] = true;
@@ -81,8 +85,39 @@ class ArgumentMaker {
     }
   }
 
-  void set(FieldId id, const LazyArray& array) {
-    keep(id, fencil_.load(id, array, options_.layout, options_.replicated));
+  /// A file with no suffix does not take the place of a number or of a name that the fencil knows.
+  bool is_file(const std::string& value) const {
+    const std::vector<Parameter>& parameters = fencil_.program().parameters;
+    return names_a_file(value) && value.find_first_not_of("0123456789.") != std::string::npos &&
+           !is_mesh_variable(fencil_, value) &&
+           std::ranges::count(parameters, value, &Parameter::name) == 0;
+  }
+
+  /// Reads the files. Each is put in the order of the fields that stay bound, and else in that of
+  /// the first parameter with coordinates.
+  void load_inputs(const std::map<FieldId, Field>& bound) {
+    std::vector<Labelled> earlier;
+    // Along these axes, some array does not say in which order it is.
+    std::set<std::string> unlabelled;
+    const auto note = [&](const LazyArray& array) {
+      for (size_t d = 0; d < array.shape.size(); ++d) {
+        if (array.shape[d] > 1 && !(array.labels && array.labels->along(array.dimensions[d])))
+          unlabelled.insert(array.dimensions[d]);
+      }
+    };
+    for (const auto& [id, field] : bound) {
+      earlier.push_back({m_.fields[id].name, field.as_array()});
+      note(earlier.back().array);
+    }
+    for (const auto& input : inputs_) note(input.second);
+    for (const auto& [id, input] : inputs_) {
+      const std::string& name = m_.fields[id].name;
+      const LazyArray array = aligned({name, input}, earlier, [&](const std::string& axis) {
+        return !unlabelled.contains(axis);
+      });
+      keep(id, fencil_.load(id, array, options_.layout, options_.replicated));
+      earlier.push_back({name, array});
+    }
   }
 
   void keep(FieldId id, const Field& field) {
@@ -99,15 +134,22 @@ class ArgumentMaker {
         throw std::invalid_argument(fmt::format("`{}` is given two values", m_.fields[id].name));
       given_[id] = true;
     }
-    if (!names_a_file(value)) {
-      if (looks_like_a_path(value))
-        fail("cannot read {}: fields come from .npy and .nc files", value);
+    if (!is_file(value)) {
+      std::error_code ignored;
+      const size_t colon = value.rfind(':');
+      if (looks_like_a_path(value) ||
+          (colon != std::string::npos &&
+           std::filesystem::is_regular_file(value.substr(0, colon), ignored)))
+        fail(
+            "cannot read {}: fields come from .npy and netCDF files, and there is none of that "
+            "name",
+            value);
       return;
     }
     if (parameter.field == kNone)
       fail("`{0}` is a tuple\nnote: give a file for each component, as in {0}.0={1}",
            parameter.name, value);
-    set(parameter.field, read_input(fencil_, parameter.field, value));
+    inputs_[parameter.field] = read_input(fencil_, parameter.field, value);
   }
 
   bool is_read_first(FieldId id) {
@@ -126,7 +168,7 @@ class ArgumentMaker {
           "{0}=file.npy, {0}=file.nc:variable or {0}=EXPRESSION",
           name, print_type(m_, id), is_output ? ", and it is read before it is written" : "");
     }
-    set(id, fit(fencil_, id, fencil_.topology()->mesh()->variable(name), "the mesh's " + name));
+    inputs_[id] = read_mesh_variable(fencil_, id, name);
   }
 
   Field allocate(FieldId id) {
@@ -164,6 +206,8 @@ class ArgumentMaker {
   const ValueOptions& options_;
   std::vector<Field> fields_;
   std::vector<bool> given_;
+  /// The arrays that come from files or from the mesh.
+  std::map<FieldId, LazyArray> inputs_;
   /// For each field, whether an expression may read it.
   std::vector<bool> ready_;
   /// Found at first use, since that elaborates the fencil again.

@@ -24,7 +24,7 @@ syntax::Type type_of(const Module& m, const Parameter& parameter) {
 
 /// A second dimension is taken for the target's sparse axis if that fits.
 syntax::Type type_of(const Fencil& fencil, const Parameter& target, const syntax::Name& name,
-                     const Array& variable) {
+                     const LazyArray& variable) {
   const Module& m = fencil.module();
   const Mesh& mesh = *fencil.topology()->mesh();
   syntax::Type type = type_of_variable(mesh, name, variable);
@@ -68,7 +68,16 @@ void refuse_host_array(const Parameter& parameter, const syntax::Name& name,
 
 }  // namespace
 
-syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name, const Array& variable) {
+OpenVariable open_for_expression(const Mesh& mesh, const std::string& name, bool wants_integers) {
+  OpenVariable stored = open_mesh_variable(mesh, name);
+  if (wants_integers || !stored.file || !is_integer(stored.array.dtype) ||
+      !stored.file->has_missing_values(*stored.variable))
+    return stored;
+  return open_mesh_variable(mesh, name, DType::Float64);
+}
+
+syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name,
+                              const LazyArray& variable) {
   syntax::Type type{variable.dtype};
   if (variable.shape.empty()) return type;
   const auto along = std::ranges::find_if(variable.dimensions, [&](const std::string& d) {
@@ -115,7 +124,7 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
     wrapper.parameters.push_back({{name, term->span}, type_of(m, parameter)});
     for (const FieldId id : parameter_fields({parameter})) fields.push_back(arguments[id]);
   };
-  std::map<size_t, std::pair<std::string, Array>> variables;
+  std::map<size_t, std::pair<std::string, OpenVariable>> variables;
   // The expression may ask for the bounds of these, and must not read them.
   std::map<FieldId, syntax::Name> unready;
   const std::vector<syntax::Name> used = free_names(*term);
@@ -130,8 +139,10 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
       refuse_host_array(*parameter, name, arguments);
       pass(*parameter, name.text);
     } else if (!defined && is_mesh_variable(fencil, name.text)) {
-      Array variable = fencil.topology()->mesh()->variable(name.text);
-      wrapper.parameters.push_back({name, type_of(fencil, target, name, variable)});
+      const bool wants_integers = target.field != kNone && !is_float(m.fields[target.field].dtype);
+      OpenVariable variable =
+          open_for_expression(*fencil.topology()->mesh(), name.text, wants_integers);
+      wrapper.parameters.push_back({name, type_of(fencil, target, name, variable.array)});
       variables[fields.size()] = {name.text, std::move(variable)};
       fields.emplace_back();
     } else if (declared && !defined && source.text[name.span.end] != '(') {
@@ -168,8 +179,8 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
                         unready[id].text));
   }
   for (auto& [id, variable] : variables) {
-    const LazyArray array = fit(initializer, static_cast<FieldId>(id), std::move(variable.second),
-                                "the mesh's " + variable.first);
+    const LazyArray array =
+        fit(initializer, static_cast<FieldId>(id), variable.second, "the mesh's " + variable.first);
     fields[id] = initializer.load(static_cast<FieldId>(id), array);
   }
   // Inputs should not depend on the flags of the run that they feed.

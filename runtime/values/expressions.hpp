@@ -1,6 +1,7 @@
 // Values that are given as expressions. Each is compiled as a fencil of its own.
 #pragma once
 
+#include "runtime/io/netcdf_variables.hpp"
 #include "runtime/values/arguments.hpp"
 
 namespace fencil {
@@ -11,8 +12,13 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
                        const std::vector<Field>& arguments, const std::vector<bool>& ready,
                        const ValueOptions& options);
 
+/// A variable of the mesh that an expression names. Unless the expression is for a field of
+/// integers, integers with a fill value among them come as float64, so that it can be NaN.
+OpenVariable open_for_expression(const Mesh& mesh, const std::string& name, bool wants_integers);
+
 /// A second dimension is taken for the usual sparse axis of its location. Throws Error.
-syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name, const Array& variable);
+syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name,
+                              const LazyArray& variable);
 
 /// `term`, rounded to `dtype` if that is a float. `file` keeps what this adds.
 const syntax::Term* rounded_to(DType dtype, const syntax::Term* term, syntax::File& file);

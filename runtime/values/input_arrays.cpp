@@ -4,21 +4,12 @@
 
 #include "frontend/text/printer.hpp"
 #include "runtime/io/conversion.hpp"
-#include "runtime/io/field_netcdf.hpp"
-#include "runtime/io/names.hpp"
 #include "runtime/io/npy.hpp"
+#include "runtime/mesh/mesh_parts.hpp"
+#include "runtime/values/element_order.hpp"
 
 namespace fencil {
 namespace {
-
-bool is_vertical_name(const std::string& dimension) {
-  constexpr auto stems =
-      std::to_array<std::string_view>({"lev", "height", "depth", "alt", "layer"});
-  const std::string name = lowercase(dimension);
-  return name == "z" || name == "k" || std::ranges::any_of(stems, [&](std::string_view stem) {
-           return name.find(stem) != std::string::npos;
-         });
-}
 
 class Fitter {
  public:
@@ -27,10 +18,36 @@ class Fitter {
         m_(fencil.module()),
         id_(field),
         declared_(m_.fields[field]),
-        origin_(std::move(origin)) {}
+        origin_(std::move(origin)),
+        context_(axis_context(fencil)) {
+    for (const AxisId axis : declared_.axes) axes_.push_back(m_.axes[axis].name);
+  }
 
+  LazyArray run(const OpenVariable& open) const {
+    const Attributes attributes =
+        open.file ? attributes_on_mesh(*open.file, *open.variable) : Attributes();
+    const std::vector<int> places = match(open.dimensions, attributes);
+    LazyArray array = run(transposed(open.array, places));
+    if (!open.file) return array;
+    std::vector<std::string> labelled(open.dimensions.size());
+    for (size_t d = 0; d < axes_.size(); ++d) {
+      const std::optional<Location> location = context_.location_of(axes_[d]);
+      if (!location) {
+        labelled[places[d]] = axes_[d];
+        continue;
+      }
+      const ElementOrder found = element_order(*context_.mesh, *location, *open.file, attributes,
+                                               open.dimensions[places[d]]);
+      if (!found.conflict.empty())
+        fail("`{}` cannot come from {}: {}", declared_.name, origin_, found.conflict);
+      array = reordered(array, d, found.order);
+    }
+    array.labels = read_labels(open, labelled);
+    return array;
+  }
+
+  /// The array has the declared order.
   LazyArray run(LazyArray array) const {
-    if (!array.dimensions.empty()) array = by_name(std::move(array));
     if (array.shape.size() != declared_.axes.size())
       refuse(fmt::format("has the shape {}", shape_text(array.shape)));
     for (size_t d = 0; d < array.shape.size(); ++d) {
@@ -41,30 +58,8 @@ class Fitter {
              fmt::format("{} has {} entries, and the axes come in their declared order",
                          m_.axes[declared_.axes[d]].name, *extent));
     }
+    array.dimensions = axes_;
     return array.dtype == declared_.dtype ? std::move(array) : converted(array);
-  }
-
-  std::optional<std::vector<int>> order_in(const LazyArray& array) const {
-    std::vector<int> order(declared_.axes.size(), kNone);
-    std::vector<int> free(array.shape.size());
-    std::ranges::generate(free, [n = 0]() mutable { return n++; });
-    for (int rule = 0; rule <= 5; ++rule) {
-      for (size_t a = 0; a < order.size(); ++a) {
-        const auto fits = [&](int d) {
-          return matches(rule, declared_.axes[a], array.dimensions[d], array.shape[d],
-                         std::ranges::count(order, kNone) == 1);
-        };
-        if (order[a] != kNone || std::ranges::count_if(free, fits) != 1) continue;
-        order[a] = *std::ranges::find_if(free, fits);
-        std::erase(free, order[a]);
-      }
-    }
-    // What is left over may be a single time step.
-    if (std::ranges::count(order, kNone) > 0 ||
-        std::ranges::any_of(free, [&](int d) { return array.shape[d] != 1; })) {
-      return std::nullopt;
-    }
-    return order;
   }
 
  private:
@@ -81,45 +76,30 @@ class Fitter {
       refuse(fmt::format("starts at the index {} along {}", first, axis.name));
   }
 
-  std::optional<Location> location_of(const std::string& dimension) const {
-    const Mesh* mesh = fencil_.topology()->mesh();
-    return mesh ? mesh->location_of_dimension(dimension) : std::nullopt;
-  }
-
-  /// The rules go from the surest to the weakest, and each applies only where it leaves no choice.
-  bool matches(int rule, AxisId axis, const std::string& dimension, int64_t extent,
-               bool is_last) const {
-    const Axis& wanted = m_.axes[axis];
-    const std::optional<Location> location = location_of(dimension);
-    // Time steps would pass for levels or slots.
-    if (rule > 1 && is_time_name(dimension) && !lowercase(wanted.name).starts_with('t'))
-      return false;
-    switch (rule) {
-      case 0: return dimension == wanted.name;
-      case 1:
-        return location ? name_of(*location) == wanted.name
-                        : lowercase(dimension) == lowercase(wanted.name);
-      case 2: return axis == m_.vertical && !location && is_vertical_name(dimension);
-      case 3: return !location && fencil_.fixed_extent(axis) == extent;
-      default:
-        return is_last && !location && !m_.find_axis(dimension) && (extent != 1 || rule == 5);
+  /// For each axis, the position of its dimension. Any other dimension has the length 1.
+  std::vector<int> match(const std::vector<FileDimension>& dimensions,
+                         const Attributes& attributes) const {
+    const std::vector<int> places = DimensionMatcher(context_.mesh, context_.names)
+                                        .match(context_.describe(axes_), dimensions, attributes);
+    bool is_complete = std::ranges::count(places, DimensionMatcher::kNoDimension) == 0;
+    std::vector<std::string> found;
+    std::string time;
+    for (int d = 0; d < std::ssize(dimensions); ++d) {
+      const FileDimension& dimension = dimensions[d];
+      found.push_back(fmt::format("{} = {}", dimension.name, dimension.extent));
+      if (std::ranges::count(places, d) > 0 || dimension.extent == 1) continue;
+      is_complete = false;
+      if (dimension.role == AxisRole::T || dimension.has_records) time = dimension.name;
     }
-  }
-
-  LazyArray by_name(LazyArray array) const {
-    const std::optional<std::vector<int>> order = order_in(array);
-    if (!order) {
-      std::vector<std::string> found(array.shape.size());
-      for (size_t d = 0; d < found.size(); ++d)
-        found[d] = fmt::format("{} = {}", array.dimensions[d], array.shape[d]);
-      refuse(fmt::format("has the dimensions ({})", join(found)),
-             "name each axis like its dimension, as in float64[lat, lon]; only a dimension of "
-             "length 1 may be left over. Pick an "
-             "index of any other, as in file.nc:variable:time=0");
-    }
-    array = transposed(array, *order);
-    array.dimensions.clear();
-    return array;
+    if (is_complete) return places;
+    refuse(
+        fmt::format("has the dimensions ({})", join(found)),
+        time.empty()
+            ? "name each axis like its dimension, as in float64[lat, lon]; only a dimension of "
+              "length 1 may be left over. Pick an index of any other, as in file.nc:variable:time=0"
+            : fmt::format("`{0}` runs along time; pick one record, as in file.nc:variable:{0}=0, "
+                          "or name an axis like it",
+                          time));
   }
 
   std::string remedy() const {
@@ -149,41 +129,53 @@ class Fitter {
   FieldId id_;
   const FieldDecl& declared_;
   std::string origin_;
+  AxisContext context_;
+  std::vector<std::string> axes_;
 };
 
 }  // namespace
 
-std::optional<std::pair<std::string, std::string>> as_netcdf(const std::string& value) {
-  const std::string lower = lowercase(value);
-  for (const std::string suffix : {".nc", ".nc4"}) {
-    if (lower.ends_with(suffix)) return std::pair(value, std::string());
-    const size_t at = lower.rfind(suffix + ":");
-    if (at != std::string::npos)
-      return std::pair(value.substr(0, at + suffix.size()), value.substr(at + suffix.size() + 1));
+AxisContext axis_context(const Fencil& fencil) {
+  const Module& m = fencil.module();
+  AxisContext context{fencil.topology()->mesh(), m.axes[m.vertical].name};
+  for (const Axis& axis : m.axes) context.names.push_back(axis.name);
+  for (FieldId id = 0; id < fencil.arguments(); ++id) {
+    for (const AxisId axis : m.fields[id].axes) {
+      if (const auto extent = fencil.fixed_extent(axis))
+        context.fixed_extents[m.axes[axis].name] = *extent;
+    }
   }
-  return std::nullopt;
+  return context;
 }
 
-bool names_a_file(const std::string& value) {
-  return has_extension(value, ".npy") || as_netcdf(value);
+OpenVariable open_mesh_variable(const Mesh& mesh, const std::string& name,
+                                std::optional<DType> wanted) {
+  if (mesh.parts().file) return open_netcdf_variable(mesh.parts().file, name, wanted);
+  OpenVariable open{.array = mesh.variable(name)};
+  for (size_t d = 0; d < open.array.shape.size(); ++d)
+    open.dimensions.push_back({.name = open.array.dimensions[d], .extent = open.array.shape[d]});
+  return open;
+}
+
+LazyArray fit(const Fencil& fencil, FieldId field, const OpenVariable& open,
+              const std::string& origin) {
+  return Fitter(fencil, field, origin).run(open);
 }
 
 LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& value) {
-  const auto netcdf = as_netcdf(value);
+  const std::optional<NetcdfName> name = as_netcdf(value);
+  if (!name) return Fitter(fencil, field, value).run(open_npy(value));
   return fit(fencil, field,
-             netcdf ? open_netcdf_variable(netcdf->first, netcdf->second,
-                                           fencil.module().fields[field].dtype)
-                    : open_npy(value),
+             open_netcdf_variable(std::make_shared<const NetcdfReader>(name->path), name->variable,
+                                  fencil.module().fields[field].dtype),
              value);
 }
 
-std::optional<std::vector<int>> match_dimensions(const Fencil& fencil, FieldId field,
-                                                 const LazyArray& array) {
-  return Fitter(fencil, field, {}).order_in(array);
-}
-
-LazyArray fit(const Fencil& fencil, FieldId field, LazyArray array, const std::string& origin) {
-  return Fitter(fencil, field, origin).run(std::move(array));
+LazyArray read_mesh_variable(const Fencil& fencil, FieldId field, const std::string& name) {
+  return fit(
+      fencil, field,
+      open_mesh_variable(*fencil.topology()->mesh(), name, fencil.module().fields[field].dtype),
+      "the mesh's " + name);
 }
 
 }  // namespace fencil

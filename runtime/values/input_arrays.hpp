@@ -1,25 +1,30 @@
-// Reads arrays from files and fits them to the parameters that they are given for.
+// Reads arrays from files and from the mesh, and fits them to the parameters that they are given
+// for.
 #pragma once
 
 #include "runtime/fencil.hpp"
+#include "runtime/io/file_names.hpp"
+#include "runtime/values/field_file.hpp"
 
 namespace fencil {
 
-/// "file.nc" or "file.nc:variable", split; nothing for any other text.
-std::optional<std::pair<std::string, std::string>> as_netcdf(const std::string& value);
+AxisContext axis_context(const Fencil& fencil);
 
-bool names_a_file(const std::string& value);
+/// A variable of the mesh. A generated one has no `file`. If `wanted` is a floating-point type,
+/// integers come as that, with NaN for their fill value.
+OpenVariable open_mesh_variable(const Mesh& mesh, const std::string& name,
+                                std::optional<DType> wanted = {});
+
+/// Puts the dimensions in the declared order and the elements in the mesh's, and converts the
+/// values where nothing is lost. The result's `dimensions` are the field's axes. Throws Error,
+/// naming `origin`, if the array does not fit. For a value that does not, the result throws when it
+/// is read, so the fencil must outlive it.
+LazyArray fit(const Fencil& fencil, FieldId field, const OpenVariable& open,
+              const std::string& origin);
 
 /// Opens "file.npy" or "file.nc:variable", and fits it.
 LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& value);
-
-/// The named dimension that stands for each axis of the field. Any other has the length 1.
-std::optional<std::vector<int>> match_dimensions(const Fencil& fencil, FieldId field,
-                                                 const LazyArray& array);
-
-/// Puts the dimensions in the declared order, by their names if they have any, and converts the
-/// elements where nothing is lost. Throws Error, naming `origin`, if the array does not fit. For an
-/// element that does not, the result throws when it is read, so the fencil must outlive it.
-LazyArray fit(const Fencil& fencil, FieldId field, LazyArray array, const std::string& origin);
+/// The same for a variable of the fencil's mesh.
+LazyArray read_mesh_variable(const Fencil& fencil, FieldId field, const std::string& name);
 
 }  // namespace fencil

@@ -1,14 +1,35 @@
 #include "runtime/values/outputs.hpp"
 
 #include <algorithm>
+#include <cctype>
 
-#include "runtime/io/field_netcdf.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/io/output_files.hpp"
 #include "runtime/ranks/gather.hpp"
 #include "runtime/values/input_arrays.hpp"
 
 namespace fencil {
+namespace {
+
+using Old = OutputFiles::Old;
+
+/// netCDF would take most of these, and then hold a variable that nobody asked for.
+void check_variable_name(const std::string& name, const std::string& value) {
+  if (name.find_first_of(":=") != std::string::npos) {
+    fail(
+        "cannot write {}: an output is a whole variable, and no index can be picked\nnote: write "
+        "each record to a file or a variable of its own",
+        value);
+  }
+  constexpr size_t kLongest = 255;
+  const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7f || c == '/'; };
+  const auto first = static_cast<unsigned char>(name[0]);
+  if (name.size() > kLongest || name.ends_with(' ') || std::ranges::any_of(name, is_control) ||
+      (first < 0x80 && first != '_' && !std::isalnum(first)))
+    fail("cannot write {}: netCDF does not allow `{}` as the name of a variable", value, name);
+}
+
+}  // namespace
 
 Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fencil) {
   for (const auto& [name, value] : requests) {
@@ -17,9 +38,10 @@ Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fe
     if (!png && !names_a_file(value))
       fail("cannot write {}: fields go to .npy, .nc and .png files", value);
     const auto netcdf = png ? std::nullopt : as_netcdf(value);
-    const std::filesystem::path path = png ? png->first : netcdf ? netcdf->first : value;
+    const std::filesystem::path path = png ? png->first : netcdf ? netcdf->path : value;
     const Communicator* ranks = fencil.topology()->ranks();
-    if (!ranks || ranks->rank() == 0) OutputFiles::check_writable(path);
+    if (!ranks || ranks->rank() == 0)
+      OutputFiles::check_writable(path, netcdf ? Old::Revised : Old::Discarded);
     File& file =
         files_
             .try_emplace(std::filesystem::weakly_canonical(std::filesystem::absolute(path)),
@@ -27,9 +49,10 @@ Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fe
             .first->second;
     for (const FieldId id : parameter_fields({parameter})) {
       std::string variable = fencil.module().fields[id].name;
-      if (netcdf && !netcdf->second.empty()) variable.replace(0, name.size(), netcdf->second);
+      if (netcdf && !netcdf->variable.empty()) variable.replace(0, name.size(), netcdf->variable);
       std::ranges::replace(variable, '[', '_');
       std::erase(variable, ']');
+      if (netcdf) check_variable_name(variable, value);
       if (std::ranges::count(file.fields, variable, &std::pair<std::string, FieldId>::first) > 0)
         fail("`{}` is written to {} twice", variable, path.string());
       file.fields.emplace_back(variable, id);
@@ -56,24 +79,14 @@ std::vector<FieldId> Outputs::fields() const {
   return all;
 }
 
-std::vector<NewVariable> Outputs::variables_of(
-    const File& file, const std::function<LazyArray(FieldId)>& array_of) const {
-  std::vector<NewVariable> all;
-  all.reserve(file.fields.size());
-  for (const auto& [name, id] : file.fields) {
-    all.push_back({name, array_of(id), [this, id](const LazyArray& old) {
-                     return match_dimensions(fencil_, id, old);
-                   }});
-  }
-  return all;
-}
-
 void Outputs::check_old_files(const std::vector<Field>& arguments) const {
   if (const Communicator* ranks = fencil_.topology()->ranks(); ranks && ranks->rank() != 0) return;
   for (const auto& [path, file] : files_) {
     if (!file.is_netcdf) continue;
-    OldNetcdf(file.path).is_updated_by(
-        variables_of(file, [&](FieldId id) { return arguments[id].as_array(); }));
+    std::vector<NamedArray> arrays;
+    arrays.reserve(file.fields.size());
+    for (const auto& [name, id] : file.fields) arrays.push_back({name, arguments[id].as_array()});
+    check_field_file(file.path, arrays, axis_context(fencil_));
   }
 }
 
@@ -91,22 +104,22 @@ void Outputs::write_files(const std::vector<Field>& fields,
     std::vector<NamedArray> arrays;
     arrays.reserve(file.fields.size());
     for (const auto& [name, id] : file.fields) arrays.push_back({name, arguments[id]});
-    staged.write(file.path, [&](const std::filesystem::path& path) {
-      if (file.picks) {
-        const auto& [name, id] = file.fields[0];
-        plot_field(
-            {name, fields[id], arguments[id], fencil_.topology()->mesh(), m.axes[m.vertical].name},
-            *file.picks)
-            .canvas.save_png(path);
-      } else if (file.is_netcdf) {
-        const OldNetcdf old(file.path);
-        const auto variables = variables_of(file, [&](FieldId id) { return arguments[id]; });
-        if (old.is_updated_by(variables)) return old.update(path, variables);
-        write_netcdf_fields(path, arrays, fencil_.topology()->mesh(), m.axes[m.vertical].name);
-      } else {
-        write_npy(path, arrays[0].array);
-      }
-    });
+    staged.write(
+        file.path,
+        [&](const std::filesystem::path& path) {
+          if (file.picks) {
+            const auto& [name, id] = file.fields[0];
+            plot_field({name, fields[id], arguments[id], fencil_.topology()->mesh(),
+                        m.axes[m.vertical].name},
+                       *file.picks)
+                .canvas.save_png(path);
+          } else if (file.is_netcdf) {
+            write_field_file(path, file.path, arrays, axis_context(fencil_));
+          } else {
+            write_npy(path, arrays[0].array);
+          }
+        },
+        file.is_netcdf ? Old::Revised : Old::Discarded);
   }
   staged.commit();
 }

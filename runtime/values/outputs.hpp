@@ -3,9 +3,9 @@
 
 #include <filesystem>
 
-#include "runtime/io/netcdf_replacing.hpp"
 #include "runtime/plot/plots.hpp"
 #include "runtime/values/assignments.hpp"
+#include "runtime/values/field_file.hpp"
 
 namespace fencil {
 
@@ -32,8 +32,6 @@ class Outputs {
     std::optional<Picks> picks;
   };
 
-  std::vector<NewVariable> variables_of(const File& file,
-                                        const std::function<LazyArray(FieldId)>& array_of) const;
   void write_files(const std::vector<Field>& fields, const std::vector<LazyArray>& arguments) const;
 
   const Fencil& fencil_;

@@ -117,7 +117,7 @@ TEST_SUITE("cli") {
         {"add.fen a=cut.npy s=1", "cut.npy"},
         {"add.fen a=a.npy s=s.npy", "`s` is int32, but s.npy holds float64"},
         {"add.fen a=a.npy s=1.5", "cannot hold 1.5"},
-        {"add.fen a=wind.csv s=1", "fields come from .npy and .nc files"},
+        {"add.fen a=wind.csv s=1", "fields come from .npy and netCDF files"},
         {"add.fen a=a.npy s=1 totl=0", "did you mean `total`?"},
         {"add.fen a=a.npy s=1 --mesh a.npy", "a.npy"},
         {"add.fen a=a.npy s=cell_are --mesh torus:3x3", "did you mean `cell_area`?"},

@@ -1,7 +1,7 @@
 // Classic netCDF files. netCDF-C must survive every header that our check lets through.
 #include "runtime/io/netcdf.hpp"
 
-#include "runtime/io/field_netcdf.hpp"
+#include "runtime/io/netcdf_variables.hpp"
 #include "tests/fuzz/target.hpp"
 
 int LLVMFuzzerTestOneInput(const char* data, size_t size) {
@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const char* data, size_t size) {
     const NetcdfReader file(path);
     for (const NetcdfVariable& variable : file.variables())
       fuzz::accepts([&] { file.read(variable, {}, DType::Float32); });
-    open_netcdf_variable(path, "time=1").whole();
+    open_netcdf_variable(std::make_shared<NetcdfReader>(path), "time=1").array.whole();
   });
   return 0;
 }

@@ -7,9 +7,9 @@
 #include <csignal>
 #include <thread>
 
-#include "runtime/io/field_netcdf.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/mesh/surface.hpp"
+#include "runtime/values/field_file.hpp"
 #include "tests/io/support.hpp"
 #include "tests/support/files.hpp"
 
@@ -19,8 +19,23 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 
+OpenVariable open_variable(const fs::path& path, const std::string& variable) {
+  return open_netcdf_variable(std::make_shared<NetcdfReader>(path), variable);
+}
+
+/// With the names of the axes for its dimensions.
 Array read_netcdf_variable(const fs::path& path, const std::string& variable) {
-  return open_netcdf_variable(path, variable).whole();
+  const OpenVariable open = open_variable(path, variable);
+  Array array = open.array.whole();
+  std::ranges::transform(open.dimensions, array.dimensions.begin(),
+                         [](const FileDimension& d) { return d.axis.empty() ? d.name : d.axis; });
+  return array;
+}
+
+/// Writes over whatever `path` holds.
+void write_netcdf_fields(const fs::path& path, const std::vector<NamedArray>& fields,
+                         const Mesh* mesh, const std::string& vertical) {
+  write_field_file(path, "", fields, {mesh, vertical});
 }
 
 /// While it lives, a write past `bytes` fails as on a full disk.
@@ -217,8 +232,8 @@ TEST_SUITE("io") {
     const fs::path path = folder.path() / "f.nc";
     const Array array = counting(DType::Int32, {100000}, {"I"});
     write_netcdf_fields(path, {{"u", array}}, nullptr, "K");
-    const LazyArray opened = open_netcdf_variable(path, "u");
-    fs::last_write_time(path, {});
+    const LazyArray opened = open_variable(path, "u").array;
+    fs::permissions(path, fs::perms::owner_all);
     CHECK(opened.whole().bytes == array.bytes);
     fs::resize_file(path, fs::file_size(path) / 2);
     check_error([&] { opened.whole(); }, {"f.nc has changed since it was opened"});

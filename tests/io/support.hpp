@@ -50,7 +50,7 @@ struct Dataset {
       outputs.push_back({{name, array.dtype, array.dimensions, array.shape, variable.second},
                          [&array] { return array; }});
     }
-    write_netcdf(path, attributes, outputs, unlimited);
+    write_netcdf(path, {attributes, outputs, unlimited});
     return path.string();
   }
 };

@@ -6,6 +6,7 @@ import netCDF4
 import numpy as np
 import pytest
 from command import fencil
+from datasets import contents
 
 # 3 4 5    A quad and two triangles, one of them clockwise.
 # 0 1 2
@@ -111,8 +112,9 @@ def test_a_row_has_a_limit():
 
 
 def test_a_mesh_file_is_not_written_over():
-    before = Path(ugrid(CELLS[1:, :3])).read_bytes()
-    Path("f.fen").write_text("fencil f(u: float64[Cell]) { u <- 1; }")
-    assert "lose mesh" in fencil("run", "f.fen", "--mesh=mesh.nc", "--out=u=mesh.nc", status=1)
+    before = contents(ugrid(CELLS[1:, :3]))
     assert "lose mesh" in fencil("mesh", "mesh.nc", "--out=mesh.nc", status=1)
-    assert Path("mesh.nc").read_bytes() == before
+    Path("f.fen").write_text("fencil f(u: float64[Cell]) { u <- 1; }")
+    fencil("run", "f.fen", "--mesh=mesh.nc", "--out=u=mesh.nc")
+    after = contents("mesh.nc")
+    assert after.pop("u")[1] == [1] * (len(CELLS) - 1) and after == before

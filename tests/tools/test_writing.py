@@ -112,7 +112,6 @@ def test_an_input_is_not_replaced_by_a_file_of_another_kind():
         assert "would destroy" in fencil("profile", *words, *more, status=2)
     assert "would lose" in fencil("mesh", "torus:4x4", "--out=u.nc", status=1)
     assert "would destroy" in fencil("mesh", "grid.nc", "--lattice-out=grid.nc", status=1)
-    assert "would lose" in fencil("run", *words, "--out=u=grid.nc", status=1)
     assert files() == before
 
 

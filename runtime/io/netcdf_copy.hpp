@@ -1,0 +1,28 @@
+// Carries the contents of an old netCDF file over to a new one, exactly as they are stored.
+#pragma once
+
+#include "runtime/io/netcdf.hpp"
+#include "runtime/io/netcdf_handle.hpp"
+
+namespace fencil {
+
+/// Whether values that are written to this variable of the file would read back with the same bits.
+/// netCDF-C rounds the values of a quantized variable, and swaps the bytes of a big-endian one
+/// twice.
+bool stores_exactly(const NetcdfReader& file, const NetcdfVariable& variable);
+
+/// What a copy of the revised file would lose, such as "its groups". Empty if it would lose
+/// nothing.
+std::string obstacle_to_copying(const NetcdfRevision& revision);
+
+/// Defines the attributes, dimensions and variables that stay.
+void copy_definitions(const NetcdfRevision& revision, const NetcdfHandle& to);
+
+/// Gives the variable `id` of `to` the compression of `variable`, as far as that is zlib's.
+void copy_compression(const NetcdfReader& file, const NetcdfVariable& variable,
+                      const NetcdfHandle& to, int id);
+
+/// With a null `to`, it only tries whether the values can be read.
+void copy_values(const NetcdfReader& file, const NetcdfVariable& variable, const NetcdfHandle* to);
+
+}  // namespace fencil

@@ -1,0 +1,19 @@
+// What a field file says of the mesh that its fields lie on.
+#pragma once
+
+#include "runtime/io/netcdf.hpp"
+#include "runtime/mesh/mesh.hpp"
+
+namespace fencil {
+
+/// The name that the mesh's file has for the dimension of a location or of a table's slots, so that
+/// xarray lines an output up with the mesh's variables. Empty if it has none.
+std::string dimension_in_mesh_file(const Mesh& mesh, const std::string& axis, int64_t extent);
+
+/// The places of a location's elements along `dimension`, each followed by its outlines, as CDO
+/// wants them. None if the mesh has no geometry. `name_for` makes a wish into a name that is free.
+std::vector<NetcdfOutput> mesh_coordinates(
+    const Mesh& mesh, Location location, const std::string& dimension,
+    const std::function<std::string(const std::string&)>& name_for);
+
+}  // namespace fencil

@@ -1,0 +1,338 @@
+#include "runtime/values/old_file.hpp"
+
+#include <algorithm>
+
+#include "frontend/support/error.hpp"
+#include "runtime/io/netcdf_copy.hpp"
+#include "runtime/values/element_order.hpp"
+
+namespace fencil {
+namespace {
+
+constexpr int kNoDimension = DimensionMatcher::kNoDimension;
+
+std::vector<FileDimension> dimensions_of(const NetcdfReader& file, const NetcdfVariable& variable) {
+  std::vector<FileDimension> all(variable.dimensions.size());
+  std::ranges::transform(variable.dimensions, all.begin(),
+                         [&](const std::string& name) { return describe_dimension(file, name); });
+  return all;
+}
+
+/// Null unless the field has a coordinate along the axis that is more than its indices.
+const Coordinate* coordinate_of(const NamedArray& field, size_t axis) {
+  const Coordinate* found =
+      field.array.labels ? field.array.labels->along(field.array.dimensions[axis]) : nullptr;
+  return found && found->kind == Coordinate::Kind::OfDimension ? found : nullptr;
+}
+
+bool has_coordinate(const NetcdfReader& file, const FileDimension& dimension) {
+  return dimension.coordinate && !holds_indices(file, *dimension.coordinate);
+}
+
+}  // namespace
+
+std::shared_ptr<const NetcdfReader> open_old_file(const std::filesystem::path& path) {
+  // A file that is shorter than any format's signature is a placeholder, as `mktemp` or `echo`
+  // makes.
+  constexpr uintmax_t kShortest = 4;
+  std::error_code absent;
+  if (std::filesystem::file_size(path, absent) < kShortest || absent) return nullptr;
+  try {
+    auto file = std::make_shared<const NetcdfReader>(path);
+    check_format(*file);
+    return file;
+  } catch (const Error& error) {
+    throw Error(fmt::format(
+        "{}\nnote: writing {} would lose what it holds; remove it, or write to another file",
+        error.what(), path.string()));
+  }
+}
+
+void fit_grid_to_old_file(NetcdfContents& grid, const std::filesystem::path& path) {
+  const std::shared_ptr<const NetcdfReader> old = open_old_file(path);
+  if (!old) return;
+  std::vector<std::string> lost;
+  for (const NetcdfVariable& variable : old->variables()) {
+    const auto same =
+        std::ranges::find(grid.outputs, variable.name,
+                          [](const NetcdfOutput& output) { return output.variable.name; });
+    if (same == grid.outputs.end()) {
+      lost.push_back(variable.name);
+      continue;
+    }
+    const NetcdfVariable& replacement = same->variable;
+    for (size_t d = 0; d < variable.shape.size(); ++d) {
+      const std::string& name = variable.dimensions[d];
+      const auto at = std::ranges::find(replacement.dimensions, name);
+      const bool is_gone = at == replacement.dimensions.end();
+      if (is_gone ? variable.shape.size() > replacement.shape.size()
+                  : describe_dimension(*old, name).role == AxisRole::T &&
+                        replacement.shape[at - replacement.dimensions.begin()] < variable.shape[d])
+        lost.push_back(fmt::format("the dimension {} of {}", name, variable.name));
+    }
+  }
+  if (old->has_groups()) lost.emplace_back("its groups");
+  // Another program's attributes describe its own grid, and would be wrong for this one.
+  if (old->attributes().text("source") != "fencil" &&
+      grid_uuid(*old) != grid.attributes.text(kUuidAttribute) && lost.empty())
+    lost.emplace_back("the grid that another program wrote there");
+  if (!lost.empty())
+    fail("writing {} would lose {}\nnote: write to another file", old->name(), list_of_names(lost));
+  for (const auto& [name, value] : old->attributes().values) {
+    if (!name.starts_with("domain_")) grid.attributes.values.try_emplace(name, value);
+  }
+}
+
+OldFile::OldFile(const std::filesystem::path& path, const std::vector<NamedArray>& fields,
+                 const AxisContext& context)
+    : file_(open_old_file(path)),
+      fields_(fields),
+      context_(context),
+      matcher_(context.mesh, context.names),
+      revision_{file_.get()} {
+  for (const NamedArray& field : fields) find_target(field);
+  if (!file_) return;
+  for (const NetcdfVariable& variable : file_->variables()) {
+    if (!is_named(variable.name) && is_generated(*file_, variable))
+      generated_.insert(variable.name);
+  }
+  check_grid();
+  for (size_t field = 0; field < fields.size(); ++field) {
+    for (size_t axis = 0; axis < targets_[field].positions.size(); ++axis) settle(field, axis);
+  }
+}
+
+void OldFile::refuse(const std::string& field, const std::string& cause) const {
+  fail("cannot write `{}` to {}: {}\nnote: write to another file{}", field, file_->name(), cause,
+       file_->find(field)
+           ? fmt::format(", or to a new variable, as in {}:{}_2", file_->name(), field)
+           : "");
+}
+
+bool OldFile::is_named(const std::string& variable) const {
+  return std::ranges::count(fields_, variable, &NamedArray::name) > 0;
+}
+
+void OldFile::find_target(const NamedArray& field) {
+  Target& target = targets_.emplace_back();
+  target.positions.assign(field.array.shape.size(), kNoDimension);
+  if (!file_) return;
+  target.variable = file_->find(field.name);
+  if (!target.variable) {
+    if (std::ranges::count(file_->dimensions(), field.name, &NetcdfDimension::name) > 0)
+      refuse(field.name, "a dimension has that name");
+    return;
+  }
+  if (!target.variable->dtype) refuse(field.name, "that variable does not hold numbers");
+  const std::vector<FileDimension> dimensions = dimensions_of(*file_, *target.variable);
+  target.positions = matcher_.match(context_.describe(field.array.dimensions), dimensions,
+                                    attributes_on_mesh(*file_, *target.variable));
+  for (int d = 0; d < std::ssize(dimensions); ++d) {
+    if (dimensions[d].extent != 1 && std::ranges::count(target.positions, d) == 0) {
+      refuse(field.name, fmt::format("the variable would lose its dimension {} = {}",
+                                     dimensions[d].name, dimensions[d].extent));
+    }
+  }
+}
+
+void OldFile::check_grid() {
+  const auto on_mesh = std::ranges::find_if(fields_, [&](const NamedArray& field) {
+    return std::ranges::any_of(field.array.dimensions, [&](const std::string& axis) {
+      return context_.location_of(axis).has_value();
+    });
+  });
+  const std::string uuid = grid_uuid(*file_);
+  if (on_mesh == fields_.end() || uuid.empty()) return;
+  const bool is_other_grid = are_other_grids(uuid, context_.mesh->uuid());
+  if (!is_other_grid && !(is_fencils() && context_.mesh->uuid().empty())) return;
+  // The uuid speaks for the whole file, so it goes only together with all that lies on its grid.
+  std::vector<std::string> on_grid;
+  std::vector<std::string> others;
+  for (const NetcdfDimension& stored : file_->dimensions()) {
+    const FileDimension dimension = describe_dimension(*file_, stored.name);
+    if (!context_.mesh->location_of_dimension(dimension.axis.empty() ? dimension.name
+                                                                     : dimension.axis))
+      continue;
+    on_grid.push_back(stored.name);
+    std::ranges::copy(in_the_way_of(stored.name), std::back_inserter(others));
+  }
+  if (is_other_grid && (!others.empty() || !is_fencils()))
+    refuse(on_mesh->name,
+           fmt::format("the file belongs to the grid with the uuid {}, and {} has the uuid {}",
+                       uuid, context_.mesh->name(), context_.mesh->uuid()));
+  if (!others.empty()) return;
+  revision_.dropped_attributes.insert(kUuidAttribute);
+  for (const std::string& name : on_grid) release(name);
+}
+
+OldFile::Fit OldFile::fit(const NamedArray& field, size_t axis, const FileDimension& dimension,
+                          const Attributes& attributes) const {
+  const LazyArray& array = field.array;
+  const std::string& name = array.dimensions[axis];
+  if (array.shape[axis] != dimension.extent) {
+    return {.conflict = fmt::format("it has {} entries along {}, where the file's {} has {}",
+                                    array.shape[axis], name, dimension.name, dimension.extent)};
+  }
+  if (array.first_index(axis) != dimension.first) {
+    return {.conflict =
+                fmt::format("it starts at {} along {}, where the file's {} starts at {}",
+                            array.first_index(axis), name, dimension.name, dimension.first)};
+  }
+  if (const std::optional<Location> location = context_.location_of(name)) {
+    ElementOrder found = element_order(*context_.mesh, *location, *file_, attributes, dimension);
+    if (found.conflict.empty()) return {std::move(found.order)};
+    return {.conflict = fmt::format("the file's {} is not known to be that of {}", dimension.name,
+                                    context_.mesh->name())};
+  }
+  const Coordinate* own = coordinate_of(field, axis);
+  if (!own || !has_coordinate(*file_, dimension)) return {};
+  Agreement agreement = compare(*own, read_coordinate(*file_, dimension, name));
+  if (agreement.kind == Agreement::Kind::Same) return {std::move(agreement.order)};
+  return {.conflict = fmt::format("its coordinates along {} are not those of the file's {}", name,
+                                  dimension.name)};
+}
+
+void OldFile::check_records(const NamedArray& field, size_t axis,
+                            const FileDimension& dimension) const {
+  if (dimension.role != AxisRole::T && !dimension.has_records) return;
+  if (dimension.role != AxisRole::T && is_fencils() && dimension.extent == 0) return;
+  bool keeps_all = field.array.shape[axis] >= dimension.extent &&
+                   field.array.first_index(axis) == dimension.first;
+  if (keeps_all && has_coordinate(*file_, dimension)) {
+    const Coordinate* own = coordinate_of(field, axis);
+    keeps_all = own && compare(*own, read_coordinate(*file_, dimension, own->axes[0])).kind ==
+                           Agreement::Kind::Same;
+  }
+  if (!keeps_all)
+    refuse(field.name, fmt::format("the variable would lose records along {}", dimension.name));
+}
+
+std::vector<std::string> OldFile::in_the_way_of(const std::string& dimension) const {
+  std::vector<std::string> others;
+  for (const NetcdfVariable& variable : file_->variables()) {
+    if (!variable.has_dimension(dimension) || generated_.contains(variable.name)) continue;
+    const auto target = std::ranges::find(targets_, &variable, &Target::variable);
+    const auto position =
+        std::ranges::find(variable.dimensions, dimension) - variable.dimensions.begin();
+    if (target == targets_.end() || std::ranges::count(target->positions, position) == 0)
+      others.push_back(variable.name);
+  }
+  return others;
+}
+
+void OldFile::release(const std::string& dimension) {
+  revision_.dropped_dimensions.insert(dimension);
+  revision_.dropped_attributes.insert(kAxisAttributePrefix + dimension);
+  for (const NetcdfVariable& variable : file_->variables()) {
+    if (variable.has_dimension(dimension)) revision_.dropped_variables.insert(variable.name);
+  }
+  // The dimension of an outline's corners goes with the outline.
+  for (const NetcdfDimension& corners : file_->dimensions()) {
+    int users = 0;
+    int dropped = 0;
+    for (const NetcdfVariable& variable : file_->variables()) {
+      if (!variable.has_dimension(corners.name)) continue;
+      ++users;
+      dropped +=
+          generated_.contains(variable.name) && revision_.dropped_variables.contains(variable.name);
+    }
+    if (users > 0 && dropped == users) revision_.dropped_dimensions.insert(corners.name);
+  }
+}
+
+void OldFile::settle(size_t field, size_t axis) {
+  const Target& target = targets_[field];
+  if (target.positions[axis] == kNoDimension) return;
+  const NamedArray& named = fields_[field];
+  const FileDimension dimension =
+      describe_dimension(*file_, target.variable->dimensions[target.positions[axis]]);
+  Fit found = fit(named, axis, dimension, attributes_on_mesh(*file_, *target.variable));
+  const std::vector<std::string> others = in_the_way_of(dimension.name);
+  if (!found.conflict.empty()) {
+    check_records(named, axis, dimension);
+    if (!others.empty())
+      refuse(named.name,
+             fmt::format("{}, which is also that of {}", found.conflict, list_of_names(others)));
+    return release(dimension.name);
+  }
+  // What an earlier run left of a dimension gives way to what this run knows of it.
+  const bool knows_more =
+      context_.location_of(named.array.dimensions[axis]) || coordinate_of(named, axis);
+  if (knows_more && is_fencils() && others.empty() && obstacle_to_copying(revision_).empty())
+    return release(dimension.name);
+  orders_[{field, axis}] = std::move(found.order);
+}
+
+std::optional<OldFile::Place> OldFile::place(size_t field, size_t axis) const {
+  if (!file_) return std::nullopt;
+  const Target& target = targets_[field];
+  if (target.positions[axis] != kNoDimension) {
+    const std::string& name = target.variable->dimensions[target.positions[axis]];
+    if (revision_.dropped_dimensions.contains(name)) return std::nullopt;
+    return Place{name, orders_.at({field, axis})};
+  }
+  const NamedArray& named = fields_[field];
+  const std::string& name = named.array.dimensions[axis];
+  const Coordinate* own = coordinate_of(named, axis);
+  const std::optional<Location> location = context_.location_of(name);
+  std::string conflict;
+  for (const NetcdfDimension& stored : file_->dimensions()) {
+    if (revision_.dropped_dimensions.contains(stored.name) ||
+        (target.variable && target.variable->has_dimension(stored.name)))
+      continue;
+    const FileDimension dimension = describe_dimension(*file_, stored.name);
+    const bool is_namesake = own && own->variable.name == dimension.name;
+    const auto weakest = dimension.role == AxisRole::Z || (own && has_coordinate(*file_, dimension))
+                             ? DimensionMatcher::Evidence::Attributes
+                             : DimensionMatcher::Evidence::Names;
+    if (!is_namesake &&
+        (matcher_.match(context_.describe({name}), {dimension}, {}, weakest)[0] != 0 ||
+         (own && !has_coordinate(*file_, dimension))))
+      continue;
+    Fit found = fit(named, axis, dimension, {});
+    if (found.conflict.empty()) return Place{dimension.name, std::move(found.order)};
+    if (location) conflict = found.conflict;
+  }
+  if (!conflict.empty()) refuse(named.name, conflict);
+  return std::nullopt;
+}
+
+std::string OldFile::inherited_name(size_t field, size_t axis) const {
+  const Target& target = targets_[field];
+  return is_fencils() || target.positions[axis] == kNoDimension
+             ? ""
+             : target.variable->dimensions[target.positions[axis]];
+}
+
+bool OldFile::keeps(const std::string& name) const {
+  return file_ && ((file_->find(name) && !revision_.dropped_variables.contains(name)) ||
+                   (std::ranges::count(file_->dimensions(), name, &NetcdfDimension::name) > 0 &&
+                    !revision_.dropped_dimensions.contains(name)));
+}
+
+bool OldFile::is_unlimited(const std::string& dimension) const {
+  return file_ && std::ranges::any_of(file_->dimensions(), [&](const NetcdfDimension& stored) {
+           return stored.is_unlimited &&
+                  (dimension.empty() ? !revision_.dropped_dimensions.contains(stored.name)
+                                     : stored.name == dimension);
+         });
+}
+
+std::vector<std::string> OldFile::coordinates_within(
+    const std::vector<std::string>& dimensions) const {
+  std::vector<std::string> names;
+  if (!file_) return names;
+  for (const NetcdfVariable& variable : file_->variables()) {
+    for (const std::string& name : variable.attributes.words("coordinates")) {
+      const NetcdfVariable* coordinate = keeps(name) ? file_->find(name) : nullptr;
+      if (coordinate && !coordinate->shape.empty() && std::ranges::count(names, name) == 0 &&
+          std::ranges::all_of(coordinate->dimensions, [&](const std::string& d) {
+            return std::ranges::count(dimensions, d) > 0;
+          }))
+        names.push_back(name);
+    }
+  }
+  return names;
+}
+
+}  // namespace fencil

@@ -1,0 +1,92 @@
+// The rule for writing to a netCDF file that exists: a write changes only the variables that it
+// names, and none of those loses a dimension or a record along time. All else stays, or the write
+// is refused.
+#pragma once
+
+#include "runtime/values/field_file.hpp"
+
+namespace fencil {
+
+/// Null if `path` does not exist or is empty. Throws Error if it holds anything that cannot be
+/// read.
+std::shared_ptr<const NetcdfReader> open_old_file(const std::filesystem::path& path);
+
+/// Throws Error unless the grid may take the place of the file at `path`. A grid names all of its
+/// variables. It takes over the global attributes that users have added.
+void fit_grid_to_old_file(NetcdfContents& grid, const std::filesystem::path& path);
+
+/// Decides what becomes of each variable and dimension of the old file.
+class OldFile {
+ public:
+  /// A dimension that stays, and along which an axis can be written.
+  struct Place {
+    std::string dimension;
+    /// For each index of the axis, its position along the dimension.
+    Order order;
+  };
+
+  /// The variable that a field replaces.
+  struct Target {
+    /// Null if the field is new to the file.
+    const NetcdfVariable* variable = nullptr;
+    /// For each axis of the field, the position of its dimension in the variable, if it has one.
+    std::vector<int> positions;
+  };
+
+  /// Throws Error if the rule cannot be kept. The arguments outlive this.
+  OldFile(const std::filesystem::path& path, const std::vector<NamedArray>& fields,
+          const AxisContext& context);
+
+  /// Null if there is no old file.
+  const NetcdfReader* file() const { return file_.get(); }
+  bool is_fencils() const { return !file_ || file_->attributes().contains(kFormatAttribute); }
+  const NetcdfRevision& revision() const { return revision_; }
+  const Target& target(size_t field) const { return targets_[field]; }
+
+  /// Nothing if the axis needs a new dimension.
+  std::optional<Place> place(size_t field, size_t axis) const;
+  /// The name that such a new dimension has to keep, or nothing.
+  std::string inherited_name(size_t field, size_t axis) const;
+  /// Whether a variable or a dimension of this name stays.
+  bool keeps(const std::string& name) const;
+  /// Whether a dimension that stays is unlimited, or any is if `dimension` is empty.
+  bool is_unlimited(const std::string& dimension = {}) const;
+  /// The auxiliary coordinates that stay and that have none but these dimensions.
+  std::vector<std::string> coordinates_within(const std::vector<std::string>& dimensions) const;
+
+  /// Lets the field's variable be defined anew.
+  void drop_target(size_t field) { revision_.dropped_variables.insert(fields_[field].name); }
+
+ private:
+  /// How an axis of a field fits a dimension.
+  struct Fit {
+    Order order;
+    /// Empty if it fits.
+    std::string conflict;
+  };
+
+  void find_target(const NamedArray& field);
+  void check_grid();
+  void settle(size_t field, size_t axis);
+  Fit fit(const NamedArray& field, size_t axis, const FileDimension& dimension,
+          const Attributes& attributes) const;
+  void check_records(const NamedArray& field, size_t axis, const FileDimension& dimension) const;
+  /// The variables that need the dimension as it is.
+  std::vector<std::string> in_the_way_of(const std::string& dimension) const;
+  void release(const std::string& dimension);
+  bool is_named(const std::string& variable) const;
+  [[noreturn]] void refuse(const std::string& field, const std::string& cause) const;
+
+  std::shared_ptr<const NetcdfReader> file_;
+  const std::vector<NamedArray>& fields_;
+  const AxisContext& context_;
+  DimensionMatcher matcher_;
+  std::vector<Target> targets_;
+  NetcdfRevision revision_;
+  /// The variables that fencil wrote only to describe fields.
+  std::set<std::string> generated_;
+  /// By field and axis, the order along the variable's own dimension.
+  std::map<std::pair<size_t, size_t>, Order> orders_;
+};
+
+}  // namespace fencil

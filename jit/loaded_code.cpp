@@ -12,10 +12,10 @@ namespace {
 
 namespace orc = llvm::orc;
 
-/// Resolves what kernels call. No exception may pass through LLVM, so a failure is kept as text.
+/// Resolves what kernels call. No exception may pass through LLVM, so a failure is kept.
 class HostSymbols : public orc::DefinitionGenerator {
  public:
-  explicit HostSymbols(std::string& failure) : failure_(failure) {}
+  explicit HostSymbols(std::optional<Diagnostic>& failure) : failure_(failure) {}
 
   llvm::Error tryToGenerate(orc::LookupState& /*state*/, orc::LookupKind /*kind*/,
                             orc::JITDylib& library, orc::JITDylibLookupFlags /*flags*/,
@@ -29,21 +29,21 @@ class HostSymbols : public orc::DefinitionGenerator {
         }
       }
     } catch (const Error& error) {
-      failure_ = error.what();
+      failure_ = error.diagnostic();
     }
     return found.empty() ? llvm::Error::success()
                          : library.define(orc::absoluteSymbols(std::move(found)));
   }
 
  private:
-  std::string& failure_;
+  std::optional<Diagnostic>& failure_;
 };
 
 template <typename T>
-T take(llvm::Expected<T> result, const std::string& failure = {}) {
+T take(llvm::Expected<T> result, const std::optional<Diagnostic>& failure = {}) {
   if (result) return std::move(*result);
   const std::string text = llvm::toString(result.takeError());
-  throw Error(failure.empty() ? "error: cannot load the compiled code: " + text : failure);
+  throw Error(failure.value_or(diagnose("cannot load the compiled code: " + text)));
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ struct LoadedCode::Session {
             nullptr, std::make_unique<orc::InPlaceTaskDispatcher>()))) {
     orc.setErrorReporter([this](llvm::Error error) {
       const std::string text = llvm::toString(std::move(error));
-      if (failure.empty()) failure = "error: cannot load the compiled code: " + text;
+      if (!failure) failure = diagnose("cannot load the compiled code: " + text);
     });
     library.addGenerator(std::make_unique<HostSymbols>(failure));
   }
@@ -62,7 +62,7 @@ struct LoadedCode::Session {
   Session& operator=(const Session&) = delete;
   ~Session() { llvm::consumeError(orc.endSession()); }
 
-  std::string failure;
+  std::optional<Diagnostic> failure;
   orc::ExecutionSession orc;
   orc::ObjectLinkingLayer linker{orc};
   orc::JITDylib& library = orc.createBareJITDylib("kernels");

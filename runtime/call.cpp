@@ -83,7 +83,7 @@ void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
   program_ = specialize(fencil, arguments, options);
   laps.mark("elaborate");
   if (ranks)
-    ranks->agree("program, flags and shapes of fields", digest_of(program_, arguments, options));
+    ranks->agree("program, options and shapes of fields", digest_of(program_, arguments, options));
   CallOptions settled = options;
   if (options.autotune && !interpreted) {
     settled.tuning = autotune(fencil, arguments, scheduler_, options);

@@ -27,20 +27,16 @@ Fencil::Fencil(syntax::File file, std::string entry, std::shared_ptr<const Topol
 
 Program Fencil::elaborated(bool keep_functions, std::vector<std::pair<FieldId, FieldId>> aliases,
                            std::vector<ArgumentShape> shapes) const {
-  bool lacks_table = false;
   const auto shape = [&](const TableRequest& request) {
-    lacks_table = true;
-    topology_->table(request);
-    lacks_table = false;
+    try {
+      topology_->table(request);
+    } catch (const Error& error) {
+      throw MissingTable(error.diagnostic());
+    }
     return topology_->shape(request);
   };
-  try {
-    return elaborate(file_, {entry_, shape, keep_functions, std::move(aliases), std::move(shapes),
-                             topology_->decomposed_locations()});
-  } catch (const Error& error) {
-    if (lacks_table) throw MissingTable(error.what());
-    throw;
-  }
+  return elaborate(file_, {entry_, shape, keep_functions, std::move(aliases), std::move(shapes),
+                           topology_->decomposed_locations()});
 }
 
 Fencil Fencil::on(std::shared_ptr<const Topology> topology) const {

@@ -24,7 +24,7 @@ constexpr int64_t kStaggers = 61;
 
 [[noreturn]] void refuse(int64_t bytes, const std::string& what) {
   throw MemoryError(
-      fmt::format("error: there is not enough memory for {} of {} bytes", what, bytes));
+      diagnose(fmt::format("there is not enough memory for {} of {} bytes", what, bytes)));
 }
 
 /// Null if the system refuses.

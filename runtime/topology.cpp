@@ -4,6 +4,7 @@
 
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/support/hash.hpp"
+#include "frontend/support/remedy.hpp"
 #include "runtime/lattice/host_lattice.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
 #include "runtime/ranks/failures.hpp"
@@ -177,17 +178,10 @@ std::vector<std::string> Topology::decomposed_locations() const {
 const Table& Topology::table(const TableRequest& request) const {
   if (const auto given = tables_.find(request.name); given != tables_.end()) return given->second;
   if (elaboration::standard_connectivity(request.name) != std::pair(request.from, request.to)) {
-    fail(
-        "there is no table for the connectivity {0}\nnote: set it on the mesh, or give it as "
-        "{0}=table.npy or {0}=grid.nc:variable",
-        request.name);
+    fail_with(remedy(Remedy::GiveTable, {request.name}),
+              "there is no table for the connectivity {}", request.name);
   }
-  if (!mesh_) {
-    fail(
-        "{} needs a mesh\nnote: load the program on one, or give one with --mesh FILE or --mesh "
-        "icosahedral:R2B4",
-        request.name);
-  }
+  if (!mesh_) fail_with(remedy(Remedy::GiveMesh), "{} needs a mesh", request.name);
   return mesh_->table(request.name);
 }
 

@@ -212,31 +212,29 @@ void Communicator::compare(std::string_view subject, std::string_view shown, uin
   std::string other = first;
   spread(handle_->comm, 0, first);
   spread(handle_->comm, odd, other);
-  throw RankFailure(1, "error: the ranks do not have the same " + std::string(subject) +
-                           ": rank 0 has " + first + ", and rank " + std::to_string(odd) + " has " +
-                           (other == first ? "other contents under that name" : other) +
-                           "\nnote: the ranks share one run; give separate runs a launch each");
+  throw RankFailure({1, "the ranks do not have the same " + std::string(subject) + ": rank 0 has " +
+                            first + ", and rank " + std::to_string(odd) + " has " +
+                            (other == first ? "other contents under that name" : other) +
+                            "\nnote: the ranks share one run; give separate runs a launch each"});
 }
 
-void Communicator::announce(int code, const std::string& message) {
-  defer(code, message);
+void Communicator::announce(Announcement failure) {
+  defer(std::move(failure));
   settle({}, 0);
   throw std::logic_error("a failure was announced, and not thrown");
 }
 
-void Communicator::defer(int code, std::string message) {
-  if (has_deferred()) return;
-  deferred_code_ = std::max(code, 1);
-  deferred_ = std::move(message);
+void Communicator::defer(Announcement failure) {
+  if (!has_deferred()) deferred_ = std::move(failure);
 }
 
 std::pair<int64_t, int64_t> Communicator::settle(std::string_view subject, uint64_t digest,
                                                  int64_t word) {
-  const int code = std::exchange(deferred_code_, 0);
+  std::optional<Announcement> failure = std::exchange(deferred_, std::nullopt);
   check_thread();
   // The first rank that failed, whether all did, and the extremes of the digest and the word.
-  std::array<int64_t, 6> least = {code != 0 ? rank_ : size_,
-                                  code != 0 ? 1 : 0,
+  std::array<int64_t, 6> least = {failure ? rank_ : size_,
+                                  failure ? 1 : 0,
                                   static_cast<int64_t>(digest),
                                   ~static_cast<int64_t>(digest),
                                   word,
@@ -244,17 +242,20 @@ std::pair<int64_t, int64_t> Communicator::settle(std::string_view subject, uint6
   check(
       MPI_Allreduce(MPI_IN_PLACE, least.data(), least.size(), MPI_INT64_T, MPI_MIN, handle_->comm));
   if (least[0] < size_) {
-    std::string report = static_cast<char>(code) + deferred_;
-    spread(handle_->comm, static_cast<int>(least[0]), report);
-    if (least[1] == 0)
-      report += "\nnote: on rank " + std::to_string(least[0]) + " of " + std::to_string(size_);
-    throw RankFailure(report[0], report.substr(1));
+    const auto sender = static_cast<int>(least[0]);
+    Announcement first = std::move(failure).value_or(Announcement());
+    check(MPI_Bcast(&first.code, 1, MPI_INT, sender, handle_->comm));
+    spread(handle_->comm, sender, first.summary);
+    spread(handle_->comm, sender, first.details);
+    first.rank = least[1] == 0 ? sender : -1;
+    first.ranks = size_;
+    throw RankFailure(std::move(first));
   }
   if (least[2] == ~least[3]) return {least[4], ~least[5]};
   std::string first(subject);
   spread(handle_->comm, 0, first);
-  throw RankFailure(1, "error: the ranks do not have the same " + first +
-                           "\nnote: every rank needs the same program, mesh, values and flags");
+  throw RankFailure({1, "the ranks do not have the same " + first +
+                            "\nnote: every rank needs the same program, mesh, values and options"});
 }
 
 std::string Communicator::broadcast(int root, std::string bytes) {

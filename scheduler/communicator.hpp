@@ -11,6 +11,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -19,16 +20,31 @@
 
 namespace fencil {
 
-/// The same on every rank. `what()` is complete, and names the rank unless all of them failed.
+/// What a rank that has failed tells the others. The communicator only carries it.
+struct Announcement {
+  /// Not 0. The communicator's own failures have 1.
+  int code = 1;
+  /// The failure in words. For the communicator's own failures, it is "cause\nnote: remedy".
+  std::string summary;
+  /// Any bytes. The communicator's own failures have none.
+  std::string details;
+  /// Set on arrival: the first rank that failed, or -1 if all did, and the number of ranks.
+  int rank = -1;
+  int ranks = 1;
+};
+
+/// The same on every rank. `what()` is the summary.
 class RankFailure : public std::runtime_error {
  public:
-  RankFailure(int code, const std::string& what) : std::runtime_error(what), code_(code) {}
+  explicit RankFailure(Announcement announced)
+      : std::runtime_error(announced.summary),
+        announcement_(std::make_shared<Announcement>(std::move(announced))) {}
 
-  /// As it was announced.
-  int code() const { return code_; }
+  const Announcement& announcement() const { return *announcement_; }
 
  private:
-  int code_;
+  /// Shared, since copying an exception must not throw.
+  std::shared_ptr<const Announcement> announcement_;
 };
 
 class Communicator {
@@ -63,10 +79,10 @@ class Communicator {
   void compare(std::string_view subject, std::string_view shown, uint64_t digest);
   /// Agrees on `subject`, and returns whether all ranks have the same `digest`.
   bool all_have(std::string_view subject, uint64_t digest);
-  [[noreturn]] void announce(int code, const std::string& message);
-  /// The next agreement announces it. Only the first counts.
-  void defer(int code, std::string message);
-  bool has_deferred() const { return deferred_code_ != 0; }
+  [[noreturn]] void announce(Announcement failure);
+  /// The next agreement announces the failure. Only the first failure counts.
+  void defer(Announcement failure);
+  bool has_deferred() const { return deferred_.has_value(); }
 
   /// Each rank gets the bytes of the root that it names. A root names itself.
   std::string broadcast(int root, std::string bytes);
@@ -95,8 +111,7 @@ class Communicator {
   std::unique_ptr<Handle> handle_;
   int rank_ = 0;
   int size_ = 1;
-  int deferred_code_ = 0;
-  std::string deferred_;
+  std::optional<Announcement> deferred_;
 };
 
 }  // namespace fencil

@@ -266,8 +266,9 @@ void complete(LookupTable& table) {
 LookupTable complete_lookup_table(LookupTable table, const std::string& origin) {
   try {
     complete(table);
-  } catch (const Error& error) {
-    throw Error(origin + ": " + error.what());
+  } catch (Error& error) {
+    error.set_place({origin});
+    throw;
   }
   return table;
 }

@@ -158,8 +158,9 @@ LookupTable parse_lookup_table(std::string_view json, const std::string& file_na
   LookupTable table;
   try {
     table = read_table(parse_json(json), std::filesystem::path(file_name).stem().string());
-  } catch (const Error& error) {
-    throw Error(file_name + ": " + error.what());
+  } catch (Error& error) {
+    error.set_place({file_name});
+    throw;
   }
   return complete_lookup_table(std::move(table), file_name);
 }

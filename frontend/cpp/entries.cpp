@@ -178,7 +178,7 @@ Translation Interpreter::translate() {
     report(refusal);
   } catch (const std::exception& error) {
     // Nothing may be thrown through Clang.
-    report({std::string("this cannot be translated: ") + error.what(), "make the fencil smaller"});
+    report({"this cannot be translated: " + diagnostic_of(error).cause, "make the fencil smaller"});
   }
   return {};
 }

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "frontend/support/diagnostic.hpp"
+
 namespace fencil::cpp {
 
 struct Request {
@@ -31,8 +33,8 @@ struct Origin {
 };
 
 struct Translation {
-  /// Clang's diagnostics, or else empty.
-  std::string errors;
+  /// Its report has all that Clang has said, and its place and cause are those of the first error.
+  std::optional<Diagnostic> failure;
   std::string text;
   /// The paths that the origins refer to.
   std::vector<std::string> files;

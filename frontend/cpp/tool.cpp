@@ -1,6 +1,7 @@
 // Runs Clang in this process, on the caller's files and the headers that are built in. It looks for
 // no toolchain, and sets no signal handler.
 #include <clang/AST/ASTConsumer.h>
+#include <clang/Basic/DiagnosticLex.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
@@ -14,6 +15,7 @@
 #include "frontend/cpp/headers.hpp"
 #include "frontend/cpp/interpreter.hpp"
 #include "frontend/support/error.hpp"
+#include "frontend/support/remedy.hpp"
 
 namespace fencil::cpp {
 namespace {
@@ -131,19 +133,58 @@ void replace_all(std::string& text, const std::string& from, const std::string& 
     text.replace(at, from.size(), to);
 }
 
-std::string for_users(std::string errors, const Request& request) {
-  replace_all(errors, request.path, request.name);
-  replace_all(errors, std::string(kBuiltInFolder) + "/", "");
-  while (errors.ends_with('\n')) errors.pop_back();
-  if (errors.find("file not found") == std::string::npos) return errors;
-  errors +=
-      "\nnote: give the folder of a header of your own with -I. A stencil can do no input or "
-      "output, and of the standard library it has only";
-  for (const auto& header : built_in_headers()) {
-    if (!header.name.starts_with("fencil/")) errors += " <" + std::string(header.name) + ">";
-  }
-  return errors;
+/// Clang knows the files by their paths in its own file system.
+std::string with_users_paths(std::string text, const Request& request) {
+  replace_all(text, request.path, request.name);
+  replace_all(text, std::string(kBuiltInFolder) + "/", "");
+  return text;
 }
+
+/// Keeps the parts of the first error, besides printing every diagnostic as Clang does.
+class Printer : public clang::TextDiagnosticPrinter {
+ public:
+  using TextDiagnosticPrinter::TextDiagnosticPrinter;
+
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
+                        const clang::Diagnostic& said) override {
+    if (level >= clang::DiagnosticsEngine::Error && first_.cause.empty()) keep(said);
+    lacks_header_ = lacks_header_ || said.getID() == clang::diag::err_pp_file_not_found;
+    TextDiagnosticPrinter::HandleDiagnostic(level, said);
+  }
+
+  Diagnostic failure(std::string printed, const Request& request) const {
+    Diagnostic failure = first_;
+    if (failure.cause.empty()) return {.cause = "Clang has failed"};
+    failure.place.file = with_users_paths(failure.place.file, request);
+    while (printed.ends_with('\n')) printed.pop_back();
+    failure.report = with_users_paths(std::move(printed), request);
+    if (!lacks_header_) return failure;
+    std::string headers;
+    for (const auto& header : built_in_headers()) {
+      if (!header.name.starts_with("fencil/")) headers += " <" + std::string(header.name) + ">";
+    }
+    failure.notes = {
+        remedy(Remedy::GiveIncludeFolder),
+        {"a stencil can do no input or output, and of the standard library it has only" + headers}};
+    return failure;
+  }
+
+ private:
+  void keep(const clang::Diagnostic& said) {
+    llvm::SmallString<128> cause;
+    said.FormatDiagnostic(cause);
+    first_.cause = cause.str();
+    if (!said.hasSourceManager() || said.getLocation().isInvalid()) return;
+    const clang::SourceManager& sources = said.getSourceManager();
+    const clang::PresumedLoc at = sources.getPresumedLoc(sources.getFileLoc(said.getLocation()));
+    if (at.isValid())
+      first_.place = {at.getFilename(), static_cast<int>(at.getLine()),
+                      static_cast<int>(at.getColumn())};
+  }
+
+  Diagnostic first_;
+  bool lacks_header_ = false;
+};
 
 Translation translate(const Request& request) {
   Translation result;
@@ -152,7 +193,7 @@ Translation translate(const Request& request) {
   const auto options = llvm::makeIntrusiveRefCnt<clang::DiagnosticOptions>();
   options->ShowLineNumbers = false;
   options->TemplateBacktraceLimit = 4;
-  clang::TextDiagnosticPrinter printer(stream, options.get());
+  Printer printer(stream, options.get());
   const auto files = llvm::makeIntrusiveRefCnt<clang::FileManager>(
       clang::FileSystemOptions(),
       llvm::makeIntrusiveRefCnt<Files>(request,
@@ -161,7 +202,7 @@ Translation translate(const Request& request) {
                                             files.get());
   invocation.setDiagnosticConsumer(&printer);
   if (invocation.run() && printer.getNumErrors() == 0) return result;
-  return {for_users(errors.empty() ? "error: Clang has failed" : errors, request)};
+  return {printer.failure(errors, request)};
 }
 
 }  // namespace
@@ -172,8 +213,8 @@ void fencil_translate_cpp(const fencil::cpp::Request& request,
   try {
     result = fencil::cpp::translate(request);
   } catch (const std::bad_alloc&) {
-    result.errors = "error: no room";  // Short enough to need no memory itself.
+    result.failure.emplace().cause = "no room";  // Short enough to need no memory itself.
   } catch (const std::exception& failure) {
-    result.errors = failure.what();
+    result.failure = fencil::diagnostic_of(failure);
   }
 }

@@ -13,6 +13,7 @@
 #include "frontend/elaborate/versions.hpp"
 #include "frontend/ir/extent.hpp"
 #include "frontend/support/deep_stack.hpp"
+#include "frontend/support/remedy.hpp"
 
 namespace fencil {
 namespace elaboration {
@@ -402,7 +403,7 @@ const syntax::Fencil& entry_of(const syntax::File& file, const std::string& entr
   if (names.empty())
     fail("{} has no fencil\nnote: one starts with `fencil name(parameter: type, ...) {{`", path);
   if (entry.empty())
-    fail("{} has several fencils: {}\nnote: choose one with --entry", path, join(names));
+    fail_with(remedy(Remedy::ChooseEntry), "{} has several fencils: {}", path, join(names));
   fail("{} has no fencil `{}`\nnote: it has {}", path, entry, join(names));
 }
 
@@ -415,6 +416,8 @@ Program elaborate(const syntax::File& file, const ElaborateOptions& options) {
   const syntax::Fencil& fencil = elaboration::entry_of(file, options.entry);
   with_deep_stack(
       [&] { elaboration::StatementElaborator(program, file, options).run(fencil, file); });
+  if (file.source)
+    elaboration::restore_original_names(*program.module, program.parameters, *file.source);
   return program;
 }
 

@@ -223,11 +223,11 @@ Value Evaluator::call(const Term& term, const Environment& environment) {
   if (!enters_definition) return context_.call(function, std::move(arguments));
   try {
     return context_.call(function, std::move(arguments));
-  } catch (const Error& error) {
+  } catch (Error& error) {
     const std::string place = term.span.place();
-    if (std::string_view(error.what()).starts_with(place)) throw;
-    throw Error(fmt::format("{}\nnote: in the call of `{}` at {}", error.what(),
-                            function.callable->name, place));
+    if (error.diagnostic().place.text() != place)
+      error.add_note({fmt::format("in the call of `{}` at {}", function.callable->name, place)});
+    throw;
   }
 }
 

@@ -53,12 +53,9 @@ std::optional<ConnectivityId> Dimensions::connectivity(const std::string& name) 
   TableShape shape;
   try {
     shape = options_.tables(request);
-  } catch (const Error& error) {
-    const std::string_view text =
-        std::string_view(error.what()).substr(std::string_view("error: ").size());
-    const size_t note = std::min(text.find("\nnote: "), text.size());
-    fail_at(module_.here, std::string(text.substr(0, note)),
-            std::string(text.substr(std::min(note + 7, text.size()))));
+  } catch (Error& error) {
+    error.set_place(module_.here.located());
+    throw;
   }
   return module_.add_connectivity({name, from, to, kNone, shape.width, shape.complete});
 }

@@ -58,7 +58,22 @@ size_t count_fields(const syntax::Type& type) {
   return count;
 }
 
+void rename(Module& module, Parameter& parameter, const std::string& name) {
+  parameter.name = name;
+  if (parameter.field != kNone) module.fields[parameter.field].name = name;
+  for (size_t i = 0; i < parameter.components.size(); ++i)
+    rename(module, parameter.components[i], fmt::format("{}[{}]", name, i));
+}
+
 }  // namespace
+
+void restore_original_names(Module& module, std::vector<Parameter>& parameters,
+                            const Source& source) {
+  for (Parameter& parameter : parameters) {
+    const auto original = source.original_names.find(parameter.name);
+    if (original != source.original_names.end()) rename(module, parameter, original->second);
+  }
+}
 
 std::vector<Parameter> declare_parameters(Context& context, Dimensions& dimensions,
                                           const syntax::Fencil& fencil) {

@@ -13,4 +13,8 @@ std::vector<Parameter> declare_parameters(Context& context, Dimensions& dimensio
 Value value_of(Context& context, const Parameter& parameter,
                const std::map<FieldId, int>& versions);
 
+/// Gives the parameters of a generated text the user's names. No name may be looked up afterwards.
+void restore_original_names(Module& module, std::vector<Parameter>& parameters,
+                            const Source& source);
+
 }  // namespace fencil::elaboration

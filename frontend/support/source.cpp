@@ -38,6 +38,7 @@ std::string excerpt(Span span) {
 
   std::string line(text.substr(first, last - first));
   std::ranges::replace_if(line, [](unsigned char c) { return c < ' '; }, ' ');
+  if (line.find_first_not_of(' ') == std::string::npos) return {};
   const size_t marked =
       characters(text.substr(span.begin, std::min<size_t>(span.end, last) - span.begin));
   return line + "\n" + std::string(characters(text.substr(first, span.begin - first)), ' ') + "^" +
@@ -86,25 +87,29 @@ void Source::check() const {
 Span Span::original() const {
   const auto after =
       std::ranges::upper_bound(source->origins, begin, {}, &std::pair<uint32_t, Span>::first);
-  return after == source->origins.begin() ? *this : std::prev(after)->second;
+  const Span origin = after == source->origins.begin() ? Span() : std::prev(after)->second;
+  return origin ? origin.original() : *this;
 }
 
-std::string Span::place() const {
-  if (const Span own = original(); own.source != source) return own.place();
-  const std::string_view text = source->text;
-  size_t line = 1;
-  for (size_t i = 0; i < begin; ++i) {
+SourcePlace Span::located() const {
+  if (!source) return {};
+  const Span own = original();
+  const std::string_view text = own.source->text;
+  int line = 1;
+  for (size_t i = 0; i < own.begin; ++i) {
     line += text[i] == '\n' || (text[i] == '\r' && text.substr(i + 1, 1) != "\n");
   }
-  const size_t first = line_start(text, begin);
-  return fmt::format("{}:{}:{}", source->name, line,
-                     characters(text.substr(first, begin - first)) + 1);
+  const size_t first = line_start(text, own.begin);
+  return {own.source->name, line,
+          static_cast<int>(characters(text.substr(first, own.begin - first))) + 1, excerpt(own)};
 }
+
+std::string Span::place() const { return located().text(); }
 
 std::string Span::line() const {
   if (!source) return {};
-  const std::string whole = place();
-  return whole.substr(0, whole.rfind(':'));
+  const SourcePlace found = located();
+  return fmt::format("{}:{}", found.file, found.line);
 }
 
 std::string Span::quoted() const {
@@ -120,14 +125,14 @@ std::string Span::quoted() const {
   return text;
 }
 
-std::string message_at(Span span, const std::string& cause, const std::string& remedy) {
-  const std::string note = remedy.empty() ? "" : "\nnote: " + remedy;
-  if (!span) return "error: " + cause + note;
-  return fmt::format("{}: error: {}\n{}{}", span.place(), cause, excerpt(span.original()), note);
+Diagnostic diagnose_at(Span span, const std::string& cause, const std::string& remedy) {
+  Diagnostic diagnostic = diagnose(remedy.empty() ? cause : cause + "\nnote: " + remedy);
+  diagnostic.place = span.located();
+  return diagnostic;
 }
 
 void fail_at(Span span, const std::string& cause, const std::string& remedy) {
-  throw Error(message_at(span, cause, remedy));
+  throw Error(diagnose_at(span, cause, remedy));
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates) {

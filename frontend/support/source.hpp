@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -21,22 +22,27 @@ struct Span {
 
   explicit operator bool() const { return source != nullptr; }
   Span to(Span last) const { return {source, begin, last.end}; }
+  /// The span as a diagnostic keeps it. This and the next three describe the original().
+  SourcePlace located() const;
   /// "file:line:column"
   std::string place() const;
-  /// "file:line", or nothing if it is nowhere.
+  /// "file:line", or nothing if the span is nowhere.
   std::string line() const;
   /// The start of what the user wrote there, on one line.
   std::string quoted() const;
-  /// In generated text, the part of the user's that it was made of. Otherwise itself.
+  /// The part of the user's file that this part of a generated text came from, or else this span.
   Span original() const;
 };
 
 struct Source {
   std::string name;
   std::string text;
-  /// Of generated text: from each of these offsets on, it was made of that span of one of `files`.
+  /// For a generated text: from each of these offsets on, the text came from that span, which lies
+  /// in one of `files` or is nowhere. The offsets ascend.
   std::vector<std::pair<uint32_t, Span>> origins;
   std::vector<std::shared_ptr<const Source>> files;
+  /// For a generated text: the user's name of each parameter that the generator had to rename.
+  std::map<std::string, std::string> original_names;
 
   /// Throws Error if the file cannot be read, or fails check().
   static std::shared_ptr<const Source> read(const std::string& path);
@@ -44,9 +50,9 @@ struct Source {
   void check() const;
 };
 
-/// The place, the line, a caret under the span, and the remedy as a note.
-std::string message_at(Span span, const std::string& cause, const std::string& remedy);
-/// Throws that as an Error.
+/// `remedy` is a note, and may be empty.
+Diagnostic diagnose_at(Span span, const std::string& cause, const std::string& remedy = {});
+/// Throws the same diagnostic as an Error.
 [[noreturn]] void fail_at(Span span, const std::string& cause, const std::string& remedy = {});
 
 /// "did you mean `x`?" for the candidate nearest to `word`, or nothing if none is near.

@@ -73,10 +73,10 @@ void TermParser::unexpected(std::string_view wanted) const {
   const Span span =
       at_end() && at_ > 0 ? Span{token.span.source, last_span().end, last_span().end} : token.span;
   const std::string found = at_end() ? "the end" : fmt::format("`{}`", token.text);
-  const std::string text =
-      message_at(span, fmt::format("expected {}, but found {}", wanted, found), remedy);
-  if (at_end()) throw EndsEarly(text);
-  throw Error(text);
+  const Diagnostic diagnostic =
+      diagnose_at(span, fmt::format("expected {}, but found {}", wanted, found), remedy);
+  if (at_end()) throw EndsEarly(diagnostic);
+  throw Error(diagnostic);
 }
 
 syntax::Name TermParser::name(std::string_view what) {

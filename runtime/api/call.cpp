@@ -49,7 +49,7 @@ std::vector<Field> fields_to_save(CallState& state, const Outputs& outputs) {
 
 fencil_status fencil_call_create(fencil_module* module, const char* entry,
                                  const char* const* options, fencil_call** call) {
-  return guarded([&] {
+  return guarded(module, [&] {
     create(open(module).state->runtime(), call, [&](fencil_call& made) {
       made.state = std::make_unique<CallState>(module->state, entry ? entry : "", options);
       require_same_text(module->state->runtime().ranks(), "fencil",

@@ -64,7 +64,7 @@ Field matching(const Field& field, const fencil_array* array, MeshState& mesh) {
 
 fencil_status fencil_field_create(fencil_module* module, const char* type, const char* const* sizes,
                                   const char* const* options, fencil_field** field) {
-  return guarded([&] {
+  return guarded(module, [&] {
     ModuleState& state = *open(module).state;
     create(state.runtime(), field, [&](fencil_field& made) {
       const Options chosen(options, {"layout", "replicated"});
@@ -80,7 +80,7 @@ fencil_status fencil_field_create(fencil_module* module, const char* type, const
 void fencil_field_free(fencil_field* field) { release(field); }
 
 fencil_status fencil_field_copy_from(fencil_field* field, const fencil_array* array) {
-  return guarded([&] {
+  return guarded(field, [&] {
     const Field to = as_host_sees(open(field));
     Field from;
     field->mesh->runtime()->together([&] { from = matching(to, array, *field->mesh); });
@@ -90,7 +90,7 @@ fencil_status fencil_field_copy_from(fencil_field* field, const fencil_array* ar
 }
 
 fencil_status fencil_field_copy_to(const fencil_field* field, const fencil_array* array) {
-  return guarded([&] {
+  return guarded(field, [&] {
     const Field from = as_host_sees(open(field));
     const RuntimeState& runtime = *field->mesh->runtime();
     runtime.together([&] {
@@ -103,7 +103,7 @@ fencil_status fencil_field_copy_to(const fencil_field* field, const fencil_array
 }
 
 fencil_status fencil_field_view(const fencil_field* field, fencil_array* array, const char** axes) {
-  return guarded([&] {
+  return guarded(field, [&] {
     const Field seen = as_host_sees(open(field));
     *given(array, "place for the result") = array_of(seen, false);
     // A write through a view would leave other ranks' ghosts out of date.

@@ -1,29 +1,36 @@
 // What the handles of fencil.h hold, and the way in and out of each of its functions.
 #pragma once
 
+#include "runtime/api/errors.hpp"
 #include "runtime/api/traps.hpp"
 #include "runtime/include/fencil/fencil.h"
 #include "runtime/service/call_state.hpp"
 #include "scheduler/forks.hpp"
 
-// Each starts with a tag, which shows a handle of another kind.
+// Each handle starts with a tag, which gives away a handle of another kind.
 
 struct fencil_runtime {
   static constexpr const char* kKind = "runtime";
   const char* tag = kKind;
   std::shared_ptr<fencil::RuntimeState> state;
+
+  const fencil::Wording& wording() const { return state->wording(); }
 };
 
 struct fencil_mesh {
   static constexpr const char* kKind = "mesh";
   const char* tag = kKind;
   std::shared_ptr<fencil::MeshState> state;
+
+  const fencil::Wording& wording() const { return state->runtime()->wording(); }
 };
 
 struct fencil_module {
   static constexpr const char* kKind = "module";
   const char* tag = kKind;
   std::shared_ptr<fencil::ModuleState> state;
+
+  const fencil::Wording& wording() const { return state->runtime().wording(); }
 };
 
 struct fencil_field {
@@ -31,6 +38,8 @@ struct fencil_field {
   const char* tag = kKind;
   std::shared_ptr<fencil::MeshState> mesh;
   fencil::Field field;
+
+  const fencil::Wording& wording() const { return mesh->runtime()->wording(); }
 };
 
 struct fencil_call {
@@ -38,17 +47,18 @@ struct fencil_call {
   const char* tag = kKind;
   std::unique_ptr<fencil::CallState> state;
   std::mutex mutex;
+
+  const fencil::Wording& wording() const { return state->module().runtime().wording(); }
 };
 
 namespace fencil::api {
 
-/// Keeps the exception that is being handled as this thread's last error.
-fencil_status record_failure() noexcept;
-
 [[noreturn]] void refuse_torn_process();
 
-template <typename Work>
-fencil_status guarded(const Work& work) noexcept {
+/// Runs `work`, and makes an exception this thread's last failure. The remedies are worded for the
+/// interface that made `handle`, which may be null or of another kind.
+template <typename Handle, typename Work>
+fencil_status guarded(const Handle* handle, const Work& work) noexcept {
   const NoTraps no_traps;
   const Inside inside;
   try {
@@ -56,8 +66,14 @@ fencil_status guarded(const Work& work) noexcept {
     work();
     return FENCIL_OK;
   } catch (const std::exception&) {
-    return record_failure();
+    return record_failure(handle && handle->tag == Handle::kKind ? &handle->wording() : nullptr);
   }
+}
+
+/// For a function that takes no handle.
+template <typename Work>
+fencil_status guarded(const Work& work) noexcept {
+  return guarded(static_cast<const fencil_runtime*>(nullptr), work);
 }
 
 [[noreturn]] void refuse_null(const char* what);
@@ -95,7 +111,7 @@ void create(const RuntimeState& runtime, Handle** result, const Fill& fill) {
 /// Runs `work` on the call's state, in its turn.
 template <typename Work>
 fencil_status with_call(fencil_call* call, const Work& work) noexcept {
-  return guarded([&] {
+  return guarded(call, [&] {
     const std::scoped_lock lock(open(call).mutex);
     work(*call->state);
   });

@@ -20,7 +20,7 @@ Field with_rank(const fencil_array* array, int rank, const std::string& name) {
 
 fencil_status fencil_mesh_create(fencil_runtime* runtime, const char* source,
                                  const char* const* options, fencil_mesh** mesh) {
-  return guarded([&] {
+  return guarded(runtime, [&] {
     create(*open(runtime).state, mesh, [&](fencil_mesh& made) {
       made.state = std::make_shared<MeshState>(runtime->state, source, options);
     });
@@ -31,7 +31,7 @@ void fencil_mesh_free(fencil_mesh* mesh) { release(mesh); }
 
 fencil_status fencil_mesh_set_table(fencil_mesh* mesh, const char* connectivity,
                                     const fencil_array* table, int base) {
-  return guarded([&] {
+  return guarded(mesh, [&] {
     MeshState& state = *open(mesh).state;
     const std::string name = fmt::format("the entries of {}", given(connectivity, "name"));
     const Field entries = with_rank(table, 2, name);
@@ -50,7 +50,7 @@ fencil_status fencil_mesh_set_table(fencil_mesh* mesh, const char* connectivity,
 
 fencil_status fencil_mesh_read_table(fencil_mesh* mesh, const char* connectivity, const char* from,
                                      const char* to, const char* file) {
-  return guarded([&] {
+  return guarded(mesh, [&] {
     MeshState& state = *open(mesh).state;
     given(connectivity, "name");
     Table table = read_table(given(file, "file"), state.count(given(from, "location")),
@@ -63,7 +63,7 @@ fencil_status fencil_mesh_read_table(fencil_mesh* mesh, const char* connectivity
 fencil_status fencil_mesh_set_owners(fencil_mesh* mesh, const char* location,
                                      const fencil_array* numbers, const fencil_array* owners,
                                      int base) {
-  return guarded([&] {
+  return guarded(mesh, [&] {
     MeshState& state = *open(mesh).state;
     const Communicator* ranks = state.runtime()->ranks();
     const std::array names = {fmt::format("the numbers of {}", given(location, "location")),
@@ -79,7 +79,7 @@ fencil_status fencil_mesh_set_owners(fencil_mesh* mesh, const char* location,
 }
 
 fencil_status fencil_mesh_count(fencil_mesh* mesh, const char* location, int64_t* count) {
-  return guarded([&] {
+  return guarded(mesh, [&] {
     const std::optional<int64_t> found = open(mesh).state->count(given(location, "location"));
     if (!found) fail("the mesh does not say how many elements {} has", location);
     *given(count, "place for the result") = *found;
@@ -87,7 +87,7 @@ fencil_status fencil_mesh_count(fencil_mesh* mesh, const char* location, int64_t
 }
 
 fencil_status fencil_mesh_table(fencil_mesh* mesh, const char* connectivity, fencil_array* table) {
-  return guarded([&] {
+  return guarded(mesh, [&] {
     const Table& found = open(mesh).state->table(given(connectivity, "name"));
     constexpr int64_t kSize = sizeof(int32_t);
     const Field view{DType::Int32,
@@ -98,7 +98,7 @@ fencil_status fencil_mesh_table(fencil_mesh* mesh, const char* connectivity, fen
 }
 
 fencil_status fencil_mesh_variable(fencil_mesh* mesh, const char* name, fencil_array* variable) {
-  return guarded([&] {
+  return guarded(mesh, [&] {
     const Array& found = open(mesh).state->variable(given(name, "name"));
     *given(variable, "place for the result") =
         array_of(Field::view_of(const_cast<Array&>(found)), true);
@@ -106,9 +106,10 @@ fencil_status fencil_mesh_variable(fencil_mesh* mesh, const char* name, fencil_a
 }
 
 fencil_status fencil_mesh_describe(fencil_mesh* mesh, const char** text) {
-  return guarded([&] { *given(text, "place for the result") = kept(describe(*open(mesh).state)); });
+  return guarded(mesh,
+                 [&] { *given(text, "place for the result") = kept(describe(*open(mesh).state)); });
 }
 
 fencil_status fencil_mesh_save(fencil_mesh* mesh, const char* grid_path, const char* lattice_path) {
-  return guarded([&] { save_mesh(*open(mesh).state, grid_path, lattice_path); });
+  return guarded(mesh, [&] { save_mesh(*open(mesh).state, grid_path, lattice_path); });
 }

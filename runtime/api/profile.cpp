@@ -1,5 +1,7 @@
 #include "runtime/api/handles.hpp"
 
+#include "frontend/support/remedy.hpp"
+
 using namespace fencil;
 using namespace fencil::api;
 
@@ -15,13 +17,12 @@ Profile profile_from(const std::string& given) {
 }  // namespace
 
 fencil_status fencil_runtime_profile(fencil_runtime* runtime, int clear, const char** json) {
-  return guarded([&] {
+  return guarded(runtime, [&] {
     const RuntimeState& state = *open(runtime).state;
     state.together([&] {
       given(json, "place for the result");
       if (!state.profiler())
-        throw std::invalid_argument(
-            "this runtime does not profile\nnote: create it with the option profile=true");
+        fail_with<UsageError>(remedy(Remedy::EnableProfile), "this runtime does not profile");
       Communicator* ranks = state.ranks();
       std::string text = to_json(state.profiler()->snapshot(ranks ? ranks->rank() : 0, clear != 0));
       if (ranks) {

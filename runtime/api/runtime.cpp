@@ -10,7 +10,7 @@ fencil_status make_runtime(const char* const* options, std::optional<int> host,
                            fencil_runtime** runtime) {
   return guarded([&] {
     given(runtime, "place for the result");
-    const auto state = std::make_shared<RuntimeState>(options, host);
+    const auto state = std::make_shared<RuntimeState>(options, host, wording_for_c());
     *runtime = new fencil_runtime{.state = state};
   });
 }
@@ -27,7 +27,7 @@ fencil_status fencil_runtime_create_mpi(int communicator, const char* const* opt
 }
 
 fencil_status fencil_runtime_finalize(fencil_runtime* runtime) {
-  return guarded([&] {
+  return guarded(runtime, [&] {
     if (const std::shared_ptr<Communicator>& ranks = open(runtime).state->distribution().ranks)
       ranks->close();
   });
@@ -37,7 +37,7 @@ void fencil_runtime_free(fencil_runtime* runtime) { release(runtime); }
 
 fencil_status fencil_runtime_info(const fencil_runtime* runtime, int* threads, int* rank,
                                   int* ranks) {
-  return guarded([&] {
+  return guarded(runtime, [&] {
     const RuntimeState& state = *open(runtime).state;
     const Communicator* all = state.distribution().ranks.get();
     if (threads) *threads = state.scheduler()->workers();
@@ -48,7 +48,7 @@ fencil_status fencil_runtime_info(const fencil_runtime* runtime, int* threads, i
 
 fencil_status fencil_runtime_agree(fencil_runtime* runtime, fencil_status status,
                                    const char* message) {
-  return guarded([&] {
+  return guarded(runtime, [&] {
     Communicator* ranks = open(runtime).state->ranks();
     const std::string text = message ? message : "";
     if (status == FENCIL_OK) {
@@ -59,8 +59,6 @@ fencil_status fencil_runtime_agree(fencil_runtime* runtime, fencil_status status
         ranks->agree(text.empty() ? "sequence of calls" : text);
       return;
     }
-    const int code = std::clamp<int>(status, FENCIL_ERROR, FENCIL_INTERNAL_ERROR);
-    if (ranks) ranks->announce(code, text);
-    throw RankFailure(code, text);
+    announce(ranks, failure_of_host(status, text));
   });
 }

@@ -9,12 +9,14 @@ struct fencil_session {
   const char* tag = kKind;
   std::unique_ptr<session::Session> state;
   std::mutex mutex;
+
+  const Wording& wording() const { return state->wording; }
 };
 
 fencil_status fencil_session_create(fencil_runtime* runtime, fencil_write_function write,
                                     fencil_progress_function progress, void* context,
                                     fencil_session** session) {
-  return guarded([&] {
+  return guarded(runtime, [&] {
     given(write, "function that writes");
     create(*open(runtime).state, session, [&](fencil_session& made) {
       made.state = std::make_unique<session::Session>(runtime->state);
@@ -30,7 +32,7 @@ void fencil_session_free(fencil_session* session) { release(session); }
 
 fencil_status fencil_session_evaluate(fencil_session* session, const char* input,
                                       const char* const* options) {
-  return guarded([&] {
+  return guarded(session, [&] {
     constexpr int64_t kLastLine = 1 << 24;
     const Options chosen(options, {"color", "columns", "name", "line"});
     const std::scoped_lock lock(open(session).mutex);
@@ -45,7 +47,7 @@ fencil_status fencil_session_evaluate(fencil_session* session, const char* input
 
 fencil_status fencil_session_needs_more(fencil_session* session, const char* input,
                                         int* needs_more) {
-  return guarded([&] {
+  return guarded(session, [&] {
     open(session);
     *given(needs_more, "place for the result") =
         session::is_unfinished_input(given(input, "input"));
@@ -54,7 +56,7 @@ fencil_status fencil_session_needs_more(fencil_session* session, const char* inp
 
 fencil_status fencil_session_complete(fencil_session* session, const char* text, int* start,
                                       const char** words) {
-  return guarded([&] {
+  return guarded(session, [&] {
     const std::scoped_lock lock(open(session).mutex);
     const session::Completions found = session::complete(*session->state, given(text, "text"));
     given(words, "place for the result");

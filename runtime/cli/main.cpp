@@ -11,6 +11,8 @@
 
 #include "runtime/cli/options.hpp"
 
+#include "runtime/cli/wording.hpp"
+
 namespace fencil::cli {
 namespace {
 
@@ -175,6 +177,7 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
 
 List runtime_options(const Options& options) {
   List list = {"distribute=" + options.distribute, "partition=" + options.partition};
+  list.insert(list.end(), kWording.begin(), kWording.end());
   if (options.threads > 0) list.push_back(fmt::format("threads={}", options.threads));
   if (options.no_cache) list.emplace_back("cache=off");
   if (options.symbols) list.emplace_back("symbols=true");

@@ -30,6 +30,18 @@ std::string trimmed(const std::string& line) {
              : line.substr(first, line.find_last_not_of(" \t\r") + 1 - first);
 }
 
+/// The message of a diagnostic, with its label in red.
+std::string in_color(const fencil_diagnostic& parts) {
+  std::string text = parts.file;
+  if (parts.line > 0) text += ":" + std::to_string(parts.line) + ":" + std::to_string(parts.column);
+  if (!text.empty()) text += ": ";
+  text += std::string("\033[1;31merror:\033[0m ") + parts.cause;
+  if (*parts.excerpt != 0) text += std::string("\n") + parts.excerpt;
+  if (parts.report) text = parts.report;
+  for (int n = 0; n < parts.note_count; ++n) text += std::string("\nnote: ") + parts.notes[n].text;
+  return text;
+}
+
 /// Lines that end in LF, CRLF or CR. It does not look ahead, since a pipe's next byte may be long
 /// in coming.
 class ScriptLines {
@@ -92,10 +104,9 @@ class Repl {
     if (fencil_session_evaluate(session_, input.c_str(), detail::Words(options)) == FENCIL_OK)
       return;
     has_failed_ = true;
-    std::string message = fencil_last_error() + std::string("\n");
-    if (const size_t at = message.find("error:"); at != std::string::npos && has_color(stderr))
-      message.replace(at, std::strlen("error:"), "\033[1;31merror:\033[0m");
-    write(stderr, message.c_str());
+    const std::string message =
+        has_color(stderr) ? in_color(*fencil_last_diagnostic()) : fencil_last_error();
+    write(stderr, (message + "\n").c_str());
   }
 
   void read(std::istream& stream) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "frontend/support/remedy.hpp"
 #include "frontend/text/printer.hpp"
 
 namespace fencil {
@@ -187,8 +188,8 @@ Links Environment::links(ConnectivityId connectivity) {
 int64_t Environment::count(AxisId location) const {
   const auto found = counts_.find(module_.axes[location].name);
   if (found == counts_.end())
-    fail("nothing says how many elements {} has\nnote: give a mesh with --mesh",
-         module_.axes[location].name);
+    fail_with(remedy(Remedy::GiveMesh), "nothing says how many elements {} has",
+              module_.axes[location].name);
   return found->second;
 }
 

@@ -1,5 +1,5 @@
 # Each uses only those before it.
-set(sources c_api strings handles layouts arrays bindings scalars tables views
+set(sources c_api strings wording handles layouts arrays bindings scalars tables views
             runtimes meshes modules fields calls fencil)
 list(TRANSFORM sources APPEND .f90)
 

@@ -3,6 +3,7 @@ module fencil_runtimes
   use fencil_c_api
   use fencil_handles
   use fencil_strings
+  use fencil_wording
   implicit none
   private
 
@@ -22,7 +23,9 @@ contains
     character(*), intent(inout), optional :: errmsg
     type(c_strings), target :: c_options
     type(c_ptr) :: object
-    call make_list(c_options, options)
+    character(:), allocatable :: all_options(:)
+    call with_wording(options, all_options)
+    call make_list(c_options, all_options)
     call restart(self, present(stat))
     object = c_null_ptr
     if (present(comm)) then

@@ -29,11 +29,11 @@ BinaryFile BinaryFile::for_reading(const std::filesystem::path& path) {
   return result;
 }
 
-BinaryFile BinaryFile::for_writing(const std::filesystem::path& path) {
+BinaryFile BinaryFile::for_writing(const NamedPath& file) {
   BinaryFile result;
-  result.name_ = path.string();
-  result.file_.reset(std::fopen(path.c_str(), "wbe"));
-  if (!result.file_) fail_with_errno("write", path);
+  result.name_ = file.name;
+  result.file_.reset(std::fopen(file.path.c_str(), "wbe"));
+  if (!result.file_) fail_with_errno("write", file.name);
   return result;
 }
 

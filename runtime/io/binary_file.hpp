@@ -7,13 +7,15 @@
 #include <memory>
 #include <string>
 
+#include "runtime/io/named_path.hpp"
+
 namespace fencil {
 
 class BinaryFile {
  public:
   /// Opens a regular file.
   static BinaryFile for_reading(const std::filesystem::path& path);
-  static BinaryFile for_writing(const std::filesystem::path& path);
+  static BinaryFile for_writing(const NamedPath& file);
 
   const std::string& name() const { return name_; }
   /// Of a file that is being read.

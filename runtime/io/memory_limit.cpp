@@ -65,9 +65,9 @@ void check_room(double bytes, std::string_view what) {
   // Claims that have been touched are in both numbers.
   const auto held = static_cast<double>(std::max(claimed_bytes.load(), resident_private_bytes()));
   if (bytes + held <= limit) return;
-  throw MemoryError(fmt::format(
-      "error: {} needs {:.2f} GiB of memory, but there are only {:.2f} GiB{}", what, bytes / kGiB,
-      limit / kGiB, bytes > limit ? "" : fmt::format(", and {:.2f} GiB are taken", held / kGiB)));
+  throw MemoryError(diagnose(fmt::format(
+      "{} needs {:.2f} GiB of memory, but there are only {:.2f} GiB{}", what, bytes / kGiB,
+      limit / kGiB, bytes > limit ? "" : fmt::format(", and {:.2f} GiB are taken", held / kGiB))));
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "runtime/io/lazy_array.hpp"
+#include "runtime/io/named_path.hpp"
 
 namespace fencil {
 
@@ -143,7 +144,7 @@ void check_netcdf(const NetcdfContents& contents);
 
 /// Writes a whole file to `path`, which is not that of the old file. It gets the old file's format,
 /// or else the oldest that holds it. A dimension has one extent throughout.
-void write_netcdf(const std::filesystem::path& path, const NetcdfContents& contents);
+void write_netcdf(const NamedPath& path, const NetcdfContents& contents);
 
 /// "a, b, c", cut short where it is long, for messages.
 std::string list_of_names(const std::vector<std::string>& names);

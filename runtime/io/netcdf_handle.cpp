@@ -84,16 +84,17 @@ void wait_for_next_tick(const Descriptor& file) {
 
 }  // namespace
 
-NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int> format)
-    : name_(path.string()),
+NetcdfHandle::NetcdfHandle(const NamedPath& named, std::optional<int> format)
+    : path_(named.path),
+      name_(named.name),
       writing_(format.has_value()),
       in_memory_((format.value_or(0) & NC_NETCDF4) != 0) {
   // The library takes "scheme://..." and "file:..." for URLs. A path with a canonical folder is
   // neither. The last link is not followed, since it may lead to a file with no name.
   std::error_code error;
   auto local = std::filesystem::weakly_canonical(
-                   std::filesystem::absolute(path, error).parent_path(), error) /
-               path.filename();
+                   std::filesystem::absolute(path_, error).parent_path(), error) /
+               path_.filename();
   check(error.value(), "");
   // The library removes a file that it fails to create, even a device.
   const auto status = std::filesystem::status(local, error);
@@ -135,8 +136,8 @@ NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, std::optional<int>
   id_ = id;
 }
 
-NetcdfHandle::NetcdfHandle(const std::filesystem::path& path, const CopyOf& copy)
-    : name_(path.string()), writing_(true), in_memory_(true) {
+NetcdfHandle::NetcdfHandle(const NamedPath& named, const CopyOf& copy)
+    : path_(named.path), name_(named.name), writing_(true), in_memory_(true) {
   open_image(copy.original);
 }
 
@@ -194,7 +195,7 @@ void NetcdfHandle::close() {
   NC_memio image{};
   check(nc_close_memio(id, &image), "");
   const std::unique_ptr<void, decltype(&std::free)> owner(image.memory, &std::free);
-  BinaryFile file = BinaryFile::for_writing(name_);
+  BinaryFile file = BinaryFile::for_writing({path_, name_});
   file.write(image.memory, static_cast<int64_t>(image.size));
   file.close();
 }

@@ -12,18 +12,19 @@
 
 #include "runtime/io/descriptor.hpp"
 #include "runtime/io/lazy_array.hpp"
+#include "runtime/io/named_path.hpp"
 
 namespace fencil {
 
 class NetcdfHandle {
  public:
   /// Opens a file for reading, or creates one in `format` (NC_NETCDF4, ...).
-  explicit NetcdfHandle(const std::filesystem::path& path, std::optional<int> format = {});
+  explicit NetcdfHandle(const NamedPath& named, std::optional<int> format = {});
   struct CopyOf {
     std::filesystem::path original;
   };
   /// Creates a copy of a netCDF-4 file, to which more can then be written.
-  NetcdfHandle(const std::filesystem::path& path, const CopyOf& copy);
+  NetcdfHandle(const NamedPath& named, const CopyOf& copy);
   NetcdfHandle(const NetcdfHandle&) = delete;
   NetcdfHandle& operator=(const NetcdfHandle&) = delete;
   ~NetcdfHandle();
@@ -54,6 +55,7 @@ class NetcdfHandle {
   void check_unchanged() const;
   void open_image(const std::filesystem::path& original);
 
+  std::filesystem::path path_;
   std::string name_;
   bool writing_;
   /// After a failed write HDF5 cannot close its file, and crashes the process at exit. So a

@@ -143,7 +143,7 @@ void check_netcdf(const NetcdfContents& contents) {
     copy_values(*old, *variable, nullptr);
 }
 
-void write_netcdf(const std::filesystem::path& path, const NetcdfContents& contents) {
+void write_netcdf(const NamedPath& path, const NetcdfContents& contents) {
   check_nothing_is_lost(contents);
   const NetcdfReader* old = contents.revision.old;
   const bool is_copy = only_adds(contents);

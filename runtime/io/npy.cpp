@@ -249,9 +249,9 @@ LazyArray open_npy(const std::filesystem::path& path) {
   return transposed(array, reversed);
 }
 
-void write_npy(const std::filesystem::path& path, const LazyArray& array) {
+void write_npy(const NamedPath& path, const LazyArray& array) {
   if (array.shape.size() > kMostDimensions) {
-    fail("cannot write {}: NumPy allows {} dimensions", path.string(), kMostDimensions);
+    fail("cannot write {}: NumPy allows {} dimensions", path.name, kMostDimensions);
   }
   std::string header = fmt::format(
       "{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",

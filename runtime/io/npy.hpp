@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "runtime/io/lazy_array.hpp"
+#include "runtime/io/named_path.hpp"
 
 namespace fencil {
 
@@ -11,6 +12,6 @@ namespace fencil {
 LazyArray open_npy(const std::filesystem::path& path);
 inline Array read_npy(const std::filesystem::path& path) { return open_npy(path).whole(); }
 
-void write_npy(const std::filesystem::path& path, const LazyArray& array);
+void write_npy(const NamedPath& path, const LazyArray& array);
 
 }  // namespace fencil

@@ -116,24 +116,16 @@ const OutputFiles::Draft& OutputFiles::start(const fs::path& target, Old old) {
   return written_.emplace_back(Draft{std::move(file), resolved, name, revised});
 }
 
-void OutputFiles::write(const fs::path& target, const std::function<void(const fs::path&)>& writer,
+void OutputFiles::write(const fs::path& target, const std::function<void(const NamedPath&)>& writer,
                         Old old) {
   const Draft& draft = start(target, old);
   const std::string path = draft.name.empty() ? draft.file.path() : draft.name;
-  try {
-    writer(path);
-  } catch (const Error& error) {
-    std::string text = error.what();
-    const size_t at = text.find(path);
-    if (at == std::string::npos) throw;
-    text.replace(at, path.size(), target.string());
-    throw Error(text);
-  }
+  writer({path, target.string()});
 }
 
 void OutputFiles::write_bytes(const fs::path& target, std::string_view bytes) {
-  write(target, [&](const fs::path& path) {
-    BinaryFile file = BinaryFile::for_writing(path);
+  write(target, [&](const NamedPath& draft) {
+    BinaryFile file = BinaryFile::for_writing(draft);
     file.write(bytes.data(), std::ssize(bytes));
     file.close();
   });

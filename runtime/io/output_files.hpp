@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/io/descriptor.hpp"
+#include "runtime/io/named_path.hpp"
 
 namespace fencil {
 
@@ -30,11 +31,10 @@ class OutputFiles {
   /// Throws Error if `target` could not be written. Leaves nothing behind.
   static void check_writable(const std::filesystem::path& target, Old old = Old::Discarded);
 
-  /// Calls `writer` with the path of an empty file that is to replace `target`. In the text of its
-  /// Error, `target` takes the place of that path.
+  /// Calls `writer` with an empty file that is to replace `target`, and that has the name of
+  /// `target`.
   void write(const std::filesystem::path& target,
-             const std::function<void(const std::filesystem::path&)>& writer,
-             Old old = Old::Discarded);
+             const std::function<void(const NamedPath&)>& writer, Old old = Old::Discarded);
   void write_bytes(const std::filesystem::path& target, std::string_view bytes);
 
   /// Flushes every file to disk, then renames each onto its target.

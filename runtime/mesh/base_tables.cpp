@@ -263,10 +263,10 @@ void derive_ends(MeshParts& parts, bool has_given_c2v) {
   }
   for (const char* name : {"C2E", "E2V", "V2E"}) {
     if (tables.contains(name)) continue;
-    parts.unusable[name] = fmt::format(
-        "error: {}: {} cannot be derived, since the tables do not say which side of a cell edge {} "
+    parts.unusable[name] = diagnose(fmt::format(
+        "{}: {} cannot be derived, since the tables do not say which side of a cell edge {} "
         "(counted from 0) is\nnote: give E2V{} as well",
-        parts.name, name, *ends.uncertain, tables.contains("C2E") ? "" : " or C2E");
+        parts.name, name, *ends.uncertain, tables.contains("C2E") ? "" : " or C2E"));
   }
 }
 
@@ -320,7 +320,8 @@ void complete_base_tables(MeshParts& parts) {
   } catch (const Error& error) {
     // An edge with three cells leaves the other tables right.
     parts.tables.erase("E2C");
-    parts.unusable["E2C"] = error.what() + std::string("\nnote: remove all but two of its cells");
+    parts.unusable["E2C"] = error.diagnostic();
+    parts.unusable["E2C"].notes.push_back({"remove all but two of its cells"});
   }
   check_agreement(parts);
 }

@@ -49,7 +49,7 @@ void read_oriented(Reading& reading, const FileTables& tables) {
     } catch (const MemoryError&) {
       throw;
     } catch (const Error& error) {
-      parts.unusable[name] = error.what();
+      parts.unusable[name] = error.diagnostic();
     }
   }
   complete_sound_tables(parts);

@@ -133,7 +133,7 @@ std::string uuid_of(const Mesh& mesh, const Geometry* geometry) {
                      high & 0xfff, low >> 52, low & 0xffffffffffff);
 }
 
-void write_icon_grid(const std::filesystem::path& path, const Mesh& mesh,
+void write_icon_grid(const NamedPath& path, const Mesh& mesh,
                      const std::function<void(NetcdfContents&)>& prepare) {
   const MeshParts& parts = mesh.parts();
   const std::shared_ptr<const Mesh> rewritten = with_icon_widths(mesh);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "runtime/io/array.hpp"
+#include "runtime/io/named_path.hpp"
 #include "runtime/mesh/table.hpp"
 
 namespace fencil {
@@ -71,7 +72,7 @@ class Mesh {
 
 /// Writes a mesh of triangles as an ICON grid file. `prepare` may add to its contents first, or
 /// throw.
-void write_icon_grid(const std::filesystem::path& path, const Mesh& mesh,
+void write_icon_grid(const NamedPath& path, const Mesh& mesh,
                      const std::function<void(NetcdfContents&)>& prepare = {});
 
 /// Reads a connectivity's table from "table.npy" (0-based) or "grid.nc:variable" (in that file's

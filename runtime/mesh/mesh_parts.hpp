@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "frontend/support/diagnostic.hpp"
 #include "runtime/mesh/surface.hpp"
 #include "runtime/mesh/table.hpp"
 
@@ -92,8 +93,8 @@ struct MeshParts {
   /// Base tables only. Once they are completed they agree with each other: an unusable table is
   /// replaced by one that the sound ones imply, in a slot order of ours, or else is absent.
   std::map<std::string, Table> tables;
-  /// For each base table that programs may not use, the whole message of the error.
-  std::map<std::string, std::string> unusable;
+  /// For each base table that programs may not use, the error that a use gives.
+  std::map<std::string, Diagnostic> unusable;
   /// Nothing where only the tables tell.
   PerLocation<std::optional<int64_t>> counts;
   /// Whether the tables need no completing and no checks.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "frontend/support/error.hpp"
+#include "frontend/support/remedy.hpp"
 #include "runtime/mesh/base_tables.hpp"
 #include "runtime/mesh/check_tables.hpp"
 #include "runtime/mesh/edge_ends.hpp"
@@ -31,15 +32,15 @@ auto weight_of(TableSet set) {
   return std::tuple(witnesses, has(set_of("C2V")), std::popcount(set));
 }
 
-/// The message of the Error that completing `parts` ends in; empty if it succeeds.
-std::string try_completing(MeshParts& parts) {
+/// Why `parts` cannot be completed, or nothing if completing them succeeds.
+std::optional<Diagnostic> try_completing(MeshParts& parts) {
   try {
     complete_base_tables(parts);
-    return "";
+    return std::nullopt;
   } catch (const MemoryError&) {
     throw;
   } catch (const Error& error) {
-    return error.what();
+    return error.diagnostic();
   }
 }
 
@@ -61,7 +62,7 @@ class TableVote {
   }
 
   /// Empty if these tables agree.
-  const std::string& conflict_in(TableSet set) {
+  const std::optional<Diagnostic>& conflict_in(TableSet set) {
     if (conflicts_.contains(set)) return conflicts_.at(set);
     MeshParts parts = with_only(set);
     return conflicts_[set] = try_completing(parts);
@@ -76,7 +77,7 @@ class TableVote {
     std::vector<TableSet> best;
     for (const TableSet set : sets) {
       if (!best.empty() && weight_of(set) < weight_of(best[0])) break;
-      if (conflict_in(set).empty()) best.push_back(set);
+      if (!conflict_in(set)) best.push_back(set);
     }
     const auto is_weak = [&](TableSet set) { return has_slots_in_no_order(set); };
     if (!std::ranges::all_of(best, is_weak)) std::erase_if(best, is_weak);
@@ -95,14 +96,17 @@ class TableVote {
   std::map<std::string, Table> tables_;
   TableSet given_ = 0;
   MeshParts blank_;
-  std::map<TableSet, std::string> conflicts_;
+  std::map<TableSet, std::optional<Diagnostic>> conflicts_;
 };
 
-std::string remedy_for(const MeshParts& parts, const std::string& name, bool is_in_doubt) {
-  return fmt::format(
-      "\nnote: {}{} is not used; correct the file, {}or give the table as {}=table.npy",
+Diagnostic with_remedies(Diagnostic fault, const MeshParts& parts, const std::string& name,
+                         bool is_in_doubt) {
+  fault.notes.push_back({fmt::format(
+      "{}{} is not used; correct the file{}",
       is_in_doubt ? "nothing tells which table is wrong, so " : "", label_of(parts, name),
-      name == "C2V" ? "" : "remove the wrong table from it to have one derived, ", name);
+      name == "C2V" ? "" : ", or remove the wrong table from it to have one derived")});
+  fault.notes.push_back(remedy(Remedy::ReplaceTable, {name}));
+  return fault;
 }
 
 /// Marks the tables that the file lacks, and that its sound ones do not give.
@@ -116,20 +120,21 @@ void block_underived(MeshParts& parts) {
     const bool lacks_slots = (set_of(each.name) & (set_of("C2E") | set_of("E2V"))) != 0 &&
                              parts.unusable.contains("C2V");
     if (parts.tables.contains(each.name) && !lacks_slots) continue;
-    parts.unusable[each.name] = fmt::format("{}\nnote: {} would be derived from {}",
-                                            parts.unusable.at(wrong->name), each.name, wrong->name);
+    Diagnostic& fault = parts.unusable[each.name] = parts.unusable.at(wrong->name);
+    fault.notes.push_back({fmt::format("{} would be derived from {}", each.name, wrong->name)});
   }
 }
 
 }  // namespace
 
 void complete_sound_tables(MeshParts& parts) {
-  std::map<std::string, std::string> wrong = std::exchange(parts.unusable, {});
+  std::map<std::string, Diagnostic> wrong = std::exchange(parts.unusable, {});
   const PerLocation<std::optional<int64_t>> counts = parts.counts;
-  std::string first_error = wrong.contains("C2V") ? wrong.at("C2V") : "";
+  std::optional<Diagnostic> first_error;
+  if (wrong.contains("C2V")) first_error = wrong.at("C2V");
   if (wrong.empty()) {
     first_error = try_completing(parts);
-    if (first_error.empty()) return;
+    if (!first_error) return;
     std::erase_if(parts.tables,
                   [&](const auto& at) { return !parts.variables.contains(at.first); });
     parts.counts = counts;
@@ -143,13 +148,14 @@ void complete_sound_tables(MeshParts& parts) {
     sound &= set;
     believed |= set;
   }
-  if (first_error.empty()) first_error = vote.conflict_in(set_of("C2V"));
-  if (sound == 0) throw Error(first_error.empty() ? wrong.begin()->second : first_error);
+  if (!first_error) first_error = vote.conflict_in(set_of("C2V"));
+  if (!first_error) first_error = wrong.begin()->second;
+  if (sound == 0) throw Error(*first_error);
 
   parts = vote.with_only(sound);
   complete_base_tables(parts);
   if (!std::ranges::all_of(parts.counts.values, &std::optional<int64_t>::has_value))
-    throw Error(first_error);
+    throw Error(*first_error);
   if ((sound & ~kCellVertex) == 0 && !parts.own_edges) {
     // Edges that were numbered just now are not those of the file.
     std::erase_if(parts.tables,
@@ -163,9 +169,9 @@ void complete_sound_tables(MeshParts& parts) {
     if (!wrong.contains(name)) {
       const TableSet against =
           *std::ranges::find_if(winners, [&](TableSet set) { return (set & set_of(name)) == 0; });
-      wrong[name] = vote.conflict_in(against | set_of(name));
+      wrong[name] = vote.conflict_in(against | set_of(name)).value_or(*first_error);
     }
-    parts.unusable[name] = wrong[name] + remedy_for(parts, name, (believed & set_of(name)) != 0);
+    parts.unusable[name] = with_remedies(wrong[name], parts, name, (believed & set_of(name)) != 0);
   }
   block_underived(parts);
 }

@@ -73,7 +73,7 @@ void Canvas::write(Point where, double anchor, std::string_view text, double siz
   stroke(lettering.paths, size / 9, kInk);
 }
 
-void Canvas::save_png(const std::filesystem::path& path) const {
+void Canvas::save_png(const NamedPath& path) const {
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
   image.width = width_;
@@ -83,7 +83,7 @@ void Canvas::save_png(const std::filesystem::path& path) const {
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::vector<std::byte> bytes(size);
   if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels_.data(), 0, nullptr) == 0)
-    fail("cannot write {}: {}", path.string(), static_cast<const char*>(image.message));
+    fail("cannot write {}: {}", path.name, static_cast<const char*>(image.message));
   BinaryFile file = BinaryFile::for_writing(path);
   file.write(bytes.data(), static_cast<int64_t>(size));
   file.close();

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/io/named_path.hpp"
+
 namespace fencil {
 
 /// Red, green and blue.
@@ -51,7 +53,7 @@ class Canvas {
   void write(Point where, double anchor, std::string_view text, double size = 12);
 
   /// Throws Error.
-  void save_png(const std::filesystem::path& path) const;
+  void save_png(const NamedPath& path) const;
 
  private:
   int width_;

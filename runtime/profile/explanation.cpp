@@ -1,6 +1,8 @@
 // The plan of a statement in words.
 #include "runtime/profile/recorder.hpp"
 
+#include "frontend/support/remedy.hpp"
+
 namespace fencil {
 namespace {
 
@@ -20,7 +22,7 @@ std::string why_buffered(const StageReason& reason) {
   }
 }
 
-void explain_stages(const WithLoop& loop, std::vector<std::string>& plan) {
+void explain_stages(const WithLoop& loop, const Wording& wording, std::vector<std::string>& plan) {
   // Each color has a stage of its own for one expression.
   std::set<std::tuple<const Source*, uint32_t, uint32_t>> seen;
   bool transposes = false;
@@ -42,10 +44,8 @@ void explain_stages(const WithLoop& loop, std::vector<std::string>& plan) {
   if (seen.size() > kMostStagesNamed)
     plan.push_back(fmt::format("{} more values are buffered.", seen.size() - kMostStagesNamed));
   if (transposes)
-    plan.emplace_back(
-        "What a scan reads is transposed, because it runs in vectors across columns. The "
-        "horizontal "
-        "layout would save that.");
+    plan.push_back("What a scan reads is transposed, because it runs in vectors across columns. " +
+                   wording.word(remedy(Remedy::UseHorizontalLayout)));
   if (seen.empty()) plan.emplace_back("It is one loop, with every intermediate in registers.");
 }
 
@@ -124,7 +124,7 @@ std::string lacks_lattice(const std::string& failure) {
 }
 
 std::vector<std::string> explain(Environment& environment, const Compilation& compilation,
-                                 const PreparedStatement& prepared) {
+                                 const PreparedStatement& prepared, const Wording& wording) {
   const Module& m = environment.module();
   const Statement& statement = prepared.statement;
   if (prepared.loops.empty()) return {"Its index sets are empty."};
@@ -140,7 +140,7 @@ std::vector<std::string> explain(Environment& environment, const Compilation& co
         loop->positions(loop->nest().kernels.size() - 1, AxisSet::of(loop->nest().root().loops)));
   };
   const WithLoop& main = *std::ranges::max(prepared.loops, {}, weight);
-  explain_stages(main, plan);
+  explain_stages(main, wording, plan);
   explain_mesh(environment, compilation, prepared, plan);
   for (const auto& [id, box] : prepared.hazards) {
     plan.push_back(

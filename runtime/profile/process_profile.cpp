@@ -24,8 +24,9 @@ class ProcessProfile {
       if (rank_) file.insert(std::min(dot, file.size()), fmt::format(".rank{}", *rank_));
       try {
         OutputFiles::check_writable(path.replace_filename(file));
-      } catch (const Error& error) {
-        throw Error(fmt::format("{}\nnote: FENCIL_PROFILE names it", error.what()));
+      } catch (Error& error) {
+        error.add_note({"FENCIL_PROFILE names it"});
+        throw;
       }
       files_[path] = format;
     }

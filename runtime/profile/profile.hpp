@@ -95,6 +95,8 @@ struct FencilProfile : Cost {
   int64_t disk_hits = 0;
   int64_t memory_hits = 0;
   std::vector<std::string> plan;
+  /// How its interface says to autotune and to change the layout. An older profile lacks it.
+  std::string tuning_advice;
   std::vector<StatementProfile> statements;
 };
 

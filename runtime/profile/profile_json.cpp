@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "frontend/support/error.hpp"
+#include "frontend/support/remedy.hpp"
 #include "runtime/profile/summary.hpp"
 
 namespace fencil {
@@ -27,10 +28,17 @@ void take_value(const nlohmann::json& value, T& into) {
   }
 }
 
+template <typename T>
+void take_member(const nlohmann::json& object, std::string_view name, T& into) {
+  // This member is younger than the format's version.
+  if (name == "tuning_advice" && !object.contains(name)) return;
+  take_value(object.at(name), into);
+}
+
 }  // namespace
 
 #undef NLOHMANN_JSON_FROM
-#define NLOHMANN_JSON_FROM(member) take_value(nlohmann_json_j.at(#member), nlohmann_json_t.member);
+#define NLOHMANN_JSON_FROM(member) take_member(nlohmann_json_j, #member, nlohmann_json_t.member);
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Times, calls, total_ms, first_ms, squares, least_ms, most_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelProfile, name, place, time, bytes, flops, text)
@@ -41,7 +49,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Limits, gb_per_s, gflop_per_s)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassTime, name, ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FencilProfile, name, place, time, bytes, flops, arguments,
                                    threads, limits, reorder_ms, passes, compilations, disk_hits,
-                                   memory_hits, plan, statements)
+                                   memory_hits, plan, tuning_advice, statements)
 
 void to_json(nlohmann::json& row, const Event& e) {
   row = {e.name, e.category, e.rank, e.caller, e.worker, e.start_us, e.us};
@@ -81,7 +89,7 @@ Profile parse_profile(const std::string& json, const std::string& origin) {
   try {
     const auto document = nlohmann::json::parse(json);
     if (!document.is_object() || document.value("format", "") != kFormat)
-      fail("{} is not a profile\nnote: `fencil profile --save FILE` writes one", origin);
+      fail_with(remedy(Remedy::SaveProfile), "{} is not a profile", origin);
     if (const double version = document.at("version"); version != Profile::kVersion)
       fail("{} is a profile of version {}, and this fencil reads version {}", origin, version,
            Profile::kVersion);

@@ -52,6 +52,16 @@ Limits Profiler::limits(const std::shared_ptr<Scheduler>& scheduler) {
   return limits_[scheduler->workers()];
 }
 
+void Profiler::set_wording(Wording wording) {
+  const std::scoped_lock lock(mutex_);
+  wording_ = std::move(wording);
+}
+
+Wording Profiler::wording() {
+  const std::scoped_lock lock(mutex_);
+  return wording_;
+}
+
 int Profiler::label(const std::string& text) {
   const std::scoped_lock lock(mutex_);
   const auto [entry, is_new] = labels_.try_emplace(text, static_cast<int>(labels_.size()));

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "frontend/support/diagnostic.hpp"
 #include "frontend/support/laps.hpp"
 #include "runtime/profile/profile.hpp"
 #include "scheduler/scheduler.hpp"
@@ -27,6 +28,11 @@ class Profiler {
 
   /// Measured once for each number of workers.
   Limits limits(const std::shared_ptr<Scheduler>& scheduler);
+
+  /// Advice is worded when a call is recorded, so a saved profile keeps the words of the interface
+  /// that ran the program.
+  void set_wording(Wording wording);
+  Wording wording();
 
   int label(const std::string& text);
   /// Takes the events of the calling thread, with their starts in ticks().
@@ -50,6 +56,7 @@ class Profiler {
   std::map<int, Limits> limits_;
 
   std::mutex mutex_;
+  Wording wording_;
   int64_t origin_ = ticks();
   /// All but the fencils.
   Profile profile_;

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "frontend/support/remedy.hpp"
+
 namespace fencil {
 namespace {
 
@@ -32,6 +34,7 @@ Recorder::Recorder(std::shared_ptr<Profiler> profiler, const Fencil& fencil,
   FencilProfile blank;
   blank.name = fencil.program().name;
   blank.place = fencil.span().line();
+  blank.tuning_advice = profiler_->wording().word(remedy(Remedy::TryTuning));
   blank.threads = compilation ? scheduler->workers() : 1;
   for (FieldId id = 0; id < fencil.arguments(); ++id) {
     if (!environment.field(id).dimensions.empty())
@@ -133,7 +136,8 @@ void Recorder::note_plan(const PreparedStatement& prepared) {
       all.costly += work[n][k].costly;
     }
   }
-  std::vector<std::string> plan = explain(environment_, *compilation_, prepared);
+  std::vector<std::string> plan =
+      explain(environment_, *compilation_, prepared, profiler_->wording());
   const std::scoped_lock lock(record_->mutex);
   StatementProfile& profile = record_->profile.statements[entry.index];
   profile.plan = std::move(plan);

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "frontend/support/remedy.hpp"
 #include "frontend/support/source.hpp"
 
 namespace fencil {
@@ -61,7 +62,8 @@ std::string parts_of(const StatementProfile& s) {
   return parts.empty() ? "" : "Time: " + join(parts) + ".";
 }
 
-std::vector<std::string> advice_for(const StatementProfile& s, const Limits& limits) {
+std::vector<std::string> advice_for(const StatementProfile& s, const FencilProfile& fencil) {
+  const Limits& limits = fencil.limits;
   std::vector<std::string> advice;
   const auto share = [&](double ms) { return ratio(ms, s.time.total_ms); };
   if (s.time.mean() < kBrief)
@@ -108,7 +110,9 @@ std::vector<std::string> advice_for(const StatementProfile& s, const Limits& lim
                     "Multiply by stored inverses, and compute what is constant once, into a field.",
                     percent(s.costly_share)));
   } else if (advice.empty() && limits.gb_per_s > 0) {
-    advice.emplace_back("It is near neither limit. Try autotuning, and the other layout.");
+    advice.push_back("It is near neither limit. " + (fencil.tuning_advice.empty()
+                                                         ? remedy(Remedy::TryTuning).text
+                                                         : fencil.tuning_advice));
   }
   return advice;
 }
@@ -210,7 +214,7 @@ Summary summarize(const FencilProfile& fencil, size_t ranks) {
     if (const std::string parts = parts_of(statement); !parts.empty())
       remarks.sentences.insert(remarks.sentences.begin(), parts);
     if (statement.time.total_ms < time.total_ms / 20) continue;
-    for (const std::string& advice : advice_for(statement, fencil.limits))
+    for (const std::string& advice : advice_for(statement, fencil))
       remarks.sentences.push_back("Advice: " + advice);
   }
   if (summary.remarks.size() > 1) summary.table.push_back(row_of("all", fencil, fencil.limits));

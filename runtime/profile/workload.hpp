@@ -35,6 +35,6 @@ std::string lacks_lattice(const std::string& failure);
 
 /// Sentences: what is fused, buffered, stored or not colorized, why, and what would change it.
 std::vector<std::string> explain(Environment& environment, const Compilation& compilation,
-                                 const PreparedStatement& prepared);
+                                 const PreparedStatement& prepared, const Wording& wording);
 
 }  // namespace fencil

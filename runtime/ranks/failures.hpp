@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "frontend/support/diagnostic.hpp"
 #include "scheduler/communicator.hpp"
 
 namespace fencil {
@@ -14,11 +15,20 @@ void together(Communicator* ranks, const std::function<void()>& work, bool ends_
 /// Runs `work` unless something has failed already, and keeps an exception for the next agreement.
 void deferring(Communicator& ranks, const std::function<void()>& work);
 
-/// The exception that is being handled, with its code as the C interface has them.
+/// Whose fault a failure is.
+enum class FailureKind : uint8_t { BadInput = 1, BadUsage, OutOfMemory, Internal };
+
 struct FailureReport {
-  int code;
-  std::string message;
+  FailureKind kind = FailureKind::BadInput;
+  Diagnostic diagnostic;
+  /// Whether every rank has this failure.
+  bool is_shared = false;
 };
+
+/// The exception that is being handled.
 FailureReport current_failure();
+
+/// Collective. Throws the first failed rank's failure as a RankFailure. `ranks` may be null.
+[[noreturn]] void announce(Communicator* ranks, const FailureReport& failure);
 
 }  // namespace fencil

@@ -11,15 +11,16 @@
 namespace fencil {
 namespace {
 
-std::string describe_table(const Mesh& mesh, const Lattice* lattice, const std::string& name) {
+std::string describe_table(const Mesh& mesh, const Lattice* lattice, const std::string& name,
+                           const Wording& wording) {
   const auto end = [](char initial) {
     return *std::ranges::find_if(kLocations, [&](Location l) { return name_of(l)[0] == initial; });
   };
   if (const auto& unusable = mesh.parts().unusable; unusable.contains(name)) {
-    std::string cause = unusable.at(name).substr(std::string_view("error: ").size());
-    for (size_t at = 0; (at = cause.find('\n', at)) != std::string::npos;)
-      cause.insert(++at, "    ");
-    return fmt::format("  {}: unusable: {}\n", name, cause);
+    std::string text = fmt::format("  {}: unusable: {}\n", name, unusable.at(name).cause);
+    for (const Note& note : unusable.at(name).notes)
+      text += fmt::format("    note: {}\n", wording.word(note));
+    return text;
   }
   const Table& table = mesh.table(name);
   std::string line = fmt::format("  {}: {} slots", name, table.width);
@@ -35,7 +36,7 @@ std::string describe_table(const Mesh& mesh, const Lattice* lattice, const std::
                             varies ? ", slot order varies" : "");
 }
 
-std::string describe(const Mesh& mesh, const Discovery& found, double ms) {
+std::string describe(const Mesh& mesh, const Discovery& found, double ms, const Wording& wording) {
   std::string text = headline_of(mesh);
   const Lattice* lattice = found.lattice ? &*found.lattice : nullptr;
   if (lattice) {
@@ -53,7 +54,7 @@ std::string describe(const Mesh& mesh, const Discovery& found, double ms) {
     text += fmt::format("geometry: none ({})\n", mesh.parts().why_unplaced);
   text += "connectivities:\n";
   for (const char* name : {"C2E", "C2V", "E2C", "E2V", "V2E", "V2C"})
-    text += describe_table(mesh, lattice, name);
+    text += describe_table(mesh, lattice, name, wording);
   return text + fmt::format("variables: {}\n", join(mesh.variable_names()));
 }
 
@@ -73,7 +74,7 @@ std::string describe(MeshState& mesh) {
   const Mesh& whole = mesh.whole();
   const Stopwatch clock;
   const Discovery found = discover(mesh);
-  return describe(whole, found, clock.ms());
+  return describe(whole, found, clock.ms(), mesh.runtime()->wording());
 }
 
 void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path) {

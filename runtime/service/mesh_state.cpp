@@ -87,7 +87,7 @@ void MeshState::put_in_use() {
   if (std::exchange(in_use_, true) || mesh_) return;
   std::map<std::string, Table> base = options_.tables;
   std::erase_if(base, [](const auto& entry) { return !find_base_connectivity(entry.first); });
-  if (!options_.decomposition.empty()) flaw_ = "it is decomposed";
+  if (!options_.decomposition.empty()) flaw_ = diagnose("it is decomposed");
   // Without one of these, edges would get numbers that are not the host's.
   if (!options_.decomposition.empty() || !base.contains("C2V") ||
       (!base.contains("C2E") && !base.contains("E2V")))
@@ -96,14 +96,16 @@ void MeshState::put_in_use() {
     mesh_ = Mesh::from_tables(std::move(base));
   } catch (const Error& error) {
     // Each table still works by itself.
-    flaw_ = std::string_view(error.what()).substr(std::string_view("error: ").size());
+    flaw_ = error.diagnostic();
   }
 }
 
 const Mesh& MeshState::whole() {
   const std::scoped_lock lock(mutex_);
   put_in_use();
-  if (!mesh_) fail("the tables do not make a whole mesh: {}", flaw_);
+  if (!mesh_)
+    throw Error(
+        {.cause = "the tables do not make a whole mesh: " + flaw_.cause, .notes = flaw_.notes});
   return *mesh_;
 }
 

@@ -48,7 +48,7 @@ class MeshState {
   mutable std::recursive_mutex mutex_;
   std::shared_ptr<const Mesh> mesh_;
   /// Why the host's tables make no whole mesh.
-  std::string flaw_ = "it needs C2V, and C2E or E2V";
+  Diagnostic flaw_ = diagnose("it needs C2V, and C2E or E2V");
   TopologyOptions options_;
   bool in_use_ = false;
   std::shared_ptr<const Topology> plain_;

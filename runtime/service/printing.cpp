@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/support/remedy.hpp"
 #include "frontend/text/printer.hpp"
 #include "runtime/values/input_arrays.hpp"
 
@@ -29,16 +30,17 @@ std::string text_after(const std::string& stage, const Program& program,
 std::string print_for_lookup(const std::string& stage, const syntax::File& file,
                              const std::string& entry, const MeshState& mesh, bool strict) {
   if (std::ranges::count(pass_names(), stage) == 0)
-    throw std::invalid_argument(fmt::format("--after {} with --lattice needs --mesh", stage));
+    fail_with<UsageError>(remedy(Remedy::GiveMesh),
+                          "printing after `{}` needs a mesh, and a lattice alone is none", stage);
   const LookupTable& lookup = *mesh.lookup();
-  const Program core =
-      elaborate(file, {entry, [&](const TableRequest& request) {
-                         const auto found = lookup.connectivities.find(request.name);
-                         if (found == lookup.connectivities.end())
-                           fail("the lattice `{}` has no entry for {}\nnote: give --mesh too",
-                                lookup.name, request.name);
-                         return TableShape{static_cast<int>(found->second.moves[0].size())};
-                       }});
+  const Program core = elaborate(
+      file, {entry, [&](const TableRequest& request) {
+               const auto found = lookup.connectivities.find(request.name);
+               if (found == lookup.connectivities.end())
+                 fail_with(remedy(Remedy::GiveMesh), "the lattice `{}` has no entry for {}",
+                           lookup.name, request.name);
+               return TableShape{static_cast<int>(found->second.moves[0].size())};
+             }});
   std::string text;
   lower(core, {mesh.colorizes() ? &lookup : nullptr, !strict, !strict, own_shape,
                [&](std::string_view pass, const Program& program) {

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "frontend/support/remedy.hpp"
 #include "runtime/profile/process_profile.hpp"
 #include "runtime/ranks/same_inputs.hpp"
 #include "runtime/service/options.hpp"
@@ -32,7 +33,8 @@ std::optional<DiskCache> disk_cache_for(const Options& options) {
 
 }  // namespace
 
-RuntimeState::RuntimeState(const char* const* options, std::optional<int> host) {
+RuntimeState::RuntimeState(const char* const* options, std::optional<int> host, Wording wording)
+    : wording_(std::move(wording)) {
   // First, so that a wrong option on one rank reaches the others.
   if (host) distribution_.ranks = Communicator::of_host(*host);
   if (!host && asks_for_mpi(options)) distribution_.ranks = Communicator::of_launcher();
@@ -46,7 +48,8 @@ RuntimeState::RuntimeState(const char* const* options, std::optional<int> host) 
 
 void RuntimeState::configure(const char* const* words) {
   const Options options(words, {"threads", "cache", "cache_bytes", "mpi", "distribute", "partition",
-                                "profile", "symbols"});
+                                "profile", "symbols", "remedy"});
+  if (options.text("remedy")) wording_ = parse_wording(options.all("remedy"));
   options.flag("mpi");
   const int share = ranks() ? share_of_cores(*ranks()) : 0;
   const auto threads =
@@ -64,6 +67,7 @@ void RuntimeState::configure(const char* const* words) {
   const bool profiles = options.flag("profile");
   profiler_ = profiler_of_process();
   if (profiles && !profiler_) profiler_ = std::make_shared<Profiler>();
+  if (profiler_) profiler_->set_wording(wording_);
   const char* symbols = secure_getenv("FENCIL_SYMBOLS");
   has_symbols_ = options.flag("symbols", symbols && *symbols && std::string_view(symbols) != "0");
 }

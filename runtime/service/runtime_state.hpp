@@ -10,7 +10,8 @@ namespace fencil {
 class RuntimeState {
  public:
   /// `host` is the Fortran handle of the host's communicator, if it has given one.
-  RuntimeState(const char* const* options, std::optional<int> host);
+  /// `wording` is used if the options word no remedy.
+  RuntimeState(const char* const* options, std::optional<int> host, Wording wording = {});
 
   const std::shared_ptr<Scheduler>& scheduler() const { return scheduler_; }
   const std::shared_ptr<CodeCache>& cache() const { return cache_; }
@@ -18,6 +19,8 @@ class RuntimeState {
   /// Null unless it profiles.
   const std::shared_ptr<Profiler>& profiler() const { return profiler_; }
   bool has_symbols() const { return has_symbols_; }
+  /// How the host's interface words remedies.
+  const Wording& wording() const { return wording_; }
 
   /// Null in one process. Throws once they have been closed.
   Communicator* ranks() const;
@@ -31,6 +34,7 @@ class RuntimeState {
   Distribution distribution_;
   std::shared_ptr<Profiler> profiler_;
   bool has_symbols_ = false;
+  Wording wording_;
 };
 
 }  // namespace fencil

@@ -124,7 +124,7 @@ cpp::Translation translation_of(cpp::Request request, const DiskCache* cache, In
   };
   cpp::Translation made = run_clang(request);
   for (const std::string& path : asked) inputs.report(path);
-  if (!made.errors.empty()) throw Error(made.errors);
+  if (made.failure) throw Error(*made.failure);
   const auto* origins = reinterpret_cast<const char*>(made.origins.data());
   std::vector<std::string> parts = {made.text,
                                     {origins, origins + made.origins.size() * sizeof(cpp::Origin)},

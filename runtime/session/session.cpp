@@ -26,20 +26,6 @@ std::string stamp_of(const std::string& path) {
                      status.st_mtim.tv_nsec);
 }
 
-/// The library's remedies name the flags of `fencil run`.
-std::string for_prompt(std::string message) {
-  const size_t note = message.find("\nnote: ");
-  for (const auto& [flag, command] :
-       {std::pair<std::string, std::string>("load the program on one, or give", "open"),
-        {"--mesh", ":mesh"},
-        {"--size", ":size"},
-        {"set it on the mesh, or give it as ", "give it with :table "}}) {
-    for (size_t at = message.find(flag, note); at != std::string::npos; at = message.find(flag, at))
-      message.replace(at, flag.size(), command);
-  }
-  return message;
-}
-
 template <typename T>
 void forget_from(const Source* source, std::map<std::string, Declared<T>>& declared) {
   std::erase_if(declared,
@@ -53,6 +39,7 @@ Session::Session(std::shared_ptr<RuntimeState> state)
   if (runtime->ranks())
     throw std::invalid_argument(
         "a session runs in one process, and this runtime has several ranks");
+  profiler->set_wording(wording);
   options.cache = runtime->cache();
   options.profiler = runtime->profiler();
   options.symbols = runtime->has_symbols();
@@ -68,14 +55,8 @@ void Session::evaluate(const std::string& input, const std::string& name, int64_
   owner_ = std::this_thread::get_id();
   name_ = name;
   line_ = line;
-  try {
-    refresh();
-    take(input);
-  } catch (const MemoryError&) {
-    throw;
-  } catch (const Error& error) {
-    throw Error(for_prompt(error.what()));
-  }
+  refresh();
+  take(input);
 }
 
 void Session::take(const std::string& input) {
@@ -108,7 +89,7 @@ void Session::execute(const std::vector<syntax::Item>& items, int64_t steps) {
   } while (done < steps && interrupts_ == 0);
   for (const Job& job : jobs) console.write(results_of(job, console.color));
   if (done < steps)
-    throw Interrupted(fmt::format("error: interrupted after {} of {} steps", done, steps));
+    throw Interrupted(diagnose(fmt::format("interrupted after {} of {} steps", done, steps)));
 }
 
 JobMaker Session::maker(Scope& target) {
@@ -134,9 +115,9 @@ std::unique_ptr<Call> Session::compile(const Job& job, const CallOptions& settin
 
 void Session::checkpoint() {
   if (interrupts_ == 0) return;
-  if (!must_finish_) throw Interrupted("error: interrupted");
+  if (!must_finish_) throw Interrupted(diagnose("interrupted"));
   if (interrupts_ > 1)
-    throw Interrupted("error: interrupted within a step, so its outputs are partly written");
+    throw Interrupted(diagnose("interrupted within a step, so its outputs are partly written"));
   if (std::this_thread::get_id() != owner_ || has_warned_) return;
   if (!finishing_) finishing_.emplace();
   has_warned_ = finishing_->ms() > kPatienceMs;
@@ -159,7 +140,7 @@ std::vector<double> Session::run(const std::vector<Job>& jobs, const CallOptions
     }
     if (n > 0) calls[n]->check(known);
   }
-  if (interrupts_ > 0) throw Interrupted("error: interrupted");
+  if (interrupts_ > 0) throw Interrupted(diagnose("interrupted"));
   must_finish_ = std::ranges::any_of(jobs, &Job::overwrites);
   finishing_.reset();
   has_warned_ = false;
@@ -223,7 +204,7 @@ void Session::refresh() {
       take(file.then);
     } catch (const std::exception& error) {
       // It is no fault of the input that is waiting.
-      console.write(for_prompt(error.what()) + "\n");
+      console.write(diagnostic_of(error).message(wording) + "\n");
     }
   }
 }

@@ -10,6 +10,7 @@
 #include "runtime/service/runtime_state.hpp"
 #include "runtime/service/sources.hpp"
 #include "runtime/session/jobs.hpp"
+#include "runtime/session/wording.hpp"
 #include "runtime/stopwatch.hpp"
 
 namespace fencil::session {
@@ -47,6 +48,7 @@ class Session {
   void interrupt() { ++interrupts_; }
 
   Console console;
+  const Wording wording = wording_for_prompt();
 
   // The rest is for the commands.
   /// `text` is the end of the input.

@@ -124,6 +124,7 @@ void plan(Session& session, Words& words) {
   Scope scope = session.scope;
   CallOptions options = session.options;
   options.profiler = std::make_shared<Profiler>(false);
+  options.profiler->set_wording(session.wording);
   session.run(on_copies(jobs_in(session, scope, words)), options,
               [](int64_t count) { return count == 1; });
   for (const FencilProfile& fencil : options.profiler->snapshot(0, false).fencils)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "frontend/support/remedy.hpp"
 #include "frontend/text/printer.hpp"
 #include "runtime/labelled_fields.hpp"
 #include "runtime/values/expressions.hpp"
@@ -190,15 +191,14 @@ class ArgumentMaker {
     }
     if (seen.size() == 1) return seen.begin()->first;
     if (seen.size() > 1) {
-      fail(
-          "the size of `{0}` along {1} is unclear: `{2}` has {3}, and `{4}` has {5}\nnote: if both "
-          "are right, choose with --size {1}=N",
-          field, name, m_.fields[seen.begin()->second].name, text_of(seen.begin()->first),
-          m_.fields[seen.rbegin()->second].name, text_of(seen.rbegin()->first));
+      fail_with(remedy(Remedy::ChooseSize, {name}),
+                "the size of `{}` along {} is unclear: `{}` has {}, and `{}` has {}", field, name,
+                m_.fields[seen.begin()->second].name, text_of(seen.begin()->first),
+                m_.fields[seen.rbegin()->second].name, text_of(seen.rbegin()->first));
     }
     if (options_.placeholders) return {0, kPlaceholderExtent};
-    fail("nothing gives the size of `{}` along {}\nnote: give {}--size {}=N", field, name,
-         location_named(name) ? "--mesh, or " : "", name);
+    fail_with(remedy(location_named(name) ? Remedy::GiveMeshOrSize : Remedy::GiveSize, {name}),
+              "nothing gives the size of `{}` along {}", field, name);
   }
 
   const Fencil& fencil_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "frontend/support/remedy.hpp"
+
 namespace fencil {
 namespace {
 
@@ -51,7 +53,7 @@ const Parameter& find_parameter(const Program& program, const std::string& name)
   collect(program.parameters, all);
   if (all.contains(name)) return *all[name];
   if (program.module->find_axis(name))
-    fail("`{0}` is an axis, not a parameter\nnote: give its extent as --size {0}=N", name);
+    fail_with(remedy(Remedy::GiveSize, {name}), "`{}` is an axis, not a parameter", name);
   std::vector<std::string> names(program.parameters.size());
   std::ranges::transform(program.parameters, names.begin(), &Parameter::name);
   const std::string guess = suggest(name, names);

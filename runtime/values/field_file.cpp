@@ -439,7 +439,7 @@ void check_field_file(const std::filesystem::path& target, const std::vector<Nam
   check_netcdf(FieldFile(target, fields, context, FieldFile::Values::NotYetKnown).contents());
 }
 
-void write_field_file(const std::filesystem::path& draft, const std::filesystem::path& target,
+void write_field_file(const NamedPath& draft, const std::filesystem::path& target,
                       const std::vector<NamedArray>& fields, const AxisContext& context) {
   write_netcdf(draft, FieldFile(target, fields, context, FieldFile::Values::Final).contents());
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "runtime/io/labels.hpp"
+#include "runtime/io/named_path.hpp"
 #include "runtime/values/dimensions.hpp"
 
 namespace fencil {
@@ -36,7 +37,7 @@ void check_field_file(const std::filesystem::path& target, const std::vector<Nam
                       const AxisContext& context);
 
 /// Writes the file `draft`, which has the fields and all else that `target` holds.
-void write_field_file(const std::filesystem::path& draft, const std::filesystem::path& target,
+void write_field_file(const NamedPath& draft, const std::filesystem::path& target,
                       const std::vector<NamedArray>& fields, const AxisContext& context);
 
 }  // namespace fencil

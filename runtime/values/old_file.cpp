@@ -41,10 +41,11 @@ std::shared_ptr<const NetcdfReader> open_old_file(const std::filesystem::path& p
     auto file = std::make_shared<const NetcdfReader>(path);
     check_format(*file);
     return file;
-  } catch (const Error& error) {
-    throw Error(fmt::format(
-        "{}\nnote: writing {} would lose what it holds; remove it, or write to another file",
-        error.what(), path.string()));
+  } catch (Error& error) {
+    error.add_note(
+        {fmt::format("writing {} would lose what it holds; remove it, or write to another file",
+                     path.string())});
+    throw;
   }
 }
 

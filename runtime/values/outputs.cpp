@@ -106,7 +106,7 @@ void Outputs::write_files(const std::vector<Field>& fields,
     for (const auto& [name, id] : file.fields) arrays.push_back({name, arguments[id]});
     staged.write(
         file.path,
-        [&](const std::filesystem::path& path) {
+        [&](const NamedPath& path) {
           if (file.picks) {
             const auto& [name, id] = file.fields[0];
             plot_field({name, fields[id], arguments[id], fencil_.topology()->mesh(),

@@ -54,6 +54,43 @@ def test_an_error_points_at_the_python_line():
     assert (out.asnumpy() == before).all()
 
 
+@gtx.field_operator
+def reserved(step: XK, θ: XK) -> XK:
+    return step(K + 1) + θ
+
+
+def test_an_error_has_the_name_that_python_has():
+    with pytest.raises(fencil.Error, match="error: `step` has K: 0"):
+        reserved.with_backend(backend)(field(X, K), field(X, K), out=field(X, K))
+
+
+def test_a_profile_shows_the_lines_and_the_names_of_python(tmp_path):
+    script = tmp_path / "model.py"
+    script.write_text(
+        "import gt4py.next as gtx\n"
+        "from fencil.gt4py import backend\n"
+        "X = gtx.Dimension('X')\n"
+        "Row = gtx.Field[gtx.Dims[X], float]\n"
+        "@gtx.field_operator\n"
+        "def twice(u: Row) -> Row:\n"
+        "    return 2.0 * u\n"
+        "@gtx.program(backend=backend)\n"
+        "def advance(θ: Row, step: Row):\n"
+        "    twice(θ, out=step)\n"
+        "advance(gtx.ones({X: 9}), gtx.zeros({X: 9}))\n",
+        encoding="utf-8",
+    )
+    report = tmp_path / "profile.json"
+    environment = os.environ | {"FENCIL_PROFILE": str(report)}
+    subprocess.run([sys.executable, script], env=environment, check=True, timeout=120)
+    (measured,) = fencil.Profile.load(report).data["fencils"]
+    assert [each.split(":")[0] for each in measured["arguments"]] == ["θ", "step"]
+    assert measured["place"] == f"{script}:9"
+    (statement,) = measured["statements"]
+    assert (statement["place"], statement["name"]) == (f"{script}:10", "twice(θ, out=step)")
+    assert "dimension is contiguous" in measured["tuning_advice"]
+
+
 def test_a_missing_table_is_named():
     with pytest.raises(fencil.Error, match=r"test_service.py:\d+:\d+: error: .* has no `C2E`"):
         source(flux)

@@ -113,6 +113,12 @@ contains
   subroutine bad_handles()
     type(fencil_runtime) :: bad
     type(fencil_module) :: source
+    call source%parse(runtime, "fencil f() {} fencil g() {}")
+    call step%create(source, stat=stat, errmsg=errmsg)
+    call failed_with("note: name one as the `entry` of `create`")
+    call step%free()
+    call source%free()
+
     call bad%create(options=["colour=red"])
     call mesh%create(bad, "torus:3x3")
     call source%parse(runtime, doubling, mesh)

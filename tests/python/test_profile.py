@@ -37,7 +37,7 @@ def test_a_runtime_counts_its_calls_on_all_threads(tmp_path):
     assert "scale" in runtime.profile().changes_since(fencil.Profile.load(tmp_path / "first.json"))
     with pytest.raises(fencil.UsageError, match="no format `pdf`"):
         first.render("pdf")
-    with pytest.raises(fencil.UsageError, match="profile=true"):
+    with pytest.raises(fencil.UsageError, match="profile=True"):
         fencil.Runtime().profile()
 
 

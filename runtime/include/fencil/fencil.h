@@ -50,8 +50,43 @@ typedef enum fencil_status {
   FENCIL_INTERNAL_ERROR = 4
 } fencil_status;
 
-/* Of this thread's last failure: "[place: ]error: cause[\nnote: remedy]". Never NULL. */
+/* The message of this thread's last failure: "[place: ]error: cause[\nexcerpt][\nnote: text]...".
+ * Never NULL. */
 const char* fencil_last_error(void);
+
+/* One more fact about a failure, or what to do about the failure. */
+typedef struct fencil_note {
+  const char* text;
+  /* The kind of a remedy whose words depend on the interface, or else NULL. The kinds are
+   *
+   *   choose-entry, give-mesh, give-include-folder, enable-profile, save-profile
+   *   give-size, give-mesh-or-size, choose-size   with the name of an axis as their argument
+   *   give-table, replace-table                   with the name of a connectivity
+   *
+   * and, in profiles, use-horizontal-layout and try-tuning. More may follow. */
+  const char* remedy;
+  /* The remedy's arguments. The list ends with NULL. */
+  const char* const* arguments;
+} fencil_note;
+
+/* The parts of a message. A text that is absent is empty. */
+typedef struct fencil_diagnostic {
+  const char* file;
+  /* Both count from 1, and are 0 if the fault has no line. */
+  int32_t line;
+  int32_t column;
+  /* The line of the source, and under it a line that marks the fault. */
+  const char* excerpt;
+  const char* cause;
+  /* NULL, unless Clang or a host has finished the message. The message then has this text in place
+   * of the place, the cause and the excerpt. */
+  const char* report;
+  const fencil_note* notes;
+  int32_t note_count;
+} fencil_diagnostic;
+
+/* The parts of fencil_last_error(). Never NULL. Both last until this thread's next failure. */
+const fencil_diagnostic* fencil_last_diagnostic(void);
 /* 1 if every rank has had that failure, as with a collective function; 0 if only this one knows. */
 int fencil_last_error_is_shared(void);
 /* "major.minor.patch" */
@@ -132,7 +167,10 @@ typedef struct fencil_array {
  * distribute=large|always|never, partition=slabs|blocks   How owned fields are divided.
  * profile=true    Measure every call, for fencil_runtime_profile. $FENCIL_PROFILE does so too.
  * symbols=true    Tell perf and gdb of compiled code, which is then never freed. The default is
- *                 true if $FENCIL_SYMBOLS is 1. */
+ *                 true if $FENCIL_SYMBOLS is 1.
+ * remedy=KIND=TEXT   The host's own words for a kind of remedy (see fencil_note), in errors and in
+ *                 profiles. "{0}" stands for the argument. It may be repeated. Once one is given,
+ *                 the kinds that are left out get words that name no interface. */
 fencil_status fencil_runtime_create(const char* const* options, fencil_runtime** runtime);
 /* Collective. Works on a duplicate of the host's communicator, which is given as a Fortran handle:
  * MPI_Comm_c2f(comm). */
@@ -211,6 +249,43 @@ fencil_status fencil_module_load(fencil_runtime* runtime, fencil_mesh* mesh, con
 fencil_status fencil_module_parse(fencil_runtime* runtime, fencil_mesh* mesh, const char* text,
                                   const char* name, const char* const* options,
                                   fencil_module** module);
+
+/* A file that a text was generated from. It need not exist, since only `text` is read. */
+typedef struct fencil_source_file {
+  const char* name;
+  const char* text;
+} fencil_source_file;
+
+/* From its byte `offset` up to the next origin, a generated text came from the bytes `begin` up to
+ * `end` of the file with that index. With `file` -1, it came from no file. */
+typedef struct fencil_origin {
+  int64_t offset;
+  int64_t file;
+  int64_t begin;
+  int64_t end;
+} fencil_origin;
+
+/* Fencil text that a program has made of its user's files. */
+typedef struct fencil_generated_text {
+  const char* text;
+  /* What messages call the parts that have no origin. It may be NULL. */
+  const char* name;
+  const fencil_source_file* files;
+  int64_t file_count;
+  /* In the order of their offsets. */
+  const fencil_origin* origins;
+  int64_t origin_count;
+  /* A list of "name=original", for the parameters whose own names the language does not allow.
+   * Calls, their errors and their profiles know such a parameter by its original name. */
+  const char* const* names;
+} fencil_generated_text;
+
+/* Collective. As fencil_module_parse, but errors, plans, profiles and symbols for perf and gdb show
+ * the user's files. Everything is copied. A reload forgets the origins and the names. */
+fencil_status fencil_module_parse_generated(fencil_runtime* runtime, fencil_mesh* mesh,
+                                            const fencil_generated_text* text,
+                                            const char* const* options, fencil_module** module);
+
 /* The code is freed with the module and the last of its calls. */
 void fencil_module_free(fencil_module* module);
 

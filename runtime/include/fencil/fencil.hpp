@@ -344,6 +344,11 @@ class Runtime : public detail::Handle<fencil_runtime, fencil_runtime_free> {
     return Module(detail::get<fencil_module*>(fencil_module_parse, get(), mesh.get(), text.c_str(),
                                               detail::or_null(name), detail::Words(options)));
   }
+  Module parse_generated(const fencil_generated_text& text, const Mesh& mesh = {},
+                         const List& options = {}) const {
+    return Module(detail::get<fencil_module*>(fencil_module_parse_generated, get(), mesh.get(),
+                                              &text, detail::Words(options)));
+  }
 
  private:
   int info(int which) const {

@@ -18,22 +18,6 @@ PyObject* new_exception(const char* name, const char* doc, nb::handle bases) {
   return type;
 }
 
-/// The library's remedies name the flags of `fencil run`.
-std::string for_python(std::string message) {
-  const size_t note = message.rfind("\nnote: ");
-  const auto replace = [&](const std::string& flag, const std::string& words) {
-    const size_t at = message.find(flag, note);
-    if (at != std::string::npos) message.replace(at, flag.size(), words);
-    return at != std::string::npos;
-  };
-  replace(", or give one with --mesh FILE or --mesh icosahedral:R2B4",
-          ", as in fencil.load(path, fencil.Mesh(\"icosahedral:R2B4\"))");
-  replace("with --mesh", "to `load`");
-  replace("--mesh", "a mesh to `load`");
-  if (replace("--size ", "{\"")) replace("=N", "\": N} as the first argument of `initialize`");
-  return message;
-}
-
 Failure current_failure() {
   try {
     throw;
@@ -64,7 +48,7 @@ void define_errors(nb::module_& module) {
     try {
       std::rethrow_exception(thrown);
     } catch (const Failure& failure) {
-      PyErr_SetObject(type_for(failure.status()), decode(for_python(failure.what())).ptr());
+      PyErr_SetObject(type_for(failure.status()), decode(failure.what()).ptr());
     }
   });
 }

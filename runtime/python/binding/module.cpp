@@ -1,5 +1,7 @@
 // fencil._core, which the package's classes are built on. fencil/_core.pyi declares the same.
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -103,6 +105,29 @@ void define_mesh(nb::module_& m) {
       });
 }
 
+/// Each of `files` is a name and a text, and each of `spans` has the numbers of a fencil_origin.
+void parse_generated(LoadedModule* self, const Runtime& runtime, const std::optional<Mesh>& given,
+                     const nb::bytes& source,
+                     const std::vector<std::pair<nb::bytes, nb::bytes>>& files,
+                     const std::vector<std::array<int64_t, 4>>& spans, const Words& name_words) {
+  const Mesh mesh = given.value_or(Mesh());
+  const std::string text = text_of(source);
+  std::vector<fencil_source_file> sources;
+  sources.reserve(files.size());
+  for (const auto& [name, content] : files) sources.push_back({name.c_str(), content.c_str()});
+  std::vector<fencil_origin> origins;
+  origins.reserve(spans.size());
+  for (const auto& [offset, file, begin, end] : spans)
+    origins.push_back({offset, file, begin, end});
+  const List names = list_of(name_words);
+  const detail::Words c_names(names);
+  const fencil_generated_text generated{
+      text.c_str(),        nullptr, sources.data(), std::ssize(sources), origins.data(),
+      std::ssize(origins), c_names};
+  new (self) LoadedModule{runtime, mesh,
+                          without_gil([&] { return runtime.parse_generated(generated, mesh); })};
+}
+
 void define_module(nb::module_& m) {
   nb::class_<LoadedModule>(m, "Module")
       .def("__init__",
@@ -116,6 +141,8 @@ void define_module(nb::module_& m) {
                                                       : runtime.parse(text, mesh, {}, options);
                                      })};
            })
+      .def("__init__", &parse_generated, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg(), nb::arg())
       .def("runtime", [](const LoadedModule& self) { return self.runtime; })
       .def("mesh",
            [](const LoadedModule& self) {

@@ -36,6 +36,18 @@ class Mesh:
     def save(self, path: bytes, /) -> None: ...
 
 class Module:
+    @overload
+    def __init__(
+        self,
+        runtime: Runtime,
+        mesh: Mesh | None,
+        generated_text: bytes,
+        files: Sequence[tuple[bytes, bytes]],
+        origins: Sequence[tuple[int, int, int, int]],
+        names: Sequence[bytes],
+        /,
+    ) -> None: ...
+    @overload
     def __init__(
         self,
         runtime: Runtime,

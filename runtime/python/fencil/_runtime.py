@@ -31,6 +31,21 @@ class Runtime:
     every call, and with `symbols` it tells perf and gdb of compiled code.
     """
 
+    # The library's remedies in the words of this package. fencil.h lists the kinds.
+    _wording: tuple[str, ...] = (
+        'give-mesh=give a mesh, as in fencil.load(path, fencil.Mesh("icosahedral:R2B4"))',
+        'give-size=give {"{0}": N} as the first argument of `initialize`, or {0}=N to `field`',
+        "give-mesh-or-size=give a mesh to `load`, "
+        'or {"{0}": N} as the first argument of `initialize`',
+        'choose-size=if both are right, give {"{0}": N} as the first argument of `initialize`',
+        'give-table=give it to the mesh, as in fencil.Mesh(tables={"{0}": array})',
+        'replace-table=or give the mesh another, as in fencil.Mesh(path, tables={"{0}": array})',
+        "give-include-folder=give the folder of a header of your own to `load`, as include=FOLDER",
+        "enable-profile=create it as fencil.Runtime(profile=True)",
+        'use-horizontal-layout=Fields with layout="horizontal" would save that.',
+        "try-tuning=Try `with_options(autotune=True)`, and fields with the other `layout`.",
+    )
+
     def __init__(
         self,
         *,
@@ -58,7 +73,8 @@ class Runtime:
         }
         self._comm = comm
         handle = None if comm is None else _fortran_handle(comm)
-        self._handle = _core.Runtime(handle, _words.pairs(options))
+        remedies = [b"remedy=" + each.encode() for each in self._wording]
+        self._handle = _core.Runtime(handle, _words.pairs(options) + remedies)
 
     @property
     def threads(self) -> int:

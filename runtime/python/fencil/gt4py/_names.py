@@ -7,7 +7,7 @@ from typing import Any
 
 from gt4py.next import common
 
-from fencil import _core
+from fencil.gt4py._text import Untranslatable
 
 _KEYWORDS = "and else false fencil fn if in let not or then true"
 # These are words of the grammar in some places, and the rest is what the writer itself uses.
@@ -62,12 +62,12 @@ class Names:
     def offset(self, key: str) -> str:
         """A connectivity or an axis."""
         if key not in self._offsets:
-            raise _core.Error(f"the offset provider has no `{key}`")
+            raise Untranslatable(f"the offset provider has no `{key}`")
         kind = self._offsets[key]
         if isinstance(kind, common.Dimension):
             return self.axis(kind)
         if not isinstance(kind, common.NeighborConnectivityType):
-            raise _core.Error(f"the offset `{key}` is no neighbor table")
+            raise Untranslatable(f"the offset `{key}` is no neighbor table")
         name = self._name("link", key)
         self.links[name] = Link(name, self.axis(kind.source_dim), self.axis(kind.codomain), key)
         return name
@@ -83,7 +83,7 @@ class Names:
         if keys:
             return self.offset(local.value if local.value in keys else keys[0])
         if not horizontal:
-            raise _core.Error(f"a field on `{local.value}` needs a horizontal dimension too")
+            raise Untranslatable(f"a field on `{local.value}` needs a horizontal dimension too")
         source = self.axis(horizontal[0])
         name = self._name("link", f"{source}_{local.value}")
         self.links[name] = Link(name, source, source, None)

@@ -13,11 +13,9 @@ from gt4py.next.ffront import foast_to_past, func_to_past, past_process_args, pa
 from gt4py.next.ffront.past_passes import linters
 from gt4py.next.instrumentation import metrics
 
-from fencil import _core
 from fencil._calls import Function
 from fencil._fields import View
 from fencil._mesh import Mesh
-from fencil._module import load
 from fencil._runtime import Runtime
 from fencil.gt4py._saving import write
 from fencil.gt4py._tables import Source, mesh_for, present_version
@@ -44,9 +42,18 @@ class Options:
     check: bool = False
 
 
+class _Runtime(Runtime):
+    # The other kinds cannot arise here, or GT4Py has no say in them.
+    _wording = (
+        "give-table=give `{0}` in the offset provider",
+        "use-horizontal-layout=Fields whose horizontal dimension is contiguous would save that.",
+        "try-tuning=Try fields in which another dimension is contiguous.",
+    )
+
+
 @functools.cache
 def _runtime(threads: int | None) -> Runtime:
-    return Runtime(threads=threads)
+    return _Runtime(threads=threads)
 
 
 def _argument(value: Any) -> Any:
@@ -81,9 +88,10 @@ class LoadedProgram:
         translation, options = self._translation, self._options
         runtime = _runtime(options.threads)
         mesh = mesh_for(translation.links, sources, runtime, options.colorize) if sources else None
-        module = load(source=translation.text.source, mesh=mesh, runtime=runtime)
+        names = {each.name: each.original_name for each in translation.parameters}
+        module = translation.text.load(runtime, mesh, names)
         # A switch takes few values, and as a constant it spares the branch that is not taken.
-        switches = [parameter.name for parameter in translation.parameters if parameter.is_bool]
+        switches = [each.original_name for each in translation.parameters if each.is_bool]
         function = module[translation.entry].with_options(
             strict=options.strict, check=options.check, partial=True, frozen=switches
         )
@@ -108,13 +116,10 @@ class LoadedProgram:
     ) -> None:
         if out is not None:
             arguments = (*arguments, out)
-        try:
-            function = self.function(arguments, offset_provider)
-            values = [_argument(arguments[position]) for position in self._positions]
-            start = time.perf_counter()
-            function(*values)
-        except _core.Error as error:
-            raise type(error)(self._translation.text.relocated(str(error))) from None
+        function = self.function(arguments, offset_provider)
+        values = [_argument(arguments[position]) for position in self._positions]
+        start = time.perf_counter()
+        function(*values)
         if metrics.is_level_enabled(metrics.PERFORMANCE):
             metrics.add_sample_to_current_source(
                 metrics.COMPUTE_METRIC, time.perf_counter() - start

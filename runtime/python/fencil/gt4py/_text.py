@@ -1,56 +1,91 @@
 """Generated source text that remembers which line of Python each part of it came from."""
 
-import bisect
+import itertools
 import linecache
-import re
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fencil import _core, _words
+from fencil._mesh import Mesh
+from fencil._module import Module
+from fencil._runtime import Runtime
+
 
 class Origin(NamedTuple):
-    """A place in the user's Python. Lines and columns count from 1."""
+    """A place in the user's Python. Lines and columns count from 1, and columns count bytes."""
 
     file: str
     line: int
     column: int
-    # Just past the end, if that is on the same line.
+    end_line: int
+    # Just past the end. None stands for the end of the line.
     end_column: int | None
 
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}:{self.column}"
 
-    def excerpt(self) -> str:
-        """The line with a mark under it, or nothing if the file is gone."""
-        line = linecache.getline(self.file, self.line).rstrip().replace("\t", " ")
-        width = (self.end_column or len(line) + 1) - self.column
-        return f"\n{line}\n{' ' * (self.column - 1)}^{'~' * (width - 1)}" if line else ""
+class Untranslatable(Exception):
+    """The cause of an error. The writer knows where in the user's Python it is."""
 
 
-def message(origin: Origin | None, cause: str, remedy: str = "") -> str:
-    """In the form of fencil's own."""
-    text = f"{origin}: error: {cause}{origin.excerpt()}" if origin else f"error: {cause}"
-    return f"{text}\nnote: {remedy}" if remedy else text
+class _PythonFile:
+    """The text that Python's tracebacks would show, which is there for a notebook's cell too."""
+
+    def __init__(self, name: str, last_line: int) -> None:
+        self.lines = [line.encode(errors="replace") for line in linecache.getlines(name)]
+        # If the file is gone, blank lines still give each origin its line.
+        self.lines += [b"\n"] * (last_line - len(self.lines))
+        self._starts = [0, *itertools.accumulate(map(len, self.lines))]
+
+    def _offset(self, line: int, column: int | None) -> int:
+        length = len(self.lines[line - 1].rstrip())
+        return self._starts[line - 1] + (length if column is None else min(column - 1, length))
+
+    def bytes_of(self, origin: Origin) -> tuple[int, int]:
+        begin = self._offset(origin.line, origin.column)
+        return begin, max(begin, self._offset(origin.end_line, origin.end_column))
+
+
+def error_at(origin: Origin | None, cause: str) -> _core.Error:
+    """An error in the form of the library's own."""
+    if origin is None:
+        return _core.Error(f"error: {cause}")
+    line = linecache.getline(origin.file, origin.line).rstrip().replace("\t", " ")
+    end = origin.end_column if origin.end_line == origin.line else None
+    width = (end or len(line) + 1) - origin.column
+    excerpt = f"\n{line}\n{' ' * (origin.column - 1)}^{'~' * (width - 1)}" if line else ""
+    return _core.Error(f"{origin.file}:{origin.line}:{origin.column}: error: {cause}{excerpt}")
 
 
 @dataclass(frozen=True)
 class Text:
+    # It is ASCII, so an offset counts both characters and bytes.
     source: str
     # From each of these offsets on, the source comes from the origin with the same index.
     offsets: tuple[int, ...]
     origins: tuple[Origin | None, ...]
 
-    def _origin(self, line: str, column: str) -> Origin | None:
-        before = self.source.split("\n")[: int(line) - 1]
-        offset = sum(map(len, before)) + len(before) + int(column) - 1
-        return self.origins[bisect.bisect_right(self.offsets, offset) - 1]
-
-    def relocated(self, error: str) -> str:
-        """An error about the source, as one about the Python."""
-        place = r"<\w+>:(\d+):(\d+)"
-        head = re.match(rf"{place}: error: (.*)\n.*\n *\^~*", error)
-        if head and (origin := self._origin(head[1], head[2])):
-            error = message(origin, head[3]) + error[head.end() :]
-        return re.sub(place, lambda at: str(self._origin(at[1], at[2]) or at[0]), error)
+    def load(self, runtime: Runtime, mesh: Mesh | None, names: Mapping[str, str]) -> Module:
+        """`names` has Python's name of each parameter, by its name in the source."""
+        distinct = {origin for origin in self.origins if origin}
+        last_lines: dict[str, int] = {}
+        for origin in distinct:
+            last_lines[origin.file] = max(last_lines.get(origin.file, 0), origin.end_line)
+        files = {name: _PythonFile(name, last) for name, last in last_lines.items()}
+        numbers = {name: n for n, name in enumerate(files)}
+        spans = {each: (numbers[each.file], *files[each.file].bytes_of(each)) for each in distinct}
+        handle = _core.Module(
+            runtime._handle,
+            mesh._handle if mesh else None,
+            self.source.encode(),
+            [(os.fsencode(name), b"".join(file.lines)) for name, file in files.items()],
+            [
+                (offset, *(spans[origin] if origin else (-1, 0, 0)))
+                for offset, origin in zip(self.offsets, self.origins, strict=True)
+            ],
+            _words.pairs(names),
+        )
+        return Module(handle)
 
 
 class Builder:

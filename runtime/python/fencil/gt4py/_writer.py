@@ -11,9 +11,8 @@ from gt4py.next.iterator import builtins
 from gt4py.next.iterator import ir as itir
 from gt4py.next.type_system import type_specifications as ts
 
-from fencil import _core
 from fencil.gt4py._names import Link, Names
-from fencil.gt4py._text import Builder, Origin, Text, message
+from fencil.gt4py._text import Builder, Origin, Text, Untranslatable, error_at
 
 # The open end of a range.
 _UNBOUNDED = 1 << 60
@@ -27,7 +26,9 @@ _RETYPED = {
 
 @dataclass(frozen=True)
 class Parameter:
+    # In the text, and in Python.
     name: str
+    original_name: str
     # Among the arguments of the GT4Py program.
     position: int
     is_bool: bool
@@ -60,16 +61,14 @@ def _origin_of(node: Any) -> Origin | None:
     at = node.location
     if at is None or not getattr(at, "filename", None):
         return None
-    return Origin(
-        at.filename, at.line, at.column, at.end_column if at.end_line == at.line else None
-    )
+    return Origin(at.filename, at.line, at.column, max(at.end_line or 0, at.line), at.end_column)
 
 
 def _element_type(kind: Any) -> str:
     if isinstance(kind, ts.TupleType | ts.NamedCollectionType):
         return "{" + ", ".join(map(_element_type, kind.types)) + "}"
     if not isinstance(kind, ts.ScalarType) or kind.kind == ts.ScalarKind.STRING:
-        raise _core.Error(f"fencil has no values of type {kind}")
+        raise Untranslatable(f"fencil has no values of type {kind}")
     return str(kind.kind.name.lower())
 
 
@@ -115,8 +114,8 @@ class _Writer:
     def run(self) -> Translation:
         try:
             return self._translate()
-        except _core.Error as error:
-            raise _core.Error(message(self._out.origin, str(error))) from None
+        except Untranslatable as cause:
+            raise error_at(self._out.origin, str(cause)) from None
 
     def _translate(self) -> Translation:
         program, add = self._program, self._out.add
@@ -163,7 +162,7 @@ class _Writer:
                 continue
             written = self._type(kind, (position,))
             is_bool = written == "bool" and isinstance(kind, ts.ScalarType)
-            parameters.append(Parameter(self._names.symbol(name), position, is_bool))
+            parameters.append(Parameter(self._names.symbol(name), name, position, is_bool))
             declarations.append(f"\n    {parameters[-1].name}: {written}")
         self._out.add(f"fencil {entry}({','.join(declarations)}) {{")
         return tuple(parameters)
@@ -215,7 +214,7 @@ class _Writer:
                 self._branch(") {", statement.true_branch)
                 self._branch(" else {", statement.false_branch)
             else:
-                raise _core.Error(f"fencil has no statement like {type(statement).__name__}")
+                raise Untranslatable(f"fencil has no statement like {type(statement).__name__}")
         self._out.origin = outer
 
     def _branch(self, opening: str, statements: Sequence[itir.Stmt]) -> None:
@@ -246,7 +245,7 @@ class _Writer:
         elif isinstance(target, itir.SymRef):
             add(self._names.symbol(target.id) + subscripts)
         else:
-            raise _core.Error(f"`{target}` cannot be assigned")
+            raise Untranslatable(f"`{target}` cannot be assigned")
         if domain is not None:
             add(" @ ")
             self._expression(domain)
@@ -301,13 +300,13 @@ class _Writer:
         if isinstance(node, itir.CartesianOffset):
             axis = self._leaf(node.domain)
             if axis != self._leaf(node.codomain):
-                raise _core.Error(f"no shift leads from {axis} to {node.codomain.value}")
+                raise Untranslatable(f"no shift leads from {axis} to {node.codomain.value}")
             return axis
         if isinstance(node, itir.AxisLiteral):
             return self._names.axis(common.Dimension(node.value, node.kind))
         if isinstance(node, itir.InfinityLiteral):
             return str(_UNBOUNDED if node.name == "POSITIVE" else -_UNBOUNDED)
-        raise _core.Error(f"fencil has no expression like {type(node).__name__}")
+        raise Untranslatable(f"fencil has no expression like {type(node).__name__}")
 
     def _lets(self, node: itir.FunCall) -> None:
         """A whole run of them in a loop, since it may be longer than Python's recursion allows."""

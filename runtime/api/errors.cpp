@@ -1,0 +1,111 @@
+#include "runtime/api/errors.hpp"
+
+#include <algorithm>
+
+#include "frontend/support/remedy.hpp"
+
+namespace fencil::api {
+namespace {
+
+static_assert(static_cast<int>(FailureKind::BadInput) == FENCIL_ERROR &&
+              static_cast<int>(FailureKind::BadUsage) == FENCIL_BAD_USAGE &&
+              static_cast<int>(FailureKind::OutOfMemory) == FENCIL_OUT_OF_MEMORY &&
+              static_cast<int>(FailureKind::Internal) == FENCIL_INTERNAL_ERROR);
+
+constexpr fencil_diagnostic kNoDiagnostic = {"", 0, 0, "", "", nullptr, nullptr, 0};
+
+/// A failure, and the C structs that point into it.
+class LastFailure {
+ public:
+  void set(FailureReport next, const Wording& wording) {
+    clear();
+    failure = std::move(next);
+    Diagnostic& diagnostic = failure.diagnostic;
+    std::string text = diagnostic.message(wording);
+    arguments_.resize(diagnostic.notes.size());
+    for (size_t n = 0; n < diagnostic.notes.size(); ++n) {
+      Note& note = diagnostic.notes[n];
+      note.text = wording.word(note);
+      for (const std::string& argument : note.arguments) arguments_[n].push_back(argument.c_str());
+      arguments_[n].push_back(nullptr);
+      notes_.push_back({note.text.c_str(), note.remedy.empty() ? nullptr : note.remedy.c_str(),
+                        arguments_[n].data()});
+    }
+    message = std::move(text);
+    const SourcePlace& place = diagnostic.place;
+    parts = {place.file.c_str(),
+             place.line,
+             place.column,
+             place.excerpt.c_str(),
+             diagnostic.cause.c_str(),
+             diagnostic.report ? diagnostic.report->c_str() : nullptr,
+             notes_.data(),
+             static_cast<int32_t>(notes_.size())};
+  }
+
+  void clear() noexcept {
+    failure = {};
+    message.clear();
+    parts = kNoDiagnostic;
+    notes_.clear();
+    arguments_.clear();
+  }
+
+  FailureReport failure;
+  std::string message;
+  fencil_diagnostic parts = kNoDiagnostic;
+
+ private:
+  std::vector<fencil_note> notes_;
+  std::vector<std::vector<const char*>> arguments_;
+};
+
+thread_local LastFailure last_failure;
+
+}  // namespace
+
+const Wording& wording_for_c() {
+  // It is never freed, since a host's thread may fail while the process exits.
+  static const Wording* const wording = new Wording(parse_wording({
+      "choose-entry=name one as the `entry` of the call",
+      "give-mesh=load the program on a mesh, such as \"icosahedral:R2B4\"",
+      "give-size=give \"{0}=N\" in `sizes`",
+      "give-mesh-or-size=load the program on a mesh, or give \"{0}=N\" in `sizes`",
+      "choose-size=if both are right, choose with \"{0}=N\" in `sizes`",
+      "give-table=give it to the mesh with fencil_mesh_set_table or fencil_mesh_read_table",
+      "replace-table=or give the mesh another {0} with fencil_mesh_set_table",
+      "give-include-folder=give the folder of a header of your own as the option include=FOLDER",
+      "enable-profile=create it with the option profile=true",
+      // Reading a profile takes no runtime, so every interface has these words.
+      "save-profile=`fencil profile --save FILE` writes one, as does saving a profile as JSON",
+      "use-horizontal-layout=Fields with the option layout=horizontal would save that.",
+      "try-tuning=Try the call's option autotune=true, and fields with the other `layout`.",
+  }));
+  return *wording;
+}
+
+fencil_status record_failure(const Wording* wording) noexcept {
+  try {
+    last_failure.set(current_failure(), wording ? *wording : wording_for_c());
+    return static_cast<fencil_status>(last_failure.failure.kind);
+  } catch (const std::exception&) {
+    last_failure.clear();
+    return FENCIL_OUT_OF_MEMORY;
+  }
+}
+
+FailureReport failure_of_host(fencil_status status, const std::string& message) {
+  const auto kind =
+      static_cast<FailureKind>(std::clamp<int>(status, FENCIL_ERROR, FENCIL_INTERNAL_ERROR));
+  if (!message.empty() && message == last_failure.message)
+    return {kind, last_failure.failure.diagnostic};
+  return {kind, {.cause = message, .report = message}};
+}
+
+}  // namespace fencil::api
+
+const char* fencil_last_error() { return fencil::api::last_failure.message.c_str(); }
+
+const fencil_diagnostic* fencil_last_diagnostic() { return &fencil::api::last_failure.parts; }
+
+int fencil_last_error_is_shared() { return fencil::api::last_failure.failure.is_shared ? 1 : 0; }

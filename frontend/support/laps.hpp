@@ -13,13 +13,13 @@ inline int64_t ticks() { return std::chrono::steady_clock::now().time_since_epoc
 
 struct Laps {
   struct Lap {
-    /// A literal.
+    /// A string literal, so it outlives the lap.
     std::string_view name;
     int64_t start;
     int64_t stop;
   };
 
-  /// That part has just ended.
+  /// Records that the part called `name` has just ended.
   void mark(std::string_view name) {
     all.push_back({name, all.empty() ? start : all.back().stop, ticks()});
   }

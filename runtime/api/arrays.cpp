@@ -8,7 +8,7 @@
 namespace fencil::api {
 namespace {
 
-/// More than any address space, and small enough to add up.
+/// More bytes than any address space has, and few enough that sums of them do not overflow.
 constexpr double kMostBytes = 0x1p56;
 
 void check_form(const fencil_array& array, std::string_view name) {

@@ -1,4 +1,4 @@
-// Between fencil.h's descriptions of memory and fields. Nothing that a host says is trusted.
+// Converts between a fencil_array and a Field. Nothing that a host says is trusted.
 #pragma once
 
 #include "runtime/include/fencil/fencil.h"
@@ -9,11 +9,12 @@ namespace fencil::api {
 DType dtype_from(int type);
 inline int type_from(DType dtype) { return static_cast<int>(dtype) + FENCIL_BOOL; }
 
-/// Its dimensions have no names. Blocks are along dimension `location`, which is kNone if there is
-/// none. `name` is for messages. Throws Error.
+/// The binding's dimensions have no names. Blocks are along dimension `location`, which is kNone if
+/// there is none. `name` is for messages. Throws Error.
 Binding binding_of(const fencil_array* array, int location, std::string_view name);
 
-/// With no data, for a field that has no strides between the numbers of its elements.
+/// The array's `data` is null if no stride leads from one element's number to the next, as in
+/// lattice order.
 fencil_array array_of(const Field& field, bool read_only);
 
 /// The elements of an array of integers in row-major order, less `base`. Each must then be at least

@@ -20,7 +20,7 @@ void require_scalar(const FieldDecl& declared) {
   if (!declared.axes.empty()) fail("`{}` is a field, not a scalar", declared.name);
 }
 
-/// What the host has bound, and now gives no other value.
+/// The host's bindings of the parameters that `values` leaves out.
 std::map<FieldId, Field> bindings_to_keep(CallState& state, const Assignments& values) {
   std::map<FieldId, Field> bound;
   for (FieldId id = 0; id < state.fencil().arguments(); ++id) {

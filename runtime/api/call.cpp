@@ -19,7 +19,7 @@ fencil_status collective(fencil_call* call, const auto& work) {
   });
 }
 
-/// Only with the other ranks' parts is such an array a field.
+/// Whether the host's array is only this rank's part of a field.
 bool is_part(const CallState& state, const Binding& binding) {
   return binding.kind == Binding::Kind::Array &&
          (binding.own || state.fencil().topology()->is_decomposed());

@@ -11,7 +11,7 @@ using namespace fencil::api;
 
 namespace {
 
-/// The type is that of the only parameter of a fencil, among the module's declarations.
+/// Reads `type` as the type of a fencil's only parameter, so that the module's declarations apply.
 Field allocate(ModuleState& module, const std::string& type, const ValueOptions& settings) {
   const syntax::File wrapper = parse(std::make_shared<Source>(
       Source{"the type", "fencil a_field(field: " + type + ") { field <- false; }"}));
@@ -27,7 +27,7 @@ Field allocate(ModuleState& module, const std::string& type, const ValueOptions&
   return make_arguments(on_mesh ? fencil.on(module.mesh()->ordered()) : fencil, {}, settings)[0];
 }
 
-/// As the host counts: on a decomposed mesh, by local position.
+/// The field as the host numbers its elements, which on a decomposed mesh is by local position.
 Field as_host_sees(const fencil_field& handle) {
   Field field = handle.field;
   if (!handle.mesh->plain()->is_decomposed()) return field;

@@ -108,7 +108,7 @@ void create(const RuntimeState& runtime, Handle** result, const Fill& fill) {
   *result = handle.release();
 }
 
-/// Runs `work` on the call's state, in its turn.
+/// Runs `work` on the call's state, while holding the call's lock.
 template <typename Work>
 fencil_status with_call(fencil_call* call, const Work& work) noexcept {
   return guarded(call, [&] {
@@ -117,7 +117,7 @@ fencil_status with_call(fencil_call* call, const Work& work) noexcept {
   });
 }
 
-/// Keeps a text result for this thread. A function has up to two.
+/// Keeps a text result alive for this thread. `which` tells the two results of one function apart.
 const char* kept(std::string text, int which = 0);
 
 }  // namespace fencil::api

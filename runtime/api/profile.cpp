@@ -7,7 +7,7 @@ using namespace fencil::api;
 
 namespace {
 
-/// JSON, or the path of a file that has it.
+/// `given` is a profile's JSON, or the path of a file that holds the JSON.
 Profile profile_from(const std::string& given) {
   if (given.starts_with('{') && given.find('"') != std::string::npos)
     return parse_profile(given, "the text");

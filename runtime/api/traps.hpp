@@ -6,7 +6,8 @@
 
 namespace fencil::api {
 
-/// Turns this thread's traps off while it lives. Workers take their modes from this thread.
+/// Turns this thread's traps off for the life of the object. Workers take their modes from this
+/// thread.
 class NoTraps {
  public:
   NoTraps() : held_(any_is_on() && std::feholdexcept(&saved_) == 0) {}
@@ -17,7 +18,7 @@ class NoTraps {
   }
 
  private:
-  /// Asking is much cheaper than saving the environment.
+  /// Checking for traps is much cheaper than saving the floating-point environment.
   static bool any_is_on() {
 #if defined(__x86_64__)
     // The C library looks only at the x87 unit.

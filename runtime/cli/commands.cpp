@@ -46,7 +46,7 @@ List call_options(const Options& options) {
 
 struct Program {
   Module module;
-  /// Without those that are tables.
+  /// The command's NAME=VALUE words, except those that give a connectivity its table.
   List values;
   double parse_ms = 0;
 };

@@ -17,7 +17,7 @@ namespace {
 constexpr int kHistoryLength = 2000;
 constexpr int kIdleMs = 200;
 
-/// Empty if there is to be none.
+/// The path of the history file, which is empty if no history is to be kept.
 std::string find_history() {
   if (const char* chosen = std::getenv("FENCIL_HISTORY")) return chosen;
   const char* state = std::getenv("XDG_STATE_HOME");

@@ -13,7 +13,7 @@ namespace fencil::cli {
 class LineEditor {
  public:
   struct Completions {
-    /// In bytes: where the words would start in the text.
+    /// The byte of the text at which each of the words would start.
     size_t start = 0;
     std::vector<std::string> words;
   };
@@ -28,7 +28,7 @@ class LineEditor {
   ~LineEditor();
 
   Outcome read(const std::string& prompt, std::string& line);
-  /// Adds it to the history, here and on disk.
+  /// Adds the input to the history, here and on disk.
   void remember(const std::string& input);
 
  private:

@@ -107,7 +107,7 @@ void check_program_options(const Options& options) {
 
 using Command = void (*)(const Runtime&, const Options&);
 
-/// Null, with `help` filled in, if there is only that to print.
+/// The command to run. If there is only help to print, this fills in `help` and returns null.
 Command parse(int argc, char** argv, Options& options, std::string& help) {
   CLI::App app("Runs stencil programs on meshes and Cartesian grids.", "fencil");
   app.set_version_flag("--version", fencil_version());
@@ -170,7 +170,7 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
   if (ir->parsed()) return ir_command;
   if (options.mesh.empty() && !options.lattice.empty()) refuse_usage("--lattice needs --mesh");
   if (run->parsed()) return run_command;
-  // An output should be that of `run`.
+  // With an output file there are no extra steps, so that the file is the one that `run` writes.
   if (profile->count("--steps") == 0 && options.outputs.empty()) options.steps = kProfiledSteps;
   return profile_command;
 }

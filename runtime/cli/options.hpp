@@ -55,7 +55,7 @@ struct Options {
 
 void run_command(const Runtime& runtime, const Options& options);
 void profile_command(const Runtime& runtime, const Options& options);
-/// For profiles that have been saved.
+/// Reports on profiles that have been saved, and runs nothing.
 void report_command(const Runtime& runtime, const Options& options);
 void repl_command(const Runtime& runtime, const Options& options);
 void ir_command(const Runtime& runtime, const Options& options);

@@ -73,7 +73,7 @@ class ScriptLines {
 
   std::istream& stream_;
   std::string name_;
-  /// Of the last line; 0 before the first.
+  /// The character that ended the last line, or 0 before the first line.
   int ending_ = 0;
 };
 
@@ -149,7 +149,7 @@ class Repl {
     std::fflush(stream);
   }
 
-  /// False if it is the last.
+  /// Returns false if the line ends the session.
   bool take(const std::string& line, int64_t number) {
     const std::string text = trimmed(line);
     if (text.starts_with(':')) submit();

@@ -29,7 +29,7 @@ std::string scalar_text(const Call& call, const Parameter& scalar, bool json) {
                                                 : text_of(number);
 }
 
-/// A parameter or a component of one, and the scalars and fields in it.
+/// A parameter or a component of a tuple, with the scalars and the fields that it contains.
 struct Group {
   std::string name;
   std::span<const Parameter> members;

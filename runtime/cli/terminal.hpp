@@ -7,9 +7,9 @@
 
 namespace fencil::cli {
 
-/// False unless it is a terminal, and with $NO_COLOR.
+/// Whether the stream is a terminal, and $NO_COLOR is not set.
 bool has_color(FILE* stream);
-/// 0 unless it is a terminal.
+/// The terminal's width, or 0 if the stream is no terminal.
 int columns_of(FILE* stream);
 
 /// One line on the standard error, if that is a terminal, once a run has taken a while.
@@ -20,7 +20,7 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress() { clear(); }
 
-  /// After each step, from the first on.
+  /// To be called after every step, including the first.
   void show(int64_t done, int64_t total);
   void clear();
 

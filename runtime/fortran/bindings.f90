@@ -32,7 +32,7 @@ contains
     end if
   end subroutine
 
-  ! After a refusal, so that no run uses the memory that was to be replaced.
+  ! Follows a refused binding, so that no run uses the memory that was to be replaced.
   subroutine unbind(call, name)
     class(handle), intent(inout) :: call
     character(*), intent(in) :: name

@@ -13,7 +13,7 @@ module fencil_calls
 
   type, extends(handle), public :: fencil_call
     private
-    ! Since the last run. The C interface has the ranks do so all or none.
+    ! Whether anything was bound since the last run. All ranks must have bound something, or none.
     logical :: rebound = .true.
   contains
     procedure :: create, free, set, get, get_field, freeze, clear, initialize

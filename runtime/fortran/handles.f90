@@ -70,7 +70,7 @@ contains
     if (is_pending) is_pending = allocated(kept%text)
   end function
 
-  ! The last chance to tell of a failure, which is taken as ALLOCATE and OPEN take theirs.
+  ! Stops the program for a failure that no `stat` has received, as ALLOCATE and OPEN do.
   subroutine stop_if_pending(self)
     class(handle), intent(in) :: self
     if (is_pending(self%kept)) error stop self%kept%text // new_line("a") // &

@@ -167,7 +167,7 @@ contains
     call self%check(stat, errmsg)
   end subroutine
 
-  ! Empty on a failure.
+  ! A view of the mesh's variable. The view is empty on a failure.
   type(c_array) function variable(self, name, dimensions) result(view)
     class(fencil_mesh), intent(inout) :: self
     character(*), intent(in) :: name

@@ -8,7 +8,7 @@ module fencil_views
 
 contains
 
-  ! Of a view with two axes, or as a single column of one with one.
+  ! Copies a view that has two axes. A view with one axis becomes a single column.
   function values_of(view) result(values)
     type(c_array), intent(in) :: view
     real(c_double), allocatable :: values(:, :)

@@ -18,7 +18,7 @@ std::vector<Command> all_commands() {
   std::vector<Command> all(state_commands().begin(), state_commands().end());
   all.insert(all.end(), study_commands().begin(), study_commands().end());
   all.push_back({"help", "[COMMAND|builtins]", "this list", help});
-  // That is up to whoever reads the input.
+  // The host that reads the input carries this command out.
   all.push_back({"quit", "", "leaves, as Ctrl-D does",
                  [](Session& /*session*/, Words& words) { words.finish(); }});
   return all;
@@ -227,7 +227,7 @@ Completions complete(const Session& session, const std::string& text) {
                      "off",   "on",       "strict",     "vertical"};
     if (end < text.size() && command && command->takes_path) {
       keep_matches();
-      // Where it takes both, a name comes before a path.
+      // Where a command takes both, a name comes before a path.
       if (name == "mesh" || name == "load" || name == "watch" || found.words.empty() ||
           found.start != word) {
         Completions paths{word, name == "mesh"

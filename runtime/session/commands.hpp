@@ -8,20 +8,21 @@ namespace fencil::session {
 /// What follows the name of a command. A word ends at a blank, unless that is within quotes.
 class Words {
  public:
-  /// They start at `first` in the input.
+  /// The words start at byte `first` of the input.
   Words(std::string input, size_t first, std::string usage)
       : input_(std::move(input)), first_(first), last_(input_.size()), usage_(std::move(usage)) {}
 
   bool empty() const { return split().empty(); }
-  /// These two give an empty word if there is none.
+  /// These two return an empty string if no word is left.
   std::string front() const;
   std::string back() const;
-  /// Throws Error if there is none.
+  /// Removes and returns the next word. Throws Error if no word is left.
   std::string take();
   void drop_back();
-  /// With blanks in place of what came before, so that errors have the columns of the input.
+  /// The rest of the input. Blanks replace the words already taken, so that errors have the columns
+  /// of the input.
   std::string rest() const;
-  /// Throws Error if any is left.
+  /// Throws Error if a word is left.
   void finish() const;
   [[noreturn]] void refuse(const std::string& cause) const;
 
@@ -44,25 +45,26 @@ struct Command {
   std::string_view arguments;
   std::string_view meaning;
   void (*run)(Session&, Words&);
-  /// Its last argument is fencil text, which may go on over several lines.
+  /// Whether the command's last argument is fencil text, which may go on over several lines.
   bool takes_input = false;
   bool takes_path = false;
 };
 
-/// Those that change what names stand for, and those that only look at an input.
+/// State commands change what names stand for. Study commands only look at an input.
 std::span<const Command> state_commands();
 std::span<const Command> study_commands();
 /// False if the input is no command. Throws Error.
 bool run_command(Session& session, const std::string& input);
 
-/// What an expression is, if it is one that no field can hold, such as a function.
+/// Describes an expression whose value no field can hold, such as a function. Otherwise returns
+/// nothing.
 std::optional<std::string> describe_other(Session& session, const syntax::Item& item);
 
 /// Whether more lines must follow.
 bool is_unfinished_input(const std::string& input);
 
 struct Completions {
-  /// Each may replace the text from here on.
+  /// Each of the words may replace the text from this byte on.
   size_t start = 0;
   std::vector<std::string> words;
 };

@@ -6,7 +6,7 @@ namespace fencil::session {
 namespace {
 
 constexpr int64_t kValuesAtOnce = 1 << 16;
-/// A field with no more values than this shows them.
+/// A field with at most this many values is shown value by value.
 constexpr int64_t kFewValues = 12;
 
 template <typename Visit>
@@ -49,7 +49,7 @@ std::string statistics_of(const Field& field) {
                      brief(Scalar::of(field.dtype, most)), tail);
 }
 
-/// Nothing unless it has only scalars.
+/// The parameter's values as text, or nothing if the parameter contains a field.
 std::optional<std::string> scalars_of(const Job& job, const Parameter& parameter) {
   if (parameter.field != kNone) {
     const Field& field = job.arguments[parameter.field];

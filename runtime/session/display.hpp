@@ -5,7 +5,7 @@
 
 namespace fencil::session {
 
-/// A scalar's value. Of a field: its type, its least, mean and largest value, and its NaNs.
+/// A scalar's value, or a field's type, its least, mean and largest value, and its NaNs.
 std::string summary_of(const Field& field);
 
 /// A line for each output, with its name in bold if there is `color`.

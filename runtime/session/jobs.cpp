@@ -53,10 +53,10 @@ std::optional<Range> bounds_in(const Inspection& found, size_t n, const std::str
   return found.bounds[n].at(axis);
 }
 
-/// Without the subscripts of a component.
+/// The name of a component's variable: "p" for "p[0]".
 std::string whole_name(const std::string& name) { return name.substr(0, name.find('[')); }
 
-/// The variable, or the component of one, that a term names; with that name.
+/// The name and the value of the variable or the component that a term names, if it names one.
 std::optional<std::pair<std::string, Variable>> named_by(Scope& scope, const Term& term) {
   if (term.kind == Term::Kind::Name) {
     const Variable* variable = scope.find(term.names[0]);
@@ -93,7 +93,7 @@ void define_anew(std::vector<syntax::Statement>& block,
   }
 }
 
-/// A parameter that the draft does not have yet.
+/// `name`, changed so that no parameter of the draft has the same name.
 syntax::Name unused(const Draft& draft, syntax::Name name) {
   while (draft.has(name.text)) name.text += "'";
   return name;
@@ -181,7 +181,8 @@ void JobMaker::add_variable(const syntax::Name& name, const Variable& variable) 
   can_repeat_ = can_repeat_ && !passed_.contains(name.text);
 }
 
-/// `name` stands for nothing, and is the argument for an output.
+/// An undefined name may be the argument for an output. This refuses one that the fencil reads
+/// first.
 void JobMaker::refuse_unknown_input(const Job& job, size_t parameter,
                                     const syntax::Name& name) const {
   const Module& m = job.fencil.module();

@@ -9,9 +9,9 @@ namespace fencil::session {
 struct Job {
   Fencil fencil;
   std::vector<Field> arguments;
-  /// By parameter: what the user calls it. An expression's value has no name.
+  /// The user's name for each parameter. An expression's value has no name.
   std::vector<std::string> names;
-  /// It writes a field that was there before.
+  /// Whether the job writes a field that existed before the job.
   bool overwrites = false;
 };
 
@@ -23,12 +23,13 @@ struct Inspection {
   TermType type;
   /// For each number: its bounds along the Cartesian axes that have any.
   std::vector<std::map<std::string, Range>> bounds;
-  /// The variables whose values those follow from.
+  /// The variables whose values the bounds depend on.
   std::set<std::string> steering;
 };
 Inspection inspect(Scope& scope, Draft& draft, const syntax::Term& term);
 
-/// It adds declarations and new variables to its scope, and leaves the values of the others alone.
+/// Makes jobs. This adds declarations and new variables to the scope, and changes no existing
+/// variable.
 class JobMaker {
  public:
   /// `run` computes an argument that is an expression.

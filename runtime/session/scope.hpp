@@ -6,9 +6,9 @@
 namespace fencil::session {
 
 struct Variable {
-  /// With no spans.
+  /// The type has no spans, since a variable outlives the text that declared it.
   syntax::Type type;
-  /// One for each number in the type.
+  /// There is one field for each number in the type.
   std::vector<Field> fields;
   std::shared_ptr<const Topology> topology;
 };
@@ -20,11 +20,12 @@ struct Declared {
   std::shared_ptr<const syntax::File> file;
 };
 
-/// A file with one fencil that is being put together, and the arguments of that.
+/// A file with one fencil that is being put together, and that fencil's arguments.
 struct Draft {
   syntax::File file;
   std::vector<Field> arguments;
-  /// Whether its result is for a field of integers, which keeps the fill values of mesh variables.
+  /// Whether the fencil's result is for a field of integers, which keeps the fill values of mesh
+  /// variables.
   bool wants_integers = false;
 
   syntax::Fencil& fencil() { return file.fencils[0]; }
@@ -52,17 +53,20 @@ class Scope {
   /// Throws Error if the name stands for something else.
   void set(const syntax::Name& name, Variable variable);
 
-  /// With all declarations and an empty fencil. `text` gives its source and keeps its terms.
+  /// A draft with all declarations and an empty fencil. The draft takes its source from `text`, and
+  /// keeps the terms of `text` alive.
   Draft draft(const syntax::File& text, Span span) const;
   /// Passes the variables behind `names`, those of the mesh too. Definitions that use any cannot be
   /// the file's, so they become statements here.
   void use(Draft& draft, const std::vector<syntax::Name>& names);
-  /// One of `fencils`.
+  /// Elaborates the entry of `fencils` that has this name.
   Fencil fencil(const std::string& name) const;
 
-  /// In the order of the present mesh. Null if it is no variable. Throws Error.
+  /// The variable, in the element order of the present mesh, or null if the name is no variable's.
+  /// Throws Error.
   const Variable* find(const syntax::Name& name);
-  /// Zeros. Bounds come from the mesh, else from `bounds`, `sizes` or other variables.
+  /// A new variable of zeros. Its bounds come from the mesh, else from `bounds`, `sizes` or other
+  /// variables.
   Variable allocate(const syntax::Name& name, const syntax::Type& type, const Bounds& bounds) const;
   /// `read` gets a fencil whose only parameter has that name and type.
   Variable read(const syntax::Name& name, const syntax::Type& type,

@@ -18,7 +18,7 @@ class Interrupted : public Error {
   using Error::Error;
 };
 
-/// Changes when the file does. Empty if it is not there.
+/// A text that changes whenever the file does. The text is empty if the file does not exist.
 std::string stamp_of(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return {};
@@ -98,7 +98,7 @@ JobMaker Session::maker(Scope& target) {
 
 void Session::run_once(const Job& job) {
   CallOptions settings = options;
-  // Compiling would take longer.
+  // A job on scalars alone is interpreted, since compiling it would take longer.
   settings.interpret = std::ranges::all_of(
       job.arguments, [](const Field& field) { return field.dimensions.empty(); });
   run({job}, settings, [](int64_t count) { return count == 1; });
@@ -203,7 +203,7 @@ void Session::refresh() {
       load(path, file);
       take(file.then);
     } catch (const std::exception& error) {
-      // It is no fault of the input that is waiting.
+      // A failed reload is no fault of the input that is waiting, so that input still runs.
       console.write(diagnostic_of(error).message(wording) + "\n");
     }
   }

@@ -17,26 +17,26 @@ namespace fencil::session {
 
 struct Console {
   std::function<void(const std::string&)> write;
-  /// After each step of a run that has several.
+  /// Called after each step of a run that has several steps.
   std::function<void(int64_t done, int64_t total)> progress;
   bool color = false;
-  /// Of a terminal; 0 if it is none.
+  /// The terminal's width, or 0 if the console is no terminal.
   int columns = 0;
 };
 
 /// A file that has been loaded.
 struct Loaded {
   ReadOptions options;
-  /// What it declared.
+  /// The text of the file's declarations.
   std::shared_ptr<const Source> source;
   bool is_watched = false;
-  /// Evaluated after each reload.
+  /// An input that is evaluated after each reload.
   std::string then;
-  /// Of the file and what it includes, when it was last read.
+  /// By path, the stamps that the file and its includes had when the file was last read.
   std::map<std::string, std::string> stamps;
 };
 
-/// One thread at a time may use it, except for interrupt().
+/// One thread at a time may use a session, except for interrupt().
 class Session {
  public:
   explicit Session(std::shared_ptr<RuntimeState> state);
@@ -72,11 +72,11 @@ class Session {
   TopologyOptions mesh_options;
   std::shared_ptr<Scheduler> scheduler;
   CallOptions options;
-  /// It keeps the limits that it has measured.
+  /// All `:profile` commands share this profiler, so the machine's limits are measured once.
   std::shared_ptr<Profiler> profiler = std::make_shared<Profiler>();
-  /// By the path that was typed.
+  /// The loaded files, by the path that was typed.
   std::map<std::string, Loaded> files;
-  /// Of the last run.
+  /// The time that compiling for the last run took.
   double compile_ms = 0;
 
  private:
@@ -88,12 +88,12 @@ class Session {
   std::string name_;
   int64_t line_ = 1;
   std::atomic<int> interrupts_ = 0;
-  /// The step that is under way would leave a field half written.
+  /// Whether interrupting the step that is under way would leave a field half written.
   bool must_finish_ = false;
   std::thread::id owner_;
   std::optional<Stopwatch> finishing_;
   bool has_warned_ = false;
-  /// So that what is typed again finds its code in memory.
+  /// The latest compiled code, which is kept so that a repeated input finds its code in memory.
   std::deque<std::shared_ptr<LoadedCode>> code_;
 };
 

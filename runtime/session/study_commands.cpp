@@ -24,7 +24,7 @@ const syntax::Term* expression_in(const syntax::Item& item) {
   return is_one ? item.statement->value : nullptr;
 }
 
-/// `scope` is a copy, which keeps the texts that they point into.
+/// `scope` is a copy of the session's, and keeps alive the texts that the jobs point into.
 std::vector<Job> jobs_in(Session& session, Scope& scope, const Words& words) {
   std::vector<Job> jobs =
       session.maker(scope).jobs_for(parse_items(session.source_of(words.rest())));
@@ -32,7 +32,7 @@ std::vector<Job> jobs_in(Session& session, Scope& scope, const Words& words) {
   return jobs;
 }
 
-/// Steps for half a second.
+/// Runs steps for half a second, and returns the time of each.
 std::vector<double> measure(Session& session, const std::vector<Job>& jobs,
                             const CallOptions& options) {
   std::optional<Stopwatch> clock;
@@ -40,7 +40,7 @@ std::vector<double> measure(Session& session, const std::vector<Job>& jobs,
     if (count == 1) clock.emplace();
     return count > 1 && (count > kMostTimedSteps || clock->ms() > kMeasuringMs);
   });
-  // The first touches new memory.
+  // The first step is left out, since it touches new memory.
   if (step_ms.size() > 1) step_ms.erase(step_ms.begin());
   return step_ms;
 }

@@ -9,7 +9,7 @@ namespace fencil::python {
 
 struct Scalar {
   int type = 0;
-  /// The value, in its first bytes.
+  /// The number, which fills as many of the first bytes as its type has.
   uint64_t bytes = 0;
 };
 

@@ -66,7 +66,7 @@ int type_of_buffer(const Py_buffer& buffer, const std::string& name) {
   return type;
 }
 
-/// As its exporter describes it. A blocked array has one axis more than its field.
+/// An array as its exporter describes it. A blocked array has one axis more than its field.
 struct Exported {
   Borrowed borrowed;
   int rank = 0;
@@ -171,7 +171,7 @@ bool exports_elsewhere(const Borrowed& borrowed, const std::string& name) {
   try {
     export_array(borrowed.doubted, name, again);
   } catch (const Failure&) {
-    // It lends its memory to one borrower at a time.
+    // The exporter lends its memory to one borrower at a time.
     return false;
   }
   return again.borrowed.array.data != array.data;

@@ -22,11 +22,12 @@ struct View {
 
 struct Borrowed {
   fencil_array array{};
-  /// Keeps the memory where it is. Dropping it needs the GIL.
+  /// The memory stays in place while the loan exists. Dropping the loan needs the GIL.
   std::shared_ptr<void> loan;
   /// Whether the exporter says that this is a copy of its memory.
   bool is_copy = false;
-  /// The exporter, unless the memory is certain to be its own.
+  /// The exporter, if the memory might be a copy. Null if the memory is certainly the exporter's
+  /// own.
   nb::object doubted;
   /// The array if it has a mask, which may come to hide elements while the memory is borrowed.
   nb::object masked;

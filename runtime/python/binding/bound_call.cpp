@@ -97,7 +97,7 @@ void BoundCall::note_results(const Signature& signature) {
         *scalar = get_scalar(tracked_.call(), parameter);
 }
 
-// It binds everything, so that no rank binds nothing while others bind something.
+// This binds every parameter, so that no rank binds nothing while others bind something.
 void BoundCall::restore(const Signature& signature) {
   tracked_.call().clear();
   for (const Parameter& parameter : signature.components())

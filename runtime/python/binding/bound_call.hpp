@@ -16,11 +16,11 @@ class BoundCall {
   BoundCall(const Function& function, const nb::dict& keywords, const List& values,
             const List& sizes);
 
-  /// Binds all of them, or on a failure leaves the call as it was.
+  /// Binds all of the keywords, or on a failure leaves the call as it was.
   void update(const nb::dict& keywords);
-  /// Between steps it runs Python's signal handlers, and ends on all ranks if one raises.
+  /// Between steps this runs Python's signal handlers, and ends on all ranks if one raises.
   nb::object run(int64_t steps);
-  /// The same, once all ranks have found that they were given one number.
+  /// As run(), after the ranks have agreed that `steps` is the same number on all of them.
   nb::object run_steps(nb::handle steps);
 
   /// The value that a scalar has now.
@@ -46,16 +46,17 @@ class BoundCall {
   void restore(const Signature& signature);
   /// The host may have masked an element since it bound the array.
   void check_masks() const;
-  /// Returns how many of the steps it ran.
+  /// Runs steps until it is time to look at the signals, and returns how many have run.
   int64_t run_a_while(int64_t steps) const;
 
   /// Recursive, since a signal handler may use the call that it has interrupted.
   std::recursive_mutex mutex_;
   /// How many forks lay behind the process in which the mutex was last used.
   int forks_ = 0;
-  /// By component. It outlives the call, which may be compiling in the background.
+  /// The bound arguments, by component. They outlive the call, which may be compiling in the
+  /// background.
   std::map<std::string, Argument> held_;
-  /// Whether any of those has been a masked array.
+  /// Whether any argument has been a masked array.
   bool has_masks_ = false;
   TrackedCall tracked_;
 };

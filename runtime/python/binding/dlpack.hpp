@@ -13,7 +13,7 @@ struct Capsule {
   bool is_copy = false;
 };
 
-/// It takes a copy only from a producer that gives nothing else.
+/// A copy is accepted only from a producer that gives nothing else.
 Capsule request_capsule(nb::handle producer);
 
 }  // namespace fencil::python

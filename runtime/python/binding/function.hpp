@@ -8,10 +8,10 @@ namespace fencil::python {
 
 struct LoadedModule {
   Runtime runtime;
-  /// May be null.
+  /// The handle is null for a module that has no mesh.
   Mesh mesh;
   Module module;
-  /// Counts the reloads that changed it.
+  /// Counts the reloads that changed the module.
   uint64_t version = 0;
 };
 
@@ -25,7 +25,7 @@ class TrackedCall {
   const Runtime& runtime() const { return module_->runtime; }
   const Call& call() const { return call_; }
   std::shared_ptr<const Signature> signature();
-  /// Makes constants of the scalars that it was asked to.
+  /// Makes constants of the scalars that the constructor was told to freeze.
   void freeze();
 
  private:
@@ -55,8 +55,8 @@ class Function {
   std::string entry_;
   List options_;
   List frozen_;
-  /// With nothing bound. There are as many as have ever been in use at once, so ranks that call
-  /// from one thread create theirs at the same points.
+  /// The calls that are not in use, which have nothing bound. There are as many as have ever been
+  /// in use at once, so ranks that call from one thread create theirs at the same points.
   std::vector<TrackedCall> idle_;
 };
 

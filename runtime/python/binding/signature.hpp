@@ -7,7 +7,7 @@ namespace fencil::python {
 
 class Signature {
  public:
-  /// Its parameters last as long as the signature does.
+  /// The pointers to parameters are valid for as long as the signature lives.
   using Arguments = std::vector<std::pair<const Parameter*, Argument>>;
   enum class Missing : uint8_t { Refuse, Allow };
 

@@ -15,9 +15,9 @@ class Snapshot {
 
  private:
   std::string name_;
-  /// Its `data` is not kept alive.
+  /// The table's type, shape and strides. The `data` pointer may dangle.
   fencil_array form_{};
-  /// In the order in which the table has them in memory, without its gaps.
+  /// The entries in the order of the table's memory, without the gaps between them.
   std::vector<char> entries_;
 };
 

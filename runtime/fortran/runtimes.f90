@@ -23,9 +23,7 @@ contains
     character(*), intent(inout), optional :: errmsg
     type(c_strings), target :: c_options
     type(c_ptr) :: object
-    character(:), allocatable :: all_options(:)
-    call with_wording(options, all_options)
-    call make_list(c_options, all_options)
+    call make_runtime_options(c_options, options)
     call restart(self, present(stat))
     object = c_null_ptr
     if (present(comm)) then

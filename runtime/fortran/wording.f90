@@ -1,10 +1,11 @@
 ! The library's remedies in the words of this interface.
 module fencil_wording
+  use fencil_strings
   implicit none
   private
-  public :: with_wording
+  public :: make_runtime_options
 
-  character(*), parameter :: remedies(*) = [character(100) :: &
+  character(*), parameter :: templates(*) = [character(100) :: &
     'choose-entry=name one as the `entry` of `create`', &
     'give-mesh=give `load` or `parse` a `mesh`, such as one created from "icosahedral:R2B4"', &
     'give-size=give sizes=["{0}=N"]', &
@@ -16,26 +17,27 @@ module fencil_wording
     'enable-profile=create it with options=["profile=true"]', &
     'use-horizontal-layout=Fields with options=["layout=horizontal"] would save that.', &
     'try-tuning=Try a call with options=["autotune=true"], and fields with the other `layout`.']
+  character(*), parameter :: remedies(*) = "remedy=" // templates
 
 contains
 
   ! The options of a runtime. The host's come last, so that a host may word a remedy itself.
-  subroutine with_wording(options, all)
+  subroutine make_runtime_options(list, options)
+    type(c_strings), target, intent(out) :: list
     character(*), intent(in), optional :: options(:)
-    character(:), allocatable, intent(out) :: all(:)
-    integer :: width, given, i
-    width = len("remedy=") + len(remedies)
-    given = 0
     if (present(options)) then
-      width = max(width, len(options))
-      given = size(options)
+      call make_joined_list(list, options)
+    else
+      call make_list(list, remedies)
     end if
-    allocate (character(width) :: all(size(remedies) + given))
-    do i = 1, size(remedies)
-      all(i) = "remedy=" // remedies(i)
-    end do
-    do i = 1, given
-      all(size(remedies) + i) = options(i)
-    end do
+  end subroutine
+
+  subroutine make_joined_list(list, options)
+    type(c_strings), target, intent(out) :: list
+    character(*), intent(in) :: options(:)
+    character(max(len(remedies), len(options))) :: joined(size(remedies) + size(options))
+    joined(:size(remedies)) = remedies
+    joined(size(remedies) + 1:) = options
+    call make_list(list, joined)
   end subroutine
 end module

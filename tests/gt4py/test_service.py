@@ -55,8 +55,8 @@ def test_an_error_points_at_the_python_line():
 
 
 @gtx.field_operator
-def reserved(step: XK, θ: XK) -> XK:
-    return step(K + 1) + θ
+def reserved(step: XK, width: XK) -> XK:
+    return step(K + 1) + width
 
 
 def test_an_error_has_the_name_that_python_has():
@@ -75,8 +75,8 @@ def test_a_profile_shows_the_lines_and_the_names_of_python(tmp_path):
         "def twice(u: Row) -> Row:\n"
         "    return 2.0 * u\n"
         "@gtx.program(backend=backend)\n"
-        "def advance(θ: Row, step: Row):\n"
-        "    twice(θ, out=step)\n"
+        "def advance(width: Row, step: Row):\n"
+        "    twice(width, out=step)\n"
         "advance(gtx.ones({X: 9}), gtx.zeros({X: 9}))\n",
         encoding="utf-8",
     )
@@ -84,10 +84,10 @@ def test_a_profile_shows_the_lines_and_the_names_of_python(tmp_path):
     environment = os.environ | {"FENCIL_PROFILE": str(report)}
     subprocess.run([sys.executable, script], env=environment, check=True, timeout=120)
     (measured,) = fencil.Profile.load(report).data["fencils"]
-    assert [each.split(":")[0] for each in measured["arguments"]] == ["θ", "step"]
+    assert [each.split(":")[0] for each in measured["arguments"]] == ["width", "step"]
     assert measured["place"] == f"{script}:9"
     (statement,) = measured["statements"]
-    assert (statement["place"], statement["name"]) == (f"{script}:10", "twice(θ, out=step)")
+    assert (statement["place"], statement["name"]) == (f"{script}:10", "twice(width, out=step)")
     assert "dimension is contiguous" in measured["tuning_advice"]
 
 

@@ -1,5 +1,6 @@
 """Generated source text that remembers which line of Python each part of it came from."""
 
+import ast
 import itertools
 import linecache
 import os
@@ -23,6 +24,12 @@ class Origin(NamedTuple):
     # Just past the end. None stands for the end of the line.
     end_column: int | None
 
+    def contains(self, other: "Origin") -> bool:
+        start = (other.line, other.column)
+        return self.file == other.file and (
+            (self.line, self.column) <= start < (self.end_line, self.end_column or 0)
+        )
+
 
 class Untranslatable(Exception):
     """The cause of an error. The writer knows where in the user's Python it is."""
@@ -44,6 +51,24 @@ class _PythonFile:
     def bytes_of(self, origin: Origin) -> tuple[int, int]:
         begin = self._offset(origin.line, origin.column)
         return begin, max(begin, self._offset(origin.end_line, origin.end_column))
+
+
+def calls_in(program: Origin | None) -> list[Origin]:
+    """The statements of a program's definition. GT4Py gives a place only to their arguments."""
+    if program is None:
+        return []
+    text = "".join(linecache.getlines(program.file)[program.line - 1 : program.end_line])
+    try:
+        # The first line lets an indented definition parse with its own columns.
+        tree = ast.parse(("if 1:\n" if text[:1].isspace() else "\n") + text)
+    except (SyntaxError, ValueError):
+        return []
+    ast.increment_lineno(tree, program.line - 2)
+    return [
+        Origin(program.file, s.lineno, s.col_offset + 1, s.end_lineno, s.end_col_offset + 1)
+        for s in ast.walk(tree)
+        if isinstance(s, ast.Expr) and s.end_lineno and s.end_col_offset
+    ]
 
 
 def error_at(origin: Origin | None, cause: str) -> _core.Error:

@@ -12,7 +12,7 @@ from gt4py.next.iterator import ir as itir
 from gt4py.next.type_system import type_specifications as ts
 
 from fencil.gt4py._names import Link, Names
-from fencil.gt4py._text import Builder, Origin, Text, Untranslatable, error_at
+from fencil.gt4py._text import Builder, Origin, Text, Untranslatable, calls_in, error_at
 
 # The open end of a range.
 _UNBOUNDED = 1 << 60
@@ -107,6 +107,7 @@ class _Writer:
         self._bound = collections.Counter(
             [*self._types, *self._domains, *(str(f.id) for f in program.function_definitions)]
         )
+        self._calls = calls_in(_origin_of(program))
         self._used: set[str] = set()
         self._sparse_axes: list[SparseAxis] = []
         self._indent = "\n  "
@@ -198,10 +199,17 @@ class _Writer:
                 self._function(definition, " =" + self._indent)
                 self._out.add(";\n")
 
+    def _call_around(self, statement: Any) -> Origin | None:
+        """The call in the program's definition that has the statement's target as an argument."""
+        if not isinstance(statement, itir.SetAt):
+            return None
+        target = _origin_of(statement.target) or _origin_of(statement.domain)
+        return next((call for call in self._calls if target and call.contains(target)), None)
+
     def _block(self, statements: Sequence[itir.Stmt]) -> None:
         add, outer = self._out.add, self._out.origin
         for statement in statements:
-            self._out.origin = _origin_of(statement) or outer
+            self._out.origin = _origin_of(statement) or self._call_around(statement) or outer
             add(self._indent)
             if isinstance(statement, itir.SetAt):
                 self._target(statement.target, statement.domain)

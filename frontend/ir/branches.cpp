@@ -8,16 +8,19 @@
 namespace fencil {
 namespace {
 
-/// Splitting takes time for each path through a condition, so a deeper one counts as data.
+/// The depth of the deepest condition that is split. Splitting takes time for each path through a
+/// condition, so a deeper one is treated as if it depended on data.
 constexpr int kDeepestSplit = 10;
 
-/// An `if` on indices has sides, as `concat_where` has.
+/// Rewrites an `if` that compares indices as Where nodes, so that it has sides as `concat_where`
+/// does. Any other node is returned unchanged.
 Expr with_sides(Module& m, Expr e) {
   return e->op == Op::If && (*e)[0]->depth <= kDeepestSplit ? split_by(m, (*e)[0], (*e)[1], (*e)[2])
                                                             : e;
 }
 
-/// The operands whose fields bound `e`. A field that is read at an absolute index does not.
+/// Returns the operands whose fields bound `e`. A field that is read at an absolute index bounds
+/// nothing.
 std::span<const Expr> bounding_operands(Expr e, AxisId axis) {
   return std::span(e->operands).first(e->op == Op::At && e->ref == axis ? 1 : e->operands.size());
 }
@@ -48,7 +51,8 @@ class BranchExtents {
 
   struct Found {
     Extent extent;
-    /// A field outside any guard gives it, so guarded ones beside that do not count.
+    /// Whether the extent comes from a field outside any guard. Guarded fields beside such a field
+    /// do not count.
     bool is_firm = false;
   };
 
@@ -91,8 +95,9 @@ class BranchExtents {
     return joined(condition, {around(sides[0], sides[1])});
   }
 
-  /// Each end is that of the branch which is taken there. The range is not cut at the region, so a
-  /// branch that has nothing on its side is refused and not left out.
+  /// Returns the extent of a Where. Each end comes from the branch that is taken at that end. The
+  /// extent is not cut at the bounds of the Where, so a branch that has nothing on its side is
+  /// refused rather than left out.
   Extent by_sides(Expr where, Extent inside, Extent outside) {
     Expr lb = (*where)[0];
     Expr ub = (*where)[1];
@@ -118,7 +123,7 @@ class BranchExtents {
   std::unordered_map<Expr, Found> known_;
 };
 
-/// Follows the range down to the fields, in numbers.
+/// Follows a range, in numbers, down to the fields, and refuses a guarded field that is too short.
 class BranchCheck {
  public:
   BranchCheck(Module& module, AxisId axis)
@@ -145,7 +150,8 @@ class BranchCheck {
   }
 
  private:
-  /// Longer shifts are not followed, since their sums can double with each.
+  /// Shifts that add up to more than this are not followed, since the number of different sums can
+  /// double with each shift.
   static constexpr int64_t kFarthest = 31;
 
   struct Stretch {
@@ -158,9 +164,10 @@ class BranchCheck {
     Stretch at;
     /// The sum of the shifts on the way, which `at` includes.
     int64_t shifted = 0;
-    /// No scalar that is unknown here makes `at` smaller. If one may, the bounds check decides.
+    /// Whether `at` is exact. If a scalar that is unknown here may make `at` smaller, the bounds
+    /// check decides later.
     bool is_exact = true;
-    /// The bounds check does not look there.
+    /// Whether the read is under an `if`, where the bounds check does not look.
     bool is_under_if = false;
     auto operator<=>(const Reading&) const = default;
   };
@@ -179,7 +186,8 @@ class BranchCheck {
     return std::clamp(value->attr, -kUnbounded, kUnbounded);
   }
 
-  /// The farthest that an end of a range may lie, on the side of `unknown`.
+  /// Returns the farthest that an end of a range may lie. `unknown` stands in for each part whose
+  /// value is not known.
   int64_t at_worst(Expr end, int64_t unknown, int depth = kDeepestSplit) {
     if (depth == 0 || (end->op != Op::Min && end->op != Op::Max))
       return known(end).value_or(unknown);
@@ -234,7 +242,8 @@ class BranchCheck {
     side(3, ub.value_or(all.lb), all.ub);
   }
 
-  /// A guarded shift may leave a field that has the whole range, since that is what guards are for.
+  /// Refuses a reading that `limit` does not cover. A guarded shift may leave a field that covers
+  /// the unshifted range, since guards exist for such reads.
   void check(Expr limit, Extent has, const Reading& reading) {
     const Stretch at = reading.at;
     if ((!reading.is_exact && !reading.is_under_if) || covers(has, at) ||

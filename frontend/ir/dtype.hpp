@@ -52,10 +52,10 @@ constexpr int size_of(DType t) {
 std::string_view name_of(DType t);
 std::optional<DType> dtype_named(std::string_view name);
 
-/// The smallest type that holds both: `numpy.promote_types`.
+/// Returns the smallest type that holds both `a` and `b`, as `numpy.promote_types` does.
 DType promote(DType a, DType b);
 
-/// Whether `from` converts to `to` with no cast written.
+/// Whether `from` converts to `to` without an explicit cast.
 inline bool widens_to(DType from, DType to) { return promote(from, to) == to; }
 
 }  // namespace fencil

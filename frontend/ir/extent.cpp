@@ -26,8 +26,8 @@ Extent whole_axis(Module& module, AxisId axis) {
   return {module.bound(Op::Lo, kNone, axis), module.bound(Op::Hi, kNone, axis)};
 }
 
-/// The valid indices as constraints: i + offset lies in a limit, for each offset from least to
-/// most.
+/// The least and the greatest offset at which a node is read. An index i is valid if i + offset
+/// lies in the node's extent for both.
 struct Offsets {
   int64_t least = 0;
   int64_t most = 0;
@@ -38,8 +38,8 @@ class SharedExtent {
  public:
   SharedExtent(Module& module, AxisId axis) : module_(module), axis_(axis) {}
 
-  /// With `shifted`, follows shifts; without, takes every field as it stands. Skips what is
-  /// guarded.
+  /// Returns the extent that the unguarded reads of `roots` have in common. Shifts are taken into
+  /// account only with `shifted`.
   Extent of(std::span<const Expr> roots, bool shifted) {
     std::unordered_map<Expr, Offsets> reached;
     for (Expr root : roots) reached[root];

@@ -1,4 +1,5 @@
-// Where along an axis an expression exists. Both analyses need expressions without calls.
+// Finds the indices along an axis at which an expression exists. The expressions must have no
+// calls.
 #pragma once
 
 #include <bitset>
@@ -9,21 +10,22 @@
 
 namespace fencil {
 
-/// Finds the fields and scans that an expression reads at its own index along an axis, outside any
-/// guard. A move that lands outside one of them makes the whole moved value missing. Constant
-/// shifts count by their sum, so that the answer stays the same when a pass cancels them.
+/// Finds an expression's own limits: the fields and scans that it reads at its own index along an
+/// axis, outside any guard. A move that lands outside a limit makes the whole moved value missing.
+/// Constant shifts count by their sum, so that the answer stays the same when a pass cancels them.
 class OwnLimits {
  public:
-  /// Field nodes, and Scan nodes along `axis`.
+  /// Returns the limits of `e`, which are Field nodes, and Scan nodes along `axis`.
   std::vector<Expr> operator()(Expr e, AxisId axis);
 
  private:
-  /// A longer way out and back is not followed, since the sums can double with each shift.
+  /// Shifts that add up to more than this are not followed, since the number of different sums can
+  /// double with each shift.
   static constexpr int64_t kFarthest = 31;
 
   struct Reads {
     Expr limit = nullptr;
-    /// From -kFarthest on.
+    /// Bit i is set if the limit is read at the offset i - kFarthest.
     std::bitset<2 * kFarthest + 1> offsets;
   };
 
@@ -32,7 +34,7 @@ class OwnLimits {
   std::map<std::pair<int, AxisId>, std::vector<Reads>> known_;
 };
 
-/// Uniform expressions for lo <= i < hi.
+/// The indices lo <= i < hi, with uniform expressions as bounds. An absent extent has null bounds.
 struct Extent {
   Expr lo = nullptr;
   Expr hi = nullptr;
@@ -43,17 +45,18 @@ struct Extent {
 /// The extent of a Field, or of a Scan along its axis.
 Extent extent_of_limit(Module& module, Expr limit, AxisId axis);
 
-/// The extent of a node that bounds its readers by itself: a field, a scan whose levels are known,
-/// or a move through a table from `axis`. Absent for any other node. `e` varies along `axis`.
+/// Returns the extent of a node that bounds its readers by itself: a field, a scan whose levels are
+/// known, or a move through a table from `axis`. For any other node the result is absent. `e` must
+/// vary along `axis`.
 Extent own_extent(Module& module, Expr e, AxisId axis);
 
-/// Either may be absent, which stands for everywhere.
+/// Returns the indices that are in both extents. An absent extent stands for the whole axis.
 Extent intersect(Module& module, Extent a, Extent b);
 
-/// The indices that the unguarded fields of `roots` have in common, less those at which an
-/// unguarded shifted read would leave its field. With no such field, the branches give the range.
-/// Absent if no field has the axis. Throws Error if a guarded field lacks indices at which it may
-/// be read.
+/// Returns the indices that the unguarded fields of `roots` have in common, less the indices at
+/// which an unguarded shifted read would leave its field. If every field is guarded, the branches
+/// give the range. If no field has the axis, the result is absent for a Cartesian axis, and
+/// otherwise the whole axis. Throws Error if a guarded field lacks indices at which it may be read.
 Extent shared_extent(Module& module, std::span<const Expr> roots, AxisId axis);
 
 }  // namespace fencil

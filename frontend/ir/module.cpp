@@ -11,7 +11,7 @@ namespace {
 
 bool binds(Op op) { return op == Op::Reduce || op == Op::Scan || op == Op::Let; }
 
-/// Small enough that sums of such offsets cannot overflow.
+/// Whether `e` is a literal so small that sums of such offsets cannot overflow.
 bool is_small_literal(Expr e) {
   return e->is_literal() && e->attr > -(1LL << 40) && e->attr < (1LL << 40);
 }
@@ -104,7 +104,7 @@ FunctionId Module::add_function(Function function) {
 }
 
 Expr Module::literal(Scalar value) {
-  // One NaN, since the text has one spelling for it.
+  // All NaNs become the same literal, since the text has only one spelling for NaN.
   if (is_float(value.dtype) && fencil::apply(Op::IsNan, {{value}}).bits)
     value = Scalar::missing(value.dtype);
   return make(Op::Literal, value.dtype, 0, value.bits, {});
@@ -175,7 +175,7 @@ Expr Module::apply(Op op, std::vector<Expr> operands) {
       (op == Op::And || op == Op::Or || (is_integer(dtype) && (op == Op::Min || op == Op::Max)))) {
     return a;
   }
-  // The product is the correctly rounded square.
+  // `a * a` is the correctly rounded square, so it can replace the power.
   if (op == Op::Power && b->is_literal() && b->literal() == Scalar::of(dtype, 2))
     return apply(Op::Mul, a, a);
   if (op == Op::And && dtype == DType::Bool && (a->is(1) || b->is(1))) return a->is(1) ? b : a;
@@ -206,8 +206,8 @@ Expr Module::where(AxisId axis, Expr lb, Expr ub, Expr inside, Expr outside) {
   return make(Op::Where, inside->dtype, axis, 0, {lb, ub, inside, outside});
 }
 
-/// Around a computed value even a shift by 0 matters: it makes the whole value missing out of
-/// bounds.
+/// Whether a shift can be dropped. Around a computed value even a shift by 0 matters, because it
+/// makes the whole value missing out of bounds.
 bool Module::is_idle_shift(Expr offset, Expr e) const {
   return offset->is(0) && (e->op == Op::Index || (e->op == Op::Field && !keeps_zero_shifts));
 }
@@ -216,7 +216,7 @@ Expr Module::move(Op op, AxisId axis, bool data_dependent, Expr amount, Expr e) 
   expect(amount->dtype == DType::Int64, "an index is an int64");
   if (!e->axes.has(axis)) return e;
   if (op == Op::Shift && !data_dependent && is_small_literal(amount)) {
-    // A run of constant shifts has one per axis, in the order of the axes.
+    // Consecutive constant shifts are merged into one for each axis, and sorted by axis.
     if (is_constant_shift(e) && e->ref == axis)
       return shift(axis, apply(Op::Add, amount, (*e)[0]), (*e)[1]);
     if (is_constant_shift(e) && e->ref < axis)

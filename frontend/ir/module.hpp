@@ -14,11 +14,11 @@ namespace fencil {
 
 using FunctionId = int;
 
-/// First-order, and made for one combination of argument types and locations.
+/// A first-order function, made for one combination of argument types and locations.
 struct Function {
   std::string name;
   std::vector<std::string> parameter_names;
-  /// Arg nodes.
+  /// An Arg node for each parameter.
   std::vector<Expr> parameters;
   Expr body = nullptr;
 };
@@ -32,11 +32,12 @@ class Module : public Symbols {
   Module& operator=(const Module&) = delete;
 
   std::deque<Function> functions;
-  /// Keeps the spans valid.
+  /// The source text, which is kept alive here because spans point into it.
   std::shared_ptr<const Source> source;
   /// New nodes get this span.
   Span here;
-  /// While a program is elaborated, `can_deref` has to see even a shift of a field by 0.
+  /// Whether a shift of a field by 0 stays a node. The elaborator sets this, because `can_deref`
+  /// has to see such a shift.
   bool keeps_zero_shifts = false;
 
   FunctionId add_function(Function function);
@@ -48,23 +49,25 @@ class Module : public Symbols {
   Expr field(FieldId field, int version = 0);
   Expr arg(int position, DType dtype, AxisSet over);
   Expr index(AxisId axis);
-  /// `op` is Lo or Hi. Bounds that are known to be equal are one node. Slots have the same in every
-  /// field, and locations in every field that is not partial.
+  /// Returns a field's lower or upper bound along `axis`; `op` is Lo or Hi. Bounds that are known
+  /// to be equal are one node: a slot axis has the same bounds in every field, and so has a
+  /// location in every field that is not partial.
   Expr bound(Op op, FieldId field, AxisId axis);
 
-  /// A variable that nothing binds yet. Binders rename it, so that equal binders are one node.
+  /// Returns a variable that nothing binds yet. let(), reduce() and scan() rename the variable that
+  /// they bind, so that equal binders are one node.
   int new_variable() { return next_variable_++; }
   Expr var(int variable, DType dtype, int component = 0);
-  /// Replaces each component of `variable` in `e`.
+  /// Returns `e` with component i of `variable` replaced by `components[i]`.
   Expr substitute(Expr e, int variable, std::span<const Expr> components);
 
   Expr cast(Expr e, DType to);
-  /// Operands have one type.
+  /// Returns a pointwise operation. All operands must have the same type.
   Expr apply(Op op, std::vector<Expr> operands);
   Expr apply(Op op, Expr a, Expr b) { return apply(op, {a, b}); }
-  /// lb <= i < ub
+  /// Returns the condition lb <= i < ub.
   Expr between(Expr lb, Expr i, Expr ub);
-  /// `op` is If or Select.
+  /// Returns `a` where the condition holds and `b` elsewhere. `op` is If or Select.
   Expr choose(Op op, Expr condition, Expr a, Expr b);
   Expr where(AxisId axis, Expr lb, Expr ub, Expr inside, Expr outside);
 
@@ -79,11 +82,11 @@ class Module : public Symbols {
   Expr call(FunctionId function, std::vector<Expr> arguments);
   Expr load(FieldId field, Expr mask, std::span<const Expr> indices);
 
-  /// `e` with other operands.
+  /// Returns a node like `e` with other operands.
   Expr rebuild(Expr e, std::vector<Expr> operands) {
     return rebuild(e, e->ref, std::move(operands));
   }
-  /// `e` with other operands and another `ref`.
+  /// Returns a node like `e` with other operands and another `ref`.
   Expr rebuild(Expr e, int ref, std::vector<Expr> operands);
 
  private:
@@ -94,18 +97,21 @@ class Module : public Symbols {
     bool operator()(Expr a, Expr b) const;
   };
 
-  /// The axes of a node with operands follow from them.
+  /// Returns the one node with these contents. Only a leaf needs `leaf_axes`, since the axes of any
+  /// other node follow from its operands.
   Expr make(Op op, DType dtype, int ref, int64_t attr, std::vector<Expr> operands,
             AxisSet leaf_axes = {});
   AxisSet axes_of(const Node& node) const;
   bool is_idle_shift(Expr offset, Expr e) const;
   Expr move(Op op, AxisId axis, bool data_dependent, Expr amount, Expr e);
-  /// Renames `variable` in `scope` to the least id above the binders in there, and returns that id.
+  /// Renames `variable` in `scope` to the least id above all variables that `scope` binds, and
+  /// returns the new id.
   int close(int variable, std::span<Expr> scope);
 
   std::deque<Node> nodes_;
   std::unordered_set<Expr, Hash, Equal> interned_;
-  /// Above every bound variable, since those count binders.
+  /// The next unbound variable. It starts above the id of any bound variable, which only counts
+  /// nested binders.
   int next_variable_ = 1 << 20;
 };
 

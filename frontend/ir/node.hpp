@@ -23,55 +23,61 @@ inline constexpr int64_t kUnbounded = int64_t{1} << 60;
 struct Node {
   Op op = Op::Literal;
   DType dtype = DType::Int64;
-  /// See Op for what these two hold.
+  /// The meaning of `ref` and `attr` depends on the operation; see Op.
   int ref = 0;
   int64_t attr = 0;
   std::vector<Expr> operands;
   /// The axes along which the value may vary.
   AxisSet axes;
 
-  // The rest follows from the above, or is no part of the node's identity.
-  /// Larger than the ids of its operands.
+  // The members below are no part of the node's identity.
+  /// The node's number in its module, which is larger than the ids of its operands.
   int id = 0;
+  /// The length of the longest path to a leaf, also through the bodies of functions.
   int depth = 0;
-  /// Variables used and not bound here, ascending.
+  /// The variables that this expression uses and does not bind, in ascending order.
   std::vector<int> free;
-  /// The largest variable that is bound in here.
+  /// The largest variable that this expression binds, or 0.
   int height = 0;
-  /// Where it was first written.
+  /// Where the expression was first written in the source.
   Span span;
 
   Expr operator[](size_t i) const { return operands[i]; }
   Scalar literal() const { return {dtype, attr}; }
   bool is_literal() const { return op == Op::Literal; }
   bool is(int64_t integer) const { return is_literal() && !is_float(dtype) && attr == integer; }
-  /// The same everywhere, so the host can compute it before a kernel starts.
+  /// Whether the value is the same everywhere, so that the host can compute it before a kernel
+  /// starts.
   bool uniform() const { return axes.empty() && free.empty(); }
   bool uses(int variable) const;
 
-  /// Of a Shift or an At: the first operand was not uniform where it was written.
+  /// For a Shift or an At, whether its offset or index was not uniform where it was written.
   bool data_dependent() const { return attr != 0; }
-  /// Of a Reduce, a Scan or a Let.
+  /// The variable that a Reduce, a Scan or a Let binds.
   int variable() const { return static_cast<int>(attr >> 8); }
+  /// The operation with which a Reduce combines its terms.
   Op reduction() const { return static_cast<Op>(attr & 0xFF); }
+  /// Whether a Scan runs from its lower bound upward.
   bool forward() const { return attr & 1; }
+  /// The number of components in the state of a Scan.
   size_t states() const { return (operands.size() - 2) / 2; }
   std::span<const Expr> starts() const { return std::span(operands).subspan(2, states()); }
   std::span<const Expr> nexts() const { return std::span(operands).last(states()); }
-  /// A Scan whose levels are yet to be inferred. Its lower bound tells it from others that are
-  /// alike.
+  /// Whether this is a Scan whose levels are yet to be inferred. Each open scan has a different
+  /// lower bound, which keeps it from being merged with an equal scan.
   bool is_open_scan() const {
     return op == Op::Scan && operands[0]->is_literal() && operands[0]->attr < -kUnbounded &&
            operands[1]->is(kUnbounded);
   }
 
-  /// Whether operand `i` is needed at only some of the positions where this node is.
+  /// Whether operand `i` is needed at only some of the positions at which this node is needed.
   bool guards(size_t i) const { return (op == Op::If && i > 0) || (op == Op::Where && i > 1); }
 };
 
-/// Every node of `roots` once, operands before their users. Bodies of functions are not entered.
+/// Returns every node of `roots` once, operands before their users. Bodies of functions are not
+/// entered.
 std::vector<Expr> topological_order(std::span<const Expr> roots);
-/// The field of each Field node, in that order.
+/// Returns the field of each Field node of `roots`, in topological order.
 std::vector<FieldId> fields_in(std::span<const Expr> roots);
 
 }  // namespace fencil

@@ -7,7 +7,9 @@
 
 namespace fencil {
 
-/// Each comment gives a node's `ref` and `attr`, then its operands.
+/// The comment on an operation says what a node's `ref` and `attr` hold, and then, after a
+/// semicolon, what its operands are. A dash marks an unused `ref`. If and Select have only
+/// operands.
 enum class Op : uint8_t {
   Literal,  ///< -, bits
   Field,    ///< field, version (0 outside the elaborator)
@@ -33,7 +35,7 @@ enum class Op : uint8_t {
 
   Cast,
   Fma,
-  // From here on, each is a builtin of the language.
+  // Each operation from here on is a builtin of the language.
   Add,
   Sub,
   Mul,
@@ -93,15 +95,15 @@ enum class OpKind : uint8_t {
 
 struct OpInfo {
   Op op;
-  /// As in GT4Py's iterator IR.
+  /// The builtin's name, which is the same as in GT4Py's iterator IR.
   std::string_view name;
   int arity;
   OpKind kind;
-  /// The operator, if there is one.
+  /// The operator, such as "+", or empty if the operation has none.
   std::string_view symbol;
 };
 
-/// The operations from Add on.
+/// Returns the operations that are builtins of the language: Add and all that follow it.
 std::span<const OpInfo> builtin_ops();
 const OpInfo& info_of(Op op);
 

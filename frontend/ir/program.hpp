@@ -8,7 +8,8 @@
 
 namespace fencil {
 
-/// All four are uniform int64 expressions.
+/// One axis of an index set: the indices lb <= i < ub with (i - lb) mod step < width. All four
+/// expressions are uniform int64 values.
 struct AxisRange {
   AxisId axis = kNone;
   Expr lb = nullptr;
@@ -21,21 +22,25 @@ struct AxisRange {
 
 struct Output {
   FieldId target = kNone;
-  /// Has the target's element type.
+  /// The value to store, which has the target's element type.
   Expr value = nullptr;
 };
 
+/// An index set, and the outputs that are computed on it.
 struct Segment {
-  /// In an assignment, an axis that is left out is taken whole. A fold names every axis.
+  /// The index set. In an assignment, an axis that is left out is taken whole. A fold names every
+  /// axis.
   std::vector<AxisRange> set;
   std::vector<Output> outputs;
-  /// Covers what the statement's other segments leave of the target.
+  /// Whether the segment covers the part of the target that the statement's other segments leave
+  /// out.
   bool is_default = false;
   Span span;
-  /// If it has been colorized, the location that its outputs stand for; a range along that location
-  /// still says which elements are meant.
+  /// The location that the outputs of a colorized segment stand for, or kNone. A range along that
+  /// location still says which elements are meant.
   AxisId colorized = kNone;
 
+  /// Returns the range along `axis`, or null if `set` does not name the axis.
   const AxisRange* range(AxisId axis) const;
   /// The axes that `set` names.
   AxisSet ranged() const {
@@ -57,14 +62,15 @@ struct Statement {
   std::vector<Segment> segments;
   FieldId target = kNone;
   Op op = Op::Add;
-  /// Uniform.
+  /// The start value of a Fold, or the condition of an If. It is uniform.
   Expr value = nullptr;
   std::vector<Statement> then_body;
   std::vector<Statement> else_body;
   Span span;
-  /// For reports: the statements that were fused into it, and why it is not fused into the one
-  /// before, if both are plain assignments.
+  /// For reports: the source of each statement that was fused into this one.
   std::vector<Span> fused;
+  /// For reports: why this statement is not fused into the one before, if both are plain
+  /// assignments.
   std::string apart;
 };
 
@@ -82,19 +88,19 @@ struct Program {
   std::vector<Statement> body;
 };
 
-/// Visits statements in the order of the text, those within an `if` too.
+/// Visits statements in the order of the text, including the statements within an `if`.
 void for_each_statement(const std::vector<Statement>& body,
                         const std::function<void(const Statement&)>& visit);
 void for_each_statement(std::vector<Statement>& body, const std::function<void(Statement&)>& visit);
 
-/// The expressions of one statement, without those of the statements within it.
+/// Returns the expressions of one statement. Statements nested in it are left out.
 std::vector<Expr> expressions_of(const Statement& statement);
 void map_expressions(Statement& statement, const std::function<Expr(Expr)>& map);
 Program map_expressions(Program program, const std::function<Expr(Expr)>& map);
 
 /// The fields of the parameters, tuples flattened.
 std::vector<FieldId> parameter_fields(const std::vector<Parameter>& parameters);
-/// The fields that a statement writes, without those of the statements within it.
+/// Returns the fields that a statement writes. Statements nested in it are left out.
 std::vector<FieldId> targets_of(const Statement& statement);
 
 }  // namespace fencil

@@ -10,17 +10,19 @@ namespace fencil {
 
 class Rewriter {
  public:
-  /// Gives a node's replacement. It recurses by calling the rewriter, on what it chooses.
+  /// Returns a node's replacement. The rule recurses by calling the rewriter on the nodes that it
+  /// chooses.
   using Rule = std::function<Expr(Expr, Rewriter&)>;
 
   Rewriter(Module& module, Rule rule) : module_(module), rule_(std::move(rule)) {}
 
   Expr operator()(Expr e);
 
-  /// `e` with its operands rewritten.
+  /// Returns `e` with its operands rewritten.
   Expr operands_of(Expr e);
 
-  /// As operands_of, and a Call then goes to a copy of its function with the body rewritten.
+  /// Like operands_of(), but a call is also redirected to a copy of its function whose body has
+  /// been rewritten.
   Expr inside_of(Expr e);
 
  private:
@@ -30,7 +32,8 @@ class Rewriter {
   std::unordered_map<FunctionId, FunctionId> functions_;
 };
 
-/// Replaces calls by the bodies of their functions. Remembers its work from one use to the next.
+/// Returns a rewriter that replaces calls by the bodies of their functions. The rewriter remembers
+/// its results from one use to the next.
 Rewriter call_inliner(Module& module);
 
 }  // namespace fencil

@@ -21,7 +21,7 @@ T floor_remainder(T a, T b) {
   return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-/// NumPy's: exact where floor(a / b) would round up to the next integer.
+/// Floor division as in NumPy, which is exact even where a / b would round up to the next integer.
 template <typename T>
 T floor_quotient(T a, T b) {
   if (b == 0) return a / b;

@@ -38,24 +38,27 @@ struct Scalar {
 
   /// What a missing neighbor reads as: NaN, 0 or false.
   static Scalar missing(DType dtype);
-  /// The value that leaves the other operand of `op` as it is.
+  /// Returns the identity of `op`, such as 0 for Add and 1 for Mul.
   static Scalar identity(Op op, DType dtype);
 
-  /// The shortest text that reads back as this value. A float has a point or an exponent.
+  /// Returns the shortest text that reads back as this value. A finite float has a point or an
+  /// exponent.
   std::string text() const;
 
   bool operator==(const Scalar&) const = default;
 };
 
-/// A float becomes an integer by truncating and saturating, with NaN as 0; so does a wider integer.
+/// Converts `value` to the type `to`. A value outside the range of an integer type saturates. A
+/// float that becomes an integer is truncated, and NaN becomes 0.
 Scalar cast(Scalar value, DType to);
 
-/// Any pointwise operation but Cast, on operands of one type.
+/// Computes any pointwise operation but Cast. All operands must have the same type.
 Scalar apply(Op op, std::span<const Scalar> operands);
 
 inline Scalar apply(Op op, Scalar a, Scalar b) { return apply(op, {{a, b}}); }
 
-/// The integer power that `power` means: it wraps, and a negative exponent truncates toward zero.
+/// Computes the builtin `power` on integers. Overflow wraps, and the result of a negative exponent
+/// is truncated toward zero.
 int64_t integer_power(int64_t base, int64_t exponent, bool is_signed);
 
 }  // namespace fencil

@@ -62,9 +62,11 @@ enum class AxisKind : uint8_t {
 struct Axis {
   std::string name;
   AxisKind kind = AxisKind::Cartesian;
-  /// Of a slot axis, and of the Cartesian axis that colorization makes of one: it fixes the bounds.
+  /// For a slot axis, the connectivity whose width gives its bounds. The Cartesian axis that
+  /// colorization makes of a slot axis has one too.
   ConnectivityId connectivity = kNone;
-  /// Of a location: a partial field reaches beyond its elements, so any read along it may miss.
+  /// For a location, whether some partial field reaches beyond its elements, so that any read along
+  /// the location may miss.
   bool is_open = false;
 };
 
@@ -74,23 +76,24 @@ struct Connectivity {
   AxisId to = kNone;
   AxisId slots = kNone;
   int width = 0;
-  /// No element lacks a neighbor.
+  /// Whether every element has a neighbor in every slot.
   bool complete = false;
   FieldId table = kNone;
-  /// If this is another connectivity with each row put in lattice order: that one.
+  /// The original connectivity, if this one is a copy with each row put in lattice order; otherwise
+  /// kNone.
   ConnectivityId reorders = kNone;
 };
 
 enum class FieldRole : uint8_t {
   Parameter,
   Snapshot,     ///< earlier values of field `of`, which a name still refers to
-  Table,        ///< of connectivity `of`, in storage positions
+  Table,        ///< the table of connectivity `of`, in storage positions
   LatticeSlot,  ///< per element, the lattice slot behind each slot of connectivity `of`
   FileSlot,     ///< the inverse of LatticeSlot
   Number,       ///< the element number at each storage position of location `of`
   Position,     ///< the inverse of Number
   Color,        ///< the elements of field `of` that have one color
-  Scratch,      ///< belongs to a plan
+  Scratch,      ///< a buffer that belongs to a plan
 };
 
 /// A field of scalars; one with no axes is a single scalar. A tuple is a field per component.
@@ -99,11 +102,12 @@ struct FieldDecl {
   DType dtype = DType::Float64;
   std::vector<AxisId> axes;
   FieldRole role = FieldRole::Parameter;
+  /// The field, connectivity or location from which this field is derived; see FieldRole.
   int of = kNone;
   int color = 0;
-  /// By axis, if the program is for fields with these bounds alone.
+  /// The bounds along each axis if the program is made for these bounds alone, and otherwise empty.
   std::vector<std::pair<int64_t, int64_t>> bounds;
-  /// Along its location it has bounds of its own, as along a Cartesian axis.
+  /// Whether the field has bounds of its own along its location, as it does along a Cartesian axis.
   bool is_partial = false;
 };
 
@@ -114,25 +118,28 @@ struct Symbols {
   AxisId vertical = kNone;
 
   AxisId add_axis(Axis axis);
-  /// Also adds its table, and a slot axis unless `connectivity` has one.
+  /// Adds a connectivity and the field of its table. Also adds a slot axis, unless `connectivity`
+  /// has one.
   ConnectivityId add_connectivity(Connectivity connectivity);
   FieldId add_field(FieldDecl field);
-  /// The field with this role, source and color, added if it is new.
+  /// Returns the field with the same `role`, `of` and `color` as `field`, and adds it if it is new.
   FieldId derived_field(FieldDecl field);
   /// The Number or Position field of a location.
   FieldId numbering_field(AxisId location, FieldRole role);
 
   std::optional<AxisId> find_axis(std::string_view name) const;
   std::optional<ConnectivityId> find_connectivity(std::string_view name) const;
-  /// `name`, with underscores added until no axis has it.
+  /// Returns `name`, with underscores added until no axis has that name.
   std::string unused_axis_name(std::string name) const;
 
   AxisSet axes_of_kind(AxisSet among, AxisKind kind) const;
-  /// The location among `among`, or kNone.
+  /// Returns the location axis in `among`, or kNone.
   AxisId location(AxisSet among) const;
-  /// The field whose bounds along `axis` a snapshot or a color has; otherwise `field` itself.
+  /// Returns the field from which a snapshot or a color takes its bounds along `axis`. Any other
+  /// field owns its bounds.
   FieldId bounds_owner(FieldId field, AxisId axis) const;
-  /// From FieldDecl::bounds, along a Cartesian axis.
+  /// Returns a field's bounds along `axis`, if the axis is Cartesian and FieldDecl::bounds has
+  /// them.
   std::optional<std::pair<int64_t, int64_t>> known_bounds(FieldId field, AxisId axis) const;
 };
 

@@ -225,8 +225,8 @@ std::string ExpressionPrinter::tuple(std::span<const Expr> parts) {
 }
 
 std::string ExpressionPrinter::lambda(int variable, std::span<const Expr> bodies) {
-  // An outer binder may have the same variable; what was named under it means something else in
-  // here.
+  // An outer binder may use the same variable. Expressions that were named under that binder mean
+  // something else in here, so their names are hidden.
   const auto outer_variables = variables_;
   std::unordered_map<Expr, std::string> hidden;
   const auto hide = [&](const auto& entry) { return entry.first->uses(variable); };

@@ -22,7 +22,8 @@ class NamePool {
   std::map<std::string, int> tried_;
 };
 
-/// What the printed text calls things.
+/// The names that the printed text gives to fields, to functions, and to the parameters of the
+/// current function.
 struct Spelling {
   std::map<FieldId, std::string> fields;
   std::map<FunctionId, std::string> functions;
@@ -36,21 +37,21 @@ class ExpressionPrinter {
   ExpressionPrinter(Module& module, const Spelling& spelling, NamePool& names)
       : m_(module), spelling_(spelling), names_(names) {}
 
-  /// Names what `roots` share, and returns the names with their definitions, each after those it
-  /// uses.
+  /// Gives a name to each subexpression that `roots` share. Returns the names with their
+  /// definitions, ordered so that each definition uses only earlier names.
   Bindings share(std::span<const Expr> roots);
-  /// With `let` for what is shared and has no name yet.
+  /// Prints `e`, preceded by a `let` for each shared subexpression that has no name yet.
   std::string with_lets(Expr e, std::string_view separator = " ");
-  /// In parentheses if it binds more loosely than `level`.
+  /// Prints `e`, in parentheses if it binds more loosely than `level`.
   std::string operator()(Expr e, int level = 0);
-  /// Where an integer is expected, so that a literal needs no type.
+  /// Prints `e` for a context that expects an integer, where a literal needs no type.
   std::string index(Expr e, int level = 0) {
     return e->is_literal() ? untyped(e, level) : (*this)(e, level);
   }
-  /// As a list, for an expression that depends on the index along the slots of a connectivity.
+  /// Prints, as a list, an expression that depends on the index along the slots of a connectivity.
   std::string over_slots(Expr e, AxisId slots);
   std::string range(AxisId axis, Expr lb, Expr ub);
-  /// For a variable that is free in what will be printed.
+  /// Names a variable that is free in the expressions that will be printed.
   void name_variable(int variable, const std::string& name, bool is_tuple) {
     variables_[variable] = {name, is_tuple};
   }
@@ -68,7 +69,7 @@ class ExpressionPrinter {
   std::string region(Expr e);
   std::string reduction(Expr e);
   std::string scan(Expr e);
-  /// `fn(v) -> bodies`, with a new name for `variable`.
+  /// Prints `fn(v) -> bodies`, with a new name for `variable`.
   std::string lambda(int variable, std::span<const Expr> bodies);
   std::string tuple(std::span<const Expr> parts);
   bool reads_as_list(Expr e, int variable, ConnectivityId connectivity, std::set<Expr>& seen) const;
@@ -77,7 +78,7 @@ class ExpressionPrinter {
   const Spelling& spelling_;
   NamePool& names_;
   std::unordered_map<Expr, std::string> named_;
-  /// By variable: its name, which is empty for the slot of a list, and whether it is a tuple.
+  /// For each variable, its name and whether it is a tuple. The slot of a list has an empty name.
   std::map<int, std::pair<std::string, bool>> variables_;
 };
 

@@ -6,7 +6,7 @@
 namespace fencil {
 namespace {
 
-/// With their terms, this many take about 1 GiB.
+/// This many tokens and their terms take about 1 GiB.
 constexpr size_t kMostTokens = 4'000'000;
 constexpr size_t kLongestToken = 4096;
 
@@ -15,7 +15,7 @@ constexpr auto kKeywords = std::to_array<std::string_view>(
 constexpr auto kPairs = std::to_array<std::string_view>({"<-", "->", "..", "==", "!=", "<=", ">="});
 constexpr std::string_view kSingles = "()[]{},;:@=+-*/%<>";
 
-/// What people bring from other languages.
+/// Symbols from other languages, each with advice on what to write instead.
 constexpr auto kForeign = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"**", "write `power(a, b)`"},
     {"^", "write `power(a, b)` or `xor_(a, b)`"},

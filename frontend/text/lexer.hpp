@@ -16,11 +16,12 @@ struct Token {
   Span span;
 };
 
-/// The last token is End. Throws Error.
+/// Returns the tokens of `source`, of which the last is End. Throws Error.
 std::vector<Token> tokenize(const Source& source);
 
 bool is_keyword(std::string_view word);
-/// A name, with any subscripts, in backquotes if it is a keyword.
+/// Returns `name` as the text spells it: a keyword goes in backquotes, and any subscripts follow
+/// them.
 std::string spelled(const std::string& name);
 
 }  // namespace fencil

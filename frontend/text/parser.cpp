@@ -12,9 +12,11 @@ namespace {
 
 using syntax::Term;
 
-/// Statements and types are destroyed recursively, on whatever stack the host has.
+/// Nesting is limited because statements and types are destroyed recursively, on whatever stack the
+/// host has.
 constexpr int kMaxBlockDepth = 200;
-/// Of one fencil. Planning compares them with each other.
+/// The most statements and segments in one fencil. There is a limit because planning compares
+/// statements with each other.
 constexpr int kMostStatements = 10'000;
 
 class FileParser : TermParser {
@@ -59,7 +61,7 @@ class FileParser : TermParser {
     return true;
   }
 
-  /// Nothing for a definition.
+  /// Reads one item that was typed at a prompt. Returns its statement, or nothing for a definition.
   std::optional<Statement> item() {
     bool assigns = false;
     bool defines = false;
@@ -74,7 +76,7 @@ class FileParser : TermParser {
       definition();
       return std::nullopt;
     }
-    // Until its block is closed, it may be either kind of `if`.
+    // While a bracket is open, this may still be an `if` statement or an `if` expression.
     if (sees("if") && depth > 0) {
       while (!at_end()) accept(peek().text);
       unexpected("a closing bracket");
@@ -87,7 +89,8 @@ class FileParser : TermParser {
     return parsed;
   }
 
-  /// Fencils have a name space of their own, since nothing can refer to them.
+  /// Reads a name that must not be in `taken`, and adds it there. Fencils have a name space of
+  /// their own, since nothing can refer to them.
   syntax::Name new_name(std::string_view what, std::map<std::string, Span>& taken) {
     syntax::Name declared = name(what);
     if (const auto [earlier, is_new] = taken.emplace(declared.text, declared.span); !is_new) {

@@ -5,19 +5,19 @@
 
 namespace fencil {
 
-/// Throws Error.
+/// Parses a whole file. Throws Error.
 syntax::File parse(std::shared_ptr<const Source> source);
 
 /// Reads what has been typed at a prompt, where the last `;` may be left out. Throws Error.
 std::vector<syntax::Item> parse_items(std::shared_ptr<const Source> source);
-/// Whether that fails only because more is to come.
+/// Whether parse_items() fails on `items` only because the text ends too early.
 bool is_unfinished(const std::string& items);
 
-/// Reads a source that is one expression, and adds its terms to `file`. The source must outlive
-/// them.
+/// Reads a source that is one expression, and adds its terms to `file`. The source must outlive the
+/// terms.
 const syntax::Term* parse_expression(const Source& source, syntax::File& file);
 
-/// The names that a term uses and does not bind, each at its first use.
+/// Returns the names that a term uses and does not bind, each with the span of its first use.
 std::vector<syntax::Name> free_names(const syntax::Term& term);
 
 }  // namespace fencil

@@ -110,8 +110,8 @@ class ProgramPrinter {
     return "{" + join(parts) + "}";
   }
 
-  /// Fields that a pass has added become parameters, and those that colors have replaced are left
-  /// out.
+  /// Prints the head of the fencil. Fields that a pass has added become parameters, and fields that
+  /// colors have replaced are left out.
   void signature() {
     std::vector<std::string> parameters;
     for (const Parameter& parameter : program_.parameters) {
@@ -137,8 +137,8 @@ class ProgramPrinter {
           fmt::format("  temporary {}: {};\n", spelling_.fields[id], name_of(m_.fields[id].dtype));
   }
 
-  /// A name would end with its block, so a snapshot that is read after that is a temporary. Returns
-  /// those that are taken in the block.
+  /// Finds the snapshots that are read after the block in which they are taken. They are printed as
+  /// temporaries, since a name ends with its block. Returns all snapshots that `body` takes.
   std::set<FieldId> find_escaping(const std::vector<Statement>& body) {
     std::set<FieldId> ended;
     std::set<FieldId> taken;
@@ -181,8 +181,8 @@ class ProgramPrinter {
     }
   }
 
-  /// A colorized segment runs on the lattice points that its range of elements leaves, which no set
-  /// can say.
+  /// Prints a segment's index set. The range along a colorized location is left out, since no index
+  /// set can describe the lattice points that the range selects.
   static std::string set(const Segment& segment, ExpressionPrinter& print) {
     std::vector<std::string> ranges;
     for (const AxisRange& range : segment.set) {
@@ -194,7 +194,7 @@ class ProgramPrinter {
     return "(" + join(ranges) + ")";
   }
 
-  /// A value that depends on the slot that is being written is a list.
+  /// Prints an output's value, as a list if it depends on the slot that is being written.
   std::string value(Expr e, ExpressionPrinter& print) {
     const AxisSet slots = m_.axes_of_kind(e->axes, AxisKind::Slot);
     return slots.empty() ? print(e) : print.over_slots(e, *slots);
@@ -262,7 +262,7 @@ class ProgramPrinter {
   std::set<FieldId> fields_;
   std::set<ConnectivityId> connectivities_;
   std::set<FunctionId> called_;
-  /// Each after those that it calls.
+  /// The functions to print, each after the functions that it calls.
   std::vector<FunctionId> functions_;
   bool colorized_ = false;
   std::set<FieldId> escaping_;

@@ -5,11 +5,12 @@
 
 namespace fencil {
 
-/// `comment`, if given, says something about each function in a line above it.
+/// Returns the text of `program`. If `comment` is given, its result is printed as a comment above
+/// each function.
 std::string print(const Program& program,
                   const std::function<std::string(const Function&)>& comment = {});
 
-/// "float64[Edge, K]"
+/// Returns the type of a field, such as "float64[Edge, K]".
 std::string print_type(const Module& module, FieldId field);
 
 }  // namespace fencil

@@ -41,11 +41,11 @@ struct Term {
   Scalar value;
 };
 
-/// A component of an element type: a scalar type, or a tuple.
+/// A declared type: a scalar type or a tuple, with any axes.
 struct Type {
   DType dtype = DType::Float64;
   std::vector<Type> components;
-  /// These apply to every component.
+  /// The axes, which apply to every component of a tuple.
   std::vector<Name> axes;
 };
 
@@ -64,7 +64,7 @@ struct Target {
 };
 
 struct Segment {
-  /// Null for `default`, and for a fold's segment that names no set.
+  /// The index set. It is null for `default`, and for a fold's segment that names no set.
   const Term* set = nullptr;
   const Term* value = nullptr;
   Span span;
@@ -76,10 +76,10 @@ struct Statement {
   Kind kind = Kind::Define;
   Span span;
   Target target;
-  /// The value, the condition, or a fold's start.
+  /// The value that is assigned or named, the condition of an `if`, or the start value of a fold.
   const Term* value = nullptr;
   Name fold_op;
-  /// Of a temporary.
+  /// The type of a temporary.
   Type type;
   std::vector<Segment> segments;
   std::vector<Statement> then_body;
@@ -107,7 +107,7 @@ struct Fencil {
 struct File {
   std::shared_ptr<const Source> source;
   Name vertical = {"K", {}};
-  /// Cartesian axes that every fencil has, though none of its parameters may.
+  /// Cartesian axes that exist in every fencil of the file, even if no parameter names them.
   std::vector<std::string> axes;
   std::vector<ConnectivityDeclaration> connectivities;
   std::vector<Definition> definitions;
@@ -116,8 +116,8 @@ struct File {
   std::shared_ptr<std::deque<Term>> terms = std::make_shared<std::deque<Term>>();
 };
 
-/// One thing that is typed at a prompt: a declaration, a definition or a fencil, which `file` then
-/// has, or else a statement. An expression is an assignment to a target with no name.
+/// One thing that is typed at a prompt. A declaration, a definition or a fencil is in `file`, and
+/// anything else is in `statement`. An expression is an assignment to a target with no name.
 struct Item {
   File file;
   std::optional<Statement> statement;

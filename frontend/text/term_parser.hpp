@@ -6,7 +6,7 @@
 
 namespace fencil {
 
-/// The text ends where more is expected.
+/// The error that is thrown when the text ends where more is expected.
 class EndsEarly : public Error {
  public:
   using Error::Error;
@@ -18,9 +18,11 @@ class TermParser {
       : tokens_(tokenize(source)), terms_(terms) {}
 
   const syntax::Term* expression();
-  /// No operators: what follows `@`, where `<-` comes next.
+  /// Reads an expression that has no operators outside brackets. The index set after `@` is read
+  /// this way, since `<-` follows it.
   const syntax::Term* postfix();
-  /// The parameters after the opening parenthesis; then `arrow`; then the body.
+  /// Reads a function from just after its opening parenthesis: the parameters, `arrow` and the
+  /// body.
   const syntax::Term* lambda(Span start, std::string_view arrow);
 
   const Token& peek(size_t ahead = 0) const {
@@ -34,7 +36,7 @@ class TermParser {
   syntax::Name name(std::string_view what);
   [[noreturn]] void unexpected(std::string_view wanted) const;
 
-  /// Calls `item` for each element of a list with commas, and takes `closer`.
+  /// Calls `item` for each element of a list with commas, and consumes `closer`.
   template <typename Item>
   void list(std::string_view closer, const Item& item) {
     while (!accept(closer)) {
@@ -56,7 +58,7 @@ class TermParser {
   };
 
  protected:
-  /// The end of the text stands for a `;`.
+  /// Whether the text was typed at a prompt, where its end stands for a `;`.
   bool is_typed_ = false;
 
  private:

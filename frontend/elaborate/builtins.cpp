@@ -17,7 +17,8 @@ namespace {
 using Kind = Value::Kind;
 using Invoke = std::function<Value(Values)>;
 
-/// Each shifted iterator has its own copy of the moves, so their cost is quadratic.
+/// The most moves of one iterator. Each shifted iterator has its own copy of the moves, so their
+/// cost is quadratic.
 constexpr size_t kMaxWalk = 1000;
 
 size_t longest_walk(const Value& iterator) {
@@ -31,7 +32,7 @@ std::optional<DType> type_named(std::string_view name) {
   return name == "float" ? DType::Float64 : dtype_named(name);
 }
 
-/// A type by its name, or that of a number.
+/// Returns the type that `value` names, or the type of `value` if it is a number.
 DType type_of(Context& c, const Value& value) {
   if (value.is(Kind::Number) || value.is(Kind::Iterator)) return c.number(value).expr->dtype;
   const std::optional<DType> named =
@@ -88,7 +89,8 @@ Value as_fieldop(Context& c, const Values& settings) {
   if (settings.size() == 2 && !settings[1].is(Kind::Set)) c.mismatch("a domain", settings[1]);
   Value stencil = settings[0];
   if (!stencil.is(Kind::Function)) c.mismatch("a stencil", stencil);
-  // Any other stencil has the same value at a position whatever its domain is.
+  // Only a scan needs the domain. Any other stencil has the same value at a position whatever its
+  // domain is.
   if (settings.size() == 2 && stencil.callable->over_levels) {
     const std::vector<AxisRange>& domain = settings[1].ranges;
     const auto levels = std::ranges::find(domain, c.module.vertical, &AxisRange::axis);

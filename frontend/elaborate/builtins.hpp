@@ -7,13 +7,14 @@
 
 namespace fencil::elaboration {
 
-/// The functions refer to `context`.
+/// Returns the builtins by name. Their functions refer to `context`, which must outlive them.
 std::map<std::string, Value> make_builtins(Context& context);
 std::vector<std::string> builtin_names();
 
-/// Checks the parts of one axis of an index set, and adds it to `set`.
+/// Adds `range` to the index set `set`. Refuses a repeated axis, and a constant step below 1.
 void add_range(Context& context, Value& set, AxisRange range);
 
+/// Returns the component of `tuple` at a constant position. A list of tuples gives a list.
 Value component_of(Context& context, Value tuple, Value position);
 
 }  // namespace fencil::elaboration

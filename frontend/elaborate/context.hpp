@@ -10,8 +10,8 @@
 
 namespace fencil::elaboration {
 
-/// Thrown where the body of a function asks about the fields behind its parameters (their bounds,
-/// for one). The call is then inlined, which is where the answer is known.
+/// Thrown when the body of a function asks about the fields behind its parameters, such as their
+/// bounds. The call is then inlined, since only the caller knows the answer.
 struct NeedsArguments : std::exception {};
 
 struct Context {
@@ -29,14 +29,16 @@ struct Context {
   std::set<int> states;
   /// Variables that stand for a value taken at an earlier position.
   std::set<int> pinned;
-  /// How many scans have been made whose levels are to be inferred. Each has readers of its own, so
-  /// the result of a function that makes one cannot be used for another call.
+  /// How many open scans (scans whose levels are to be inferred) have been made. Each gets its
+  /// levels from its own readers, so the result of a function that makes one cannot be reused for
+  /// another call.
   int64_t open_scans = 0;
 
   [[noreturn]] void refuse(const std::string& cause, const std::string& remedy = {}) const {
     fail_at(module.here, cause, remedy);
   }
-  /// "expected <wanted>, but this is <what it is>", with a remedy where there is a usual one.
+  /// Throws the error "expected <wanted>, but this is <found>", with a remedy if there is a usual
+  /// one.
   [[noreturn]] void mismatch(std::string_view wanted, const Value& found) const;
 
   Value call(const Value& function, Values arguments) const;
@@ -44,16 +46,18 @@ struct Context {
 
   /// Dereferences iterators, also within tuples. Refuses what is not a number, a tuple or a list.
   Value data(Value value);
+  /// Like data(), but refuses anything except a number.
   Value number(Value value);
-  /// As an int64.
+  /// Returns an integer value as an int64. `role` names the value in the error for any other type.
   Expr integer(Value value, std::string_view role);
   Expr uniform_integer(Value value, std::string_view role);
-  /// An axis, or the slots of a connectivity.
+  /// Returns the axis that `value` names. A connectivity names its slot axis.
   AxisId axis(const Value& value) const;
 
-  /// Returns `e` if it lives on at most one location.
+  /// Returns `e`, and refuses it if it lives on more than one location.
   Expr located(Expr e) const;
-  /// `e` with no calls, so that its fields can be inspected. Throws NeedsArguments.
+  /// Returns `e` with its calls inlined, so that its fields can be inspected. Throws NeedsArguments
+  /// if `e` uses a parameter of the enclosing function.
   Expr transparent(Expr e);
 };
 

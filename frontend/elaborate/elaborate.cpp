@@ -141,7 +141,7 @@ class StatementElaborator {
     return made;
   }
 
-  /// Returns the temporaries as it leaves them.
+  /// Elaborates one branch of an `if`, and returns the values of the temporaries at its end.
   Temporaries branch(const std::vector<syntax::Statement>& statements,
                      std::vector<Statement>& body) {
     const std::map<FieldId, int> versions = versions_.current;
@@ -159,7 +159,8 @@ class StatementElaborator {
     for (Segment& segment : made.segments) {
       for (AxisRange& range : segment.set) {
         for (Expr* part : {&range.lb, &range.ub, &range.step, &range.width}) {
-          // Before the outputs, whose ranges are made of these.
+          // The set's scans are inferred first, since the levels of the outputs are made of the
+          // set's bounds.
           infer_scan_ranges(c_, {{Reading{part}}});
         }
       }
@@ -230,8 +231,8 @@ class StatementElaborator {
     return component_of(c_, whole, Value::number(m_.integer(static_cast<int64_t>(i))));
   }
 
-  /// Adds outputs to `segment`; where that is null, each target with a set of its own gets a
-  /// segment.
+  /// Adds the outputs for `target` to `segment`. If `segment` is null, each single target, and each
+  /// tuple with an index set, gets a new segment.
   void assign(const syntax::Target& target, const Value& values, Segment* segment, Span where,
               Statement& made) {
     if (segment && target.set) {
@@ -344,8 +345,9 @@ class StatementElaborator {
               "its operations are `plus`, `multiplies`, `minimum`, `maximum`, `and_` and `or_`");
   }
 
-  /// Beside an axis that is left out, one that nothing has is a misspelling, and would count each
-  /// term several times.
+  /// Refuses an axis of a fold's set that neither the term nor any field has. When the set also
+  /// leaves out an axis of the term, the stray axis is a misspelling, and would count each term
+  /// several times.
   void refuse_stray_axis(const Segment& segment, Expr term) const {
     AxisSet known = term->axes;
     for (const FieldDecl& field : m_.fields) known |= AxisSet::of(field.axes);

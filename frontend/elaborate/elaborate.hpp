@@ -13,6 +13,7 @@
 
 namespace fencil {
 
+/// A connectivity whose table is needed, and the locations that it joins.
 struct TableRequest {
   std::string name;
   std::string from;
@@ -21,53 +22,57 @@ struct TableRequest {
 
 struct TableShape {
   int width = 0;
-  /// No element lacks a neighbor.
+  /// Whether every element has a neighbor in every slot.
   bool complete = false;
-  /// One more than its largest entry.
+  /// One more than the table's largest entry.
   int64_t reach = 0;
 };
 
-/// Asked once for each connectivity that the fencil uses. Throws Error if there is no table.
+/// Returns the shape of a table, or throws Error if there is no such table. The elaborator asks
+/// once for each connectivity that the fencil uses.
 using TableQuery = std::function<TableShape(const TableRequest&)>;
 
-/// What is known of the argument of a parameter, for its FieldDecl.
+/// What is known about the argument of a parameter. `bounds` and `is_partial` go into its
+/// FieldDecl.
 struct ArgumentShape {
   std::vector<std::pair<int64_t, int64_t>> bounds;
   bool is_partial = false;
-  /// It reaches beyond the elements of its location.
+  /// Whether the argument reaches beyond the elements of its location.
   bool overhangs = false;
 };
 
 struct ElaborateOptions {
-  /// May be empty if the file has one fencil.
+  /// The name of the fencil to elaborate, which may be empty if the file has only one.
   std::string entry;
   TableQuery tables;
-  /// Off, every call is inlined.
+  /// Whether functions stay functions where they can. If false, every call is inlined.
   bool keep_functions = true;
   /// Pairs of fields that share memory, so that assigning one changes the other.
   std::vector<std::pair<FieldId, FieldId>> aliases;
-  /// By field. Empty if the program is to run on any arguments.
+  /// The shape of the argument for each field. Empty if the program is to run on any arguments.
   std::vector<ArgumentShape> shapes;
-  /// These are locations even if no connectivity names them.
+  /// Axes that are locations even if no connectivity names them.
   std::vector<std::string> locations;
 };
 
-/// Throws Error. The first fields of the module are those of the parameters, in order.
+/// Translates one fencil of `file` to the core IR. The module's first fields are the parameters'
+/// fields, in order. Throws Error.
 Program elaborate(const syntax::File& file, const ElaborateOptions& options);
 
-/// The parameter that could hold a term's value.
+/// The type of a parameter that could hold a term's value.
 struct TermType {
-  /// Each number in it names its own axes.
+  /// The type, in which each number lists its own axes.
   syntax::Type type;
-  /// For each number, by Cartesian axis: where it can be read, if that is bounded.
+  /// For each number in the type, the extent at which it can be read along each bounded Cartesian
+  /// axis.
   std::vector<std::map<std::string, Extent>> extents;
-  /// If no parameter could, what it is.
+  /// A description of the value if no parameter could hold it, and otherwise empty.
   std::string other;
-  /// Owns the extents.
+  /// The program whose module owns the expressions in `extents`.
   Program program;
 };
 
-/// Of a term that follows the statements of the fencil. Throws Error.
+/// Returns the type that `term` would have after the last statement of the fencil. Throws Error.
 TermType type_of_term(const syntax::File& file, ElaborateOptions options, const syntax::Term& term);
 
 }  // namespace fencil

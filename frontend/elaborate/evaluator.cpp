@@ -17,7 +17,7 @@ using Kind = Value::Kind;
 
 constexpr int64_t kMaxSteps = 10'000'000;
 
-/// What people bring from Python, C and Fortran.
+/// Names from Python, C and Fortran, each with what to write instead.
 constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"min", "`minimum(a, b)` or `min_over(list)`"},
     {"max", "`maximum(a, b)` or `max_over(list)`"},

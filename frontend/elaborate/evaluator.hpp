@@ -12,20 +12,21 @@ class Evaluator {
   Evaluator(Context& context, const syntax::File& file, Dimensions& dimensions,
             const FencilScope& scope, bool keep_functions);
 
-  /// A term of a statement, with the names that the fencil has now.
+  /// Evaluates a term of a statement, with the names that the fencil has bound so far.
   Value operator()(const syntax::Term& term) { return evaluate(term, {nullptr, scope_.now()}); }
 
  private:
   struct Local;
   struct Environment {
     std::shared_ptr<const Local> locals;
-    /// In the FencilScope; 0 in a definition, which sees none of it.
+    /// The time at which names are looked up in the FencilScope. It is 0 in a definition, which
+    /// sees none of the fencil's names.
     int time = 0;
   };
 
-  /// The results of one function. Without it, functions that call each other twice would take
-  /// exponential time. It keeps the arguments, because a key holds the addresses of their
-  /// functions.
+  /// The cached results of one function. Without a cache, a chain of functions that each call the
+  /// next twice would take exponential time. An entry keeps its arguments alive, because its key
+  /// holds the addresses of the functions among them.
   using Memory = std::unordered_map<std::vector<int64_t>, std::pair<Values, Value>, WordsHash>;
 
   void refuse_recursion() const;

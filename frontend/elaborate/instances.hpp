@@ -14,17 +14,19 @@ class Instances {
  public:
   explicit Instances(Context& context) : context_(context), slot_(context.module.new_variable()) {}
 
-  /// A Call node; or nothing where the call has to be inlined, because an argument is a closure or
-  /// depends on a variable, or the result is not one number. Constants among the arguments and the
-  /// structure of tuples, lists and iterators become part of the instance.
+  /// Returns a call of the instance for these arguments. Constants among the arguments and the
+  /// structure of tuples, lists and iterators become part of the instance. Returns nothing if the
+  /// call has to be inlined, as when an argument is a closure or depends on a variable, the body
+  /// needs its arguments' fields, or the result is not one number.
   std::optional<Value> call(const syntax::Definition& definition, Values arguments,
                             const std::function<Value(Values)>& body);
 
  private:
   Context& context_;
-  /// The variable of every list that is passed, so that like calls have like arguments.
+  /// The slot variable that every list argument is given, so that equal calls have equal arguments.
   int slot_;
-  /// kNone marks a use that must be inlined.
+  /// The instance for each definition and form of arguments, or kNone if such a call must be
+  /// inlined.
   std::unordered_map<std::vector<int64_t>, FunctionId, WordsHash> known_;
   std::unordered_map<const syntax::Definition*, int> counts_;
 };

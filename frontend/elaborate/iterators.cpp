@@ -11,14 +11,16 @@ namespace {
 
 using Kind = Value::Kind;
 
-/// Each lifted iterator has its own copy of its arguments.
+/// The most values in one lifted iterator. There is a limit because each has its own copy of its
+/// arguments.
 constexpr size_t kMaxLifted = 1000;
 
 bool has_moves(const Value& value) { return value.is(Kind::Iterator); }
 
 bool is_plain_shift(const Move& move) { return move.op == Op::Shift && move.amount->uniform(); }
 
-/// Whether going on along `axis` from where the iterator stands is the same as moving its value.
+/// Whether moving the iterator further along `axis` gives the same result as moving its
+/// dereferenced value.
 bool commutes(const Value& iterator, AxisId axis) {
   return std::ranges::all_of(iterator.moves,
                              [&](const Move& move) {
@@ -45,7 +47,8 @@ void shift_lifted(const Module& m, const Move& move, Value& lifted) {
     lifted.moves.push_back(move);
     return;
   }
-  // The value keeps its own moves, unless this one would change their amounts or they its.
+  // The lifted iterator keeps its earlier moves, unless they and the new move could change each
+  // other's amounts.
   std::vector<Move> own;
   if (move.amount->axes.empty() && std::ranges::all_of(lifted.moves, is_plain_shift))
     own = std::exchange(lifted.moves, {});
@@ -55,7 +58,8 @@ void shift_lifted(const Module& m, const Move& move, Value& lifted) {
   lifted.has_hopped = lifted.has_hopped || move.op == Op::Neighbor;
 }
 
-/// Where the iterator, or the first that it is lifted from, has found all of its neighbors.
+/// Returns the condition that every neighbor on the iterator's way exists. A lifted iterator is
+/// judged by its first argument that is an iterator.
 Expr has_arrived(Context& c, const Value& iterator) {
   const Value* walker = &iterator;
   while (walker->callable) walker = &*std::ranges::find_if(walker->parts, has_moves);
@@ -73,7 +77,8 @@ Value for_all_numbers(Context& c, Value value, Expr (*test)(Module&, Expr)) {
   });
 }
 
-/// A lifted stencil stands where its arguments do.
+/// Returns the condition that the iterator's position exists. The position of a lifted iterator
+/// exists where the positions of all its arguments do.
 Value stands_somewhere(Context& c, Value iterator) {
   if (iterator.is(Kind::Iterator) && iterator.callable) {
     move_arguments(c.module, iterator);
@@ -114,7 +119,8 @@ Value lift(Context& context, const Value& stencil, Values iterators) {
   const auto stands_apart = [](const Value& it) {
     return has_moves(it) && (it.callable || !std::ranges::all_of(it.moves, is_plain_shift));
   };
-  // A later shift goes on from where such an iterator stands, so it has to reach the arguments.
+  // A later shift continues from the position of an iterator that stands apart, so that shift has
+  // to reach the arguments. With no such iterator, the stencil can be applied at once.
   if (std::ranges::none_of(iterators, stands_apart))
     return context.data(context.call(stencil, std::move(iterators)));
   Value lifted{.kind = Kind::Iterator, .parts = std::move(iterators), .callable = stencil.callable};

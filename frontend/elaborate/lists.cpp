@@ -13,8 +13,8 @@ Value at_slot(Module& m, const Value& list, Expr slot) {
   return map_expressions(list, [&](Expr e) { return m.substitute(e, list.variable, {{slot}}); });
 }
 
-/// Dereferences the values and finds the first list, with which the others must agree: in
-/// their connectivity, or with `by_slot` in its start and width.
+/// Dereferences the values and returns the first list, or null. The other lists must have the same
+/// connectivity, or with `by_slot` only the same start location and width.
 const Value* common_list(Context& c, Values& values, bool by_slot) {
   const Value* first = nullptr;
   for (Value& value : values) {
@@ -32,7 +32,8 @@ const Value* common_list(Context& c, Values& values, bool by_slot) {
   return first;
 }
 
-/// Replaces each list by its item at `slot`, and returns where all of those are present.
+/// Replaces each list by its item at `slot`, and returns the condition that all these items are
+/// present.
 Expr take_items(Context& c, Values& values, Expr slot) {
   std::vector<Expr> conditions;
   Expr present = c.module.boolean(true);
@@ -68,7 +69,7 @@ Value fold_item(Context& c, Op op, const Value& list, Expr present, Value item) 
   Expr term = item.expr;
   if (term->dtype == DType::Bool && op == Op::Add) term = m.cast(term, DType::Int64);
   if (term->dtype == DType::Bool) op = on_bools(c, op);
-  // The start value of a minimum or a maximum belongs to its type, so that type has to be final.
+  // The start value of a minimum or a maximum depends on the type, so only a sum may stay weak.
   return Value::number(c.located(m.reduce(op, list.id, list.variable, present, term)),
                        item.weak && op == Op::Add);
 }
@@ -85,8 +86,9 @@ bool have_same_types(const Value& a, const Value& b) {
   return types[0] == types[1];
 }
 
-/// `operands` are the state and the items. The state first takes the type of what the function
-/// makes of it, as in a scan. Types only widen, so that ends.
+/// Returns the state after one slot of a `reduce`. `operands` are the state and the items. The
+/// state is first widened to the type of the function's result, as in a scan. Types only widen, so
+/// the loop ends.
 Value step(Context& c, const Value& function, Values operands, Expr present) {
   while (true) {
     const Value next = c.call(function, operands);
@@ -113,8 +115,8 @@ Value map_over_lists(Context& context, Values values, const std::function<Value(
   const Value* first = common_list(context, values, false);
   if (!first) return f(std::move(values));
   const ConnectivityId connectivity = first->id;
-  // Keeping a variable saves renaming a long expression again and again, but an inner list may use
-  // it.
+  // Reusing the first list's variable saves renaming a long expression again and again. Nested
+  // lists get a new variable, since an inner list may use the old one.
   const bool nested = std::ranges::any_of(
       values, [](const Value& v) { return std::ranges::any_of(v.parts, holds_list); });
   const int variable = nested ? context.module.new_variable() : first->variable;
@@ -149,7 +151,7 @@ Value list_item(Context& context, const Value& list, Value slot) {
   Expr which = slot_of(context, list.id, std::move(slot));
   if (which->axes.empty()) return at_slot(m, list, which).item();
   return map_expressions(list.item(), [&](Expr e) {
-    // A slot that varies is taken here, and not wherever the item's moves lead.
+    // A slot that varies is evaluated at this position, and not where the item's moves lead.
     const bool direct = is_move(e->op) && !(*e)[1]->uses(list.variable);
     return context.located(direct ? m.substitute(e, list.variable, {{which}})
                                   : m.let(list.variable, which, e));

@@ -12,7 +12,7 @@ __int128 exactly(Scalar integer) {
   return static_cast<uint64_t>(integer.bits);
 }
 
-/// Whether the extremes of its results are among those of its operands' extremes.
+/// Whether the least and the greatest result of `op` come from the extremes of its operands.
 bool is_monotonic(Op op, std::span<const Scalar> a, std::span<const Scalar> b) {
   const auto is_small = [](Scalar x) { return exactly(x) > INT32_MIN && exactly(x) < INT32_MAX; };
   if (op == Op::Min || op == Op::Max) return true;

@@ -1,4 +1,4 @@
-// Which integers an expression of literals can be.
+// Finds the integer values that an expression made of literals can take.
 #pragma once
 
 #include <optional>
@@ -8,27 +8,31 @@
 
 namespace fencil::elaboration {
 
+/// How the possible values of an expression fit an integer type.
 struct LiteralFit {
-  /// A value that it may take, and that the type does not hold.
+  /// A value that the expression may take and the type cannot hold, if there is one.
   std::optional<Scalar> misfit;
-  /// Whether all of its values are known. Those of a sum over neighbors or of a scan are not.
+  /// Whether all values of the expression are known. The values of a sum over neighbors or of a
+  /// scan are not.
   bool is_certain = true;
 };
 
-/// Takes every choice to be independent of the others.
+/// Lists the possible values of expressions. It assumes that every choice is independent of the
+/// others.
 class LiteralValues {
  public:
-  /// How an integer expression fits the integer type `to`. Nothing if that depends on a call or an
-  /// argument.
+  /// Returns how an integer expression fits the integer type `to`, or nothing if the answer depends
+  /// on a call or an argument.
   std::optional<LiteralFit> fit(Expr e, DType to);
 
  private:
   struct Known {
-    /// Ascending.
+    /// The possible values, in ascending order.
     std::vector<Scalar> values;
-    /// They were too many, and only the least and the largest are kept.
+    /// Whether there were too many values, so that only the least and the largest were kept.
     bool has_gaps = false;
     bool is_certain = true;
+    /// Whether the values depend on a call or an argument.
     bool is_opaque = false;
   };
 

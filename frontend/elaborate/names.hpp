@@ -1,4 +1,4 @@
-// What the names outside any function mean: a fencil's own, and those of axes and connectivities.
+// The meaning of names outside any function: a fencil's own names, axes and connectivities.
 #pragma once
 
 #include <map>
@@ -15,8 +15,9 @@ class FencilScope {
  public:
   int now() const { return static_cast<int>(order_.size()); }
   void bind(const std::string& name, Value value);
+  /// Returns the value that `name` had at `time`, or null if it had none.
   const Value* find(const std::string& name, int time) const;
-  /// Ends a block.
+  /// Removes the bindings that were made since `time`, as at the end of a block.
   void forget_since(int time);
   std::vector<std::string> names() const;
 
@@ -31,9 +32,9 @@ class Dimensions {
   Dimensions(Module& module, const syntax::File& file, const ElaborateOptions& options)
       : module_(module), file_(file), options_(options) {}
 
-  /// An Axis or a Connectivity, if the name is known.
+  /// Returns the Axis or the Connectivity with this name, or nothing if the name is unknown.
   std::optional<Value> find(const std::string& name);
-  /// The same, with any other name becoming a new Cartesian axis.
+  /// Like find(), but an unknown name becomes a new Cartesian axis.
   Value introduce(const std::string& name);
   std::vector<std::string> names() const;
 

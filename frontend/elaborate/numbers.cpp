@@ -11,7 +11,7 @@ namespace {
 
 using Kind = Value::Kind;
 
-/// A cast that keeps the low bits of an integer. The core's own saturates.
+/// Returns a cast that keeps the low bits of an integer. The core IR's own Cast saturates.
 Expr wrapped(Module& m, Expr e, DType to) {
   if (!is_integer(e->dtype) || !is_integer(to) || widens_to(e->dtype, to)) return m.cast(e, to);
   const auto with_other_sign = [&](Expr x, DType other) {
@@ -30,7 +30,8 @@ Expr wrapped(Module& m, Expr e, DType to) {
   return m.cast(m.apply(Op::Sub, low, bias), to);
 }
 
-/// Anything but an integer of literals fits the type that it has been promoted to.
+/// Returns how `number` fits the type `to` that it was promoted to. Only an integer made of
+/// literals can fail to fit.
 LiteralFit fit_in(Context& c, const Value& number, DType to) {
   Expr e = number.expr;
   if (!number.weak || !is_integer(e->dtype) || !is_integer(to) || e->dtype == to) return {};
@@ -43,7 +44,8 @@ bool surely_fits(Context& c, const Value& number, DType to) {
   return fit.is_certain && !fit.misfit;
 }
 
-/// A short choice between literals stays one.
+/// Casts `e` branch by branch, so that a short choice between literals remains a choice between
+/// literals.
 Expr cast_branches(Module& m, Expr e, DType to, int depth = 8) {
   if (depth == 0 || e->op != Op::If || !((*e)[1]->is_literal() || (*e)[2]->is_literal()))
     return m.cast(e, to);
@@ -51,7 +53,7 @@ Expr cast_branches(Module& m, Expr e, DType to, int depth = 8) {
                   cast_branches(m, (*e)[2], to, depth - 1));
 }
 
-/// `to` is the result of promotion.
+/// Converts `number` to `to`, the type that promotion gave. Refuses a literal that does not fit.
 Expr coerce(Context& c, const Value& number, DType to) {
   Expr e = number.expr;
   const LiteralFit fit = fit_in(c, number, to);
@@ -62,11 +64,11 @@ Expr coerce(Context& c, const Value& number, DType to) {
         "cast the other operand to a wider type");
   }
   if (!number.weak || e->dtype == to) return c.module.cast(e, to);
-  // As if it had been computed in that type.
+  // An uncertain value wraps, as if it had been computed in the type `to`.
   return fit.is_certain ? cast_branches(c.module, e, to) : wrapped(c.module, e, to);
 }
 
-/// No type holds both a uint64 and a negative number, yet they compare exactly.
+/// Compares a uint64 with a signed integer exactly, although no type holds both.
 Expr compare_across_signs(Module& m, Op op, Expr a, Expr b) {
   const bool left_signed = is_signed(a->dtype);
   Expr negative = m.apply(Op::Lt, m.cast(left_signed ? a : b, DType::Int64), m.integer(0));
@@ -175,7 +177,8 @@ DType common_type(const Values& numbers) {
     std::optional<DType>& side = number.weak ? weak : strong;
     const DType before = side.value_or(DType::Bool);
     side = promote(before, number.expr->dtype);
-    // Literals that need a uint64 stay integers beside others.
+    // A literal that needs a uint64 and a signed literal give a uint64, where promote() would give
+    // a float.
     if (number.weak && is_float(*side) && !is_float(before) && !is_float(number.expr->dtype))
       side = DType::UInt64;
   }

@@ -77,7 +77,8 @@ void restore_original_names(Module& module, std::vector<Parameter>& parameters,
 
 std::vector<Parameter> declare_parameters(Context& context, Dimensions& dimensions,
                                           const syntax::Fencil& fencil) {
-  // A sparse axis adds its table to the fields, and those of the parameters have to come first.
+  // The parameters' fields must come first, so they are set aside before a sparse axis can add the
+  // field of its table.
   for (const syntax::Parameter& declared : fencil.parameters) {
     context.module.fields.resize(context.module.fields.size() + count_fields(declared.type));
   }

@@ -9,7 +9,7 @@ namespace fencil::elaboration {
 std::vector<Parameter> declare_parameters(Context& context, Dimensions& dimensions,
                                           const syntax::Fencil& fencil);
 
-/// What the parameter's name stands for while its fields have these versions.
+/// Returns the value that the parameter's name stands for while its fields have these versions.
 Value value_of(Context& context, const Parameter& parameter,
                const std::map<FieldId, int>& versions);
 

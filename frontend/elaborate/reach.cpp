@@ -12,7 +12,8 @@ class Reach {
   Expr outermost(Expr e, AxisSet moved) {
     if (e->op == Op::At && !is_cartesian_move(e)) {
       const Extent all = shared_extent(m_, {}, e->ref);
-      // Under an `if`, so that asking about an element that does not exist is no error.
+      // The read goes under an `if`, so that asking about an element that does not exist is no
+      // error.
       return and_then(m_.between(all.lo, (*e)[0], all.hi),
                       m_.rebuild(e, {(*e)[0], outermost((*e)[1], moved)}));
     }
@@ -30,7 +31,7 @@ class Reach {
   }
 
  private:
-  /// A move or a Let with another value.
+  /// Returns the move or the Let `e`, applied to `value` instead of its last operand.
   Expr around(Expr e, Expr value) {
     if (e->op == Op::Let && !value->uses(e->variable())) return value;
     return m_.rebuild(e, {(*e)[0], value});
@@ -44,7 +45,8 @@ class Reach {
     return (e->op == Op::Shift || e->op == Op::At) && m_.axes[e->ref].kind == AxisKind::Cartesian;
   }
 
-  /// `then` reads what only `first` shows to be there.
+  /// Returns `first and then`, with `then` guarded, since it reads values that exist only where
+  /// `first` holds.
   Expr and_then(Expr first, Expr then) {
     if (first->is(1) || then->is(1)) return m_.apply(Op::And, first, then);
     return m_.choose(Op::If, first, then, m_.boolean(false));
@@ -83,7 +85,7 @@ class Reach {
 
   Module& m_;
   OwnLimits limits_;
-  /// By a node's id and the axes along which it has been moved.
+  /// The results of within(), by a node's id and the axes along which the node has been moved.
   std::map<std::vector<int>, Expr> known_;
 };
 

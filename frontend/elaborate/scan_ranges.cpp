@@ -6,8 +6,9 @@
 namespace fencil::elaboration {
 namespace {
 
-/// Ranges are computed at run time. An empty one runs from far above to far below, so that it adds
-/// nothing to a union. An absent one depends on data.
+/// Infers the levels of open scans, as expressions that are computed at run time. An empty range
+/// runs from far above to far below, so that it adds nothing to a union. A range is absent if it
+/// depends on data.
 class Inference {
  public:
   explicit Inference(Context& context) : c_(context), m_(context.module), axis_(m_.vertical) {}
@@ -31,7 +32,8 @@ class Inference {
       if (!e->is_open_scan()) return made;
       std::vector<Expr> operands = made->operands;
       const Extent levels = needs_.at(e);
-      // An empty range must not seem long to whoever subtracts its ends.
+      // An empty range becomes 0 .. 0, so that it does not seem long to code that subtracts its
+      // ends.
       operands[0] = m_.choose(Op::Select, is_empty(levels), m_.integer(0), levels.lo);
       operands[1] = m_.choose(Op::Select, is_empty(levels), m_.integer(0), levels.hi);
       return m_.rebuild(made, std::move(operands));

@@ -1,5 +1,5 @@
-// Domain inference, as GT4Py's compiled backends have it. Only scans depend on their domain, so
-// only the vertical is followed, and only on the way to them.
+// Domain inference, as in GT4Py's compiled backends. Only scans depend on their domain, so only the
+// vertical is followed, and only through the nodes that lead to a scan.
 #pragma once
 
 #include "frontend/elaborate/context.hpp"
@@ -7,14 +7,16 @@
 
 namespace fencil::elaboration {
 
+/// An expression, and the levels at which it is read. Inference rewrites `*value` in place.
 struct Reading {
   Expr* value = nullptr;
-  /// Absent if the value has no vertical axis.
+  /// The levels, which are absent if the value has no vertical axis.
   Extent levels;
 };
 
-/// Gives each open scan in the values the smallest range around the levels at which they read it.
-/// One that is read at a level that depends on data gets those that its fields have in common.
+/// Gives each open scan in the readings the smallest range that covers the levels at which it is
+/// read. A scan that is read at a level that depends on data gets the levels that its fields have
+/// in common.
 void infer_scan_ranges(Context& context, std::span<const Reading> readings);
 
 }  // namespace fencil::elaboration

@@ -14,7 +14,7 @@ bool same_shape(const Value& a, const Value& b) {
   return a.kind == b.kind && !a.is(Kind::List) && std::ranges::equal(a.parts, b.parts, same_shape);
 }
 
-/// `shape`, with its n-th number replaced by `leaf(n)`.
+/// Returns `shape` with its n-th number replaced by `leaf(n)`.
 Value with_leaves(const Value& shape, const std::function<Value(int)>& leaf) {
   int next = 0;
   const std::function<Value(const Value&)> build = [&](const Value& part) {
@@ -46,8 +46,8 @@ class ScanBuilder {
     const Values starts = leaves_of(start_);
     Values states = starts;
     Values nexts = starts;
-    // A literal start value stays weak until the body gives it a type. Types only widen, so this
-    // ends.
+    // A literal start value stays weak until the body gives it a type. Types only widen, so the
+    // loop ends.
     while (widen(states, nexts))
       nexts = next_state(with_leaves(start_, [&](int n) { return states[n]; }));
     std::vector<Expr> start_values;

@@ -1,5 +1,6 @@
-// Names that are assigned like parameters. Each stands for an expression, so none needs memory or
-// bounds: assigning a part makes it a `concat_where` of the new value and the old.
+// Temporaries: names that are assigned like parameters. A temporary stands for an expression, so it
+// needs no memory or bounds. Assigning a part of one makes it a `concat_where` of the new value and
+// the old.
 #pragma once
 
 #include <map>
@@ -12,10 +13,11 @@ namespace fencil::elaboration {
 /// The values of the temporaries that are in scope.
 using Temporaries = std::map<std::string, Value>;
 
-/// Missing everywhere.
+/// Returns the first value of a temporary, which is missing everywhere.
 Value new_temporary(Context& context, const syntax::Type& type);
 
-/// `old`, with `value` on `set` in the component that `subscripts` lead to.
+/// Returns `old` after `value` has been assigned on `set` to the component that `subscripts`
+/// select.
 Value with_assigned(Context& context, Value old, std::span<const int64_t> subscripts,
                     const std::vector<AxisRange>& set, const Value& value);
 

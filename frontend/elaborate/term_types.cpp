@@ -5,7 +5,8 @@
 namespace fencil::elaboration {
 namespace {
 
-/// That of a parameter with these axes, or else the usual one.
+/// Orders `axes` as a parameter with the same axes does. With no such parameter, the order is the
+/// location, the slots, the other Cartesian axes, and the vertical.
 std::vector<AxisId> in_order(const Module& m, AxisSet axes) {
   for (const FieldDecl& field : m.fields) {
     if (field.role == FieldRole::Parameter && AxisSet::of(field.axes) == axes) return field.axes;

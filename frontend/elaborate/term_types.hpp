@@ -6,7 +6,7 @@
 
 namespace fencil::elaboration {
 
-/// Fills in all but the program. The value has no calls.
+/// Fills in every member of `result` except `program`. `value` must have no calls.
 void find_type(Context& context, const Value& value, TermType& result);
 
 }  // namespace fencil::elaboration

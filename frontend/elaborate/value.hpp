@@ -20,19 +20,20 @@ struct Move {
   Op op = Op::Shift;
   /// The axis or the connectivity.
   int ref = kNone;
-  /// Taken at the position where the walk starts.
+  /// The offset, index or slot, which is evaluated at the position where the first move starts. A
+  /// Neighbor with a null amount goes to every slot, and makes a list.
   Expr amount = nullptr;
   Span span;
 };
 
 struct Callable {
   std::string name;
-  /// kNone for any number of arguments.
+  /// The number of arguments, or kNone for any number.
   int arity = kNone;
   std::function<Value(Values)> invoke;
-  /// Captures no value of the fencil.
+  /// Whether the function captures no value of the fencil.
   bool global = false;
-  /// Of a scan with no range of its own: the same scan over these levels.
+  /// Set only for a scan with no range of its own. Returns the same scan over the given levels.
   std::function<Value(const AxisRange&)> over_levels;
 };
 
@@ -40,7 +41,7 @@ struct Value {
   enum class Kind : uint8_t {
     Number,        ///< `expr`
     Tuple,         ///< `parts`
-    List,          ///< connectivity `id`; parts[0] at slot `variable`, there where `expr` is true
+    List,          ///< connectivity `id`; item parts[0] at slot `variable`, present if `expr`
     Iterator,      ///< parts[0], or `callable` of the iterators `parts`, after `moves`
     Function,      ///< `callable`
     Axis,          ///< `id`
@@ -51,7 +52,7 @@ struct Value {
 
   Kind kind = Kind::Number;
   Expr expr = nullptr;
-  /// Made of literals alone, so it takes the type of what it meets.
+  /// Whether the number is made of literals alone, so that it takes the type of the other operand.
   bool weak = false;
   int id = kNone;
   int variable = kNone;
@@ -59,7 +60,8 @@ struct Value {
   std::vector<Move> moves;
   std::vector<AxisRange> ranges;
   std::shared_ptr<const Callable> callable;
-  /// Of an iterator with `callable`: it has taken a step through a table since it was made.
+  /// For a lifted iterator (one with `callable`), whether it has moved through a table since it was
+  /// made.
   bool has_hopped = false;
 
   static Value number(Expr e, bool weak = false) { return {Kind::Number, e, weak}; }
@@ -79,13 +81,14 @@ Value map_expressions(Value value, const std::function<Expr(Expr)>& map);
 /// The numbers of a number or of nested tuples, in order.
 Values leaves_of(const Value& value);
 
-/// How many values this one is made of.
+/// Counts `value` and all values nested in it.
 size_t size_of(const Value& value);
 
-/// Equal for values that behave alike. It holds the addresses of functions, so keep those alive.
+/// Appends words to `key` that are equal for values that behave alike. The words hold the addresses
+/// of functions, so keep those functions alive.
 void append_key(const Value& value, std::vector<int64_t>& key);
 
-/// For messages: "a tuple of 2", "a float64 on [Edge, K]".
+/// Describes a value for a message, as in "a tuple of 2" or "a field of type float64[Edge, K]".
 std::string describe(const Module& module, const Value& value);
 std::string describe(const Module& module, AxisSet axes);
 

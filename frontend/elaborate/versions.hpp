@@ -13,21 +13,23 @@ class Versions {
  public:
   explicit Versions(Module& module) : module_(module) {}
 
-  /// By field. An `if` saves and restores it.
+  /// The current version of each field. An `if` saves and restores this map.
   std::map<FieldId, int> current;
 
-  /// Adds a Keep to `body` that `finish` removes again unless the new version needs a snapshot.
+  /// Starts a new version of `field`, and adds a Keep statement for it to `body`.
   void renew(FieldId field, std::vector<Statement>& body);
 
-  /// Makes a statement read current versions from their fields, and older ones from snapshots.
+  /// Makes a statement read current versions from their fields, and older versions from snapshots.
   void resolve(Statement& statement);
 
+  /// Removes the Keep statements whose versions need no snapshot, and gives the others their
+  /// targets.
   void finish(std::vector<Statement>& body) const;
 
  private:
   Module& module_;
   int last_ = 0;
-  /// By the Field node of a version.
+  /// The snapshot of each version that needs one, by the version's Field node.
   std::map<Expr, FieldId> snapshots_;
 };
 

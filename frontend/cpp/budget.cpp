@@ -15,7 +15,8 @@ constexpr int64_t kMostCppTokens = 2'000'000;
 /// Some of Clang's checks take time with the square of an expression's length.
 constexpr int64_t kLongestStatement = 30'000;
 constexpr int64_t kMostInstantiations = 1'000'000;
-/// An eighth of a deep stack, since later walks of the tree may have larger frames.
+/// Parsing may use only an eighth of a deep stack, since later walks of the tree may have larger
+/// frames.
 constexpr intptr_t kMostStackBytes = intptr_t{64} << 20;
 
 struct Exhausted {
@@ -25,7 +26,8 @@ struct Exhausted {
 
 intptr_t stack_position() { return reinterpret_cast<intptr_t>(__builtin_frame_address(0)); }
 
-/// It also sees the tokens that only macros and directives see.
+/// Limits the tokens and the stack of the parser. Tokens that only macros and directives consume
+/// count too.
 class TokenCounter {
  public:
   void operator()(const clang::Token& token) {
@@ -77,9 +79,10 @@ void parse_within_budget(clang::CompilerInstance& compiler) {
   compiler.getPreprocessor().setTokenWatcher(TokenCounter());
   compiler.createSema(clang::TU_Complete, nullptr);
   compiler.getSema().TemplateInstCallbacks.push_back(std::make_unique<InstantiationCounter>());
-  // Clang has no way to stop: after a fatal error it parses on. So its frames are left without
-  // their destructors, as in its own recovery from a crash, which leaks what only they own.
-  // The parser must not be among that: it has to take its handlers back from the preprocessor.
+  // Clang has no way to stop: after a fatal error it parses on. So an exception leaves Clang's
+  // frames without running their destructors, as its own crash recovery does, and leaks what those
+  // frames own. The parser lives here and must not leak, because it has to take its handlers back
+  // from the preprocessor.
   clang::Parser parser(compiler.getPreprocessor(), compiler.getSema(), false);
   const void* frames = llvm::SavePrettyStackState();
   try {

@@ -1,4 +1,5 @@
-// Clang bounds neither its time nor its stack, and it runs in the host's process.
+// Limits the work of parsing. Clang runs in the host's process, and bounds neither its own time nor
+// its stack.
 #pragma once
 
 #include <clang/Frontend/CompilerInstance.h>
@@ -6,8 +7,8 @@
 namespace fencil::cpp {
 
 /// Parses the main file, and hands it to the compiler's consumer. If the source takes too many
-/// tokens, templates or levels of nesting, that is abandoned, and the compiler's diagnostics get an
-/// error.
+/// tokens, templates or levels of nesting, parsing is abandoned, and the compiler's diagnostics get
+/// an error.
 void parse_within_budget(clang::CompilerInstance& compiler);
 
 }  // namespace fencil::cpp

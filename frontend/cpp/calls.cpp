@@ -18,7 +18,8 @@ bool is_builtin(const clang::FunctionDecl& function) {
          space->getQualifiedNameAsString() == "fencil::fn::builtin";
 }
 
-/// The text of a function of <cmath>.
+/// Returns the pattern of fencil text with which a function of <cmath> is annotated, or nothing for
+/// any other function.
 std::optional<std::string_view> pattern_of(const clang::FunctionDecl& function) {
   for (const auto* annotation : function.specific_attrs<clang::AnnotateAttr>()) {
     if (annotation->getAnnotation().contains("%0")) return annotation->getAnnotation();
@@ -41,8 +42,8 @@ void require_definition(const clang::FunctionDecl& function) {
 
 constexpr int kMostNested = 32;
 
-/// Whether it calls what it is given or has captured. One such function serves all that have the
-/// same type, so it may well be entered again.
+/// Whether `function` may call a function that it is given or has captured. One such function
+/// serves all callees of the same type, so entering it again need not be recursion.
 bool may_nest(const clang::FunctionDecl& function) {
   const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
   return (method && method->getParent()->isLambda()) ||
@@ -82,7 +83,7 @@ Value Interpreter::call(const clang::CallExpr& e) {
     object = given.front();
     given = given.drop_front();
   }
-  // The right side of an assignment comes first.
+  // The right side of an assignment is evaluated first.
   const auto* as_operator = dyn_cast<clang::CXXOperatorCallExpr>(&e);
   const bool assigns = as_operator && as_operator->isAssignmentOp();
   Value self = object && !assigns ? evaluate(object) : Value();
@@ -119,7 +120,8 @@ Value Interpreter::construct(const clang::CXXConstructExpr& e) {
         value.is(Kind::Handle) && value.is_parameter && !derives_from(type, "field");
     return leaves_field ? emitter_.define(emitter_.text_of(value), true) : value;
   }
-  // What is around it may have been zeroed. If not, a member that stays unset may be anything.
+  // A constructor that is not trivial starts from zeros, since the enclosing object may have been
+  // zeroed. If it was not, a member that stays unset may hold anything.
   Value made = blank(type, e.requiresZeroInitialization() || !constructor->isTrivial());
   if (constructor->isTrivial()) return made;
   require_definition(*constructor);
@@ -256,7 +258,7 @@ Value Interpreter::builtin(const clang::CallExpr& e, const std::string& name) {
   const std::string text = expand(pattern->getString(), places, name == "uniform", varies);
   if (name == "phrase") return {.kind = Kind::Handle, .text = text};
   if (name == "statement") return memory_.statement(text), Value();
-  // A move by a scalar is the same everywhere, but all that is read is not.
+  // A term varies with the position, unless it is a move whose amounts do not vary.
   return typed(
       emitter_.define(text, name == "term" && (varies || !derives_from(e.getType(), "move"))),
       e.getType());

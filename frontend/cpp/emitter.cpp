@@ -36,7 +36,7 @@ std::string Emitter::plain_text_of(const Value& value) {
 
 std::string Emitter::text_of(const Value& value) const {
   for (const Value& part : value.parts) text_of(part);
-  // When the stencil is shifted, such a value would move along, which in C++ it would not.
+  // A captured value that varies would move when the stencil is shifted, but in C++ it would stay.
   if (value.varies && value.depth < depth() &&
       std::ranges::any_of(std::span(scopes_).subspan(value.depth + 1), &Scope::is_stencil)) {
     throw Refusal(
@@ -119,7 +119,7 @@ Value Emitter::either(const Value& a, const Value& b) { return merge(a, Value::b
 
 Value Emitter::merge(const Value& condition, const Value& a, const Value& b) {
   if (condition.constant) return condition.is_always(true) ? a : b;
-  // A program that used what one side has not set would be wrong in C++ too.
+  // A value that one branch leaves unset can be ignored, since using it would be wrong in C++ too.
   if (a == b || b.is(Kind::Unset)) return a;
   if (a.is(Kind::Unset)) return b;
   if (a.is(Kind::Place) || a.is(Kind::Choice))

@@ -1,5 +1,6 @@
-// Writes the fencil text, with a name for each operation. Names are lazy there, so a read that only
-// one branch needs stays under that branch's guard wherever it was written.
+// Writes the fencil text, with a name for each operation. A name in that text is evaluated only
+// where it is used, so a read that only one branch needs stays under that branch's guard wherever
+// it was written.
 #pragma once
 
 #include <functional>
@@ -10,32 +11,38 @@ namespace fencil::cpp {
 
 class Emitter {
  public:
-  /// A comment with this number goes before what is written next.
+  /// The current mark, which stands for a range of the C++ source. Each line that is written gets a
+  /// comment with this number before it.
   size_t mark = 0;
 
-  /// Of a number, a handle, or a record of them. Refuses one that a stencil cannot see.
+  /// Returns the text of a number, a handle, or a record of them. Refuses a varying value that was
+  /// defined outside the current stencil.
   std::string text_of(const Value& value) const;
-  /// The same for a use that is alike at every position.
+  /// Like text_of(), but allows a varying value from outside the stencil. This is for uses that are
+  /// the same at every position.
   static std::string plain_text_of(const Value& value);
 
-  /// A handle for an expression.
+  /// Gives the expression `text` a new name, and returns a handle for the name.
   Value define(const std::string& text, bool varies);
+  /// Like define(), but returns a number of type `dtype`.
   Value number(const std::string& text, DType dtype, bool varies);
-  /// Each is folded if it can be. The operands have one type.
+  /// Applies `op` to operands of one type. Constant operands give a constant.
   Value compute(Op op, const Values& operands);
-  /// By C++'s rules.
+  /// Converts a number by the rules of C++.
   Value convert(const Value& value, DType to);
   Value shift_bits(const Value& value, const Value& count, bool left);
+  /// Returns `a || b`.
   Value either(const Value& a, const Value& b);
-  /// `a` where the condition holds, and otherwise `b`.
+  /// Returns `a` where the condition holds, and `b` elsewhere.
   Value merge(const Value& condition, const Value& a, const Value& b);
 
-  /// It runs only if all of `conditions` hold.
+  /// Writes a statement that runs only if all of `conditions` hold.
   void statement(const std::string& text, const Values& conditions);
-  /// `body` gets a handle for each parameter. A stencil sees nothing around it that varies.
+  /// Writes a function, and returns a handle for it. `body` gets a handle for each parameter. A
+  /// stencil may not capture a value that varies.
   Value function(size_t parameters, bool is_stencil, const std::function<Value(Values)>& body);
 
-  /// What has been written since the last time.
+  /// Returns the text that has been written since the last take().
   std::string take();
 
  private:
@@ -53,7 +60,7 @@ class Emitter {
   size_t bytes_ = 0;
 };
 
-/// As the text spells a name of the user's.
+/// Returns a C++ name as the fencil text spells it. Refuses a name that the text cannot spell.
 std::string quoted(const std::string& name);
 
 }  // namespace fencil::cpp

@@ -113,7 +113,7 @@ void Interpreter::find_entries(const clang::DeclContext& scope, std::string& tex
     if (each->isImplicit() || is_built_in(each->getLocation())) continue;
     if (llvm::isa<clang::NamespaceDecl, clang::LinkageSpecDecl, clang::CXXRecordDecl>(each))
       find_entries(*llvm::cast<clang::DeclContext>(each), text);
-    // It holds for a scan that never names it.
+    // A vertical axis is declared even if no code names it, because scans use it implicitly.
     if (const auto* constant = dyn_cast<clang::VarDecl>(each);
         constant && derives_from(constant->getType(), "vertical_axis")) {
       locate(constant->getSourceRange());

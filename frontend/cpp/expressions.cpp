@@ -38,7 +38,7 @@ Op op_of(clang::BinaryOperatorKind op) {
   }
 }
 
-/// What a node that only wraps another stands for.
+/// Returns the inner expression if `e` only wraps one, and otherwise null.
 const clang::Expr* unwrapped(const clang::Expr& e) {
   if (const auto* node = dyn_cast<clang::ParenExpr>(&e)) return node->getSubExpr();
   if (const auto* node = dyn_cast<clang::FullExpr>(&e)) return node->getSubExpr();
@@ -218,7 +218,8 @@ Value Interpreter::variable(const clang::ValueDecl& declared) {
     if (std::optional<Value> value = from_constant(*constant, declared.getType()))
       return keep(*std::move(value));
   }
-  // Its names may be those of a function of the text, so they cannot be kept for another use.
+  // This value is not cached in `constants_`, since its names may be local to a function of the
+  // fencil text.
   const Value value = evaluate(initializer);
   return declared.getType()->isReferenceType() ? value : memory_.allocate(value);
 }

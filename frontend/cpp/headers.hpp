@@ -8,7 +8,7 @@ namespace fencil::cpp {
 
 struct Header {
   std::string_view name;
-  /// A null character follows it.
+  /// The header's contents, which a null character follows in memory.
   std::string_view text;
 };
 

@@ -1,5 +1,6 @@
 // Runs a fencil's C++ symbolically over Clang's tree, in which templates are instantiated and every
-// conversion is explicit. Calls are inlined and loops unrolled. What is not known here is refused.
+// conversion is explicit. Calls are inlined and loops unrolled. Any construct that the interpreter
+// does not know is refused.
 #pragma once
 
 #include <clang/AST/ASTContext.h>
@@ -12,14 +13,14 @@
 
 namespace fencil::cpp {
 
-/// Where the headers that are built in seem to be.
+/// The virtual folder in which Clang finds the built-in headers.
 inline constexpr std::string_view kBuiltInFolder = "/<fencil>";
 
 class Interpreter {
  public:
   explicit Interpreter(clang::ASTContext& context) : context_(context) {}
 
-  /// Of every function that is marked FENCIL. A refusal becomes one of Clang's diagnostics.
+  /// Translates every function that is marked FENCIL. A refusal becomes one of Clang's diagnostics.
   Translation translate();
 
  private:
@@ -31,11 +32,12 @@ class Interpreter {
     clang::SourceRange call_site;
     /// The place of `*this`, or of the closure.
     Value self;
-    /// Places; that of a reference is what it is bound to.
+    /// The place of each variable. A reference has the place that it is bound to.
     std::map<const clang::ValueDecl*, Value> variables;
-    /// Where the hidden pointer of each loop over an array stands.
+    /// For each range-based loop over an array, the element at which its hidden pointer stands.
     std::map<const clang::ValueDecl*, Value> cursors;
-    /// The places of the result, and of the three bools that say how statements are being left.
+    /// The places of the result, and of three bools that say whether a `return`, a `break` or a
+    /// `continue` is under way.
     Value result, returned, broke, continued;
   };
 
@@ -45,30 +47,33 @@ class Interpreter {
   std::string type_text(clang::QualType type);
   Value named_handle(const clang::VarDecl& constant);
   bool is_built_in(clang::SourceLocation where) const;
+  /// Makes `range` the current mark, unless it lies in a built-in header.
   void locate(clang::SourceRange range);
   void report(const Refusal& refusal);
+  /// Returns `text` with the origins that its marks stand for.
   Translation finish(std::string text) const;
 
   // types.cpp
+  /// Whether `declared` is in the namespace fencil::fn of <fencil/stencil.hpp>.
   static bool is_in_header(const clang::Decl& declared);
   static bool derives_from(clang::QualType type, std::string_view name);
   static bool is_handle(clang::QualType type) { return derives_from(type, "opaque"); }
   DType dtype_of(clang::QualType type) const;
   void check_type(clang::QualType type) const;
-  /// Of a record's bases and members, or of an array's elements.
+  /// Returns the types of a record's bases and members, or of an array's elements.
   std::vector<clang::QualType> parts_of(clang::QualType type) const;
   static size_t position_of(const clang::FieldDecl& member);
   Value blank(clang::QualType type, bool zeroed) const;
   std::optional<Value> from_constant(const clang::APValue& constant, clang::QualType type) const;
   std::optional<Value> fold(const clang::Expr& e) const;
-  /// The value of a type that the text `handle` stands for.
+  /// Returns `handle` as a value of `type`: a number, a handle, or a record of its components.
   Value typed(const Value& handle, clang::QualType type);
 
-  // expressions.cpp. A glvalue gives a place.
+  // expressions.cpp. Evaluating a glvalue gives a place.
   Value evaluate(const clang::Expr* e);
   void count_step();
   Value dispatch(const clang::Expr& e);
-  /// The value, also of a glvalue.
+  /// Like evaluate(), but a glvalue is loaded from its place.
   Value value_of(const clang::Expr* e);
   Value variable(const clang::ValueDecl& declared);
   std::optional<Value> captured(const clang::ValueDecl* declared);
@@ -87,6 +92,9 @@ class Interpreter {
   void initialize_members(const clang::CXXConstructorDecl& constructor);
   Value builtin(const clang::CallExpr& e, const std::string& name);
   Value as_function(const clang::Expr& lambda, bool is_stencil);
+  /// Fills in a builtin's pattern from the arguments in `places`. `%n` is argument n, and `$n` is
+  /// argument n as a target. `&n` and `|n` are the arguments from n on, joined by commas and by
+  /// semicolons.
   std::string expand(std::string_view pattern, const Values& places, bool is_uniform, bool& varies);
 
   // statements.cpp
@@ -99,8 +107,9 @@ class Interpreter {
             const clang::Expr* increment);
   void loop_over(const clang::CXXForRangeStmt& statement);
   bool holds(const clang::Stmt* declaration, const clang::Expr* condition);
+  /// Returns the condition that a `return`, a `break` or a `continue` is under way.
   Value has_left();
-  /// Runs `work` where no jump is under way.
+  /// Runs `work` under the condition that no jump is under way.
   void unless_left(const Work& work);
 
   Frame& frame() { return frames_.back(); }
@@ -109,10 +118,10 @@ class Interpreter {
   Emitter emitter_;
   Memory memory_{emitter_};
   std::deque<Frame> frames_;
-  /// By mark: the innermost part of the user's own code that was being run.
+  /// For each mark, the innermost part of the user's own code that was being run.
   std::vector<clang::SourceRange> marks_{1};
   std::map<std::pair<clang::SourceLocation, clang::SourceLocation>, size_t> mark_numbers_;
-  /// What a default member initializer calls `this`, if that is not the frame's.
+  /// The object that `this` means in a default member initializer, if it differs from the frame's.
   std::optional<Value> initializing_;
   std::map<const clang::ValueDecl*, Value> constants_;
   /// The declarations of axes and connectivities, by name.

@@ -1,5 +1,5 @@
 // The variables of the C++ program. Under a condition that is not constant both branches run, and
-// each variable then holds a choice between what they have left in it.
+// each variable then holds a choice between the values that the two branches left in it.
 #pragma once
 
 #include <deque>
@@ -18,36 +18,43 @@ class Memory {
   /// Returns the place of a new variable.
   Value allocate(Value initial);
   static Value part_of(Value place, size_t index);
-  /// An element of an array of `size`. One outside it is an error if the index is constant, and
-  /// otherwise the nearest.
+  /// Returns the place of an element in an array of `size` elements. An index outside the array is
+  /// an error if it is constant, and otherwise selects the nearest element.
   Value element_of(const Value& place, const Value& index, size_t size);
 
-  /// A scalar parameter is read now, unless it is to be a target.
+  /// Returns the value at `place`. A scalar parameter gives the value that it has now, or with
+  /// `as_target` the parameter itself.
   Value load(const Value& place, bool as_target = false);
-  /// The object that has been built at a place, to be moved to its own.
+  /// Moves out the object that was built at a temporary place. Refuses an object that refers to a
+  /// part of itself.
   Value take(const Value& place);
   void store(const Value& place, const Value& value);
 
-  /// Returns the merged results.
+  /// Runs both branches, and merges their results and their changes to variables. A constant
+  /// condition runs only one branch.
   Value branch(const Value& condition, const Branch& taken, const Branch& other);
-  /// Runs the body of a function of the text, which cannot change the variables around it.
+  /// Runs the body of a function of the fencil text, and refuses any change to the variables
+  /// outside it.
   Value isolated(const Branch& body);
+  /// Writes a statement under the conditions of the branches that are being run.
   void statement(const std::string& text);
 
  private:
+  /// A branch that is being run.
   struct Arm {
     Value condition;
     bool is_taken = false;
-    /// The cells from here on were made in it.
+    /// The first cell that was allocated within this branch.
     size_t first_own = 0;
-    /// What the other cells held before it changed them.
+    /// The values that older cells held before this branch changed them.
     std::map<size_t, Value> before;
   };
 
   Value& find(const Value& place);
   Value current(Value value);
   void assign(Value& slot, const Value& value);
-  /// Runs it, undoes it, and returns the cells as it left them.
+  /// Runs one branch and undoes its changes. Returns the values that the branch gave to the cells
+  /// that it changed.
   std::map<size_t, Value> try_arm(const Value& condition, bool is_taken, const Branch& body,
                                   Value& result);
 

@@ -1,5 +1,5 @@
 // The boundary of libfencil_clang, which turns C++ into fencil text. It is a library of its own so
-// that only those who load C++ pay for Clang.
+// that only hosts that load C++ pay for Clang.
 #pragma once
 
 #include <cstdint>
@@ -13,18 +13,21 @@
 namespace fencil::cpp {
 
 struct Request {
-  /// An absolute path, which need not exist, and what messages call it.
+  /// The absolute path of the main file, which need not exist.
   std::string path;
+  /// The name of the main file in messages.
   std::string name;
   std::string text;
-  /// "NAME" or "NAME=VALUE".
+  /// Macros to define, each as "NAME" or "NAME=VALUE".
   std::vector<std::string> defines;
   std::vector<std::string> include_folders;
-  /// Every other file is asked for here. Nothing if there is none. It must not throw.
+  /// Returns the text of any other file, or nothing if the file does not exist. This function must
+  /// not throw.
   std::function<std::optional<std::string>(const std::string& path)> read;
 };
 
-/// The text from `offset` on was made of these bytes of a file.
+/// The fencil text from `offset` on was made from the bytes `begin` to `end` of
+/// Translation::files[file].
 struct Origin {
   uint32_t offset = 0;
   uint32_t file = 0;
@@ -43,6 +46,6 @@ struct Translation {
 
 }  // namespace fencil::cpp
 
-/// It needs a deep stack.
+/// Translates the C++ of `request` into `result`. The calling thread needs a deep stack.
 extern "C" [[gnu::visibility("default")]] void fencil_translate_cpp(
     const fencil::cpp::Request& request, fencil::cpp::Translation& result) noexcept;

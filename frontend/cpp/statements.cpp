@@ -1,4 +1,5 @@
-// A jump sets a bool, and what follows it runs under the condition that none is set.
+// Runs C++ statements. A jump sets a bool, and the statements after the jump run under the
+// condition that no such bool is set.
 #include <algorithm>
 
 #include "frontend/cpp/interpreter.hpp"
@@ -26,7 +27,7 @@ constexpr int64_t kMostIterations = 4096;
       "use `if`, `switch`, and loops with constant bounds");
 }
 
-/// Of `function`, or of a function around it.
+/// Whether `code` uses a local variable of `function`, or of a function around it.
 bool uses_locals(const Stmt* code, const clang::DeclContext& function) {
   if (!code) return false;
   const auto* name = dyn_cast<clang::DeclRefExpr>(code);
@@ -72,7 +73,7 @@ void Interpreter::execute_all(llvm::ArrayRef<Stmt*> statements) {
 void Interpreter::declare(const clang::VarDecl& declared, std::optional<Value> initial) {
   locate(declared.getSourceRange());
   check_type(declared.getType());
-  // Where it is used, such a variable is a constant or an error.
+  // A static variable is handled where it is used, as a constant or as an error.
   if (!declared.hasLocalStorage()) {
     if (uses_locals(declared.getInit(), *declared.getDeclContext()))
       throw Refusal("a static variable cannot start from a local one", "leave out `static`");
@@ -121,7 +122,8 @@ void Interpreter::choose_case(const clang::SwitchStmt& statement) {
   };
   const auto* block = dyn_cast<clang::CompoundStmt>(statement.getBody());
   if (!block) throw Refusal("the body of a `switch` must be a block", "put braces around it");
-  // Each label with the statements from it to the end of the switch, which a jump cuts short.
+  // Pair each label with its first statement. A case runs from there to the end of the switch,
+  // unless a jump cuts it short.
   std::vector<Stmt*> body;
   std::vector<std::pair<const clang::SwitchCase*, size_t>> labels;
   for (Stmt* each : block->body()) {
@@ -175,8 +177,8 @@ bool Interpreter::holds(const Stmt* declaration, const clang::Expr* condition) {
 void Interpreter::loop(const std::function<bool(int64_t)>& enters, const Stmt* body,
                        const clang::Expr* increment) {
   const size_t mark = emitter_.mark;
-  // The later iterations run inside the condition that this one has not left, where the counter is
-  // still a constant.
+  // Later iterations are nested under the condition that this iteration has not left the loop.
+  // Under that condition the counter is still a constant.
   const auto run_from = [&](const auto& self, int64_t n) -> void {
     for (;; ++n) {
       if (n > 0 && increment) evaluate(increment);

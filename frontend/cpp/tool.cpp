@@ -22,8 +22,9 @@ namespace {
 
 namespace vfs = llvm::vfs;
 
-/// Asks for each file once, when Clang first wants it. Any other path is a folder, so that the
-/// caller learns of every place where a header was looked for.
+/// A file system that asks the caller for each file once, when Clang first wants it. Any other path
+/// is reported as a folder, so that the caller learns of every path at which a header was looked
+/// for.
 class Files : public vfs::ProxyFileSystem {
  public:
   Files(const Request& request, const llvm::IntrusiveRefCntPtr<vfs::InMemoryFileSystem>& known)
@@ -80,8 +81,8 @@ class Action : public clang::ASTFrontendAction {
   }
 
   bool BeginSourceFileAction(clang::CompilerInstance& compiler) override {
-    // These print, or start a compiler of their own. A Clang with assertions would refuse to
-    // replace them.
+    // These pragmas print, or start a compiler of their own, so they are disabled. A Clang with
+    // assertions would refuse to replace their handlers.
     if (LLVM_ENABLE_ABI_BREAKING_CHECKS) return true;
     for (const char* name : {"__debug", "module"})
       compiler.getPreprocessor().AddPragmaHandler("clang", new clang::EmptyPragmaHandler(name));
@@ -100,7 +101,7 @@ class Action : public clang::ASTFrontendAction {
 };
 
 std::vector<std::string> command_line(const Request& request) {
-  // Without carets of its own, Clang does not print a count of errors either.
+  // -fno-caret-diagnostics also keeps Clang from printing a count of errors.
   std::vector<std::string> words = {"clang",
                                     "-cc1",
                                     "-fsyntax-only",
@@ -121,7 +122,7 @@ std::vector<std::string> command_line(const Request& request) {
                                     "-Werror=c++11-narrowing",
                                     "-D__fencil__=1"};
   for (const std::string& define : request.defines) words.push_back("-D" + define);
-  // First, so that a folder with an installed fencil does not hide it.
+  // The built-in headers come first, so that a folder with an installed fencil does not hide them.
   words.push_back("-I" + std::string(kBuiltInFolder));
   for (const std::string& folder : request.include_folders) words.push_back("-I" + folder);
   words.insert(words.end(), {"-x", "c++", request.path});

@@ -10,7 +10,8 @@
 
 namespace fencil::cpp {
 
-/// A construct that has no meaning in a stencil. It is reported where the interpreter stands.
+/// Thrown for a construct that has no meaning in a stencil. The error points at the C++ that the
+/// interpreter is running.
 struct Refusal : std::runtime_error {
   Refusal(const std::string& cause, std::string advice)
       : std::runtime_error(cause), remedy(std::move(advice)) {}
@@ -32,11 +33,11 @@ struct Value {
   std::string text;
   DType dtype = DType::Bool;
   std::optional<Scalar> constant;
-  /// It may differ from one position to the next.
+  /// Whether the value may differ from one position to the next.
   bool varies = false;
-  /// `text` is a parameter of the fencil, whose value changes when it is assigned.
+  /// Whether `text` names a parameter of the fencil, whose value changes when it is assigned.
   bool is_parameter = false;
-  /// How many functions of the text lie around its definition.
+  /// How many functions of the fencil text enclose the value's definition.
   int depth = 0;
   std::vector<Value> parts;
   const void* function = nullptr;

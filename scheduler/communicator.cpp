@@ -19,7 +19,7 @@ struct Communicator::Handle {
   MPI_Comm comm = MPI_COMM_NULL;
   bool started_mpi = false;
   MPI_Op combine = MPI_OP_NULL;
-  /// By size in bytes.
+  /// The MPI datatype that reduce() uses for a value of each size in bytes.
   std::map<size_t, MPI_Datatype> records;
   std::vector<MPI_Request> receives;
   std::vector<MPI_Request> sends;
@@ -27,19 +27,21 @@ struct Communicator::Handle {
 
 namespace {
 
-/// MPI counts in int.
+/// A longer message is sent in parts, because MPI counts in int.
 constexpr size_t kLongestMessage = size_t{1} << 30;
 constexpr size_t kMostGathered = size_t{1} << 27;
 
-/// MPI hands its callback no context, but calls it on the thread that reduces.
+/// The function of the reduce() in progress. MPI hands its callback no context, but calls it on the
+/// thread that reduces.
 thread_local Communicator::Combine current_combine = nullptr;
-/// Made beforehand, since no exception may pass through MPI.
+/// Scratch memory for the callback. It is allocated beforehand, since no exception may pass through
+/// MPI.
 thread_local std::vector<std::byte> current_record;
 
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
 void combine_records(void* earlier, void* later, int* count, MPI_Datatype* /*type*/) {
   const size_t bytes = current_record.size();
-  // An algorithm that shares out the records leaves some ranks with none.
+  // `count` may be 0, since some of MPI's algorithms divide the records among the ranks.
   for (size_t at = 0; at < *count * bytes; at += bytes) {
     std::memcpy(current_record.data(), static_cast<std::byte*>(earlier) + at, bytes);
     current_combine(current_record.data(), static_cast<std::byte*>(later) + at);
@@ -88,7 +90,8 @@ bool mpi_is_running() {
   return started != 0 && ended == 0;
 }
 
-/// Of the process that first used MPI here. Its children share its connections, but are no ranks.
+/// The fork depth of the process that first used MPI here. Its children share its connections, but
+/// are not ranks.
 std::atomic<int> mpi_fork_depth = -1;
 
 void check_thread() {
@@ -97,7 +100,7 @@ void check_thread() {
     throw std::invalid_argument("a process that was forked from a rank may not use MPI");
   int level = 0;
   int is_main = 0;
-  // Any thread may ask these two.
+  // MPI allows these two queries on any thread.
   check(MPI_Query_thread(&level));
   check(MPI_Is_thread_main(&is_main));
   if (level >= MPI_THREAD_SERIALIZED || is_main != 0) return;
@@ -127,7 +130,8 @@ std::shared_ptr<Communicator> Communicator::of_launcher() {
   MPI_Initialized(&started);
   if (!launch.invites_mpi && !mpi_is_running()) {
     if (launch.evidence.empty()) return nullptr;
-    // Starting MPI would end the process.
+    // The launcher offers MPI no way to find the other processes, so starting MPI would end this
+    // one.
     refuse_launch(launch);
   }
   if (started == 0) {
@@ -273,11 +277,12 @@ std::vector<std::string> Communicator::all_gather(const std::string& bytes) {
   std::vector<uint64_t> lengths(size_);
   check(MPI_Allgather(&own, 1, MPI_UINT64_T, lengths.data(), 1, MPI_UINT64_T, handle_->comm));
   std::vector<std::string> parts(size_);
-  // MPI_Allgatherv places the parts by int too, and needs room for all of them twice.
+  // Large parts are broadcast one by one, since MPI_Allgatherv has int offsets and needs room for
+  // all parts twice.
   if (std::reduce(lengths.begin(), lengths.end()) > kMostGathered) {
     for (int r = 0; r < size_; ++r) parts[r].resize(lengths[r]);
     parts[rank_] = bytes;
-    // A rank may have had no memory for them.
+    // Agree again, since a rank may have had no memory for what it receives.
     agree("sequence of steps", 5);
     for (int r = 0; r < size_; ++r) spread_into(handle_->comm, r, parts[r]);
     return parts;
@@ -301,7 +306,7 @@ std::map<int, std::string> Communicator::deliver(const std::map<int, std::string
   for (int peer = 0; peer < size_; ++peer) {
     if (sizes[peer] > 0) arrived[peer].resize(sizes[peer]);
   }
-  // A rank may have had no memory for them.
+  // Agree again, since a rank may have had no memory for what it receives.
   agree("sequence of steps", 4);
   for (auto& [peer, letter] : arrived) receive(peer, std::as_writable_bytes(std::span(letter)));
   for (const auto& [peer, letter] : letters) send(peer, std::as_bytes(std::span(letter)));

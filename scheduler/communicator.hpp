@@ -1,10 +1,11 @@
-// The ranks of a run, and all that they say to each other. Only one thread may use it.
+// The ranks of a run, and all communication between them. Only one thread at a time may use a
+// Communicator.
 //
 // A failure on one rank must not leave the others waiting. So every collective operation starts
-// with the same small one, agree(). A rank that has failed, wherever that was, joins whichever
-// comes next by announce(), and all of them throw RankFailure from there. Messages and reduce()
-// have no such start, for speed: a rank that fails between them calls defer(), and goes on with its
-// part in them.
+// with the same small agreement, agree(). A rank that has failed calls announce(), which joins the
+// next agreement, and all ranks then throw RankFailure. For speed, send(), receive() and reduce()
+// start with no agreement. A rank that fails between them calls defer(), and still does its part in
+// them.
 #pragma once
 
 #include <cstdint>
@@ -49,11 +50,13 @@ class RankFailure : public std::runtime_error {
 
 class Communicator {
  public:
-  /// Null, with MPI left alone, unless a launcher such as mpirun has started several processes.
-  /// Throws if MPI does not find the others.
+  /// Returns a duplicate of MPI_COMM_WORLD, and starts MPI if a launcher such as mpirun may have
+  /// started several processes. Returns null, with MPI left alone, for a process that is known to
+  /// run alone. Throws if MPI does not find the launcher's other processes.
   static std::shared_ptr<Communicator> of_launcher();
 
-  /// Collective. A duplicate of the communicator with this Fortran handle; null if it has one rank.
+  /// Collective. Returns a duplicate of the MPI communicator with this Fortran handle, or null if
+  /// that communicator has one rank.
   static std::shared_ptr<Communicator> of_host(int handle);
 
   struct Handle;
@@ -62,20 +65,23 @@ class Communicator {
   Communicator& operator=(const Communicator&) = delete;
   ~Communicator();
 
-  /// Collective, so the destructor does not do it. Ends MPI if it was started here.
+  /// Frees the communicator, and ends MPI if of_launcher() started it. This is collective, so the
+  /// destructor does not do it.
   void close();
 
   int rank() const { return rank_; }
   int size() const { return size_; }
-  /// Neither closed, nor outlived by the host's MPI, nor inherited through a fork.
+  /// Whether the communicator can be used. It cannot after close(), after the host has ended MPI,
+  /// or in a forked child.
   bool is_open() const;
 
-  /// Throws RankFailure if a rank has failed, or if they differ in `subject` or `digest`. The
+  /// Throws RankFailure if a rank has failed, or if the ranks differ in `subject` or `digest`. The
   /// subject ends the sentence "the ranks do not have the same".
   void agree(std::string_view subject, uint64_t digest = 0);
-  /// The same, and whether `flag` is set on any rank.
+  /// Agrees on `subject`, and returns whether `flag` is set on any rank.
   bool any(std::string_view subject, bool flag);
-  /// As agree(). The message quotes `shown`, which may differ between ranks, for two that disagree.
+  /// Like agree(), but the error quotes `shown` from two ranks that disagree. `shown` itself is not
+  /// compared.
   void compare(std::string_view subject, std::string_view shown, uint64_t digest);
   /// Agrees on `subject`, and returns whether all ranks have the same `digest`.
   bool all_have(std::string_view subject, uint64_t digest);
@@ -84,28 +90,31 @@ class Communicator {
   void defer(Announcement failure);
   bool has_deferred() const { return deferred_.has_value(); }
 
-  /// Each rank gets the bytes of the root that it names. A root names itself.
+  /// Returns the `bytes` of the rank `root`. Ranks may name different roots, and each root must
+  /// name itself.
   std::string broadcast(int root, std::string bytes);
-  /// By rank.
+  /// Returns the `bytes` of every rank, indexed by rank.
   std::vector<std::string> all_gather(const std::string& bytes);
-  /// Takes letters by addressee, and returns those for this rank by sender. None is empty.
+  /// Sends each letter to the rank that is its key. Returns the letters for this rank, by sender.
+  /// Empty letters are not delivered.
   std::map<int, std::string> deliver(const std::map<int, std::string>& letters);
 
   /// Combines its second argument into the first. Neither need be aligned.
   using Combine = void (*)(std::byte* into, const std::byte* other);
-  /// Every rank ends with the combination of all, in the order of the ranks.
+  /// Replaces `value` on every rank by the values of all ranks, combined in the order of the ranks.
   void reduce(std::span<std::byte> value, Combine combine);
 
-  /// These two return at once. Between two ranks, messages arrive in order.
+  /// receive() and send() start a message and return at once. Between two ranks, messages arrive in
+  /// order.
   void receive(int peer, std::span<std::byte> bytes);
   void send(int peer, std::span<const std::byte> bytes);
-  /// Moves messages along; MPI has no thread of its own for that.
+  /// Lets pending messages make progress, since MPI has no thread of its own to move them.
   void poll();
   void wait_for_received();
   void wait_for_sent();
 
  private:
-  /// Returns the least and the greatest of the ranks' `word`.
+  /// Runs one agreement, and returns the least and the greatest `word` of all ranks.
   std::pair<int64_t, int64_t> settle(std::string_view subject, uint64_t digest, int64_t word = 0);
 
   std::unique_ptr<Handle> handle_;

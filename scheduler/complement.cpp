@@ -18,26 +18,26 @@ void check_size(size_t sets) {
                           std::to_string(kMaxComplementSets) + " sets");
 }
 
-/// The same indices with a tight upper bound, and with step 1 if they are consecutive.
+/// Returns the same indices with a tight upper bound, and with step 1 if they are consecutive.
 Range simplified(const Range& range) {
   const int64_t ub = range.last() + 1;
   if (range.dense() || ub - range.lb <= range.width) return {range.lb, ub};
   return {range.lb, ub, range.step, range.width};
 }
 
-/// The indices between the runs.
+/// Returns the indices between the runs of `range`.
 Range gaps_of(const Range& range) {
   if (range.dense() || range.ub - range.lb <= range.width) return {};
   return {range.lb + range.width, range.ub, range.step, range.step - range.width};
 }
 
-/// Where the run ends that holds the legal index `i`.
+/// Returns the end of the run that holds the legal index `i`.
 int64_t run_end(const Range& range, int64_t i) {
   if (range.dense()) return range.ub;
   return std::min(i - (i - range.lb) % range.step + range.width, range.ub);
 }
 
-/// Appends the part of `range` in [start, stop). That takes two pieces if `start` cuts a run.
+/// Appends the part of `range` in [start, stop). The part takes two ranges if `start` cuts a run.
 void append_clipped(Pieces& pieces, const Range& range, int64_t start, int64_t stop) {
   stop = std::min(stop, range.ub);
   start = range.first_from(start);
@@ -49,8 +49,9 @@ void append_clipped(Pieces& pieces, const Range& range, int64_t start, int64_t s
   if (start < stop) pieces.push_back(simplified({start, stop, range.step, range.width}));
 }
 
-/// The intersection as stretches in which one range lies within the other. Short when they seldom
-/// disagree, or seldom meet.
+/// Returns the intersection as stretches in which one range lies within the other, or nothing if
+/// that takes more than `budget` ranges. The result is short when `a` and `b` seldom disagree, or
+/// seldom meet.
 std::optional<Pieces> intersect_by_stretch(const Range& a, const Range& b, size_t budget) {
   const int64_t stop = std::min(a.ub, b.ub);
   Pieces pieces;
@@ -65,7 +66,9 @@ std::optional<Pieces> intersect_by_stretch(const Range& a, const Range& b, size_
   return pieces;
 }
 
-/// The intersection as one piece for each run in its first period. Short when the period is.
+/// Returns the intersection as one range for each run in its first period. Returns nothing if that
+/// takes more than `budget` ranges, or if the pattern does not repeat. The result is short when the
+/// period is short.
 std::optional<Pieces> intersect_by_period(const Range& a, const Range& b, size_t budget) {
   const int64_t origin = std::max(a.lb, b.lb);
   const int64_t stop = std::min(a.ub, b.ub);
@@ -84,8 +87,8 @@ std::optional<Pieces> intersect_by_period(const Range& a, const Range& b, size_t
   return pieces;
 }
 
-/// Either description can be astronomically long where the other is short, so both get the same
-/// growing budget.
+/// Intersects by stretch and by period, with the same growing budget for both, since either result
+/// can be astronomically long where the other is short.
 Pieces intersection(const Range& a, const Range& b) {
   for (size_t budget = 1;; budget *= 2) {
     check_size(budget);
@@ -99,8 +102,8 @@ Pieces difference(const Range& a, const Range& b) {
   int64_t stop = b.ub;
   Range gaps = gaps_of(b);
   if (!gaps.empty()) {
-    // One more gap on each side, or all indices less the odd ones would be 0 and the even ones
-    // from 2.
+    // Extend the gaps by one on each side. Otherwise all indices less the odd ones would take two
+    // ranges: 0, and the even ones from 2.
     if (b.lb - gaps.width >= a.lb) gaps.lb = start = b.lb - gaps.width;
     const int64_t phase = (b.ub - b.lb) % b.step;
     if (phase >= b.width) gaps.ub = stop = std::min(b.ub - phase + b.step, a.ub);
@@ -111,7 +114,8 @@ Pieces difference(const Range& a, const Range& b) {
   return pieces;
 }
 
-/// Appends each of `sets` once for each piece, with the piece as its dimension `d`.
+/// Appends a copy of each of `sets` for each range in `pieces`, with that range as its dimension
+/// `d`.
 void append_product(std::vector<IndexSet>& result, const std::vector<IndexSet>& sets, size_t d,
                     const Pieces& pieces) {
   check_size(result.size() + sets.size() * pieces.size());
@@ -120,7 +124,8 @@ void append_product(std::vector<IndexSet>& result, const std::vector<IndexSet>& 
   }
 }
 
-/// Peels from the outside in, so that the largest results keep their inner dimensions whole.
+/// Appends `a` less `b`. The outermost dimension is split first, so that the largest results keep
+/// their inner dimensions whole.
 void append_difference(std::vector<IndexSet>& result, const IndexSet& a, const IndexSet& b) {
   std::vector<IndexSet> inside{a};
   for (size_t d = 0; d < a.size(); ++d) {

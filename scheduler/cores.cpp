@@ -29,7 +29,8 @@ void add_openmp_places(void* library, cpu_set_t& cores) {
 std::vector<int> usable_cores() {
   cpu_set_t cores{};
   sched_getaffinity(0, sizeof cores, &cores);
-  // Asking starts some OpenMP runtimes, so it is done only where they may have bound this thread.
+  // Asking for the places starts some OpenMP runtimes, so ask only if OpenMP may have bound this
+  // thread.
   if (secure_getenv("OMP_PROC_BIND") || secure_getenv("OMP_PLACES") ||
       secure_getenv("GOMP_CPU_AFFINITY")) {
     add_openmp_places(RTLD_DEFAULT, cores);

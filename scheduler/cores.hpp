@@ -7,15 +7,18 @@
 
 namespace fencil {
 
-/// Those of this thread, and of OpenMP's places: with OMP_PROC_BIND, OpenMP has tied the host's
-/// first thread to one core before anything else runs. Ascending.
+/// Returns the cores of this thread and of OpenMP's places, in ascending order. The places count
+/// because, with OMP_PROC_BIND, OpenMP ties the host's first thread to one core before anything
+/// else runs.
 std::vector<int> usable_cores();
 
-/// For a thread of our own, which starts with the cores of the thread that made it.
+/// Binds the calling thread to `cores`. Fencil's own threads need this, since a new thread inherits
+/// the cores of the thread that made it.
 void run_this_thread_on(const std::vector<int>& cores);
 
-/// Collective. This rank's cores, divided by the ranks that may use the same: a launcher binds a
-/// rank to a core, to a socket, or not at all. At least 1.
+/// Collective. Returns the number of this rank's cores divided by the number of ranks that have the
+/// same cores, and at least 1. Ranks may share cores because a launcher binds a rank to a core, to
+/// a socket, or not at all.
 int share_of_cores(Communicator& ranks);
 
 }  // namespace fencil

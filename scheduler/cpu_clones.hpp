@@ -1,8 +1,9 @@
-// The library is built for any CPU of its architecture. A function marked with this is also built
-// for wider vectors, and the loader picks the version that the CPU can run.
+// The library is built for any CPU of its architecture. A function marked FENCIL_CPU_CLONES is also
+// built for wider vectors, and the loader picks the version that the CPU can run.
 #pragma once
 
-// ThreadSanitizer instruments the code that chooses, which runs before it is ready.
+// There are no clones under ThreadSanitizer, which would instrument the code that picks a version.
+// That code runs before the sanitizer is ready.
 #if defined(__has_feature)
 #if __has_feature(thread_sanitizer)
 #define FENCIL_NO_CLONES

@@ -14,7 +14,8 @@ namespace fencil {
 namespace {
 
 constexpr int kDigitBits = 32;
-/// A term or a block adds less than 2^94 to a digit, so this many leave it far from 2^127.
+/// The number of terms after which carries are passed on. A term or a window's sum adds less than
+/// 2^94 to a digit, so this many leave the digit far below 2^127.
 constexpr int64_t kTermsPerCarry = int64_t{1} << 20;
 
 template <class Float>
@@ -25,7 +26,7 @@ struct Format {
   static constexpr int kFractionBits = Limits::digits - 1;
   static constexpr int kSignBit = 8 * sizeof(Float) - 1;
   static constexpr uint64_t kNonFiniteExponent = 2 * Limits::max_exponent - 1;
-  /// Of the smallest subnormal.
+  /// The position of the smallest subnormal.
   static constexpr int kLowestPosition = 1074 + Limits::min_exponent - Limits::digits;
 };
 
@@ -35,7 +36,7 @@ struct Placement {
   using F = Format<Float>;
   static constexpr uint64_t kKeys = 2 * (F::kNonFiniteExponent + 1);
 
-  /// The bits of the term less this are its significand.
+  /// Subtracting this from the bits of a term gives its significand.
   std::array<uint64_t, kKeys> excess{};
   /// The sign times the weight of the last bit within its digit. Zero for infinities and NaN.
   std::array<int64_t, kKeys> factor{};
@@ -76,7 +77,7 @@ int bit_width(unsigned __int128 value) {
 template <class Float, size_t N>
 uint64_t encode_nearest(const std::array<__int128, N>& digits) {
   using F = Format<Float>;
-  // More leading bits than a Float has, or all that there are.
+  // `head` gets more leading bits than a Float has, or all bits if there are fewer.
   unsigned __int128 head = 0;
   int unread = N;
   while (unread > 0 && head >> 64 == 0) head = head << kDigitBits | digits[--unread];
@@ -104,7 +105,7 @@ uint64_t encode_nearest(const std::array<__int128, N>& digits) {
 /// fixed-point number.
 constexpr int kWindow = 51;
 constexpr int kHalfBits = 52;
-/// So many halves fit an int64.
+/// The sum of this many halves fits an int64.
 constexpr int64_t kBlockTerms = 1024;
 
 struct BlockSum {
@@ -114,7 +115,7 @@ struct BlockSum {
   int64_t next = -1;
 };
 
-/// -1 for a zero.
+/// Returns the exponent field of `term`, or -1 for a zero.
 [[gnu::always_inline]] inline int64_t exponent_of(double term) {
   const uint64_t magnitude = std::bit_cast<uint64_t>(term) << 1;
   return magnitude == 0 ? -1 : static_cast<int64_t>(magnitude >> 53);
@@ -126,7 +127,7 @@ FENCIL_CPU_CLONES int64_t largest_exponent(const double* terms, int64_t count) {
   return top;
 }
 
-/// Of the terms whose exponent field is `top`, or at most kWindow less.
+/// Sums the terms whose exponent field is `top`, or at most kWindow less.
 FENCIL_CPU_CLONES BlockSum sum_window(const double* terms, int64_t count, int64_t top) {
   constexpr uint64_t kHalf = (uint64_t{1} << kHalfBits) - 1;
   BlockSum sum{};

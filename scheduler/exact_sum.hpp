@@ -13,10 +13,11 @@ class ExactSum {
   void add(const double* terms, int64_t count);
   void add(const float* terms, int64_t count);
   void add(const ExactSum& other);
-  /// Back to the empty sum, without allocating.
+  /// Resets the sum to zero, without allocating.
   void clear();
 
-  /// Rounded once, to nearest even. Infinities and NaN behave as in IEEE 754; a zero sum is +0.
+  /// Returns the sum, rounded once to nearest even. Infinities and NaN behave as in IEEE 754; a
+  /// zero sum is +0.
   double to_double() const;
   float to_float() const;
 
@@ -32,12 +33,14 @@ class ExactSum {
   void add_block(const double* terms, int64_t count);
   template <class Float>
   Float rounded() const;
-  /// Every digit but the top one is in [0, 2^32), so the top one has the sign.
+  /// Returns the sum of both lanes with the carries passed on. Every digit but the top one is then
+  /// in [0, 2^32), so the top one has the sign.
   Digits total() const;
   void reset_to(const Digits& digits);
 
-  /// Terms alternate between the lanes, since neighbors mostly meet in one digit and would wait for
-  /// each other's stores. Aligned so that the sums of two workers share no cache line.
+  /// Two partial sums, which take the terms in turn. Consecutive terms mostly add to the same
+  /// digit, and with one sum would wait for each other's stores. The alignment keeps the sums of
+  /// two workers out of one cache line.
   alignas(64) std::array<Digits, 2> lanes_{};
   int64_t terms_since_carry_ = 0;
   /// The IEEE sum of the infinite and NaN terms alone.

@@ -10,16 +10,17 @@
 namespace fencil {
 namespace {
 
-/// A thread inside may be waiting for the one that forks, or for another rank.
+/// How long a fork waits. There is a limit because a thread inside the library may itself be
+/// waiting for the thread that forks, or for another rank.
 constexpr std::chrono::seconds kForkPatience{5};
 constexpr std::chrono::microseconds kForkPoll{100};
 
 std::atomic<int> threads_inside = 0;
 std::atomic<int> forks_under_way = 0;
-/// A callback may enter the library again.
+/// How many Inside objects this thread has. A callback may enter the library again.
 thread_local int own_entries = 0;
 thread_local bool forks_alone = false;
-/// These two change only in a new child, which has one thread.
+/// `forks_so_far` and `torn` need no lock: they change only in a new child, which has one thread.
 int forks_so_far = 0;
 bool torn = false;
 
@@ -52,7 +53,8 @@ void after_fork_in_child() {
 
 Inside::Inside() {
   if (own_entries++ > 0) return;
-  // A fork announces itself and then counts the threads, so one of the two sees the other.
+  // This thread counts itself and then looks for a fork. A fork announces itself and then counts
+  // the threads. So at least one of the two sees the other.
   for (++threads_inside; forks_under_way > 0; ++threads_inside) {
     --threads_inside;
     while (forks_under_way > 0) std::this_thread::sleep_for(kForkPoll);
@@ -68,7 +70,8 @@ bool is_torn_by_fork() { return torn; }
 int fork_depth() { return forks_so_far; }
 
 BackgroundThread::BackgroundThread(std::packaged_task<void()> work) {
-  // It counts before it starts, or a child could be left waiting for work that never began.
+  // The thread counts as inside before it starts, or a forked child could be left waiting for work
+  // that never began.
   ++threads_inside;
   try {
     thread_ = std::make_unique<std::thread>([work = std::move(work)]() mutable {

@@ -1,6 +1,6 @@
-// What a forked child may rely on. A child has only the thread that forked, so a lock that another
-// thread held stays locked in it, and what that thread was changing stays half changed. A fork
-// therefore waits until no other thread is inside the library.
+// Keeps the library usable in a forked child. A child has only the thread that forked, so a lock
+// that another thread held stays locked, and data that it was changing stays half changed. A fork
+// therefore waits, for a few seconds at most, until no other thread is inside the library.
 #pragma once
 
 #include <future>
@@ -9,7 +9,8 @@
 
 namespace fencil {
 
-/// While it lives, this thread is inside the library. Entering waits for a fork that is under way.
+/// While this object lives, the calling thread counts as inside the library. The constructor waits
+/// for a fork that is under way.
 class Inside {
  public:
   Inside();
@@ -31,7 +32,8 @@ class BackgroundThread {
   explicit BackgroundThread(std::packaged_task<void()> work);
   BackgroundThread(const BackgroundThread&) = delete;
   BackgroundThread& operator=(const BackgroundThread&) = delete;
-  /// Waits for the thread, unless that stayed behind in a parent process.
+  /// Waits for the thread, unless this process is a forked child, in which the thread does not
+  /// exist.
   ~BackgroundThread();
 
  private:

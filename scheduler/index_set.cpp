@@ -12,8 +12,8 @@ std::optional<int64_t> first_multiple_in(int64_t stride, int64_t modulus, int64_
   if (stride == 0) return std::nullopt;
   const int64_t k = (low + stride - 1) / stride;
   if (k * stride <= high) return k;
-  // The window lies between two multiples. How often they must wrap around to hit it is the same
-  // question with the next pair of Euclid's algorithm.
+  // low .. high lies between two multiples of `stride`. Finding how often the multiples must wrap
+  // around to hit it is the same problem, for the next pair of Euclid's algorithm.
   const auto wraps =
       first_multiple_in(modulus % stride, stride, stride - high % stride, stride - low % stride);
   if (!wraps) return std::nullopt;
@@ -102,8 +102,8 @@ std::optional<int64_t> first_common(const Range& a, const Range& b, int64_t from
   const int64_t run = first - (first - a.lb) % a.step;
   if (a.dense() || in_b - run < a.width) return before_stop(in_b);
 
-  // A run is `width` consecutive legal indices. From here on those of `a` are whole, and one meets
-  // `b` if its last index is less than `reach` past the start of a run of `b`.
+  // A run is `width` consecutive legal indices. From here on the runs of `a` are whole. Such a run
+  // meets `b` if its last index is less than `reach` past the start of a run of `b`.
   const int64_t next_run = run + a.step;
   const int64_t reach = a.width + std::min(b.width, b.step) - 1;
   const int64_t phase = (next_run + a.width - 1 - b.lb) % b.step;

@@ -12,7 +12,7 @@ namespace fencil {
 /// The most axes that a field or a loop nest has.
 inline constexpr int kMaxRank = 8;
 
-/// start <= i < stop in each of `rank` dimensions. Rank 0 is a single point.
+/// The indices start <= i < stop in each of `rank` dimensions. A box of rank 0 is a single point.
 struct Box {
   int rank = 0;
   std::array<int64_t, kMaxRank> start{};
@@ -20,17 +20,18 @@ struct Box {
 
   int64_t extent(int d) const { return std::max<int64_t>(stop[d] - start[d], 0); }
   bool empty() const;
-  /// Saturates at the largest int64.
+  /// Returns the number of points, which saturates at the largest int64.
   int64_t volume() const;
   bool operator==(const Box&) const = default;
 };
 
 Box intersect(const Box& a, const Box& b);
-/// The smallest box around both. An empty box adds nothing.
+/// Returns the smallest box around `a` and `b`. An empty box adds nothing.
 Box hull(const Box& a, const Box& b);
 
-/// lb <= i < ub and (i - lb) mod step < width. Requires step >= 1, |lb| and |ub| at most kLimit,
-/// and step at most 2 * kLimit. A width below 1 is empty, and one of `step` or more is dense.
+/// The legal indices are lb <= i < ub with (i - lb) mod step < width. Requires step >= 1, |lb| and
+/// |ub| at most kLimit, and step at most 2 * kLimit. A range is empty if its width is below 1, and
+/// dense if its width is `step` or more.
 struct Range {
   static constexpr int64_t kLimit = int64_t{1} << 60;
 
@@ -51,26 +52,29 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-/// One range per dimension. With none it is a single point.
+/// One range per dimension. A set with no ranges is a single point.
 using IndexSet = std::vector<Range>;
 
 bool is_empty(const IndexSet& set);
-/// The tightest box: its corners are legal indices. Requires a set that is not empty.
+/// Returns the smallest box around `set`, which must not be empty. The first and last index of the
+/// box in each dimension are legal.
 Box bounds_of(const IndexSet& set);
 
-/// The first index at or after `from` that is legal in both. Logarithmic in the steps.
+/// Returns the first index at or after `from` that is legal in both ranges, if there is one. The
+/// time is logarithmic in the steps.
 std::optional<int64_t> first_common(const Range& a, const Range& b, int64_t from);
 
-/// Exact, and quick also for long ranges.
+/// Whether `a` and `b` have a legal index in common. The test is exact, and quick even for long
+/// ranges.
 bool overlap(const Range& a, const Range& b);
 bool overlap(const IndexSet& a, const IndexSet& b);
 
 inline constexpr size_t kMaxComplementSets = size_t{1} << 18;
 
-/// `whole` less all of `parts`, as disjoint sets, none of them empty: the default segment of a
-/// genarray. A dimension in which all arguments are dense has step 1 in every result. Long ranges
-/// with large unrelated steps can leave a rest that has no short description: beyond
-/// kMaxComplementSets this throws std::length_error.
+/// Returns the indices of `whole` that are in none of `parts`, as disjoint sets, none of them
+/// empty. This is the default segment of a with-loop. A dimension in which all arguments are dense
+/// has step 1 in every result. Throws std::length_error beyond kMaxComplementSets sets, which long
+/// ranges with large unrelated steps can need.
 std::vector<IndexSet> complement(const IndexSet& whole, const std::vector<IndexSet>& parts);
 
 }  // namespace fencil

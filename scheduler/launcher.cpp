@@ -7,7 +7,8 @@
 namespace fencil {
 namespace {
 
-/// The names of a launcher's variables, each null if it has none.
+/// The names of a launcher's environment variables. A name is null if the launcher has no such
+/// variable.
 struct LauncherVariables {
   const char* rank;
   const char* size;
@@ -15,7 +16,8 @@ struct LauncherVariables {
   const char* local_size;
 };
 
-/// A launcher may start its daemons through one further down, whose variables then describe those.
+/// The order matters: a launcher may start its daemons through a launcher later in this list, whose
+/// variables then describe the daemons.
 constexpr auto kLaunchers = std::to_array<LauncherVariables>({
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", nullptr},
     {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},              // MPICH, Intel MPI, Slurm's PMI-2
@@ -29,10 +31,10 @@ constexpr auto kLaunchers = std::to_array<LauncherVariables>({
     {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", nullptr},
 });
 
-/// Slurm numbers a batch script and the shell of salloc from here on.
+/// Slurm gives step numbers from here on to a batch script and to the shell of salloc.
 constexpr int64_t kFirstSpecialStep = 0xfffffff0;
 
-/// Negative if the variable is not set to a number.
+/// Returns the number in an environment variable, or -1 if the variable is not set to a number.
 int64_t number_in(const char* variable) {
   const char* text = variable ? secure_getenv(variable) : nullptr;
   if (!text) return -1;
@@ -45,7 +47,8 @@ std::string setting_of(const char* variable) {
   return std::string(variable) + "=" + std::to_string(number_in(variable));
 }
 
-/// Nothing if these variables leave it open. Empty if they say that there is one process.
+/// Returns the setting that shows that there are several processes. Returns an empty string if the
+/// variables say that there is one process, and nothing if they do not tell.
 std::optional<std::string> evidence_in(const LauncherVariables& names) {
   if (number_in(names.size) > 0) return number_in(names.size) > 1 ? setting_of(names.size) : "";
   if (number_in(names.rank) > 0) return setting_of(names.rank);
@@ -53,8 +56,9 @@ std::optional<std::string> evidence_in(const LauncherVariables& names) {
   return std::nullopt;
 }
 
-/// SLURM_NTASKS is also set in a batch script, where it is only what the job may start. And a shell
-/// that `srun --pty` has opened is the only task that takes commands.
+/// Returns Slurm's variables, with no size where the size would mislead. In a batch script,
+/// SLURM_NTASKS is only the number of tasks that the job may start. A shell that `srun --pty` has
+/// opened is the only task that takes commands.
 LauncherVariables slurm_variables() {
   const int64_t step = number_in(secure_getenv("SLURM_STEP_ID") ? "SLURM_STEP_ID" : "SLURM_STEPID");
   const char* size = nullptr;

@@ -7,15 +7,16 @@
 namespace fencil {
 
 struct Launch {
-  /// The variable, as NAME=VALUE, which shows that there are several processes. Empty if none does.
+  /// The environment variable, as NAME=VALUE, that shows that there are several processes. Empty if
+  /// no variable does.
   std::string evidence;
-  /// There are or may be several processes, and the launcher offers MPI a way to find them.
+  /// Whether there are or may be several processes, and the launcher offers MPI a way to find them.
   bool invites_mpi = false;
 };
 
 Launch find_launch();
 
-/// Nothing without a launcher.
+/// Returns the rank that a launcher has given this process, or nothing without a launcher.
 std::optional<int> launched_rank();
 
 }  // namespace fencil

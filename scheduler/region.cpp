@@ -8,7 +8,7 @@
 namespace fencil {
 namespace {
 
-/// Appends the parts of `whole` outside `hole`, which are disjoint.
+/// Appends the part of `whole` that lies outside `hole`, as disjoint product sets.
 void append_difference(Block whole, const Block& hole, std::vector<Block>& parts) {
   Block common = intersect(whole, hole);
   if (is_empty(common)) {
@@ -146,7 +146,8 @@ void Region::add(const Region& other) {
   for (const Block& block : other.blocks_) add(block);
 }
 
-/// Two blocks that differ in one dimension are one block.
+/// Adds a product set that overlaps no other. Two product sets that differ in only one dimension
+/// are merged.
 void Region::add_disjoint(Block block) {
   for (auto other = blocks_.begin(); other != blocks_.end(); ++other) {
     const auto [mine, theirs] = std::ranges::mismatch(block, *other);

@@ -9,7 +9,7 @@
 
 namespace fencil {
 
-/// start <= i < stop
+/// The consecutive indices start <= i < stop.
 struct Run {
   int64_t start = 0;
   int64_t stop = 0;
@@ -21,13 +21,13 @@ struct Run {
   auto operator<=>(const Run&) const = default;
 };
 
-/// Ascending. None is empty, and no two touch.
+/// A set of indices as runs in ascending order. No run is empty, and no two runs touch.
 using Runs = std::vector<Run>;
 
 Runs runs_of(int64_t start, int64_t stop);
-/// The indices may come in any order, and more than once.
+/// Returns the runs that cover `indices`, which may come in any order, and more than once.
 Runs runs_of(std::vector<int64_t> indices);
-/// `run` starts at or after the start of the last one.
+/// Adds `run` to `runs`. It must not start before the last run in `runs` does.
 void append(Runs& runs, Run run);
 Runs unite(const Runs& a, const Runs& b);
 Runs intersect(const Runs& a, const Runs& b);
@@ -35,7 +35,7 @@ Runs subtract(const Runs& a, const Runs& b);
 bool contains(const Runs& runs, int64_t index);
 int64_t count(const Runs& runs);
 
-/// The product of one set of runs for each dimension.
+/// A product set: the Cartesian product of one set of runs for each dimension.
 using Block = std::vector<Runs>;
 
 Block block_of(const Box& box);
@@ -43,8 +43,9 @@ Block intersect(const Block& a, const Block& b);
 bool is_empty(const Block& block);
 int64_t volume(const Block& block);
 
-/// Disjoint blocks, none empty. The same operations give the same blocks in the same order, so the
-/// two ends of a message agree on the order of its elements without saying so.
+/// A union of disjoint product sets, none of them empty. The same operations give the same product
+/// sets in the same order, so the two ends of a message agree on the order of its elements without
+/// communicating.
 class Region {
  public:
   Region() = default;
@@ -59,9 +60,9 @@ class Region {
   int64_t volume() const;
   std::span<const Block> blocks() const { return blocks_; }
 
-  /// For another process on the same kind of machine.
+  /// Appends the region to `bytes`, for decode() in another process on the same kind of machine.
   void encode(std::string& bytes) const;
-  /// Takes it off the front of `bytes`.
+  /// Reads an encoded region from the front of `bytes`, and advances `bytes` past it.
   static Region decode(std::string_view& bytes);
 
  private:

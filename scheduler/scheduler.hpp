@@ -1,7 +1,7 @@
-// Who computes which part of a with-loop.
+// Decides which thread computes which tile of a with-loop.
 //
-// A kernel is handed start and stop in each dimension and finds its own legal indices, so it is
-// right for any partition, and a scheduler is free to choose one.
+// A kernel is handed start and stop in each dimension and finds its own legal indices. So a kernel
+// is correct for any tiles, and a scheduler is free to choose them.
 #pragma once
 
 #include <functional>
@@ -14,7 +14,7 @@ namespace fencil {
 /// One segment, as a scheduler sees it.
 struct Work {
   Box bounds;
-  /// No tile may be longer than this in any dimension: per-worker buffers are sized by it. Zero
+  /// The greatest length of a tile in each dimension, by which the workers' buffers are sized. Zero
   /// sets no limit.
   std::array<int64_t, kMaxRank> tile{};
   /// A bit for each dimension that must not be cut at all, such as a scan's. It overrides `tile`.
@@ -37,16 +37,16 @@ class Scheduler {
   virtual int workers() const = 0;
 
   /// Calls `body` on disjoint tiles, none empty, that cover `work.bounds`, and waits for them.
-  /// `worker` is below workers(), and calls in progress within one run never share it. An exception
-  /// from `body` reaches the caller. Several threads may call run() at once.
+  /// `worker` is below workers(), and calls in progress within one run never have the same
+  /// `worker`. An exception from `body` reaches the caller. Several threads may call run() at once.
   virtual void run(const Work& work, const Body& body) = 0;
 };
 
 std::unique_ptr<Scheduler> make_sequential_scheduler();
 
-/// A private TBB arena, started at first use. `threads` 0 takes every core that the process may
-/// use, and a larger number is lowered to that. Work is cut no finer than `Work::tile` demands, and
-/// a single tile runs on the caller's thread.
+/// Returns a scheduler with a private TBB arena, which starts at first use. If `threads` is 0 or
+/// exceeds the cores that the process may use, the scheduler takes all of those cores. Work is cut
+/// no finer than `Work::tile` demands, and a single tile runs on the caller's thread.
 std::unique_ptr<Scheduler> make_tbb_scheduler(int threads);
 
 }  // namespace fencil

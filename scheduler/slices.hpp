@@ -8,7 +8,8 @@
 
 namespace fencil {
 
-/// A grid of boxes, one for each rank in row-major order. A box may be empty.
+/// A partition into boxes, which gives each rank its slice. The cuts form a grid, whose boxes go to
+/// the ranks in row-major order. A box may be empty.
 struct Slices {
   /// One dimension that is cut: part p reaches from at[p] up to at[p + 1].
   struct Cut {
@@ -20,32 +21,34 @@ struct Slices {
   };
 
   std::vector<Cut> cuts;
-  /// In place of `cuts`, where a host has made the slices: by rank.
+  /// The slice of each rank, if a host has chosen the slices. `cuts` is then unused.
   std::vector<Box> boxes;
 
-  /// `whole`, with the dimensions that are cut narrowed to the rank's part.
+  /// Returns the part of `whole` that lies in the slice of `rank`.
   Box of(int rank, Box whole) const;
   bool operator==(const Slices&) const = default;
 };
 
-/// Parts whose lengths differ by one at most.
+/// Cuts start .. stop into `parts` parts, whose lengths differ by one at most.
 Slices::Cut cut_evenly(int dimension, int64_t start, int64_t stop, int parts);
 
 /// The level above Scheduler: it divides global bounds among ranks, and a Scheduler then divides
-/// each rank's part among threads.
+/// each rank's slice among threads.
 class RankScheduler {
  public:
   virtual ~RankScheduler() = default;
 
-  /// `dimensions` are those that may be cut, the most wanted first. There is at least one.
+  /// Partitions `bounds` among `ranks` ranks. `dimensions` lists at least one dimension that may be
+  /// cut, in order of preference.
   virtual Slices cut(const Box& bounds, std::span<const int> dimensions, int ranks) const = 0;
 };
 
-/// Cuts the first dimension.
+/// Returns a scheduler that cuts only the most preferred dimension.
 std::unique_ptr<RankScheduler> make_slab_scheduler();
 
-/// Cuts the first two, into a grid that is as square as the number of ranks allows. The grid does
-/// not depend on the bounds, so that fields of nearly the same shape have nearly the same slices.
+/// Returns a scheduler that cuts the two most preferred dimensions into a grid that is as square as
+/// the number of ranks allows. The grid does not depend on the bounds, so that fields of nearly the
+/// same shape have nearly the same slices.
 std::unique_ptr<RankScheduler> make_block_scheduler();
 
 }  // namespace fencil

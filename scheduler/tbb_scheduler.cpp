@@ -1,5 +1,6 @@
 // A worker is a TBB task here, not a thread, so its number is unique within a run however runs nest
-// or overlap. It starts on its own share of consecutive tiles and then helps with the others.
+// or overlap. A worker starts on its own share of consecutive tiles, and then helps with the other
+// shares.
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -21,7 +22,7 @@
 namespace fencil {
 namespace {
 
-/// The tiles of one run that nobody has taken yet. It lives on the caller's stack.
+/// The tiles of one run that no worker has taken yet. This object lives on the caller's stack.
 class Shares {
  public:
   Shares(int64_t tiles, int workers) : count_(std::min(workers, kMaxShares)), workers_(workers) {
@@ -33,7 +34,7 @@ class Shares {
     }
   }
 
-  /// Takes tiles and passes their numbers to `visit`, until none is left or it returns false.
+  /// Takes tiles and passes their numbers to `visit`, until none is left or `visit` returns false.
   template <class Visit>
   void drain(int worker, const Visit& visit) {
     const int own = worker * count_ / workers_;
@@ -48,10 +49,11 @@ class Shares {
   }
 
  private:
-  /// With more workers than this, neighbors have a share in common.
+  /// With more workers than this, neighboring workers start on the same share.
   static constexpr int kMaxShares = 256;
 
-  /// Trivial, unlike std::atomic, so that shares which are not used cost nothing.
+  /// The members are plain integers and not std::atomic, so that unused shares cost nothing to
+  /// construct.
   struct alignas(64) Share {
     int64_t next;
     int64_t stop;
@@ -86,10 +88,11 @@ class Guest {
   std::thread thread_;
 };
 
-/// Of the process that first started an arena.
+/// The fork depth of the process that first started an arena.
 std::atomic<int> tbb_fork_depth = -1;
 
-/// In a forked child TBB counts on threads that are gone, and on locks that they may have held.
+/// Whether TBB is unusable because this process is a forked child. TBB would count on threads that
+/// are gone, and on locks that they may have held.
 bool is_tbb_lost() { return tbb_fork_depth >= 0 && tbb_fork_depth != fork_depth(); }
 
 struct Pool {
@@ -109,8 +112,8 @@ class TbbScheduler final : public Scheduler {
   int workers() const override {
     std::call_once(counted_, [this] {
       if (is_tbb_lost()) return;
-      // TBB prints a warning when an arena asks for more than it allows. Less than its default is a
-      // limit that the host has set.
+      // TBB prints a warning when an arena asks for more than it allows. If TBB allows less than
+      // its default, the host has set that limit.
       const auto seen = static_cast<size_t>(tbb::info::default_concurrency());
       const size_t allowed =
           tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
@@ -142,11 +145,13 @@ class TbbScheduler final : public Scheduler {
     });
     const int tasks = static_cast<int>(std::min<int64_t>(workers(), tiling.count()));
     Shares shares(tiling.count(), tasks);
-    // Isolated, or a host that cancels its own TBB work would silently drop our tiles. It carries
-    // the caller's rounding and denormal modes, so that a result does not depend on the thread.
+    // The context is isolated, or a host that cancels its own TBB work would silently drop our
+    // tiles. It also carries the caller's rounding and denormal modes, so that a result does not
+    // depend on the thread.
     tbb::task_group_context context(tbb::task_group_context::isolated,
                                     tbb::task_group_context::fp_settings);
-    // TBB orders all this already, but where ThreadSanitizer cannot see it.
+    // This counter is for ThreadSanitizer, which cannot see that TBB already orders the workers
+    // with the caller.
     std::atomic<int> handed_over = 0;
     const auto work = [&](int worker) {
       std::ignore = handed_over.load(std::memory_order_acquire);
@@ -167,8 +172,9 @@ class TbbScheduler final : public Scheduler {
   mutable std::once_flag counted_;
   mutable int workers_ = 1;
   mutable std::vector<int> cores_;
-  /// TBB counts the cores once, and finds one if OpenMP has bound the host's thread by then.
-  /// Raising its limit would change it for the host too.
+  /// Whether Guest threads must fill the arena. TBB counts the cores once, and finds only one if
+  /// OpenMP has bound the host's thread by then. Raising TBB's limit would change the limit for the
+  /// host too.
   mutable bool needs_guests_ = false;
   std::once_flag started_;
   std::unique_ptr<Pool> pool_ = std::make_unique<Pool>();

@@ -5,7 +5,7 @@
 namespace fencil {
 namespace {
 
-/// Leaves room for workers to count past the last tile.
+/// The most tiles of one segment. The limit leaves room for workers to count past the last tile.
 constexpr int64_t kMaxTiles = int64_t{1} << 62;
 
 int64_t divide_up(int64_t a, int64_t b) { return (a - 1) / b + 1; }

@@ -7,20 +7,21 @@ namespace fencil {
 
 class Tiling {
  public:
-  /// Cuts in the last dimension lie at multiples of this from its start, unless tiles must be
-  /// shorter, so that only the last tile of a row ends in a partial vector.
+  /// Cuts in the last dimension lie at multiples of this length from the start, unless tiles must
+  /// be shorter. Then only the last tile of a row ends in a partial vector.
   static constexpr int64_t kAlignment = 16;
 
   /// Throws std::length_error if there would be more than 2^62 tiles.
   explicit Tiling(const Work& work);
 
   int64_t count() const { return count_; }
-  /// Tiles are numbered in row-major order.
+  /// Returns the tile with this number. Tiles are numbered in row-major order.
   Box tile(int64_t number) const;
 
  private:
-  /// One dimension as `parts` parts of `units` units. Those from `first_long` on have one more,
-  /// since the very last unit may be incomplete.
+  /// One dimension, cut into `parts` parts of `units` units with `unit` indices each. The parts
+  /// from `first_long` on have one more unit. The long parts come last because the very last unit
+  /// may be incomplete.
   struct Split {
     int64_t parts = 1;
     int64_t unit = 1;

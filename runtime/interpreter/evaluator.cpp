@@ -9,10 +9,11 @@ namespace fencil {
 namespace {
 
 constexpr size_t kMaxRemembered = size_t{1} << 20;
-/// An expression of this depth fits any host's stack.
+/// An expression of up to this depth can be evaluated on any host's stack.
 constexpr int kShallow = 64;
 
-/// A moved bool that ends in no field asks whether there is a neighbor, and false is its answer.
+/// Returns the missing value of `e`. A moved bool that reads no field only asks whether a neighbor
+/// exists, so its `false` is an answer and is not marked as missing.
 Sample missing_at(Expr e) {
   Expr moved = e;
   while (is_move(moved->op) || moved->op == Op::Let) moved = (*moved)[1];

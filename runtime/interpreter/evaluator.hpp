@@ -1,7 +1,8 @@
-// Evaluates an expression at one position, straight from the core IR. This is what a program means.
+// Evaluates an expression at one position, straight from the core IR. This code defines what a
+// program means.
 //
-// It counts elements by their numbers in the file, takes neighbors in the file's order, and checks
-// every read.
+// The evaluator counts elements by their numbers in the file, takes neighbors in the file's order,
+// and checks every read.
 #pragma once
 
 #include <unordered_map>
@@ -13,30 +14,34 @@
 
 namespace fencil {
 
+/// The value of an expression at one position.
 struct Sample {
   Scalar value;
-  /// If a missing value went into this one: the read or the move that made it.
+  /// The read or the move that made a missing value which went into `value`, or null if none did.
   Expr missing = nullptr;
 };
 
-/// Remembers values, so it must not outlive a change to the fields. Expressions have no calls.
+/// An evaluator caches values, so it must not outlive a change to the fields. Its expressions must
+/// have no calls.
 class Evaluator {
  public:
   Evaluator(Environment& environment, std::span<const Expr> roots);
 
-  /// By axis.
+  /// The index along each axis at which expressions are evaluated.
   std::array<int64_t, kMaxAxes> position{};
 
-  /// `e` is one of the roots, or a part of one.
+  /// Evaluates `e` at `position`. `e` must be one of the roots, or a part of one.
   Sample operator()(Expr e);
-  /// Of the field's element at `position`; null outside the field.
+  /// Returns the address of the field's element at `position`, or null outside the field.
   std::byte* address(FieldId field);
-  /// Bounds the memory that remembering takes. Call it between positions.
+  /// Empties the caches if they have grown too large. Use it between positions.
   void forget_if_full();
 
  private:
   struct Binding {
     std::vector<Sample> components;
+    /// A number that differs for each binding, and stands for the binding in the keys of the
+    /// caches.
     int64_t serial = 0;
   };
 
@@ -55,6 +60,7 @@ class Evaluator {
   Environment& environment_;
   const Module& m_;
   OwnLimits limits_;
+  /// The nodes whose values are cached.
   std::unordered_set<Expr> shared_;
   std::unordered_map<int, Binding> variables_;
   int64_t serials_ = 0;

@@ -6,7 +6,8 @@
 
 namespace fencil {
 
-/// With `checked`, a missing value that reaches an output is an error. Each segment has one output.
+/// Returns the interpreter engine. With `checked`, a missing value that reaches an output is an
+/// error. Each segment of the program must have exactly one output.
 std::unique_ptr<Executor> make_interpreter(Environment& environment, bool checked);
 
 }  // namespace fencil

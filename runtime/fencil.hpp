@@ -1,5 +1,5 @@
-// A fencil that has been read and type-checked against its mesh. A Call binds it to fields and runs
-// it.
+// A fencil that has been read and type-checked against its mesh. To run, it is compiled for its
+// fields into an executable.
 #pragma once
 
 #include <atomic>
@@ -21,7 +21,7 @@ class Fencil {
   /// `entry` may be empty if the file has one fencil. Throws Error.
   Fencil(syntax::File file, std::string entry, std::shared_ptr<const Topology> topology);
 
-  /// The same on another topology, whose tables have the same shapes.
+  /// Returns this fencil on another topology, whose tables must have the same shapes.
   Fencil on(std::shared_ptr<const Topology> topology) const;
 
   const syntax::File& file() const { return file_; }
@@ -29,28 +29,29 @@ class Fencil {
   const Program& program() const { return program_; }
   const Module& module() const { return *program_.module; }
 
-  /// Where its name stands.
+  /// Where the fencil's name stands in the source.
   Span span() const;
-  /// The time that reading its text took, for the first who asks; then 0.
+  /// Returns the time that parsing took. Later calls return 0, so that the time is counted once.
   double take_parse_ms() const { return parse_ms ? parse_ms->exchange(0) : 0; }
-  /// May be null.
+  /// The parsing time that nobody has taken yet, shared by the fencils of one text. May be null.
   std::shared_ptr<std::atomic<double>> parse_ms;
 
-  /// The parameters with tuples flattened: field n of the module is argument n of a call.
+  /// The number of parameters, with tuples flattened. Field n of the module is argument n of a
+  /// call.
   int arguments() const { return arguments_; }
   bool is_output(FieldId field) const;
   /// The extent of a location or a sparse axis, where the topology fixes it.
   std::optional<int64_t> fixed_extent(AxisId axis) const;
 
-  /// Zeros, in the layout that runs fastest. `counts` follow the declared axes, and each starts at
-  /// 0. Among ranks it is distributed if it is large, unless it is to be `replicated`.
+  /// Returns zeros in the layout that runs fastest. `counts` are the extents of the declared axes,
+  /// which start at 0. Among ranks a large field is distributed, unless `replicated` is set.
   Field allocate(FieldId field, const std::vector<int64_t>& counts,
                  Contiguous contiguous = Contiguous::Vertical, bool replicated = false) const;
 
-  /// The same with bounds, in which a location counts its elements.
+  /// Returns zeros with the bounds `indices`, which along a location are the elements' numbers.
   Field allocate(FieldId field, const Box& indices, Contiguous contiguous, bool replicated) const;
 
-  /// The same with the bounds and the values of an array that fits the field.
+  /// Returns a new field with the bounds and the values of `array`, which must fit the parameter.
   Field load(FieldId field, const LazyArray& array, Contiguous contiguous = Contiguous::Vertical,
              bool replicated = false) const;
 
@@ -67,6 +68,7 @@ class Fencil {
   std::vector<bool> outputs_;
 };
 
+/// Names the table behind a connectivity. A reordered connectivity uses its original's table.
 TableRequest request_for(const Module& module, ConnectivityId connectivity);
 
 }  // namespace fencil

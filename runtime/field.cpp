@@ -26,7 +26,7 @@ int64_t padded(int64_t bytes, bool is_row) {
   return bytes % kConflictStride == 0 && bytes > 0 ? bytes + kCacheLine : bytes;
 }
 
-/// The bytes from its first to just past its last, counted from `data`.
+/// The offsets from `data` of the field's first byte, and of the byte just past its last.
 std::pair<int64_t, int64_t> extremes_of(const Field& field) {
   const Box box = field.share && field.share->array ? *field.share->array : field.bounds();
   if (box.empty()) return {};
@@ -44,7 +44,7 @@ std::pair<int64_t, int64_t> extremes_of(const Field& field) {
   return range;
 }
 
-/// Gives `field`, which has its strides and its share, new memory.
+/// Gives new memory to `field`, whose strides and `share` are already set.
 Field with_zeros(Field field, const std::string& what) {
   const auto [first, last] = extremes_of(field);
   std::shared_ptr<std::byte> memory;

@@ -16,15 +16,17 @@ struct Dimension {
   std::string axis;
   int64_t lo = 0;
   int64_t hi = 0;
-  /// In bytes, of either sign.
+  /// The bytes from one position to the next, of either sign.
   int64_t stride = 0;
-  /// If the elements of a location are not stored by number; `hi` then counts the holes too.
+  /// Where each element of a location is stored, or null if the elements are stored by number. With
+  /// a numbering, `hi` counts the holes too.
   std::shared_ptr<const Numbering> numbering;
-  /// If not 0, a location is stored in blocks of so many elements, so many bytes apart.
+  /// A blocked location is stored in blocks of `block` elements, which start `block_stride` bytes
+  /// apart. Otherwise `block` is 0.
   int64_t block = 0;
   int64_t block_stride = 0;
 
-  /// In bytes from `lo`.
+  /// The bytes from `lo` to a storage position.
   int64_t offset(int64_t position) const {
     return block == 0 ? (position - lo) * stride
                       : position % block * stride + position / block * block_stride;
@@ -39,30 +41,32 @@ struct Dimension {
 struct Field {
   DType dtype = DType::Float64;
   std::vector<Dimension> dimensions;
-  /// The element at `lo` in every dimension.
+  /// The address of the element at `lo` in every dimension.
   std::byte* data = nullptr;
-  /// From allocate_zeros(); null for a view of the host's memory.
+  /// Keeps the memory alive. It is null for a view of memory that the field does not own.
   std::shared_ptr<void> owner;
-  /// Null unless it is distributed. Then bounds and strides are still those of the whole field, but
-  /// only the slice and the ghosts have memory behind their addresses.
+  /// This rank's slice and ghosts, or null unless the field is distributed. A distributed field has
+  /// the bounds and strides of the whole, but only the slice and the ghosts have memory behind
+  /// their addresses.
   std::shared_ptr<Share> share;
-  /// The units and coordinates that it took from a file, or from the fields beside it. May be null.
+  /// The units and coordinates, which come from a file or from other fields. May be null.
   std::shared_ptr<const Labels> labels;
 
-  /// Zeros, with strides chosen here. `order` lists the dimensions from the outermost to the
-  /// contiguous one.
+  /// Returns a field of zeros, and chooses its strides. `order` lists the dimensions from the
+  /// outermost to the contiguous one.
   static Field allocate(DType dtype, std::vector<Dimension> dimensions,
                         const std::vector<int>& order, std::shared_ptr<Share> share = nullptr);
   static Field scalar(Scalar value);
-  /// The array must outlive the view. Its dimensions have no names.
+  /// Returns a view of `array`, which must outlive the view. The dimensions have no names.
   static Field view_of(Array& array);
 
-  /// New memory with the same bounds and strides, so that the same kernels can use it.
+  /// Returns zeros with the same bounds and strides, so that the same kernels can use them.
   Field blank_copy() const;
   /// The dimensions from the largest stride to the smallest.
   std::vector<int> order() const;
+  /// The bounds in storage positions, holes included.
   Box bounds() const;
-  /// The same, with a location's elements counted by number.
+  /// The bounds in indices, which along a location are the elements' numbers.
   Box indices() const;
   std::vector<int64_t> counts() const;
   /// "float64[Cell: 80, K: 1 .. 9]"
@@ -70,25 +74,27 @@ struct Field {
   /// The storage positions that this rank owns.
   Box slice() const { return share ? share->slice() : bounds(); }
   int64_t resident_bytes() const;
-  /// Whether its location is stored in another order than that of its numbers.
+  /// Whether the field's location is stored in another order than that of its numbers.
   bool is_renumbered() const;
-  /// Whether each index is the same memory in both.
+  /// Whether each index has the same address in both fields.
   bool is_same_view(const Field& other) const;
   bool overlaps(const Field& other) const;
-  /// The addresses from its first byte to just past its last.
+  /// The addresses from the field's first byte to just past its last.
   Run addresses() const;
-  /// True also of the rare strides that interleave without meeting.
+  /// Whether two indices may share memory. It is also true of the rare strides that interleave
+  /// without meeting.
   bool elements_overlap() const;
-  /// Where index 0 would be in every dimension.
+  /// The address that index 0 in every dimension would have.
   int64_t origin() const;
 
-  /// The array is in the order of the dimensions, by element number, and has the field's type and
-  /// counts. Each rank reads what it owns.
+  /// Copies `array` into the field; each rank reads what it owns. The array has the field's type
+  /// and counts, its order of dimensions, and a location's elements by number.
   void assign(const LazyArray& array) const;
-  /// Only a field that is not distributed can be read in these ways.
+  /// The field's values, with a location's elements by number. Reading them needs a field that is
+  /// not distributed.
   LazyArray as_array() const;
   Array to_array() const { return as_array().whole(); }
-  /// Of a field with no dimensions.
+  /// The value of a field with no dimensions.
   Scalar value() const { return Scalar::load(dtype, data); }
 };
 

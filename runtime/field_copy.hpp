@@ -8,13 +8,13 @@ namespace fencil {
 /// Copies `box`, in storage positions, between fields of one type whose dimensions correspond.
 void copy_box(const Field& to, const Field& from, const Box& box);
 
-/// The same for all that this rank owns. Every rank has to call it.
+/// Copies this rank's slice of `to`. Every rank has to call it.
 void copy_slice(const Field& to, const Field& from);
-/// The same for a region of indices.
+/// Copies a region of indices.
 void copy_region(const Field& to, const Field& from, const Region& region);
 
-/// Lays a region of indices end to end, going through the dimensions in `order`. Both return where
-/// the bytes end.
+/// pack() writes a region's values end to end, going through the dimensions in `order`, and
+/// unpack() reads them back. Both return the end of the bytes.
 std::byte* pack(const Field& field, const Region& region, std::span<const int> order,
                 std::byte* bytes);
 const std::byte* unpack(const Field& field, const Region& region, std::span<const int> order,
@@ -27,16 +27,16 @@ struct Packing {
   Region region;
 
   void encode(std::string& bytes) const;
-  /// Takes it off the front of `bytes`.
+  /// Reads a packing from the front of `bytes`, and advances `bytes` past it.
   static Packing decode(std::string_view& bytes);
 };
 
-/// A view of `array` as the part of `whole` that begins at `start`, counted from its first index.
+/// A view of `array` as a part of `whole`. `start` counts from the first index of `whole`.
 Field view_at(Array& array, const Field& whole, std::span<const int64_t> start);
-/// The indices of a part that is counted in the same way.
+/// The indices of `part`, whose start counts from the field's first index.
 Box box_of(const Field& field, const Part& part);
 
-/// How much of a distributed field may be held a second time, on its way to or from a file.
+/// How many bytes of a distributed field may be held a second time, on their way to or from a file.
 int64_t transit_bytes(const Field& field);
 
 }  // namespace fencil

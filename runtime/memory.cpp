@@ -17,8 +17,8 @@ namespace fencil {
 namespace {
 
 constexpr int64_t kHugePage = int64_t{2} << 20;
-/// Large blocks start at different offsets in their page, or the same element of each would share a
-/// cache set.
+/// Large allocations start at different offsets in their page, or the same element of each would
+/// share a cache set.
 constexpr int64_t kStagger = 17 * kCacheLine;
 constexpr int64_t kStaggers = 61;
 
@@ -27,7 +27,7 @@ constexpr int64_t kStaggers = 61;
       diagnose(fmt::format("there is not enough memory for {} of {} bytes", what, bytes)));
 }
 
-/// Null if the system refuses.
+/// Returns null if the system refuses the mapping.
 std::shared_ptr<std::byte> map_zeros(int64_t bytes, int flags, int advice,
                                      std::shared_ptr<void> claim) {
   static std::atomic<int64_t> made = 0;

@@ -13,16 +13,16 @@ constexpr int64_t round_up(int64_t n, int64_t multiple) {
   return (n + multiple - 1) / multiple * multiple;
 }
 
-/// Aligned to a cache line, with kSlackBytes on either side that kernels may read; on huge pages if
-/// it is large. Throws Error, naming `what`, if there is not that much.
+/// Returns zeros that are aligned to a cache line, with kSlackBytes on either side that kernels may
+/// read. A large allocation gets huge pages. Throws Error, naming `what`, if memory is short.
 std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what);
 
-/// Zeros that take memory only on the pages that are written. `expected` bytes will be, among them
-/// `dense` bytes from `first` on, which get huge pages.
+/// Returns zeros that take memory only on the pages that are written. The caller expects to write
+/// `expected` bytes. Of those, the `dense` bytes from offset `first` on get huge pages.
 std::shared_ptr<std::byte> reserve_zeros(int64_t bytes, int64_t expected, int64_t first,
                                          int64_t dense, const std::string& what);
 
-/// The bytes of the pages of a range that are in memory.
+/// How many bytes of the pages under an address range are in physical memory.
 int64_t resident_bytes(const std::byte* first, int64_t bytes);
 
 struct CacheSizes {
@@ -31,7 +31,8 @@ struct CacheSizes {
   /// The part of the last-level cache that a core can count on.
   int64_t shared = 0;
 
-  /// This machine's; or, if `tile_bytes` is not 0, that and a shared cache in the usual proportion.
+  /// Returns this machine's sizes if `tile_bytes` is 0. Otherwise a tile gets `tile_bytes`, and the
+  /// shared cache is in the usual proportion to it.
   static CacheSizes of(int64_t tile_bytes);
 };
 

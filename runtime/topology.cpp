@@ -12,7 +12,7 @@
 namespace fencil {
 namespace {
 
-/// Slot by slot, so that consecutive elements are one vector load.
+/// Stores a table slot by slot, so that consecutive elements are one vector load.
 template <typename T>
 Field as_field(DType dtype, const std::vector<T>& entries, int width) {
   if (entries.empty() && dtype != DType::Int32) return {};

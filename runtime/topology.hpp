@@ -13,21 +13,22 @@
 namespace fencil {
 
 struct TopologyOptions {
-  /// Off, no lattice is looked for, and fields are stored in the file's order.
+  /// Whether to look for a lattice. Without one, fields in one process are stored in the file's
+  /// order.
   bool colorize = true;
   /// Replaces the built-in lookup tables.
   std::optional<LookupTable> lookup;
-  /// By connectivity. These take precedence over the mesh's.
+  /// The host's tables, by connectivity. They take precedence over the mesh's.
   std::map<std::string, Table> tables;
   Distribution distribution;
-  /// Off, fields on the mesh stay replicated whatever its size.
+  /// Whether the mesh may be divided among ranks. If not, its fields are replicated at any size.
   bool slices_mesh = true;
-  /// By location, if the host has decomposed the mesh. `tables` are then local, and there is no
-  /// other mesh.
+  /// This rank's elements of each location, if the host has decomposed the mesh. `tables` are then
+  /// local, and there is no other mesh.
   std::map<std::string, LocalElements> decomposition;
-  /// Without `colorize`: look for a lattice in the file's order itself.
+  /// Whether to look for a lattice that needs no renumbering. It is used without `colorize`.
   bool colorize_in_place = false;
-  /// `colorize` is off only because the fields are a host's arrays.
+  /// Whether `colorize` is off only because the fields are a host's arrays.
   bool is_for_arrays = false;
 };
 
@@ -39,7 +40,8 @@ struct BoundTable {
   Field file_slot;
   std::optional<ConnectivityLookup> lookup;
   std::vector<uint8_t> regular;
-  /// By element and slot, on a decomposed mesh: the neighbor lies beyond this rank's halo.
+  /// For each element and slot of a decomposed mesh, whether the neighbor is beyond this rank's
+  /// halo.
   std::vector<bool> cut;
 
   int32_t neighbor(int64_t position, int slot, bool in_lattice_order = false) const {
@@ -49,7 +51,7 @@ struct BoundTable {
   }
 };
 
-/// Throws Error unless the table leads from so many elements to at most so many.
+/// Throws Error unless the table has `sources` rows, and all its entries are below `targets`.
 void check_table_fits(const TableRequest& request, const Table& table, int64_t sources,
                       int64_t targets, bool is_local = false);
 
@@ -62,34 +64,37 @@ class Topology {
 
   const Mesh* mesh() const { return mesh_.get(); }
   const Lattice* lattice() const { return lattice_.get(); }
-  /// Why discovery has found none; empty if it has, or was not tried.
+  /// Why no lattice was found. It is empty if one was found, or if none was looked for.
   const std::string& lattice_failure() const { return lattice_failure_; }
   /// Whether the user has turned colorization off.
   bool refuses_lattice() const { return refuses_lattice_; }
-  /// Nothing for a location that is not the mesh's.
+  /// The number of a location's elements, or nothing if the location is not the mesh's.
   std::optional<int64_t> count(const std::string& location) const;
-  /// Null where elements are stored by number.
+  /// Where a location's elements are stored, or null if they are stored by number.
   std::shared_ptr<const Numbering> numbering(const std::string& location) const;
-  /// That, or the identity where a host's lattice has the location.
+  /// Like numbering(), but returns the identity for a location of a lattice in the host's order.
   const Numbering* positions(const std::string& location) const;
 
   const Distribution& distribution() const { return distribution_; }
-  /// Null in one process.
+  /// The communicator, which is null in a single process.
   Communicator* ranks() const { return distribution_.ranks.get(); }
+  /// Whether the host has decomposed the mesh among the ranks.
   bool is_decomposed() const { return !hosts_.empty(); }
   std::vector<std::string> decomposed_locations() const;
-  /// Null unless the mesh is decomposed.
+  /// The storage positions that this rank owns of a location, or null unless it is decomposed.
   const Runs* own_positions(const std::string& location) const {
     return hosts_.contains(location) ? &hosts_.at(location)->positions : nullptr;
   }
-  /// These two are null unless the mesh is distributed.
+  /// How the runtime has divided the mesh among the ranks, or null if it has not.
   const MeshSlices* slices() const { return slices_.get(); }
+  /// The owners of a location's elements, or null unless the location is divided among ranks.
   std::shared_ptr<const Owners> owners(const std::string& location) const;
 
-  /// In the file's numbering. Throws Error if there is none.
+  /// Returns a table in the file's numbering. Throws Error if there is no such table.
   const Table& table(const TableRequest& request) const;
   TableShape shape(const TableRequest& request) const;
-  /// Collective the first time, on a decomposed mesh.
+  /// Returns a table in the form that kernels read. On a decomposed mesh, the first request for
+  /// each table is collective.
   const BoundTable& bound(const TableRequest& request) const;
 
  private:

@@ -5,11 +5,12 @@
 
 namespace fencil {
 
-/// What the exchanges of one call share. One at a time is under way.
+/// The buffers that all exchanges of one executable share. Only one exchange is under way at a
+/// time.
 struct Mailbox {
   std::vector<std::byte> in;
   std::vector<std::byte> out;
-  /// Sent by this rank.
+  /// The totals that this rank has sent.
   int64_t messages = 0;
   int64_t bytes = 0;
 };
@@ -20,10 +21,11 @@ class Exchange {
   /// Collective: tells the owners what this rank needs.
   Exchange(Environment& environment, const std::map<FieldId, Region>& needs, Mailbox& mailbox);
 
-  /// This rank neither needs nor is asked for anything.
+  /// Whether this rank has nothing to receive and nothing to send.
   bool empty() const { return incoming_.empty() && outgoing_.empty(); }
 
-  /// Sends off what is not valid at the other end. The fields may be written from then on.
+  /// Posts the receives, and sends the values of which other ranks have no valid ghost. The fields
+  /// may be written from then on.
   void start();
   bool is_receiving() const { return is_receiving_; }
   /// Waits until the ghosts are in their fields.
@@ -40,12 +42,12 @@ class Exchange {
     const Field* field = nullptr;
     std::vector<int> order;
     GhostLedger::Shared needed;
-    /// The part that is under way, or null.
+    /// The part of `needed` that is being received, or null.
     GhostLedger::Shared moving;
 
     int64_t bytes(const Region& region) const { return region.volume() * size_of(field->dtype); }
   };
-  /// By rank.
+  /// The items to exchange with each other rank.
   using Items = std::map<int, std::vector<Item>>;
 
   static void make_room(const Items& items, std::vector<std::byte>& bytes);

@@ -9,7 +9,7 @@ namespace fencil {
 namespace {
 
 struct Request {
-  /// Negative when rank 0 is done.
+  /// The position of the wanted field in the list, or -1 when rank 0 is done.
   int field = -1;
   Box box;
 };
@@ -21,7 +21,8 @@ Request ask(Communicator& ranks, Request request) {
   return request;
 }
 
-/// A region and its elements: what this rank owns of `box`. Empty if that is nothing.
+/// Encodes what this rank owns of `box`, as a region and its values. Returns an empty string if the
+/// rank owns none of it.
 std::string own_part(const Field& field, const Box& box) {
   const Region own(intersect(field.share->own(), block_of(box)));
   std::string letter;

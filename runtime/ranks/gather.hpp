@@ -6,8 +6,8 @@
 
 namespace fencil {
 
-/// Collective; `ranks` may be null. Calls `use` on rank 0 with an array for each field, while the
-/// other ranks send whatever parts it reads.
+/// Calls `use` on rank 0 with an array for each field, while the other ranks send whatever parts
+/// `use` reads. Collective; `ranks` may be null.
 void with_gathered(Communicator* ranks, std::span<const Field> fields,
                    const std::function<void(const std::vector<LazyArray>&)>& use);
 

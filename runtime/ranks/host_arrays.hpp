@@ -5,12 +5,13 @@
 
 namespace fencil {
 
-/// Collective. `array` is Cartesian, and this rank owns the indices `own` of it. Throws Error
-/// unless what the ranks own tiles a box. The result has the bounds of that box.
+/// Returns the distributed field of which this rank owns the indices `own`, in the Cartesian
+/// `array`. The ranks' parts must fill a box, which becomes the field's bounds; otherwise throws
+/// Error. Collective.
 Field with_halo(Field array, const Box& own, const Topology& topology, const std::string& name);
 
-/// `array` has this rank's elements of a decomposed mesh. One that is not on such a mesh stays as
-/// it is.
+/// Returns the distributed field of which `array` holds this rank's elements on a decomposed mesh.
+/// An array that is not on such a mesh is returned as it is.
 Field on_host_mesh(Field array, const Topology& topology, const std::string& name);
 
 }  // namespace fencil

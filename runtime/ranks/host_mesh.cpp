@@ -19,7 +19,7 @@ std::vector<int32_t> words_of(const std::string& letter) {
   return words;
 }
 
-/// By rank: the numbers of this rank's elements that it has in its halo.
+/// Returns, for each other rank, the numbers of this rank's elements in that rank's halo.
 std::map<int, std::string> halos_of_others(const HostLocation& location, Communicator& ranks) {
   std::map<int, std::string> letters;
   for (const int32_t number : location.numbering.number) {
@@ -31,7 +31,8 @@ std::map<int, std::string> halos_of_others(const HostLocation& location, Communi
 
 struct Census {
   int64_t count = 0;
-  /// Of the hashes of the numbers that are owned, which shows a gap that a double makes up for.
+  /// The sum of the hashes of the owned numbers. It reveals a missing number even where a duplicate
+  /// makes the count right.
   uint64_t sum = 0;
   int64_t owned = 0;
 

@@ -9,28 +9,31 @@
 
 namespace fencil {
 
-/// Of one location, by local position.
+/// A rank's elements of one location, halo included, by local position.
 struct LocalElements {
-  /// Global, from 0.
+  /// Each element's global number, from 0.
   std::vector<int32_t> numbers;
+  /// The rank that owns each element.
   std::vector<int32_t> owners;
 };
 
+/// One location of a decomposed mesh, after its elements have been checked.
 struct HostLocation {
   /// An element that this rank does not have has the position -1, and the owner -1.
   Numbering numbering;
   Owners owners;
-  /// Of the elements that this rank owns.
+  /// The positions of the elements that this rank owns.
   Runs positions;
 };
 
-/// Collective; `ranks` may be null. Throws Error unless each element has one owner, on which all
-/// agree.
+/// Checks and indexes a host's elements. Throws Error unless each element has one owner, on which
+/// all ranks agree. Collective; `ranks` may be null.
 HostLocation adopt_location(const std::string& name, const LocalElements& elements,
                             Communicator* ranks);
 
-/// Collective. By entry of `table`: whether it is not what the owner of its row has. At the outer
-/// rim of a halo, that tells a neighbor that this rank lacks from one that does not exist.
+/// Returns, for each entry of `table`, whether it differs from the entry that the row's owner has.
+/// At the rim of a halo, this tells a neighbor that this rank lacks from one that does not exist.
+/// Collective.
 std::vector<bool> find_cut_entries(const Table& table, const HostLocation& from,
                                    const HostLocation& to, Communicator& ranks);
 

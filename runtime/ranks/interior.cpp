@@ -14,7 +14,8 @@ bool has_ghosts(Environment& environment, Needs needs) {
   return std::ranges::any_of(needs, [](const auto& entry) { return !entry.second.empty(); });
 }
 
-/// Along each Cartesian axis: the hull of the places, less what the needs exceed the slices by.
+/// Returns the hull of the work's indices, shrunk along each Cartesian axis by as much as the needs
+/// reach beyond the slices.
 Place without_halo(Environment& environment, const LocalWork& work, const Needs& needs) {
   std::map<AxisId, Run> hulls;
   for (const Place& place : work.places) {

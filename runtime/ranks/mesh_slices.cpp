@@ -9,7 +9,8 @@
 namespace fencil {
 namespace {
 
-/// Rings of cells around a slice whose elements are moved. Ghosts beyond them work all the same.
+/// How many rings of cells around a slice are moved to the end of the storage order. Ghosts beyond
+/// these rings still work, but take more pages.
 constexpr int kRings = 4;
 /// Colorized kernels find ghosts at constant offsets, so rows this near to a slice stay in place.
 constexpr int64_t kNearRows = 8;
@@ -19,8 +20,8 @@ constexpr size_t at(Location location) { return static_cast<size_t>(location); }
 /// Slice r of a location reaches from position cuts[r] up to cuts[r + 1].
 using Cuts = std::array<std::vector<int64_t>, 3>;
 
-/// An edge or a vertex goes with its first cell. Where no table tells its cells, it goes with the
-/// cell that is as far along in the numbering.
+/// Returns the part of each edge or vertex, which is that of its first cell. If `cells` is null, an
+/// element goes with the cell that is as far along in the numbering.
 std::vector<int32_t> parts_through(const Table* cells, int64_t count,
                                    const std::vector<int32_t>& of_cells) {
   std::vector<int32_t> parts(count);
@@ -73,7 +74,7 @@ Owners owners_of(const Numbering& numbering, const std::vector<int64_t>& cuts, i
   return owners;
 }
 
-/// By location: this rank's elements, and then those around them, ring by ring.
+/// Returns, for each location, this rank's elements and then those around them, ring by ring.
 std::array<std::vector<int32_t>, 3> with_rings(const Mesh& mesh, const MeshSlices& slices) {
   std::array<std::vector<int32_t>, 3> found;
   std::array<std::vector<bool>, 3> seen;

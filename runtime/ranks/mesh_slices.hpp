@@ -13,17 +13,18 @@
 namespace fencil {
 
 struct MeshSlices {
-  /// By Location. Each numbering has the same size on all ranks, so they can share code.
+  /// The owners and this rank's storage order, by Location. A numbering has the same size on all
+  /// ranks, so they can share code.
   std::array<Owners, 3> owners;
   std::array<Numbering, 3> numberings;
-  /// This rank's, on a lattice.
+  /// The rows of the lattice that this rank owns, if there is a lattice.
   Run rows;
 };
 
 /// Collective. `lattice` may be null.
 MeshSlices slice_mesh(const Mesh& mesh, const Lattice* lattice, Communicator& ranks);
 
-/// Takes a table from the lattice's positions to this rank's.
+/// Renumbers a table from the lattice's positions to this rank's.
 void move_ghosts(LatticeTable& table, const Lattice& lattice, const MeshSlices& slices,
                  Location from, Location to);
 

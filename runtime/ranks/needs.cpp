@@ -9,9 +9,9 @@
 namespace fencil {
 namespace {
 
-/// With more ways in which one value is needed, each axis is followed alone.
+/// The most product sets that are kept for one value. Beyond that they are united axis by axis.
 constexpr size_t kMostNeeds = 64;
-/// An index is worked out at this many positions at most.
+/// The most positions at which a computed index is evaluated.
 constexpr int64_t kMostEvaluations = int64_t{1} << 25;
 /// A longer move is taken to lead anywhere, so that no sum of moves overflows.
 constexpr int64_t kLongestMove = int64_t{1} << 40;
@@ -29,7 +29,7 @@ class Sets {
   }
   const Runs& operator[](Id id) const { return *sets_[id]; }
 
-  /// `key` names the operation and its arguments.
+  /// Returns the result of `make`, which runs once for each `key`: an operation and its arguments.
   template <typename Make>
   Id remembered(std::vector<int64_t> key, const Make& make) {
     if (const auto found = made_.find(key); found != made_.end()) return found->second;
@@ -203,7 +203,7 @@ class Finder {
     });
   }
 
-  /// Where a move leads, if that follows from indices and scalars alone.
+  /// Returns the indices that a move leads to, if they follow from indices and scalars alone.
   std::optional<Runs> computed(Expr e, const Need& need, AxisSet varying) {
     Expr amount = (*e)[0];
     double positions = 1;
@@ -236,9 +236,11 @@ class Finder {
   Environment& environment_;
   const Module& m_;
   Sets sets_;
-  /// Has an entry for each node that reads a distributed field.
+  /// Where each node is needed. Only nodes that may read a distributed field or leave the halo have
+  /// an entry.
   std::unordered_map<Expr, std::vector<Need>> needs_;
-  /// Nodes that vary with the elements of a field. Uniform ones have been fetched for the host.
+  /// The nodes that vary with the elements of a field. Uniform nodes are left out, since their
+  /// values have already been fetched.
   std::unordered_set<Expr> reads_data_;
 };
 

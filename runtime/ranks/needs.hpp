@@ -5,15 +5,16 @@
 
 namespace fencil {
 
+/// A value, and the indices at which this rank computes it.
 struct Demand {
-  /// Has no calls.
+  /// An expression whose calls have been inlined.
   Expr value = nullptr;
   Place place;
 };
 
-/// By distributed field: every element that may go into a demanded value. It is exact for shifts,
-/// neighbors and indices that are computed from other indices. Both branches of an `if` count, and
-/// an index that comes from a field may be anywhere along its axis.
+/// Returns, for each distributed field, every element that may go into a demanded value. The result
+/// is exact for shifts, neighbors and indices that are computed from other indices. Both branches
+/// of an `if` count, and an index that comes from a field may be anywhere along its axis.
 std::map<FieldId, Region> find_needs(Environment& environment, std::span<const Demand> demands);
 
 }  // namespace fencil

@@ -76,7 +76,8 @@ class RankStep final : public Step, private Peers {
     exchange_.start();
   }
 
-  /// Also does whatever a failure has kept the local step from asking for.
+  /// Completes the step. If the local step has failed, this still receives the ghosts and joins the
+  /// fold, so that no other rank waits forever.
   void finish() {
     await_ghosts();
     if (const Recorder::Scope scope(recorder_if(exchanges()), Activity::Wait, &statement_);
@@ -128,7 +129,7 @@ class RankStep final : public Step, private Peers {
   Mailbox& mailbox_;
   std::vector<FieldId> shares_;
   Exchange exchange_;
-  /// No block stands for the whole field.
+  /// What the step writes of each distributed target. An absent product set means the whole field.
   std::vector<std::pair<const Field*, std::optional<Block>>> writes_;
   bool is_partial_ = false;
   bool combined_ = false;

@@ -21,7 +21,7 @@ class RankExecutor final : public Executor {
   Environment& environment_;
   Executor& local_;
   Mailbox mailbox_;
-  /// Reused from run to run.
+  /// The local steps that run as one group. The vector is kept to save an allocation in each run.
   std::vector<Step*> together_;
 };
 

@@ -33,8 +33,8 @@ bool is_on_local_disk(const std::string& path) {
   return statfs(path.c_str(), &system) != 0 || std::ranges::count(kLocal, system.f_type) > 0;
 }
 
-/// Equal for ranks that see one and the same file. Each node numbers the device of a network's file
-/// system in its own way, so the device counts only on a local disk.
+/// Returns a text that is equal on ranks that see one and the same file. Each node numbers the
+/// device of a network file system in its own way, so the device counts only on a local disk.
 std::string identity_of(const std::string& path, const struct stat& status) {
   std::string identity =
       fmt::format("{} {} {}.{} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec,
@@ -62,7 +62,8 @@ uint64_t digest_of_chunks(const std::string& path, int64_t size, int64_t first, 
   return sum;
 }
 
-/// Collective. Ranks that see the same copy share the reading of it.
+/// Returns the digest of this rank's file. Ranks that see the same copy each read a part.
+/// Collective.
 uint64_t digest_of_copy(Communicator& ranks, const std::string& path, int64_t size,
                         const std::string& identity) {
   const std::vector<std::string> copies = ranks.all_gather(identity);
@@ -85,7 +86,7 @@ void compare_files(Communicator& ranks, const std::string& what, const std::stri
   ranks.compare(what, shown, digest_of_copy(ranks, path, status.st_size, identity));
 }
 
-/// The file, and what follows it to pick a variable.
+/// Splits a value into the file's path and the suffix that picks a variable.
 std::pair<std::string, std::string> file_and_rest(const std::string& value) {
   const auto netcdf = as_netcdf(value);
   if (!netcdf) return {value, ""};
@@ -93,7 +94,8 @@ std::pair<std::string, std::string> file_and_rest(const std::string& value) {
   return {path, variable};
 }
 
-/// Sorts the list, so that all ranks go through it in one order.
+/// Compares the names in `list` across ranks. It sorts the list, so that all ranks go through it in
+/// one order.
 void compare_names(Communicator& ranks, const std::string& what, Assignments& list) {
   std::ranges::sort(list, {}, [](const auto& entry) {
     return std::pair(entry.first, std::filesystem::path(entry.second).filename());

@@ -1,4 +1,4 @@
-// One rank's share of a distributed field.
+// One rank's slice and ghosts of a distributed field.
 //
 // Ranks speak of elements by the indices that users see, which along a location are the file's
 // numbers. Where an element is stored is each rank's own affair.
@@ -11,14 +11,16 @@
 
 namespace fencil {
 
-/// Who has the elements of one location.
+/// Which ranks own the elements of one location.
 struct Owners {
-  /// By number.
+  /// The owner of each element, by number.
   std::vector<int32_t> rank;
-  /// This rank's by number, and storage positions around them. On a host's mesh those include the
-  /// halo.
+  /// The numbers of this rank's elements.
   Runs numbers;
+  /// The storage positions that enclose this rank's elements. On a host's mesh they include the
+  /// halo.
   Run positions;
+  /// Whether the host has decomposed the mesh.
   bool of_host = false;
 };
 
@@ -27,15 +29,16 @@ struct Owners {
 struct Division {
   Slices slices;
   std::shared_ptr<const Owners> owners;
-  /// The one that `owners` applies to.
+  /// The dimension that `owners` applies to.
   int dimension = 0;
 
-  /// The indices of `whole` that a rank owns. With `owners`, it has to be this rank.
+  /// The indices of `whole` that `rank` owns. With `owners`, `rank` has to be this rank.
   Block indices_of(int rank, const Box& whole) const;
-  /// The same, as storage positions.
+  /// The storage positions of `whole` that `rank` owns, with the same restriction.
   Box positions_of(int rank, Box whole) const;
+  /// Whether dimension `d` is divided among the ranks.
   bool cuts(int d) const;
-  /// A field has storage positions for this rank's elements alone.
+  /// Whether a field has storage positions only for this rank's elements and its halo.
   bool is_local() const { return owners && owners->of_host; }
   bool operator==(const Division&) const = default;
 };
@@ -47,6 +50,7 @@ class Share {
 
   const Division& division() const { return division_; }
   int ranks() const { return ranks_; }
+  /// The indices that this rank owns.
   const Block& own() const { return own_; }
   /// `own()` as storage positions, holes included.
   const Box& slice() const { return slice_; }
@@ -54,16 +58,20 @@ class Share {
   /// The parts of a region that other ranks own.
   std::map<int, Region> by_owner(Region region) const;
 
-  /// Every rank has to make these calls, whether or not it wrote anything itself.
+  /// Invalidates the ghosts of the written indices, or of the whole field. Every rank has to make
+  /// these calls, whether or not it wrote anything itself.
   void note_write(const Block& written);
   void note_write();
 
-  /// If the field is a host's array with a halo: the indices that it has. No others may be touched.
+  /// The indices that exist in memory, if the field is a host's array with a halo. No others may be
+  /// touched.
   std::optional<Box> array;
-  /// This rank's ghosts, and the others' ghosts of this rank's slice.
+  /// Which of this rank's ghosts are valid.
   GhostLedger held;
+  /// Which of the other ranks' ghosts of this rank's slice are valid.
   GhostLedger lent;
-  /// Of arrays that may share memory with this one. They last as long as it does.
+  /// The slices and ghosts of the host's arrays that may share memory with this one. They live as
+  /// long as this object does.
   std::vector<Share*> overlapping;
 
  private:

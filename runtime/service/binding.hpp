@@ -9,20 +9,21 @@ struct Binding {
   enum class Kind : uint8_t { None, Value, Array, Owned };
 
   Kind kind = Kind::None;
-  /// Of an Array: as the host has it, by element number and with its halo.
+  /// The argument's memory. An Array is described as the host has it: by element number, and with
+  /// its halo.
   Field field;
   bool read_only = false;
   bool frozen = false;
-  /// Of an Array that is one rank's part of a field: the indices that are not halo.
+  /// The indices that are not halo, if the argument is an Array with one rank's part of a field.
   std::optional<Box> own;
-  /// The host has not given it: it is the place for a scalar output.
+  /// Whether the runtime has made this binding, to hold a scalar output that the host did not bind.
   bool is_automatic = false;
 };
 
-/// By parameter; a component of a tuple is "pair[0]".
+/// Bindings by the parameter's name. A component of a tuple is named like "pair[0]".
 using Bindings = std::map<std::string, Binding, std::less<>>;
 
-/// The same memory, but it does not keep that alive.
+/// Returns a handle to the same memory that does not keep the memory alive.
 inline Field borrowed(Field field) {
   if (field.owner) field.owner = std::shared_ptr<void>(std::shared_ptr<void>(), field.owner.get());
   return field;

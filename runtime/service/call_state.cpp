@@ -9,7 +9,7 @@
 namespace fencil {
 namespace {
 
-/// Forms of arguments between which a call can switch without being prepared again.
+/// The most specializations that a dispatcher keeps, and so can switch between at no cost.
 constexpr size_t kMostEntries = 8;
 
 std::map<std::string, int64_t, std::less<>> counts_of(const PreparedCall& prepared) {
@@ -102,7 +102,7 @@ void CallState::set(FieldId id, Scalar value) {
     bind(id, [&] { return Binding{Binding::Kind::Value, Field::scalar(value)}; });
     return;
   }
-  // On another rank it may have been refused, which the next run has to find out.
+  // Another rank may have refused its value, and the next run has to find that out.
   stale_ = stale_ || binding.frozen || module_->runtime().distribution().ranks;
   const std::scoped_lock lock(usage_->mutex);
   binding.is_automatic = false;
@@ -140,7 +140,7 @@ void CallState::adopt(Entry entry) {
   if (entry.version != version_) return;
   version_->keep(call);
   entries_.push_front(std::move(entry));
-  // Ranks prepare together, so none may remember a form that another has forgotten.
+  // Ranks specialize together, so no rank may keep a specialization that another has dropped.
   while (entries_.size() > (module_->runtime().ranks() ? 1 : kMostEntries)) retire_last();
 }
 
@@ -251,7 +251,7 @@ std::optional<double> CallState::statistic(std::string_view name) {
     try {
       adopt(background_.get());
     } catch (const std::exception&) {
-      // It is for the next compile or run to report.
+      // The error is kept for the next compile or run to report.
       std::promise<Entry> failed;
       failed.set_exception(std::current_exception());
       background_ = failed.get_future();

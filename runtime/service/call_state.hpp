@@ -1,5 +1,5 @@
-// One fencil of a module with the host's bindings. It follows reloads, and compiles when the form
-// of its arguments is new.
+// The dispatcher behind a host's call: one fencil of a module, with the host's bindings. It follows
+// reloads, and compiles a specialization for each new signature of the arguments.
 #pragma once
 
 #include <future>
@@ -11,7 +11,7 @@
 
 namespace fencil {
 
-/// One thread at a time may use it.
+/// Only one thread at a time may use a dispatcher.
 class CallState {
  public:
   CallState(std::shared_ptr<ModuleState> module, const std::string& entry,
@@ -21,30 +21,30 @@ class CallState {
 
   ModuleState& module() const { return *module_; }
   const CallSettings& settings() const { return settings_; }
-  /// Takes up the module's text if that has been replaced. The numbers of parameters may change
-  /// with it.
+  /// Switches to the module's current text after a reload. The parameters' numbers may then change.
   void follow_module();
   const Fencil& fencil() const { return *fencil_; }
-  /// Follows the module. Throws Error unless it is a parameter that is not a tuple.
+  /// Follows the module, and returns the number of the parameter `name`. Throws Error if there is
+  /// no such parameter, or if it is a whole tuple.
   FieldId find(std::string_view name);
 
   /// The parameter's binding, which is empty until the host binds it.
   const Binding& binding(FieldId id);
-  /// `make` may throw, which leaves the parameter unbound.
+  /// Binds a parameter to the result of `make`. If `make` throws, the parameter is left unbound.
   void bind(FieldId id, const std::function<Binding()>& make);
   void unbind(FieldId id);
-  /// The value has the parameter's type.
+  /// Binds a scalar parameter to `value`, which must have the parameter's type.
   void set(FieldId id, Scalar value);
   void freeze(FieldId id, bool frozen);
   void clear();
 
-  /// Collective. Compiles if need be.
+  /// Returns the specialization for the current bindings, and compiles it if need be. Collective.
   PreparedCall& prepared();
-  /// Collective.
+  /// Compiles for the current bindings without running. Collective.
   void compile(bool in_background);
   bool is_compiling() const;
 
-  /// Of this rank. Nothing for a name that is none.
+  /// Returns one of this rank's statistics, or nothing if `name` is unknown.
   std::optional<double> statistic(std::string_view name);
 
  private:
@@ -69,18 +69,18 @@ class CallState {
   std::shared_ptr<const Fencil> fencil_;
   std::map<std::string, FieldId, std::less<>> ids_;
   std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();
-  /// By parameter, into the bindings.
+  /// Each parameter's entry in `usage_->bindings`.
   std::vector<Binding*> by_id_;
-  /// The first entry may not fit the bindings.
+  /// Whether the first entry may no longer fit the bindings.
   bool stale_ = true;
-  /// A frozen scalar is in the host's memory, where it may change.
+  /// Whether a frozen scalar is in the host's memory, where it may change unannounced.
   bool watches_ = false;
   Signature signature_;
-  /// The latest first.
+  /// The specializations, with the most recently used first.
   std::list<Entry> entries_;
   std::future<Entry> background_;
   std::optional<BackgroundThread> background_thread_;
-  /// Of the entries that are gone, and of compilations.
+  /// The statistics of compilations, and of the entries that have been dropped.
   std::map<std::string, double, std::less<>> totals_;
 };
 

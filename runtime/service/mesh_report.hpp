@@ -7,10 +7,10 @@ namespace fencil {
 
 std::string describe(MeshState& mesh);
 
-/// Either path may be null.
+/// Writes the mesh as a grid file, and its lattice as a lookup table. Either path may be null.
 void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path);
 
-/// Its name and its counts, on one line.
+/// The mesh's name and its counts, on one line.
 std::string headline_of(const Mesh& mesh);
 
 }  // namespace fencil

@@ -1,4 +1,5 @@
-// A mesh as a host has it: opened or given as tables, and then used in two orders.
+// A host's mesh, opened from a source or given as tables. It is used in two orders: that of the
+// host's arrays, and that of owned fields.
 #pragma once
 
 #include "runtime/service/runtime_state.hpp"
@@ -8,36 +9,37 @@ namespace fencil {
 /// Safe to share between threads.
 class MeshState {
  public:
-  /// `source` may be null.
+  /// `source` is a file or a spec, or null if the host will give tables.
   MeshState(std::shared_ptr<RuntimeState> runtime, const char* source, const char* const* options);
 
   const std::shared_ptr<RuntimeState>& runtime() const { return runtime_; }
   const std::optional<LookupTable>& lookup() const { return options_.lookup; }
   bool colorizes() const { return options_.colorize; }
-  /// It has neither a source nor a table.
+  /// Whether the mesh has neither a source nor a table.
   bool is_blank() const;
 
-  /// These two throw once the mesh is in use.
+  /// Both setters throw Error once the mesh is in use.
   void set_table(const std::string& name, Table table);
   void set_owners(const std::string& location, LocalElements elements);
 
-  /// On a decomposed mesh, of this rank's elements.
+  /// The number of a location's elements. On a decomposed mesh, only the local ones are counted.
   std::optional<int64_t> count(const std::string& location) const;
-  /// The views into these last as long as this does. They put the mesh in use.
+  /// table() and variable() put the mesh in use. Their results live as long as this object.
   const Table& table(const std::string& name);
   const Array& variable(const std::string& name);
-  /// Throws Error if there is only a set of tables that make no whole mesh.
+  /// Returns the mesh. Throws Error if the host's tables do not make a whole mesh.
   const Mesh& whole();
-  /// Null unless the mesh came from a file or a spec.
+  /// The mesh if it came from a file or a spec, and otherwise null.
   const Mesh* source() const {
     return mesh_ && mesh_->format() != "tables" ? mesh_.get() : nullptr;
   }
 
-  /// In the order of the host's arrays. Collective the first time, like the next.
+  /// The topology in the order of the host's arrays. The first call is collective.
   std::shared_ptr<const Topology> plain();
-  /// The same with a lattice, if that order has one. Null if not, and among ranks.
+  /// Like plain(), but with a lattice. Returns null if the host's order has none, and among ranks.
   std::shared_ptr<const Topology> in_place();
-  /// In the order of owned fields: the lattice's, and sliced among ranks. It may be the same.
+  /// The topology in the order of owned fields: the lattice's, and sliced among ranks. It may be
+  /// plain() itself. The first call is collective.
   std::shared_ptr<const Topology> ordered();
 
  private:

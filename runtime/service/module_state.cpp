@@ -7,11 +7,12 @@
 namespace fencil {
 namespace {
 
-/// A frozen scalar that keeps changing would otherwise fill memory.
+/// The most compiled codes that a version keeps. A frozen scalar that keeps changing would
+/// otherwise fill memory.
 constexpr size_t kMostKept = 256;
 
-/// What the host has bound. Only the scalars that it has set are of kind Value in the result, and
-/// copied: a run may be writing any other, or its memory may be gone.
+/// Returns a call's bindings. Only the input scalars that the host has set are copied, and have the
+/// kind Value. Any other value is unsafe to read: a run may be writing it, or it may be freed.
 Bindings snapshot(Usage& usage) {
   const std::scoped_lock lock(usage.mutex);
   Bindings bindings;
@@ -127,7 +128,7 @@ void ModuleState::enroll(const std::shared_ptr<Usage>& usage) {
   usages_[calls_++] = usage;
 }
 
-/// Freeing a call is not collective, so among ranks these are the ones that all still have.
+/// Returns the usages of the calls that every rank still has. Freeing a call is not collective.
 std::vector<std::shared_ptr<Usage>> ModuleState::usages() {
   std::map<uint64_t, std::shared_ptr<Usage>> alive;
   std::string numbers = " ";

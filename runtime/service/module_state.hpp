@@ -18,11 +18,13 @@ class Version {
           const Stopwatch& reading);
 
   const syntax::File& file() const { return file_; }
-  /// On the mesh's plain topology. `entry` may be empty if there is one. Throws Error.
+  /// Returns a fencil on the mesh's plain topology. `entry` may be empty if the text has only one
+  /// fencil. Throws Error.
   std::shared_ptr<const Fencil> fencil(const std::string& entry);
-  /// Throws Error for any fencil that is wrong, unless the mesh lacks its tables.
+  /// Checks every fencil, and throws Error for a wrong one. A fencil whose tables the mesh lacks is
+  /// skipped.
   void check_all();
-  /// So that later calls find the code in memory. Only the latest few hundred are kept.
+  /// Keeps an executable's code in memory for later calls. Only the latest few hundred are kept.
   void keep(const Call& call);
 
  private:
@@ -34,14 +36,14 @@ class Version {
   std::deque<std::shared_ptr<LoadedCode>> code_;
 };
 
-/// What a call has bound, for a reload to try its text on while the call runs.
+/// A call's bindings. A reload checks its new text against them, even while the call runs.
 struct Usage {
   std::string entry;
   CallOptions options;
-  /// The call holds it to change what follows, and never during a run.
+  /// Guards the members below. The call holds it only to change them, and never during a run.
   std::mutex mutex;
   Bindings bindings;
-  /// Of the text that the call runs.
+  /// The names of the outputs, in the version that the call runs.
   std::set<std::string> outputs;
 };
 
@@ -54,13 +56,15 @@ class ModuleState {
   const std::shared_ptr<MeshState>& mesh() const { return mesh_; }
   RuntimeState& runtime() const { return *mesh_->runtime(); }
   std::shared_ptr<Version> version() const;
-  /// Changes with the version, and is quicker to ask for.
+  /// A number that changes with the version, and is quicker to get than version().
   uint64_t generation() const { return generation_.load(std::memory_order_acquire); }
 
-  /// With null, reads the file again. Returns whether the text has changed.
+  /// Replaces the text, or reads the file again if `text` is null. Returns whether the text
+  /// changed.
   bool reload(const char* text);
 
-  /// Calls are numbered in the order of their making, which is the same on all ranks.
+  /// Registers a call, so that reloads check it. Calls are numbered in the order in which they are
+  /// made, which is the same on all ranks.
   void enroll(const std::shared_ptr<Usage>& usage);
 
  private:
@@ -74,7 +78,7 @@ class ModuleState {
 
   /// Held for a whole reload.
   std::mutex reloading_;
-  /// Guards the next three, briefly.
+  /// Guards the three members below, and is held only briefly.
   mutable std::mutex mutex_;
   std::shared_ptr<Version> version_;
   uint64_t calls_ = 0;

@@ -33,7 +33,8 @@ bool fits_lattice(const Fencil& fencil, const std::vector<Field>& fields,
   });
 }
 
-/// If not, the tables need not be compared with the lattice.
+/// Whether any segment gains from being colorized in place. If none does, the tables need not be
+/// compared with the lattice.
 bool any_gains(const Fencil& fencil, const std::vector<Field>& fields, const Lattice& lattice) {
   bool any = false;
   for_each_statement(fencil.program().body, [&](const Statement& statement) {
@@ -43,7 +44,7 @@ bool any_gains(const Fencil& fencil, const std::vector<Field>& fields, const Lat
   return any;
 }
 
-/// Why a call that runs in the order of the mesh's file is not colorized, or not all of it.
+/// Explains why a call that runs in the order of the mesh's file is not wholly colorized.
 std::string why_unordered(const Fencil& fencil, MeshState& mesh, const Arguments& arguments) {
   const Topology& topology = *fencil.topology();
   if (!topology.mesh())
@@ -174,8 +175,9 @@ void PreparedCall::freeze(FieldId id, const Arguments& arguments) {
   options_.frozen[id] = fields_[id].value();
 }
 
-/// A call that mixes the two orders runs in that of the owned fields, as it has to among ranks: the
-/// order decides the last bits of a sum. Only arrays that overlap cannot be copied.
+/// Chooses between the host's order and that of owned fields. A call that mixes them runs in the
+/// owned fields' order, as it must among ranks, since the order decides the last bits of a sum.
+/// Arrays that overlap cannot be copied, so they force the host's order.
 void PreparedCall::choose_order(MeshState& mesh, const Arguments& arguments) {
   if (fencil_.topology()->is_decomposed()) return;
   if (std::ranges::none_of(fields_, &Field::is_renumbered)) {
@@ -254,8 +256,9 @@ void PreparedCall::place_among_ranks(FieldId id, const Binding& binding) {
   volatile_shares_.push_back(field.share);
 }
 
-/// A write through one view outdates the ghosts of another. Ranks must forget the same ghosts, and
-/// one with no elements sees no overlap.
+/// Links the host's arrays if any overlap, so that a write through one outdates the others' ghosts.
+/// The ranks decide together: they must forget the same ghosts, and a rank with no elements sees no
+/// overlap.
 void PreparedCall::link_overlapping(const Arguments& arguments) {
   Communicator* ranks = fencil_.topology()->ranks();
   if (!ranks || (volatile_shares_.empty() && !fencil_.topology()->is_decomposed())) return;

@@ -1,4 +1,5 @@
-// A fencil compiled for one form of a host's arguments. It runs on any memory of that form.
+// A specialization: a fencil compiled for one signature of a host's arguments. It runs on any
+// memory with that signature.
 #pragma once
 
 #include "runtime/call.hpp"
@@ -7,37 +8,39 @@
 
 namespace fencil {
 
-/// By parameter. Equal signatures can share a PreparedCall.
+/// The binding of each parameter.
 using Arguments = std::vector<const Binding*>;
+/// All that compiled code assumes of the arguments. Equal signatures can share a PreparedCall.
 using Signature = std::vector<int64_t>;
 
-/// Throws Error unless the binding has the parameter's type and axes, and may be written if it is
-/// to be.
+/// Throws Error unless the binding has the parameter's type and axes, and is writable if the
+/// parameter is an output.
 void check_binding(const Fencil& fencil, FieldId id, const Binding& binding);
-/// Throws Error for a parameter that is not bound.
+/// Puts the bindings in the order of the parameters. Throws Error if a parameter is not bound.
 Arguments arguments_for(const Fencil& fencil, const Bindings& bindings);
 void find_signature(const Arguments& arguments, Signature& signature);
 
 class PreparedCall {
  public:
-  /// Collective. It keeps no argument alive, and unless it autotunes it reads only frozen scalars.
+  /// Compiles the fencil, and keeps no argument alive. Unless it autotunes, the only values that it
+  /// reads are frozen scalars. Collective.
   PreparedCall(const Fencil& fencil, MeshState& mesh, const Arguments& arguments,
                CallOptions options);
 
   const Signature& signature() const { return signature_; }
   const Fencil& fencil() const { return fencil_; }
   const CallOptions& options() const { return options_; }
-  /// As the program sees them.
+  /// The arguments as the program sees them, with stand-ins in place of their originals.
   const std::vector<Field>& fields() const { return fields_; }
   Call& call() const { return *call_; }
   int64_t reordered_bytes() const { return reordered_bytes_; }
 
-  /// They have the same signature. Must come before a run.
+  /// Points the executable at `arguments`, which have this signature. It must come before a run.
   void rebind(const Arguments& arguments);
   void run();
 
  private:
-  /// A copy of an argument, in the order of the others.
+  /// A copy of an argument, in the storage order of the other arguments.
   struct StandIn {
     FieldId id;
     Field original;
@@ -56,10 +59,11 @@ class PreparedCall {
   std::shared_ptr<Scheduler> scheduler_;
   Signature signature_;
   std::vector<Field> fields_;
-  /// By parameter: from the host's address to that in `fields_`; nothing if there is a stand-in.
+  /// For each parameter, the bytes from the host's address to the one in `fields_`. A parameter
+  /// with a stand-in has none.
   std::vector<std::optional<int64_t>> displacements_;
   std::vector<StandIn> stand_ins_;
-  /// Of the host's arrays, which may change between any two runs.
+  /// The slices and ghosts of the host's arrays, whose values may change between any two runs.
   std::vector<std::shared_ptr<Share>> volatile_shares_;
   std::unique_ptr<Call> call_;
   int64_t reordered_bytes_ = 0;

@@ -34,7 +34,7 @@ class Inputs {
  public:
   explicit Inputs(const ReadOptions& options) : options_(options) {}
 
-  /// Null unless it is a regular file that can be read.
+  /// Returns the file at `path`, or null unless it is a regular file that can be read.
   const std::shared_ptr<const Source>& operator[](const std::string& path) {
     const auto [entry, is_new] = files_.try_emplace(path);
     if (is_new && options_.on_look) options_.on_look(path);
@@ -42,7 +42,7 @@ class Inputs {
     try {
       if (is_new && fs::is_regular_file(path, ignored)) entry->second = Source::read(path);
     } catch (const std::exception&) {
-      // To Clang it is missing.
+      // Clang treats the file as missing, and report() gives the true reason.
       failures_[path] = std::current_exception();
     }
     return entry->second;
@@ -63,7 +63,8 @@ class Inputs {
   std::map<std::string, std::shared_ptr<const Source>> files_;
 };
 
-/// Beside this library. It is found when that is loaded, since the path may be relative.
+/// The path of the C++ reader, beside this library. It is worked out when this library is loaded,
+/// since the loader's path may be relative.
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 const fs::path kClangLibrary = []() noexcept {
   Dl_info self{};
@@ -74,7 +75,7 @@ const fs::path kClangLibrary = []() noexcept {
 }();
 
 cpp::Translation run_clang(const cpp::Request& request) {
-  // It is never closed, since Clang has static objects.
+  // The library is never closed, since Clang has static objects.
   void* library = dlopen(kClangLibrary.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
   auto* translate = library ? reinterpret_cast<decltype(fencil_translate_cpp)*>(
                                   dlsym(library, "fencil_translate_cpp"))

@@ -1,5 +1,5 @@
-// From what a host has given to fencil text. C++ goes through Clang, unless the cache has its
-// translation and every file that went into that is still the same.
+// Turns a host's source into fencil text. C++ goes through Clang, unless the cache has a
+// translation whose input files are all unchanged.
 #pragma once
 
 #include <functional>
@@ -14,19 +14,20 @@ struct ReadOptions {
   Language language = Language::Guess;
   /// "NAME" or "NAME=VALUE"
   std::vector<std::string> defines;
-  /// Absolute, like the next.
+  /// Absolute paths of the folders that are searched for headers.
   std::vector<std::string> include_folders;
-  /// If set, it learns of each path where a header is looked for, before that is read.
+  /// If set, this is called with each path where a header is looked for, before the file is read.
   std::function<void(const std::string&)> on_look;
-  /// Where the source is, or for a text where its includes are looked for.
+  /// The absolute path of the source. For a text with no file, it says where includes are looked
+  /// for.
   std::filesystem::path path;
 };
 
-/// `cache` may be null. Throws Error.
+/// Returns `given` as fencil text, translated if it is C++. `cache` may be null. Throws Error.
 std::shared_ptr<const Source> as_fencil_text(std::shared_ptr<const Source> given,
                                              const ReadOptions& options, const DiskCache* cache);
 
-/// Whether the two have the same text, made of the same files.
+/// Whether both sources have the same text, made from the same files.
 bool is_same_program(const Source& a, const Source& b);
 
 }  // namespace fencil

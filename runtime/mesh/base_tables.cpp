@@ -11,7 +11,7 @@
 namespace fencil {
 namespace {
 
-/// Of a base table. Its checks take time with the square of this.
+/// The most slots of a base table. Checking a row takes time in the square of its width.
 constexpr int kMostSlots = 1024;
 
 /// Finds an edge by its ends, in a list per lower end.
@@ -53,7 +53,7 @@ void for_each_side(const Table& c2v, Visit visit) {
   }
 }
 
-/// Each row in ascending order.
+/// Returns the inverse of a table, with each row in ascending order.
 Table inverse_of(const MeshParts& parts, const BaseConnectivity& connectivity, int least_width) {
   const Table& table = parts.tables.at(connectivity.name);
   const int64_t targets = *parts.counts[connectivity.target];
@@ -161,7 +161,7 @@ void check_form(MeshParts& parts) {
   }
 }
 
-/// From a table's rows where there is one, or else from the highest number in use.
+/// Fills in each unknown count, from a table's rows or else from the highest number in use.
 void count_elements(MeshParts& parts) {
   // Where C2E alone counts the edges, a gap means that it counts from 1 or has a stray number.
   if (const auto c2e = parts.tables.find("C2E");
@@ -201,7 +201,7 @@ void derive_inverse(MeshParts& parts, const char* name) {
   if (wanted.source != Location::Vertex) check_table(parts, wanted);
 }
 
-/// For each row of `corners`, the edges that join two of them.
+/// For each row of `corners`, the edges that join two of the row's vertices.
 Table edges_among(const MeshParts& parts, const Table& corners) {
   Table c2e = empty_table(corners.rows(), corners.width);
   for (int64_t cell = 0, cells = corners.rows(); cell < cells; ++cell) {
@@ -222,8 +222,8 @@ Table edges_among(const MeshParts& parts, const Table& corners) {
   return c2e;
 }
 
-/// Derives C2V from two kinds of table, which checks them against each other. One kind alone is
-/// checked by its inverse.
+/// Derives C2V from tables between two pairs of locations, which checks them against each other.
+/// Tables of one pair alone give no C2V, and are checked only by their inverse.
 void derive_corners(MeshParts& parts) {
   auto& tables = parts.tables;
   const bool has_c2e = tables.contains("C2E");

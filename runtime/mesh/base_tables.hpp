@@ -1,13 +1,13 @@
-// Makes the six base tables whole and consistent, so that nothing after this checks an index.
+// Makes the six base tables whole and consistent, so that later code need not check an index.
 #pragma once
 
 #include "runtime/mesh/mesh_parts.hpp"
 
 namespace fencil {
 
-/// Derives the tables and counts that `parts` lacks, and checks all of them against each other.
-/// An Error names the mesh, the table and the element. A table that the given ones leave uncertain
-/// is entered in `parts.unusable`. Without C2V, or tables that imply it, others may stay absent.
+/// Derives the tables and counts that `parts` lacks, and checks them all against each other. An
+/// Error names the mesh, the table and the element. A table that cannot be derived with certainty
+/// is entered in `parts.unusable`. If C2V is neither given nor implied, others may stay absent too.
 void complete_base_tables(MeshParts& parts);
 
 /// Marks as missing the neighbors at the end of a row that repeat an earlier one.

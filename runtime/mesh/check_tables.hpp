@@ -7,17 +7,19 @@
 
 namespace fencil {
 
-/// "C2E", or "C2E (`edge_of_cell`)" if it came from a file.
+/// Names a table in messages: "C2E", or "C2E (`edge_of_cell`)" if it came from a file.
 std::string label_of(const MeshParts& parts, const std::string& connectivity);
 
-/// Reports "<mesh>: <table> of <element> <complaint>".
+/// Throws an Error that reads "<mesh>: <table> of <element> <complaint>".
 [[noreturn]] void fail_at(const MeshParts& parts, const std::string& connectivity, int64_t element,
                           const std::string& complaint);
 
-/// One table alone: its rows, its range, no neighbor twice, and as many as such an element has.
+/// Checks one table alone: its number of rows, the range of its entries, that no row repeats a
+/// neighbor, and that each element has a possible number of neighbors.
 void check_table(const MeshParts& parts, const BaseConnectivity& connectivity);
 
-/// The tables that are there: each agrees with its inverse, and the edges of a cell are its sides.
+/// Checks that each table agrees with its inverse, and that the edges of a cell are its sides.
+/// Absent tables are skipped.
 void check_agreement(const MeshParts& parts);
 
 }  // namespace fencil

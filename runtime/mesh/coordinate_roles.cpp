@@ -12,7 +12,8 @@ namespace {
 /// 0 is x or longitude, 1 is y or latitude, and 2 is z.
 using Role = std::optional<size_t>;
 
-/// By the last telling word of a text such as "Mesh2_node_x", "lonCell" or "y of the nodes".
+/// Returns the role that the last telling word names, in a text such as "Mesh2_node_x", "lonCell"
+/// or "y of the nodes".
 Role role_by_words(const std::string& text) {
   constexpr std::array<std::string_view, 3> kWords = {" x lon long longitude east easting ",
                                                       " y lat latitude north northing ",

@@ -17,10 +17,10 @@ struct CoordinateVariables {
   std::array<const NetcdfVariable*, 3> lengths{};
 };
 
-/// By their attributes, else by their names, else by their order.
+/// Gives each variable a role by its attributes, or else by its name, or else by its order.
 CoordinateVariables sort_coordinates(const std::vector<const NetcdfVariable*>& listed);
 
-/// The angle in radians that the variable's units stand for. Nothing if they are no angle.
+/// Returns the variable's unit in radians, or nothing if that unit is no angle.
 std::optional<double> radians_per_unit(const NetcdfVariable& variable);
 
 /// Whether CF marks the variable as a height or a depth.

@@ -43,7 +43,7 @@ Table chained(const Table& first, const Table& second) {
   return result;
 }
 
-/// For each cell of an edge, its other edges, going round from this one.
+/// Returns, for each edge, the other edges of each of its cells, going round from that edge.
 Table diamond_edges(const Table& e2c, const Table& c2e) {
   const int others = c2e.width - 1;
   Table result = empty_table(e2c.rows(), int64_t{e2c.width} * others);
@@ -81,14 +81,14 @@ Table diamond_vertices(const Table& e2v, const Table& e2c, const Table& c2v) {
   return result;
 }
 
-/// Throws the table's Error only if the sound ones do not imply it.
+/// Returns a base table in any slot order. Throws the table's Error if no sound tables imply it.
 const Table& implied_or_given(const Mesh& mesh, const char* name) {
   const Table* implied = mesh.implied_table(name);
   return implied ? *implied : mesh.table(name);
 }
 
-/// C2E2C or V2E2V, in the file's version if it has one. The slots of that may be in another order,
-/// and at the rim of a cropped grid it may keep a neighbor whose edge was cut away.
+/// Returns C2E2C or V2E2V, in the file's version if there is one. That version may have its slots
+/// in another order, and at the rim of a cropped grid it may keep a neighbor whose edge was cut.
 Table across_edges(const Mesh& mesh, const BaseConnectivity& connectivity) {
   const MeshParts& parts = mesh.parts();
   const bool of_cells = connectivity.source == Location::Cell;

@@ -1,4 +1,4 @@
-// icon4py's connectivities, in its slot order, for cells with any number of sides.
+// Derives icon4py's connectivities, in its slot order, for cells with any number of sides.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace fencil {
 
-/// Throws Error if `connectivity` is none of them.
+/// Derives a table such as E2C2V. Throws Error if `connectivity` is not one of icon4py's.
 Table derive_table(const Mesh& mesh, const std::string& connectivity);
 
 }  // namespace fencil

@@ -13,7 +13,8 @@ void copy_present(Row row, std::vector<int32_t>& present) {
   std::ranges::copy_if(row, std::back_inserter(present), [](int32_t entry) { return entry >= 0; });
 }
 
-/// Takes the edge in slot s to start at corner s + `shift`.
+/// Returns E2V, assuming that the edge in slot s starts at corner s + `shift`. Returns nothing if
+/// the cells do not bear that out.
 std::optional<Table> ends_by_shift(const MeshParts& parts, int shift) {
   const Table& c2v = parts.tables.at("C2V");
   const Table& c2e = parts.tables.at("C2E");

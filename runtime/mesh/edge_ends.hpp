@@ -5,9 +5,9 @@
 
 namespace fencil {
 
-/// E2V, if all cells follow one rule for which side a slot of C2E stands for: from the corner in
-/// that slot (ICON, UGRID), up to that corner (MPAS), or across from it. Cells that share an edge
-/// agree on its ends under only one of these rules.
+/// Returns E2V, if all cells follow one rule for which side a slot of C2E stands for: the side from
+/// the corner in that slot (ICON, UGRID), up to that corner (MPAS), or across from it. Cells that
+/// share an edge agree on its ends under only one of these rules.
 std::optional<Table> ends_by_slots(const MeshParts& parts);
 
 struct EdgeEnds {
@@ -16,9 +16,9 @@ struct EdgeEnds {
   std::optional<int64_t> uncertain;
 };
 
-/// E2V from the cells that each edge lies between. `sides` is the same mesh with edges that are
-/// numbered from C2V. Throws Error unless E2C has an edge for each of them, and no other with a
-/// cell.
+/// Finds E2V from the cells that each edge lies between. `sides` is the same mesh with its edges
+/// numbered from C2V. Throws Error unless those sides match, one to one, the edges of E2C that have
+/// a cell.
 EdgeEnds ends_by_cells(const MeshParts& parts, const MeshParts& sides);
 
 }  // namespace fencil

@@ -18,13 +18,13 @@ struct PlacementSource {
   PerLocation<CoordinateVariables> variables;
   /// The file says that the mesh is on a sphere.
   bool declares_sphere = false;
-  /// The format means a sphere unless the file says otherwise, so x and y alone are a shadow.
+  /// The format implies a sphere unless the file says otherwise, so x and y without z are no plane.
   bool presumes_sphere = false;
-  /// What a sphere of radius 1 stands for if no attribute tells.
+  /// The true radius of a sphere that is given with radius 1, if no attribute states it.
   double unit_radius = 1;
   /// The periods, in the units of the coordinates.
   Surface plane;
-  /// These two hold for variables without units.
+  /// The units that are assumed for angles and for lengths, where a variable states none.
   bool in_degrees = false;
   std::string units = "m";
 };
@@ -44,7 +44,8 @@ std::vector<Vec3> read_angles(const NetcdfReader& file, const CoordinateVariable
   return points;
 }
 
-/// The first `axes` of x, y and z. They are in metres if `units`, those of the vertices, are known.
+/// Reads the first `axes` of x, y and z. `units` are the vertices' units; if they are a known
+/// length, the result is in metres.
 std::vector<Vec3> read_lengths(const NetcdfReader& file, const CoordinateVariables& variables,
                                size_t axes, const std::string& units) {
   constexpr std::array kAxes = {&Vec3::x, &Vec3::y, &Vec3::z};
@@ -59,8 +60,8 @@ std::vector<Vec3> read_lengths(const NetcdfReader& file, const CoordinateVariabl
   return points;
 }
 
-/// Gives a plane that has no period along an axis three times the mesh's extent, so that no step
-/// within the mesh wraps.
+/// Along each axis with no period, makes the plane's rectangle three times the mesh's extent, so
+/// that no step within the mesh wraps.
 void frame(Surface& plane, const std::vector<Vec3>& vertices) {
   const auto frame_axis = [&](double Vec3::* axis, double& size) {
     if (size > 0) return;
@@ -101,7 +102,8 @@ Placement read_plane(const NetcdfReader& file, const PlacementSource& source) {
   return placement;
 }
 
-/// Forgets the variables that do not have one number for each element, and a pair's other half.
+/// Drops the variables that do not have one number for each element. If either of the first two is
+/// dropped, all are.
 template <size_t N>
 void keep_fitting(std::array<const NetcdfVariable*, N>& variables, std::optional<int64_t> count) {
   for (const NetcdfVariable*& each : variables) {

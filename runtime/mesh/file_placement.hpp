@@ -1,5 +1,5 @@
-// Finds the coordinates in a mesh file. Each function sets `place` to one that reads them, unless
-// the file has none for its vertices. They need the tables of the parts to be complete.
+// Finds the coordinates in a mesh file. Each find function sets `parts.place` to a reader of the
+// coordinates, unless the file has none for its vertices. The tables must be complete first.
 #pragma once
 
 #include "runtime/io/netcdf.hpp"
@@ -7,6 +7,7 @@
 
 namespace fencil {
 
+/// UGRID's word for a location.
 constexpr const char* ugrid_word(Location location) {
   return std::array{"face", "edge", "node"}[static_cast<size_t>(location)];
 }

@@ -58,7 +58,7 @@ void read_oriented(Reading& reading, const FileTables& tables) {
 }
 
 /// Adds a reading for each orientation that names and extents leave open, the format's own first.
-/// They leave one open only in a mesh of a few elements.
+/// Only a mesh of a few elements leaves an orientation open.
 void add_readings(Reading reading, const FileTables& tables, std::vector<Reading>& readings) {
   std::optional<size_t> open;
   for (const size_t i : kDefiningFirst) {
@@ -113,6 +113,7 @@ bool has_proper_cells(const MeshParts& parts) {
   return true;
 }
 
+/// How plausible a reading is. Readings are compared by these members, in order.
 struct Sense {
   int usable_tables = -1;
   int use_of_cell_axis = 0;
@@ -137,8 +138,8 @@ Sense sense_of(const Reading& reading, const NetcdfVariable& corners) {
   return sense;
 }
 
-/// The reading that makes most sense. The format's own orientation wins a tie, unless it would
-/// make fewer cells than corners, none of which touch.
+/// Returns the most plausible reading. The format's own orientation wins a tie. But a tie is an
+/// Error if the winner has fewer cells than corners per cell, and no two of its cells touch.
 Reading& best_reading(std::vector<Reading>& readings, const NetcdfVariable& corners) {
   if (readings.size() == 1) return readings[0];
   std::vector<Sense> senses(readings.size());

@@ -13,8 +13,8 @@ namespace {
 constexpr std::string_view kIcosahedral = "icosahedral:";
 constexpr std::string_view kTorus = "torus:";
 
-/// The two numbers of `text`, if it has the form of `pattern`, in which '#' is a number and letters
-/// have either case. They are doubles so that no number of digits overflows.
+/// Returns the two numbers in `text`, if it matches `pattern`. There '#' is a number, and letters
+/// match in either case. The numbers are doubles so that no count of digits overflows.
 std::optional<std::array<double, 2>> match(std::string_view text, std::string_view pattern) {
   std::array<double, 2> numbers{};
   size_t found = 0;

@@ -32,7 +32,8 @@ bool is_clockwise(const Surface& surface, const std::vector<Vec3>& corners) {
   return dot(area, surface.up(corners[0])) < 0;
 }
 
-/// Grows with the angle of (x, y), like atan2 but faster. It is never NaN, so that it sorts.
+/// Returns a value that grows with the angle of (x, y), like atan2 but faster. The value is never
+/// NaN, so it can be sorted.
 double bearing(double x, double y) {
   const double share = x / (std::abs(x) + std::abs(y));
   return std::isnan(share) ? 0 : y < 0 ? share - 1 : 1 - share;

@@ -12,27 +12,29 @@ class Mesh;
 
 class Geometry {
  public:
-  /// Where `placement` has no point for them, an edge gets its midpoint, a triangle its
-  /// circumcenter, and another cell the mean of its corners. `mesh` outlives this.
+  /// Where `placement` has no points for a location, an edge gets its midpoint, a triangle its
+  /// circumcenter, and any other cell the mean of its corners. `mesh` must outlive the geometry.
   Geometry(const Mesh& mesh, Placement placement);
 
   const Surface& surface() const { return placement_.surface; }
   /// See Placement::units.
   const std::string& units() const { return placement_.units; }
-  /// False for edges whose ends no sound table gives. What follows then throws that table's Error.
+  /// Whether a location has points. Edges have none if no sound table gives their ends; asking for
+  /// their points or outlines then throws the Error of E2V.
   bool places(Location location) const { return location != Location::Edge || e2v_ != nullptr; }
   const std::vector<Vec3>& points(Location location) const;
 
   /// The most corners that an outline has.
   int corner_count(Location location) const;
-  /// Fills `corners` with corner_count() points that run counterclockwise, the last one repeated
-  /// as needed. A cell is outlined by its vertices, an edge by its ends and cells, and a vertex by
-  /// its cells, and at the rim by the rim as well.
+  /// Fills `corners` with corner_count() points that run counterclockwise, the last one repeated as
+  /// needed. A cell is outlined by its vertices, an edge by its ends and cells, and a vertex by its
+  /// cells. The outline of a vertex on the mesh's rim also follows the rim.
   void outline(Location location, int64_t element, std::vector<Vec3>& corners) const;
 
-  /// Along `axis` 0 or 1: longitude or latitude in radians if `angular`, otherwise x or y.
-  /// The shapes are (elements) and (elements, corners).
+  /// Returns one coordinate of each element. `axis` 0 and 1 are longitude and latitude in radians
+  /// if `angular`, and otherwise x and y.
   Array coordinate(Location location, int axis, bool angular) const;
+  /// Like coordinate(), but for the corners of each outline. The shape is (elements, corners).
   Array corner_coordinate(Location location, int axis, bool angular) const;
 
  private:

@@ -29,8 +29,8 @@ class Measures {
     return std::abs(surface_.signed_area(vertices_[v[0]], vertices_[v[1]], vertices_[v[2]]));
   }
 
-  /// The signed areas make the dual cells tile the mesh even where a circumcenter lies outside its
-  /// triangle, and end them at the rim.
+  /// Returns the area of a vertex's dual cell, which ends at the rim. With signed areas, the dual
+  /// cells cover the mesh exactly even where a circumcenter lies outside its triangle.
   double dual_area(int64_t vertex) const {
     double area = 0;
     for (int slot = 0; slot < v2e_.width; ++slot) {
@@ -53,7 +53,8 @@ class Measures {
     return surface_.distance(edges_[edge], end(edge, slot));
   }
 
-  /// 1 where the tangent runs from the first vertex to the second: the first cell is on the right.
+  /// Returns 1 if the tangent runs from the first vertex to the second, which puts the first cell
+  /// on the right. Otherwise returns -1.
   int32_t edge_system_orientation(int64_t edge) const {
     const int side = e2c_.row(edge)[0] >= 0 ? 0 : 1;
     const int32_t cell = e2c_.row(edge)[side];
@@ -66,7 +67,8 @@ class Measures {
     return (dot(turn, surface_.up(start)) < 0) == (side == 0) ? 1 : -1;
   }
 
-  /// 1 where the normal runs counterclockwise around the vertex.
+  /// Returns 1 if the edge's normal runs counterclockwise around the vertex, -1 if it runs
+  /// clockwise, and 0 for a missing edge.
   int32_t edge_orientation(int64_t vertex, int slot) const {
     const int32_t edge = v2e_.row(vertex)[slot];
     if (edge < 0) return 0;
@@ -109,7 +111,7 @@ class Catalog {
   Catalog(const Mesh& mesh, std::function<const Geometry&()> geometry)
       : mesh_(mesh), geometry_(std::move(geometry)) {}
 
-  /// `measure` takes Measures and an element.
+  /// Adds a variable with one value for each element. `measure` takes Measures and an element.
   template <typename Measure>
   void add(const std::string& name, Location location, const char* units, Measure measure) {
     add_sparse(name, location, nullptr, 1, units,
@@ -118,7 +120,8 @@ class Catalog {
                });
   }
 
-  /// `measure` takes a slot as well. `slots` is null if there is no such dimension.
+  /// Like add(), but `measure` takes a slot as well. `slots` names the slots' dimension, and is
+  /// null if there is none.
   template <typename Measure>
   void add_sparse(const std::string& name, Location location, const char* slots, int width,
                   const char* units, Measure measure) {
@@ -191,7 +194,7 @@ class Catalog {
   std::vector<NetcdfOutput> variables_;
 };
 
-/// CDO finds a variable's grid by this attribute.
+/// Sets the attribute `coordinates`, by which CDO finds a variable's grid.
 void name_coordinates(NetcdfVariable& variable) {
   const std::optional<Location> location = conventional_location(variable.dimensions.back());
   if (!location || variable.attributes.contains("bounds")) return;

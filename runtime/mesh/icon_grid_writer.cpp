@@ -18,7 +18,7 @@ int most_neighbors(const Table& table) {
   return most;
 }
 
-/// A row keeps its slots where they fit, and is closed up where they do not.
+/// Returns the table at another width. A row keeps its slots if they fit, and is closed up if not.
 Table resized(const Table& table, int width) {
   Table result = empty_table(table.rows(), width);
   for (int64_t i = 0; i < table.rows(); ++i) {
@@ -74,7 +74,7 @@ Attributes grid_attributes(const Mesh& mesh, const Geometry* geometry) {
   attributes.set_number("semi_major_axis", radius);
   attributes.set_number("sphere_radius", radius);
   attributes.set_number("inverse_flattening", 0);
-  // The only plane that icon4py knows is the torus. A bounded one's rectangle is so large that
+  // The only plane that icon4py knows is the torus. A bounded plane gets a rectangle so large that
   // nothing wraps.
   set_int("grid_geometry", surface.is_sphere() ? 1 : 2);
   if (!surface.is_sphere()) {
@@ -128,7 +128,7 @@ std::string uuid_of(const Mesh& mesh, const Geometry* geometry) {
       for (const double value : {p.x, p.y, p.z}) mix(std::bit_cast<uint64_t>(value));
     }
   }
-  // Version 8 is the one for a hash of one's own.
+  // Version 8 marks a uuid that comes from a custom hash.
   return fmt::format("{:08x}-{:04x}-8{:03x}-a{:03x}-{:012x}", high >> 32, high >> 16 & 0xffff,
                      high & 0xfff, low >> 52, low & 0xffffffffffff);
 }

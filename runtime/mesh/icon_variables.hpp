@@ -1,6 +1,6 @@
-// The variables of an ICON grid file, described now and computed when their values are asked for.
-// `mesh` outlives them. Its cells are triangles, and its tables have ICON's widths: 3 for cells,
-// 2 for edges, and one width of at least 3 for vertices.
+// The variables of an ICON grid file. Their values are computed on request, so `mesh` must outlive
+// them. The mesh's cells must be triangles, and its tables must have ICON's widths: 3 for cells, 2
+// for edges, and one width of at least 3 for vertices.
 #pragma once
 
 #include <functional>
@@ -14,7 +14,7 @@ namespace fencil {
 /// A hash of the tables and the vertices, in the form of a uuid. `geometry` may be null.
 std::string uuid_of(const Mesh& mesh, const Geometry* geometry);
 
-/// The tables, numbered from 1, and what follows from them alone.
+/// The tables, numbered from 1, and the other variables that need no geometry.
 std::vector<NetcdfOutput> icon_table_variables(const Mesh& mesh);
 
 /// Coordinates, lengths, areas and orientations, and then the table variables.

@@ -39,14 +39,14 @@ struct Diamonds {
     return j == 0 ? south_pole() : point(next_south(d), side - j, 0);
   }
 
-  /// Between (i, j) and (i + 1, j).
+  /// The edge between (i, j) and (i + 1, j).
   int32_t edge_along_i(int d, int i, int j) const {
     if (j < side) return PatchTables::edge_of(point(d, i, j), PatchTables::kAB);
     return is_north(d) ? edge_along_j(next_north(d), 0, side - 1 - i)
                        : edge_along_i(next_north(d), i, 0);
   }
 
-  /// Between (i, j) and (i, j + 1).
+  /// The edge between (i, j) and (i, j + 1).
   int32_t edge_along_j(int d, int i, int j) const {
     if (i < side) return PatchTables::edge_of(point(d, i, j), PatchTables::kAC);
     return is_north(d) ? edge_along_j(d + 5, 0, j) : edge_along_i(next_south(d), side - 1 - j, 0);
@@ -58,7 +58,7 @@ Vec3 ring_corner(int k, bool upper) {
       {(2 * (k % 5) + (upper ? 1 : 2)) * std::numbers::pi / 5, std::atan(upper ? 0.5 : -0.5)});
 }
 
-/// The point at a share of the great-circle arc from `a` to `b`.
+/// The point at the fraction `share` of the great-circle arc from `a` to `b`.
 Vec3 along_arc(Vec3 a, Vec3 b, double share) {
   const double angle = std::atan2(norm(cross(a, b)), dot(a, b));
   return normalized(std::sin((1 - share) * angle) * a + std::sin(share * angle) * b);

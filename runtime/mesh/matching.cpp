@@ -9,9 +9,9 @@ namespace {
 /// The error of a point that was stored as float32, relative to the largest coordinate.
 constexpr double kRounding = 5e-7;
 
-/// A point stands for an element if it is within this share of the element's radius.
+/// A point stands for an element if it is within this fraction of the element's radius.
 constexpr double kShareOfRadius = 0.1;
-/// The same for the center of a polygon with more than three corners, which has more definitions.
+/// The fraction for a polygon with more than three corners, whose center has more definitions.
 constexpr double kShareOfPolygon = 0.25;
 
 struct Spot {
@@ -35,7 +35,7 @@ class PointFinder {
     std::ranges::sort(sorted_);
   }
 
-  /// -1 if no point is within reach, or if two are equally near.
+  /// Returns the index of the nearest point, or -1 if none is within reach or two are equally near.
   int64_t nearest(Spot spot) const {
     const double here = depth(spot.center);
     const auto start = std::ranges::lower_bound(sorted_, std::pair<double, int64_t>(here, 0));
@@ -60,7 +60,8 @@ class PointFinder {
   }
 
  private:
-  /// The direction is a unit vector that no regular mesh is aligned with.
+  /// Projects a point onto the sorting direction, a unit vector that no regular mesh is aligned
+  /// with.
   static double depth(Vec3 point) { return dot(point, {0.5773, 0.6931, 0.4316}); }
 
   const std::vector<Vec3>& points_;

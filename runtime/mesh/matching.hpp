@@ -6,13 +6,14 @@
 
 namespace fencil {
 
-/// For each element, the position of the point that lies at it. There is a point for each element.
-/// Programs differ in where they put the center of a cell, so the mean of its corners counts too.
-/// Nothing unless every element has a point of its own.
+/// Returns, for each element, the position in `points` of the point that lies at it, or nothing
+/// unless each element has a point of its own. `points` has as many entries as there are elements.
+/// Programs differ in where they put a cell's center, so the mean of its corners counts too.
 std::optional<Order> match_elements(const Geometry& geometry, Location location,
                                     const std::vector<Vec3>& points);
 
-/// The same for two lists of points, which have to be equal but for rounding and their order.
+/// Returns, for each wanted point, its position in `points`. Returns nothing unless the lists are
+/// equal but for rounding and order.
 std::optional<Order> match_points(const std::vector<Vec3>& wanted, const std::vector<Vec3>& points);
 
 }  // namespace fencil

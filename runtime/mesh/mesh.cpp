@@ -21,7 +21,7 @@ struct Mesh::State {
   /// The variables of a generated mesh.
   std::vector<NetcdfOutput> computed;
 
-  /// Guards what follows. One derived table is made from another.
+  /// Guards the members below. It is recursive because one derived table is made from another.
   std::recursive_mutex mutex;
   std::map<std::string, Table> derived;
   std::optional<Geometry> geometry;
@@ -29,7 +29,7 @@ struct Mesh::State {
 };
 
 std::optional<Location> conventional_location(std::string_view dimension) {
-  // Not "vertices": CDO calls the corners of a cell that.
+  // "vertices" is left out, since that is CDO's name for the corners of a cell.
   constexpr PerLocation<std::string_view> kNames = {
       {" cell cells ncell ncells n_cell n_cells face faces nface nfaces n_face n_faces ",
        " edge edges nedge nedges n_edge n_edges ",
@@ -56,7 +56,7 @@ std::shared_ptr<const Mesh> Mesh::open(const std::string& file_or_spec) {
     std::error_code error;
     return !std::filesystem::exists(path, error) && !error;
   };
-  // The file's name and the mesh's may both have colons, so the longest name of a file counts.
+  // Both the file's name and the mesh's may have colons, so take the longest prefix that is a file.
   std::string path = file_or_spec;
   while (is_absent(path) && path.find(':') != std::string::npos) path.resize(path.rfind(':'));
   if (is_absent(path)) {

@@ -41,23 +41,23 @@ class Mesh {
   std::string_view format() const;
   int64_t count(Location location) const;
 
-  /// A base table (C2E, C2V, E2C, E2V, V2E, V2C), or one of icon4py's, derived at first use.
-  /// It lives as long as the mesh. Throws Error if this mesh cannot offer it.
+  /// Returns a base table (C2E, C2V, E2C, E2V, V2E, V2C), or one of icon4py's, which is derived at
+  /// first use. The table lives as long as the mesh. Throws Error if this mesh cannot offer it.
   const Table& table(const std::string& connectivity) const;
-  /// A base table for uses in which the order of its slots does not matter. It is there for an
-  /// unusable table too if the sound ones imply it, and null otherwise.
+  /// Returns a base table for uses in which the order of its slots does not matter. An unusable
+  /// table is replaced by the one that the sound tables imply, or by null if they imply none.
   const Table* implied_table(const std::string& connectivity) const;
 
   /// The location that a netCDF dimension stands for, in this mesh's file or by convention.
   std::optional<Location> location_of_dimension(std::string_view dimension) const;
 
-  /// Coordinates, lengths, areas, orientations and whatever else the file holds.
+  /// The names of the coordinates, lengths, areas, orientations and whatever else the file holds.
   std::vector<std::string> variable_names() const;
-  /// One of them, with the names of its dimensions. Throws Error for any other name.
+  /// Returns one of variable_names(), with the names of its dimensions. Throws Error for any other.
   Array variable(const std::string& name) const;
 
-  /// What ICON tells grids apart by: the one that the file states, or that of a generated mesh's
-  /// grid file. Empty for any other mesh.
+  /// The uuid by which ICON tells grids apart. A file states it, and a generated mesh has that of
+  /// its grid file. It is empty for any other mesh.
   std::string uuid() const;
 
   /// Where the elements lie, worked out at first use. Null for a mesh with no coordinates.

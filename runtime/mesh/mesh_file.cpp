@@ -10,7 +10,7 @@
 namespace fencil {
 namespace {
 
-/// Takes the dimension that the file is said to have for a location, if some variable uses it.
+/// Makes `dimension` that of a location, if some variable of the file uses it.
 void adopt_named_dimension(MeshParts& parts, Location location, const std::string& dimension) {
   for (const NetcdfVariable& variable : parts.file->variables()) {
     const auto found = std::ranges::find(variable.dimensions, dimension);

@@ -7,8 +7,8 @@
 
 namespace fencil {
 
-/// Tells the format from the variables. `topology`, unless empty, names one of the file's UGRID
-/// meshes. The tables come complete, and coordinates are read when they are first needed.
+/// Reads a mesh, whose format it tells from the variables. `topology`, unless empty, names one of
+/// the file's UGRID meshes. The tables are complete; coordinates are read when first needed.
 MeshParts read_mesh_file(const std::filesystem::path& path, const std::string& topology);
 
 }  // namespace fencil

@@ -19,7 +19,7 @@ namespace fencil {
 
 class NetcdfReader;
 
-/// Of one location: element numbers are int32.
+/// The most elements that a location can have, since element numbers are int32.
 inline constexpr int64_t kMostElements = INT32_MAX;
 
 template <typename T>
@@ -39,7 +39,7 @@ struct BaseConnectivity {
   const char* icon_slots;
 };
 
-/// Each is next to its inverse.
+/// The six base connectivities. Each is next to its inverse.
 inline constexpr std::array<BaseConnectivity, 6> kBaseConnectivities = {{
     {"C2V", Location::Cell, Location::Vertex, "vertex_of_cell", "nv"},
     {"V2C", Location::Vertex, Location::Cell, "cells_of_vertex", "ne"},
@@ -49,7 +49,7 @@ inline constexpr std::array<BaseConnectivity, 6> kBaseConnectivities = {{
     {"V2E", Location::Vertex, Location::Edge, "edges_of_vertex", "ne"},
 }};
 
-/// Null if `name` is none of them.
+/// Returns the base connectivity with this name, or null if there is none.
 constexpr const BaseConnectivity* find_base_connectivity(std::string_view name) {
   for (const BaseConnectivity& connectivity : kBaseConnectivities) {
     if (connectivity.name == name) return &connectivity;
@@ -75,23 +75,25 @@ constexpr const char* noun_of(Location location) {
   return std::array{"cell", "edge", "vertex"}[static_cast<size_t>(location)];
 }
 
-/// The location that a dimension's name stands for in files at large.
+/// Returns the location that a dimension's name, such as "ncells", usually stands for.
 std::optional<Location> conventional_location(std::string_view dimension);
 
+/// Where a mesh's elements lie, as a file or a generator gives them.
 struct Placement {
   Surface surface;
-  /// The vertices are required. Cells and edges that are left empty are placed from them.
+  /// A point for each element. Vertices are required; cells and edges that are left empty are
+  /// placed from the vertices.
   PerLocation<std::vector<Vec3>> points;
-  /// Of a plane's points: "m" where the file's units are a known length, which has been converted.
-  /// Otherwise the file's own text, which is empty if it has none.
+  /// The units of a plane's points. A known length is converted to "m". Otherwise this is the
+  /// file's own text, which may be empty.
   std::string units = "m";
 };
 
 struct MeshParts {
   std::string name;
   std::string_view format;
-  /// Base tables only. Once they are completed they agree with each other: an unusable table is
-  /// replaced by one that the sound ones imply, in a slot order of ours, or else is absent.
+  /// The base tables, which agree with each other once they are completed. An unusable table is
+  /// then replaced by one that the sound tables imply, in a slot order of ours, or else is absent.
   std::map<std::string, Table> tables;
   /// For each base table that programs may not use, the error that a use gives.
   std::map<std::string, Diagnostic> unusable;
@@ -99,13 +101,14 @@ struct MeshParts {
   PerLocation<std::optional<int64_t>> counts;
   /// Whether the tables need no completing and no checks.
   bool trusted = false;
-  /// Null for a mesh with no coordinates.
+  /// Reads or computes the coordinates. It is null for a mesh that has none.
   std::function<Placement()> place;
 
-  /// Null unless the mesh came from a file, like the next two.
+  /// The mesh's file. If there is none, this is null and the next two members are empty.
   std::shared_ptr<const NetcdfReader> file;
   /// The variable that each table was read from.
   std::map<std::string, std::string> variables;
+  /// The file's dimension for each location.
   PerLocation<std::string> dimensions;
   /// The UGRID variable that describes this mesh; empty in other formats.
   std::string topology;

@@ -7,9 +7,9 @@
 namespace fencil {
 
 struct Numbering {
-  /// By element number.
+  /// The storage position of each element, by number.
   std::vector<int32_t> position;
-  /// By position; -1 in a hole.
+  /// The number of the element at each position, or -1 in a hole.
   std::vector<int32_t> number;
 
   int64_t count() const { return static_cast<int64_t>(position.size()); }

@@ -5,7 +5,7 @@
 
 namespace fencil {
 
-/// The part of each cell. Parts have nearly the same number of cells, and short borders.
+/// Returns the part of each cell. Parts have nearly the same number of cells, and short borders.
 std::vector<int32_t> partition_cells(const Mesh& mesh, int parts);
 
 }  // namespace fencil

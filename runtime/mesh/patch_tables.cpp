@@ -27,7 +27,8 @@ void PatchTables::set_point(int32_t point, const Borrowed& borrowed) {
   v2e_.row(a)[0] = ab;
 }
 
-/// Counterclockwise from the first edge. The cell in a slot follows the edge in that slot.
+/// Fills a vertex's rows of V2E and V2C, counterclockwise from its first edge. The cell in a slot
+/// follows the edge in that slot.
 void PatchTables::walk_around(int32_t vertex) {
   const int32_t first = v2e_.row(vertex)[0];
   int32_t edge = first;

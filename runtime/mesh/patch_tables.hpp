@@ -17,13 +17,13 @@ class PatchTables {
   enum EdgeColor : uint8_t { kAB, kAD, kAC };
   static int32_t edge_of(int32_t point, EdgeColor color) { return 3 * point + color; }
 
-  /// What a point shares with others.
+  /// The corners and sides of a point's two cells that belong to other points.
   struct Borrowed {
     int32_t b, c, d;
     int32_t bd, cd;
   };
 
-  /// Vertices from `points` on belong to no point.
+  /// The vertices numbered from `points` on, such as poles, belong to no point.
   PatchTables(int32_t points, int32_t vertices);
 
   void set_point(int32_t point, const Borrowed& borrowed);

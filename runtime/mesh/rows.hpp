@@ -17,7 +17,7 @@ inline int present_count(Row row) {
   return static_cast<int>(std::ranges::count_if(row, [](int32_t entry) { return entry >= 0; }));
 }
 
-/// The first N neighbors that are there, then kMissing.
+/// Returns the first N neighbors that are not missing, padded with kMissing.
 template <size_t N>
 std::array<int32_t, N> first_present(Row row) {
   std::array<int32_t, N> result{};
@@ -29,7 +29,7 @@ std::array<int32_t, N> first_present(Row row) {
   return result;
 }
 
-/// The neighbor after the one in `slot`, going round. The row has at least one.
+/// Returns the next neighbor after `slot`, going round. The row must have at least one neighbor.
 inline int32_t next_present(Row row, size_t slot) {
   do {
     slot = slot + 1 == row.size() ? 0 : slot + 1;

@@ -64,12 +64,13 @@ bool turns_over(const Table& c2v, const Table& v2c, const std::vector<Vec3>& ver
         if (other <= cell || !holds(c2v.row(other), to)) continue;
         const Vec3 here = normalized(cross(side, middle_of_cell(corners, vertices) - from));
         const Vec3 there = normalized(cross(middle_of_cell(c2v.row(other), vertices) - from, side));
-        // Opposite normals are those of a tangled plane.
+        // Nearly opposite normals mean a tangled plane and not an overhang, so they do not count.
         turns += here.z * there.z < 1e-18 && dot(here, there) > -0.5;
       }
     }
   }
-  // The outline of a shadow is about as long as this root, whereas a terrain's slivers are few.
+  // A surface that overhangs turns along a line of about sqrt(cells) edges, whereas a terrain has
+  // only a few upright slivers.
   return 4.0 * turns > std::sqrt(c2v.rows());
 }
 

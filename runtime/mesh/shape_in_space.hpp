@@ -5,8 +5,9 @@
 
 namespace fencil {
 
-/// The radius, if the corners of the cells lie on a sphere around the origin. An ellipsoid or a
-/// terrain like the Earth's counts as its mean sphere. Less proof is needed if `is_declared`.
+/// Returns the radius, if the cells' corners lie on a sphere around the origin. An ellipsoid or a
+/// terrain like the Earth's counts as its mean sphere. The test is more lenient if `is_declared`,
+/// which means that the file calls the mesh a sphere.
 std::optional<double> radius_of_sphere(const Table& c2v, const std::vector<Vec3>& vertices,
                                        bool is_declared);
 

@@ -68,7 +68,7 @@ class TableVote {
     return conflicts_[set] = try_completing(parts);
   }
 
-  /// The sets of tables that agree, and that no such set outweighs.
+  /// Returns the sets of tables that agree and have the greatest weight.
   std::vector<TableSet> winners() {
     std::vector<TableSet> sets;
     for (TableSet set = given_; set != 0; set = (set - 1) & given_) sets.push_back(set);
@@ -85,7 +85,8 @@ class TableVote {
   }
 
  private:
-  /// Such a C2E fits C2V even if its edges on the rim are all mixed up.
+  /// Whether `set` rests on a C2E whose slots follow no rule. Such a C2E fits C2V even if its edges
+  /// on the rim are all mixed up.
   bool has_slots_in_no_order(TableSet set) const {
     if ((set & ~set_of("V2C")) != (set_of("C2V") | set_of("C2E"))) return false;
     MeshParts parts = with_only(set);
@@ -109,7 +110,7 @@ Diagnostic with_remedies(Diagnostic fault, const MeshParts& parts, const std::st
   return fault;
 }
 
-/// Marks the tables that the file lacks, and that its sound ones do not give.
+/// Marks as unusable the tables that the file lacks and that its sound tables do not give.
 void block_underived(MeshParts& parts) {
   const auto wrong = std::ranges::find_if(kBaseConnectivities, [&](const BaseConnectivity& each) {
     return parts.variables.contains(each.name) && parts.unusable.contains(each.name);

@@ -20,11 +20,12 @@ struct Encoding {
   int element_axis = 0;
   double first_index = 0;
   std::vector<double> fills;
-  /// The slots in use, by element. Empty if all are.
+  /// How many slots each element uses. It is empty if all slots are used.
   std::vector<double> used;
 };
 
-/// `label` is the subject of messages. One dimension is a table with one slot.
+/// Converts a stored array to a table. An array of one dimension is a table with one slot. `label`
+/// is the subject of messages.
 Table decode(const Array& array, const Encoding& encoding, const TableEnds& ends,
              const std::string& label) {
   const size_t rank = array.shape.size();
@@ -85,7 +86,7 @@ Table decode(const Array& array, const Encoding& encoding, const TableEnds& ends
       }
     }
   });
-  // Read from 1, a quad with the corner 0 would pass for a triangle.
+  // If a table that counts from 0 were read from 1, a quad with corner 0 would pass for a triangle.
   if (ends.base == find_base_connectivity("C2V") && ends.targets && encoding.first_index == 1 &&
       zero_comes_early && std::ranges::max(table.entries) + 1 < *ends.targets) {
     fail(

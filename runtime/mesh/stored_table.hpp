@@ -10,7 +10,7 @@
 
 namespace fencil {
 
-/// What a format does unless the variable shows otherwise.
+/// How a format stores its tables, unless a variable shows otherwise.
 struct TableConvention {
   int first_index = 0;
   /// Which of the two dimensions runs over the elements.
@@ -26,7 +26,7 @@ struct TableEnds {
   std::string source_dimension;
   std::optional<int64_t> sources;
   std::optional<int64_t> targets;
-  /// Null for a table whose locations are not known.
+  /// The base connectivity that the table is, or null if its locations are not known.
   const BaseConnectivity* base = nullptr;
 };
 
@@ -34,8 +34,8 @@ struct TableEnds {
 TableConvention layout_of(const NetcdfReader& file, const NetcdfVariable& variable,
                           TableConvention convention, const TableEnds& ends);
 
-/// Reads along the element axis of `layout`. Slots past the count that MPAS stores beside a table
-/// are missing. Throws Error.
+/// Reads a table along the element axis of `layout`. MPAS stores a count of neighbors beside a
+/// table, and slots past that count are marked as missing. Throws Error.
 Table read_stored_table(const NetcdfReader& file, const NetcdfVariable& variable,
                         TableConvention layout, const TableEnds& ends);
 

@@ -21,7 +21,7 @@ inline Vec3 cross(Vec3 a, Vec3 b) {
 inline double norm(Vec3 a) { return std::sqrt(dot(a, a)); }
 inline Vec3 normalized(Vec3 a) { return (1 / norm(a)) * a; }
 
-/// In radians.
+/// A longitude and a latitude, in radians.
 struct LonLat {
   double lon = 0;
   double lat = 0;
@@ -29,18 +29,18 @@ struct LonLat {
 
 Vec3 unit_vector(LonLat position);
 
-/// ICON's, in metres.
+/// The Earth's radius in ICON, in metres.
 inline constexpr double kEarthRadius = 6371229;
 
 /// A point is a unit vector on a sphere, and (x, y, 0) on a plane.
 struct Surface {
-  /// 0 for a plane.
+  /// The sphere's radius, or 0 for a plane.
   double radius = 0;
   /// A plane's mesh lies within this rectangle.
   Vec3 origin;
   double length = 0;
   double height = 0;
-  /// If so, a move by (length, 0) or by (shear, height) leads to the same point.
+  /// Whether a move by (length, 0) or by (shear, height) leads back to the same point.
   bool periodic = false;
   double shear = 0;
 
@@ -53,12 +53,13 @@ struct Surface {
   Vec3 up(Vec3 point) const { return is_sphere() ? point : Vec3{0, 0, 1}; }
   Vec3 east(Vec3 point) const;
   Vec3 north(Vec3 point) const { return cross(up(point), east(point)); }
-  /// In radians. A plane's rectangle goes onto a band around the equator, as in ICON's tori.
+  /// A point's longitude and latitude, in radians. A plane's rectangle is mapped onto a band around
+  /// the equator, as in ICON's tori.
   double longitude(Vec3 point) const;
   double latitude(Vec3 point) const;
 
   double distance(Vec3 a, Vec3 b) const;
-  /// Positive where the corners run counterclockwise.
+  /// The area of a triangle, which is positive if the corners run counterclockwise.
   double signed_area(Vec3 a, Vec3 b, Vec3 c) const;
   Vec3 circumcenter(Vec3 a, Vec3 b, Vec3 c) const;
 };

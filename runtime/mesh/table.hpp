@@ -32,7 +32,7 @@ struct Table {
 
   int width = 0;
   std::vector<int32_t> entries;
-  /// So many rows at each end only stand in for ones that the host does not have.
+  /// How many rows at each end are placeholders for rows that the host does not have.
   int64_t absent_before = 0;
   int64_t absent_after = 0;
 

@@ -13,7 +13,7 @@ bool has_any_of(const std::string& name, std::initializer_list<std::string_view>
   return std::ranges::any_of(parts, [&](auto part) { return name.find(part) != name.npos; });
 }
 
-/// `name` is in lower case, as in the next function.
+/// Whether a dimension's lower-case `name` has a word for `location` in it.
 bool mentions_location(const std::string& name, Location location) {
   if (location == Location::Cell)
     return has_any_of(name, {"face", "cell", "elem", "nele", "triangle", "polygon"});
@@ -49,7 +49,7 @@ bool is_declared_axis(const NetcdfReader& file, const NetcdfVariable& table, int
 std::optional<int> evident_element_axis(const NetcdfReader& file, const NetcdfVariable& table,
                                         const TableEnds& ends) {
   if (table.shape.size() != 2) return 0;
-  // No real table has more slots than this, and more slots than rows.
+  // No real table has both more slots than this and more slots than rows.
   constexpr int64_t kManySlots = 32;
   const auto evidence = [&](int axis) {
     const std::string name = lowercase(table.dimensions[axis]);

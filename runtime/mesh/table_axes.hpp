@@ -7,13 +7,14 @@
 
 namespace fencil {
 
-/// The axis that the dimensions' names and extents point to, or the file's attributes. Nothing if
-/// they favor neither. It is 0 for a variable that does not have two dimensions.
+/// Returns the axis that the dimensions' names and extents or the file's attributes point to, or
+/// nothing if they favor neither. Returns 0 for a variable that does not have two dimensions.
 std::optional<int> evident_element_axis(const NetcdfReader& file, const NetcdfVariable& table,
                                         const TableEnds& ends);
 
-/// Weaker evidence: `axis` is not the shorter one, and other variables have it without the other.
-/// The result is 2 if one of them has no further dimension, else 1, and 0 if there is none.
+/// Scores weaker evidence for `axis`, from other variables that have it but not the table's other
+/// axis. Returns 2 if such a variable has only that dimension, 1 if all have more, and 0 if there
+/// is no such variable or `axis` is the shorter one.
 int use_as_element_axis(const NetcdfReader& file, const NetcdfVariable& table, int axis);
 
 }  // namespace fencil

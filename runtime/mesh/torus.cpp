@@ -1,4 +1,4 @@
-// One patch, joined to itself.
+// The torus is one patch, joined to itself.
 #include <numbers>
 #include <utility>
 
@@ -8,7 +8,7 @@
 namespace fencil {
 namespace {
 
-/// In metres.
+/// The length of every edge, in metres.
 constexpr double kEdgeLength = 1000;
 constexpr double kRowHeight = kEdgeLength * std::numbers::sqrt3 / 2;
 

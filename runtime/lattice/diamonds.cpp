@@ -30,7 +30,8 @@ struct Frame {
 };
 
 struct Diamond {
-  /// The elements of its four corner points. Diamonds that overlap at all overlap in these.
+  /// The elements of the diamond's four corner points. Diamonds that overlap at all overlap in
+  /// these.
   std::vector<Element> corners;
   /// The frames that hold these same elements.
   std::vector<Frame> frames;
@@ -131,7 +132,7 @@ class Cutter {
     return 0;
   }
 
-  /// Empty if the walk along the frame's sides does not get round.
+  /// Returns the elements of the frame's corner points, or none if its sides cannot be walked.
   std::vector<Element> corners_of(const Frame& frame) const {
     std::vector<Pose> rim = fill(frame.seed, {{}, frame.rows, 1});
     const auto last_row = std::find_if(
@@ -199,7 +200,8 @@ class Cutter {
     }
   }
 
-  /// Backtracks over the diamonds that could hold the first corner face that none holds yet.
+  /// Finds a corner face that no chosen diamond holds, and backtracks over those that could hold
+  /// it.
   void extend(Search& search) const {
     if (search.covers.size() == kMaxCovers || ++search.steps > kMaxSearchSteps) return;
     const Location faces = tiling_.view.face;

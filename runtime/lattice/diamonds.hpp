@@ -9,8 +9,8 @@
 
 namespace fencil::lattice {
 
-/// Empty if there is no such cut. Prefers one that leaves no holes, and among those the frames in
-/// which the mesh's slot orders agree best from one parallelogram to the next.
+/// Returns the parallelograms, or none if there is no such cut. It prefers a cut that leaves no
+/// holes, and then the frames whose slot orders agree best from one parallelogram to the next.
 std::vector<Patch> cut_diamonds(const Mesh& mesh, const Surface& surface, const Tiling& tiling);
 
 }  // namespace fencil::lattice

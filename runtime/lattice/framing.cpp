@@ -14,7 +14,7 @@ namespace {
 
 /// A point of seam costs as much as this many holes: about two points to each side run from tables.
 constexpr int64_t kSeamCost = 4;
-/// The sites that are looked at to learn how the file numbers its elements.
+/// How many sites are sampled to learn how the file numbers its elements.
 constexpr size_t kSampleSize = 1024;
 
 int64_t floor_div(int64_t a, int64_t b) {
@@ -170,7 +170,8 @@ Framing best_framing(const Patch& patch, const std::vector<Symmetry>& symmetries
       framing.origin = order.origin(symmetry);
       const auto [rows, columns] = measure(patch, framing);
       const bool keeps_rows = order.runs_along_rows(symmetry);
-      // The seams of a torus that is stored as its file has it are the ones that its maker chose.
+      // If a torus is stored as in its file, its seams are the ones that its maker chose, and are
+      // free.
       const bool as_made =
           keeps_rows && rows > 2 && rows * columns == periods.down.i * periods.along;
       const int64_t seams = framing.folds.empty() || as_made ? 0 : rows + columns;

@@ -8,7 +8,8 @@
 
 namespace fencil::lattice {
 
-/// The offsets after which a patch repeats: all sums of multiples of two, in Hermite normal form.
+/// The offsets after which a patch repeats. They are all sums of multiples of two periods, which
+/// are kept in Hermite normal form.
 struct Periods {
   /// Zero, or the period that advances by the fewest rows.
   Offset down;
@@ -18,8 +19,9 @@ struct Periods {
   void add(Offset period);
 };
 
-/// Moves the patch's sites by the symmetry, and the multiples of `periods`, that take the least
-/// storage and the shortest seams. Among equals it keeps the rows of the file's numbering.
+/// Moves the patch's sites by a symmetry and by multiples of `periods`, chosen for the least
+/// storage and the shortest seams. A tie goes to the frame that keeps the rows of the file's
+/// numbering.
 void choose_frame(Patch& patch, const std::vector<Symmetry>& symmetries, const Periods& periods);
 
 }  // namespace fencil::lattice

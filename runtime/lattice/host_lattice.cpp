@@ -60,7 +60,7 @@ std::optional<std::set<int64_t>> common_distances(const Guess& guess,
   return distances;
 }
 
-/// The length of a row that divides the points, and leaves all neighbors in nearby columns.
+/// Returns a row length that divides `points` and leaves all neighbors in nearby columns.
 std::optional<int64_t> pitch_for(const std::set<int64_t>& distances, int64_t points) {
   const auto far = distances.upper_bound(kNear);
   if (far == distances.end()) return std::nullopt;
@@ -93,7 +93,7 @@ Lattice lattice_of(const Guess& guess, int64_t pitch, const std::array<int64_t, 
   return lattice;
 }
 
-/// With so many colors for the location that has the fewest elements.
+/// Returns the guess in which the location with the fewest elements has `colors` colors.
 std::optional<Guess> guess_for(const std::array<int64_t, 3>& counts, int64_t fewest, int colors) {
   Guess guess{.points = INT64_MAX};
   for (size_t n = 0; n < counts.size(); ++n) {

@@ -13,8 +13,8 @@ struct HostTable {
   Location to = Location::Cell;
 };
 
-/// `counts` is by Location, with 0 for one that the lattice is not to have, and the tables fit it.
-/// Nothing unless most rows of each table have the same offsets as the others of their color.
+/// Returns a lattice if most rows of each table have the same offsets as the others of their color.
+/// `counts` has the elements of each Location, or 0 for one to leave out. The tables must fit them.
 std::optional<Lattice> find_host_lattice(const std::vector<HostTable>& tables,
                                          const std::array<int64_t, 3>& counts);
 

@@ -22,8 +22,8 @@ struct Defects {
   int64_t count = 0;
   int64_t out_of = 0;
 
-  /// A tear runs from every defect, so beyond a sphere's twelve only a few in a hundred leave room
-  /// for stencils.
+  /// Whether there are few enough defects. A tear runs from each one, so beyond a sphere's twelve,
+  /// more than a few percent leave no room for stencils.
   bool are_isolated() const { return count <= std::max<int64_t>(12, out_of / 20); }
 };
 
@@ -74,7 +74,7 @@ Discovery discover(const Mesh& mesh, const std::vector<LookupTable>& candidates)
   for (const char* name : {"C2V", "C2E", "E2C", "E2V", "V2E", "V2C"}) {
     if (!mesh.implied_table(name)) return {.reason = fmt::format("{} is unusable", name)};
   }
-  // As measured on a sphere; a torus takes more.
+  // This figure was measured on a sphere. A torus takes more.
   constexpr double kBytesPerEdge = 56;
   require_memory(kBytesPerEdge * mesh.count(Location::Edge),
                  "finding the lattice of " + mesh.name());

@@ -32,16 +32,17 @@ struct Spacing {
 struct Lattice {
   /// The table that the patches were grown from.
   LookupTable lookup;
-  /// Whether the user supplied it.
+  /// Whether the user supplied `lookup`.
   bool custom = false;
   int64_t rows = 0;
   int64_t pitch = 0;
   /// The first row of each patch.
   std::vector<int64_t> patch_rows;
-  /// By Location.
+  /// Where the elements are stored, by Location.
   std::array<Numbering, 3> numberings;
 
-  /// Of a lattice that was found in a host's own numbering, each position is the element's number.
+  /// The order in storage. Rows is described above. The other two are found in a host's own
+  /// numbering, where each position is the element's number.
   enum class Order : uint8_t { Rows, HostByPoint, HostByColor };
   Order order = Order::Rows;
 
@@ -59,7 +60,7 @@ struct Lattice {
 
 struct Discovery {
   std::optional<Lattice> lattice;
-  /// Why there is none.
+  /// Why no lattice was found, if none was.
   std::string reason;
 };
 

@@ -17,7 +17,7 @@ namespace {
 
 using Pattern = std::vector<LatticeMove>;
 
-/// The elements of a color that vote on its pattern. All are checked against the winner.
+/// About how many elements of a color vote on its pattern. All are checked against the winner.
 constexpr int64_t kVoters = 2048;
 
 /// The part of one location's storage that is rows x colors x pitch.
@@ -65,7 +65,8 @@ Table to_storage_order(const std::string& name, const Table& table, const Number
   return stored;
 }
 
-/// Finds the moves from `here` to its neighbors, unless one of them is off the lattice or far away.
+/// Finds the moves from `here` to its neighbors. Returns false if one is off the lattice or far
+/// away.
 bool find_pattern(const LatticeMove& here, std::span<const int32_t> neighbors, const Grid& to,
                   Pattern& pattern) {
   for (size_t slot = 0; slot < neighbors.size(); ++slot) {
@@ -134,7 +135,7 @@ Pattern commonest_pattern(const Table& stored, const Grid& from, const Grid& to,
       ->first;
 }
 
-/// The user's own moves for this table, at its width; none if there are none that could fit it.
+/// Returns the user's moves for this table, resized to its width, or none if they cannot fit it.
 std::vector<Pattern> custom_patterns(const Lattice& lattice, const std::string& name,
                                      const Grid& from, const Grid& to, size_t width) {
   const auto entry = lattice.lookup.connectivities.find(name);

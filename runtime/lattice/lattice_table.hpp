@@ -14,24 +14,26 @@ namespace fencil {
 struct LatticeTable {
   /// In the file's slot order.
   Table table;
-  /// Absent when no element is regular; the members below are then empty.
+  /// Each color's moves. It is absent if no element is regular, and the members below are then
+  /// empty.
   std::optional<ConnectivityLookup> lookup;
-  /// By position: 1 where the element's neighbors are exactly the lookup's, in any order.
+  /// For each position, 1 if the element is regular: its neighbors are the lookup's, in any order.
   std::vector<uint8_t> regular;
 
-  // These three are empty when `lookup->lattice_slots` is. They have `table`'s shape, and an
-  // element that is not regular keeps the file's order in them.
+  // The next three members are empty when `lookup->lattice_slots` is. They have `table`'s shape,
+  // and an element that is not regular keeps the file's order in them.
   /// `table` with each row in lattice order.
   Table ordered;
   /// The lattice slot that each of the file's slots stands for.
   std::vector<uint8_t> lattice_slot;
-  /// The inverse.
+  /// The file's slot that each lattice slot stands for.
   std::vector<uint8_t> file_slot;
 };
 
-/// Works for any table between the mesh's locations: base, derived or the user's. The lookup of
-/// each color is the commonest set of moves in its commonest order, so a file whose slots are
-/// regular needs no reordering; a custom lattice's own entry for `name` takes precedence.
+/// Finds which elements of a table follow the lattice. The table may be a base table, a derived one
+/// or the user's. Each color's lookup is the commonest set of moves in its commonest order, so a
+/// file with regular slots needs no reordering. A custom lattice's entry for `name` takes
+/// precedence.
 LatticeTable check_table(const Lattice& lattice, const std::string& name, Location from,
                          Location to, const Table& table);
 

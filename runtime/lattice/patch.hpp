@@ -26,14 +26,16 @@ struct Box {
   int64_t columns() const { return high.j - low.j + 1; }
 };
 
+/// An element, and where it lies on the lattice.
 struct Site {
   int32_t element = -1;
   LatticeMove at;
 };
 
-/// No element is in two patches, or twice in one. Two may ask for one position: the first gets it.
+/// No element is in two patches, or twice in one. If two elements have the same position, the first
+/// gets it when the patches are stacked.
 struct Patch {
-  /// By Location.
+  /// The patch's elements, by Location.
   std::array<std::vector<Site>, 3> sites;
 
   int64_t size() const {
@@ -64,7 +66,7 @@ class Claims {
 /// A set of positions anywhere in the plane, kept as bit masks of 8 x 8 points.
 class PositionSet {
  public:
-  /// False if the position was there already.
+  /// Adds a position, and returns false if it was there already.
   bool insert(const LatticeMove& at) {
     const auto block = [](int coordinate) {
       return uint64_t{static_cast<uint32_t>(coordinate) >> 3U};

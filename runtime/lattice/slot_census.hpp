@@ -11,7 +11,8 @@
 namespace fencil::lattice {
 
 struct SlotCensus {
-  /// A hash of each element's table, color and moves in slot order; sorted, with its frequency.
+  /// Sorted pairs of a hash and its frequency. An element's hash covers the table, the element's
+  /// color, and its moves in slot order.
   std::vector<std::pair<uint64_t, int64_t>> counts;
 
   void add(const SlotCensus& other);

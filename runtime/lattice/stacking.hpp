@@ -8,8 +8,9 @@
 
 namespace fencil::lattice {
 
-/// Patches that fill their boxes badly are cut into narrower strips, which then count as patches.
-/// Gives no lattice if the patches miss most of the mesh, or if holes would double the storage.
+/// Returns the lattice, or the reason for none: the patches miss most of the mesh, or holes would
+/// double the storage. Patches that fill their boxes badly are cut into narrower strips, which then
+/// count as patches.
 Discovery stack_patches(const Mesh& mesh, const LookupTable& lookup,
                         const std::vector<Patch>& patches);
 

@@ -96,7 +96,8 @@ void Surface::chain_faces(const Table& face_edges, const Table& edge_nodes) {
 }
 
 void Surface::glue_faces(const Table& edge_nodes) {
-  // Sums over an edge's sides. Where there are two, either finds the other by taking itself out.
+  // Each member combines all the sides at one edge, mostly by XOR. Where there are two sides, each
+  // finds the other by taking itself out.
   struct Meeting {
     int32_t faces = 0;
     uint8_t sides = 0;

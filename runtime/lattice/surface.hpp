@@ -31,11 +31,11 @@ class Surface {
   struct Side {
     int32_t node = -1;
     int32_t edge = -1;
-    /// The face on its other side; -1 at a boundary, or where more than two faces meet.
+    /// The face across this side, or -1 at a boundary and where more than two faces meet.
     int32_t across = -1;
-    /// Which side of `across` it is.
+    /// The number of this side among the sides of `across`.
     uint8_t twin = 0;
-    /// Whether both faces run along it the same way, which means that their windings differ.
+    /// Whether both faces run along this side the same way, which means that their windings differ.
     bool same_direction = false;
   };
 
@@ -46,7 +46,7 @@ class Surface {
   int size(int32_t face) const { return sizes_[face]; }
   const Side& side(int32_t face, int k) const { return sides_[face * stride_ + k]; }
 
-  /// By node: the number of faces around it, or 0 if they do not enclose it.
+  /// For each node, the number of faces around it, or 0 if they do not enclose it.
   const std::vector<int32_t>& degrees() const { return degrees_; }
   /// Whether every side has a face across it.
   bool is_closed() const { return closed_; }

@@ -26,9 +26,9 @@ inline int64_t cross(const Offset& a, const Offset& b) { return a.i * b.j - a.j 
 struct Symmetry {
   /// The rows of the matrix that maps offsets.
   std::array<Offset, 2> matrix;
-  /// By Location, then by color: where the element at the origin goes.
+  /// Where the element at the origin goes, by Location and then by color.
   std::array<std::vector<LatticeMove>, 3> images;
-  /// By face color: how the tile falls on its image.
+  /// How each tile falls on its image, by face color.
   std::vector<Alignment> alignments;
 
   Offset apply(const Offset& offset) const {
@@ -41,7 +41,7 @@ struct Symmetry {
   }
 };
 
-/// All of them up to whole-point translations, the identity first.
+/// Returns all symmetries up to translations by whole points, with the identity first.
 std::vector<Symmetry> find_symmetries(const Tiling& tiling);
 
 }  // namespace fencil::lattice

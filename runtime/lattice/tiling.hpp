@@ -1,5 +1,6 @@
 // A lookup table as polygons that are glued along their sides, and the step that lays a mesh's
-// faces onto them. Once one face has a pose, the poses of its neighbors follow.
+// faces onto them. Once one face has a pose, the poses of its neighbors follow. Here a "tile" is
+// one of those polygons, and not a thread's part of a loop.
 #pragma once
 
 #include <array>
@@ -16,7 +17,7 @@ namespace fencil::lattice {
 struct Alignment {
   /// The face's side that the tile's side 0 falls on.
   uint8_t turn = 0;
-  /// Whether the two run in opposite directions.
+  /// Whether the tile and the face run in opposite directions.
   bool flipped = false;
 
   /// The alignment that puts `tile_side` on `face_side`.
@@ -46,7 +47,7 @@ struct Pose {
 };
 
 struct Tiling {
-  /// As Surface::Side, relative to the tile's point.
+  /// Like Surface::Side, but with moves from the tile's point in place of elements.
   struct Side {
     LatticeMove node;
     LatticeMove edge;
@@ -63,11 +64,11 @@ struct Tiling {
   bool has_degree(int degree) const;
 
   View view;
-  /// By Location.
+  /// The number of colors, by Location.
   std::array<int, 3> colors{};
-  /// By face color.
+  /// The sides of each tile, by face color.
   std::vector<std::vector<Side>> tiles;
-  /// By node color.
+  /// The number of faces around a node, by node color.
   std::vector<int> degrees;
 };
 

@@ -13,12 +13,12 @@ namespace {
 
 /// A piece with fewer points than this is a scrap, unless it is most of the mesh.
 constexpr size_t kLeastPoints = 9;
-/// The points that are laid to tell which tile a first face is.
+/// How many points are laid on trial, to tell which tile a first face is.
 constexpr size_t kTrialPoints = 32;
 
 struct Sheet {
   std::vector<Pose> poses;
-  /// Steps that arrived at a face of the sheet just as it lies.
+  /// How many steps arrived at a face of the sheet just as it lies.
   int64_t agreements = 0;
   /// The offsets at which steps met the sheet's faces again, as on a torus.
   Periods periods;
@@ -26,7 +26,7 @@ struct Sheet {
   bool curved = false;
 };
 
-/// One pose for a first face out of each set that the lattice's symmetries turn into one another.
+/// Returns the poses to try for a first face, leaving out those that a symmetry makes equivalent.
 std::vector<Pose> distinct_starts(const Tiling& tiling, const std::vector<Symmetry>& symmetries) {
   std::vector<Pose> starts;
   std::set<std::tuple<int, int, bool>> covered;
@@ -86,7 +86,7 @@ class Unroller {
     return best;
   }
 
-  /// Breadth first, so that tears run straight away from the start.
+  /// Lays faces from `start` on. It goes breadth first, so that tears run straight away from there.
   Sheet grow(const Pose& start, size_t limit) {
     Sheet sheet{.poses = {start}};
     PositionSet occupied;
@@ -122,7 +122,7 @@ class Unroller {
   const Surface& surface_;
   const Tiling& tiling_;
   std::vector<Pose> starts_;
-  /// By face: kFree, kTaken, or its index in the growing sheet.
+  /// For each face: kFree, kTaken, or its index in the growing sheet.
   std::vector<int32_t> state_;
 };
 

@@ -1,5 +1,5 @@
-// Unrolls a surface into the plane, face by face. Where it is not flat it tears, and what cannot
-// join a patch starts the next.
+// Unrolls a surface into the plane, face by face. The surface tears where it is not flat, and a
+// face that cannot join a patch starts the next one.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,7 @@
 
 namespace fencil::lattice {
 
-/// Each patch is in its best frame. Scraps too small to hold a stencil are left out.
+/// Returns the patches, each in its best frame. Scraps too small to hold a stencil are left out.
 std::vector<Patch> unroll(const Mesh& mesh, const Surface& surface, const Tiling& tiling);
 
 }  // namespace fencil::lattice

@@ -14,7 +14,7 @@ namespace {
 /// A coordinate's values, in a form that does not depend on how a file has chosen to state them.
 struct Measured {
   std::vector<double> values;
-  /// Empty where the file has no units.
+  /// The units, which are empty if the file states none.
   std::string units;
   /// Values this close are the same: another file may hold them as float32.
   double tolerance = 0;
@@ -45,7 +45,7 @@ std::pair<std::string, double> in_common_units(const std::string& text) {
   return {brief, 1};
 }
 
-/// Both in the same units where that is possible.
+/// Returns the values of both coordinates, in the same units where that is possible.
 std::pair<Measured, Measured> measure(const Coordinate& a, const Coordinate& b) {
   const Attributes& first = a.variable.attributes;
   const Attributes& second = b.variable.attributes;
@@ -88,7 +88,8 @@ Order ranking(const Measured& coordinate) {
   return positions;
 }
 
-/// Empty unless each value of `a` is in `b` exactly once.
+/// Returns the position in `b` of each value of `a`, or an empty order unless each occurs there
+/// once.
 Order permutation(const Measured& a, const Measured& b) {
   if (a.values.size() != b.values.size()) return {};
   const Order from = ranking(a);
@@ -103,7 +104,8 @@ Order permutation(const Measured& a, const Measured& b) {
   return order;
 }
 
-/// A global grid may repeat its first longitude at its end, so a reversal is no permutation above.
+/// Returns the reversed order if `b` is `a` backwards, and otherwise an empty one. permutation()
+/// misses this case where a global grid repeats its first longitude at its end.
 Order reversal(const Measured& a, const Measured& b) {
   const auto is_close = [&](double x, double y) { return a.is_close(x, y); };
   if (!std::equal(a.values.begin(), a.values.end(), b.values.rbegin(), b.values.rend(), is_close))
@@ -138,7 +140,7 @@ bool have_one_name(const Coordinate& a, const Coordinate& b) {
   return brief(a) == brief(b);
 }
 
-/// Whether one is a stretch of the other that starts somewhere else.
+/// Whether the shorter coordinate's values occur in a row somewhere in the longer one.
 bool is_shifted_part(const Measured& a, const Measured& b) {
   const auto is_close = [&](double x, double y) { return a.is_close(x, y); };
   const auto& [shorter, longer] =
@@ -171,7 +173,8 @@ LazyArray with_axis_reordered(const LazyArray& array, const std::string& axis, c
   return result;
 }
 
-/// Auxiliary coordinates are compared only where they have one name and one shape.
+/// Whether two auxiliary coordinates have different values. Those with different axes or shapes are
+/// not compared, and count as equal.
 bool differ(const Coordinate& a, Coordinate b) {
   if (a.axes != b.axes && b.axes.size() == 2) {
     std::ranges::reverse(b.axes);
@@ -218,7 +221,8 @@ Agreement compare(const Coordinate& reference, const Coordinate& other) {
   if (have_one_name(reference, other))
     return {!have_one_extent && is_staggered(a, b) ? Kind::Apart : Kind::Conflict};
   if (is_staggered(a, b)) return {Kind::Apart};
-  // What is left are levels of another kind, such as those of the soil beside those of the air.
+  // The remaining case is levels of another kind, such as those of the soil beside those of the
+  // air.
   const bool is_other_kind =
       !have_one_extent && !is_shifted_part(a, b) &&
       role_of(reference.variable.attributes) < AxisRole::Y &&

@@ -9,7 +9,7 @@
 namespace fencil {
 namespace {
 
-/// Strides count elements.
+/// One dimension of a copy. Its strides count elements.
 struct CopyAxis {
   int64_t extent = 1;
   int64_t from_stride = 0;

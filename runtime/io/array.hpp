@@ -10,7 +10,7 @@
 
 namespace fencil {
 
-/// Row-major, in the host's byte order. A bool is one byte, 0 or 1.
+/// The elements are row-major, in the machine's byte order. A bool is one byte, 0 or 1.
 struct Array {
   DType dtype = DType::Float64;
   std::vector<int64_t> shape;
@@ -18,7 +18,7 @@ struct Array {
   std::vector<std::string> dimensions;
   std::vector<std::byte> bytes;
 
-  /// Zeros. Throws Error if the size overflows, or is more than the memory there is.
+  /// Returns zeros. Throws Error if the size overflows, or exceeds the available memory.
   static Array zeros(DType dtype, std::vector<int64_t> shape);
 
   int64_t size() const { return static_cast<int64_t>(bytes.size()) / size_of(dtype); }

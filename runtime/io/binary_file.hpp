@@ -18,18 +18,18 @@ class BinaryFile {
   static BinaryFile for_writing(const NamedPath& file);
 
   const std::string& name() const { return name_; }
-  /// Of a file that is being read.
+  /// The size in bytes of a file that is being read.
   int64_t size() const { return size_; }
   int64_t remaining() const { return size_ - position_; }
 
-  /// These two report the file as truncated if fewer than `bytes` remain.
+  /// read() and skip() report the file as truncated if fewer than `bytes` remain.
   void read(void* data, int64_t bytes);
   void skip(int64_t bytes);
-  /// From the start.
+  /// Moves to `position`, in bytes from the start.
   void seek(int64_t position);
 
   void write(const void* data, int64_t bytes);
-  /// What was written is not known to have arrived until this returns.
+  /// Closes the file. Written bytes are not known to have arrived until this returns.
   void close();
 
  private:

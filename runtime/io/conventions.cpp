@@ -41,7 +41,7 @@ int64_t first_index_of(const NetcdfReader& file, const NetcdfVariable& indices) 
   return static_cast<int64_t>(all[0]);
 }
 
-/// The digits alone, since files differ in case and in dashes.
+/// Returns a uuid's digits alone, since files differ in case and in dashes.
 std::string digits_of_uuid(const std::string& uuid) {
   std::string digits = lowercase(uuid);
   std::erase_if(digits, [](char c) { return c == '-' || c == ' '; });
@@ -91,7 +91,7 @@ std::optional<double> metres_per(std::string_view units) {
   const size_t first = units.find_first_not_of(' ');
   if (first == std::string_view::npos) return std::nullopt;
   units = units.substr(first, units.find_last_not_of(' ') + 1 - first);
-  // The one prefix whose case matters.
+  // "Mm" and "mm" are the only units whose case matters.
   if (units == "Mm") return 1e6;
   std::string word = lowercase(std::string(units));
   std::ranges::replace_if(word, [](char c) { return c == ' ' || c == '-'; }, '_');
@@ -130,7 +130,7 @@ FileDimension describe_dimension(const NetcdfReader& file, const std::string& na
     }
     dimension.coordinate = &variable;
     dimension.first = first_index_of(file, variable);
-    // fencil calls other axes X, Y and T, and makes one unlimited, only so that CDO shows them.
+    // fencil marks plain axes as X, Y or T, and makes one unlimited, only so that CDO shows them.
     const bool is_for_show = role != AxisRole::Z && holds_indices(file, variable);
     if (is_for_show) dimension.has_records = false;
     dimension.role = is_for_show ? AxisRole::None : role;
@@ -158,7 +158,8 @@ bool is_generated(const NetcdfReader& file, const NetcdfVariable& variable) {
   if (variable.attributes.contains(kGeneratedAttribute) || holds_indices(file, variable))
     return true;
   if (!file.attributes().contains(kFormatAttribute)) return false;
-  // The format does not require the mark on the places of a mesh's elements and on their outlines.
+  // A mesh's coordinates and their outlines need not have the mark, so they are told by their
+  // names.
   constexpr std::array kEnds = {"lon", "lat", "x", "y"};
   return std::ranges::any_of(file.variables(), [&](const NetcdfVariable& center) {
     const std::string bounds = center.attributes.text("bounds");

@@ -11,7 +11,7 @@ namespace fencil {
 /// The global attribute that holds the version of the layout of fencil's field files.
 inline constexpr const char* kFormatAttribute = "fencil_format";
 inline constexpr int kFormatVersion = 1;
-/// With a dimension's name after it, the global attribute that names the dimension's axis.
+/// This prefix and a dimension's name make the global attribute that names the dimension's axis.
 inline constexpr const char* kAxisAttributePrefix = "fencil_axis_";
 /// Marks a dimension's coordinate as the indices of an axis that does not start at 0.
 inline constexpr const char* kIndicesAttribute = "fencil_indices";
@@ -31,38 +31,39 @@ std::optional<double> metres_per(std::string_view units);
 
 struct FileDimension {
   std::string name;
-  /// The axis that fencil wrote along it, where that has another name.
+  /// The fencil's axis that was written along the dimension, if its name is not the dimension's.
   std::string axis;
   int64_t extent = 0;
-  /// The index of its first entry.
+  /// The index of the dimension's first entry.
   int64_t first = 0;
-  /// The variable of its name, or null.
+  /// The variable with the dimension's name, or null.
   const NetcdfVariable* coordinate = nullptr;
   AxisRole role = AxisRole::None;
   /// Whether the role comes from attributes. Otherwise it is a guess from the name.
   bool is_role_stated = false;
-  /// Whether it looks like a sequence of records: it is unlimited, or its entries have times.
+  /// Whether the dimension looks like a sequence of records: it is unlimited, or has times.
   bool has_records = false;
 };
 
 /// Throws Error if the file is of a later version of fencil's format.
 void check_format(const NetcdfReader& file);
 
-/// The file must have a dimension of that name. Throws Error if its indices are broken.
+/// Describes the dimension `name`, which the file must have. Throws Error if its indices are
+/// broken.
 FileDimension describe_dimension(const NetcdfReader& file, const std::string& name);
 
 /// Whether a variable is the coordinate that fencil makes of an axis's indices.
 bool holds_indices(const NetcdfReader& file, const NetcdfVariable& variable);
 
-/// Whether fencil wrote a variable only to describe fields, so that it may go when they do.
+/// Whether fencil wrote a variable only to describe fields, so that it may be dropped with them.
 bool is_generated(const NetcdfReader& file, const NetcdfVariable& variable);
 
-/// The variables that are there to describe others.
+/// The names of the variables that only describe other variables.
 std::set<std::string> auxiliary_names(const NetcdfReader& file);
 
-/// The grid that the file says it belongs to. Empty if it names none.
+/// The uuid of the grid that the file says it belongs to, or an empty string.
 std::string grid_uuid(const NetcdfReader& file);
-/// False if either is empty.
+/// Whether two uuids name different grids. It is false if either is empty.
 bool are_other_grids(const std::string& uuid, const std::string& other);
 
 }  // namespace fencil

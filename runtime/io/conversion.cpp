@@ -5,7 +5,8 @@
 namespace fencil {
 namespace {
 
-/// A round trip would not show that -1 has become the largest unsigned number.
+/// Returns a scalar's exact value. Casting there and back would not show that -1 has become the
+/// largest unsigned number.
 long double exact_value(Scalar scalar) {
   static_assert(std::numeric_limits<long double>::digits >= 64);
   return dispatch(scalar.dtype, [&]<typename T>(T) -> long double { return scalar.as<T>(); });

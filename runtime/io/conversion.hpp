@@ -9,9 +9,9 @@
 
 namespace fencil {
 
-/// The array in the type `to`, or else its first element that this type cannot hold. Its elements
-/// are integers, or `to` is wider. Those that `is_missing` accepts become NaN in a floating-point
-/// type.
+/// Returns the array in the type `to`, or else the first element that `to` cannot hold. The array
+/// must hold integers, or `to` must be wider. If `to` is a floating-point type, the elements that
+/// `is_missing` accepts become NaN.
 std::variant<Array, Scalar> converted_exactly(
     const Array& array, DType to, const std::function<bool(long double)>& is_missing = {});
 

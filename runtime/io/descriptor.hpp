@@ -12,7 +12,7 @@ namespace fencil {
 
 class Descriptor {
  public:
-  /// As openat(): a failure leaves it closed, and sets errno.
+  /// Opens a file as openat() does. A failure leaves the descriptor closed, and sets errno.
   Descriptor(const std::filesystem::path& path, int flags, mode_t mode = 0, int folder = AT_FDCWD)
       : number_(openat(folder, path.c_str(), flags | O_CLOEXEC, mode)) {}
   Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
@@ -22,7 +22,7 @@ class Descriptor {
 
   bool is_open() const { return number_ >= 0; }
   int number() const { return number_; }
-  /// Opens the same file again, whatever its name is, and if it has none.
+  /// A path that opens the same file again, even if the file was renamed or has no name.
   std::filesystem::path path() const { return "/proc/self/fd/" + std::to_string(number_); }
 
  private:

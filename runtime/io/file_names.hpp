@@ -16,8 +16,8 @@ struct NetcdfName {
   std::string variable;
 };
 
-/// Splits "FILE" or "FILE:VARIABLE". A path may hold colons itself. Nothing unless the file is a
-/// netCDF file, or has a suffix of one.
+/// Splits "FILE" or "FILE:VARIABLE", where the path may hold colons itself. Returns nothing unless
+/// the file is a netCDF file, or has the suffix of one.
 std::optional<NetcdfName> as_netcdf(const std::string& word);
 
 /// Whether `word` names a .npy file, or a netCDF file or its variable.

@@ -7,7 +7,8 @@ namespace {
 
 using Kind = Coordinate::Kind;
 
-/// Nothing if it has a dimension that `axis_of` lacks, other than the corners of bounds.
+/// Reads a variable as a coordinate. Returns nothing if it has a dimension that `axis_of` lacks,
+/// other than the corners of bounds.
 std::optional<Coordinate> read_along(const NetcdfReader& file, const NetcdfVariable* variable,
                                      Kind kind, const std::map<std::string, std::string>& axis_of) {
   if (!variable || !variable->dtype || variable->shape.size() < (kind == Kind::Bounds ? 2 : 1))
@@ -23,7 +24,7 @@ std::optional<Coordinate> read_along(const NetcdfReader& file, const NetcdfVaria
   coordinate.variable.dtype = coordinate.values.dtype;
   Attributes& attributes = coordinate.variable.attributes;
   attributes = without_encoding(attributes);
-  // These name variables that do not come along.
+  // These attributes name variables that are not copied along.
   for (const char* name : {"formula_terms", "coordinates", "climatology", "edges", "mesh"})
     attributes.values.erase(name);
   if (kind == Kind::OfDimension && holds_indices(file, *variable)) coordinate.kind = Kind::Indices;
@@ -43,7 +44,8 @@ bool applies_to(const Coordinate& coordinate, const LazyArray& field) {
   return true;
 }
 
-/// The coordinate that each axis of `field` is to have. It is null where the others have several.
+/// Returns the coordinate that each axis of `field` is to have. An entry is null where `others`
+/// offer several that differ.
 std::map<std::string, const Coordinate*> choose_coordinates(const LazyArray& field,
                                                             std::span<const Labelled> others,
                                                             Labels& labels) {
@@ -126,7 +128,8 @@ std::shared_ptr<const Labels> inherited(const LazyArray& field, std::span<const 
   for (const Labelled& other : others) {
     if (!other.array.labels) continue;
     const Labels& offered = *other.array.labels;
-    // Along these axes, the other field lies where this one does.
+    // Whether the other field has this field's coordinate along an axis, or has none that
+    // conflicts.
     const auto is_shared = [&](const std::string& axis) {
       const auto found = chosen.find(axis);
       const Coordinate* theirs = offered.along(axis);

@@ -1,5 +1,6 @@
-// What a file says of a field besides its values: its units, and the coordinates of its axes. The
-// labels stay with the field, keep it apart from fields that lie elsewhere, and go into outputs.
+// What a file says of a field besides its values: its units, and the coordinates of its axes.
+// Labels stay with the field and go into outputs. They also reveal inputs that lie on different
+// points.
 #pragma once
 
 #include <span>
@@ -10,20 +11,22 @@ namespace fencil {
 
 struct Coordinate {
   enum class Kind : uint8_t {
-    /// It has the name of its one dimension.
+    /// A coordinate that has the name of its one dimension.
     OfDimension,
-    /// The same, but it only holds the indices that fencil wrote.
+    /// Like OfDimension, but it only holds the indices that fencil wrote.
     Indices,
-    /// One that a field's `coordinates` names, such as the latitudes of a curvilinear grid.
+    /// A coordinate that a field's `coordinates` names, such as the latitudes of a curvilinear
+    /// grid.
     Auxiliary,
-    /// The `bounds` of another.
+    /// The `bounds` of another coordinate.
     Bounds,
   };
 
   Kind kind = Kind::OfDimension;
-  /// As a file is to describe `values`.
+  /// The name, dimensions and attributes with which `values` is to be written.
   NetcdfVariable variable;
-  /// For each of its dimensions, the fencil's axis. That of a bound's corners is empty.
+  /// The fencil's axis for each of the variable's dimensions. A dimension of corners has an empty
+  /// one.
   std::vector<std::string> axes;
   /// The index of the first entry along each dimension.
   std::vector<int64_t> first;
@@ -32,7 +35,7 @@ struct Coordinate {
 };
 
 struct Labels {
-  /// Such as `units` and `long_name`.
+  /// The field's descriptive attributes, such as `units` and `long_name`.
   Attributes attributes;
   std::vector<std::shared_ptr<const Coordinate>> coordinates;
   /// The projection that the coordinates are in. Only its name and attributes count.
@@ -44,21 +47,21 @@ struct Labels {
   const Coordinate* along(std::string_view axis) const;
 };
 
-/// `axes` has the fencil's axis for each of the variable's dimensions. It is empty for a dimension
-/// whose coordinates are not wanted.
+/// Reads a variable's labels. `axes` has the fencil's axis for each of the variable's dimensions,
+/// or an empty name for a dimension whose coordinates are not wanted.
 std::shared_ptr<const Labels> read_labels(const OpenVariable& open,
                                           const std::vector<std::string>& axes);
 
-/// The dimension must have a coordinate.
+/// Reads the coordinate of `dimension`, which must have one, as that of the fencil's `axis`.
 Coordinate read_coordinate(const NetcdfReader& file, const FileDimension& dimension,
                            const std::string& axis);
 
 /// How the entries of one coordinate lie against those of another.
 struct Agreement {
   enum class Kind : uint8_t {
-    /// They are the same points, in `order`.
+    /// Both coordinates have the same points, and `order` pairs them.
     Same,
-    /// They are meant to differ, as those of full and half levels are.
+    /// The points are meant to differ, as those of full and half levels are.
     Apart,
     Conflict,
   };
@@ -68,7 +71,7 @@ struct Agreement {
   Order order;
 };
 
-/// Both are coordinates of a dimension.
+/// Compares two coordinates, each of which is that of a dimension.
 Agreement compare(const Coordinate& reference, const Coordinate& other);
 
 /// A field with a name for messages. The `dimensions` of its array are the fencil's axes.
@@ -77,13 +80,13 @@ struct Labelled {
   LazyArray array;
 };
 
-/// `field`, in the order of the coordinates that `others` have. Throws Error if the coordinates
-/// disagree, or if their order differs along an axis for which `may_reorder` is false.
+/// Returns `field` in the order of the coordinates that `others` have. Throws Error if the
+/// coordinates disagree, or if their order differs along an axis for which `may_reorder` is false.
 LazyArray aligned(Labelled field, std::span<const Labelled> others,
                   const std::function<bool(const std::string& axis)>& may_reorder);
 
-/// The labels of `field`, and the coordinates that `others` agree on for its remaining axes. A
-/// coordinate applies only to a field with exactly its indices. Null if there is nothing to say.
+/// Returns the labels of `field`, plus the coordinates that `others` agree on for its remaining
+/// axes. A coordinate applies only to a field with exactly its indices. Returns null for no labels.
 std::shared_ptr<const Labels> inherited(const LazyArray& field, std::span<const Labelled> others);
 
 }  // namespace fencil

@@ -30,27 +30,27 @@ struct LazyArray {
   std::vector<std::string> dimensions;
   /// The index of the first element along each dimension; empty if all are 0. Parts count from it.
   std::vector<int64_t> origin;
-  /// Throws Error.
+  /// Fetches the values of a part. Throws Error.
   std::function<Array(const Part&)> read;
   /// The dimensions as the source stores them, outermost first.
   std::vector<int> order;
-  /// A writer asks for no more than this at a time.
+  /// The most bytes that a writer asks for at a time.
   int64_t part_bytes = INT64_MAX;
-  /// Null unless a file has said what the values and their axes are.
+  /// What a file has said about the values and their axes, or null.
   std::shared_ptr<const Labels> labels;
 
   int64_t first_index(size_t d) const { return origin.empty() ? 0 : origin[d]; }
   Array whole() const;
 };
 
-/// 0, 1, ... up to `rank`.
+/// Returns the dimensions 0, 1, ... `rank` - 1.
 std::vector<int> row_major(size_t rank);
 
-/// Dimension `d` of the result is dimension `order[d]` of `array`. A dimension that is left out
-/// has the length 1, and so has a new one, for which `order[d]` is negative.
+/// Dimension `d` of the result is dimension `order[d]` of `array`, or a new one of length 1 if
+/// `order[d]` is negative. A dimension that is left out must have length 1.
 LazyArray transposed(const LazyArray& array, const std::vector<int>& order);
 
-/// For each index along an axis, the position that has its value. Empty if each is its own.
+/// For each index along an axis, the position that has its value. An empty order is the identity.
 using Order = std::vector<int64_t>;
 
 /// Index `i` along the dimension `d` of the result is index `order[i]` of `array`.
@@ -61,7 +61,8 @@ Order inverse(const Order& order);
 void for_each_part(const Part& whole, const std::vector<int>& order, int64_t elements,
                    const std::function<void(const Part&)>& visit);
 
-/// The stretches of a row-major array of `shape` that make up `part`, in elements, in order.
+/// Visits, in order, the contiguous stretches that make up `part` in a row-major array of `shape`.
+/// `first` and `count` are in elements.
 void for_each_stretch(const std::vector<int64_t>& shape, const Part& part,
                       const std::function<void(int64_t first, int64_t count)>& visit);
 

@@ -14,7 +14,7 @@ namespace fencil {
 namespace {
 
 constexpr double kGiB = 1 << 30;
-/// Less is not worth reading the limits for.
+/// A request for fewer bytes than this is not worth reading the limits for.
 constexpr int64_t kNoticed = int64_t{64} << 20;
 
 std::atomic<int64_t> claimed_bytes = 0;
@@ -51,7 +51,7 @@ double memory_limit() {
   return limited_by_control_groups(limit);
 }
 
-/// Without the pages of files, which the system can take back.
+/// The process's resident bytes, without the pages of files, which the system can take back.
 int64_t resident_private_bytes() {
   int64_t mapped = 0;
   int64_t resident = 0;
@@ -62,7 +62,7 @@ int64_t resident_private_bytes() {
 
 void check_room(double bytes, std::string_view what) {
   const double limit = memory_limit();
-  // Claims that have been touched are in both numbers.
+  // Take the larger number and not the sum, since claims that have been touched are in both.
   const auto held = static_cast<double>(std::max(claimed_bytes.load(), resident_private_bytes()));
   if (bytes + held <= limit) return;
   throw MemoryError(diagnose(fmt::format(

@@ -9,11 +9,11 @@
 namespace fencil {
 
 /// Throws MemoryError if `bytes`, on top of what this process has, is more than the machine, the
-/// control group or the resource limits allow it. `what` is the subject of the message.
+/// control group or the resource limits allow. `what` is the subject of the message.
 void require_memory(double bytes, std::string_view what);
 
-/// The same for memory that is not touched at once, and that the system therefore does not count
-/// yet. It counts here for as long as the result lives.
+/// Like require_memory(), for memory that is not touched at once, which the system does not count
+/// yet. Later checks count the bytes for as long as the result lives.
 std::shared_ptr<void> claim_memory(int64_t bytes, std::string_view what);
 
 }  // namespace fencil

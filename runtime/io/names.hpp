@@ -6,7 +6,7 @@
 
 namespace fencil {
 
-/// Of ASCII letters alone, whatever the host's locale.
+/// Lowers only ASCII letters, whatever the host's locale.
 inline std::string lowercase(std::string text) {
   for (char& letter : text) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';

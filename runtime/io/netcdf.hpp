@@ -22,18 +22,18 @@ struct Attributes {
   std::map<std::string, std::variant<std::string, Array>, std::less<>> values;
 
   bool contains(std::string_view name) const { return values.contains(name); }
-  /// Empty if the attribute is absent or numeric.
+  /// Returns an attribute's text, which is empty if the attribute is absent or numeric.
   std::string text(std::string_view name) const;
   /// The text, split at blanks.
   std::vector<std::string> words(std::string_view name) const;
-  /// The first word in lower case, or nothing.
+  /// The first word of the text in lower case, or an empty string.
   std::string keyword(std::string_view name) const;
-  /// Null if the attribute is absent or text.
+  /// Returns an attribute's numbers, or null if the attribute is absent or text.
   const Array* numbers(std::string_view name) const;
-  /// Its numbers, also where they are written as text. None if any word is not a number. A long
-  /// double holds every int64 and every float64 exactly.
+  /// Returns an attribute's numbers, even if they are written as text, or none if any word is not a
+  /// number. A long double holds every int64 and every float64 exactly.
   std::vector<long double> exact_numbers(std::string_view name) const;
-  /// The first of them.
+  /// The first of exact_numbers(), if there is one.
   std::optional<double> number(std::string_view name) const;
 
   void set_text(const std::string& name, std::string text);
@@ -42,7 +42,7 @@ struct Attributes {
 
 struct NetcdfVariable {
   std::string name;
-  /// Nothing for text and user-defined types.
+  /// The stored type, which is absent for text and user-defined types.
   std::optional<DType> dtype;
   std::vector<std::string> dimensions;
   std::vector<int64_t> shape;
@@ -83,26 +83,26 @@ class NetcdfReader {
   const std::vector<NetcdfVariable>& variables() const { return variables_; }
   const std::vector<NetcdfDimension>& dimensions() const { return dimensions_; }
   bool has_groups() const;
-  /// For copying what this class does not describe.
+  /// The library's handle, for copying what this class does not describe.
   const NetcdfHandle& handle() const { return *handle_; }
   /// The library's number for one of variables().
   int id_of(const NetcdfVariable& variable) const {
     return static_cast<int>(&variable - variables_.data());
   }
-  /// Null if there is none.
+  /// Returns the variable with this name, or null if there is none.
   const NetcdfVariable* find(std::string_view variable) const;
-  /// Throws Error if there is none.
+  /// Returns the variable with this name. Throws Error if there is none.
   const NetcdfVariable& get(std::string_view variable) const;
 
   /// The values as they are stored, but unsigned where an attribute says so. `variable` is one of
   /// variables().
   Array read_stored(const NetcdfVariable& variable, const std::optional<Part>& part = {}) const;
-  /// The values as they are meant: bool where an attribute says so, unpacked, and in a
-  /// floating-point result with NaN for those that are fill values or not valid. If `wanted` is a
-  /// floating-point type, integers come as that.
+  /// Returns the decoded values: unpacked, and bool where an attribute says so. In a floating-point
+  /// result, fill values and invalid values are NaN. If `wanted` is a floating-point type, integers
+  /// are converted to it.
   Array read(const NetcdfVariable& variable, const std::optional<Part>& part = {},
              std::optional<DType> wanted = {}) const;
-  /// Whether any of its values is a fill value or not valid.
+  /// Whether any of the variable's values is a fill value or is invalid.
   bool has_missing_values(const NetcdfVariable& variable) const;
 
  private:
@@ -115,13 +115,13 @@ class NetcdfReader {
 
 struct NetcdfOutput {
   NetcdfVariable variable;
-  /// Called once, so that only one variable at a time is in memory.
+  /// Computes the values. It is called once, so that only one variable at a time is in memory.
   std::function<Array()> values;
   /// Instead of `values`, for a variable that is written part by part.
   std::optional<LazyArray> parts;
 };
 
-/// An old file that a new one starts from. Everything stays but for what is listed here.
+/// An old file that a new one starts from. All of the old file is kept but for what is listed here.
 struct NetcdfRevision {
   const NetcdfReader* old = nullptr;
   std::set<std::string> dropped_variables;
@@ -131,15 +131,15 @@ struct NetcdfRevision {
 
 struct NetcdfContents {
   Attributes attributes;
-  /// An output that is named like a variable that stays has that variable's type and dimensions. It
-  /// replaces the values, and adds its attributes.
+  /// The variables to write. An output with the name of a kept variable must have that variable's
+  /// type and dimensions. It replaces the values, and adds its own attributes.
   std::vector<NetcdfOutput> outputs;
-  /// Unless empty, a dimension that comes first in every variable that has it.
+  /// The unlimited dimension, or an empty name. It comes first in every variable that has it.
   std::string unlimited;
   NetcdfRevision revision;
 };
 
-/// Throws Error if write_netcdf() could not keep all that is to stay of the old file.
+/// Throws Error if write_netcdf() would lose something of the old file that is to be kept.
 void check_netcdf(const NetcdfContents& contents);
 
 /// Writes a whole file to `path`, which is not that of the old file. It gets the old file's format,

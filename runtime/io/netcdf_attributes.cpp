@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
 
-/// What the library leaves where nothing was written. Bytes use all their values.
+/// The value that the library leaves where nothing was written. Bytes have none: they use all
+/// values.
 std::optional<long double> default_fill(DType dtype) {
   switch (dtype) {
     case DType::Int16: return NC_FILL_SHORT;

@@ -12,11 +12,12 @@
 namespace fencil {
 namespace {
 
-/// Sizes are doubles: exact for any real file, and free of overflow for a damaged one.
+/// Where a variable lies in the file. Sizes are doubles, which are exact for any real file and
+/// cannot overflow for a damaged one.
 struct Extent {
   std::string variable;
   double begin = 0;
-  /// Of one record, if the variable has records.
+  /// The variable's size, or that of one record if it has records.
   double bytes = 0;
   bool has_records = false;
 };
@@ -28,7 +29,7 @@ class ClassicHeader {
 
   void check() {
     const uint64_t stated_records = number(count_bytes_);
-    // The format's mark for a stream, which the library takes for a count.
+    // All ones is the format's mark for a stream, which the library would take for a count.
     if (stated_records == (~uint64_t{0} >> (64 - 8 * count_bytes_)))
       fail(
           "{} does not say how many records it has\nnote: it was written as a stream, and not "
@@ -72,7 +73,7 @@ class ClassicHeader {
     return value;
   }
 
-  /// Of things in the header, each of which takes at least a byte.
+  /// Reads a count of things in the header. Each takes at least a byte, which bounds the count.
   int64_t count() {
     const uint64_t value = number(count_bytes_);
     if (value > static_cast<uint64_t>(file_.remaining())) {

@@ -16,7 +16,7 @@ nc_type type_of_stored(const NetcdfReader& file, const NetcdfVariable& variable)
   return type;
 }
 
-/// In the order in which they are applied.
+/// Returns a variable's filters, in the order in which they are applied.
 std::vector<unsigned> filters_of(const NetcdfReader& file, const NetcdfVariable& variable) {
   if (!file.handle().is_netcdf4()) return {};
   size_t count = 0;
@@ -27,7 +27,7 @@ std::vector<unsigned> filters_of(const NetcdfReader& file, const NetcdfVariable&
   return ids;
 }
 
-/// Whether each of its filters is installed, and is known to lose nothing.
+/// Whether each of a variable's filters is installed, and is known to lose nothing.
 bool has_lossless_filters(const NetcdfReader& file, const NetcdfVariable& variable) {
   constexpr unsigned kLz4 = 32004;
   constexpr auto kLossless = std::to_array<unsigned>(
@@ -56,7 +56,8 @@ void copy_attributes(const NetcdfHandle& from, int source, const NetcdfHandle& t
   }
 }
 
-/// Chunks, filters and byte order. Values that were quantized once are not quantized again.
+/// Copies a variable's chunking, filters and byte order. Quantization is left out, so that values
+/// are not quantized twice.
 void copy_storage(const NetcdfReader& file, const NetcdfVariable& variable, const NetcdfHandle& to,
                   int target) {
   const NetcdfHandle& from = file.handle();

@@ -15,14 +15,14 @@ bool stores_exactly(const NetcdfReader& file, const NetcdfVariable& variable);
 /// nothing.
 std::string obstacle_to_copying(const NetcdfRevision& revision);
 
-/// Defines the attributes, dimensions and variables that stay.
+/// Defines in `to` the attributes, dimensions and variables that the revision keeps.
 void copy_definitions(const NetcdfRevision& revision, const NetcdfHandle& to);
 
 /// Gives the variable `id` of `to` the compression of `variable`, as far as that is zlib's.
 void copy_compression(const NetcdfReader& file, const NetcdfVariable& variable,
                       const NetcdfHandle& to, int id);
 
-/// With a null `to`, it only tries whether the values can be read.
+/// Copies a variable's values into `to`. If `to` is null, it only checks that they can be read.
 void copy_values(const NetcdfReader& file, const NetcdfVariable& variable, const NetcdfHandle* to);
 
 }  // namespace fencil

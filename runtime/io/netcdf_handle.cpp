@@ -21,7 +21,7 @@
 namespace fencil {
 namespace {
 
-/// In the order of DType.
+/// The netCDF type of each DType, in the order of DType.
 constexpr std::array<nc_type, 11> kTypes = {NC_BYTE,   NC_BYTE,  NC_SHORT,  NC_INT,
                                             NC_INT64,  NC_UBYTE, NC_USHORT, NC_UINT,
                                             NC_UINT64, NC_FLOAT, NC_DOUBLE};
@@ -29,7 +29,7 @@ constexpr std::array<nc_type, 11> kTypes = {NC_BYTE,   NC_BYTE,  NC_SHORT,  NC_I
 std::mutex library_mutex;
 
 /// If a fork has left a thread behind inside the library, HDF5's exit handler would wait for that
-/// thread for ever. Handlers run from the latest on, so this one ends the child before it.
+/// thread forever. The latest handler runs first, so the one added here ends the child in time.
 void spare_child_the_exit_handlers() {
   if (const std::unique_lock unused(library_mutex, std::try_to_lock); unused) return;
   on_exit(
@@ -44,8 +44,8 @@ void spare_child_the_exit_handlers() {
   pthread_atfork(nullptr, nullptr, spare_child_the_exit_handlers);
 }
 
-/// HDF5 prints a trace for every attribute that netCDF looks for in vain. That is a setting of each
-/// thread, which netCDF turns off for its first thread only. It may be built without HDF5.
+/// Stops HDF5 from printing a trace for every attribute that netCDF looks for in vain. The setting
+/// is per thread, and netCDF changes it only for its first. netCDF may be built without HDF5.
 void silence_hdf5() {
   using SetHandler = int (*)(int64_t stack, void* handler, void* data);
   if (void* symbol = dlsym(RTLD_DEFAULT, "H5Eset_auto2")) {
@@ -53,7 +53,8 @@ void silence_hdf5() {
   }
 }
 
-/// The start of the header, the size, and the time of the last write.
+/// Returns a text that changes with the file: the start of its header, its size and its last write
+/// time.
 std::string fingerprint_of(const Descriptor& file) {
   std::string head(1 << 14, '\0');
   head.resize(std::max<ssize_t>(pread(file.number(), head.data(), head.size(), 0), 0));
@@ -63,8 +64,8 @@ std::string fingerprint_of(const Descriptor& file) {
                      status.st_mtim.tv_nsec);
 }
 
-/// A file's time advances in ticks, so a write within the tick of the last one would leave no
-/// trace. This waits for the end of that tick, which is a whole second on some file systems.
+/// Waits until the clock tick of the file's last write has ended. A file's time advances in ticks,
+/// a whole second on some file systems, so another write within that tick would leave no trace.
 void wait_for_next_tick(const Descriptor& file) {
   using std::chrono::nanoseconds;
   using std::chrono::seconds;
@@ -104,7 +105,7 @@ NetcdfHandle::NetcdfHandle(const NamedPath& named, std::optional<int> format)
   if (!writing_) {
     wait_for_next_tick(opened_.emplace(local, O_RDONLY));
     fingerprint_ = fingerprint_of(*opened_);
-    // It hands HDF5 a slash for each backslash.
+    // netCDF-C turns each backslash into a slash for HDF5, so such a file goes by its descriptor.
     if (local.native().find('\\') != std::string::npos) local = opened_->path();
   }
   int id = 0;

@@ -40,13 +40,13 @@ class NetcdfHandle {
   /// Reads a part of the variable `id`. Throws Error if the file has changed since it was opened.
   void read(std::string_view subject, int id, const Part& part, void* values) const;
 
-  /// For the functions that take two files. It may be used only within a call().
+  /// The file's id, for the functions that take two files. It may be used only within a call().
   int id() const { return *id_; }
   /// NC_FORMAT_CLASSIC and so on.
   int format() const;
   bool is_netcdf4() const;
 
-  /// What was written is not known to have arrived until this returns.
+  /// Closes the file. Written data is not known to have arrived until this returns.
   void close();
 
  private:
@@ -62,7 +62,7 @@ class NetcdfHandle {
   /// netCDF-4 file is built in memory, and close() writes it out.
   bool in_memory_ = false;
   std::optional<int> id_;
-  /// Of a file that is being read.
+  /// The descriptor of a file that is being read, through which changes to the file are noticed.
   std::optional<Descriptor> opened_;
   std::string fingerprint_;
 };

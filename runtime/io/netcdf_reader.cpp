@@ -90,16 +90,17 @@ std::vector<NetcdfDimension> read_dimensions(const NetcdfHandle& file) {
   return dimensions;
 }
 
-/// Tells whether a stored value stands for none. The comparison is exact.
+/// Tells whether a stored value stands for "no value". The comparison is exact.
 class Missing {
  public:
   explicit Missing(const NetcdfVariable& variable) : fills_(variable.fill_values()) {
-    // NaN equals nothing, and is missing as it is.
+    // A NaN needs no test: it equals nothing, and already reads as missing.
     std::erase_if(fills_, [](long double fill) { return std::isnan(fill); });
-    // A longitude means the same in any turn.
+    // A longitude is valid in any turn of the circle, so its valid range is ignored.
     if (variable.attributes.text("standard_name") == "longitude") return;
     const auto bounds = [&](const char* name) {
-      // Against the conventions, some files bound the unpacked values, in the type of those.
+      // Against the conventions, some files give bounds for the unpacked values, in the unpacked
+      // type. Such bounds are ignored.
       const Array* numbers = variable.attributes.numbers(name);
       const bool is_stored = numbers && (!variable.is_packed() ||
                                          is_float(numbers->dtype) == is_float(*variable.dtype));
@@ -113,7 +114,7 @@ class Missing {
 
   template <typename T>
   bool operator()(T stored) const {
-    // Only a 64-bit integer needs the slow type.
+    // Only a 64-bit integer needs long double, which is slow.
     using Exact =
         std::conditional_t<sizeof(T) < 8 || std::is_same_v<T, double>, double, long double>;
     const auto value = static_cast<Exact>(stored);

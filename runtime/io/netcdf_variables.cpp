@@ -69,7 +69,7 @@ OpenVariable open_netcdf_variable(std::shared_ptr<const NetcdfReader> file, std:
   array.read = [file = open.file, variable, wanted](const Part& part) {
     return file->read(*variable, part, wanted);
   };
-  // Attributes decide the type, and reading nothing applies them.
+  // Attributes decide the type, so read an empty part to learn it.
   array.dtype = array.read(Part::whole(std::vector<int64_t>(variable->shape.size()))).dtype;
   array.shape = variable->shape;
   array.dimensions = variable->dimensions;

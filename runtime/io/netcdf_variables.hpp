@@ -8,14 +8,15 @@ namespace fencil {
 struct OpenVariable {
   std::shared_ptr<const NetcdfReader> file;
   const NetcdfVariable* variable = nullptr;
-  /// Those that are left after the picks.
+  /// The dimensions that are left after picks such as "time=2".
   std::vector<FileDimension> dimensions;
   /// The values as NetcdfReader::read() gives them, along those dimensions.
   LazyArray array;
 };
 
-/// An empty `name` means the file's only data variable. "u:time=2" picks one index of a dimension,
-/// and drops that dimension. If `wanted` is a floating-point type, integers come as that.
+/// Opens the variable `name`, or the file's only data variable if `name` is empty. "u:time=2" picks
+/// one index of a dimension, and drops that dimension. If `wanted` is a floating-point type,
+/// integers are converted to it.
 OpenVariable open_netcdf_variable(std::shared_ptr<const NetcdfReader> file, std::string name,
                                   std::optional<DType> wanted = {});
 

@@ -16,8 +16,8 @@ bool is_classic(const Attributes& attributes) {
   });
 }
 
-/// The old file's format if that holds the contents. netCDF-4 has to be built in memory, so a new
-/// file gets it only for what no other format can hold: empty dimensions.
+/// Returns the old file's format if that can hold the contents. netCDF-4 has to be built in memory,
+/// so a new file gets it only for empty dimensions, which no other format can hold.
 int format_for(const NetcdfContents& contents) {
   constexpr int64_t kLargestClassicSize = (int64_t{1} << 31) - (1 << 20);
   const NetcdfReader* old = contents.revision.old;
@@ -87,7 +87,8 @@ void write_attributes(const NetcdfHandle& file, int variable, const Attributes& 
   }
 }
 
-/// Returns the variable's id. A dimension or a variable that the file has is not defined again.
+/// Defines a variable and returns its id. A dimension or a variable that the file already has is
+/// not defined again.
 int define(const NetcdfHandle& file, const NetcdfVariable& variable,
            const NetcdfContents& contents) {
   expect(variable.dimensions.size() == variable.shape.size(), "every dimension has a name");
@@ -149,7 +150,8 @@ void write_netcdf(const NamedPath& path, const NetcdfContents& contents) {
   const bool is_copy = only_adds(contents);
   NetcdfHandle file = is_copy ? NetcdfHandle(path, NetcdfHandle::CopyOf{old->name()})
                               : NetcdfHandle(path, format_for(contents));
-  // Every value is written. A netCDF-4 file would remember this mode.
+  // Filling is needless, since every value is written. A netCDF-4 file would remember the mode, so
+  // it is left alone.
   if (!file.is_netcdf4()) file.call("", nc_set_fill, NC_NOFILL, nullptr);
   if (old && !is_copy) copy_definitions(contents.revision, file);
   write_attributes(file, NC_GLOBAL, contents.attributes);

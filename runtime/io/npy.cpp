@@ -145,14 +145,14 @@ Header read_header(BinaryFile& file) {
   return HeaderParser(text, file.name()).parse();
 }
 
-/// "f8", "i4", "b1", ...
+/// Returns NumPy's code for a type, such as "f8", "i4" or "b1".
 std::string code_of(DType dtype) {
   const char kind = is_float(dtype) ? 'f' : is_signed(dtype) ? 'i' : is_unsigned(dtype) ? 'u' : 'b';
   return fmt::format("{}{}", kind, size_of(dtype));
 }
 
 DType dtype_of(std::string_view code, const std::string& file) {
-  // Whatever numpy.dtype() takes is allowed, and writers other than NumPy use these too.
+  // The format allows whatever numpy.dtype() takes, and writers other than NumPy use these codes.
   if (code == "?") return DType::Bool;
   if (code == "f" || code == "d") return code == "f" ? DType::Float32 : DType::Float64;
   if (const std::optional<DType> named = dtype_named(code)) return *named;

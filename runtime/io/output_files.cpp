@@ -30,7 +30,7 @@ fs::path resolve(const fs::path& target) {
   return folder / path.filename();
 }
 
-/// HDF5 takes a lock of the first kind on a file that it writes, and other programs of the second.
+/// Whether another program has locked the file for writing. HDF5 uses flock(), and others fcntl().
 bool is_locked(const fs::path& path) {
   const Descriptor file(path, O_RDONLY);
   struct flock range{.l_type = F_RDLCK, .l_whence = SEEK_SET};
@@ -38,7 +38,7 @@ bool is_locked(const fs::path& path) {
          (fcntl(file.number(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK);
 }
 
-/// Changes whenever the file is written or replaced.
+/// Returns a text that changes whenever the file is written or replaced.
 std::string version_of(const fs::path& path) {
   struct stat status{};
   stat(path.c_str(), &status);
@@ -136,7 +136,7 @@ void OutputFiles::commit() {
     check_replaceable(draft.target, draft.target);
     flush(draft.file, draft.target);
   }
-  // A name takes room on the disk, so all get theirs before the first target is replaced.
+  // A name takes room on the disk, so all drafts are named before the first target is replaced.
   for (Draft& draft : written_) {
     if (!draft.name.empty()) continue;
     const fs::path name = hidden_name_in(draft.target.parent_path());

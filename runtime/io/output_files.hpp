@@ -14,8 +14,8 @@ namespace fencil {
 
 class OutputFiles {
  public:
-  /// A file with no name is gone if the process is killed. Where the file system has no such files,
-  /// as NFS has not, they get a hidden name all the same.
+  /// How new files are kept until commit(). A nameless draft vanishes if the process is killed. On
+  /// a file system with no nameless files, such as NFS, drafts always get a hidden name.
   enum class Drafts : uint8_t { Nameless, Hidden };
 
   explicit OutputFiles(Drafts drafts = Drafts::Nameless) : drafts_(drafts) {}
@@ -24,8 +24,9 @@ class OutputFiles {
   /// Removes whatever was written and not committed.
   ~OutputFiles();
 
-  /// A netCDF file holds more than one writer's data. Only a writer that has read the old file and
-  /// kept that data may replace it, and only if nobody else has written it in the meantime.
+  /// What becomes of the target's old contents. A netCDF file may hold other writers' data, so only
+  /// a writer that has read and kept that data may replace it. Replacing it fails if someone else
+  /// has written the file in the meantime.
   enum class Old : uint8_t { Discarded, Revised };
 
   /// Throws Error if `target` could not be written. Leaves nothing behind.
@@ -44,7 +45,7 @@ class OutputFiles {
   struct Draft {
     Descriptor file;
     std::filesystem::path target;
-    /// Empty while it has none.
+    /// The draft's hidden name, which is empty while the draft is nameless.
     std::filesystem::path name;
     /// The version of the target that is being revised.
     std::optional<std::string> revised;

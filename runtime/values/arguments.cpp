@@ -15,7 +15,8 @@ namespace {
 
 constexpr int64_t kPlaceholderExtent = 8;
 
-/// In an expression, a letter follows a single dot only as the exponent of a number.
+/// Whether a value is meant as a path. In an expression, a letter follows a single dot only as the
+/// exponent of a number.
 bool looks_like_a_path(const std::string& value) {
   const auto at = [&](size_t i) {
     return static_cast<unsigned char>(i < value.size() ? value[i] : 0);
@@ -86,7 +87,8 @@ class ArgumentMaker {
     }
   }
 
-  /// A file with no suffix does not take the place of a number or of a name that the fencil knows.
+  /// Whether a value names a file. A number or a name that the fencil knows wins over a file of the
+  /// same name.
   bool is_file(const std::string& value) const {
     const std::vector<Parameter>& parameters = fencil_.program().parameters;
     return names_a_file(value) && value.find_first_not_of("0123456789.") != std::string::npos &&
@@ -94,7 +96,7 @@ class ArgumentMaker {
            std::ranges::count(parameters, value, &Parameter::name) == 0;
   }
 
-  /// Reads the files. Each is put in the order of the fields that stay bound, and else in that of
+  /// Reads the files. Each array is put in the order of the fields in `bound`, or else in that of
   /// the first parameter with coordinates.
   void load_inputs(const std::map<FieldId, Field>& bound) {
     std::vector<Labelled> earlier;
@@ -210,10 +212,12 @@ class ArgumentMaker {
   std::map<FieldId, LazyArray> inputs_;
   /// For each field, whether an expression may read it.
   std::vector<bool> ready_;
-  /// Found at first use, since that elaborates the fencil again.
+  /// The result of read_before_written(). It is found at first use, since that elaborates the
+  /// fencil again.
   std::optional<std::set<FieldId>> read_first_;
   std::map<AxisId, int64_t> sizes_;
-  /// By axis: the indices that a file or a bound field has, with the first field that has them.
+  /// For each axis, the ranges that files and bound fields have, each with the first field that has
+  /// it.
   std::map<AxisId, std::map<Interval, FieldId>> seen_;
 };
 

@@ -7,21 +7,22 @@
 namespace fencil {
 
 struct ValueOptions {
-  /// By axis.
+  /// The extents that the user has given, by axis.
   Assignments sizes;
   Contiguous layout = Contiguous::Vertical;
   bool replicated = false;
-  /// What has no value is zeros and an axis with no size gets one, for a call that is compiled and
-  /// never run.
+  /// Whether to make up what is missing, for a call that is compiled and never run. A parameter
+  /// with no value is then zeros, and an axis with no size gets a small one.
   bool placeholders = false;
 
-  /// For the expressions.
+  /// The next three members say how the values that are expressions get computed.
   std::shared_ptr<Scheduler> scheduler;
   std::shared_ptr<CodeCache> cache;
   bool interpret = false;
 };
 
-/// Collective. A parameter in `bound` must not be among `values`, and gets that very field.
+/// Returns a field for each parameter. A parameter in `bound` gets that very field, and must not be
+/// among `values`. Collective.
 std::vector<Field> make_arguments(const Fencil& fencil, const Assignments& values,
                                   const ValueOptions& options,
                                   const std::map<FieldId, Field>& bound = {});

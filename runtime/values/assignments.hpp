@@ -5,17 +5,17 @@
 
 namespace fencil {
 
-/// In the order given. A component `p.0` is spelled `p[0]`.
+/// Pairs of a name and a value, in the order given. A component `p.0` is spelled `p[0]`.
 using Assignments = std::vector<std::pair<std::string, std::string>>;
 
-/// `words` ends with null, or is null. `form` shows what was expected. Throws
-/// std::invalid_argument.
+/// Splits "name=value" words. `words` ends with null, or is null. Throws std::invalid_argument for
+/// a malformed word, with `form` to show what was expected.
 Assignments parse_assignments(const char* const* words, const char* form);
 
-/// Nothing unless `digits` is a whole number, 0 or more.
+/// Returns the number in `digits`, or nothing unless it is a whole number, 0 or more.
 std::optional<int64_t> parse_count(std::string_view digits);
 
-/// `p.0` as `p[0]`.
+/// Respells `p.0` as `p[0]`.
 std::string with_brackets(const std::string& name);
 
 /// A parameter, or a component of one. Throws Error if there is none of that name.

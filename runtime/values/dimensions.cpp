@@ -45,7 +45,7 @@ std::vector<std::optional<Location>> DimensionMatcher::locations(
     const FileDimension& dimension = dimensions[d];
     found[d] =
         mesh_->location_of_dimension(dimension.axis.empty() ? dimension.name : dimension.axis);
-    // ICON and CDO call the first unstructured dimension of a file so, whatever it counts.
+    // ICON and CDO call a file's first unstructured dimension "ncells", whatever it counts.
     const bool is_generic =
         dimension.name == "ncells" || attributes.contains("number_of_grid_in_reference");
     if (found[d] && is_generic && mesh_->count(*found[d]) != dimension.extent) found[d].reset();
@@ -70,7 +70,7 @@ std::vector<int> DimensionMatcher::match(const std::vector<FieldAxis>& axes,
   const auto assign_by = [&](Evidence evidence, const auto& rule) {
     for (size_t a = 0; a < axes.size() && evidence <= weakest; ++a) {
       const auto fits = [&](int d) {
-        // Without a mesh's word for it, a dimension may still be named exactly like the axis.
+        // A dimension that stands for a location fits that location, or an axis of its exact name.
         if (location[d] && location_named(axes[a].name))
           return location_named(axes[a].name) == location[d];
         if (location[d] && dimensions[d].name != axes[a].name) return false;

@@ -15,16 +15,16 @@ struct FieldAxis {
 
 class DimensionMatcher {
  public:
-  /// How much a match has to rest on.
+  /// What a match may rest on, from the surest evidence to the weakest.
   enum class Evidence : uint8_t { Names, Attributes, Extent, LastLeft, LastLeftOfOne };
 
   /// `mesh` may be null. `other_axes` are the names of the fencil's axes.
   DimensionMatcher(const Mesh* mesh, std::vector<std::string> other_axes)
       : mesh_(mesh), other_axes_(std::move(other_axes)) {}
 
-  /// For each axis, the position of its dimension, or kNoDimension. `attributes` are those of the
-  /// variable. The rules go from the surest to `weakest`, and each applies only where it leaves no
-  /// choice.
+  /// Returns, for each axis, the position of its dimension, or kNoDimension. `attributes` are the
+  /// variable's. The rules are tried from the surest to `weakest`, and each applies only where it
+  /// leaves no choice.
   std::vector<int> match(const std::vector<FieldAxis>& axes,
                          const std::vector<FileDimension>& dimensions, const Attributes& attributes,
                          Evidence weakest = Evidence::LastLeftOfOne) const;

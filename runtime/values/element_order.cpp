@@ -27,7 +27,8 @@ bool is_horizontal(const NetcdfVariable& variable) {
   return role_of(variable.attributes) >= AxisRole::Y;
 }
 
-/// A variable's `coordinates` may also name areas, masks and the like.
+/// Whether a variable may give positions. A `coordinates` list may also name areas, masks and so
+/// on.
 bool may_be_a_place(const NetcdfVariable& variable) {
   constexpr std::string_view kLetters = "xyz";
   const std::string name = lowercase(variable.name);
@@ -111,7 +112,7 @@ class ElementFinder {
     return own && std::filesystem::equivalent(own->name(), file_.name(), ignored);
   }
 
-  /// Null unless the file has a variable of that name with one number for each element.
+  /// Returns the file's variable `name`, or null unless it has one number for each element.
   const NetcdfVariable* along_dimension(const std::string& name) const {
     const NetcdfVariable* variable = file_.find(name);
     return variable && variable->dtype && variable->dimensions == std::vector{dimension_.name}
@@ -119,7 +120,7 @@ class ElementFinder {
                : nullptr;
   }
 
-  /// The mesh's variable of the same name, on the same location. Empty if it has none.
+  /// Returns the values of the mesh's variable with the same name and location, or none.
   std::vector<double> namesake_in_mesh(const NetcdfVariable& variable) const {
     if (std::ranges::count(mesh_.variable_names(), variable.name) == 0) return {};
     const Array own = mesh_.variable(variable.name);
@@ -141,8 +142,8 @@ class ElementFinder {
                                noun_of(location_), mesh_.name()));
   }
 
-  /// MPAS numbers its elements in a variable. xugrid does so in the dimension's coordinate, and so
-  /// does CF's compression by gathering.
+  /// Finds the order from a variable of element numbers. MPAS has such a variable. xugrid uses the
+  /// dimension's coordinate, and so does CF's compression by gathering.
   ElementOrder by_numbers() const {
     const NetcdfVariable* numbers = along_dimension(fmt::format("indexTo{}ID", name_of(location_)));
     if (!numbers) numbers = dimension_.coordinate;
@@ -201,15 +202,14 @@ class ElementFinder {
     return found;
   }
 
-  /// What a value of the variable may have to be multiplied by, to give radians or the plane's
-  /// units.
+  /// Returns the factors that may turn the coordinates into radians, or into the plane's units.
   std::vector<double> scales_of(const Places& places) const {
     if (places.are_angles) {
       const std::optional<double> stated = radians_per_unit(*places.x);
       return stated ? std::vector{*stated} : std::vector{1.0, std::numbers::pi / 180};
     }
     std::vector<double> scales = {metres_per(places.x->attributes.text("units")).value_or(1)};
-    // Data that has no units is in those of the mesh's file. So is the data that fencil 0.1 wrote.
+    // Data with no units is in the units of the mesh's file, and so is data that fencil 0.1 wrote.
     if (const auto& own = mesh_.parts().file;
         own && (!places.x->attributes.contains("units") ||
                 file_.attributes().contains(kFormatAttribute))) {
@@ -223,7 +223,7 @@ class ElementFinder {
     return scales;
   }
 
-  /// Nothing if the file has no coordinates that can be compared with the mesh's.
+  /// Finds the order from coordinates. Returns nothing if none can be compared with the mesh's.
   std::optional<ElementOrder> by_coordinates() const {
     std::optional<ElementOrder> otherwise;
     for (const Places& places : candidates()) {
@@ -267,7 +267,7 @@ class ElementFinder {
       const ElementOrder conflict =
           refusal(fmt::format("its coordinates `{}` and `{}` are not the {} positions of {}",
                               places.x->name, places.y->name, noun_of(location_), mesh_.name()));
-      // The geometry has the last word. A namesake may differ in its units alone.
+      // A mismatch with the geometry is final, but a mesh variable may differ only in its units.
       if (is_comparable) return conflict;
       otherwise = conflict;
     }

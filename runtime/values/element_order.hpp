@@ -9,12 +9,14 @@ namespace fencil {
 struct ElementOrder {
   /// For each element of the mesh, its position in the file.
   Order order;
-  /// Unless empty, why the data does not belong to this mesh, with a remedy on the next line.
+  /// Why the data does not belong to this mesh, with a remedy on the next line. It is empty if the
+  /// data does belong.
   std::string conflict;
 };
 
-/// `dimension` stands for `location` and has its extent. `attributes` are those of the variable.
-/// The evidence is an index set, the elements' coordinates or numbers, and the grid's uuid.
+/// Finds the order of the elements along `dimension`, which stands for `location` and has its
+/// extent. `attributes` are the variable's. The evidence is a UGRID index set, the elements'
+/// coordinates or numbers, and the grid's uuid.
 ElementOrder element_order(const Mesh& mesh, Location location, const NetcdfReader& file,
                            const Attributes& attributes, const FileDimension& dimension);
 
@@ -23,7 +25,8 @@ ElementOrder element_order(const Mesh& mesh, Location location, const NetcdfRead
 void check_numbering_of_table(const Mesh& mesh, const std::string& value, const std::string& from,
                               const std::string& to);
 
-/// The attributes of a variable. One on a UGRID index set gets those that the set has for it.
+/// Returns a variable's attributes. A variable on a UGRID index set gets the set's `mesh` and
+/// `location`.
 Attributes attributes_on_mesh(const NetcdfReader& file, const NetcdfVariable& variable);
 
 }  // namespace fencil

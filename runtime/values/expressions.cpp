@@ -22,7 +22,7 @@ syntax::Type type_of(const Module& m, const Parameter& parameter) {
   return type;
 }
 
-/// A second dimension is taken for the target's sparse axis if that fits.
+/// Like type_of_variable(), but a second dimension is the target's sparse axis if that fits.
 syntax::Type type_of(const Fencil& fencil, const Parameter& target, const syntax::Name& name,
                      const LazyArray& variable) {
   const Module& m = fencil.module();
@@ -39,7 +39,8 @@ syntax::Type type_of(const Fencil& fencil, const Parameter& target, const syntax
   return type;
 }
 
-/// The elaborator refuses any unknown name, but it does not know those of the mesh.
+/// Suggests a mesh variable for a misspelled name. The elaborator refuses any unknown name, but
+/// does not know the mesh's variables.
 void refuse_misspelled_variable(const Fencil& fencil, const syntax::Name& name) {
   const Mesh* mesh = fencil.topology()->mesh();
   const bool is_connectivity =
@@ -55,7 +56,8 @@ void refuse_misspelled_variable(const Fencil& fencil, const syntax::Name& name) 
   if (!guess.empty()) fail_at(name.span, fmt::format("`{}` is not defined", name.text), guess);
 }
 
-/// It is in the host's numbering, and the target in that of the lattice.
+/// Refuses a host's array in an expression: it is in the host's numbering, and the target is in the
+/// lattice's.
 void refuse_host_array(const Parameter& parameter, const syntax::Name& name,
                        const std::vector<Field>& arguments) {
   for (const FieldId id : parameter_fields({parameter})) {
@@ -114,7 +116,7 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
   const Module& m = fencil.module();
   const Source source{"the value of " + target.name, text};
   syntax::File file = fencil.file();
-  // The terms that it has stay with the fencil, which other threads may be reading.
+  // The file's old terms are shared with the fencil, which other threads may be reading.
   file.terms = std::make_shared<std::deque<syntax::Term>>();
   const syntax::Term* term = parse_expression(source, file);
 
@@ -125,7 +127,7 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
     for (const FieldId id : parameter_fields({parameter})) fields.push_back(arguments[id]);
   };
   std::map<size_t, std::pair<std::string, OpenVariable>> variables;
-  // The expression may ask for the bounds of these, and must not read them.
+  // The parameters with no value yet. The expression may ask for their bounds, but not read them.
   std::map<FieldId, syntax::Name> unready;
   const std::vector<syntax::Name> used = free_names(*term);
   for (const syntax::Name& name : used) {
@@ -157,7 +159,7 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
       refuse_misspelled_variable(fencil, name);
     }
   }
-  // The expression may mean a variable of the mesh by the target's name.
+  // The expression may use the target's name for a variable of the mesh, so the target is renamed.
   const std::string name = std::ranges::count(used, target.name, &syntax::Name::text) > 0
                                ? target.name + "'"
                                : target.name;

@@ -6,21 +6,22 @@
 
 namespace fencil {
 
-/// Assigns `text` to the fields of `target`. It may use the file's functions, the mesh's variables,
-/// and the parameters whose fields `ready` marks.
+/// Evaluates the expression `text` into the fields of `target`. The expression may use the file's
+/// functions, the mesh's variables, and the parameters whose fields `ready` marks.
 void assign_expression(const Fencil& fencil, const Parameter& target, const std::string& text,
                        const std::vector<Field>& arguments, const std::vector<bool>& ready,
                        const ValueOptions& options);
 
-/// A variable of the mesh that an expression names. Unless the expression is for a field of
-/// integers, integers with a fill value among them come as float64, so that it can be NaN.
+/// Opens a variable of the mesh that an expression names. Integers that include a fill value come
+/// as float64, so that it can be NaN, unless `wants_integers` is set.
 OpenVariable open_for_expression(const Mesh& mesh, const std::string& name, bool wants_integers);
 
-/// A second dimension is taken for the usual sparse axis of its location. Throws Error.
+/// Returns the field type of a mesh's variable. A second dimension is taken for the usual sparse
+/// axis of its location. Throws Error.
 syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name,
                               const LazyArray& variable);
 
-/// `term`, rounded to `dtype` if that is a float. `file` keeps what this adds.
+/// Returns `term`, rounded to `dtype` if that is a float. `file` owns the terms that this adds.
 const syntax::Term* rounded_to(DType dtype, const syntax::Term* term, syntax::File& file);
 
 bool is_mesh_variable(const Fencil& fencil, const std::string& name);

@@ -126,8 +126,8 @@ class FieldFile {
     return name;
   }
 
-  /// CDO wants (time, level, mesh location) or (time, level, y, x). Where no coordinate says
-  /// otherwise, a Cartesian field's first axis is its x.
+  /// Returns the role of each axis. CDO wants (time, level, mesh location) or (time, level, y, x).
+  /// Where no coordinate says otherwise, a Cartesian field's first axis is its x.
   std::vector<AxisRole> roles_of(const LazyArray& array) const {
     const std::vector<std::string>& axes = array.dimensions;
     std::vector<AxisRole> roles(axes.size(), AxisRole::None);
@@ -146,8 +146,9 @@ class FieldFile {
     return roles;
   }
 
-  /// CDO skips a variable that has a dimension ahead of its levels, unless that is unlimited, which
-  /// it takes for time. A file has one such dimension, and it comes first in every variable.
+  /// Picks the file's one unlimited dimension, which must come first in every variable that has it.
+  /// CDO skips a variable with a dimension ahead of its levels, unless that dimension is unlimited
+  /// and so passes for time.
   void choose_unlimited_dimension() {
     if (old_.is_unlimited()) return;
     const std::vector<NetcdfOutput>& outputs = contents_.outputs;
@@ -185,8 +186,8 @@ class FieldFile {
       });
       return array;
     };
-    // In fencil's own file they need no mark, so that indices that a user has changed count as
-    // data.
+    // In fencil's own file the indices get no mark, so that they count as data once a user has
+    // changed them.
     old_.is_fencils() ? contents_.outputs.push_back({variable, values})
                       : add_generated({variable, values});
   }
@@ -212,7 +213,7 @@ class FieldFile {
     add_generated({variable, [&coordinate] { return coordinate.values; }});
   }
 
-  /// The name that a new dimension would like to have.
+  /// The preferred name for a new dimension, which may turn out to be taken.
   std::string wish_for(size_t field, size_t d, const Coordinate* coordinate) const {
     const LazyArray& array = fields_[field].array;
     const std::string& axis = array.dimensions[d];
@@ -224,7 +225,7 @@ class FieldFile {
     return !wish.empty() ? wish : location ? noun_of(*location) : axis;
   }
 
-  /// The dimension for an axis that the old file has none for. Fields share it where they agree.
+  /// Returns the dimension for an axis that has none in the old file. Fields that agree share one.
   std::string new_dimension(size_t field, size_t d, AxisRole role) {
     const LazyArray& array = fields_[field].array;
     const std::string& axis = array.dimensions[d];
@@ -303,7 +304,7 @@ class FieldFile {
       add_generated({*labels.grid_mapping, [] { return Array::zeros(DType::Int32, {}); }});
   }
 
-  /// The attributes of a variable that is defined anew.
+  /// Sets the attributes of a variable that is defined anew.
   void describe(NetcdfVariable& variable, const LazyArray& array) const {
     std::vector<std::string> names = variable.attributes.words("coordinates");
     std::erase_if(names, [&](const std::string& name) { return !old_.keeps(name); });
@@ -326,8 +327,8 @@ class FieldFile {
                                      array.dtype);
   }
 
-  /// For each dimension of the variable, the field's axis. It is negative for a dimension of length
-  /// 1 that only the old variable has, which gets its name in `names`.
+  /// Returns the field's axis for each dimension of the variable. The entry is negative for a
+  /// dimension of length 1 that only the old variable has. `names` gets the old dimensions' names.
   std::vector<int> arrange(size_t field, const std::vector<AxisRole>& roles,
                            std::vector<std::string>& names) const {
     const OldFile::Target& target = old_.target(field);
@@ -413,13 +414,13 @@ class FieldFile {
   NetcdfContents contents_;
   std::set<std::string> taken_;
   std::vector<Made> made_;
-  /// By extent, the dimensions of the corners of copied bounds.
+  /// The dimensions for the corners of copied bounds, by their extent.
   std::map<int64_t, std::string> corners_;
   /// The new coordinates that a field names if it has their dimensions.
   std::vector<NetcdfVariable> auxiliary_;
   /// The names and dimensions of the inputs' auxiliary coordinates that have been added.
   std::set<std::pair<std::string, std::vector<std::string>>> copied_;
-  /// Names and extents.
+  /// The name and extent of each new dimension that could be the unlimited one.
   std::vector<std::pair<std::string, int64_t>> may_be_unlimited_;
 };
 

@@ -10,9 +10,9 @@
 namespace fencil {
 
 struct NamedArray {
-  /// Of the variable.
+  /// The name of the variable in the file.
   std::string name;
-  /// Its `dimensions` are the fencil's axis names: "Edge", "K", "C2E", "I", ...
+  /// The values. The array's `dimensions` are the fencil's axis names: "Edge", "K", "C2E", "I", ...
   LazyArray array;
 };
 

@@ -5,11 +5,11 @@
 namespace fencil {
 namespace {
 
-/// What has been written on every way to a statement.
+/// The fields that have been written on every path to a statement.
 struct WrittenSoFar {
   std::set<FieldId> always;
-  /// By the condition of an earlier `if`: what has been written too if it is false, and if it is
-  /// true.
+  /// For the condition of each earlier `if`, the fields that have also been written if it is false,
+  /// and those if it is true.
   std::map<Expr, std::array<std::set<FieldId>, 2>> depending;
 };
 
@@ -66,7 +66,7 @@ class FirstReads {
 }  // namespace
 
 std::set<FieldId> read_before_written(const Fencil& fencil) {
-  // Without functions, since one may be passed a field that it does not read.
+  // Functions are inlined, since one may be passed a field that it does not read.
   const Program program = fencil.elaborated(false, {});
   FirstReads reads(*program.module);
   WrittenSoFar written;

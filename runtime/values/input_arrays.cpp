@@ -46,7 +46,7 @@ class Fitter {
     return array;
   }
 
-  /// The array has the declared order.
+  /// Checks and converts an array whose dimensions are already in the declared order.
   LazyArray run(LazyArray array) const {
     if (array.shape.size() != declared_.axes.size())
       refuse(fmt::format("has the shape {}", shape_text(array.shape)));
@@ -76,7 +76,7 @@ class Fitter {
       refuse(fmt::format("starts at the index {} along {}", first, axis.name));
   }
 
-  /// For each axis, the position of its dimension. Any other dimension has the length 1.
+  /// Returns, for each axis, the position of its dimension. Any other dimension must have length 1.
   std::vector<int> match(const std::vector<FileDimension>& dimensions,
                          const Attributes& attributes) const {
     const std::vector<int> places = DimensionMatcher(context_.mesh, context_.names)

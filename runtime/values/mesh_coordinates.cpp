@@ -6,7 +6,8 @@
 namespace fencil {
 namespace {
 
-/// An ICON file's own variable, if it has one of this shape, so that CDO sees the same grid.
+/// Returns a reader of an ICON file's own variable, so that CDO sees the same grid. Returns
+/// `computed` if the file has no such variable of this shape.
 std::function<Array()> from_grid_file(const Mesh& mesh, const std::string& name,
                                       const std::vector<int64_t>& shape,
                                       const std::function<Array()>& computed) {

@@ -10,8 +10,9 @@ namespace fencil {
 /// xarray lines an output up with the mesh's variables. Empty if it has none.
 std::string dimension_in_mesh_file(const Mesh& mesh, const std::string& axis, int64_t extent);
 
-/// The places of a location's elements along `dimension`, each followed by its outlines, as CDO
-/// wants them. None if the mesh has no geometry. `name_for` makes a wish into a name that is free.
+/// Returns the coordinates of a location's elements along `dimension`, each followed by its
+/// outlines, as CDO wants them. Returns none if the mesh has no geometry. `name_for` turns a
+/// preferred name into one that is free.
 std::vector<NetcdfOutput> mesh_coordinates(
     const Mesh& mesh, Location location, const std::string& dimension,
     const std::function<std::string(const std::string&)>& name_for);

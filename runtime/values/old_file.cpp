@@ -18,7 +18,7 @@ std::vector<FileDimension> dimensions_of(const NetcdfReader& file, const NetcdfV
   return all;
 }
 
-/// Null unless the field has a coordinate along the axis that is more than its indices.
+/// Returns the field's coordinate along an axis, or null if it has none or only indices.
 const Coordinate* coordinate_of(const NamedArray& field, size_t axis) {
   const Coordinate* found =
       field.array.labels ? field.array.labels->along(field.array.dimensions[axis]) : nullptr;
@@ -146,7 +146,7 @@ void OldFile::check_grid() {
   if (on_mesh == fields_.end() || uuid.empty()) return;
   const bool is_other_grid = are_other_grids(uuid, context_.mesh->uuid());
   if (!is_other_grid && !(is_fencils() && context_.mesh->uuid().empty())) return;
-  // The uuid speaks for the whole file, so it goes only together with all that lies on its grid.
+  // The uuid applies to the whole file, so it can be dropped only with all that lies on its grid.
   std::vector<std::string> on_grid;
   std::vector<std::string> others;
   for (const NetcdfDimension& stored : file_->dimensions()) {
@@ -256,7 +256,7 @@ void OldFile::settle(size_t field, size_t axis) {
              fmt::format("{}, which is also that of {}", found.conflict, list_of_names(others)));
     return release(dimension.name);
   }
-  // What an earlier run left of a dimension gives way to what this run knows of it.
+  // This run's coordinates replace those that an earlier run left, if nothing else uses them.
   const bool knows_more =
       context_.location_of(named.array.dimensions[axis]) || coordinate_of(named, axis);
   if (knows_more && is_fencils() && others.empty() && obstacle_to_copying(revision_).empty())

@@ -7,12 +7,12 @@
 
 namespace fencil {
 
-/// Null if `path` does not exist or is empty. Throws Error if it holds anything that cannot be
-/// read.
+/// Opens the file that a write would replace. Returns null if `path` does not exist or is empty.
+/// Throws Error if the file cannot be read.
 std::shared_ptr<const NetcdfReader> open_old_file(const std::filesystem::path& path);
 
-/// Throws Error unless the grid may take the place of the file at `path`. A grid names all of its
-/// variables. It takes over the global attributes that users have added.
+/// Throws Error unless the grid may replace the file at `path`: the grid must have every variable
+/// of that file. Then copies into `grid` the global attributes that users have added.
 void fit_grid_to_old_file(NetcdfContents& grid, const std::filesystem::path& path);
 
 /// Decides what becomes of each variable and dimension of the old file.
@@ -27,31 +27,33 @@ class OldFile {
 
   /// The variable that a field replaces.
   struct Target {
-    /// Null if the field is new to the file.
+    /// The old variable, or null if the field is new to the file.
     const NetcdfVariable* variable = nullptr;
     /// For each axis of the field, the position of its dimension in the variable, if it has one.
     std::vector<int> positions;
   };
 
-  /// Throws Error if the rule cannot be kept. The arguments outlive this.
+  /// Throws Error if the write would break the rule above. `fields` and `context` must outlive this
+  /// object.
   OldFile(const std::filesystem::path& path, const std::vector<NamedArray>& fields,
           const AxisContext& context);
 
-  /// Null if there is no old file.
+  /// The old file, or null if there is none.
   const NetcdfReader* file() const { return file_.get(); }
+  /// Whether the file is new, or was written by fencil.
   bool is_fencils() const { return !file_ || file_->attributes().contains(kFormatAttribute); }
   const NetcdfRevision& revision() const { return revision_; }
   const Target& target(size_t field) const { return targets_[field]; }
 
-  /// Nothing if the axis needs a new dimension.
+  /// Returns the old dimension for a field's axis, or nothing if the axis needs a new dimension.
   std::optional<Place> place(size_t field, size_t axis) const;
-  /// The name that such a new dimension has to keep, or nothing.
+  /// The name that the axis's new dimension must take over from the old one, or an empty string.
   std::string inherited_name(size_t field, size_t axis) const;
-  /// Whether a variable or a dimension of this name stays.
+  /// Whether the new file keeps an old variable or dimension of this name.
   bool keeps(const std::string& name) const;
-  /// Whether a dimension that stays is unlimited, or any is if `dimension` is empty.
+  /// Whether the old `dimension` is unlimited. With no name, whether any kept dimension is.
   bool is_unlimited(const std::string& dimension = {}) const;
-  /// The auxiliary coordinates that stay and that have none but these dimensions.
+  /// The kept auxiliary coordinates that have no dimension outside `dimensions`.
   std::vector<std::string> coordinates_within(const std::vector<std::string>& dimensions) const;
 
   /// Lets the field's variable be defined anew.
@@ -61,7 +63,7 @@ class OldFile {
   /// How an axis of a field fits a dimension.
   struct Fit {
     Order order;
-    /// Empty if it fits.
+    /// Why the axis does not fit, which is empty if it does.
     std::string conflict;
   };
 
@@ -85,7 +87,7 @@ class OldFile {
   NetcdfRevision revision_;
   /// The variables that fencil wrote only to describe fields.
   std::set<std::string> generated_;
-  /// By field and axis, the order along the variable's own dimension.
+  /// For each field and axis, the order along the old variable's own dimension.
   std::map<std::pair<size_t, size_t>, Order> orders_;
 };
 

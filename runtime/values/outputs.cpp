@@ -13,7 +13,8 @@ namespace {
 
 using Old = OutputFiles::Old;
 
-/// netCDF would take most of these, and then hold a variable that nobody asked for.
+/// Refuses a bad name for a variable. netCDF would accept most of them, and then hold a variable
+/// that nobody asked for.
 void check_variable_name(const std::string& name, const std::string& value) {
   if (name.find_first_of(":=") != std::string::npos) {
     fail(

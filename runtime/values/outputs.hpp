@@ -11,24 +11,26 @@ namespace fencil {
 
 class Outputs {
  public:
-  /// Throws Error now for what would fail after the run.
+  /// Takes requests of the form parameter=file. Throws Error at once for a request that would fail
+  /// after the run.
   Outputs(const Fencil& fencil, const Assignments& requests);
 
   std::vector<FieldId> fields() const;
 
-  /// Throws Error if write() would, for what the files hold now.
+  /// Throws Error if write() would fail because of what the files hold now.
   void check_old_files(const std::vector<Field>& arguments) const;
 
-  /// Replaces the files only once all of them are written. Among ranks, the first writes.
+  /// Writes the outputs, and replaces the files only once all are written. Among ranks, rank 0
+  /// writes.
   void write(const std::vector<Field>& arguments) const;
 
  private:
   struct File {
     std::filesystem::path path;
     bool is_netcdf = false;
-    /// By the name of the variable.
+    /// Each field in the file, with the name of its variable.
     std::vector<std::pair<std::string, FieldId>> fields;
-    /// Of a picture.
+    /// The indices to show, if the file is a picture.
     std::optional<Picks> picks;
   };
 

@@ -17,10 +17,10 @@ using Color = std::array<uint8_t, 3>;
 inline constexpr Color kPaper = {255, 255, 255};
 inline constexpr Color kInk = {32, 36, 44};
 
-/// `share` of the way from `a` to `b`.
+/// Returns the color at the fraction `share` of the way from `a` to `b`.
 Color blend(Color a, Color b, double share);
 
-/// In pixels, from the top left.
+/// A position in pixels, from the top left.
 struct Point {
   double x = 0;
   double y = 0;
@@ -45,11 +45,11 @@ class Canvas {
   Color at(int x, int y) const { return pixels_[static_cast<size_t>(y) * width_ + x]; }
 
   void fill(const Rectangle& area, Color color);
-  /// Lines through the points of each path, with round ends.
+  /// Draws a line through the points of each path, with round ends.
   void stroke(const std::vector<std::vector<Point>>& paths, double thickness, Color color,
               double opacity = 1);
-  /// Centered vertically on `where`. `anchor` is 0 for its left end and 1 for its right, and `size`
-  /// is the height of a capital. What is not ASCII shows as `?`.
+  /// Draws text, centered vertically on `where`. `anchor` is 0 to put the text's left end there,
+  /// and 1 for its right end. `size` is the height of a capital. What is not ASCII shows as `?`.
   void write(Point where, double anchor, std::string_view text, double size = 12);
 
   /// Throws Error.

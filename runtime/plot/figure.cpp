@@ -13,7 +13,8 @@ constexpr int kTop = 56;
 constexpr int kRight = 160;
 constexpr int kBottom = 60;
 constexpr Color kGray = {150, 150, 150};
-/// Both get lighter evenly: one from end to end, and the other from both ends to zero.
+/// The color ramps. kRising gets evenly lighter from end to end, and kSigned from both ends to
+/// zero.
 constexpr auto kRising = std::to_array<Color>(
     {{38, 18, 84}, {48, 66, 140}, {32, 115, 160}, {40, 160, 150}, {120, 198, 110}, {246, 228, 90}});
 constexpr auto kSigned = std::to_array<Color>({{20, 50, 120},
@@ -24,7 +25,7 @@ constexpr auto kSigned = std::to_array<Color>({{20, 50, 120},
                                                {205, 85, 65},
                                                {120, 15, 35}});
 
-/// The finite values' range, which is never a point.
+/// The range of the finite values, widened if it would be a single point.
 struct Scale {
   explicit Scale(const std::vector<double>& values) {
     for (const double value : values) {
@@ -39,7 +40,7 @@ struct Scale {
     high = std::min(high + margin, std::numeric_limits<double>::max());
   }
 
-  /// Halved, since the difference may overflow.
+  /// How far `value` is along the range. The terms are halved, since a difference may overflow.
   double share(double value) const { return (value / 2 - low / 2) / (high / 2 - low / 2); }
 
   double low = HUGE_VAL;
@@ -52,7 +53,7 @@ Color along(std::span<const Color> ramp, double share) {
   return blend(ramp[n], ramp[n + 1], at - static_cast<double>(n));
 }
 
-/// Round values on a ruler, each as its share of the way and its text.
+/// Returns round values on a ruler, each as its fraction of the ruler's length and its text.
 std::vector<std::pair<double, std::string>> marks_on(const Ruler& ruler) {
   const double rough = ruler.last / 7 - ruler.first / 7;
   if (!(rough > 0)) return {};
@@ -72,7 +73,7 @@ std::vector<std::pair<double, std::string>> marks_on(const Ruler& ruler) {
   return marks;
 }
 
-/// `side` is -1 on the left of `x`, and 1 on its right.
+/// Draws the marks of a vertical ruler at `x`, on its left if `side` is -1 and on its right if 1.
 void mark_upwards(Canvas& canvas, const Rectangle& area, double x, double side,
                   const Ruler& ruler) {
   for (const auto& [share, text] : marks_on(ruler)) {

@@ -6,31 +6,32 @@
 namespace fencil {
 
 struct Key {
-  /// Those of a color bar run from its lower end to its upper, and only the ends have words.
+  /// The colors and their labels. In a color bar they run from the lower end to the upper, and only
+  /// the ends have labels.
   std::vector<std::pair<Color, std::string>> entries;
   bool is_bar = false;
 };
 
 struct Figure {
   Canvas canvas;
-  /// Where the data are.
+  /// The part of the canvas that shows the data.
   Rectangle area;
   Key key;
 };
 
-/// With a color bar. `values` are by element. Those that are not finite are gray.
+/// Draws one value for each element, with a color bar. Values that are not finite are gray.
 Figure draw_values(const Raster& raster, const std::vector<double>& values,
                    const std::string& title);
-/// `kinds` are by element, and count into `names`.
+/// Draws one kind for each element. A kind is an index into the entries of `names`.
 Figure draw_kinds(const Raster& raster, const std::vector<int>& kinds, const Key& names,
                   const std::string& title);
-/// A line through values that are evenly spaced along `x`.
+/// Draws a line through values that are evenly spaced along `x`.
 Figure draw_curve(const Ruler& x, const std::vector<double>& values, const std::string& title);
 
-/// Colors that are easy to tell from those of the numbers next to `n`.
+/// Returns the n-th color of a palette in which neighboring numbers are easy to tell apart.
 Color distinct_color(int n);
 
-/// The data in characters, at most `columns` wide, and the key. Without `color` it has shades.
+/// Renders the data and the key as text, at most `columns` wide. Without `color`, it uses shades.
 std::string preview(const Figure& figure, int columns, bool color);
 
 }  // namespace fencil

@@ -10,8 +10,8 @@ constexpr double kCapital = 11;
 constexpr double kGap = 2.6;
 constexpr int kCurveSteps = 6;
 
-/// Paths between spaces. A point is x and y as digits of base 36. One after `~` is the control
-/// point of a parabola between its neighbors.
+/// A glyph is paths that are separated by spaces. A point is x and y as digits of base 36. A point
+/// after `~` is the control point of a parabola between its neighbors.
 // clang-format off
 constexpr auto kGlyphs = std::to_array<std::pair<char, std::string_view>>({
     {' ', ""}, {'!', "0f07 04"}, {'"', "0f0c 3f3c"}, {'#', "3f14 6f44 0777 0c7c"},
@@ -50,7 +50,7 @@ constexpr auto kGlyphs = std::to_array<std::pair<char, std::string_view>>({
 });
 // clang-format on
 
-/// Returns the right end.
+/// Appends a glyph's paths, starting at `left`, and returns the x of its right end.
 double add_glyph(std::string_view glyph, double left, std::vector<std::vector<Point>>& paths) {
   double right = left + (glyph.empty() ? 2 / kCapital : 0);
   const auto take = [&] {

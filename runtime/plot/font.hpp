@@ -5,7 +5,7 @@
 
 namespace fencil {
 
-/// A capital reaches from y = 0 up to 1.
+/// The strokes of a text. A capital reaches from y = 0 up to 1.
 struct Lettering {
   std::vector<std::vector<Point>> paths;
   double width = 0;

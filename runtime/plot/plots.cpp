@@ -29,7 +29,7 @@ std::vector<size_t> shown_dimensions(const Plotted& plotted, const Picks& picks,
   return free;
 }
 
-/// By element: 1 where a base table leaves the lattice.
+/// Returns, for each element, 1 if one of its base tables leaves the lattice there.
 std::vector<int> seams_of(const Topology& topology, Location location) {
   const std::string name(name_of(location));
   const Numbering& numbering = *topology.positions(name);

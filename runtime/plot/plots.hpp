@@ -6,12 +6,13 @@
 
 namespace fencil {
 
-/// An index by axis.
+/// The index at which to show each axis, by the axis's name.
 using Picks = std::map<std::string, int64_t>;
 
-/// Takes "K=3". False for anything of another form.
+/// Adds a pick such as "K=3". Returns false for a word of any other form.
 bool add_pick(std::string_view word, Picks& picks);
-/// "file.png" or "file.png:K=3,C2E=0", split; nothing for any other text.
+/// Splits "file.png" or "file.png:K=3,C2E=0" into a path and picks. Returns nothing for other
+/// files.
 std::optional<std::pair<std::string, Picks>> as_png(const std::string& value);
 
 /// Throws Error for a scalar, and for a pick that is not one of the field's axes.
@@ -19,7 +20,7 @@ void check_picks(const std::string& name, const std::vector<std::string>& axes, 
 
 struct Plotted {
   std::string name;
-  /// For its axes and bounds alone.
+  /// Only the field's axes and bounds are used.
   const Field& field;
   const LazyArray& values;
   /// May be null.
@@ -27,14 +28,14 @@ struct Plotted {
   std::string vertical;
 };
 
-/// Shows its location, or else two axes that are not picked, the vertical last. Any other axis is
-/// at its pick or its first index. Throws Error.
+/// Draws a field over its location, or else over up to two axes that are not picked, with the
+/// vertical as the last choice. Any other axis is at its pick or its first index. Throws Error.
 Figure plot_field(const Plotted& plotted, const Picks& picks);
 
 inline constexpr auto kLatticeViews =
     std::to_array<std::string_view>({"diamonds", "colors", "seams"});
 
-/// `view` is one of those. Throws Error if there is no lattice.
+/// Draws one of kLatticeViews. Throws Error if there is no lattice.
 Figure plot_lattice(const Topology& topology, std::string_view view, Location location);
 
 }  // namespace fencil

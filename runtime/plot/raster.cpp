@@ -76,9 +76,9 @@ Raster on_plane(const Geometry& geometry, Location location) {
 /// A projection in which each row is a parallel, with evenly spaced longitudes.
 struct Map {
   Raster raster;
-  /// At the middle of each row.
+  /// The longitude at the middle of each row.
   double longitude = 0;
-  /// By row, from the north.
+  /// The latitude of each row, from the north.
   std::vector<double> latitudes;
   std::vector<double> samples_per_radian;
 };
@@ -129,7 +129,8 @@ Map region(const Geometry& geometry, Vec3 middle) {
   return map;
 }
 
-/// Great circles are straight when they are seen from the center of the sphere.
+/// Fills an element's outline. It projects from the sphere's center, which makes great circles
+/// straight.
 void paint_on_sphere(Map& map, const Surface& surface, int64_t element,
                      const std::vector<Vec3>& corners, std::vector<Point>& polygon) {
   Vec3 center;

@@ -8,7 +8,7 @@
 
 namespace fencil {
 
-/// From the left end or the lower one to the other.
+/// A picture's axis, which runs from `first` at the left or lower end to `last` at the other.
 struct Ruler {
   std::string name;
   double first = 0;
@@ -22,22 +22,23 @@ struct Raster {
   static constexpr int kMostWidth = 960;
   static constexpr int kMostHeight = 640;
 
-  /// As large as it can be with that ratio of width to height. No side gets very short.
+  /// Makes the largest raster with this ratio of width to height. An extreme ratio is moderated.
   explicit Raster(double aspect);
 
-  /// In samples.
+  /// The size in samples.
   int width;
   int height;
-  /// Row by row from the top; -1 where there is none.
+  /// The element under each sample, row by row from the top, or -1 where there is none.
   std::vector<int64_t> elements;
-  /// They have no names on a map of the whole globe.
+  /// The rulers, which have no names on a map of the whole globe.
   Ruler x;
   Ruler y;
-  /// Its meridians and parallels, in pixels.
+  /// A globe's meridians and parallels, in pixels.
   std::vector<std::vector<Point>> graticule;
 };
 
-/// A sphere is shown in Mollweide's projection, and a small part of one by longitude and latitude.
+/// Rasterizes a location's elements. A sphere is shown in Mollweide's projection, and a small part
+/// of one by longitude and latitude.
 Raster rasterize(const Geometry& geometry, Location location);
 
 /// Element `i * x_stride + j * y_stride` is at the i-th index along `x` and the j-th along `y`.

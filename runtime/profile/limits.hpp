@@ -6,8 +6,9 @@
 
 namespace fencil {
 
-/// Times simple fencils: on fields far larger than the caches, and on one that fits them. It takes
-/// some tenths of a second. A limit for which there is no memory is 0.
+/// Measures bandwidth and arithmetic speed, by timing simple fencils on fields far larger than the
+/// caches and on fields that fit them. It takes some tenths of a second. A limit is 0 if there is
+/// no memory to measure it.
 Limits measure_limits(const std::shared_ptr<Scheduler>& scheduler);
 
 }  // namespace fencil

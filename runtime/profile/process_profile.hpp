@@ -1,12 +1,12 @@
-// $FENCIL_PROFILE, which profiles a host that knows nothing of it.
+// Handles $FENCIL_PROFILE, which profiles a host without any change to the host.
 #pragma once
 
 #include "runtime/profile/profiler.hpp"
 
 namespace fencil {
 
-/// Null unless that variable names files. They are written when the process exits. Throws Error if
-/// they could not be.
+/// Returns the process's profiler, or null unless $FENCIL_PROFILE names files. The reports are
+/// written when the process exits. Throws Error at once if a file is not writable.
 std::shared_ptr<Profiler> profiler_of_process();
 
 }  // namespace fencil

@@ -1,4 +1,4 @@
-// What has been measured. docs/profiling.md describes the same as JSON.
+// The data of a profile, and its reports. docs/profiling.md describes the same data as JSON.
 #pragma once
 
 #include <algorithm>
@@ -9,8 +9,8 @@
 
 namespace fencil {
 
-/// Of something that has run several times. A first call touches new memory and finds cold caches,
-/// so it counts in the total alone, unless it is the only one.
+/// The times of something that has run several times. The first call touches new memory and finds
+/// cold caches, so it counts only in the total, unless it is the only call.
 struct Times {
   int64_t calls = 0;
   double total_ms = 0;
@@ -33,16 +33,17 @@ struct Times {
   double deviation() const {
     return calls < 3 ? 0 : std::sqrt(std::max(squares, 0.0) / (samples() - 1));
   }
-  /// Of a sum over all calls, in billions a second.
+  /// Turns an amount that is summed over all calls into a rate, in billions a second.
   double rate(double amount) const {
     return calls > 0 && mean() > 0 ? amount / static_cast<double>(calls) / mean() / 1e6 : 0;
   }
 };
 
-/// The sums are over all calls and ranks.
+/// The time and the work of a fencil, a statement or a kernel. Bytes and flops are sums over all
+/// calls and ranks.
 struct Cost {
   std::string name;
-  /// "file:line"
+  /// The position in the source, as "file:line".
   std::string place;
   Times time;
   double bytes = 0;
@@ -50,30 +51,31 @@ struct Cost {
 };
 
 struct KernelProfile : Cost {
-  /// What it computes.
+  /// The text of what the kernel computes.
   std::string text;
 };
 
-/// Its name is its text. Times are sums over all calls; on ranks, those of the average rank.
+/// A statement's name is its text. Times are sums over all calls; among ranks, they are those of
+/// the average rank.
 struct StatementProfile : Cost {
   double lattice_ms = 0;
   double seam_ms = 0;
   double copy_ms = 0;
   double exchange_ms = 0;
   double wait_ms = 0;
-  /// In kernels, by thread and by rank.
+  /// The time spent in kernels, by thread and by rank.
   std::vector<double> thread_ms;
   std::vector<double> rank_ms;
-  /// Of a mesh, in one call.
+  /// How many mesh elements one call computes, and how many of them are colorized.
   double elements = 0;
   double colorized = 0;
-  /// The share of its operations that are divisions, roots and math functions.
+  /// The fraction of the statement's operations that are divisions, roots and math functions.
   double costly_share = 0;
   std::vector<std::string> plan;
   std::vector<KernelProfile> kernels;
 };
 
-/// What simple kernels reach on the same threads; on ranks, the sum. 0 if it is not known.
+/// What simple kernels reach on the same threads, summed over the ranks. An unknown limit is 0.
 struct Limits {
   double gb_per_s = 0;
   double gflop_per_s = 0;
@@ -84,7 +86,7 @@ struct PassTime {
   double ms = 0;
 };
 
-/// A fencil with one form of arguments.
+/// The profile of a fencil for one signature of its arguments.
 struct FencilProfile : Cost {
   std::vector<std::string> arguments;
   int threads = 0;
@@ -101,13 +103,13 @@ struct FencilProfile : Cost {
 };
 
 struct Event {
-  /// Into Profile::labels.
+  /// The name and the category are indices into Profile::labels.
   int name = 0;
   int category = 0;
   int rank = 0;
-  /// The host's threads are numbered as they first call.
+  /// The host's thread. Threads are numbered in the order of their first calls.
   int caller = 0;
-  /// -1 for the caller itself.
+  /// The worker thread, or -1 for the caller itself.
   int worker = 0;
   double start_us = 0;
   double us = 0;
@@ -117,9 +119,9 @@ struct Profile {
   static constexpr int kVersion = 1;
 
   std::string cpu;
-  /// Those that it is made of.
+  /// The ranks whose measurements the profile holds.
   std::vector<int> ranks = {0};
-  /// When events count from, in microseconds since 1970.
+  /// The time that events count from, in microseconds since 1970.
   int64_t origin_us = 0;
   std::vector<FencilProfile> fencils;
   std::vector<std::string> labels;
@@ -127,13 +129,13 @@ struct Profile {
   int64_t dropped_events = 0;
 };
 
-/// The profiles of the ranks of one run as one. Throws Error if two have the same rank.
+/// Merges the profiles of the ranks of one run. Throws Error if two have the same rank.
 Profile merge_ranks(std::vector<Profile> parts);
 
 std::string to_json(const Profile& profile);
-/// Throws Error, naming `origin`.
+/// Reads a profile from JSON. Throws Error, naming `origin`.
 Profile parse_profile(const std::string& json, const std::string& origin);
-/// For chrome://tracing and Perfetto.
+/// Renders the events as a trace for chrome://tracing and Perfetto.
 std::string to_trace(const Profile& profile);
 std::string to_text(const Profile& profile);
 std::string to_html(const Profile& profile);
@@ -143,7 +145,7 @@ std::string compare(const Profile& before, const Profile& after);
 std::string render(const Profile& profile, const std::string& format);
 /// The format that a file's name stands for.
 std::string format_for(const std::string& path);
-/// Replaces the file only once the new one is whole.
+/// Writes a report, and replaces the old file only once the new one is whole.
 void write_report(const std::string& path, const std::string& text);
 
 }  // namespace fencil

@@ -15,23 +15,25 @@ struct Remarks {
 struct Summary {
   std::string title;
   std::vector<std::string> facts;
-  /// The first has the headings. Only the first two columns are words; a kernel's name is indented.
+  /// The rows, of which the first has the headings. Only the first two columns are words. A
+  /// kernel's name is indented.
   std::vector<Cells> table;
-  /// By statement: its times, its plan, and what could be changed.
+  /// For each statement: its times, its plan, and what could be changed.
   std::vector<Remarks> remarks;
 };
 
 Summary summarize(const FencilProfile& fencil, size_t ranks);
-/// Its plan alone.
+/// Returns only the plans of a fencil and of the statements that have run.
 std::vector<Remarks> plan_of(const FencilProfile& fencil);
-/// The slowest first.
+/// Returns the profile's fencils, the slowest first.
 std::vector<const FencilProfile*> by_time(const Profile& profile);
 
-/// With three significant digits or more, and no exponent.
+/// Formats a number with three significant digits or more, and no exponent.
 std::string figure(double value);
+/// The label of a thread's track in a timeline.
 std::string track_name(int caller, int worker);
 
-/// These two end with a newline, and have no control character besides.
+/// Both return text that ends with a newline, and has no control character other than newlines.
 std::string as_text(const std::vector<Cells>& table);
 std::string as_text(const std::vector<Remarks>& remarks);
 

@@ -5,11 +5,12 @@
 
 namespace fencil {
 
-/// By field, and whether it is written.
+/// Bytes, keyed by a field and by whether they are written or read.
 using FieldBytes = std::map<std::pair<FieldId, bool>, double>;
 
-/// Each element that this rank owns counts once. Indices that come from a field are taken to differ
-/// from each other, since their values may change from run to run.
+/// Returns the bytes that a statement has to move. Each element that this rank owns counts once.
+/// Indices that come from a field are taken to be all different, since they may change between
+/// runs.
 FieldBytes compulsory_bytes(Environment& environment, const Statement& statement,
                             std::span<const Piece> pieces);
 

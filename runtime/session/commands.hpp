@@ -52,8 +52,9 @@ struct Command {
 
 /// State commands change what names stand for. Study commands only look at an input.
 std::span<const Command> state_commands();
+/// The commands that only examine an input.
 std::span<const Command> study_commands();
-/// False if the input is no command. Throws Error.
+/// Runs the input if it is a command, and returns whether it was. Throws Error.
 bool run_command(Session& session, const std::string& input);
 
 /// Describes an expression whose value no field can hold, such as a function. Otherwise returns

@@ -18,10 +18,10 @@ struct Job {
 /// The variable that keeps the value of the last expression.
 inline constexpr const char* kAnswer = "ans";
 
-/// What a term is, without computing it.
+/// A term's type and bounds, found without computing the term.
 struct Inspection {
   TermType type;
-  /// For each number: its bounds along the Cartesian axes that have any.
+  /// For each number in the type, its bounds along the Cartesian axes that have any.
   std::vector<std::map<std::string, Range>> bounds;
   /// The variables whose values the bounds depend on.
   std::set<std::string> steering;
@@ -38,7 +38,8 @@ class JobMaker {
 
   /// Consecutive statements become one job, and each call of a fencil another. Throws Error.
   std::vector<Job> jobs_for(std::vector<syntax::Item> items);
-  /// A new variable with the value of a term of `file`. `bounds` serve where the term has none.
+  /// Returns a new variable with the value of a term of `file`. `bounds` serve where the term has
+  /// none.
   Variable evaluate(syntax::File file, const syntax::Term& term, const syntax::Name& name,
                     const syntax::Type& type, const Scope::Bounds& bounds);
 
@@ -46,7 +47,7 @@ class JobMaker {
   /// reads a name and then makes a new variable of it, as `ans + 1` does.
   bool can_repeat() const { return can_repeat_; }
 
-  /// Null unless the item calls a fencil.
+  /// Returns the item's call of a fencil, or null if the item is no such call.
   const syntax::Term* call_in(const syntax::Item& item) const;
 
  private:
@@ -59,18 +60,18 @@ class JobMaker {
 
   Scope& scope_;
   std::function<void(const Job&)> run_;
-  /// By parameter of the draft: the name of a variable that it creates.
+  /// For each parameter of the draft that creates a variable, that variable's name.
   std::map<std::string, std::string> created_;
   /// The variables that the jobs so far assign.
   std::set<std::string> assigned_;
   /// The names whose fields the jobs so far have been passed.
   std::set<std::string> passed_;
   bool can_repeat_ = true;
-  /// The arguments that have been computed, each with the variables that it has read.
+  /// Pairs of a computed argument's span and a variable that the argument has read.
   std::vector<std::pair<Span, std::string>> computed_from_;
 };
 
-/// The same jobs, on copies of all that they write.
+/// Returns the same jobs, working on copies of all the fields that they write.
 std::vector<Job> on_copies(std::vector<Job> jobs);
 
 }  // namespace fencil::session

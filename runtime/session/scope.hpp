@@ -35,7 +35,7 @@ struct Draft {
 
 class Scope {
  public:
-  /// The bounds that number `n` of a type should have along an axis, if anything says.
+  /// Returns the bounds that number `n` of a type should have along an axis, if they are known.
   using Bounds = std::function<std::optional<Range>(size_t n, const std::string& axis)>;
 
   std::shared_ptr<const Topology> topology = std::make_shared<Topology>();
@@ -47,17 +47,18 @@ class Scope {
   std::map<std::string, Declared<syntax::ConnectivityDeclaration>> connectivities;
   std::map<std::string, Declared<syntax::Fencil>> fencils;
 
-  /// Takes all that a file declares, in place of what had those names. Throws Error, which may
-  /// leave it half done. `is_whole` if it is a file of its own, with its own vertical axis.
+  /// Adds all that a file declares, replacing declarations of the same names. `is_whole` means a
+  /// loaded file, which has its own vertical axis. Throws Error, which may leave the scope half
+  /// changed.
   void declare(syntax::File file, bool is_whole);
-  /// Throws Error if the name stands for something else.
+  /// Sets a variable. Throws Error if the name stands for a definition.
   void set(const syntax::Name& name, Variable variable);
 
   /// A draft with all declarations and an empty fencil. The draft takes its source from `text`, and
   /// keeps the terms of `text` alive.
   Draft draft(const syntax::File& text, Span span) const;
-  /// Passes the variables behind `names`, those of the mesh too. Definitions that use any cannot be
-  /// the file's, so they become statements here.
+  /// Passes to the draft the variables behind `names`, including the mesh's. A definition that uses
+  /// a variable cannot stand at file level, so it becomes a statement of the draft.
   void use(Draft& draft, const std::vector<syntax::Name>& names);
   /// Elaborates the entry of `fencils` that has this name.
   Fencil fencil(const std::string& name) const;
@@ -68,7 +69,8 @@ class Scope {
   /// A new variable of zeros. Its bounds come from the mesh, else from `bounds`, `sizes` or other
   /// variables.
   Variable allocate(const syntax::Name& name, const syntax::Type& type, const Bounds& bounds) const;
-  /// `read` gets a fencil whose only parameter has that name and type.
+  /// Returns a variable with the array that `read` gives. `read` gets a fencil whose only parameter
+  /// has this name and type.
   Variable read(const syntax::Name& name, const syntax::Type& type,
                 const std::function<LazyArray(const Fencil&)>& read) const;
   bool is_of_mesh(const std::string& name) const;

@@ -41,33 +41,36 @@ class Session {
  public:
   explicit Session(std::shared_ptr<RuntimeState> state);
 
-  /// Reloads watched files that have changed, and then takes `input`, which messages call `name`
-  /// and count from `line`. Throws Error, and keeps what came before that in the input.
+  /// Reloads watched files that have changed, and then evaluates `input`. Messages call the input
+  /// `name`, and count its lines from `line`. After an Error, the input's earlier items stay in
+  /// effect.
   void evaluate(const std::string& input, const std::string& name, int64_t line);
-  /// Safe in a signal handler.
+  /// Asks the current evaluation to stop. It is safe in a signal handler.
   void interrupt() { ++interrupts_; }
 
   Console console;
   const Wording wording = wording_for_prompt();
 
-  // The rest is for the commands.
-  /// `text` is the end of the input.
+  // The remaining public members are for the commands.
+  /// Wraps `text`, which is the input or its tail, as a source with the input's name and line
+  /// numbers.
   std::shared_ptr<const Source> source_of(const std::string& text) const;
   JobMaker maker(Scope& target);
   std::unique_ptr<Call> compile(const Job& job, const CallOptions& settings);
-  /// Runs steps until `is_enough`, which gets their number, or an interrupt. Returns the time of
-  /// each in milliseconds. `total` is for the progress, and may be 0.
+  /// Runs the jobs step after step, until an interrupt or until `is_enough` accepts the number of
+  /// steps. Returns each step's time in milliseconds. `total` is for showing progress, and may be
+  /// 0.
   std::vector<double> run(const std::vector<Job>& jobs, const CallOptions& settings,
                           const std::function<bool(int64_t)>& is_enough, int64_t total = 0);
   void run_once(const Job& job);
   /// Runs the input and shows its results.
   void execute(const std::vector<syntax::Item>& items, int64_t steps);
-  /// Declares what the file has, or throws Error and leaves all as it was.
+  /// Declares what the file has, or throws Error and leaves the scope as it was.
   void load(const std::string& path, Loaded file);
 
   std::shared_ptr<RuntimeState> runtime;
   Scope scope;
-  /// What the scope's topology is made of.
+  /// The mesh and the options that the scope's topology is made from.
   std::shared_ptr<const Mesh> mesh;
   TopologyOptions mesh_options;
   std::shared_ptr<Scheduler> scheduler;

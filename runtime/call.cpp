@@ -112,10 +112,10 @@ void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
                                          ranks ? *among_ranks_ : *backend_);
   compile_ms_ = static_cast<double>(ticks() - laps.start) * 1e-6;
   if (!options.profiler) return;
-  recorder_ = std::make_unique<Recorder>(options.profiler, fencil, *environment_,
-                                         compilation_.get(), scheduler_);
-  recorder_->note_compilation(laps, code_origin_, fencil.take_parse_ms());
-  environment_->recorder = recorder_.get();
+  observer_ = options.profiler->observe(
+      {fencil, *environment_, compilation_.get(), scheduler_, laps, code_origin_});
+  environment_->observer = observer_.get();
+  if (compilation_) static_cast<Execution&>(*backend_).loop_observer = observer_.get();
 }
 
 }  // namespace fencil

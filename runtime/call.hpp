@@ -3,9 +3,9 @@
 
 #include "runtime/code_cache.hpp"
 #include "runtime/exec/execution.hpp"
-#include "runtime/profile/recorder.hpp"
 #include "runtime/ranks/failures.hpp"
 #include "runtime/ranks/rank_executor.hpp"
+#include "runtime/service/call_observer.hpp"
 
 namespace fencil {
 
@@ -20,13 +20,13 @@ struct CallOptions : CompileOptions {
   bool partial = false;
   /// For tests: the buffers of stages start as NaN, in every tile.
   bool poison = false;
-  /// May be null.
+  /// Without a cache, the code is always generated.
   std::shared_ptr<CodeCache> cache;
   /// Scalar inputs that are constants in the code.
   std::map<FieldId, Scalar> frozen;
-  /// May be null.
-  std::shared_ptr<Profiler> profiler;
-  /// That of the Environment. Not among ranks.
+  /// The profiler, if the call is to be profiled.
+  std::shared_ptr<ObserverFactory> profiler;
+  /// See Environment::checkpoint. It must not be set among ranks.
   std::function<void()> checkpoint;
 };
 
@@ -48,7 +48,7 @@ class Call {
   /// Throws Error for a wrong index set or a read that leaves its field. Nothing has been written
   /// then, unless the fault depends on a result of the same run.
   void run() {
-    const Recorder::Run recording(recorder());
+    const ObservedRun observed(observer());
     together(topology_->ranks(), [this] { sequence_->run(); }, compilation_ != nullptr);
   }
 
@@ -57,20 +57,22 @@ class Call {
   void check(const std::set<FieldId>& known) {
     together(topology_->ranks(), [&] { sequence_->check(known); });
   }
-  /// Takes other memory, with the same bounds, strides, slices and aliases.
+  /// Switches to other fields, which have the same bounds, strides, slices and aliases.
   void rebind(const std::vector<Field>& arguments) {
     if (environment_->rebind(arguments)) sequence_->rebind();
   }
 
-  /// From the syntax tree to callable code, without the set-up of the mesh.
+  /// The time from the syntax tree to callable code, without the set-up of the mesh.
   double compile_ms() const { return compile_ms_; }
-  /// Of this rank, over all runs so far.
+  /// What this rank has counted over all runs so far.
   Counters counters() const;
   CodeOrigin code_origin() const { return code_origin_; }
   const Tuning& tuning() const { return tuning_; }
-  /// Null unless it is profiled.
-  Recorder* recorder() const { return recorder_.get(); }
-  /// Null if it is interpreted.
+  /// Null unless the call is profiled.
+  Observer* observer() const { return observer_.get(); }
+  /// See Environment::why_unordered.
+  void note_why_unordered(std::string why) { environment_->why_unordered = std::move(why); }
+  /// The compiled code, which is null if the fencil is interpreted.
   const Compilation* compilation() const { return compilation_.get(); }
 
  private:
@@ -84,7 +86,7 @@ class Call {
   std::unique_ptr<Executor> backend_;
   std::unique_ptr<RankExecutor> among_ranks_;
   std::unique_ptr<Sequence> sequence_;
-  std::unique_ptr<Recorder> recorder_;
+  std::unique_ptr<CallObserver> observer_;
   Tuning tuning_;
   double compile_ms_ = 0;
   CodeOrigin code_origin_ = CodeOrigin::None;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/ranks/division.hpp"
+#include "runtime/ranks/field_partition.hpp"
 
 namespace fencil {
 namespace {

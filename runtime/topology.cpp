@@ -58,6 +58,10 @@ std::shared_ptr<const Lattice> find_lattice(const Mesh& mesh,
 
 }  // namespace
 
+std::string lacks_lattice(const std::string& failure) {
+  return "the mesh has no lattice: " + failure;
+}
+
 void check_table_fits(const TableRequest& request, const Table& table, int64_t sources,
                       int64_t targets, bool is_local) {
   const auto size = [&](const std::string& location, int64_t count) {

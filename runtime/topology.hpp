@@ -55,6 +55,9 @@ struct BoundTable {
 void check_table_fits(const TableRequest& request, const Table& table, int64_t sources,
                       int64_t targets, bool is_local = false);
 
+/// A reason why nothing is colorized, for a mesh in which discovery has failed so.
+std::string lacks_lattice(const std::string& failure);
+
 /// Safe to share between threads.
 class Topology {
  public:

@@ -2,11 +2,7 @@
 
 #include <dlfcn.h>
 #include <sched.h>
-#include <unistd.h>
 
-#include <algorithm>
-#include <array>
-#include <climits>
 #include <cstdlib>
 
 namespace fencil {
@@ -50,17 +46,6 @@ void run_this_thread_on(const std::vector<int>& cores) {
   cpu_set_t mask{};
   for (const int number : cores) CPU_SET(number, &mask);
   sched_setaffinity(0, sizeof mask, &mask);
-}
-
-int share_of_cores(Communicator& ranks) {
-  const std::vector<int> cores = usable_cores();
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), HOST_NAME_MAX);
-  std::string place = host.data();
-  for (const int number : cores) place += " " + std::to_string(number);
-  place = std::to_string(std::hash<std::string>()(place));
-  return static_cast<int>(
-      std::max<int64_t>(1, std::ssize(cores) / std::ranges::count(ranks.all_gather(place), place)));
 }
 
 }  // namespace fencil

@@ -3,8 +3,6 @@
 
 #include <vector>
 
-#include "scheduler/communicator.hpp"
-
 namespace fencil {
 
 /// Returns the cores of this thread and of OpenMP's places, in ascending order. The places count
@@ -15,10 +13,5 @@ std::vector<int> usable_cores();
 /// Binds the calling thread to `cores`. Fencil's own threads need this, since a new thread inherits
 /// the cores of the thread that made it.
 void run_this_thread_on(const std::vector<int>& cores);
-
-/// Collective. Returns the number of this rank's cores divided by the number of ranks that have the
-/// same cores, and at least 1. Ranks may share cores because a launcher binds a rank to a core, to
-/// a socket, or not at all.
-int share_of_cores(Communicator& ranks);
 
 }  // namespace fencil

@@ -3,6 +3,7 @@
 #include "runtime/api/arrays.hpp"
 #include "runtime/api/handles.hpp"
 #include "runtime/ranks/same_inputs.hpp"
+#include "runtime/values/arguments.hpp"
 
 using namespace fencil;
 using namespace fencil::api;
@@ -112,7 +113,7 @@ fencil_status fencil_call_initialize(fencil_call* call, const char* const* value
       state.follow_module();
       const Assignments assignments = parse_assignments(values, "NAME=VALUE");
       const std::map<FieldId, Field> bound = bindings_to_keep(state, assignments);
-      const ValueOptions options = state.settings().for_values(runtime, sizes);
+      const ValueOptions options = value_options(runtime, state.settings(), sizes);
       require_same_values(runtime.ranks(), assignments, options.sizes);
       const std::vector<Field> fields = make_arguments(
           state.fencil().on(state.module().mesh()->ordered()), assignments, options, bound);

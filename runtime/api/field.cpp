@@ -5,6 +5,7 @@
 #include "runtime/ranks/gather.hpp"
 #include "runtime/ranks/same_inputs.hpp"
 #include "runtime/service/options.hpp"
+#include "runtime/values/arguments.hpp"
 
 using namespace fencil;
 using namespace fencil::api;

@@ -1,4 +1,5 @@
 #include "runtime/api/handles.hpp"
+#include "runtime/profile/profiler.hpp"
 
 #include "frontend/support/remedy.hpp"
 
@@ -21,10 +22,11 @@ fencil_status fencil_runtime_profile(fencil_runtime* runtime, int clear, const c
     const RuntimeState& state = *open(runtime).state;
     state.together([&] {
       given(json, "place for the result");
-      if (!state.profiler())
+      const auto profiler = std::dynamic_pointer_cast<Profiler>(state.profiler());
+      if (!profiler)
         fail_with<UsageError>(remedy(Remedy::EnableProfile), "this runtime does not profile");
       Communicator* ranks = state.ranks();
-      std::string text = to_json(state.profiler()->snapshot(ranks ? ranks->rank() : 0, clear != 0));
+      std::string text = to_json(profiler->snapshot(ranks ? ranks->rank() : 0, clear != 0));
       if (ranks) {
         std::vector<Profile> parts;
         for (const auto& letter : ranks->deliver({{0, text}}))

@@ -1,4 +1,5 @@
 #include "runtime/api/handles.hpp"
+#include "runtime/profile/process_profile.hpp"
 #include "runtime/ranks/same_inputs.hpp"
 
 using namespace fencil;
@@ -6,11 +7,19 @@ using namespace fencil::api;
 
 namespace {
 
+std::shared_ptr<ObserverFactory> find_profiler(bool is_wanted, const Wording& wording) {
+  std::shared_ptr<Profiler> profiler = profiler_of_process();
+  if (is_wanted && !profiler) profiler = std::make_shared<Profiler>();
+  if (profiler) profiler->set_wording(wording);
+  return profiler;
+}
+
 fencil_status make_runtime(const char* const* options, std::optional<int> host,
                            fencil_runtime** runtime) {
   return guarded([&] {
     given(runtime, "place for the result");
-    const auto state = std::make_shared<RuntimeState>(options, host, wording_for_c());
+    const auto state =
+        std::make_shared<RuntimeState>(options, host, wording_for_c(), find_profiler);
     *runtime = new fencil_runtime{.state = state};
   });
 }

@@ -5,9 +5,9 @@
 
 #include "runtime/exec/hazards.hpp"
 #include "runtime/exec/loop_domains.hpp"
+#include "runtime/exec/observer.hpp"
 #include "runtime/field_copy.hpp"
 #include "runtime/interpreter/evaluator.hpp"
-#include "runtime/profile/recorder.hpp"
 
 namespace fencil {
 namespace {
@@ -61,12 +61,12 @@ void CompiledStep::prepare(const std::vector<Piece>& pieces) {
     per_run_.stored += loop.stored_stages();
     if (peers && peers->has_messages()) per_run_.overlapped += loop.bounds().volume();
   }
-  if (!environment_.recorder) return;
+  if (!execution_.loop_observer) return;
   PreparedStatement facts{statement_, pieces, {}, hazards_, per_run_.assigned, per_run_.colorized};
   for (const std::vector<WithLoop>* some : {&loops_, &late_loops_}) {
     for (const WithLoop& loop : *some) facts.loops.push_back(&loop);
   }
-  environment_.recorder->note_plan(facts);
+  execution_.loop_observer->note_loops(facts);
 }
 
 void CompiledStep::run() {
@@ -121,7 +121,7 @@ void CompiledStep::finish() {
 }
 
 void CompiledStep::copy(FieldId field, const Box& box) {
-  const Recorder::Scope scope(environment_.recorder, Activity::Copy, &statement_);
+  const ObservedActivity scope(environment_.observer, Activity::Copy, &statement_);
   const std::pair<const Field&, const Field&> ends(copies_.at(field), environment_.field(field));
   Work work{box};
   if (box.rank > 0 && !box.empty()) {

@@ -6,7 +6,7 @@
 
 namespace fencil {
 
-class Recorder;
+class Observer;
 
 /// Throws Error unless the fields fit the fencil's parameters and its tables. Returns the element
 /// count of each location that has one, by name. `partial` is CallOptions::partial.
@@ -65,8 +65,11 @@ class Environment {
   /// A field's bounds along one of its axes, with elements counted by number.
   Range bounds(FieldId id, AxisId axis);
 
-  /// Null unless the call is profiled.
-  Recorder* recorder = nullptr;
+  /// Follows the runs, and is null unless the call is profiled.
+  Observer* observer = nullptr;
+  /// For a profile: why the fields are not in lattice order, if the service has chosen their order.
+  /// It completes the sentence "It is not colorized, because".
+  std::string why_unordered;
   /// If set, any thread may call it between parts of a run. What it throws ends the run there.
   std::function<void()> checkpoint;
 

@@ -5,7 +5,7 @@
 
 #include "runtime/exec/compiled_step.hpp"
 #include "runtime/exec/hazards.hpp"
-#include "runtime/profile/recorder.hpp"
+#include "runtime/exec/observer.hpp"
 
 namespace fencil {
 namespace {
@@ -122,12 +122,12 @@ void Execution::run(std::span<Step* const> steps) {
     const Wavefront& wave = known->second;
     const std::span<Step* const> together = steps.first(wave.statements);
     steps = steps.subspan(wave.statements);
-    Recorder* recorder = environment.recorder;
-    if (recorder) {
-      for (Step* step : together) recorder->begin_statement(compiled(step).statement());
+    Observer* observer = environment.observer;
+    if (observer) {
+      for (Step* step : together) observer->begin_statement(compiled(step).statement());
     }
     wave.statements == 1 ? together[0]->run() : run_as(wave, together);
-    if (recorder) recorder->end_statements();
+    if (observer) observer->end_statements();
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/exec/compiler.hpp"
+#include "runtime/exec/loop_observer.hpp"
 #include "runtime/exec/sequence.hpp"
 #include "runtime/exec/wavefront.hpp"
 #include "runtime/memory.hpp"
@@ -41,6 +42,8 @@ class Execution final : public Executor {
   Workspace workspace{scheduler.workers()};
   Coverage coverage{environment};
   Counters counters;
+  /// May be null.
+  LoopObserver* loop_observer = nullptr;
 
  private:
   /// For as many of the first steps as can and should run together, which may be just one.

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "runtime/exec/bounds.hpp"
+#include "runtime/exec/observer.hpp"
 #include "runtime/field_copy.hpp"
 #include "runtime/interpreter/evaluator.hpp"
-#include "runtime/profile/recorder.hpp"
 
 namespace fencil {
 namespace {
@@ -81,7 +81,7 @@ void Sequence::prepare(Entry& entry) {
     entry.prepared = entry.prepared && same;
   }
   if (entry.prepared) return;
-  const Recorder::Scope scope(environment_.recorder, Activity::Prepare);
+  const ObservedActivity scope(environment_.observer, Activity::Prepare);
   const std::vector<Piece> pieces = resolve_pieces(environment_, *entry.statement);
   check_bounds(environment_, *entry.statement, pieces);
   if (entry.step) entry.step->prepare(pieces);
@@ -123,7 +123,7 @@ void Sequence::run(std::vector<Entry>& entries) {
     } else if (entry.statement->kind == Statement::Kind::If) {
       run(branch(entry));
     } else {
-      const Recorder::Scope scope(environment_.recorder, Activity::Copy, entry.statement);
+      const ObservedActivity scope(environment_.observer, Activity::Copy, entry.statement);
       const FieldId snapshot = entry.statement->target;
       const Field& source = environment_.field(environment_.module().fields[snapshot].of);
       copy_slice(environment_.field(snapshot), source);

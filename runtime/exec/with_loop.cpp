@@ -73,7 +73,7 @@ WithLoop::WithLoop(Environment& environment, const CompiledNest& code, LoopDomai
   workspace.reserve(buffers_.bytes());
   streams_ = std::ranges::any_of(nest_.buffers, &Buffer::streams);
   // The spare counts keep the workers' own on different cache lines.
-  if (environment.recorder)
+  if (environment.observer)
     clocks_.assign(workspace.workers(),
                    {.ns = std::vector<int64_t>(boxes_.size() + kCacheLine / 8)});
 }

@@ -1,9 +1,12 @@
 #include "runtime/io/netcdf_copy.hpp"
 
+#include <netcdf.h>
 #include <netcdf_filter.h>
 
 #include <algorithm>
 #include <array>
+
+#include "runtime/io/netcdf_handle.hpp"
 
 namespace fencil {
 namespace {

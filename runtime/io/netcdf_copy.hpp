@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runtime/io/netcdf.hpp"
-#include "runtime/io/netcdf_handle.hpp"
 
 namespace fencil {
 

@@ -3,6 +3,7 @@
 #include "frontend/support/error.hpp"
 #include "runtime/io/memory_limit.hpp"
 #include "runtime/io/netcdf_copy.hpp"
+#include "runtime/io/netcdf_handle.hpp"
 
 namespace fencil {
 namespace {

@@ -1,5 +1,5 @@
 // The plan of a statement in words.
-#include "runtime/profile/recorder.hpp"
+#include "runtime/profile/workload.hpp"
 
 #include "frontend/support/remedy.hpp"
 
@@ -54,7 +54,7 @@ std::string why_no_lattice(const Environment& environment) {
   if (topology.refuses_lattice()) return "colorization is turned off";
   if (topology.is_decomposed()) return "the host has decomposed the mesh";
   if (!topology.lattice_failure().empty()) return lacks_lattice(topology.lattice_failure());
-  const std::string& told = environment.recorder->why_unordered;
+  const std::string& told = environment.why_unordered;
   return told.empty() ? "there are only tables, and no mesh" : told;
 }
 
@@ -118,10 +118,6 @@ void explain_mesh(Environment& environment, const Compilation& compilation,
 }
 
 }  // namespace
-
-std::string lacks_lattice(const std::string& failure) {
-  return "the mesh has no lattice: " + failure;
-}
 
 std::vector<std::string> explain(Environment& environment, const Compilation& compilation,
                                  const PreparedStatement& prepared, const Wording& wording) {

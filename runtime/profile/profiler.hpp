@@ -9,15 +9,18 @@
 #include "frontend/support/diagnostic.hpp"
 #include "frontend/support/laps.hpp"
 #include "runtime/profile/profile.hpp"
-#include "scheduler/scheduler.hpp"
+#include "runtime/service/call_observer.hpp"
 
 namespace fencil {
 
 /// Safe to share between threads.
-class Profiler {
+class Profiler final : public ObserverFactory, public std::enable_shared_from_this<Profiler> {
  public:
-  /// Off, the machine's limits are not measured.
+  /// Unless `finds_limits`, the machine's limits are not measured.
   explicit Profiler(bool finds_limits = true);
+
+  /// Makes the Recorder that measures a call for this profiler.
+  std::unique_ptr<CallObserver> observe(const ReadyCall& call) override;
 
   /// Calls with equal keys add to one of these.
   struct Record {

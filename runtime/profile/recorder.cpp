@@ -20,13 +20,16 @@ int64_t busy_ns(const WorkerClock& clock) {
 
 }  // namespace
 
-Recorder::Recorder(std::shared_ptr<Profiler> profiler, const Fencil& fencil,
-                   Environment& environment, const Compilation* compilation,
-                   const std::shared_ptr<Scheduler>& scheduler)
+std::unique_ptr<CallObserver> Profiler::observe(const ReadyCall& call) {
+  return std::make_unique<Recorder>(shared_from_this(), call);
+}
+
+Recorder::Recorder(std::shared_ptr<Profiler> profiler, const ReadyCall& call)
     : profiler_(std::move(profiler)),
-      environment_(environment),
-      compilation_(compilation),
-      own_label_(profiler_->label(fencil.program().name)) {
+      environment_(call.environment),
+      compilation_(call.compilation),
+      own_label_(profiler_->label(call.fencil.program().name)) {
+  const auto& [fencil, environment, compilation, scheduler, laps, origin] = call;
   for (const std::string_view name : kActivities)
     labels_[name] = profiler_->label(std::string(name));
   for (const char* name : {"call", "statement", "kernel", "compile"})
@@ -58,6 +61,7 @@ Recorder::Recorder(std::shared_ptr<Profiler> profiler, const Fencil& fencil,
   for (const StatementProfile& statement : blank.statements)
     key += "\n" + statement.place + statement.name;
   record_ = profiler_->record(key, std::move(blank));
+  note_compilation(laps, origin, fencil.take_parse_ms());
 }
 
 void Recorder::add_statement(const Statement& statement, FencilProfile& blank) {
@@ -118,7 +122,7 @@ void Recorder::note_compilation(const Laps& before, CodeOrigin origin, double pa
   record_->profile.memory_hits += origin == CodeOrigin::Memory;
 }
 
-void Recorder::note_plan(const PreparedStatement& prepared) {
+void Recorder::note_loops(const PreparedStatement& prepared) {
   Entry& entry = entries_.at(&prepared.statement);
   entry.loops.clear();
   entry.in_wavefront = false;
@@ -178,7 +182,7 @@ void Recorder::end_run() {
   }
 }
 
-void Recorder::add(Activity activity, const Statement* statement, int64_t start) {
+void Recorder::note_activity(Activity activity, const Statement* statement, int64_t start) {
   const int64_t stop = ticks();
   const double ms = in_ms(stop - start);
   const int label = labels_[kActivities[static_cast<size_t>(activity)]];

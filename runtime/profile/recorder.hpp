@@ -1,69 +1,22 @@
 // Measures the runs of one call for a Profiler. Only the thread that runs the call uses it.
 #pragma once
 
-#include "runtime/code_cache.hpp"
 #include "runtime/profile/profiler.hpp"
 #include "runtime/profile/workload.hpp"
 
 namespace fencil {
 
-/// What a run does besides its kernels.
-enum class Activity : uint8_t { Prepare, Reorder, Copy, Exchange, Wait };
-
-class Recorder {
+class Recorder final : public CallObserver {
  public:
-  /// `compilation` is null for an interpreted call, which is timed only as a whole.
-  Recorder(std::shared_ptr<Profiler> profiler, const Fencil& fencil, Environment& environment,
-           const Compilation* compilation, const std::shared_ptr<Scheduler>& scheduler);
+  /// An interpreted call is timed only as a whole.
+  Recorder(std::shared_ptr<Profiler> profiler, const ReadyCall& call);
 
-  /// Why the call's fields are not in lattice order, if the caller has chosen their order. It
-  /// completes the sentence "It is not colorized, because".
-  std::string why_unordered;
-
-  /// Lasts for a run. They may nest, and the outermost counts. `recorder` may be null.
-  class Run {
-   public:
-    explicit Run(Recorder* recorder) : recorder_(recorder) {
-      if (recorder) recorder->begin_run();
-    }
-    Run(const Run&) = delete;
-    Run& operator=(const Run&) = delete;
-    ~Run() {
-      if (recorder_) recorder_->end_run();
-    }
-
-   private:
-    Recorder* recorder_;
-  };
-
-  /// Lasts for an activity. `recorder` may be null.
-  class Scope {
-   public:
-    Scope(Recorder* recorder, Activity activity, const Statement* statement = nullptr)
-        : recorder_(recorder),
-          activity_(activity),
-          statement_(statement),
-          start_(recorder ? ticks() : 0) {}
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
-    ~Scope() {
-      if (recorder_) recorder_->add(activity_, statement_, start_);
-    }
-
-   private:
-    Recorder* recorder_;
-    Activity activity_;
-    const Statement* statement_;
-    int64_t start_;
-  };
-
-  /// `before` came before the compilation's own laps.
-  void note_compilation(const Laps& before, CodeOrigin origin, double parse_ms);
-  /// The loops must last until the next for that statement.
-  void note_plan(const PreparedStatement& prepared);
-  /// Several that begin before the next end run as a wavefront.
-  void begin_statement(const Statement& statement);
-  void end_statements();
+  void begin_run() override;
+  void end_run() override;
+  void begin_statement(const Statement& statement) override;
+  void end_statements() override;
+  void note_activity(Activity activity, const Statement* statement, int64_t start) override;
+  void note_loops(const PreparedStatement& prepared) override;
 
  private:
   struct Loop {
@@ -87,9 +40,8 @@ class Recorder {
   };
 
   void add_statement(const Statement& statement, FencilProfile& blank);
-  void begin_run();
-  void end_run();
-  void add(Activity activity, const Statement* statement, int64_t start);
+  /// `before` came before the compilation's own laps.
+  void note_compilation(const Laps& before, CodeOrigin origin, double parse_ms);
   void add_pass(std::string_view name, double ms);
   /// Kernels get `scale` times their workers' time, or with 0 the time of their loop.
   void read_clocks(Entry& entry, double scale);

@@ -2,32 +2,14 @@
 
 #include <algorithm>
 
+#include "runtime/ranks/field_partition.hpp"
+
 namespace fencil {
 namespace {
 
 /// Beyond these, a hull stands in for the runs of a range and for the pieces of a statement.
 constexpr int64_t kMostRuns = 1 << 16;
 constexpr size_t kMostWrittenBlocks = 16;
-
-int dimension_of(const std::vector<AxisId>& axes, AxisId axis) {
-  return static_cast<int>(std::ranges::find(axes, axis) - axes.begin());
-}
-
-std::vector<int> cuttable(const Module& m, const std::vector<AxisId>& axes) {
-  if (const AxisId location = m.location(AxisSet::of(axes)); location != kNone)
-    return {dimension_of(axes, location)};
-  std::vector<int> dimensions;
-  for (int d = 0; d < std::ssize(axes); ++d) {
-    if (axes[d] != m.vertical && m.axes[axes[d]].kind == AxisKind::Cartesian)
-      dimensions.push_back(d);
-  }
-  return dimensions;
-}
-
-bool is_on_mesh(const Module& m, const Topology& topology, const std::vector<AxisId>& axes) {
-  const AxisId location = m.location(AxisSet::of(axes));
-  return location != kNone && topology.count(m.axes[location].name);
-}
 
 /// The legal indices of `range` among `within`. Gaps are kept only where ranks are cut, since they
 /// make messages smaller there, and elsewhere only harder to pack.
@@ -132,17 +114,6 @@ class FoldBlocks {
 };
 
 }  // namespace
-
-std::optional<Division> divide(const Module& module, const Topology& topology,
-                               const std::vector<AxisId>& axes, const Box& indices) {
-  const std::vector<int> dimensions = cuttable(module, axes);
-  if (is_on_mesh(module, topology, axes)) {
-    std::shared_ptr<const Owners> owners = topology.owners(module.axes[axes[dimensions[0]]].name);
-    return owners ? std::optional(Division{{}, std::move(owners), dimensions[0]}) : std::nullopt;
-  }
-  const std::optional<Slices> slices = topology.distribution().cut(indices, dimensions);
-  return slices ? std::optional(Division{*slices}) : std::nullopt;
-}
 
 LocalWork local_work(Environment& environment, const Statement& statement,
                      std::span<const Piece> pieces) {

@@ -6,11 +6,6 @@
 
 namespace fencil {
 
-/// For a field with these axes and bounds; nothing if it stays replicated. A location is cut if
-/// there is one. The vertical never is, since scans run along it.
-std::optional<Division> divide(const Module& module, const Topology& topology,
-                               const std::vector<AxisId>& axes, const Box& indices);
-
 /// Indices, by axis.
 using Place = std::map<AxisId, Runs>;
 

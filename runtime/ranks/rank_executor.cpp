@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "runtime/exec/hazards.hpp"
+#include "runtime/exec/observer.hpp"
 #include "runtime/interpreter/evaluator.hpp"
-#include "runtime/profile/recorder.hpp"
 #include "runtime/ranks/failures.hpp"
 #include "runtime/ranks/interior.hpp"
 
@@ -72,7 +72,7 @@ class RankStep final : public Step, private Peers {
 
   void begin() {
     combined_ = false;
-    const Recorder::Scope scope(recorder_if(exchanges()), Activity::Exchange, &statement_);
+    const ObservedActivity scope(observer_if(exchanges()), Activity::Exchange, &statement_);
     exchange_.start();
   }
 
@@ -80,7 +80,7 @@ class RankStep final : public Step, private Peers {
   /// fold, so that no other rank waits forever.
   void finish() {
     await_ghosts();
-    if (const Recorder::Scope scope(recorder_if(exchanges()), Activity::Wait, &statement_);
+    if (const ObservedActivity scope(observer_if(exchanges()), Activity::Wait, &statement_);
         exchanges())
       exchange_.finish();
     if (is_partial_ && !combined_) {
@@ -103,14 +103,14 @@ class RankStep final : public Step, private Peers {
   }
 
   void poll() override { ranks_.poll(); }
-  Recorder* recorder_if(bool wanted) const { return wanted ? environment_.recorder : nullptr; }
+  Observer* observer_if(bool wanted) const { return wanted ? environment_.observer : nullptr; }
   void await_ghosts() override {
     if (!exchange_.is_receiving()) return;
     {
-      const Recorder::Scope scope(environment_.recorder, Activity::Wait, &statement_);
+      const ObservedActivity scope(environment_.observer, Activity::Wait, &statement_);
       ranks_.wait_for_received();
     }
-    const Recorder::Scope scope(environment_.recorder, Activity::Exchange, &statement_);
+    const ObservedActivity scope(environment_.observer, Activity::Exchange, &statement_);
     exchange_.receive();
   }
   void copy_ghosts(FieldId id, const Field& to) const override { exchange_.copy_ghosts(id, to); }
@@ -118,7 +118,7 @@ class RankStep final : public Step, private Peers {
 
   void combine(Accumulator& total) override {
     combined_ = true;
-    const Recorder::Scope scope(recorder_if(is_partial_), Activity::Wait, &statement_);
+    const ObservedActivity scope(observer_if(is_partial_), Activity::Wait, &statement_);
     if (is_partial_) ranks_.reduce(std::as_writable_bytes(std::span(&total, 1)), combine_totals);
   }
 

@@ -11,7 +11,7 @@
 
 #include "frontend/support/hash.hpp"
 #include "runtime/io/descriptor.hpp"
-#include "runtime/values/input_arrays.hpp"
+#include "runtime/io/file_names.hpp"
 
 namespace fencil {
 namespace {

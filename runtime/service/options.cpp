@@ -72,12 +72,4 @@ CallSettings::CallSettings(const char* const* words) {
   layout = given.layout();
 }
 
-ValueOptions CallSettings::for_values(const RuntimeState& runtime, const char* const* sizes) const {
-  return {.sizes = parse_assignments(sizes, "AXIS=N"),
-          .layout = layout,
-          .scheduler = runtime.scheduler(),
-          .cache = runtime.cache(),
-          .interpret = options.interpret};
-}
-
 }  // namespace fencil

@@ -1,9 +1,10 @@
 // Reads a list of options. Every fault is a std::invalid_argument.
 #pragma once
 
+#include "runtime/call.hpp"
 #include "runtime/service/runtime_state.hpp"
 #include "runtime/service/sources.hpp"
-#include "runtime/values/arguments.hpp"
+#include "runtime/values/assignments.hpp"
 
 namespace fencil {
 
@@ -41,8 +42,6 @@ struct ModuleSettings {
 /// The options of a call.
 struct CallSettings {
   explicit CallSettings(const char* const* words);
-
-  ValueOptions for_values(const RuntimeState& runtime, const char* const* sizes) const;
 
   CallOptions options;
   Contiguous layout;

@@ -161,8 +161,8 @@ PreparedCall::PreparedCall(const Fencil& fencil, MeshState& mesh, const Argument
   const Topology& used = *fencil_.topology();
   const bool is_ordered =
       used.lattice() ? !used.lattice()->is_hosts() : !used.lattice_failure().empty();
-  if (call_->recorder() && !is_ordered && mesh.colorizes() && !mesh.is_blank())
-    call_->recorder()->why_unordered = why_unordered(fencil_, mesh, arguments);
+  if (call_->observer() && !is_ordered && mesh.colorizes() && !mesh.is_blank())
+    call_->note_why_unordered(why_unordered(fencil_, mesh, arguments));
 }
 
 void PreparedCall::freeze(FieldId id, const Arguments& arguments) {
@@ -288,7 +288,7 @@ void PreparedCall::rebind(const Arguments& arguments) {
 }
 
 void PreparedCall::reorder(const Field& to, const Field& from) {
-  const Recorder::Scope scope(call_ ? call_->recorder() : nullptr, Activity::Reorder);
+  const ObservedActivity scope(call_ ? call_->observer() : nullptr, Activity::Reorder);
   if (to.share) to.share->note_write();
   const Block own = to.share ? to.share->own() : block_of(to.indices());
   Work work{to.indices()};
@@ -303,7 +303,7 @@ void PreparedCall::reorder(const Field& to, const Field& from) {
 }
 
 void PreparedCall::run() {
-  const Recorder::Run recording(call_->recorder());
+  const ObservedRun observed(call_->observer());
   for (const std::shared_ptr<Share>& share : volatile_shares_) share->note_write();
   for (const StandIn& stand_in : stand_ins_) reorder(fields_[stand_in.id], stand_in.original);
   call_->run();

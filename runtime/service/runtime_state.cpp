@@ -3,10 +3,9 @@
 #include <cstdlib>
 
 #include "frontend/support/remedy.hpp"
-#include "runtime/profile/process_profile.hpp"
 #include "runtime/ranks/same_inputs.hpp"
 #include "runtime/service/options.hpp"
-#include "scheduler/cores.hpp"
+#include "scheduler/core_sharing.hpp"
 
 namespace fencil {
 namespace {
@@ -33,20 +32,21 @@ std::optional<DiskCache> disk_cache_for(const Options& options) {
 
 }  // namespace
 
-RuntimeState::RuntimeState(const char* const* options, std::optional<int> host, Wording wording)
+RuntimeState::RuntimeState(const char* const* options, std::optional<int> host, Wording wording,
+                           const FindProfiler& find_profiler)
     : wording_(std::move(wording)) {
   // First, so that a wrong option on one rank reaches the others.
   if (host) distribution_.ranks = Communicator::of_host(*host);
   if (!host && asks_for_mpi(options)) distribution_.ranks = Communicator::of_launcher();
   try {
-    together([&] { configure(options); });
+    together([&] { configure(options, find_profiler); });
   } catch (const RankFailure&) {
     distribution_.ranks->close();
     throw;
   }
 }
 
-void RuntimeState::configure(const char* const* words) {
+void RuntimeState::configure(const char* const* words, const FindProfiler& find_profiler) {
   const Options options(words, {"threads", "cache", "cache_bytes", "mpi", "distribute", "partition",
                                 "profile", "symbols", "remedy"});
   if (options.text("remedy")) wording_ = parse_wording(options.all("remedy"));
@@ -64,10 +64,7 @@ void RuntimeState::configure(const char* const* words) {
   require_same_text(ranks(), "choice for `distribute`",
                     options.text("distribute").value_or("large"));
   require_same_text(ranks(), "choice for `partition`", options.text("partition").value_or("slabs"));
-  const bool profiles = options.flag("profile");
-  profiler_ = profiler_of_process();
-  if (profiles && !profiler_) profiler_ = std::make_shared<Profiler>();
-  if (profiler_) profiler_->set_wording(wording_);
+  profiler_ = find_profiler(options.flag("profile"), wording_);
   const char* symbols = secure_getenv("FENCIL_SYMBOLS");
   has_symbols_ = options.flag("symbols", symbols && *symbols && std::string_view(symbols) != "0");
 }

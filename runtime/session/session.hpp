@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "runtime/call.hpp"
+#include "runtime/profile/profiler.hpp"
 #include "runtime/service/runtime_state.hpp"
 #include "runtime/service/sources.hpp"
 #include "runtime/session/jobs.hpp"

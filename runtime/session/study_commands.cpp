@@ -123,11 +123,12 @@ void ir(Session& session, Words& words) {
 void plan(Session& session, Words& words) {
   Scope scope = session.scope;
   CallOptions options = session.options;
-  options.profiler = std::make_shared<Profiler>(false);
-  options.profiler->set_wording(session.wording);
+  const auto profiler = std::make_shared<Profiler>(false);
+  profiler->set_wording(session.wording);
+  options.profiler = profiler;
   session.run(on_copies(jobs_in(session, scope, words)), options,
               [](int64_t count) { return count == 1; });
-  for (const FencilProfile& fencil : options.profiler->snapshot(0, false).fencils)
+  for (const FencilProfile& fencil : profiler->snapshot(0, false).fencils)
     session.console.write(as_text(plan_of(fencil)));
 }
 

@@ -223,6 +223,15 @@ class ArgumentMaker {
 
 }  // namespace
 
+ValueOptions value_options(const RuntimeState& runtime, const CallSettings& call,
+                           const char* const* sizes) {
+  return {.sizes = parse_assignments(sizes, "AXIS=N"),
+          .layout = call.layout,
+          .scheduler = runtime.scheduler(),
+          .cache = runtime.cache(),
+          .interpret = call.options.interpret};
+}
+
 std::vector<Field> make_arguments(const Fencil& fencil, const Assignments& values,
                                   const ValueOptions& options,
                                   const std::map<FieldId, Field>& bound) {

@@ -1,8 +1,7 @@
 // Gives every parameter of a fencil an owned field, from numbers, expressions and files.
 #pragma once
 
-#include "runtime/call.hpp"
-#include "runtime/values/assignments.hpp"
+#include "runtime/service/options.hpp"
 
 namespace fencil {
 
@@ -21,8 +20,11 @@ struct ValueOptions {
   bool interpret = false;
 };
 
-/// Returns a field for each parameter. A parameter in `bound` gets that very field, and must not be
-/// among `values`. Collective.
+/// `sizes` is a list of "AXIS=N" that ends with null, or is null.
+ValueOptions value_options(const RuntimeState& runtime, const CallSettings& call,
+                           const char* const* sizes);
+
+/// Collective. A parameter in `bound` must not be among `values`, and gets that very field.
 std::vector<Field> make_arguments(const Fencil& fencil, const Assignments& values,
                                   const ValueOptions& options,
                                   const std::map<FieldId, Field>& bound = {});

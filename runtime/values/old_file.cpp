@@ -5,6 +5,7 @@
 #include "frontend/support/error.hpp"
 #include "runtime/io/netcdf_copy.hpp"
 #include "runtime/values/element_order.hpp"
+#include "runtime/values/mesh_coordinates.hpp"
 
 namespace fencil {
 namespace {
@@ -276,13 +277,17 @@ std::optional<OldFile::Place> OldFile::place(size_t field, size_t axis) const {
   const std::string& name = named.array.dimensions[axis];
   const Coordinate* own = coordinate_of(named, axis);
   const std::optional<Location> location = context_.location_of(name);
+  const std::string usual =
+      own             ? own->variable.name
+      : context_.mesh ? dimension_in_mesh_file(*context_.mesh, name, named.array.shape[axis])
+                      : "";
   std::string conflict;
   for (const NetcdfDimension& stored : file_->dimensions()) {
     if (revision_.dropped_dimensions.contains(stored.name) ||
         (target.variable && target.variable->has_dimension(stored.name)))
       continue;
     const FileDimension dimension = describe_dimension(*file_, stored.name);
-    const bool is_namesake = own && own->variable.name == dimension.name;
+    const bool is_namesake = dimension.name == usual;
     const auto weakest = dimension.role == AxisRole::Z || (own && has_coordinate(*file_, dimension))
                              ? DimensionMatcher::Evidence::Attributes
                              : DimensionMatcher::Evidence::Names;

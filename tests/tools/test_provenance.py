@@ -116,6 +116,8 @@ def test_an_output_has_the_dimensions_and_the_lengths_of_its_mesh():
     assert (written["vx"][1], written["vx"][2]["units"]) == (list(1000 * X), "m")
     assert read("float64[Vertex]", "o.nc:u", mesh).tolist() == list(range(6))
     assert read("float64[Cell, C2V]", "o.nc:w", mesh).shape == (2, 4)
+    run(source, mesh, "--out=w=mesh.nc")
+    assert contents("mesh.nc")["w"][0] == "four quads"
 
 
 def along(path, name, points, attributes, u=None):

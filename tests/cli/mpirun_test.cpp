@@ -54,6 +54,7 @@ TEST_SUITE("mpirun") {
         " --mesh icosahedral:R2B4 --size K=9 --steps 2 --out out=u.nc --out out=u.npy "
         "'vn=sin(float64(index(Edge) + index(K)))'";
     for (const std::string& words : {cartesian, mesh}) {
+      std::filesystem::remove(shell.path("u.nc"));
       const nlohmann::json alone = shell.json("run " + words);
       const std::array files = {read_text(shell.path("u.nc")), read_text(shell.path("u.npy"))};
       CHECK(alone["distributed"].empty());

@@ -129,9 +129,9 @@ Block intersect(const Block& a, const Block& b) {
 bool is_empty(const Block& block) { return std::ranges::any_of(block, &Runs::empty); }
 
 int64_t volume(const Block& block) {
-  int64_t product = 1;
-  for (const Runs& runs : block) product *= count(runs);
-  return product;
+  int64_t total = 1;
+  for (const Runs& runs : block) total *= count(runs);
+  return total;
 }
 
 void Region::add(Block block) {

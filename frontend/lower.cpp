@@ -8,54 +8,92 @@
 namespace fencil {
 namespace {
 
-constexpr auto kPasses = std::to_array<std::string_view>(
-    {"core", "deduce-colors", "regularize-slots", "expand-reductions", "contract",
-     "fuse-statements", "split-shifts", "colorize", "inline"});
-
-Lowered run_passes(Program program, const LowerOptions& options) {
+/// A program on its way through the passes. Each member function is one entry of kPasses.
+struct Lowering {
+  Program program;
+  const LowerOptions& options;
   const LookupTable* lookup = options.lookup;
-  const auto* pass = kPasses.begin();
-  const auto done = [&] {
-    if (options.observe) options.observe(*pass, program);
-    ++pass;
-  };
-  done();
-  // Elaboration has made one function per combination of locations, so colors follow from its
-  // types. Grouping gives each segment a single location, and so a single number of colors.
-  program = group_outputs(std::move(program), options.shape_of);
-  done();
-  // While a sum is still one node, its order can be chosen.
-  if (lookup && options.reorder) program = regularize_slots(std::move(program), *lookup);
-  done();
-  program = expand_reductions(std::move(program));
-  done();
-  // The last pass that changes bits, so it comes before anything that is a matter of planning.
-  if (options.contract) program = contract(std::move(program));
-  done();
+  ColorCounts colors;
+  Lowered result;
 
-  if (options.fuse) program = fuse_statements(std::move(program), options.shape_of);
-  done();
+  void group_outputs() { program = fencil::group_outputs(std::move(program), options.shape_of); }
+  void deduce_colors() {
+    if (lookup) colors = fencil::deduce_colors(*program.module, *lookup);
+  }
+  void regularize_slots() {
+    if (lookup && options.reorder) program = fencil::regularize_slots(std::move(program), *lookup);
+  }
+  void expand_reductions() { program = fencil::expand_reductions(std::move(program)); }
+  void contract() {
+    if (options.contract) program = fencil::contract(std::move(program));
+  }
+  void fuse_statements() {
+    if (options.fuse) program = fencil::fuse_statements(std::move(program), options.shape_of);
+  }
+  void keep_table_program() { result.tables = inlined(); }
+  void split_shifts() {
+    if (lookup) program = fencil::split_shifts(std::move(program), *lookup);
+  }
+  void colorize() {
+    if (!lookup) return;
+    program = fencil::colorize(std::move(program), *lookup, colors, result.axes, options.colorizes);
+  }
+  void inline_calls() { program = lookup ? result.lattice.emplace(inlined()) : result.tables; }
 
-  // A condition may become constant only where its function is inlined.
-  const auto inlined = [](Program calls) { return prune_branches(inline_calls(std::move(calls))); };
-  Lowered lowered{inlined(program)};
-  if (lookup) program = split_shifts(std::move(program), *lookup);
-  done();
-  if (lookup) program = colorize(std::move(program), *lookup, lowered.axes, options.colorizes);
-  done();
-  program = lookup ? lowered.lattice.emplace(inlined(program)) : lowered.tables;
-  done();
-  return lowered;
-}
+  /// A condition may become constant only where its function is inlined.
+  Program inlined() const { return prune_branches(fencil::inline_calls(program)); }
+};
+
+struct LoweringPass {
+  /// The name for `fencil ir --after` and for profiles. A step that shows nothing new has none.
+  std::string_view name;
+  void (Lowering::*run)();
+};
+
+constexpr std::string_view kBeforePasses = "core";
+constexpr auto kPasses = std::to_array<LoweringPass>({
+    // Afterwards each segment has a single location, and so a single number of colors.
+    {"group-outputs", &Lowering::group_outputs},
+    {"deduce-colors", &Lowering::deduce_colors},
+    // The order of a sum can be chosen only while the sum is still one node.
+    {"regularize-slots", &Lowering::regularize_slots},
+    {"expand-reductions", &Lowering::expand_reductions},
+    // This is the last pass that changes bits, so no choice that is made for speed affects it.
+    {"contract", &Lowering::contract},
+    {"fuse-statements", &Lowering::fuse_statements},
+    // The program through tables is finished here. The passes below make the lattice's program.
+    {"", &Lowering::keep_table_program},
+    {"split-shifts", &Lowering::split_shifts},
+    {"colorize", &Lowering::colorize},
+    {"inline", &Lowering::inline_calls},
+});
 
 }  // namespace
 
 Lowered lower(const Program& core, const LowerOptions& options) {
-  Lowered lowered;
-  with_deep_stack([&] { lowered = run_passes(core, options); });
-  return lowered;
+  Lowering lowering{core, options};
+  const auto show = [&](std::string_view name) {
+    if (options.observe && !name.empty()) options.observe(name, lowering.program);
+  };
+  with_deep_stack([&] {
+    show(kBeforePasses);
+    for (const auto& [name, run] : kPasses) {
+      (lowering.*run)();
+      show(name);
+    }
+  });
+  return std::move(lowering.result);
 }
 
-std::span<const std::string_view> pass_names() { return kPasses; }
+std::span<const std::string_view> pass_names() {
+  static const std::vector<std::string_view> names = [] {
+    std::vector<std::string_view> all = {kBeforePasses};
+    for (const LoweringPass& pass : kPasses) {
+      if (!pass.name.empty()) all.push_back(pass.name);
+    }
+    return all;
+  }();
+  return names;
+}
 
 }  // namespace fencil

@@ -9,27 +9,29 @@
 namespace fencil {
 
 struct LowerOptions {
-  /// Null if the mesh has no lattice, or it is not to be used.
+  /// Null if the mesh has no lattice, or if colorization is turned off.
   const LookupTable* lookup = nullptr;
   /// Lets sums take their neighbors in lattice order.
   bool reorder = true;
+  /// Fuses multiplications into additions.
   bool contract = true;
-  /// Equal for fields with the same axes, bounds and layout.
+  /// Says which targets one loop can assign.
   ShapeOf shape_of;
   /// Sees the program after each pass, also after one that has nothing to do.
   std::function<void(std::string_view pass, const Program&)> observe;
-  /// Must be off if two fields share memory.
+  /// Fuses statements. This must be off if two fields share memory.
   bool fuse = true;
-  /// If given, only the segments that it accepts are colorized.
+  /// Chooses the segments to colorize. Without it, all are colorized that can be.
   std::function<bool(const Segment&)> colorizes;
 };
 
 /// Two forms of one fencil, with no calls and no reductions. Their statements and segments
 /// correspond.
 struct Lowered {
-  /// Right for every element.
+  /// This form finds neighbors in tables, and is right for every element.
   Program tables;
-  /// Right where an element's whole chain of neighbors follows the lookup table.
+  /// This form uses constant offsets. It is right for an element whose whole chain of neighbors
+  /// follows the lookup table.
   std::optional<Program> lattice;
   LatticeAxes axes;
 };

@@ -4,22 +4,22 @@
 #include <bit>
 #include <map>
 
-#include "frontend/passes/passes.hpp"
+#include "frontend/ir/capture.hpp"
 
 namespace fencil {
 namespace {
 
 class Colorizer {
  public:
-  Colorizer(Module& module, const LookupTable& lookup)
+  Colorizer(Module& module, const LookupTable& lookup, const ColorCounts& colors)
       : m_(module),
         lookup_(lookup),
-        colors_(module, lookup),
+        colors_(colors),
         axes_{m_.add_axis({m_.unused_axis_name("I")}), m_.add_axis({m_.unused_axis_name("J")})} {}
 
   LatticeAxes axes() const { return axes_; }
 
-  void segment(Segment& segment, const std::string& fencil) {
+  void colorize_segment(Segment& segment, const std::string& fencil) {
     const AxisSet axes = AxisSet::of(m_.fields[segment.outputs[0].target].axes) | segment.ranged();
     const AxisId location = m_.location(axes);
     if (location == kNone || !on_lattice(location)) return;
@@ -32,7 +32,7 @@ class Colorizer {
       const bool is_stencil = value->op == Op::Call || value->operands.empty();
       if (!is_stencil) value = outline(m_, fencil + "_" + m_.fields[target].name, value);
       for (int color = 0; color < colors_(axes); ++color)
-        outputs.push_back({field(target, color), top_(value, color)});
+        outputs.push_back({field(target, color), top_.colorize_expression(value, color)});
     }
     segment.outputs = std::move(outputs);
     segment.colorized = location;
@@ -49,33 +49,41 @@ class Colorizer {
     Body(Colorizer& owner, std::vector<int> first)
         : owner_(owner), m_(owner.m_), first_(std::move(first)) {}
 
-    Expr operator()(Expr e, int color) {
+    /// The value of `e` at the elements of one color.
+    Expr colorize_expression(Expr e, int color) {
       if (m_.location(e->axes) == kNone) color = 0;
       const auto [entry, is_new] = done_.try_emplace({e->id, color});
       const SpanScope span(m_, e->span);
-      if (is_new) entry->second = colorize(e, color);
+      if (is_new) entry->second = colorize_node(e, color);
       return entry->second;
     }
 
    private:
-    Expr colorize(Expr e, int color) {
+    Expr colorize_node(Expr e, int color) {
       switch (e->op) {
-        case Op::Field: return m_.field(owner_.field(e->ref, color));
-        case Op::Arg:
-          return m_.arg(first_[e->ref] + color, e->dtype, AxisSet::of(owner_.cartesian(e->axes)));
+        case Op::Field:
+        case Op::Arg: return colorize_reference(e, color);
         case Op::Lo:
         case Op::Hi:
           return e->attr == kNone
                      ? e
                      : m_.bound(e->op, owner_.field(static_cast<FieldId>(e->attr), 0), e->ref);
         case Op::Index: return index(e->ref, color);
-        case Op::Neighbor: return shift(e, color);
-        case Op::Call: return call(e, color);
-        default: break;
+        case Op::Neighbor: return colorize_shift(e, color);
+        case Op::Call: return colorize_call(e, color);
+        default: return colorize_builtin(e, color);
       }
+    }
+
+    Expr colorize_reference(Expr e, int color) {
+      if (e->op == Op::Field) return m_.field(owner_.field(e->ref, color));
+      return m_.arg(first_[e->ref] + color, e->dtype, AxisSet::of(owner_.cartesian(e->axes)));
+    }
+
+    Expr colorize_builtin(Expr e, int color) {
       if (Expr known = owner_.known_from_states(e, color)) return known;
       std::vector<Expr> operands = e->operands;
-      for (Expr& operand : operands) operand = (*this)(operand, color);
+      for (Expr& operand : operands) operand = colorize_expression(operand, color);
       if (e->op == Op::Where && m_.axes[e->ref].kind == AxisKind::Location) {
         return m_.choose(Op::If, m_.between(operands[0], index(e->ref, color), operands[1]),
                          operands[2], operands[3]);
@@ -90,21 +98,22 @@ class Colorizer {
                      DType::Int64);
     }
 
-    Expr shift(Expr e, int color) {
+    /// `color` is that of the shift itself, and the lookup table gives the color of its operand.
+    Expr colorize_shift(Expr e, int color) {
       const LatticeMove move = owner_.lookup_of(e->ref)->moves[color][(*e)[0]->attr];
       if (move.color == kNone) return m_.missing(e->dtype);
-      Expr moved = (*this)((*e)[1], move.color);
+      Expr moved = colorize_expression((*e)[1], move.color);
       if (move.dj != 0) moved = m_.shift(owner_.axes_.column, m_.integer(move.dj), moved);
       return move.di == 0 ? moved : m_.shift(owner_.axes_.row, m_.integer(move.di), moved);
     }
 
-    Expr call(Expr e, int color) {
+    Expr colorize_call(Expr e, int color) {
       std::vector<Expr> arguments;
       for (size_t i = 0; i < e->operands.size(); ++i) {
         const int colors = owner_.colors_(m_.functions[e->ref].parameters[i]->axes);
-        for (int c = 0; c < colors; ++c) arguments.push_back((*this)((*e)[i], c));
+        for (int c = 0; c < colors; ++c) arguments.push_back(colorize_expression((*e)[i], c));
       }
-      return m_.call(owner_.variants(e->ref)[color], std::move(arguments));
+      return m_.call(owner_.colorize_function(e->ref)[color], std::move(arguments));
     }
 
     Colorizer& owner_;
@@ -113,7 +122,7 @@ class Colorizer {
     std::map<std::pair<int, int>, Expr> done_;
   };
 
-  bool on_lattice(AxisId location) const { return lookup_.colors.contains(m_.axes[location].name); }
+  bool on_lattice(AxisId location) const { return colors_.by_location.contains(location); }
 
   const ConnectivityLookup* lookup_of(ConnectivityId id) const {
     const Connectivity& link = m_.connectivities[id];
@@ -164,35 +173,45 @@ class Colorizer {
                              cartesian(whole.axes), FieldRole::Color, id, color});
   }
 
-  /// One function per color of the result; each takes every color of every parameter.
-  const std::vector<FunctionId>& variants(FunctionId id) {
-    const auto [entry, is_new] = variants_.try_emplace(id);
-    if (!is_new) return entry->second;
-    const Function& whole = m_.functions[id];
-    const auto named = [&](const std::string& name, Expr e, int color) {
-      return m_.location(e->axes) == kNone ? name : fmt::format("{}_{}", name, color);
-    };
+  /// The name for one color of `value`.
+  std::string with_color(const std::string& name, Expr value, int color) const {
+    return m_.location(value->axes) == kNone ? name : fmt::format("{}_{}", name, color);
+  }
+
+  /// Gives `colored` one parameter for each color of each parameter of `whole`. The result
+  /// colorizes expressions that refer to these parameters.
+  Body colorize_parameters(const Function& whole, Function& colored) {
     std::vector<int> first = {0};
     for (Expr parameter : whole.parameters)
       first.push_back(first.back() + colors_(parameter->axes));
     Body body(*this, std::move(first));
-    Function variant;
     for (size_t i = 0; i < whole.parameters.size(); ++i) {
-      for (int color = 0; color < colors_(whole.parameters[i]->axes); ++color) {
-        variant.parameter_names.push_back(
-            named(whole.parameter_names[i], whole.parameters[i], color));
-        variant.parameters.push_back(body(whole.parameters[i], color));
+      Expr parameter = whole.parameters[i];
+      for (int color = 0; color < colors_(parameter->axes); ++color) {
+        colored.parameter_names.push_back(with_color(whole.parameter_names[i], parameter, color));
+        colored.parameters.push_back(body.colorize_expression(parameter, color));
       }
     }
+    return body;
+  }
+
+  /// The tuple of functions that replaces a function, with one for each color of the result.
+  const std::vector<FunctionId>& colorize_function(FunctionId id) {
+    const auto [entry, is_new] = tuples_.try_emplace(id);
+    if (!is_new) return entry->second;
+    const Function& whole = m_.functions[id];
+    Function colored;
+    Body body = colorize_parameters(whole, colored);
     for (int color = 0; color < colors_(whole.body->axes); ++color) {
-      variant.name = named(whole.name, whole.body, color);
-      variant.body = body(whole.body, color);
-      entry->second.push_back(m_.add_function(variant));
+      colored.name = with_color(whole.name, whole.body, color);
+      colored.body = body.colorize_expression(whole.body, color);
+      entry->second.push_back(m_.add_function(colored));
     }
     return entry->second;
   }
 
-  /// A bit for each value that `e` takes on this color, if it reads a slot state; otherwise 0.
+  /// If `e` reads a slot state, returns a bit for each value that the state takes on this color.
+  /// Otherwise returns 0.
   uint64_t states_of(Expr e, int color) const {
     if (e->op != Op::At || !(*e)[0]->is_literal() || (*e)[1]->op != Op::Field) return 0;
     const FieldDecl& state = m_.fields[(*e)[1]->ref];
@@ -205,7 +224,8 @@ class Colorizer {
     return states;
   }
 
-  /// A literal, where all elements of this color agree on a state or on a test of it.
+  /// If `e` reads or tests a slot state, and all elements of this color give the same answer,
+  /// returns that answer as a literal. Otherwise returns null.
   Expr known_from_states(Expr e, int color) {
     if (const uint64_t states = states_of(e, color); std::has_single_bit(states)) {
       return m_.literal({e->dtype, std::countr_zero(states)});
@@ -218,39 +238,23 @@ class Colorizer {
 
   Module& m_;
   const LookupTable& lookup_;
-  ColorCounts colors_;
+  const ColorCounts& colors_;
   LatticeAxes axes_;
   Body top_{*this, {}};
   std::map<Expr, bool> possible_;
   std::map<AxisId, AxisId> slot_axes_;
-  std::map<FunctionId, std::vector<FunctionId>> variants_;
+  std::map<FunctionId, std::vector<FunctionId>> tuples_;
 };
 
 }  // namespace
 
-int ColorCounts::operator()(AxisSet axes) const {
-  const AxisId location = module_.location(axes);
-  const auto found =
-      location == kNone ? lookup_.colors.end() : lookup_.colors.find(module_.axes[location].name);
-  return found == lookup_.colors.end() ? 1 : found->second;
-}
-
-std::string ColorCounts::signature(const Function& function) const {
-  std::vector<std::string> parameters(function.parameters.size());
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    parameters[i] =
-        fmt::format("{}: {}", function.parameter_names[i], (*this)(function.parameters[i]->axes));
-  }
-  return fmt::format("{}({}) -> {}", function.name, join(parameters), (*this)(function.body->axes));
-}
-
-Program colorize(Program program, const LookupTable& lookup, LatticeAxes& axes,
-                 const std::function<bool(const Segment&)>& is_wanted) {
-  Colorizer colorizer(*program.module, lookup);
+Program colorize(Program program, const LookupTable& lookup, const ColorCounts& colors,
+                 LatticeAxes& axes, const std::function<bool(const Segment&)>& is_wanted) {
+  Colorizer colorizer(*program.module, lookup, colors);
   axes = colorizer.axes();
   for_each_statement(program.body, [&](Statement& statement) {
     for (Segment& segment : statement.segments) {
-      if (!is_wanted || is_wanted(segment)) colorizer.segment(segment, program.name);
+      if (!is_wanted || is_wanted(segment)) colorizer.colorize_segment(segment, program.name);
     }
   });
   return program;

@@ -36,12 +36,13 @@ inline std::vector<LatticeMove> unpadded(std::vector<LatticeMove> row) {
 struct ConnectivityLookup {
   static constexpr int kMaxWidth = 64;
 
-  /// By color of the source, then by lattice slot.
+  /// The move to each neighbor, indexed by the source's color and then by the lattice slot.
   std::vector<std::vector<LatticeMove>> moves;
-  /// By color, then by the file's slot: a bit for each lattice slot that it stands for at some
-  /// element. Empty when every element follows lattice order.
+  /// Indexed by color and then by the file's slot. An entry has a bit for each lattice slot that
+  /// the file's slot stands for at some element. The list is empty if every element follows lattice
+  /// order.
   std::vector<std::vector<uint64_t>> lattice_slots;
-  /// Made by complete_lookup_table, so its slot order is nobody's choice.
+  /// complete_lookup_table has added this connectivity, so its slot order is arbitrary.
   bool derived = false;
 };
 

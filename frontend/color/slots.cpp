@@ -42,7 +42,8 @@ Expr reorder(Module& m, Expr sum) {
     if (e->op == Op::Var) return m.cast(state(m, sum->ref, FieldRole::FileSlot, e), DType::Int64);
     const bool leaves =
         e->op == Op::Neighbor || (e->op == Op::At && m.axes[e->ref].kind == AxisKind::Location);
-    // The state belongs to this element, so it cannot be read from another.
+    // The slot state belongs to the element that sums, so a value that is read at another element
+    // must not depend on the slot.
     if (leaves && (*e)[1]->uses(variable)) possible = false;
     if (e->op == Op::Neighbor && e->ref == sum->ref && (*e)[0]->op == Op::Var)
       return m.rebuild(e, ordered, e->operands);

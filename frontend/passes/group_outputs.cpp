@@ -5,7 +5,8 @@
 namespace fencil {
 namespace {
 
-/// GT4Py passes a field through an operator to leave it as it is.
+/// Whether an output is assigned its own value under a constant condition. GT4Py's programs leave a
+/// field unchanged in this way.
 bool changes_nothing(const Output& output) {
   Expr e = output.value;
   while (e->op == Op::If && (*e)[0]->is_literal()) e = (*e)[(*e)[0]->attr ? 1 : 2];

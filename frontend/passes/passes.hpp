@@ -7,7 +7,8 @@
 
 namespace fencil {
 
-/// Equal for targets that one loop can assign, if it has ranges of its own along those axes.
+/// Gives two targets the same number if one loop can assign both. The loop has explicit ranges
+/// along the axes of `ranged`, so the targets' bounds along these axes do not matter.
 using ShapeOf = std::function<int(FieldId, AxisSet ranged)>;
 /// Gives each target a loop of its own.
 inline int own_shape(FieldId field, AxisSet /*ranged*/) { return field; }
@@ -17,8 +18,8 @@ inline int own_shape(FieldId field, AxisSet /*ranged*/) { return field; }
 /// number.
 Program group_outputs(Program program, const ShapeOf& shape_of);
 
-/// Empties the branch of each `if` expression that its constant condition rules out. The other
-/// stays under the guard, so that no read becomes a certain one.
+/// In each `if` expression with a constant condition, empties the branch that is not taken. The
+/// `if` itself stays, because a read under a condition is allowed to lie outside its field.
 Program prune_branches(Program program);
 
 /// Writes each reduction out as one shift per slot, which is the only form that can be colorized.
@@ -32,14 +33,8 @@ Program contract(Program program);
 /// other's targets at another position. No two fields may share memory.
 Program fuse_statements(Program program, const ShapeOf& shape_of);
 
+/// Replaces each call by the body of its function.
 Program inline_calls(Program program);
-
-/// Makes a call of a new function that computes `e`, with a parameter for each field that `e`
-/// reads. The fields that describe the mesh are left in place, for colorize to recognize.
-Expr outline(Module& module, const std::string& name, Expr e);
-
-/// Passes to each function the fields that its body still names, as the text form requires.
-Program close_functions(Program program);
 
 /// Makes constants of scalar parameters, and drops the branches that they rule out.
 Program freeze_scalars(Program program, const std::map<FieldId, Scalar>& values);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "frontend/elaborate/connectivities.hpp"
-#include "frontend/passes/passes.hpp"
+#include "frontend/ir/capture.hpp"
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/text/expression_printer.hpp"
 #include "frontend/text/lexer.hpp"

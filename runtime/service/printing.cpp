@@ -15,7 +15,7 @@ constexpr const char* kDefaultMesh = "torus:16x16";
 std::string text_after(const std::string& stage, const Program& program,
                        const LookupTable& lookup) {
   if (stage != "deduce-colors") return print(program);
-  const ColorCounts colors(*program.module, lookup);
+  const ColorCounts colors = deduce_colors(*program.module, lookup);
   std::vector<std::string> counts;
   for (const FieldId id : parameter_fields(program.parameters)) {
     counts.push_back(fmt::format("{}: {}", program.module->fields[id].name,

@@ -106,7 +106,7 @@ void type(Session& session, Words& words) {
   draft.fencil().body.push_back(
       {syntax::Statement::Kind::Define, term.span, {{"value'", term.span}}, &term});
   const Fencil fencil(std::move(draft.file), {}, session.scope.topology);
-  const ColorCounts colors(fencil.module(), topology.lattice()->lookup);
+  const ColorCounts colors = deduce_colors(fencil.module(), topology.lattice()->lookup);
   for (const Function& function : fencil.module().functions)
     session.console.write("  colors of " + colors.signature(function) + "\n");
 }

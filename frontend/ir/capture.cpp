@@ -1,8 +1,8 @@
-// Passes that move code into functions and out of them.
+#include "frontend/ir/capture.hpp"
+
 #include <algorithm>
 
 #include "frontend/ir/rewriter.hpp"
-#include "frontend/passes/passes.hpp"
 
 namespace fencil {
 namespace {
@@ -16,7 +16,7 @@ std::string parameter_name(const Module& m, Expr leaf) {
 }
 
 /// Adds a parameter to `function` for each leaf of its body that `captured` picks, and returns
-/// those.
+/// the picked leaves in the order of the new parameters.
 std::vector<Expr> capture(Module& m, Function& function,
                           const std::function<bool(Expr)>& captured) {
   std::vector<Expr> leaves = topological_order({{function.body}});
@@ -35,11 +35,6 @@ std::vector<Expr> capture(Module& m, Function& function,
 }
 
 }  // namespace
-
-Program inline_calls(Program program) {
-  Rewriter inliner = call_inliner(*program.module);
-  return map_expressions(std::move(program), std::ref(inliner));
-}
 
 Expr outline(Module& module, const std::string& name, Expr e) {
   Function function{.name = name, .body = e};

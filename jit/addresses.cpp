@@ -14,8 +14,8 @@ int64_t plus_product(int64_t sum, int64_t a, int64_t b) {
 
 }  // namespace
 
-/// If `index` is the vector loop's counter plus terms that are the same in all lanes, collects
-/// those.
+/// Whether `index` is the vector loop's counter plus terms that are the same in all lanes. The
+/// terms are appended to `terms`.
 bool Addresses::steps_with_lanes(Expr index, std::vector<Expr>& terms) const {
   if (index->op == Op::Index) return index->ref == kernel_.vector_axis;
   if (index->op != Op::Add || loops_.is_vector((*index)[0]) == loops_.is_vector((*index)[1]))

@@ -1,5 +1,4 @@
-// Emits the addresses of a kernel's loads and stores, each part in the outermost loop that it can
-// be in.
+// Emits the addresses of a kernel's loads and stores, each term in the outermost loop possible.
 //
 // The strides of fields are constants, so neighbors, slots and colors differ by displacements
 // alone.
@@ -11,8 +10,8 @@ namespace fencil {
 
 class Addresses {
  public:
-  /// A pointer, or one per lane, that is computed at `level`; and bytes to be added where it is
-  /// used.
+  /// An address in two parts. `base` is a pointer, or one per lane, and is computed at loop level
+  /// `level`. `offset` is a constant number of bytes, which the load or store adds itself.
   struct Place {
     llvm::Value* base = nullptr;
     int level = 0;
@@ -29,19 +28,20 @@ class Addresses {
         kernel_(kernel),
         value_(std::move(value)) {}
 
-  /// Whether the lanes are consecutive elements.
+  /// Whether an access is a row, which means that its lanes are consecutive elements.
   bool is_row(const Buffer& buffer, std::span<const Expr> indices) const;
-  /// Of a row: where its lane 0 would be if the vector loop's counter were 0.
+  /// Where lane 0 of a row would be if the vector loop's counter were 0.
   Place row(const Buffer& buffer, std::span<const Expr> indices);
-  /// If all lanes lie in one contiguous row: their index along it.
+  /// The index along the contiguous axis, if the lanes differ in that index alone. Otherwise null.
   Expr runs_along(const Buffer& buffer, std::span<const Expr> indices) const;
-  /// Index 0 of that row.
+  /// The address of such an access with 0 for its index along the contiguous axis.
   Place start_of_row(const Buffer& buffer, std::span<const Expr> indices);
-  /// Lane 0 of a row, for the counter's value now.
+  /// The address of a row's lane 0 in the current iteration.
   llvm::Value* current(Place row, DType dtype);
   /// One address for a row or a scalar, and one per lane otherwise.
   llvm::Value* of(const Buffer& buffer, std::span<const Expr> indices);
-  /// If the lanes lie close together in one row of an input: how, and the address of the first.
+  /// For lanes that lie close together along an input's contiguous axis, returns their pattern and
+  /// the lowest of their addresses.
   std::optional<std::pair<LanePattern, llvm::Value*>> pattern(const Buffer& buffer,
                                                               std::span<const Expr> indices);
   /// Leaves the builder in the innermost loop that the address depends on.
@@ -52,7 +52,7 @@ class Addresses {
 
   bool steps_with_lanes(Expr index, std::vector<Expr>& terms) const;
   Place origin(const Buffer& buffer);
-  /// 0 if it is only known at run time.
+  /// The stride of dimension `d` in bytes, or 0 if the stride is only known at run time.
   int64_t constant_stride(const Buffer& buffer, size_t d) const;
   Place advance(Place from, const Buffer& buffer, size_t d, Expr index);
   Place locate(const Buffer& buffer, Terms terms);
@@ -65,7 +65,7 @@ class Addresses {
   const Kernel& kernel_;
   std::function<llvm::Value*(Expr)> value_;
   std::map<std::pair<Buffer::Kind, FieldId>, Place> origins_;
-  /// Addresses that start alike share that work, and so do equal distances.
+  /// The sums and products that have been emitted, so that addresses share their common terms.
   std::map<std::pair<llvm::Value*, llvm::Value*>, Place> sums_;
   std::map<std::tuple<Expr, int64_t, int>, llvm::Value*> distances_;
 };

@@ -16,7 +16,7 @@ using llvm::ConstantInt;
 using llvm::Value;
 namespace intrinsic = llvm::Intrinsic;
 
-/// 0 for a scalar.
+/// A scalar has 0 lanes.
 unsigned lanes_of(const Value* value) {
   const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(value->getType());
   return vector ? vector->getNumElements() : 0;
@@ -53,7 +53,7 @@ Value* Arithmetic::cast(Value* a, DType from, DType to) {
     return b_.CreateIntrinsic(is_signed(to) ? intrinsic::fptosi_sat : intrinsic::fptoui_sat,
                               {result, a->getType()}, {a});
   }
-  // The limits of the new type, as far as the old one has them.
+  // An integer saturates at each limit of the new type that the old type can exceed.
   for (const Op op : {Op::Min, Op::Max}) {
     const Scalar limit = fencil::cast(Scalar::identity(op, to), from);
     if (from == DType::Bool || limit == Scalar::identity(op, from)) continue;
@@ -144,7 +144,8 @@ Value* Arithmetic::floor_floats(Op op, Value* a, Value* b) {
   return b_.CreateSelect(b_.CreateFCmpOEQ(b, zero), plain, rounded);
 }
 
-/// The library overflows where exp does, a little before the result. There it is 2 f(x / 2)^2.
+/// The library's sinh and cosh overflow where exp does, a little before their results would. For
+/// such an argument, f(x) is computed as 2 f(x / 2)^2.
 Value* Arithmetic::hyperbolic(Op op, DType dtype, Value* a) {
   const auto number = [&](double value) { return ConstantFP::get(a->getType(), value); };
   const auto size_of_value = [&](Value* x) { return b_.CreateUnaryIntrinsic(intrinsic::fabs, x); };
@@ -155,8 +156,8 @@ Value* Arithmetic::hyperbolic(Op op, DType dtype, Value* a) {
                          result);
 }
 
-/// The library squares its argument, which overflows. A large one is log(2 |x|), so its root will
-/// do.
+/// The library's arcsinh and arccosh square their argument, which may overflow. For a large x both
+/// are log(2 |x|), so f(x) is computed as 2 f(sqrt(|x|) / 2) + log(2).
 Value* Arithmetic::area_function(Op op, DType dtype, Value* a) {
   const auto number = [&](double value) { return ConstantFP::get(a->getType(), value); };
   Value* size = b_.CreateUnaryIntrinsic(intrinsic::fabs, a);
@@ -170,7 +171,7 @@ Value* Arithmetic::area_function(Op op, DType dtype, Value* a) {
 }
 
 Value* Arithmetic::library_call(Op op, DType dtype, llvm::ArrayRef<Value*> operands) {
-  const unsigned native = target_.vector_bits / 8 / size_of(dtype);
+  const unsigned native = target_.traits.lanes(size_of(dtype));
   const unsigned lanes = lanes_of(operands[0]);
   llvm::Type* vector = llvm::FixedVectorType::get(type(dtype), native);
   llvm::FunctionCallee callee = b_.GetInsertBlock()->getModule()->getOrInsertFunction(
@@ -231,7 +232,7 @@ Value* Arithmetic::on_integers(Expr e, Value* a, Value* b) {
 Value* Arithmetic::divide_integers(Op op, bool has_sign, Value* a, Value* b) {
   const auto number = [&](int64_t value) { return ConstantInt::get(a->getType(), value, true); };
   const bool wants_quotient = op == Op::Div || op == Op::FloorDiv;
-  // The hardware traps on these two divisors, so it divides by 1 instead.
+  // The hardware traps on the divisors 0 and -1, so the code divides by 1 in their place.
   Value* by_zero = b_.CreateICmpEQ(b, number(0));
   Value* by_minus_one =
       has_sign ? b_.CreateICmpEQ(b, number(-1)) : llvm::Constant::getNullValue(by_zero->getType());

@@ -2,42 +2,20 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Config/llvm-config.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
-
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Pass.h>
 #include <llvm/Support/SHA256.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include <algorithm>
 #include <mutex>
 
 #include "jit/emit.hpp"
+#include "jit/pipeline.hpp"
 
 namespace fencil {
 namespace {
-
-/// Strength reduction alone would be a third of the time, and gives each address a register of its
-/// own.
-constexpr auto kSkippedPasses = std::to_array<std::string_view>(
-    {"Loop Strength Reduction", "Canonicalize Freeze Instructions in Loops",
-     "X86 Domain Reassignment Pass"});
-
-/// LLVM's code generator, less the passes that take time and find nothing to do in our kernels. Its
-/// options for that are global, and belong to the host.
-class LeanPassManager : public llvm::legacy::PassManager {
- public:
-  void add(llvm::Pass* pass) override {
-    if (std::ranges::count(kSkippedPasses, std::string_view(pass->getPassName())) > 0) {
-      delete pass;
-    } else {
-      PassManager::add(pass);
-    }
-  }
-};
 
 std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target) {
   static std::once_flag registered;
@@ -79,18 +57,19 @@ std::string generate_code(const Module& module, std::span<const KernelRef> kerne
   if (form == CodeForm::LlvmIr) {
     output.print(stream, nullptr);
   } else {
-    LeanPassManager passes;
     const auto type = form == CodeForm::Object ? llvm::CodeGenFileType::ObjectFile
                                                : llvm::CodeGenFileType::AssemblyFile;
-    expect(!machine->addPassesToEmitFile(passes, stream, nullptr, type),
-           "the target emits objects and assembly");
-    passes.run(output);
+    run_pipeline(*machine, output, type, stream);
   }
   return code.str().str();
 }
 
 std::string code_generator_identity(const Target& target) {
-  return join({LLVM_VERSION_STRING, target.triple, target.cpu, target.features}, "\n") + "\n";
+  // A new trait does not compile until this binding names it.
+  const auto& [vector_bytes, registers, line_bytes, cheap_masks, fast_gathers, fma] = target.traits;
+  return fmt::format("{}\n{}\n{}\n{}\n{} {} {} {} {} {} {}\n", LLVM_VERSION_STRING, target.triple,
+                     target.cpu, target.features, static_cast<int>(target.instructions),
+                     vector_bytes, registers, line_bytes, cheap_masks, fast_gathers, fma);
 }
 
 std::string digest(std::string_view bytes) {

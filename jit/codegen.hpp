@@ -21,7 +21,7 @@ struct KernelRef {
 std::string generate_code(const Module& module, std::span<const KernelRef> kernels,
                           const Target& target, CodeForm form);
 
-/// Everything but the LLVM IR that an object depends on.
+/// The version of LLVM, and the target's CPU and traits. Machine code depends on all of them.
 std::string code_generator_identity(const Target& target);
 
 /// SHA-256, in hexadecimal digits.

@@ -15,7 +15,8 @@ namespace {
 
 using llvm::Value;
 
-/// As many as fill a register with the widest data that the kernel moves. Indices do not count.
+/// The kernel gets as many lanes as fill a register with the widest element that it loads or
+/// stores. Indices do not count.
 unsigned lanes_for(const Module& m, const Nest& nest, const Kernel& kernel, const Target& target) {
   int widest = 4;
   const auto count = [&](int buffer) {
@@ -25,9 +26,9 @@ unsigned lanes_for(const Module& m, const Nest& nest, const Kernel& kernel, cons
   };
   for (const auto& read : kernel.reads) count(read.first);
   for (const Kernel::Store& store : kernel.stores) count(store.buffer);
-  // Each step of a scan waits for the one before, so a small one takes two registers at once.
+  // Each step of a scan waits for the one before, so a small scan works on two registers at once.
   const bool doubled = kernel.is_scan() && kernel.stores.size() <= 4 && widest == 8;
-  return target.vector_bits / 8 / widest * (doubled ? 2 : 1);
+  return target.traits.lanes(widest) * (doubled ? 2 : 1);
 }
 
 class Emitter {
@@ -61,7 +62,7 @@ class Emitter {
       if (!address->getType()->isVectorTy())
         fetch(address, is_vector(load) ? lanes_ * size_of(load->dtype) : 1);
     }
-    emit_stores(b_, loops_, kernel_, target_, std::move(writes));
+    emit_stores(b_, loops_, kernel_, target_.traits, std::move(writes));
     loops_.close();
   }
 
@@ -76,11 +77,13 @@ class Emitter {
  private:
   using Place = Addresses::Place;
 
-  /// Where a vector of a window is computed: before the loop or in it, so many elements on from the
-  /// last member, and with the lanes of so many positions before the first.
+  /// One of the vectors of consecutive elements that a window's members are shuffled out of.
   struct Part {
+    /// The vector is computed once before the loop, and not in each iteration.
     bool on_entry = false;
+    /// Its distance, in elements, from the window's last member.
     int64_t shift = 0;
+    /// How many positions before the loop's first index are needed too.
     int64_t width = 0;
 
     auto operator<=>(const Part&) const = default;
@@ -95,9 +98,10 @@ class Emitter {
     return e->op == Op::Load && (*e)[0]->is(1) &&
            addresses_.is_row(*inputs_.at(e->ref), indices_of(e));
   }
-  /// Before AVX-512 a masked load is slow, and cannot be an operand of arithmetic.
+  /// Whether a load leaves out its mask, and may read the slack beyond the ends of its row.
   bool may_overrun(Expr e) const {
-    return target_.vector_bits < 512 && is_plain_row(e) && inputs_.at(e->ref)->layout.has_slack;
+    return !target_.traits.has_cheap_masks && is_plain_row(e) &&
+           inputs_.at(e->ref)->layout.has_slack;
   }
   Place row_of(Expr load) { return addresses_.row(*inputs_.at(load->ref), indices_of(load)); }
   llvm::Type* memory_type(DType dtype) const {
@@ -180,15 +184,15 @@ class Emitter {
     if (!kernel_.ends_in_vectors() || strided) return;
     const auto is_row = [this](Expr e, int64_t stride) {
       const Buffer& buffer = *inputs_.at(e->ref);
-      // With a stride, the parts have no masks.
+      // The loads of a strided window have no masks, so they need slack.
       return (*e)[0]->is(1) && addresses_.runs_along(buffer, indices_of(e)) &&
              (stride == 1 || (buffer.kind == Buffer::Kind::Input && has_slack_for(e, stride)));
     };
     for (const Window& window : find_windows(kernel_, lanes_, is_row)) open_window(window);
   }
 
-  /// Whether a load of so many vectors in each iteration needs no mask at the ends of the loop,
-  /// which may go on for one iteration after its last.
+  /// Whether the field's slack covers a load of `vectors` vectors at both ends of the loop, so that
+  /// the load needs no mask. A loop that delays its stores runs one iteration past its end.
   bool has_slack_for(Expr load, int64_t vectors) const {
     return inputs_.at(load->ref)->layout.has_slack &&
            (2 * vectors + 1) * lanes_ * size_of(load->dtype) <= kSlackBytes;
@@ -214,7 +218,7 @@ class Emitter {
     }
   }
 
-  /// As `value`, but the lanes are consecutive elements of the rows below `e`.
+  /// Emits `e` as `value` does, but each load within `e` reads the elements that `part` names.
   Value* part_of(Expr e, Part part) {
     if (!is_vector(e)) return in_lanes(e);
     if (const auto found = parts_.find({e, part}); found != parts_.end()) return found->second;
@@ -286,7 +290,7 @@ class Emitter {
                  ? b_.CreateMaskedGather(type, from, alignment, mask, otherwise)
                  : b_.CreateMaskedLoad(type, from, alignment, mask, otherwise);
     } else if (mask) {
-      // The arguments are a safe place to read in vain.
+      // A scalar load has no mask. When its guard fails, it reads the kernel's arguments instead.
       Value* safe = b_.CreateSelect(mask, from, b_.GetInsertBlock()->getParent()->getArg(0));
       data = b_.CreateSelect(mask, b_.CreateAlignedLoad(type, safe, alignment), missing);
     } else {
@@ -304,8 +308,8 @@ class Emitter {
   }
 
   void fetch(Value* address, unsigned bytes) {
-    for (unsigned byte = 0; byte < bytes; byte += kLineBytes) {
-      // For reading, into the second-level cache, as data.
+    for (unsigned byte = 0; byte < bytes; byte += target_.traits.line_bytes) {
+      // The three constants ask for a read, into the second-level cache, of data.
       b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {b_.getPtrTy()},
                          {b_.CreateConstGEP1_64(b_.getInt8Ty(), address, byte), b_.getInt32(0),
                           b_.getInt32(2), b_.getInt32(1)});
@@ -347,8 +351,9 @@ void emit_kernel(llvm::Module& output, const std::string& symbol, const Module& 
       llvm::FunctionType::get(llvm::Type::getVoidTy(context), {pointer, pointer, pointer}, false),
       llvm::Function::ExternalLinkage, symbol, output);
   function->setDoesNotThrow();
-  function->addFnAttr("prefer-vector-width", std::to_string(target.vector_bits));
-  function->addFnAttr("min-legal-vector-width", std::to_string(target.vector_bits));
+  const std::string vector_bits = std::to_string(8 * target.traits.vector_bytes);
+  function->addFnAttr("prefer-vector-width", vector_bits);
+  function->addFnAttr("min-legal-vector-width", vector_bits);
   for (const auto& [n, name] :
        {std::pair(0, "arguments"), std::pair(1, "start"), std::pair(2, "stop")})
     function->getArg(n)->setName(name);

@@ -1,5 +1,5 @@
-// Emits a kernel as explicit vector IR, with each value in the outermost loop that it can be in.
-// That leaves LLVM's optimizer nothing to do, so it is not run.
+// Emits a kernel as explicit vector IR, and computes each value in the outermost loop possible.
+// LLVM's optimizer would find nothing to do, so it is not run.
 #pragma once
 
 #include "jit/line_tables.hpp"

@@ -39,7 +39,8 @@ class Writer {
   template <typename T>
     requires std::is_arithmetic_v<T> || std::is_enum_v<T>
   void add(T number) {
-    // Seven bits at a time, since most are small and the digest is paid for by the byte.
+    // Most numbers are small and hashing takes time for each byte, so seven bits are written at a
+    // time.
     auto rest = static_cast<uint64_t>(number) + 1;
     for (; rest >= 128; rest >>= 7) bytes += static_cast<char>(rest | 128);
     bytes += static_cast<char>(rest);
@@ -53,7 +54,7 @@ class Writer {
 
   void add(const Buffer& buffer) {
     const auto& [kind, field, layout, word, producer, twin_of, streams] = buffer;
-    // Blocks have become arithmetic on indices.
+    // `block` and `block_gap` are left out, since the kernels' indices already contain them.
     const auto& [order, contiguous, strides, part_of, offset, has_slack, block, block_gap] = layout;
     all(kind, field, m_.fields[field].dtype, m_.fields[field].axes, word, producer, streams, order,
         contiguous, strides, part_of, offset, has_slack);

@@ -1,4 +1,4 @@
-#include "jit/target.hpp"
+#include "jit/host_target.hpp"
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/TargetParser/Host.h>
@@ -9,26 +9,58 @@
 #include "frontend/support/source.hpp"
 
 namespace fencil {
+namespace {
 
-Target Target::host(int max_vector_bits) {
-  llvm::StringMap<bool> has = llvm::sys::getHostCPUFeatures();
-  // Turning one of these off turns off all that build on it, provided it comes last.
-  std::vector<std::string> disabled;
-  for (const auto& [feature, bits] : {std::pair("avx512f", 512), std::pair("avx", 256)}) {
-    if (max_vector_bits < bits && has.lookup(feature))
-      disabled.push_back(std::string("-") + feature);
-  }
+using CpuFeatures = llvm::StringMap<bool>;
+
+std::string allowed_features(const CpuFeatures& has, int max_vector_bits) {
   std::vector<std::string> features;
   for (const auto& entry : has)
     features.push_back((entry.second ? "+" : "-") + entry.first().str());
   std::ranges::sort(features);
-  features.insert(features.end(), disabled.begin(), disabled.end());
+  // LLVM reads the list in order, and turning a feature off turns off all that build on it.
+  for (const auto& [feature, bits] : {std::pair("avx512f", 512), std::pair("avx", 256)}) {
+    if (max_vector_bits < bits && has.lookup(feature))
+      features.push_back(std::string("-") + feature);
+  }
+  return join(features, ",");
+}
 
+InstructionSet best_instructions(std::string_view triple, const CpuFeatures& has,
+                                 int max_vector_bits) {
+  if (triple.starts_with("aarch64")) return InstructionSet::Neon;
+  if (max_vector_bits < 256 || !has.lookup("avx2") || !has.lookup("fma"))
+    return InstructionSet::Sse2;
+  return max_vector_bits >= 512 && has.lookup("avx512f") ? InstructionSet::Avx512
+                                                         : InstructionSet::Avx2;
+}
+
+TargetTraits traits_of(InstructionSet instructions, const CpuFeatures& has) {
+  // Only AMD's processors have SSE4a, and their gathers are slower than scalar loads.
+  const bool has_fast_gathers = !has.lookup("sse4a");
+  switch (instructions) {
+    case InstructionSet::Avx512:
+      return {.vector_bytes = 64,
+              .vector_registers = 32,
+              .has_cheap_masks = true,
+              .has_fast_gathers = has_fast_gathers,
+              .has_fma = true};
+    case InstructionSet::Avx2:
+      return {.vector_bytes = 32, .has_fast_gathers = has_fast_gathers, .has_fma = true};
+    case InstructionSet::Neon: return {.vector_registers = 32, .has_fma = true};
+    case InstructionSet::Sse2: break;
+  }
+  return {};
+}
+
+}  // namespace
+
+Target host_target(int max_vector_bits) {
+  const CpuFeatures has = llvm::sys::getHostCPUFeatures();
   Target target{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(),
-                join(features, ",")};
-  const bool avx2 = max_vector_bits >= 256 && has.lookup("avx2") && has.lookup("fma");
-  if (avx2) target.vector_bits = max_vector_bits >= 512 && has.lookup("avx512f") ? 512 : 256;
-  target.has_fma = avx2 || target.triple.starts_with("aarch64");
+                allowed_features(has, max_vector_bits)};
+  target.instructions = best_instructions(target.triple, has, max_vector_bits);
+  target.traits = traits_of(target.instructions, has);
   return target;
 }
 

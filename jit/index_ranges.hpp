@@ -11,12 +11,13 @@ namespace fencil {
 
 class IndexRanges {
  public:
-  /// `counters` has the indices that some of the loops can reach. An Arg is one of `uniforms`.
+  /// `counters` has the range of each loop whose range is known. An Arg node stands for the entry
+  /// of `uniforms` with its number.
   explicit IndexRanges(const Module& module, Halos counters = {},
                        const std::vector<Expr>* uniforms = nullptr)
       : m_(module), counters_(std::move(counters)), uniforms_(uniforms) {}
 
-  /// Nothing if it is unknown, or so large that it might wrap.
+  /// The range of `e`. There is none if the range is unknown, or so large that `e` might wrap.
   std::optional<Halo> of(Expr e);
 
  private:
@@ -29,8 +30,8 @@ class IndexRanges {
   std::unordered_map<Expr, std::optional<Halo>> known_;
 };
 
-/// Along each Cartesian axis where that is known: the indices that a segment can have, by its set
-/// and by the bounds of its target.
+/// The indices that a segment can have, as its set and the bounds of its target limit them. Only
+/// Cartesian axes whose limits are known have an entry.
 Halos counters_of(const Module& module, const Segment& segment);
 
 }  // namespace fencil

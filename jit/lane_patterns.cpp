@@ -10,7 +10,7 @@ namespace {
 using llvm::Value;
 
 constexpr int kMostVectors = 4;
-/// With these, no offset can overflow.
+/// Within these three limits, no lane's offset can overflow.
 constexpr int kDeepestIndex = 12;
 constexpr int64_t kLargestFactor = 8;
 constexpr int64_t kLargestTerm = 1 << 20;
@@ -57,7 +57,7 @@ class LaneFinder {
       return true;
     }
     if (e->op == Op::FloorDiv) {
-      // A power of two also divides what a wrapped base has lost.
+      // Only a power of two will do. If the base has wrapped, it is still a multiple of that.
       if (!is_left || !other->is_literal() || other->attr < 1 ||
           !llvm::isPowerOf2_64(other->attr) || lanes.unit % other->attr != 0)
         return false;
@@ -89,11 +89,11 @@ class LaneFinder {
   const std::function<Value*(Expr)>& value_;
 };
 
-/// The elements of one of the vectors that the lanes of `mask` read.
+/// The mask for loading one of a pattern's vectors: the elements that the lanes of `mask` read.
 Value* needed_of(llvm::IRBuilder<>& b, const LanePattern& pattern, int vector, Value* mask) {
   const auto lanes = static_cast<int>(pattern.distances.size());
   Value* none = llvm::Constant::getNullValue(mask->getType());
-  // Where lanes share an element, each round takes one of them.
+  // Several lanes may read one element. Each round is a shuffle that takes one of those lanes.
   std::vector<llvm::SmallVector<int>> rounds;
   std::vector<size_t> readers(lanes);
   for (int lane = 0; lane < lanes; ++lane) {

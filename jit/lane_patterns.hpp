@@ -14,11 +14,12 @@ struct LanePattern {
   int64_t least = 0;
   llvm::SmallVector<int> distances;
 
-  /// The vectors from the least index on that hold all lanes.
+  /// How many consecutive vectors, from the least index on, hold the elements of all lanes.
   int vectors() const;
 };
 
-/// `value` emits what is the same in all lanes. Nothing if `index` has no pattern, or a wide one.
+/// `value` emits the terms that are the same in all lanes. Returns nothing if `index` has no
+/// pattern, or if its lanes lie too far apart.
 std::optional<LanePattern> find_lane_pattern(llvm::IRBuilder<>& builder, Loops& loops, Expr index,
                                              const std::function<llvm::Value*(Expr)>& value);
 

@@ -46,7 +46,7 @@ void LineTables::describe(llvm::Function& function, Span whole,
       builder_->createSubroutineType(builder_->getOrCreateTypeArray({})), own_line,
       llvm::DINode::FlagZero, llvm::DISubprogram::SPFlagDefinition);
   function.setSubprogram(entry);
-  // So that a backtrace gets past it.
+  // A debugger needs unwind tables to show the kernel's callers.
   function.setUWTableKind(llvm::UWTableKind::Async);
   for (llvm::BasicBlock& block : function) {
     Span span = whole;

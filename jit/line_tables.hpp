@@ -16,7 +16,7 @@ class Value;
 
 namespace fencil {
 
-/// Where a debugger finds it: absolute, unless it is no file.
+/// The absolute path at which a debugger finds the source, or its name if the source is no file.
 std::string path_of(const Source& source);
 
 class LineTables {
@@ -26,10 +26,10 @@ class LineTables {
   LineTables& operator=(const LineTables&) = delete;
   ~LineTables();
 
-  /// An instruction that is none of `values` gets the line of the next that is. The function's own
-  /// line is `whole`.
+  /// Gives each instruction the line of its span in `values`. An instruction with no entry gets the
+  /// line of the next instruction that has one. The function itself gets the line of `whole`.
   void describe(llvm::Function& function, Span whole, const std::map<llvm::Value*, Span>& values);
-  /// After the last function.
+  /// Must be called after the last function has been described.
   void finish();
 
  private:
@@ -38,7 +38,7 @@ class LineTables {
     std::vector<uint32_t> line_starts;
   };
 
-  /// Line 0 for a span that is nowhere.
+  /// The file and line of a span. An empty span has line 0.
   std::pair<llvm::DIFile*, unsigned> locate(Span span);
 
   std::unique_ptr<llvm::DIBuilder> builder_;

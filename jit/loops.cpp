@@ -144,8 +144,8 @@ void Loops::mask_lanes(int level) {
   }
   Value* step = spread(loop.step);
   Value* width = spread(loop.width);
-  // Narrow, since this is a division for each lane; a larger step leaves the lane numbers as they
-  // are.
+  // Each lane is divided, so 32 bits are used for speed. A step beyond the number of lanes can be
+  // cut to that number, since neither changes a lane's number.
   Value* period = b_.CreateTrunc(
       b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, loop.step, b_.getInt64(lanes_)),
       b_.getInt32Ty());

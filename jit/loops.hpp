@@ -1,5 +1,6 @@
-// The loops of a kernel: void kernel(const int64_t* arguments, const int64_t* start, const int64_t*
-// stop).
+// The loops of a kernel, which is a function of this type:
+//
+//   void kernel(const int64_t* arguments, const int64_t* start, const int64_t* stop)
 //
 // The kernel finds the first legal index at or after each start by itself, so it is right for any
 // box whose vector loop is shorter than 2^31. The body exists once: the ends of a row, and the gaps
@@ -32,7 +33,7 @@ class Loops {
   /// Makes the builder append to a level.
   void enter(int level);
 
-  /// Along the vector axis, the index of lane 0.
+  /// The index of the loop over `axis`. For the vector loop, that is the index of lane 0.
   llvm::Value* counter(AxisId axis) const {
     return loops_[level_of(AxisSet::of(axis)) - 1].counter;
   }
@@ -40,8 +41,9 @@ class Loops {
   llvm::Value* stop(AxisId axis) const { return loops_[level_of(AxisSet::of(axis)) - 1].stop; }
   /// The lanes that are legal indices.
   llvm::Value* active() const { return active_; }
-  /// The lanes that lie in the vector loop's range or up to `before` indices ahead of it: now, or
-  /// in the iteration before the first. The loop has no step.
+  /// A mask of the lanes that lie in the vector loop's range, widened by `before` indices at its
+  /// start. With `on_entry`, the mask is for an imagined iteration before the first. The mask
+  /// ignores the gaps of a strided set.
   llvm::Value* reaching(int64_t before, bool on_entry);
 
   /// A value from the previous iteration of the innermost loop, and `first` in the first one.
@@ -66,7 +68,7 @@ class Loops {
     llvm::Value* first = nullptr;
     llvm::Value* stop = nullptr;
     llvm::PHINode* counter = nullptr;
-    /// The rest is null unless the axis is strided. The phase is (counter - lb) mod step.
+    /// The members below are null unless the axis is strided. The phase is (counter - lb) mod step.
     llvm::Value* step = nullptr;
     llvm::Value* width = nullptr;
     llvm::Value* first_phase = nullptr;
@@ -75,10 +77,10 @@ class Loops {
 
   const Loop& vector_loop() const { return loops_[level_of(AxisSet::of(kernel_.vector_axis)) - 1]; }
   llvm::PHINode* carried(llvm::Value* first, int level);
-  /// In every lane, in 32 bits.
+  /// Truncates a scalar to 32 bits, and copies it to every lane.
   llvm::Value* narrow(llvm::Value* wide);
   Loop bounds(int n);
-  /// Moves an index and its phase on to the next legal index, unless it is one.
+  /// If `index` lies in a gap of the set, moves it and its phase on to the next legal index.
   void skip_gap(const Loop& loop, llvm::Value*& index, llvm::Value*& phase);
   llvm::Value* wrapped(llvm::Value* phase, llvm::Value* step);
   void mask_lanes(int level);
@@ -97,7 +99,7 @@ class Loops {
   llvm::Value* active_ = nullptr;
   std::map<int, llvm::Value*> arguments_;
   std::map<std::pair<int64_t, bool>, llvm::Value*> reaching_;
-  /// By level.
+  /// For each level, the values that its loop carries: the phi node and its next value.
   std::multimap<int, std::pair<llvm::PHINode*, llvm::Value*>> carries_;
 };
 

@@ -40,7 +40,7 @@ void append_to(int file, const std::string& bytes) {
 }
 
 int open_map() {
-  // Anyone may have put something under that name.
+  // The name is predictable, so another user may have put a link or a pipe there.
   const int file = open(fmt::format("/tmp/perf-{}.map", getpid()).c_str(),
                         O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
   struct stat status{};

@@ -8,9 +8,12 @@ namespace {
 
 using llvm::Value;
 
+/// In bytes. There is no streaming store of a shorter vector.
+constexpr unsigned kShortestStream = 16;
+
 unsigned bytes_of(const Value* data) { return data->getType()->getPrimitiveSizeInBits() / 8; }
 
-/// With no mask, all lanes.
+/// A null `mask` writes all lanes.
 void write_each(llvm::IRBuilder<>& b, const std::vector<Write>& writes, Value* mask) {
   for (const auto& [data, to, streams] : writes) {
     const llvm::Align alignment(data->getType()->getScalarSizeInBits() / 8);
@@ -29,17 +32,17 @@ void write_each(llvm::IRBuilder<>& b, const std::vector<Write>& writes, Value* m
   }
 }
 
-/// Whether the streaming stores of a full vector are aligned, and their lines get no other stores.
-/// Null if there are none.
+/// Emits the test that the streaming stores of a full vector are aligned, and that their lines get
+/// no ordinary stores. Returns null if no write streams.
 Value* may_stream(llvm::IRBuilder<>& b, Loops& loops, const Kernel& kernel,
-                  const std::vector<Write>& writes) {
+                  const std::vector<Write>& writes, unsigned line_bytes) {
   Value* all = nullptr;
   for (const Write& write : writes) {
     if (!write.streams) continue;
     Value* fits = b.CreateIsNull(
         b.CreateAnd(b.CreatePtrToInt(write.address, b.getInt64Ty()), bytes_of(write.data) - 1));
-    if (bytes_of(write.data) < 64) {
-      const int64_t per_line = 512 / write.data->getType()->getScalarSizeInBits();
+    if (bytes_of(write.data) < line_bytes) {
+      const int64_t per_line = 8 * line_bytes / write.data->getType()->getScalarSizeInBits();
       Value* first = nullptr;
       Value* count = nullptr;
       {
@@ -60,7 +63,7 @@ Value* may_stream(llvm::IRBuilder<>& b, Loops& loops, const Kernel& kernel,
 }  // namespace
 
 void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
-                 const Target& target, std::vector<Write> writes) {
+                 const TargetTraits& traits, std::vector<Write> writes) {
   Value* mask = loops.active();
   if (kernel.delays_stores) {
     const auto previous = [&](Value* now) {
@@ -72,15 +75,16 @@ void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
   loops.enter(loops.innermost());
   // A line that is still incomplete when the next stream is written goes to memory in halves, which
   // takes several times as long.
+  const unsigned line_bytes = traits.line_bytes;
   const bool one_stream =
       kernel.ends_in_vectors() && std::ranges::count(writes, true, &Write::streams) == 1;
   for (Write& write : writes) {
     write.streams = write.streams && !write.address->getType()->isVectorTy() &&
-                    bytes_of(write.data) >= (one_stream ? 16 : 64);
+                    bytes_of(write.data) >= (one_stream ? kShortestStream : line_bytes);
   }
-  // A streaming store has no mask, and before AVX-512 a masked store is slow. Then full vectors
-  // take a branch of their own.
-  if (!mask || (target.vector_bits == 512 && std::ranges::none_of(writes, &Write::streams))) {
+  // A streaming store has no mask, and on some CPUs a masked store is slow. In both cases, full
+  // vectors take a branch of their own.
+  if (!mask || (traits.has_cheap_masks && std::ranges::none_of(writes, &Write::streams))) {
     write_each(builder, writes, mask);
     return;
   }
@@ -91,7 +95,7 @@ void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
   llvm::BasicBlock* full = block("full");
   llvm::BasicBlock* partial = block("partial");
   llvm::BasicBlock* after = block("stored");
-  Value* streams = may_stream(builder, loops, kernel, writes);
+  Value* streams = may_stream(builder, loops, kernel, writes, line_bytes);
   builder.CreateCondBr(builder.CreateAndReduce(mask), full, partial);
   const auto finish = [&](llvm::BasicBlock* side, Value* lanes) {
     builder.SetInsertPoint(side);

@@ -10,12 +10,12 @@ struct Write {
   llvm::Value* data = nullptr;
   /// One address, or one per lane.
   llvm::Value* address = nullptr;
-  /// Around the caches, where the vector is whole and aligned.
+  /// The store bypasses the caches whenever its vector is whole and aligned.
   bool streams = false;
 };
 
 /// Appends to the innermost loop, and leaves the builder where the body ends.
 void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
-                 const Target& target, std::vector<Write> writes);
+                 const TargetTraits& traits, std::vector<Write> writes);
 
 }  // namespace fencil

@@ -8,7 +8,7 @@ class ObjectLinkingLayer;
 
 namespace fencil {
 
-/// Before any object is added.
+/// Must be called before any object is added to the linker.
 void announce_to_tools(llvm::orc::ObjectLinkingLayer& linker);
 
 }  // namespace fencil

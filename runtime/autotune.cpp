@@ -4,6 +4,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "jit/host_target.hpp"
 #include "runtime/field_copy.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/stopwatch.hpp"
@@ -34,7 +35,7 @@ std::optional<Tuning> parse_tuning(const std::string& text) {
 std::string key_of(const Fencil& fencil, const std::vector<Field>& arguments, int workers,
                    const CallOptions& options) {
   std::string key = fmt::format(
-      "{}{}\n{}\n{} {} {} {}\n", code_generator_identity(Target::host(options.max_vector_bits)),
+      "{}{}\n{}\n{} {} {} {}\n", code_generator_identity(host_target(options.max_vector_bits)),
       fencil.file().source->text, fencil.program().name, workers, options.strict,
       fencil.topology()->lattice() != nullptr, text_of(options.tuning));
   for (const Field& field : arguments) {

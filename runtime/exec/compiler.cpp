@@ -5,6 +5,7 @@
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/support/hash.hpp"
 #include "jit/fingerprint.hpp"
+#include "jit/host_target.hpp"
 #include "runtime/exec/in_place.hpp"
 #include "runtime/memory.hpp"
 
@@ -166,7 +167,7 @@ std::optional<LookupTable> lookup_for(Environment& environment) {
 
 Compilation::Compilation(const Program& core, Environment& environment,
                          const CompileOptions& options)
-    : target_(Target::host(options.max_vector_bits)) {
+    : target_(host_target(options.max_vector_bits)) {
   target_.symbols = options.symbols;
   const std::optional<LookupTable> lookup = lookup_for(environment);
   const ShapeOf shape_of = shape_numbers(environment, orders_on_ranks(environment, core));
@@ -185,7 +186,7 @@ Compilation::Compilation(const Program& core, Environment& environment,
   };
   with_deep_stack([&] {
     lowered_ = lower(core, {lookup ? &*lookup : nullptr, !options.strict && !in_place,
-                            !options.strict && target_.has_fma, shape_of, observe,
+                            !options.strict && target_.traits.has_fma, shape_of, observe,
                             !environment.has_aliases(), colorizes});
     plan_all(environment, options);
   });
@@ -196,7 +197,7 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
   Module& m = *program().module;
   PlanOptions planning{.layout_of = [&](FieldId id) { return layout_of(environment, id); },
                        .tuning = options.tuning,
-                       .streams_whole_lines = target_.vector_bits < 512};
+                       .streams_whole_lines = !target_.traits.vector_fills_line()};
   for (AxisId axis = 0; axis < std::ssize(m.axes); ++axis) {
     if (m.axes[axis].kind == AxisKind::Location && environment.numbering(axis))
       planning.numbered |= AxisSet::of(axis);

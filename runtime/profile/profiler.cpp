@@ -1,6 +1,6 @@
 #include "runtime/profile/profiler.hpp"
 
-#include "jit/target.hpp"
+#include "jit/host_target.hpp"
 #include "runtime/profile/limits.hpp"
 
 namespace fencil {
@@ -30,7 +30,7 @@ void zero(FencilProfile& fencil) {
 }  // namespace
 
 Profiler::Profiler(bool finds_limits) : finds_limits_(finds_limits) {
-  profile_.cpu = Target::host().cpu;
+  profile_.cpu = host_target().cpu;
   profile_.origin_us = std::chrono::duration_cast<std::chrono::microseconds>(
                            std::chrono::system_clock::now().time_since_epoch())
                            .count();

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "jit/host_target.hpp"
 #include "tests/support/comparison.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/random_scheduler.hpp"
@@ -73,14 +74,40 @@ TEST_SUITE("jit") {
       const std::string code = subject.llvm();
       const std::string lattice = code.substr(0, code.find("define void @nabla2.0.seams"));
       CHECK(occurrences(lattice, "call <") > 10);
-      CHECK(occurrences(lattice, Target::host().vector_bits == 512 ? "x double> @llvm.masked.load"
-                                                                   : "x double>, ptr") > 0);
+      CHECK(occurrences(lattice, host_target().traits.has_cheap_masks
+                                     ? "x double> @llvm.masked.load"
+                                     : "x double>, ptr") > 0);
       CHECK(occurrences(lattice, "x double> @llvm.masked.gather") == 0);
     }
   }
 
+  TEST_CASE("each trait of the target is part of what names its code") {
+    const Target plain{.triple = "x86_64-linux-gnu", .cpu = "x86-64"};
+    std::set<std::string> names = {code_generator_identity(plain)};
+    for (const TargetTraits& traits : std::vector<TargetTraits>{{.vector_bytes = 32},
+                                                                {.vector_registers = 32},
+                                                                {.line_bytes = 128},
+                                                                {.has_cheap_masks = true},
+                                                                {.has_fast_gathers = true},
+                                                                {.has_fma = true}}) {
+      Target other = plain;
+      other.traits = traits;
+      CHECK(names.insert(code_generator_identity(other)).second);
+    }
+  }
+
+  TEST_CASE("a load from owned memory has a mask only where masks are cheap") {
+    for (const int bits : {128, 256, 512}) {
+      INFO(bits);
+      Subject subject("fencil f(a: float64[I], b: float64[I]) { b <- a * a; }", {{"I", 9}});
+      subject.backend.options.max_vector_bits = bits;
+      CHECK((occurrences(subject.llvm(), "masked.load") > 0) ==
+            host_target(bits).traits.has_cheap_masks);
+    }
+  }
+
   TEST_CASE("float32 runs at twice the width") {
-    const int lanes = Target::host().vector_bits / 64;
+    const int lanes = host_target().traits.lanes(8);
     CHECK(occurrences(Subject("fencil f(x: float64[I]) { x <- x * x; }", {{"I", 9}}).llvm(),
                       fmt::format("fmul <{} x double>", lanes)) == 1);
     CHECK(occurrences(Subject("fencil f(x: float32[I]) { x <- x * x; }", {{"I", 9}}).llvm(),
@@ -161,7 +188,7 @@ TEST_SUITE("jit") {
     CHECK(streams("a[J + 1]", 256));
     CHECK_FALSE(streams("a[J + 1]", 0));
     CHECK_FALSE(streams("a + b", 256));
-    CHECK(streams("a[J + 1]", 256, 3) == (Target::host().vector_bits == 512));
+    CHECK(streams("a[J + 1]", 256, 3) == host_target().traits.vector_fills_line());
   }
 
   TEST_CASE("multiples and fractions of an index use no gather, in any memory") {

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "jit/host_target.hpp"
 #include "tests/run/checks.hpp"
 #include "tests/support/comparison.hpp"
 #include "tests/support/scramble.hpp"
@@ -271,7 +272,7 @@ TEST_SUITE("ranks" * doctest::skip(!world())) {
     options.max_vector_bits = world()->rank() % 2 == 0 ? 512 : 128;
     Call call(fencil, fields, make_sequential_scheduler(), options);
     CHECK((call.code_origin() == CodeOrigin::Generated) ==
-          (world()->rank() < (Target::host().vector_bits > 128 ? 2 : 1)));
+          (world()->rank() < (host_target().features != host_target(128).features ? 2 : 1)));
     call.run();
     CHECK(whole(fencil, fields[0]).data<int32_t>()[359] == 3 * arrays.at("u").data<int32_t>()[319]);
   }

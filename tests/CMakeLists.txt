@@ -25,6 +25,7 @@ endforeach()
 # So that a test in no suite, or in a new one, still runs.
 list(JOIN suites "," named)
 add_test(NAME other COMMAND fencil_tests --test-suite-exclude=${named},ranks)
+set_tests_properties(other PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test cases: +0 ")
 
 # Debian's Python, which is where its packages of NumPy and netCDF4 go.
 set(FENCIL_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with numpy and netCDF4")

@@ -1,11 +1,10 @@
 #define DOCTEST_CONFIG_IMPLEMENT
-#include <doctest/doctest.h>
-
+#include "tests/support/test_runner.hpp"
 #include "tests/support/world.hpp"
 
 int main(int argc, char** argv) try {
   const std::shared_ptr<fencil::Communicator> ranks = fencil::test::world();
-  const int status = doctest::Context(argc, argv).run();
+  const int status = fencil::test::run_tests(argc, argv);
   if (ranks) ranks->close();
   return status;
 } catch (const std::exception& error) {

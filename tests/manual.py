@@ -8,12 +8,29 @@ ROOT = Path(__file__).parent.parent
 PAGES = {"README": ROOT / "README.md"} | {page.stem: page for page in ROOT.glob("docs/*.md")}
 
 
-def blocks(page, language=""):
+def _blocks(page, language):
     found = re.findall(r"^```(\w*)\n(.*?)^```$", PAGES[page].read_text(), re.M | re.S)
     return [text for label, text in found if label == language]
 
 
+def _lines(page, pattern):
+    lines = "".join(_blocks(page, "")).replace("\\\n", "").splitlines()
+    return [line for line in lines if re.search(pattern, line)]
+
+
+def blocks(page, language=""):
+    """There must be one, since a loop over none would test nothing."""
+    found = _blocks(page, language)
+    assert found, f"{page} has no block of the language `{language}`"
+    return found
+
+
 def commands(page, pattern):
-    """The words of each command line in which the pattern is found."""
-    lines = "".join(blocks(page)).replace("\\\n", "").splitlines()
-    return [shlex.split(line, comments=True) for line in lines if re.search(pattern, line)]
+    """The words of each command line in which the pattern is found. There must be one."""
+    found = _lines(page, pattern)
+    assert found, f"{page} has no command like {pattern}"
+    return [shlex.split(line, comments=True) for line in found]
+
+
+def pages_with(pattern):
+    return sorted(page for page in PAGES if _lines(page, pattern))

@@ -98,7 +98,7 @@ TEST_SUITE("api") {
     const Runtime runtime({"cache=" + folder.path().string(), "cache_bytes=50000"});
     CHECK(run(runtime.parse(adding(0)), 0) == "new");
     for (int number = 1; number < 40; ++number) {
-      run(runtime.parse(adding(number)), number);
+      CHECK(run(runtime.parse(adding(number)), number) == "new");
       CHECK(run(runtime.parse(adding(0)), 0) == "disk");
       CHECK(entries_in(folder.path()).size() <= 50000 / 4096);
     }
@@ -132,6 +132,7 @@ TEST_SUITE("processes") {
       CHECK((status == 0) == (child != children[0]));
     }
     CHECK(all_right(1));
+    CHECK(entries_in(folder.path()).size() == 12);
     for (const fs::path& entry : entries_in(folder.path())) CHECK(fs::file_size(entry) > 90);
   }
 

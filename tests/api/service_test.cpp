@@ -15,16 +15,23 @@ std::string version(int number) {
          "; s <- fold(maximum, 0) { abs(u - " + n + "); }; }";
 }
 
+constexpr int kTraps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+
+/// Not every CPU can trap on floating-point exceptions.
+bool has_traps() {
+  std::feclearexcept(FE_ALL_EXCEPT);
+  return feenableexcept(kTraps) >= 0 && fedisableexcept(kTraps) >= 0;
+}
+
 }  // namespace
 
 TEST_SUITE("api") {
-  TEST_CASE("a host's floating-point traps do not fire, and are on again afterwards") {
-    constexpr int kTraps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+  TEST_CASE("a host's floating-point traps do not fire, and are on again afterwards" *
+            doctest::skip(!has_traps())) {
     Numbers u(int64_t{1001} * 1001, 2);
     u.back() = 0;
     std::feclearexcept(FE_ALL_EXCEPT);
-    // Not every CPU has them.
-    if (feenableexcept(kTraps) < 0) return;
+    REQUIRE(feenableexcept(kTraps) == 0);
     const Module module = uncached().parse("fencil f(u: float64[I, J]) { u <- u / u + 1 / inf; }");
     module.call().bind("u", view(u.data(), {1001, 1001})).run();
     CHECK(std::fetestexcept(kTraps) == 0);

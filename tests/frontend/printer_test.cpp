@@ -122,6 +122,7 @@ TEST_SUITE("frontend") {
   }
 
   TEST_CASE("the shared cases print and parse" * doctest::skip(!have_shared())) {
+    REQUIRE_FALSE(std::filesystem::is_empty(shared_path("cases")));
     for (const auto& file : std::filesystem::directory_iterator(shared_path("cases"))) {
       INFO(file.path().string());
       check_passes(read_text(file.path()));

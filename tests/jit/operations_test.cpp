@@ -158,7 +158,7 @@ TEST_SUITE("jit") {
       const std::string text = fmt::format(R"(
         f(a, b) = {};
         differs(x) = let y = if index(I) % 2 == 0 then x else x * 1e20 in
-          int64(index(I) % 2 == 0 and abs(f(x, x) - f(y, y)) > 0);
+          int64(index(I) % 2 == 0 and f(x, x) != f(y, y) and not (isnan(f(x, x)) and isnan(f(y, y))));
         fencil count(u: float32[I], v: float64[I], n: int64) {{
           n <- fold(plus, 0) {{ differs(u * pi) + differs(v * pi); }};
         }})",

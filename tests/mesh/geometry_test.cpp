@@ -187,6 +187,7 @@ TEST_SUITE("mesh") {
       CHECK(back->format() == "ICON");
       for (const auto& [name, table] : base_tables(*mesh))
         CHECK(back->table(name).entries == table.entries);
+      REQUIRE_FALSE(mesh->variable_names().empty());
       REQUIRE(back->variable_names() == mesh->variable_names());
       for (const std::string& name : mesh->variable_names()) {
         CAPTURE(name);
@@ -257,6 +258,7 @@ TEST_SUITE("mesh") {
     const auto limited = Mesh::open(shared_path("meshes/icon_lam_ch_4444.nc"));
     check_conventions(*limited);
     const auto copy = written_and_read(*limited);
+    REQUIRE_FALSE(limited->variable_names().empty());
     for (const std::string& name : limited->variable_names()) {
       CAPTURE(name);
       CHECK(copy->variable(name).bytes == limited->variable(name).bytes);

@@ -7,6 +7,7 @@
 #include "frontend/elaborate/builtins.hpp"
 #include "frontend/text/printer.hpp"
 #include "tests/random/settings.hpp"
+#include "tests/run/checks.hpp"
 #include "tests/support/comparison.hpp"
 
 namespace fencil::test {
@@ -55,12 +56,12 @@ std::string fault_of(const std::string& text, ProgramKind kind, const Setting& s
   try {
     expected = run(is_relaxed ? colored : plain, arguments, reference).arrays;
   } catch (const Error& error) {
-    try {
-      run(subject, arguments, is_relaxed ? interpreter() : backend);
-    } catch (const Error&) {
-      return {};
-    }
-    return fmt::format("refused: only by {}: {}", reference.name, error.what());
+    const Backend other = is_relaxed ? interpreter() : backend;
+    const std::string second = refusal([&] { run(subject, arguments, other); });
+    // The printed text has other lines, so only there may the places differ.
+    if (colorizes ? second == error.what() : cause_of(second) == cause_of(error.what())) return {};
+    return fmt::format("refused: by {} with\n{}\nbut by {} with\n{}", reference.name, error.what(),
+                       other.name, second);
   }
   const Outcome outcome = run(subject, arguments, backend);
   ++tally.valid;
@@ -110,6 +111,7 @@ TEST_SUITE("random") {
     std::string text;
     for (uint64_t seed = 0; seed < 200; ++seed)
       text += random_program(seed, {seed % 2 == 0, true, seed % 3 > 0, true, true});
+    REQUIRE(elaboration::builtin_names().size() > 50);
     for (const std::string& name : elaboration::builtin_names()) {
       INFO(name);
       const auto is_letter = [&](size_t at) { return std::isalnum(text[at]) || text[at] == '_'; };

@@ -17,7 +17,9 @@ Seeds seeds(uint64_t usual_count) {
   if (!text) return {0, usual_count};
   char* colon = nullptr;
   const uint64_t first = std::strtoull(text, &colon, 10);
-  return {first, *colon == ':' ? std::strtoull(colon + 1, nullptr, 10) : 1};
+  const uint64_t count = *colon == ':' ? std::strtoull(colon + 1, nullptr, 10) : 1;
+  REQUIRE_MESSAGE(count > 0, "FENCIL_TEST_SEEDS picks no program");
+  return {first, count};
 }
 
 Backend random_backend(std::mt19937_64& random, bool colorize, bool strict) {

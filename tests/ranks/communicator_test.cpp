@@ -4,7 +4,7 @@
 
 namespace fencil::test {
 
-TEST_SUITE("ranks") {
+TEST_SUITE("ranks" * doctest::skip(!world())) {
   TEST_CASE("parts that are too long for one MPI_Allgatherv are gathered") {
     const auto length_of = [](int rank) { return rank == 1 ? size_t{1} << 27 : rank + 1; };
     const auto own = static_cast<char>(world()->rank());

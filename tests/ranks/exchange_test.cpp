@@ -63,6 +63,8 @@ Sent sent(const std::string& body, const Setup& setup = {}) {
           .counters);
 }
 
+bool ranks_form_a_square() { return world() && (world()->size() == 4 || world()->size() == 9); }
+
 int64_t borders() { return world()->size() - 1; }
 
 /// One row across each border between slabs, so many times.
@@ -151,9 +153,9 @@ TEST_SUITE("ranks" * doctest::skip(!world())) {
     }
   }
 
-  TEST_CASE("blocks fetch corners only where they are read") {
+  TEST_CASE("blocks fetch corners only where they are read" *
+            doctest::skip(!ranks_form_a_square())) {
     const int64_t side = world()->size() == 4 ? 2 : 3;
-    if (world()->size() != side * side) return;
     const Setup setup{.blocks = true};
     const Sent star = sent(
         "v @ (I: 1 .. n - 1, J: 1 .. m - 1) <- u[I + 1] + u[I - 1] + u[J + 1] + u[J - 1];", setup);

@@ -31,8 +31,10 @@ std::string fault_of(const std::string& text, ProgramKind kind, const TestMesh& 
   } catch (const Error& error) {
     try {
       run(shared, arguments, backend, kSteps);
-    } catch (const RankFailure&) {
-      return {};
+    } catch (const RankFailure& failure) {
+      if (cause_of(failure.what()) == cause_of(error.what())) return {};
+      return fmt::format("refused: by one process with\n{}\nbut by the ranks with\n{}",
+                         error.what(), failure.what());
     }
     return std::string("refused: only by one process: ") + error.what();
   }

@@ -43,6 +43,7 @@ void check_answers(const std::string& text, const Arrays& arguments,
                    const std::map<std::string, Numbers>& wanted, const Tables& tables,
                    const std::shared_ptr<const Mesh>& mesh) {
   INFO(text);
+  REQUIRE_FALSE(wanted.empty());
   const auto check = [&](const std::string& program, const Backend& backend) {
     INFO(backend.name);
     const Outcome outcome = run(program, arguments, backend, mesh, tables);
@@ -73,6 +74,7 @@ std::string refusal(const std::function<void()>& work) {
 void check_holds(const std::string& text, const std::string& part) {
   INFO(text);
   INFO(part);
+  REQUIRE_FALSE(part.empty());
   CHECK(text.find(part) != std::string::npos);
 }
 

@@ -1,6 +1,7 @@
 #include "scheduler/scheduler.hpp"
 
 #include <doctest/doctest.h>
+#include <sched.h>
 
 #include <atomic>
 #include <cfenv>
@@ -23,6 +24,12 @@ std::vector<std::unique_ptr<Scheduler>> all_schedulers() {
   schedulers.push_back(make_tbb_scheduler(0));
   schedulers.push_back(std::make_unique<RandomScheduler>(7));
   return schedulers;
+}
+
+/// Asks the system, so that a scheduler which finds too few cores fails and is not skipped.
+bool has_one_core() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) == 1;
 }
 
 Work line(int64_t length, int64_t tile) { return {{1, {0}, {length}}, {tile}}; }
@@ -172,12 +179,10 @@ TEST_SUITE("scheduler") {
     CHECK((thread == std::this_thread::get_id()));
   }
 
-  TEST_CASE("another thread takes over from a stalled one, in the caller's rounding mode") {
+  TEST_CASE("another thread takes over from a stalled one, in the caller's rounding mode" *
+            doctest::skip(has_one_core())) {
     const auto scheduler = make_tbb_scheduler(2);
-    if (scheduler->workers() < 2) {
-      MESSAGE("skipped: this process may use only one core");
-      return;
-    }
+    REQUIRE(scheduler->workers() == 2);
     scheduler->run(line(2, 1), [](const Box&, int) {});
     std::atomic<int> others = 0;
     std::atomic<int> upward = 0;

@@ -27,7 +27,10 @@ Arrays random_arguments(const Fencil& fencil, const std::map<std::string, int64_
 }
 
 std::string first_difference(const Arrays& expected, const Arrays& found) {
+  if (expected.empty()) return "there is no array to compare";
   for (const auto& [name, array] : expected) {
+    if (array.dtype != found.at(name).dtype || array.shape != found.at(name).shape)
+      return name + " has another type or shape";
     if (array.bytes == found.at(name).bytes) continue;
     for (int64_t n = 0; n < array.size(); ++n) {
       const Scalar a = Scalar::load(array.dtype, &array.bytes[n * size_of(array.dtype)]);
@@ -37,6 +40,13 @@ std::string first_difference(const Arrays& expected, const Arrays& found) {
     }
   }
   return {};
+}
+
+std::string cause_of(const std::string& message) {
+  constexpr std::string_view kMark = "error: ";
+  const std::string line = message.substr(0, message.find('\n'));
+  const size_t mark = line.find(kMark);
+  return mark == std::string::npos ? line : line.substr(mark + kMark.size());
 }
 
 }  // namespace fencil::test

@@ -12,4 +12,7 @@ Arrays random_arguments(const Fencil& fencil, const std::map<std::string, int64_
 /// Empty if all bits agree. All NaNs count as one value.
 std::string first_difference(const Arrays& expected, const Arrays& found);
 
+/// An error's cause, without its place, its source line and its notes.
+std::string cause_of(const std::string& message);
+
 }  // namespace fencil::test

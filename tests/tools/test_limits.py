@@ -111,8 +111,11 @@ def test_json_that_is_no_lookup_table(text):
 
 def test_a_mesh_past_its_limit():
     assert "at most 2147483647" in refusal("mesh", "icosahedral:R2B13")
-    if CAP:
-        assert "GiB of memory" in refusal("mesh", "icosahedral:R2B10")
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer does not run under a cap on memory")
+def test_a_mesh_past_the_cap_on_memory():
+    assert "GiB of memory" in refusal("mesh", "icosahedral:R2B10")
 
 
 @pytest.mark.parametrize("fields", [1, 4])

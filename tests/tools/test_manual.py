@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import xarray
 from command import FENCIL, IS_SANITIZED, ROOT, fencil, on_ranks
-from manual import PAGES, blocks, commands
+from manual import blocks, commands, pages_with
 from PIL import Image
 
 BUILD = Path(FENCIL).parent.parent
@@ -52,7 +52,7 @@ def files():
     xarray.Dataset(state).to_netcdf("state.nc")
 
 
-@pytest.mark.parametrize("page", sorted(page for page in PAGES if commands(page, COMMAND)))
+@pytest.mark.parametrize("page", pages_with(COMMAND))
 def test_its_commands_succeed_and_write_their_files(page):
     for words in commands(page, COMMAND):
         launcher = on_ranks(words[2]) if words[0] == "mpirun" else []

@@ -69,7 +69,9 @@ def test_perf_names_the_kernel_and_its_lines():
     by_line = ["perf", "report", "-i", "lines.data", "--stdio", "--symbols", "ripple.0.0"]
     assert re.search(r"ripple\.fen:[12]", tool(*by_line, "--sort", "srcline").stdout)
     (code,) = Path().glob("fencil-jit-*/jitted-*.so")
-    before_root = re.split("vsqrtpd|fsqrt|sqrtpd", tool("objdump", "-dl", code).stdout)[0]
+    before_root, _ = re.split(
+        "vsqrtpd|fsqrt|sqrtpd", tool("objdump", "-dl", code).stdout, maxsplit=1
+    )
     assert re.findall(r"ripple\.fen:(\d+)", before_root)[-1] == "2"
 
 

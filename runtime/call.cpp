@@ -100,7 +100,8 @@ void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
   } else {
     compilation_ = std::make_unique<Compilation>(program_, *environment_, settled);
     CodeCache none;
-    code_origin_ = (options.cache ? *options.cache : none).load(*compilation_, *scheduler_, ranks);
+    compilation_->load(options.cache ? *options.cache : none, *scheduler_, ranks);
+    code_origin_ = compilation_->receipt().origin;
     auto execution =
         std::make_unique<Execution>(*environment_, *compilation_, *scheduler_, settled.tuning);
     execution->workspace.poisons = options.poison;

@@ -1,7 +1,7 @@
 // A fencil bound to its arguments and compiled for them, ready to be run any number of times.
 #pragma once
 
-#include "runtime/code_cache.hpp"
+#include "runtime/exec/compiler.hpp"
 #include "runtime/exec/execution.hpp"
 #include "runtime/ranks/failures.hpp"
 #include "runtime/ranks/rank_executor.hpp"

@@ -7,13 +7,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
 #include <cstdlib>
 #include <random>
 
 #include "jit/codegen.hpp"
 #include "runtime/io/descriptor.hpp"
-#include "runtime/memory.hpp"
 
 namespace fencil {
 namespace {
@@ -33,57 +33,86 @@ std::filesystem::path default_directory() {
   return {};
 }
 
-/// Past the limit on the size of files comes a signal that would end the host.
+int64_t in_whole_blocks(int64_t bytes) { return (bytes + kBlock - 1) / kBlock * kBlock; }
+
+/// Writing past the process's limit on the size of files raises a signal that would end the host.
 bool may_have(uint64_t bytes) {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
 }
 
-/// A file or a folder that only this user can write. It is judged once it is open, and what is in a
-/// folder is opened through it, so that nobody can swap one for another in between.
+std::string text_of_errno(int number) { return std::generic_category().message(number); }
+
+/// A file or a folder that only this user can write. The owner and the mode are checked on the open
+/// descriptor, and a folder's files are opened through the folder's descriptor. So nobody can swap
+/// a file between the check and the use.
 class PrivateFile {
  public:
   explicit PrivateFile(const std::filesystem::path& folder)
       : file_(folder, O_RDONLY | O_DIRECTORY) {
     judge(S_IFDIR);
   }
-  /// Opening a pipe would wait.
+  /// O_NONBLOCK keeps the open from waiting if the name is a pipe's.
   PrivateFile(const PrivateFile& folder, const std::string& name, int flags)
       : file_(name, flags | O_NOFOLLOW | O_NONBLOCK, S_IRUSR | S_IWUSR, folder.number()) {
     judge(S_IFREG);
   }
 
   explicit operator bool() const { return size_ >= 0; }
-  /// Not a descriptor if it is not private, so that whatever is done with it fails.
+  bool is_open() const { return file_.is_open(); }
+  /// Why the file cannot be used, or nothing if it can.
+  const std::string& fault() const { return fault_; }
+  /// The descriptor, or -1 for a file that is not private, so that every use of the file fails.
   int number() const { return *this ? file_.number() : -1; }
-  /// When it was opened.
+  /// The size that the file had when it was opened.
   int64_t size() const { return size_; }
 
-  /// Its first bytes, or fewer if it has not that many.
+  /// Reads up to `count` bytes from the start of the file.
   std::string read(int64_t count) const {
     std::string bytes(count, '\0');
     bytes.resize(std::max<ssize_t>(pread(number(), bytes.data(), bytes.size(), 0), 0));
     return bytes;
   }
 
-  bool append(std::string_view bytes) const {
-    return may_have(size_ + bytes.size()) &&
-           write(number(), bytes.data(), bytes.size()) == std::ssize(bytes);
+  /// Returns why the bytes were not all written, or nothing.
+  std::string append(std::string_view bytes) const {
+    if (!*this) return fault_;
+    if (!may_have(size_ + bytes.size())) return text_of_errno(EFBIG);
+    // A disk that fills up takes a part of the bytes, and reports the error on the next write.
+    while (!bytes.empty()) {
+      const ssize_t written = write(number(), bytes.data(), bytes.size());
+      if (written > 0) {
+        bytes.remove_prefix(written);
+      } else if (written == 0 || errno != EINTR) {
+        return text_of_errno(written == 0 ? EIO : errno);
+      }
+    }
+    return {};
   }
 
  private:
   void judge(mode_t kind) {
     struct stat status{};
-    if (fstat(file_.number(), &status) == 0 && (status.st_mode & S_IFMT) == kind &&
-        status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0)
+    if (!file_.is_open() || fstat(file_.number(), &status) != 0) {
+      fault_ = text_of_errno(errno);
+    } else if ((status.st_mode & S_IFMT) != kind) {
+      fault_ = "it is not a plain file";
+    } else if (status.st_uid != geteuid()) {
+      fault_ = "another user owns it";
+    } else if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+      fault_ = "its group or others can write to it";
+    } else {
       size_ = status.st_size;
+    }
   }
 
   Descriptor file_;
   int64_t size_ = -1;
+  std::string fault_;
 };
 
-/// The folder may be one that holds other files too. A temporary name has an extension.
+/// Whether a file is an entry or the draft of one, whose name has an extension. The folder may also
+/// hold files that are not the cache's.
 bool is_entry(const PrivateFile& folder, const std::filesystem::path& path) {
   const std::string stem = path.stem();
   if (stem.size() != digest("").size() ||
@@ -121,9 +150,10 @@ std::optional<std::vector<std::string>> split_parts(std::string_view bytes) {
 
 DiskCache::DiskCache(const std::string& directory, int64_t most_bytes) : most_bytes_(most_bytes) {
   // The host may change its working directory later.
-  std::error_code ignored;
-  directory_ = std::filesystem::absolute(
-      directory.empty() ? default_directory() : std::filesystem::path(directory), ignored);
+  directory_ = directory.empty() ? default_directory() : std::filesystem::path(directory);
+  std::error_code error;
+  if (auto absolute = std::filesystem::absolute(directory_, error); !error)
+    directory_ = std::move(absolute);
 }
 
 std::optional<std::vector<std::string>> DiskCache::find(const std::string& key) const {
@@ -138,32 +168,64 @@ std::optional<std::vector<std::string>> DiskCache::find(const std::string& key) 
   return split_parts(body);
 }
 
-void DiskCache::store(const std::string& key, const std::vector<std::string>& parts) const {
-  std::error_code ignored;
-  std::filesystem::create_directories((directory_ / "").parent_path().parent_path(), ignored);
-  mkdir(directory_.c_str(), S_IRWXU);
-  const PrivateFile folder(directory_);
-  if (!folder) return;
+std::string DiskCache::store(const std::string& key, const std::vector<std::string>& parts) const {
   const std::string body = join_parts(parts);
   const std::string entry = header_of(key, body) + body;
-  if (round_up(std::ssize(entry), kBlock) > std::min(most_bytes_, kLargestEntry)) return;
-  // No flush: the checksum catches what a crash leaves. A cache that cannot be written only costs
-  // time.
-  const std::string name = digest(key);
-  const std::string temporary = fmt::format("{}.{:x}", name, std::random_device()());
-  if (!PrivateFile(folder, temporary, O_WRONLY | O_CREAT | O_EXCL).append(entry) ||
-      renameat(folder.number(), temporary.c_str(), folder.number(), name.c_str()) != 0) {
-    unlinkat(folder.number(), temporary.c_str(), 0);
-    return;
+  std::string problem = write_entry(digest(key), entry, true);
+  *unstored_bytes_ = problem.empty() ? 0 : std::ssize(entry);
+  if (problem.empty()) count_and_trim(in_whole_blocks(std::ssize(entry)));
+  return problem;
+}
+
+std::string DiskCache::problem() const {
+  std::string trial(kFormat);
+  // A folder that has no room for the last entry may still have room for a short one.
+  trial.resize(std::max(unstored_bytes_->load(), kBlock));
+  return write_entry(digest({}), trial, false);
+}
+
+std::string DiskCache::write_entry(const std::string& name, std::string_view entry,
+                                   bool keep) const {
+  if (directory_.empty()) {
+    return "The disk cache has no folder, because neither HOME nor XDG_CACHE_HOME names one. "
+           "Set FENCIL_CACHE_DIR.";
   }
-  count_and_trim(round_up(std::ssize(entry), kBlock));
+  const auto trouble = [&](std::string_view what, std::string_view why, std::string_view remedy) {
+    return fmt::format("The disk cache {} {}: {}. {}.", directory_.string(), what, why, remedy);
+  };
+  std::error_code unmade;
+  std::filesystem::create_directories((directory_ / "").parent_path().parent_path(), unmade);
+  if (!unmade && mkdir(directory_.c_str(), S_IRWXU) != 0 && errno != EEXIST)
+    unmade.assign(errno, std::generic_category());
+  const PrivateFile folder(directory_);
+  if (!folder.is_open()) {
+    return trouble(unmade ? "cannot be made" : "cannot be opened",
+                   unmade ? unmade.message() : folder.fault(), "Choose another folder");
+  }
+  if (!folder)
+    return trouble("is not private", folder.fault(), "Use a folder of your own with the mode 700");
+  const int64_t bytes = in_whole_blocks(std::ssize(entry));
+  if (const int64_t limit = std::min(most_bytes_, kLargestEntry); bytes > limit) {
+    return trouble("has no room", fmt::format("an entry is over its limit of {} bytes", limit),
+                   bytes > kLargestEntry ? "Split the fencil" : "Raise the cache's size limit");
+  }
+  // The file is not flushed, since the checksum catches what a crash leaves.
+  const std::string draft = fmt::format("{}.{:x}", name, std::random_device()());
+  std::string fault = PrivateFile(folder, draft, O_WRONLY | O_CREAT | O_EXCL).append(entry);
+  if (fault.empty() && keep) {
+    if (renameat(folder.number(), draft.c_str(), folder.number(), name.c_str()) == 0) return {};
+    fault = text_of_errno(errno);
+  }
+  unlinkat(folder.number(), draft.c_str(), 0);
+  return fault.empty() ? ""
+                       : trouble("cannot be written", fault, "Mend that, or choose another folder");
 }
 
 void DiskCache::count_and_trim(int64_t bytes) const {
   namespace fs = std::filesystem;
   const PrivateFile folder(directory_);
   const PrivateFile tally(folder, kTally, O_WRONLY | O_CREAT | O_APPEND);
-  if (tally.append(std::string(bytes / kBlock, '.')) && tally.size() > 0 &&
+  if (tally.append(std::string(bytes / kBlock, '.')).empty() && tally.size() > 0 &&
       tally.size() + bytes / kBlock <= most_bytes_ / kBlock)
     return;
   std::error_code error;
@@ -174,11 +236,11 @@ void DiskCache::count_and_trim(int64_t bytes) const {
     if (!is_entry(folder, file->path())) continue;
     const auto size = static_cast<int64_t>(file->file_size(error));
     if (error) continue;
-    entries.emplace_back(file->last_write_time(error), round_up(size, kBlock), file->path());
-    total += round_up(size, kBlock);
+    entries.emplace_back(file->last_write_time(error), in_whole_blocks(size), file->path());
+    total += in_whole_blocks(size);
   }
   std::ranges::sort(entries);
-  // With some room to spare, so that the next store need not measure again.
+  // Trimming leaves some room, so that the next store need not measure the folder again.
   const int64_t goal = total > most_bytes_ ? most_bytes_ / 4 * 3 : total;
   for (auto entry = entries.begin(); total > goal && entry + 1 != entries.end(); ++entry) {
     unlinkat(folder.number(), std::get<fs::path>(*entry).filename().c_str(), 0);

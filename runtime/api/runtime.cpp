@@ -55,6 +55,14 @@ fencil_status fencil_runtime_info(const fencil_runtime* runtime, int* threads, i
   });
 }
 
+fencil_status fencil_runtime_cache_problem(const fencil_runtime* runtime, const char** text) {
+  return guarded([&] {
+    const RuntimeState& state = *open(runtime).state;
+    given(text, "place for the result");
+    *text = kept(state.cache()->disk_problem());
+  });
+}
+
 fencil_status fencil_runtime_agree(fencil_runtime* runtime, fencil_status status,
                                    const char* message) {
   return guarded(runtime, [&] {

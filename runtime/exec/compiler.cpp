@@ -279,6 +279,14 @@ std::string Compilation::fingerprint() const {
   return text;
 }
 
+void Compilation::load(CodeCache& cache, Scheduler& scheduler, Communicator* ranks) {
+  receipt_ = cache.load({.fingerprint = fingerprint(),
+                         .symbols = target_.symbols,
+                         .generate = [&] { return generate(scheduler); },
+                         .link = [&](std::shared_ptr<LoadedCode> code) { link(std::move(code)); }},
+                        ranks, laps);
+}
+
 void Compilation::link(std::shared_ptr<LoadedCode> code) {
   code_ = std::move(code);
   for (CompiledNest* compiled : nests_) {

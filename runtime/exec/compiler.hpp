@@ -4,6 +4,7 @@
 #include "frontend/lower.hpp"
 #include "frontend/support/laps.hpp"
 #include "jit/codegen.hpp"
+#include "runtime/code_cache.hpp"
 #include "runtime/exec/with_loop.hpp"
 
 namespace fencil {
@@ -32,14 +33,14 @@ class Compilation {
   Compilation(const Compilation&) = delete;
   Compilation& operator=(const Compilation&) = delete;
 
-  /// Machine code for all kernels, made on the scheduler's workers.
-  std::vector<std::string> generate(Scheduler& scheduler) const;
-  void link(std::shared_ptr<LoadedCode> code);
+  /// Collective. Takes the machine code from `cache`, or generates it on the scheduler's workers.
+  void load(CodeCache& cache, Scheduler& scheduler, Communicator* ranks);
+  /// Where load() found the code.
+  const CodeReceipt& receipt() const { return receipt_; }
   const std::shared_ptr<LoadedCode>& code() const { return code_; }
   /// Equal for compilations whose objects are interchangeable.
   std::string fingerprint() const;
 
-  bool has_symbols() const { return target_.symbols; }
   /// Of lowering and planning. Whoever goes on may add to them.
   Laps laps;
 
@@ -55,6 +56,8 @@ class Compilation {
  private:
   void plan_all(Environment& environment, const CompileOptions& options);
   std::vector<KernelRef> kernels() const;
+  std::vector<std::string> generate(Scheduler& scheduler) const;
+  void link(std::shared_ptr<LoadedCode> code);
 
   Target target_;
   Lowered lowered_;
@@ -62,6 +65,7 @@ class Compilation {
   /// In the order of the text.
   std::vector<CompiledNest*> nests_;
   std::shared_ptr<LoadedCode> code_;
+  CodeReceipt receipt_;
 };
 
 }  // namespace fencil

@@ -62,6 +62,11 @@ module fencil_c_api
       type(c_ptr), value :: runtime
       integer(c_int), intent(inout) :: threads, rank, ranks
     end function
+    integer(c_int) function fencil_runtime_cache_problem(runtime, text) bind(c)
+      import
+      type(c_ptr), value :: runtime
+      type(c_ptr), intent(inout) :: text
+    end function
     integer(c_int) function fencil_runtime_profile(runtime, clear, json) bind(c)
       import
       type(c_ptr), value :: runtime

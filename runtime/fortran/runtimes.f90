@@ -9,7 +9,7 @@ module fencil_runtimes
 
   type, extends(handle), public :: fencil_runtime
   contains
-    procedure :: create, profile, finalize, free, threads, ranks
+    procedure :: create, profile, cache_problem, finalize, free, threads, ranks
     procedure :: rank => own_rank
   end type
 
@@ -62,6 +62,20 @@ contains
     end if
     if (present(text)) text = ""
     if (present(text) .and. c_associated(report)) call read_string(report, text)
+    call self%check(stat, errmsg)
+  end subroutine
+
+  ! Why compiled code cannot be kept on disk. The text is empty if it can.
+  subroutine cache_problem(self, text, stat, errmsg)
+    class(fencil_runtime), intent(inout) :: self
+    character(:), allocatable, intent(out) :: text
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: address
+    address = c_null_ptr
+    call note(self, fencil_runtime_cache_problem(self%c_handle(), address))
+    text = ""
+    if (c_associated(address)) call read_string(address, text)
     call self%check(stat, errmsg)
   end subroutine
 

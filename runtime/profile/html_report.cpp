@@ -239,6 +239,8 @@ std::string to_html(const Profile& profile) {
                                          "\n",
                                          profile.ranks.size(), profile.ranks.size() == 1 ? "" : "s",
                                          escaped(profile.cpu));
+  for (const std::string& problem : profile.cache_problems)
+    html += R"(<p class="note">)" + escaped(problem) + "</p>\n";
   html += roofline(profile) + timeline(profile);
   for (const FencilProfile* fencil : by_time(profile))
     html += section(summarize(*fencil, profile.ranks.size()));

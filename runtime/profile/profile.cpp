@@ -92,6 +92,7 @@ Profile merge_ranks(std::vector<Profile> parts) {
       taken.insert(n);
     }
     merge_events(all, part);
+    all.cache_problems.insert(part.cache_problems.begin(), part.cache_problems.end());
   }
   return all;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -127,6 +128,8 @@ struct Profile {
   std::vector<std::string> labels;
   std::vector<Event> events;
   int64_t dropped_events = 0;
+  /// Each reason for which the disk cache did not keep code that was generated.
+  std::set<std::string> cache_problems;
 };
 
 /// Merges the profiles of the ranks of one run. Throws Error if two have the same rank.

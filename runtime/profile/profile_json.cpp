@@ -80,6 +80,7 @@ std::string dumped(const nlohmann::json& document) {
 std::string to_json(const Profile& profile) {
   nlohmann::json document;
   to_json(document, profile);
+  if (!profile.cache_problems.empty()) document["cache_problems"] = profile.cache_problems;
   document["format"] = kFormat;
   document["version"] = Profile::kVersion;
   return dumped(document);
@@ -94,6 +95,8 @@ Profile parse_profile(const std::string& json, const std::string& origin) {
       fail("{} is a profile of version {}, and this fencil reads version {}", origin, version,
            Profile::kVersion);
     auto profile = document.get<Profile>();
+    if (document.contains("cache_problems"))
+      document.at("cache_problems").get_to(profile.cache_problems);
     const auto is_label = [&](int n) { return n >= 0 && n < std::ssize(profile.labels); };
     for (const Event& event : profile.events) {
       if (!is_label(event.name) || !is_label(event.category))

@@ -85,12 +85,18 @@ void Profiler::add(std::vector<Interval>& intervals) {
   intervals.clear();
 }
 
+void Profiler::note_cache_problem(const std::string& problem) {
+  const std::scoped_lock lock(mutex_);
+  if (!problem.empty()) profile_.cache_problems.insert(problem);
+}
+
 void Profiler::restart() {
   const std::scoped_lock lock(mutex_);
   by_key_.clear();
   records_.clear();
   profile_.events.clear();
   profile_.dropped_events = 0;
+  profile_.cache_problems.clear();
 }
 
 Profile Profiler::snapshot(int rank, bool clear) {
@@ -99,6 +105,7 @@ Profile Profiler::snapshot(int rank, bool clear) {
   const std::vector<std::shared_ptr<Record>> records = records_;
   if (clear) profile_.events.clear();
   if (clear) profile_.dropped_events = 0;
+  if (clear) profile_.cache_problems.clear();
   lock.unlock();
   all.ranks = {rank};
   for (Event& event : all.events) event.rank = rank;

@@ -48,6 +48,9 @@ class Profiler final : public ObserverFactory, public std::enable_shared_from_th
   };
   void add(std::vector<Interval>& intervals);
 
+  /// Records why the disk cache did not keep some code. An empty text is ignored.
+  void note_cache_problem(const std::string& problem);
+
   /// With `clear`, counting starts again.
   Profile snapshot(int rank, bool clear);
   /// Forgets all but the limits. Calls that exist now are no longer seen.

@@ -114,6 +114,7 @@ void Recorder::note_compilation(const Laps& before, CodeOrigin origin, double pa
     intervals_.push_back(
         {profiler_->label(std::string(name)), labels_["compile"], kCaller, start, stop});
   profiler_->add(intervals_);
+  if (compilation_) profiler_->note_cache_problem(compilation_->receipt().disk_problem);
   const std::scoped_lock lock(record_->mutex);
   if (parse_ms > 0) add_pass("parse", parse_ms);
   for (const auto& [name, start, stop] : laps) add_pass(name, in_ms(stop - start));

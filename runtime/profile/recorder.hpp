@@ -1,6 +1,7 @@
 // Measures the runs of one call for a Profiler. Only the thread that runs the call uses it.
 #pragma once
 
+#include "runtime/exec/compiler.hpp"
 #include "runtime/profile/profiler.hpp"
 #include "runtime/profile/workload.hpp"
 

@@ -112,7 +112,10 @@ std::string to_text(const Profile& profile) {
     if (!summary.table.empty())
       text += "\n" + as_text(summary.table) + "\n" + as_text(summary.remarks);
   }
-  return sections.empty() ? "No fencil has run.\n" : join(sections, "\n");
+  if (sections.empty()) sections.emplace_back("No fencil has run.\n");
+  for (const std::string& problem : profile.cache_problems)
+    sections.push_back(wrapped(problem, ""));
+  return join(sections, "\n");
 }
 
 std::string compare(const Profile& before, const Profile& after) {

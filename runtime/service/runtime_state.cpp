@@ -17,9 +17,14 @@ bool asks_for_mpi(const char* const* words) {
   return false;
 }
 
-std::optional<DiskCache> disk_cache_for(const Options& options) {
+std::shared_ptr<CodeCache> code_cache_for(const Options& options) {
   const char* folder = secure_getenv("FENCIL_CACHE_DIR");
-  if (options.text("cache").value_or(folder ? folder : "") == "off") return std::nullopt;
+  if (options.text("cache").value_or(folder ? folder : "") == "off") {
+    return std::make_shared<CodeCache>(
+        std::nullopt, options.text("cache")
+                          ? "The disk cache is turned off by the runtime's option `cache`."
+                          : "The disk cache is turned off by FENCIL_CACHE_DIR=off.");
+  }
   std::optional<int64_t> bytes = options.count("cache_bytes");
   if (const char* text = secure_getenv("FENCIL_CACHE_BYTES"); text && *text && !bytes) {
     bytes = parse_count(text);
@@ -27,7 +32,8 @@ std::optional<DiskCache> disk_cache_for(const Options& options) {
       throw std::invalid_argument(
           fmt::format("FENCIL_CACHE_BYTES is `{}`, which is not a count", text));
   }
-  return DiskCache(options.text("cache").value_or(""), bytes.value_or(DiskCache::kDefaultBytes));
+  return std::make_shared<CodeCache>(
+      DiskCache(options.text("cache").value_or(""), bytes.value_or(DiskCache::kDefaultBytes)));
 }
 
 }  // namespace
@@ -56,7 +62,7 @@ void RuntimeState::configure(const char* const* words, const FindProfiler& find_
       static_cast<int>(std::min<int64_t>(options.count("threads").value_or(share), INT32_MAX));
   if (options.count("threads") == 0) throw std::invalid_argument("`threads` must be at least 1");
   scheduler_ = threads == 1 ? make_sequential_scheduler() : make_tbb_scheduler(threads);
-  cache_ = std::make_shared<CodeCache>(disk_cache_for(options));
+  cache_ = code_cache_for(options);
   distribution_.when =
       static_cast<Distribution::When>(options.choice("distribute", {"large", "always", "never"}));
   if (options.choice("partition", {"slabs", "blocks"}) == 1)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/code_cache.hpp"
+#include "runtime/ranks/distribution.hpp"
 #include "runtime/ranks/failures.hpp"
 #include "runtime/service/call_observer.hpp"
 

@@ -57,6 +57,7 @@ TEST_SUITE("api") {
     check_nulls(fencil_runtime_create, {0}, none, &new_runtime);
     check_nulls(fencil_runtime_finalize, {}, runtime.get());
     check_nulls(fencil_runtime_info, {1, 2, 3}, runtime.get(), &flag, &flag, &flag);
+    check_nulls(fencil_runtime_cache_problem, {}, runtime.get(), &text);
     check_nulls(fencil_runtime_agree, {2}, runtime.get(), FENCIL_OK, "");
     check_nulls(fencil_mesh_create, {1, 2}, runtime.get(), "torus:4x4", none, &new_mesh);
     check_nulls(fencil_mesh_set_table, {}, blank.get(), "C2E", &table, 0);

@@ -3,12 +3,15 @@ program service
   use icon_mesh
   implicit none
   type(fencil_runtime) :: runtime
+  character(:), allocatable :: problem
 
   call expect(verify(fencil_version(), "0123456789.") == 0 .and. len(fencil_version()) >= 5, &
               "the version is a number")
   call runtime%create(options=[character(20) :: "", "threads=1", "cache=off"])
   call expect(all([runtime%threads(), runtime%rank(), runtime%ranks()] == [1, 0, 1]), &
               "padded options are read")
+  call runtime%cache_problem(problem)
+  call expect(index(problem, "turned off") > 0, "the runtime says why it has no disk cache")
   call scalars_and_reload()
   call owned_fields()
   call profiling()

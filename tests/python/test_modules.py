@@ -85,3 +85,25 @@ def test_the_disk_cache(tmp_path):
         return bound.statistic("disk_hits")
 
     assert [hits(tmp_path), hits(tmp_path), hits(False), hits(False)] == [0, 1, 0, 0]
+
+
+def test_a_runtime_says_why_it_keeps_no_code_on_disk(tmp_path):
+    assert "option `cache`" in fencil.Runtime(cache=False).cache_problem()
+    folder = tmp_path / "not UTF-8 \udcff"
+    runtime = fencil.Runtime(cache=folder)
+    assert runtime.cache_problem() is None
+    assert list(folder.iterdir()) == []
+    folder.chmod(0o777)
+    assert "is not private" in runtime.cache_problem()
+    folder.chmod(0o700)
+    assert runtime.cache_problem() is None
+
+
+def test_a_cache_with_room_for_small_entries_only_says_so_after_a_large_one(tmp_path):
+    runtime = fencil.Runtime(cache=tmp_path, cache_bytes=4096, profile=True)
+    assert runtime.cache_problem() is None
+    terms = " ".join(f"u <- u * u + {n};" for n in range(300))
+    fencil.load(f"fencil f(u: float64[I]) {{ {terms} }}", runtime=runtime).f(np.zeros(3))
+    assert "over its limit of 4096" in runtime.cache_problem()
+    assert "has no room" in str(runtime.profile(clear=True))
+    assert "disk cache" not in str(runtime.profile())

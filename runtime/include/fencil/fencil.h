@@ -185,6 +185,11 @@ void fencil_runtime_free(fencil_runtime* runtime);
 /* Any of the results may be NULL. */
 fencil_status fencil_runtime_info(const fencil_runtime* runtime, int* threads, int* rank,
                                   int* ranks);
+/* Why this process cannot keep compiled code on disk, and what to do about it; "" if it can. A
+ * cache that cannot be used fails no other function, and only costs the time to compile again. This
+ * function makes the folder and tries to write to it, so it may be called before anything is
+ * compiled. */
+fencil_status fencil_runtime_cache_problem(const fencil_runtime* runtime, const char** text);
 /* Collective. Returns the first rank's status that is not FENCIL_OK, with its message. A rank that
  * has failed by itself may call this in place of any collective function but fencil_call_run, and
  * the others then fail there. Ranks that succeed must have the same `message`, which may be NULL.

@@ -329,6 +329,10 @@ class Runtime : public detail::Handle<fencil_runtime, fencil_runtime_free> {
   int threads() const { return info(0); }
   int rank() const { return info(1); }
   int ranks() const { return info(2); }
+  /// Why compiled code cannot be kept on disk. The text is empty if it can.
+  std::string cache_problem() const {
+    return detail::get<const char*>(fencil_runtime_cache_problem, get());
+  }
 
   /// With no source, it has only the tables that it is given.
   Mesh mesh(const std::string& source = {}, const List& options = {}) const {

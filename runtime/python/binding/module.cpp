@@ -46,6 +46,10 @@ void define_runtime(nb::module_& m) {
       .def("threads", &Runtime::threads)
       .def("rank", &Runtime::rank)
       .def("ranks", &Runtime::ranks)
+      .def("cache_problem",
+           [](const Runtime& self) {
+             return decode(without_gil([&] { return self.cache_problem(); }));
+           })
       .def("finalize", &Runtime::finalize, nb::call_guard<WithoutGil>())
       .def("profile", [](const Runtime& self,
                          bool clear) { return without_gil([&] { return self.profile(clear); }); })

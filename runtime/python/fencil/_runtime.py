@@ -88,6 +88,10 @@ class Runtime:
     def ranks(self) -> int:
         return self._handle.ranks()
 
+    def cache_problem(self) -> str | None:
+        """Why this process cannot keep compiled code on disk, or None if it can."""
+        return self._handle.cache_problem() or None
+
     def profile(self, *, clear: bool = False) -> Profile:
         """Of all its calls, on all ranks. With `clear`, counting starts again."""
         return Profile(self._handle.profile(bool(clear)))

@@ -81,6 +81,10 @@ std::string to_json(const Profile& profile) {
   nlohmann::json document;
   to_json(document, profile);
   if (!profile.cache_problems.empty()) document["cache_problems"] = profile.cache_problems;
+  // A profile that was read without this member is written without it.
+  for (nlohmann::json& fencil : document["fencils"]) {
+    if (fencil["tuning_advice"].get_ref<std::string&>().empty()) fencil.erase("tuning_advice");
+  }
   document["format"] = kFormat;
   document["version"] = Profile::kVersion;
   return dumped(document);

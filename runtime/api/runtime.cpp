@@ -69,13 +69,17 @@ fencil_status fencil_runtime_agree(fencil_runtime* runtime, fencil_status status
     Communicator* ranks = open(runtime).state->ranks();
     const std::string text = message ? message : "";
     if (status == FENCIL_OK) {
-      const size_t comma = text.find(", ");
-      if (comma != std::string::npos)
-        require_same_text(ranks, text.substr(0, comma), text.substr(comma + 2));
-      else if (ranks)
-        ranks->agree(text.empty() ? "sequence of calls" : text);
+      if (ranks) ranks->agree(text.empty() ? "sequence of calls" : text);
       return;
     }
     announce(ranks, failure_of_host(status, text));
+  });
+}
+
+fencil_status fencil_runtime_compare(fencil_runtime* runtime, const char* subject,
+                                     const char* value) {
+  return guarded(runtime, [&] {
+    require_same_text(open(runtime).state->ranks(), given(subject, "subject"),
+                      given(value, "value"));
   });
 }

@@ -204,8 +204,8 @@ void flush_output() {
 /// The library compares the program, the mesh, the values and the outputs. Threads, layouts, caches
 /// and symbols are each rank's own affair.
 void require_same_flags(const Runtime& runtime, Command command, const Options& options) {
-  runtime.agree(FENCIL_OK, command == run_command ? "command, run" : "command, profile");
-  runtime.agree(FENCIL_OK, fmt::format("number of steps, {}", options.steps));
+  runtime.compare("command", command == run_command ? "run" : "profile");
+  runtime.compare("number of steps", std::to_string(options.steps));
   List flags;
   for (const auto& [flag, is_set] :
        {std::pair("--no-colorize", options.no_colorize), std::pair("--strict", options.strict),
@@ -218,7 +218,7 @@ void require_same_flags(const Runtime& runtime, Command command, const Options& 
         std::pair("--save ", options.save), std::pair("--compare ", options.compare)}) {
     if (!file.empty()) flags.push_back(flag + file);
   }
-  runtime.agree(FENCIL_OK, "flags, " + CLI::detail::join(flags, " "));
+  runtime.compare("flags", CLI::detail::join(flags, " "));
 }
 
 /// Every rank returns the same code, and the first one prints.

@@ -196,6 +196,10 @@ fencil_status fencil_runtime_cache_problem(const fencil_runtime* runtime, const 
  */
 fencil_status fencil_runtime_agree(fencil_runtime* runtime, fencil_status status,
                                    const char* message);
+/* Collective. Fails on all ranks unless they give the same `value`. The message names the
+ * `subject`, such as "number of steps", and shows two values that differ. */
+fencil_status fencil_runtime_compare(fencil_runtime* runtime, const char* subject,
+                                     const char* value);
 
 /* ---- Meshes ---------------------------------------------------------------------------------- */
 

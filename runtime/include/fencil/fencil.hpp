@@ -322,6 +322,9 @@ class Runtime : public detail::Handle<fencil_runtime, fencil_runtime_free> {
   void agree(fencil_status status = FENCIL_OK, const std::string& message = {}) const {
     detail::check(fencil_runtime_agree(get(), status, message.c_str()));
   }
+  void compare(const std::string& subject, const std::string& value) const {
+    detail::check(fencil_runtime_compare(get(), subject.c_str(), value.c_str()));
+  }
   Profile profile(bool clear = false) const {
     return Profile(
         {detail::get<const char*>(fencil_runtime_profile, get(), static_cast<int>(clear))});

@@ -160,7 +160,7 @@ nb::object BoundCall::run_steps(nb::handle steps) {
   });
   if (runtime.ranks() > 1) {
     const WithoutGil released;
-    runtime.agree(FENCIL_OK, "number of steps, " + std::to_string(count));
+    runtime.compare("number of steps", std::to_string(count));
   }
   return run(count);
 }

@@ -25,7 +25,7 @@ struct Position {
 
 class Flattener {
  public:
-  /// `counters` has what some of the kernel's loops can reach.
+  /// `counters` has the range of each loop counter whose range is known.
   Flattener(NestBuilder& builder, Kernel kernel, Halos counters = {})
       : b_(builder),
         m_(builder.module),
@@ -79,7 +79,7 @@ class Flattener {
   Expr operator()(Expr e, const Position& at) {
     if (e->is_literal()) return e;
     std::vector<int64_t> key = key_of(e, at);
-    // What is certainly read elsewhere in this kernel needs no mask here.
+    // A value that this kernel certainly reads elsewhere needs no mask here.
     if (const auto found = done_.find(key); found != done_.end()) return found->second;
     key.push_back(at.guarded);
     if (const auto found = done_.find(key); found != done_.end()) return found->second;
@@ -93,7 +93,7 @@ class Flattener {
     Expr index = at.indices.at(axis);
     if (layout.block == 0 || m_.axes[axis].kind != AxisKind::Location) return index;
     if (b_.nest.block == 0) b_.nest.block = layout.block;
-    // With all lanes in one block, they stay a row.
+    // Lanes that all lie in one block stay consecutive in memory.
     const bool one_block = kernel_.has_consecutive_elements() && index == m_.index(axis) &&
                            layout.block == b_.nest.block;
     Expr any = one_block ? m_.apply(Op::Add, m_.bound(Op::Hi, kNone, axis), m_.integer(-1)) : index;
@@ -259,7 +259,7 @@ class Flattener {
     at.known = after_move(m_, at.known, e);
     at.path.emplace_back(e->ref, static_cast<int>(slot->attr));
     Expr value = (*this)((*e)[1], at);
-    // Where an earlier neighbor is missing, the move that found that out discards this value.
+    // If an earlier neighbor is missing, the move to that neighbor discards this value.
     return at.exists == before ? value : or_missing(at.exists, value);
   }
 

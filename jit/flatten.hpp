@@ -8,11 +8,11 @@
 
 namespace fencil {
 
-/// Adds the kernel of a group of stages to the nest, after kernels for any scans that only it can
-/// place.
+/// Adds the kernel of a group of stages to the nest. A scan that the group reads at a column which
+/// depends on data gets a kernel of its own before it.
 void add_stage_kernel(NestBuilder& builder, int group);
 
-/// The same for the kernel that computes the segment itself, over `axes`.
+/// Adds the last kernel, which computes the segment itself over `axes`, in the same way.
 void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes, bool is_fold);
 
 }  // namespace fencil

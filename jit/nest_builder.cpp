@@ -72,10 +72,7 @@ int NestBuilder::input(FieldId field) {
 }
 
 int NestBuilder::output(FieldId field) {
-  return add({.kind = Buffer::Kind::Output,
-              .field = field,
-              .layout = options.layout_of(field),
-              .streams = options.tuning.streaming_stores && options.streams(field)});
+  return add({Buffer::Kind::Output, field, options.layout_of(field)});
 }
 
 int NestBuilder::scratch(Buffer::Kind kind, DType dtype, const std::vector<AxisId>& order) {

@@ -18,19 +18,19 @@ class NestBuilder {
   const Stages stages;
   Nest nest;
   OwnLimits limits;
-  /// By stage: its buffer, or one for each state of a scan.
+  /// The buffer of each staged value. A scan has one for each of its states.
   std::unordered_map<Expr, std::vector<int>> buffers_of;
-  /// By group: its kernel, once that is in the nest.
+  /// The kernel of each group that has been added to the nest.
   std::vector<int> kernel_of;
-  /// The vertical loop is the innermost even though it is not the vector loop.
+  /// Whether the vertical loop is the innermost even though it is not the vector loop.
   bool levels_inside = false;
 
   /// The loops of a kernel over `axes`. A scan's axis goes last.
   Kernel kernel_over(AxisSet axes, AxisId scan_axis = kNone) const;
-  /// An axis like the vertical that is none of `taken`.
+  /// The vertical axis, or a new axis like it if the vertical is among `taken`.
   AxisId spare_axis(AxisSet taken);
 
-  /// An Arg node for an expression that the host evaluates.
+  /// An Arg node for an expression that the runtime evaluates.
   Expr uniform(Expr e);
   int input(FieldId field);
   int output(FieldId field);
@@ -44,7 +44,7 @@ class NestBuilder {
 
   /// Adds a store at the kernel's own position in a new scratch buffer, and returns that buffer.
   int store_scratch(Kernel& kernel, Buffer::Kind kind, Expr value);
-  /// Returns its position in the nest.
+  /// Returns the kernel's position in the nest.
   int add(Kernel kernel);
 
  private:

@@ -4,12 +4,11 @@
 
 #include "jit/flatten.hpp"
 #include "jit/index_ranges.hpp"
-#include "jit/prefetch.hpp"
 
 namespace fencil {
 namespace {
 
-/// In additions. The CPU does not look past a loop body this long to the loads of the next.
+/// In additions. During a loop body this long, memory is idle unless the next rows are prefetched.
 constexpr int kLongBody = 48;
 
 AxisSet axes_of(const Module& m, const Segment& segment, const PlanOptions& options) {
@@ -51,32 +50,26 @@ std::vector<AxisId> loop_order(const Module& m, const Segment& segment, std::spa
   return order;
 }
 
-/// Follows the reads from the last kernel back, and returns where each kernel is computed around a
-/// tile.
-std::vector<Halos> find_reach(Nest& nest) {
-  std::vector<Halos> of_kernel(nest.kernels.size());
-  for (const AxisId axis : AxisSet::of(nest.root().loops) - nest.uncut) of_kernel.back()[axis];
-  const auto widen = [](Halos& halos, AxisId axis, Halo halo) {
-    Halo& all = halos.try_emplace(axis, halo).first->second;
-    all = all | halo;
-  };
-  for (size_t k = nest.kernels.size(); k-- > 0;) {
+void widen(Halos& halos, AxisId axis, Halo halo) {
+  Halo& all = halos.try_emplace(axis, halo).first->second;
+  all = all | halo;
+}
+
+/// Sets Nest::reach.
+void find_reach(Nest& nest) {
+  const std::vector<Halos> of_kernel = kernel_halos(nest);
+  for (size_t k = 0; k < nest.kernels.size(); ++k) {
     for (const auto& [buffer, halos] : nest.kernels[k].reads) {
       for (const auto& [axis, halo] : halos) {
-        if (!of_kernel[k].contains(axis)) continue;
-        widen(nest.reach[buffer], axis, of_kernel[k][axis] + halo);
-        if (const int producer = nest.buffers[buffer].producer; producer != kNone) {
-          widen(of_kernel[producer], axis, of_kernel[k][axis] + halo);
-        }
+        if (of_kernel[k].contains(axis))
+          widen(nest.reach[buffer], axis, of_kernel[k].at(axis) + halo);
       }
     }
   }
-  return of_kernel;
 }
 
-/// The outermost axis along which anything is read at more than one offset. Stages and long bodies
-/// roll even if there is none, since a tile that moves on can fetch its next rows while it
-/// computes.
+/// The outermost axis along which anything is read at more than one offset. A nest with stages or a
+/// long body rolls even without such an axis, because a rolling tile can prefetch its next rows.
 AxisId axis_to_roll(const Nest& nest) {
   AxisSet fixed = nest.uncut;
   for (const Kernel& kernel : nest.kernels) {
@@ -100,17 +93,6 @@ AxisId axis_to_roll(const Nest& nest) {
   return computes_long && nest.root().location == kNone ? outermost : kNone;
 }
 
-/// The ordinary stores at the ends of such rows wait for their lines, and hold up the streaming
-/// ones.
-bool has_ragged_rows(const Module& m, const Buffer& output, const Halos& counters) {
-  constexpr int64_t kLongRow = 256 * kLineBytes;
-  if (!output.layout.contiguous || !counters.contains(output.layout.order.back())) return false;
-  const Halo row = counters.at(output.layout.order.back());
-  const int64_t per_line = kLineBytes / size_of(m.fields[output.field].dtype);
-  return row.size() < kLongRow / kLineBytes * per_line &&
-         (row.least % per_line != 0 || (row.most + 1) % per_line != 0);
-}
-
 void lay_out_arguments(const Module& m, Nest& nest) {
   nest.step_word = static_cast<int>(nest.uniforms.size());
   nest.set_word = nest.step_word + 1;
@@ -122,6 +104,22 @@ void lay_out_arguments(const Module& m, Nest& nest) {
 }
 
 }  // namespace
+
+std::vector<Halos> kernel_halos(const Nest& nest) {
+  std::vector<Halos> of_kernel(nest.kernels.size());
+  for (const AxisId axis : AxisSet::of(nest.root().loops) - nest.uncut) of_kernel.back()[axis];
+  for (size_t k = nest.kernels.size(); k-- > 0;) {
+    for (const auto& [buffer, halos] : nest.kernels[k].reads) {
+      const int producer = nest.buffers[buffer].producer;
+      if (producer == kNone) continue;
+      for (const auto& [axis, halo] : halos) {
+        if (of_kernel[k].contains(axis))
+          widen(of_kernel[producer], axis, of_kernel[k][axis] + halo);
+      }
+    }
+  }
+  return of_kernel;
+}
 
 Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOptions& options) {
   const SpanScope span(module, segment.span);
@@ -149,17 +147,11 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
     kernel.home = builder.kernel_of[kernel.home];
     if (kernel.is_scan()) nest.uncut = AxisSet::of(module.vertical);
   }
-  // A list holds only the elements that are meant.
+  // A list holds only the elements of the set, so a loop over a list has no step.
   nest.strided = (options.strided & axes) - options.numbered - options.listed;
   nest.far_strided = options.far_strided;
-  const std::vector<Halos> halos = find_reach(nest);
+  find_reach(nest);
   nest.rolled = axis_to_roll(nest);
-  if (options.tuning.prefetch) add_prefetches(module, nest, halos);
-  for (int n = 0; options.streams_whole_lines && n < std::ssize(nest.buffers); ++n) {
-    if (!nest.buffers[n].streams || !has_ragged_rows(module, nest.buffers[n], indices)) continue;
-    nest.buffers[n].streams = false;
-    if (options.tuning.prefetch) add_output_prefetch(module, nest, n);
-  }
   lay_out_arguments(module, nest);
   return nest;
 }

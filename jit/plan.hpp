@@ -1,9 +1,15 @@
-// How one segment is computed: a nest of kernels that run tile by tile.
+// The stage graph of one segment: a Nest of kernels, and the buffers between them.
 //
-// The last kernel writes the outputs. Those before it are stages: they compute what would otherwise
-// be computed at several positions, and scans, into buffers the size of a tile. Nothing here knows
-// of colors or of the CPU; a lattice is two Cartesian axes, and a mesh's tables are fields of
-// indices.
+// The last kernel writes the outputs. The kernels before it are stages. A stage computes a scan, or
+// a value that would otherwise be computed at several positions. All other values are inlined.
+//
+// plan() makes the graph from the segment and the layouts of its fields. It is told nothing about
+// the CPU: no instruction set, vector width, cache size or number of threads. Its costs count
+// additions. Later steps bring in the machine: add_memory_hints() adds prefetches and streaming
+// stores to the graph, and the runtime's schedule chooses the tiles and the memory of each stage.
+//
+// The graph knows no colors either. A lattice is two Cartesian axes, and a mesh's tables are fields
+// of indices.
 #pragma once
 
 #include <map>
@@ -15,45 +21,27 @@
 
 namespace fencil {
 
-inline constexpr int64_t kLineBytes = 64;
-/// More than the vectors at the two ends of a loop reach past its bounds.
+/// The vectors at the two ends of a loop reach less than this far past the loop's bounds.
 inline constexpr int64_t kSlackBytes = 512;
 
 /// What a plan needs to know about a field's memory.
 struct Layout {
   /// From the largest stride to the smallest.
   std::vector<AxisId> order;
-  /// The last of them has unit stride.
+  /// Whether the last axis of `order` has unit stride.
   bool contiguous = false;
   /// In bytes, by declared axis. Empty for a buffer whose strides are only known when it runs.
   std::vector<int64_t> strides;
-  /// Parts of one field are at these distances, in bytes, from its origin.
+  /// If the field is a part of another, such as one color: the whole field.
   FieldId part_of = kNone;
+  /// The bytes from the origin of the whole field to the origin of this part.
   int64_t offset = 0;
-  /// kSlackBytes before and after its memory may be read.
+  /// Whether kernels may read kSlackBytes before and after the field's memory.
   bool has_slack = false;
-  /// If not 0, its location is stored in blocks of so many elements, with a gap of so many strides
-  /// after each.
+  /// If this is not 0, the field's location is stored in blocks of so many elements.
   int64_t block = 0;
+  /// The gap after each block, in strides of the location.
   int64_t block_gap = 0;
-};
-
-/// Choices that change the speed of a plan and never its results.
-struct Tuning {
-  /// A value is staged if computing it again at its other positions would cost more operations than
-  /// this.
-  /// For one that is read through tables, where those positions share nothing, the limit is a
-  /// tenth.
-  int recompute_limit = 80;
-  /// Code generation is superlinear in the operations of a loop, so a kernel is split at about this
-  /// many.
-  int kernel_limit = 256;
-  /// What a tile may keep in cache; 0 takes it from the machine.
-  int64_t cache_bytes = 0;
-  bool streaming_stores = true;
-  bool prefetch = true;
-
-  bool operator==(const Tuning&) const = default;
 };
 
 /// Up to this step, going through the gaps of a set in vectors is quicker than skipping them.
@@ -63,22 +51,24 @@ struct PlanOptions {
   std::function<Layout(FieldId)> layout_of;
   /// Locations whose elements are not stored in the order of their numbers.
   AxisSet numbered;
-  /// A location that is stored by number, and on which the segment has a list all the same.
+  /// A location along which the segment runs over a list, even if it is stored by number.
   AxisSet listed;
-  /// The segment covers a few runs of storage positions, so it needs no list even on such a
-  /// location.
+  /// Whether the segment covers a few runs of storage positions. It then needs no list, even along
+  /// a `numbered` location.
   bool in_runs = false;
-  /// Axes on which the caller keeps every read inside its field, by leaving out Nest::reach.
+  /// Axes along which reads need no mask, because the caller stays Nest::reach away from the ends.
   AxisSet padded;
-  /// Axes whose index sets may have a step, and those of them where it may be longer than
-  /// kShortStep.
+  /// Axes along which an index set may have a step.
   AxisSet strided;
+  /// Axes along which that step may be longer than kShortStep.
   AxisSet far_strided;
-  Tuning tuning;
-  /// Whether an output should be written around the caches.
-  std::function<bool(FieldId)> streams;
-  /// Streaming does not pay in a short row that starts or ends inside a line.
-  bool streams_whole_lines = false;
+  /// A value gets a stage if computing it again at its other positions would cost more additions
+  /// than this. For a value that is read through tables the limit is a tenth, because those
+  /// positions share no work.
+  int recompute_limit = 0;
+  /// Code generation is superlinear in the operations of a loop, so a kernel is split at about this
+  /// many operations.
+  int kernel_limit = 0;
 };
 
 /// Offsets from `least` to `most`.
@@ -111,14 +101,14 @@ struct Buffer {
   Kind kind = Kind::Input;
   FieldId field = kNone;
   Layout layout;
-  /// Where its words start among the arguments: the address of index 0, a mask for the rolled axis,
-  /// and a stride in bytes for each axis of the field.
+  /// The first of the buffer's argument words. They are the address of index 0, a mask for the
+  /// rolled axis, and a stride in bytes for each axis of the field.
   int word = 0;
-  /// Of a Stage or of Terms: the kernel that writes it.
+  /// For a Stage or Terms, the kernel that computes the values.
   int producer = kNone;
-  /// Of a Stage: if no kernel writes it, the buffer of the same values that it is transposed from.
+  /// For a Stage that is a transposed copy of another buffer, that buffer.
   int twin_of = kNone;
-  /// Of an Output.
+  /// Whether an Output gets streaming stores. add_memory_hints() sets this.
   bool streams = false;
 
   bool is_scratch() const { return kind == Kind::Stage || kind == Kind::Terms; }
@@ -130,7 +120,7 @@ struct StageReason {
 
   Kind kind = Kind::Reused;
   Span span;
-  /// The positions at which it is needed.
+  /// The number of positions at which the value is needed.
   int64_t uses = 0;
 };
 
@@ -150,12 +140,13 @@ struct Kernel {
     Path path;
   };
 
-  /// The line of an input at this kernel's position in the next step along the rolled axis.
+  /// Fetches the cache line that this position of the kernel needs in the next step along the
+  /// rolled axis.
   struct Prefetch {
     struct Index {
       /// kNone for a constant index.
       AxisId loop = kNone;
-      /// The counter of this loop counts whole vectors.
+      /// Whether the counter of that loop counts whole vectors.
       bool in_vectors = false;
       int64_t offset = 0;
     };
@@ -171,34 +162,35 @@ struct Kernel {
   std::vector<Prefetch> prefetches;
   /// Loads that are only prefetched: the columns that tables lead to from an element further on.
   std::vector<Expr> ahead;
-  /// Each vector is stored after the next has been loaded, because a load that overlaps a recent
-  /// store waits for it to finish.
+  /// Whether each vector is stored only after the next one has been loaded. A load that overlaps a
+  /// recent store would have to wait for that store.
   bool delays_stores = false;
 
-  /// Of a scan, whose loop is the last and whose stores are its next states.
+  /// For a scan, the initial states. The scan runs along the last loop and stores its next states.
   std::vector<Expr> starts;
   bool forward = true;
-  /// The bounds of that loop, for the host to evaluate.
+  /// The bounds of the scan's loop, which the runtime evaluates.
   Expr lb = nullptr;
   Expr ub = nullptr;
 
   /// The location among the loops. That loop runs over `list` if there is one, else over storage.
   AxisId location = kNone;
   int list = kNone;
-  /// The kernel whose elements it computes: itself, or a reader that needs it at no others.
+  /// The kernel whose elements this one computes. A stage that is read only at its reader's own
+  /// elements shares the reader's home. Any other kernel is its own home.
   int home = kNone;
   std::vector<Gather> gathers;
 
-  /// By buffer: the offsets from this kernel's position at which it is read, along the axes that
-  /// have such.
+  /// For each buffer that the kernel reads, the offsets of the reads from the kernel's position. An
+  /// axis is absent if no read along it has a constant offset.
   std::map<int, Halos> reads;
 
-  /// By input: the constant indices with which it is read, along each axis that has no offsets.
+  /// For each buffer that the kernel reads, the combinations of constant indices in the reads.
   std::map<int, std::set<std::map<AxisId, int64_t>>> fixed_reads;
 
-  /// Per position, in additions.
+  /// The work at each position, in additions.
   int cost = 0;
-  /// Of each value of a stage.
+  /// For a stage, why each of its values is not inlined.
   std::vector<StageReason> reasons;
 
   bool ends_in_vectors() const { return !loops.empty() && loops.back() == vector_axis; }
@@ -208,30 +200,31 @@ struct Kernel {
   bool is_scan() const { return !starts.empty(); }
 };
 
+/// The stage graph of a segment.
 struct Nest {
   std::string name;
   /// Producers first.
   std::vector<Kernel> kernels;
   std::vector<Buffer> buffers;
-  /// Int64 expressions of the source program that the host evaluates. Argument word n is uniform n.
+  /// Int64 expressions of the source program that the runtime evaluates. Word n holds uniform n.
   std::vector<Expr> uniforms;
   AxisSet strided;
   AxisSet far_strided;
   /// Where lb, step and width of each loop of the last kernel start among the arguments.
   int set_word = 0;
-  /// Holds how many rows a tile advances at a time.
+  /// The argument word that says how many rows ahead the kernels prefetch.
   int step_word = 0;
   int words = 0;
   /// Tiles advance along this axis, and stages keep only the rows of it that are still needed.
   AxisId rolled = kNone;
   /// Axes along which a tile must be whole.
   AxisSet uncut;
-  /// By buffer: the offsets from a tile at which it is read.
+  /// For each buffer, the offsets from a tile at which any kernel reads the buffer.
   std::map<int, Halos> reach;
   /// If not 0, a kernel whose lanes are consecutive elements of a location must not cross a
   /// multiple of this.
   int64_t block = 0;
-  /// Of its segment.
+  /// Where the segment stands in the source.
   Span span;
 
   const Kernel& root() const { return kernels.back(); }
@@ -243,6 +236,11 @@ struct Nest {
 /// `segment` has no calls and no reductions, and its outputs have one shape.
 Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOptions& options);
 
+/// For each kernel, the offsets from a tile at which the kernel is computed.
+std::vector<Halos> kernel_halos(const Nest& nest);
+
 std::string print(Module& module, const Nest& nest);
+/// The name that print() gives to the field of each buffer.
+std::map<FieldId, std::string> buffer_names(const Module& module, const Nest& nest);
 
 }  // namespace fencil

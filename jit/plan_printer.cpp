@@ -19,15 +19,25 @@ std::string loops_of(const Module& m, const Kernel& kernel) {
   return words.empty() ? "one point" : join(words);
 }
 
+std::map<FieldId, std::string> name_buffers(const Module& m, const Nest& nest, NamePool& names) {
+  std::map<FieldId, std::string> named;
+  for (const Buffer& buffer : nest.buffers) {
+    if (!named.contains(buffer.field))
+      named[buffer.field] = names.fresh(m.fields[buffer.field].name);
+  }
+  return named;
+}
+
 }  // namespace
+
+std::map<FieldId, std::string> buffer_names(const Module& module, const Nest& nest) {
+  NamePool names(module);
+  return name_buffers(module, nest, names);
+}
 
 std::string print(Module& module, const Nest& nest) {
   NamePool names(module);
-  Spelling spelling;
-  for (const Buffer& buffer : nest.buffers) {
-    if (!spelling.fields.contains(buffer.field))
-      spelling.fields[buffer.field] = names.fresh(module.fields[buffer.field].name);
-  }
+  Spelling spelling{name_buffers(module, nest, names)};
   for (size_t n = 0; n < nest.uniforms.size(); ++n)
     spelling.parameters.push_back(names.fresh("uniform"));
 

@@ -16,14 +16,14 @@ struct Use {
   /// The kernel, as an index into Planner::candidates_.
   int owner = 0;
   Known known = Known::Fully;
-  /// No zeros.
+  /// From the kernel's position. An axis with an offset of 0 is absent.
   std::map<AxisId, int64_t> offsets;
   Path path;
 
   auto operator<=>(const Use&) const = default;
 };
 
-/// With whether the use is guarded. A certain use makes a guarded one at the same position certain.
+/// Maps each use to whether it is guarded. A use is guarded only if all reads at its position are.
 using Uses = std::map<Use, bool>;
 
 void add(Uses& uses, Use use, bool guarded) {
@@ -49,7 +49,7 @@ class Planner {
     for (Expr root : roots) {
       axes_ |= root->axes;
       size += sizes_[root];
-      if (size > 2 * options_.tuning.kernel_limit && may_stage(root))
+      if (size > 2 * options_.kernel_limit && may_stage(root))
         forced_.emplace(root, StageReason::Kind::Long);
     }
     Candidate& segment = candidates_.emplace_back();
@@ -66,12 +66,12 @@ class Planner {
   struct Candidate {
     Expr node = nullptr;
     bool guarded = false;
-    /// The longest chain of readers between it and the segment.
+    /// The longest chain of readers between the candidate and the segment.
     int depth = 0;
     int home = 0;
-    /// From the segment's position. An axis is absent where a scan lies between.
+    /// The offsets from the segment's position. An axis is absent if a scan along it lies between.
     Halos halos;
-    /// How its elements follow from those of its readers.
+    /// For each reader, its home and the path from there to the candidate's elements.
     std::set<std::pair<int, Path>> elements;
     std::optional<Halo> levels;
     StageReason reason;
@@ -94,8 +94,7 @@ class Planner {
         size += sizes_[operand];
     }
     sizes_[e] = size;
-    if (size > options_.tuning.kernel_limit && may_stage(e))
-      forced_.emplace(e, StageReason::Kind::Long);
+    if (size > options_.kernel_limit && may_stage(e)) forced_.emplace(e, StageReason::Kind::Long);
   }
 
   static bool may_stage(Expr e) {
@@ -103,8 +102,8 @@ class Planner {
            !e->axes.empty();
   }
 
-  /// A scan runs in vectors across columns. Where the columns are contiguous, what it reads is
-  /// computed along them first, and then transposed.
+  /// A scan runs in vectors across columns. Where each column is contiguous, the scan's operands
+  /// are first computed along the columns, and then transposed.
   void stage_operands(Expr scan) {
     std::vector<AxisId> own;
     std::ranges::copy_if(loops_, std::back_inserter(own),
@@ -127,11 +126,11 @@ class Planner {
     if (!may_stage(e) || uses == 0) return false;
     const int weight = through_tables ? 10 : 1;
     return (repeats_in_outer_loop(e) ? uses : uses - 1) * costs_.at(e) * weight >
-           options_.tuning.recompute_limit;
+           options_.recompute_limit;
   }
 
-  /// Whether it lacks an axis whose loop is around one that it has, so that no kernel could hoist
-  /// it.
+  /// Whether `e` is constant along an outer loop but varies along an inner one. A kernel cannot
+  /// hoist such a value, and would compute it again in each round of the outer loop.
   bool repeats_in_outer_loop(Expr e) const {
     const auto outermost_lacking = std::ranges::find_if(loops_, [&](AxisId axis) {
       return (axes_ - e->axes).has(axis) && m_.axes[axis].kind != AxisKind::Location;
@@ -209,7 +208,7 @@ class Planner {
 
   Candidate stage(Expr e, const Uses& readers) const {
     Candidate made{.node = e, .levels = levels_of(e, readers)};
-    // A field was first written among the parameters.
+    // A field's span is its declaration among the parameters, which is no place to point at.
     made.reason = {reason_for(e, readers), e->op == Op::Field ? Span{} : e->span,
                    std::ssize(readers)};
     AxisSet relative = e->op == Op::Scan ? e->axes - AxisSet::of(e->ref) : e->axes;
@@ -254,12 +253,12 @@ class Planner {
     Stages stages;
     std::vector<int> group_of(candidates_.size());
     for (const auto& entry : members) {
-      int size = options_.tuning.kernel_limit + 1;
+      int size = options_.kernel_limit + 1;
       for (const int n : entry.second) {
         // A store counts too.
         const int own = candidates_[n].node ? 4 + sizes_.at(candidates_[n].node) : 0;
         size += own;
-        if (size > options_.tuning.kernel_limit) {
+        if (size > options_.kernel_limit) {
           stages.groups.emplace_back();
           size = own;
         }
@@ -282,18 +281,18 @@ class Planner {
   const Module& m_;
   std::span<const AxisId> loops_;
   const PlanOptions& options_;
-  /// Of computing a node with everything below it inlined.
+  /// The cost of each node with everything below it inlined.
   std::unordered_map<Expr, int> costs_;
   /// The operations that would be in a node's own kernel.
   std::unordered_map<Expr, int> sizes_;
   std::unordered_set<Expr> counted_;
   /// Nodes that read a field along the vertical, and not only through a scan.
   std::unordered_set<Expr> reads_columns_;
-  /// Of the segment.
+  /// The axes of the segment.
   AxisSet axes_;
   /// Nodes with fewer axes than one of their users.
   std::unordered_set<Expr> tops_;
-  /// Staged even if they are used only once.
+  /// Nodes that get a stage even if they are used only once.
   std::unordered_map<Expr, StageReason::Kind> forced_;
   std::unordered_map<Expr, Uses> uses_;
   /// The first is the segment itself.

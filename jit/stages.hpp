@@ -9,25 +9,26 @@
 
 namespace fencil {
 
-/// Whether the way from a kernel's position to a value is known when the kernel is planned. A
-/// buffer can serve only such reads, except that a scan's buffer always holds its whole column.
+/// Whether the moves from a kernel's position to a value are known when the kernel is planned. A
+/// buffer serves only reads that are Fully known. A scan's buffer holds whole columns, so it also
+/// serves reads that are known Horizontally.
 enum class Known : uint8_t { Fully, Horizontally, Not };
 
 Known after_move(const Module& module, Known before, Expr move);
 
-/// Of the node itself, in additions.
+/// The cost of the node without its operands, in additions.
 int cost_of(Expr e);
 
-/// One kernel to be.
+/// Values that one kernel will compute together.
 struct StageGroup {
-  /// With equal axes. A Scan is alone in its group.
+  /// All nodes have the same axes. A Scan is alone in its group.
   std::vector<Expr> nodes;
   std::vector<StageReason> reasons;
-  /// Some reader may not need it, so its own reads may leave their fields.
+  /// Whether a reader may not need the values. Their reads may then leave their fields.
   bool guarded = false;
-  /// The group whose elements it computes, by position in Stages::groups.
+  /// The position in Stages::groups of the group whose elements this one computes.
   int home = kNone;
-  /// Where it is computed along the vertical, at most, if that is known.
+  /// The widest range of levels on which the group is computed, if that is known.
   std::optional<Halo> levels;
 };
 
@@ -37,7 +38,7 @@ struct Stages {
   std::unordered_map<Expr, int> group_of;
 };
 
-/// `order` is that of the loops, outermost first, and `levels` are the segment's own.
+/// `order` lists the loops, outermost first. `levels` is the segment's vertical range, if known.
 Stages choose_stages(const Module& module, std::span<const Expr> roots,
                      std::span<const AxisId> order, std::optional<Halo> levels,
                      const PlanOptions& options);

@@ -53,7 +53,7 @@ class WindowFinder {
 
   void classify(Expr e) {
     if (!e->axes.has(axis_) || !e->free.empty()) return;
-    // A choice that is the same in all lanes is one of addresses.
+    // A select with the same condition in all lanes becomes a choice of address, not a window.
     const bool chooses = e->op == Op::Select && (*e)[0]->axes.has(axis_);
     if (e->op != Op::Load && !is_pointwise(e->op) && !chooses) return;
     std::vector<int64_t> key = {static_cast<int>(e->op), static_cast<int>(e->dtype), e->ref};

@@ -1,6 +1,6 @@
-// Finds the values that a kernel needs at several offsets along its lanes: rows, and whatever is
-// computed from rows alone. Such a value is computed once, at the largest offset, and the others
-// are put together from that vector and the one before.
+// Finds the values that a kernel needs at several offsets along its lanes. They are loads of rows,
+// and values that are computed only from such loads. A window's value is computed once, at the
+// largest offset. Its other offsets are shuffled together from that vector and the previous one.
 #pragma once
 
 #include <functional>
@@ -18,9 +18,9 @@ struct RowIndex {
 std::optional<RowIndex> as_row_index(Expr index);
 
 struct Window {
-  /// From one lane to the next, in elements of the rows.
+  /// The distance from one lane to the next, in elements of the rows.
   int64_t stride = 1;
-  /// One value by its offsets, ascending.
+  /// The same value at each of its offsets, in ascending order of the offsets.
   std::vector<std::pair<int64_t, Expr>> members;
 
   Expr last() const { return members.back().second; }

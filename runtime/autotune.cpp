@@ -31,7 +31,7 @@ std::optional<Tuning> parse_tuning(const std::string& text) {
   return t;
 }
 
-/// What the best plan may depend on.
+/// The cache key, which holds everything that the best plan may depend on.
 std::string key_of(const Fencil& fencil, const std::vector<Field>& arguments, int workers,
                    const CallOptions& options) {
   std::string key = fmt::format(
@@ -65,7 +65,7 @@ class Search {
     }
   }
 
-  /// One setting after the other, each with the best of those before.
+  /// Varies one setting at a time, and keeps its best value while varying the next ones.
   Tuning run() {
     best_ = compile(options_.tuning);
     const int64_t cache = CacheSizes::of(0).tile;
@@ -106,7 +106,7 @@ class Search {
       Tuning tuning = start;
       tuning.*setting = value;
       std::unique_ptr<Call> rival = compile(tuning);
-      // In turns, so that both see the same state of the machine.
+      // The two plans take turns, so that both see the same state of the machine.
       std::array<double, 2> least = {time(*best_), time(*rival)};
       for (int round = 0; round < kRounds; ++round)
         least = {std::min(least[0], time(*best_)), std::min(least[1], time(*rival))};

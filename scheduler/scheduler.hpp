@@ -25,6 +25,7 @@ struct Work {
   int64_t longest(int d) const {
     return may_cut(d) && tile[d] > 0 ? std::min(tile[d], bounds.extent(d)) : bounds.extent(d);
   }
+  bool operator==(const Work&) const = default;
 };
 
 class Scheduler {

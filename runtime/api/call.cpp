@@ -126,7 +126,8 @@ fencil_status fencil_call_print(fencil_call* call, const char* pass, const char*
     CallOptions options = prepared.options();
     options.tuning = prepared.call().tuning();
     *given(text, "place for the result") =
-        kept(print_after(given(pass, "pass"), prepared.fencil(), prepared.fields(), options));
+        kept(print_after(given(pass, "pass"), prepared.fencil(), prepared.fields(), options,
+                         state.module().runtime().scheduler()->workers()));
   });
 }
 

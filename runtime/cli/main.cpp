@@ -50,12 +50,16 @@ void add_program_options(CLI::App& command, Options& options) {
                    "No fused multiply-add; sum neighbors in the file's order");
 }
 
-void add_runtime_options(CLI::App& command, Options& options) {
+void add_threads_option(CLI::App& command, Options& options) {
   command
       .add_option("--threads", options.threads,
                   "At most this many threads (default: every core, or a rank's share)")
       ->transform(CLI::Validator(as_decimal, ""))
       ->check(CLI::Range(1, 1 << 16));
+}
+
+void add_runtime_options(CLI::App& command, Options& options) {
+  add_threads_option(command, options);
   command.add_flag("--no-cache", options.no_cache, "Neither read nor write compiled code on disk");
   command.add_flag("--symbols", options.symbols,
                    "Tell perf and gdb of compiled code and its lines");
@@ -134,6 +138,7 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
 
   CLI::App* ir = app.add_subcommand("ir", "Print a fencil after a pass of the compiler");
   add_program_options(*ir, options);
+  add_threads_option(*ir, options);
   List passes;
   while (const char* name = fencil_pass_name(static_cast<int>(passes.size())))
     passes.emplace_back(name);

@@ -12,29 +12,29 @@ namespace {
 /// Beyond this many different needs of one value, only their hull is followed, and not into
 /// concat_where.
 constexpr size_t kMaxNeeds = 256;
-/// Outside every field, yet safe to add to.
+/// An index that lies outside every field, and to which an offset can be added without overflow.
 constexpr int64_t kFar = Range::kLimit / 2;
 
 /// Indices along one axis, of which `first` and `last` are certain to be read.
 struct Interval {
   int64_t first = 0;
   int64_t last = 0;
-  /// Those between that are read too, where that is known.
+  /// The indices between the two that are read too, if they are known.
   std::optional<Range> pattern;
 
   bool operator==(const Interval&) const = default;
 };
 
-/// Where a value is certain to be needed. Along an absent axis that depends on data.
+/// Where a value is certain to be needed. An axis is absent if its index depends on data.
 struct Need {
   std::map<AxisId, Interval> along;
-  /// The last move on the way, to point at.
+  /// The last move on the way to the value, which an error points at.
   Span span;
 };
 
 Interval interval_of(const Range& range) { return {range.lb, range.last(), range}; }
 
-/// Once far away, always far away: two huge offsets that were clamped must not seem to cancel.
+/// An index that has reached kFar stays there, so that two huge, clamped offsets cannot cancel.
 int64_t moved(int64_t index, int64_t offset) {
   if (index <= -kFar || index >= kFar) return index;
   return std::clamp(index + std::clamp(offset, -2 * kFar, 2 * kFar), -kFar, kFar);
@@ -266,7 +266,7 @@ class Checker {
   /// Whether what is read below a node depends on more than the extremes of where it is needed.
   std::unordered_map<Expr, bool> selective_;
   std::unordered_map<Expr, std::vector<Need>> needs_;
-  /// Any other variable that is a slot belongs to a reduction, which takes all slots.
+  /// The variables of Let nodes. Any other slot variable belongs to a reduction over all slots.
   std::set<int> let_variables_;
 };
 

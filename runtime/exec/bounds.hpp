@@ -1,5 +1,5 @@
-// Refuses reads that are certain to leave their field. Kernels rely on it: they do not check such
-// reads.
+// Refuses reads that are certain to leave their field. Kernels rely on this check, and load without
+// a mask wherever it applies.
 #pragma once
 
 #include "runtime/exec/pieces.hpp"

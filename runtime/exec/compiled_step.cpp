@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "runtime/exec/hazards.hpp"
-#include "runtime/exec/loop_domains.hpp"
 #include "runtime/exec/observer.hpp"
 #include "runtime/field_copy.hpp"
 #include "runtime/interpreter/evaluator.hpp"
@@ -14,7 +12,7 @@ namespace {
 
 constexpr int64_t kElementsPerCopy = 1 << 16;
 
-/// While it lives, the calling thread looks after the messages whenever it has finished some rows.
+/// While a Polling exists, the thread that made it advances the messages after every few rows.
 class Polling {
  public:
   Polling(Workspace& workspace, Peers& peers) : workspace_(workspace) {
@@ -43,62 +41,63 @@ CompiledStep::CompiledStep(Execution& execution, const Statement& statement)
 
 void CompiledStep::prepare(const std::vector<Piece>& pieces) {
   execution_.forget_wavefronts();
-  hazards_ = find_hazards(environment_, statement_, pieces);
-  per_run_ = {};
-  for (auto& [field, box] : hazards_) {
-    box = intersect(box, environment_.field(field).slice());
-    if (!copies_.contains(field)) copies_[field] = environment_.field(field).blank_copy();
-    per_run_.copied += box.volume();
-  }
-  // The old loops keep their splits of the mesh alive for the new ones to find.
-  std::vector<WithLoop> loops;
-  std::vector<WithLoop> late;
-  for (const Piece& piece : pieces) add_loops(piece, loops, late);
-  loops_ = std::move(loops);
-  late_loops_ = std::move(late);
-  rebind();
-  for (const WithLoop& loop : loops_) {
-    per_run_.stored += loop.stored_stages();
-    if (peers && peers->has_messages()) per_run_.overlapped += loop.bounds().volume();
-  }
+  // The old schedule is still alive here, so the new one finds its splits of the mesh again.
+  adopt(schedule_statement(execution_.scheduling, statement_, pieces,
+                           peers && peers->has_messages()));
   if (!execution_.loop_observer) return;
-  PreparedStatement facts{statement_, pieces, {}, hazards_, per_run_.assigned, per_run_.colorized};
+  PreparedStatement facts{statement_,         pieces, {}, schedule_.copies, schedule_.elements,
+                          schedule_.colorized};
   for (const std::vector<WithLoop>* some : {&loops_, &late_loops_}) {
     for (const WithLoop& loop : *some) facts.loops.push_back(&loop);
   }
   execution_.loop_observer->note_loops(facts);
 }
 
+void CompiledStep::adopt(StatementSchedule schedule) {
+  per_run_ = {.assigned = schedule.elements, .colorized = schedule.colorized};
+  for (const auto& [field, box] : schedule.copies) {
+    if (!copies_.contains(field)) copies_[field] = environment_.field(field).blank_copy();
+    per_run_.copied += box.volume();
+  }
+  for (const LoopSchedule& loop : schedule.loops) {
+    per_run_.stored += loop.stored_stages();
+    if (schedule.overlaps_messages) per_run_.overlapped += loop.work.bounds.volume();
+  }
+  // A profiler points at the old loops, so they must survive if an allocation fails.
+  std::vector<WithLoop> loops = bind_loops(schedule.loops);
+  late_loops_ = bind_loops(schedule.late_loops);
+  loops_ = std::move(loops);
+  // The loops refer to elements of the schedule's vectors, which a move leaves in place.
+  schedule_ = std::move(schedule);
+  rebind();
+}
+
+std::vector<WithLoop> CompiledStep::bind_loops(std::span<const LoopSchedule> schedules) const {
+  std::vector<WithLoop> loops;
+  loops.reserve(schedules.size());
+  for (const LoopSchedule& schedule : schedules) {
+    loops.emplace_back(environment_, execution_.compilation.nest(schedule.domain.nest), schedule,
+                       execution_.workspace);
+  }
+  return loops;
+}
+
 void CompiledStep::run() {
   begin();
   std::optional<Polling> polling;
-  if (peers && peers->has_messages()) polling.emplace(execution_.workspace, *peers);
+  if (schedule_.overlaps_messages) polling.emplace(execution_.workspace, *peers);
   for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, totals_);
   if (polling) {
     peers->await_ghosts();
-    for (const auto& hazard : hazards_) peers->copy_ghosts(hazard.first, copies_.at(hazard.first));
+    for (const auto& hazard : schedule_.copies)
+      peers->copy_ghosts(hazard.first, copies_.at(hazard.first));
     for (const WithLoop& loop : late_loops_) loop.run(execution_.scheduler, totals_);
   }
   finish();
 }
 
-std::optional<AxisId> CompiledStep::row_axis() const {
-  if (loops_.empty() || !hazards_.empty()) return std::nullopt;
-  const std::optional<AxisId> axis = loops_[0].row_axis();
-  return std::ranges::all_of(loops_, [&](const WithLoop& loop) { return loop.row_axis() == axis; })
-             ? axis
-             : std::nullopt;
-}
-
-Range CompiledStep::rows() const {
-  Range all{INT64_MAX, INT64_MIN};
-  for (const WithLoop& loop : loops_)
-    all = {std::min(all.lb, loop.bounds().start[0]), std::max(all.ub, loop.bounds().stop[0])};
-  return all;
-}
-
 void CompiledStep::begin() {
-  for (const auto& [field, box] : hazards_) copy(field, box);
+  for (const auto& [field, box] : schedule_.copies) copy(field, box);
   for (Accumulator& total : totals_) total.clear();
 }
 
@@ -136,7 +135,7 @@ int64_t CompiledStep::origin_of(const Buffer& buffer) const {
   const FieldDecl& declared = m_.fields[buffer.field];
   const FieldId whole = declared.role == FieldRole::Color ? declared.of : buffer.field;
   const int64_t origin = environment_.field(buffer.field).origin();
-  if (buffer.kind == Buffer::Kind::Output || !hazards_.contains(whole)) return origin;
+  if (buffer.kind == Buffer::Kind::Output || !schedule_.copies.contains(whole)) return origin;
   return origin - environment_.field(whole).origin() + copies_.at(whole).origin();
 }
 
@@ -144,22 +143,6 @@ void CompiledStep::rebind() {
   for (std::vector<WithLoop>* loops : {&loops_, &late_loops_}) {
     for (WithLoop& loop : *loops)
       loop.bind_fields([this](const Buffer& buffer) { return origin_of(buffer); });
-  }
-}
-
-void CompiledStep::add_loops(const Piece& piece, std::vector<WithLoop>& loops,
-                             std::vector<WithLoop>& late) {
-  const Segment& segment = statement_.segments[piece.segment];
-  LoopDomains domains = find_loop_domains(execution_, segment, piece);
-  if (totals_.empty()) {
-    per_run_.assigned += domains.elements * std::ssize(segment.outputs);
-    per_run_.colorized += domains.on_lattice * std::ssize(segment.outputs);
-  }
-  for (LoopDomains::Entry& entry : domains.entries) {
-    entry.domain.polls = peers && peers->has_messages() && !entry.reads_ghosts;
-    (entry.reads_ghosts ? late : loops)
-        .emplace_back(environment_, *entry.nest, std::move(entry.domain), execution_.workspace,
-                      execution_.caches.tile);
   }
 }
 

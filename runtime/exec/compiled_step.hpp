@@ -1,4 +1,4 @@
-// One assignment or fold, run with compiled kernels.
+// Runs the schedule of one assignment or fold with compiled kernels.
 #pragma once
 
 #include "runtime/exec/execution.hpp"
@@ -9,36 +9,40 @@ class CompiledStep final : public Step {
  public:
   CompiledStep(Execution& execution, const Statement& statement);
 
+  /// Has a schedule made for the pieces, and adopts it.
   void prepare(const std::vector<Piece>& pieces) override;
   void run() override;
   void rebind() override;
 
   const Statement& statement() const { return statement_; }
-  /// The outermost axis of all its loops, if it can be run a few rows of that at a time.
-  std::optional<AxisId> row_axis() const;
-  /// Along that axis.
-  Range rows() const;
+  const StatementSchedule& schedule() const { return schedule_; }
 
-  /// What run() does, in parts: begin, then all rows in any order, then finish.
+  /// A wavefront calls these in place of run(): begin(), then run_rows() for all rows in any order,
+  /// then finish().
   void begin();
   void run_rows(int64_t start, int64_t stop, int worker);
   void finish();
 
  private:
+  /// Allocates the memory that the schedule needs, and binds the kernels' arguments.
+  void adopt(StatementSchedule schedule);
+  std::vector<WithLoop> bind_loops(std::span<const LoopSchedule> schedules) const;
   void copy(FieldId field, const Box& box);
   int64_t origin_of(const Buffer& buffer) const;
-  void add_loops(const Piece& piece, std::vector<WithLoop>& loops, std::vector<WithLoop>& late);
 
   Execution& execution_;
   Environment& environment_;
   const Module& m_;
   const Statement& statement_;
-  std::map<FieldId, Box> hazards_;
+  StatementSchedule schedule_;
+  /// The memory of StatementSchedule::copies, which is kept from one schedule to the next.
   std::map<FieldId, Field> copies_;
+  /// One for each of the schedule's loops, and one for each of its late loops.
   std::vector<WithLoop> loops_;
-  /// Those that have to wait for ghosts.
   std::vector<WithLoop> late_loops_;
+  /// A fold has one accumulator for each worker.
   std::vector<Accumulator> totals_;
+  /// What one run adds to the execution's counters.
   Counters per_run_;
 };
 

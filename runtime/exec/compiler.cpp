@@ -6,6 +6,7 @@
 #include "frontend/support/hash.hpp"
 #include "jit/fingerprint.hpp"
 #include "jit/host_target.hpp"
+#include "jit/memory_hints.hpp"
 #include "runtime/exec/in_place.hpp"
 #include "runtime/memory.hpp"
 
@@ -35,7 +36,7 @@ Layout layout_of(Environment& environment, FieldId id) {
   return layout;
 }
 
-/// By parameter: a digest of the order in which each rank stores its axes.
+/// For each parameter, a digest of the orders in which the ranks store its axes.
 std::vector<uint64_t> orders_on_ranks(Environment& environment, const Program& program) {
   const std::vector<FieldId> fields = parameter_fields(program.parameters);
   std::string own;
@@ -54,8 +55,8 @@ std::vector<uint64_t> orders_on_ranks(Environment& environment, const Program& p
   return digests;
 }
 
-/// Numbers the distinct combinations of axes, bounds and layout. Statements are fused by them, so
-/// they have to be the same on all ranks.
+/// Numbers the distinct combinations of axes, bounds and layout. These numbers decide which
+/// statements are fused, so they must be the same on all ranks.
 ShapeOf shape_numbers(Environment& environment, std::vector<uint64_t> orders) {
   return [&environment, orders = std::move(orders), known = std::map<std::vector<int64_t>, int>()](
              FieldId id, AxisSet ranged) mutable {
@@ -64,7 +65,7 @@ ShapeOf shape_numbers(Environment& environment, std::vector<uint64_t> orders) {
       const Range bounds = ranged.has(axis) ? Range{} : environment.bounds(id, axis);
       key.insert(key.end(), {axis, bounds.lb, bounds.ub});
     }
-    // The outputs of one loop have one slice.
+    // All outputs of one loop must have the same slice.
     if (const std::shared_ptr<Share>& share = environment.field(id).share) {
       key.push_back(kNone);
       for (const Box& box : share->division().slices.boxes) {
@@ -85,10 +86,10 @@ ShapeOf shape_numbers(Environment& environment, std::vector<uint64_t> orders) {
 AxisSet strided_axes(const Statement& statement, const Segment& segment, int64_t limit) {
   AxisSet axes;
   for (const Segment& other : statement.segments) {
-    // A default fills the gaps of the others.
+    // A default segment fills the gaps of the other segments, so their steps count too.
     if (&other != &segment && !segment.is_default) continue;
     for (const AxisRange& range : other.set) {
-      // The steps of a default are multiples of the others', so nothing bounds them.
+      // A default's step is a common multiple of the other steps, and may exceed any limit.
       if (!range.step->is_literal() || range.step->attr > (segment.is_default ? 1 : limit))
         axes |= AxisSet::of(range.axis);
     }
@@ -96,7 +97,8 @@ AxisSet strided_axes(const Statement& statement, const Segment& segment, int64_t
   return axes;
 }
 
-/// Hosts usually store the elements that they own together, before the halo.
+/// Whether the segment covers all of this rank's own elements, and these lie in a few runs. That is
+/// usual, since hosts store the elements that they own before the halo.
 bool covers_few_runs(Environment& environment, const Statement& statement, const Segment& segment) {
   constexpr size_t kFewRuns = 8;
   const Module& m = environment.module();
@@ -124,9 +126,9 @@ bool reads(Environment& environment, const Statement& statement, const Field& me
   });
 }
 
-/// An ordinary store first reads its line, and leaves it in the cache. That is wasted on a field
-/// that the statement does not read anyway, if nothing reads it soon or it is too large to stay
-/// there.
+/// An ordinary store reads its line into the cache first. That read is wasted on a large target
+/// that the statement does not read, unless another statement reads the target while it is still
+/// cached.
 bool worth_streaming(Environment& environment, FieldId target,
                      std::span<const Statement* const> statements, size_t position, int64_t cache) {
   const Field& memory = environment.field(target);
@@ -196,8 +198,11 @@ Compilation::Compilation(const Program& core, Environment& environment,
 void Compilation::plan_all(Environment& environment, const CompileOptions& options) {
   Module& m = *program().module;
   PlanOptions planning{.layout_of = [&](FieldId id) { return layout_of(environment, id); },
-                       .tuning = options.tuning,
-                       .streams_whole_lines = !target_.traits.vector_fills_line()};
+                       .recompute_limit = options.tuning.recompute_limit,
+                       .kernel_limit = options.tuning.kernel_limit};
+  MemoryHints hints{.prefetch = options.tuning.prefetch,
+                    .line_bytes = target_.traits.line_bytes,
+                    .streams_whole_lines = !target_.traits.vector_fills_line()};
   for (AxisId axis = 0; axis < std::ssize(m.axes); ++axis) {
     if (m.axes[axis].kind == AxisKind::Location && environment.numbering(axis))
       planning.numbered |= AxisSet::of(axis);
@@ -212,14 +217,16 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
     planning.in_runs = covers_few_runs(environment, statement, segment);
     planning.strided = strided_axes(statement, segment, 1);
     planning.far_strided = strided_axes(statement, segment, kShortStep);
-    planning.streams = [&](FieldId id) {
+    hints.streams = [&](FieldId id) {
       if (m.fields[id].role == FieldRole::Color) id = m.fields[id].of;
-      return planning.strided.empty() &&
+      return options.tuning.streaming_stores && planning.strided.empty() &&
              worth_streaming(environment, id, statements, position,
                              CacheSizes::of(options.tuning.cache_bytes).shared);
     };
     compiled.nest = plan(m, segment, statement.kind == Statement::Kind::Fold, planning);
+    add_memory_hints(m, segment, compiled.nest, hints);
     compiled.nest.name = fmt::format("{}.{}{}", program().name, segments_.size() - 1, suffix);
+    compiled.number = static_cast<int>(nests_.size());
     nests_.push_back(&compiled);
   };
 

@@ -4,24 +4,47 @@
 #include "frontend/lower.hpp"
 #include "frontend/support/laps.hpp"
 #include "jit/codegen.hpp"
+#include "jit/loaded_code.hpp"
 #include "runtime/code_cache.hpp"
-#include "runtime/exec/with_loop.hpp"
+#include "runtime/exec/environment.hpp"
+#include "scheduler/scheduler.hpp"
 
 namespace fencil {
 
+/// Choices that change the speed of a fencil and never its results.
+struct Tuning {
+  /// The two limits of PlanOptions.
+  int recompute_limit = 80;
+  int kernel_limit = 256;
+  /// The cache that one tile may fill. With 0 the size comes from the machine.
+  int64_t cache_bytes = 0;
+  bool streaming_stores = true;
+  bool prefetch = true;
+
+  bool operator==(const Tuning&) const = default;
+};
+
 struct CompileOptions {
-  /// No fused multiply-add, and neighbors are summed in the file's order.
+  /// Whether multiply-adds stay unfused and neighbors are summed in the file's order.
   bool strict = false;
   int max_vector_bits = 512;
   Tuning tuning;
-  /// For perf and gdb.
+  /// Whether the code gets line tables and is announced to perf and gdb.
   bool symbols = false;
   /// Sees the program after each pass.
   std::function<void(std::string_view pass, const Program&)> observe;
 };
 
+struct CompiledNest {
+  /// The nest's number for Compilation::nest(), by which a schedule names it.
+  int number = kNone;
+  Nest nest;
+  /// The machine code of each kernel, once the compilation has been linked.
+  std::vector<KernelFunction> functions;
+};
+
 struct CompiledSegment {
-  /// On a lattice, this one computes the seams.
+  /// The nest that reads tables. If the segment has a `lattice` nest too, it computes the seams.
   CompiledNest tables;
   std::optional<CompiledNest> lattice;
 };
@@ -38,18 +61,20 @@ class Compilation {
   /// Where load() found the code.
   const CodeReceipt& receipt() const { return receipt_; }
   const std::shared_ptr<LoadedCode>& code() const { return code_; }
-  /// Equal for compilations whose objects are interchangeable.
+  /// Two compilations have the same fingerprint if their objects are interchangeable.
   std::string fingerprint() const;
 
-  /// Of lowering and planning. Whoever goes on may add to them.
+  /// The times of lowering and planning. The steps that generate and link the code add theirs.
   Laps laps;
 
-  /// What the nests compute.
+  /// The lowered program, which the nests compute.
   const Program& program() const { return lowered_.tables; }
   LatticeAxes axes() const { return lowered_.axes; }
-  /// For a segment of program().
+  /// `segment` must belong to program().
   const CompiledSegment& code_of(const Segment& segment) const { return segments_.at(&segment); }
+  const CompiledNest& nest(int number) const { return *nests_[number]; }
 
+  /// The stage graphs of all segments.
   std::string plan_text() const;
   std::string code_text(CodeForm form) const;
 
@@ -62,7 +87,7 @@ class Compilation {
   Target target_;
   Lowered lowered_;
   std::map<const Segment*, CompiledSegment> segments_;
-  /// In the order of the text.
+  /// All nests of `segments_`, in the order of the text.
   std::vector<CompiledNest*> nests_;
   std::shared_ptr<LoadedCode> code_;
   CodeReceipt receipt_;

@@ -17,20 +17,25 @@ struct RowSpans {
   /// Row i has the spans from first[i] up to first[i + 1].
   std::vector<int64_t> first;
   std::vector<Span> spans;
-  /// Around all spans.
+  /// The smallest ranges that hold all spans.
   Range rows;
   Range columns;
 
   std::span<const Span> of(int64_t row) const {
     return std::span(spans).subspan(first[row], first[row + 1] - first[row]);
   }
+  bool operator==(const RowSpans&) const = default;
 };
 
+/// The elements of a segment, as points of the lattice and a rest.
 struct ElementSplit {
   RowSpans lattice;
+  /// The number of elements at those points.
   int64_t on_lattice = 0;
-  /// Storage positions, ascending.
+  /// The storage positions of the other elements, ascending.
   std::vector<int32_t> rest;
+
+  bool operator==(const ElementSplit&) const = default;
 };
 
 /// Finds the elements whose whole chain of neighbors follows the lookup table.
@@ -38,12 +43,12 @@ class Coverage {
  public:
   explicit Coverage(Environment& environment) : environment_(environment) {}
 
-  /// Names the chains of connectivities that a segment reads through.
+  /// A number for the chains of connectivities that a segment reads through.
   int chains_of(const Segment& segment);
 
   /// A point is on the lattice if each of its colors is among `numbers` and regular along `chains`,
-  /// and if its offsets by `rows` and `columns` stay inside the array. Without `chains` none is.
-  /// Elements outside `positions` are left out altogether.
+  /// and if its offsets by `rows` and `columns` stay inside the array. Without `chains` no point
+  /// is. Elements outside `positions` are left out altogether.
   std::shared_ptr<const ElementSplit> split(AxisId location, const Range& numbers, Run positions,
                                             std::optional<int> chains, Halo rows, Halo columns);
 
@@ -52,7 +57,8 @@ class Coverage {
   using Chains = std::vector<std::pair<ConnectivityId, int>>;
 
   int intern(Chains chains);
-  /// By storage position. Requires chains that are not empty.
+  /// For each storage position, whether all of the chains follow the lookup table from there. The
+  /// chains must not be empty.
   const std::vector<uint8_t>& regular(int chains);
 
   Environment& environment_;

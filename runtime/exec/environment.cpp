@@ -126,7 +126,7 @@ Environment::Environment(const Module& module, const Topology& topology,
 
 bool Environment::rebind(const std::vector<Field>& arguments) {
   bool moved = false;
-  // A field comes before those that are derived from it.
+  // The map has each field before the fields that are derived from it.
   for (auto& [id, field] : fields_) {
     if (id < std::ssize(arguments)) {
       moved = std::exchange(field.data, arguments[id].data) != arguments[id].data || moved;

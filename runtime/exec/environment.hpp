@@ -35,7 +35,7 @@ struct Links {
   }
 };
 
-/// Makes derived fields at first use, so only one thread may use it at a time.
+/// An environment makes derived fields at their first use, so only one thread may use it at a time.
 class Environment {
  public:
   Environment(const Module& module, const Topology& topology, std::vector<Field> arguments,
@@ -48,14 +48,14 @@ class Environment {
   /// Takes other memory with the same bounds, strides and aliases. Returns whether any has moved.
   bool rebind(const std::vector<Field>& arguments);
 
-  /// Its dimensions follow the declared axes.
+  /// The field's dimensions follow its declared axes.
   const Field& field(FieldId id);
   /// One color of `whole`, which holds the field that the Color field `id` is a part of.
   Field color_of(FieldId id, const Field& whole) const;
   const BoundTable& table(ConnectivityId connectivity);
   Links links(ConnectivityId connectivity);
 
-  /// Of a location.
+  /// The number of elements of a location.
   int64_t count(AxisId location) const;
   const Numbering* numbering(AxisId location) const;
   const Numbering* positions(AxisId location) const {
@@ -70,7 +70,8 @@ class Environment {
   /// For a profile: why the fields are not in lattice order, if the service has chosen their order.
   /// It completes the sentence "It is not colorized, because".
   std::string why_unordered;
-  /// If set, any thread may call it between parts of a run. What it throws ends the run there.
+  /// If this is set, any thread may call it between parts of a run. An exception from it ends the
+  /// run.
   std::function<void()> checkpoint;
 
  private:

@@ -1,16 +1,15 @@
-// The backend that runs compiled kernels, and what its statements share.
+// The Executor that runs compiled kernels, and the state that its statements share.
 #pragma once
 
-#include "runtime/exec/compiler.hpp"
 #include "runtime/exec/loop_observer.hpp"
 #include "runtime/exec/sequence.hpp"
-#include "runtime/exec/wavefront.hpp"
-#include "runtime/memory.hpp"
+#include "runtime/exec/statement_scheduling.hpp"
+#include "runtime/exec/with_loop.hpp"
 
 namespace fencil {
 
 struct Counters {
-  /// Mesh elements that were assigned, and those of them that colorized kernels computed.
+  /// Mesh elements that were assigned, and how many of them colorized kernels computed.
   int64_t assigned = 0;
   int64_t colorized = 0;
   /// Elements that were copied because a statement overwrites what it reads.
@@ -21,7 +20,7 @@ struct Counters {
   int64_t in_wavefronts = 0;
   /// Points that were computed while messages were under way.
   int64_t overlapped = 0;
-  /// That this rank has sent with ghosts.
+  /// The messages with ghosts that this rank has sent, and their size.
   int64_t messages = 0;
   int64_t message_bytes = 0;
 };
@@ -32,26 +31,24 @@ class Execution final : public Executor {
 
   std::unique_ptr<Step> make_step(const Statement& statement) override;
   void run(std::span<Step* const> steps) override;
-  /// A step's sets have changed.
+  /// A step calls this when it gets a new schedule, since the wavefronts follow from the schedules.
   void forget_wavefronts() { wavefronts_.clear(); }
 
   Environment& environment;
   const Compilation& compilation;
   Scheduler& scheduler;
-  const CacheSizes caches;
+  SchedulingContext scheduling;
   Workspace workspace{scheduler.workers()};
-  Coverage coverage{environment};
   Counters counters;
   /// May be null.
   LoopObserver* loop_observer = nullptr;
 
  private:
-  /// For as many of the first steps as can and should run together, which may be just one.
-  Wavefront plan_wavefront(std::span<Step* const> steps) const;
-  void run_as(const Wavefront& wave, std::span<Step* const> steps);
+  std::span<const WavefrontSchedule> wavefronts_of(std::span<Step* const> steps);
+  void run_as(const WavefrontSchedule& wave, std::span<Step* const> steps);
 
-  /// By first step.
-  std::map<const Step*, Wavefront> wavefronts_;
+  /// The wavefronts of each batch of steps that run() has seen, by the batch's first step.
+  std::map<const Step*, std::vector<WavefrontSchedule>> wavefronts_;
 };
 
 }  // namespace fencil

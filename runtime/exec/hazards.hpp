@@ -1,4 +1,5 @@
-// A statement reads the values from before it. This finds the fields for which that takes a copy.
+// A statement reads the values that its fields had before it began. Where the statement may
+// overwrite such a value before reading it, the value has to be read from a copy.
 #pragma once
 
 #include <set>
@@ -7,17 +8,18 @@
 
 namespace fencil {
 
-/// By field: the box, in storage positions, that must be read from a copy because the statement may
-/// overwrite a part of it first. A pointwise update and a red-black sweep need none.
+/// For each field that must be read from a copy, the box to copy, in storage positions.
+/// A pointwise update and a red-black sweep need none.
 std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& statement,
                                     std::span<const Piece> pieces);
 
-/// By field among `fields`: a box around all that the kernels of a piece may load, needed or not.
+/// For each of `fields`, a box around everything that the kernels of a piece may load, even under a
+/// condition that is false.
 std::map<FieldId, Box> boxes_loaded(Environment& environment, const Segment& segment,
                                     const Piece& piece, const std::set<FieldId>& fields);
 
-/// By field that the statement reads: how far along `axis` from the position being computed, at
-/// most.
+/// For each field that the statement reads, the greatest distance along `axis` between a read and
+/// the position being computed.
 std::map<FieldId, int64_t> distances_read(Environment& environment, const Statement& statement,
                                           AxisId axis);
 

@@ -6,7 +6,7 @@
 namespace fencil {
 namespace {
 
-/// The longest chain of neighbors, or through calls a bound on it.
+/// The length of the longest chain of neighbors. With calls, the result is an upper bound.
 int hops_of(const Module& m, std::span<const Expr> roots, std::unordered_map<Expr, int>& known) {
   int longest = 0;
   for (Expr e : topological_order(roots)) {
@@ -33,8 +33,8 @@ bool gains_in_place(const Module& module, const Segment& segment, const Lattice&
   const int hops = hops_of(module, roots, known);
   if (hops == 0 || lattice.order == Lattice::Order::HostByColor) return hops > 0;
 
-  // Where colors are interleaved, a colorized loop makes several streams of each field's one. Only
-  // what it saves on intermediates can pay for that.
+  // Where colors are interleaved, a colorized loop reads each field as several streams in place of
+  // one. Only the work that it saves on intermediates can pay for the extra streams.
   for (Expr e : topological_order(roots)) {
     if (e->op == Op::Field && e->ref < std::ssize(arguments)) fields.push_back(e->ref);
   }

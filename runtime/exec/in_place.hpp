@@ -8,7 +8,7 @@
 
 namespace fencil {
 
-/// `arguments` are by parameter. The segment may have calls.
+/// `arguments` has a field for each parameter. The segment may have calls.
 bool gains_in_place(const Module& module, const Segment& segment, const Lattice& lattice,
                     const std::vector<Field>& arguments);
 

@@ -15,19 +15,19 @@ Halo reach_along(const Nest& nest, AxisId axis) {
 
 class Divider {
  public:
-  Divider(Execution& execution, const Segment& segment, const Piece& piece)
-      : execution_(execution),
-        m_(execution.environment.module()),
+  Divider(SchedulingContext& context, const Segment& segment, const Piece& piece)
+      : context_(context),
+        m_(context.environment.module()),
         segment_(segment),
         piece_(piece),
-        code_(execution.compilation.code_of(segment)),
-        axes_(execution.compilation.axes()),
+        code_(context.compilation.code_of(segment)),
+        axes_(context.compilation.axes()),
         location_(m_.location(AxisSet::of(piece.axes))) {}
 
   LoopDomains run() {
     const Numbering* numbering =
-        location_ == kNone ? nullptr : execution_.environment.numbering(location_);
-    if (code_.lattice) numbering = execution_.environment.positions(location_);
+        location_ == kNone ? nullptr : context_.environment.numbering(location_);
+    if (code_.lattice) numbering = context_.environment.positions(location_);
     if (!numbering) add_plain();
     if (numbering)
       code_.tables.nest.root().list == kNone ? add_runs(*numbering) : add_numbered(*numbering);
@@ -43,7 +43,7 @@ class Divider {
 
   LoopDomain whole(const CompiledNest& nest,
                    const std::shared_ptr<const ElementSplit>& split) const {
-    LoopDomain domain{.split = split};
+    LoopDomain domain{.nest = nest.number, .split = {split}};
     for (const AxisId axis : nest.nest.root().loops) {
       if (axis == axes_.row || axis == axes_.column) {
         domain.set.push_back(axis == axes_.row ? split->lattice.rows : split->lattice.columns);
@@ -57,26 +57,26 @@ class Divider {
     return domain;
   }
 
-  void add(const CompiledNest& nest, LoopDomain domain, bool reads_ghosts) {
+  /// Shrinks the box to legal indices, so that it begins at the stride start of each range.
+  void add(LoopDomain domain, bool reads_ghosts) {
     for (int d = 0; d < domain.box.rank && !domain.box.empty(); ++d) {
       Range range = domain.set[d];
       range.ub = domain.box.stop[d];
       domain.box.start[d] = range.first_from(domain.box.start[d]);
       domain.box.stop[d] = range.last() + 1;
     }
-    if (!domain.box.empty()) domains_.entries.push_back({&nest, std::move(domain), reads_ghosts});
+    if (!domain.box.empty()) domains_.entries.push_back({std::move(domain), reads_ghosts});
   }
 
-  /// Adds what lies on either side of `inner` along loop `d` as late, and leaves the rest in
-  /// `domain`.
-  void peel(const CompiledNest& nest, LoopDomain& domain, int d, Run inner) {
+  /// Cuts `domain` down to `inner` along loop `d`. The two sides become loops that read ghosts.
+  void peel(LoopDomain& domain, int d, Run inner) {
     const int64_t start = std::clamp(inner.start, domain.box.start[d],
                                      std::max(domain.box.start[d], domain.box.stop[d]));
     const int64_t stop = std::clamp(inner.stop, start, std::max(start, domain.box.stop[d]));
     std::array sides = {domain, domain};
     sides[0].box.stop[d] = domain.box.start[d] = start;
     sides[1].box.start[d] = domain.box.stop[d] = stop;
-    for (LoopDomain& side : sides) add(nest, std::move(side), true);
+    for (LoopDomain& side : sides) add(std::move(side), true);
   }
 
   void add_plain() {
@@ -94,15 +94,14 @@ class Divider {
       domains_.elements = before(domain.box.stop[d]) - before(domain.box.start[d]);
     }
     for (int d = 0; piece_.interior && d < domain.box.rank; ++d)
-      peel(code_.tables, domain, d, (*piece_.interior)[dimension_of(loops[d])][0]);
-    add(code_.tables, std::move(domain), piece_.reads_ghosts && !piece_.interior);
+      peel(domain, d, (*piece_.interior)[dimension_of(loops[d])][0]);
+    add(std::move(domain), piece_.reads_ghosts && !piece_.interior);
   }
 
   void add_runs(const Numbering& numbering) {
     const std::vector<AxisId>& loops = code_.tables.nest.root().loops;
     const auto d = static_cast<int>(std::ranges::find(loops, location_) - loops.begin());
-    for (const Run& run :
-         *execution_.environment.topology().own_positions(m_.axes[location_].name)) {
+    for (const Run& run : *context_.environment.topology().own_positions(m_.axes[location_].name)) {
       LoopDomain domain = whole(code_.tables, nullptr);
       domain.set[d] = {run.start, run.stop};
       domain.box = bounds_of(domain.set);
@@ -112,8 +111,8 @@ class Divider {
         if (contains((*piece_.interior)[dimension_of(location_)], numbering.number[position]))
           append(inner, {position, position + 1});
       }
-      if (!inner.empty()) peel(code_.tables, domain, d, std::ranges::max(inner, {}, &Run::size));
-      add(code_.tables, std::move(domain), piece_.reads_ghosts && inner.empty());
+      if (!inner.empty()) peel(domain, d, std::ranges::max(inner, {}, &Run::size));
+      add(std::move(domain), piece_.reads_ghosts && inner.empty());
     }
   }
 
@@ -121,7 +120,7 @@ class Divider {
     const int d = dimension_of(location_);
     const Run positions = piece_.window ? Run{piece_.window->start[d], piece_.window->stop[d]}
                                         : Run{0, numbering.storage_size()};
-    Coverage& coverage = execution_.coverage;
+    Coverage& coverage = context_.coverage;
     std::shared_ptr<const ElementSplit> split =
         code_.lattice
             ? coverage.split(location_, piece_.set[d], positions, coverage.chains_of(segment_),
@@ -139,13 +138,13 @@ class Divider {
     domains_.elements = split->on_lattice + std::ssize(split->rest);
     if (code_.lattice) add_lattice(*code_.lattice, split);
     if (!piece_.interior) {
-      add(code_.tables, whole(code_.tables, split), piece_.reads_ghosts);
+      add(whole(code_.tables, split), piece_.reads_ghosts);
       return;
     }
     const std::array parts = {std::make_shared<ElementSplit>(), std::make_shared<ElementSplit>()};
     for (const int32_t position : split->rest)
       parts[!contains((*piece_.interior)[d], numbering.number[position])]->rest.push_back(position);
-    for (const bool late : {false, true}) add(code_.tables, whole(code_.tables, parts[late]), late);
+    for (const bool late : {false, true}) add(whole(code_.tables, parts[late]), late);
   }
 
   void add_lattice(const CompiledNest& nest, const std::shared_ptr<const ElementSplit>& split) {
@@ -154,15 +153,15 @@ class Divider {
     domain.column = axes_.column;
     if (piece_.interior) {
       const std::vector<AxisId>& loops = nest.nest.root().loops;
-      const Run own = execution_.environment.topology().slices()->rows;
+      const Run own = context_.environment.topology().slices()->rows;
       const Halo halo = reach_along(nest.nest, axes_.row);
-      peel(nest, domain, static_cast<int>(std::ranges::find(loops, axes_.row) - loops.begin()),
+      peel(domain, static_cast<int>(std::ranges::find(loops, axes_.row) - loops.begin()),
            {own.start - halo.least, own.stop - halo.most});
     }
-    add(nest, std::move(domain), piece_.reads_ghosts && !piece_.interior);
+    add(std::move(domain), piece_.reads_ghosts && !piece_.interior);
   }
 
-  Execution& execution_;
+  SchedulingContext& context_;
   const Module& m_;
   const Segment& segment_;
   const Piece& piece_;
@@ -174,8 +173,9 @@ class Divider {
 
 }  // namespace
 
-LoopDomains find_loop_domains(Execution& execution, const Segment& segment, const Piece& piece) {
-  return Divider(execution, segment, piece).run();
+LoopDomains find_loop_domains(SchedulingContext& context, const Segment& segment,
+                              const Piece& piece) {
+  return Divider(context, segment, piece).run();
 }
 
 }  // namespace fencil

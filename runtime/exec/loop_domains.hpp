@@ -1,26 +1,26 @@
-// Divides a piece among loops: the lattice and the seams, and on ranks the interior and the border
-// of each.
+// Divides a piece of a segment among loops. On a mesh, one loop takes the lattice and another takes
+// the seams. On ranks, each is divided again into an interior and a border that reads ghosts.
 #pragma once
 
-#include "runtime/exec/execution.hpp"
+#include "runtime/exec/statement_scheduling.hpp"
 
 namespace fencil {
 
 struct LoopDomains {
   struct Entry {
-    const CompiledNest* nest = nullptr;
-    /// Not empty.
+    /// Never empty.
     LoopDomain domain;
     bool reads_ghosts = false;
   };
 
   std::vector<Entry> entries;
-  /// Of the piece's location, if it has one: the elements that this rank computes, and those of
-  /// them that colorized kernels do.
+  /// How many elements of the piece's location this rank computes, or 0 if there is no location.
   int64_t elements = 0;
+  /// How many of these elements colorized kernels compute.
   int64_t on_lattice = 0;
 };
 
-LoopDomains find_loop_domains(Execution& execution, const Segment& segment, const Piece& piece);
+LoopDomains find_loop_domains(SchedulingContext& context, const Segment& segment,
+                              const Piece& piece);
 
 }  // namespace fencil

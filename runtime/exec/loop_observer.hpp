@@ -1,8 +1,8 @@
 // Lets a tool see the loops that the compiled engine has set up.
 #pragma once
 
-#include "runtime/exec/compiler.hpp"
 #include "runtime/exec/pieces.hpp"
+#include "runtime/exec/with_loop.hpp"
 
 namespace fencil {
 

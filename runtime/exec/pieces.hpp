@@ -5,21 +5,22 @@
 
 namespace fencil {
 
-/// An index set of one segment. It is not empty, and a dense range has step and width 1.
+/// An index set of one segment of a with-loop. The set is not empty, and a dense range has step and
+/// width 1.
 struct Piece {
   size_t segment = 0;
-  /// The target's axes; for a fold, those of the segment. Locations count by element number.
+  /// The target's axes; for a fold, the segment's axes. Locations count by element number.
   std::vector<AxisId> axes;
   IndexSet set;
 
-  // The rest is for a piece that several ranks divide.
+  // The other members are for a piece that several ranks divide.
   /// The storage positions outside which this rank computes nothing.
   std::optional<Box> window;
-  /// If not null, it computes only these elements of its location.
+  /// If this is not null, the rank computes only these elements of the location.
   const Runs* numbers = nullptr;
   bool reads_ghosts = false;
-  /// If it does: indices at which it reads none. They are one run, except along a location that has
-  /// a numbering.
+  /// For a piece that reads ghosts, the indices at which it reads none. They form one run along
+  /// each axis, except along a location that has a numbering.
   std::optional<Block> interior;
 
   const Range& along(AxisId axis) const;
@@ -27,9 +28,9 @@ struct Piece {
   bool is_in_window(const Environment& environment, size_t d, int64_t i) const;
 };
 
-/// A default segment may have many pieces, and an empty one has none. Throws Error for a step below
-/// 1, a set that leaves its target, and sets of one target that overlap. The outputs of a segment
-/// have one shape.
+/// A default segment may have many pieces, and an empty segment has none. Throws Error for a step
+/// below 1, a set that leaves its target, and sets of one target that overlap. The outputs of a
+/// segment have one shape.
 std::vector<Piece> resolve_pieces(Environment& environment, const Statement& statement);
 
 /// "K: 0 .. 10"

@@ -22,7 +22,7 @@ std::vector<Expr> steering_of(const Statement& statement) {
       indices.push_back((*e)[0]);
     if (e->op == Op::Where || e->op == Op::Scan) indices.push_back((*e)[1]);
   }
-  // Kernels read for themselves whatever varies from place to place.
+  // An index that varies from place to place is computed by the kernels, and steers nothing here.
   std::vector<Expr> scalars = topological_order(indices);
   std::erase_if(scalars, [](Expr e) {
     return !e->uniform() ||
@@ -53,7 +53,7 @@ std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
       entry.reads_elements = entry.reads_elements || e->op != Op::Field;
       if (e->op == Op::Field && std::ranges::count(scalars_, e) == 0) scalars_.push_back(e);
     }
-    // A run must not be the first to ask for its memory.
+    // The snapshot gets its memory now, so that a run allocates nothing.
     if (statement.kind == Statement::Kind::Keep) environment_.field(statement.target);
     entry.seen.resize(entry.controls.size());
     for (const FieldId control : entry.controls) {
@@ -98,6 +98,26 @@ void Sequence::foresee(std::vector<Entry>& entries, const std::set<FieldId>* kno
     if (!entry.foreseeable || std::ranges::any_of(entry.controls, is_unknown)) continue;
     prepare(entry);
     if (entry.statement->kind == Statement::Kind::If) foresee(branch(entry), known);
+  }
+}
+
+std::vector<std::vector<const Statement*>> Sequence::foreseen_batches() {
+  foresee(entries_);
+  std::vector<std::vector<const Statement*>> batches;
+  add_batches(entries_, batches);
+  return batches;
+}
+
+void Sequence::add_batches(std::vector<Entry>& entries,
+                           std::vector<std::vector<const Statement*>>& batches) {
+  bool is_open = false;
+  for (Entry& entry : entries) {
+    const bool joins = std::exchange(is_open, entry.step && entry.foreseeable);
+    if (!entry.foreseeable) continue;
+    if (entry.statement->kind == Statement::Kind::If) add_batches(branch(entry), batches);
+    if (!entry.step) continue;
+    if (!joins) batches.emplace_back();
+    batches.back().push_back(entry.statement);
   }
 }
 

@@ -1,51 +1,22 @@
-// Where the stages of one tile lie in a worker's memory.
+// Works on the buffers in a worker's memory, where buffer_layout.hpp has placed them.
+//
+// `memory` starts with the worker's copy of the kernels' arguments.
 #pragma once
 
-#include "jit/plan.hpp"
-#include "scheduler/index_set.hpp"
+#include "runtime/exec/schedule.hpp"
 
 namespace fencil {
 
-class StageBuffers {
- public:
-  StageBuffers() = default;
-  /// `capacities` has, by kernel and loop, the most indices that a tile needs at once; it is empty
-  /// for a kernel that never runs. Sets the strides and masks in `arguments`, a copy of which
-  /// starts the worker's memory.
-  StageBuffers(const Module& module, const Nest& nest,
-               std::span<const std::vector<int64_t>> capacities, std::span<int64_t> arguments);
+/// Writes the strides and ring masks of a kernel's buffers into `arguments`.
+void bind_buffers(const Nest& nest, const KernelSchedule& kernel, std::span<int64_t> arguments);
 
-  int64_t bytes() const { return bytes_; }
+/// Sets the origins of a kernel's buffers so that the buffers cover `box`.
+void place_buffers(const Nest& nest, const KernelSchedule& kernel, const Box& box,
+                   std::byte* memory);
 
-  /// Moves the buffers of a kernel so that they cover `box`.
-  void place(size_t kernel, const Box& box, std::byte* memory) const;
-  /// Fills the transposed copies of what a kernel has just computed.
-  void transpose(size_t kernel, const Box& box, std::byte* memory) const;
-
-  /// Vectors start at multiples of this, up to that many indices before a box.
-  static constexpr int64_t kAlignment = 16;
-
- private:
-  struct Entry {
-    const Buffer* buffer = nullptr;
-    int element_size = 0;
-    /// From the start of the memory.
-    int64_t offset = 0;
-    /// For each axis of the buffer, the loop of its kernel.
-    std::vector<int> loops;
-    /// How many of the last axes start at an aligned index.
-    size_t aligned = 1;
-    bool fleeting = false;
-  };
-
-  void transpose(const Entry& twin, const Box& box, const int64_t* arguments, size_t axis,
-                 uint64_t to, uint64_t from) const;
-
-  const Nest* nest_ = nullptr;
-  /// By kernel.
-  std::vector<std::vector<Entry>> entries_;
-  int64_t bytes_ = 0;
-};
+/// Fills the transposed copies of what a kernel has just computed on `box`.
+void transpose_buffers(const Nest& nest, const KernelSchedule& kernel, const Box& box,
+                       std::byte* memory);
 
 /// Kernels take addresses as argument words.
 inline std::byte* as_pointer(uint64_t address) {

@@ -5,8 +5,9 @@
 namespace fencil {
 namespace {
 
-/// Writing a value to memory and reading it back takes about as long as this many operations.
+/// Writing a value to memory and reading it back takes about as long as this many additions.
 constexpr double kTripCost = 40;
+constexpr int64_t kPointsPerStoredTile = 16384;
 
 /// How often the tiles compute each value of a kernel.
 double repeats(const Nest& nest, const Kernel& kernel, const Box& box, const Box& whole,
@@ -27,30 +28,39 @@ double repeats(const Nest& nest, const Kernel& kernel, const Box& box, const Box
   return product;
 }
 
+void store_whole(KernelSchedule& kernel) {
+  const Box& box = kernel.box;
+  kernel.kind = KernelSchedule::Kind::Stored;
+  kernel.follows.clear();
+  kernel.stored_tile.resize(box.rank);
+  kernel.stored_tile.back() = kPointsPerStoredTile;
+  if (box.rank > 1)
+    kernel.stored_tile[0] = 1 + kPointsPerStoredTile / (box.volume() / box.extent(0));
+}
+
 }  // namespace
 
-std::vector<bool> choose_stored_stages(const Nest& nest, std::span<const Box> boxes,
-                                       const TileShape& shape) {
-  const size_t count = nest.kernels.size();
-  std::vector<bool> stored(count);
-  for (size_t k = 0; k + 1 < count; ++k) {
+void choose_stored_stages(const Nest& nest, LoopSchedule& loop) {
+  for (size_t k = 0; k + 1 < nest.kernels.size(); ++k) {
     const Kernel& kernel = nest.kernels[k];
-    // A stage on a location has only the elements of its tile's list, and a scan's buffers are made
-    // for tiles.
+    const Box& box = loop.kernels[k].box;
+    // A stage on a location has only the elements of its tile's list.
+    if (kernel.location != kNone || !kernel.ends_in_vectors() || box.empty()) continue;
+    // The operands and results of a scan are transposed tile by tile.
     const auto is_transposed = [&](const Buffer& buffer) {
       return buffer.producer == static_cast<int>(k) && buffer.twin_of != kNone;
     };
-    if (kernel.location != kNone || !kernel.ends_in_vectors() || boxes[k].empty()) continue;
     if (!nest.uncut.empty() && std::ranges::any_of(nest.buffers, is_transposed)) continue;
     const auto is_whole = [&](const auto& read) {
       const int producer = nest.buffers[read.first].producer;
-      return producer == kNone || stored[producer];
+      return producer == kNone || loop.is_stored(producer);
     };
     if (!std::ranges::all_of(kernel.reads, is_whole)) continue;
-    const double wasted = (repeats(nest, kernel, boxes[k], boxes.back(), shape) - 1) * kernel.cost;
-    stored[k] = wasted > kTripCost * static_cast<double>(kernel.stores.size());
+    const double wasted =
+        (repeats(nest, kernel, box, loop.domain.box, loop.tile) - 1) * kernel.cost;
+    if (wasted > kTripCost * static_cast<double>(kernel.stores.size()))
+      store_whole(loop.kernels[k]);
   }
-  return stored;
 }
 
 }  // namespace fencil

@@ -1,16 +1,16 @@
-// The third place for an intermediate, after registers and tile buffers: whole, in memory.
+// Chooses the stages that are stored whole in memory, and not buffered tile by tile.
 //
-// Tiles compute a stage again in each other's halos, and again for each tile along an axis that the
-// stage lacks. Where that costs more than a trip through memory, the stage is computed once, before
-// the tiles.
+// Neighboring tiles overlap, so they compute some values of a stage twice. If a stage lacks an
+// axis, every tile along that axis computes the same values. Where this waste costs more than a
+// trip through memory, the stage is computed once, before the tiles.
 #pragma once
 
-#include "runtime/exec/tile_shape.hpp"
+#include "runtime/exec/schedule.hpp"
 
 namespace fencil {
 
-/// By kernel. A stage is stored only if those that it reads are.
-std::vector<bool> choose_stored_stages(const Nest& nest, std::span<const Box> boxes,
-                                       const TileShape& shape);
+/// Turns some Buffered kernels of `loop` into Stored ones. The loop's tiles must have been chosen.
+/// A stage is stored only if all the stages that it reads are stored.
+void choose_stored_stages(const Nest& nest, LoopSchedule& loop);
 
 }  // namespace fencil

@@ -6,26 +6,27 @@
 namespace fencil {
 namespace {
 
-/// Less work than this is not worth a call of its own, or a thread of its own.
+/// Fewer points than this are not worth a call of a kernel.
 constexpr double kPointsPerCall = 1024;
+/// Fewer points than this are not worth handing to another thread.
 constexpr double kPointsPerTask = 16384;
 constexpr int kTasksPerWorker = 8;
 /// A tile is at least this many times as long as its halo, which is computed twice.
 constexpr int64_t kHaloRatio = 8;
 constexpr int64_t kShortestVectorRun = 64;
 constexpr int64_t kShortestScanRun = 32;
-/// Inside a vector loop, each level is a stream of its own through memory. Gathers bear twice as
-/// many.
+/// The most levels that go inside a vector loop, where each level is one more stream through
+/// memory. A kernel that reads tables gets twice as many.
 constexpr int64_t kLevelsInside = 4;
 /// Kernels count the lanes of a vector loop in 32 bits.
 constexpr int64_t kLongestLoop = int64_t{1} << 30;
 
 class Chooser {
  public:
-  Chooser(const Module& module, const Nest& nest, std::span<const Box> boxes)
-      : m_(module), nest_(nest), loops_(nest.root().loops), boxes_(boxes) {
+  Chooser(const Module& module, const Nest& nest, std::span<const KernelSchedule> kernels)
+      : m_(module), nest_(nest), loops_(nest.root().loops), kernels_(kernels) {
     for (int d = 0; d < rank(); ++d)
-      shape_.extents[d] = std::min(boxes.back().extent(d), kLongestLoop);
+      shape_.extents[d] = std::min(kernels.back().box.extent(d), kLongestLoop);
   }
 
   TileShape run(int workers, double cache_bytes) {
@@ -95,10 +96,10 @@ class Chooser {
     return product;
   }
 
-  double tasks() const { return static_cast<double>(boxes_.back().volume()) / points(); }
+  double tasks() const { return static_cast<double>(kernels_.back().box.volume()) / points(); }
 
-  /// The bytes that a tile keeps between two uses: its stages, and with them or a halo, its fields'
-  /// rows.
+  /// The bytes that a tile keeps in cache between two uses. These are its buffers and, if the tile
+  /// rolls, the rows of its fields that are still needed.
   double footprint() const {
     double total = 0;
     for (int n = 0; n < std::ssize(nest_.buffers); ++n) {
@@ -106,13 +107,14 @@ class Chooser {
       double bytes = size_of(m_.fields[buffer.field].dtype);
       for (const AxisId axis : m_.fields[buffer.field].axes)
         bytes *= static_cast<double>(kept(n, axis));
-      // Chunks of elements have no rows to roll, so they need to be larger to have as little halo.
+      // A chunk of elements cannot roll. It may be larger than the cache, to keep its halo small.
       if (nest_.root().location != kNone) bytes /= 4;
       if (buffer.is_scratch() || nest_.rolled != kNone) total += bytes;
     }
     return total;
   }
 
+  /// How many indices along `axis` a tile keeps of buffer `n`.
   int64_t kept(int n, AxisId axis) const {
     const Buffer& buffer = nest_.buffers[n];
     const int64_t extra = std::min<int64_t>(halo(n, axis), 64);
@@ -122,23 +124,22 @@ class Chooser {
     if (const auto d = std::ranges::find(loops_, axis); d != loops_.end())
       return shape_.extents[d - loops_.begin()] + extra;
     if (!buffer.is_scratch()) return 1;
-    const std::vector<AxisId>& own = nest_.kernels[buffer.producer].loops;
-    return boxes_[buffer.producer].extent(
-        static_cast<int>(std::ranges::find(own, axis) - own.begin()));
+    return kernels_[buffer.producer].box.extent(loop_index(nest_.kernels[buffer.producer], axis));
   }
 
   const Module& m_;
   const Nest& nest_;
   const std::vector<AxisId>& loops_;
-  std::span<const Box> boxes_;
+  std::span<const KernelSchedule> kernels_;
   TileShape shape_;
 };
 
 }  // namespace
 
-TileShape choose_tile_shape(const Module& module, const Nest& nest, std::span<const Box> boxes,
-                            int workers, int64_t cache_bytes) {
-  return Chooser(module, nest, boxes).run(workers, static_cast<double>(cache_bytes));
+TileShape choose_tile_shape(const Module& module, const Nest& nest,
+                            std::span<const KernelSchedule> kernels, int workers,
+                            int64_t cache_bytes) {
+  return Chooser(module, nest, kernels).run(workers, static_cast<double>(cache_bytes));
 }
 
 }  // namespace fencil

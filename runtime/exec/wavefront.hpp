@@ -1,31 +1,22 @@
-// Runs several statements in one pass over memory, although each reads what the one before wrote
-// nearby.
+// Runs several statements in one pass over memory, although each reads nearby values that the
+// statement before it has written.
 //
-// Along one axis, each statement follows the one before at a distance of `reach` rows, so what it
-// reads is finished and still in cache, and what it overwrites is no longer needed. Each worker
-// takes a slab and leaves a wedge at either end, which widens with each statement; the wedges are
-// filled in afterwards.
+// Along one axis, each statement follows the one before at a distance of `reach` rows. So the rows
+// that it reads are finished and still in cache, and the rows that it overwrites are no longer
+// needed. Each worker takes a slab and leaves out a wedge at either end, which widens with each
+// statement. The wedges are computed afterwards.
 #pragma once
 
 #include <functional>
 
-#include "scheduler/scheduler.hpp"
+#include "runtime/exec/schedule.hpp"
 
 namespace fencil {
 
-struct Wavefront {
-  int statements = 0;
-  /// The rows of all statements together.
-  int64_t start = 0;
-  int64_t stop = 0;
-  /// No statement reads a field that one of them writes more than this many rows away.
-  int64_t reach = 0;
-  int64_t rows_per_step = 1;
+/// Computes the rows from `start` up to `stop` of a statement, as far as the statement has them.
+/// Statements count from the first of the wavefront.
+using WavefrontBody = std::function<void(int statement, int64_t start, int64_t stop, int worker)>;
 
-  /// Computes those of a statement's rows that lie from `start` up to `stop`.
-  using Body = std::function<void(int statement, int64_t start, int64_t stop, int worker)>;
-
-  void run(Scheduler& scheduler, const Body& body) const;
-};
+void run_wavefront(const WavefrontSchedule& wave, Scheduler& scheduler, const WavefrontBody& body);
 
 }  // namespace fencil

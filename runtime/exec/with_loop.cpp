@@ -1,10 +1,9 @@
 #include "runtime/exec/with_loop.hpp"
 
 #include <algorithm>
-
 #include <cstring>
 
-#include "runtime/exec/stored_stages.hpp"
+#include "runtime/exec/stage_buffers.hpp"
 #include "runtime/interpreter/evaluator.hpp"
 #include "runtime/memory.hpp"
 #include "scheduler/tiling.hpp"
@@ -12,23 +11,18 @@
 namespace fencil {
 namespace {
 
-constexpr int64_t kRowsAheadWithStep = 8;
-constexpr int64_t kPointsPerStoredTile = 16384;
-
-int position_of(const std::vector<AxisId>& axes, AxisId axis) {
-  const auto found = std::ranges::find(axes, axis);
-  return found == axes.end() ? kNone : static_cast<int>(found - axes.begin());
-}
-
 int64_t address_of(const void* pointer) { return reinterpret_cast<intptr_t>(pointer); }
 
-/// UBSan looks for a function's type in the bytes before it, where a kernel may have no page.
+/// UBSan looks for a function's type in the bytes before its code, which for a kernel may be
+/// unmapped.
 [[clang::no_sanitize("function")]] void call_kernel(KernelFunction kernel, const int64_t* arguments,
                                                     const Box& box) {
-  kernel(arguments, box.start.data(), box.stop.data());
+  const int64_t* schedule_start = box.start.data();
+  const int64_t* schedule_stop = box.stop.data();
+  kernel(arguments, schedule_start, schedule_stop);
 }
 
-/// Unlike other stores, they may otherwise reach memory after the tile has been reported done.
+/// Without a fence, streaming stores may reach memory after their tile has been reported done.
 void finish_streaming_stores() {
 #if defined(__x86_64__)
   __builtin_ia32_sfence();
@@ -49,90 +43,22 @@ std::byte* Workspace::for_tile(int worker) const {
   return blocks_[worker].get();
 }
 
-WithLoop::WithLoop(Environment& environment, const CompiledNest& code, LoopDomain domain,
-                   Workspace& workspace, int64_t cache_bytes)
+WithLoop::WithLoop(Environment& environment, const CompiledNest& code, const LoopSchedule& schedule,
+                   Workspace& workspace)
     : nest_(code.nest),
       functions_(code.functions),
-      domain_(std::move(domain)),
-      workspace_(workspace) {
-  find_boxes(environment);
-  // A loop that overlaps messages needs pauses for them: between its rows, or else between tiles.
-  const int workers = std::max(workspace.workers(), domain_.polls && nest_.rolled == kNone ? 2 : 1);
-  shape_ = choose_tile_shape(environment.module(), nest_, boxes_, workers, cache_bytes);
-  work_ = {boxes_.back(), shape_.extents};
-  for (const AxisId axis : nest_.uncut& AxisSet::of(nest_.root().loops))
-    work_.uncut |= 1U << dimension_of(axis);
-  if (std::ranges::any_of(nest_.kernels,
-                          [](const Kernel& kernel) { return !kernel.gathers.empty(); }))
-    list_chunks(environment);
-  bind(environment);
-  store_stages(environment.module());
-  std::vector<std::vector<int64_t>> capacities(boxes_.size());
-  for (size_t k = 0; k < boxes_.size(); ++k) capacities[k] = capacity_of(k);
-  buffers_ = StageBuffers(environment.module(), nest_, capacities, arguments_);
-  workspace.reserve(buffers_.bytes());
-  streams_ = std::ranges::any_of(nest_.buffers, &Buffer::streams);
-  // The spare counts keep the workers' own on different cache lines.
+      schedule_(schedule),
+      workspace_(workspace),
+      arguments_(nest_.words) {
+  bind_scalars(environment);
+  bind_lists();
+  allocate_stored_stages(environment.module());
+  for (const KernelSchedule& kernel : schedule.kernels) bind_buffers(nest_, kernel, arguments_);
+  workspace.reserve(schedule.worker_bytes);
+  // The unused counts at the end keep the counts of two workers off the same cache line.
   if (environment.observer)
     clocks_.assign(workspace.workers(),
-                   {.ns = std::vector<int64_t>(boxes_.size() + kCacheLine / 8)});
-}
-
-int WithLoop::dimension_of(AxisId axis) const { return position_of(nest_.root().loops, axis); }
-
-void WithLoop::find_boxes(Environment& environment) {
-  const size_t kernels = nest_.kernels.size();
-  std::vector<std::optional<Box>> needed(kernels);
-  needed.back() = domain_.box;
-  boxes_.assign(kernels, Box{1});
-  follows_.resize(kernels);
-  for (size_t k = kernels; k-- > 0;) {
-    const Kernel& kernel = nest_.kernels[k];
-    if (!needed[k]) continue;
-    Box& box = boxes_[k] = *needed[k];
-    if (kernel.is_scan()) {
-      box.start[box.rank - 1] =
-          std::clamp(evaluate(environment, kernel.lb).bits, -Range::kLimit, Range::kLimit);
-      box.stop[box.rank - 1] =
-          std::clamp(evaluate(environment, kernel.ub).bits, -Range::kLimit, Range::kLimit);
-    }
-    if (box.empty()) continue;
-    for (int d = 0; d < box.rank; ++d) {
-      const AxisId axis =
-          kernel.loops[d] == kernel.location ? nest_.root().location : kernel.loops[d];
-      const int along = nest_.uncut.has(axis) ? kNone : dimension_of(axis);
-      const bool has_halo = along != kNone && kernel.loops[d] != kernel.location;
-      follows_[k].push_back({along, has_halo ? Halo{box.start[d] - boxes_.back().start[along],
-                                                    box.stop[d] - boxes_.back().stop[along]}
-                                             : Halo{}});
-    }
-    for (const auto& [buffer, halos] : kernel.reads) {
-      const int producer = nest_.buffers[buffer].producer;
-      if (producer == kNone) continue;
-      const Kernel& stage = nest_.kernels[producer];
-      Box read{static_cast<int>(stage.loops.size())};
-      for (int d = 0; d < read.rank; ++d) {
-        // Lists give the range along a location, and a scan has its own.
-        const bool follows =
-            stage.loops[d] != stage.location && !(stage.is_scan() && d + 1 == read.rank);
-        const int own = position_of(kernel.loops, stage.loops[d]);
-        read.start[d] = follows ? box.start[own] + halos.at(stage.loops[d]).least : 0;
-        read.stop[d] = follows ? box.stop[own] + halos.at(stage.loops[d]).most : 1;
-      }
-      needed[producer] = needed[producer] ? hull(*needed[producer], read) : read;
-    }
-  }
-}
-
-void WithLoop::list_chunks(Environment& environment) {
-  const int d = dimension_of(nest_.root().location);
-  const std::span<const int32_t> elements =
-      nest_.root().list == kNone ? std::span<const int32_t>() : domain_.split->rest;
-  lists_ = list_elements(environment, nest_, {work_.bounds.start[d], work_.bounds.stop[d]},
-                         elements, shape_.extents[d]);
-  work_.bounds.start[d] = 0;
-  work_.bounds.stop[d] = std::ssize(lists_->starts.back()) - 1;
-  work_.tile[d] = 1;
+                   {.ns = std::vector<int64_t>(nest_.kernels.size() + kCacheLine / 8)});
 }
 
 void WithLoop::bind_fields(const std::function<int64_t(const Buffer&)>& origin_of) {
@@ -142,143 +68,68 @@ void WithLoop::bind_fields(const std::function<int64_t(const Buffer&)>& origin_o
   }
 }
 
-void WithLoop::bind(Environment& environment) {
-  arguments_.resize(nest_.words);
-  // With a step, other sets fetch the rows in between, and they run only after several rows of this
-  // one.
-  const bool skips_rows = nest_.rolled != kNone && !domain_.set[dimension_of(nest_.rolled)].dense();
-  arguments_[nest_.step_word] = std::max(shape_.rows_per_step, skips_rows ? kRowsAheadWithStep : 1);
+void WithLoop::bind_scalars(Environment& environment) {
   std::ranges::transform(nest_.uniforms, arguments_.begin(),
                          [&](Expr e) { return evaluate(environment, e).bits; });
-  for (size_t d = 0; d < domain_.set.size(); ++d) {
-    const Range& range = domain_.set[d];
+  arguments_[nest_.step_word] = schedule_.prefetch_rows;
+  for (size_t d = 0; d < schedule_.domain.set.size(); ++d) {
+    const Range& range = schedule_.domain.set[d];
     std::ranges::copy(std::array{range.lb, range.step, range.width},
                       &arguments_[nest_.set_word + 3 * d]);
   }
+}
+
+void WithLoop::bind_lists() {
   const auto bind_list = [&](int buffer, const std::vector<int32_t>& list, int64_t first) {
     arguments_[nest_.buffers[buffer].word] =
         address_of(list.data()) - first * int64_t{sizeof(int32_t)};
   };
-  if (nest_.root().list != kNone) bind_list(nest_.root().list, domain_.split->rest, 0);
-  if (!lists_) return;
+  if (nest_.root().list != kNone) bind_list(nest_.root().list, schedule_.domain.split->rest, 0);
+  if (!schedule_.lists) return;
+  const auto& [starts, indices] = *schedule_.lists;
   for (const Kernel& kernel : nest_.kernels) {
-    if (lists_->indices.contains(kernel.list))
-      bind_list(kernel.list, lists_->indices.at(kernel.list), 0);
-    for (const Kernel::Gather& gather : kernel.gathers) {
-      bind_list(gather.buffer, lists_->indices.at(gather.buffer),
-                lists_->starts[kernel.home].front());
-    }
+    if (indices.contains(kernel.list)) bind_list(kernel.list, indices.at(kernel.list), 0);
+    for (const Kernel::Gather& gather : kernel.gathers)
+      bind_list(gather.buffer, indices.at(gather.buffer), starts[kernel.home].front());
   }
 }
 
-void WithLoop::store_stages(const Module& module) {
-  stored_ = choose_stored_stages(nest_, boxes_, shape_);
+void WithLoop::allocate_stored_stages(const Module& module) {
   for (const Buffer& buffer : nest_.buffers) {
-    if (buffer.producer == kNone || !stored_[buffer.producer]) continue;
-    const Box& box = boxes_[buffer.producer];
+    if (buffer.producer == kNone || !schedule_.is_stored(buffer.producer)) continue;
+    const Box bounds = schedule_.kernels[buffer.producer].stored_bounds();
     std::vector<Dimension> dimensions;
     std::vector<int> order;
-    for (int d = 0; d < box.rank; ++d) {
-      dimensions.push_back(
-          {{},
-           d + 1 == box.rank ? box.start[d] & -StageBuffers::kAlignment : box.start[d],
-           box.stop[d]});
+    for (int d = 0; d < bounds.rank; ++d) {
+      dimensions.push_back({{}, bounds.start[d], bounds.stop[d]});
       order.push_back(d);
     }
     const Field& memory = stores_.emplace_back(
         Field::allocate(module.fields[buffer.field].dtype, std::move(dimensions), order));
     arguments_[buffer.word] = memory.origin();
+    // A stored stage is no ring, so its mask keeps all bits of an index.
     arguments_[buffer.word + 1] = -1;
     std::ranges::transform(memory.dimensions, arguments_.begin() + buffer.word + 2,
                            &Dimension::stride);
-    follows_[buffer.producer].clear();
   }
-}
-
-std::vector<int64_t> WithLoop::capacity_of(size_t k) const {
-  const Kernel& kernel = nest_.kernels[k];
-  const Box& whole = boxes_[k];
-  std::vector<int64_t> capacity;
-  for (size_t d = 0; d < follows_[k].size(); ++d) {
-    const auto& [along, halo] = follows_[k][d];
-    int64_t longest =
-        along == kNone ? whole.extent(static_cast<int>(d)) : shape_.extents[along] + halo.size();
-    if (lists_ && kernel.loops[d] == kernel.location) {
-      const std::vector<int64_t>& starts = lists_->starts[kernel.home];
-      longest = 0;
-      for (size_t c = 1; c < starts.size(); ++c)
-        longest = std::max(longest, starts[c] - starts[c - 1]);
-    }
-    // The last two loops may be those of a vector, and so start before the box.
-    if (d + 2 >= follows_[k].size()) longest += StageBuffers::kAlignment - 1;
-    if (kernel.loops[d] != kernel.location)
-      longest = std::min(longest, whole.stop[d] - (whole.start[d] & -StageBuffers::kAlignment));
-    capacity.push_back(kernel.loops[d] == nest_.rolled ? shape_.rows_per_step + halo.size()
-                                                       : longest);
-  }
-  return capacity;
 }
 
 void WithLoop::run(Scheduler& scheduler, std::span<Accumulator> totals) const {
-  for (size_t k = 0; k < stored_.size(); ++k) {
-    if (!stored_[k]) continue;
-    Work work{boxes_[k]};
-    work.tile[boxes_[k].rank - 1] = kPointsPerStoredTile;
-    if (boxes_[k].rank > 1)
-      work.tile[0] = 1 + kPointsPerStoredTile / (boxes_[k].volume() / boxes_[k].extent(0));
-    scheduler.run(work, [this, k](const Box& tile, int worker) {
+  for (size_t k = 0; !stores_.empty() && k < nest_.kernels.size(); ++k) {
+    if (!schedule_.is_stored(k)) continue;
+    scheduler.run(schedule_.kernels[k].stored_work(), [this, k](const Box& tile, int worker) {
       if (!clocks_.empty()) clocks_[worker].start();
       call_kernel(functions_[k], arguments_.data(), tile);
       if (!clocks_.empty()) clocks_[worker].charge(k);
     });
   }
-  scheduler.run(work_,
+  scheduler.run(schedule_.work,
                 [this, &totals](const Box& tile, int worker) { run_tile(tile, worker, totals); });
-}
-
-double WithLoop::positions(size_t k, AxisSet axes) const {
-  const Kernel& kernel = nest_.kernels[k];
-  if (boxes_[k].empty()) return 0;
-  const Box& box = domain_.box;
-  double product = 1;
-  for (int d = 0; d < boxes_[k].rank; ++d) {
-    const AxisId axis = kernel.loops[d];
-    const int own = dimension_of(axis);
-    if (!axes.has(axis) || axis == domain_.row) continue;
-    int64_t count = boxes_[k].extent(d);
-    if (axis == domain_.column) {
-      count = 0;
-      const int rows = dimension_of(domain_.row);
-      for (int64_t row = box.start[rows]; row < box.stop[rows]; ++row) {
-        for (const auto& [start, stop] : domain_.split->lattice.of(row)) count += stop - start;
-      }
-    } else if (axis == kernel.location && lists_) {
-      count = lists_->starts[kernel.home].back() - lists_->starts[kernel.home].front();
-    } else if (own != kNone && k + 1 == boxes_.size()) {
-      const auto [lb, ub, step, width] = domain_.set[own];
-      count = Range{lb, box.stop[own], step, width}.count() -
-              Range{lb, box.start[own], step, width}.count();
-    } else if (own != kNone || axis == kernel.location) {
-      count = nest_.uncut.has(axis)
-                  ? count
-                  : box.extent(own != kNone ? own : dimension_of(nest_.root().location));
-    }
-    product *= static_cast<double>(count);
-  }
-  return product;
-}
-
-std::optional<AxisId> WithLoop::row_axis() const {
-  const Kernel& root = nest_.root();
-  const bool cartesian = root.location == kNone && domain_.row == kNone;
-  if (!cartesian || root.loops.size() < 2 || nest_.uncut.has(root.loops[0]) || !stores_.empty())
-    return std::nullopt;
-  return root.loops[0];
 }
 
 void WithLoop::run_on_worker(int64_t start, int64_t stop, int worker,
                              std::span<Accumulator> totals) const {
-  Work part = work_;
+  Work part = schedule_.work;
   part.bounds.start[0] = std::max(start, part.bounds.start[0]);
   part.bounds.stop[0] = std::min(stop, part.bounds.stop[0]);
   const Tiling tiles(part);
@@ -287,15 +138,17 @@ void WithLoop::run_on_worker(int64_t start, int64_t stop, int worker,
 
 Box WithLoop::box_of(size_t k, const Box& tile) const {
   const Kernel& kernel = nest_.kernels[k];
-  Box box = boxes_[k];
-  for (size_t d = 0; d < follows_[k].size(); ++d) {
-    const auto& [along, halo] = follows_[k][d];
+  const std::vector<KernelSchedule::Follow>& follows = schedule_.kernels[k].follows;
+  const std::optional<ElementLists>& lists = schedule_.lists;
+  Box box = schedule_.kernels[k].box;
+  for (size_t d = 0; d < follows.size(); ++d) {
+    const auto& [along, halo] = follows[d];
     if (along == kNone) continue;
-    const bool chunked = lists_ && kernel.loops[d] == kernel.location;
+    const bool chunked = lists && kernel.loops[d] == kernel.location;
     box.start[d] =
-        chunked ? lists_->starts[kernel.home][tile.start[along]] : tile.start[along] + halo.least;
+        chunked ? lists->starts[kernel.home][tile.start[along]] : tile.start[along] + halo.least;
     box.stop[d] =
-        chunked ? lists_->starts[kernel.home][tile.stop[along]] : tile.stop[along] + halo.most;
+        chunked ? lists->starts[kernel.home][tile.stop[along]] : tile.stop[along] + halo.most;
   }
   return box;
 }
@@ -306,20 +159,20 @@ void WithLoop::run_tile(const Box& tile, int worker, std::span<Accumulator> tota
   if (own.clock) own.clock->start();
   std::memcpy(own.memory, arguments_.data(), arguments_.size() * sizeof(int64_t));
   is_on_lattice() ? run_spans(tile, own) : run_rows(tile, own);
-  if (streams_) finish_streaming_stores();
+  if (schedule_.streams) finish_streaming_stores();
 }
 
 void WithLoop::run_spans(const Box& tile, const Worker& worker) const {
   // Stages are computed only around each run of rows that have points in this tile.
-  const int rows = dimension_of(domain_.row);
-  const int columns = dimension_of(domain_.column);
+  const int rows = dimension_of(schedule_.domain.row);
+  const int columns = dimension_of(schedule_.domain.column);
   for (int64_t row = tile.start[rows]; row < tile.stop[rows]; ++row) {
     Box part = tile;
     part.start[rows] = row;
     std::swap(part.start[columns], part.stop[columns]);
     for (bool any = true; any && row < tile.stop[rows]; row += any) {
       any = false;
-      for (const auto& [start, stop] : domain_.split->lattice.of(row)) {
+      for (const auto& [start, stop] : schedule_.domain.split->lattice.of(row)) {
         if (stop <= tile.start[columns] || start >= tile.stop[columns]) continue;
         part.start[columns] = std::min<int64_t>(part.start[columns], start);
         part.stop[columns] = std::max<int64_t>(part.stop[columns], stop);
@@ -334,32 +187,36 @@ void WithLoop::run_spans(const Box& tile, const Worker& worker) const {
 void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
   const auto [memory, total, clock] = worker;
   auto* arguments = reinterpret_cast<int64_t*>(memory);
-  for (size_t k = 0; k < boxes_.size(); ++k) buffers_.place(k, box_of(k, tile), memory);
+  const std::span<const KernelSchedule> kernels = schedule_.kernels;
+  for (size_t k = 0; k < kernels.size(); ++k) {
+    if (!kernels[k].buffers.empty()) place_buffers(nest_, kernels[k], box_of(k, tile), memory);
+  }
 
-  const int rolled = dimension_of(nest_.rolled);
+  const int rolled = dimension_of(schedule_.rolled);
   Box step = tile;
   for (bool first = true; first || (rolled != kNone && step.stop[rolled] < tile.stop[rolled]);
        first = false) {
     if (rolled != kNone) {
       if (!first) step.start[rolled] = step.stop[rolled];
-      step.stop[rolled] = std::min(step.start[rolled] + shape_.rows_per_step, tile.stop[rolled]);
+      step.stop[rolled] =
+          std::min(step.start[rolled] + schedule_.tile.rows_per_step, tile.stop[rolled]);
     }
     if (workspace_.between_rows) workspace_.between_rows();
-    for (size_t k = 0; k + 1 < nest_.kernels.size(); ++k) {
-      if (boxes_[k].empty() || stored_[k]) continue;
+    for (size_t k = 0; k + 1 < kernels.size(); ++k) {
+      if (kernels[k].kind != KernelSchedule::Kind::Buffered) continue;
       Box box = box_of(k, step);
       if (!first) {
-        // Its rows up to the halo's far side are still there from the step before.
-        const int d = position_of(nest_.kernels[k].loops, nest_.rolled);
+        // The step before has left the stage's rows in the ring, up to the far side of its halo.
+        const int d = loop_index(nest_.kernels[k], schedule_.rolled);
         if (d == kNone) continue;
-        box.start[d] += follows_[k][d].halo.size();
+        box.start[d] += kernels[k].follows[d].halo.size();
       }
       run_kernel(k, arguments, box);
-      buffers_.transpose(k, box, memory);
+      transpose_buffers(nest_, kernels[k], box, memory);
       if (clock) clock->charge(k);
     }
-    run_last(box_of(nest_.kernels.size() - 1, step), arguments, total);
-    if (clock) clock->charge(nest_.kernels.size() - 1);
+    run_last(box_of(kernels.size() - 1, step), arguments, total);
+    if (clock) clock->charge(kernels.size() - 1);
   }
 }
 
@@ -369,7 +226,7 @@ void WithLoop::run_kernel(size_t k, const int64_t* arguments, const Box& box) co
     call_kernel(functions_[k], arguments, box);
     return;
   }
-  const int d = position_of(kernel.loops, kernel.location);
+  const int d = loop_index(kernel, kernel.location);
   for (Box part = box; part.start[d] < box.stop[d]; part.start[d] = part.stop[d]) {
     part.stop[d] = std::min(round_up(part.start[d] + 1, nest_.block), box.stop[d]);
     call_kernel(functions_[k], arguments, part);
@@ -381,13 +238,13 @@ void WithLoop::run_last(Box box, const int64_t* arguments, Accumulator* total) c
     run_kernel(functions_.size() - 1, arguments, part);
     if (total) accumulate(part, arguments, *total);
   };
-  if (domain_.row == kNone) {
+  if (!is_on_lattice()) {
     compute(box);
     return;
   }
-  const int rows = dimension_of(domain_.row);
-  const int columns = dimension_of(domain_.column);
-  const RowSpans& lattice = domain_.split->lattice;
+  const int rows = dimension_of(schedule_.domain.row);
+  const int columns = dimension_of(schedule_.domain.column);
+  const RowSpans& lattice = schedule_.domain.split->lattice;
   Box part = box;
   for (; part.start[rows] < box.stop[rows]; part.start[rows] = part.stop[rows]) {
     const std::span<const RowSpans::Span> spans = lattice.of(part.start[rows]);
@@ -413,13 +270,13 @@ void WithLoop::accumulate(const Box& box, const int64_t* arguments, Accumulator&
       };
       if (d == box.rank) total.add(terms(0), 1);
       if (d == box.rank) return;
-      const Range& range = domain_.set[d];
-      for (int64_t i = range.first_from(box.start[d]), run = 1; i < box.stop[d];
-           i = range.first_from(i + run)) {
+      const Range& range = schedule_.domain.set[d];
+      const int64_t stride_start = range.first_from(box.start[d]);
+      for (int64_t i = stride_start, run = 1; i < box.stop[d]; i = range.first_from(i + run)) {
         if (d + 1 < box.rank) {
           self(self, d + 1,
                reinterpret_cast<uintptr_t>(
-                   terms(nest_.root().loops[d] == nest_.rolled ? i & words[1] : i)));
+                   terms(nest_.root().loops[d] == schedule_.rolled ? i & words[1] : i)));
           continue;
         }
         run = range.dense() ? box.stop[d] - i

@@ -1,25 +1,23 @@
-// One nest of kernels, set up for one index set. Running it allocates nothing.
+// Runs the schedule of one loop. Making a WithLoop allocates and binds, and running it allocates
+// nothing.
 //
-// The scheduler cuts the set into tiles. For a tile, each stage is computed into a worker's own
-// buffer, on the tile and its halo, and then the outputs are. Along the rolled axis this goes a few
-// rows at a time.
+// A with-loop has segments, and a LoopSchedule covers a part of one segment. The Scheduler cuts
+// that part into tiles in any way that the schedule's Work allows. A tile's corners are the
+// *schedule start* and the *schedule stop* of the worker that gets the tile. In a set with a step,
+// the schedule start need not be a legal index, so each kernel finds its own *stride start*: the
+// first legal index at or after the schedule start.
+//
+// For a tile, each buffered stage is computed into the worker's own memory, on the tile and its
+// halo. Then the outputs are computed. Along the rolled axis this happens a few rows at a time.
 #pragma once
 
 #include "frontend/support/laps.hpp"
-#include "jit/loaded_code.hpp"
 #include "runtime/exec/accumulator.hpp"
-#include "runtime/exec/coverage.hpp"
-#include "runtime/exec/element_lists.hpp"
-#include "runtime/exec/stage_buffers.hpp"
-#include "runtime/exec/tile_shape.hpp"
+#include "runtime/exec/compiler.hpp"
+#include "runtime/exec/schedule.hpp"
 #include "runtime/memory.hpp"
 
 namespace fencil {
-
-struct CompiledNest {
-  Nest nest;
-  std::vector<KernelFunction> functions;
-};
 
 /// Each worker's memory for arguments and stages, shared by all with-loops of a call.
 class Workspace {
@@ -27,13 +25,13 @@ class Workspace {
   explicit Workspace(int workers) : blocks_(workers) {}
 
   void reserve(int64_t bytes);
-  /// What it holds is of no use to the next tile.
+  /// The worker's memory. Its contents need not survive from one tile to the next.
   std::byte* for_tile(int worker) const;
   int workers() const { return static_cast<int>(blocks_.size()); }
 
-  /// If set, workers call it before each step of a tile.
+  /// If this is set, workers call it before each step of a tile.
   std::function<void()> between_rows;
-  /// Whether `for_tile` sets all bits.
+  /// Whether for_tile() fills the memory with NaN, so that tests notice a read of a stale value.
   bool poisons = false;
 
  private:
@@ -41,7 +39,7 @@ class Workspace {
   int64_t bytes_ = 0;
 };
 
-/// What one worker has spent on one loop.
+/// The time that one worker has spent on one loop.
 struct alignas(kCacheLine) WorkerClock {
   void start() {
     last = ticks();
@@ -52,75 +50,46 @@ struct alignas(kCacheLine) WorkerClock {
     ns[kernel] += last - before;
   }
 
-  /// 0 until it has run a tile.
+  /// When the worker began its first tile, or 0 if it has run none.
   int64_t first = 0;
   int64_t last = 0;
-  /// By kernel.
+  /// The nanoseconds spent in each kernel.
   std::vector<int64_t> ns;
-};
-
-struct LoopDomain {
-  /// By loop of the last kernel. Where that has a list, positions in the list.
-  IndexSet set;
-  /// Within the bounds of `set`: the part that is to be computed.
-  Box box;
-  /// For a nest with a list, which is its `rest`, or one on a lattice.
-  std::shared_ptr<const ElementSplit> split;
-  /// Of a nest on a lattice.
-  AxisId row = kNone;
-  AxisId column = kNone;
-  /// Messages are under way while it runs.
-  bool polls = false;
 };
 
 class WithLoop {
  public:
-  WithLoop(Environment& environment, const CompiledNest& code, LoopDomain domain,
-           Workspace& workspace, int64_t cache_bytes);
+  /// `code` is the nest that the schedule names. The schedule must outlive the loop.
+  WithLoop(Environment& environment, const CompiledNest& code, const LoopSchedule& schedule,
+           Workspace& workspace);
 
   /// Must come before a run. `origin_of` gives the address of index 0 of an input or an output.
   void bind_fields(const std::function<int64_t(const Buffer&)>& origin_of);
 
-  /// `totals` has an accumulator for each worker if this is a fold.
+  /// For a fold, `totals` has an accumulator for each worker. Otherwise it is empty.
   void run(Scheduler& scheduler, std::span<Accumulator> totals) const;
-
-  /// The outermost axis, if the loop may be run a few rows of it at a time.
-  std::optional<AxisId> row_axis() const;
-  const Box& bounds() const { return work_.bounds; }
-  /// Runs those rows here, with a worker's memory.
+  /// Runs only some rows of the outermost axis, on the calling thread, in the memory of `worker`.
   void run_on_worker(int64_t start, int64_t stop, int worker, std::span<Accumulator> totals) const;
-  int64_t stored_stages() const { return std::ranges::count(stored_, true); }
 
   const Nest& nest() const { return nest_; }
-  bool is_stored(size_t kernel) const { return stored_[kernel]; }
-  bool is_on_lattice() const { return domain_.row != kNone; }
-  /// How many positions along `axes` a kernel computes, without the halos of stages.
-  double positions(size_t kernel, AxisSet axes) const;
-  /// By worker, if the call is profiled. Their reader resets them.
+  const LoopSchedule& schedule() const { return schedule_; }
+  bool is_on_lattice() const { return schedule_.domain.is_on_lattice(); }
+  /// A clock for each worker if the call is profiled, and none otherwise. The profiler resets them.
   std::span<WorkerClock> clocks() const { return clocks_; }
 
  private:
-  /// How one loop of a kernel follows from a tile.
-  struct Follow {
-    /// The dimension of the tile, or kNone for a loop that always runs over the same range.
-    int dimension = kNone;
-    Halo halo;
-  };
-
-  /// What a tile needs of the worker that runs it. The last two may be null.
+  /// What a tile needs of the worker that runs it. `total` and `clock` may be null.
   struct Worker {
     std::byte* memory;
     Accumulator* total;
     WorkerClock* clock;
   };
 
-  int dimension_of(AxisId axis) const;
-  void find_boxes(Environment& environment);
-  void list_chunks(Environment& environment);
-  void store_stages(const Module& module);
-  void bind(Environment& environment);
+  int dimension_of(AxisId axis) const { return loop_index(nest_.root(), axis); }
+  void bind_scalars(Environment& environment);
+  void bind_lists();
+  void allocate_stored_stages(const Module& module);
   void run_kernel(size_t kernel, const int64_t* arguments, const Box& box) const;
-  std::vector<int64_t> capacity_of(size_t kernel) const;
   Box box_of(size_t kernel, const Box& tile) const;
   void run_tile(const Box& tile, int worker, std::span<Accumulator> totals) const;
   void run_spans(const Box& tile, const Worker& worker) const;
@@ -130,21 +99,12 @@ class WithLoop {
 
   const Nest& nest_;
   const std::vector<KernelFunction>& functions_;
-  LoopDomain domain_;
+  const LoopSchedule& schedule_;
   const Workspace& workspace_;
-  /// By kernel, for the whole set.
-  std::vector<Box> boxes_;
-  std::vector<std::vector<Follow>> follows_;
-  /// If there are lists, the tiles count chunks along the location.
-  std::optional<ElementLists> lists_;
-  Work work_;
-  TileShape shape_;
+  /// The kernels' argument words. Each tile starts from a copy of them.
   std::vector<int64_t> arguments_;
-  StageBuffers buffers_;
-  /// By kernel, and the memory of those that are.
-  std::vector<bool> stored_;
+  /// The memory of the stored stages.
   std::vector<Field> stores_;
-  bool streams_ = false;
   mutable std::vector<WorkerClock> clocks_;
 };
 

@@ -34,7 +34,7 @@ void explain_stages(const WithLoop& loop, const Wording& wording, std::vector<st
       if (!seen.emplace(reason.span.source, reason.span.begin, reason.span.end).second ||
           seen.size() > kMostStagesNamed)
         continue;
-      plan.push_back(loop.is_stored(k)
+      plan.push_back(loop.schedule().is_stored(k)
                          ? cited(reason.span) +
                                " is stored whole, because tiles would repeat too much of it."
                          : fmt::format("{} is buffered tile by tile, because {}.",
@@ -133,7 +133,8 @@ std::vector<std::string> explain(Environment& environment, const Compilation& co
   const auto weight = [](const WithLoop* loop) {
     return std::tuple(
         loop->is_on_lattice(), loop->nest().kernels.size() > 1,
-        loop->positions(loop->nest().kernels.size() - 1, AxisSet::of(loop->nest().root().loops)));
+        count_positions(loop->nest(), loop->schedule(), loop->nest().kernels.size() - 1,
+                        AxisSet::of(loop->nest().root().loops)));
   };
   const WithLoop& main = *std::ranges::max(prepared.loops, {}, weight);
   explain_stages(main, wording, plan);

@@ -37,7 +37,7 @@ void count_operations(const WithLoop& loop, size_t k, bool is_fold, KernelWork& 
       counts[{e->free.empty() ? e->axes : all, cost_of(e) > 1}] += e->op == Op::Fma ? 2 : 1;
   }
   for (const auto& [kind, count] : counts) {
-    const double operations = count * loop.positions(k, kind.first);
+    const double operations = count * count_positions(loop.nest(), loop.schedule(), k, kind.first);
     work.flops += operations;
     if (kind.second) work.costly += operations;
   }
@@ -50,7 +50,8 @@ std::vector<std::vector<KernelWork>> work_of(Environment& environment,
   const FieldBytes bytes = compulsory_bytes(environment, prepared.statement, prepared.pieces);
   const auto values_of = [](const WithLoop& loop) {
     const Nest& nest = loop.nest();
-    return loop.positions(nest.kernels.size() - 1, AxisSet::of(nest.root().loops)) *
+    return count_positions(nest, loop.schedule(), nest.kernels.size() - 1,
+                           AxisSet::of(nest.root().loops)) *
            static_cast<double>(nest.root().stores.size());
   };
   // Loops share a field's bytes as they share the values.

@@ -4,6 +4,8 @@
 
 #include "frontend/support/remedy.hpp"
 #include "frontend/text/printer.hpp"
+#include "runtime/exec/schedule_printer.hpp"
+#include "runtime/service/planned_fencil.hpp"
 #include "runtime/values/input_arrays.hpp"
 
 namespace fencil {
@@ -26,7 +28,8 @@ std::string text_after(const std::string& stage, const Program& program,
                [&](const Function& function) { return "colors of " + colors.signature(function); });
 }
 
-/// With a lookup table alone there are no tables, so this ends before the backend.
+/// Prints for a mesh that has only a lookup table. Planning needs tables, so `stage` must be a
+/// pass.
 std::string print_for_lookup(const std::string& stage, const syntax::File& file,
                              const std::string& entry, const MeshState& mesh, bool strict) {
   if (std::ranges::count(pass_names(), stage) == 0)
@@ -49,6 +52,22 @@ std::string print_for_lookup(const std::string& stage, const syntax::File& file,
   return text;
 }
 
+/// The stage graphs are worth seeing even if the made-up sizes do not fit the index sets, so an
+/// error here is printed and not thrown.
+std::string schedule_text(PlannedFencil& planned, int workers) {
+  const auto refused = [](const std::exception& error) {
+    return fmt::format("no schedule, because a run with these sizes and values would fail:\n{}\n",
+                       error.what());
+  };
+  try {
+    return print(planned.compilation(), planned.schedule(workers));
+  } catch (const Error& error) {
+    return refused(error);
+  } catch (const RankFailure& failure) {
+    return refused(failure);
+  }
+}
+
 void check_stage(const std::string& stage) {
   if (std::ranges::count(printable_stages(), stage) == 0)
     throw std::invalid_argument(
@@ -67,20 +86,18 @@ const std::vector<std::string>& printable_stages() {
 }
 
 std::string print_after(const std::string& stage, const Fencil& fencil,
-                        const std::vector<Field>& arguments, const CallOptions& options) {
+                        const std::vector<Field>& arguments, const CallOptions& options,
+                        int workers) {
   check_stage(stage);
   CallOptions settings = options;
-  settings.interpret = settings.check = false;
-  const Program core = specialize(fencil, arguments, settings);
-  Environment environment(*core.module, *fencil.topology(), arguments,
-                          check_arguments(fencil, arguments, settings.partial));
   const Lattice* lattice = fencil.topology()->lattice();
   std::string text;
   settings.observe = [&](std::string_view pass, const Program& program) {
     if (pass == stage) text = text_after(stage, program, lattice ? lattice->lookup : LookupTable{});
   };
-  const Compilation compilation(core, environment, settings);
-  if (stage == "plan") return compilation.plan_text();
+  PlannedFencil planned(fencil, arguments, settings);
+  const Compilation& compilation = planned.compilation();
+  if (stage == "plan") return compilation.plan_text() + "\n" + schedule_text(planned, workers);
   if (stage == "llvm" || stage == "asm")
     return compilation.code_text(stage == "llvm" ? CodeForm::LlvmIr : CodeForm::Assembly);
   return text;
@@ -103,7 +120,8 @@ std::string print_after(const std::string& stage, ModuleState& module, const std
           : mesh.ordered());
   if (stage == "core") return print(fencil.program());
   settings.placeholders = true;
-  return print_after(stage, fencil, make_arguments(fencil, values, settings), options);
+  return print_after(stage, fencil, make_arguments(fencil, values, settings), options,
+                     module.runtime().scheduler()->workers());
 }
 
 }  // namespace fencil

@@ -117,7 +117,8 @@ void ir(Session& session, Words& words) {
     fail("there is no pass `{}`\nnote: they are {}", pass, join(printable_stages()));
   Scope scope = session.scope;
   for (const Job& job : jobs_in(session, scope, words))
-    session.console.write(print_after(pass, job.fencil, job.arguments, session.options));
+    session.console.write(print_after(pass, job.fencil, job.arguments, session.options,
+                                      session.scheduler->workers()));
 }
 
 void plan(Session& session, Words& words) {

@@ -26,6 +26,7 @@ def owned_fields():
     vn, out = (mesh.field("float64[Edge, K]", K=6) for _ in range(2))
     vn.copy_from(values)
     bound = module.nabla2.bind(vn, out, **fields)
+    assert "after the ghosts have arrived" in bound.ir("plan")
     bound.run(steps=2)
     assert_close(out.to_numpy(), support.nabla2(mesh, values))
     assert bound.statistic("messages") > 0
@@ -51,6 +52,7 @@ def a_decomposed_mesh():
     expected = random(len(neighbors), 4) + 1
     u = np.where((owner[numbers] == comm.rank)[:, None], expected[numbers], np.nan)
     spread = fencil.load(source, mesh).spread
+    assert "ghosts are exchanged" in spread.bind(u).ir("plan")
     for _ in range(2):
         expected = expected[neighbors].sum(axis=1)
         assert_close(spread(u), expected.sum())

@@ -1,8 +1,9 @@
-#include "jit/prefetch.hpp"
+#include "jit/memory_hints.hpp"
 
 #include <algorithm>
 
 #include "frontend/ir/rewriter.hpp"
+#include "jit/index_ranges.hpp"
 
 namespace fencil {
 namespace {
@@ -11,8 +12,8 @@ constexpr int64_t kElementsAhead = 4;
 
 using Fixed = std::map<AxisId, int64_t>;
 
-/// Whether the loops go through a row of the buffer once. What lacks an outer loop is cached from
-/// the pass before.
+/// Whether the loops go through each row of the input only once. An input that lacks an outer axis
+/// is read again and again, so it is in cache already.
 bool is_streamed(const Buffer& buffer, const Fixed& fixed, const Kernel& root) {
   AxisSet own = AxisSet::of(buffer.layout.order);
   for (const auto& entry : fixed) own = own - AxisSet::of(entry.first);
@@ -22,9 +23,10 @@ bool is_streamed(const Buffer& buffer, const Fixed& fixed, const Kernel& root) {
   return own == AxisSet::of({root.loops.begin(), root.loops.begin() + own.size()});
 }
 
-/// The rows that the next step reads are fetched during this one, a line for each vector, each from
-/// one kernel.
-void fetch_next_rows(const Module& m, Nest& nest, std::span<const Halos> of_kernel) {
+/// Fetches the rows of the next step during this step, one cache line for each vector. The inputs
+/// are dealt out among the kernels, so that only one kernel fetches each.
+void fetch_next_rows(const Module& m, Nest& nest) {
+  const std::vector<Halos> of_kernel = kernel_halos(nest);
   const Kernel& root = nest.root();
   std::vector<size_t> hosts;
   std::map<int, std::set<Fixed>> streams;
@@ -69,8 +71,7 @@ Rewriter further_on(Module& m, AxisId location, int64_t distance) {
 
 void fetch_through_tables(Module& m, const Nest& nest, Kernel& kernel) {
   if (kernel.location == kNone || kernel.vector_axis == kernel.location) return;
-  // The entries of tables have to be there by the time that they are needed for the prefetch of a
-  // column.
+  // The prefetch of a column needs an entry of a table, so tables are fetched twice as far ahead.
   std::array advance = {further_on(m, kernel.location, kElementsAhead),
                         further_on(m, kernel.location, 2 * kElementsAhead)};
   std::vector<Expr> values(kernel.stores.size());
@@ -92,20 +93,45 @@ void fetch_through_tables(Module& m, const Nest& nest, Kernel& kernel) {
   }
 }
 
-}  // namespace
-
-void add_prefetches(Module& module, Nest& nest, std::span<const Halos> of_kernel) {
-  if (nest.rolled != kNone && nest.root().location == kNone)
-    fetch_next_rows(module, nest, of_kernel);
-  for (Kernel& kernel : nest.kernels) fetch_through_tables(module, nest, kernel);
+/// Whether the output's rows are short, and start or end inside a cache line. The ends of such a
+/// row need ordinary stores, which wait for their lines and hold up the streaming stores.
+bool has_ragged_rows(const Module& m, const Buffer& output, const Halos& counters,
+                     int64_t line_bytes) {
+  constexpr int64_t kLinesOfLongRow = 256;
+  if (!output.layout.contiguous || !counters.contains(output.layout.order.back())) return false;
+  const Halo row = counters.at(output.layout.order.back());
+  const int64_t per_line = line_bytes / size_of(m.fields[output.field].dtype);
+  return row.size() < kLinesOfLongRow * per_line &&
+         (row.least % per_line != 0 || (row.most + 1) % per_line != 0);
 }
 
-void add_output_prefetch(const Module& module, Nest& nest, int output) {
+/// Fetches the lines of an output that is neither read nor streamed, so that its stores do not
+/// wait.
+void fetch_output(const Module& m, Nest& nest, int output) {
   if (nest.rolled == kNone || nest.root().location != kNone) return;
   Kernel::Prefetch& prefetch =
       nest.kernels.back().prefetches.emplace_back(Kernel::Prefetch{output});
-  for (const AxisId axis : module.fields[nest.buffers[output].field].axes)
+  for (const AxisId axis : m.fields[nest.buffers[output].field].axes)
     prefetch.indices.push_back({axis});
+}
+
+}  // namespace
+
+void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
+                      const MemoryHints& hints) {
+  const SpanScope span(module, segment.span);
+  if (hints.prefetch) {
+    if (nest.rolled != kNone && nest.root().location == kNone) fetch_next_rows(module, nest);
+    for (Kernel& kernel : nest.kernels) fetch_through_tables(module, nest, kernel);
+  }
+  for (int n = 0; n < std::ssize(nest.buffers); ++n) {
+    Buffer& buffer = nest.buffers[n];
+    if (buffer.kind != Buffer::Kind::Output || !hints.streams(buffer.field)) continue;
+    buffer.streams =
+        !hints.streams_whole_lines ||
+        !has_ragged_rows(module, buffer, counters_of(module, segment), hints.line_bytes);
+    if (!buffer.streams && hints.prefetch) fetch_output(module, nest, n);
+  }
 }
 
 }  // namespace fencil

@@ -1,0 +1,26 @@
+// Fits a stage graph to the caches of a CPU: adds software prefetches, and marks the outputs that
+// get streaming stores. No hint changes a result.
+//
+// The hardware fetches ahead only within the running kernel, and only along rows. Without software
+// prefetches, memory would be idle while a kernel works on its buffers.
+#pragma once
+
+#include "jit/plan.hpp"
+
+namespace fencil {
+
+struct MemoryHints {
+  bool prefetch = true;
+  /// The size of a cache line.
+  int64_t line_bytes = 64;
+  /// Whether an output is worth writing around the caches.
+  std::function<bool(FieldId)> streams;
+  /// Whether streaming is slow on this CPU in a short row that starts or ends inside a cache line.
+  bool streams_whole_lines = false;
+};
+
+/// `nest` is the stage graph of `segment`. Sets Kernel::prefetches, Kernel::ahead and
+/// Buffer::streams.
+void add_memory_hints(Module& module, const Segment& segment, Nest& nest, const MemoryHints& hints);
+
+}  // namespace fencil

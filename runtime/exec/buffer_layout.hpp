@@ -1,0 +1,15 @@
+// Sizes the buffers of a loop for its largest tile, and places them in a worker's memory.
+//
+// That memory starts with a copy of the kernels' arguments. The buffers that later kernels read
+// come next. Last comes a part that all kernels share, for buffers that are only transposed.
+#pragma once
+
+#include "runtime/exec/schedule.hpp"
+
+namespace fencil {
+
+/// Sets KernelSchedule::buffers and LoopSchedule::worker_bytes. The loop's tiles, lists and stored
+/// stages must have been chosen. Throws Error for a buffer that no memory could hold.
+void lay_out_buffers(const Module& module, const Nest& nest, LoopSchedule& loop);
+
+}  // namespace fencil

@@ -1,0 +1,119 @@
+#include "runtime/exec/loop_scheduling.hpp"
+
+#include <algorithm>
+
+#include "runtime/exec/buffer_layout.hpp"
+#include "runtime/exec/element_lists.hpp"
+#include "runtime/exec/stored_stages.hpp"
+#include "runtime/exec/tile_shape.hpp"
+#include "runtime/interpreter/evaluator.hpp"
+
+namespace fencil {
+namespace {
+
+constexpr int64_t kRowsAheadWithStep = 8;
+
+/// The part of `stage` that `reader` needs in order to compute `box`.
+Box box_read(const Kernel& stage, const Kernel& reader, const Box& box, const Halos& halos) {
+  Box read{static_cast<int>(stage.loops.size())};
+  for (int d = 0; d < read.rank; ++d) {
+    // The lists give the range along a location, and a scan has a range of its own.
+    const bool follows =
+        stage.loops[d] != stage.location && !(stage.is_scan() && d + 1 == read.rank);
+    const int own = loop_index(reader, stage.loops[d]);
+    read.start[d] = follows ? box.start[own] + halos.at(stage.loops[d]).least : 0;
+    read.stop[d] = follows ? box.stop[own] + halos.at(stage.loops[d]).most : 1;
+  }
+  return read;
+}
+
+/// `box` is what the kernel computes, and `whole` is what the last kernel computes.
+std::vector<KernelSchedule::Follow> follows_of(const Nest& nest, const Kernel& kernel,
+                                               const Box& box, const Box& whole) {
+  std::vector<KernelSchedule::Follow> follows(box.rank);
+  for (int d = 0; d < box.rank; ++d) {
+    const bool is_location = kernel.loops[d] == kernel.location;
+    const AxisId axis = is_location ? nest.root().location : kernel.loops[d];
+    const int along = nest.uncut.has(axis) ? kNone : loop_index(nest.root(), axis);
+    follows[d].dimension = along;
+    if (along != kNone && !is_location)
+      follows[d].halo = {box.start[d] - whole.start[along], box.stop[d] - whole.stop[along]};
+  }
+  return follows;
+}
+
+/// Follows the reads back from the last kernel. Every stage that is needed starts as Buffered.
+std::vector<KernelSchedule> find_boxes(Environment& environment, const Nest& nest,
+                                       const Box& whole) {
+  std::vector<KernelSchedule> kernels(nest.kernels.size());
+  std::vector<std::optional<Box>> needed(kernels.size());
+  needed.back() = whole;
+  for (size_t k = kernels.size(); k-- > 0;) {
+    const Kernel& kernel = nest.kernels[k];
+    if (!needed[k]) continue;
+    Box& box = kernels[k].box = *needed[k];
+    if (kernel.is_scan()) {
+      box.start[box.rank - 1] =
+          std::clamp(evaluate(environment, kernel.lb).bits, -Range::kLimit, Range::kLimit);
+      box.stop[box.rank - 1] =
+          std::clamp(evaluate(environment, kernel.ub).bits, -Range::kLimit, Range::kLimit);
+    }
+    if (box.empty()) continue;
+    kernels[k].kind = KernelSchedule::Kind::Buffered;
+    kernels[k].follows = follows_of(nest, kernel, box, whole);
+    for (const auto& [buffer, halos] : kernel.reads) {
+      const int producer = nest.buffers[buffer].producer;
+      if (producer == kNone) continue;
+      const Box read = box_read(nest.kernels[producer], kernel, box, halos);
+      needed[producer] = needed[producer] ? hull(*needed[producer], read) : read;
+    }
+  }
+  kernels.back().kind = KernelSchedule::Kind::Last;
+  return kernels;
+}
+
+/// Cuts the location into chunks of a tile's length. Each chunk then counts as one index.
+void list_chunks(Environment& environment, const Nest& nest, LoopSchedule& loop) {
+  const int d = loop_index(nest.root(), nest.root().location);
+  const std::span<const int32_t> elements =
+      nest.root().list == kNone ? std::span<const int32_t>() : loop.domain.split->rest;
+  Work& work = loop.work;
+  loop.lists = list_elements(environment, nest, {work.bounds.start[d], work.bounds.stop[d]},
+                             elements, loop.tile.extents[d]);
+  work.bounds.start[d] = 0;
+  work.bounds.stop[d] = std::ssize(loop.lists->starts.back()) - 1;
+  work.tile[d] = 1;
+}
+
+int64_t rows_to_prefetch(const Nest& nest, const LoopSchedule& loop) {
+  // A set with a step leaves the rows in between to other sets, which run several rows later.
+  const bool skips_rows =
+      loop.rolled != kNone && !loop.domain.set[loop_index(nest.root(), loop.rolled)].dense();
+  return std::max(loop.tile.rows_per_step, skips_rows ? kRowsAheadWithStep : 1);
+}
+
+}  // namespace
+
+LoopSchedule schedule_loop(Environment& environment, const Nest& nest, LoopDomain domain,
+                           const MachineModel& machine, bool overlaps_messages) {
+  LoopSchedule loop{.domain = std::move(domain), .rolled = nest.rolled};
+  loop.kernels = find_boxes(environment, nest, loop.domain.box);
+  // Messages advance only in the pauses of a loop. A loop that does not roll pauses only between
+  // tiles, so it is cut as if there were at least two workers.
+  const int workers = std::max(machine.workers, overlaps_messages && nest.rolled == kNone ? 2 : 1);
+  loop.tile =
+      choose_tile_shape(environment.module(), nest, loop.kernels, workers, machine.tile_cache);
+  loop.work = {loop.domain.box, loop.tile.extents};
+  for (const AxisId axis : nest.uncut& AxisSet::of(nest.root().loops))
+    loop.work.uncut |= 1U << loop_index(nest.root(), axis);
+  if (std::ranges::any_of(nest.kernels,
+                          [](const Kernel& kernel) { return !kernel.gathers.empty(); }))
+    list_chunks(environment, nest, loop);
+  choose_stored_stages(nest, loop);
+  lay_out_buffers(environment.module(), nest, loop);
+  loop.prefetch_rows = rows_to_prefetch(nest, loop);
+  loop.streams = std::ranges::any_of(nest.buffers, &Buffer::streams);
+  return loop;
+}
+
+}  // namespace fencil

@@ -1,0 +1,236 @@
+// A schedule says how the stage graphs of a fencil (jit/plan.hpp) run for given bounds on a given
+// machine.
+//
+// A schedule is plain data. It names nests, kernels and buffers by their numbers, holds no address
+// and owns no field's memory, so it can be compared, printed and kept. Making one runs nothing:
+//
+//   statement_scheduling.hpp  the copies and the loops of a statement
+//     loop_domains.hpp          which loop computes which part of a segment
+//     loop_scheduling.hpp       the boxes, tiles, stored stages and buffers of one loop
+//   wavefront_scheduling.hpp  which consecutive statements run together
+//
+// compiled_step.hpp, with_loop.hpp and wavefront.hpp run a schedule. They allocate and bind, and
+// decide nothing.
+#pragma once
+
+#include "jit/plan.hpp"
+#include "runtime/exec/coverage.hpp"
+#include "scheduler/scheduler.hpp"
+
+namespace fencil {
+
+/// Vectors start at multiples of this index, so a vector may start up to 15 indices before a box.
+inline constexpr int64_t kVectorAlignment = 16;
+
+/// All that a schedule knows of the machine.
+struct MachineModel {
+  int workers = 1;
+  /// The bytes of cache that one tile may fill.
+  int64_t tile_cache = 0;
+  /// The bytes of the last-level cache that a core can count on.
+  int64_t shared_cache = 0;
+
+  /// With a `tile_cache` of 0, both cache sizes are those of this machine.
+  static MachineModel of(int workers, int64_t tile_cache);
+  bool operator==(const MachineModel&) const = default;
+};
+
+/// An ElementSplit that several loops share because it is large. It compares by value.
+struct SharedSplit {
+  std::shared_ptr<const ElementSplit> value;
+
+  const ElementSplit* operator->() const { return value.get(); }
+  bool operator==(const SharedSplit& other) const {
+    return value == other.value || (value && other.value && *value == *other.value);
+  }
+};
+
+/// The part of a segment that one loop computes.
+struct LoopDomain {
+  /// The loop's stage graph, as a number for Compilation::nest().
+  int nest = kNone;
+  /// A range for each loop of the last kernel. Along a listed location it counts list entries.
+  IndexSet set;
+  /// The loop computes only the indices of `set` in this box. The box's corners are legal indices.
+  Box box;
+  /// The points of a loop on the lattice. For a loop with a list, that list is `split->rest`.
+  SharedSplit split;
+  /// The two axes of the lattice, or kNone for a loop that is not on the lattice.
+  AxisId row = kNone;
+  AxisId column = kNone;
+
+  bool is_on_lattice() const { return row != kNone; }
+  bool operator==(const LoopDomain&) const = default;
+};
+
+struct TileShape {
+  /// The greatest extent of a tile along each loop of the last kernel.
+  std::array<int64_t, kMaxRank> extents{};
+  /// How far a tile advances at a time along the rolled axis.
+  int64_t rows_per_step = 1;
+
+  bool operator==(const TileShape&) const = default;
+};
+
+/// The chunks of a loop that reads tables, and the elements that each stage computes for a chunk.
+struct ElementLists {
+  /// For each kernel that is its own home: chunk c covers the kernel's counter from starts[c] up to
+  /// starts[c + 1].
+  std::vector<std::vector<int64_t>> starts;
+  /// The contents of each Indices buffer: a stage's elements, or the positions that a gather reads.
+  std::map<int, std::vector<int32_t>> indices;
+
+  bool operator==(const ElementLists&) const = default;
+};
+
+/// Where one buffer lies in a worker's memory.
+struct BufferSchedule {
+  struct Axis {
+    /// The loop of the writing kernel that runs along this axis.
+    int loop = 0;
+    /// In bytes.
+    int64_t stride = 0;
+    /// Whether the buffer is a ring along this axis.
+    bool rolls = false;
+    /// Whether the buffer starts at a multiple of kVectorAlignment along this axis.
+    bool is_aligned = false;
+
+    bool operator==(const Axis&) const = default;
+  };
+
+  /// A position in Nest::buffers.
+  int buffer = kNone;
+  int element_size = 0;
+  /// Outermost first.
+  std::vector<Axis> axes;
+  /// The rows of the ring, which are a power of two, or 0 if the buffer is no ring.
+  int64_t ring_rows = 0;
+  /// In bytes from the start of the worker's memory.
+  int64_t offset = 0;
+  int64_t bytes = 0;
+
+  bool operator==(const BufferSchedule&) const = default;
+};
+
+struct KernelSchedule {
+  enum class Kind : uint8_t {
+    Unused,    ///< a stage of which nothing is needed
+    Buffered,  ///< a stage that each tile computes into its worker's memory
+    Stored,    ///< a stage that is computed whole, into a field, before the tiles
+    Last,      ///< the kernel that writes the outputs, or the terms of a fold
+  };
+  /// How one loop of the kernel follows a tile.
+  struct Follow {
+    /// The dimension of the tile, or kNone for a loop that runs over all of `box` in every tile.
+    int dimension = kNone;
+    Halo halo;
+
+    bool operator==(const Follow&) const = default;
+  };
+
+  Kind kind = Kind::Unused;
+  /// What all tiles together compute. Along a location, a stage follows the lists instead.
+  Box box{1};
+  /// One for each loop, unless the kernel is Unused or Stored.
+  std::vector<Follow> follows;
+  /// The buffers that the kernel fills in a worker's memory.
+  std::vector<BufferSchedule> buffers;
+  /// For a Stored stage, the greatest extent of its own tiles along each loop. 0 sets no limit.
+  std::vector<int64_t> stored_tile;
+
+  /// The bounds of a Stored stage's fields, which are `box` with an aligned start of each row.
+  Box stored_bounds() const;
+  /// What the Scheduler cuts into tiles in order to fill those fields.
+  Work stored_work() const;
+  bool operator==(const KernelSchedule&) const = default;
+};
+
+/// One stage graph on one domain.
+struct LoopSchedule {
+  LoopDomain domain;
+  TileShape tile;
+  /// What the Scheduler cuts into tiles. If there are lists, it counts chunks along the location.
+  Work work;
+  /// The axis along which a tile advances `tile.rows_per_step` rows at a time, or kNone.
+  AxisId rolled = kNone;
+  /// How many rows ahead along that axis the kernels prefetch.
+  int64_t prefetch_rows = 1;
+  /// One for each kernel of the nest. Values with no kernel of their own are inlined.
+  std::vector<KernelSchedule> kernels;
+  /// Present if a kernel reads a stage through tables.
+  std::optional<ElementLists> lists;
+  /// The memory that each worker needs for the kernels' arguments and buffers.
+  int64_t worker_bytes = 0;
+  /// Whether any output is written with streaming stores.
+  bool streams = false;
+
+  bool is_stored(size_t kernel) const {
+    return kernels[kernel].kind == KernelSchedule::Kind::Stored;
+  }
+  int64_t stored_stages() const {
+    return std::ranges::count(kernels, KernelSchedule::Kind::Stored, &KernelSchedule::kind);
+  }
+  bool operator==(const LoopSchedule&) const = default;
+};
+
+/// One assignment or fold, on this rank.
+struct StatementSchedule {
+  /// The boxes that are copied first, by field, because the statement overwrites what it reads.
+  std::map<FieldId, Box> copies;
+  /// Whether messages between ranks are under way while `loops` run.
+  bool overlaps_messages = false;
+  /// The loops that read no ghost, in the order in which they run.
+  std::vector<LoopSchedule> loops;
+  /// The loops that run after the ghosts have arrived.
+  std::vector<LoopSchedule> late_loops;
+  /// The mesh elements that are assigned, and how many of them colorized kernels compute.
+  int64_t elements = 0;
+  int64_t colorized = 0;
+
+  bool operator==(const StatementSchedule&) const = default;
+};
+
+/// Consecutive statements that run in one pass over memory. wavefront.hpp describes the order.
+struct WavefrontSchedule {
+  /// The position of the first statement, in the list that the wavefronts were chosen from.
+  int first = 0;
+  /// At least 2.
+  int statements = 0;
+  AxisId axis = kNone;
+  /// The rows along `axis` of all statements together.
+  int64_t start = 0;
+  int64_t stop = 0;
+  /// No statement reads a field that one of them writes more than this many rows away.
+  int64_t reach = 0;
+  int64_t rows_per_step = 1;
+  /// The rows are cut into this many slabs, which the workers run side by side.
+  int64_t slabs = 1;
+
+  /// How many rows statement `n` of the wavefront runs behind statement 0.
+  int64_t lag(int n) const { return n * reach; }
+  bool operator==(const WavefrontSchedule&) const = default;
+};
+
+/// As much of a fencil's schedule as follows from the arguments, before anything has run.
+struct ProgramSchedule {
+  MachineModel machine;
+  /// An entry for each statement that for_each_statement() visits. Only assignments and folds have
+  /// a schedule, and not if they lie in a branch that is not taken or depend on an earlier result.
+  std::vector<std::optional<StatementSchedule>> statements;
+  /// WavefrontSchedule::first is a position in `statements`.
+  std::vector<WavefrontSchedule> wavefronts;
+
+  bool operator==(const ProgramSchedule&) const = default;
+};
+
+/// The position of `axis` among a kernel's loops, or kNone.
+inline int loop_index(const Kernel& kernel, AxisId axis) {
+  const auto found = std::ranges::find(kernel.loops, axis);
+  return found == kernel.loops.end() ? kNone : static_cast<int>(found - kernel.loops.begin());
+}
+
+/// How many positions along `axes` kernel `k` of the loop computes, not counting the halos of
+/// stages.
+double count_positions(const Nest& nest, const LoopSchedule& loop, size_t k, AxisSet axes);
+
+}  // namespace fencil

@@ -1,0 +1,56 @@
+#include "runtime/exec/schedule_collector.hpp"
+
+#include "runtime/exec/wavefront_scheduling.hpp"
+
+namespace fencil {
+namespace {
+
+class CollectingStep final : public Step {
+ public:
+  CollectingStep(SchedulingContext& context, const Statement& statement,
+                 std::optional<StatementSchedule>& result)
+      : context_(context), statement_(statement), result_(result) {}
+
+  void prepare(const std::vector<Piece>& pieces) override {
+    result_ = schedule_statement(context_, statement_, pieces, peers && peers->has_messages());
+  }
+  void run() override { throw InternalError("a step that only collects its schedule was run"); }
+
+ private:
+  SchedulingContext& context_;
+  const Statement& statement_;
+  std::optional<StatementSchedule>& result_;
+};
+
+}  // namespace
+
+ScheduleCollector::ScheduleCollector(Environment& environment, const Compilation& compilation,
+                                     const MachineModel& machine)
+    : context_{environment, compilation, machine}, schedule_{machine} {
+  for_each_statement(compilation.program().body, [&](const Statement& statement) {
+    numbers_.emplace(&statement, static_cast<int>(numbers_.size()));
+  });
+  schedule_.statements.resize(numbers_.size());
+}
+
+std::unique_ptr<Step> ScheduleCollector::make_step(const Statement& statement) {
+  return std::make_unique<CollectingStep>(context_, statement,
+                                          schedule_.statements[numbers_.at(&statement)]);
+}
+
+ProgramSchedule ScheduleCollector::collect(Sequence& sequence) {
+  schedule_.wavefronts.clear();
+  for (const std::vector<const Statement*>& statements : sequence.foreseen_batches()) {
+    std::vector<ScheduledStatement> batch;
+    batch.reserve(statements.size());
+    for (const Statement* statement : statements)
+      batch.push_back({statement, &*schedule_.statements[numbers_.at(statement)]});
+    for (WavefrontSchedule wave : schedule_wavefronts(context_, batch)) {
+      wave.first = numbers_.at(statements[wave.first]);
+      schedule_.wavefronts.push_back(wave);
+    }
+  }
+  return schedule_;
+}
+
+}  // namespace fencil

@@ -1,0 +1,189 @@
+#include "runtime/exec/schedule_printer.hpp"
+
+#include "runtime/exec/pieces.hpp"
+#include "scheduler/tiling.hpp"
+
+namespace fencil {
+namespace {
+
+/// "1 row", "2 rows"
+std::string count_text(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string size_text(int64_t count, int element_size = 1) {
+  const double bytes = static_cast<double>(count) * element_size;
+  if (bytes < 1 << 10) return fmt::format("{:.0f} bytes", bytes);
+  return bytes < 1 << 20 ? fmt::format("{:.1f} KiB", bytes / (1 << 10))
+                         : fmt::format("{:.1f} MiB", bytes / (1 << 20));
+}
+
+class LoopPrinter {
+ public:
+  LoopPrinter(const Module& module, const Nest& nest, const LoopSchedule& loop)
+      : m_(module), nest_(nest), loop_(loop), names_(buffer_names(module, nest)) {}
+
+  std::string run(bool is_late) const {
+    std::string text =
+        fmt::format("    loop {} over {}{}\n", nest_.name, box_text(nest_.kernels.size() - 1),
+                    is_late ? ", after the ghosts have arrived" : "");
+    if (loop_.domain.is_on_lattice()) {
+      const AxisSet lattice = AxisSet::of({loop_.domain.row, loop_.domain.column});
+      const double points = count_positions(nest_, loop_, nest_.kernels.size() - 1, lattice);
+      text += fmt::format("      {} of the lattice\n",
+                          count_text(static_cast<int64_t>(points), "point"));
+    }
+    text += tiles_text();
+    for (size_t k = 0; k + 1 < nest_.kernels.size(); ++k) text += stage_text(k);
+    return text + last_kernel_text();
+  }
+
+ private:
+  const std::string& name_of_buffer(int buffer) const {
+    return names_.at(nest_.buffers[buffer].field);
+  }
+
+  std::string range_text(size_t k, int d) const {
+    const Kernel& kernel = nest_.kernels[k];
+    const AxisId axis = kernel.loops[d];
+    const Box& box = loop_.kernels[k].box;
+    if (axis == kernel.location && kernel.list != kNone) {
+      const double count = count_positions(nest_, loop_, k, AxisSet::of(axis));
+      return fmt::format("{}: {} listed", m_.axes[axis].name, static_cast<int64_t>(count));
+    }
+    // A stage with no list has the elements of the last kernel.
+    if (axis == kernel.location && &kernel != &nest_.root())
+      return range_text(nest_.kernels.size() - 1, loop_index(nest_.root(), nest_.root().location));
+    std::string text = describe(m_, axis, box.start[d], box.stop[d]);
+    if (&kernel != &nest_.root() || loop_.domain.set[d].dense()) return text;
+    const Range& range = loop_.domain.set[d];
+    text += fmt::format(" step {}", range.step);
+    return range.width == 1 ? text : text + fmt::format(" width {}", range.width);
+  }
+
+  std::string box_text(size_t k) const {
+    std::vector<std::string> ranges(nest_.kernels[k].loops.size());
+    for (int d = 0; d < std::ssize(ranges); ++d) ranges[d] = range_text(k, d);
+    return ranges.empty() ? "one point" : "(" + join(ranges) + ")";
+  }
+
+  std::string tiles_text() const {
+    const std::vector<AxisId>& loops = nest_.root().loops;
+    if (loops.empty()) return {};
+    std::vector<std::string> extents;
+    std::string notes;
+    for (int d = 0; d < std::ssize(loops); ++d) {
+      const std::string& name = m_.axes[loops[d]].name;
+      extents.push_back(fmt::format("{}: {}", name, loop_.tile.extents[d]));
+      if (!loop_.work.may_cut(d)) notes += ", never cut along " + name;
+    }
+    if (loop_.lists)
+      notes += fmt::format(", in {} of elements",
+                           count_text(std::ssize(loop_.lists->starts.back()) - 1, "chunk"));
+    std::string text =
+        fmt::format("      {} of at most ({}){}\n", count_text(Tiling(loop_.work).count(), "tile"),
+                    join(extents), notes);
+    if (loop_.rolled == kNone) return text;
+    return text + fmt::format("      a tile advances {} at a time along {}\n",
+                              count_text(loop_.tile.rows_per_step, "row"),
+                              m_.axes[loop_.rolled].name);
+  }
+
+  std::string buffers_text(const KernelSchedule& kernel) const {
+    std::string text;
+    for (const BufferSchedule& each : kernel.buffers) {
+      const int twin_of = nest_.buffers[each.buffer].twin_of;
+      text +=
+          fmt::format("        {}: {}{}{}\n", name_of_buffer(each.buffer), size_text(each.bytes),
+                      each.ring_rows > 0 ? ", a ring of " + count_text(each.ring_rows, "row") : "",
+                      twin_of != kNone ? ", transposed from " + name_of_buffer(twin_of) : "");
+    }
+    return text;
+  }
+
+  std::string stage_text(size_t k) const {
+    const KernelSchedule& kernel = loop_.kernels[k];
+    if (kernel.kind == KernelSchedule::Kind::Unused)
+      return fmt::format("      kernel {} is not needed\n", k);
+    std::string text = fmt::format("      kernel {} over {} is {}\n", k, box_text(k),
+                                   loop_.is_stored(k) ? "stored whole" : "buffered");
+    if (!loop_.is_stored(k)) return text + buffers_text(kernel);
+    for (const Kernel::Store& store : nest_.kernels[k].stores) {
+      text += fmt::format("        {}: {}\n", name_of_buffer(store.buffer),
+                          size_text(kernel.stored_bounds().volume(), size_of(store.value->dtype)));
+    }
+    return text;
+  }
+
+  std::string last_kernel_text() const {
+    std::vector<std::string> targets;
+    for (const Kernel::Store& store : nest_.root().stores) {
+      targets.push_back(name_of_buffer(store.buffer) +
+                        (nest_.buffers[store.buffer].streams ? " (streamed)" : ""));
+    }
+    return fmt::format("      kernel {} writes {}, and all other values are inlined\n",
+                       nest_.kernels.size() - 1, join(targets)) +
+           buffers_text(loop_.kernels.back());
+  }
+
+  const Module& m_;
+  const Nest& nest_;
+  const LoopSchedule& loop_;
+  const std::map<FieldId, std::string> names_;
+};
+
+std::string statement_text(const Compilation& compilation, const StatementSchedule& schedule) {
+  const Module& m = *compilation.program().module;
+  std::string text;
+  for (const auto& [field, box] : schedule.copies) {
+    std::vector<std::string> ranges(box.rank);
+    for (int d = 0; d < box.rank; ++d)
+      ranges[d] = describe(m, m.fields[field].axes[d], box.start[d], box.stop[d]);
+    text += fmt::format("    {}{} is copied first\n", m.fields[field].name,
+                        ranges.empty() ? "" : " over (" + join(ranges) + ")");
+  }
+  if (schedule.overlaps_messages) text += "    ghosts are exchanged while it runs\n";
+  for (const bool is_late : {false, true}) {
+    for (const LoopSchedule& loop : is_late ? schedule.late_loops : schedule.loops)
+      text += LoopPrinter(m, compilation.nest(loop.domain.nest).nest, loop).run(is_late);
+  }
+  return text.empty() ? "    there is nothing to compute\n" : text;
+}
+
+std::string wavefront_text(const Module& m, const WavefrontSchedule& wave) {
+  std::vector<std::string> lags(wave.statements);
+  for (int n = 0; n < wave.statements; ++n) lags[n] = std::to_string(wave.lag(n));
+  return fmt::format(
+      "  statements {} to {} run as a wavefront over ({})\n"
+      "    in {}, {} at a time, with lags of {} rows\n",
+      wave.first, wave.first + wave.statements - 1, describe(m, wave.axis, wave.start, wave.stop),
+      count_text(wave.slabs, "slab"), count_text(wave.rows_per_step, "row"), join(lags));
+}
+
+}  // namespace
+
+std::string print(const Compilation& compilation, const ProgramSchedule& schedule) {
+  const Module& m = *compilation.program().module;
+  std::string text = fmt::format("schedule for {}, with {} of cache for each tile:\n",
+                                 count_text(schedule.machine.workers, "thread"),
+                                 size_text(schedule.machine.tile_cache));
+  size_t number = 0;
+  for_each_statement(compilation.program().body, [&](const Statement& statement) {
+    const std::optional<StatementSchedule>& own = schedule.statements[number];
+    text += fmt::format("  statement {}: ", number++);
+    if (statement.kind == Statement::Kind::Keep) {
+      text += fmt::format("a copy of {}\n", m.fields[m.fields[statement.target].of].name);
+      return;
+    }
+    text += fmt::format("`{}` ({})\n", statement.span.quoted(), statement.span.line());
+    for (const Span span : statement.fused)
+      text += fmt::format("    fused with `{}` ({})\n", span.quoted(), span.line());
+    if (own) text += statement_text(compilation, *own);
+    if (!own && statement.kind != Statement::Kind::If)
+      text += "    not scheduled: its branch is not taken, or it depends on an earlier result\n";
+  });
+  for (const WavefrontSchedule& wave : schedule.wavefronts) text += wavefront_text(m, wave);
+  return text;
+}
+
+}  // namespace fencil

@@ -1,0 +1,31 @@
+#include "runtime/exec/statement_scheduling.hpp"
+
+#include "runtime/exec/hazards.hpp"
+#include "runtime/exec/loop_domains.hpp"
+#include "runtime/exec/loop_scheduling.hpp"
+
+namespace fencil {
+
+StatementSchedule schedule_statement(SchedulingContext& context, const Statement& statement,
+                                     std::span<const Piece> pieces, bool exchanges_ghosts) {
+  Environment& environment = context.environment;
+  StatementSchedule schedule{find_hazards(environment, statement, pieces), exchanges_ghosts};
+  for (auto& [field, box] : schedule.copies) box = intersect(box, environment.field(field).slice());
+  for (const Piece& piece : pieces) {
+    const Segment& segment = statement.segments[piece.segment];
+    LoopDomains domains = find_loop_domains(context, segment, piece);
+    if (statement.kind != Statement::Kind::Fold) {
+      schedule.elements += domains.elements * std::ssize(segment.outputs);
+      schedule.colorized += domains.on_lattice * std::ssize(segment.outputs);
+    }
+    for (auto& [domain, reads_ghosts] : domains.entries) {
+      const Nest& nest = context.compilation.nest(domain.nest).nest;
+      (reads_ghosts ? schedule.late_loops : schedule.loops)
+          .push_back(schedule_loop(environment, nest, std::move(domain), context.machine,
+                                   exchanges_ghosts && !reads_ghosts));
+    }
+  }
+  return schedule;
+}
+
+}  // namespace fencil

@@ -1,0 +1,26 @@
+// Makes the schedule of an assignment or a fold, for the index sets that it has now.
+#pragma once
+
+#include "runtime/exec/compiler.hpp"
+#include "runtime/exec/pieces.hpp"
+#include "runtime/exec/schedule.hpp"
+
+namespace fencil {
+
+/// What the schedules of one compiled fencil are made from.
+struct SchedulingContext {
+  /// Scheduling reads its tables and scalars and the shapes of its fields, and writes no field.
+  Environment& environment;
+  /// Scheduling needs its stage graphs, and no machine code.
+  const Compilation& compilation;
+  const MachineModel machine;
+  /// Lets the statements share their splits of the mesh.
+  Coverage coverage{environment};
+};
+
+/// `pieces` are this rank's, and have passed the bounds check. `exchanges_ghosts` says that the
+/// statement sends or receives messages.
+StatementSchedule schedule_statement(SchedulingContext& context, const Statement& statement,
+                                     std::span<const Piece> pieces, bool exchanges_ghosts);
+
+}  // namespace fencil

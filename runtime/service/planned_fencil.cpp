@@ -1,0 +1,32 @@
+#include "runtime/service/planned_fencil.hpp"
+
+#include "runtime/exec/schedule_collector.hpp"
+
+namespace fencil {
+
+PlannedFencil::PlannedFencil(const Fencil& fencil, const std::vector<Field>& arguments,
+                             CallOptions options)
+    : cache_bytes_(options.tuning.cache_bytes) {
+  options.interpret = options.check = false;
+  core_ = specialize(fencil, arguments, options);
+  environment_.emplace(*core_.module, *fencil.topology(), arguments,
+                       check_arguments(fencil, arguments, options.partial));
+  compilation_.emplace(core_, *environment_, options);
+}
+
+ProgramSchedule PlannedFencil::schedule(int workers) {
+  Communicator* ranks = environment_->topology().ranks();
+  ScheduleCollector collector(*environment_, *compilation_,
+                              MachineModel::of(workers, cache_bytes_));
+  std::optional<RankExecutor> among_ranks;
+  Executor* executor = &collector;
+  if (ranks) executor = &among_ranks.emplace(*environment_, collector);
+  ProgramSchedule schedule;
+  together(ranks, [&] {
+    Sequence sequence(*environment_, compilation_->program().body, *executor);
+    schedule = collector.collect(sequence);
+  });
+  return schedule;
+}
+
+}  // namespace fencil

@@ -1,0 +1,195 @@
+// What the scheduling step chooses for given bounds. No test here generates or runs any code.
+#include <doctest/doctest.h>
+
+#include "runtime/service/planned_fencil.hpp"
+#include "tests/support/programs.hpp"
+
+namespace fencil::test {
+namespace {
+
+using KernelKind = KernelSchedule::Kind;
+
+struct ScheduleRequest {
+  /// The extent of each axis that the mesh does not fix.
+  std::map<std::string, int64_t> extents;
+  int64_t cache_bytes = 1 << 20;
+  int workers = 1;
+  /// The value of each int64 scalar.
+  int64_t scalar = 0;
+  Contiguous contiguous = Contiguous::Vertical;
+  std::string mesh;
+};
+
+ProgramSchedule schedule_of(const std::string& text, const ScheduleRequest& request) {
+  const Fencil fencil = load(
+      text, std::make_shared<Topology>(request.mesh.empty() ? nullptr : Mesh::open(request.mesh)));
+  const Module& m = fencil.module();
+  std::vector<Field> fields;
+  for (FieldId id = 0; id < fencil.arguments(); ++id) {
+    std::vector<int64_t> counts;
+    for (const AxisId axis : m.fields[id].axes) {
+      const std::optional<int64_t> fixed = fencil.fixed_extent(axis);
+      counts.push_back(fixed ? *fixed : request.extents.at(m.axes[axis].name));
+    }
+    fields.push_back(fencil.allocate(id, counts, request.contiguous));
+    if (counts.empty() && m.fields[id].dtype == DType::Int64)
+      Scalar{DType::Int64, request.scalar}.store(fields.back().data);
+  }
+  CallOptions options;
+  options.tuning.cache_bytes = request.cache_bytes;
+  return PlannedFencil(fencil, fields, options).schedule(request.workers);
+}
+
+LoopSchedule only_loop(const std::string& text, const ScheduleRequest& request) {
+  const ProgramSchedule schedule = schedule_of(text, request);
+  REQUIRE(schedule.statements.size() == 1);
+  REQUIRE(schedule.statements[0].value().loops.size() == 1);
+  return schedule.statements[0]->loops[0];
+}
+
+constexpr const char* kCostlyStencil = R"(
+  fencil f(u: float64[I, J], out: float64[I, J], n: int64) {
+    t = sqrt(abs(u)) / (u % 3.0) % 0.1;
+    out @ (I: 1 .. n, J: 1 .. hi(u, J) - 1) <- t[I - 1] + t[I + 1] * t[J + 1];
+  })";
+
+}  // namespace
+
+TEST_SUITE("jit") {
+  TEST_CASE("a schedule is a value, which follows the scalars in its bounds") {
+    ScheduleRequest request{.extents = {{"I", 40}, {"J", 30}}, .scalar = 39};
+    const ProgramSchedule first = schedule_of(kCostlyStencil, request);
+    CHECK(first == schedule_of(kCostlyStencil, request));
+    request.scalar = 20;
+    CHECK(first != schedule_of(kCostlyStencil, request));
+    CHECK(only_loop(kCostlyStencil, request).domain.box == Box{2, {1, 1}, {20, 29}});
+    request.scalar = 40;
+    CHECK_THROWS_AS(schedule_of(kCostlyStencil, request), Error);
+  }
+
+  TEST_CASE("a buffered stage covers the halo, in a ring that fits the cache given") {
+    ScheduleRequest request{.extents = {{"I", 20}, {"J", 16384}}, .scalar = 19};
+    int64_t wider = INT64_MAX;
+    for (const int64_t cache : {4 << 20, 256 << 10, 64 << 10}) {
+      request.cache_bytes = cache;
+      const LoopSchedule loop = only_loop(kCostlyStencil, request);
+      REQUIRE(loop.kernels.size() == 2);
+      const KernelSchedule& stage = loop.kernels[0];
+      CHECK(stage.kind == KernelKind::Buffered);
+      CHECK(stage.box == Box{2, {0, 1}, {20, 16384}});
+      const BufferSchedule& ring = stage.buffers.at(0);
+      CHECK(ring.ring_rows >= loop.tile.rows_per_step + 2);
+      CHECK(ring.ring_rows < 20);
+      CHECK(ring.bytes >= ring.ring_rows * loop.tile.extents[1] * 8);
+      CHECK(ring.offset + ring.bytes <= loop.worker_bytes);
+      CHECK(loop.worker_bytes <= cache);
+      CHECK(loop.tile.extents[1] < std::exchange(wider, loop.tile.extents[1]));
+    }
+  }
+
+  TEST_CASE("a loop is cut for several workers only if it is large") {
+    const auto rows = [](int64_t extent, int workers) {
+      return only_loop("fencil f(a: float64[I, J]) { a <- a * a; }",
+                       {.extents = {{"I", extent}, {"J", extent}}, .workers = workers})
+          .tile.extents[0];
+    };
+    CHECK(rows(512, 1) == 512);
+    CHECK(rows(512, 2) == 32);
+    CHECK(rows(64, 2) == 64);
+  }
+
+  TEST_CASE("a stage is stored whole once small tiles would repeat it") {
+    const auto stage = [](int64_t cache_bytes) {
+      return only_loop(R"(fencil f(h: float64[I, J], u: float64[I, J, K], out: float64[I, J, K]) {
+                            out @ (I: 0 .. 19) <- (u[I + 1] - u) * (sqrt(abs(h)) % 0.3 % h % 0.2);
+                          })",
+                       {.extents = {{"I", 20}, {"J", 30}, {"K", 24}},
+                        .cache_bytes = cache_bytes,
+                        .contiguous = Contiguous::Horizontal})
+          .kernels.at(0);
+    };
+    CHECK(stage(1 << 20).kind == KernelKind::Buffered);
+    const KernelSchedule stored = stage(1024);
+    CHECK(stored.kind == KernelKind::Stored);
+    CHECK(stored.stored_bounds() == Box{2, {0, 0}, {19, 30}});
+    CHECK(stored.buffers.empty());
+  }
+
+  TEST_CASE("no tile cuts a scan, however small the cache") {
+    const LoopSchedule loop =
+        only_loop("fencil f(a: float64[I, K]) { a <- scan(fn(s, v) -> s + v, true, 0.0)(a); }",
+                  {.extents = {{"I", 512}, {"K", 300}}, .cache_bytes = 1024, .workers = 4});
+    CHECK(loop.work.longest(0) < 512);
+    CHECK_FALSE(loop.work.may_cut(1));
+    CHECK(loop.work.longest(1) == 300);
+  }
+
+  TEST_CASE("the lags of a wavefront are multiples of the farthest read") {
+    const auto waves = [](int distance, int64_t rows) {
+      return schedule_of(fmt::format(R"(fencil f(a: float64[I, J], b: float64[I, J], s: float64) {{
+                                          s <- s + 1;
+                                          inner = (I: 20 .. hi(a, I) - 20);
+                                          b @ inner <- a[I - 1] + a[I + 1];
+                                          a @ inner <- b[I + {}];
+                                          b @ inner <- a[I - 1];
+                                        }})",
+                                     distance),
+                         {.extents = {{"I", rows}, {"J", 40}}, .cache_bytes = 4096, .workers = 2})
+          .wavefronts;
+    };
+    const std::vector<WavefrontSchedule> found = waves(3, 340);
+    REQUIRE(found.size() == 1);
+    CHECK(found[0].first == 1);
+    CHECK(found[0].statements == 3);
+    CHECK(found[0].start == 20);
+    CHECK(found[0].stop == 320);
+    CHECK(found[0].lag(1) == 3);
+    CHECK(found[0].lag(2) == 6);
+    CHECK(found[0].slabs == 8);
+    CHECK(waves(20, 340).empty());
+    CHECK(waves(3, 50).empty());
+  }
+
+  TEST_CASE("only a statement that overwrites what it reads elsewhere has a copy") {
+    const auto copies = [](const char* set) {
+      return schedule_of(
+                 fmt::format("fencil f(a: float64[I]) {{ a @ (I: {}) <- a[I - 1] + a[I + 1]; }}",
+                             set),
+                 {.extents = {{"I", 30}}})
+          .statements[0]
+          .value()
+          .copies;
+    };
+    CHECK(copies("5 .. 10") == std::map<FieldId, Box>{{0, Box{1, {4}, {11}}}});
+    CHECK(copies("5 .. 10 step 2").empty());
+  }
+
+  TEST_CASE("a statement whose bounds an earlier one computes has no schedule before a run") {
+    const ProgramSchedule schedule =
+        schedule_of("fencil f(a: float64[I], n: int64) { n <- n + 1; a @ (I: 0 .. n) <- 1; }",
+                    {.extents = {{"I", 9}}});
+    CHECK(schedule.statements.at(0).has_value());
+    CHECK_FALSE(schedule.statements.at(1).has_value());
+  }
+
+  TEST_CASE("on a mesh, the lattice and the chunks of the seams share the elements") {
+    const char* text =
+        R"(fencil f(vn: float64[Edge, K], w: float64[Cell, C2E], out: float64[Edge, K]) {
+                            div = sum(vn[C2E] * w);
+                            out <- div[E2C[1]] - div[E2C[0]];
+                          })";
+    const ScheduleRequest request{
+        .extents = {{"K", 16}}, .cache_bytes = 1024, .mesh = "icosahedral:R2B2"};
+    const ProgramSchedule schedule = schedule_of(text, request);
+    CHECK(schedule == schedule_of(text, request));
+    const StatementSchedule& statement = schedule.statements.at(0).value();
+    REQUIRE(statement.loops.size() == 2);
+    CHECK(statement.loops[0].domain.is_on_lattice());
+    CHECK(statement.elements == 1920);
+    const std::vector<int64_t>& chunks = statement.loops[1].lists.value().starts.back();
+    CHECK(chunks.size() > 2);
+    CHECK(chunks.back() == 1920 - statement.colorized);
+  }
+}
+
+}  // namespace fencil::test

@@ -52,17 +52,33 @@ function(fencil_unite target)
   endforeach()
 endfunction()
 
-# A component sees its own headers as "<folder>/...", and those of the components it links, and no
-# others: an include against the layering does not compile.
-function(fencil_component folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/${folder}/(api|cli|cpp|fortran|python)/")
-  add_library(fencil_${folder} STATIC ${sources})
-  fencil_unite(fencil_${folder})
-  set(view ${PROJECT_BINARY_DIR}/include/${folder})
-  file(MAKE_DIRECTORY ${view})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${folder} SYMBOLIC)
-  target_include_directories(fencil_${folder} PUBLIC ${view})
+# Lets a target, and those that link it, include the headers of a folder as "<folder>/...". No other
+# folder is in sight, so an include against the layers does not compile.
+function(fencil_show_folder target scope folder)
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  set(view ${PROJECT_BINARY_DIR}/views/${target})
+  cmake_path(GET path PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${view}/${parent})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${path} ${view}/${path} SYMBOLIC)
+  target_include_directories(${target} ${scope} ${view})
+endfunction()
+
+# Makes the library fencil_<name> of the sources in a folder. It sees the layers that it USES, and
+# theirs, which must have been declared before it. So layers cannot form a circle. Only its own
+# sources see its PRIVATE libraries.
+function(fencil_layer name folder)
+  cmake_parse_arguments(layer "" "" "USES;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
+  add_library(fencil_${name} STATIC ${sources})
+  fencil_unite(fencil_${name})
+  fencil_show_folder(fencil_${name} PUBLIC ${folder})
+  foreach(used IN LISTS layer_USES)
+    if(NOT TARGET fencil_${used})
+      message(FATAL_ERROR "The layer ${name} uses ${used}, which does not come before it")
+    endif()
+    target_link_libraries(fencil_${name} PUBLIC fencil_${used})
+  endforeach()
+  target_link_libraries(fencil_${name} PRIVATE ${layer_PRIVATE})
 endfunction()
 
 add_subdirectory(frontend)
@@ -72,8 +88,8 @@ add_subdirectory(runtime)
 # A wheel has install rules of its own.
 if(NOT SKBUILD)
   include(GNUInstallDirs)
-  add_subdirectory(runtime/fortran)
-  add_subdirectory(runtime/package)
+  add_subdirectory(runtime/hosts/fortran)
+  add_subdirectory(runtime/hosts/package)
   add_subdirectory(examples/nas_mg)
 endif()
 if(FENCIL_TESTS)

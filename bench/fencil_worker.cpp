@@ -8,11 +8,11 @@
 #include <unordered_set>
 
 #include "frontend/text/parser.hpp"
-#include "runtime/call.hpp"
+#include "runtime/data/gather.hpp"
+#include "runtime/data/stopwatch.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/mesh/mesh.hpp"
-#include "runtime/ranks/gather.hpp"
-#include "runtime/stopwatch.hpp"
+#include "runtime/service/executable.hpp"
 
 namespace fencil {
 namespace {

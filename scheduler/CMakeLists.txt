@@ -1,4 +1,5 @@
 find_package(TBB REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
-fencil_component(scheduler)
-target_link_libraries(fencil_scheduler PRIVATE TBB::tbb MPI::MPI_C)
+fencil_layer(sets sets)
+fencil_layer(threads threads USES sets PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
+fencil_layer(ranks ranks USES threads PRIVATE MPI::MPI_C)

@@ -1,4 +1,4 @@
-#include "frontend/lower.hpp"
+#include "frontend/color/lower.hpp"
 
 #include <array>
 

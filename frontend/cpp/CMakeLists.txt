@@ -22,6 +22,8 @@ std::span<const fencil::cpp::Header> fencil::cpp::built_in_headers() { return kH
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(fencil_clang MODULE ${sources} ${CMAKE_CURRENT_BINARY_DIR}/headers.cpp)
 fencil_unite(fencil_clang)
+# libfencil includes reader.hpp, which declares the one function that it looks up.
+add_library(fencil_cpp INTERFACE)
 set_target_properties(fencil_clang PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_include_directories(fencil_clang SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 
@@ -33,9 +35,9 @@ foreach(name Tooling Frontend Driver Serialization Parse Sema APINotes Analysis 
 endforeach()
 llvm_map_components_to_libnames(llvm_libraries frontendopenmp frontendhlsl option profiledata
                                 targetparser windowsdriver)
-target_link_libraries(fencil_clang PRIVATE fencil_frontend "$<LINK_GROUP:RESCAN,${clang_libraries}>"
+target_link_libraries(fencil_clang PRIVATE fencil_cpp fencil_text "$<LINK_GROUP:RESCAN,${clang_libraries}>"
                                            ${llvm_libraries})
-set(exports ${PROJECT_SOURCE_DIR}/runtime/api/exports.map)
+set(exports ${PROJECT_SOURCE_DIR}/runtime/hosts/c/exports.map)
 target_link_options(fencil_clang PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections
                     LINKER:--as-needed LINKER:--strip-all)
 # A sanitizer's functions come from the program.

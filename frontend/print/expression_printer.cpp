@@ -1,4 +1,4 @@
-#include "frontend/text/expression_printer.hpp"
+#include "frontend/print/expression_printer.hpp"
 
 #include <algorithm>
 

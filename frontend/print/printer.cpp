@@ -1,11 +1,11 @@
-#include "frontend/text/printer.hpp"
+#include "frontend/print/printer.hpp"
 
 #include <algorithm>
 
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/ir/capture.hpp"
+#include "frontend/print/expression_printer.hpp"
 #include "frontend/support/deep_stack.hpp"
-#include "frontend/text/expression_printer.hpp"
 #include "frontend/text/lexer.hpp"
 
 namespace fencil {

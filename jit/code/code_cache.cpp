@@ -1,8 +1,8 @@
-#include "runtime/code_cache.hpp"
+#include "jit/code/code_cache.hpp"
 
 #include <algorithm>
 
-#include "jit/fingerprint.hpp"
+#include "jit/code/fingerprint.hpp"
 
 namespace fencil {
 

@@ -7,9 +7,9 @@
 #include <mutex>
 
 #include "frontend/support/laps.hpp"
-#include "jit/loaded_code.hpp"
-#include "runtime/disk_cache.hpp"
-#include "scheduler/communicator.hpp"
+#include "jit/code/disk_cache.hpp"
+#include "jit/code/loaded_code.hpp"
+#include "scheduler/ranks/communicator.hpp"
 
 namespace fencil {
 

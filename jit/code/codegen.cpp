@@ -1,4 +1,4 @@
-#include "jit/codegen.hpp"
+#include "jit/code/codegen.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Config/llvm-config.h>
@@ -11,8 +11,8 @@
 
 #include <mutex>
 
-#include "jit/emit.hpp"
-#include "jit/pipeline.hpp"
+#include "jit/code/pipeline.hpp"
+#include "jit/emit/emit.hpp"
 
 namespace fencil {
 namespace {

@@ -2,8 +2,8 @@
 // can load it.
 #pragma once
 
-#include "jit/plan.hpp"
-#include "jit/target.hpp"
+#include "jit/emit/target.hpp"
+#include "jit/plan/plan.hpp"
 
 namespace fencil {
 

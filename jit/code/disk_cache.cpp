@@ -1,7 +1,7 @@
 // An entry is a line with kFormat, a line with the digest of the key and the rest, and then its
 // parts. The file kTally has one byte for each block that was there when the folder was last
 // measured, or has been stored since. Appending to it needs no lock.
-#include "runtime/disk_cache.hpp"
+#include "jit/code/disk_cache.hpp"
 
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -12,8 +12,8 @@
 #include <cstdlib>
 #include <random>
 
-#include "jit/codegen.hpp"
-#include "runtime/io/descriptor.hpp"
+#include "frontend/support/descriptor.hpp"
+#include "jit/code/codegen.hpp"
 
 namespace fencil {
 namespace {

@@ -1,6 +1,6 @@
 // Each struct is taken apart by a structured binding, so a member that is added to one does not
 // compile until it is dealt with here.
-#include "jit/fingerprint.hpp"
+#include "jit/code/fingerprint.hpp"
 
 #include <link.h>
 
@@ -8,8 +8,8 @@
 #include <cstring>
 #include <unordered_map>
 
-#include "jit/codegen.hpp"
-#include "jit/line_tables.hpp"
+#include "jit/code/codegen.hpp"
+#include "jit/emit/line_tables.hpp"
 
 namespace fencil {
 namespace {

@@ -1,8 +1,8 @@
 // Names the machine code that nests would become, without making any of it.
 #pragma once
 
-#include "jit/plan.hpp"
-#include "jit/target.hpp"
+#include "jit/emit/target.hpp"
+#include "jit/plan/plan.hpp"
 
 namespace fencil {
 

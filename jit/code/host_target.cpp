@@ -1,4 +1,4 @@
-#include "jit/host_target.hpp"
+#include "jit/code/host_target.hpp"
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/TargetParser/Host.h>

@@ -1,7 +1,7 @@
 // Finds out what CPU this process runs on. This is the one place that gives a CPU its traits.
 #pragma once
 
-#include "jit/target.hpp"
+#include "jit/emit/target.hpp"
 
 namespace fencil {
 

@@ -1,11 +1,11 @@
-#include "jit/loaded_code.hpp"
+#include "jit/code/loaded_code.hpp"
 
 #include <llvm/ExecutionEngine/Orc/Core.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 
 #include "frontend/support/error.hpp"
-#include "jit/math_library.hpp"
-#include "jit/tool_support.hpp"
+#include "jit/code/tool_support.hpp"
+#include "jit/emit/math_library.hpp"
 
 namespace fencil {
 namespace {

@@ -1,4 +1,4 @@
-#include "jit/perf_files.hpp"
+#include "jit/code/perf_files.hpp"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 // for C and C++. Its loop strength reduction alone would take a third of the time, and would give
 // each address a register of its own. The options that turn such passes off are global and belong
 // to the host, so the pipeline is put together here.
-#include "jit/pipeline.hpp"
+#include "jit/code/pipeline.hpp"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/CodeGen/MachineModuleInfo.h>

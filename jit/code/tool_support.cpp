@@ -1,10 +1,10 @@
-#include "jit/tool_support.hpp"
+#include "jit/code/tool_support.hpp"
 
 #include <llvm/ExecutionEngine/Orc/DebugObjectManagerPlugin.h>
 #include <llvm/ExecutionEngine/Orc/Debugging/DebugInfoSupport.h>
 #include <llvm/ExecutionEngine/Orc/TargetProcess/JITLoaderGDB.h>
 
-#include "jit/perf_files.hpp"
+#include "jit/code/perf_files.hpp"
 
 namespace fencil {
 namespace {

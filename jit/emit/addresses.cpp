@@ -1,4 +1,4 @@
-#include "jit/addresses.hpp"
+#include "jit/emit/addresses.hpp"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 // alone.
 #pragma once
 
-#include "jit/lane_patterns.hpp"
+#include "jit/emit/lane_patterns.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "jit/arithmetic.hpp"
+#include "jit/emit/arithmetic.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
@@ -6,7 +6,7 @@
 
 #include <numbers>
 
-#include "jit/math_library.hpp"
+#include "jit/emit/math_library.hpp"
 
 namespace fencil {
 namespace {

@@ -5,7 +5,7 @@
 #include <llvm/IR/IRBuilder.h>
 
 #include "frontend/ir/node.hpp"
-#include "jit/target.hpp"
+#include "jit/emit/target.hpp"
 
 namespace fencil {
 

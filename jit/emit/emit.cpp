@@ -1,14 +1,14 @@
-#include "jit/emit.hpp"
+#include "jit/emit/emit.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
 
 #include <algorithm>
 
-#include "jit/addresses.hpp"
-#include "jit/arithmetic.hpp"
-#include "jit/stores.hpp"
-#include "jit/windows.hpp"
+#include "jit/emit/addresses.hpp"
+#include "jit/emit/arithmetic.hpp"
+#include "jit/emit/stores.hpp"
+#include "jit/plan/windows.hpp"
 
 namespace fencil {
 namespace {

@@ -2,9 +2,9 @@
 // LLVM's optimizer would find nothing to do, so it is not run.
 #pragma once
 
-#include "jit/line_tables.hpp"
-#include "jit/plan.hpp"
-#include "jit/target.hpp"
+#include "jit/emit/line_tables.hpp"
+#include "jit/emit/target.hpp"
+#include "jit/plan/plan.hpp"
 
 namespace llvm {
 class Module;

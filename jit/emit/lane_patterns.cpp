@@ -1,4 +1,4 @@
-#include "jit/lane_patterns.hpp"
+#include "jit/emit/lane_patterns.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
 

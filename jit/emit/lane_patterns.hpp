@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "jit/loops.hpp"
+#include "jit/emit/loops.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "jit/line_tables.hpp"
+#include "jit/emit/line_tables.hpp"
 
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/Module.h>

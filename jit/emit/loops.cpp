@@ -1,4 +1,4 @@
-#include "jit/loops.hpp"
+#include "jit/emit/loops.hpp"
 
 namespace fencil {
 

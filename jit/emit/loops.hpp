@@ -9,7 +9,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 
-#include "jit/plan.hpp"
+#include "jit/plan/plan.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "jit/math_library.hpp"
+#include "jit/emit/math_library.hpp"
 
 #include <dlfcn.h>
 

@@ -8,7 +8,7 @@
 
 #include "frontend/ir/dtype.hpp"
 #include "frontend/ir/op.hpp"
-#include "jit/target.hpp"
+#include "jit/emit/target.hpp"
 
 namespace fencil {
 

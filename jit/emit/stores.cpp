@@ -1,4 +1,4 @@
-#include "jit/stores.hpp"
+#include "jit/emit/stores.hpp"
 
 #include <algorithm>
 #include <utility>

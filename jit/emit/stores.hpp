@@ -1,8 +1,8 @@
 // Emits the stores of a kernel, after all of its loads, since an output may be an input too.
 #pragma once
 
-#include "jit/loops.hpp"
-#include "jit/target.hpp"
+#include "jit/emit/loops.hpp"
+#include "jit/emit/target.hpp"
 
 namespace fencil {
 

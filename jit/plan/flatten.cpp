@@ -1,9 +1,9 @@
-#include "jit/flatten.hpp"
+#include "jit/plan/flatten.hpp"
 
 #include <algorithm>
 
 #include "frontend/support/hash.hpp"
-#include "jit/index_ranges.hpp"
+#include "jit/plan/index_ranges.hpp"
 
 namespace fencil {
 namespace {

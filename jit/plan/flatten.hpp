@@ -4,7 +4,7 @@
 // touch memory outside their field.
 #pragma once
 
-#include "jit/nest_builder.hpp"
+#include "jit/plan/nest_builder.hpp"
 
 namespace fencil {
 

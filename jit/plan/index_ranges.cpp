@@ -1,4 +1,4 @@
-#include "jit/index_ranges.hpp"
+#include "jit/plan/index_ranges.hpp"
 
 #include <algorithm>
 

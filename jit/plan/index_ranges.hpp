@@ -5,7 +5,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "jit/plan.hpp"
+#include "jit/plan/plan.hpp"
 
 namespace fencil {
 

@@ -1,9 +1,9 @@
-#include "jit/memory_hints.hpp"
+#include "jit/plan/memory_hints.hpp"
 
 #include <algorithm>
 
 #include "frontend/ir/rewriter.hpp"
-#include "jit/index_ranges.hpp"
+#include "jit/plan/index_ranges.hpp"
 
 namespace fencil {
 namespace {

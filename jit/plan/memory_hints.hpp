@@ -5,7 +5,7 @@
 // prefetches, memory would be idle while a kernel works on its buffers.
 #pragma once
 
-#include "jit/plan.hpp"
+#include "jit/plan/plan.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "jit/nest_builder.hpp"
+#include "jit/plan/nest_builder.hpp"
 
 #include <algorithm>
 

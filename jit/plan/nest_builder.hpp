@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontend/ir/extent.hpp"
-#include "jit/stages.hpp"
+#include "jit/plan/stages.hpp"
 
 namespace fencil {
 

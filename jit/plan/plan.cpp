@@ -1,9 +1,9 @@
-#include "jit/plan.hpp"
+#include "jit/plan/plan.hpp"
 
 #include <algorithm>
 
-#include "jit/flatten.hpp"
-#include "jit/index_ranges.hpp"
+#include "jit/plan/flatten.hpp"
+#include "jit/plan/index_ranges.hpp"
 
 namespace fencil {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "frontend/text/expression_printer.hpp"
-#include "jit/plan.hpp"
+#include "frontend/print/expression_printer.hpp"
+#include "jit/plan/plan.hpp"
 
 namespace fencil {
 namespace {

@@ -1,4 +1,4 @@
-#include "jit/stages.hpp"
+#include "jit/plan/stages.hpp"
 
 #include <algorithm>
 #include <set>

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include <optional>
-#include "jit/plan.hpp"
+#include "jit/plan/plan.hpp"
 
 namespace fencil {
 

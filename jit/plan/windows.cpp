@@ -1,11 +1,11 @@
-#include "jit/windows.hpp"
+#include "jit/plan/windows.hpp"
 
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "frontend/support/hash.hpp"
-#include "jit/nest_builder.hpp"
+#include "jit/plan/nest_builder.hpp"
 
 namespace fencil {
 namespace {

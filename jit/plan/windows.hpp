@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "jit/plan.hpp"
+#include "jit/plan/plan.hpp"
 
 namespace fencil {
 

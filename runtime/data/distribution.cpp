@@ -1,4 +1,4 @@
-#include "runtime/ranks/distribution.hpp"
+#include "runtime/data/distribution.hpp"
 
 namespace fencil {
 namespace {

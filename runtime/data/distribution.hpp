@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "scheduler/communicator.hpp"
-#include "scheduler/slices.hpp"
+#include "scheduler/ranks/box_partition.hpp"
+#include "scheduler/ranks/communicator.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/ranks/failures.hpp"
+#include "runtime/data/failures.hpp"
 
 #include <cstring>
 

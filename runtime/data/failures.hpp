@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "frontend/support/diagnostic.hpp"
-#include "scheduler/communicator.hpp"
+#include "scheduler/ranks/communicator.hpp"
 
 namespace fencil {
 

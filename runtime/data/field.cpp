@@ -1,11 +1,11 @@
-#include "runtime/field.hpp"
+#include "runtime/data/field.hpp"
 
 #include <algorithm>
 
 #include <numeric>
 
 #include "frontend/support/error.hpp"
-#include "runtime/memory.hpp"
+#include "runtime/data/memory.hpp"
 
 namespace fencil {
 namespace {

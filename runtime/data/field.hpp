@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "frontend/ir/scalar.hpp"
+#include "runtime/data/slice_and_ghosts.hpp"
 #include "runtime/io/lazy_array.hpp"
 #include "runtime/mesh/numbering.hpp"
-#include "runtime/ranks/share.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/field_copy.hpp"
+#include "runtime/data/field_copy.hpp"
 
 #include <cstring>
 

@@ -1,7 +1,7 @@
 // Copies between fields, and into and out of messages.
 #pragma once
 
-#include "runtime/field.hpp"
+#include "runtime/data/field.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/ranks/field_partition.hpp"
+#include "runtime/data/field_partition.hpp"
 
 #include <algorithm>
 

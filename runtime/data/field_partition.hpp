@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontend/ir/module.hpp"
-#include "runtime/topology.hpp"
+#include "runtime/data/topology.hpp"
 
 namespace fencil {
 

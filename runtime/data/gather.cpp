@@ -1,9 +1,9 @@
-#include "runtime/ranks/gather.hpp"
+#include "runtime/data/gather.hpp"
 
 #include <cstring>
 
-#include "runtime/field_copy.hpp"
-#include "runtime/ranks/failures.hpp"
+#include "runtime/data/failures.hpp"
+#include "runtime/data/field_copy.hpp"
 
 namespace fencil {
 namespace {

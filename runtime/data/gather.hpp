@@ -1,8 +1,8 @@
 // Brings distributed fields to rank 0 a part at a time, for it to write them to files.
 #pragma once
 
-#include "runtime/field.hpp"
-#include "runtime/ranks/distribution.hpp"
+#include "runtime/data/distribution.hpp"
+#include "runtime/data/field.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/ranks/host_mesh.hpp"
+#include "runtime/data/host_mesh.hpp"
 
 #include <cstring>
 

@@ -2,10 +2,10 @@
 // the host's choosing, and tables in that order.
 #pragma once
 
+#include "runtime/data/distribution.hpp"
+#include "runtime/data/slice_and_ghosts.hpp"
 #include "runtime/mesh/numbering.hpp"
 #include "runtime/mesh/table.hpp"
-#include "runtime/ranks/distribution.hpp"
-#include "runtime/ranks/share.hpp"
 
 namespace fencil {
 

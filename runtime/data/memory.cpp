@@ -1,4 +1,4 @@
-#include "runtime/memory.hpp"
+#include "runtime/data/memory.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "frontend/support/error.hpp"
-#include "jit/plan.hpp"
+#include "jit/plan/plan.hpp"
 #include "runtime/io/memory_limit.hpp"
 
 namespace fencil {

@@ -1,4 +1,4 @@
-#include "runtime/ranks/mesh_slices.hpp"
+#include "runtime/data/mesh_slices.hpp"
 
 #include <cstring>
 #include <numeric>

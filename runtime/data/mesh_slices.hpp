@@ -6,9 +6,9 @@
 // moves the elements that are near it on the mesh, but far in storage, to the end of its order.
 #pragma once
 
-#include "runtime/lattice/lattice_table.hpp"
-#include "runtime/ranks/distribution.hpp"
-#include "runtime/ranks/share.hpp"
+#include "runtime/data/distribution.hpp"
+#include "runtime/data/slice_and_ghosts.hpp"
+#include "runtime/mesh/lattice/lattice_table.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/ranks/share.hpp"
+#include "runtime/data/slice_and_ghosts.hpp"
 
 namespace fencil {
 

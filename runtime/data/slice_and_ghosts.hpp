@@ -6,8 +6,8 @@
 
 #include <optional>
 
-#include "scheduler/ghost_ledger.hpp"
-#include "scheduler/slices.hpp"
+#include "scheduler/ranks/box_partition.hpp"
+#include "scheduler/ranks/ghost_ledger.hpp"
 
 namespace fencil {
 

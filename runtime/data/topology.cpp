@@ -1,13 +1,13 @@
-#include "runtime/topology.hpp"
+#include "runtime/data/topology.hpp"
 
 #include <algorithm>
 
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/support/hash.hpp"
 #include "frontend/support/remedy.hpp"
-#include "runtime/lattice/host_lattice.hpp"
+#include "runtime/data/failures.hpp"
+#include "runtime/mesh/lattice/host_lattice.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
-#include "runtime/ranks/failures.hpp"
 
 namespace fencil {
 namespace {

@@ -6,9 +6,9 @@
 #include <mutex>
 
 #include "frontend/elaborate/elaborate.hpp"
-#include "runtime/field.hpp"
-#include "runtime/ranks/host_mesh.hpp"
-#include "runtime/ranks/mesh_slices.hpp"
+#include "runtime/data/field.hpp"
+#include "runtime/data/host_mesh.hpp"
+#include "runtime/data/mesh_slices.hpp"
 
 namespace fencil {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/io/descriptor.hpp"
+#include "frontend/support/descriptor.hpp"
 #include "runtime/io/names.hpp"
 
 namespace fencil {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/io/descriptor.hpp"
+#include "frontend/support/descriptor.hpp"
 #include "runtime/io/lazy_array.hpp"
 #include "runtime/io/named_path.hpp"
 

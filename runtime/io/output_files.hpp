@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/io/descriptor.hpp"
+#include "frontend/support/descriptor.hpp"
 #include "runtime/io/named_path.hpp"
 
 namespace fencil {

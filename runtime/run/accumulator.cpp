@@ -1,4 +1,4 @@
-#include "runtime/exec/accumulator.hpp"
+#include "runtime/run/accumulator.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,7 +6,7 @@
 #include <functional>
 #include <numeric>
 
-#include "scheduler/cpu_clones.hpp"
+#include "scheduler/sets/cpu_clones.hpp"
 
 namespace fencil {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontend/ir/scalar.hpp"
-#include "scheduler/exact_sum.hpp"
+#include "scheduler/sets/exact_sum.hpp"
 
 namespace fencil {
 

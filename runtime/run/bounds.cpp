@@ -1,10 +1,10 @@
-#include "runtime/exec/bounds.hpp"
+#include "runtime/run/bounds.hpp"
 
 #include <algorithm>
 #include <unordered_map>
 
 #include <set>
-#include "runtime/interpreter/evaluator.hpp"
+#include "runtime/run/evaluator.hpp"
 
 namespace fencil {
 namespace {

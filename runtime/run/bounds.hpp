@@ -2,7 +2,7 @@
 // a mask wherever it applies.
 #pragma once
 
-#include "runtime/exec/pieces.hpp"
+#include "runtime/run/resolved_sets.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/exec/coverage.hpp"
+#include "runtime/run/coverage.hpp"
 
 #include <algorithm>
 #include <unordered_map>

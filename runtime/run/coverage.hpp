@@ -1,8 +1,8 @@
 // Divides a segment's elements between the colorized kernels and those that read tables.
 #pragma once
 
-#include "jit/plan.hpp"
-#include "runtime/exec/environment.hpp"
+#include "jit/plan/plan.hpp"
+#include "runtime/run/environment.hpp"
 
 namespace fencil {
 

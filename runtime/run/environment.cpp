@@ -1,10 +1,10 @@
-#include "runtime/exec/environment.hpp"
+#include "runtime/run/environment.hpp"
 
 #include <algorithm>
 #include <utility>
 
+#include "frontend/print/printer.hpp"
 #include "frontend/support/remedy.hpp"
-#include "frontend/text/printer.hpp"
 
 namespace fencil {
 namespace {

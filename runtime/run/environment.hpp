@@ -2,7 +2,7 @@
 // mesh.
 #pragma once
 
-#include "runtime/fencil.hpp"
+#include "runtime/run/fencil.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/interpreter/evaluator.hpp"
+#include "runtime/run/evaluator.hpp"
 
 #include <algorithm>
 

@@ -10,7 +10,7 @@
 
 #include "frontend/ir/extent.hpp"
 #include "frontend/support/hash.hpp"
-#include "runtime/exec/environment.hpp"
+#include "runtime/run/environment.hpp"
 
 namespace fencil {
 

@@ -1,9 +1,9 @@
-#include "runtime/fencil.hpp"
+#include "runtime/run/fencil.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/ranks/field_partition.hpp"
+#include "runtime/data/field_partition.hpp"
 
 namespace fencil {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <atomic>
-#include "runtime/topology.hpp"
+#include "runtime/data/topology.hpp"
 
 namespace fencil {
 

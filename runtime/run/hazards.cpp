@@ -1,10 +1,10 @@
-#include "runtime/exec/hazards.hpp"
+#include "runtime/run/hazards.hpp"
 
 #include <algorithm>
 #include <set>
 #include <unordered_map>
 
-#include "runtime/interpreter/evaluator.hpp"
+#include "runtime/run/evaluator.hpp"
 
 namespace fencil {
 namespace {

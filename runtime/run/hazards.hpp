@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "runtime/exec/pieces.hpp"
+#include "runtime/run/resolved_sets.hpp"
 
 namespace fencil {
 

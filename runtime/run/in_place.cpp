@@ -1,4 +1,4 @@
-#include "runtime/exec/in_place.hpp"
+#include "runtime/run/in_place.hpp"
 
 #include <algorithm>
 #include <unordered_map>

@@ -1,8 +1,8 @@
 // Whether colorizing a host's arrays where they lie is faster than reading its tables.
 #pragma once
 
-#include "runtime/field.hpp"
-#include "runtime/lattice/lattice.hpp"
+#include "runtime/data/field.hpp"
+#include "runtime/mesh/lattice/lattice.hpp"
 
 #include "frontend/ir/program.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/labelled_fields.hpp"
+#include "runtime/run/labelled_fields.hpp"
 
 #include "runtime/io/labels.hpp"
 

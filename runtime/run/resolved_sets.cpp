@@ -1,8 +1,8 @@
-#include "runtime/exec/pieces.hpp"
+#include "runtime/run/resolved_sets.hpp"
 
 #include <algorithm>
 
-#include "runtime/interpreter/evaluator.hpp"
+#include "runtime/run/evaluator.hpp"
 
 namespace fencil {
 namespace {

@@ -1,7 +1,7 @@
 // The index sets of a statement, for the values that its scalars have now.
 #pragma once
 
-#include "runtime/exec/environment.hpp"
+#include "runtime/run/environment.hpp"
 
 namespace fencil {
 

@@ -1,11 +1,11 @@
-#include "runtime/exec/sequence.hpp"
+#include "runtime/run/sequence.hpp"
 
 #include <algorithm>
 
-#include "runtime/exec/bounds.hpp"
-#include "runtime/exec/observer.hpp"
-#include "runtime/field_copy.hpp"
-#include "runtime/interpreter/evaluator.hpp"
+#include "runtime/data/field_copy.hpp"
+#include "runtime/run/bounds.hpp"
+#include "runtime/run/evaluator.hpp"
+#include "runtime/run/observer.hpp"
 
 namespace fencil {
 namespace {

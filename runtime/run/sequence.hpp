@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "runtime/exec/accumulator.hpp"
-#include "runtime/exec/pieces.hpp"
+#include "runtime/run/accumulator.hpp"
+#include "runtime/run/resolved_sets.hpp"
 
 namespace fencil {
 

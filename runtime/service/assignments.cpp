@@ -1,4 +1,4 @@
-#include "runtime/values/assignments.hpp"
+#include "runtime/service/assignments.hpp"
 
 #include <algorithm>
 #include <charconv>

@@ -1,7 +1,7 @@
 // Lists of "name=value", as the command line and the C interface have them.
 #pragma once
 
-#include "runtime/fencil.hpp"
+#include "runtime/run/fencil.hpp"
 
 namespace fencil {
 

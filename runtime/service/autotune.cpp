@@ -1,13 +1,13 @@
-#include "runtime/autotune.hpp"
+#include "runtime/service/autotune.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <sstream>
 
-#include "jit/host_target.hpp"
-#include "runtime/field_copy.hpp"
-#include "runtime/memory.hpp"
-#include "runtime/stopwatch.hpp"
+#include "jit/code/host_target.hpp"
+#include "runtime/data/field_copy.hpp"
+#include "runtime/data/memory.hpp"
+#include "runtime/data/stopwatch.hpp"
 
 namespace fencil {
 namespace {

@@ -3,7 +3,7 @@
 // A plan never changes results, so this is safe whatever the timings say.
 #pragma once
 
-#include "runtime/call.hpp"
+#include "runtime/service/executable.hpp"
 
 namespace fencil {
 

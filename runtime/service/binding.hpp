@@ -1,7 +1,7 @@
 // What a host has given for one parameter.
 #pragma once
 
-#include "runtime/field.hpp"
+#include "runtime/data/field.hpp"
 
 namespace fencil {
 

@@ -1,9 +1,9 @@
 // Lets a tool, such as the profiler, watch every call of a runtime without the service knowing it.
 #pragma once
 
-#include "runtime/code_cache.hpp"
-#include "runtime/exec/loop_observer.hpp"
-#include "runtime/exec/observer.hpp"
+#include "jit/code/code_cache.hpp"
+#include "runtime/engines/compiled/loop_observer.hpp"
+#include "runtime/run/observer.hpp"
 
 namespace fencil {
 

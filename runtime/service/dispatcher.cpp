@@ -1,10 +1,10 @@
-#include "runtime/service/call_state.hpp"
+#include "runtime/service/dispatcher.hpp"
 
 #include <algorithm>
 
-#include "runtime/labelled_fields.hpp"
-#include "runtime/ranks/failures.hpp"
-#include "scheduler/cores.hpp"
+#include "runtime/data/failures.hpp"
+#include "runtime/run/labelled_fields.hpp"
+#include "scheduler/threads/cores.hpp"
 
 namespace fencil {
 namespace {

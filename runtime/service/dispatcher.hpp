@@ -7,7 +7,7 @@
 
 #include "runtime/service/module_state.hpp"
 #include "runtime/service/options.hpp"
-#include "scheduler/forks.hpp"
+#include "scheduler/threads/forks.hpp"
 
 namespace fencil {
 

@@ -1,11 +1,11 @@
-#include "runtime/call.hpp"
+#include "runtime/service/executable.hpp"
 
 #include "frontend/passes/passes.hpp"
+#include "frontend/print/printer.hpp"
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/support/hash.hpp"
-#include "frontend/text/printer.hpp"
-#include "runtime/autotune.hpp"
-#include "runtime/interpreter/interpreter.hpp"
+#include "runtime/engines/interpreter/interpreter.hpp"
+#include "runtime/service/autotune.hpp"
 
 namespace fencil {
 

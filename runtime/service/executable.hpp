@@ -1,10 +1,10 @@
 // A fencil bound to its arguments and compiled for them, ready to be run any number of times.
 #pragma once
 
-#include "runtime/exec/compiler.hpp"
-#include "runtime/exec/execution.hpp"
-#include "runtime/ranks/failures.hpp"
-#include "runtime/ranks/rank_executor.hpp"
+#include "runtime/data/failures.hpp"
+#include "runtime/engines/compiled/compiler.hpp"
+#include "runtime/engines/compiled/execution.hpp"
+#include "runtime/engines/ranks/rank_executor.hpp"
 #include "runtime/service/call_observer.hpp"
 
 namespace fencil {

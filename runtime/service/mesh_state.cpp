@@ -4,8 +4,8 @@
 #include "frontend/support/hash.hpp"
 #include "runtime/mesh/generators.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
-#include "runtime/ranks/same_inputs.hpp"
 #include "runtime/service/options.hpp"
+#include "runtime/service/same_inputs.hpp"
 
 namespace fencil {
 namespace {

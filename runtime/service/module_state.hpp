@@ -4,9 +4,9 @@
 #include <atomic>
 #include <deque>
 
+#include "runtime/data/stopwatch.hpp"
 #include "runtime/service/options.hpp"
-#include "runtime/service/prepared_call.hpp"
-#include "runtime/stopwatch.hpp"
+#include "runtime/service/specialization.hpp"
 
 namespace fencil {
 

@@ -1,10 +1,10 @@
 // Reads a list of options. Every fault is a std::invalid_argument.
 #pragma once
 
-#include "runtime/call.hpp"
+#include "runtime/service/assignments.hpp"
+#include "runtime/service/executable.hpp"
 #include "runtime/service/runtime_state.hpp"
 #include "runtime/service/sources.hpp"
-#include "runtime/values/assignments.hpp"
 
 namespace fencil {
 

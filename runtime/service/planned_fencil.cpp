@@ -1,6 +1,6 @@
 #include "runtime/service/planned_fencil.hpp"
 
-#include "runtime/exec/schedule_collector.hpp"
+#include "runtime/engines/compiled/schedule_collector.hpp"
 
 namespace fencil {
 

@@ -2,7 +2,7 @@
 // machine code and never runs.
 #pragma once
 
-#include "runtime/call.hpp"
+#include "runtime/service/executable.hpp"
 
 namespace fencil {
 

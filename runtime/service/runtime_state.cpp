@@ -3,9 +3,9 @@
 #include <cstdlib>
 
 #include "frontend/support/remedy.hpp"
-#include "runtime/ranks/same_inputs.hpp"
 #include "runtime/service/options.hpp"
-#include "scheduler/core_sharing.hpp"
+#include "runtime/service/same_inputs.hpp"
+#include "scheduler/ranks/core_sharing.hpp"
 
 namespace fencil {
 namespace {

@@ -1,9 +1,9 @@
 // What all programs of one host share: threads, ranks and compiled code.
 #pragma once
 
-#include "runtime/code_cache.hpp"
-#include "runtime/ranks/distribution.hpp"
-#include "runtime/ranks/failures.hpp"
+#include "jit/code/code_cache.hpp"
+#include "runtime/data/distribution.hpp"
+#include "runtime/data/failures.hpp"
 #include "runtime/service/call_observer.hpp"
 
 namespace fencil {

@@ -1,4 +1,4 @@
-#include "runtime/ranks/same_inputs.hpp"
+#include "runtime/service/same_inputs.hpp"
 
 #include <linux/magic.h>
 #include <sys/stat.h>
@@ -9,8 +9,8 @@
 #include <climits>
 #include <system_error>
 
+#include "frontend/support/descriptor.hpp"
 #include "frontend/support/hash.hpp"
-#include "runtime/io/descriptor.hpp"
 #include "runtime/io/file_names.hpp"
 
 namespace fencil {

@@ -5,8 +5,8 @@
 // difference.
 #pragma once
 
-#include "runtime/values/assignments.hpp"
-#include "scheduler/communicator.hpp"
+#include "runtime/service/assignments.hpp"
+#include "scheduler/ranks/communicator.hpp"
 
 namespace fencil {
 

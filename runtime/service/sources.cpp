@@ -10,8 +10,8 @@
 
 #include "frontend/cpp/reader.hpp"
 #include "frontend/support/deep_stack.hpp"
-#include "jit/codegen.hpp"
-#include "jit/fingerprint.hpp"
+#include "jit/code/codegen.hpp"
+#include "jit/code/fingerprint.hpp"
 #include "runtime/io/names.hpp"
 
 namespace fencil {

@@ -4,7 +4,7 @@
 
 #include <functional>
 #include "frontend/support/source.hpp"
-#include "runtime/disk_cache.hpp"
+#include "jit/code/disk_cache.hpp"
 
 namespace fencil {
 

@@ -1,11 +1,11 @@
-#include "runtime/service/prepared_call.hpp"
+#include "runtime/service/specialization.hpp"
 
 #include <algorithm>
 
-#include "frontend/text/printer.hpp"
-#include "runtime/exec/in_place.hpp"
-#include "runtime/field_copy.hpp"
-#include "runtime/ranks/host_arrays.hpp"
+#include "frontend/print/printer.hpp"
+#include "runtime/data/field_copy.hpp"
+#include "runtime/engines/ranks/host_arrays.hpp"
+#include "runtime/run/in_place.hpp"
 
 namespace fencil {
 namespace {

@@ -2,8 +2,8 @@
 // memory with that signature.
 #pragma once
 
-#include "runtime/call.hpp"
 #include "runtime/service/binding.hpp"
+#include "runtime/service/executable.hpp"
 #include "runtime/service/mesh_state.hpp"
 
 namespace fencil {

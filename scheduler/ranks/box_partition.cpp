@@ -1,4 +1,4 @@
-#include "scheduler/slices.hpp"
+#include "scheduler/ranks/box_partition.hpp"
 
 namespace fencil {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "scheduler/index_set.hpp"
+#include "scheduler/sets/index_set.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "scheduler/communicator.hpp"
+#include "scheduler/ranks/communicator.hpp"
 
 #define OMPI_SKIP_MPICXX 1
 #include <mpi.h>
@@ -10,8 +10,8 @@
 #include <numeric>
 #include <utility>
 
-#include "scheduler/forks.hpp"
-#include "scheduler/launcher.hpp"
+#include "scheduler/ranks/launcher.hpp"
+#include "scheduler/threads/forks.hpp"
 
 namespace fencil {
 

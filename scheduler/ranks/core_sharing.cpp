@@ -1,4 +1,4 @@
-#include "scheduler/core_sharing.hpp"
+#include "scheduler/ranks/core_sharing.hpp"
 
 #include <unistd.h>
 
@@ -6,7 +6,7 @@
 #include <array>
 #include <climits>
 
-#include "scheduler/cores.hpp"
+#include "scheduler/threads/cores.hpp"
 
 namespace fencil {
 

@@ -1,7 +1,7 @@
 // Divides the cores of a machine among the ranks on it.
 #pragma once
 
-#include "scheduler/communicator.hpp"
+#include "scheduler/ranks/communicator.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "scheduler/ghost_ledger.hpp"
+#include "scheduler/ranks/ghost_ledger.hpp"
 
 namespace fencil {
 

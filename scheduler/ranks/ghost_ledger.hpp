@@ -8,7 +8,7 @@
 #include <map>
 #include <memory>
 
-#include "scheduler/region.hpp"
+#include "scheduler/sets/region.hpp"
 
 namespace fencil {
 

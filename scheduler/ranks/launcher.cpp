@@ -1,4 +1,4 @@
-#include "scheduler/launcher.hpp"
+#include "scheduler/ranks/launcher.hpp"
 
 #include <array>
 #include <cstdint>

@@ -1,6 +1,6 @@
 // Finite terms see only integer arithmetic, so the host's rounding and denormal modes do not
 // matter. A position counts bits from 2^-1074, the least that a double has.
-#include "scheduler/exact_sum.hpp"
+#include "scheduler/sets/exact_sum.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -8,7 +8,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "scheduler/cpu_clones.hpp"
+#include "scheduler/sets/cpu_clones.hpp"
 
 namespace fencil {
 namespace {

@@ -1,4 +1,4 @@
-#include "scheduler/region.hpp"
+#include "scheduler/sets/region.hpp"
 
 #include <bit>
 #include <cstring>

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "scheduler/index_set.hpp"
+#include "scheduler/sets/index_set.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "scheduler/cores.hpp"
+#include "scheduler/threads/cores.hpp"
 
 #include <dlfcn.h>
 #include <sched.h>

@@ -1,5 +1,5 @@
 // Threads wait by polling here, since a child could inherit any lock in a locked state.
-#include "scheduler/forks.hpp"
+#include "scheduler/threads/forks.hpp"
 
 #include <pthread.h>
 

@@ -7,7 +7,7 @@
 #include <functional>
 #include <memory>
 
-#include "scheduler/index_set.hpp"
+#include "scheduler/sets/index_set.hpp"
 
 namespace fencil {
 

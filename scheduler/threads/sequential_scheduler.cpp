@@ -1,5 +1,5 @@
-#include "scheduler/scheduler.hpp"
-#include "scheduler/tiling.hpp"
+#include "scheduler/threads/scheduler.hpp"
+#include "scheduler/threads/tiling.hpp"
 
 namespace fencil {
 namespace {

@@ -14,10 +14,10 @@
 #include <thread>
 #include <tuple>
 
-#include "scheduler/cores.hpp"
-#include "scheduler/forks.hpp"
-#include "scheduler/scheduler.hpp"
-#include "scheduler/tiling.hpp"
+#include "scheduler/threads/cores.hpp"
+#include "scheduler/threads/forks.hpp"
+#include "scheduler/threads/scheduler.hpp"
+#include "scheduler/threads/tiling.hpp"
 
 namespace fencil {
 namespace {

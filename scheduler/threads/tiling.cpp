@@ -1,4 +1,4 @@
-#include "scheduler/tiling.hpp"
+#include "scheduler/threads/tiling.hpp"
 
 #include <stdexcept>
 

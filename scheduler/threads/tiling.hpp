@@ -1,7 +1,7 @@
 // Work cut into a grid of tiles of near-equal size, as few as its limits allow.
 #pragma once
 
-#include "scheduler/scheduler.hpp"
+#include "scheduler/threads/scheduler.hpp"
 
 namespace fencil {
 

@@ -1,12 +1,12 @@
 // The text of the IR after each pass. check_answers() also runs every printed program of the suite
 // "run".
-#include "frontend/text/printer.hpp"
+#include "frontend/print/printer.hpp"
 
 #include <doctest/doctest.h>
 
-#include "frontend/lower.hpp"
+#include "frontend/color/lower.hpp"
 #include "frontend/text/parser.hpp"
-#include "runtime/exec/compiler.hpp"
+#include "runtime/engines/compiled/compiler.hpp"
 #include "tests/run/checks.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scramble.hpp"

@@ -7,16 +7,15 @@ if(NOT FENCIL_FUZZ)
   return()
 endif()
 
-# The readers, without the rest of the runtime, which needs LLVM.
-file(GLOB readers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/io/*.cpp)
-list(FILTER readers EXCLUDE REGEX "_writer.cpp$")
-foreach(name disk_cache profile/html_report profile/profile profile/profile_json profile/summary
-             profile/text_report)
-  list(APPEND readers ${PROJECT_SOURCE_DIR}/runtime/${name}.cpp)
+# These readers lie in layers that need LLVM, which the fuzz targets do without.
+foreach(name jit/code/disk_cache runtime/tools/profile/html_report runtime/tools/profile/profile
+             runtime/tools/profile/profile_json runtime/tools/profile/summary
+             runtime/tools/profile/text_report)
+  list(APPEND readers ${PROJECT_SOURCE_DIR}/${name}.cpp)
 endforeach()
 add_library(fuzzed_readers STATIC ${readers})
 fencil_unite(fuzzed_readers)
-target_link_libraries(fuzzed_readers PUBLIC fencil_frontend netCDF::netcdf nlohmann_json::nlohmann_json)
+target_link_libraries(fuzzed_readers PUBLIC fencil_color fencil_io nlohmann_json::nlohmann_json)
 
 foreach(source IN LISTS targets)
   cmake_path(GET source STEM name)

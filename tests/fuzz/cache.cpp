@@ -1,8 +1,8 @@
 // Entries of the disk cache. A hit must give the parts that would be stored as an entry again.
 #include <sys/stat.h>
 
-#include "jit/codegen.hpp"
-#include "runtime/disk_cache.hpp"
+#include "jit/code/codegen.hpp"
+#include "jit/code/disk_cache.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tests/support/files.hpp"
 

@@ -1,5 +1,5 @@
 // Saved profiles, through every report.
-#include "runtime/profile/profile.hpp"
+#include "runtime/tools/profile/profile.hpp"
 
 #include "tests/fuzz/target.hpp"
 #include "tests/fuzz/words.hpp"

@@ -1,9 +1,9 @@
 // Fencil text, through elaboration. What is printed of a program must be a program again.
 #include "frontend/elaborate/builtins.hpp"
 #include "frontend/elaborate/elaborate.hpp"
+#include "frontend/print/printer.hpp"
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/text/parser.hpp"
-#include "frontend/text/printer.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tests/fuzz/words.hpp"
 

@@ -9,7 +9,7 @@
 
 #include "runtime/io/npy.hpp"
 #include "runtime/mesh/surface.hpp"
-#include "runtime/values/field_file.hpp"
+#include "runtime/tools/files/field_file.hpp"
 #include "tests/io/support.hpp"
 #include "tests/support/files.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "jit/host_target.hpp"
+#include "jit/code/host_target.hpp"
 #include "tests/support/comparison.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/random_scheduler.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "runtime/lattice/lattice_table.hpp"
+#include "runtime/mesh/lattice/lattice_table.hpp"
 #include "tests/lattice/meshes.hpp"
 #include "tests/support/scramble.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/lattice/lattice_table.hpp"
+#include "runtime/mesh/lattice/lattice_table.hpp"
 
 #include <doctest/doctest.h>
 

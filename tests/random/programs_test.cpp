@@ -5,7 +5,7 @@
 #include <cctype>
 
 #include "frontend/elaborate/builtins.hpp"
-#include "frontend/text/printer.hpp"
+#include "frontend/print/printer.hpp"
 #include "tests/random/settings.hpp"
 #include "tests/run/checks.hpp"
 #include "tests/support/comparison.hpp"

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "jit/host_target.hpp"
+#include "jit/code/host_target.hpp"
 #include "tests/run/checks.hpp"
 #include "tests/support/comparison.hpp"
 #include "tests/support/scramble.hpp"

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <random>
 
-#include "frontend/text/printer.hpp"
+#include "frontend/print/printer.hpp"
 
 namespace fencil::test {
 

@@ -1,7 +1,7 @@
 // What the language has for the sake of GT4Py's programs.
 #include <doctest/doctest.h>
 
-#include "frontend/text/printer.hpp"
+#include "frontend/print/printer.hpp"
 #include "tests/run/checks.hpp"
 
 namespace fencil::test {

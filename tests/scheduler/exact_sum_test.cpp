@@ -1,4 +1,4 @@
-#include "scheduler/exact_sum.hpp"
+#include "scheduler/sets/exact_sum.hpp"
 
 #include <doctest/doctest.h>
 

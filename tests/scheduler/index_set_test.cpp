@@ -1,4 +1,4 @@
-#include "scheduler/index_set.hpp"
+#include "scheduler/sets/index_set.hpp"
 
 #include <doctest/doctest.h>
 

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "scheduler/index_set.hpp"
+#include "scheduler/sets/index_set.hpp"
 
 namespace fencil::test {
 

@@ -1,12 +1,12 @@
-#include "scheduler/region.hpp"
+#include "scheduler/sets/region.hpp"
 
 #include <doctest/doctest.h>
 
 #include <random>
 #include <set>
 
-#include "scheduler/ghost_ledger.hpp"
-#include "scheduler/slices.hpp"
+#include "scheduler/ranks/box_partition.hpp"
+#include "scheduler/ranks/ghost_ledger.hpp"
 
 namespace fencil::test {
 namespace {

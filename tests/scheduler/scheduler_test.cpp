@@ -1,4 +1,4 @@
-#include "scheduler/scheduler.hpp"
+#include "scheduler/threads/scheduler.hpp"
 
 #include <doctest/doctest.h>
 #include <sched.h>
@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "scheduler/tiling.hpp"
+#include "scheduler/threads/tiling.hpp"
 #include "tests/scheduler/random_sets.hpp"
 #include "tests/support/random_scheduler.hpp"
 

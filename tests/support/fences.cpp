@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "jit/plan.hpp"
-#include "runtime/memory.hpp"
+#include "jit/plan/plan.hpp"
+#include "runtime/data/memory.hpp"
 
 namespace fencil::test {
 namespace {

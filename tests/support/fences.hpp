@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "runtime/field.hpp"
+#include "runtime/data/field.hpp"
 
 namespace fencil::test {
 

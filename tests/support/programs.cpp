@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "frontend/text/parser.hpp"
-#include "runtime/ranks/gather.hpp"
+#include "runtime/data/gather.hpp"
 #include "tests/support/fences.hpp"
 #include "tests/support/random_scheduler.hpp"
 

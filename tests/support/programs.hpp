@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/call.hpp"
+#include "runtime/service/executable.hpp"
 
 namespace fencil::test {
 

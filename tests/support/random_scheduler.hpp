@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "scheduler/scheduler.hpp"
+#include "scheduler/threads/scheduler.hpp"
 
 namespace fencil::test {
 

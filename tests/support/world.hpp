@@ -1,7 +1,7 @@
 // The ranks that the tests run on. The suite `ranks` is for mpirun, and each rank runs all of it.
 #pragma once
 
-#include "runtime/ranks/distribution.hpp"
+#include "runtime/data/distribution.hpp"
 
 namespace fencil::test {
 

@@ -1,11 +1,11 @@
-#include "runtime/exec/buffer_layout.hpp"
+#include "runtime/engines/compiled/buffer_layout.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <utility>
 
-#include "runtime/exec/transpose.hpp"
-#include "runtime/memory.hpp"
+#include "runtime/data/memory.hpp"
+#include "runtime/engines/compiled/transpose.hpp"
 
 namespace fencil {
 namespace {

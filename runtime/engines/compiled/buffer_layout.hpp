@@ -4,7 +4,7 @@
 // come next. Last comes a part that all kernels share, for buffers that are only transposed.
 #pragma once
 
-#include "runtime/exec/schedule.hpp"
+#include "runtime/engines/compiled/schedule.hpp"
 
 namespace fencil {
 

@@ -1,11 +1,11 @@
-#include "runtime/exec/compiled_step.hpp"
+#include "runtime/engines/compiled/compiled_step.hpp"
 
 #include <algorithm>
 #include <thread>
 
-#include "runtime/exec/observer.hpp"
-#include "runtime/field_copy.hpp"
-#include "runtime/interpreter/evaluator.hpp"
+#include "runtime/data/field_copy.hpp"
+#include "runtime/run/evaluator.hpp"
+#include "runtime/run/observer.hpp"
 
 namespace fencil {
 namespace {

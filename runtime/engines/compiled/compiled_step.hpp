@@ -1,7 +1,7 @@
 // Runs the schedule of one assignment or fold with compiled kernels.
 #pragma once
 
-#include "runtime/exec/execution.hpp"
+#include "runtime/engines/compiled/execution.hpp"
 
 namespace fencil {
 

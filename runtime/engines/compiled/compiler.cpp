@@ -1,14 +1,14 @@
-#include "runtime/exec/compiler.hpp"
+#include "runtime/engines/compiled/compiler.hpp"
 
 #include <algorithm>
 
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/support/hash.hpp"
-#include "jit/fingerprint.hpp"
-#include "jit/host_target.hpp"
-#include "jit/memory_hints.hpp"
-#include "runtime/exec/in_place.hpp"
-#include "runtime/memory.hpp"
+#include "jit/code/fingerprint.hpp"
+#include "jit/code/host_target.hpp"
+#include "jit/plan/memory_hints.hpp"
+#include "runtime/data/memory.hpp"
+#include "runtime/run/in_place.hpp"
 
 namespace fencil {
 namespace {

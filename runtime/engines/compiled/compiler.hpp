@@ -1,13 +1,13 @@
 // Takes a program from the core IR to loaded kernels, specialized on the layouts of its fields.
 #pragma once
 
-#include "frontend/lower.hpp"
+#include "frontend/color/lower.hpp"
 #include "frontend/support/laps.hpp"
-#include "jit/codegen.hpp"
-#include "jit/loaded_code.hpp"
-#include "runtime/code_cache.hpp"
-#include "runtime/exec/environment.hpp"
-#include "scheduler/scheduler.hpp"
+#include "jit/code/code_cache.hpp"
+#include "jit/code/codegen.hpp"
+#include "jit/code/loaded_code.hpp"
+#include "runtime/run/environment.hpp"
+#include "scheduler/threads/scheduler.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/exec/element_lists.hpp"
+#include "runtime/engines/compiled/element_lists.hpp"
 
 #include <limits>
 

@@ -5,7 +5,7 @@
 // irregular meshes too.
 #pragma once
 
-#include "runtime/exec/schedule.hpp"
+#include "runtime/engines/compiled/schedule.hpp"
 
 namespace fencil {
 

@@ -1,9 +1,9 @@
-#include "runtime/exec/execution.hpp"
+#include "runtime/engines/compiled/execution.hpp"
 
-#include "runtime/exec/compiled_step.hpp"
-#include "runtime/exec/observer.hpp"
-#include "runtime/exec/wavefront.hpp"
-#include "runtime/exec/wavefront_scheduling.hpp"
+#include "runtime/engines/compiled/compiled_step.hpp"
+#include "runtime/engines/compiled/wavefront.hpp"
+#include "runtime/engines/compiled/wavefront_scheduling.hpp"
+#include "runtime/run/observer.hpp"
 
 namespace fencil {
 namespace {

@@ -1,10 +1,10 @@
 // The Executor that runs compiled kernels, and the state that its statements share.
 #pragma once
 
-#include "runtime/exec/loop_observer.hpp"
-#include "runtime/exec/sequence.hpp"
-#include "runtime/exec/statement_scheduling.hpp"
-#include "runtime/exec/with_loop.hpp"
+#include "runtime/engines/compiled/loop_observer.hpp"
+#include "runtime/engines/compiled/statement_scheduling.hpp"
+#include "runtime/engines/compiled/with_loop.hpp"
+#include "runtime/run/sequence.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/exec/loop_domains.hpp"
+#include "runtime/engines/compiled/loop_domains.hpp"
 
 #include <algorithm>
 

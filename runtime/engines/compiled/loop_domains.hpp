@@ -2,7 +2,7 @@
 // the seams. On ranks, each is divided again into an interior and a border that reads ghosts.
 #pragma once
 
-#include "runtime/exec/statement_scheduling.hpp"
+#include "runtime/engines/compiled/statement_scheduling.hpp"
 
 namespace fencil {
 

@@ -1,8 +1,8 @@
 // Lets a tool see the loops that the compiled engine has set up.
 #pragma once
 
-#include "runtime/exec/pieces.hpp"
-#include "runtime/exec/with_loop.hpp"
+#include "runtime/engines/compiled/with_loop.hpp"
+#include "runtime/run/resolved_sets.hpp"
 
 namespace fencil {
 

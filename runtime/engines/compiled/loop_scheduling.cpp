@@ -1,12 +1,12 @@
-#include "runtime/exec/loop_scheduling.hpp"
+#include "runtime/engines/compiled/loop_scheduling.hpp"
 
 #include <algorithm>
 
-#include "runtime/exec/buffer_layout.hpp"
-#include "runtime/exec/element_lists.hpp"
-#include "runtime/exec/stored_stages.hpp"
-#include "runtime/exec/tile_shape.hpp"
-#include "runtime/interpreter/evaluator.hpp"
+#include "runtime/engines/compiled/buffer_layout.hpp"
+#include "runtime/engines/compiled/element_lists.hpp"
+#include "runtime/engines/compiled/stored_stages.hpp"
+#include "runtime/engines/compiled/tile_shape.hpp"
+#include "runtime/run/evaluator.hpp"
 
 namespace fencil {
 namespace {

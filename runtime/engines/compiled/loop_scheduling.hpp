@@ -2,7 +2,7 @@
 // stages that are stored whole, and the buffers of the other stages, in that order.
 #pragma once
 
-#include "runtime/exec/schedule.hpp"
+#include "runtime/engines/compiled/schedule.hpp"
 
 namespace fencil {
 

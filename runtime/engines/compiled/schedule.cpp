@@ -1,6 +1,6 @@
-#include "runtime/exec/schedule.hpp"
+#include "runtime/engines/compiled/schedule.hpp"
 
-#include "runtime/memory.hpp"
+#include "runtime/data/memory.hpp"
 
 namespace fencil {
 

@@ -1,5 +1,5 @@
-// A schedule says how the stage graphs of a fencil (jit/plan.hpp) run for given bounds on a given
-// machine.
+// A schedule says how the stage graphs of a fencil (jit/plan/plan.hpp) run for given bounds on a
+// given machine.
 //
 // A schedule is plain data. It names nests, kernels and buffers by their numbers, holds no address
 // and owns no field's memory, so it can be compared, printed and kept. Making one runs nothing:
@@ -13,9 +13,9 @@
 // decide nothing.
 #pragma once
 
-#include "jit/plan.hpp"
-#include "runtime/exec/coverage.hpp"
-#include "scheduler/scheduler.hpp"
+#include "jit/plan/plan.hpp"
+#include "runtime/run/coverage.hpp"
+#include "scheduler/threads/scheduler.hpp"
 
 namespace fencil {
 

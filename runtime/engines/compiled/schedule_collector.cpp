@@ -1,6 +1,6 @@
-#include "runtime/exec/schedule_collector.hpp"
+#include "runtime/engines/compiled/schedule_collector.hpp"
 
-#include "runtime/exec/wavefront_scheduling.hpp"
+#include "runtime/engines/compiled/wavefront_scheduling.hpp"
 
 namespace fencil {
 namespace {

@@ -2,8 +2,8 @@
 // machine code, so a schedule can be printed or tested for the price of planning alone.
 #pragma once
 
-#include "runtime/exec/sequence.hpp"
-#include "runtime/exec/statement_scheduling.hpp"
+#include "runtime/engines/compiled/statement_scheduling.hpp"
+#include "runtime/run/sequence.hpp"
 
 namespace fencil {
 

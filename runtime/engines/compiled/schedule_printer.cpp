@@ -1,7 +1,7 @@
-#include "runtime/exec/schedule_printer.hpp"
+#include "runtime/engines/compiled/schedule_printer.hpp"
 
-#include "runtime/exec/pieces.hpp"
-#include "scheduler/tiling.hpp"
+#include "runtime/run/resolved_sets.hpp"
+#include "scheduler/threads/tiling.hpp"
 
 namespace fencil {
 namespace {

@@ -1,8 +1,8 @@
 // A schedule as text for people, as `fencil ir --after plan` shows it after the stage graphs.
 #pragma once
 
-#include "runtime/exec/compiler.hpp"
-#include "runtime/exec/schedule.hpp"
+#include "runtime/engines/compiled/compiler.hpp"
+#include "runtime/engines/compiled/schedule.hpp"
 
 namespace fencil {
 

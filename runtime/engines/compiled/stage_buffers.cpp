@@ -1,6 +1,6 @@
-#include "runtime/exec/stage_buffers.hpp"
+#include "runtime/engines/compiled/stage_buffers.hpp"
 
-#include "runtime/exec/transpose.hpp"
+#include "runtime/engines/compiled/transpose.hpp"
 
 namespace fencil {
 namespace {

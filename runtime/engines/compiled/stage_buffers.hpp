@@ -3,7 +3,7 @@
 // `memory` starts with the worker's copy of the kernels' arguments.
 #pragma once
 
-#include "runtime/exec/schedule.hpp"
+#include "runtime/engines/compiled/schedule.hpp"
 
 namespace fencil {
 

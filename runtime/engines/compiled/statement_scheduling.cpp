@@ -1,8 +1,8 @@
-#include "runtime/exec/statement_scheduling.hpp"
+#include "runtime/engines/compiled/statement_scheduling.hpp"
 
-#include "runtime/exec/hazards.hpp"
-#include "runtime/exec/loop_domains.hpp"
-#include "runtime/exec/loop_scheduling.hpp"
+#include "runtime/engines/compiled/loop_domains.hpp"
+#include "runtime/engines/compiled/loop_scheduling.hpp"
+#include "runtime/run/hazards.hpp"
 
 namespace fencil {
 

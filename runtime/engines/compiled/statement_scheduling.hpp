@@ -1,9 +1,9 @@
 // Makes the schedule of an assignment or a fold, for the index sets that it has now.
 #pragma once
 
-#include "runtime/exec/compiler.hpp"
-#include "runtime/exec/pieces.hpp"
-#include "runtime/exec/schedule.hpp"
+#include "runtime/engines/compiled/compiler.hpp"
+#include "runtime/engines/compiled/schedule.hpp"
+#include "runtime/run/resolved_sets.hpp"
 
 namespace fencil {
 

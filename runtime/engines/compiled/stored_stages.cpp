@@ -1,4 +1,4 @@
-#include "runtime/exec/stored_stages.hpp"
+#include "runtime/engines/compiled/stored_stages.hpp"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 // trip through memory, the stage is computed once, before the tiles.
 #pragma once
 
-#include "runtime/exec/schedule.hpp"
+#include "runtime/engines/compiled/schedule.hpp"
 
 namespace fencil {
 

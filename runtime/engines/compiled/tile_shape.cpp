@@ -1,4 +1,4 @@
-#include "runtime/exec/tile_shape.hpp"
+#include "runtime/engines/compiled/tile_shape.hpp"
 
 #include <algorithm>
 #include <bit>

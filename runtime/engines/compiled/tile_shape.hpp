@@ -2,7 +2,7 @@
 // workers have work.
 #pragma once
 
-#include "runtime/exec/schedule.hpp"
+#include "runtime/engines/compiled/schedule.hpp"
 
 namespace fencil {
 

@@ -1,9 +1,9 @@
-#include "runtime/exec/transpose.hpp"
+#include "runtime/engines/compiled/transpose.hpp"
 
 #include <array>
 #include <cstring>
 
-#include "scheduler/cpu_clones.hpp"
+#include "scheduler/sets/cpu_clones.hpp"
 
 namespace fencil {
 namespace {

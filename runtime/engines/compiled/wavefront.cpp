@@ -1,4 +1,4 @@
-#include "runtime/exec/wavefront.hpp"
+#include "runtime/engines/compiled/wavefront.hpp"
 
 namespace fencil {
 

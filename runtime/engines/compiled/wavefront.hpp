@@ -9,7 +9,7 @@
 
 #include <functional>
 
-#include "runtime/exec/schedule.hpp"
+#include "runtime/engines/compiled/schedule.hpp"
 
 namespace fencil {
 

@@ -1,9 +1,9 @@
-#include "runtime/exec/wavefront_scheduling.hpp"
+#include "runtime/engines/compiled/wavefront_scheduling.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "runtime/exec/hazards.hpp"
+#include "runtime/run/hazards.hpp"
 
 namespace fencil {
 namespace {

@@ -1,7 +1,7 @@
 // Chooses which consecutive statements run together as a wavefront, and with which lags.
 #pragma once
 
-#include "runtime/exec/statement_scheduling.hpp"
+#include "runtime/engines/compiled/statement_scheduling.hpp"
 
 namespace fencil {
 

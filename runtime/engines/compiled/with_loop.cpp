@@ -1,12 +1,12 @@
-#include "runtime/exec/with_loop.hpp"
+#include "runtime/engines/compiled/with_loop.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/exec/stage_buffers.hpp"
-#include "runtime/interpreter/evaluator.hpp"
-#include "runtime/memory.hpp"
-#include "scheduler/tiling.hpp"
+#include "runtime/data/memory.hpp"
+#include "runtime/engines/compiled/stage_buffers.hpp"
+#include "runtime/run/evaluator.hpp"
+#include "scheduler/threads/tiling.hpp"
 
 namespace fencil {
 namespace {

@@ -12,10 +12,10 @@
 #pragma once
 
 #include "frontend/support/laps.hpp"
-#include "runtime/exec/accumulator.hpp"
-#include "runtime/exec/compiler.hpp"
-#include "runtime/exec/schedule.hpp"
-#include "runtime/memory.hpp"
+#include "runtime/data/memory.hpp"
+#include "runtime/engines/compiled/compiler.hpp"
+#include "runtime/engines/compiled/schedule.hpp"
+#include "runtime/run/accumulator.hpp"
 
 namespace fencil {
 

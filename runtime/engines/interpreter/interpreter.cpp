@@ -1,10 +1,10 @@
-#include "runtime/interpreter/interpreter.hpp"
+#include "runtime/engines/interpreter/interpreter.hpp"
 
 #include <algorithm>
 
 #include "frontend/support/deep_stack.hpp"
-#include "runtime/exec/accumulator.hpp"
-#include "runtime/interpreter/evaluator.hpp"
+#include "runtime/run/accumulator.hpp"
+#include "runtime/run/evaluator.hpp"
 
 namespace fencil {
 namespace {

@@ -2,7 +2,7 @@
 // lowering.
 #pragma once
 
-#include "runtime/exec/sequence.hpp"
+#include "runtime/run/sequence.hpp"
 
 namespace fencil {
 

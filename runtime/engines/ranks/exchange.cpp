@@ -1,10 +1,10 @@
-#include "runtime/ranks/exchange.hpp"
+#include "runtime/engines/ranks/exchange.hpp"
 
 #include <cstring>
 
-#include "runtime/field_copy.hpp"
+#include "runtime/data/field_copy.hpp"
+#include "runtime/engines/ranks/local_work.hpp"
 #include "runtime/io/memory_limit.hpp"
-#include "runtime/ranks/division.hpp"
 
 namespace fencil {
 

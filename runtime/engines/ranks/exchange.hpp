@@ -1,7 +1,7 @@
 // The messages that bring one statement its ghosts: at most one from each other rank.
 #pragma once
 
-#include "runtime/exec/environment.hpp"
+#include "runtime/run/environment.hpp"
 
 namespace fencil {
 

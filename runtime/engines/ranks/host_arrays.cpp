@@ -1,4 +1,4 @@
-#include "runtime/ranks/host_arrays.hpp"
+#include "runtime/engines/ranks/host_arrays.hpp"
 
 #include <cstring>
 

@@ -1,7 +1,7 @@
 // Makes distributed fields of the arrays that a host has on each rank. `name` is for messages.
 #pragma once
 
-#include "runtime/topology.hpp"
+#include "runtime/data/topology.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/ranks/interior.hpp"
+#include "runtime/engines/ranks/interior.hpp"
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,7 @@
 // Finds the part of a rank's work that reads no ghost, and so can be done while the ghosts travel.
 #pragma once
 
-#include "runtime/ranks/needs.hpp"
+#include "runtime/engines/ranks/needs.hpp"
 
 namespace fencil {
 

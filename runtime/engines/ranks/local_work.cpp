@@ -1,8 +1,8 @@
-#include "runtime/ranks/division.hpp"
+#include "runtime/engines/ranks/local_work.hpp"
 
 #include <algorithm>
 
-#include "runtime/ranks/field_partition.hpp"
+#include "runtime/data/field_partition.hpp"
 
 namespace fencil {
 namespace {

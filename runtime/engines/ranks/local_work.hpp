@@ -2,7 +2,7 @@
 // distribute it, and the intersection of each segment with the local slice.
 #pragma once
 
-#include "runtime/exec/pieces.hpp"
+#include "runtime/run/resolved_sets.hpp"
 
 namespace fencil {
 

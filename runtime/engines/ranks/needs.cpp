@@ -1,10 +1,10 @@
-#include "runtime/ranks/needs.hpp"
+#include "runtime/engines/ranks/needs.hpp"
 
 #include <algorithm>
 #include <unordered_map>
 
 #include "frontend/support/deep_stack.hpp"
-#include "runtime/interpreter/evaluator.hpp"
+#include "runtime/run/evaluator.hpp"
 
 namespace fencil {
 namespace {

@@ -1,7 +1,7 @@
 // Follows a statement's moves from the indices that a rank computes to those that it reads.
 #pragma once
 
-#include "runtime/ranks/division.hpp"
+#include "runtime/engines/ranks/local_work.hpp"
 
 namespace fencil {
 

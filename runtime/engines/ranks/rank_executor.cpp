@@ -1,12 +1,12 @@
-#include "runtime/ranks/rank_executor.hpp"
+#include "runtime/engines/ranks/rank_executor.hpp"
 
 #include <cstring>
 
-#include "runtime/exec/hazards.hpp"
-#include "runtime/exec/observer.hpp"
-#include "runtime/interpreter/evaluator.hpp"
-#include "runtime/ranks/failures.hpp"
-#include "runtime/ranks/interior.hpp"
+#include "runtime/data/failures.hpp"
+#include "runtime/engines/ranks/interior.hpp"
+#include "runtime/run/evaluator.hpp"
+#include "runtime/run/hazards.hpp"
+#include "runtime/run/observer.hpp"
 
 namespace fencil {
 namespace {

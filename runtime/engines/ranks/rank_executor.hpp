@@ -1,8 +1,8 @@
 // Runs another executor's steps on this rank's slices, with the exchanges around them.
 #pragma once
 
-#include "runtime/exec/sequence.hpp"
-#include "runtime/ranks/exchange.hpp"
+#include "runtime/engines/ranks/exchange.hpp"
+#include "runtime/run/sequence.hpp"
 
 namespace fencil {
 

@@ -1,9 +1,9 @@
-#include "runtime/api/arrays.hpp"
+#include "runtime/hosts/c/arrays.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/api/handles.hpp"
+#include "runtime/hosts/c/handles.hpp"
 
 namespace fencil::api {
 namespace {

@@ -1,9 +1,9 @@
 // The functions of a call that give it arguments, and read them back.
 #include "frontend/support/hash.hpp"
-#include "runtime/api/arrays.hpp"
-#include "runtime/api/handles.hpp"
-#include "runtime/ranks/same_inputs.hpp"
-#include "runtime/values/arguments.hpp"
+#include "runtime/hosts/c/arrays.hpp"
+#include "runtime/hosts/c/handles.hpp"
+#include "runtime/service/same_inputs.hpp"
+#include "runtime/tools/files/arguments.hpp"
 
 using namespace fencil;
 using namespace fencil::api;

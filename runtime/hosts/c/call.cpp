@@ -1,9 +1,9 @@
-#include "runtime/api/arrays.hpp"
-#include "runtime/api/handles.hpp"
-#include "runtime/labelled_fields.hpp"
-#include "runtime/ranks/same_inputs.hpp"
-#include "runtime/service/printing.hpp"
-#include "runtime/values/outputs.hpp"
+#include "runtime/hosts/c/arrays.hpp"
+#include "runtime/hosts/c/handles.hpp"
+#include "runtime/run/labelled_fields.hpp"
+#include "runtime/service/same_inputs.hpp"
+#include "runtime/tools/describe/printing.hpp"
+#include "runtime/tools/files/outputs.hpp"
 
 using namespace fencil;
 using namespace fencil::api;

@@ -1,4 +1,4 @@
-#include "runtime/api/errors.hpp"
+#include "runtime/hosts/c/errors.hpp"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 // Each thread's last failure, which fencil.h offers as a message and in parts.
 #pragma once
 
+#include "runtime/data/failures.hpp"
 #include "runtime/include/fencil/fencil.h"
-#include "runtime/ranks/failures.hpp"
 
 namespace fencil::api {
 

@@ -1,11 +1,11 @@
 #include "frontend/text/parser.hpp"
-#include "runtime/api/arrays.hpp"
-#include "runtime/api/handles.hpp"
-#include "runtime/field_copy.hpp"
-#include "runtime/ranks/gather.hpp"
-#include "runtime/ranks/same_inputs.hpp"
+#include "runtime/data/field_copy.hpp"
+#include "runtime/data/gather.hpp"
+#include "runtime/hosts/c/arrays.hpp"
+#include "runtime/hosts/c/handles.hpp"
 #include "runtime/service/options.hpp"
-#include "runtime/values/arguments.hpp"
+#include "runtime/service/same_inputs.hpp"
+#include "runtime/tools/files/arguments.hpp"
 
 using namespace fencil;
 using namespace fencil::api;

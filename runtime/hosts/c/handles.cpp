@@ -1,4 +1,4 @@
-#include "runtime/api/handles.hpp"
+#include "runtime/hosts/c/handles.hpp"
 
 namespace fencil::api {
 namespace {

@@ -1,11 +1,11 @@
 // What the handles of fencil.h hold, and the way in and out of each of its functions.
 #pragma once
 
-#include "runtime/api/errors.hpp"
-#include "runtime/api/traps.hpp"
+#include "runtime/hosts/c/errors.hpp"
+#include "runtime/hosts/c/traps.hpp"
 #include "runtime/include/fencil/fencil.h"
-#include "runtime/service/call_state.hpp"
-#include "scheduler/forks.hpp"
+#include "runtime/service/dispatcher.hpp"
+#include "scheduler/threads/forks.hpp"
 
 // Each handle starts with a tag, which gives away a handle of another kind.
 

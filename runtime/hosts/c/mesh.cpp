@@ -1,7 +1,7 @@
-#include "runtime/api/arrays.hpp"
-#include "runtime/api/handles.hpp"
-#include "runtime/service/mesh_report.hpp"
-#include "runtime/values/element_order.hpp"
+#include "runtime/hosts/c/arrays.hpp"
+#include "runtime/hosts/c/handles.hpp"
+#include "runtime/tools/describe/mesh_report.hpp"
+#include "runtime/tools/files/element_order.hpp"
 
 using namespace fencil;
 using namespace fencil::api;

@@ -1,7 +1,7 @@
 #include "frontend/elaborate/connectivities.hpp"
-#include "runtime/api/handles.hpp"
+#include "runtime/hosts/c/handles.hpp"
 #include "runtime/service/options.hpp"
-#include "runtime/service/printing.hpp"
+#include "runtime/tools/describe/printing.hpp"
 
 using namespace fencil;
 using namespace fencil::api;

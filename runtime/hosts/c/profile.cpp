@@ -1,5 +1,5 @@
-#include "runtime/api/handles.hpp"
-#include "runtime/profile/profiler.hpp"
+#include "runtime/hosts/c/handles.hpp"
+#include "runtime/tools/profile/profiler.hpp"
 
 #include "frontend/support/remedy.hpp"
 

@@ -1,6 +1,6 @@
-#include "runtime/api/handles.hpp"
-#include "runtime/profile/process_profile.hpp"
-#include "runtime/ranks/same_inputs.hpp"
+#include "runtime/hosts/c/handles.hpp"
+#include "runtime/service/same_inputs.hpp"
+#include "runtime/tools/profile/process_profile.hpp"
 
 using namespace fencil;
 using namespace fencil::api;

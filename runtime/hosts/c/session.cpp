@@ -1,5 +1,5 @@
-#include "runtime/api/handles.hpp"
-#include "runtime/session/commands.hpp"
+#include "runtime/hosts/c/handles.hpp"
+#include "runtime/tools/repl/commands.hpp"
 
 using namespace fencil;
 using namespace fencil::api;

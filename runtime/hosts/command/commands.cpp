@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <set>
 
-#include "runtime/cli/options.hpp"
-#include "runtime/cli/report.hpp"
-#include "runtime/cli/terminal.hpp"
+#include "runtime/hosts/command/options.hpp"
+#include "runtime/hosts/command/report.hpp"
+#include "runtime/hosts/command/terminal.hpp"
 
 namespace fencil::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/cli/line_editor.hpp"
+#include "runtime/hosts/command/line_editor.hpp"
 
 #include <poll.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 #include <cwchar>
 #include <filesystem>
 
-#include "runtime/cli/terminal.hpp"
+#include "runtime/hosts/command/terminal.hpp"
 
 namespace fencil::cli {
 namespace {

@@ -9,9 +9,9 @@
 #include <set>
 #include <sstream>
 
-#include "runtime/cli/options.hpp"
+#include "runtime/hosts/command/options.hpp"
 
-#include "runtime/cli/wording.hpp"
+#include "runtime/hosts/command/wording.hpp"
 
 namespace fencil::cli {
 namespace {

@@ -8,9 +8,9 @@
 #include <iostream>
 #include <sstream>
 
-#include "runtime/cli/line_editor.hpp"
-#include "runtime/cli/options.hpp"
-#include "runtime/cli/terminal.hpp"
+#include "runtime/hosts/command/line_editor.hpp"
+#include "runtime/hosts/command/options.hpp"
+#include "runtime/hosts/command/terminal.hpp"
 
 namespace fencil::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/cli/report.hpp"
+#include "runtime/hosts/command/report.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/cli/terminal.hpp"
+#include "runtime/hosts/command/terminal.hpp"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

@@ -11,7 +11,7 @@ set_target_properties(fencil_shared PROPERTIES EXPORT_NAME fencil)
 install(TARGETS fencil)
 install(TARGETS fencil_clang LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(TARGETS fencil_shared EXPORT targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY ../include/ TYPE INCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/runtime/include/ TYPE INCLUDE)
 
 set(cmake_dir ${CMAKE_INSTALL_LIBDIR}/cmake/fencil)
 install(EXPORT targets FILE fencil-targets.cmake NAMESPACE fencil:: DESTINATION ${cmake_dir})

@@ -14,4 +14,5 @@ set_target_properties(_core fencil PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS _core fencil_shared fencil_clang fencil
         LIBRARY DESTINATION fencil RUNTIME DESTINATION fencil)
 # For editors. The library has a copy of its own.
-install(FILES ../include/fencil/stencil.hpp DESTINATION fencil/include/fencil)
+install(FILES ${PROJECT_SOURCE_DIR}/runtime/include/fencil/stencil.hpp
+        DESTINATION fencil/include/fencil)

@@ -1,4 +1,4 @@
-#include "runtime/lattice/diamonds.hpp"
+#include "runtime/mesh/lattice/diamonds.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "runtime/lattice/slot_census.hpp"
+#include "runtime/mesh/lattice/slot_census.hpp"
 
 namespace fencil::lattice {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/lattice/framing.hpp"
+#include "runtime/mesh/lattice/framing.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-#include "runtime/lattice/host_lattice.hpp"
+#include "runtime/mesh/lattice/host_lattice.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -3,7 +3,7 @@
 // consecutive, or each color's.
 #pragma once
 
-#include "runtime/lattice/lattice.hpp"
+#include "runtime/mesh/lattice/lattice.hpp"
 
 namespace fencil {
 

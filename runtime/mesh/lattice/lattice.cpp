@@ -1,4 +1,4 @@
-#include "runtime/lattice/lattice.hpp"
+#include "runtime/mesh/lattice/lattice.hpp"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "runtime/io/memory_limit.hpp"
-#include "runtime/lattice/diamonds.hpp"
-#include "runtime/lattice/stacking.hpp"
-#include "runtime/lattice/unroll.hpp"
+#include "runtime/mesh/lattice/diamonds.hpp"
+#include "runtime/mesh/lattice/stacking.hpp"
+#include "runtime/mesh/lattice/unroll.hpp"
 
 namespace fencil {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/lattice/lattice.hpp"
+#include "runtime/mesh/lattice/lattice.hpp"
 
 namespace fencil {
 

@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "runtime/lattice/surface.hpp"
-#include "runtime/lattice/symmetry.hpp"
+#include "runtime/mesh/lattice/surface.hpp"
+#include "runtime/mesh/lattice/symmetry.hpp"
 
 namespace fencil::lattice {
 

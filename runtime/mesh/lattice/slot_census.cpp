@@ -1,4 +1,4 @@
-#include "runtime/lattice/slot_census.hpp"
+#include "runtime/mesh/lattice/slot_census.hpp"
 
 #include <algorithm>
 #include <array>

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/lattice/tiling.hpp"
+#include "runtime/mesh/lattice/tiling.hpp"
 
 namespace fencil::lattice {
 

@@ -1,4 +1,4 @@
-#include "runtime/lattice/stacking.hpp"
+#include "runtime/mesh/lattice/stacking.hpp"
 
 #include <fmt/core.h>
 

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "runtime/lattice/lattice.hpp"
-#include "runtime/lattice/patch.hpp"
+#include "runtime/mesh/lattice/lattice.hpp"
+#include "runtime/mesh/lattice/patch.hpp"
 
 namespace fencil::lattice {
 

@@ -1,4 +1,4 @@
-#include "runtime/lattice/surface.hpp"
+#include "runtime/mesh/lattice/surface.hpp"
 
 #include <algorithm>
 #include <span>

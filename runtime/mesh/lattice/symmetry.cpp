@@ -1,4 +1,4 @@
-#include "runtime/lattice/symmetry.hpp"
+#include "runtime/mesh/lattice/symmetry.hpp"
 
 #include <algorithm>
 #include <optional>

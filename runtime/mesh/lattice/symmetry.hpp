@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/lattice/tiling.hpp"
+#include "runtime/mesh/lattice/tiling.hpp"
 
 namespace fencil::lattice {
 

@@ -1,4 +1,4 @@
-#include "runtime/lattice/tiling.hpp"
+#include "runtime/mesh/lattice/tiling.hpp"
 
 #include <algorithm>
 #include <string>

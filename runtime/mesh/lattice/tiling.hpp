@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "frontend/color/lookup_table.hpp"
-#include "runtime/lattice/surface.hpp"
+#include "runtime/mesh/lattice/surface.hpp"
 
 namespace fencil::lattice {
 

@@ -1,4 +1,4 @@
-#include "runtime/lattice/unroll.hpp"
+#include "runtime/mesh/lattice/unroll.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "runtime/lattice/framing.hpp"
+#include "runtime/mesh/lattice/framing.hpp"
 
 namespace fencil::lattice {
 namespace {

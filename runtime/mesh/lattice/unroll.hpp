@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "runtime/lattice/patch.hpp"
+#include "runtime/mesh/lattice/patch.hpp"
 
 namespace fencil::lattice {
 

@@ -1,12 +1,12 @@
-#include "runtime/service/mesh_report.hpp"
+#include "runtime/tools/describe/mesh_report.hpp"
 
 #include <algorithm>
 
+#include "runtime/data/stopwatch.hpp"
 #include "runtime/io/output_files.hpp"
-#include "runtime/lattice/lattice_table.hpp"
+#include "runtime/mesh/lattice/lattice_table.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
-#include "runtime/stopwatch.hpp"
-#include "runtime/values/old_file.hpp"
+#include "runtime/tools/files/old_file.hpp"
 
 namespace fencil {
 namespace {

@@ -1,12 +1,12 @@
-#include "runtime/service/printing.hpp"
+#include "runtime/tools/describe/printing.hpp"
 
 #include <algorithm>
 
+#include "frontend/print/printer.hpp"
 #include "frontend/support/remedy.hpp"
-#include "frontend/text/printer.hpp"
-#include "runtime/exec/schedule_printer.hpp"
+#include "runtime/engines/compiled/schedule_printer.hpp"
 #include "runtime/service/planned_fencil.hpp"
-#include "runtime/values/input_arrays.hpp"
+#include "runtime/tools/files/input_arrays.hpp"
 
 namespace fencil {
 namespace {

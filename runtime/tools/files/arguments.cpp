@@ -1,14 +1,14 @@
-#include "runtime/values/arguments.hpp"
+#include "runtime/tools/files/arguments.hpp"
 
 #include <algorithm>
 #include <cctype>
 
+#include "frontend/print/printer.hpp"
 #include "frontend/support/remedy.hpp"
-#include "frontend/text/printer.hpp"
-#include "runtime/labelled_fields.hpp"
-#include "runtime/values/expressions.hpp"
-#include "runtime/values/first_reads.hpp"
-#include "runtime/values/input_arrays.hpp"
+#include "runtime/run/labelled_fields.hpp"
+#include "runtime/tools/files/expressions.hpp"
+#include "runtime/tools/files/first_reads.hpp"
+#include "runtime/tools/files/input_arrays.hpp"
 
 namespace fencil {
 namespace {

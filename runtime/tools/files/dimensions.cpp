@@ -1,4 +1,4 @@
-#include "runtime/values/dimensions.hpp"
+#include "runtime/tools/files/dimensions.hpp"
 
 #include <algorithm>
 

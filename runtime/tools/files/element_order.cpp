@@ -1,4 +1,4 @@
-#include "runtime/values/element_order.hpp"
+#include "runtime/tools/files/element_order.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,13 +1,13 @@
-#include "runtime/values/expressions.hpp"
+#include "runtime/tools/files/expressions.hpp"
 
 #include <algorithm>
 
 #include "frontend/elaborate/builtins.hpp"
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/text/parser.hpp"
-#include "runtime/call.hpp"
-#include "runtime/values/first_reads.hpp"
-#include "runtime/values/input_arrays.hpp"
+#include "runtime/service/executable.hpp"
+#include "runtime/tools/files/first_reads.hpp"
+#include "runtime/tools/files/input_arrays.hpp"
 
 namespace fencil {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/io/netcdf_variables.hpp"
-#include "runtime/values/arguments.hpp"
+#include "runtime/tools/files/arguments.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/values/field_file.hpp"
+#include "runtime/tools/files/field_file.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -11,8 +11,8 @@
 #include "runtime/io/names.hpp"
 #include "runtime/io/netcdf_copy.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
-#include "runtime/values/mesh_coordinates.hpp"
-#include "runtime/values/old_file.hpp"
+#include "runtime/tools/files/mesh_coordinates.hpp"
+#include "runtime/tools/files/old_file.hpp"
 
 namespace fencil {
 namespace {

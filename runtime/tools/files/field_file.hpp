@@ -5,7 +5,7 @@
 
 #include "runtime/io/labels.hpp"
 #include "runtime/io/named_path.hpp"
-#include "runtime/values/dimensions.hpp"
+#include "runtime/tools/files/dimensions.hpp"
 
 namespace fencil {
 

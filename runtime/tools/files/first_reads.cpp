@@ -1,4 +1,4 @@
-#include "runtime/values/first_reads.hpp"
+#include "runtime/tools/files/first_reads.hpp"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "runtime/fencil.hpp"
+#include "runtime/run/fencil.hpp"
 
 namespace fencil {
 

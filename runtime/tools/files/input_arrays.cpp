@@ -1,12 +1,12 @@
-#include "runtime/values/input_arrays.hpp"
+#include "runtime/tools/files/input_arrays.hpp"
 
 #include <algorithm>
 
-#include "frontend/text/printer.hpp"
+#include "frontend/print/printer.hpp"
 #include "runtime/io/conversion.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
-#include "runtime/values/element_order.hpp"
+#include "runtime/tools/files/element_order.hpp"
 
 namespace fencil {
 namespace {

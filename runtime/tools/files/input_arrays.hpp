@@ -2,9 +2,9 @@
 // for.
 #pragma once
 
-#include "runtime/fencil.hpp"
 #include "runtime/io/file_names.hpp"
-#include "runtime/values/field_file.hpp"
+#include "runtime/run/fencil.hpp"
+#include "runtime/tools/files/field_file.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/values/mesh_coordinates.hpp"
+#include "runtime/tools/files/mesh_coordinates.hpp"
 
 #include "frontend/support/error.hpp"
 #include "runtime/mesh/geometry.hpp"

@@ -1,11 +1,11 @@
-#include "runtime/values/old_file.hpp"
+#include "runtime/tools/files/old_file.hpp"
 
 #include <algorithm>
 
 #include "frontend/support/error.hpp"
 #include "runtime/io/netcdf_copy.hpp"
-#include "runtime/values/element_order.hpp"
-#include "runtime/values/mesh_coordinates.hpp"
+#include "runtime/tools/files/element_order.hpp"
+#include "runtime/tools/files/mesh_coordinates.hpp"
 
 namespace fencil {
 namespace {

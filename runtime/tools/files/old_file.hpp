@@ -3,7 +3,7 @@
 // is refused.
 #pragma once
 
-#include "runtime/values/field_file.hpp"
+#include "runtime/tools/files/field_file.hpp"
 
 namespace fencil {
 

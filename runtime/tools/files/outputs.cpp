@@ -1,12 +1,12 @@
-#include "runtime/values/outputs.hpp"
+#include "runtime/tools/files/outputs.hpp"
 
 #include <algorithm>
 #include <cctype>
 
+#include "runtime/data/gather.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/io/output_files.hpp"
-#include "runtime/ranks/gather.hpp"
-#include "runtime/values/input_arrays.hpp"
+#include "runtime/tools/files/input_arrays.hpp"
 
 namespace fencil {
 namespace {

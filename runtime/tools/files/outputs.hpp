@@ -3,9 +3,9 @@
 
 #include <filesystem>
 
-#include "runtime/plot/plots.hpp"
-#include "runtime/values/assignments.hpp"
-#include "runtime/values/field_file.hpp"
+#include "runtime/service/assignments.hpp"
+#include "runtime/tools/files/field_file.hpp"
+#include "runtime/tools/plot/plots.hpp"
 
 namespace fencil {
 

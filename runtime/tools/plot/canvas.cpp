@@ -1,4 +1,4 @@
-#include "runtime/plot/canvas.hpp"
+#include "runtime/tools/plot/canvas.hpp"
 
 #include <png.h>
 
@@ -8,7 +8,7 @@
 
 #include "frontend/support/error.hpp"
 #include "runtime/io/binary_file.hpp"
-#include "runtime/plot/font.hpp"
+#include "runtime/tools/plot/font.hpp"
 
 namespace fencil {
 namespace {

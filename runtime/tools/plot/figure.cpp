@@ -1,4 +1,4 @@
-#include "runtime/plot/figure.hpp"
+#include "runtime/tools/plot/figure.hpp"
 
 #include <fmt/core.h>
 

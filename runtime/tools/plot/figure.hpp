@@ -1,7 +1,7 @@
 // A finished picture: a title, the data, rulers and a key.
 #pragma once
 
-#include "runtime/plot/raster.hpp"
+#include "runtime/tools/plot/raster.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/plot/font.hpp"
+#include "runtime/tools/plot/font.hpp"
 
 #include <algorithm>
 

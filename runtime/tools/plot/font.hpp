@@ -1,7 +1,7 @@
 // Letters as lines, so that a plot needs no font on the machine.
 #pragma once
 
-#include "runtime/plot/canvas.hpp"
+#include "runtime/tools/plot/canvas.hpp"
 
 namespace fencil {
 

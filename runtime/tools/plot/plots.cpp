@@ -1,4 +1,4 @@
-#include "runtime/plot/plots.hpp"
+#include "runtime/tools/plot/plots.hpp"
 
 #include <algorithm>
 #include <charconv>

@@ -1,8 +1,8 @@
 // Pictures of fields and of lattices.
 #pragma once
 
-#include "runtime/plot/figure.hpp"
-#include "runtime/topology.hpp"
+#include "runtime/data/topology.hpp"
+#include "runtime/tools/plot/figure.hpp"
 
 namespace fencil {
 

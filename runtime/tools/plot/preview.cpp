@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "runtime/plot/figure.hpp"
+#include "runtime/tools/plot/figure.hpp"
 
 namespace fencil {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/plot/raster.hpp"
+#include "runtime/tools/plot/raster.hpp"
 
 #include <algorithm>
 #include <numbers>

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "runtime/mesh/geometry.hpp"
-#include "runtime/plot/canvas.hpp"
+#include "runtime/tools/plot/canvas.hpp"
 
 namespace fencil {
 

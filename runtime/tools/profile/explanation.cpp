@@ -1,5 +1,5 @@
 // The plan of a statement in words.
-#include "runtime/profile/workload.hpp"
+#include "runtime/tools/profile/workload.hpp"
 
 #include "frontend/support/remedy.hpp"
 

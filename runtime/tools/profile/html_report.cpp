@@ -3,7 +3,7 @@
 #include <map>
 
 #include "frontend/support/error.hpp"
-#include "runtime/profile/summary.hpp"
+#include "runtime/tools/profile/summary.hpp"
 
 namespace fencil {
 namespace {

@@ -1,7 +1,7 @@
-#include "runtime/profile/limits.hpp"
+#include "runtime/tools/profile/limits.hpp"
 
 #include "frontend/text/parser.hpp"
-#include "runtime/call.hpp"
+#include "runtime/service/executable.hpp"
 
 namespace fencil {
 namespace {

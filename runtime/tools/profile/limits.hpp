@@ -1,8 +1,8 @@
 // How fast this machine can go.
 #pragma once
 
-#include "runtime/profile/profile.hpp"
-#include "scheduler/scheduler.hpp"
+#include "runtime/tools/profile/profile.hpp"
+#include "scheduler/threads/scheduler.hpp"
 
 namespace fencil {
 

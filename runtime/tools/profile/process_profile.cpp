@@ -1,12 +1,12 @@
-#include "runtime/profile/process_profile.hpp"
+#include "runtime/tools/profile/process_profile.hpp"
 
 #include <unistd.h>
 
 #include <sstream>
 
 #include "runtime/io/output_files.hpp"
-#include "runtime/values/assignments.hpp"
-#include "scheduler/launcher.hpp"
+#include "runtime/service/assignments.hpp"
+#include "scheduler/ranks/launcher.hpp"
 
 namespace fencil {
 namespace {

@@ -1,7 +1,7 @@
 // Handles $FENCIL_PROFILE, which profiles a host without any change to the host.
 #pragma once
 
-#include "runtime/profile/profiler.hpp"
+#include "runtime/tools/profile/profiler.hpp"
 
 namespace fencil {
 

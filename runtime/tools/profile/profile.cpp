@@ -1,4 +1,4 @@
-#include "runtime/profile/profile.hpp"
+#include "runtime/tools/profile/profile.hpp"
 
 #include <set>
 

@@ -4,7 +4,7 @@
 
 #include "frontend/support/error.hpp"
 #include "frontend/support/remedy.hpp"
-#include "runtime/profile/summary.hpp"
+#include "runtime/tools/profile/summary.hpp"
 
 namespace fencil {
 namespace {

@@ -1,7 +1,7 @@
-#include "runtime/profile/profiler.hpp"
+#include "runtime/tools/profile/profiler.hpp"
 
-#include "jit/host_target.hpp"
-#include "runtime/profile/limits.hpp"
+#include "jit/code/host_target.hpp"
+#include "runtime/tools/profile/limits.hpp"
 
 namespace fencil {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "frontend/support/diagnostic.hpp"
 #include "frontend/support/laps.hpp"
-#include "runtime/profile/profile.hpp"
 #include "runtime/service/call_observer.hpp"
+#include "runtime/tools/profile/profile.hpp"
 
 namespace fencil {
 

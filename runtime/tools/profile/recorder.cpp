@@ -1,4 +1,4 @@
-#include "runtime/profile/recorder.hpp"
+#include "runtime/tools/profile/recorder.hpp"
 
 #include <numeric>
 

@@ -1,9 +1,9 @@
 // Measures the runs of one call for a Profiler. Only the thread that runs the call uses it.
 #pragma once
 
-#include "runtime/exec/compiler.hpp"
-#include "runtime/profile/profiler.hpp"
-#include "runtime/profile/workload.hpp"
+#include "runtime/engines/compiled/compiler.hpp"
+#include "runtime/tools/profile/profiler.hpp"
+#include "runtime/tools/profile/workload.hpp"
 
 namespace fencil {
 

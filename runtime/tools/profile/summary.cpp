@@ -1,4 +1,4 @@
-#include "runtime/profile/summary.hpp"
+#include "runtime/tools/profile/summary.hpp"
 
 #include <numeric>
 

@@ -1,7 +1,7 @@
 // What the reports say of a profile, whether as text or as a page.
 #pragma once
 
-#include "runtime/profile/profile.hpp"
+#include "runtime/tools/profile/profile.hpp"
 
 namespace fencil {
 

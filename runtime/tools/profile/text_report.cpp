@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "frontend/support/source.hpp"
-#include "runtime/profile/summary.hpp"
+#include "runtime/tools/profile/summary.hpp"
 
 namespace fencil {
 namespace {

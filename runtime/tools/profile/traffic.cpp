@@ -1,12 +1,12 @@
-#include "runtime/profile/traffic.hpp"
+#include "runtime/tools/profile/traffic.hpp"
 
 #include <algorithm>
 #include <deque>
 #include <set>
 
 #include "frontend/support/deep_stack.hpp"
-#include "runtime/interpreter/evaluator.hpp"
-#include "runtime/ranks/share.hpp"
+#include "runtime/data/slice_and_ghosts.hpp"
+#include "runtime/run/evaluator.hpp"
 
 namespace fencil {
 namespace {

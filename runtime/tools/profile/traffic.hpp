@@ -1,7 +1,7 @@
 // How many bytes of each field a statement has to read and write.
 #pragma once
 
-#include "runtime/exec/pieces.hpp"
+#include "runtime/run/resolved_sets.hpp"
 
 namespace fencil {
 

@@ -1,7 +1,7 @@
-#include "runtime/profile/workload.hpp"
+#include "runtime/tools/profile/workload.hpp"
 
-#include "jit/stages.hpp"
-#include "runtime/profile/traffic.hpp"
+#include "jit/plan/stages.hpp"
+#include "runtime/tools/profile/traffic.hpp"
 
 namespace fencil {
 namespace {

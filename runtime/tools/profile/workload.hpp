@@ -1,7 +1,7 @@
 // What a prepared statement has to do, and how that is planned, in numbers and in words.
 #pragma once
 
-#include "runtime/exec/loop_observer.hpp"
+#include "runtime/engines/compiled/loop_observer.hpp"
 
 namespace fencil {
 

@@ -1,4 +1,4 @@
-#include "runtime/session/commands.hpp"
+#include "runtime/tools/repl/commands.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -6,8 +6,8 @@
 #include "frontend/elaborate/builtins.hpp"
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/text/parser.hpp"
-#include "runtime/plot/plots.hpp"
-#include "runtime/service/printing.hpp"
+#include "runtime/tools/describe/printing.hpp"
+#include "runtime/tools/plot/plots.hpp"
 
 namespace fencil::session {
 namespace {

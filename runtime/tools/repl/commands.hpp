@@ -1,7 +1,7 @@
 // The inputs that start with a colon.
 #pragma once
 
-#include "runtime/session/session.hpp"
+#include "runtime/tools/repl/session.hpp"
 
 namespace fencil::session {
 

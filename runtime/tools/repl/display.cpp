@@ -1,4 +1,4 @@
-#include "runtime/session/display.hpp"
+#include "runtime/tools/repl/display.hpp"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 // Values as a person wants to read them.
 #pragma once
 
-#include "runtime/session/jobs.hpp"
+#include "runtime/tools/repl/jobs.hpp"
 
 namespace fencil::session {
 

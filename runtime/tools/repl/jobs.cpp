@@ -1,15 +1,15 @@
-#include "runtime/session/jobs.hpp"
+#include "runtime/tools/repl/jobs.hpp"
 
 #include <algorithm>
 
+#include "frontend/print/printer.hpp"
 #include "frontend/text/parser.hpp"
-#include "frontend/text/printer.hpp"
-#include "runtime/field_copy.hpp"
-#include "runtime/interpreter/evaluator.hpp"
-#include "runtime/labelled_fields.hpp"
-#include "runtime/values/expressions.hpp"
-#include "runtime/values/first_reads.hpp"
-#include "runtime/values/input_arrays.hpp"
+#include "runtime/data/field_copy.hpp"
+#include "runtime/run/evaluator.hpp"
+#include "runtime/run/labelled_fields.hpp"
+#include "runtime/tools/files/expressions.hpp"
+#include "runtime/tools/files/first_reads.hpp"
+#include "runtime/tools/files/input_arrays.hpp"
 
 namespace fencil::session {
 namespace {

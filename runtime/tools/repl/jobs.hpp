@@ -2,7 +2,7 @@
 #pragma once
 
 #include <set>
-#include "runtime/session/scope.hpp"
+#include "runtime/tools/repl/scope.hpp"
 
 namespace fencil::session {
 

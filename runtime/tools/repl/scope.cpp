@@ -1,4 +1,4 @@
-#include "runtime/session/scope.hpp"
+#include "runtime/tools/repl/scope.hpp"
 
 #include <algorithm>
 
@@ -6,8 +6,8 @@
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/text/parser.hpp"
-#include "runtime/values/expressions.hpp"
-#include "runtime/values/input_arrays.hpp"
+#include "runtime/tools/files/expressions.hpp"
+#include "runtime/tools/files/input_arrays.hpp"
 
 namespace fencil::session {
 namespace {

@@ -1,7 +1,7 @@
 // What the names of a session stand for. Copies share the memory of their fields.
 #pragma once
 
-#include "runtime/fencil.hpp"
+#include "runtime/run/fencil.hpp"
 
 namespace fencil::session {
 

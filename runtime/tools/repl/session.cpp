@@ -1,11 +1,11 @@
-#include "runtime/session/session.hpp"
+#include "runtime/tools/repl/session.hpp"
 
 #include <sys/stat.h>
 
 #include "frontend/text/parser.hpp"
-#include "runtime/labelled_fields.hpp"
-#include "runtime/session/commands.hpp"
-#include "runtime/session/display.hpp"
+#include "runtime/run/labelled_fields.hpp"
+#include "runtime/tools/repl/commands.hpp"
+#include "runtime/tools/repl/display.hpp"
 
 namespace fencil::session {
 namespace {

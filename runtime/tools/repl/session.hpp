@@ -6,13 +6,13 @@
 #include <filesystem>
 #include <thread>
 
-#include "runtime/call.hpp"
-#include "runtime/profile/profiler.hpp"
+#include "runtime/data/stopwatch.hpp"
+#include "runtime/service/executable.hpp"
 #include "runtime/service/runtime_state.hpp"
 #include "runtime/service/sources.hpp"
-#include "runtime/session/jobs.hpp"
-#include "runtime/session/wording.hpp"
-#include "runtime/stopwatch.hpp"
+#include "runtime/tools/profile/profiler.hpp"
+#include "runtime/tools/repl/jobs.hpp"
+#include "runtime/tools/repl/wording.hpp"
 
 namespace fencil::session {
 

@@ -3,12 +3,12 @@
 
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/text/parser.hpp"
-#include "runtime/service/mesh_report.hpp"
-#include "runtime/session/commands.hpp"
-#include "runtime/session/display.hpp"
-#include "runtime/values/element_order.hpp"
-#include "runtime/values/input_arrays.hpp"
-#include "runtime/values/outputs.hpp"
+#include "runtime/tools/describe/mesh_report.hpp"
+#include "runtime/tools/files/element_order.hpp"
+#include "runtime/tools/files/input_arrays.hpp"
+#include "runtime/tools/files/outputs.hpp"
+#include "runtime/tools/repl/commands.hpp"
+#include "runtime/tools/repl/display.hpp"
 
 namespace fencil::session {
 namespace {

@@ -1,14 +1,14 @@
 // The commands that look at an input, and change no variable.
 #include <algorithm>
 
+#include "frontend/print/printer.hpp"
 #include "frontend/text/parser.hpp"
-#include "frontend/text/printer.hpp"
 #include "runtime/io/output_files.hpp"
-#include "runtime/plot/plots.hpp"
-#include "runtime/profile/summary.hpp"
-#include "runtime/service/printing.hpp"
-#include "runtime/session/commands.hpp"
-#include "runtime/session/display.hpp"
+#include "runtime/tools/describe/printing.hpp"
+#include "runtime/tools/plot/plots.hpp"
+#include "runtime/tools/profile/summary.hpp"
+#include "runtime/tools/repl/commands.hpp"
+#include "runtime/tools/repl/display.hpp"
 
 namespace fencil::session {
 namespace {

@@ -74,7 +74,7 @@ LazyArray zeros_like(const Field& field) {
 
 struct Variant {
   std::map<std::string, Field> fields;
-  std::unique_ptr<Call> call;
+  std::unique_ptr<Executable> call;
 };
 
 class Worker {
@@ -176,7 +176,7 @@ class Worker {
 
     const MemoryGauge memory;
     const Stopwatch starting;
-    variant.call = std::make_unique<Call>(fencil, arguments, scheduler_, options_);
+    variant.call = std::make_unique<Executable>(fencil, arguments, scheduler_, options_);
     if (!request.value("compile_only", false)) variant.call->run();
     const double start_ms = starting.ms();
     const Counters counters = variant.call->counters();
@@ -201,7 +201,8 @@ class Worker {
     for (double& step : ms) {
       // A model's state changes in every step, so its ghosts are sent each time. Weights do not.
       for (const auto& [name, field] : variant.fields) {
-        if (field.share && field.dimensions.back().axis == "K") field.share->note_write();
+        if (field.distributed && field.dimensions.back().axis == "K")
+          field.distributed->note_write();
       }
       const Stopwatch clock;
       variant.call->run();

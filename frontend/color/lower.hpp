@@ -1,4 +1,4 @@
-// Runs the passes between the core IR and the backend.
+// Runs the passes between the core IR and the planner.
 #pragma once
 
 #include <optional>

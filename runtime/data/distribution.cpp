@@ -14,7 +14,8 @@ bool Distribution::wanted(int64_t columns, int64_t values) const {
   return when == When::Always || columns >= kFewestColumns || values >= kFewestValues;
 }
 
-std::optional<Slices> Distribution::cut(const Box& bounds, std::span<const int> dimensions) const {
+std::optional<BoxPartition> Distribution::cut(const Box& bounds,
+                                              std::span<const int> dimensions) const {
   Box columns{static_cast<int>(dimensions.size())};
   for (int n = 0; n < columns.rank; ++n) columns.stop[n] = bounds.extent(dimensions[n]);
   if (dimensions.empty() || !wanted(columns.volume(), bounds.volume())) return std::nullopt;

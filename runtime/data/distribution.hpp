@@ -21,7 +21,7 @@ struct Distribution {
   bool wanted(int64_t columns, int64_t values) const;
 
   /// Nothing if it stays replicated. `dimensions` may be cut, the most wanted first.
-  std::optional<Slices> cut(const Box& bounds, std::span<const int> dimensions) const;
+  std::optional<BoxPartition> cut(const Box& bounds, std::span<const int> dimensions) const;
 };
 
 }  // namespace fencil

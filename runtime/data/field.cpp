@@ -28,7 +28,8 @@ int64_t padded(int64_t bytes, bool is_row) {
 
 /// The offsets from `data` of the field's first byte, and of the byte just past its last.
 std::pair<int64_t, int64_t> extremes_of(const Field& field) {
-  const Box box = field.share && field.share->array ? *field.share->array : field.bounds();
+  const Box box =
+      field.distributed && field.distributed->array ? *field.distributed->array : field.bounds();
   if (box.empty()) return {};
   std::pair<int64_t, int64_t> range = {0, size_of(field.dtype)};
   const auto add = [&](int64_t a, int64_t b) {
@@ -44,12 +45,13 @@ std::pair<int64_t, int64_t> extremes_of(const Field& field) {
   return range;
 }
 
-/// Gives new memory to `field`, whose strides and `share` are already set.
+/// Gives new memory to `field`, whose strides and `distributed` are already set.
 Field with_zeros(Field field, const std::string& what) {
   const auto [first, last] = extremes_of(field);
   std::shared_ptr<std::byte> memory;
-  if (field.share && !field.share->array && !field.share->division().is_local() && last > first) {
-    const Box& slice = field.share->slice();
+  if (field.distributed && !field.distributed->array &&
+      !field.distributed->partition().is_local() && last > first) {
+    const Box& slice = field.distributed->slice();
     const int outermost = field.order()[0];
     const Dimension& rows = field.dimensions[outermost];
     const bool dense =
@@ -69,13 +71,14 @@ Field with_zeros(Field field, const std::string& what) {
 }  // namespace
 
 Field Field::allocate(DType dtype, std::vector<Dimension> dimensions, const std::vector<int>& order,
-                      std::shared_ptr<Share> share) {
+                      std::shared_ptr<SliceAndGhosts> distributed) {
   int64_t bytes = size_of(dtype);
   for (auto d = order.rbegin(); d != order.rend(); ++d) {
     dimensions[*d].stride = bytes;
     bytes = padded(checked_product(bytes, dimensions[*d].extent()), d == order.rbegin());
   }
-  return with_zeros({dtype, std::move(dimensions), nullptr, nullptr, std::move(share)}, "a field");
+  return with_zeros({dtype, std::move(dimensions), nullptr, nullptr, std::move(distributed)},
+                    "a field");
 }
 
 Field Field::scalar(Scalar value) {
@@ -94,9 +97,9 @@ Field Field::view_of(Array& array) {
 
 Field Field::blank_copy() const {
   Field copy = *this;
-  if (share) {
-    copy.share = std::make_shared<Share>(*share);
-    copy.share->note_write();
+  if (distributed) {
+    copy.distributed = std::make_shared<SliceAndGhosts>(*distributed);
+    copy.distributed->note_write();
   }
   return with_zeros(std::move(copy), "a copy of a field");
 }

@@ -48,14 +48,15 @@ struct Field {
   /// This rank's slice and ghosts, or null unless the field is distributed. A distributed field has
   /// the bounds and strides of the whole, but only the slice and the ghosts have memory behind
   /// their addresses.
-  std::shared_ptr<Share> share;
+  std::shared_ptr<SliceAndGhosts> distributed;
   /// The units and coordinates, which come from a file or from other fields. May be null.
   std::shared_ptr<const Labels> labels;
 
   /// Returns a field of zeros, and chooses its strides. `order` lists the dimensions from the
   /// outermost to the contiguous one.
   static Field allocate(DType dtype, std::vector<Dimension> dimensions,
-                        const std::vector<int>& order, std::shared_ptr<Share> share = nullptr);
+                        const std::vector<int>& order,
+                        std::shared_ptr<SliceAndGhosts> distributed = nullptr);
   static Field scalar(Scalar value);
   /// Returns a view of `array`, which must outlive the view. The dimensions have no names.
   static Field view_of(Array& array);
@@ -72,7 +73,7 @@ struct Field {
   /// "float64[Cell: 80, K: 1 .. 9]"
   std::string type_text() const;
   /// The storage positions that this rank owns.
-  Box slice() const { return share ? share->slice() : bounds(); }
+  Box slice() const { return distributed ? distributed->slice() : bounds(); }
   int64_t resident_bytes() const;
   /// Whether the field's location is stored in another order than that of its numbers.
   bool is_renumbered() const;

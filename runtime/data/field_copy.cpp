@@ -31,7 +31,7 @@ struct Side {
 
 /// Calls `visit` with the addresses and the bytes of each stretch that is contiguous on both sides.
 template <typename Visit>
-void walk(const Block& block, std::span<const int> order, const Side& a, std::byte* in_a,
+void walk(const ProductSet& product, std::span<const int> order, const Side& a, std::byte* in_a,
           const Side& b, std::byte* in_b, const Visit& visit) {
   const int64_t size = size_of(a.field.dtype);
   if (order.empty()) {
@@ -40,11 +40,11 @@ void walk(const Block& block, std::span<const int> order, const Side& a, std::by
   }
   const int d = order[0];
   const bool dense = order.size() == 1 && a.dense(d) && b.dense(d);
-  for (const Run& run : block[d]) {
+  for (const Run& run : product[d]) {
     if (dense)
       visit(in_a + a.offset(d, run.start), in_b + b.offset(d, run.start), run.size() * size);
     for (int64_t i = run.start; !dense && i < run.stop; ++i)
-      walk(block, order.subspan(1), a, in_a + a.offset(d, i), b, in_b + b.offset(d, i), visit);
+      walk(product, order.subspan(1), a, in_a + a.offset(d, i), b, in_b + b.offset(d, i), visit);
   }
 }
 
@@ -53,16 +53,16 @@ void copy_bytes(std::byte* to, const std::byte* from, int64_t bytes) {
   bytes == 8 ? std::memcpy(to, from, 8) : std::memcpy(to, from, bytes);
 }
 
-void copy(const Side& to, const Side& from, const Block& block) {
-  if (!is_empty(block))
-    walk(block, to.field.order(), to, to.field.data, from, from.field.data, copy_bytes);
+void copy(const Side& to, const Side& from, const ProductSet& product) {
+  if (!is_empty(product))
+    walk(product, to.field.order(), to, to.field.data, from, from.field.data, copy_bytes);
 }
 
 template <typename Visit>
 void walk(const Field& field, const Region& region, std::span<const int> order,
           const Visit& visit) {
-  for (const Block& block : region.blocks())
-    walk(block, order, {field, true}, field.data, {field, true}, field.data, visit);
+  for (const ProductSet& product : region.products())
+    walk(product, order, {field, true}, field.data, {field, true}, field.data, visit);
 }
 
 }  // namespace
@@ -88,8 +88,8 @@ Box box_of(const Field& field, const Part& part) {
 void Field::assign(const LazyArray& array) const {
   expect(array.dtype == dtype && array.shape == counts(),
          "an array has its field's type and shape");
-  if (share) share->note_write();
-  const Block own = share ? share->own() : block_of(indices());
+  if (distributed) distributed->note_write();
+  const ProductSet own = distributed ? distributed->own() : product_of(indices());
   if (is_empty(own)) return;
   Part around = Part::whole(array.shape);
   for (size_t d = 0; d < own.size(); ++d) {
@@ -97,7 +97,7 @@ void Field::assign(const LazyArray& array) const {
     around.shape[d] = own[d].back().stop - own[d].front().start;
   }
   for_each_part(around, array.order, transit_bytes(*this) / size_of(dtype), [&](const Part& part) {
-    const Block wanted = intersect(own, block_of(box_of(*this, part)));
+    const ProductSet wanted = intersect(own, product_of(box_of(*this, part)));
     if (is_empty(wanted)) return;
     Array values = array.read(part);
     copy({*this, true}, {view_at(values, *this, part.start)}, wanted);
@@ -115,25 +115,25 @@ LazyArray Field::as_array() const {
     array.origin.push_back(dimension.lo);
   }
   array.read = [field = *this](const Part& part) {
-    expect(!field.share, "only a replicated field is whole on one rank");
+    expect(!field.distributed, "only a replicated field is whole on one rank");
     Array values = Array::zeros(field.dtype, part.shape);
-    copy({view_at(values, field, part.start)}, {field, true}, block_of(box_of(field, part)));
+    copy({view_at(values, field, part.start)}, {field, true}, product_of(box_of(field, part)));
     return values;
   };
   return array;
 }
 
 void copy_box(const Field& to, const Field& from, const Box& box) {
-  copy({to}, {from}, block_of(box));
+  copy({to}, {from}, product_of(box));
 }
 
 void copy_slice(const Field& to, const Field& from) {
-  if (to.share) to.share->note_write();
+  if (to.distributed) to.distributed->note_write();
   copy_box(to, from, to.slice());
 }
 
 void copy_region(const Field& to, const Field& from, const Region& region) {
-  for (const Block& block : region.blocks()) copy({to, true}, {from, true}, block);
+  for (const ProductSet& product : region.products()) copy({to, true}, {from, true}, product);
 }
 
 std::byte* pack(const Field& field, const Region& region, std::span<const int> order,
@@ -167,8 +167,9 @@ Packing Packing::decode(std::string_view& bytes) {
 }
 
 int64_t transit_bytes(const Field& field) {
-  if (!field.share) return INT64_MAX;
-  const int64_t slice = field.indices().volume() / field.share->ranks() * size_of(field.dtype);
+  if (!field.distributed) return INT64_MAX;
+  const int64_t slice =
+      field.indices().volume() / field.distributed->ranks() * size_of(field.dtype);
   return std::clamp(slice / 16, kLeastTransit, kMostTransit);
 }
 

@@ -24,15 +24,15 @@ bool is_on_mesh(const Module& module, const Topology& topology, const std::vecto
   return location != kNone && topology.count(module.axes[location].name);
 }
 
-std::optional<Division> divide(const Module& module, const Topology& topology,
-                               const std::vector<AxisId>& axes, const Box& indices) {
+std::optional<Partition> divide(const Module& module, const Topology& topology,
+                                const std::vector<AxisId>& axes, const Box& indices) {
   const std::vector<int> dimensions = cuttable(module, axes);
   if (is_on_mesh(module, topology, axes)) {
     std::shared_ptr<const Owners> owners = topology.owners(module.axes[axes[dimensions[0]]].name);
-    return owners ? std::optional(Division{{}, std::move(owners), dimensions[0]}) : std::nullopt;
+    return owners ? std::optional(Partition{{}, std::move(owners), dimensions[0]}) : std::nullopt;
   }
-  const std::optional<Slices> slices = topology.distribution().cut(indices, dimensions);
-  return slices ? std::optional(Division{*slices}) : std::nullopt;
+  const std::optional<BoxPartition> slices = topology.distribution().cut(indices, dimensions);
+  return slices ? std::optional(Partition{*slices}) : std::nullopt;
 }
 
 }  // namespace fencil

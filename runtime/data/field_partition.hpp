@@ -7,8 +7,8 @@
 namespace fencil {
 
 /// The partition of a field with these axes and bounds, or nothing if the field stays replicated.
-std::optional<Division> divide(const Module& module, const Topology& topology,
-                               const std::vector<AxisId>& axes, const Box& indices);
+std::optional<Partition> divide(const Module& module, const Topology& topology,
+                                const std::vector<AxisId>& axes, const Box& indices);
 
 /// The positions among `axes` that may be cut. A location is cut if there is one. The vertical
 /// never is, since scans run along it.

@@ -24,7 +24,7 @@ Request ask(Communicator& ranks, Request request) {
 /// Encodes what this rank owns of `box`, as a region and its values. Returns an empty string if the
 /// rank owns none of it.
 std::string own_part(const Field& field, const Box& box) {
-  const Region own(intersect(field.share->own(), block_of(box)));
+  const Region own(intersect(field.distributed->own(), product_of(box)));
   std::string letter;
   if (own.empty()) return letter;
   Packing{field.order(), own}.encode(letter);
@@ -74,7 +74,7 @@ void with_gathered(Communicator* ranks, std::span<const Field> fields,
     std::vector<LazyArray> arrays;
     for (int n = 0; n < std::ssize(fields); ++n) {
       LazyArray& array = arrays.emplace_back(fields[n].as_array());
-      if (!fields[n].share) continue;
+      if (!fields[n].distributed) continue;
       array.part_bytes = transit_bytes(fields[n]);
       array.read = [=](const Part& part) { return gathered(*ranks, fields[n], n, part); };
     }

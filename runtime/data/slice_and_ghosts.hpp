@@ -26,32 +26,33 @@ struct Owners {
 
 /// How indices are divided: into a grid of boxes, or along one dimension by the owners of a mesh's
 /// elements.
-struct Division {
-  Slices slices;
+struct Partition {
+  BoxPartition slices;
   std::shared_ptr<const Owners> owners;
   /// The dimension that `owners` applies to.
   int dimension = 0;
 
   /// The indices of `whole` that `rank` owns. With `owners`, `rank` has to be this rank.
-  Block indices_of(int rank, const Box& whole) const;
+  ProductSet indices_of(int rank, const Box& whole) const;
   /// The storage positions of `whole` that `rank` owns, with the same restriction.
   Box positions_of(int rank, Box whole) const;
   /// Whether dimension `d` is divided among the ranks.
   bool cuts(int d) const;
   /// Whether a field has storage positions only for this rank's elements and its halo.
   bool is_local() const { return owners && owners->of_host; }
-  bool operator==(const Division&) const = default;
+  bool operator==(const Partition&) const = default;
 };
 
-class Share {
+class SliceAndGhosts {
  public:
   /// `indices` and `positions` are the bounds of the whole field.
-  Share(Division division, int rank, int ranks, const Box& indices, const Box& positions);
+  SliceAndGhosts(Partition partition, int rank, int ranks, const Box& indices,
+                 const Box& positions);
 
-  const Division& division() const { return division_; }
+  const Partition& partition() const { return partition_; }
   int ranks() const { return ranks_; }
   /// The indices that this rank owns.
-  const Block& own() const { return own_; }
+  const ProductSet& own() const { return own_; }
   /// `own()` as storage positions, holes included.
   const Box& slice() const { return slice_; }
 
@@ -60,7 +61,7 @@ class Share {
 
   /// Invalidates the ghosts of the written indices, or of the whole field. Every rank has to make
   /// these calls, whether or not it wrote anything itself.
-  void note_write(const Block& written);
+  void note_write(const ProductSet& written);
   void note_write();
 
   /// The indices that exist in memory, if the field is a host's array with a halo. No others may be
@@ -72,15 +73,15 @@ class Share {
   GhostLedger lent;
   /// The slices and ghosts of the host's arrays that may share memory with this one. They live as
   /// long as this object does.
-  std::vector<Share*> overlapping;
+  std::vector<SliceAndGhosts*> overlapping;
 
  private:
   void forget_ghosts();
 
-  Division division_;
+  Partition partition_;
   int ranks_;
   Box indices_;
-  Block own_;
+  ProductSet own_;
   Box slice_;
 };
 

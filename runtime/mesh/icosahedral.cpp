@@ -58,7 +58,7 @@ Vec3 ring_corner(int k, bool upper) {
       {(2 * (k % 5) + (upper ? 1 : 2)) * std::numbers::pi / 5, std::atan(upper ? 0.5 : -0.5)});
 }
 
-/// The point at the fraction `share` of the great-circle arc from `a` to `b`.
+/// The point at the fraction `distributed` of the great-circle arc from `a` to `b`.
 Vec3 along_arc(Vec3 a, Vec3 b, double share) {
   const double angle = std::atan2(norm(cross(a, b)), dot(a, b));
   return normalized(std::sin((1 - share) * angle) * a + std::sin(share * angle) * b);

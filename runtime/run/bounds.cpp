@@ -45,7 +45,7 @@ class Checker {
   explicit Checker(Environment& environment)
       : environment_(environment), m_(environment.module()) {}
 
-  void run(const Statement& statement, std::span<const Piece> pieces) {
+  void run(const Statement& statement, std::span<const ResolvedSet> resolved_sets) {
     std::vector<Expr> roots = expressions_of(statement);
     const std::vector<Expr> order = topological_order(roots);
     for (Expr e : order) {
@@ -58,10 +58,10 @@ class Checker {
     Statement controls = {.segments = statement.segments, .value = statement.value};
     for (Segment& segment : controls.segments) segment.outputs.clear();
     for (Expr e : expressions_of(controls)) add(e, {{}, statement.span});
-    for (const Piece& piece : pieces) {
+    for (const ResolvedSet& resolved : resolved_sets) {
       Need need{{}, statement.span};
-      for (const AxisId axis : piece.axes) need.along[axis] = interval_of(piece.along(axis));
-      for (const Output& output : statement.segments[piece.segment].outputs)
+      for (const AxisId axis : resolved.axes) need.along[axis] = interval_of(resolved.along(axis));
+      for (const Output& output : statement.segments[resolved.segment].outputs)
         add(output.value, need);
     }
     for (auto e = order.rbegin(); e != order.rend(); ++e) {
@@ -273,8 +273,8 @@ class Checker {
 }  // namespace
 
 void check_bounds(Environment& environment, const Statement& statement,
-                  std::span<const Piece> pieces) {
-  Checker(environment).run(statement, pieces);
+                  std::span<const ResolvedSet> resolved_sets) {
+  Checker(environment).run(statement, resolved_sets);
 }
 
 }  // namespace fencil

@@ -8,6 +8,6 @@ namespace fencil {
 
 /// Throws Error, naming the field, the range that it has and the range needed.
 void check_bounds(Environment& environment, const Statement& statement,
-                  std::span<const Piece> pieces);
+                  std::span<const ResolvedSet> resolved_sets);
 
 }  // namespace fencil

@@ -130,7 +130,7 @@ bool Environment::rebind(const std::vector<Field>& arguments) {
   for (auto& [id, field] : fields_) {
     if (id < std::ssize(arguments)) {
       moved = std::exchange(field.data, arguments[id].data) != arguments[id].data || moved;
-      field.share = arguments[id].share;
+      field.distributed = arguments[id].distributed;
     } else if (moved && module_.fields[id].role == FieldRole::Color) {
       field = derive(id);
     }

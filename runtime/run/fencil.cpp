@@ -92,13 +92,14 @@ Field Fencil::allocate(FieldId field, const Box& indices, Contiguous contiguous,
     return std::pair(m.axes[axes[d]].kind == AxisKind::Slot ? 0 : 2, d);
   });
   const Field shape{.dimensions = std::move(dimensions)};
-  std::shared_ptr<Share> share;
-  if (std::optional<Division> division = divide(m, *topology_, axes, shape.indices());
-      division && (!replicated || division->is_local())) {
-    share = std::make_shared<Share>(std::move(*division), topology_->ranks()->rank(),
-                                    topology_->ranks()->size(), shape.indices(), shape.bounds());
+  std::shared_ptr<SliceAndGhosts> distributed;
+  if (std::optional<Partition> partition = divide(m, *topology_, axes, shape.indices());
+      partition && (!replicated || partition->is_local())) {
+    distributed = std::make_shared<SliceAndGhosts>(
+        std::move(*partition), topology_->ranks()->rank(), topology_->ranks()->size(),
+        shape.indices(), shape.bounds());
   }
-  return Field::allocate(m.fields[field].dtype, shape.dimensions, order, std::move(share));
+  return Field::allocate(m.fields[field].dtype, shape.dimensions, order, std::move(distributed));
 }
 
 Field Fencil::load(FieldId field, const LazyArray& array, Contiguous contiguous,

@@ -86,7 +86,7 @@ std::map<FieldId, std::set<Access>> accesses_of(Environment& environment, const 
 }
 
 IndexSet indices_read(Environment& environment, FieldId field, const Access& access,
-                      const Piece& reader) {
+                      const ResolvedSet& reader) {
   IndexSet set;
   for (const AxisId axis : environment.module().fields[field].axes) {
     const Reach reach = access.contains(axis) ? access.at(axis) : Reach{};
@@ -112,7 +112,7 @@ Box storage_of(Environment& environment, FieldId field, const IndexSet& set) {
   return box;
 }
 
-bool overwrites(Environment& environment, const Statement& statement, const Piece& writer,
+bool overwrites(Environment& environment, const Statement& statement, const ResolvedSet& writer,
                 FieldId field, const IndexSet& read, bool own_elements) {
   return std::ranges::any_of(statement.segments[writer.segment].outputs, [&](const Output& output) {
     if (!environment.field(output.target).overlaps(environment.field(field))) return false;
@@ -127,7 +127,7 @@ bool overwrites(Environment& environment, const Statement& statement, const Piec
 }  // namespace
 
 std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& statement,
-                                    std::span<const Piece> pieces) {
+                                    std::span<const ResolvedSet> resolved_sets) {
   if (statement.kind != Statement::Kind::Assign) return {};
   const std::vector<FieldId> targets = targets_of(statement);
   std::set<FieldId> at_risk;
@@ -145,7 +145,7 @@ std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& s
 
   std::map<FieldId, Box> boxes;
   std::set<FieldId> copied;
-  for (const Piece& reader : pieces) {
+  for (const ResolvedSet& reader : resolved_sets) {
     for (const auto& [field, ways] : accesses[reader.segment]) {
       for (const Access& access : ways) {
         const IndexSet read = indices_read(environment, field, access, reader);
@@ -154,11 +154,12 @@ std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& s
         all = hull(all, box);
         const bool in_place = std::ranges::all_of(
             access, [](const auto& entry) { return entry.second.kind == Reach::Kind::Column; });
-        const auto endangers = [&](const Piece& writer) {
+        const auto endangers = [&](const ResolvedSet& writer) {
           return overwrites(environment, statement, writer, field, read,
                             in_place && &writer == &reader);
         };
-        if (!copied.contains(field) && std::ranges::any_of(pieces, endangers)) copied.insert(field);
+        if (!copied.contains(field) && std::ranges::any_of(resolved_sets, endangers))
+          copied.insert(field);
       }
     }
   }
@@ -167,9 +168,9 @@ std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& s
 }
 
 std::map<FieldId, Box> boxes_loaded(Environment& environment, const Segment& segment,
-                                    const Piece& piece, const std::set<FieldId>& fields) {
-  Piece dense = piece;
-  const Box window = piece.window.value_or(bounds_of(piece.set));
+                                    const ResolvedSet& resolved, const std::set<FieldId>& fields) {
+  ResolvedSet dense = resolved;
+  const Box window = resolved.window.value_or(bounds_of(resolved.set));
   for (int d = 0; d < window.rank; ++d) dense.set[d] = {window.start[d], window.stop[d]};
   std::map<FieldId, Box> boxes;
   for (const auto& [field, ways] : accesses_of(environment, segment, fields)) {

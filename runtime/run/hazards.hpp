@@ -11,12 +11,12 @@ namespace fencil {
 /// For each field that must be read from a copy, the box to copy, in storage positions.
 /// A pointwise update and a red-black sweep need none.
 std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& statement,
-                                    std::span<const Piece> pieces);
+                                    std::span<const ResolvedSet> resolved_sets);
 
-/// For each of `fields`, a box around everything that the kernels of a piece may load, even under a
-/// condition that is false.
+/// For each of `fields`, a box around everything that the kernels of a resolved set may load, even
+/// under a condition that is false.
 std::map<FieldId, Box> boxes_loaded(Environment& environment, const Segment& segment,
-                                    const Piece& piece, const std::set<FieldId>& fields);
+                                    const ResolvedSet& resolved, const std::set<FieldId>& fields);
 
 /// For each field that the statement reads, the greatest distance along `axis` between a read and
 /// the position being computed.

@@ -20,17 +20,17 @@ Range resolve(Environment& environment, const AxisRange& range, Span span) {
   return found;
 }
 
-void check_target(Environment& environment, const Statement& statement, const Piece& piece,
+void check_target(Environment& environment, const Statement& statement, const ResolvedSet& resolved,
                   FieldId target) {
   const Module& m = environment.module();
-  for (const AxisId axis : piece.axes) {
+  for (const AxisId axis : resolved.axes) {
     const bool is_location = m.axes[axis].kind == AxisKind::Location;
     if (statement.kind == Statement::Kind::Fold && !is_location) continue;
     const Range has = environment.bounds(target, axis);
-    const Range& wanted = piece.along(axis);
+    const Range& wanted = resolved.along(axis);
     if (wanted.lb >= has.lb && wanted.last() < has.ub) continue;
     const bool is_whole = is_location && !m.fields[target].is_partial;
-    fail_at(statement.segments[piece.segment].span,
+    fail_at(statement.segments[resolved.segment].span,
             fmt::format("{} has {}, but the index set needs {}",
                         is_whole ? "the mesh" : "`" + m.fields[target].name + "`",
                         describe(m, axis, has.lb, has.ub),
@@ -39,24 +39,24 @@ void check_target(Environment& environment, const Statement& statement, const Pi
   }
 }
 
-Piece piece_of(Environment& environment, const Statement& statement, size_t n) {
+ResolvedSet piece_of(Environment& environment, const Statement& statement, size_t n) {
   const Module& m = environment.module();
   const Segment& segment = statement.segments[n];
   const FieldId target = segment.outputs[0].target;
-  Piece piece{n, m.fields[target].axes};
+  ResolvedSet resolved{n, m.fields[target].axes};
   if (statement.kind == Statement::Kind::Fold) {
-    for (const AxisRange& range : segment.set) piece.axes.push_back(range.axis);
+    for (const AxisRange& range : segment.set) resolved.axes.push_back(range.axis);
   }
-  for (const AxisId axis : piece.axes) {
+  for (const AxisId axis : resolved.axes) {
     const AxisRange* range = segment.range(axis);
-    piece.set.push_back(range ? resolve(environment, *range, segment.span)
-                              : environment.bounds(target, axis));
+    resolved.set.push_back(range ? resolve(environment, *range, segment.span)
+                                 : environment.bounds(target, axis));
   }
-  if (is_empty(piece.set)) return piece;
+  if (is_empty(resolved.set)) return resolved;
 
   for (const Output& output : segment.outputs)
-    check_target(environment, statement, piece, output.target);
-  return piece;
+    check_target(environment, statement, resolved, output.target);
+  return resolved;
 }
 
 std::optional<FieldId> common_target(const Segment& a, const Segment& b) {
@@ -66,8 +66,8 @@ std::optional<FieldId> common_target(const Segment& a, const Segment& b) {
   return std::nullopt;
 }
 
-[[noreturn]] void refuse_overlap(const Module& m, const Statement& statement, const Piece& a,
-                                 const Piece& b, FieldId target) {
+[[noreturn]] void refuse_overlap(const Module& m, const Statement& statement, const ResolvedSet& a,
+                                 const ResolvedSet& b, FieldId target) {
   std::vector<std::string> indices;
   indices.reserve(a.axes.size());
   for (const AxisId axis : a.axes) {
@@ -81,7 +81,7 @@ std::optional<FieldId> common_target(const Segment& a, const Segment& b) {
 }
 
 /// `other` in the order of the axes of `like`.
-IndexSet aligned(const Piece& other, const Piece& like) {
+IndexSet aligned(const ResolvedSet& other, const ResolvedSet& like) {
   IndexSet set(like.axes.size());
   std::ranges::transform(like.axes, set.begin(), [&](AxisId axis) { return other.along(axis); });
   return set;
@@ -89,7 +89,7 @@ IndexSet aligned(const Piece& other, const Piece& like) {
 
 }  // namespace
 
-bool Piece::is_in_window(const Environment& environment, size_t d, int64_t i) const {
+bool ResolvedSet::is_in_window(const Environment& environment, size_t d, int64_t i) const {
   if (!window) return true;
   const Numbering* numbering = environment.numbering(axes[d]);
   if (numbering && numbers) return contains(*numbers, i);
@@ -97,39 +97,39 @@ bool Piece::is_in_window(const Environment& environment, size_t d, int64_t i) co
   return window->start[d] <= i && i < window->stop[d];
 }
 
-const Range& Piece::along(AxisId axis) const {
+const Range& ResolvedSet::along(AxisId axis) const {
   return set.at(std::ranges::find(axes, axis) - axes.begin());
 }
 
-std::vector<Piece> resolve_pieces(Environment& environment, const Statement& statement) {
-  std::vector<Piece> pieces;
-  std::vector<Piece> defaults;
+std::vector<ResolvedSet> resolve_sets(Environment& environment, const Statement& statement) {
+  std::vector<ResolvedSet> resolved_sets;
+  std::vector<ResolvedSet> defaults;
   for (size_t n = 0; n < statement.segments.size(); ++n) {
-    Piece piece = piece_of(environment, statement, n);
-    if (!is_empty(piece.set))
-      (statement.segments[n].is_default ? defaults : pieces).push_back(std::move(piece));
+    ResolvedSet resolved = piece_of(environment, statement, n);
+    if (!is_empty(resolved.set))
+      (statement.segments[n].is_default ? defaults : resolved_sets).push_back(std::move(resolved));
   }
-  if (statement.kind == Statement::Kind::Fold) return pieces;
+  if (statement.kind == Statement::Kind::Fold) return resolved_sets;
 
-  const auto shared = [&](const Piece& a, const Piece& b) {
+  const auto shared = [&](const ResolvedSet& a, const ResolvedSet& b) {
     return common_target(statement.segments[a.segment], statement.segments[b.segment]);
   };
-  const size_t written = pieces.size();
+  const size_t written = resolved_sets.size();
   for (size_t b = 0; b < written; ++b) {
-    for (const Piece& a : std::span(pieces).first(b)) {
-      const std::optional<FieldId> target = shared(a, pieces[b]);
-      if (target && overlap(a.set, aligned(pieces[b], a)))
-        refuse_overlap(environment.module(), statement, a, pieces[b], *target);
+    for (const ResolvedSet& a : std::span(resolved_sets).first(b)) {
+      const std::optional<FieldId> target = shared(a, resolved_sets[b]);
+      if (target && overlap(a.set, aligned(resolved_sets[b], a)))
+        refuse_overlap(environment.module(), statement, a, resolved_sets[b], *target);
     }
   }
-  for (const Piece& whole : defaults) {
+  for (const ResolvedSet& whole : defaults) {
     std::vector<IndexSet> taken;
-    for (const Piece& other : std::span(pieces).first(written)) {
+    for (const ResolvedSet& other : std::span(resolved_sets).first(written)) {
       if (shared(whole, other)) taken.push_back(aligned(other, whole));
     }
     try {
       for (IndexSet& rest : complement(whole.set, taken))
-        pieces.push_back({whole.segment, whole.axes, std::move(rest)});
+        resolved_sets.push_back({whole.segment, whole.axes, std::move(rest)});
     } catch (const std::length_error&) {
       fail_at(statement.segments[whole.segment].span,
               fmt::format("the other segments cut this one into more than {} parts",
@@ -137,7 +137,7 @@ std::vector<Piece> resolve_pieces(Environment& environment, const Statement& sta
               "assign the default to the whole target in a statement before");
     }
   }
-  return pieces;
+  return resolved_sets;
 }
 
 std::string describe(const Module& module, AxisId axis, int64_t lb, int64_t ub) {

@@ -7,31 +7,31 @@ namespace fencil {
 
 /// An index set of one segment of a with-loop. The set is not empty, and a dense range has step and
 /// width 1.
-struct Piece {
+struct ResolvedSet {
   size_t segment = 0;
   /// The target's axes; for a fold, the segment's axes. Locations count by element number.
   std::vector<AxisId> axes;
   IndexSet set;
 
-  // The other members are for a piece that several ranks divide.
+  // The other members are for a resolved set that several ranks divide.
   /// The storage positions outside which this rank computes nothing.
   std::optional<Box> window;
   /// If this is not null, the rank computes only these elements of the location.
   const Runs* numbers = nullptr;
   bool reads_ghosts = false;
-  /// For a piece that reads ghosts, the indices at which it reads none. They form one run along
-  /// each axis, except along a location that has a numbering.
-  std::optional<Block> interior;
+  /// For a resolved set that reads ghosts, the indices at which it reads none. They form one run
+  /// along each axis, except along a location that has a numbering.
+  std::optional<ProductSet> interior;
 
   const Range& along(AxisId axis) const;
   /// Whether this rank computes index `i` along dimension `d`.
   bool is_in_window(const Environment& environment, size_t d, int64_t i) const;
 };
 
-/// A default segment may have many pieces, and an empty segment has none. Throws Error for a step
-/// below 1, a set that leaves its target, and sets of one target that overlap. The outputs of a
-/// segment have one shape.
-std::vector<Piece> resolve_pieces(Environment& environment, const Statement& statement);
+/// A default segment may have many resolved sets, and an empty segment has none. Throws Error for a
+/// step below 1, a set that leaves its target, and sets of one target that overlap. The outputs of
+/// a segment have one shape.
+std::vector<ResolvedSet> resolve_sets(Environment& environment, const Statement& statement);
 
 /// "K: 0 .. 10"
 std::string describe(const Module& module, AxisId axis, int64_t lb, int64_t ub);

@@ -33,8 +33,8 @@ std::vector<Expr> steering_of(const Statement& statement) {
 
 }  // namespace
 
-Sequence::Sequence(Environment& environment, const std::vector<Statement>& body, Executor& backend)
-    : environment_(environment), backend_(backend) {
+Sequence::Sequence(Environment& environment, const std::vector<Statement>& body, Executor& engine)
+    : environment_(environment), engine_(engine) {
   std::vector<FieldId> written;
   entries_ = build(body, written);
 }
@@ -46,7 +46,7 @@ std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
     Entry entry{&statement,
                 statement.segments.empty() && statement.kind != Statement::Kind::Fold
                     ? nullptr
-                    : backend_.make_step(statement),
+                    : engine_.make_step(statement),
                 steering_of(statement)};
     entry.controls = fields_in(entry.steering);
     for (Expr e : entry.steering) {
@@ -73,7 +73,7 @@ std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
 }
 
 void Sequence::prepare(Entry& entry) {
-  if (!entry.foreseeable || entry.reads_elements) backend_.settle(entry.steering);
+  if (!entry.foreseeable || entry.reads_elements) engine_.settle(entry.steering);
   for (size_t n = 0; n < entry.controls.size(); ++n) {
     const Field& control = environment_.field(entry.controls[n]);
     const bool same = control.dimensions.empty() &&
@@ -82,9 +82,9 @@ void Sequence::prepare(Entry& entry) {
   }
   if (entry.prepared) return;
   const ObservedActivity scope(environment_.observer, Activity::Prepare);
-  const std::vector<Piece> pieces = resolve_pieces(environment_, *entry.statement);
-  check_bounds(environment_, *entry.statement, pieces);
-  if (entry.step) entry.step->prepare(pieces);
+  const std::vector<ResolvedSet> resolved_sets = resolve_sets(environment_, *entry.statement);
+  check_bounds(environment_, *entry.statement, resolved_sets);
+  if (entry.step) entry.step->prepare(resolved_sets);
   entry.prepared = true;
 }
 
@@ -139,7 +139,7 @@ void Sequence::run(std::vector<Entry>& entries) {
         prepare(entries[n + 1]);
         pending_.push_back(entries[n + 1].step.get());
       }
-      backend_.run(pending_);
+      engine_.run(pending_);
     } else if (entry.statement->kind == Statement::Kind::If) {
       run(branch(entry));
     } else {
@@ -152,7 +152,7 @@ void Sequence::run(std::vector<Entry>& entries) {
 }
 
 void Sequence::run() {
-  if (!scalars_.empty()) backend_.settle(scalars_);
+  if (!scalars_.empty()) engine_.settle(scalars_);
   foresee(entries_);
   run(entries_);
 }

@@ -1,4 +1,4 @@
-// Runs the statements of a fencil in order, whichever backend computes them.
+// Runs the statements of a fencil in order, whichever engine computes them.
 #pragma once
 
 #include <set>
@@ -22,13 +22,13 @@ class Peers {
   virtual void combine(Accumulator& total) = 0;
 };
 
-/// A backend's way to run one assignment or fold.
+/// An engine's way to run one assignment or fold.
 class Step {
  public:
   virtual ~Step() = default;
   /// Called before the first run, and again when a scalar has changed a set or an offset. The
-  /// pieces have passed the bounds check.
-  virtual void prepare(const std::vector<Piece>& pieces) = 0;
+  /// resolved sets have passed the bounds check.
+  virtual void prepare(const std::vector<ResolvedSet>& resolved_sets) = 0;
   virtual void run() = 0;
   /// Called when the arguments have moved in memory.
   virtual void rebind() {}
@@ -53,7 +53,7 @@ class Executor {
 class Sequence {
  public:
   /// The statements have no calls, and must outlive the sequence.
-  Sequence(Environment& environment, const std::vector<Statement>& body, Executor& backend);
+  Sequence(Environment& environment, const std::vector<Statement>& body, Executor& engine);
 
   /// Checks every statement that does not depend on an earlier one's result before it runs the
   /// first.
@@ -94,7 +94,7 @@ class Sequence {
   void run(std::vector<Entry>& entries);
 
   Environment& environment_;
-  Executor& backend_;
+  Executor& engine_;
   /// The current batch. It is a member so that a run allocates nothing.
   std::vector<Step*> pending_;
   /// The scalars that steer any statement.

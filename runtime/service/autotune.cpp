@@ -41,7 +41,7 @@ std::string key_of(const Fencil& fencil, const std::vector<Field>& arguments, in
   for (const Field& field : arguments) {
     for (const Dimension& d : field.dimensions)
       key += fmt::format("{} {} {},", d.lo, d.hi, d.stride);
-    key += field.share ? fmt::format("{}\n", field.share->ranks()) : "\n";
+    key += field.distributed ? fmt::format("{}\n", field.distributed->ranks()) : "\n";
   }
   return key;
 }
@@ -78,14 +78,14 @@ class Search {
   }
 
  private:
-  std::unique_ptr<Call> compile(const Tuning& tuning) {
+  std::unique_ptr<Executable> compile(const Tuning& tuning) {
     options_.tuning = tuning;
-    return std::make_unique<Call>(fencil_, copies_, scheduler_, options_);
+    return std::make_unique<Executable>(fencil_, copies_, scheduler_, options_);
   }
 
   /// Every run starts from the caller's values, since a scalar that grows could change the work or
   /// make it fail.
-  double time(Call& call) const {
+  double time(Executable& call) const {
     for (FieldId id = 0; id < fencil_.arguments(); ++id) {
       if (fencil_.is_output(id)) copy_slice(copies_[id], arguments_[id]);
     }
@@ -105,7 +105,7 @@ class Search {
       if (value == start.*setting) continue;
       Tuning tuning = start;
       tuning.*setting = value;
-      std::unique_ptr<Call> rival = compile(tuning);
+      std::unique_ptr<Executable> rival = compile(tuning);
       // The two plans take turns, so that both see the same state of the machine.
       std::array<double, 2> least = {time(*best_), time(*rival)};
       for (int round = 0; round < kRounds; ++round)
@@ -119,7 +119,7 @@ class Search {
   std::vector<Field> copies_;
   const std::shared_ptr<Scheduler>& scheduler_;
   CallOptions options_;
-  std::unique_ptr<Call> best_;
+  std::unique_ptr<Executable> best_;
 };
 
 }  // namespace

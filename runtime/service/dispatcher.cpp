@@ -12,7 +12,7 @@ namespace {
 /// The most specializations that a dispatcher keeps, and so can switch between at no cost.
 constexpr size_t kMostEntries = 8;
 
-std::map<std::string, int64_t, std::less<>> counts_of(const PreparedCall& prepared) {
+std::map<std::string, int64_t, std::less<>> counts_of(const Specialization& prepared) {
   const Counters counters = prepared.call().counters();
   return {{"assigned", counters.assigned},
           {"colorized", counters.colorized},
@@ -23,8 +23,8 @@ std::map<std::string, int64_t, std::less<>> counts_of(const PreparedCall& prepar
 
 }  // namespace
 
-CallState::CallState(std::shared_ptr<ModuleState> module, const std::string& entry,
-                     const char* const* options)
+Dispatcher::Dispatcher(std::shared_ptr<ModuleState> module, const std::string& entry,
+                       const char* const* options)
     : module_(std::move(module)),
 
       settings_(options) {
@@ -41,7 +41,7 @@ CallState::CallState(std::shared_ptr<ModuleState> module, const std::string& ent
   follow_module();
 }
 
-void CallState::follow_module() {
+void Dispatcher::follow_module() {
   const uint64_t generation = module_->generation();
   if (fencil_ && generation == generation_) return;
   stale_ = true;
@@ -66,7 +66,7 @@ void CallState::follow_module() {
   }
 }
 
-FieldId CallState::find(std::string_view name) {
+FieldId Dispatcher::find(std::string_view name) {
   follow_module();
   if (const auto found = ids_.find(name); found != ids_.end()) return found->second;
   const Parameter& parameter = find_parameter(fencil_->program(), with_brackets(std::string(name)));
@@ -75,18 +75,18 @@ FieldId CallState::find(std::string_view name) {
   return parameter.field;
 }
 
-const Binding& CallState::binding(FieldId id) {
+const Binding& Dispatcher::binding(FieldId id) {
   if (by_id_[id]->kind == Binding::Kind::None) add_outputs();
   return *by_id_[id];
 }
 
-void CallState::unbind(FieldId id) {
+void Dispatcher::unbind(FieldId id) {
   stale_ = true;
   const std::scoped_lock lock(usage_->mutex);
   *by_id_[id] = {.frozen = by_id_[id]->frozen};
 }
 
-void CallState::bind(FieldId id, const std::function<Binding()>& make) {
+void Dispatcher::bind(FieldId id, const std::function<Binding()>& make) {
   unbind(id);
   Binding& binding = *by_id_[id];
   Binding made = make();
@@ -96,7 +96,7 @@ void CallState::bind(FieldId id, const std::function<Binding()>& make) {
   binding = std::move(made);
 }
 
-void CallState::set(FieldId id, Scalar value) {
+void Dispatcher::set(FieldId id, Scalar value) {
   Binding& binding = *by_id_[id];
   if (binding.kind != Binding::Kind::Value || binding.field.dtype != value.dtype) {
     bind(id, [&] { return Binding{Binding::Kind::Value, Field::scalar(value)}; });
@@ -109,7 +109,7 @@ void CallState::set(FieldId id, Scalar value) {
   value.store(binding.field.data);
 }
 
-void CallState::freeze(FieldId id, bool frozen) {
+void Dispatcher::freeze(FieldId id, bool frozen) {
   const FieldDecl& declared = fencil_->module().fields[id];
   if (frozen && (!declared.axes.empty() || fencil_->is_output(id)))
     fail("`{}` cannot be frozen, since it is {}", declared.name,
@@ -119,20 +119,20 @@ void CallState::freeze(FieldId id, bool frozen) {
   stale_ = true;
 }
 
-void CallState::clear() {
+void Dispatcher::clear() {
   const std::scoped_lock lock(usage_->mutex);
   for (auto& entry : usage_->bindings) entry.second = {.frozen = entry.second.frozen};
   stale_ = true;
 }
 
-void CallState::add_outputs() {
+void Dispatcher::add_outputs() {
   if (std::ranges::count(by_id_, Binding::Kind::None, &Binding::kind) == 0) return;
   const std::scoped_lock lock(usage_->mutex);
   add_scalar_outputs(*fencil_, usage_->bindings);
 }
 
-void CallState::adopt(Entry entry) {
-  const Call& call = entry.call->call();
+void Dispatcher::adopt(Entry entry) {
+  const Executable& call = entry.call->call();
   totals_["compile_ms"] = call.compile_ms();
   totals_["compilations"] += call.code_origin() == CodeOrigin::Generated;
   totals_["disk_hits"] += call.code_origin() == CodeOrigin::Disk;
@@ -144,13 +144,13 @@ void CallState::adopt(Entry entry) {
   while (entries_.size() > (module_->runtime().ranks() ? 1 : kMostEntries)) retire_last();
 }
 
-void CallState::retire_last() {
+void Dispatcher::retire_last() {
   for (const auto& [name, count] : counts_of(*entries_.back().call))
     totals_[name] += static_cast<double>(count);
   entries_.pop_back();
 }
 
-void CallState::join_background() {
+void Dispatcher::join_background() {
   background_thread_.reset();
   try {
     if (background_.valid()) adopt(background_.get());
@@ -160,7 +160,7 @@ void CallState::join_background() {
   }
 }
 
-void CallState::update() {
+void Dispatcher::update() {
   follow_module();
   join_background();
   add_outputs();
@@ -177,8 +177,9 @@ void CallState::update() {
       entries_, [&](const Entry& entry) { return entry.call->signature() == signature_; });
   Communicator* ranks = module_->runtime().ranks();
   if (ranks ? ranks->any("sequence of calls", known == entries_.end()) : known == entries_.end()) {
-    adopt({std::make_unique<PreparedCall>(*fencil_, *module_->mesh(), arguments, settings_.options),
-           version_});
+    adopt(
+        {std::make_unique<Specialization>(*fencil_, *module_->mesh(), arguments, settings_.options),
+         version_});
   } else {
     entries_.splice(entries_.begin(), entries_, known);
   }
@@ -188,7 +189,7 @@ void CallState::update() {
       arguments, [](const Binding* b) { return b->frozen && b->kind != Binding::Kind::Value; });
 }
 
-PreparedCall& CallState::prepared() {
+Specialization& Dispatcher::prepared() {
   Communicator* ranks = module_->runtime().ranks();
   if (stale_ || watches_ || generation_ != module_->generation()) {
     stale_ = true;
@@ -198,7 +199,7 @@ PreparedCall& CallState::prepared() {
   return *entries_.front().call;
 }
 
-void CallState::compile(bool in_background) {
+void Dispatcher::compile(bool in_background) {
   // MPI belongs to the calling thread, and autotuning reads the host's arrays.
   if (!in_background || module_->runtime().ranks() || settings_.options.autotune) {
     stale_ = true;
@@ -221,7 +222,7 @@ void CallState::compile(bool in_background) {
                                     cores = usable_cores()] {
     run_this_thread_on(cores);
     return Entry{
-        std::make_unique<PreparedCall>(*fencil, *mesh, arguments_for(*fencil, bindings), options),
+        std::make_unique<Specialization>(*fencil, *mesh, arguments_for(*fencil, bindings), options),
         version};
   });
   std::future<Entry> result = task.get_future();
@@ -229,12 +230,12 @@ void CallState::compile(bool in_background) {
   background_ = std::move(result);
 }
 
-bool CallState::is_compiling() const {
+bool Dispatcher::is_compiling() const {
   return background_.valid() &&
          background_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
 
-std::optional<double> CallState::statistic(std::string_view name) {
+std::optional<double> Dispatcher::statistic(std::string_view name) {
   if (name == "threads")
     return settings_.options.interpret || settings_.options.check
                ? 1

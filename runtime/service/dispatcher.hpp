@@ -12,12 +12,12 @@
 namespace fencil {
 
 /// Only one thread at a time may use a dispatcher.
-class CallState {
+class Dispatcher {
  public:
-  CallState(std::shared_ptr<ModuleState> module, const std::string& entry,
-            const char* const* options);
-  CallState(const CallState&) = delete;
-  CallState& operator=(const CallState&) = delete;
+  Dispatcher(std::shared_ptr<ModuleState> module, const std::string& entry,
+             const char* const* options);
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
 
   ModuleState& module() const { return *module_; }
   const CallSettings& settings() const { return settings_; }
@@ -39,7 +39,7 @@ class CallState {
   void clear();
 
   /// Returns the specialization for the current bindings, and compiles it if need be. Collective.
-  PreparedCall& prepared();
+  Specialization& prepared();
   /// Compiles for the current bindings without running. Collective.
   void compile(bool in_background);
   bool is_compiling() const;
@@ -49,7 +49,7 @@ class CallState {
 
  private:
   struct Entry {
-    std::unique_ptr<PreparedCall> call;
+    std::unique_ptr<Specialization> call;
 
     std::shared_ptr<Version> version;
   };

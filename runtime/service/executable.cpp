@@ -18,9 +18,9 @@ uint64_t digest_of(const Program& program, const std::vector<Field>& arguments,
                                                   options.check, options.autotune);
   for (const Field& field : arguments) {
     for (const Dimension& d : field.dimensions) text += fmt::format(" {} {}", d.lo, d.count());
-    if (!field.share) continue;
+    if (!field.distributed) continue;
     text += " divided";
-    for (const Slices::Cut& cut : field.share->division().slices.cuts)
+    for (const BoxPartition::Cut& cut : field.distributed->partition().slices.cuts)
       text += fmt::format(" {} {}", cut.dimension, cut.parts());
   }
   for (const auto& [a, b] : aliases_among(arguments)) text += fmt::format(" {}={}", a, b);
@@ -55,14 +55,14 @@ Program specialize(const Fencil& fencil, const std::vector<Field>& arguments,
   return program;
 }
 
-Call::Call(const Fencil& fencil, const std::vector<Field>& arguments,
-           std::shared_ptr<Scheduler> scheduler, const CallOptions& options)
+Executable::Executable(const Fencil& fencil, const std::vector<Field>& arguments,
+                       std::shared_ptr<Scheduler> scheduler, const CallOptions& options)
     : topology_(fencil.topology()), scheduler_(std::move(scheduler)) {
   together(topology_->ranks(), [&] { build(fencil, arguments, options); });
 }
 
-Counters Call::counters() const {
-  Counters all = compilation_ ? static_cast<const Execution&>(*backend_).counters : Counters{};
+Counters Executable::counters() const {
+  Counters all = compilation_ ? static_cast<const Execution&>(*engine_).counters : Counters{};
   if (among_ranks_) {
     all.messages = among_ranks_->mailbox().messages;
     all.message_bytes = among_ranks_->mailbox().bytes;
@@ -70,8 +70,8 @@ Counters Call::counters() const {
   return all;
 }
 
-void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
-                 const CallOptions& options) {
+void Executable::build(const Fencil& fencil, const std::vector<Field>& arguments,
+                       const CallOptions& options) {
   Communicator* ranks = topology_->ranks();
   std::map<std::string, int64_t> counts = check_arguments(fencil, arguments, options.partial);
 
@@ -96,7 +96,7 @@ void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
   environment_->checkpoint = options.checkpoint;
   if (interpreted) {
     program_ = group_outputs(std::move(program_), own_shape);
-    backend_ = make_interpreter(*environment_, options.check);
+    engine_ = make_interpreter(*environment_, options.check);
   } else {
     compilation_ = std::make_unique<Compilation>(program_, *environment_, settled);
     CodeCache none;
@@ -105,18 +105,18 @@ void Call::build(const Fencil& fencil, const std::vector<Field>& arguments,
     auto execution =
         std::make_unique<Execution>(*environment_, *compilation_, *scheduler_, settled.tuning);
     execution->workspace.poisons = options.poison;
-    backend_ = std::move(execution);
+    engine_ = std::move(execution);
   }
-  if (ranks) among_ranks_ = std::make_unique<RankExecutor>(*environment_, *backend_);
+  if (ranks) among_ranks_ = std::make_unique<RankExecutor>(*environment_, *engine_);
   sequence_ = std::make_unique<Sequence>(*environment_,
                                          (interpreted ? program_ : compilation_->program()).body,
-                                         ranks ? *among_ranks_ : *backend_);
+                                         ranks ? *among_ranks_ : *engine_);
   compile_ms_ = static_cast<double>(ticks() - laps.start) * 1e-6;
   if (!options.profiler) return;
   observer_ = options.profiler->observe(
       {fencil, *environment_, compilation_.get(), scheduler_, laps, code_origin_});
   environment_->observer = observer_.get();
-  if (compilation_) static_cast<Execution&>(*backend_).loop_observer = observer_.get();
+  if (compilation_) static_cast<Execution&>(*engine_).loop_observer = observer_.get();
 }
 
 }  // namespace fencil

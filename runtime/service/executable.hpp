@@ -36,14 +36,14 @@ Program specialize(const Fencil& fencil, const std::vector<Field>& arguments,
 
 /// One thread at a time may use a call. The fencil need not outlive it. Among ranks, making and
 /// running it are collective, and every failure is a RankFailure on all.
-class Call {
+class Executable {
  public:
   /// `arguments` follow the parameters, with tuples flattened. Their elements, scalars included,
   /// may change between runs. Throws Error.
-  Call(const Fencil& fencil, const std::vector<Field>& arguments,
-       std::shared_ptr<Scheduler> scheduler, const CallOptions& options = {});
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
+  Executable(const Fencil& fencil, const std::vector<Field>& arguments,
+             std::shared_ptr<Scheduler> scheduler, const CallOptions& options = {});
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
 
   /// Throws Error for a wrong index set or a read that leaves its field. Nothing has been written
   /// then, unless the fault depends on a result of the same run.
@@ -83,7 +83,7 @@ class Call {
   Program program_;
   std::unique_ptr<Environment> environment_;
   std::unique_ptr<Compilation> compilation_;
-  std::unique_ptr<Executor> backend_;
+  std::unique_ptr<Executor> engine_;
   std::unique_ptr<RankExecutor> among_ranks_;
   std::unique_ptr<Sequence> sequence_;
   std::unique_ptr<CallObserver> observer_;

@@ -70,7 +70,7 @@ void Version::check_all() {
   }
 }
 
-void Version::keep(const Call& call) {
+void Version::keep(const Executable& call) {
   if (!call.compilation()) return;
   const std::scoped_lock lock(mutex_);
   std::erase(code_, call.compilation()->code());
@@ -169,7 +169,7 @@ void ModuleState::try_on(Version& next, Usage& usage) const {
   add_scalar_outputs(*fencil, bindings);
   CallOptions options = usage.options;
   options.autotune = false;
-  const PreparedCall trial(*fencil, *mesh_, arguments_for(*fencil, bindings), options);
+  const Specialization trial(*fencil, *mesh_, arguments_for(*fencil, bindings), options);
   trial.call().check(known);
   next.keep(trial.call());
 }

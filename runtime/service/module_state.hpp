@@ -25,7 +25,7 @@ class Version {
   /// skipped.
   void check_all();
   /// Keeps an executable's code in memory for later calls. Only the latest few hundred are kept.
-  void keep(const Call& call);
+  void keep(const Executable& call);
 
  private:
   syntax::File file_;

@@ -121,14 +121,14 @@ void find_signature(const Arguments& arguments, Signature& signature) {
     const auto& [kind, field, read_only, frozen, own, is_automatic] = *arguments[n];
     const bool is_scalar = field.dimensions.empty();
     signature.insert(signature.end(),
-                     {is_scalar ? 0 : static_cast<int>(kind), field.share != nullptr, read_only,
-                      own.has_value(), frozen, frozen ? field.value().bits : 0});
+                     {is_scalar ? 0 : static_cast<int>(kind), field.distributed != nullptr,
+                      read_only, own.has_value(), frozen, frozen ? field.value().bits : 0});
     for (const Dimension& d : field.dimensions)
       signature.insert(signature.end(), {d.lo, d.hi, d.stride, d.block, d.block_stride,
                                          reinterpret_cast<intptr_t>(d.numbering.get())});
-    for (int d = 0; field.share && d < field.share->slice().rank; ++d)
+    for (int d = 0; field.distributed && d < field.distributed->slice().rank; ++d)
       signature.insert(signature.end(),
-                       {field.share->slice().start[d], field.share->slice().stop[d]});
+                       {field.distributed->slice().start[d], field.distributed->slice().stop[d]});
     for (int d = 0; own && d < own->rank; ++d)
       signature.insert(signature.end(), {own->start[d], own->stop[d]});
     addresses[n] = field.addresses();
@@ -140,8 +140,8 @@ void find_signature(const Arguments& arguments, Signature& signature) {
   }
 }
 
-PreparedCall::PreparedCall(const Fencil& fencil, MeshState& mesh, const Arguments& arguments,
-                           CallOptions options)
+Specialization::Specialization(const Fencil& fencil, MeshState& mesh, const Arguments& arguments,
+                               CallOptions options)
     : fencil_(fencil), options_(std::move(options)), scheduler_(mesh.runtime()->scheduler()) {
   find_signature(arguments, signature_);
   for (FieldId id = 0; id < fencil.arguments(); ++id) {
@@ -156,7 +156,7 @@ PreparedCall::PreparedCall(const Fencil& fencil, MeshState& mesh, const Argument
       place_among_ranks(id, *arguments[id]);
   }
   link_overlapping(arguments);
-  call_ = std::make_unique<Call>(fencil_, fields_, scheduler_, options_);
+  call_ = std::make_unique<Executable>(fencil_, fields_, scheduler_, options_);
   // Only a profile needs the reason, and finding it takes a search for the lattice.
   const Topology& used = *fencil_.topology();
   const bool is_ordered =
@@ -165,7 +165,7 @@ PreparedCall::PreparedCall(const Fencil& fencil, MeshState& mesh, const Argument
     call_->note_why_unordered(why_unordered(fencil_, mesh, arguments));
 }
 
-void PreparedCall::freeze(FieldId id, const Arguments& arguments) {
+void Specialization::freeze(FieldId id, const Arguments& arguments) {
   for (FieldId other = 0; other < std::ssize(arguments); ++other) {
     if (fencil_.is_output(other) && arguments[other]->field.overlaps(fields_[id])) {
       fail("`{}` cannot be frozen, since it shares memory with the output `{}`",
@@ -178,7 +178,7 @@ void PreparedCall::freeze(FieldId id, const Arguments& arguments) {
 /// Chooses between the host's order and that of owned fields. A call that mixes them runs in the
 /// owned fields' order, as it must among ranks, since the order decides the last bits of a sum.
 /// Arrays that overlap cannot be copied, so they force the host's order.
-void PreparedCall::choose_order(MeshState& mesh, const Arguments& arguments) {
+void Specialization::choose_order(MeshState& mesh, const Arguments& arguments) {
   if (fencil_.topology()->is_decomposed()) return;
   if (std::ranges::none_of(fields_, &Field::is_renumbered)) {
     const auto in_place = fencil_.module().connectivities.empty() ? nullptr : mesh.in_place();
@@ -213,7 +213,7 @@ void PreparedCall::choose_order(MeshState& mesh, const Arguments& arguments) {
   for (const FieldId id : sides[entangled]) stand_in_for(id, arguments);
 }
 
-void PreparedCall::stand_in_for(FieldId id, const Arguments& arguments) {
+void Specialization::stand_in_for(FieldId id, const Arguments& arguments) {
   displacements_[id].reset();
   const Field& original = arguments[id]->field;
   for (const StandIn& earlier : stand_ins_) {
@@ -241,70 +241,72 @@ void PreparedCall::stand_in_for(FieldId id, const Arguments& arguments) {
   if (options_.autotune) reorder(fields_[id], original);
 }
 
-void PreparedCall::place_among_ranks(FieldId id, const Binding& binding) {
+void Specialization::place_among_ranks(FieldId id, const Binding& binding) {
   const std::string& name = fencil_.module().fields[id].name;
   Field& field = fields_[id];
   field = binding.own ? with_halo(field, *binding.own, *fencil_.topology(), name)
                       : on_host_mesh(field, *fencil_.topology(), name);
   displacements_[id] = field.data - binding.field.data;
-  if (!field.share) return;
+  if (!field.distributed) return;
   if (binding.read_only) fail("`{}` is read-only, but its halo has to be written", name);
   // One array under two names has one set of ghosts.
   for (const Field& other : std::span(fields_).first(id)) {
-    if (other.share && other.is_same_view(field)) field.share = other.share;
+    if (other.distributed && other.is_same_view(field)) field.distributed = other.distributed;
   }
-  volatile_shares_.push_back(field.share);
+  volatile_slices_.push_back(field.distributed);
 }
 
 /// Links the host's arrays if any overlap, so that a write through one outdates the others' ghosts.
 /// The ranks decide together: they must forget the same ghosts, and a rank with no elements sees no
 /// overlap.
-void PreparedCall::link_overlapping(const Arguments& arguments) {
+void Specialization::link_overlapping(const Arguments& arguments) {
   Communicator* ranks = fencil_.topology()->ranks();
-  if (!ranks || (volatile_shares_.empty() && !fencil_.topology()->is_decomposed())) return;
+  if (!ranks || (volatile_slices_.empty() && !fencil_.topology()->is_decomposed())) return;
   bool overlap = false;
   for (size_t a = 0; a < fields_.size(); ++a) {
     for (size_t b = 0; b < a; ++b) {
-      overlap = overlap || (fields_[a].share != fields_[b].share &&
+      overlap = overlap || (fields_[a].distributed != fields_[b].distributed &&
                             arguments[a]->field.overlaps(arguments[b]->field));
     }
   }
   if (!ranks->any("sequence of calls", overlap)) return;
-  for (const std::shared_ptr<Share>& share : volatile_shares_) {
-    for (const std::shared_ptr<Share>& other : volatile_shares_) {
-      if (other != share) share->overlapping.push_back(other.get());
+  for (const std::shared_ptr<SliceAndGhosts>& distributed : volatile_slices_) {
+    for (const std::shared_ptr<SliceAndGhosts>& other : volatile_slices_) {
+      if (other != distributed) distributed->overlapping.push_back(other.get());
     }
   }
 }
 
-void PreparedCall::rebind(const Arguments& arguments) {
+void Specialization::rebind(const Arguments& arguments) {
   for (size_t id = 0; id < fields_.size(); ++id) {
     if (!displacements_[id]) continue;
     fields_[id].data = arguments[id]->field.data + *displacements_[id];
-    if (arguments[id]->kind == Binding::Kind::Owned) fields_[id].share = arguments[id]->field.share;
+    if (arguments[id]->kind == Binding::Kind::Owned)
+      fields_[id].distributed = arguments[id]->field.distributed;
   }
   for (StandIn& stand_in : stand_ins_) stand_in.original.data = arguments[stand_in.id]->field.data;
   call_->rebind(fields_);
 }
 
-void PreparedCall::reorder(const Field& to, const Field& from) {
+void Specialization::reorder(const Field& to, const Field& from) {
   const ObservedActivity scope(call_ ? call_->observer() : nullptr, Activity::Reorder);
-  if (to.share) to.share->note_write();
-  const Block own = to.share ? to.share->own() : block_of(to.indices());
+  if (to.distributed) to.distributed->note_write();
+  const ProductSet own = to.distributed ? to.distributed->own() : product_of(to.indices());
   Work work{to.indices()};
   if (work.bounds.empty()) return;
   int d = 0;
   while (!to.dimensions[d].numbering && !from.dimensions[d].numbering) ++d;
   work.tile[d] = 1 + kValuesPerCopy / (work.bounds.volume() / work.bounds.extent(d));
   scheduler_->run(work, [&](const Box& tile, int /*worker*/) {
-    copy_region(to, from, Region(intersect(own, block_of(tile))));
+    copy_region(to, from, Region(intersect(own, product_of(tile))));
   });
   reordered_bytes_ += volume(own) * size_of(to.dtype);
 }
 
-void PreparedCall::run() {
+void Specialization::run() {
   const ObservedRun observed(call_->observer());
-  for (const std::shared_ptr<Share>& share : volatile_shares_) share->note_write();
+  for (const std::shared_ptr<SliceAndGhosts>& distributed : volatile_slices_)
+    distributed->note_write();
   for (const StandIn& stand_in : stand_ins_) reorder(fields_[stand_in.id], stand_in.original);
   call_->run();
   for (const StandIn& stand_in : stand_ins_) {

@@ -10,7 +10,7 @@ namespace fencil {
 
 /// The binding of each parameter.
 using Arguments = std::vector<const Binding*>;
-/// All that compiled code assumes of the arguments. Equal signatures can share a PreparedCall.
+/// All that compiled code assumes of the arguments. Equal signatures can share a Specialization.
 using Signature = std::vector<int64_t>;
 
 /// Throws Error unless the binding has the parameter's type and axes, and is writable if the
@@ -20,19 +20,19 @@ void check_binding(const Fencil& fencil, FieldId id, const Binding& binding);
 Arguments arguments_for(const Fencil& fencil, const Bindings& bindings);
 void find_signature(const Arguments& arguments, Signature& signature);
 
-class PreparedCall {
+class Specialization {
  public:
   /// Compiles the fencil, and keeps no argument alive. Unless it autotunes, the only values that it
   /// reads are frozen scalars. Collective.
-  PreparedCall(const Fencil& fencil, MeshState& mesh, const Arguments& arguments,
-               CallOptions options);
+  Specialization(const Fencil& fencil, MeshState& mesh, const Arguments& arguments,
+                 CallOptions options);
 
   const Signature& signature() const { return signature_; }
   const Fencil& fencil() const { return fencil_; }
   const CallOptions& options() const { return options_; }
   /// The arguments as the program sees them, with stand-ins in place of their originals.
   const std::vector<Field>& fields() const { return fields_; }
-  Call& call() const { return *call_; }
+  Executable& call() const { return *call_; }
   int64_t reordered_bytes() const { return reordered_bytes_; }
 
   /// Points the executable at `arguments`, which have this signature. It must come before a run.
@@ -64,8 +64,8 @@ class PreparedCall {
   std::vector<std::optional<int64_t>> displacements_;
   std::vector<StandIn> stand_ins_;
   /// The slices and ghosts of the host's arrays, whose values may change between any two runs.
-  std::vector<std::shared_ptr<Share>> volatile_shares_;
-  std::unique_ptr<Call> call_;
+  std::vector<std::shared_ptr<SliceAndGhosts>> volatile_slices_;
+  std::unique_ptr<Executable> call_;
   int64_t reordered_bytes_ = 0;
 };
 

@@ -3,20 +3,20 @@
 namespace fencil {
 namespace {
 
-Slices::Cut cut_along(const Box& bounds, int dimension, int parts) {
+BoxPartition::Cut cut_along(const Box& bounds, int dimension, int parts) {
   return cut_evenly(dimension, bounds.start[dimension], bounds.stop[dimension], parts);
 }
 
 class SlabScheduler final : public RankScheduler {
  public:
-  Slices cut(const Box& bounds, std::span<const int> dimensions, int ranks) const override {
+  BoxPartition cut(const Box& bounds, std::span<const int> dimensions, int ranks) const override {
     return {{cut_along(bounds, dimensions[0], ranks)}};
   }
 };
 
 class BlockScheduler final : public RankScheduler {
  public:
-  Slices cut(const Box& bounds, std::span<const int> dimensions, int ranks) const override {
+  BoxPartition cut(const Box& bounds, std::span<const int> dimensions, int ranks) const override {
     int columns = 1;
     for (int n = 2; n <= ranks / n; ++n) columns = ranks % n == 0 ? n : columns;
     if (columns == 1 || dimensions.size() == 1)
@@ -28,7 +28,7 @@ class BlockScheduler final : public RankScheduler {
 
 }  // namespace
 
-Box Slices::of(int rank, Box whole) const {
+Box BoxPartition::of(int rank, Box whole) const {
   if (!boxes.empty()) return intersect(whole, boxes[rank]);
   for (auto cut = cuts.rbegin(); cut != cuts.rend(); rank /= cut++->parts()) {
     const int d = cut->dimension;
@@ -38,8 +38,8 @@ Box Slices::of(int rank, Box whole) const {
   return whole;
 }
 
-Slices::Cut cut_evenly(int dimension, int64_t start, int64_t stop, int parts) {
-  Slices::Cut cut{dimension, std::vector<int64_t>(parts + 1)};
+BoxPartition::Cut cut_evenly(int dimension, int64_t start, int64_t stop, int parts) {
+  BoxPartition::Cut cut{dimension, std::vector<int64_t>(parts + 1)};
   const __int128 length = std::max<int64_t>(stop - start, 0);
   for (int p = 0; p <= parts; ++p) cut.at[p] = start + static_cast<int64_t>(length * p / parts);
   return cut;

@@ -10,7 +10,7 @@ namespace fencil {
 
 /// A partition into boxes, which gives each rank its slice. The cuts form a grid, whose boxes go to
 /// the ranks in row-major order. A box may be empty.
-struct Slices {
+struct BoxPartition {
   /// One dimension that is cut: part p reaches from at[p] up to at[p + 1].
   struct Cut {
     int dimension = 0;
@@ -26,11 +26,11 @@ struct Slices {
 
   /// Returns the part of `whole` that lies in the slice of `rank`.
   Box of(int rank, Box whole) const;
-  bool operator==(const Slices&) const = default;
+  bool operator==(const BoxPartition&) const = default;
 };
 
 /// Cuts start .. stop into `parts` parts, whose lengths differ by one at most.
-Slices::Cut cut_evenly(int dimension, int64_t start, int64_t stop, int parts);
+BoxPartition::Cut cut_evenly(int dimension, int64_t start, int64_t stop, int parts);
 
 /// The level above Scheduler: it divides global bounds among ranks, and a Scheduler then divides
 /// each rank's slice among threads.
@@ -40,7 +40,7 @@ class RankScheduler {
 
   /// Partitions `bounds` among `ranks` ranks. `dimensions` lists at least one dimension that may be
   /// cut, in order of preference.
-  virtual Slices cut(const Box& bounds, std::span<const int> dimensions, int ranks) const = 0;
+  virtual BoxPartition cut(const Box& bounds, std::span<const int> dimensions, int ranks) const = 0;
 };
 
 /// Returns a scheduler that cuts only the most preferred dimension.

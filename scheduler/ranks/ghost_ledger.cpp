@@ -15,7 +15,7 @@ GhostLedger::Shared GhostLedger::fetch(int peer, const Shared& needed) {
   return std::make_shared<const Region>(std::move(missing));
 }
 
-void GhostLedger::invalidate(const Block& written) {
+void GhostLedger::invalidate(const ProductSet& written) {
   for (auto& [peer, valid] : valid_) {
     if (!valid) continue;
     Region rest = *valid;

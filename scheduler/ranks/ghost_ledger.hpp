@@ -20,7 +20,7 @@ class GhostLedger {
   /// All of `needed` then counts as up to date.
   Shared fetch(int peer, const Shared& needed);
   /// Marks the ghosts in `written` as out of date, because their owner may have written them.
-  void invalidate(const Block& written);
+  void invalidate(const ProductSet& written);
   void clear() { valid_.clear(); }
 
  private:

@@ -114,8 +114,8 @@ Pieces difference(const Range& a, const Range& b) {
   return pieces;
 }
 
-/// Appends a copy of each of `sets` for each range in `pieces`, with that range as its dimension
-/// `d`.
+/// Appends a copy of each of `sets` for each range in `resolved_sets`, with that range as its
+/// dimension `d`.
 void append_product(std::vector<IndexSet>& result, const std::vector<IndexSet>& sets, size_t d,
                     const Pieces& pieces) {
   check_size(result.size() + sets.size() * pieces.size());

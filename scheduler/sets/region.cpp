@@ -9,8 +9,8 @@ namespace fencil {
 namespace {
 
 /// Appends the part of `whole` that lies outside `hole`, as disjoint product sets.
-void append_difference(Block whole, const Block& hole, std::vector<Block>& parts) {
-  Block common = intersect(whole, hole);
+void append_difference(ProductSet whole, const ProductSet& hole, std::vector<ProductSet>& parts) {
+  ProductSet common = intersect(whole, hole);
   if (is_empty(common)) {
     parts.push_back(std::move(whole));
     return;
@@ -114,74 +114,74 @@ int64_t count(const Runs& runs) {
   return total;
 }
 
-Block block_of(const Box& box) {
-  Block block(box.rank);
-  for (int d = 0; d < box.rank; ++d) block[d] = runs_of(box.start[d], box.stop[d]);
-  return block;
+ProductSet product_of(const Box& box) {
+  ProductSet product(box.rank);
+  for (int d = 0; d < box.rank; ++d) product[d] = runs_of(box.start[d], box.stop[d]);
+  return product;
 }
 
-Block intersect(const Block& a, const Block& b) {
-  Block common(a.size());
+ProductSet intersect(const ProductSet& a, const ProductSet& b) {
+  ProductSet common(a.size());
   for (size_t d = 0; d < a.size(); ++d) common[d] = intersect(a[d], b[d]);
   return common;
 }
 
-bool is_empty(const Block& block) { return std::ranges::any_of(block, &Runs::empty); }
+bool is_empty(const ProductSet& product) { return std::ranges::any_of(product, &Runs::empty); }
 
-int64_t volume(const Block& block) {
+int64_t volume(const ProductSet& product) {
   int64_t total = 1;
-  for (const Runs& runs : block) total *= count(runs);
+  for (const Runs& runs : product) total *= count(runs);
   return total;
 }
 
-void Region::add(Block block) {
-  if (is_empty(block)) return;
+void Region::add(ProductSet product) {
+  if (is_empty(product)) return;
   Region fresh;
-  fresh.blocks_.push_back(std::move(block));
+  fresh.products_.push_back(std::move(product));
   fresh.remove(*this);
-  for (Block& part : fresh.blocks_) add_disjoint(std::move(part));
+  for (ProductSet& part : fresh.products_) add_disjoint(std::move(part));
 }
 
 void Region::add(const Region& other) {
-  for (const Block& block : other.blocks_) add(block);
+  for (const ProductSet& product : other.products_) add(product);
 }
 
 /// Adds a product set that overlaps no other. Two product sets that differ in only one dimension
 /// are merged.
-void Region::add_disjoint(Block block) {
-  for (auto other = blocks_.begin(); other != blocks_.end(); ++other) {
-    const auto [mine, theirs] = std::ranges::mismatch(block, *other);
-    if (!std::equal(std::next(mine), block.end(), std::next(theirs))) continue;
+void Region::add_disjoint(ProductSet product) {
+  for (auto other = products_.begin(); other != products_.end(); ++other) {
+    const auto [mine, theirs] = std::ranges::mismatch(product, *other);
+    if (!std::equal(std::next(mine), product.end(), std::next(theirs))) continue;
     *mine = unite(*mine, *theirs);
-    blocks_.erase(other);
-    add_disjoint(std::move(block));
+    products_.erase(other);
+    add_disjoint(std::move(product));
     return;
   }
-  blocks_.push_back(std::move(block));
+  products_.push_back(std::move(product));
 }
 
-void Region::remove(const Block& block) {
-  std::vector<Block> rest;
-  for (Block& own : blocks_) append_difference(std::move(own), block, rest);
-  blocks_ = std::move(rest);
+void Region::remove(const ProductSet& product) {
+  std::vector<ProductSet> rest;
+  for (ProductSet& own : products_) append_difference(std::move(own), product, rest);
+  products_ = std::move(rest);
 }
 
 void Region::remove(const Region& other) {
-  for (const Block& block : other.blocks_) remove(block);
+  for (const ProductSet& product : other.products_) remove(product);
 }
 
 int64_t Region::volume() const {
   int64_t total = 0;
-  for (const Block& block : blocks_) total += fencil::volume(block);
+  for (const ProductSet& product : products_) total += fencil::volume(product);
   return total;
 }
 
 void Region::encode(std::string& bytes) const {
   const auto put_size = [&](size_t size) { put(bytes, &size, sizeof size); };
-  put_size(blocks_.size());
-  for (const Block& block : blocks_) {
-    put_size(block.size());
-    for (const Runs& runs : block) {
+  put_size(products_.size());
+  for (const ProductSet& product : products_) {
+    put_size(product.size());
+    for (const Runs& runs : product) {
       put_size(runs.size());
       put(bytes, runs.data(), runs.size() * sizeof(Run));
     }
@@ -190,10 +190,10 @@ void Region::encode(std::string& bytes) const {
 
 Region Region::decode(std::string_view& bytes) {
   Region region;
-  region.blocks_.resize(take_size(bytes));
-  for (Block& block : region.blocks_) {
-    block.resize(take_size(bytes));
-    for (Runs& runs : block) {
+  region.products_.resize(take_size(bytes));
+  for (ProductSet& product : region.products_) {
+    product.resize(take_size(bytes));
+    for (Runs& runs : product) {
       runs.resize(take_size(bytes));
       take(bytes, runs.data(), runs.size() * sizeof(Run));
     }

@@ -36,12 +36,12 @@ bool contains(const Runs& runs, int64_t index);
 int64_t count(const Runs& runs);
 
 /// A product set: the Cartesian product of one set of runs for each dimension.
-using Block = std::vector<Runs>;
+using ProductSet = std::vector<Runs>;
 
-Block block_of(const Box& box);
-Block intersect(const Block& a, const Block& b);
-bool is_empty(const Block& block);
-int64_t volume(const Block& block);
+ProductSet product_of(const Box& box);
+ProductSet intersect(const ProductSet& a, const ProductSet& b);
+bool is_empty(const ProductSet& product);
+int64_t volume(const ProductSet& product);
 
 /// A union of disjoint product sets, none of them empty. The same operations give the same product
 /// sets in the same order, so the two ends of a message agree on the order of its elements without
@@ -49,16 +49,16 @@ int64_t volume(const Block& block);
 class Region {
  public:
   Region() = default;
-  explicit Region(Block block) { add(std::move(block)); }
+  explicit Region(ProductSet product) { add(std::move(product)); }
 
-  void add(Block block);
+  void add(ProductSet product);
   void add(const Region& other);
-  void remove(const Block& block);
+  void remove(const ProductSet& product);
   void remove(const Region& other);
 
-  bool empty() const { return blocks_.empty(); }
+  bool empty() const { return products_.empty(); }
   int64_t volume() const;
-  std::span<const Block> blocks() const { return blocks_; }
+  std::span<const ProductSet> products() const { return products_; }
 
   /// Appends the region to `bytes`, for decode() in another process on the same kind of machine.
   void encode(std::string& bytes) const;
@@ -66,9 +66,9 @@ class Region {
   static Region decode(std::string_view& bytes);
 
  private:
-  void add_disjoint(Block block);
+  void add_disjoint(ProductSet product);
 
-  std::vector<Block> blocks_;
+  std::vector<ProductSet> products_;
 };
 
 }  // namespace fencil

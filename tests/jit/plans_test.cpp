@@ -45,14 +45,15 @@ struct Subject {
     return outcome.counters;
   }
 
-  std::unique_ptr<Call> call() const {
+  std::unique_ptr<Executable> call() const {
     std::vector<Field> fields;
     fields.reserve(fencil.arguments());
     for (FieldId id = 0; id < fencil.arguments(); ++id) {
       fields.push_back(fencil.allocate(id, arguments.at(fencil.module().fields[id].name).shape,
                                        backend.contiguous));
     }
-    return std::make_unique<Call>(fencil, fields, make_sequential_scheduler(), backend.options);
+    return std::make_unique<Executable>(fencil, fields, make_sequential_scheduler(),
+                                        backend.options);
   }
   std::string plan() const { return call()->compilation()->plan_text(); }
   std::string llvm() const { return call()->compilation()->code_text(CodeForm::LlvmIr); }

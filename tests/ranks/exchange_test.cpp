@@ -219,7 +219,7 @@ TEST_SUITE("ranks" * doctest::skip(!world())) {
           compared(text, {.steps = 2, .mesh = mesh, .backend = {.colorize = colorize}});
       const int64_t foreign = foreign_edges(*distributed(mesh, colorize));
       CHECK(sent_by_all(outcome.counters).values == 5 * foreign);
-      // Slices in the file's scrambled order would need most edges from elsewhere.
+      // BoxPartition in the file's scrambled order would need most edges from elsewhere.
       CHECK(foreign < mesh->count(Location::Edge) / 10);
       CHECK(total(outcome.counters.assigned) == 2 * mesh->count(Location::Cell));
       CHECK((total(outcome.counters.colorized) > mesh->count(Location::Cell)) == colorize);
@@ -254,8 +254,8 @@ TEST_SUITE("ranks" * doctest::skip(!world())) {
              distributed(nullptr));
     const Arrays arrays = random_arguments(fencil, {{"I", kRows}, {"J", kColumns}}, 1);
     const std::vector<Field> fields = make_fields(fencil, arrays, {});
-    Call first(fencil, fields, make_sequential_scheduler());
-    Call second(fencil, fields, make_sequential_scheduler());
+    Executable first(fencil, fields, make_sequential_scheduler());
+    Executable second(fencil, fields, make_sequential_scheduler());
     CHECK(total(first.code_origin() == CodeOrigin::Generated ? 1 : 0) == 1);
     first.run();
     second.run();
@@ -272,7 +272,7 @@ TEST_SUITE("ranks" * doctest::skip(!world())) {
     const std::vector<Field> fields = make_fields(fencil, arrays, {});
     CallOptions options;
     options.max_vector_bits = world()->rank() % 2 == 0 ? 512 : 128;
-    Call call(fencil, fields, make_sequential_scheduler(), options);
+    Executable call(fencil, fields, make_sequential_scheduler(), options);
     CHECK((call.code_origin() == CodeOrigin::Generated) ==
           (world()->rank() < (host_target().features != host_target(128).features ? 2 : 1)));
     call.run();

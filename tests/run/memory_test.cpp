@@ -22,8 +22,8 @@ Field view(Numbers& memory, size_t first, int64_t count, int64_t stride, int64_t
 }
 
 void call(const std::string& text, const std::vector<Field>& fields, const Backend& backend) {
-  Call(load(text), fields, backend.scheduler ? backend.scheduler : make_sequential_scheduler(),
-       backend.options)
+  Executable(load(text), fields,
+             backend.scheduler ? backend.scheduler : make_sequential_scheduler(), backend.options)
       .run();
 }
 
@@ -160,7 +160,7 @@ TEST_SUITE("run") {
     constexpr int64_t kCount = (int64_t{1} << 32) + 1001;
     const Fencil fencil = load("fencil f(o: uint8[I]) { o <- 42; }");
     const Field field = fencil.allocate(0, {kCount});
-    Call(fencil, {field}, make_tbb_scheduler(2)).run();
+    Executable(fencil, {field}, make_tbb_scheduler(2)).run();
     for (const int64_t i : {int64_t{0}, int64_t{1} << 31, int64_t{1} << 32, kCount - 1})
       CHECK(static_cast<int>(field.data[i]) == 42);
   }

@@ -15,29 +15,29 @@ using Points = std::multiset<std::array<int64_t, 3>>;
 
 Points points_of(const Region& region) {
   Points points;
-  for (const Block& block : region.blocks()) {
+  for (const ProductSet& product : region.products()) {
     for (int64_t n = 0; n < 512; ++n) {
       const std::array point = {n / 64, n / 8 % 8, n % 8};
-      if (contains(block[0], point[0]) && contains(block[1], point[1]) &&
-          contains(block[2], point[2]))
+      if (contains(product[0], point[0]) && contains(product[1], point[1]) &&
+          contains(product[2], point[2]))
         points.insert(point);
     }
   }
   return points;
 }
 
-Block random_block(std::mt19937_64& random) {
-  Block block(3);
-  for (Runs& runs : block) {
+ProductSet random_block(std::mt19937_64& random) {
+  ProductSet product(3);
+  for (Runs& runs : product) {
     std::vector<int64_t> indices(random() % 12);
     for (int64_t& index : indices) index = static_cast<int64_t>(random() % 8);
     runs = runs_of(indices);
   }
-  return block;
+  return product;
 }
 
 GhostLedger::Shared rows(int64_t start, int64_t stop) {
-  return std::make_shared<const Region>(Block{runs_of(start, stop), runs_of(0, 10)});
+  return std::make_shared<const Region>(ProductSet{runs_of(start, stop), runs_of(0, 10)});
 }
 
 }  // namespace
@@ -49,10 +49,10 @@ TEST_SUITE("scheduler") {
       Region region;
       Points expected;
       for (int step = 0; step < 12; ++step) {
-        const Block block = random_block(random);
+        const ProductSet product = random_block(random);
         const bool adds = random() % 3 > 0;
-        adds ? region.add(block) : region.remove(block);
-        for (const auto& point : points_of(Region(block))) {
+        adds ? region.add(product) : region.remove(product);
+        for (const auto& point : points_of(Region(product))) {
           expected.erase(point);
           if (adds) expected.insert(point);
         }
@@ -62,7 +62,7 @@ TEST_SUITE("scheduler") {
       std::string bytes;
       region.encode(bytes);
       std::string_view rest = bytes;
-      CHECK(std::ranges::equal(Region::decode(rest).blocks(), region.blocks()));
+      CHECK(std::ranges::equal(Region::decode(rest).products(), region.products()));
       CHECK(rest.empty());
     }
   }
@@ -76,11 +76,11 @@ TEST_SUITE("scheduler") {
     const Box bounds{3, {-2, 0, 1}, {3, 4, 8}};
     for (const auto& scheduler : {make_slab_scheduler(), make_block_scheduler()}) {
       for (int ranks = 1; ranks <= 40; ++ranks) {
-        const Slices slices = scheduler->cut(bounds, {{2, 0}}, ranks);
+        const BoxPartition slices = scheduler->cut(bounds, {{2, 0}}, ranks);
         Region all;
         int64_t total = 0;
         for (int rank = 0; rank < ranks; ++rank) {
-          all.add(block_of(slices.of(rank, bounds)));
+          all.add(product_of(slices.of(rank, bounds)));
           total += slices.of(rank, bounds).volume();
         }
         CHECK(total == bounds.volume());

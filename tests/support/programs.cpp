@@ -39,7 +39,7 @@ std::vector<Field> make_fields(const Fencil& fencil, const Arrays& arguments,
     const Array& array = arguments.at(fencil.module().fields[id].name);
     fields.push_back(fencil.allocate(id, array.shape, backend.contiguous,
                                      (backend.replicated >> id % 64 & 1) != 0));
-    if (const Field& field = fields.back(); field.share && backend.options.poison)
+    if (const Field& field = fields.back(); field.distributed && backend.options.poison)
       std::memset(field.data, 0xFF, field.addresses().stop - field.addresses().start);
     fields.back().assign(array);
   }
@@ -47,7 +47,7 @@ std::vector<Field> make_fields(const Fencil& fencil, const Arrays& arguments,
 }
 
 Array whole(const Fencil& fencil, const Field& field) {
-  if (!field.share) return field.to_array();
+  if (!field.distributed) return field.to_array();
   Communicator* ranks = fencil.topology()->ranks();
   Array array = Array::zeros(field.dtype, field.counts());
   with_gathered(ranks, {{field}},
@@ -62,7 +62,7 @@ Outcome run(const Fencil& fencil, const Arrays& arguments, const Backend& backen
   std::vector<FencedField> fenced;
   std::mt19937_64 random(backend.memory_seed);
   for (Field& field : fields) {
-    if (backend.memory == Backend::Memory::Owned || field.share || field.dimensions.empty() ||
+    if (backend.memory == Backend::Memory::Owned || field.distributed || field.dimensions.empty() ||
         field.bounds().empty())
       continue;
     const Array values = field.to_array();
@@ -73,13 +73,14 @@ Outcome run(const Fencil& fencil, const Arrays& arguments, const Backend& backen
             .field();
     field.assign(values);
   }
-  Call call(fencil, fields, backend.scheduler ? backend.scheduler : make_sequential_scheduler(),
-            backend.options);
+  Executable call(fencil, fields,
+                  backend.scheduler ? backend.scheduler : make_sequential_scheduler(),
+                  backend.options);
   for (int step = 0; step < steps; ++step) call.run();
   Outcome outcome{{}, call.counters()};
   for (FieldId id = 0; id < fencil.arguments(); ++id) {
     outcome.arrays[fencil.module().fields[id].name] = whole(fencil, fields[id]);
-    outcome.distributed += fields[id].share ? 1 : 0;
+    outcome.distributed += fields[id].distributed ? 1 : 0;
   }
   for (const FencedField& each : fenced) outcome.padding_hit += each.check_padding() ? 0 : 1;
   return outcome;

@@ -39,14 +39,14 @@ CompiledStep::CompiledStep(Execution& execution, const Statement& statement)
     totals_.assign(execution.scheduler.workers(), {statement.op, statement.value->dtype});
 }
 
-void CompiledStep::prepare(const std::vector<Piece>& pieces) {
+void CompiledStep::prepare(const std::vector<ResolvedSet>& resolved_sets) {
   execution_.forget_wavefronts();
   // The old schedule is still alive here, so the new one finds its splits of the mesh again.
-  adopt(schedule_statement(execution_.scheduling, statement_, pieces,
+  adopt(schedule_statement(execution_.scheduling, statement_, resolved_sets,
                            peers && peers->has_messages()));
   if (!execution_.loop_observer) return;
-  PreparedStatement facts{statement_,         pieces, {}, schedule_.copies, schedule_.elements,
-                          schedule_.colorized};
+  PreparedStatement facts{statement_,       resolved_sets,      {},
+                          schedule_.copies, schedule_.elements, schedule_.colorized};
   for (const std::vector<WithLoop>* some : {&loops_, &late_loops_}) {
     for (const WithLoop& loop : *some) facts.loops.push_back(&loop);
   }

@@ -9,8 +9,8 @@ class CompiledStep final : public Step {
  public:
   CompiledStep(Execution& execution, const Statement& statement);
 
-  /// Has a schedule made for the pieces, and adopts it.
-  void prepare(const std::vector<Piece>& pieces) override;
+  /// Has a schedule made for the resolved sets, and adopts it.
+  void prepare(const std::vector<ResolvedSet>& resolved_sets) override;
   void run() override;
   void rebind() override;
 

@@ -66,14 +66,14 @@ ShapeOf shape_numbers(Environment& environment, std::vector<uint64_t> orders) {
       key.insert(key.end(), {axis, bounds.lb, bounds.ub});
     }
     // All outputs of one loop must have the same slice.
-    if (const std::shared_ptr<Share>& share = environment.field(id).share) {
+    if (const std::shared_ptr<SliceAndGhosts>& distributed = environment.field(id).distributed) {
       key.push_back(kNone);
-      for (const Box& box : share->division().slices.boxes) {
+      for (const Box& box : distributed->partition().slices.boxes) {
         for (int d = 0; d < box.rank; ++d)
           key.insert(key.end(),
                      {environment.module().fields[id].axes[d], box.start[d], box.stop[d]});
       }
-      for (const Slices::Cut& cut : share->division().slices.cuts) {
+      for (const BoxPartition::Cut& cut : distributed->partition().slices.cuts) {
         key.push_back(environment.module().fields[id].axes[cut.dimension]);
         key.insert(key.end(), cut.at.begin(), cut.at.end());
       }
@@ -132,8 +132,9 @@ bool reads(Environment& environment, const Statement& statement, const Field& me
 bool worth_streaming(Environment& environment, FieldId target,
                      std::span<const Statement* const> statements, size_t position, int64_t cache) {
   const Field& memory = environment.field(target);
-  const int64_t bytes =
-      memory.bounds().volume() / (memory.share ? memory.share->ranks() : 1) * size_of(memory.dtype);
+  const int64_t bytes = memory.bounds().volume() /
+                        (memory.distributed ? memory.distributed->ranks() : 1) *
+                        size_of(memory.dtype);
   if (bytes < cache / 4 || reads(environment, *statements[position], memory)) return false;
   // Off a mesh, a reader that comes soon after is run in a wavefront with the writer, and finds the
   // line cached.

@@ -15,14 +15,14 @@ Halo reach_along(const Nest& nest, AxisId axis) {
 
 class Divider {
  public:
-  Divider(SchedulingContext& context, const Segment& segment, const Piece& piece)
+  Divider(SchedulingContext& context, const Segment& segment, const ResolvedSet& resolved)
       : context_(context),
         m_(context.environment.module()),
         segment_(segment),
-        piece_(piece),
+        resolved_(resolved),
         code_(context.compilation.code_of(segment)),
         axes_(context.compilation.axes()),
-        location_(m_.location(AxisSet::of(piece.axes))) {}
+        location_(m_.location(AxisSet::of(resolved.axes))) {}
 
   LoopDomains run() {
     const Numbering* numbering =
@@ -38,7 +38,7 @@ class Divider {
   int dimension_of(AxisId axis) const {
     const ConnectivityId slots_of = m_.axes[axis].connectivity;
     if (slots_of != kNone) axis = m_.connectivities[slots_of].slots;
-    return static_cast<int>(std::ranges::find(piece_.axes, axis) - piece_.axes.begin());
+    return static_cast<int>(std::ranges::find(resolved_.axes, axis) - resolved_.axes.begin());
   }
 
   LoopDomain whole(const CompiledNest& nest,
@@ -49,7 +49,7 @@ class Divider {
         domain.set.push_back(axis == axes_.row ? split->lattice.rows : split->lattice.columns);
       } else {
         domain.set.push_back(axis == location_ && split ? Range{0, std::ssize(split->rest)}
-                                                        : piece_.set[dimension_of(axis)]);
+                                                        : resolved_.set[dimension_of(axis)]);
       }
     }
     domain.box =
@@ -82,9 +82,9 @@ class Divider {
   void add_plain() {
     const std::vector<AxisId>& loops = code_.tables.nest.root().loops;
     LoopDomain domain = whole(code_.tables, nullptr);
-    for (int d = 0; piece_.window && d < domain.box.rank; ++d) {
-      domain.box.start[d] = piece_.window->start[dimension_of(loops[d])];
-      domain.box.stop[d] = piece_.window->stop[dimension_of(loops[d])];
+    for (int d = 0; resolved_.window && d < domain.box.rank; ++d) {
+      domain.box.start[d] = resolved_.window->start[dimension_of(loops[d])];
+      domain.box.stop[d] = resolved_.window->stop[dimension_of(loops[d])];
     }
     if (location_ != kNone) {
       const auto d = std::ranges::find(loops, location_) - loops.begin();
@@ -93,9 +93,9 @@ class Divider {
       };
       domains_.elements = before(domain.box.stop[d]) - before(domain.box.start[d]);
     }
-    for (int d = 0; piece_.interior && d < domain.box.rank; ++d)
-      peel(domain, d, (*piece_.interior)[dimension_of(loops[d])][0]);
-    add(std::move(domain), piece_.reads_ghosts && !piece_.interior);
+    for (int d = 0; resolved_.interior && d < domain.box.rank; ++d)
+      peel(domain, d, (*resolved_.interior)[dimension_of(loops[d])][0]);
+    add(std::move(domain), resolved_.reads_ghosts && !resolved_.interior);
   }
 
   void add_runs(const Numbering& numbering) {
@@ -107,43 +107,45 @@ class Divider {
       domain.box = bounds_of(domain.set);
       domains_.elements += run.size();
       Runs inner;
-      for (int64_t position = run.start; piece_.interior && position < run.stop; ++position) {
-        if (contains((*piece_.interior)[dimension_of(location_)], numbering.number[position]))
+      for (int64_t position = run.start; resolved_.interior && position < run.stop; ++position) {
+        if (contains((*resolved_.interior)[dimension_of(location_)], numbering.number[position]))
           append(inner, {position, position + 1});
       }
       if (!inner.empty()) peel(domain, d, std::ranges::max(inner, {}, &Run::size));
-      add(std::move(domain), piece_.reads_ghosts && inner.empty());
+      add(std::move(domain), resolved_.reads_ghosts && inner.empty());
     }
   }
 
   void add_numbered(const Numbering& numbering) {
     const int d = dimension_of(location_);
-    const Run positions = piece_.window ? Run{piece_.window->start[d], piece_.window->stop[d]}
-                                        : Run{0, numbering.storage_size()};
+    const Run positions = resolved_.window
+                              ? Run{resolved_.window->start[d], resolved_.window->stop[d]}
+                              : Run{0, numbering.storage_size()};
     Coverage& coverage = context_.coverage;
     std::shared_ptr<const ElementSplit> split =
         code_.lattice
-            ? coverage.split(location_, piece_.set[d], positions, coverage.chains_of(segment_),
+            ? coverage.split(location_, resolved_.set[d], positions, coverage.chains_of(segment_),
                              reach_along(code_.lattice->nest, axes_.row),
                              reach_along(code_.lattice->nest, axes_.column))
-            : coverage.split(location_, piece_.set[d], positions, std::nullopt, {}, {});
-    if (piece_.numbers) {
+            : coverage.split(location_, resolved_.set[d], positions, std::nullopt, {}, {});
+    if (resolved_.numbers) {
       auto own = std::make_shared<ElementSplit>(*split);
       std::erase_if(own->rest, [&](int32_t position) {
-        return !contains(*piece_.numbers, numbering.number[position]);
+        return !contains(*resolved_.numbers, numbering.number[position]);
       });
       split = std::move(own);
     }
     domains_.on_lattice = split->on_lattice;
     domains_.elements = split->on_lattice + std::ssize(split->rest);
     if (code_.lattice) add_lattice(*code_.lattice, split);
-    if (!piece_.interior) {
-      add(whole(code_.tables, split), piece_.reads_ghosts);
+    if (!resolved_.interior) {
+      add(whole(code_.tables, split), resolved_.reads_ghosts);
       return;
     }
     const std::array parts = {std::make_shared<ElementSplit>(), std::make_shared<ElementSplit>()};
     for (const int32_t position : split->rest)
-      parts[!contains((*piece_.interior)[d], numbering.number[position])]->rest.push_back(position);
+      parts[!contains((*resolved_.interior)[d], numbering.number[position])]->rest.push_back(
+          position);
     for (const bool late : {false, true}) add(whole(code_.tables, parts[late]), late);
   }
 
@@ -151,20 +153,20 @@ class Divider {
     LoopDomain domain = whole(nest, split);
     domain.row = axes_.row;
     domain.column = axes_.column;
-    if (piece_.interior) {
+    if (resolved_.interior) {
       const std::vector<AxisId>& loops = nest.nest.root().loops;
       const Run own = context_.environment.topology().slices()->rows;
       const Halo halo = reach_along(nest.nest, axes_.row);
       peel(domain, static_cast<int>(std::ranges::find(loops, axes_.row) - loops.begin()),
            {own.start - halo.least, own.stop - halo.most});
     }
-    add(std::move(domain), piece_.reads_ghosts && !piece_.interior);
+    add(std::move(domain), resolved_.reads_ghosts && !resolved_.interior);
   }
 
   SchedulingContext& context_;
   const Module& m_;
   const Segment& segment_;
-  const Piece& piece_;
+  const ResolvedSet& resolved_;
   const CompiledSegment& code_;
   LatticeAxes axes_;
   AxisId location_;
@@ -174,8 +176,8 @@ class Divider {
 }  // namespace
 
 LoopDomains find_loop_domains(SchedulingContext& context, const Segment& segment,
-                              const Piece& piece) {
-  return Divider(context, segment, piece).run();
+                              const ResolvedSet& resolved) {
+  return Divider(context, segment, resolved).run();
 }
 
 }  // namespace fencil

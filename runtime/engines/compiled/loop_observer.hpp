@@ -9,7 +9,7 @@ namespace fencil {
 struct PreparedStatement {
   const Statement& statement;
   /// The sets that this rank computes.
-  std::span<const Piece> pieces;
+  std::span<const ResolvedSet> resolved_sets;
   std::vector<const WithLoop*> loops;
   /// What is copied before it runs.
   const std::map<FieldId, Box>& hazards;

@@ -11,8 +11,9 @@ class CollectingStep final : public Step {
                  std::optional<StatementSchedule>& result)
       : context_(context), statement_(statement), result_(result) {}
 
-  void prepare(const std::vector<Piece>& pieces) override {
-    result_ = schedule_statement(context_, statement_, pieces, peers && peers->has_messages());
+  void prepare(const std::vector<ResolvedSet>& resolved_sets) override {
+    result_ =
+        schedule_statement(context_, statement_, resolved_sets, peers && peers->has_messages());
   }
   void run() override { throw InternalError("a step that only collects its schedule was run"); }
 

@@ -7,13 +7,14 @@
 namespace fencil {
 
 StatementSchedule schedule_statement(SchedulingContext& context, const Statement& statement,
-                                     std::span<const Piece> pieces, bool exchanges_ghosts) {
+                                     std::span<const ResolvedSet> resolved_sets,
+                                     bool exchanges_ghosts) {
   Environment& environment = context.environment;
-  StatementSchedule schedule{find_hazards(environment, statement, pieces), exchanges_ghosts};
+  StatementSchedule schedule{find_hazards(environment, statement, resolved_sets), exchanges_ghosts};
   for (auto& [field, box] : schedule.copies) box = intersect(box, environment.field(field).slice());
-  for (const Piece& piece : pieces) {
-    const Segment& segment = statement.segments[piece.segment];
-    LoopDomains domains = find_loop_domains(context, segment, piece);
+  for (const ResolvedSet& resolved : resolved_sets) {
+    const Segment& segment = statement.segments[resolved.segment];
+    LoopDomains domains = find_loop_domains(context, segment, resolved);
     if (statement.kind != Statement::Kind::Fold) {
       schedule.elements += domains.elements * std::ssize(segment.outputs);
       schedule.colorized += domains.on_lattice * std::ssize(segment.outputs);

@@ -18,9 +18,10 @@ struct SchedulingContext {
   Coverage coverage{environment};
 };
 
-/// `pieces` are this rank's, and have passed the bounds check. `exchanges_ghosts` says that the
-/// statement sends or receives messages.
+/// `resolved_sets` are this rank's, and have passed the bounds check. `exchanges_ghosts` says that
+/// the statement sends or receives messages.
 StatementSchedule schedule_statement(SchedulingContext& context, const Statement& statement,
-                                     std::span<const Piece> pieces, bool exchanges_ghosts);
+                                     std::span<const ResolvedSet> resolved_sets,
+                                     bool exchanges_ghosts);
 
 }  // namespace fencil

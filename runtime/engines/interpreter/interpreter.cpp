@@ -14,7 +14,9 @@ class InterpretedStep final : public Step {
   InterpretedStep(Environment& environment, const Statement& statement, bool checked)
       : environment_(environment), statement_(statement), checked_(checked) {}
 
-  void prepare(const std::vector<Piece>& pieces) override { pieces_ = pieces; }
+  void prepare(const std::vector<ResolvedSet>& resolved_sets) override {
+    resolved_sets_ = resolved_sets;
+  }
 
   void run() override {
     if (peers) peers->await_ghosts();
@@ -48,22 +50,23 @@ class InterpretedStep final : public Step {
   }
 
   void visit_pieces(Evaluator& evaluator, const Take& take) const {
-    for (const Piece& piece : pieces_) {
-      const Output& output = statement_.segments[piece.segment].outputs[0];
+    for (const ResolvedSet& resolved : resolved_sets_) {
+      const Output& output = statement_.segments[resolved.segment].outputs[0];
       const std::function<void(size_t)> loop = [&](size_t d) {
-        if (d == piece.axes.size()) {
+        if (d == resolved.axes.size()) {
           const Sample sample = evaluator(output.value);
-          if (checked_ && sample.missing) report(evaluator, piece, output.target, sample.missing);
+          if (checked_ && sample.missing)
+            report(evaluator, resolved, output.target, sample.missing);
           take(evaluator, output.target, sample.value);
           evaluator.forget_if_full();
           if (environment_.checkpoint) environment_.checkpoint();
           return;
         }
-        const Range& range = piece.set[d];
-        int64_t& i = evaluator.position[piece.axes[d]];
+        const Range& range = resolved.set[d];
+        int64_t& i = evaluator.position[resolved.axes[d]];
         for (int64_t block = range.lb; block < range.ub; block += range.step) {
           for (i = block; i < std::min(block + range.width, range.ub); ++i) {
-            if (piece.is_in_window(environment_, d, i)) loop(d + 1);
+            if (resolved.is_in_window(environment_, d, i)) loop(d + 1);
           }
         }
       };
@@ -71,11 +74,11 @@ class InterpretedStep final : public Step {
     }
   }
 
-  [[noreturn]] void report(const Evaluator& evaluator, const Piece& piece, FieldId target,
+  [[noreturn]] void report(const Evaluator& evaluator, const ResolvedSet& resolved, FieldId target,
                            Expr cause) const {
     const Module& m = environment_.module();
-    std::vector<std::string> indices(piece.axes.size());
-    std::ranges::transform(piece.axes, indices.begin(), [&](AxisId a) {
+    std::vector<std::string> indices(resolved.axes.size());
+    std::ranges::transform(resolved.axes, indices.begin(), [&](AxisId a) {
       return fmt::format("{} = {}", m.axes[a].name, evaluator.position[a]);
     });
     const bool no_neighbor = cause->op == Op::Neighbor;
@@ -90,7 +93,7 @@ class InterpretedStep final : public Step {
   Environment& environment_;
   const Statement& statement_;
   bool checked_;
-  std::vector<Piece> pieces_;
+  std::vector<ResolvedSet> resolved_sets_;
 };
 
 class Interpreter final : public Executor {

@@ -17,8 +17,9 @@ Exchange::Exchange(Environment& environment, const std::map<FieldId, Region>& ne
   };
   std::map<int, std::string> requests;
   for (const auto& [id, region] : needs) {
-    for (const Block& block : region.blocks()) require_in_array(environment, id, block, {});
-    for (auto& [owner, part] : environment.field(id).share->by_owner(region)) {
+    for (const ProductSet& product : region.products())
+      require_in_array(environment, id, product, {});
+    for (auto& [owner, part] : environment.field(id).distributed->by_owner(region)) {
       Packing packing{environment.field(id).order(), std::move(part)};
       packing.encode(requests[owner].append(reinterpret_cast<const char*>(&id), sizeof id));
       incoming_[owner].push_back(item(id, std::move(packing)));
@@ -52,7 +53,7 @@ void Exchange::start() {
   for (auto& [peer, items] : incoming_) {
     std::byte* first = next;
     for (Item& item : items) {
-      item.moving = item.field->share->held.fetch(peer, item.needed);
+      item.moving = item.field->distributed->held.fetch(peer, item.needed);
       if (item.moving) next += item.bytes(*item.moving);
     }
     ranks_->receive(peer, {first, next});
@@ -61,7 +62,7 @@ void Exchange::start() {
   for (const auto& [peer, items] : outgoing_) {
     std::byte* first = next;
     for (const Item& item : items) {
-      if (const GhostLedger::Shared moving = item.field->share->lent.fetch(peer, item.needed))
+      if (const GhostLedger::Shared moving = item.field->distributed->lent.fetch(peer, item.needed))
         next = pack(*item.field, *moving, item.order, next);
     }
     ranks_->send(peer, {first, next});

@@ -43,9 +43,9 @@ Field with_halo(Field array, const Box& own, const Topology& topology, const std
     dimension.hi = whole.stop[d];
   }
   if (!ranks) return array;
-  array.share =
-      std::make_shared<Share>(Division{{{}, boxes}}, ranks->rank(), ranks->size(), whole, whole);
-  array.share->array = held;
+  array.distributed = std::make_shared<SliceAndGhosts>(Partition{{{}, boxes}}, ranks->rank(),
+                                                       ranks->size(), whole, whole);
+  array.distributed->array = held;
   return array;
 }
 
@@ -59,9 +59,9 @@ Field on_host_mesh(Field array, const Topology& topology, const std::string& nam
            dimension.axis, dimension.numbering->storage_size());
     }
     if (const Communicator* ranks = topology.ranks()) {
-      array.share =
-          std::make_shared<Share>(Division{{}, topology.owners(dimension.axis), d}, ranks->rank(),
-                                  ranks->size(), array.indices(), array.bounds());
+      array.distributed = std::make_shared<SliceAndGhosts>(
+          Partition{{}, topology.owners(dimension.axis), d}, ranks->rank(), ranks->size(),
+          array.indices(), array.bounds());
     }
   }
   return array;

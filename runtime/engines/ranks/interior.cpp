@@ -10,15 +10,15 @@ namespace {
 using Needs = std::map<FieldId, Region>;
 
 bool has_ghosts(Environment& environment, Needs needs) {
-  for (auto& [id, region] : needs) region.remove(environment.field(id).share->own());
+  for (auto& [id, region] : needs) region.remove(environment.field(id).distributed->own());
   return std::ranges::any_of(needs, [](const auto& entry) { return !entry.second.empty(); });
 }
 
 /// Returns the hull of the work's indices, shrunk along each Cartesian axis by as much as the needs
 /// reach beyond the slices.
-Place without_halo(Environment& environment, const LocalWork& work, const Needs& needs) {
+IndicesByAxis without_halo(Environment& environment, const LocalWork& work, const Needs& needs) {
   std::map<AxisId, Run> hulls;
-  for (const Place& place : work.places) {
+  for (const IndicesByAxis& place : work.places) {
     for (const auto& [axis, runs] : place) {
       Run& all = hulls.try_emplace(axis, runs[0]).first->second;
       all = {std::min(all.start, runs.front().start), std::max(all.stop, runs.back().stop)};
@@ -26,20 +26,20 @@ Place without_halo(Environment& environment, const LocalWork& work, const Needs&
   }
   std::map<AxisId, Run> inner = hulls;
   for (const auto& [id, region] : needs) {
-    const Box& slice = environment.field(id).share->slice();
-    for (const Block& block : region.blocks()) {
+    const Box& slice = environment.field(id).distributed->slice();
+    for (const ProductSet& product : region.products()) {
       for (int d = 0; d < slice.rank; ++d) {
         const AxisId axis = environment.module().fields[id].axes[d];
         if (!hulls.contains(axis) || environment.module().axes[axis].kind != AxisKind::Cartesian)
           continue;
         inner[axis].start = std::max(inner[axis].start,
-                                     hulls[axis].start + slice.start[d] - block[d].front().start);
+                                     hulls[axis].start + slice.start[d] - product[d].front().start);
         inner[axis].stop =
-            std::min(inner[axis].stop, hulls[axis].stop + slice.stop[d] - block[d].back().stop);
+            std::min(inner[axis].stop, hulls[axis].stop + slice.stop[d] - product[d].back().stop);
       }
     }
   }
-  Place place;
+  IndicesByAxis place;
   for (const auto& [axis, run] : inner) place[axis] = runs_of(run.start, run.stop);
   return place;
 }
@@ -84,8 +84,8 @@ class Erosion {
     if (const auto owners = topology.owners(m_.axes[location].name)) return owners->numbers;
     const int64_t count = environment_.count(location);
     if (topology.count(m_.axes[location].name)) return runs_of(0, count);
-    const Slices even{{cut_evenly(0, 0, count, topology.ranks()->size())}};
-    return block_of(even.of(topology.ranks()->rank(), {1, {0}, {count}}))[0];
+    const BoxPartition even{{cut_evenly(0, 0, count, topology.ranks()->size())}};
+    return product_of(even.of(topology.ranks()->rank(), {1, {0}, {count}}))[0];
   }
 
   std::vector<bool>& left(AxisId location) {
@@ -115,17 +115,17 @@ class Erosion {
   std::map<AxisId, std::vector<bool>> left_;
 };
 
-Place guess_interior(Environment& environment, const Segment& segment, const LocalWork& work,
-                     const Needs& needs) {
-  Place place = without_halo(environment, work, needs);
-  const AxisId location = environment.module().location(AxisSet::of(work.pieces[0].axes));
+IndicesByAxis guess_interior(Environment& environment, const Segment& segment,
+                             const LocalWork& work, const Needs& needs) {
+  IndicesByAxis place = without_halo(environment, work, needs);
+  const AxisId location = environment.module().location(AxisSet::of(work.resolved_sets[0].axes));
   if (location == kNone) return place;
   std::vector<Expr> roots(segment.outputs.size());
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
   place[location] = Erosion(environment, roots).of(location);
   // On a lattice the interior is rounded to rows, which keep clear only of the mesh's own ghosts.
   const auto off_mesh = [&](const auto& need) {
-    return !environment.field(need.first).share->division().owners;
+    return !environment.field(need.first).distributed->partition().owners;
   };
   if (environment.numbering(location) && std::ranges::any_of(needs, off_mesh))
     place[location].clear();
@@ -136,8 +136,8 @@ Place guess_interior(Environment& environment, const Segment& segment, const Loc
 
 std::vector<Demand> demands_of(const Statement& statement, const LocalWork& work) {
   std::vector<Demand> demands;
-  for (size_t n = 0; n < work.pieces.size(); ++n) {
-    for (const Output& output : statement.segments[work.pieces[n].segment].outputs)
+  for (size_t n = 0; n < work.resolved_sets.size(); ++n) {
+    for (const Output& output : statement.segments[work.resolved_sets[n].segment].outputs)
       demands.push_back({output.value, work.places[n]});
   }
   return demands;
@@ -146,27 +146,27 @@ std::vector<Demand> demands_of(const Statement& statement, const LocalWork& work
 void find_interiors(Environment& environment, const Statement& statement, LocalWork& work) {
   for (size_t s = 0; s < statement.segments.size(); ++s) {
     LocalWork part;
-    for (size_t n = 0; n < work.pieces.size(); ++n) {
-      if (work.pieces[n].segment != s) continue;
-      part.pieces.push_back(work.pieces[n]);
+    for (size_t n = 0; n < work.resolved_sets.size(); ++n) {
+      if (work.resolved_sets[n].segment != s) continue;
+      part.resolved_sets.push_back(work.resolved_sets[n]);
       part.places.push_back(work.places[n]);
     }
     const Needs needs = find_needs(environment, demands_of(statement, part));
     if (!has_ghosts(environment, needs)) continue;
 
-    const Place guess = guess_interior(environment, statement.segments[s], part, needs);
-    for (Place& place : part.places) {
+    const IndicesByAxis guess = guess_interior(environment, statement.segments[s], part, needs);
+    for (IndicesByAxis& place : part.places) {
       for (auto& [axis, runs] : place) runs = intersect(runs, guess.at(axis));
     }
     const bool holds =
         std::ranges::none_of(guess, [](const auto& entry) { return entry.second.empty(); }) &&
         !has_ghosts(environment, find_needs(environment, demands_of(statement, part)));
-    for (Piece& piece : work.pieces) {
-      if (piece.segment != s) continue;
-      piece.reads_ghosts = true;
+    for (ResolvedSet& resolved : work.resolved_sets) {
+      if (resolved.segment != s) continue;
+      resolved.reads_ghosts = true;
       if (!holds) continue;
-      piece.interior.emplace();
-      for (const AxisId axis : piece.axes) piece.interior->push_back(guess.at(axis));
+      resolved.interior.emplace();
+      for (const AxisId axis : resolved.axes) resolved.interior->push_back(guess.at(axis));
     }
   }
 }

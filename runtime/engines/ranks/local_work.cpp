@@ -7,9 +7,9 @@
 namespace fencil {
 namespace {
 
-/// Beyond these, a hull stands in for the runs of a range and for the pieces of a statement.
+/// Beyond these, a hull stands in for the runs of a range and for the resolved sets of a statement.
 constexpr int64_t kMostRuns = 1 << 16;
-constexpr size_t kMostWrittenBlocks = 16;
+constexpr size_t kMostWrittenProducts = 16;
 
 /// The legal indices of `range` among `within`. Gaps are kept only where ranks are cut, since they
 /// make messages smaller there, and elsewhere only harder to pack.
@@ -26,33 +26,34 @@ Runs legal_runs(const Range& range, const Runs& within, bool keep_gaps) {
   return intersect(runs, within);
 }
 
-/// Makes the blocks of a fold's Cartesian pieces. They share one global bound, so that a rank has
-/// the same rows of each.
-class FoldBlocks {
+/// Makes the partitions of a fold's Cartesian resolved sets. They share one global bound, so that a
+/// rank has the same rows of each.
+class FoldPartitions {
  public:
-  FoldBlocks(Environment& environment, const Statement& statement, std::span<const Piece> pieces)
+  FoldPartitions(Environment& environment, const Statement& statement,
+                 std::span<const ResolvedSet> resolved_sets)
       : environment_(environment),
         m_(environment.module()),
         operands_(distributed_fields(environment, expressions_of(statement))) {
-    for (const Piece& piece : pieces) {
-      if (is_on_mesh(m_, environment.topology(), piece.axes)) continue;
-      const std::vector<int> dimensions = dimensions_of(piece);
+    for (const ResolvedSet& resolved : resolved_sets) {
+      if (is_on_mesh(m_, environment.topology(), resolved.axes)) continue;
+      const std::vector<int> dimensions = dimensions_of(resolved);
       for (size_t n = 0; n < dimensions.size(); ++n) {
-        const Run own = extent_of(piece.axes[dimensions[n]], piece.set[dimensions[n]]);
+        const Run own = extent_of(resolved.axes[dimensions[n]], resolved.set[dimensions[n]]);
         if (n == global_.size()) global_.push_back(own);
         global_[n] = {std::min(global_[n].start, own.start), std::max(global_[n].stop, own.stop)};
       }
     }
   }
 
-  std::optional<Division> of(const Piece& piece, Expr term) const {
-    Box bounds = bounds_of(piece.set);
-    if (is_on_mesh(m_, environment_.topology(), piece.axes))
-      return divide(m_, environment_.topology(), piece.axes, bounds);
+  std::optional<Partition> of(const ResolvedSet& resolved, Expr term) const {
+    Box bounds = bounds_of(resolved.set);
+    if (is_on_mesh(m_, environment_.topology(), resolved.axes))
+      return divide(m_, environment_.topology(), resolved.axes, bounds);
     for (const FieldId id : distributed_fields(environment_, {{term}})) {
-      if (std::optional<Division> own = slices_of_array(id, piece)) return own;
+      if (std::optional<Partition> own = slices_of_array(id, resolved)) return own;
     }
-    const std::vector<int> dimensions = dimensions_of(piece);
+    const std::vector<int> dimensions = dimensions_of(resolved);
     for (size_t n = 0; n < dimensions.size(); ++n) {
       bounds.start[dimensions[n]] = global_[n].start;
       bounds.stop[dimensions[n]] = global_[n].stop;
@@ -60,43 +61,43 @@ class FoldBlocks {
     Distribution distribution = environment_.topology().distribution();
     // Otherwise every rank would fetch all of its operands.
     if (!operands_.empty()) distribution.when = Distribution::When::Always;
-    const std::optional<Slices> slices = distribution.cut(bounds, dimensions);
-    return slices ? std::optional(Division{*slices}) : std::nullopt;
+    const std::optional<BoxPartition> slices = distribution.cut(bounds, dimensions);
+    return slices ? std::optional(Partition{*slices}) : std::nullopt;
   }
 
  private:
-  /// A host's array has no room for the ghosts that other blocks would need.
-  std::optional<Division> slices_of_array(FieldId id, const Piece& piece) const {
+  /// A host's array has no room for the ghosts that other partitions would need.
+  std::optional<Partition> slices_of_array(FieldId id, const ResolvedSet& resolved) const {
     const Field& field = environment_.field(id);
-    if (!field.share->array || field.indices().empty()) return std::nullopt;
-    const Division& division = field.share->division();
-    std::vector<Box> boxes(division.slices.boxes.size(), bounds_of(piece.set));
+    if (!field.distributed->array || field.indices().empty()) return std::nullopt;
+    const Partition& partition = field.distributed->partition();
+    std::vector<Box> boxes(partition.slices.boxes.size(), bounds_of(resolved.set));
     for (int d = 0; d < std::ssize(field.dimensions); ++d) {
-      if (!division.cuts(d)) continue;
-      const int along = dimension_of(piece.axes, m_.fields[id].axes[d]);
-      if (along == std::ssize(piece.axes)) return std::nullopt;
+      if (!partition.cuts(d)) continue;
+      const int along = dimension_of(resolved.axes, m_.fields[id].axes[d]);
+      if (along == std::ssize(resolved.axes)) return std::nullopt;
       for (size_t rank = 0; rank < boxes.size(); ++rank) {
-        const Box& own = division.slices.boxes[rank];
+        const Box& own = partition.slices.boxes[rank];
         if (own.empty() || own.start[d] > field.dimensions[d].lo)
           boxes[rank].start[along] = own.start[d];
         if (own.empty() || own.stop[d] < field.dimensions[d].hi)
           boxes[rank].stop[along] = own.empty() ? own.start[d] : own.stop[d];
       }
     }
-    return Division{{{}, std::move(boxes)}};
+    return Partition{{{}, std::move(boxes)}};
   }
 
   /// In the order of the first distributed operand, whatever the order in the text.
-  std::vector<int> dimensions_of(const Piece& piece) const {
-    std::vector<int> dimensions = cuttable(m_, piece.axes);
+  std::vector<int> dimensions_of(const ResolvedSet& resolved) const {
+    std::vector<int> dimensions = cuttable(m_, resolved.axes);
     if (operands_.empty()) return dimensions;
     std::ranges::sort(dimensions, {}, [&](int d) {
-      return std::pair(dimension_of(m_.fields[operands_[0]].axes, piece.axes[d]), d);
+      return std::pair(dimension_of(m_.fields[operands_[0]].axes, resolved.axes[d]), d);
     });
     return dimensions;
   }
 
-  /// From where the operands start, so that blocks and slices nearly coincide.
+  /// From where the operands start, so that the boxes and the slices nearly coincide.
   Run extent_of(AxisId axis, const Range& range) const {
     Run extent{range.lb, range.last() + 1};
     for (const FieldId id : operands_) {
@@ -116,64 +117,67 @@ class FoldBlocks {
 }  // namespace
 
 LocalWork local_work(Environment& environment, const Statement& statement,
-                     std::span<const Piece> pieces) {
-  std::vector<std::optional<Division>> divisions(pieces.size());
+                     std::span<const ResolvedSet> resolved_sets) {
+  std::vector<std::optional<Partition>> partitions(resolved_sets.size());
   LocalWork work;
   if (statement.kind == Statement::Kind::Fold) {
-    const FoldBlocks blocks(environment, statement, pieces);
-    std::ranges::transform(pieces, divisions.begin(), [&](const Piece& piece) {
-      return blocks.of(piece, statement.segments[piece.segment].outputs[0].value);
+    const FoldPartitions products(environment, statement, resolved_sets);
+    std::ranges::transform(resolved_sets, partitions.begin(), [&](const ResolvedSet& resolved) {
+      return products.of(resolved, statement.segments[resolved.segment].outputs[0].value);
     });
-    work.is_partial =
-        std::ranges::any_of(divisions, [](const auto& division) { return division.has_value(); });
+    work.is_partial = std::ranges::any_of(
+        partitions, [](const auto& partition) { return partition.has_value(); });
   } else {
-    std::ranges::transform(pieces, divisions.begin(), [&](const Piece& piece) {
-      const Field& target = environment.field(statement.segments[piece.segment].outputs[0].target);
-      return target.share ? std::optional(target.share->division()) : std::nullopt;
+    std::ranges::transform(resolved_sets, partitions.begin(), [&](const ResolvedSet& resolved) {
+      const Field& target =
+          environment.field(statement.segments[resolved.segment].outputs[0].target);
+      return target.distributed ? std::optional(target.distributed->partition()) : std::nullopt;
     });
   }
   const int rank = environment.topology().ranks()->rank();
-  for (size_t n = 0; n < pieces.size(); ++n) {
+  for (size_t n = 0; n < resolved_sets.size(); ++n) {
     // Its terms must count once.
-    if (work.is_partial && !divisions[n] && rank != 0) continue;
-    Piece piece = pieces[n];
-    const Division division = divisions[n].value_or(Division());
-    const Box bounds = bounds_of(piece.set);
-    const Block own = division.indices_of(rank, bounds);
-    Place place;
+    if (work.is_partial && !partitions[n] && rank != 0) continue;
+    ResolvedSet resolved = resolved_sets[n];
+    const Partition partition = partitions[n].value_or(Partition());
+    const Box bounds = bounds_of(resolved.set);
+    const ProductSet own = partition.indices_of(rank, bounds);
+    IndicesByAxis place;
     for (int d = 0; d < bounds.rank; ++d)
-      place[piece.axes[d]] = legal_runs(piece.set[d], own[d], division.cuts(d));
+      place[resolved.axes[d]] = legal_runs(resolved.set[d], own[d], partition.cuts(d));
     if (std::ranges::any_of(place, [](const auto& entry) { return entry.second.empty(); }))
       continue;
-    if (divisions[n]) piece.window = division.positions_of(rank, bounds);
-    if (division.is_local()) piece.numbers = &division.owners->numbers;
-    work.pieces.push_back(std::move(piece));
+    if (partitions[n]) resolved.window = partition.positions_of(rank, bounds);
+    if (partition.is_local()) resolved.numbers = &partition.owners->numbers;
+    work.resolved_sets.push_back(std::move(resolved));
     work.places.push_back(std::move(place));
   }
   return work;
 }
 
-std::vector<Block> written_blocks(Environment& environment, const Statement& statement,
-                                  std::span<const Piece> pieces, FieldId target) {
+std::vector<ProductSet> written_products(Environment& environment, const Statement& statement,
+                                         std::span<const ResolvedSet> resolved_sets,
+                                         FieldId target) {
   const Field& field = environment.field(target);
-  const Block all = block_of(field.indices());
-  std::vector<Block> blocks;
-  for (const Piece& piece : pieces) {
-    if (std::ranges::count(statement.segments[piece.segment].outputs, target, &Output::target) == 0)
+  const ProductSet all = product_of(field.indices());
+  std::vector<ProductSet> products;
+  for (const ResolvedSet& resolved : resolved_sets) {
+    if (std::ranges::count(statement.segments[resolved.segment].outputs, target, &Output::target) ==
+        0)
       continue;
-    if (blocks.size() == kMostWrittenBlocks) return {all};
-    Block& block = blocks.emplace_back(all);
-    for (int d = 0; d < std::ssize(block); ++d) {
-      block[d] = legal_runs(piece.along(environment.module().fields[target].axes[d]), all[d],
-                            field.share->division().cuts(d));
+    if (products.size() == kMostWrittenProducts) return {all};
+    ProductSet& product = products.emplace_back(all);
+    for (int d = 0; d < std::ssize(product); ++d) {
+      product[d] = legal_runs(resolved.along(environment.module().fields[target].axes[d]), all[d],
+                              field.distributed->partition().cuts(d));
     }
   }
-  return blocks;
+  return products;
 }
 
-void require_in_array(Environment& environment, FieldId id, const Block& needed, Span span) {
+void require_in_array(Environment& environment, FieldId id, const ProductSet& needed, Span span) {
   const Module& m = environment.module();
-  const std::optional<Box>& array = environment.field(id).share->array;
+  const std::optional<Box>& array = environment.field(id).distributed->array;
   for (int d = 0; array && !is_empty(needed) && d < array->rank; ++d) {
     const Run hull{needed[d].front().start, needed[d].back().stop};
     if (hull.start >= array->start[d] && hull.stop <= array->stop[d]) continue;
@@ -190,7 +194,7 @@ void require_in_array(Environment& environment, FieldId id, const Block& needed,
 std::vector<FieldId> distributed_fields(Environment& environment, std::span<const Expr> roots) {
   std::vector<FieldId> fields;
   for (Expr e : topological_order(roots)) {
-    if (e->op == Op::Field && environment.field(e->ref).share) fields.push_back(e->ref);
+    if (e->op == Op::Field && environment.field(e->ref).distributed) fields.push_back(e->ref);
   }
   std::ranges::sort(fields);
   return fields;

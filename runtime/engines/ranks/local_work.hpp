@@ -7,28 +7,29 @@
 namespace fencil {
 
 /// Indices, by axis.
-using Place = std::map<AxisId, Runs>;
+using IndicesByAxis = std::map<AxisId, Runs>;
 
 /// What one rank computes of a statement.
 struct LocalWork {
   /// Each has a window if it is divided. Those that lie outside the slice are left out.
-  std::vector<Piece> pieces;
-  /// By piece: its indices, and perhaps some in the gaps of a step.
-  std::vector<Place> places;
+  std::vector<ResolvedSet> resolved_sets;
+  /// The indices of each resolved set, and perhaps some in the gaps of a step.
+  std::vector<IndicesByAxis> places;
   /// The statement is a fold of which each rank has a part.
   bool is_partial = false;
 };
 
-/// An assignment takes the slice of its target, and a fold a block of its own bounds.
+/// An assignment takes the slice of its target, and a fold a box of its own bounds.
 LocalWork local_work(Environment& environment, const Statement& statement,
-                     std::span<const Piece> pieces);
+                     std::span<const ResolvedSet> resolved_sets);
 
 /// Holds all that the ranks together write of a distributed target.
-std::vector<Block> written_blocks(Environment& environment, const Statement& statement,
-                                  std::span<const Piece> pieces, FieldId target);
+std::vector<ProductSet> written_products(Environment& environment, const Statement& statement,
+                                         std::span<const ResolvedSet> resolved_sets,
+                                         FieldId target);
 
 /// Throws Error if a distributed field is a host's array that does not have all of `needed`.
-void require_in_array(Environment& environment, FieldId id, const Block& needed, Span span);
+void require_in_array(Environment& environment, FieldId id, const ProductSet& needed, Span span);
 
 /// The distributed fields among those that `roots` read.
 std::vector<FieldId> distributed_fields(Environment& environment, std::span<const Expr> roots);

@@ -83,18 +83,19 @@ class Finder {
       return std::ranges::any_of(e->operands,
                                  [&](Expr operand) { return marks.contains(operand); });
     };
-    const Share* share = e->op == Op::Field ? environment_.field(e->ref).share.get() : nullptr;
+    const SliceAndGhosts* distributed =
+        e->op == Op::Field ? environment_.field(e->ref).distributed.get() : nullptr;
     // On a decomposed mesh, a move may leave the halo even if it ends in no field.
     const bool may_leave = is_move(e->op) && environment_.topology().is_decomposed();
-    if (share || may_leave || any(needs_)) needs_[e];
+    if (distributed || may_leave || any(needs_)) needs_[e];
     if (!e->uniform() && (e->op == Op::Field || any(reads_data_))) reads_data_.insert(e);
   }
 
-  Block block_in(FieldId field, const Need& need) {
-    Block block = block_of(environment_.field(field).indices());
-    for (size_t d = 0; d < block.size(); ++d)
-      block[d] = intersect(block[d], sets_[need.at(m_.fields[field].axes[d])]);
-    return block;
+  ProductSet block_in(FieldId field, const Need& need) {
+    ProductSet product = product_of(environment_.field(field).indices());
+    for (size_t d = 0; d < product.size(); ++d)
+      product[d] = intersect(product[d], sets_[need.at(m_.fields[field].axes[d])]);
+    return product;
   }
 
   Runs everywhere(AxisId axis) const {

@@ -9,7 +9,7 @@ namespace fencil {
 struct Demand {
   /// An expression whose calls have been inlined.
   Expr value = nullptr;
-  Place place;
+  IndicesByAxis place;
 };
 
 /// Returns, for each distributed field, every element that may go into a demanded value. The result

@@ -34,8 +34,8 @@ class RankStep final : public Step, private Peers {
     local_->peers = this;
   }
 
-  void prepare(const std::vector<Piece>& pieces) override {
-    LocalWork work = local_work(environment_, statement_, pieces);
+  void prepare(const std::vector<ResolvedSet>& resolved_sets) override {
+    LocalWork work = local_work(environment_, statement_, resolved_sets);
     is_partial_ = work.is_partial;
     check_arrays(work);
     if (!shares_.empty() || environment_.topology().is_decomposed()) {
@@ -47,13 +47,14 @@ class RankStep final : public Step, private Peers {
     writes_.clear();
     for (const FieldId target : targets_of(statement_)) {
       const Field& field = environment_.field(target);
-      if (!field.share) continue;
-      for (Block& block : written_blocks(environment_, statement_, pieces, target)) {
-        const bool whole = block == block_of(field.indices());
-        writes_.emplace_back(&field, whole ? std::nullopt : std::optional(std::move(block)));
+      if (!field.distributed) continue;
+      for (ProductSet& product :
+           written_products(environment_, statement_, resolved_sets, target)) {
+        const bool whole = product == product_of(field.indices());
+        writes_.emplace_back(&field, whole ? std::nullopt : std::optional(std::move(product)));
       }
     }
-    local_->prepare(work.pieces);
+    local_->prepare(work.resolved_sets);
     // No rank may start to wait for the messages of one that failed here.
     ranks_.agree("sequence of steps");
   }
@@ -87,18 +88,19 @@ class RankStep final : public Step, private Peers {
       Accumulator nothing(statement_.op, statement_.value->dtype);
       combine(nothing);
     }
-    for (const auto& [field, block] : writes_)
-      block ? field->share->note_write(*block) : field->share->note_write();
+    for (const auto& [field, product] : writes_)
+      product ? field->distributed->note_write(*product) : field->distributed->note_write();
   }
 
  private:
   void check_arrays(const LocalWork& work) const {
     std::set<FieldId> arrays(shares_.begin(), shares_.end());
-    std::erase_if(arrays, [&](FieldId id) { return !environment_.field(id).share->array; });
-    for (size_t n = 0; !arrays.empty() && n < work.pieces.size(); ++n) {
-      const Segment& segment = statement_.segments[work.pieces[n].segment];
-      for (const auto& [id, box] : boxes_loaded(environment_, segment, work.pieces[n], arrays))
-        require_in_array(environment_, id, block_of(box), segment.span);
+    std::erase_if(arrays, [&](FieldId id) { return !environment_.field(id).distributed->array; });
+    for (size_t n = 0; !arrays.empty() && n < work.resolved_sets.size(); ++n) {
+      const Segment& segment = statement_.segments[work.resolved_sets[n].segment];
+      for (const auto& [id, box] :
+           boxes_loaded(environment_, segment, work.resolved_sets[n], arrays))
+        require_in_array(environment_, id, product_of(box), segment.span);
     }
   }
 
@@ -130,7 +132,7 @@ class RankStep final : public Step, private Peers {
   std::vector<FieldId> shares_;
   Exchange exchange_;
   /// What the step writes of each distributed target. An absent product set means the whole field.
-  std::vector<std::pair<const Field*, std::optional<Block>>> writes_;
+  std::vector<std::pair<const Field*, std::optional<ProductSet>>> writes_;
   bool is_partial_ = false;
   bool combined_ = false;
 };

@@ -140,7 +140,7 @@ fencil_array array_of(const Field& field, bool read_only) {
     array.shape[d] = field.dimensions[d].count();
     array.strides[d] = field.dimensions[d].stride;
     array.origin[d] = field.dimensions[d].lo;
-    if (field.dimensions[d].numbering || field.share) array.data = nullptr;
+    if (field.dimensions[d].numbering || field.distributed) array.data = nullptr;
   }
   return array;
 }

@@ -11,7 +11,7 @@ using namespace fencil::api;
 namespace {
 
 fencil_status with_parameter(fencil_call* call, const char* name, const auto& work) {
-  return with_call(call, [&](CallState& state) {
+  return with_call(call, [&](Dispatcher& state) {
     const FieldId id = state.find(given(name, "name"));
     work(state, id, state.fencil().module().fields[id]);
   });
@@ -22,7 +22,7 @@ void require_scalar(const FieldDecl& declared) {
 }
 
 /// The host's bindings of the parameters that `values` leaves out.
-std::map<FieldId, Field> bindings_to_keep(CallState& state, const Assignments& values) {
+std::map<FieldId, Field> bindings_to_keep(Dispatcher& state, const Assignments& values) {
   std::map<FieldId, Field> bound;
   for (FieldId id = 0; id < state.fencil().arguments(); ++id) {
     const Binding& binding = state.binding(id);
@@ -38,7 +38,7 @@ std::map<FieldId, Field> bindings_to_keep(CallState& state, const Assignments& v
 }  // namespace
 
 fencil_status fencil_call_bind(fencil_call* call, const char* name, const fencil_array* array) {
-  return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl& declared) {
+  return with_parameter(call, name, [&](Dispatcher& state, FieldId id, const FieldDecl& declared) {
     const Module& m = state.fencil().module();
     const auto make = [&] {
       const auto location =
@@ -57,14 +57,14 @@ fencil_status fencil_call_bind(fencil_call* call, const char* name, const fencil
 }
 
 fencil_status fencil_call_bind_field(fencil_call* call, const char* name, fencil_field* field) {
-  return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl& declared) {
+  return with_parameter(call, name, [&](Dispatcher& state, FieldId id, const FieldDecl& declared) {
     state.bind(id, [&] {
       const std::shared_ptr<MeshState>& mesh = state.module().mesh();
       const bool has_location =
           state.fencil().module().location(AxisSet::of(declared.axes)) != kNone;
       const bool is_tied =
           open(field).field.is_renumbered() ||
-          (field->field.share && (has_location || field->mesh->runtime() != mesh->runtime()));
+          (field->field.distributed && (has_location || field->mesh->runtime() != mesh->runtime()));
       if (field->mesh != mesh && is_tied)
         fail("the field for `{}` belongs to another mesh or runtime", declared.name);
       return Binding{Binding::Kind::Owned, field->field};
@@ -74,7 +74,7 @@ fencil_status fencil_call_bind_field(fencil_call* call, const char* name, fencil
 
 fencil_status fencil_call_set_scalar(fencil_call* call, const char* name, int type,
                                      const void* value) {
-  return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl& declared) {
+  return with_parameter(call, name, [&](Dispatcher& state, FieldId id, const FieldDecl& declared) {
     try {
       require_scalar(declared);
       state.set(id, converted(Scalar::load(dtype_from(type), given(value, "value")), declared.dtype,
@@ -95,18 +95,18 @@ fencil_status fencil_call_set_integer(fencil_call* call, const char* name, int64
 }
 
 fencil_status fencil_call_freeze(fencil_call* call, const char* name, int frozen) {
-  return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl&) {
+  return with_parameter(call, name, [&](Dispatcher& state, FieldId id, const FieldDecl&) {
     state.freeze(id, frozen != 0);
   });
 }
 
 fencil_status fencil_call_clear(fencil_call* call) {
-  return with_call(call, [](CallState& state) { state.clear(); });
+  return with_call(call, [](Dispatcher& state) { state.clear(); });
 }
 
 fencil_status fencil_call_initialize(fencil_call* call, const char* const* values,
                                      const char* const* sizes) {
-  return with_call(call, [&](CallState& state) {
+  return with_call(call, [&](Dispatcher& state) {
     const RuntimeState& runtime = state.module().runtime();
     std::map<FieldId, Field> made;
     runtime.together([&] {
@@ -122,7 +122,8 @@ fencil_status fencil_call_initialize(fencil_call* call, const char* const* value
       for (FieldId id = 0; id < std::ssize(fields); ++id) {
         if (bound.contains(id)) continue;
         const Field& field = made[id] = fields[id];
-        if (runtime.ranks() && !field.share) digest = mix_bytes(digest, field.to_array().bytes);
+        if (runtime.ranks() && !field.distributed)
+          digest = mix_bytes(digest, field.to_array().bytes);
       }
       if (runtime.ranks()) runtime.ranks()->agree("inputs", digest);
     });
@@ -135,7 +136,7 @@ fencil_status fencil_call_initialize(fencil_call* call, const char* const* value
 }
 
 fencil_status fencil_call_get_scalar(fencil_call* call, const char* name, int type, void* value) {
-  return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl& declared) {
+  return with_parameter(call, name, [&](Dispatcher& state, FieldId id, const FieldDecl& declared) {
     require_scalar(declared);
     const Binding& binding = state.binding(id);
     if (binding.kind == Binding::Kind::None) fail("`{}` has no value", declared.name);
@@ -153,7 +154,7 @@ fencil_status fencil_call_get_integer(fencil_call* call, const char* name, int64
 }
 
 fencil_status fencil_call_get_field(fencil_call* call, const char* name, fencil_field** field) {
-  return with_parameter(call, name, [&](CallState& state, FieldId id, const FieldDecl& declared) {
+  return with_parameter(call, name, [&](Dispatcher& state, FieldId id, const FieldDecl& declared) {
     const Binding& binding = state.binding(id);
     if (binding.kind != Binding::Kind::Owned)
       fail("`{}` is not bound to an owned field", declared.name);

@@ -11,7 +11,7 @@ using namespace fencil::api;
 namespace {
 
 fencil_status collective(fencil_call* call, const auto& work) {
-  return with_call(call, [&](CallState& state) {
+  return with_call(call, [&](Dispatcher& state) {
     state.module().runtime().together([&] {
       state.follow_module();
       work(state);
@@ -20,13 +20,13 @@ fencil_status collective(fencil_call* call, const auto& work) {
 }
 
 /// Whether the host's array is only this rank's part of a field.
-bool is_part(const CallState& state, const Binding& binding) {
+bool is_part(const Dispatcher& state, const Binding& binding) {
   return binding.kind == Binding::Kind::Array &&
          (binding.own || state.fencil().topology()->is_decomposed());
 }
 
 /// Gives the outputs among `fields` the coordinates of all that is bound.
-std::vector<Field> with_labels(CallState& state, std::vector<Field> fields,
+std::vector<Field> with_labels(Dispatcher& state, std::vector<Field> fields,
                                const Outputs& outputs) {
   std::vector<Field> bound(fields.size());
   for (FieldId id = 0; id < std::ssize(bound); ++id) bound[id] = state.binding(id).field;
@@ -34,7 +34,7 @@ std::vector<Field> with_labels(CallState& state, std::vector<Field> fields,
   return fields;
 }
 
-std::vector<Field> fields_to_save(CallState& state, const Outputs& outputs) {
+std::vector<Field> fields_to_save(Dispatcher& state, const Outputs& outputs) {
   std::vector<Field> fields(state.fencil().arguments());
   for (const FieldId id : outputs.fields()) {
     const Binding& binding = state.binding(id);
@@ -51,7 +51,7 @@ fencil_status fencil_call_create(fencil_module* module, const char* entry,
                                  const char* const* options, fencil_call** call) {
   return guarded(module, [&] {
     create(open(module).state->runtime(), call, [&](fencil_call& made) {
-      made.state = std::make_unique<CallState>(module->state, entry ? entry : "", options);
+      made.state = std::make_unique<Dispatcher>(module->state, entry ? entry : "", options);
       require_same_text(module->state->runtime().ranks(), "fencil",
                         made.state->fencil().program().name);
     });
@@ -61,7 +61,7 @@ fencil_status fencil_call_create(fencil_module* module, const char* entry,
 void fencil_call_free(fencil_call* call) { release(call); }
 
 fencil_status fencil_call_parameter(fencil_call* call, int index, fencil_parameter* parameter) {
-  return with_call(call, [&](CallState& state) {
+  return with_call(call, [&](Dispatcher& state) {
     state.follow_module();
     const Fencil& fencil = state.fencil();
     *given(parameter, "place for the result") = {};
@@ -79,32 +79,32 @@ fencil_status fencil_call_parameter(fencil_call* call, int index, fencil_paramet
                   type_from(declared.dtype),
                   static_cast<int32_t>(axes.size()),
                   fencil.is_output(index),
-                  binding.field.share || (is_divided && fencil.topology()->ranks())};
+                  binding.field.distributed || (is_divided && fencil.topology()->ranks())};
   });
 }
 
 fencil_status fencil_call_entry(fencil_call* call, const char** name) {
-  return with_call(call, [&](CallState& state) {
+  return with_call(call, [&](Dispatcher& state) {
     *given(name, "place for the result") = kept(state.fencil().program().name);
   });
 }
 
 fencil_status fencil_call_compile(fencil_call* call, int background) {
-  return with_call(call, [&](CallState& state) { state.compile(background != 0); });
+  return with_call(call, [&](Dispatcher& state) { state.compile(background != 0); });
 }
 
 fencil_status fencil_call_is_compiling(fencil_call* call, int* compiling) {
-  return with_call(call, [&](CallState& state) {
+  return with_call(call, [&](Dispatcher& state) {
     *given(compiling, "place for the result") = state.is_compiling();
   });
 }
 
 fencil_status fencil_call_run(fencil_call* call) {
-  return with_call(call, [](CallState& state) { state.prepared().run(); });
+  return with_call(call, [](Dispatcher& state) { state.prepared().run(); });
 }
 
 fencil_status fencil_call_save(fencil_call* call, const char* const* files, int dry_run) {
-  return collective(call, [&](CallState& state) {
+  return collective(call, [&](Dispatcher& state) {
     const Fencil fencil = state.fencil();
     const Assignments requests = parse_assignments(files, "NAME=FILE");
     const Outputs outputs(fencil, requests);
@@ -121,8 +121,8 @@ fencil_status fencil_call_save(fencil_call* call, const char* const* files, int 
 }
 
 fencil_status fencil_call_print(fencil_call* call, const char* pass, const char** text) {
-  return collective(call, [&](CallState& state) {
-    const PreparedCall& prepared = state.prepared();
+  return collective(call, [&](Dispatcher& state) {
+    const Specialization& prepared = state.prepared();
     CallOptions options = prepared.options();
     options.tuning = prepared.call().tuning();
     *given(text, "place for the result") =
@@ -132,7 +132,7 @@ fencil_status fencil_call_print(fencil_call* call, const char* pass, const char*
 }
 
 fencil_status fencil_call_statistic(fencil_call* call, const char* name, double* value) {
-  return collective(call, [&](CallState& state) {
+  return collective(call, [&](Dispatcher& state) {
     const std::string_view key = given(name, "name");
     const std::optional<double> own = state.statistic(key);
     if (!own) throw std::invalid_argument(fmt::format("there is no statistic `{}`", key));

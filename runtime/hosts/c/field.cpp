@@ -33,7 +33,7 @@ Field as_host_sees(const fencil_field& handle) {
   Field field = handle.field;
   if (!handle.mesh->plain()->is_decomposed()) return field;
   for (Dimension& dimension : field.dimensions) {
-    if (std::exchange(dimension.numbering, nullptr)) field.share = nullptr;
+    if (std::exchange(dimension.numbering, nullptr)) field.distributed = nullptr;
   }
   return field;
 }
@@ -85,8 +85,9 @@ fencil_status fencil_field_copy_from(fencil_field* field, const fencil_array* ar
     const Field to = as_host_sees(open(field));
     Field from;
     field->mesh->runtime()->together([&] { from = matching(to, array, *field->mesh); });
-    if (field->field.share) field->field.share->note_write();
-    copy_region(to, from, Region(to.share ? to.share->own() : block_of(to.indices())));
+    if (field->field.distributed) field->field.distributed->note_write();
+    copy_region(to, from,
+                Region(to.distributed ? to.distributed->own() : product_of(to.indices())));
   });
 }
 
@@ -97,8 +98,8 @@ fencil_status fencil_field_copy_to(const fencil_field* field, const fencil_array
     runtime.together([&] {
       const Field to = matching(from, array, *field->mesh);
       if ((array->flags & FENCIL_READ_ONLY) != 0) fail("the array to copy to is read-only");
-      from.share ? copy_to_all(*runtime.ranks(), to, from)
-                 : copy_region(to, from, Region(block_of(from.indices())));
+      from.distributed ? copy_to_all(*runtime.ranks(), to, from)
+                       : copy_region(to, from, Region(product_of(from.indices())));
     });
   });
 }
@@ -108,7 +109,7 @@ fencil_status fencil_field_view(const fencil_field* field, fencil_array* array, 
     const Field seen = as_host_sees(open(field));
     *given(array, "place for the result") = array_of(seen, false);
     // A write through a view would leave other ranks' ghosts out of date.
-    if (field->field.share) array->data = nullptr;
+    if (field->field.distributed) array->data = nullptr;
     std::vector<std::string> names(seen.dimensions.size());
     std::ranges::transform(seen.dimensions, names.begin(), &Dimension::axis);
     if (axes) *axes = kept(join(names, ","));

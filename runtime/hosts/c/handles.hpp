@@ -45,7 +45,7 @@ struct fencil_field {
 struct fencil_call {
   static constexpr const char* kKind = "call";
   const char* tag = kKind;
-  std::unique_ptr<fencil::CallState> state;
+  std::unique_ptr<fencil::Dispatcher> state;
   std::mutex mutex;
 
   const fencil::Wording& wording() const { return state->module().runtime().wording(); }

@@ -192,7 +192,7 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
                          return field.dimensions.empty();
                        });
   settings.cache = options.cache;
-  Call(initializer, fields, options.scheduler, settings).run();
+  Executable(initializer, fields, options.scheduler, settings).run();
 }
 
 }  // namespace fencil

@@ -17,7 +17,7 @@ using Color = std::array<uint8_t, 3>;
 inline constexpr Color kPaper = {255, 255, 255};
 inline constexpr Color kInk = {32, 36, 44};
 
-/// Returns the color at the fraction `share` of the way from `a` to `b`.
+/// Returns the color at the fraction `distributed` of the way from `a` to `b`.
 Color blend(Color a, Color b, double share);
 
 /// A position in pixels, from the top left.

@@ -84,10 +84,11 @@ std::string why_tables(Environment& environment, const Segment& segment, AxisId 
 void explain_mesh(Environment& environment, const Compilation& compilation,
                   const PreparedStatement& prepared, std::vector<std::string>& plan) {
   const Module& m = environment.module();
-  const bool is_part = std::ranges::any_of(prepared.pieces, [&](const Piece& piece) {
-    const AxisId location = m.location(AxisSet::of(piece.axes));
-    return location != kNone && piece.along(location).count() < environment.count(location);
-  });
+  const bool is_part =
+      std::ranges::any_of(prepared.resolved_sets, [&](const ResolvedSet& resolved) {
+        const AxisId location = m.location(AxisSet::of(resolved.axes));
+        return location != kNone && resolved.along(location).count() < environment.count(location);
+      });
   const std::string or_set =
       is_part ? ", or its index set leaves out another element of their lattice point" : "";
   if (prepared.colorized > 0) {
@@ -99,9 +100,9 @@ void explain_mesh(Environment& environment, const Compilation& compilation,
             : " The others read tables, because their neighbors cross a seam or a boundary" +
                   or_set + "."));
   }
-  for (const Piece& piece : prepared.pieces) {
-    const Segment& segment = prepared.statement.segments[piece.segment];
-    const AxisId location = m.location(AxisSet::of(piece.axes));
+  for (const ResolvedSet& resolved : prepared.resolved_sets) {
+    const Segment& segment = prepared.statement.segments[resolved.segment];
+    const AxisId location = m.location(AxisSet::of(resolved.axes));
     if (location == kNone) continue;
     const std::vector<Expr> nodes = topological_order(expressions_of({.segments = {segment}}));
     const auto moves = [&](Expr e) { return e->op == Op::Neighbor || picks_element(m, e); };

@@ -17,11 +17,11 @@ class Trials {
     const Fencil fill = fencil_of("{a, b, c} <- {0, 0, 0};");
     for (FieldId id = 0; id < fill.arguments(); ++id)
       fields_.push_back(fill.allocate(id, {rows, kColumns}));
-    Call(fill, fields_, scheduler_).run();
+    Executable(fill, fields_, scheduler_).run();
   }
 
   double operator()(const std::string& statement) const {
-    Call call(fencil_of(statement), fields_, scheduler_);
+    Executable call(fencil_of(statement), fields_, scheduler_);
     std::array<int64_t, kRepeats> ns{};
     for (int64_t& each : ns) {
       const int64_t start = ticks();

@@ -29,7 +29,7 @@ struct Indices {
 struct Footprint {
   /// By axis: the union of these sets, which are indices into Traffic::sets_.
   std::map<AxisId, std::set<size_t>> along;
-  /// For each piece or move that leads to the value: the number of positions that it reads.
+  /// For each resolved set or move that leads to the value: the number of positions that it reads.
   std::map<int, double> ways;
 };
 
@@ -38,18 +38,18 @@ class Traffic {
   explicit Traffic(Environment& environment)
       : environment_(environment), m_(environment.module()) {}
 
-  FieldBytes run(const Statement& statement, std::span<const Piece> pieces) {
+  FieldBytes run(const Statement& statement, std::span<const ResolvedSet> resolved_sets) {
     FieldBytes bytes;
-    for (const Piece& piece : pieces) {
+    for (const ResolvedSet& resolved : resolved_sets) {
       Footprint all;
       double positions = 1;
-      for (size_t d = 0; d < piece.axes.size(); ++d) {
-        const size_t set = computed_here(piece, d);
-        all.along[piece.axes[d]] = {set};
+      for (size_t d = 0; d < resolved.axes.size(); ++d) {
+        const size_t set = computed_here(resolved, d);
+        all.along[resolved.axes[d]] = {set};
         positions *= sets_[set].most;
       }
       all.ways[next_way_++] = positions;
-      for (const Output& output : statement.segments[piece.segment].outputs) {
+      for (const Output& output : statement.segments[resolved.segment].outputs) {
         add(output.value, all);
         if (statement.kind == Statement::Kind::Assign)
           bytes[{output.target, true}] += positions * size_of(output.value->dtype);
@@ -80,20 +80,20 @@ class Traffic {
     return sets_.size() - 1;
   }
 
-  size_t computed_here(const Piece& piece, size_t d) {
-    Range range = piece.set[d];
+  size_t computed_here(const ResolvedSet& resolved, size_t d) {
+    Range range = resolved.set[d];
     int64_t first = range.lb;
-    const bool is_scattered = piece.window && environment_.numbering(piece.axes[d]);
-    if (piece.window && !is_scattered) {
-      first = std::clamp(piece.window->start[d], first, range.ub);
-      range.ub = std::clamp(piece.window->stop[d], first, range.ub);
+    const bool is_scattered = resolved.window && environment_.numbering(resolved.axes[d]);
+    if (resolved.window && !is_scattered) {
+      first = std::clamp(resolved.window->start[d], first, range.ub);
+      range.ub = std::clamp(resolved.window->stop[d], first, range.ub);
     }
     const int64_t most = range.count() - Range{range.lb, first, range.step, range.width}.count();
     if (!is_scattered && (range.dense() || most > kMostListed))
       return keep(runs_of(first, range.ub), static_cast<double>(most));
     Runs runs;
     for (int64_t i = range.first_from(first); i < range.ub; i = range.first_from(i + 1)) {
-      if (piece.is_in_window(environment_, d, i)) append(runs, {i, i + 1});
+      if (resolved.is_in_window(environment_, d, i)) append(runs, {i, i + 1});
     }
     return keep(std::move(runs));
   }
@@ -125,7 +125,8 @@ class Traffic {
 
   double elements_of(Expr field, const Footprint& at) {
     const Field& memory = environment_.field(field->ref);
-    const Block own = memory.share ? memory.share->own() : block_of(memory.indices());
+    const ProductSet own =
+        memory.distributed ? memory.distributed->own() : product_of(memory.indices());
     double all = 1;
     for (size_t d = 0; d < own.size(); ++d) {
       const Indices& read = indices(at, m_.fields[field->ref].axes[d]);
@@ -283,9 +284,9 @@ class Traffic {
 }  // namespace
 
 FieldBytes compulsory_bytes(Environment& environment, const Statement& statement,
-                            std::span<const Piece> pieces) {
+                            std::span<const ResolvedSet> resolved_sets) {
   FieldBytes bytes;
-  with_deep_stack([&] { bytes = Traffic(environment).run(statement, pieces); });
+  with_deep_stack([&] { bytes = Traffic(environment).run(statement, resolved_sets); });
   return bytes;
 }
 

@@ -12,6 +12,6 @@ using FieldBytes = std::map<std::pair<FieldId, bool>, double>;
 /// Indices that come from a field are taken to be all different, since they may change between
 /// runs.
 FieldBytes compulsory_bytes(Environment& environment, const Statement& statement,
-                            std::span<const Piece> pieces);
+                            std::span<const ResolvedSet> resolved_sets);
 
 }  // namespace fencil

@@ -47,7 +47,8 @@ void count_operations(const WithLoop& loop, size_t k, bool is_fold, KernelWork& 
 
 std::vector<std::vector<KernelWork>> work_of(Environment& environment,
                                              const PreparedStatement& prepared) {
-  const FieldBytes bytes = compulsory_bytes(environment, prepared.statement, prepared.pieces);
+  const FieldBytes bytes =
+      compulsory_bytes(environment, prepared.statement, prepared.resolved_sets);
   const auto values_of = [](const WithLoop& loop) {
     const Nest& nest = loop.nest();
     return count_positions(nest, loop.schedule(), nest.kernels.size() - 1,

@@ -104,9 +104,9 @@ void Session::run_once(const Job& job) {
   run({job}, settings, [](int64_t count) { return count == 1; });
 }
 
-std::unique_ptr<Call> Session::compile(const Job& job, const CallOptions& settings) {
+std::unique_ptr<Executable> Session::compile(const Job& job, const CallOptions& settings) {
   check_same_points(job.fencil, job.arguments);
-  auto call = std::make_unique<Call>(job.fencil, job.arguments, scheduler, settings);
+  auto call = std::make_unique<Executable>(job.fencil, job.arguments, scheduler, settings);
   if (call->compilation() && std::ranges::count(code_, call->compilation()->code()) == 0)
     code_.push_back(call->compilation()->code());
   if (code_.size() > kMostCodesKept) code_.pop_front();
@@ -126,7 +126,7 @@ void Session::checkpoint() {
 
 std::vector<double> Session::run(const std::vector<Job>& jobs, const CallOptions& settings,
                                  const std::function<bool(int64_t)>& is_enough, int64_t total) {
-  std::vector<std::unique_ptr<Call>> calls;
+  std::vector<std::unique_ptr<Executable>> calls;
   compile_ms = 0;
   for (const Job& job : jobs)
     compile_ms += calls.emplace_back(compile(job, settings))->compile_ms();
@@ -147,7 +147,7 @@ std::vector<double> Session::run(const std::vector<Job>& jobs, const CallOptions
   std::vector<double> step_ms;
   while (!is_enough(std::ssize(step_ms)) && (step_ms.empty() || interrupts_ == 0)) {
     const Stopwatch clock;
-    for (const std::unique_ptr<Call>& call : calls) call->run();
+    for (const std::unique_ptr<Executable>& call : calls) call->run();
     step_ms.push_back(clock.ms());
     if (total > 1) console.progress(std::ssize(step_ms), total);
   }

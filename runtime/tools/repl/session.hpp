@@ -57,7 +57,7 @@ class Session {
   /// numbers.
   std::shared_ptr<const Source> source_of(const std::string& text) const;
   JobMaker maker(Scope& target);
-  std::unique_ptr<Call> compile(const Job& job, const CallOptions& settings);
+  std::unique_ptr<Executable> compile(const Job& job, const CallOptions& settings);
   /// Runs the jobs step after step, until an interrupt or until `is_enough` accepts the number of
   /// steps. Returns each step's time in milliseconds. `total` is for showing progress, and may be
   /// 0.

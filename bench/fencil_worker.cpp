@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <unordered_set>
 
+#include "frontend/support/stopwatch.hpp"
 #include "frontend/text/parser.hpp"
 #include "runtime/data/gather.hpp"
-#include "runtime/data/stopwatch.hpp"
 #include "runtime/io/npy.hpp"
 #include "runtime/mesh/mesh.hpp"
 #include "runtime/service/executable.hpp"

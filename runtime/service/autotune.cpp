@@ -4,10 +4,10 @@
 #include <cmath>
 #include <sstream>
 
+#include "frontend/support/stopwatch.hpp"
 #include "jit/code/host_target.hpp"
 #include "runtime/data/field_copy.hpp"
 #include "runtime/data/memory.hpp"
-#include "runtime/data/stopwatch.hpp"
 
 namespace fencil {
 namespace {

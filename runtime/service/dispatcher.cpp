@@ -12,13 +12,13 @@ namespace {
 /// The most specializations that a dispatcher keeps, and so can switch between at no cost.
 constexpr size_t kMostEntries = 8;
 
-std::map<std::string, int64_t, std::less<>> counts_of(const Specialization& prepared) {
-  const Counters counters = prepared.call().counters();
+std::map<std::string, int64_t, std::less<>> counts_of(const Specialization& specialization) {
+  const Counters counters = specialization.executable().counters();
   return {{"assigned", counters.assigned},
           {"colorized", counters.colorized},
           {"messages", counters.messages},
           {"message_bytes", counters.message_bytes},
-          {"reordered_bytes", prepared.reordered_bytes()}};
+          {"reordered_bytes", specialization.reordered_bytes()}};
 }
 
 }  // namespace
@@ -132,7 +132,7 @@ void Dispatcher::add_outputs() {
 }
 
 void Dispatcher::adopt(Entry entry) {
-  const Executable& call = entry.call->call();
+  const Executable& call = entry.specialization->executable();
   totals_["compile_ms"] = call.compile_ms();
   totals_["compilations"] += call.code_origin() == CodeOrigin::Generated;
   totals_["disk_hits"] += call.code_origin() == CodeOrigin::Disk;
@@ -145,7 +145,7 @@ void Dispatcher::adopt(Entry entry) {
 }
 
 void Dispatcher::retire_last() {
-  for (const auto& [name, count] : counts_of(*entries_.back().call))
+  for (const auto& [name, count] : counts_of(*entries_.back().specialization))
     totals_[name] += static_cast<double>(count);
   entries_.pop_back();
 }
@@ -173,8 +173,9 @@ void Dispatcher::update() {
     check_same_points(*fencil_, fields);
   }
   find_signature(arguments, signature_);
-  const auto known = std::ranges::find_if(
-      entries_, [&](const Entry& entry) { return entry.call->signature() == signature_; });
+  const auto known = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return entry.specialization->signature() == signature_;
+  });
   Communicator* ranks = module_->runtime().ranks();
   if (ranks ? ranks->any("sequence of calls", known == entries_.end()) : known == entries_.end()) {
     adopt(
@@ -183,35 +184,36 @@ void Dispatcher::update() {
   } else {
     entries_.splice(entries_.begin(), entries_, known);
   }
-  entries_.front().call->rebind(arguments);
+  entries_.front().specialization->rebind(arguments);
 
   watches_ = std::ranges::any_of(
       arguments, [](const Binding* b) { return b->frozen && b->kind != Binding::Kind::Value; });
 }
 
-Specialization& Dispatcher::prepared() {
+Specialization& Dispatcher::specialization() {
   Communicator* ranks = module_->runtime().ranks();
   if (stale_ || watches_ || generation_ != module_->generation()) {
     stale_ = true;
     together(ranks, [this] { update(); });
     stale_ = false;
   }
-  return *entries_.front().call;
+  return *entries_.front().specialization;
 }
 
 void Dispatcher::compile(bool in_background) {
   // MPI belongs to the calling thread, and autotuning reads the host's arrays.
   if (!in_background || module_->runtime().ranks() || settings_.options.autotune) {
     stale_ = true;
-    prepared();
+    specialization();
     return;
   }
   follow_module();
   join_background();
   add_outputs();
   find_signature(arguments_for(*fencil_, usage_->bindings), signature_);
-  if (std::ranges::any_of(
-          entries_, [&](const Entry& entry) { return entry.call->signature() == signature_; }))
+  if (std::ranges::any_of(entries_, [&](const Entry& entry) {
+        return entry.specialization->signature() == signature_;
+      }))
     return;
   stale_ = true;
   Bindings bindings = usage_->bindings;
@@ -260,7 +262,7 @@ std::optional<double> Dispatcher::statistic(std::string_view name) {
   }
   double total = totals_.find(name)->second;
   for (const Entry& entry : entries_)
-    total += static_cast<double>(counts_of(*entry.call)[std::string(name)]);
+    total += static_cast<double>(counts_of(*entry.specialization)[std::string(name)]);
   return total;
 }
 

@@ -39,7 +39,7 @@ class Dispatcher {
   void clear();
 
   /// Returns the specialization for the current bindings, and compiles it if need be. Collective.
-  Specialization& prepared();
+  Specialization& specialization();
   /// Compiles for the current bindings without running. Collective.
   void compile(bool in_background);
   bool is_compiling() const;
@@ -49,7 +49,7 @@ class Dispatcher {
 
  private:
   struct Entry {
-    std::unique_ptr<Specialization> call;
+    std::unique_ptr<Specialization> specialization;
 
     std::shared_ptr<Version> version;
   };

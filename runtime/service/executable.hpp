@@ -34,8 +34,8 @@ struct CallOptions : CompileOptions {
 Program specialize(const Fencil& fencil, const std::vector<Field>& arguments,
                    const CallOptions& options);
 
-/// One thread at a time may use a call. The fencil need not outlive it. Among ranks, making and
-/// running it are collective, and every failure is a RankFailure on all.
+/// One thread at a time may use an executable. The fencil need not outlive it. Among ranks, making
+/// and running it are collective, and every failure is a RankFailure on all.
 class Executable {
  public:
   /// `arguments` follow the parameters, with tuples flattened. Their elements, scalars included,

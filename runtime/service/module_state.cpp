@@ -170,8 +170,8 @@ void ModuleState::try_on(Version& next, Usage& usage) const {
   CallOptions options = usage.options;
   options.autotune = false;
   const Specialization trial(*fencil, *mesh_, arguments_for(*fencil, bindings), options);
-  trial.call().check(known);
-  next.keep(trial.call());
+  trial.executable().check(known);
+  next.keep(trial.executable());
 }
 
 void add_scalar_outputs(const Fencil& fencil, Bindings& bindings) {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <deque>
 
-#include "runtime/data/stopwatch.hpp"
+#include "frontend/support/stopwatch.hpp"
 #include "runtime/service/options.hpp"
 #include "runtime/service/specialization.hpp"
 

@@ -4,8 +4,8 @@
 
 #include "frontend/print/printer.hpp"
 #include "runtime/data/field_copy.hpp"
+#include "runtime/engines/compiled/in_place.hpp"
 #include "runtime/engines/ranks/host_arrays.hpp"
-#include "runtime/run/in_place.hpp"
 
 namespace fencil {
 namespace {
@@ -156,13 +156,13 @@ Specialization::Specialization(const Fencil& fencil, MeshState& mesh, const Argu
       place_among_ranks(id, *arguments[id]);
   }
   link_overlapping(arguments);
-  call_ = std::make_unique<Executable>(fencil_, fields_, scheduler_, options_);
+  executable_ = std::make_unique<Executable>(fencil_, fields_, scheduler_, options_);
   // Only a profile needs the reason, and finding it takes a search for the lattice.
   const Topology& used = *fencil_.topology();
   const bool is_ordered =
       used.lattice() ? !used.lattice()->is_hosts() : !used.lattice_failure().empty();
-  if (call_->observer() && !is_ordered && mesh.colorizes() && !mesh.is_blank())
-    call_->note_why_unordered(why_unordered(fencil_, mesh, arguments));
+  if (executable_->observer() && !is_ordered && mesh.colorizes() && !mesh.is_blank())
+    executable_->note_why_unordered(why_unordered(fencil_, mesh, arguments));
 }
 
 void Specialization::freeze(FieldId id, const Arguments& arguments) {
@@ -285,11 +285,11 @@ void Specialization::rebind(const Arguments& arguments) {
       fields_[id].distributed = arguments[id]->field.distributed;
   }
   for (StandIn& stand_in : stand_ins_) stand_in.original.data = arguments[stand_in.id]->field.data;
-  call_->rebind(fields_);
+  executable_->rebind(fields_);
 }
 
 void Specialization::reorder(const Field& to, const Field& from) {
-  const ObservedActivity scope(call_ ? call_->observer() : nullptr, Activity::Reorder);
+  const ObservedActivity scope(executable_ ? executable_->observer() : nullptr, Activity::Reorder);
   if (to.distributed) to.distributed->note_write();
   const ProductSet own = to.distributed ? to.distributed->own() : product_of(to.indices());
   Work work{to.indices()};
@@ -304,11 +304,11 @@ void Specialization::reorder(const Field& to, const Field& from) {
 }
 
 void Specialization::run() {
-  const ObservedRun observed(call_->observer());
+  const ObservedRun observed(executable_->observer());
   for (const std::shared_ptr<SliceAndGhosts>& distributed : volatile_slices_)
     distributed->note_write();
   for (const StandIn& stand_in : stand_ins_) reorder(fields_[stand_in.id], stand_in.original);
-  call_->run();
+  executable_->run();
   for (const StandIn& stand_in : stand_ins_) {
     if (stand_in.is_written) reorder(stand_in.original, fields_[stand_in.id]);
   }

@@ -32,7 +32,7 @@ class Specialization {
   const CallOptions& options() const { return options_; }
   /// The arguments as the program sees them, with stand-ins in place of their originals.
   const std::vector<Field>& fields() const { return fields_; }
-  Executable& call() const { return *call_; }
+  Executable& executable() const { return *executable_; }
   int64_t reordered_bytes() const { return reordered_bytes_; }
 
   /// Points the executable at `arguments`, which have this signature. It must come before a run.
@@ -65,7 +65,7 @@ class Specialization {
   std::vector<StandIn> stand_ins_;
   /// The slices and ghosts of the host's arrays, whose values may change between any two runs.
   std::vector<std::shared_ptr<SliceAndGhosts>> volatile_slices_;
-  std::unique_ptr<Executable> call_;
+  std::unique_ptr<Executable> executable_;
   int64_t reordered_bytes_ = 0;
 };
 

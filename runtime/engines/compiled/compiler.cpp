@@ -8,7 +8,7 @@
 #include "jit/code/host_target.hpp"
 #include "jit/plan/memory_hints.hpp"
 #include "runtime/data/memory.hpp"
-#include "runtime/run/in_place.hpp"
+#include "runtime/engines/compiled/in_place.hpp"
 
 namespace fencil {
 namespace {

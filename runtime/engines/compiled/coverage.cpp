@@ -1,4 +1,4 @@
-#include "runtime/run/coverage.hpp"
+#include "runtime/engines/compiled/coverage.hpp"
 
 #include <algorithm>
 #include <unordered_map>

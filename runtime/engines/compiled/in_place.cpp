@@ -1,4 +1,4 @@
-#include "runtime/run/in_place.hpp"
+#include "runtime/engines/compiled/in_place.hpp"
 
 #include <algorithm>
 #include <unordered_map>

@@ -14,7 +14,7 @@
 #pragma once
 
 #include "jit/plan/plan.hpp"
-#include "runtime/run/coverage.hpp"
+#include "runtime/engines/compiled/coverage.hpp"
 #include "scheduler/threads/scheduler.hpp"
 
 namespace fencil {

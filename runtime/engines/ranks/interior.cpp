@@ -18,8 +18,8 @@ bool has_ghosts(Environment& environment, Needs needs) {
 /// reach beyond the slices.
 IndicesByAxis without_halo(Environment& environment, const LocalWork& work, const Needs& needs) {
   std::map<AxisId, Run> hulls;
-  for (const IndicesByAxis& place : work.places) {
-    for (const auto& [axis, runs] : place) {
+  for (const IndicesByAxis& by_axis : work.indices) {
+    for (const auto& [axis, runs] : by_axis) {
       Run& all = hulls.try_emplace(axis, runs[0]).first->second;
       all = {std::min(all.start, runs.front().start), std::max(all.stop, runs.back().stop)};
     }
@@ -39,9 +39,9 @@ IndicesByAxis without_halo(Environment& environment, const LocalWork& work, cons
       }
     }
   }
-  IndicesByAxis place;
-  for (const auto& [axis, run] : inner) place[axis] = runs_of(run.start, run.stop);
-  return place;
+  IndicesByAxis by_axis;
+  for (const auto& [axis, run] : inner) by_axis[axis] = runs_of(run.start, run.stop);
+  return by_axis;
 }
 
 /// Takes a ring off this rank's elements for each move in the longest chain of neighbors.
@@ -117,19 +117,19 @@ class Erosion {
 
 IndicesByAxis guess_interior(Environment& environment, const Segment& segment,
                              const LocalWork& work, const Needs& needs) {
-  IndicesByAxis place = without_halo(environment, work, needs);
+  IndicesByAxis by_axis = without_halo(environment, work, needs);
   const AxisId location = environment.module().location(AxisSet::of(work.resolved_sets[0].axes));
-  if (location == kNone) return place;
+  if (location == kNone) return by_axis;
   std::vector<Expr> roots(segment.outputs.size());
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
-  place[location] = Erosion(environment, roots).of(location);
+  by_axis[location] = Erosion(environment, roots).of(location);
   // On a lattice the interior is rounded to rows, which keep clear only of the mesh's own ghosts.
   const auto off_mesh = [&](const auto& need) {
     return !environment.field(need.first).distributed->partition().owners;
   };
   if (environment.numbering(location) && std::ranges::any_of(needs, off_mesh))
-    place[location].clear();
-  return place;
+    by_axis[location].clear();
+  return by_axis;
 }
 
 }  // namespace
@@ -138,7 +138,7 @@ std::vector<Demand> demands_of(const Statement& statement, const LocalWork& work
   std::vector<Demand> demands;
   for (size_t n = 0; n < work.resolved_sets.size(); ++n) {
     for (const Output& output : statement.segments[work.resolved_sets[n].segment].outputs)
-      demands.push_back({output.value, work.places[n]});
+      demands.push_back({output.value, work.indices[n]});
   }
   return demands;
 }
@@ -149,14 +149,14 @@ void find_interiors(Environment& environment, const Statement& statement, LocalW
     for (size_t n = 0; n < work.resolved_sets.size(); ++n) {
       if (work.resolved_sets[n].segment != s) continue;
       part.resolved_sets.push_back(work.resolved_sets[n]);
-      part.places.push_back(work.places[n]);
+      part.indices.push_back(work.indices[n]);
     }
     const Needs needs = find_needs(environment, demands_of(statement, part));
     if (!has_ghosts(environment, needs)) continue;
 
     const IndicesByAxis guess = guess_interior(environment, statement.segments[s], part, needs);
-    for (IndicesByAxis& place : part.places) {
-      for (auto& [axis, runs] : place) runs = intersect(runs, guess.at(axis));
+    for (IndicesByAxis& by_axis : part.indices) {
+      for (auto& [axis, runs] : by_axis) runs = intersect(runs, guess.at(axis));
     }
     const bool holds =
         std::ranges::none_of(guess, [](const auto& entry) { return entry.second.empty(); }) &&

@@ -142,15 +142,15 @@ LocalWork local_work(Environment& environment, const Statement& statement,
     const Partition partition = partitions[n].value_or(Partition());
     const Box bounds = bounds_of(resolved.set);
     const ProductSet own = partition.indices_of(rank, bounds);
-    IndicesByAxis place;
+    IndicesByAxis by_axis;
     for (int d = 0; d < bounds.rank; ++d)
-      place[resolved.axes[d]] = legal_runs(resolved.set[d], own[d], partition.cuts(d));
-    if (std::ranges::any_of(place, [](const auto& entry) { return entry.second.empty(); }))
+      by_axis[resolved.axes[d]] = legal_runs(resolved.set[d], own[d], partition.cuts(d));
+    if (std::ranges::any_of(by_axis, [](const auto& entry) { return entry.second.empty(); }))
       continue;
     if (partitions[n]) resolved.window = partition.positions_of(rank, bounds);
     if (partition.is_local()) resolved.numbers = &partition.owners->numbers;
     work.resolved_sets.push_back(std::move(resolved));
-    work.places.push_back(std::move(place));
+    work.indices.push_back(std::move(by_axis));
   }
   return work;
 }

@@ -6,16 +6,15 @@
 
 namespace fencil {
 
-/// Indices, by axis.
 using IndicesByAxis = std::map<AxisId, Runs>;
 
 /// What one rank computes of a statement.
 struct LocalWork {
-  /// Each has a window if it is divided. Those that lie outside the slice are left out.
+  /// The sets that reach into this rank's slice. A set that the ranks divide has a window.
   std::vector<ResolvedSet> resolved_sets;
   /// The indices of each resolved set, and perhaps some in the gaps of a step.
-  std::vector<IndicesByAxis> places;
-  /// The statement is a fold of which each rank has a part.
+  std::vector<IndicesByAxis> indices;
+  /// Whether the statement is a fold of which each rank has a part.
   bool is_partial = false;
 };
 
@@ -23,7 +22,7 @@ struct LocalWork {
 LocalWork local_work(Environment& environment, const Statement& statement,
                      std::span<const ResolvedSet> resolved_sets);
 
-/// Holds all that the ranks together write of a distributed target.
+/// Product sets that cover all that the ranks together write of a distributed target.
 std::vector<ProductSet> written_products(Environment& environment, const Statement& statement,
                                          std::span<const ResolvedSet> resolved_sets,
                                          FieldId target);

@@ -61,9 +61,9 @@ class Finder {
     std::ranges::transform(demands, roots.begin(), &Demand::value);
     const std::vector<Expr> order = topological_order(roots);
     for (Expr e : order) survey(e);
-    for (const auto& [value, place] : demands) {
+    for (const auto& [value, by_axis] : demands) {
       Need need;
-      for (const auto& [axis, runs] : place) need[axis] = sets_.intern(runs);
+      for (const auto& [axis, runs] : by_axis) need[axis] = sets_.intern(runs);
       add(value, need);
     }
     std::map<FieldId, Region> regions;

@@ -9,7 +9,7 @@ namespace fencil {
 struct Demand {
   /// An expression whose calls have been inlined.
   Expr value = nullptr;
-  IndicesByAxis place;
+  IndicesByAxis by_axis;
 };
 
 /// Returns, for each distributed field, every element that may go into a demanded value. The result

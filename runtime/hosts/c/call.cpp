@@ -40,7 +40,7 @@ std::vector<Field> fields_to_save(Dispatcher& state, const Outputs& outputs) {
     const Binding& binding = state.binding(id);
     if (binding.kind == Binding::Kind::None)
       fail("`{}` has no value to save", state.fencil().module().fields[id].name);
-    fields[id] = is_part(state, binding) ? state.prepared().fields()[id] : binding.field;
+    fields[id] = is_part(state, binding) ? state.specialization().fields()[id] : binding.field;
   }
   return with_labels(state, std::move(fields), outputs);
 }
@@ -100,7 +100,7 @@ fencil_status fencil_call_is_compiling(fencil_call* call, int* compiling) {
 }
 
 fencil_status fencil_call_run(fencil_call* call) {
-  return with_call(call, [](Dispatcher& state) { state.prepared().run(); });
+  return with_call(call, [](Dispatcher& state) { state.specialization().run(); });
 }
 
 fencil_status fencil_call_save(fencil_call* call, const char* const* files, int dry_run) {
@@ -122,12 +122,12 @@ fencil_status fencil_call_save(fencil_call* call, const char* const* files, int 
 
 fencil_status fencil_call_print(fencil_call* call, const char* pass, const char** text) {
   return collective(call, [&](Dispatcher& state) {
-    const Specialization& prepared = state.prepared();
-    CallOptions options = prepared.options();
-    options.tuning = prepared.call().tuning();
+    const Specialization& specialization = state.specialization();
+    CallOptions options = specialization.options();
+    options.tuning = specialization.executable().tuning();
     *given(text, "place for the result") =
-        kept(print_after(given(pass, "pass"), prepared.fencil(), prepared.fields(), options,
-                         state.module().runtime().scheduler()->workers()));
+        kept(print_after(given(pass, "pass"), specialization.fencil(), specialization.fields(),
+                         options, state.module().runtime().scheduler()->workers()));
   });
 }
 

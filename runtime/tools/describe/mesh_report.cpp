@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/data/stopwatch.hpp"
+#include "frontend/support/stopwatch.hpp"
 #include "runtime/io/output_files.hpp"
 #include "runtime/mesh/lattice/lattice_table.hpp"
 #include "runtime/mesh/mesh_parts.hpp"

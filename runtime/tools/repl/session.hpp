@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "runtime/data/stopwatch.hpp"
+#include "frontend/support/stopwatch.hpp"
 #include "runtime/service/executable.hpp"
 #include "runtime/service/runtime_state.hpp"
 #include "runtime/service/sources.hpp"

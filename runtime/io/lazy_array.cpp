@@ -9,7 +9,8 @@ namespace fencil {
 namespace {
 
 template <typename T>
-std::vector<T> picked(const std::vector<T>& items, const std::vector<int>& order, T otherwise) {
+std::vector<T> picked(const std::vector<T>& items, const std::vector<int>& order,
+                      const T& otherwise) {
   std::vector<T> result(order.size(), otherwise);
   for (size_t d = 0; d < result.size(); ++d) {
     if (order[d] >= 0 && !items.empty()) result[d] = items[order[d]];

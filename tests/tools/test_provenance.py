@@ -120,6 +120,16 @@ def test_an_output_has_the_dimensions_and_the_lengths_of_its_mesh():
     assert contents("mesh.nc")["w"][0] == "four quads"
 
 
+def test_an_output_has_the_name_that_the_mesh_has_for_its_levels():
+    mesh = quads(thickness=("quads nVertLevels", np.ones((2, 5))))
+    for levels, name in [(5, "nVertLevels"), (4, "K")]:
+        source = "fencil f(u: float64[Cell, K]) { u <- 1; }"
+        run(source, mesh, f"--size=K={levels}", "--out=u=o.nc")
+        assert contents("o.nc")["u"][0] == f"{name} quads"
+        assert "nVertLevels" not in contents("o.nc")
+        assert read("float64[Cell, K]", "o.nc:u", mesh).shape == (2, levels)
+
+
 def along(path, name, points, attributes, u=None):
     points = np.asarray(points, float)
     return write(path, {name: (name, points, attributes), "u": (name, points if u is None else u)})

@@ -264,12 +264,11 @@ class ElementFinder {
                           : match_points(points(own_x, own_y, scale), points(x, y, scale));
         if (order) return ElementOrder{std::move(*order)};
       }
-      const ElementOrder conflict =
+      otherwise =
           refusal(fmt::format("its coordinates `{}` and `{}` are not the {} positions of {}",
                               places.x->name, places.y->name, noun_of(location_), mesh_.name()));
       // A mismatch with the geometry is final, but a mesh variable may differ only in its units.
-      if (is_comparable) return conflict;
-      otherwise = conflict;
+      if (is_comparable) break;
     }
     return otherwise;
   }

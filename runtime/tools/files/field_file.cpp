@@ -220,7 +220,8 @@ class FieldFile {
     std::string wish = old_.inherited_name(field, d);
     if (wish.empty() && coordinate) wish = coordinate->variable.name;
     if (wish.empty() && context_.mesh)
-      wish = dimension_in_mesh_file(*context_.mesh, axis, array.shape[d]);
+      wish =
+          dimension_in_mesh_file(*context_.mesh, axis, axis == context_.vertical, array.shape[d]);
     const std::optional<Location> location = context_.location_of(axis);
     return !wish.empty() ? wish : location ? noun_of(*location) : axis;
   }
@@ -252,8 +253,8 @@ class FieldFile {
       add_mesh_coordinates(*location, name);
     } else if (coordinate) {
       add_copy(labels, *coordinate, name, {name});
-    } else if (first != 0 ||
-               (role != AxisRole::None && !location_named(axis) && !could_mislead(labels, axis))) {
+    } else if (first != 0 || (role != AxisRole::None && wish == axis && !location_named(axis) &&
+                              !could_mislead(labels, axis))) {
       add_indices(name, first, extent, role);
     }
     return name;

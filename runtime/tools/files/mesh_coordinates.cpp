@@ -1,6 +1,7 @@
 #include "runtime/tools/files/mesh_coordinates.hpp"
 
 #include "frontend/support/error.hpp"
+#include "runtime/io/conventions.hpp"
 #include "runtime/mesh/geometry.hpp"
 
 namespace fencil {
@@ -27,12 +28,24 @@ std::function<Array()> from_grid_file(const Mesh& mesh, const std::string& name,
   };
 }
 
+/// Empty unless exactly one vertical dimension has that extent.
+std::string only_vertical_dimension(const NetcdfReader& file, int64_t extent) {
+  std::vector<std::string> names;
+  for (const NetcdfDimension& dimension : file.dimensions()) {
+    if (dimension.extent == extent && describe_dimension(file, dimension.name).role == AxisRole::Z)
+      names.push_back(dimension.name);
+  }
+  return names.size() == 1 ? names[0] : "";
+}
+
 }  // namespace
 
-std::string dimension_in_mesh_file(const Mesh& mesh, const std::string& axis, int64_t extent) {
+std::string dimension_in_mesh_file(const Mesh& mesh, const std::string& axis, bool is_vertical,
+                                   int64_t extent) {
   const MeshParts& parts = mesh.parts();
   if (const std::optional<Location> location = location_named(axis))
     return parts.dimensions[*location];
+  if (is_vertical && parts.file) return only_vertical_dimension(*parts.file, extent);
   const auto table = parts.variables.find(axis);
   if (table == parts.variables.end()) return {};
   const NetcdfVariable& stored = parts.file->get(table->second);

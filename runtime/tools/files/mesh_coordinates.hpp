@@ -6,9 +6,10 @@
 
 namespace fencil {
 
-/// The name that the mesh's file has for the dimension of a location or of a table's slots, so that
-/// xarray lines an output up with the mesh's variables. Empty if it has none.
-std::string dimension_in_mesh_file(const Mesh& mesh, const std::string& axis, int64_t extent);
+/// The name that the mesh's file has for the dimension of a location, of a table's slots or of the
+/// levels, so that xarray lines an output up with the mesh's variables. Empty if it has none.
+std::string dimension_in_mesh_file(const Mesh& mesh, const std::string& axis, bool is_vertical,
+                                   int64_t extent);
 
 /// Returns the coordinates of a location's elements along `dimension`, each followed by its
 /// outlines, as CDO wants them. Returns none if the mesh has no geometry. `name_for` turns a

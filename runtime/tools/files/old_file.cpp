@@ -279,7 +279,8 @@ std::optional<OldFile::Place> OldFile::place(size_t field, size_t axis) const {
   const std::optional<Location> location = context_.location_of(name);
   const std::string usual =
       own             ? own->variable.name
-      : context_.mesh ? dimension_in_mesh_file(*context_.mesh, name, named.array.shape[axis])
+      : context_.mesh ? dimension_in_mesh_file(*context_.mesh, name, name == context_.vertical,
+                                               named.array.shape[axis])
                       : "";
   std::string conflict;
   for (const NetcdfDimension& stored : file_->dimensions()) {

@@ -103,7 +103,7 @@ def test_a_host_gives_what_the_command_does(page, language):
         build = ["g++", "-std=c++17", "host.cpp", f"-I{ROOT}/runtime/include"]
     else:
         Path("host.f90").write_text(host)
-        module = BUILD / "runtime" / "fortran"
+        module = BUILD / "runtime" / "hosts" / "fortran"
         build = ["gfortran", "host.f90", f"-I{module}/modules", f"-L{module}", "-lfencil_fortran"]
     subprocess.run([*build, f"-L{BUILD}/lib", "-lfencil"], check=True)
     shown = subprocess.check_output("./a.out", env=os.environ | {"LD_LIBRARY_PATH": BUILD / "lib"})

@@ -16,12 +16,10 @@ bool holds_any(const std::string& text, std::initializer_list<std::string_view> 
       parts, [&](std::string_view part) { return text.find(part) != std::string::npos; });
 }
 
-AxisRole role_by_name(const std::string& dimension) {
-  const std::string name = lowercase(dimension);
-  if (holds_any(name, {"time"})) return AxisRole::T;
-  const bool is_vertical =
-      name == "z" || name == "k" || holds_any(name, {"lev", "height", "depth", "alt", "layer"});
-  return is_vertical ? AxisRole::Z : AxisRole::None;
+/// Whether a variable has fencil's mark. xarray copies attributes to the variables that a user
+/// derives from a coordinate, so the mark counts only on the variable that it names.
+bool is_marked(const NetcdfVariable& variable) {
+  return variable.attributes.text(kGeneratedAttribute) == variable.name;
 }
 
 bool counts_up(const std::vector<double>& values) {
@@ -71,6 +69,14 @@ AxisRole role_of(const Attributes& attributes) {
       std::ranges::count(kHeights, name) > 0 || name.ends_with("_coordinate"))
     return AxisRole::Z;
   return AxisRole::None;
+}
+
+AxisRole role_by_name(const std::string& dimension) {
+  const std::string name = lowercase(dimension);
+  if (holds_any(name, {"time"})) return AxisRole::T;
+  const bool is_vertical =
+      name == "z" || name == "k" || holds_any(name, {"lev", "height", "depth", "alt", "layer"});
+  return is_vertical ? AxisRole::Z : AxisRole::None;
 }
 
 std::optional<double> metres_per(std::string_view units) {
@@ -140,24 +146,28 @@ FileDimension describe_dimension(const NetcdfReader& file, const std::string& na
   return dimension;
 }
 
-bool holds_indices(const NetcdfReader& file, const NetcdfVariable& variable) {
-  const Attributes& attributes = variable.attributes;
-  const bool is_ours =
-      file.attributes().contains(kFormatAttribute) || attributes.contains(kGeneratedAttribute);
-  const bool says_no_more = std::ranges::all_of(attributes.values, [](const auto& attribute) {
+bool looks_like_indices(const NetcdfVariable& variable) {
+  const auto& attributes = variable.attributes.values;
+  const bool says_no_more = std::ranges::all_of(attributes, [](const auto& attribute) {
     return attribute.first == "axis" || attribute.first.starts_with("fencil_");
   });
-  if (!is_ours || !says_no_more || attributes.values.empty() || !variable.dtype ||
-      !is_integer(*variable.dtype) || variable.dimensions != std::vector{variable.name})
-    return false;
+  return says_no_more && !attributes.empty() && variable.dtype && is_integer(*variable.dtype) &&
+         variable.dimensions == std::vector{variable.name};
+}
+
+bool holds_indices(const NetcdfReader& file, const NetcdfVariable& variable) {
+  const Attributes& attributes = variable.attributes;
+  const bool is_ours = file.attributes().contains(kFormatAttribute) || is_marked(variable);
+  if (!is_ours || !looks_like_indices(variable)) return false;
   const std::vector<double> all = to_doubles(file.read_stored(variable));
   return all.empty() || (counts_up(all) && (all[0] == 0 || attributes.contains(kIndicesAttribute)));
 }
 
 bool is_generated(const NetcdfReader& file, const NetcdfVariable& variable) {
-  if (variable.attributes.contains(kGeneratedAttribute) || holds_indices(file, variable))
-    return true;
-  if (!file.attributes().contains(kFormatAttribute)) return false;
+  if (is_marked(variable) || holds_indices(file, variable)) return true;
+  if (!file.attributes().contains(kFormatAttribute) ||
+      variable.attributes.contains(kGeneratedAttribute))
+    return false;
   // A mesh's coordinates and their outlines need not have the mark, so they are told by their
   // names.
   constexpr std::array kEnds = {"lon", "lat", "x", "y"};
@@ -165,8 +175,8 @@ bool is_generated(const NetcdfReader& file, const NetcdfVariable& variable) {
     const std::string bounds = center.attributes.text("bounds");
     const std::string stem = center.name.substr(0, center.name.find('_'));
     return (&center == &variable || bounds == variable.name) &&
-           bounds.starts_with(stem + "_vertices") && stem.find_first_of("cev") == 0 &&
-           std::ranges::count(kEnds, stem.substr(1)) > 0;
+           bounds == stem + "_vertices" + center.name.substr(stem.size()) &&
+           stem.find_first_of("cev") == 0 && std::ranges::count(kEnds, stem.substr(1)) > 0;
   });
 }
 

@@ -15,7 +15,7 @@ inline constexpr int kFormatVersion = 1;
 inline constexpr const char* kAxisAttributePrefix = "fencil_axis_";
 /// Marks a dimension's coordinate as the indices of an axis that does not start at 0.
 inline constexpr const char* kIndicesAttribute = "fencil_indices";
-/// Marks a variable that fencil wrote only to describe fields.
+/// Marks a variable that fencil wrote only to describe fields. Its text is the variable's name.
 inline constexpr const char* kGeneratedAttribute = "fencil_coordinate";
 /// ICON's global attribute for the identity of a grid.
 inline constexpr const char* kUuidAttribute = "uuidOfHGrid";
@@ -25,6 +25,9 @@ enum class AxisRole : uint8_t { None, T, Z, Y, X };
 
 /// What a coordinate's attributes say that it measures.
 AxisRole role_of(const Attributes& attributes);
+
+/// What the name of a dimension suggests: time, levels or nothing.
+AxisRole role_by_name(const std::string& dimension);
 
 /// The length in metres of a unit such as "km" or "feet". Nothing for any other text.
 std::optional<double> metres_per(std::string_view units);
@@ -43,6 +46,8 @@ struct FileDimension {
   bool is_role_stated = false;
   /// Whether the dimension looks like a sequence of records: it is unlimited, or has times.
   bool has_records = false;
+
+  bool is_time() const { return role == AxisRole::T || (role == AxisRole::None && has_records); }
 };
 
 /// Throws Error if the file is of a later version of fencil's format.
@@ -52,6 +57,8 @@ void check_format(const NetcdfReader& file);
 /// broken.
 FileDimension describe_dimension(const NetcdfReader& file, const std::string& name);
 
+/// Whether a variable has the type and the attributes of fencil's indices, whatever its values.
+bool looks_like_indices(const NetcdfVariable& variable);
 /// Whether a variable is the coordinate that fencil makes of an axis's indices.
 bool holds_indices(const NetcdfReader& file, const NetcdfVariable& variable);
 

@@ -14,13 +14,28 @@ bool has_netcdf_suffix(const std::string& path) {
   return std::ranges::any_of(kSuffixes, [&](const char* end) { return has_extension(path, end); });
 }
 
+/// Reads as many bytes as the longest signature has, or fewer at the end of the file.
+std::string bytes_at(const Descriptor& file, int64_t offset) {
+  std::string bytes(8, '\0');
+  bytes.resize(std::max<ssize_t>(pread(file.number(), bytes.data(), bytes.size(), offset), 0));
+  return bytes;
+}
+
 }  // namespace
 
 bool is_netcdf_file(const std::filesystem::path& path) {
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;
-  std::string start(4, '\0');
-  return pread(Descriptor(path, O_RDONLY).number(), start.data(), start.size(), 0) > 0 &&
-         (start == "CDF\1" || start == "CDF\2" || start == "CDF\5" || start == "\x89HDF");
+  const std::string start = bytes_at(Descriptor(path, O_RDONLY), 0).substr(0, 4);
+  return start == "CDF\1" || start == "CDF\2" || start == "CDF\5" || start == "\x89HDF" ||
+         has_user_block(path);
+}
+
+bool has_user_block(const std::filesystem::path& path) {
+  const Descriptor file(path, O_RDONLY);
+  for (int64_t offset = 0;; offset = std::max<int64_t>(512, 2 * offset)) {
+    const std::string found = bytes_at(file, offset);
+    if (found.empty() || found == "\x89HDF\r\n\x1a\n") return !found.empty() && offset > 0;
+  }
 }
 
 std::optional<NetcdfName> as_netcdf(const std::string& word) {

@@ -7,8 +7,11 @@
 
 namespace fencil {
 
-/// Whether a file exists and starts with the signature of netCDF, whatever its name.
+/// Whether a file exists and has the signature of netCDF, whatever its name.
 bool is_netcdf_file(const std::filesystem::path& path);
+
+/// Whether a file has HDF5's signature after a block of other bytes, as that format allows.
+bool has_user_block(const std::filesystem::path& path);
 
 struct NetcdfName {
   std::string path;

@@ -119,6 +119,8 @@ struct NetcdfOutput {
   std::function<Array()> values;
   /// Instead of `values`, for a variable that is written part by part.
   std::optional<LazyArray> parts;
+  /// The attributes that are removed from a kept variable of this name, which must have them.
+  std::vector<std::string> dropped_attributes;
 };
 
 /// An old file that a new one starts from. All of the old file is kept but for what is listed here.

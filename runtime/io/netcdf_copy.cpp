@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/io/file_names.hpp"
 #include "runtime/io/netcdf_handle.hpp"
 
 namespace fencil {
@@ -97,6 +98,7 @@ bool stores_exactly(const NetcdfReader& file, const NetcdfVariable& variable) {
 std::string obstacle_to_copying(const NetcdfRevision& revision) {
   const NetcdfReader& file = *revision.old;
   if (file.has_groups()) return "its groups";
+  if (file.handle().is_netcdf4() && has_user_block(file.name())) return "its user block";
   int types = 0;
   file.handle().call("", nc_inq_typeids, &types, nullptr);
   if (types > 0) return "its user-defined types";

@@ -53,18 +53,7 @@ void silence_hdf5() {
   }
 }
 
-/// Returns a text that changes with the file: the start of its header, its size and its last write
-/// time.
-std::string fingerprint_of(const Descriptor& file) {
-  std::string head(1 << 14, '\0');
-  head.resize(std::max<ssize_t>(pread(file.number(), head.data(), head.size(), 0), 0));
-  struct stat status{};
-  fstat(file.number(), &status);
-  return fmt::format("{}{} {}.{}", head, status.st_size, status.st_mtim.tv_sec,
-                     status.st_mtim.tv_nsec);
-}
-
-/// Waits until the clock tick of the file's last write has ended. A file's time advances in ticks,
+/// Waits until the clock tick of the file's last change has ended. A file's time advances in ticks,
 /// a whole second on some file systems, so another write within that tick would leave no trace.
 void wait_for_next_tick(const Descriptor& file) {
   using std::chrono::nanoseconds;
@@ -75,15 +64,29 @@ void wait_for_next_tick(const Descriptor& file) {
   if (fstat(file.number(), &status) != 0) return;
   clock_gettime(CLOCK_REALTIME_COARSE, &now);
   clock_getres(CLOCK_REALTIME_COARSE, &resolution);
-  if (std::abs(now.tv_sec - status.st_mtim.tv_sec) > 1) return;
-  const nanoseconds age = seconds(now.tv_sec - status.st_mtim.tv_sec) +
-                          nanoseconds(now.tv_nsec - status.st_mtim.tv_nsec);
+  if (std::abs(now.tv_sec - status.st_ctim.tv_sec) > 1) return;
+  const nanoseconds age = seconds(now.tv_sec - status.st_ctim.tv_sec) +
+                          nanoseconds(now.tv_nsec - status.st_ctim.tv_nsec);
   const nanoseconds tick =
-      nanoseconds(resolution.tv_nsec) + seconds(status.st_mtim.tv_nsec == 0 ? 1 : 0);
+      nanoseconds(resolution.tv_nsec) + seconds(status.st_ctim.tv_nsec == 0 ? 1 : 0);
   std::this_thread::sleep_for(std::min(tick, tick - age));
 }
 
 }  // namespace
+
+NetcdfHandle::Fingerprint NetcdfHandle::fingerprint() const {
+  std::string head(1 << 14, '\0');
+  head.resize(std::max<ssize_t>(pread(opened_->number(), head.data(), head.size(), 0), 0));
+  struct stat status{};
+  fstat(opened_->number(), &status);
+  std::error_code ignored;
+  return {.contents = fmt::format("{}{} {}.{}", head, status.st_size, status.st_mtim.tv_sec,
+                                  status.st_mtim.tv_nsec),
+          .entry = fmt::format("{} {} {} {} {}", status.st_nlink, status.st_mode, status.st_uid,
+                               status.st_gid,
+                               std::filesystem::read_symlink(opened_->path(), ignored).string()),
+          .changed = {status.st_ctim.tv_sec, status.st_ctim.tv_nsec}};
+}
 
 NetcdfHandle::NetcdfHandle(const NamedPath& named, std::optional<int> format)
     : path_(named.path),
@@ -104,7 +107,7 @@ NetcdfHandle::NetcdfHandle(const NamedPath& named, std::optional<int> format)
   }
   if (!writing_) {
     wait_for_next_tick(opened_.emplace(local, O_RDONLY));
-    fingerprint_ = fingerprint_of(*opened_);
+    fingerprint_ = fingerprint();
     // netCDF-C turns each backslash into a slash for HDF5, so such a file goes by its descriptor.
     if (local.native().find('\\') != std::string::npos) local = opened_->path();
   }
@@ -164,7 +167,10 @@ NetcdfHandle::~NetcdfHandle() {
 }
 
 void NetcdfHandle::check_unchanged() const {
-  if (opened_ && fingerprint_of(*opened_) != fingerprint_)
+  if (!opened_) return;
+  const Fingerprint now = fingerprint();
+  if (now.contents != fingerprint_.contents ||
+      (now.changed != fingerprint_.changed && now.entry == fingerprint_.entry))
     fail("{} has changed since it was opened\nnote: open it again", name_);
 }
 

@@ -50,6 +50,17 @@ class NetcdfHandle {
   void close();
 
  private:
+  struct Fingerprint {
+    /// The start of the header, the size and the time of the last write.
+    std::string contents;
+    /// The path, the number of links, the permissions and the owner.
+    std::string entry;
+    /// The time of the last change, which no program can set back. It moves with `entry` too, so it
+    /// proves a write only while `entry` stays the same.
+    std::pair<int64_t, int64_t> changed;
+  };
+
+  Fingerprint fingerprint() const;
   static std::unique_lock<std::mutex> enter_library();
   void check(int status, std::string_view subject) const;
   void check_unchanged() const;
@@ -64,7 +75,7 @@ class NetcdfHandle {
   std::optional<int> id_;
   /// The descriptor of a file that is being read, through which changes to the file are noticed.
   std::optional<Descriptor> opened_;
-  std::string fingerprint_;
+  Fingerprint fingerprint_;
 };
 
 /// A part of a variable, as the library takes it. Neither list is empty, even for a scalar.

@@ -41,6 +41,7 @@ void drop_dimension(OpenVariable& open, const std::string& pick) {
     fail("{} has no `{}`\nnote: that dimension has {} entries, counted from {}", label, pick,
          found->extent, first);
   }
+  open.picks[found->name] = index - first;
   array.shape[d] = 1;
   array.read = [read = array.read, d, start = index - first](Part part) {
     part.start[d] = start;

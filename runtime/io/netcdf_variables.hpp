@@ -12,6 +12,8 @@ struct OpenVariable {
   std::vector<FileDimension> dimensions;
   /// The values as NetcdfReader::read() gives them, along those dimensions.
   LazyArray array;
+  /// For each dimension that was picked, the position along it.
+  std::map<std::string, int64_t> picks;
 };
 
 /// Opens the variable `name`, or the file's only data variable if `name` is empty. "u:time=2" picks

@@ -26,7 +26,8 @@ int format_for(const NetcdfContents& contents) {
   bool has_classic_types = is_classic(contents.attributes);
   int64_t largest = 0;
   int64_t total = old ? static_cast<int64_t>(std::filesystem::file_size(old->name())) : 0;
-  for (const auto& [variable, values, parts] : contents.outputs) {
+  for (const NetcdfOutput& output : contents.outputs) {
+    const NetcdfVariable& variable = output.variable;
     const int64_t bytes = byte_size(*variable.dtype, variable.shape);
     if (bytes == 0 && old_format != NC_FORMAT_NETCDF4_CLASSIC) return NC_NETCDF4;
     has_classic_types = has_classic_types && bytes > 0 && is_classic(*variable.dtype) &&
@@ -90,8 +91,8 @@ void write_attributes(const NetcdfHandle& file, int variable, const Attributes& 
 
 /// Defines a variable and returns its id. A dimension or a variable that the file already has is
 /// not defined again.
-int define(const NetcdfHandle& file, const NetcdfVariable& variable,
-           const NetcdfContents& contents) {
+int define(const NetcdfHandle& file, const NetcdfOutput& output, const NetcdfContents& contents) {
+  const NetcdfVariable& variable = output.variable;
   expect(variable.dimensions.size() == variable.shape.size(), "every dimension has a name");
   std::vector<int> ids(variable.shape.size());
   for (size_t d = 0; d < ids.size(); ++d) {
@@ -108,6 +109,8 @@ int define(const NetcdfHandle& file, const NetcdfVariable& variable,
   const NetcdfVariable* old = revision.old ? revision.old->find(variable.name) : nullptr;
   if (old && !revision.dropped_variables.contains(variable.name)) {
     file.call(variable.name, nc_inq_varid, variable.name.c_str(), &id);
+    for (const std::string& name : output.dropped_attributes)
+      file.call(name, nc_del_att, id, name.c_str());
   } else {
     file.call(variable.name, nc_def_var, variable.name.c_str(), netcdf_type_of(*variable.dtype),
               static_cast<int>(ids.size()), ids.data(), &id);
@@ -158,7 +161,7 @@ void write_netcdf(const NamedPath& path, const NetcdfContents& contents) {
   write_attributes(file, NC_GLOBAL, contents.attributes);
   std::vector<int> ids(contents.outputs.size());
   std::ranges::transform(contents.outputs, ids.begin(), [&](const NetcdfOutput& output) {
-    return define(file, output.variable, contents);
+    return define(file, output, contents);
   });
   file.call("", nc_enddef);
   for (const NetcdfVariable* variable : copied_variables(contents))

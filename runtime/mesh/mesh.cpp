@@ -121,10 +121,10 @@ std::vector<std::string> Mesh::variable_names() const {
 
 Array Mesh::variable(const std::string& name) const {
   if (parts().file) return parts().file->read(parts().file->get(name));
-  for (const auto& [variable, values, parts] : state_->computed) {
-    if (variable.name != name) continue;
-    Array array = values();
-    array.dimensions = variable.dimensions;
+  for (const NetcdfOutput& output : state_->computed) {
+    if (output.variable.name != name) continue;
+    Array array = output.values();
+    array.dimensions = output.variable.dimensions;
     return array;
   }
   fail("{} has no variable `{}`\nnote: it has {}", this->name(), name,

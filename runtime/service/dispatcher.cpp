@@ -171,6 +171,7 @@ void Dispatcher::update() {
     std::vector<Field> fields(arguments.size());
     std::ranges::transform(arguments, fields.begin(), &Binding::field);
     check_same_points(*fencil_, fields);
+    renew_inherited_labels(*fencil_, fields);
   }
   find_signature(arguments, signature_);
   const auto known = std::ranges::find_if(entries_, [&](const Entry& entry) {

@@ -237,7 +237,7 @@ TEST_SUITE("mesh") {
       placement.points[Location::Vertex] = mesh->geometry()->points(Location::Vertex);
       const Geometry ours(*mesh, placement);
       int compared = 0;
-      for (const auto& [variable, values, parts] :
+      for (const auto& [variable, values, parts, dropped] :
            icon_variables(*mesh, [&]() -> const Geometry& { return ours; })) {
         const std::string& name = variable.name;
         if (!name.ends_with("_edge") && !name.ends_with("_length") &&

@@ -6,6 +6,10 @@ import netCDF4
 import numpy as np
 from command import fencil
 
+NORTH, EAST = {"units": "degrees_north"}, {"units": "degrees_east"}
+CORNERS = np.array([[0, 1, 4, 3], [1, 2, 5, 4]], "i4")
+X, Y = np.array([0.0, 1, 2, 0, 1, 2]), np.array([0.0, 0, 0, 1, 1, 1])
+
 
 def write(path, variables, kind="NETCDF4", unlimited=(), mode="w", **attributes):
     """Each variable is (dimensions, values) or (dimensions, values, attributes)."""
@@ -21,6 +25,40 @@ def write(path, variables, kind="NETCDF4", unlimited=(), mode="w", **attributes)
             variable[...] = values
             variable.setncatts(own)
     return path
+
+
+def quads(path="mesh.nc", units="m", **more):
+    topology = {
+        "cf_role": "mesh_topology",
+        "topology_dimension": 2,
+        "node_coordinates": "x y",
+        "face_node_connectivity": "corners",
+    }
+    nodes = {"x": ("nodes", X, {"units": units}), "y": ("nodes", Y, {"units": units})}
+    mesh = {"mesh": ("", np.int32(0), topology), "corners": ("quads four", CORNERS)}
+    return "--mesh=" + write(path, mesh | nodes | more)
+
+
+def along(path, name, points, attributes, u=None):
+    points = np.asarray(points, float)
+    return write(path, {name: (name, points, attributes), "u": (name, points if u is None else u)})
+
+
+def plane(path, shift=0.0, names=("lat", "lon"), u=1.0, shape=(3, 4)):
+    """A curvilinear grid, which starts `shift` cells further along y."""
+    y, x = np.indices(shape) + np.array([shift, 0])[:, None, None]
+    places = {names[0]: ("y x", 40 + y + x / 8, NORTH), names[1]: ("y x", x - y / 8, EAST)}
+    return write(path, places | {"u": ("y x", np.full(shape, u), {"coordinates": " ".join(names)})})
+
+
+def projected(path, meridian, name="crs", **more):
+    mapping = {
+        "grid_mapping_name": "transverse_mercator",
+        "longitude_of_central_meridian": meridian,
+    }
+    variables = {axis: (axis, [0.0, 1], {"units": "km", "axis": axis.upper()}) for axis in "xy"}
+    variables[name] = ("", np.int32(0), mapping | more)
+    return write(path, variables | {"u": ("y x", np.ones((2, 2)), {"grid_mapping": name})})
 
 
 def contents(path):

@@ -74,6 +74,23 @@ def test_the_mesh_gives_what_is_read_first_and_nothing_else(ranks):
     assert np.load("m.npy").sum() == 2
 
 
+@pytest.mark.parametrize(
+    ("body", "rest"),
+    [
+        ("heat @ (Cell: 0 .. 1) <- 280;", 5),
+        ("heat <- with { (Cell: 0 .. 1): 280; };", 5),
+        ("heat <- with { (Cell: 0 .. 1): 280; default: 7; };", 7),
+    ],
+)
+def test_the_mesh_gives_what_a_partial_write_leaves_out(body, rest):
+    fencil("mesh", "icosahedral:R2B0", "--out", "grid.nc")
+    with netCDF4.Dataset("grid.nc", "r+") as grid:
+        grid.createVariable("heat", "f8", ("cell",))[:] = 5
+    Path("f.fen").write_text(f"fencil f(heat: float64[Cell]) {{ {body} heat <- heat + 1; }}")
+    fencil("run", "f.fen", "--mesh", "grid.nc", "--out", "heat=h.npy")
+    assert np.load("h.npy").tolist() == [281] + [rest + 1] * 79
+
+
 STEP = [
     ":size I=4",
     "heat <- 1.0 * index(I)",

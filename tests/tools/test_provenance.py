@@ -7,31 +7,15 @@ import numpy as np
 import pytest
 import xarray
 from command import ROOT, fencil, on_ranks, repl
-from datasets import contents, read, run, values, write
+from datasets import EAST, NORTH, X, Y, along, contents, quads, read, run, values, write
 
 SPHERE = "--mesh=icosahedral:R2B0"
-NORTH, EAST = {"units": "degrees_north"}, {"units": "degrees_east"}
-ADD = "fencil f(a: float64[J], b: float64[J], o: float64[J]) { o <- a + b; }"
-CORNERS = np.array([[0, 1, 4, 3], [1, 2, 5, 4]], "i4")
-X, Y = np.array([0.0, 1, 2, 0, 1, 2]), np.array([0.0, 0, 0, 1, 1, 1])
 
 
 @pytest.fixture
 def grid():
     fencil("mesh", "icosahedral:R2B0", "--out=grid.nc")
     return xarray.load_dataset("grid.nc")
-
-
-def quads(path="mesh.nc", units="m", **more):
-    topology = {
-        "cf_role": "mesh_topology",
-        "topology_dimension": 2,
-        "node_coordinates": "x y",
-        "face_node_connectivity": "corners",
-    }
-    nodes = {"x": ("nodes", X, {"units": units}), "y": ("nodes", Y, {"units": units})}
-    mesh = {"mesh": ("", np.int32(0), topology), "corners": ("quads four", CORNERS)}
-    return "--mesh=" + write(path, mesh | nodes | more)
 
 
 def placed(path, lon, lat, u, **attributes):
@@ -128,59 +112,6 @@ def test_an_output_has_the_name_that_the_mesh_has_for_its_levels():
         assert contents("o.nc")["u"][0] == f"{name} quads"
         assert "nVertLevels" not in contents("o.nc")
         assert read("float64[Cell, K]", "o.nc:u", mesh).shape == (2, levels)
-
-
-def along(path, name, points, attributes, u=None):
-    points = np.asarray(points, float)
-    return write(path, {name: (name, points, attributes), "u": (name, points if u is None else u)})
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "u"),
-    [
-        (("lat", [0, 1, 2], NORTH), ("latitude", [2, 1, 0], NORTH), [2, 1, 0]),
-        (("lon", [0, 120, 240], EAST), ("lon", [-120, 0, 120], EAST), [2, 0, 1]),
-        (("p", [9, 5, 2], {"units": "hPa"}), ("p", [200, 500, 900], {"units": "Pa"}), [2, 1, 0]),
-        (
-            ("z", [1, 2, 3], {"positive": "down"}),
-            ("z", [-3, -2, -1], {"positive": "up"}),
-            [2, 1, 0],
-        ),
-        (("xh", [0, 1, 2], EAST), ("xq", [0.5, 1.5, 2.5], EAST), [0, 1, 2]),
-    ],
-)
-def test_inputs_are_put_in_the_order_of_the_first_parameter(first, second, u):
-    along("a.nc", *first, u=np.zeros(3))
-    along("b.nc", *second, u=np.array(u, float))
-    run(ADD, "b=b.nc", "a=a.nc", "--out=o=o.npy")
-    assert np.load("o.npy").tolist() == [0, 1, 2]
-    shown = repl(":field a: float64[J] = a.nc", ":field b: float64[J] = b.nc", "a + b")
-    assert "[0, 1, 2]" in shown[-1]
-
-
-@pytest.mark.parametrize(
-    "second",
-    [
-        ("lat", [0.5, 1.5, 2.5], NORTH),
-        ("y", [10, 11, 12], NORTH),
-        ("y", [2.5, 1.5, 0.5], NORTH),
-        ("lat", [1, 2], NORTH),
-        ("lat", [0, 1, 2], {"units": "km"}),
-    ],
-)
-def test_inputs_at_different_points_are_refused(second):
-    along("a.nc", "lat", [0, 1, 2], NORTH)
-    along("b.nc", *second)
-    assert "lie at different points along J" in run(ADD, "a=a.nc", "b=b.nc", "--size=J=2", status=1)
-    fields = [":field a: float64[J] = a.nc", ":field b: float64[J] = b.nc"]
-    assert "different points" in " ".join(repl(*fields, "a + b", status=1))
-
-
-def test_an_array_with_no_coordinates_leaves_opposite_orders_unclear():
-    along("a.nc", "lat", [0, 1, 2], NORTH)
-    along("b.nc", "lat", [2, 1, 0], NORTH)
-    np.save("o.npy", np.zeros(3))
-    assert "different orders" in run(ADD, "a=a.nc", "b=b.nc", "o=o.npy", status=1)
 
 
 @pytest.mark.parametrize("axes", ["lon, lat", "lat, lon", "I, J"])

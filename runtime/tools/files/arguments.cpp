@@ -104,7 +104,11 @@ class ArgumentMaker {
     std::set<std::string> unlabelled;
     const auto note = [&](const LazyArray& array) {
       for (size_t d = 0; d < array.shape.size(); ++d) {
-        if (array.shape[d] > 1 && !(array.labels && array.labels->along(array.dimensions[d])))
+        const auto orders = [&](const auto& coordinate) {
+          return coordinate->gives_order() && coordinate->axes[0] == array.dimensions[d];
+        };
+        if (array.shape[d] > 1 &&
+            !(array.labels && std::ranges::any_of(array.labels->coordinates, orders)))
           unlabelled.insert(array.dimensions[d]);
       }
     };
@@ -155,17 +159,20 @@ class ArgumentMaker {
     inputs_[parameter.field] = read_input(fencil_, parameter.field, value);
   }
 
-  bool is_read_first(FieldId id) {
-    if (!read_first_) read_first_ = read_before_written(fencil_);
-    return read_first_->contains(id);
+  bool is_read_first(FieldId id, Writes writes) {
+    if (!read_first_.contains(writes)) read_first_[writes] = read_before_written(fencil_, writes);
+    return read_first_[writes].contains(id);
   }
 
   void take_default(FieldId id) {
     const std::string& name = m_.fields[id].name;
     const bool is_output = fencil_.is_output(id);
     ready_[id] = options_.placeholders || (is_output && m_.fields[id].axes.empty());
-    if (ready_[id] || (is_output && !is_read_first(id))) return;
-    if (!is_mesh_variable(fencil_, name)) {
+    // What a partial write leaves out is zeros only if the mesh has no values for it.
+    const bool is_of_mesh = is_mesh_variable(fencil_, name);
+    if (ready_[id] || (is_output && !is_read_first(id, is_of_mesh ? Writes::Whole : Writes::Any)))
+      return;
+    if (!is_of_mesh) {
       fail(
           "the input `{0}: {1}` has no value{2}\nnote: give it as {0}=0 or another number, "
           "{0}=file.npy, {0}=file.nc:variable or {0}=EXPRESSION",
@@ -212,9 +219,9 @@ class ArgumentMaker {
   std::map<FieldId, LazyArray> inputs_;
   /// For each field, whether an expression may read it.
   std::vector<bool> ready_;
-  /// The result of read_before_written(). It is found at first use, since that elaborates the
+  /// The results of read_before_written(). Each is found at first use, since that elaborates the
   /// fencil again.
-  std::optional<std::set<FieldId>> read_first_;
+  std::map<Writes, std::set<FieldId>> read_first_;
   std::map<AxisId, int64_t> sizes_;
   /// For each axis, the ranges that files and bound fields have, each with the first field that has
   /// it.

@@ -88,6 +88,7 @@ std::vector<int> DimensionMatcher::match(const std::vector<FieldAxis>& axes,
            std::ranges::count(other_axes_,
                               dimension.axis.empty() ? dimension.name : dimension.axis) == 0;
   };
+  assign_by(Evidence::Names, [](D dimension, A axis) { return dimension.axis == axis.name; });
   assign_by(Evidence::Names, [](D dimension, A axis) { return dimension.name == axis.name; });
   assign_by(Evidence::Names, [](D dimension, A axis) {
     return is_named_like(dimension, axis) || lowercase(dimension.axis) == lowercase(axis.name);

@@ -22,14 +22,24 @@ syntax::Type type_of(const Module& m, const Parameter& parameter) {
   return type;
 }
 
-/// Like type_of_variable(), but a second dimension is the target's sparse axis if that fits.
+/// The dimensions of a mesh's variable, but for a time that has only one record.
+std::vector<FileDimension> spatial_dimensions(const OpenVariable& variable) {
+  std::vector<FileDimension> dimensions = variable.dimensions;
+  std::erase_if(dimensions, [](const FileDimension& d) { return d.is_time() && d.extent == 1; });
+  return dimensions;
+}
+
+/// Like type_of_variable(), but a second dimension that is not vertical is the target's sparse axis
+/// if that fits.
 syntax::Type type_of(const Fencil& fencil, const Parameter& target, const syntax::Name& name,
-                     const LazyArray& variable) {
+                     const OpenVariable& variable) {
   const Module& m = fencil.module();
   const Mesh& mesh = *fencil.topology()->mesh();
-  syntax::Type type = type_of_variable(mesh, name, variable);
-  if (type.axes.size() < 2) return type;
-  const int64_t width = variable.shape[mesh.location_of_dimension(variable.dimensions[0]) ? 1 : 0];
+  const std::string& vertical = m.axes[m.vertical].name;
+  syntax::Type type = type_of_variable(mesh, name, variable, vertical);
+  if (type.axes.size() < 2 || type.axes[1].text == vertical) return type;
+  const std::vector<FileDimension> dimensions = spatial_dimensions(variable);
+  const int64_t width = dimensions[mesh.location_of_dimension(dimensions[0].name) ? 1 : 0].extent;
   const AxisSet axes = target.field == kNone ? AxisSet() : AxisSet::of(m.fields[target.field].axes);
   for (const AxisId slots : m.axes_of_kind(axes, AxisKind::Slot)) {
     const Connectivity& link = m.connectivities[m.axes[slots].connectivity];
@@ -79,20 +89,25 @@ OpenVariable open_for_expression(const Mesh& mesh, const std::string& name, bool
 }
 
 syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name,
-                              const LazyArray& variable) {
-  syntax::Type type{variable.dtype};
-  if (variable.shape.empty()) return type;
-  const auto along = std::ranges::find_if(variable.dimensions, [&](const std::string& d) {
-    return mesh.location_of_dimension(d).has_value();
+                              const OpenVariable& variable, const std::string& vertical) {
+  syntax::Type type{variable.array.dtype};
+  const std::vector<FileDimension> dimensions = spatial_dimensions(variable);
+  if (dimensions.empty()) return type;
+  const auto along = std::ranges::find_if(dimensions, [&](const FileDimension& d) {
+    return mesh.location_of_dimension(d.name).has_value();
   });
-  if (along == variable.dimensions.end() || variable.shape.size() > 2) {
+  if (along == dimensions.end() || dimensions.size() > 2) {
     fail_at(name.span, fmt::format("the mesh's `{}` has the dimensions ({}), which no field has",
-                                   name.text, join(variable.dimensions)));
+                                   name.text, join(variable.array.dimensions)));
   }
-  const Location location = *mesh.location_of_dimension(*along);
+  const Location location = *mesh.location_of_dimension(along->name);
   type.axes.push_back({std::string(name_of(location))});
+  if (dimensions.size() == 1) return type;
+  const FileDimension& second = dimensions[along == dimensions.begin() ? 1 : 0];
   constexpr std::array usual = {"C2E", "E2C", "V2E"};
-  if (variable.shape.size() == 2) type.axes.push_back({usual[static_cast<size_t>(location)]});
+  const bool is_vertical =
+      second.role == AxisRole::Z || second.name == vertical || second.axis == vertical;
+  type.axes.push_back({is_vertical ? vertical : usual[static_cast<size_t>(location)]});
   return type;
 }
 
@@ -144,7 +159,7 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
       const bool wants_integers = target.field != kNone && !is_float(m.fields[target.field].dtype);
       OpenVariable variable =
           open_for_expression(*fencil.topology()->mesh(), name.text, wants_integers);
-      wrapper.parameters.push_back({name, type_of(fencil, target, name, variable.array)});
+      wrapper.parameters.push_back({name, type_of(fencil, target, name, variable)});
       variables[fields.size()] = {name.text, std::move(variable)};
       fields.emplace_back();
     } else if (declared && !defined && source.text[name.span.end] != '(') {
@@ -180,10 +195,16 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
             fmt::format("an expression can use the values that come before it, such as {}=0",
                         unready[id].text));
   }
+  std::vector<Labelled> labelled;
+  for (size_t id = 0; id < arguments.size(); ++id) {
+    if (arguments[id].labels) labelled.push_back({m.fields[id].name, arguments[id].as_array()});
+  }
   for (auto& [id, variable] : variables) {
     const LazyArray array =
         fit(initializer, static_cast<FieldId>(id), variable.second, "the mesh's " + variable.first);
-    fields[id] = initializer.load(static_cast<FieldId>(id), array);
+    fields[id] = initializer.load(
+        static_cast<FieldId>(id),
+        aligned({variable.first, array}, labelled, [](const auto&) { return true; }));
   }
   // Inputs should not depend on the flags of the run that they feed.
   CallOptions settings;

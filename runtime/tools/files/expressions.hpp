@@ -16,10 +16,10 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
 /// as float64, so that it can be NaN, unless `wants_integers` is set.
 OpenVariable open_for_expression(const Mesh& mesh, const std::string& name, bool wants_integers);
 
-/// Returns the field type of a mesh's variable. A second dimension is taken for the usual sparse
-/// axis of its location. Throws Error.
+/// Returns the field type of a mesh's variable. A second dimension is the axis `vertical` if it
+/// holds levels, and otherwise the usual sparse axis of its location. Throws Error.
 syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name,
-                              const LazyArray& variable);
+                              const OpenVariable& variable, const std::string& vertical);
 
 /// Returns `term`, rounded to `dtype` if that is a float. `file` owns the terms that this adds.
 const syntax::Term* rounded_to(DType dtype, const syntax::Term* term, syntax::File& file);

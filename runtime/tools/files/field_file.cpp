@@ -1,7 +1,6 @@
 #include "runtime/tools/files/field_file.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <tuple>
 #include <utility>
@@ -13,6 +12,7 @@
 #include "runtime/mesh/mesh_parts.hpp"
 #include "runtime/tools/files/mesh_coordinates.hpp"
 #include "runtime/tools/files/old_file.hpp"
+#include "runtime/tools/files/old_variable.hpp"
 
 namespace fencil {
 namespace {
@@ -22,64 +22,14 @@ const Labels& labels_of(const LazyArray& array) {
   return array.labels ? *array.labels : kNoLabels;
 }
 
+/// Whether an input says that the axis is time, with or without a coordinate.
+bool runs_along_time(const Labels& labels, const std::string& axis) {
+  return labels.dimensions.contains(axis) && labels.dimensions.at(axis).is_time;
+}
+
 bool has_location(const std::vector<std::string>& axes) {
   return std::ranges::any_of(
       axes, [](const std::string& axis) { return location_named(axis).has_value(); });
-}
-
-/// Calls `visit` with the elements of a floating-point array, and does nothing for another.
-template <typename Visit>
-void with_floats(Array& array, Visit visit) {
-  if (array.dtype == DType::Float32) visit(std::span(array.data<float>(), array.size()));
-  if (array.dtype == DType::Float64) visit(std::span(array.data<double>(), array.size()));
-}
-
-/// Whether one of the values would be read back as missing, because it equals a fill value.
-bool holds_a_fill_value(const LazyArray& array, const NetcdfVariable& variable) {
-  std::vector<long double> fills = variable.fill_values();
-  std::erase_if(fills, [](long double fill) { return std::isnan(fill); });
-  if (fills.empty() || !is_float(array.dtype)) return false;
-  constexpr int64_t kScannedBytes = 1 << 24;
-  bool found = false;
-  for_each_part(Part::whole(array.shape), array.order,
-                std::min(array.part_bytes, kScannedBytes) / size_of(array.dtype),
-                [&](const Part& part) {
-                  Array values = array.read(part);
-                  with_floats(values, [&]<typename T>(std::span<T> all) {
-                    for (const long double fill : fills)
-                      found = found || std::ranges::count(all, static_cast<T>(fill)) > 0;
-                  });
-                });
-  return found;
-}
-
-/// The array as `variable` stores it: NaN becomes its fill value, if it states one.
-LazyArray as_stored(LazyArray array, const NetcdfVariable& variable) {
-  const Attributes& attributes = variable.attributes;
-  const std::vector<long double> fills = variable.fill_values();
-  const bool states_fill =
-      attributes.contains("_FillValue") || attributes.contains("missing_value");
-  const long double fill = states_fill && !fills.empty() ? fills[0] : NAN;
-  array.dtype = *variable.dtype;
-  array.read = [read = array.read, fill, dtype = array.dtype](const Part& part) {
-    Array values = read(part);
-    with_floats(values, [&]<typename T>(std::span<T> all) {
-      if (!std::isnan(fill))
-        std::ranges::replace_if(all, [](T x) { return std::isnan(x); }, static_cast<T>(fill));
-    });
-    values.dtype = dtype;
-    return values;
-  };
-  return array;
-}
-
-/// Whether the variable, as it is defined, gives back the values of a field of this type.
-bool takes_plainly(const NetcdfReader& file, const NetcdfVariable& variable, DType dtype) {
-  const Attributes& attributes = variable.attributes;
-  const bool is_bool = size_of(*variable.dtype) == 1 && attributes.text("dtype") == "bool";
-  return (is_bool ? DType::Bool : variable.signed_dtype()) == dtype && !variable.is_packed() &&
-         !attributes.contains("valid_min") && !attributes.contains("valid_max") &&
-         !attributes.contains("valid_range") && stores_exactly(file, variable);
 }
 
 /// Lays out one file. Fields keep their names; a dimension or a coordinate whose name is taken
@@ -136,6 +86,8 @@ class FieldFile {
       if (coordinate && coordinate->kind == Coordinate::Kind::OfDimension)
         roles[d] = role_of(coordinate->variable.attributes);
       if (axes[d] == context_.vertical && roles[d] == AxisRole::None) roles[d] = AxisRole::Z;
+      if (roles[d] == AxisRole::None && runs_along_time(labels_of(array), axes[d]))
+        roles[d] = AxisRole::T;
       if (location_named(axes[d])) roles[d] = AxisRole::X;
     }
     if (has_location(axes)) return roles;
@@ -152,23 +104,24 @@ class FieldFile {
   void choose_unlimited_dimension() {
     if (old_.is_unlimited()) return;
     const std::vector<NetcdfOutput>& outputs = contents_.outputs;
-    for (const auto& candidate : may_be_unlimited_) {
-      const std::string& name = candidate.first;
-      if (std::ranges::any_of(outputs, [&](const NetcdfOutput& output) {
+    for (const Made& made : made_) {
+      const std::string& name = made.name;
+      if (!may_be_unlimited_.contains(name) ||
+          std::ranges::any_of(outputs, [&](const NetcdfOutput& output) {
             return output.variable.has_dimension(name) && output.variable.dimensions[0] != name;
           }))
         continue;
       contents_.unlimited = name;
-      if (old_.is_fencils() && std::ranges::none_of(outputs, [&](const NetcdfOutput& output) {
-            return output.variable.name == name;
-          }))
-        add_indices(name, 0, candidate.second, AxisRole::T);
+      if (old_.is_fencils() && !made.is_time &&
+          std::ranges::none_of(
+              outputs, [&](const NetcdfOutput& output) { return output.variable.name == name; }))
+        add_indices(name, 0, made.extent, AxisRole::T);
       return;
     }
   }
 
   void add_generated(NetcdfOutput output) {
-    output.variable.attributes.set_number(kGeneratedAttribute, 1, DType::Int32);
+    output.variable.attributes.set_text(kGeneratedAttribute, output.variable.name);
     contents_.outputs.push_back(std::move(output));
   }
 
@@ -210,18 +163,14 @@ class FieldFile {
       variable.attributes.set_text("bounds", fresh_name(wish));
       add_copy({}, *bounds, variable.attributes.text("bounds"), with_corners);
     }
-    add_generated({variable, [&coordinate] { return coordinate.values; }});
+    add_generated({variable, [values = coordinate.values] { return values; }});
   }
 
   /// The preferred name for a new dimension, which may turn out to be taken.
-  std::string wish_for(size_t field, size_t d, const Coordinate* coordinate) const {
-    const LazyArray& array = fields_[field].array;
-    const std::string& axis = array.dimensions[d];
+  std::string wish_for(size_t field, size_t d) const {
+    const std::string& axis = fields_[field].array.dimensions[d];
     std::string wish = old_.inherited_name(field, d);
-    if (wish.empty() && coordinate) wish = coordinate->variable.name;
-    if (wish.empty() && context_.mesh)
-      wish =
-          dimension_in_mesh_file(*context_.mesh, axis, axis == context_.vertical, array.shape[d]);
+    if (wish.empty()) wish = old_.usual_name(field, d);
     const std::optional<Location> location = context_.location_of(axis);
     return !wish.empty() ? wish : location ? noun_of(*location) : axis;
   }
@@ -233,17 +182,19 @@ class FieldFile {
     const Labels& labels = labels_of(array);
     const Coordinate* coordinate = labels.along(axis);
     if (coordinate && coordinate->kind == Coordinate::Kind::Indices) coordinate = nullptr;
-    const std::string wish = wish_for(field, d, coordinate);
+    const std::string wish = wish_for(field, d);
     const int64_t first = array.first_index(d);
     const int64_t extent = array.shape[d];
     for (const Made& made : made_) {
-      if (made.wish != wish || made.first != first || made.extent != extent) continue;
+      if (made.axis != axis || made.wish != wish || made.first != first || made.extent != extent)
+        continue;
       if (!coordinate || !made.coordinate) return made.name;
       const Agreement agreement = compare(*made.coordinate, *coordinate);
       if (agreement.kind == Agreement::Kind::Same && agreement.order.empty()) return made.name;
     }
     const std::string name = fresh_name(wish);
-    made_.push_back({wish, first, extent, coordinate, name});
+    const bool is_time = runs_along_time(labels, axis);
+    made_.push_back({axis, wish, first, extent, coordinate, name, is_time});
     const std::optional<Location> location = context_.location_of(axis);
     const std::string usual = location ? noun_of(*location) : axis;
     // Edges that fencil numbered are told from another program's by this attribute.
@@ -253,8 +204,8 @@ class FieldFile {
       add_mesh_coordinates(*location, name);
     } else if (coordinate) {
       add_copy(labels, *coordinate, name, {name});
-    } else if (first != 0 || (role != AxisRole::None && wish == axis && !location_named(axis) &&
-                              !could_mislead(labels, axis))) {
+    } else if (first != 0 || (role != AxisRole::None && !is_time && wish == axis &&
+                              !location_named(axis) && !could_mislead(labels, axis))) {
       add_indices(name, first, extent, role);
     }
     return name;
@@ -277,7 +228,7 @@ class FieldFile {
     }
   }
 
-  /// Adds the inputs' auxiliary coordinates and projection, where the field's dimensions are new.
+  /// Adds the inputs' auxiliary coordinates and projection, where a dimension of theirs is new.
   /// `dimensions` has one for each axis.
   void add_auxiliary(const LazyArray& array, const std::vector<std::string>& dimensions,
                      Attributes& attributes) {
@@ -291,18 +242,33 @@ class FieldFile {
       std::ranges::transform(coordinate->axes, along.begin(), [&](const std::string& axis) {
         return dimensions[std::ranges::find(array.dimensions, axis) - array.dimensions.begin()];
       });
-      if (!std::ranges::all_of(along, is_new) ||
+      if (std::ranges::none_of(along, is_new) ||
           !copied_.emplace(coordinate->variable.name, along).second)
         continue;
       auxiliary_.push_back({.name = fresh_name(coordinate->variable.name), .dimensions = along});
       add_copy(labels, *coordinate, auxiliary_.back().name, along);
     }
-    if (!labels.grid_mapping || (old_.file() && !old_.is_fencils())) return;
-    const std::string& name = labels.grid_mapping->name;
-    if (std::ranges::count(fields_, name, &NamedArray::name) > 0) return;
-    attributes.set_text("grid_mapping", name);
-    if (!old_.keeps(name) && taken_.insert(name).second)
-      add_generated({*labels.grid_mapping, [] { return Array::zeros(DType::Int32, {}); }});
+    if (labels.grid_mapping && (old_.is_fencils() || std::ranges::any_of(dimensions, is_new)))
+      attributes.set_text("grid_mapping", projection_for(*labels.grid_mapping));
+  }
+
+  /// Returns the name of a variable that describes the projection, and adds one if there is none.
+  std::string projection_for(NetcdfVariable mapping) {
+    const auto is_alike = [&](const NetcdfVariable& other) {
+      return other.name.starts_with(mapping.name) && other.shape.empty() &&
+             other.attributes.text("grid_mapping_name") ==
+                 mapping.attributes.text("grid_mapping_name") &&
+             !are_other_projections(other.attributes, mapping.attributes);
+    };
+    if (const auto added = std::ranges::find_if(mappings_, is_alike); added != mappings_.end())
+      return added->name;
+    const NetcdfVariable* kept =
+        old_.keeps(mapping.name) ? old_.file()->find(mapping.name) : nullptr;
+    if (kept && is_alike(*kept)) return kept->name;
+    mapping.name = fresh_name(mapping.name);
+    mappings_.push_back(mapping);
+    add_generated({mapping, [] { return Array::zeros(DType::Int32, {}); }});
+    return mapping.name;
   }
 
   /// Sets the attributes of a variable that is defined anew.
@@ -317,7 +283,6 @@ class FieldFile {
     }
     std::erase(names, variable.name);
     variable.attributes.values.erase("coordinates");
-    variable.attributes.values.erase(kGeneratedAttribute);
     if (!names.empty()) variable.attributes.set_text("coordinates", join(names, " "));
     if (has_location(array.dimensions))
       variable.attributes.set_text("CDI_grid_type", "unstructured");
@@ -359,14 +324,17 @@ class FieldFile {
     std::vector<std::string> by_axis(roles.size());
     for (size_t n = 0; n < axes.size(); ++n) {
       if (axes[n] < 0) continue;
-      const std::optional<OldFile::Place> place = old_.place(field, axes[n]);
-      if (place) array = reordered(array, axes[n], inverse(place->order));
+      const std::optional<OldFile::Place>& place = old_.target(field).places[axes[n]];
+      if (place)
+        array = with_axis_reordered(array, array.dimensions[axes[n]], inverse(place->order));
+      if (place && !place->index_set.empty())
+        variable.attributes.set_text("location_index_set", place->index_set);
       by_axis[axes[n]] = variable.dimensions[n] =
           place ? place->dimension : new_dimension(field, axes[n], roles[axes[n]]);
       const bool is_ahead = axes.size() == (has_location(array.dimensions) ? 3 : 4);
       if (!place && n == 0 &&
           (is_ahead || roles[axes[n]] == AxisRole::T || old_.is_unlimited(variable.dimensions[n])))
-        may_be_unlimited_.emplace_back(variable.dimensions[n], array.shape[axes[n]]);
+        may_be_unlimited_.insert(variable.dimensions[n]);
     }
     const NetcdfVariable* old = old_.target(field).variable;
     // The classic formats want the unlimited dimension first.
@@ -380,32 +348,55 @@ class FieldFile {
     LazyArray stored = transposed(array, axes);
     variable.shape = stored.shape;
 
-    const bool stays =
-        old && old_.keeps(old->name) && old->dimensions == variable.dimensions &&
-        !old_.revision().dropped_variables.contains(old->name) &&
-        takes_plainly(*old_.file(), *old, array.dtype) &&
-        !(values_ == Values::Final && holds_a_fill_value(fields_[field].array, *old));
-    if (stays) {
-      variable.dtype = old->dtype;
-      stored = as_stored(stored, *old);
-    } else {
-      if (old) variable.attributes = without_encoding(old->attributes);
-      if (old) old_.drop_target(field);
-      add_auxiliary(fields_[field].array, by_axis, variable.attributes);
-      describe(variable, array);
+    NetcdfOutput output{variable, nullptr, stored};
+    if (old)
+      output.dropped_attributes = stale_attributes(*old, labels_of(array), old_.is_fencils());
+    if (!old || !keep_definition(*old, fields_[field].array, output)) {
+      Attributes& attributes = output.variable.attributes;
+      if (old) {
+        attributes.values.merge(attributes_to_keep(*old, array.dtype).values);
+        for (const std::string& name : output.dropped_attributes) attributes.values.erase(name);
+        if (!old_.target(field).keeps_projection) attributes.values.erase("grid_mapping");
+        old_.drop_target(field);
+      }
+      add_auxiliary(array, by_axis, attributes);
+      describe(output.variable, array);
     }
     for (const auto& [name, value] : labels_of(array).attributes.values)
-      variable.attributes.values[name] = value;
-    contents_.outputs.push_back({variable, nullptr, stored});
+      output.variable.attributes.values[name] = value;
+    contents_.outputs.push_back(std::move(output));
+  }
+
+  /// Fits `output` to the old variable, and returns true, if that need not be defined anew.
+  bool keep_definition(NetcdfVariable old, const LazyArray& array, NetcdfOutput& output) const {
+    const NetcdfReader& file = *old_.file();
+    if (old_.revision().dropped_variables.contains(old.name) ||
+        old.dimensions != output.variable.dimensions ||
+        !takes_plainly(file, file.get(old.name), array.dtype))
+      return false;
+    if (values_ == Values::Final && holds_a_fill_value(array, old)) {
+      if (obstacle_to_copying(old_.revision()).empty()) return false;
+      // The run has been accepted, and the variable cannot be defined anew. So it gives up its fill
+      // values, and NaN is stored as it is.
+      for (const char* name : {"_FillValue", "missing_value"}) {
+        if (old.attributes.values.erase(name) > 0) output.dropped_attributes.emplace_back(name);
+      }
+      if (holds_a_fill_value(array, old)) return false;
+    }
+    output.variable.dtype = old.dtype;
+    output.parts = as_stored(*output.parts, old);
+    return true;
   }
 
   /// A dimension that this write adds to the file.
   struct Made {
+    std::string axis;
     std::string wish;
     int64_t first = 0;
     int64_t extent = 0;
     const Coordinate* coordinate = nullptr;
     std::string name;
+    bool is_time = false;
   };
 
   const std::vector<NamedArray>& fields_;
@@ -421,8 +412,10 @@ class FieldFile {
   std::vector<NetcdfVariable> auxiliary_;
   /// The names and dimensions of the inputs' auxiliary coordinates that have been added.
   std::set<std::pair<std::string, std::vector<std::string>>> copied_;
-  /// The name and extent of each new dimension that could be the unlimited one.
-  std::vector<std::pair<std::string, int64_t>> may_be_unlimited_;
+  /// The new dimensions that could be the unlimited one.
+  std::set<std::string> may_be_unlimited_;
+  /// The projections that this write adds.
+  std::vector<NetcdfVariable> mappings_;
 };
 
 }  // namespace

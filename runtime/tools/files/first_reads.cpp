@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/run/labelled_fields.hpp"
+
 namespace fencil {
 namespace {
 
@@ -15,7 +17,7 @@ struct WrittenSoFar {
 
 class FirstReads {
  public:
-  explicit FirstReads(const Module& module) : m_(module) {}
+  FirstReads(const Module& module, Writes writes) : m_(module), writes_(writes) {}
 
   std::set<FieldId> found;
 
@@ -28,7 +30,9 @@ class FirstReads {
         if (!written.always.contains(id)) found.insert(id);
       }
       if (statement.kind == Statement::Kind::If) follow_branches(statement, written);
-      for (const FieldId target : targets_of(statement)) written.always.insert(target);
+      if (writes_ == Writes::Any || writes_whole_fields(statement)) {
+        for (const FieldId target : targets_of(statement)) written.always.insert(target);
+      }
       forget_changed_conditions(statement, written);
     }
   }
@@ -61,14 +65,15 @@ class FirstReads {
   }
 
   const Module& m_;
+  Writes writes_;
 };
 
 }  // namespace
 
-std::set<FieldId> read_before_written(const Fencil& fencil) {
+std::set<FieldId> read_before_written(const Fencil& fencil, Writes writes) {
   // Functions are inlined, since one may be passed a field that it does not read.
   const Program program = fencil.elaborated(false, {});
-  FirstReads reads(*program.module);
+  FirstReads reads(*program.module, writes);
   WrittenSoFar written;
   reads.follow(program.body, written);
   return std::move(reads.found);

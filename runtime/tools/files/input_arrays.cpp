@@ -29,11 +29,11 @@ class Fitter {
     const std::vector<int> places = match(open.dimensions, attributes);
     LazyArray array = run(transposed(open.array, places));
     if (!open.file) return array;
-    std::vector<std::string> labelled(open.dimensions.size());
+    std::map<std::string, std::string> axis_of;
     for (size_t d = 0; d < axes_.size(); ++d) {
       const std::optional<Location> location = context_.location_of(axes_[d]);
       if (!location) {
-        labelled[places[d]] = axes_[d];
+        axis_of[open.dimensions[places[d]].name] = axes_[d];
         continue;
       }
       const ElementOrder found = element_order(*context_.mesh, *location, *open.file, attributes,
@@ -42,7 +42,7 @@ class Fitter {
         fail("`{}` cannot come from {}: {}", declared_.name, origin_, found.conflict);
       array = reordered(array, d, found.order);
     }
-    array.labels = read_labels(open, labelled);
+    array.labels = read_labels(*open.file, *open.variable, axis_of, open.picks);
     return array;
   }
 

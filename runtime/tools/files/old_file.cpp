@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/support/error.hpp"
+#include "frontend/support/source.hpp"
 #include "runtime/io/netcdf_copy.hpp"
 #include "runtime/tools/files/element_order.hpp"
 #include "runtime/tools/files/mesh_coordinates.hpp"
@@ -28,6 +29,33 @@ const Coordinate* coordinate_of(const NamedArray& field, size_t axis) {
 
 bool has_coordinate(const NetcdfReader& file, const FileDimension& dimension) {
   return dimension.coordinate && !holds_indices(file, *dimension.coordinate);
+}
+
+/// The names and units of the coordinates along an axis.
+std::set<std::string> coordinates_along(const Labels& labels, const std::string& axis) {
+  std::set<std::string> found;
+  for (const auto& each : labels.coordinates) {
+    if (each->gives_points() && std::ranges::count(each->axes, axis) > 0)
+      found.insert(each->variable.name + " " + each->variable.attributes.text("units"));
+  }
+  return found;
+}
+
+bool have_other_projections(const Labels& a, const Labels& b) {
+  return a.grid_mapping && b.grid_mapping &&
+         are_other_projections(a.grid_mapping->attributes, b.grid_mapping->attributes);
+}
+
+/// Whether a file has the very coordinates that a new file would get for the location.
+bool has_coordinates_of(const Mesh& mesh, Location location, const NetcdfReader& file,
+                        const std::string& dimension) {
+  const std::vector<NetcdfOutput> wanted =
+      mesh_coordinates(mesh, location, dimension, std::identity());
+  const auto is_there = [&](const NetcdfOutput& output) {
+    const NetcdfVariable* old = file.find(output.variable.name);
+    return old && (old->shape.size() > 1 || file.read_stored(*old).bytes == output.values().bytes);
+  };
+  return !wanted.empty() && grid_uuid(file) == mesh.uuid() && std::ranges::all_of(wanted, is_there);
 }
 
 }  // namespace
@@ -99,9 +127,8 @@ OldFile::OldFile(const std::filesystem::path& path, const std::vector<NamedArray
       generated_.insert(variable.name);
   }
   check_grid();
-  for (size_t field = 0; field < fields.size(); ++field) {
-    for (size_t axis = 0; axis < targets_[field].positions.size(); ++axis) settle(field, axis);
-  }
+  for (size_t field = 0; field < fields.size(); ++field) settle(field);
+  for (size_t field = 0; field < fields.size(); ++field) join_dimensions(field);
 }
 
 void OldFile::refuse(const std::string& field, const std::string& cause) const {
@@ -118,6 +145,7 @@ bool OldFile::is_named(const std::string& variable) const {
 void OldFile::find_target(const NamedArray& field) {
   Target& target = targets_.emplace_back();
   target.positions.assign(field.array.shape.size(), kNoDimension);
+  target.places.resize(field.array.shape.size());
   if (!file_) return;
   target.variable = file_->find(field.name);
   if (!target.variable) {
@@ -135,6 +163,13 @@ void OldFile::find_target(const NamedArray& field) {
                                      dimensions[d].name, dimensions[d].extent));
     }
   }
+  const Coordinate* own = field.array.labels ? field.array.labels->record.get() : nullptr;
+  if (!own) return;
+  const std::shared_ptr<const Coordinate> old = read_labels(*file_, *target.variable, {})->record;
+  if (old && compare(*own, *old).kind != Agreement::Kind::Same)
+    refuse(field.name, fmt::format("the variable would lose its record, which is at another `{}` "
+                                   "than the one that was read from {}",
+                                   old->variable.name, own->file));
 }
 
 void OldFile::check_grid() {
@@ -194,19 +229,23 @@ OldFile::Fit OldFile::fit(const NamedArray& field, size_t axis, const FileDimens
                                   dimension.name)};
 }
 
-void OldFile::check_records(const NamedArray& field, size_t axis,
-                            const FileDimension& dimension) const {
+void OldFile::check_records(size_t field, size_t axis, const FileDimension& dimension) const {
   if (dimension.role != AxisRole::T && !dimension.has_records) return;
   if (dimension.role != AxisRole::T && is_fencils() && dimension.extent == 0) return;
-  bool keeps_all = field.array.shape[axis] >= dimension.extent &&
-                   field.array.first_index(axis) == dimension.first;
-  if (keeps_all && has_coordinate(*file_, dimension)) {
-    const Coordinate* own = coordinate_of(field, axis);
-    keeps_all = own && compare(*own, read_coordinate(*file_, dimension, own->axes[0])).kind ==
-                           Agreement::Kind::Same;
+  const LazyArray& array = fields_[field].array;
+  bool keeps_all =
+      array.shape[axis] >= dimension.extent && array.first_index(axis) == dimension.first;
+  const auto old =
+      read_labels(*file_, *targets_[field].variable, {{dimension.name, array.dimensions[axis]}});
+  for (const auto& times : old->coordinates) {
+    if (!times->gives_points() || !(times->is_of_dimension() || times->is_time())) continue;
+    const Coordinate* own = array.labels ? counterpart(*times, *old, *array.labels) : nullptr;
+    keeps_all = keeps_all && own && own->gives_points() &&
+                compare(*own, *times).kind == Agreement::Kind::Same;
   }
   if (!keeps_all)
-    refuse(field.name, fmt::format("the variable would lose records along {}", dimension.name));
+    refuse(fields_[field].name,
+           fmt::format("the variable would lose records along {}", dimension.name));
 }
 
 std::vector<std::string> OldFile::in_the_way_of(const std::string& dimension) const {
@@ -222,11 +261,29 @@ std::vector<std::string> OldFile::in_the_way_of(const std::string& dimension) co
   return others;
 }
 
+bool OldFile::may_be_horizontal(const std::string& dimension) const {
+  const FileDimension found = describe_dimension(*file_, dimension);
+  return found.role != AxisRole::Z && !found.is_time() && found.axis != context_.vertical;
+}
+
 void OldFile::release(const std::string& dimension) {
   revision_.dropped_dimensions.insert(dimension);
   revision_.dropped_attributes.insert(kAxisAttributePrefix + dimension);
   for (const NetcdfVariable& variable : file_->variables()) {
     if (variable.has_dimension(dimension)) revision_.dropped_variables.insert(variable.name);
+  }
+  // A projection goes with the last variable that lies in it.
+  for (Target& target : targets_) {
+    if (!target.variable || !target.variable->has_dimension(dimension) ||
+        !may_be_horizontal(dimension))
+      continue;
+    target.keeps_projection = false;
+    const std::string mapping = target.variable->attributes.text("grid_mapping");
+    const auto needs_it = [&](const NetcdfVariable& variable) {
+      return keeps(variable.name) && variable.attributes.text("grid_mapping") == mapping;
+    };
+    if (generated_.contains(mapping) && std::ranges::none_of(file_->variables(), needs_it))
+      revision_.dropped_variables.insert(mapping);
   }
   // The dimension of an outline's corners goes with the outline.
   for (const NetcdfDimension& corners : file_->dimensions()) {
@@ -242,49 +299,179 @@ void OldFile::release(const std::string& dimension) {
   }
 }
 
-void OldFile::settle(size_t field, size_t axis) {
-  const Target& target = targets_[field];
-  if (target.positions[axis] == kNoDimension) return;
-  const NamedArray& named = fields_[field];
-  const FileDimension dimension =
-      describe_dimension(*file_, target.variable->dimensions[target.positions[axis]]);
-  Fit found = fit(named, axis, dimension, attributes_on_mesh(*file_, *target.variable));
-  const std::vector<std::string> others = in_the_way_of(dimension.name);
-  if (!found.conflict.empty()) {
-    check_records(named, axis, dimension);
-    if (!others.empty())
-      refuse(named.name,
-             fmt::format("{}, which is also that of {}", found.conflict, list_of_names(others)));
-    return release(dimension.name);
+Attributes OldFile::attributes_along(const std::vector<std::string>& dimensions) const {
+  Attributes found;
+  std::set<std::string> coordinates;
+  for (const NetcdfVariable& variable : file_->variables()) {
+    for (const std::string& name : variable.attributes.words("coordinates")) {
+      if (keeps(name) && !is_named(name)) coordinates.insert(name);
+    }
+    const auto take = [&](const char* attribute, bool lies_on_its_own) {
+      const std::string name = variable.attributes.text(attribute);
+      if (!keeps(name) || !file_->find(name)) return;
+      const auto& along = (lies_on_its_own ? file_->get(name) : variable).dimensions;
+      if (!along.empty() && std::ranges::count(dimensions, along.back()) > 0)
+        found.set_text(attribute, name);
+    };
+    take("grid_mapping", false);
+    take("location_index_set", true);
   }
-  // This run's coordinates replace those that an earlier run left, if nothing else uses them.
-  const bool knows_more =
-      context_.location_of(named.array.dimensions[axis]) || coordinate_of(named, axis);
-  if (knows_more && is_fencils() && others.empty() && obstacle_to_copying(revision_).empty())
-    return release(dimension.name);
-  orders_[{field, axis}] = std::move(found.order);
+  found.set_text("coordinates", join(std::vector(coordinates.begin(), coordinates.end()), " "));
+  return found;
 }
 
-std::optional<OldFile::Place> OldFile::place(size_t field, size_t axis) const {
-  if (!file_) return std::nullopt;
+std::shared_ptr<const Labels> OldFile::old_labels(size_t field) const {
   const Target& target = targets_[field];
-  if (target.positions[axis] != kNoDimension) {
-    const std::string& name = target.variable->dimensions[target.positions[axis]];
-    if (revision_.dropped_dimensions.contains(name)) return std::nullopt;
-    return Place{name, orders_.at({field, axis})};
+  NetcdfVariable placed;
+  std::map<std::string, std::string> axis_of;
+  for (size_t axis = 0; axis < target.places.size(); ++axis) {
+    const std::string& name = fields_[field].array.dimensions[axis];
+    if (!target.places[axis] || context_.location_of(name)) continue;
+    placed.dimensions.push_back(target.places[axis]->dimension);
+    axis_of[placed.dimensions.back()] = name;
   }
+  placed.attributes = attributes_along(placed.dimensions);
+  for (const char* name : {"coordinates", "grid_mapping"}) {
+    if (target.variable && target.variable->attributes.contains(name))
+      placed.attributes.set_text(name, target.variable->attributes.text(name));
+  }
+  return read_labels(*file_, placed, axis_of);
+}
+
+std::map<std::string, std::string> OldFile::misplaced_axes(size_t field, const Labels& old) const {
+  LazyArray array = fields_[field].array;
+  const std::vector<std::optional<Place>>& places = targets_[field].places;
+  std::map<std::string, std::string> conflicts;
+  if (!array.labels) return conflicts;
+  for (size_t d = 0; d < places.size(); ++d) {
+    if (!places[d]) continue;
+    const std::string axis = array.dimensions[d];
+    array = with_axis_reordered(array, axis, inverse(places[d]->order));
+    if (have_other_projections(*array.labels, old) &&
+        (old.is_horizontal(axis) || array.labels->is_horizontal(axis)))
+      conflicts[axis] =
+          fmt::format("its projection is not the file's `{}`", old.grid_mapping->name);
+  }
+  for (const auto& theirs : old.coordinates) {
+    const Coordinate* own = counterpart(*theirs, old, *array.labels);
+    if (!own || !own->gives_points() || !theirs->gives_points() || is_named(theirs->variable.name))
+      continue;
+    const Agreement agreement = compare(*own, *theirs);
+    if (agreement.kind == Agreement::Kind::Same && agreement.order.empty()) continue;
+    for (const std::string& axis : theirs->axes)
+      conflicts[axis] = fmt::format("its coordinate `{}` is not the file's `{}`",
+                                    own->variable.name, theirs->variable.name);
+  }
+  return conflicts;
+}
+
+void OldFile::give_up(size_t field, size_t axis, const FileDimension& dimension,
+                      const std::string& conflict) {
+  check_records(field, axis, dimension);
+  if (const std::vector<std::string> others = in_the_way_of(dimension.name); !others.empty()) {
+    refuse(fields_[field].name, fmt::format("{}; the dimension {} is also that of {}", conflict,
+                                            dimension.name, list_of_names(others)));
+  }
+  release(dimension.name);
+}
+
+bool OldFile::is_outdated(size_t field, size_t axis, const Labels& old) const {
+  const Place& place = *targets_[field].places[axis];
+  const LazyArray& array = fields_[field].array;
+  const std::string& name = array.dimensions[axis];
+  if (!place.order.empty()) return true;
+  if (const std::optional<Location> location = context_.location_of(name)) {
+    return !place.dimension.starts_with(usual_name(field, axis)) ||
+           !has_coordinates_of(*context_.mesh, *location, *file_, place.dimension);
+  }
+  // An array or an expression says nothing against the old coordinates.
+  const Labels* own = array.labels.get();
+  if (!own || !own->dimensions.contains(name)) return false;
+  if (describe_dimension(*file_, place.dimension).is_time() &&
+      !coordinates_along(old, name).empty())
+    return false;
+  return !place.dimension.starts_with(usual_name(field, axis)) ||
+         coordinates_along(*own, name) != coordinates_along(old, name) ||
+         (may_be_horizontal(place.dimension) &&
+          (own->grid_mapping.has_value() != old.grid_mapping.has_value() ||
+           have_other_projections(*own, old)));
+}
+
+void OldFile::settle(size_t field) {
+  Target& target = targets_[field];
+  if (!target.variable) return;
+  const NamedArray& named = fields_[field];
+  const auto dimension_of = [&](size_t axis) {
+    return describe_dimension(*file_, target.variable->dimensions[target.positions[axis]]);
+  };
+  for (size_t axis = 0; axis < target.places.size(); ++axis) {
+    if (target.positions[axis] == kNoDimension) continue;
+    const FileDimension dimension = dimension_of(axis);
+    Fit found = fit(named, axis, dimension, attributes_on_mesh(*file_, *target.variable));
+    if (found.conflict.empty())
+      target.places[axis] = {dimension.name, std::move(found.order)};
+    else
+      give_up(field, axis, dimension, found.conflict);
+  }
+  const auto old = named.array.labels ? old_labels(field) : std::make_shared<const Labels>();
+  const auto conflicts = misplaced_axes(field, *old);
+  for (size_t axis = 0; axis < target.places.size(); ++axis) {
+    if (!target.places[axis]) continue;
+    const FileDimension dimension = dimension_of(axis);
+    if (const auto found = conflicts.find(named.array.dimensions[axis]); found != conflicts.end()) {
+      give_up(field, axis, dimension, found->second);
+    } else if (is_fencils() && in_the_way_of(dimension.name).empty() &&
+               obstacle_to_copying(revision_).empty() && is_outdated(field, axis, *old)) {
+      release(dimension.name);
+    }
+  }
+}
+
+void OldFile::join_dimensions(size_t field) {
+  Target& target = targets_[field];
+  const LazyArray& array = fields_[field].array;
+  bool has_joined = false;
+  for (size_t axis = 0; axis < target.places.size(); ++axis) {
+    std::optional<Place>& place = target.places[axis];
+    if (place && revision_.dropped_dimensions.contains(place->dimension)) place.reset();
+    if (target.positions[axis] != kNoDimension) continue;
+    place = find_place(field, axis);
+    has_joined = has_joined || place;
+  }
+  if (!has_joined || !array.labels) return;
+  const auto conflicts = misplaced_axes(field, *old_labels(field));
+  for (size_t axis = 0; axis < target.places.size(); ++axis) {
+    if (target.positions[axis] == kNoDimension && conflicts.contains(array.dimensions[axis]))
+      target.places[axis].reset();
+  }
+}
+
+std::string OldFile::usual_name(size_t field, size_t axis) const {
+  const LazyArray& array = fields_[field].array;
+  const std::string& name = array.dimensions[axis];
+  if (const Coordinate* own = coordinate_of(fields_[field], axis)) return own->variable.name;
+  const std::string of_mesh =
+      context_.mesh ? dimension_in_mesh_file(*context_.mesh, name, name == context_.vertical,
+                                             array.shape[axis])
+                    : "";
+  const bool was_read = array.labels && array.labels->dimensions.contains(name);
+  return of_mesh.empty() && was_read ? array.labels->dimensions.at(name).name : of_mesh;
+}
+
+std::optional<OldFile::Place> OldFile::find_place(size_t field, size_t axis) const {
+  const Target& target = targets_[field];
   const NamedArray& named = fields_[field];
   const std::string& name = named.array.dimensions[axis];
   const Coordinate* own = coordinate_of(named, axis);
   const std::optional<Location> location = context_.location_of(name);
-  const std::string usual =
-      own             ? own->variable.name
-      : context_.mesh ? dimension_in_mesh_file(*context_.mesh, name, name == context_.vertical,
-                                               named.array.shape[axis])
-                      : "";
+  const std::string usual = usual_name(field, axis);
   std::string conflict;
   for (const NetcdfDimension& stored : file_->dimensions()) {
+    const auto is_taken = [&](const auto& place) {
+      return place && place->dimension == stored.name;
+    };
     if (revision_.dropped_dimensions.contains(stored.name) ||
+        std::ranges::any_of(target.places, is_taken) ||
         (target.variable && target.variable->has_dimension(stored.name)))
       continue;
     const FileDimension dimension = describe_dimension(*file_, stored.name);
@@ -296,8 +483,10 @@ std::optional<OldFile::Place> OldFile::place(size_t field, size_t axis) const {
         (matcher_.match(context_.describe({name}), {dimension}, {}, weakest)[0] != 0 ||
          (own && !has_coordinate(*file_, dimension))))
       continue;
-    Fit found = fit(named, axis, dimension, {});
-    if (found.conflict.empty()) return Place{dimension.name, std::move(found.order)};
+    const Attributes attributes = attributes_along({dimension.name});
+    Fit found = fit(named, axis, dimension, attributes);
+    if (found.conflict.empty())
+      return Place{dimension.name, std::move(found.order), attributes.text("location_index_set")};
     if (location) conflict = found.conflict;
   }
   if (!conflict.empty()) refuse(named.name, conflict);

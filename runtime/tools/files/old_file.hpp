@@ -23,6 +23,8 @@ class OldFile {
     std::string dimension;
     /// For each index of the axis, its position along the dimension.
     Order order;
+    /// The UGRID index set that gives this order to a variable that joins the dimension, if any.
+    std::string index_set;
   };
 
   /// The variable that a field replaces.
@@ -31,6 +33,10 @@ class OldFile {
     const NetcdfVariable* variable = nullptr;
     /// For each axis of the field, the position of its dimension in the variable, if it has one.
     std::vector<int> positions;
+    /// For each axis, its old dimension, or nothing if it needs a new one.
+    std::vector<std::optional<Place>> places;
+    /// Whether the variable's `grid_mapping` still applies.
+    bool keeps_projection = true;
   };
 
   /// Throws Error if the write would break the rule above. `fields` and `context` must outlive this
@@ -45,8 +51,8 @@ class OldFile {
   const NetcdfRevision& revision() const { return revision_; }
   const Target& target(size_t field) const { return targets_[field]; }
 
-  /// Returns the old dimension for a field's axis, or nothing if the axis needs a new dimension.
-  std::optional<Place> place(size_t field, size_t axis) const;
+  /// The name that the inputs or the mesh's file have for the axis's dimension, or an empty string.
+  std::string usual_name(size_t field, size_t axis) const;
   /// The name that the axis's new dimension must take over from the old one, or an empty string.
   std::string inherited_name(size_t field, size_t axis) const;
   /// Whether the new file keeps an old variable or dimension of this name.
@@ -69,10 +75,26 @@ class OldFile {
 
   void find_target(const NamedArray& field);
   void check_grid();
-  void settle(size_t field, size_t axis);
+  /// Keeps or releases each dimension of the field's old variable.
+  void settle(size_t field);
+  /// Finds old dimensions for the axes that the old variable lacks. All fields must be settled.
+  void join_dimensions(size_t field);
+  std::optional<Place> find_place(size_t field, size_t axis) const;
   Fit fit(const NamedArray& field, size_t axis, const FileDimension& dimension,
           const Attributes& attributes) const;
-  void check_records(const NamedArray& field, size_t axis, const FileDimension& dimension) const;
+  /// The attributes by which the file's variables say where data on these dimensions lies.
+  Attributes attributes_along(const std::vector<std::string>& dimensions) const;
+  /// What the file says of the points at the field's places.
+  std::shared_ptr<const Labels> old_labels(size_t field) const;
+  /// The axes along which the field's coordinates or projection contradict `old`, with the causes.
+  std::map<std::string, std::string> misplaced_axes(size_t field, const Labels& old) const;
+  /// Whether a new file would describe the axis otherwise than an earlier run has.
+  bool is_outdated(size_t field, size_t axis, const Labels& old) const;
+  /// Releases a dimension that the axis does not fit, or refuses the write.
+  void give_up(size_t field, size_t axis, const FileDimension& dimension,
+               const std::string& conflict);
+  void check_records(size_t field, size_t axis, const FileDimension& dimension) const;
+  bool may_be_horizontal(const std::string& dimension) const;
   /// The variables that need the dimension as it is.
   std::vector<std::string> in_the_way_of(const std::string& dimension) const;
   void release(const std::string& dimension);
@@ -87,8 +109,6 @@ class OldFile {
   NetcdfRevision revision_;
   /// The variables that fencil wrote only to describe fields.
   std::set<std::string> generated_;
-  /// For each field and axis, the order along the old variable's own dimension.
-  std::map<std::pair<size_t, size_t>, Order> orders_;
 };
 
 }  // namespace fencil

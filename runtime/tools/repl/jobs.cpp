@@ -393,6 +393,18 @@ Job JobMaker::call(const syntax::File& file, const Term& call) {
   return job;
 }
 
+void label_outputs(const Job& job, Scope& scope) {
+  renew_inherited_labels(job.fencil, job.arguments);
+  for (FieldId id = 0; id < job.fencil.arguments(); ++id) {
+    if (!job.fencil.is_output(id)) continue;
+    for (auto& entry : scope.variables) {
+      for (Field& field : entry.second.fields) {
+        if (field.data == job.arguments[id].data) inherit_labels(field, job.arguments);
+      }
+    }
+  }
+}
+
 std::vector<Job> on_copies(std::vector<Job> jobs) {
   std::map<const std::byte*, Field> copies;
   for (const Job& job : jobs) {

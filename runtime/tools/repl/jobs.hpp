@@ -71,6 +71,9 @@ class JobMaker {
   std::vector<std::pair<Span, std::string>> computed_from_;
 };
 
+/// Gives the variables that a job has assigned the coordinates of the job's other arguments.
+void label_outputs(const Job& job, Scope& scope);
+
 /// Returns the same jobs, working on copies of all the fields that they write.
 std::vector<Job> on_copies(std::vector<Job> jobs);
 

@@ -85,6 +85,7 @@ void Session::execute(const std::vector<syntax::Item>& items, int64_t steps) {
     jobs = making.jobs_for(items);
     const int64_t batch = making.can_repeat() ? steps - done : 1;
     done += std::ssize(run(jobs, options, [&](int64_t count) { return count == batch; }, batch));
+    for (const Job& job : jobs) label_outputs(job, next);
     scope = std::move(next);
   } while (done < steps && interrupts_ == 0);
   for (const Job& job : jobs) console.write(results_of(job, console.color));

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "frontend/ir/dead_stores.hpp"
 #include "frontend/passes/passes.hpp"
 #include "frontend/support/deep_stack.hpp"
 
@@ -27,8 +28,13 @@ struct Lowering {
   void contract() {
     if (options.contract) program = fencil::contract(std::move(program));
   }
+  void swap_fields() {
+    if (options.may_swap) program = fencil::swap_fields(std::move(program), options.may_swap);
+  }
   void fuse_statements() {
-    if (options.fuse) program = fencil::fuse_statements(std::move(program), options.shape_of);
+    if (!options.fuse) return;
+    // A temporary that only the statements of one loop read needs no memory.
+    program = remove_dead_stores(fencil::fuse_statements(std::move(program), options.shape_of));
   }
   void keep_table_program() { result.tables = inlined(); }
   void split_shifts() {
@@ -60,6 +66,8 @@ constexpr auto kPasses = std::to_array<LoweringPass>({
     {"expand-reductions", &Lowering::expand_reductions},
     // This is the last pass that changes bits, so no choice that is made for speed affects it.
     {"contract", &Lowering::contract},
+    // Fusing would hide which field is merely handed on.
+    {"swap-fields", &Lowering::swap_fields},
     {"fuse-statements", &Lowering::fuse_statements},
     // The program through tables is finished here. The passes below make the lattice's program.
     {"", &Lowering::keep_table_program},

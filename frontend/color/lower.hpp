@@ -23,6 +23,8 @@ struct LowerOptions {
   bool fuse = true;
   /// Chooses the segments to colorize. Without it, all are colorized that can be.
   std::function<bool(const Segment&)> colorizes;
+  /// Says whether two fields can take each other's memory. Without it, none can.
+  std::function<bool(FieldId, FieldId)> may_swap;
 };
 
 /// Two forms of one fencil, with no calls and no reductions. Their statements and segments

@@ -8,6 +8,7 @@
 #include "frontend/elaborate/lists.hpp"
 #include "frontend/elaborate/moves.hpp"
 #include "frontend/elaborate/numbers.hpp"
+#include "frontend/elaborate/reductions.hpp"
 #include "frontend/elaborate/scans.hpp"
 #include "frontend/ir/extent.hpp"
 
@@ -224,9 +225,10 @@ class Table {
         return reduce_lists(c, v[0], v[1], std::move(lists));
       });
     });
-    add("sum", 1, [](Context& c, Values& v) { return fold_list(c, Op::Add, v[0]); });
-    add("min_over", 1, [](Context& c, Values& v) { return fold_list(c, Op::Min, v[0]); });
-    add("max_over", 1, [](Context& c, Values& v) { return fold_list(c, Op::Max, v[0]); });
+    for (const auto& [name, op] :
+         {std::pair("sum", Op::Add), {"min_over", Op::Min}, {"max_over", Op::Max}}) {
+      add(name, kNone, [op](Context& c, Values& v) { return reduce_along(c, op, v); });
+    }
     add("reduce_slots", 4, reduce_slots);
   }
 

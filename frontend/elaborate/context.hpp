@@ -14,6 +14,12 @@ namespace fencil::elaboration {
 /// bounds. The call is then inlined, since only the caller knows the answer.
 struct NeedsArguments : std::exception {};
 
+struct Reduction {
+  Statement fold;
+  /// The bounds of the result, if they depend on scalars.
+  std::optional<Statement> resize;
+};
+
 struct Context {
   explicit Context(Module& target) : module(target), inliner(call_inliner(target)) {
     module.keeps_zero_shifts = true;
@@ -33,6 +39,9 @@ struct Context {
   /// levels from its own readers, so the result of a function that makes one cannot be reused for
   /// another call.
   int64_t open_scans = 0;
+  /// The fold that fills the field behind each reduction along axes; see reductions.hpp.
+  std::map<FieldId, Reduction> reductions;
+  std::map<std::vector<int64_t>, FieldId> reduction_keys;
 
   [[noreturn]] void refuse(const std::string& cause, const std::string& remedy = {}) const {
     fail_at(module.here, cause, remedy);

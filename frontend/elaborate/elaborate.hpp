@@ -42,7 +42,8 @@ struct ArgumentShape {
 };
 
 struct ElaborateOptions {
-  /// The name of the fencil to elaborate, which may be empty if the file has only one.
+  /// The name of the fencil to elaborate, which may be empty if the file has only one that no
+  /// other calls.
   std::string entry;
   TableQuery tables;
   /// Whether functions stay functions where they can. If false, every call is inlined.

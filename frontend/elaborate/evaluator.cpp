@@ -217,6 +217,11 @@ Value Evaluator::call(const Term& term, const Environment& environment) {
       builtins_.contains(callee.names[0].text)) {
     function = builtins_.at(callee.names[0].text);
   }
+  // The axis of a reduction's bins may be one that no parameter has.
+  for (const Term* argument : term.children) {
+    if (argument->kind == Term::Kind::Absolute && !find_value(argument->names[0].text, environment))
+      dimensions_.introduce(argument->names[0].text);
+  }
   Values arguments = evaluate_all(std::span(term.children).subspan(1), environment);
   const bool enters_definition =
       environment.time != 0 && function.callable && definitions_.contains(function.callable->name);

@@ -80,7 +80,8 @@ std::optional<Value> Instances::call(const syntax::Definition& definition, Value
       result.reset();
     }
     const bool kept = result && result->is(Kind::Number) && !result->weak &&
-                      !result->expr->operands.empty() && context_.open_scans == open_scans;
+                      !result->expr->operands.empty() && context_.open_scans == open_scans &&
+                      (context_.reductions.empty() || fields_in({{result->expr}}).empty());
     abstraction.function.name = definition.name.text;
     if (kept && ++counts_[&definition] > 1)
       abstraction.function.name += fmt::format("_v{}", counts_[&definition]);

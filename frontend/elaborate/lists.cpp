@@ -167,7 +167,7 @@ Value fold_list(Context& context, Op op, Value list) {
   if (!list.is(Kind::List)) {
     context.refuse(
         fmt::format("expected a list of neighbors, but this is {}", describe(context.module, list)),
-        "`x[C2E]` is such a list; to sum along an axis, use `fold` or `scan`");
+        "`x[C2E]` is such a list; to reduce along an axis, name it, as in `sum(x, K)`");
   }
   return fold_item(context, op, list, list.expr, list.item());
 }

@@ -16,14 +16,17 @@ const Value* FencilScope::find(const std::string& name, int time) const {
   if (found == bindings_.end()) return nullptr;
   const auto later =
       std::ranges::lower_bound(found->second, time, {}, &std::pair<int, Value>::first);
-  return later == found->second.begin() ? nullptr : &std::prev(later)->second;
+  if (later == found->second.begin() || std::prev(later)->first < horizon) return nullptr;
+  return &std::prev(later)->second;
 }
 
 void FencilScope::forget_since(int time) {
   for (; now() > time; order_.pop_back()) bindings_[order_.back()].pop_back();
 }
 
-std::vector<std::string> FencilScope::names() const { return order_; }
+std::vector<std::string> FencilScope::names() const {
+  return {order_.begin() + horizon, order_.end()};
+}
 
 bool Dimensions::is_location(const std::string& name) const {
   return name == "Cell" || name == "Edge" || name == "Vertex" ||

@@ -21,6 +21,9 @@ class FencilScope {
   void forget_since(int time);
   std::vector<std::string> names() const;
 
+  /// The bindings from before this time are out of sight, as a caller's are within a fencil.
+  int horizon = 0;
+
  private:
   std::map<std::string, std::vector<std::pair<int, Value>>> bindings_;
   std::vector<std::string> order_;

@@ -31,9 +31,9 @@ void check_axes(const Context& c, const FieldDecl& field) {
   }
 }
 
-/// `next` is the first of the fields that have been set aside for parameters and are still unused.
 Parameter declare(Context& c, Dimensions& dimensions, const std::string& name,
-                  const syntax::Type& type, const std::vector<AxisId>& outer_axes, FieldId& next) {
+                  const syntax::Type& type, const std::vector<AxisId>& outer_axes,
+                  const std::function<FieldId(FieldDecl)>& add) {
   std::vector<AxisId> axes = outer_axes;
   for (const syntax::Name& axis : type.axes) {
     const SpanScope span(c.module, axis.span);
@@ -42,12 +42,12 @@ Parameter declare(Context& c, Dimensions& dimensions, const std::string& name,
   Parameter parameter{name};
   for (size_t i = 0; i < type.components.size(); ++i) {
     parameter.components.push_back(
-        declare(c, dimensions, fmt::format("{}[{}]", name, i), type.components[i], axes, next));
+        declare(c, dimensions, fmt::format("{}[{}]", name, i), type.components[i], axes, add));
   }
   if (type.components.empty()) {
-    parameter.field = next++;
-    c.module.fields[parameter.field] = {name, type.dtype, axes};
-    check_axes(c, c.module.fields[parameter.field]);
+    FieldDecl field{name, type.dtype, axes};
+    check_axes(c, field);
+    parameter.field = add(std::move(field));
   }
   return parameter;
 }
@@ -75,6 +75,11 @@ void restore_original_names(Module& module, std::vector<Parameter>& parameters,
   }
 }
 
+Parameter declare_fields(Context& context, Dimensions& dimensions, const std::string& name,
+                         const syntax::Type& type, const std::function<FieldId(FieldDecl)>& add) {
+  return declare(context, dimensions, name, type, {}, add);
+}
+
 std::vector<Parameter> declare_parameters(Context& context, Dimensions& dimensions,
                                           const syntax::Fencil& fencil) {
   // The parameters' fields must come first, so they are set aside before a sparse axis can add the
@@ -86,7 +91,11 @@ std::vector<Parameter> declare_parameters(Context& context, Dimensions& dimensio
   std::vector<Parameter> parameters;
   for (const syntax::Parameter& declared : fencil.parameters) {
     const SpanScope span(context.module, declared.name.span);
-    parameters.push_back(declare(context, dimensions, declared.name.text, declared.type, {}, next));
+    parameters.push_back(declare_fields(context, dimensions, declared.name.text, declared.type,
+                                        [&](FieldDecl field) {
+                                          context.module.fields[next] = std::move(field);
+                                          return next++;
+                                        }));
   }
   for (const syntax::Parameter& declared : fencil.parameters) {
     const std::string& name = declared.name.text;

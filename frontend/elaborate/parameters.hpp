@@ -9,6 +9,11 @@ namespace fencil::elaboration {
 std::vector<Parameter> declare_parameters(Context& context, Dimensions& dimensions,
                                           const syntax::Fencil& fencil);
 
+/// Returns `name` as a tree of fields. `add` makes each field, which has passed the checks of its
+/// axes, and returns its id.
+Parameter declare_fields(Context& context, Dimensions& dimensions, const std::string& name,
+                         const syntax::Type& type, const std::function<FieldId(FieldDecl)>& add);
+
 /// Returns the value that the parameter's name stands for while its fields have these versions.
 Value value_of(Context& context, const Parameter& parameter,
                const std::map<FieldId, int>& versions);

@@ -27,10 +27,6 @@ void add_readings(Value& value, Extent levels, std::vector<Reading>& readings) {
 }  // namespace
 
 Value new_temporary(Context& context, const syntax::Type& type) {
-  if (!type.axes.empty()) {
-    fail_at(type.axes[0].span, "a temporary has only an element type",
-            "its axes follow from what it is assigned");
-  }
   if (type.components.empty()) return Value::number(context.module.missing(type.dtype));
   Values parts(type.components.size());
   std::ranges::transform(type.components, parts.begin(),

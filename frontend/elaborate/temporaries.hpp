@@ -1,6 +1,6 @@
-// Temporaries: names that are assigned like parameters. A temporary stands for an expression, so it
-// needs no memory or bounds. Assigning a part of one makes it a `concat_where` of the new value and
-// the old.
+// Temporaries that stand for an expression, and so need no memory or bounds. Assigning a part of
+// one makes it a `concat_where` of the new value and the old. stored_temporaries.hpp has the other
+// kind.
 #pragma once
 
 #include <map>

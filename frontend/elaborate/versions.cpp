@@ -5,8 +5,8 @@
 namespace fencil::elaboration {
 
 void Versions::renew(FieldId field, std::vector<Statement>& body) {
-  // The first version is 0, so that most statements need no rewriting.
-  const bool first = !current.contains(field);
+  // A parameter's first version is 0, so that most statements need no rewriting.
+  const bool first = !current.contains(field) && module_.fields[field].role == FieldRole::Parameter;
   current[field] = first ? 0 : ++last_;
   body.push_back({.kind = Statement::Kind::Keep,
                   .value = module_.field(field, current[field]),
@@ -16,7 +16,9 @@ void Versions::renew(FieldId field, std::vector<Statement>& body) {
 void Versions::resolve(Statement& statement) {
   Rewriter rewriter(module_, [&](Expr e, Rewriter& self) {
     if (e->op != Op::Field) return self.operands_of(e);
-    if (e->attr == current.at(e->ref)) return module_.field(e->ref);
+    // Counters and the results of reductions have no versions, since no name outlives their values.
+    const auto now = current.find(e->ref);
+    if (e->attr == (now == current.end() ? 0 : now->second)) return module_.field(e->ref);
     const auto [entry, is_new] = snapshots_.try_emplace(e);
     if (is_new) {
       const FieldDecl& field = module_.fields[e->ref];

@@ -138,6 +138,7 @@ Extent extent_of_limit(Module& module, Expr limit, AxisId axis) {
 Extent own_extent(Module& module, Expr e, AxisId axis) {
   if (e->op == Op::Neighbor && module.connectivities[e->ref].from == axis)
     return whole_axis(module, axis);
+  if (e->op == Op::Field && module.fields[e->ref].unbounded.has(axis)) return {};
   return is_limit(e, axis) ? extent_of_limit(module, e, axis) : Extent{};
 }
 

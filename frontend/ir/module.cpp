@@ -123,6 +123,8 @@ Expr Module::index(AxisId axis) {
 }
 
 Expr Module::bound(Op op, FieldId field, AxisId axis) {
+  if (const auto fixed = fixed_bounds.find({field, axis}); fixed != fixed_bounds.end())
+    return op == Op::Lo ? fixed->second.first : fixed->second.second;
   const Axis& along = axes[axis];
   if (along.connectivity != kNone)
     return integer(op == Op::Lo ? 0 : connectivities[along.connectivity].width);

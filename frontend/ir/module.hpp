@@ -5,6 +5,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <unordered_set>
 
@@ -32,6 +33,9 @@ class Module : public Symbols {
   Module& operator=(const Module&) = delete;
 
   std::deque<Function> functions;
+  /// The bounds of each temporary along each Cartesian axis, unless it is resized. They depend on
+  /// nothing but the bounds of parameters.
+  std::map<std::pair<FieldId, AxisId>, std::pair<Expr, Expr>> fixed_bounds;
   /// The source text, which is kept alive here because spans point into it.
   std::shared_ptr<const Source> source;
   /// New nodes get this span.

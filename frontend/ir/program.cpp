@@ -17,6 +17,10 @@ void walk(Body& body, const Visit& visit) {
 template <typename AnyStatement, typename Visit>
 void walk_expressions(AnyStatement& statement, const Visit& visit) {
   if (statement.value) visit(statement.value);
+  for (auto& range : statement.ranges) {
+    visit(range.lb);
+    visit(range.ub);
+  }
   for (auto& segment : statement.segments) {
     for (auto& range : segment.set) {
       for (auto* part : {&range.lb, &range.ub, &range.step, &range.width}) visit(*part);
@@ -66,7 +70,13 @@ std::vector<FieldId> parameter_fields(const std::vector<Parameter>& parameters) 
   return found;
 }
 
+FieldId field_named_by(Expr e) {
+  if (e->op == Op::Lo || e->op == Op::Hi) return static_cast<FieldId>(e->attr);
+  return e->op == Op::Field ? e->ref : kNone;
+}
+
 std::vector<FieldId> targets_of(const Statement& statement) {
+  if (statement.partner != kNone) return {statement.target, statement.partner};
   if (statement.target != kNone) return {statement.target};
   std::vector<FieldId> found;
   for (const Segment& segment : statement.segments) {

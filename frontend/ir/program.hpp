@@ -53,16 +53,21 @@ struct Segment {
 struct Statement {
   enum class Kind : uint8_t {
     Assign,  ///< the segments, all reading the values from before the statement
-    Fold,    ///< `target` becomes `value` combined by `op` with every value of every segment
+    Fold,    ///< each element of `target` becomes `value` combined by `op` with its terms
     If,      ///< one of the bodies, by `value`
+    For,     ///< `then_body` for each value of the counter `target` in `ranges[0]`
+    While,   ///< `then_body` for as long as `value` holds
     Keep,    ///< fills the snapshot `target`
+    Resize,  ///< gives the temporary `target` the bounds `ranges`, and undefined values
+    Swap,    ///< exchanges the memory of `target` and `partner`
   };
 
   Kind kind = Kind::Assign;
   std::vector<Segment> segments;
   FieldId target = kNone;
   Op op = Op::Add;
-  /// The start value of a Fold, or the condition of an If. It is uniform.
+  /// A uniform condition, or the start value of a Fold. That is uniform too, or else the target
+  /// itself, of which the fold then touches only the elements that get a term.
   Expr value = nullptr;
   std::vector<Statement> then_body;
   std::vector<Statement> else_body;
@@ -72,6 +77,17 @@ struct Statement {
   /// For reports: why this statement is not fused into the one before, if both are plain
   /// assignments.
   std::string apart;
+
+  /// A fold's segment has its term as the first output, and then an index along each of these axes
+  /// of the target. Along the target's other axes, which are Cartesian, a term goes to its own
+  /// index. A term that would go outside the target is left out.
+  std::vector<AxisId> bins;
+  std::vector<AxisRange> ranges;
+  FieldId partner = kNone;
+
+  bool is_loop() const { return kind == Kind::For || kind == Kind::While; }
+  /// Whether an engine computes the statement, and not the runtime's Sequence.
+  bool is_computed() const { return kind == Kind::Assign || kind == Kind::Fold; }
 };
 
 /// A parameter as it was declared: a field, or a tuple of them.
@@ -88,7 +104,7 @@ struct Program {
   std::vector<Statement> body;
 };
 
-/// Visits statements in the order of the text, including the statements within an `if`.
+/// Visits statements in the order of the text, including the statements within blocks.
 void for_each_statement(const std::vector<Statement>& body,
                         const std::function<void(const Statement&)>& visit);
 void for_each_statement(std::vector<Statement>& body, const std::function<void(Statement&)>& visit);
@@ -102,5 +118,8 @@ Program map_expressions(Program program, const std::function<Expr(Expr)>& map);
 std::vector<FieldId> parameter_fields(const std::vector<Parameter>& parameters);
 /// Returns the fields that a statement writes. Statements nested in it are left out.
 std::vector<FieldId> targets_of(const Statement& statement);
+
+/// The field that `e` reads or asks for its bounds, or kNone if `e` is no such leaf.
+FieldId field_named_by(Expr e);
 
 }  // namespace fencil

@@ -84,6 +84,12 @@ AxisId Symbols::location(AxisSet among) const {
   return found.empty() ? kNone : *found;
 }
 
+FieldId Symbols::origin_of(FieldId field) const {
+  const FieldDecl& own = fields[field];
+  return own.role == FieldRole::Snapshot || own.role == FieldRole::Color ? origin_of(own.of)
+                                                                         : field;
+}
+
 FieldId Symbols::bounds_owner(FieldId field, AxisId axis) const {
   const FieldDecl& own = fields[field];
   const bool stands_for_another =

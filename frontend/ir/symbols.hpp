@@ -86,6 +86,7 @@ struct Connectivity {
 
 enum class FieldRole : uint8_t {
   Parameter,
+  Temporary,    ///< the fencil's own: a temporary, a loop's counter or the result of a reduction
   Snapshot,     ///< earlier values of field `of`, which a name still refers to
   Table,        ///< the table of connectivity `of`, in storage positions
   LatticeSlot,  ///< per element, the lattice slot behind each slot of connectivity `of`
@@ -94,6 +95,7 @@ enum class FieldRole : uint8_t {
   Position,     ///< the inverse of Number
   Color,        ///< the elements of field `of` that have one color
   Scratch,      ///< a buffer that belongs to a plan
+  Term,         ///< the target in a fold's segments, whose loops do not follow the real target
 };
 
 /// A field of scalars; one with no axes is a single scalar. A tuple is a field per component.
@@ -109,6 +111,10 @@ struct FieldDecl {
   std::vector<std::pair<int64_t, int64_t>> bounds;
   /// Whether the field has bounds of its own along its location, as it does along a Cartesian axis.
   bool is_partial = false;
+  /// Whether the bounds of a temporary depend on scalars, so that a Resize statement sets them.
+  bool is_resized = false;
+  /// The axes along which the result of a reduction does not bound the expressions that read it.
+  AxisSet unbounded;
 };
 
 struct Symbols {
@@ -138,6 +144,8 @@ struct Symbols {
   /// Returns the field from which a snapshot or a color takes its bounds along `axis`. Any other
   /// field owns its bounds.
   FieldId bounds_owner(FieldId field, AxisId axis) const;
+  /// Returns the field that `field` is a snapshot or a color of, or else `field` itself.
+  FieldId origin_of(FieldId field) const;
   /// Returns a field's bounds along `axis`, if the axis is Cartesian and FieldDecl::bounds has
   /// them.
   std::optional<std::pair<int64_t, int64_t>> known_bounds(FieldId field, AxisId axis) const;

@@ -33,6 +33,10 @@ Program contract(Program program);
 /// other's targets at another position. No two fields may share memory.
 Program fuse_statements(Program program, const ShapeOf& shape_of);
 
+/// Within loops, turns `{a, b} <- {e, a}` into `b <- e` and a Swap of the two, so that no values
+/// move. `may_swap` says whether two fields can take each other's memory.
+Program swap_fields(Program program, const std::function<bool(FieldId, FieldId)>& may_swap);
+
 /// Replaces each call by the body of its function.
 Program inline_calls(Program program);
 

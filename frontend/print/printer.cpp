@@ -4,6 +4,7 @@
 
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/ir/capture.hpp"
+#include "frontend/ir/extent.hpp"
 #include "frontend/print/expression_printer.hpp"
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/text/lexer.hpp"
@@ -20,6 +21,12 @@ std::string tuple_of(const std::vector<std::string>& words, const std::string& i
   return fmt::format("{{\n{0}  {1}\n{0}}}", indent, join(words, ",\n  " + indent));
 }
 
+/// The result of a reduction is named by its text, which is no name.
+std::string stem_of(const FieldDecl& field) {
+  if (field.name.find('(') == std::string::npos && !field.name.empty()) return field.name;
+  return field.role == FieldRole::Color ? fmt::format("total_{}", field.color) : "total";
+}
+
 class ProgramPrinter {
  public:
   explicit ProgramPrinter(const Program& program)
@@ -31,11 +38,15 @@ class ProgramPrinter {
       colorized_ |= std::ranges::any_of(statement.segments,
                                         [](const Segment& s) { return s.colorized != kNone; });
     });
+    for (const FieldId id : std::set(fields_)) {
+      const FieldRole role = m_.fields[id].role;
+      if (role == FieldRole::Temporary || role == FieldRole::Snapshot) collect_bounds(id);
+    }
     for (const Parameter& parameter : program.parameters) globals_.reserve(parameter.name);
     for (const FieldId id : fields_) {
       const FieldDecl& field = m_.fields[id];
       spelling_.fields[id] =
-          field.role == FieldRole::Parameter ? spelled(field.name) : globals_.fresh(field.name);
+          field.role == FieldRole::Parameter ? spelled(field.name) : globals_.fresh(stem_of(field));
     }
     for (const FunctionId id : functions_)
       spelling_.functions[id] = globals_.fresh(m_.functions[id].name);
@@ -61,14 +72,19 @@ class ProgramPrinter {
  private:
   void collect(const std::vector<Expr>& roots) {
     for (Expr e : topological_order(roots)) {
-      if (e->op == Op::Field) fields_.insert(e->ref);
-      if ((e->op == Op::Lo || e->op == Op::Hi) && e->attr != kNone)
-        fields_.insert(static_cast<FieldId>(e->attr));
+      if (field_named_by(e) != kNone) fields_.insert(field_named_by(e));
       if (e->op == Op::Neighbor || e->op == Op::Reduce) connectivities_.insert(e->ref);
       if (e->op == Op::Call && called_.insert(e->ref).second) {
         collect({m_.functions[e->ref].body});
         functions_.push_back(e->ref);
       }
+    }
+  }
+
+  void collect_bounds(FieldId id) {
+    for (const AxisId axis : m_.axes_of_kind(m_.field(id)->axes, AxisKind::Cartesian)) {
+      const Extent extent = extent_of_limit(m_, m_.field(id), axis);
+      collect({extent.lo, extent.hi});
     }
   }
 
@@ -131,10 +147,43 @@ class ProgramPrinter {
     const bool fits = join(parameters).size() + program_.name.size() + 12 < kLineWidth;
     text_ += fmt::format("fencil {}({}) {{\n", spelled(program_.name),
                          fits ? join(parameters) : "\n    " + join(parameters, ",\n    "));
-    find_escaping(program_.body);
-    for (const FieldId id : escaping_)
-      text_ +=
-          fmt::format("  temporary {}: {};\n", spelling_.fields[id], name_of(m_.fields[id].dtype));
+    temporaries();
+  }
+
+  /// Declares the fields that no statement declares.
+  void temporaries() {
+    const std::set<FieldId> taken = find_escaping(program_.body);
+    std::set<FieldId> own = fields_;
+    for_each_statement(program_.body, [&](const Statement& statement) {
+      if (statement.kind == Statement::Kind::For) own.erase(statement.target);
+    });
+    NamePool names = globals_;
+    ExpressionPrinter print(m_, spelling_, names);
+    for (const FieldId id : own) {
+      const FieldDecl& field = m_.fields[id];
+      const bool is_kept =
+          field.role == FieldRole::Snapshot && !escaping_.contains(id) && taken.contains(id);
+      if (is_kept || field.is_resized ||
+          (field.role != FieldRole::Temporary && field.role != FieldRole::Snapshot))
+        continue;
+      std::vector<AxisRange> bounds;
+      for (const AxisId axis : m_.axes_of_kind(AxisSet::of(field.axes), AxisKind::Cartesian)) {
+        const Extent extent = extent_of_limit(m_, m_.field(id), axis);
+        bounds.push_back({axis, extent.lo, extent.hi});
+      }
+      declare(id, bounds, "  ", print);
+    }
+  }
+
+  /// Even an empty set is printed, since a temporary with a set always has memory.
+  void declare(FieldId id, const std::vector<AxisRange>& bounds, const std::string& indent,
+               ExpressionPrinter& print) {
+    std::vector<std::string> ranges;
+    ranges.reserve(bounds.size());
+    for (const AxisRange& range : bounds)
+      ranges.push_back(print.range(range.axis, range.lb, range.ub));
+    text_ += fmt::format("{}temporary {}: {} @ ({});\n", indent, spelling_.fields[id],
+                         print_type(m_, id), join(ranges));
   }
 
   /// Finds the snapshots that are read after the block in which they are taken. They are printed as
@@ -161,6 +210,8 @@ class ProgramPrinter {
     for (const Statement& statement : body) {
       ExpressionPrinter print(m_, spelling_, names);
       std::vector<Expr> roots = expressions_of(statement);
+      // A name would keep the values from before the loop.
+      if (statement.kind == Statement::Kind::While) roots.clear();
       for (const auto& [name, value] : print.share(roots))
         text_ += fmt::format("{}{} = {};\n", indent, name, value);
       switch (statement.kind) {
@@ -171,6 +222,20 @@ class ProgramPrinter {
                                escaping_.contains(statement.target) ? "<-" : "=",
                                spelling_.fields[m_.fields[statement.target].of]);
           break;
+        case Statement::Kind::Resize:
+          declare(statement.target, statement.ranges, indent, print);
+          break;
+        case Statement::Kind::Swap:
+          text_ +=
+              fmt::format("{0}{{{1}, {2}}} <- {{{2}, {1}}};  # swaps their memory\n", indent,
+                          spelling_.fields[statement.target], spelling_.fields[statement.partner]);
+          break;
+        case Statement::Kind::For:
+        case Statement::Kind::While:
+          text_ += fmt::format("{}{} {{\n", indent, loop_head(statement, print));
+          block(statement.then_body, indent + "  ", names);
+          text_ += indent + "}\n";
+          break;
         case Statement::Kind::If:
           text_ += fmt::format("{}if ({}) {{\n", indent, print(statement.value));
           block(statement.then_body, indent + "  ", names);
@@ -179,6 +244,14 @@ class ProgramPrinter {
           text_ += indent + "}\n";
       }
     }
+  }
+
+  std::string loop_head(const Statement& loop, ExpressionPrinter& print) {
+    if (loop.kind == Statement::Kind::While)
+      return "while (" + print.with_lets(loop.value, " ") + ")";
+    const std::string first = print.index(loop.ranges[0].lb, 1);
+    return fmt::format("for {} in {} .. {}", spelling_.fields[loop.target], first,
+                       print.index(loop.ranges[0].ub, 1));
   }
 
   /// Prints a segment's index set. The range along a colorized location is left out, since no index
@@ -245,12 +318,21 @@ class ProgramPrinter {
   }
 
   void fold(const Statement& statement, const std::string& indent, ExpressionPrinter& print) {
-    text_ += fmt::format("{}{} <- fold({}, {}) {{\n", indent, spelling_.fields[statement.target],
-                         info_of(statement.op).name, print(statement.value));
+    std::vector<std::string> head = {std::string(info_of(statement.op).name),
+                                     print(statement.value)};
+    for (const AxisId axis : statement.bins) head.push_back(m_.axes[axis].name);
+    text_ += fmt::format("{}{} <- fold({}) {{\n", indent, spelling_.fields[statement.target],
+                         join(head));
     for (const Segment& segment : statement.segments) {
       const std::string where = set(segment, print);
-      for (const Output& output : segment.outputs)
-        text_ += fmt::format("{}  {}: {};\n", indent, where, print(output.value));
+      // A colorized segment has each of its outputs once for each color.
+      const size_t colors = segment.outputs.size() / (1 + statement.bins.size());
+      for (size_t color = 0; color < colors; ++color) {
+        std::vector<std::string> values;
+        for (size_t n = color; n < segment.outputs.size(); n += colors)
+          values.push_back(print(segment.outputs[n].value));
+        text_ += fmt::format("{}  {}: {};\n", indent, where, tuple_of(values));
+      }
     }
     text_ += indent + "};\n";
   }

@@ -65,11 +65,13 @@ class FileParser : TermParser {
   std::optional<Statement> item() {
     bool assigns = false;
     bool defines = false;
+    bool has_block = false;
     int depth = 0;
     for (size_t n = 0; peek(n).kind != Token::Kind::End && (depth > 0 || !sees(";", n)); ++n) {
       depth += sees("(", n) || sees("[", n) || sees("{", n) ? 1 : 0;
       depth -= sees(")", n) || sees("]", n) || sees("}", n) ? 1 : 0;
       assigns = assigns || sees("<-", n);
+      has_block = has_block || (depth == 1 && sees("{", n));
       defines = defines || (depth == 0 && sees("=", n) && (n == 1 || (n > 1 && sees(")", n - 1))));
     }
     if (defines && peek().kind == Token::Kind::Name && (sees("=", 1) || sees("(", 1))) {
@@ -81,7 +83,7 @@ class FileParser : TermParser {
       while (!at_end()) accept(peek().text);
       unexpected("a closing bracket");
     }
-    if (assigns) return statement(0);
+    if (assigns || sees_for() || (sees_while() && has_block)) return statement(0);
     Statement parsed{.span = peek().span};
     assignment(parsed);
     parsed.target.span = parsed.target.name.span = parsed.span = parsed.span.to(last_span());
@@ -90,7 +92,7 @@ class FileParser : TermParser {
   }
 
   /// Reads a name that must not be in `taken`, and adds it there. Fencils have a name space of
-  /// their own, since nothing can refer to them.
+  /// their own, since no expression can refer to them.
   syntax::Name new_name(std::string_view what, std::map<std::string, Span>& taken) {
     syntax::Name declared = name(what);
     if (const auto [earlier, is_new] = taken.emplace(declared.text, declared.span); !is_new) {
@@ -189,6 +191,49 @@ class FileParser : TermParser {
     return body;
   }
 
+  // `for` and `while` are not reserved, so what follows tells a loop from an assignment.
+  bool sees_for() const { return sees("for") && sees("in", 2); }
+  bool sees_while() const {
+    return sees("while") && !sees("<-", 1) && !sees("=", 1) && !sees("[", 1) && !sees("@", 1);
+  }
+
+  void loop(Statement& parsed, int depth) {
+    if (accept("for")) {
+      parsed.kind = Statement::Kind::For;
+      parsed.target.name = name("the counter of the loop");
+      accept("in");
+      parsed.arguments = {expression()};
+      require("..", "between the bounds, as in `for t in 0 .. n { ... }`");
+      parsed.arguments.push_back(expression());
+    } else {
+      accept("while");
+      parsed.kind = Statement::Kind::While;
+      parsed.value = expression();
+    }
+    parsed.span = parsed.span.to(last_span());
+    parsed.then_body = block(depth + 1);
+    accept(";");
+  }
+
+  void call(Statement& parsed) {
+    parsed.kind = Statement::Kind::Call;
+    parsed.target.name = name("a statement");
+    accept("(");
+    list(")", [&] { parsed.arguments.push_back(expression()); });
+    if (sees("=")) {
+      fail_at(peek().span, "a function cannot be defined here",
+              "define it outside the fencil, or write `f = fn(x) -> ...;`");
+    }
+    if (sees("<-")) {
+      fail_at(peek().span, "a target cannot be shifted or indexed",
+              "assign an index set: `target @ (K: 0 .. 1) <- ...`");
+    }
+    if (parsed.target.name.text == "for" && sees("{"))
+      fail_at(parsed.span, "this is no loop", "write `for t in 0 .. n { ... }`");
+    parsed.span = parsed.span.to(last_span());
+    require(";", "after the call");
+  }
+
   Statement statement(int depth) {
     limit(depth);
     Statement parsed{Statement::Kind::If, peek().span};
@@ -201,11 +246,20 @@ class FileParser : TermParser {
       accept(";");
       return parsed;
     }
+    if (sees_for() || sees_while()) {
+      loop(parsed, depth);
+      return parsed;
+    }
+    if (peek().kind == Token::Kind::Name && sees("(", 1)) {
+      call(parsed);
+      return parsed;
+    }
     if (peek(1).kind == Token::Kind::Name && accept("temporary")) {
       parsed.kind = Statement::Kind::Temporary;
       parsed.target.name = name("a temporary");
-      require(":", "and an element type after the name");
+      require(":", "and a type after the name");
       parsed.type = type(0);
+      if (accept("@")) parsed.target.set = postfix();
       parsed.span = parsed.span.to(last_span());
       require(";", "after the declaration");
       return parsed;
@@ -240,6 +294,7 @@ class FileParser : TermParser {
       parsed.fold_op = name("the operation of the fold");
       require(",", "and a start value");
       parsed.value = expression();
+      while (accept(",")) parsed.bins.push_back(name("an axis"));
       require(")", "after the start value");
       segments(parsed);
     } else {
@@ -280,10 +335,6 @@ class FileParser : TermParser {
       list("}", [&] { parsed.components.push_back(target(depth + 1)); });
     } else {
       parsed.name = name("a statement");
-      if (sees("(")) {
-        fail_at(peek().span, "expected `<-` or `=` after the name",
-                "define a function outside the fencil, or write `f = fn(x) -> ...;`");
-      }
       while (accept("[")) {
         if (peek().kind != Token::Kind::Integer) {
           fail_at(peek().span, "a target cannot be shifted or indexed",

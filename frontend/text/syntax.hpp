@@ -25,7 +25,7 @@ struct Term {
     Operator,  ///< `op` on the children
     Call,      ///< callee, arguments
     Bracket,   ///< operand, items
-    Absolute,  ///< in a bracket: names[0] = child
+    Absolute,  ///< in a bracket or a call: names[0] = child
     Tuple,     ///< components
     Lambda,    ///< `names`; body
     Let,       ///< names[0]; value, body
@@ -71,19 +71,26 @@ struct Segment {
 };
 
 struct Statement {
-  enum class Kind : uint8_t { Define, Temporary, Assign, With, Fold, If };
+  enum class Kind : uint8_t { Define, Temporary, Assign, With, Fold, If, For, While, Call };
 
   Kind kind = Kind::Define;
   Span span;
+  /// Also holds the name and the index set of a temporary, the counter of a `for`, and the name of
+  /// the fencil that is called.
   Target target;
-  /// The value that is assigned or named, the condition of an `if`, or the start value of a fold.
+  /// The value that is assigned or named, a condition, or the start value of a fold.
   const Term* value = nullptr;
   Name fold_op;
   /// The type of a temporary.
   Type type;
   std::vector<Segment> segments;
+  /// The first block of an `if`, or the block of a loop.
   std::vector<Statement> then_body;
   std::vector<Statement> else_body;
+  /// The arguments of a call, or the two bounds of a `for`.
+  std::vector<const Term*> arguments;
+  /// The axes along which a fold's segments say where each term goes.
+  std::vector<Name> bins;
 };
 
 /// A function (its term is a Lambda) or a constant.

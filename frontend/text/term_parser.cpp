@@ -132,7 +132,7 @@ const Term* TermParser::postfix() {
     Term term{sees("(") ? Term::Kind::Call : Term::Kind::Bracket, start, {}, {operand}};
     ++at_;
     if (term.kind == Term::Kind::Call) {
-      list(")", [&] { term.children.push_back(expression()); });
+      list(")", [&] { term.children.push_back(bracket_item()); });
     } else {
       if (sees("]")) unexpected("a move or an index");
       list("]", [&] { term.children.push_back(bracket_item()); });

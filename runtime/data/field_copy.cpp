@@ -1,5 +1,6 @@
 #include "runtime/data/field_copy.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "frontend/support/error.hpp"
@@ -125,6 +126,12 @@ LazyArray Field::as_array() const {
 
 void copy_box(const Field& to, const Field& from, const Box& box) {
   copy({to}, {from}, product_of(box));
+}
+
+void swap_box(const Field& a, const Field& b, const Box& box) {
+  if (box.empty()) return;
+  walk(product_of(box), a.order(), {a}, a.data, {b}, b.data,
+       [](std::byte* x, std::byte* y, int64_t bytes) { std::swap_ranges(x, x + bytes, y); });
 }
 
 void copy_slice(const Field& to, const Field& from) {

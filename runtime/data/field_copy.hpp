@@ -8,6 +8,9 @@ namespace fencil {
 /// Copies `box`, in storage positions, between fields of one type whose dimensions correspond.
 void copy_box(const Field& to, const Field& from, const Box& box);
 
+/// Exchanges the values of `box` between such fields.
+void swap_box(const Field& a, const Field& b, const Box& box);
+
 /// Copies this rank's slice of `to`. Every rank has to call it.
 void copy_slice(const Field& to, const Field& from);
 /// Copies a region of indices.

@@ -24,6 +24,26 @@ bool is_on_mesh(const Module& module, const Topology& topology, const std::vecto
   return location != kNone && topology.count(module.axes[location].name);
 }
 
+std::optional<BoxPartition> slices_of_array(const Field& array, const std::vector<AxisId>& of_array,
+                                            const std::vector<AxisId>& axes, const Box& bounds) {
+  if (array.indices().empty()) return std::nullopt;
+  const Partition& partition = array.distributed->partition();
+  std::vector<Box> boxes(partition.slices.boxes.size(), bounds);
+  for (int d = 0; d < std::ssize(array.dimensions); ++d) {
+    if (!partition.cuts(d)) continue;
+    const int along = dimension_of(axes, of_array[d]);
+    if (along == std::ssize(axes)) return std::nullopt;
+    for (size_t rank = 0; rank < boxes.size(); ++rank) {
+      const Box& own = partition.slices.boxes[rank];
+      if (own.empty() || own.start[d] > array.dimensions[d].lo)
+        boxes[rank].start[along] = own.start[d];
+      if (own.empty() || own.stop[d] < array.dimensions[d].hi)
+        boxes[rank].stop[along] = own.empty() ? own.start[d] : own.stop[d];
+    }
+  }
+  return BoxPartition{{}, std::move(boxes)};
+}
+
 std::optional<Partition> divide(const Module& module, const Topology& topology,
                                 const std::vector<AxisId>& axes, const Box& indices) {
   const std::vector<int> dimensions = cuttable(module, axes);

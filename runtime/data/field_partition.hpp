@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frontend/ir/module.hpp"
+#include "runtime/data/field.hpp"
 #include "runtime/data/topology.hpp"
 
 namespace fencil {
@@ -9,6 +10,12 @@ namespace fencil {
 /// The partition of a field with these axes and bounds, or nothing if the field stays replicated.
 std::optional<Partition> divide(const Module& module, const Topology& topology,
                                 const std::vector<AxisId>& axes, const Box& indices);
+
+/// Cuts `bounds`, which are along `axes`, where a host has cut its distributed `array`, which has
+/// the axes `of_array`. The outer slices reach to the ends of `bounds`. Returns nothing if the
+/// array is cut along any other axis.
+std::optional<BoxPartition> slices_of_array(const Field& array, const std::vector<AxisId>& of_array,
+                                            const std::vector<AxisId>& axes, const Box& bounds);
 
 /// The positions among `axes` that may be cut. A location is cut if there is one. The vertical
 /// never is, since scans run along it.

@@ -55,7 +55,8 @@ class Checker {
                         return selective_[operand];
                       });
     }
-    Statement controls = {.segments = statement.segments, .value = statement.value};
+    Statement controls = {
+        .segments = statement.segments, .value = statement.value, .ranges = statement.ranges};
     for (Segment& segment : controls.segments) segment.outputs.clear();
     for (Expr e : expressions_of(controls)) add(e, {{}, statement.span});
     for (const ResolvedSet& resolved : resolved_sets) {

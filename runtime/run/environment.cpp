@@ -5,6 +5,7 @@
 
 #include "frontend/print/printer.hpp"
 #include "frontend/support/remedy.hpp"
+#include "runtime/run/temporary_fields.hpp"
 
 namespace fencil {
 namespace {
@@ -143,9 +144,49 @@ const Field& Environment::field(FieldId id) {
   return found != fields_.end() ? found->second : fields_.emplace(id, derive(id)).first->second;
 }
 
+bool Environment::resize(FieldId id, const std::vector<Run>& bounds) {
+  const Box indices = temporary_indices(*this, id, bounds);
+  if (indices == field(id).indices()) return false;
+  // Steps point at the fields, so each is replaced where it is.
+  fields_[id] = allocate_temporary(*this, id, indices);
+  for (auto& [other, derived] : fields_) {
+    if (other != id && module_.origin_of(other) == id) derived = derive(other);
+  }
+  ++resizes_[id];
+  return true;
+}
+
+int64_t Environment::resizes(FieldId id) const {
+  const auto found = resizes_.find(id);
+  return found == resizes_.end() ? 0 : found->second;
+}
+
+void Environment::swap(FieldId a, FieldId b) {
+  Field& first = fields_.at(a);
+  Field& second = fields_.at(b);
+  const intptr_t distance =
+      reinterpret_cast<intptr_t>(second.data) - reinterpret_cast<intptr_t>(first.data);
+  for (auto& [id, part] : fields_) {
+    const FieldDecl& declared = module_.fields[id];
+    if (declared.role != FieldRole::Color || (declared.of != a && declared.of != b)) continue;
+    part.data += declared.of == a ? distance : -distance;
+  }
+  std::swap(first.data, second.data);
+  first.owner.swap(second.owner);
+  first.distributed.swap(second.distributed);
+}
+
+void Environment::free_temporaries() {
+  std::erase_if(fields_, [&](const auto& entry) {
+    return module_.fields[module_.origin_of(entry.first)].role == FieldRole::Temporary;
+  });
+}
+
 Field Environment::derive(FieldId id) {
   const FieldDecl& declared = module_.fields[id];
   switch (declared.role) {
+    case FieldRole::Temporary:
+    case FieldRole::Term: return allocate_temporary(*this, id, first_indices(*this, id));
     case FieldRole::Snapshot: return field(declared.of).blank_copy();
     case FieldRole::Table:
       return module_.connectivities[declared.of].reorders == kNone ? table(declared.of).table

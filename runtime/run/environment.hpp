@@ -50,6 +50,15 @@ class Environment {
 
   /// The field's dimensions follow its declared axes.
   const Field& field(FieldId id);
+  /// Gives a resized temporary these bounds along its Cartesian axes, in the order of their ids.
+  /// Returns whether they have changed. Its values are then undefined.
+  bool resize(FieldId id, const std::vector<Run>& bounds);
+  /// How often the bounds of a field have changed.
+  int64_t resizes(FieldId id) const;
+  /// Exchanges the memory of two fields that have the same dimensions.
+  void swap(FieldId a, FieldId b);
+  /// Frees the temporaries. Each gets new memory at its next use.
+  void free_temporaries();
   /// One color of `whole`, which holds the field that the Color field `id` is a part of.
   Field color_of(FieldId id, const Field& whole) const;
   const BoundTable& table(ConnectivityId connectivity);
@@ -73,6 +82,9 @@ class Environment {
   /// If this is set, any thread may call it between parts of a run. An exception from it ends the
   /// run.
   std::function<void()> checkpoint;
+  /// If this is set, the thread that runs the fencil calls it between the rounds of a loop, every
+  /// few milliseconds. An exception from it ends the run, on all ranks.
+  std::function<void()> between_rounds;
 
  private:
   Field derive(FieldId id);
@@ -81,6 +93,7 @@ class Environment {
   const Topology& topology_;
   bool has_aliases_;
   std::map<FieldId, Field> fields_;
+  std::map<FieldId, int64_t> resizes_;
   std::map<std::string, int64_t> counts_;
   std::map<ConnectivityId, const BoundTable*> tables_;
 };

@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kMaxRemembered = size_t{1} << 20;
 /// An expression of up to this depth can be evaluated on any host's stack.
 constexpr int kShallow = 64;
+/// Up to this depth, evaluating a shared operand once for each use costs less than a cache does.
+constexpr int kSmall = 6;
 
 /// Returns the missing value of `e`. A moved bool that reads no field only asks whether a neighbor
 /// exists, so its `false` is an answer and is not marked as missing.
@@ -227,6 +229,18 @@ Sample Evaluator::scanned(Expr e) {
 Scalar evaluate(Environment& environment, Expr e) {
   if (e->is_literal()) return e->literal();
   if (e->op == Op::Field) return environment.field(e->ref).value();
+  // A loop's condition is evaluated in every round, so a small expression needs no evaluator.
+  if (e->depth <= kSmall && is_pointwise(e->op)) {
+    std::array<Scalar, 3> values;
+    std::ranges::transform(e->operands, values.begin(),
+                           [&](Expr operand) { return evaluate(environment, operand); });
+    return e->op == Op::Cast ? cast(values[0], e->dtype)
+                             : fencil::apply(e->op, std::span(values).first(e->operands.size()));
+  }
+  if (e->op == Op::Lo || e->op == Op::Hi) {
+    const Range bounds = environment.bounds(static_cast<FieldId>(e->attr), e->ref);
+    return {DType::Int64, e->op == Op::Lo ? bounds.lb : bounds.ub};
+  }
   Scalar value;
   const auto work = [&] { value = Evaluator(environment, {{e}})(e).value; };
   e->depth <= kShallow ? work() : with_deep_stack(work);

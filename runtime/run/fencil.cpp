@@ -1,17 +1,10 @@
 #include "runtime/run/fencil.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "runtime/data/field_partition.hpp"
 
 namespace fencil {
-namespace {
-
-/// With fewer levels than this, most lanes of a vector along the vertical would be idle.
-constexpr int64_t kFewLevels = 4;
-
-}  // namespace
 
 Fencil::Fencil(syntax::File file, std::string entry, std::shared_ptr<const Topology> topology)
     : file_(std::move(file)),
@@ -75,31 +68,10 @@ Field Fencil::allocate(FieldId field, const Box& indices, Contiguous contiguous,
                        bool replicated) const {
   const Module& m = module();
   const std::vector<AxisId>& axes = m.fields[field].axes;
-  std::vector<Dimension> dimensions;
-  for (int d = 0; d < indices.rank; ++d) {
-    const std::string& name = m.axes[axes[d]].name;
-    std::shared_ptr<const Numbering> numbering = topology_->numbering(name);
-    expect(!numbering || numbering->count() == indices.extent(d), "a field covers its location");
-    dimensions.push_back({name, indices.start[d],
-                          numbering ? numbering->storage_size() : indices.stop[d], 0,
-                          std::move(numbering)});
-  }
-  std::vector<int> order(axes.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int d) {
-    const bool inner = contiguous == Contiguous::Vertical && indices.extent(d) >= kFewLevels;
-    if (axes[d] == m.vertical) return std::pair(inner ? 3 : 1, d);
-    return std::pair(m.axes[axes[d]].kind == AxisKind::Slot ? 0 : 2, d);
-  });
-  const Field shape{.dimensions = std::move(dimensions)};
-  std::shared_ptr<SliceAndGhosts> distributed;
-  if (std::optional<Partition> partition = divide(m, *topology_, axes, shape.indices());
-      partition && (!replicated || partition->is_local())) {
-    distributed = std::make_shared<SliceAndGhosts>(
-        std::move(*partition), topology_->ranks()->rank(), topology_->ranks()->size(),
-        shape.indices(), shape.bounds());
-  }
-  return Field::allocate(m.fields[field].dtype, shape.dimensions, order, std::move(distributed));
+  std::optional<Partition> partition = divide(m, *topology_, axes, indices);
+  if (partition && replicated && !partition->is_local()) partition.reset();
+  return allocate_field(m, *topology_, field, indices, storage_order(m, axes, indices, contiguous),
+                        std::move(partition));
 }
 
 Field Fencil::load(FieldId field, const LazyArray& array, Contiguous contiguous,

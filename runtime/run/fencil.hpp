@@ -3,12 +3,11 @@
 #pragma once
 
 #include <atomic>
-#include "runtime/data/topology.hpp"
+
+#include "frontend/elaborate/elaborate.hpp"
+#include "runtime/data/field_allocation.hpp"
 
 namespace fencil {
-
-/// Which axis of an owned field has unit stride.
-enum class Contiguous : uint8_t { Vertical, Horizontal };
 
 /// A program uses a connectivity that its topology does not have.
 class MissingTable : public Error {

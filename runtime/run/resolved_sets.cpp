@@ -21,11 +21,15 @@ Range resolve(Environment& environment, const AxisRange& range, Span span) {
 }
 
 void check_target(Environment& environment, const Statement& statement, const ResolvedSet& resolved,
-                  FieldId target) {
+                  FieldId output) {
   const Module& m = environment.module();
   for (const AxisId axis : resolved.axes) {
     const bool is_location = m.axes[axis].kind == AxisKind::Location;
-    if (statement.kind == Statement::Kind::Fold && !is_location) continue;
+    if (statement.kind == Statement::Kind::Fold && !is_location) {
+      if (!(AxisSet::of(m.fields[statement.target].axes) - AxisSet::of(statement.bins)).has(axis))
+        continue;
+    }
+    const FieldId target = statement.target == kNone || is_location ? output : statement.target;
     const Range has = environment.bounds(target, axis);
     const Range& wanted = resolved.along(axis);
     if (wanted.lb >= has.lb && wanted.last() < has.ub) continue;

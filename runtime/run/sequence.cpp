@@ -1,6 +1,7 @@
 #include "runtime/run/sequence.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/data/field_copy.hpp"
 #include "runtime/run/bounds.hpp"
@@ -10,9 +11,23 @@
 namespace fencil {
 namespace {
 
-std::vector<Expr> steering_of(const Statement& statement) {
+/// A loop pauses about this often, in nanoseconds, and at the latest after so many rounds.
+constexpr int64_t kPauseInterval = 4'000'000;
+constexpr int64_t kMostRoundsPerPause = 32;
+
+/// The scalars and the single elements that uniform expressions are made of.
+std::vector<Expr> scalars_in(std::span<const Expr> roots) {
+  // An index that varies from place to place is computed by the kernels, and steers nothing here.
+  std::vector<Expr> scalars = topological_order(roots);
+  std::erase_if(scalars, [](Expr e) {
+    return !e->uniform() ||
+           (e->op != Op::Field && std::ranges::all_of(e->operands, &Node::uniform));
+  });
+  return scalars;
+}
+
+std::vector<Expr> sets_and_offsets_of(const Statement& statement) {
   std::vector<Expr> indices;
-  if (statement.kind == Statement::Kind::If) indices.push_back(statement.value);
   for (const Segment& segment : statement.segments) {
     for (const AxisRange& range : segment.set)
       indices.insert(indices.end(), {range.lb, range.ub, range.step, range.width});
@@ -22,74 +37,160 @@ std::vector<Expr> steering_of(const Statement& statement) {
       indices.push_back((*e)[0]);
     if (e->op == Op::Where || e->op == Op::Scan) indices.push_back((*e)[1]);
   }
-  // An index that varies from place to place is computed by the kernels, and steers nothing here.
-  std::vector<Expr> scalars = topological_order(indices);
-  std::erase_if(scalars, [](Expr e) {
-    return !e->uniform() ||
-           (e->op != Op::Field && std::ranges::all_of(e->operands, &Node::uniform));
-  });
-  return scalars;
+  return indices;
+}
+
+/// The parameters and temporaries that a statement writes, reads or asks for their bounds.
+std::set<FieldId> fields_named_by(const Module& module, const Statement& statement) {
+  std::set<FieldId> fields;
+  for (const FieldId target : targets_of(statement)) fields.insert(module.origin_of(target));
+  for (Expr e : topological_order(expressions_of(statement))) {
+    if (field_named_by(e) != kNone) fields.insert(module.origin_of(field_named_by(e)));
+  }
+  return fields;
 }
 
 }  // namespace
 
-Sequence::Sequence(Environment& environment, const std::vector<Statement>& body, Executor& engine)
-    : environment_(environment), engine_(engine) {
-  std::vector<FieldId> written;
-  entries_ = build(body, written);
+Sequence::Sequence(Environment& environment, const std::vector<Statement>& body, Executor& engine,
+                   Scheduler* threads)
+    : environment_(environment), engine_(engine), swapped_(environment, threads) {
+  Earlier earlier;
+  entries_ = build(body, earlier);
+  for_each(entries_, [this](Entry& entry) {
+    if (entry.statement->kind == Statement::Kind::Swap) find_affected_steps(entry);
+  });
 }
 
-std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
-                                             std::vector<FieldId>& written) {
+std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body, Earlier& earlier) {
+  const auto note_writes = [&](const Statement& statement) {
+    for (const FieldId target : targets_of(statement)) earlier.written.insert(target);
+  };
   std::vector<Entry> entries;
   for (const Statement& statement : body) {
-    Entry entry{&statement,
-                statement.segments.empty() && statement.kind != Statement::Kind::Fold
-                    ? nullptr
-                    : engine_.make_step(statement),
-                steering_of(statement)};
-    entry.controls = fields_in(entry.steering);
-    for (Expr e : entry.steering) {
-      entry.reads_elements = entry.reads_elements || e->op != Op::Field;
-      if (e->op == Op::Field && std::ranges::count(scalars_, e) == 0) scalars_.push_back(e);
-    }
-    // The snapshot gets its memory now, so that a run allocates nothing.
-    if (statement.kind == Statement::Kind::Keep) environment_.field(statement.target);
-    entry.seen.resize(entry.controls.size());
-    for (const FieldId control : entry.controls) {
-      const auto changes = [&](FieldId target) {
-        return environment_.field(target).overlaps(environment_.field(control));
-      };
-      entry.foreseeable = entry.foreseeable && std::ranges::none_of(written, changes);
-    }
-    for (const FieldId target : targets_of(statement)) {
-      if (std::ranges::count(written, target) == 0) written.push_back(target);
-    }
-    entry.then_body = build(statement.then_body, written);
-    entry.else_body = build(statement.else_body, written);
+    Entry entry{&statement, statement.is_computed() ? engine_.make_step(statement) : nullptr};
+    // A `while` asks its condition after each round, and a `for` reads its bounds only once.
+    if (statement.kind == Statement::Kind::While)
+      for_each_statement(statement.then_body, note_writes);
+    find_controls(entry, earlier);
+    if (statement.kind == Statement::Kind::For)
+      for_each_statement(statement.then_body, note_writes);
+    if (statement.kind == Statement::Kind::Resize)
+      earlier.resizes[statement.target] = {entry.controls, entry.foreseeable};
+    // The target gets its memory now, so that a run allocates nothing.
+    for (const FieldId target : targets_of(statement)) environment_.field(target);
+    note_writes(statement);
+    entry.then_body = build(statement.then_body, earlier);
+    entry.else_body = build(statement.else_body, earlier);
     entries.push_back(std::move(entry));
   }
   return entries;
 }
 
-void Sequence::prepare(Entry& entry) {
-  if (!entry.foreseeable || entry.reads_elements) engine_.settle(entry.steering);
-  for (size_t n = 0; n < entry.controls.size(); ++n) {
-    const Field& control = environment_.field(entry.controls[n]);
-    const bool same = control.dimensions.empty() &&
-                      std::exchange(entry.seen[n], control.value().bits) == control.value().bits;
-    entry.prepared = entry.prepared && same;
+void Sequence::find_controls(Entry& entry, const Earlier& earlier) {
+  const Module& m = environment_.module();
+  const Statement& statement = *entry.statement;
+  std::vector<Expr> indices = sets_and_offsets_of(statement);
+  entry.watched = scalars_in(indices);
+  if (!statement.is_computed())
+    std::ranges::copy(expressions_of(statement), std::back_inserter(indices));
+  entry.steering = scalars_in(indices);
+  entry.controls = fields_in(entry.steering);
+  for (Expr e : entry.steering) {
+    entry.reads_elements = entry.reads_elements || e->op != Op::Field;
+    const bool is_given = e->op == Op::Field && m.fields[e->ref].role == FieldRole::Parameter;
+    if (is_given && std::ranges::count(scalars_, e) == 0) scalars_.push_back(e);
   }
-  if (entry.prepared) return;
-  const ObservedActivity scope(environment_.observer, Activity::Prepare);
-  const std::vector<ResolvedSet> resolved_sets = resolve_sets(environment_, *entry.statement);
-  check_bounds(environment_, *entry.statement, resolved_sets);
-  if (entry.step) entry.step->prepare(resolved_sets);
-  entry.prepared = true;
+  for (const FieldId control : entry.controls) {
+    const auto changes = [&](FieldId target) {
+      return target == control || environment_.field(target).overlaps(environment_.field(control));
+    };
+    entry.foreseeable = entry.foreseeable && std::ranges::none_of(earlier.written, changes);
+  }
+  for (const FieldId id :
+       earlier.resizes.empty() ? std::set<FieldId>() : fields_named_by(m, statement)) {
+    if (!earlier.resizes.contains(id)) continue;
+    const auto& [controls, foreseeable] = earlier.resizes.at(id);
+    entry.resized.push_back(id);
+    entry.controls.insert(entry.controls.end(), controls.begin(), controls.end());
+    entry.foreseeable = entry.foreseeable && foreseeable;
+  }
+  entry.seen.resize(entry.watched.size() + entry.resized.size());
 }
 
-std::vector<Sequence::Entry>& Sequence::branch(Entry& entry) {
-  return evaluate(environment_, entry.statement->value).bits ? entry.then_body : entry.else_body;
+void Sequence::for_each(std::vector<Entry>& entries, const std::function<void(Entry&)>& visit) {
+  for (Entry& entry : entries) {
+    visit(entry);
+    for_each(entry.then_body, visit);
+    for_each(entry.else_body, visit);
+  }
+}
+
+void Sequence::find_affected_steps(Entry& swap) {
+  for_each(entries_, [&](const Entry& entry) {
+    if (!entry.step) return;
+    const std::set<FieldId> fields = fields_named_by(environment_.module(), *entry.statement);
+    if (fields.contains(swap.statement->target) || fields.contains(swap.statement->partner))
+      swap.affected.push_back(entry.step.get());
+  });
+}
+
+void Sequence::rebind() {
+  for_each(entries_, [](const Entry& entry) {
+    if (entry.step) entry.step->rebind();
+  });
+}
+
+void Sequence::prepare(Entry& entry) {
+  if (!entry.foreseeable || entry.reads_elements) engine_.settle(entry.steering);
+  auto seen = entry.seen.begin();
+  const auto note = [&](int64_t now) {
+    entry.prepared = std::exchange(*seen++, now) == now && entry.prepared;
+  };
+  for (Expr e : entry.watched) note(evaluate(environment_, e).bits);
+  for (const FieldId id : entry.resized) note(environment_.resizes(id));
+  if (!entry.prepared) {
+    const ObservedActivity scope(environment_.observer, Activity::Prepare);
+    const std::vector<ResolvedSet> resolved_sets = resolve_sets(environment_, *entry.statement);
+    check_bounds(environment_, *entry.statement, resolved_sets);
+    if (entry.step) entry.step->prepare(resolved_sets);
+    entry.prepared = true;
+  }
+  if (entry.statement->kind == Statement::Kind::Resize) resize(*entry.statement);
+}
+
+void Sequence::resize(const Statement& statement) {
+  std::map<AxisId, Run> by_axis;
+  for (const AxisRange& range : statement.ranges)
+    by_axis[range.axis] = {evaluate(environment_, range.lb).bits,
+                           evaluate(environment_, range.ub).bits};
+  std::vector<Run> bounds;
+  bounds.reserve(by_axis.size());
+  for (const auto& entry : by_axis) bounds.push_back(entry.second);
+  try {
+    environment_.resize(statement.target, bounds);
+  } catch (Error& error) {
+    error.set_place(statement.span.located());
+    throw;
+  }
+  // No rank may wait for the messages of one that had no memory.
+  engine_.any(false);
+}
+
+Run Sequence::rounds_of(const Statement& loop) {
+  return {evaluate(environment_, loop.ranges[0].lb).bits,
+          evaluate(environment_, loop.ranges[0].ub).bits};
+}
+
+std::vector<Sequence::Entry>* Sequence::next_block(Entry& entry) {
+  const Statement& statement = *entry.statement;
+  if (statement.kind == Statement::Kind::For) {
+    const Run rounds = rounds_of(statement);
+    return rounds.start < rounds.stop ? &entry.then_body : nullptr;
+  }
+  if (statement.kind != Statement::Kind::If && statement.kind != Statement::Kind::While)
+    return nullptr;
+  return evaluate(environment_, statement.value).bits ? &entry.then_body : &entry.else_body;
 }
 
 void Sequence::foresee(std::vector<Entry>& entries, const std::set<FieldId>* known) {
@@ -97,7 +198,7 @@ void Sequence::foresee(std::vector<Entry>& entries, const std::set<FieldId>* kno
     const auto is_unknown = [&](FieldId id) { return known && !known->contains(id); };
     if (!entry.foreseeable || std::ranges::any_of(entry.controls, is_unknown)) continue;
     prepare(entry);
-    if (entry.statement->kind == Statement::Kind::If) foresee(branch(entry), known);
+    if (std::vector<Entry>* block = next_block(entry)) foresee(*block, known);
   }
 }
 
@@ -114,47 +215,88 @@ void Sequence::add_batches(std::vector<Entry>& entries,
   for (Entry& entry : entries) {
     const bool joins = std::exchange(is_open, entry.step && entry.foreseeable);
     if (!entry.foreseeable) continue;
-    if (entry.statement->kind == Statement::Kind::If) add_batches(branch(entry), batches);
+    if (std::vector<Entry>* block = next_block(entry)) add_batches(*block, batches);
     if (!entry.step) continue;
     if (!joins) batches.emplace_back();
     batches.back().push_back(entry.statement);
   }
 }
 
-void Sequence::rebind(std::vector<Entry>& entries) {
-  for (Entry& entry : entries) {
-    if (entry.step) entry.step->rebind();
-    rebind(entry.then_body);
-    rebind(entry.else_body);
-  }
-}
-
 void Sequence::run(std::vector<Entry>& entries) {
   for (size_t n = 0; n < entries.size(); ++n) {
     Entry& entry = entries[n];
-    prepare(entry);
-    if (entry.step) {
-      pending_ = {entry.step.get()};
-      for (; n + 1 < entries.size() && entries[n + 1].step && entries[n + 1].foreseeable; ++n) {
-        prepare(entries[n + 1]);
-        pending_.push_back(entries[n + 1].step.get());
-      }
-      engine_.run(pending_);
-    } else if (entry.statement->kind == Statement::Kind::If) {
-      run(branch(entry));
-    } else {
-      const ObservedActivity scope(environment_.observer, Activity::Copy, entry.statement);
-      const FieldId snapshot = entry.statement->target;
-      const Field& source = environment_.field(environment_.module().fields[snapshot].of);
-      copy_slice(environment_.field(snapshot), source);
+    if (!entry.step) {
+      run_other(entry);
+      continue;
     }
+    prepare(entry);
+    pending_ = {entry.step.get()};
+    for (; n + 1 < entries.size() && entries[n + 1].step && entries[n + 1].foreseeable; ++n) {
+      prepare(entries[n + 1]);
+      pending_.push_back(entries[n + 1].step.get());
+    }
+    engine_.run(pending_);
+  }
+}
+
+template <typename GoesOn>
+void Sequence::repeat(std::vector<Entry>& body, const GoesOn& goes_on) {
+  // All ranks pause after the same rounds, so they agree on how many lie between two pauses.
+  for (int64_t between = 1, left = 1; goes_on(); --left) {
+    if (left == 0) {
+      const bool is_due = ticks() - last_pause_ > kPauseInterval;
+      if (is_due) last_pause_ = ticks();
+      if (is_due && environment_.between_rounds) environment_.between_rounds();
+      between = engine_.any(is_due) ? 1 : std::min(2 * between, kMostRoundsPerPause);
+      left = between;
+    }
+    run(body);
+  }
+}
+
+void Sequence::run_other(Entry& entry) {
+  const Statement& statement = *entry.statement;
+  if (statement.kind == Statement::Kind::While) {
+    repeat(entry.then_body, [&] {
+      prepare(entry);
+      return evaluate(environment_, statement.value).bits != 0;
+    });
+    return;
+  }
+  prepare(entry);
+  if (statement.kind == Statement::Kind::For) {
+    Run rounds = rounds_of(statement);
+    std::byte* counter = environment_.field(statement.target).data;
+    repeat(entry.then_body, [&] {
+      if (rounds.start >= rounds.stop) return false;
+      Scalar{DType::Int64, rounds.start++}.store(counter);
+      return true;
+    });
+  } else if (statement.kind == Statement::Kind::If) {
+    run(*next_block(entry));
+  } else if (statement.kind == Statement::Kind::Swap) {
+    swapped_.swap(statement.target, statement.partner);
+    for (Step* step : entry.affected) step->rebind();
+  } else if (statement.kind == Statement::Kind::Keep) {
+    const ObservedActivity scope(environment_.observer, Activity::Copy, &statement);
+    copy_slice(environment_.field(statement.target),
+               environment_.field(environment_.module().fields[statement.target].of));
   }
 }
 
 void Sequence::run() {
   if (!scalars_.empty()) engine_.settle(scalars_);
   foresee(entries_);
-  run(entries_);
+  const auto restore = [this] {
+    if (swapped_.restore()) rebind();
+  };
+  try {
+    run(entries_);
+  } catch (...) {
+    restore();
+    throw;
+  }
+  restore();
 }
 
 }  // namespace fencil

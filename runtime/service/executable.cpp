@@ -94,6 +94,7 @@ void Executable::build(const Fencil& fencil, const std::vector<Field>& arguments
   environment_ =
       std::make_unique<Environment>(*program_.module, *topology_, arguments, std::move(counts));
   environment_->checkpoint = options.checkpoint;
+  environment_->between_rounds = options.between_rounds;
   if (interpreted) {
     program_ = group_outputs(std::move(program_), own_shape);
     engine_ = make_interpreter(*environment_, options.check);
@@ -110,7 +111,7 @@ void Executable::build(const Fencil& fencil, const std::vector<Field>& arguments
   if (ranks) among_ranks_ = std::make_unique<RankExecutor>(*environment_, *engine_);
   sequence_ = std::make_unique<Sequence>(*environment_,
                                          (interpreted ? program_ : compilation_->program()).body,
-                                         ranks ? *among_ranks_ : *engine_);
+                                         ranks ? *among_ranks_ : *engine_, scheduler_.get());
   compile_ms_ = static_cast<double>(ticks() - laps.start) * 1e-6;
   if (!options.profiler) return;
   observer_ = options.profiler->observe(

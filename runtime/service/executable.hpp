@@ -5,6 +5,7 @@
 #include "runtime/engines/compiled/compiler.hpp"
 #include "runtime/engines/compiled/execution.hpp"
 #include "runtime/engines/ranks/rank_executor.hpp"
+#include "runtime/run/sequence.hpp"
 #include "runtime/service/call_observer.hpp"
 
 namespace fencil {
@@ -28,6 +29,8 @@ struct CallOptions : CompileOptions {
   std::shared_ptr<ObserverFactory> profiler;
   /// See Environment::checkpoint. It must not be set among ranks.
   std::function<void()> checkpoint;
+  /// See Environment::between_rounds.
+  std::function<void()> between_rounds;
 };
 
 /// The core IR for these arguments, with frozen scalars as constants.

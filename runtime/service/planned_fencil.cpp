@@ -23,7 +23,7 @@ ProgramSchedule PlannedFencil::schedule(int workers) {
   if (ranks) executor = &among_ranks.emplace(*environment_, collector);
   ProgramSchedule schedule;
   together(ranks, [&] {
-    Sequence sequence(*environment_, compilation_->program().body, *executor);
+    Sequence sequence(*environment_, compilation_->program().body, *executor, nullptr);
     schedule = collector.collect(sequence);
   });
   return schedule;

@@ -271,6 +271,7 @@ std::string ExpressionWriter::value(const string& type, const Place& at) {
     if (pruned || at.depth <= 0 || chance(12)) return leaf(type, at);
     if (type == "bool") return condition(at);
     const int roll = below(100);
+    if (roll < 4) return reduced(type, at);
     if (roll < 30) return arithmetic(type, at);
     if (roll < 66) return moved(type, at);
     if (roll < 78) return chosen(type, at);

@@ -47,6 +47,11 @@ class ExpressionWriter : public Choices {
   /// `field`, but for its first levels, which come from the short field `top`.
   string under_top(const string& type, const string& field);
 
+  /// A value that has bounds along all the axes of its place.
+  string bounded(const string& type, const Place& at);
+  /// An index from data, which is sometimes outside the fields.
+  string bin(const Place& at);
+
   ProgramKind kind_;
   /// Of numbers. The first is the widest.
   std::vector<string> types_;
@@ -72,6 +77,7 @@ class ExpressionWriter : public Choices {
   string moved(const string& type, const Place& at);
   string scan(const string& type, const Place& at);
   string call(const string& type, const Place& at);
+  string reduced(const string& type, const Place& at);
 };
 
 }  // namespace fencil::test

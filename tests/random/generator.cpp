@@ -34,14 +34,18 @@ class Generator : public ExpressionWriter {
     for (const int n : {0, 1})
       fields_.push_back({fmt::format("pair[{}]", n), types_[2 + n], {location, true, 0}});
     parameters += fill(", pair: {$, $}[$, K]", {types_[2], types_[3], location});
-    names_ = fields_;
+    names_ = parameters_ = fields_;
+    signature_ = parameters;
     if (chance(10)) functions_ += "vertical K;\n";
     if (kind_.on_mesh) functions_ += "connectivity N: Cell -> Cell;\n";
-    const string body = statements(kind_.large ? 2 + below(4) : 1 + chance(25), true);
+    const string body = statements(kind_.large ? 2 + below(4) : 1 + chance(25), kNesting);
     return fmt::format("{}fencil random({}) {{\n{}}}\n", functions_, parameters, body);
   }
 
  private:
+  /// How deep blocks and calls may be nested.
+  static constexpr int kNesting = 3;
+
   Place place_of(const Named& field, int reach = kMargin) {
     return {field.place.location, field.place.levels, reach, kind_.large ? 4 : 1 + below(3)};
   }
@@ -127,8 +131,86 @@ class Generator : public ExpressionWriter {
                  value_for(target), target.name, index_set(target), name});
   }
 
-  string statement(bool may_branch) {
+  static string type_of(const Named& field) {
+    return fill("$[$$]", {field.type, field.place.location, field.place.levels ? ", K" : ""});
+  }
+
+  string loop(const Named& target, int nesting) {
+    const string name = fmt::format("t{}", ++serial_);
+    names_.push_back({name, "int64", {target.place.location, false, 0}});
+    string body = statements(1 + below(2), nesting);
+    if (target.place.levels && chance(30))
+      body +=
+          fill("$ @ (K: $ + 3 .. $ + 4) <- $;\n", {target.name, name, name, value_for(target, 0)});
+    names_.pop_back();
+    if (chance(60)) return fill("for $ in 0 .. $ {\n$}\n", {name, word({"2", "3", "n"}), body});
+    const string also = chance(50) ? fill(" and max_over($ != 7, $)",
+                                          {bounded(types_[0], {target.place.location, false, 0, 1}),
+                                           target.place.location})
+                                   : "";
+    return fill("temporary $: int64;\n$ <- 0;\nwhile ($ < 2$) {\n$$ <- $ + 1;\n}\n",
+                {name, name, name, also, body, name, name});
+  }
+
+  /// The temporary is a field like any other for the next few statements.
+  string with_stored_temporary(const Named& like, int nesting) {
+    const Named held{fmt::format("h{}", ++serial_), like.type, like.place};
+    const string set =
+        like.place.levels && chance(30)
+            ? word({" @ (K: n - n .. hi(profile, K))", " @ (K: 0 .. hi(profile, K))"})
+            : "";
+    string text = fill("temporary $: $$;\n$$ <- $;\n",
+                       {held.name, type_of(like), set, held.name,
+                        chance(30) ? " @ " + index_set(like) : "", value_for(like, 0)});
+    fields_.push_back(held);
+    names_.push_back(held);
+    if (chance(40)) {
+      text += fill("for round in 0 .. $ { {$, $} <- {$, $}; }\n",
+                   {number(1, 4), like.name, held.name, value_for(like, 0), like.name});
+    }
+    text += statements(below(3), nesting);
+    fields_.pop_back();
+    names_.pop_back();
+    return text + fill("$ <- $ $ $;\n",
+                       {like.name, held.name, like.type == "bool" ? "or" : "+", like.name});
+  }
+
+  /// The fencil that is called has the same parameters. It may get one field twice.
+  string call_of_fencil(int nesting) {
+    const string name = fmt::format("g{}", ++serial_);
+    const std::vector<Named> names = std::exchange(names_, parameters_);
+    const std::vector<Named> fields = std::exchange(fields_, parameters_);
+    const string body = statements(1 + below(2), nesting);
+    names_ = names;
+    fields_ = fields;
+    functions_ += fill("fencil $($) {\n$}\n", {name, signature_, body});
+    string arguments =
+        word({"n", "n + 0"}) + ", flag, total, " + word({"profile", "2 * profile"}) + ", top";
+    for (size_t n = 0; n + 2 < parameters_.size(); ++n) {
+      const Named other = pick(fields_);
+      arguments += ", " + (type_of(other) == type_of(parameters_[n]) ? other : parameters_[n]).name;
+      if (kind_.on_mesh && n % 3 == 2) arguments += ", w" + parameters_[n].place.location;
+    }
+    return fill("$($, pair);\n", {name, arguments});
+  }
+
+  string add_into_bins(const Named& target) {
+    const Place from{pick(locations_), target.place.levels && chance(70), 0, 2};
+    const string bins = kind_.on_mesh ? fill("$ = $", {target.place.location, bin(from)})
+                                      : fill("I = $, J = $", {bin(from), bin(from)});
+    return fill("$ <- $($ $ sum($, $, $));\n",
+                {target.name, target.type, target.name, word({"+", "-"}),
+                 bounded(target.type == "bool" ? "int8" : target.type, from), from.location, bins});
+  }
+
+  string statement(int nesting) {
     const Named target = pick(fields_);
+    if (nesting > 0 && chance(24)) {
+      const int kind = below(3);
+      if (kind == 0) return with_stored_temporary(target, nesting - 1);
+      return kind == 1 ? loop(target, nesting - 1) : call_of_fencil(nesting - 1);
+    }
+    if (chance(4)) return add_into_bins(target);
     const string& location = target.place.location;
     const int roll = below(100);
     if (roll < 10) return pair_of_statements(target);
@@ -155,16 +237,16 @@ class Generator : public ExpressionWriter {
                   {location, chance(30) ? " @ (" + link.name + ": 1 .. 2)" : "",
                    value(types_[0], {link.to, false, kMargin, 2}), link.name, location});
     }
-    if (roll < 95 || !may_branch) {
+    if (roll < 95 || nesting == 0) {
       const string set = target.place.levels && chance(40) ? " @ " + levels_of(target) : "";
       return fill("$$ <- $;\n", {target.name, set, value_for(target, 0)});
     }
     return fill("if ($) {\n$} else $ {\n$}\n",
-                {word({"n > 0", "total < 2", "not flag"}), statements(1, false),
-                 word({"", "if (n == 1)"}), statements(1, false)});
+                {word({"n > 0", "total < 2", "not flag"}), statements(1, nesting - 1),
+                 word({"", "if (n == 1)"}), statements(1, nesting - 1)});
   }
 
-  string statements(int count, bool may_branch) {
+  string statements(int count, int nesting) {
     const size_t visible = names_.size();
     string text;
     for (int n = 0; n < count; ++n) {
@@ -175,14 +257,17 @@ class Generator : public ExpressionWriter {
         text += fill("$ = $;\n", {named.name, value(named.type, named.place)});
         names_.push_back(named);
       }
-      text += part([&](bool pruned) { return pruned ? string() : statement(may_branch); });
+      text += part([&](bool pruned) { return pruned ? string() : statement(nesting); });
     }
     names_.resize(visible);
     return text;
   }
 
   std::vector<string> locations_;
+  /// The fields that statements may assign, and those among them that are parameters.
   std::vector<Named> fields_;
+  std::vector<Named> parameters_;
+  string signature_;
 };
 
 }  // namespace

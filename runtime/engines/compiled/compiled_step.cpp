@@ -36,11 +36,12 @@ CompiledStep::CompiledStep(Execution& execution, const Statement& statement)
       m_(environment_.module()),
       statement_(statement) {
   if (statement.kind == Statement::Kind::Fold)
-    totals_.assign(execution.scheduler.workers(), {statement.op, statement.value->dtype});
+    totals_ = make_totals(environment_, statement, &execution.scheduler);
 }
 
 void CompiledStep::prepare(const std::vector<ResolvedSet>& resolved_sets) {
   execution_.forget_wavefronts();
+  if (totals_) totals_->prepare(resolved_sets);
   // The old schedule is still alive here, so the new one finds its splits of the mesh again.
   adopt(schedule_statement(execution_.scheduling, statement_, resolved_sets,
                            peers && peers->has_messages()));
@@ -56,7 +57,9 @@ void CompiledStep::prepare(const std::vector<ResolvedSet>& resolved_sets) {
 void CompiledStep::adopt(StatementSchedule schedule) {
   per_run_ = {.assigned = schedule.elements, .colorized = schedule.colorized};
   for (const auto& [field, box] : schedule.copies) {
-    if (!copies_.contains(field)) copies_[field] = environment_.field(field).blank_copy();
+    const Field& original = environment_.field(field);
+    if (!copies_.contains(field) || copies_[field].dimensions != original.dimensions)
+      copies_[field] = original.blank_copy();
     per_run_.copied += box.volume();
   }
   for (const LoopSchedule& loop : schedule.loops) {
@@ -86,32 +89,27 @@ void CompiledStep::run() {
   begin();
   std::optional<Polling> polling;
   if (schedule_.overlaps_messages) polling.emplace(execution_.workspace, *peers);
-  for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, totals_);
+  for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, totals_.get());
   if (polling) {
     peers->await_ghosts();
     for (const auto& hazard : schedule_.copies)
       peers->copy_ghosts(hazard.first, copies_.at(hazard.first));
-    for (const WithLoop& loop : late_loops_) loop.run(execution_.scheduler, totals_);
+    for (const WithLoop& loop : late_loops_) loop.run(execution_.scheduler, totals_.get());
   }
   finish();
 }
 
 void CompiledStep::begin() {
   for (const auto& [field, box] : schedule_.copies) copy(field, box);
-  for (Accumulator& total : totals_) total.clear();
+  if (totals_) totals_->clear();
 }
 
 void CompiledStep::run_rows(int64_t start, int64_t stop, int worker) {
-  for (const WithLoop& loop : loops_) loop.run_on_worker(start, stop, worker, totals_);
+  for (const WithLoop& loop : loops_) loop.run_on_worker(start, stop, worker, totals_.get());
 }
 
 void CompiledStep::finish() {
-  if (!totals_.empty()) {
-    for (const Accumulator& other : std::span(totals_).subspan(1)) totals_[0].add(other);
-    if (peers) peers->combine(totals_[0]);
-    totals_[0].add(evaluate(environment_, statement_.value));
-    totals_[0].result().store(environment_.field(statement_.target).data);
-  }
+  if (totals_) totals_->conclude(peers);
   execution_.counters.assigned += per_run_.assigned;
   execution_.counters.colorized += per_run_.colorized;
   execution_.counters.copied += per_run_.copied;

@@ -40,8 +40,8 @@ class CompiledStep final : public Step {
   /// One for each of the schedule's loops, and one for each of its late loops.
   std::vector<WithLoop> loops_;
   std::vector<WithLoop> late_loops_;
-  /// A fold has one accumulator for each worker.
-  std::vector<Accumulator> totals_;
+  /// Null unless the statement is a fold.
+  std::unique_ptr<Totals> totals_;
   /// What one run adds to the execution's counters.
   Counters per_run_;
 };

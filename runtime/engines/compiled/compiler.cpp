@@ -28,23 +28,30 @@ Layout layout_of(Environment& environment, FieldId id) {
     layout.block = dimension.block;
     layout.block_gap = dimension.block_stride / dimension.stride - dimension.block;
   }
-  if (const FieldDecl& declared = environment.module().fields[id];
-      declared.role == FieldRole::Color) {
+  const Module& m = environment.module();
+  if (m.fields[m.origin_of(id)].is_resized) {
+    layout.strides.clear();
+  } else if (const FieldDecl& declared = m.fields[id]; declared.role == FieldRole::Color) {
     layout.part_of = declared.of;
     layout.offset = field.data - environment.field(declared.of).data;
   }
   return layout;
 }
 
-/// For each parameter, a digest of the orders in which the ranks store its axes.
+/// For each parameter and temporary, a digest of the orders in which the ranks store its axes.
 std::vector<uint64_t> orders_on_ranks(Environment& environment, const Program& program) {
-  const std::vector<FieldId> fields = parameter_fields(program.parameters);
+  const std::vector<FieldId> parameters = parameter_fields(program.parameters);
+  std::set<FieldId> fields(parameters.begin(), parameters.end());
+  for_each_statement(program.body, [&](const Statement& statement) {
+    if (statement.kind != Statement::Kind::Assign) return;
+    for (const FieldId target : targets_of(statement)) fields.insert(target);
+  });
   std::string own;
   for (const FieldId id : fields) {
     for (const AxisId axis : layout_of(environment, id).order) own += static_cast<char>(axis);
   }
   Communicator* ranks = environment.topology().ranks();
-  std::vector<uint64_t> digests(fields.size());
+  std::vector<uint64_t> digests(program.module->fields.size());
   for (const std::string& orders : ranks ? ranks->all_gather(own) : std::vector{own}) {
     auto axis = orders.begin();
     for (const FieldId id : fields) {
@@ -65,6 +72,7 @@ ShapeOf shape_numbers(Environment& environment, std::vector<uint64_t> orders) {
       const Range bounds = ranged.has(axis) ? Range{} : environment.bounds(id, axis);
       key.insert(key.end(), {axis, bounds.lb, bounds.ub});
     }
+    if (environment.module().fields[id].is_resized) key.insert(key.end(), {kNone, kNone, id});
     // All outputs of one loop must have the same slice.
     if (const std::shared_ptr<SliceAndGhosts>& distributed = environment.field(id).distributed) {
       key.push_back(kNone);
@@ -80,6 +88,24 @@ ShapeOf shape_numbers(Environment& environment, std::vector<uint64_t> orders) {
     }
     return known.try_emplace(std::move(key), static_cast<int>(known.size())).first->second;
   };
+}
+
+/// Collective. Whether the kernels that are made for one field are right for the other's memory.
+bool may_swap(Environment& environment, FieldId a, FieldId b) {
+  const Module& m = environment.module();
+  const Field& x = environment.field(a);
+  const Field& y = environment.field(b);
+  const auto is_blocked = [](const Dimension& d) { return d.block != 0; };
+  bool are_alike = !environment.has_aliases() && !m.fields[a].is_resized &&
+                   !m.fields[b].is_resized && x.dtype == y.dtype && !x.dimensions.empty() &&
+                   x.dimensions == y.dimensions && std::ranges::none_of(x.dimensions, is_blocked) &&
+                   !x.owner == !y.owner && !x.distributed == !y.distributed;
+  if (are_alike && x.distributed) {
+    are_alike = x.distributed->partition() == y.distributed->partition() &&
+                x.distributed->array == y.distributed->array;
+  }
+  Communicator* ranks = environment.topology().ranks();
+  return ranks ? !ranks->any("layouts of fields", !are_alike) : are_alike;
 }
 
 /// The axes whose step may be more than `limit`.
@@ -190,7 +216,10 @@ Compilation::Compilation(const Program& core, Environment& environment,
   with_deep_stack([&] {
     lowered_ = lower(core, {lookup ? &*lookup : nullptr, !options.strict && !in_place,
                             !options.strict && target_.traits.has_fma, shape_of, observe,
-                            !environment.has_aliases(), colorizes});
+                            !environment.has_aliases(), colorizes,
+                            [&](FieldId a, FieldId b) { return may_swap(environment, a, b); }});
+    // Lowering has looked at the layouts of temporaries that now need no memory.
+    environment.free_temporaries();
     plan_all(environment, options);
   });
   laps.mark("plan");

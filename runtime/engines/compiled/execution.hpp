@@ -4,7 +4,7 @@
 #include "runtime/engines/compiled/loop_observer.hpp"
 #include "runtime/engines/compiled/statement_scheduling.hpp"
 #include "runtime/engines/compiled/with_loop.hpp"
-#include "runtime/run/sequence.hpp"
+#include "runtime/run/executor.hpp"
 
 namespace fencil {
 

@@ -27,7 +27,7 @@ bool gains_in_place(const Module& module, const Segment& segment, const Lattice&
   std::vector<FieldId> fields;
   for (const Output& output : segment.outputs) {
     roots.push_back(output.value);
-    fields.push_back(output.target);
+    if (output.target < std::ssize(arguments)) fields.push_back(output.target);
   }
   std::unordered_map<Expr, int> known;
   const int hops = hops_of(module, roots, known);

@@ -175,11 +175,16 @@ std::string print(const Compilation& compilation, const ProgramSchedule& schedul
       text += fmt::format("a copy of {}\n", m.fields[m.fields[statement.target].of].name);
       return;
     }
+    if (statement.kind == Statement::Kind::Swap) {
+      text += fmt::format("{} and {} swap their memory\n", m.fields[statement.target].name,
+                          m.fields[statement.partner].name);
+      return;
+    }
     text += fmt::format("`{}` ({})\n", statement.span.quoted(), statement.span.line());
     for (const Span span : statement.fused)
       text += fmt::format("    fused with `{}` ({})\n", span.quoted(), span.line());
     if (own) text += statement_text(compilation, *own);
-    if (!own && statement.kind != Statement::Kind::If)
+    if (!own && statement.is_computed())
       text += "    not scheduled: its branch is not taken, or it depends on an earlier result\n";
   });
   for (const WavefrontSchedule& wave : schedule.wavefronts) text += wavefront_text(m, wave);

@@ -51,6 +51,7 @@ WithLoop::WithLoop(Environment& environment, const CompiledNest& code, const Loo
       workspace_(workspace),
       arguments_(nest_.words) {
   bind_scalars(environment);
+  bind_strides(environment);
   bind_lists();
   allocate_stored_stages(environment.module());
   for (const KernelSchedule& kernel : schedule.kernels) bind_buffers(nest_, kernel, arguments_);
@@ -76,6 +77,16 @@ void WithLoop::bind_scalars(Environment& environment) {
     const Range& range = schedule_.domain.set[d];
     std::ranges::copy(std::array{range.lb, range.step, range.width},
                       &arguments_[nest_.set_word + 3 * d]);
+  }
+}
+
+/// The code has the strides of every field but those that are resized.
+void WithLoop::bind_strides(Environment& environment) {
+  for (const Buffer& buffer : nest_.buffers) {
+    if (buffer.kind != Buffer::Kind::Input && buffer.kind != Buffer::Kind::Output) continue;
+    if (!buffer.layout.strides.empty()) continue;
+    std::ranges::transform(environment.field(buffer.field).dimensions,
+                           arguments_.begin() + buffer.word + 2, &Dimension::stride);
   }
 }
 
@@ -114,7 +125,7 @@ void WithLoop::allocate_stored_stages(const Module& module) {
   }
 }
 
-void WithLoop::run(Scheduler& scheduler, std::span<Accumulator> totals) const {
+void WithLoop::run(Scheduler& scheduler, Totals* totals) const {
   for (size_t k = 0; !stores_.empty() && k < nest_.kernels.size(); ++k) {
     if (!schedule_.is_stored(k)) continue;
     scheduler.run(schedule_.kernels[k].stored_work(), [this, k](const Box& tile, int worker) {
@@ -124,11 +135,10 @@ void WithLoop::run(Scheduler& scheduler, std::span<Accumulator> totals) const {
     });
   }
   scheduler.run(schedule_.work,
-                [this, &totals](const Box& tile, int worker) { run_tile(tile, worker, totals); });
+                [this, totals](const Box& tile, int worker) { run_tile(tile, worker, totals); });
 }
 
-void WithLoop::run_on_worker(int64_t start, int64_t stop, int worker,
-                             std::span<Accumulator> totals) const {
+void WithLoop::run_on_worker(int64_t start, int64_t stop, int worker, Totals* totals) const {
   Work part = schedule_.work;
   part.bounds.start[0] = std::max(start, part.bounds.start[0]);
   part.bounds.stop[0] = std::min(stop, part.bounds.stop[0]);
@@ -153,9 +163,9 @@ Box WithLoop::box_of(size_t k, const Box& tile) const {
   return box;
 }
 
-void WithLoop::run_tile(const Box& tile, int worker, std::span<Accumulator> totals) const {
-  const Worker own{workspace_.for_tile(worker), totals.empty() ? nullptr : &totals[worker],
-                   clocks_.empty() ? nullptr : &clocks_[worker]};
+void WithLoop::run_tile(const Box& tile, int worker, Totals* totals) const {
+  const Worker own{workspace_.for_tile(worker), totals,
+                   clocks_.empty() ? nullptr : &clocks_[worker], worker};
   if (own.clock) own.clock->start();
   std::memcpy(own.memory, arguments_.data(), arguments_.size() * sizeof(int64_t));
   is_on_lattice() ? run_spans(tile, own) : run_rows(tile, own);
@@ -185,7 +195,8 @@ void WithLoop::run_spans(const Box& tile, const Worker& worker) const {
 }
 
 void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
-  const auto [memory, total, clock] = worker;
+  std::byte* memory = worker.memory;
+  WorkerClock* clock = worker.clock;
   auto* arguments = reinterpret_cast<int64_t*>(memory);
   const std::span<const KernelSchedule> kernels = schedule_.kernels;
   for (size_t k = 0; k < kernels.size(); ++k) {
@@ -215,7 +226,7 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
       transpose_buffers(nest_, kernels[k], box, memory);
       if (clock) clock->charge(k);
     }
-    run_last(box_of(kernels.size() - 1, step), arguments, total);
+    run_last(box_of(kernels.size() - 1, step), arguments, worker);
     if (clock) clock->charge(kernels.size() - 1);
   }
 }
@@ -233,10 +244,10 @@ void WithLoop::run_kernel(size_t k, const int64_t* arguments, const Box& box) co
   }
 }
 
-void WithLoop::run_last(Box box, const int64_t* arguments, Accumulator* total) const {
+void WithLoop::run_last(Box box, const int64_t* arguments, const Worker& worker) const {
   const auto compute = [&](const Box& part) {
     run_kernel(functions_.size() - 1, arguments, part);
-    if (total) accumulate(part, arguments, *total);
+    if (worker.totals) accumulate(part, arguments, worker);
   };
   if (!is_on_lattice()) {
     compute(box);
@@ -260,32 +271,49 @@ void WithLoop::run_last(Box box, const int64_t* arguments, Accumulator* total) c
   }
 }
 
-void WithLoop::accumulate(const Box& box, const int64_t* arguments, Accumulator& total) const {
-  for (const Kernel::Store& store : nest_.root().stores) {
-    // The terms are laid out in the order of the loops.
-    const int64_t* words = arguments + nest_.buffers[store.buffer].word;
-    const auto visit = [&](const auto& self, int d, uint64_t address) -> void {
-      const auto terms = [&](int64_t i) {
-        return as_pointer(address + (d < box.rank ? static_cast<uint64_t>(i) * words[2 + d] : 0));
-      };
-      if (d == box.rank) total.add(terms(0), 1);
-      if (d == box.rank) return;
-      const Range& range = schedule_.domain.set[d];
-      const int64_t stride_start = range.first_from(box.start[d]);
-      for (int64_t i = stride_start, run = 1; i < box.stop[d]; i = range.first_from(i + run)) {
-        if (d + 1 < box.rank) {
-          self(self, d + 1,
-               reinterpret_cast<uintptr_t>(
-                   terms(nest_.root().loops[d] == schedule_.rolled ? i & words[1] : i)));
-          continue;
-        }
-        run = range.dense() ? box.stop[d] - i
-                            : std::min(box.stop[d] - i, range.width - (i - range.lb) % range.step);
-        total.add(terms(i), run);
+void WithLoop::accumulate(const Box& box, const int64_t* arguments, const Worker& worker) const {
+  const Kernel& root = nest_.root();
+  // The kernel stores the term for each color, and then each index of the bins for each color.
+  const size_t values = 1 + worker.totals->bins();
+  const size_t colors = root.stores.size() / values;
+  std::array<int64_t, kMaxRank> position{};
+  TermRow row{root.loops, position.data()};
+  const auto add_row = [&](size_t color) {
+    for (size_t n = 0; n < values; ++n) {
+      const Kernel::Store& store = root.stores[n * colors + color];
+      // The values are laid out in the order of the loops.
+      const int64_t* words = arguments + nest_.buffers[store.buffer].word;
+      auto address = static_cast<uint64_t>(words[0]);
+      for (int d = 0; d < box.rank; ++d) {
+        const int64_t i = root.loops[d] == schedule_.rolled ? position[d] & words[1] : position[d];
+        address += static_cast<uint64_t>(i) * words[2 + d];
       }
-    };
-    visit(visit, 0, words[0]);
-  }
+      if (n == 0) {
+        row.terms = as_pointer(address);
+      } else {
+        row.bins[n - 1] = {reinterpret_cast<const int64_t*>(as_pointer(address)),
+                           store.value->axes.has(root.loops.back())};
+      }
+    }
+    worker.totals->add(row, worker.number);
+  };
+  const auto visit = [&](const auto& self, int d) -> void {
+    const Range& range = schedule_.domain.set[d];
+    int64_t& i = position[d];
+    for (i = range.first_from(box.start[d]); i < box.stop[d];) {
+      int64_t run = 1;
+      if (d + 1 < box.rank) {
+        self(self, d + 1);
+      } else {
+        run = box.stop[d] - i;
+        if (!range.dense()) run = std::min(run, range.width - (i - range.lb) % range.step);
+        row.count = run;
+        for (size_t color = 0; color < colors; ++color) add_row(color);
+      }
+      i = range.dense() ? i + run : range.first_from(i + run);
+    }
+  };
+  visit(visit, 0);
 }
 
 }  // namespace fencil

@@ -15,7 +15,7 @@
 #include "runtime/data/memory.hpp"
 #include "runtime/engines/compiled/compiler.hpp"
 #include "runtime/engines/compiled/schedule.hpp"
-#include "runtime/run/accumulator.hpp"
+#include "runtime/run/totals.hpp"
 
 namespace fencil {
 
@@ -66,10 +66,10 @@ class WithLoop {
   /// Must come before a run. `origin_of` gives the address of index 0 of an input or an output.
   void bind_fields(const std::function<int64_t(const Buffer&)>& origin_of);
 
-  /// For a fold, `totals` has an accumulator for each worker. Otherwise it is empty.
-  void run(Scheduler& scheduler, std::span<Accumulator> totals) const;
+  /// `totals` takes the terms of a fold, and is null for an assignment.
+  void run(Scheduler& scheduler, Totals* totals) const;
   /// Runs only some rows of the outermost axis, on the calling thread, in the memory of `worker`.
-  void run_on_worker(int64_t start, int64_t stop, int worker, std::span<Accumulator> totals) const;
+  void run_on_worker(int64_t start, int64_t stop, int worker, Totals* totals) const;
 
   const Nest& nest() const { return nest_; }
   const LoopSchedule& schedule() const { return schedule_; }
@@ -78,24 +78,26 @@ class WithLoop {
   std::span<WorkerClock> clocks() const { return clocks_; }
 
  private:
-  /// What a tile needs of the worker that runs it. `total` and `clock` may be null.
+  /// What a tile needs of the worker that runs it. `totals` and `clock` may be null.
   struct Worker {
     std::byte* memory;
-    Accumulator* total;
+    Totals* totals;
     WorkerClock* clock;
+    int number;
   };
 
   int dimension_of(AxisId axis) const { return loop_index(nest_.root(), axis); }
   void bind_scalars(Environment& environment);
+  void bind_strides(Environment& environment);
   void bind_lists();
   void allocate_stored_stages(const Module& module);
   void run_kernel(size_t kernel, const int64_t* arguments, const Box& box) const;
   Box box_of(size_t kernel, const Box& tile) const;
-  void run_tile(const Box& tile, int worker, std::span<Accumulator> totals) const;
+  void run_tile(const Box& tile, int worker, Totals* totals) const;
   void run_spans(const Box& tile, const Worker& worker) const;
   void run_rows(const Box& tile, const Worker& worker) const;
-  void run_last(Box box, const int64_t* arguments, Accumulator* total) const;
-  void accumulate(const Box& box, const int64_t* arguments, Accumulator& total) const;
+  void run_last(Box box, const int64_t* arguments, const Worker& worker) const;
+  void accumulate(const Box& box, const int64_t* arguments, const Worker& worker) const;
 
   const Nest& nest_;
   const std::vector<KernelFunction>& functions_;

@@ -5,6 +5,7 @@
 #include "frontend/support/deep_stack.hpp"
 #include "runtime/run/accumulator.hpp"
 #include "runtime/run/evaluator.hpp"
+#include "runtime/run/totals.hpp"
 
 namespace fencil {
 namespace {
@@ -12,35 +13,52 @@ namespace {
 class InterpretedStep final : public Step {
  public:
   InterpretedStep(Environment& environment, const Statement& statement, bool checked)
-      : environment_(environment), statement_(statement), checked_(checked) {}
+      : environment_(environment), statement_(statement), checked_(checked) {
+    if (statement.kind == Statement::Kind::Fold)
+      totals_ = make_totals(environment, statement, nullptr);
+  }
 
   void prepare(const std::vector<ResolvedSet>& resolved_sets) override {
     resolved_sets_ = resolved_sets;
+    if (totals_) totals_->prepare(resolved_sets);
   }
 
   void run() override {
     if (peers) peers->await_ghosts();
-    statement_.kind == Statement::Kind::Fold ? fold() : assign();
+    totals_ ? fold() : assign();
   }
 
  private:
   void assign() const {
     std::vector<std::pair<std::byte*, Scalar>> writes;
-    for_each_value([&](Evaluator& evaluator, FieldId target, Scalar value) {
+    for_each_value([&](Evaluator& evaluator, const ResolvedSet& resolved, Scalar value) {
+      const FieldId target = statement_.segments[resolved.segment].outputs[0].target;
       writes.emplace_back(evaluator.address(target), value);
     });
     for (const auto& [address, value] : writes) value.store(address);
   }
 
   void fold() const {
-    Accumulator total(statement_.op, statement_.value->dtype);
-    for_each_value([&](Evaluator&, FieldId, Scalar value) { total.add(value); });
-    if (peers) peers->combine(total);
-    total.add(evaluate(environment_, statement_.value));
-    total.result().store(environment_.field(statement_.target).data);
+    totals_->clear();
+    for_each_value([&](Evaluator& evaluator, const ResolvedSet& resolved, Scalar value) {
+      std::array<int64_t, kMaxRank> position{};
+      std::ranges::transform(resolved.axes, position.begin(),
+                             [&](AxisId axis) { return evaluator.position[axis]; });
+      alignas(int64_t) std::array<std::byte, sizeof(int64_t)> term{};
+      value.store(term.data());
+      TermRow row{resolved.axes, position.data(), term.data(), 1};
+      std::array<int64_t, kMaxRank> indices{};
+      for (size_t n = 0; n < statement_.bins.size(); ++n) {
+        indices[n] =
+            evaluator(statement_.segments[resolved.segment].outputs[1 + n].value).value.bits;
+        row.bins[n] = {&indices[n]};
+      }
+      totals_->add(row, 0);
+    });
+    totals_->conclude(peers);
   }
 
-  using Take = std::function<void(Evaluator&, FieldId, Scalar)>;
+  using Take = std::function<void(Evaluator&, const ResolvedSet&, Scalar)>;
 
   void for_each_value(const Take& take) const {
     with_deep_stack([&] {
@@ -56,8 +74,9 @@ class InterpretedStep final : public Step {
         if (d == resolved.axes.size()) {
           const Sample sample = evaluator(output.value);
           if (checked_ && sample.missing)
-            report(evaluator, resolved, output.target, sample.missing);
-          take(evaluator, output.target, sample.value);
+            report(evaluator, resolved, totals_ ? statement_.target : output.target,
+                   sample.missing);
+          take(evaluator, resolved, sample.value);
           evaluator.forget_if_full();
           if (environment_.checkpoint) environment_.checkpoint();
           return;
@@ -94,6 +113,8 @@ class InterpretedStep final : public Step {
   const Statement& statement_;
   bool checked_;
   std::vector<ResolvedSet> resolved_sets_;
+  /// Null unless the statement is a fold.
+  std::unique_ptr<Totals> totals_;
 };
 
 class Interpreter final : public Executor {

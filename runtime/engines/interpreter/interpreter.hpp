@@ -2,7 +2,7 @@
 // lowering.
 #pragma once
 
-#include "runtime/run/sequence.hpp"
+#include "runtime/run/executor.hpp"
 
 namespace fencil {
 

@@ -34,7 +34,8 @@ class FoldPartitions {
                  std::span<const ResolvedSet> resolved_sets)
       : environment_(environment),
         m_(environment.module()),
-        operands_(distributed_fields(environment, expressions_of(statement))) {
+        operands_(
+            distributed_fields(environment, expressions_of({.segments = statement.segments}))) {
     for (const ResolvedSet& resolved : resolved_sets) {
       if (is_on_mesh(m_, environment.topology(), resolved.axes)) continue;
       const std::vector<int> dimensions = dimensions_of(resolved);
@@ -46,12 +47,18 @@ class FoldPartitions {
     }
   }
 
-  std::optional<Partition> of(const ResolvedSet& resolved, Expr term) const {
+  std::optional<Partition> of(const ResolvedSet& resolved, const Segment& segment) const {
+    std::vector<Expr> values(segment.outputs.size());
+    std::ranges::transform(segment.outputs, values.begin(), &Output::value);
     Box bounds = bounds_of(resolved.set);
     if (is_on_mesh(m_, environment_.topology(), resolved.axes))
       return divide(m_, environment_.topology(), resolved.axes, bounds);
-    for (const FieldId id : distributed_fields(environment_, {{term}})) {
-      if (std::optional<Partition> own = slices_of_array(id, resolved)) return own;
+    for (const FieldId id : distributed_fields(environment_, values)) {
+      // A host's array has no room for the ghosts that other partitions would need.
+      const Field& field = environment_.field(id);
+      if (!field.distributed->array) continue;
+      if (const auto own = slices_of_array(field, m_.fields[id].axes, resolved.axes, bounds))
+        return Partition{*own};
     }
     const std::vector<int> dimensions = dimensions_of(resolved);
     for (size_t n = 0; n < dimensions.size(); ++n) {
@@ -66,27 +73,6 @@ class FoldPartitions {
   }
 
  private:
-  /// A host's array has no room for the ghosts that other partitions would need.
-  std::optional<Partition> slices_of_array(FieldId id, const ResolvedSet& resolved) const {
-    const Field& field = environment_.field(id);
-    if (!field.distributed->array || field.indices().empty()) return std::nullopt;
-    const Partition& partition = field.distributed->partition();
-    std::vector<Box> boxes(partition.slices.boxes.size(), bounds_of(resolved.set));
-    for (int d = 0; d < std::ssize(field.dimensions); ++d) {
-      if (!partition.cuts(d)) continue;
-      const int along = dimension_of(resolved.axes, m_.fields[id].axes[d]);
-      if (along == std::ssize(resolved.axes)) return std::nullopt;
-      for (size_t rank = 0; rank < boxes.size(); ++rank) {
-        const Box& own = partition.slices.boxes[rank];
-        if (own.empty() || own.start[d] > field.dimensions[d].lo)
-          boxes[rank].start[along] = own.start[d];
-        if (own.empty() || own.stop[d] < field.dimensions[d].hi)
-          boxes[rank].stop[along] = own.empty() ? own.start[d] : own.stop[d];
-      }
-    }
-    return Partition{{{}, std::move(boxes)}};
-  }
-
   /// In the order of the first distributed operand, whatever the order in the text.
   std::vector<int> dimensions_of(const ResolvedSet& resolved) const {
     std::vector<int> dimensions = cuttable(m_, resolved.axes);
@@ -123,7 +109,7 @@ LocalWork local_work(Environment& environment, const Statement& statement,
   if (statement.kind == Statement::Kind::Fold) {
     const FoldPartitions products(environment, statement, resolved_sets);
     std::ranges::transform(resolved_sets, partitions.begin(), [&](const ResolvedSet& resolved) {
-      return products.of(resolved, statement.segments[resolved.segment].outputs[0].value);
+      return products.of(resolved, statement.segments[resolved.segment]);
     });
     work.is_partial = std::ranges::any_of(
         partitions, [](const auto& partition) { return partition.has_value(); });

@@ -5,6 +5,7 @@
 #include "runtime/data/failures.hpp"
 #include "runtime/engines/ranks/interior.hpp"
 #include "runtime/run/evaluator.hpp"
+#include "runtime/run/field_totals.hpp"
 #include "runtime/run/hazards.hpp"
 #include "runtime/run/observer.hpp"
 
@@ -21,6 +22,27 @@ void combine_totals(std::byte* into, const std::byte* other) {
   std::memcpy(into, totals.data(), sizeof(Accumulator));
 }
 
+/// Collective. Sends each total to the ranks that hold its element of the target, and stores them.
+/// `totals` is null on a rank that has failed, and then the agreement throws on all.
+void conclude_among_ranks(FieldTotals* totals, Environment& environment, FieldId target) {
+  Communicator& ranks = *environment.topology().ranks();
+  std::map<int, std::string> letters;
+  deferring(ranks, [&] { letters = totals->letters(); });
+  if (environment.field(target).distributed) {
+    letters = ranks.deliver(letters);
+  } else {
+    const std::vector<std::string> all = ranks.all_gather(letters[kNone]);
+    letters.clear();
+    for (int rank = 0; rank < ranks.size(); ++rank) {
+      if (rank != ranks.rank()) letters[rank] = all[rank];
+    }
+  }
+  deferring(ranks, [&] {
+    for (const auto& entry : letters) totals->take(entry.second);
+    totals->store();
+  });
+}
+
 class RankStep final : public Step, private Peers {
  public:
   RankStep(Environment& environment, const Statement& statement, std::unique_ptr<Step> local,
@@ -29,18 +51,20 @@ class RankStep final : public Step, private Peers {
         ranks_(*environment.topology().ranks()),
         statement_(statement),
         local_(std::move(local)),
-        mailbox_(mailbox),
-        shares_(distributed_fields(environment, expressions_of(statement))) {
+        mailbox_(mailbox) {
     local_->peers = this;
   }
 
   void prepare(const std::vector<ResolvedSet>& resolved_sets) override {
+    // A temporary that is resized may become distributed, or cease to be.
+    shares_ = distributed_fields(environment_, expressions_of(statement_));
+    exchange_ = {};
     LocalWork work = local_work(environment_, statement_, resolved_sets);
     is_partial_ = work.is_partial;
     check_arrays(work);
     if (!shares_.empty() || environment_.topology().is_decomposed()) {
       std::vector<Demand> demands = demands_of(statement_, work);
-      if (statement_.kind == Statement::Kind::Fold) demands.push_back({statement_.value});
+      if (is_fold() && statement_.value->uniform()) demands.push_back({statement_.value});
       exchange_ = Exchange(environment_, find_needs(environment_, demands), mailbox_);
       if (!exchange_.empty()) find_interiors(environment_, statement_, work);
     }
@@ -48,6 +72,7 @@ class RankStep final : public Step, private Peers {
     for (const FieldId target : targets_of(statement_)) {
       const Field& field = environment_.field(target);
       if (!field.distributed) continue;
+      if (is_fold()) writes_.emplace_back(&field, std::nullopt);
       for (ProductSet& product :
            written_products(environment_, statement_, resolved_sets, target)) {
         const bool whole = product == product_of(field.indices());
@@ -84,12 +109,16 @@ class RankStep final : public Step, private Peers {
     if (const ObservedActivity scope(observer_if(exchanges()), Activity::Wait, &statement_);
         exchanges())
       exchange_.finish();
-    if (is_partial_ && !combined_) {
+    for (const auto& [field, product] : writes_)
+      product ? field->distributed->note_write(*product) : field->distributed->note_write();
+    if (!is_partial_) return;
+    if (!environment_.module().fields[statement_.target].axes.empty()) {
+      const ObservedActivity scope(environment_.observer, Activity::Wait, &statement_);
+      conclude_among_ranks(std::exchange(unconcluded_, nullptr), environment_, statement_.target);
+    } else if (!combined_) {
       Accumulator nothing(statement_.op, statement_.value->dtype);
       combine(nothing);
     }
-    for (const auto& [field, product] : writes_)
-      product ? field->distributed->note_write(*product) : field->distributed->note_write();
   }
 
  private:
@@ -101,6 +130,17 @@ class RankStep final : public Step, private Peers {
       for (const auto& [id, box] :
            boxes_loaded(environment_, segment, work.resolved_sets[n], arrays))
         require_in_array(environment_, id, product_of(box), segment.span);
+    }
+  }
+
+  bool is_fold() const { return statement_.kind == Statement::Kind::Fold; }
+
+  // Sending totals starts with an agreement, which may throw. So it waits until finish().
+  void conclude(FieldTotals& totals) override {
+    if (is_partial_) {
+      unconcluded_ = &totals;
+    } else {
+      totals.store();
     }
   }
 
@@ -135,6 +175,7 @@ class RankStep final : public Step, private Peers {
   std::vector<std::pair<const Field*, std::optional<ProductSet>>> writes_;
   bool is_partial_ = false;
   bool combined_ = false;
+  FieldTotals* unconcluded_ = nullptr;
 };
 
 RankStep& ranked(Step* step) { return static_cast<RankStep&>(*step); }
@@ -161,6 +202,10 @@ void RankExecutor::run(std::span<Step* const> steps) {
     for (Step* step : steps.first(count)) ranked(step).finish();
     steps = steps.subspan(count);
   }
+}
+
+bool RankExecutor::any(bool flag) {
+  return environment_.topology().ranks()->any("sequence of steps", flag);
 }
 
 void RankExecutor::settle(std::span<const Expr> controls) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/engines/ranks/exchange.hpp"
-#include "runtime/run/sequence.hpp"
+#include "runtime/run/executor.hpp"
 
 namespace fencil {
 
@@ -14,6 +14,7 @@ class RankExecutor final : public Executor {
   std::unique_ptr<Step> make_step(const Statement& statement) override;
   void run(std::span<Step* const> steps) override;
   void settle(std::span<const Expr> controls) override;
+  bool any(bool flag) override;
 
   const Mailbox& mailbox() const { return mailbox_; }
 

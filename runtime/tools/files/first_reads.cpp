@@ -30,6 +30,7 @@ class FirstReads {
         if (!written.always.contains(id)) found.insert(id);
       }
       if (statement.kind == Statement::Kind::If) follow_branches(statement, written);
+      if (statement.is_loop()) follow_loop(statement, written);
       if (writes_ == Writes::Any || writes_whole_fields(statement)) {
         for (const FieldId target : targets_of(statement)) written.always.insert(target);
       }
@@ -50,6 +51,16 @@ class FirstReads {
     if (choice.value->is_literal()) sides[choice.value->is(0)] = sides[choice.value->is(1)];
     std::ranges::set_intersection(sides[0], sides[1],
                                   std::inserter(written.always, written.always.end()));
+  }
+
+  /// The first round reads the most. What it writes counts only if the loop is sure to run.
+  void follow_loop(const Statement& loop, WrittenSoFar& written) {
+    WrittenSoFar inside = written;
+    follow(loop.then_body, inside);
+    const bool runs = loop.kind == Statement::Kind::For && loop.ranges[0].lb->is_literal() &&
+                      loop.ranges[0].ub->is_literal() &&
+                      loop.ranges[0].lb->attr < loop.ranges[0].ub->attr;
+    if (runs) written.always = std::move(inside.always);
   }
 
   static void forget_changed_conditions(const Statement& statement, WrittenSoFar& written) {

@@ -65,7 +65,7 @@ Recorder::Recorder(std::shared_ptr<Profiler> profiler, const ReadyCall& call)
 }
 
 void Recorder::add_statement(const Statement& statement, FencilProfile& blank) {
-  if (statement.kind == Statement::Kind::If) return;
+  if (!statement.is_computed() && statement.kind != Statement::Kind::Keep) return;
   Entry& entry = entries_[&statement];
   entry.index = blank.statements.size();
   StatementProfile& added = blank.statements.emplace_back();

@@ -1,0 +1,61 @@
+#include <algorithm>
+
+#include "frontend/passes/passes.hpp"
+
+namespace fencil {
+namespace {
+
+using MaySwap = std::function<bool(FieldId, FieldId)>;
+
+/// Finds an output that only takes over the old values of another. The other's new values are then
+/// written into this one's memory, and the result says which two have to swap afterwards.
+std::optional<Statement> take_swap(Segment& segment, const MaySwap& may_swap) {
+  for (auto heir = segment.outputs.begin(); heir != segment.outputs.end(); ++heir) {
+    if (heir->value->op != Op::Field || heir->value->ref == heir->target) continue;
+    const auto donor = std::ranges::find(segment.outputs, heir->value->ref, &Output::target);
+    if (donor == segment.outputs.end() || !may_swap(donor->target, heir->target)) continue;
+    const Statement swap{.kind = Statement::Kind::Swap,
+                         .target = donor->target,
+                         .span = segment.span,
+                         .partner = heir->target};
+    donor->target = heir->target;
+    segment.outputs.erase(heir);
+    return swap;
+  }
+  return std::nullopt;
+}
+
+void swap_within(std::vector<Statement>& body, bool is_in_loop, const MaySwap& may_swap) {
+  for (Statement& statement : std::exchange(body, {})) {
+    swap_within(statement.then_body, is_in_loop || statement.is_loop(), may_swap);
+    swap_within(statement.else_body, is_in_loop, may_swap);
+    std::vector<Statement> swaps;
+    size_t outputs = 0;
+    for (const Segment& segment : statement.segments) outputs += segment.outputs.size();
+    if (is_in_loop && statement.kind == Statement::Kind::Assign &&
+        outputs == targets_of(statement).size()) {
+      for (Segment& segment : statement.segments) {
+        if (!segment.set.empty()) continue;
+        while (std::optional<Statement> swap = take_swap(segment, may_swap)) {
+          swaps.push_back(*std::move(swap));
+          std::erase_if(segment.outputs, [](const Output& output) {
+            return output.value->op == Op::Field && output.value->ref == output.target;
+          });
+        }
+      }
+      std::erase_if(statement.segments, [](const Segment& each) { return each.outputs.empty(); });
+    }
+    if (swaps.empty() || !statement.segments.empty()) body.push_back(std::move(statement));
+    // Each swap finishes the statement as it was before that swap was taken out of it.
+    body.insert(body.end(), swaps.rbegin(), swaps.rend());
+  }
+}
+
+}  // namespace
+
+Program swap_fields(Program program, const std::function<bool(FieldId, FieldId)>& may_swap) {
+  swap_within(program.body, false, may_swap);
+  return program;
+}
+
+}  // namespace fencil

@@ -1,0 +1,47 @@
+// The running values of a fold with many results. A cell is a few words that hold one result. Cells
+// can take terms, and each other, in any order.
+#pragma once
+
+#include "frontend/ir/scalar.hpp"
+
+namespace fencil {
+
+/// Consecutive cells, whose words lie `stride` words apart. Zeros are a cell with no term.
+struct Cells {
+  int64_t* words = nullptr;
+  int64_t stride = 1;
+
+  Cells operator+(int64_t n) const { return {words + n, stride}; }
+};
+
+/// What the cells of one operation on one type do. A float sum is a WindowSums; any other cell is
+/// one word.
+class CellArithmetic {
+ public:
+  static constexpr int kMostWords = 4;
+
+  CellArithmetic(Op op, DType dtype);
+
+  int words() const { return is_float_sum_ ? kMostWords : 1; }
+  int term_size() const { return term_size_; }
+  bool is_empty(Cells cell) const;
+
+  /// Adds term n to cell n, or with `to_first` all terms to the first cell.
+  void add(Cells cells, const std::byte* terms, int64_t count, bool to_first) const;
+  void merge(Cells into, Cells from, int64_t count) const;
+  /// Writes `start` combined with the result of the first cell.
+  void store(Cells cell, Scalar start, std::byte* address) const;
+
+ private:
+  int64_t word_of(Scalar value) const;
+  Scalar value_of(int64_t word) const;
+
+  Op op_;
+  DType dtype_;
+  int term_size_;
+  bool is_float_sum_;
+  /// The word of the identity. A cell holds the bits in which its word differs from this.
+  int64_t identity_;
+};
+
+}  // namespace fencil

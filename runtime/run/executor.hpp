@@ -1,0 +1,58 @@
+// What an engine implements: a Step for each statement that computes, and an Executor that runs
+// batches of steps.
+#pragma once
+
+#include "runtime/run/accumulator.hpp"
+#include "runtime/run/resolved_sets.hpp"
+
+namespace fencil {
+
+class FieldTotals;
+
+/// What a step asks of the other ranks while it runs.
+class Peers {
+ public:
+  virtual ~Peers() = default;
+  virtual bool has_messages() const = 0;
+  /// Lets the messages make progress. Only the thread that runs the step may call this.
+  virtual void poll() = 0;
+  virtual void await_ghosts() = 0;
+  /// Writes the ghosts that the step reads of a field into a copy. It must follow await_ghosts().
+  virtual void copy_ghosts(FieldId id, const Field& to) const = 0;
+  /// Replaces this rank's total of a fold with the total of all ranks.
+  virtual void combine(Accumulator& total) = 0;
+  /// Has the totals of all ranks combined and stored, at the latest when the step has ended.
+  virtual void conclude(FieldTotals& totals) = 0;
+};
+
+/// An engine's way to run one assignment or fold.
+class Step {
+ public:
+  virtual ~Step() = default;
+  /// Called before the first run, and again when a scalar has changed a set or an offset. The
+  /// resolved sets have passed the bounds check.
+  virtual void prepare(const std::vector<ResolvedSet>& resolved_sets) = 0;
+  virtual void run() = 0;
+  /// Called when the arguments have moved in memory.
+  virtual void rebind() {}
+
+  /// Null in one process.
+  Peers* peers = nullptr;
+};
+
+class Executor {
+ public:
+  virtual ~Executor() = default;
+  virtual std::unique_ptr<Step> make_step(const Statement& statement) = 0;
+  /// Runs a batch of consecutive, prepared steps of this executor, as if one after the other.
+  virtual void run(std::span<Step* const> steps) {
+    for (Step* step : steps) step->run();
+  }
+  /// Called before a set, an offset or a condition is computed from these uniform values. Ranks use
+  /// it to fetch the values and to check that all have the same.
+  virtual void settle(std::span<const Expr> /*controls*/) {}
+  /// Whether `flag` is set on any rank. Ranks that have failed are noticed here.
+  virtual bool any(bool flag) { return flag; }
+};
+
+}  // namespace fencil

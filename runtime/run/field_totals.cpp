@@ -1,0 +1,274 @@
+#include "runtime/run/field_totals.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "runtime/run/evaluator.hpp"
+#include "scheduler/sets/window_sum.hpp"
+
+namespace fencil {
+namespace {
+
+constexpr int kPageBits = 10;
+/// The terms of a fold in place are few and far apart.
+constexpr int kSmallPageBits = 4;
+/// Writing fewer elements than this is not worth another thread.
+constexpr int64_t kPlacesPerTile = 8192;
+
+/// One total in a letter. Ranks may store the target in different orders, so they send indices.
+struct Record {
+  int64_t position;
+  std::array<int64_t, CellArithmetic::kMostWords> words;
+};
+
+}  // namespace
+
+FieldTotals::FieldTotals(Environment& environment, const Statement& fold, Scheduler* threads)
+    : Totals(fold),
+      environment_(environment),
+      threads_(threads),
+      arithmetic_(fold.op, fold.value->dtype),
+      is_in_place_(!fold.value->uniform()),
+      workers_(threads ? threads->workers() : 1) {}
+
+void FieldTotals::prepare(std::span<const ResolvedSet> resolved_sets) {
+  const std::vector<AxisId>& declared = environment_.module().fields[fold_.target].axes;
+  double terms = 0;
+  for (const ResolvedSet& resolved : resolved_sets) {
+    double own = 1;
+    for (const AxisId axis : AxisSet::of(resolved.axes) - AxisSet::of(declared))
+      own *= static_cast<double>(resolved.along(axis).count());
+    for (const AxisId axis : AxisSet::of(resolved.axes) & AxisSet::of(fold_.bins)) {
+      if (environment_.module().axes[axis].kind == AxisKind::Cartesian)
+        own *= static_cast<double>(resolved.along(axis).count());
+    }
+    terms += own;
+  }
+  if (arithmetic_.words() > 1 && terms >= WindowSums::kMostTerms) {
+    fail_at(fold_.span, "a sum that keeps an axis can have fewer than 2^31 terms for each result",
+            "sum along one axis at a time");
+  }
+
+  const Field& target = environment_.field(fold_.target);
+  if (target.dimensions == shape_) return;
+  shape_.clear();
+  axes_.clear();
+  for (const int d : target.order()) {
+    const Dimension& dimension = target.dimensions[d];
+    const auto bin = std::ranges::find(fold_.bins, declared[d]);
+    Axis& axis = axes_.emplace_back(
+        Axis{declared[d], d,
+             bin == fold_.bins.end() ? kNone : static_cast<int>(bin - fold_.bins.begin()),
+             dimension.lo, dimension.count()});
+    axis.offsets.assign(target.indices().empty() ? 0 : axis.count, kForeign);
+    const Runs all = runs_of(axis.lo, axis.lo + std::ssize(axis.offsets));
+    for (const Run& run : target.distributed ? intersect(target.distributed->own()[d], all) : all) {
+      for (int64_t i = run.start; i < run.stop; ++i)
+        axis.offsets[i - axis.lo] =
+            dimension.offset(dimension.numbering ? dimension.numbering->position[i] : i);
+    }
+  }
+  places_ = 1;
+  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
+    axis->step = places_;
+    places_ *= std::ssize(axis->offsets);
+  }
+  page_bits_ = std::min<int>(is_in_place_ ? kSmallPageBits : kPageBits,
+                             std::bit_width(static_cast<uint64_t>(places_)));
+  // Words of one cell that lie a multiple of 4096 bytes apart would get in each other's way.
+  stride_ = page_size() + (page_bits_ > kSmallPageBits ? 8 : 0);
+  for (Pages& pages : workers_) pages = {std::vector<int32_t>((places_ >> page_bits_) + 1)};
+  shape_ = target.dimensions;
+}
+
+void FieldTotals::clear() {
+  for (Pages& pages : workers_) {
+    for (const int64_t page : pages.used) pages.slots[page] = 0;
+    pages.used.clear();
+    pages.words.clear();
+  }
+}
+
+Cells FieldTotals::cell(Pages& pages, int64_t place) const {
+  const int64_t words = stride_ * arithmetic_.words();
+  int32_t& slot = pages.slots[place >> page_bits_];
+  if (slot == 0) {
+    pages.words.resize(pages.words.size() + words);
+    pages.used.push_back(place >> page_bits_);
+    slot = static_cast<int32_t>(pages.used.size());
+  }
+  return {pages.words.data() + (slot - 1) * words + (place & (page_size() - 1)), stride_};
+}
+
+void FieldTotals::add(const TermRow& row, int worker) {
+  if (places_ == 0) return;
+  int64_t place = 0;
+  std::array<const Axis*, kMaxRank> varying{};
+  size_t count = 0;
+  for (const Axis& axis : axes_) {
+    if (axis.bin == kNone ? axis.id == row.axes.back() : row.bins[axis.bin].vary) {
+      varying[count++] = &axis;
+      continue;
+    }
+    const int64_t index =
+        axis.bin == kNone ? row.position[std::ranges::find(row.axes, axis.id) - row.axes.begin()]
+                          : *row.bins[axis.bin].values;
+    if (index < axis.lo || index >= axis.lo + axis.count) return;
+    place += (index - axis.lo) * axis.step;
+  }
+  Pages& pages = workers_[worker];
+  if (count == 0) {
+    arithmetic_.add(cell(pages, place), row.terms, row.count, true);
+  } else if (count == 1 && varying[0]->bin == kNone && varying[0]->step == 1) {
+    place += row.position[row.axes.size() - 1] - varying[0]->lo;
+    for (int64_t done = 0, part = 0; done < row.count; done += part) {
+      part = std::min(row.count - done, page_size() - ((place + done) & (page_size() - 1)));
+      arithmetic_.add(cell(pages, place + done), row.terms + done * arithmetic_.term_size(), part,
+                      false);
+    }
+  } else {
+    add_scattered(row, place, std::span(varying).first(count), pages);
+  }
+}
+
+void FieldTotals::add_scattered(const TermRow& row, int64_t base,
+                                std::span<const Axis* const> varying, Pages& pages) const {
+  const auto place_of = [&](int64_t n) -> int64_t {
+    int64_t place = base;
+    for (const Axis* axis : varying) {
+      const int64_t index = axis->bin == kNone ? row.position[row.axes.size() - 1] + n
+                                               : row.bins[axis->bin].values[n];
+      if (index < axis->lo || index >= axis->lo + axis->count) return kNone;
+      place += (index - axis->lo) * axis->step;
+    }
+    return place;
+  };
+  // Neighboring terms often share their bin.
+  int64_t first = 0;
+  int64_t place = place_of(0);
+  for (int64_t n = 1; n <= row.count; ++n) {
+    const int64_t next = n < row.count ? place_of(n) : kNone;
+    if (next == place) continue;
+    if (place != kNone) {
+      arithmetic_.add(cell(pages, place), row.terms + first * arithmetic_.term_size(), n - first,
+                      true);
+    }
+    first = n;
+    place = next;
+  }
+}
+
+void FieldTotals::conclude(Peers* peers) { peers ? peers->conclude(*this) : store(); }
+
+Cells FieldTotals::gathered(int64_t page) {
+  Cells all;
+  for (Pages& pages : workers_) {
+    if (pages.slots[page] == 0) continue;
+    const Cells own = cell(pages, page << page_bits_);
+    if (!all.words) {
+      all = own;
+      continue;
+    }
+    arithmetic_.merge(all, own, page_size());
+    std::fill_n(own.words, stride_ * arithmetic_.words(), 0);
+  }
+  return all;
+}
+
+std::vector<int64_t> FieldTotals::used_pages() const {
+  std::vector<int64_t> all;
+  for (const Pages& pages : workers_) all.insert(all.end(), pages.used.begin(), pages.used.end());
+  std::ranges::sort(all);
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
+}
+
+template <typename Visit>
+void FieldTotals::for_each_place(int64_t page, const Visit& visit) const {
+  const int64_t first = page << page_bits_;
+  const int64_t count = std::min(page_size(), places_ - first);
+  const Axis& inner = axes_.back();
+  std::array<int64_t, kMaxRank> indices{};
+  for (int64_t n = 0; n < count;) {
+    int64_t outer = 0;
+    for (const Axis& axis : axes_) {
+      indices[axis.dimension] = (first + n) / axis.step % axis.count;
+      const int64_t offset = &axis == &inner ? 0 : axis.offsets[indices[axis.dimension]];
+      outer = outer == kForeign || offset == kForeign ? kForeign : outer + offset;
+    }
+    for (int64_t& i = indices[inner.dimension]; i < inner.count && n < count; ++i, ++n) {
+      const bool is_foreign = outer == kForeign || inner.offsets[i] == kForeign;
+      visit(n, indices.data(), is_foreign ? kForeign : outer + inner.offsets[i]);
+    }
+  }
+}
+
+int FieldTotals::owner_of(const int64_t* indices) const {
+  const Field& target = environment_.field(fold_.target);
+  if (!target.distributed) return kNone;
+  const Partition& partition = target.distributed->partition();
+  if (partition.owners) return partition.owners->rank[indices[partition.dimension]];
+  Box element = target.indices();
+  for (int d = 0; d < element.rank; ++d) element.stop[d] = (element.start[d] += indices[d]) + 1;
+  int rank = 0;
+  while (partition.slices.of(rank, element).empty()) ++rank;
+  return rank;
+}
+
+std::map<int, std::string> FieldTotals::letters() {
+  const bool is_divided = environment_.field(fold_.target).distributed != nullptr;
+  std::map<int, std::string> all;
+  for (const int64_t page : used_pages()) {
+    const Cells cells = gathered(page);
+    for_each_place(page, [&](int64_t n, const int64_t* indices, int64_t offset) {
+      if ((is_divided && offset != kForeign) || arithmetic_.is_empty(cells + n)) return;
+      Record record{};
+      for (size_t d = 0; d < shape_.size(); ++d)
+        record.position = record.position * shape_[d].count() + indices[d];
+      for (int w = 0; w < arithmetic_.words(); ++w) record.words[w] = cells.words[n + w * stride_];
+      all[owner_of(indices)].append(reinterpret_cast<const char*>(&record), sizeof record);
+    });
+  }
+  return all;
+}
+
+void FieldTotals::take(const std::string& letter) {
+  for (size_t at = 0; at < letter.size(); at += sizeof(Record)) {
+    Record record{};
+    std::memcpy(&record, letter.data() + at, sizeof record);
+    int64_t place = 0;
+    for (int d = static_cast<int>(shape_.size()) - 1; d >= 0; --d) {
+      const Axis& axis = *std::ranges::find(axes_, d, &Axis::dimension);
+      place += record.position % axis.count * axis.step;
+      record.position /= axis.count;
+    }
+    arithmetic_.merge(cell(workers_[0], place), {record.words.data()}, 1);
+  }
+}
+
+void FieldTotals::store() {
+  if (places_ == 0) return;
+  std::byte* data = environment_.field(fold_.target).data;
+  const DType dtype = fold_.value->dtype;
+  const Scalar start = is_in_place_ ? Scalar() : evaluate(environment_, fold_.value);
+  const std::vector<int64_t> used = is_in_place_ ? used_pages() : std::vector<int64_t>();
+  const auto write = [&](const Box& tile, int /*worker*/) {
+    std::array<int64_t, CellArithmetic::kMostWords> none{};
+    for (int64_t p = tile.start[0]; p < tile.stop[0]; ++p) {
+      const int64_t page = is_in_place_ ? used[p] : p;
+      const Cells cells = gathered(page);
+      for_each_place(page, [&](int64_t n, const int64_t* /*indices*/, int64_t offset) {
+        const Cells own = cells.words ? cells + n : Cells{none.data()};
+        if (offset == kForeign || (is_in_place_ && arithmetic_.is_empty(own))) return;
+        arithmetic_.store(own, is_in_place_ ? Scalar::load(dtype, data + offset) : start,
+                          data + offset);
+      });
+    }
+  };
+  const int64_t pages = is_in_place_ ? std::ssize(used) : ((places_ - 1) >> page_bits_) + 1;
+  const Work work{{1, {0}, {pages}}, {kPlacesPerTile >> page_bits_}};
+  threads_ ? threads_->run(work, std::cref(write)) : write(work.bounds, 0);
+}
+
+}  // namespace fencil

@@ -1,0 +1,28 @@
+// A loop may swap the memory of two fields in every round. Each argument has to be in its own
+// memory again when the run ends, so its values move at most once.
+#pragma once
+
+#include "runtime/run/environment.hpp"
+#include "scheduler/threads/scheduler.hpp"
+
+namespace fencil {
+
+class SwappedFields {
+ public:
+  SwappedFields(Environment& environment, Scheduler* threads)
+      : environment_(environment), threads_(threads) {}
+
+  void swap(FieldId a, FieldId b);
+  /// Moves each argument back into its own memory. Returns whether any has moved.
+  bool restore();
+
+ private:
+  void swap_values(FieldId a, FieldId b);
+
+  Environment& environment_;
+  Scheduler* threads_;
+  /// For each field that has been swapped, the field whose memory it has now.
+  std::map<FieldId, FieldId> hosts_;
+};
+
+}  // namespace fencil

@@ -1,0 +1,54 @@
+#include "runtime/run/totals.hpp"
+
+#include "runtime/run/evaluator.hpp"
+#include "runtime/run/field_totals.hpp"
+
+namespace fencil {
+namespace {
+
+/// With one result, each worker can afford an exact sum.
+class ScalarTotals final : public Totals {
+ public:
+  ScalarTotals(Environment& environment, const Statement& fold, int workers)
+      : Totals(fold),
+        environment_(environment),
+        totals_(workers, {fold.op, fold.value->dtype}),
+        is_used_(workers, 1) {}
+
+  void clear() override {
+    for (size_t worker = 0; worker < totals_.size(); ++worker) {
+      if (std::exchange(is_used_[worker], worker == 0) != 0) totals_[worker].clear();
+    }
+  }
+
+  void add(const TermRow& row, int worker) override {
+    if (is_used_[worker] == 0) is_used_[worker] = 1;
+    totals_[worker].add(row.terms, row.count);
+  }
+
+  void conclude(Peers* peers) override {
+    for (size_t worker = 1; worker < totals_.size(); ++worker) {
+      if (is_used_[worker] != 0) totals_[0].add(totals_[worker]);
+    }
+    if (peers) peers->combine(totals_[0]);
+    totals_[0].add(evaluate(environment_, fold_.value));
+    totals_[0].result().store(environment_.field(fold_.target).data);
+  }
+
+ private:
+  Environment& environment_;
+  std::vector<Accumulator> totals_;
+  /// For each worker, whether its total may have a term. A small fold runs on worker 0 alone.
+  std::vector<uint8_t> is_used_;
+};
+
+}  // namespace
+
+std::unique_ptr<Totals> make_totals(Environment& environment, const Statement& fold,
+                                    Scheduler* threads) {
+  if (!environment.module().fields[fold.target].axes.empty())
+    return std::make_unique<FieldTotals>(environment, fold, threads);
+  return std::make_unique<ScalarTotals>(environment, fold, threads ? threads->workers() : 1);
+}
+
+}  // namespace fencil

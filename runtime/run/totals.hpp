@@ -1,0 +1,51 @@
+// Combines the terms of a fold, which either engine hands over row by row, and writes the target.
+// The result does not depend on the order of the terms, or on which worker or rank had which.
+#pragma once
+
+#include "runtime/run/executor.hpp"
+#include "scheduler/threads/scheduler.hpp"
+
+namespace fencil {
+
+/// Terms at consecutive indices along the last of `axes`.
+struct TermRow {
+  /// The index of each term along one axis of the bins.
+  struct Indices {
+    const int64_t* values = nullptr;
+    /// If false, the first value holds for the whole row.
+    bool vary = false;
+  };
+
+  std::span<const AxisId> axes;
+  /// The position of the first term, with an index for each of `axes`.
+  const int64_t* position = nullptr;
+  const std::byte* terms = nullptr;
+  int64_t count = 0;
+  /// One for each of Statement::bins.
+  std::array<Indices, kMaxRank> bins{};
+};
+
+class Totals {
+ public:
+  explicit Totals(const Statement& fold) : fold_(fold) {}
+  virtual ~Totals() = default;
+
+  size_t bins() const { return fold_.bins.size(); }
+
+  /// Called whenever the fold's step is prepared.
+  virtual void prepare(std::span<const ResolvedSet> /*resolved_sets*/) {}
+  /// A run calls clear(), then add() from any workers, and then conclude().
+  virtual void clear() = 0;
+  virtual void add(const TermRow& row, int worker) = 0;
+  /// `peers` is null in one process.
+  virtual void conclude(Peers* peers) = 0;
+
+ protected:
+  const Statement& fold_;
+};
+
+/// With no scheduler, there is one worker.
+std::unique_ptr<Totals> make_totals(Environment& environment, const Statement& fold,
+                                    Scheduler* threads);
+
+}  // namespace fencil

@@ -28,7 +28,7 @@ class Colorizer {
       return;
 
     std::vector<Output> outputs;
-    for (auto [target, value] : segment.outputs) {
+    for (auto [target, value, span] : segment.outputs) {
       const bool is_stencil = value->op == Op::Call || value->operands.empty();
       if (!is_stencil) value = outline(m_, fencil + "_" + m_.fields[target].name, value);
       for (int color = 0; color < colors_(axes); ++color)

@@ -61,7 +61,9 @@ class AxisReducer {
     if (extent || !reduced_.has(axis)) return extent;
     c_.refuse(
         fmt::format("this reduces along {0}, but no field in it has bounds along {0}", name(axis)),
-        "assign the value to a temporary with that axis first");
+        fmt::format("assign the value to a temporary with that axis first; the number of indices "
+                    "of `u` is `hi(u, {0}) - lo(u, {0})`",
+                    name(axis)));
   }
 
   void refuse_states(Expr e, bool may_use_slots) const {
@@ -221,7 +223,7 @@ void add_bins_in_place(Context& context, const std::map<FieldId, int>& versions,
       statement.segments.size() != 1 || statement.segments[0].outputs.size() != 1 ||
       !statement.segments[0].set.empty())
     return;
-  const auto [target, value] = statement.segments[0].outputs[0];
+  const auto [target, value, span] = statement.segments[0].outputs[0];
   Expr old = m.field(target, versions.at(target));
   if (value->op != Op::Add && value->op != Op::Sub) return;
   Expr added = (*value)[0] == old ? (*value)[1] : (*value)[0];

@@ -24,6 +24,8 @@ struct Output {
   FieldId target = kNone;
   /// The value to store, which has the target's element type.
   Expr value = nullptr;
+  /// The statement that the output comes from, if that was fused into another.
+  Span span;
 };
 
 /// An index set, and the outputs that are computed on it.

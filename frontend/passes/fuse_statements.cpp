@@ -24,6 +24,7 @@ class Fuser {
         statement.apart = obstacle(fused.back().segments[0], moved, statement.segments[0], own);
       if (are_plain && statement.apart.empty()) {
         fused.back().fused.push_back(statement.span);
+        for (Output& output : statement.segments[0].outputs) output.span = statement.span;
         append(fused.back().segments[0], statement.segments[0]);
       } else {
         fused.push_back(std::move(statement));

@@ -180,8 +180,10 @@ class ProgramPrinter {
                ExpressionPrinter& print) {
     std::vector<std::string> ranges;
     ranges.reserve(bounds.size());
-    for (const AxisRange& range : bounds)
-      ranges.push_back(print.range(range.axis, range.lb, range.ub));
+    for (const AxisId axis : m_.fields[id].axes) {
+      const auto range = std::ranges::find(bounds, axis, &AxisRange::axis);
+      if (range != bounds.end()) ranges.push_back(print.range(axis, range->lb, range->ub));
+    }
     text_ += fmt::format("{}temporary {}: {} @ ({});\n", indent, spelling_.fields[id],
                          print_type(m_, id), join(ranges));
   }

@@ -205,6 +205,10 @@ class FileParser : TermParser {
       parsed.arguments = {expression()};
       require("..", "between the bounds, as in `for t in 0 .. n { ... }`");
       parsed.arguments.push_back(expression());
+      if (sees("step")) {
+        fail_at(peek().span, "a loop counts up by 1",
+                "name the index that you need within the block, as in `k = n - 1 - 2 * t;`");
+      }
     } else {
       accept("while");
       parsed.kind = Statement::Kind::While;

@@ -60,6 +60,33 @@ void fetch_next_rows(const Module& m, Nest& nest) {
   }
 }
 
+/// A nest that reduces alternates between short bursts of loads and longer work in the cache, which
+/// the CPU's own prefetching does not bridge. So each load also fetches what lies further on in
+/// memory.
+void fetch_further_on(const Module& m, Nest& nest) {
+  constexpr int64_t kBytesAhead = 8192;
+  std::set<int> fetched;
+  for (Kernel& kernel : nest.kernels) {
+    if (kernel.list != kNone || !kernel.ends_in_vectors()) continue;
+    for (const auto& [n, halos] : kernel.reads) {
+      const Buffer& buffer = nest.buffers[n];
+      const FieldDecl& field = m.fields[buffer.field];
+      const bool streams =
+          buffer.kind == Buffer::Kind::Input && buffer.layout.contiguous &&
+          buffer.layout.order.back() == kernel.vector_axis &&
+          std::ranges::all_of(kernel.loops, [&](AxisId axis) { return halos.contains(axis); });
+      if (!streams || field.axes.size() != kernel.loops.size() || !fetched.insert(n).second)
+        continue;
+      Kernel::Prefetch& prefetch = kernel.prefetches.emplace_back(Kernel::Prefetch{n});
+      for (const AxisId axis : field.axes) {
+        prefetch.indices.push_back({axis, false,
+                                    axis == kernel.vector_axis ? kBytesAhead / size_of(field.dtype)
+                                                               : halos.at(axis).most});
+      }
+    }
+  }
+}
+
 /// Makes expressions refer to an element further on in the kernel's loop.
 Rewriter further_on(Module& m, AxisId location, int64_t distance) {
   Expr last = m.apply(Op::Add, m.bound(Op::Hi, kNone, location), m.integer(-1));
@@ -121,6 +148,8 @@ void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
                       const MemoryHints& hints) {
   const SpanScope span(module, segment.span);
   if (hints.prefetch) {
+    const bool reduces = nest.rolled == kNone && (nest.is_fold() || nest.reduces_columns());
+    if (reduces) fetch_further_on(module, nest);
     if (nest.rolled != kNone && nest.root().location == kNone) fetch_next_rows(module, nest);
     for (Kernel& kernel : nest.kernels) fetch_through_tables(module, nest, kernel);
   }

@@ -89,6 +89,7 @@ AxisId axis_to_roll(const Nest& nest) {
       if (entry.second.contains(axis) && entry.second.at(axis).size() > 0) return axis;
     }
   }
+  if (nest.reduces_columns()) return kNone;
   const bool computes_long = nest.kernels.size() > 1 || nest.root().cost > kLongBody;
   return computes_long && nest.root().location == kNone ? outermost : kNone;
 }

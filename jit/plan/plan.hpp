@@ -224,10 +224,18 @@ struct Nest {
   /// If not 0, a kernel whose lanes are consecutive elements of a location must not cross a
   /// multiple of this.
   int64_t block = 0;
+  /// For a fold, the loops along which all terms go to the same result.
+  AxisSet folded;
+
   /// Where the segment stands in the source.
   Span span;
 
   const Kernel& root() const { return kernels.back(); }
+  bool is_fold() const { return buffers[root().stores[0].buffer].kind == Buffer::Kind::Terms; }
+  /// Whether the nest has a scan, and keeps only single levels of it.
+  bool reduces_columns() const {
+    return !uncut.empty() && (uncut & AxisSet::of(root().loops)).empty();
+  }
   Span span_of(const Kernel& kernel) const {
     return kernel.reasons.empty() || !kernel.reasons[0].span ? span : kernel.reasons[0].span;
   }

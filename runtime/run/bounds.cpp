@@ -63,7 +63,7 @@ class Checker {
       Need need{{}, statement.span};
       for (const AxisId axis : resolved.axes) need.along[axis] = interval_of(resolved.along(axis));
       for (const Output& output : statement.segments[resolved.segment].outputs)
-        add(output.value, need);
+        add(output.value, {need.along, output.span ? output.span : need.span});
     }
     for (auto e = order.rbegin(); e != order.rend(); ++e) {
       auto entry = needs_.extract(*e);
@@ -146,8 +146,12 @@ class Checker {
     const std::string& name =
         field.role == FieldRole::Snapshot ? m_.fields[field.of].name : field.name;
     for (const AxisId axis : e->axes) {
-      require(need, axis, environment_.bounds(e->ref, axis), "`" + name + "`",
-              "make the index set or the range smaller, or guard the read with `concat_where`");
+      require(
+          need, axis, environment_.bounds(e->ref, axis), "`" + name + "`",
+          field.role == FieldRole::Temporary
+              ? "make the index set smaller, or guard the read with `concat_where`; a temporary "
+                "has the range that the parameters share unless its declaration gives one"
+              : "make the index set or the range smaller, or guard the read with `concat_where`");
     }
   }
 

@@ -79,7 +79,6 @@ void add_doubles(Cells cells, const double* terms, int64_t count, bool to_first)
 CellArithmetic::CellArithmetic(Op op, DType dtype)
     : op_(op),
       dtype_(dtype),
-      term_size_(size_of(dtype)),
       is_float_sum_(op == Op::Add && is_float(dtype)),
       identity_(word_of(Scalar::identity(op, dtype))) {}
 
@@ -102,7 +101,24 @@ bool CellArithmetic::is_empty(Cells cell) const {
   return true;
 }
 
-void CellArithmetic::add(Cells cells, const std::byte* terms, int64_t count, bool to_first) const {
+void CellArithmetic::add_to_each(Cells cells, TermRows terms) const {
+  if (is_float_sum_ && dtype_ == DType::Float64) {
+    WindowSums{cells.words, cells.stride}.add_to_each(reinterpret_cast<const double*>(terms.data),
+                                                      terms.count, terms.rows,
+                                                      terms.stride / terms.term_size);
+    return;
+  }
+  for (int64_t row = 0; row < terms.rows; ++row)
+    add_run(cells, terms.data + row * terms.stride, terms.count, false);
+}
+
+void CellArithmetic::add_to_first(Cells cells, TermRows terms) const {
+  terms.for_each_run(
+      [&](const std::byte* run, int64_t count) { add_run(cells, run, count, true); });
+}
+
+void CellArithmetic::add_run(Cells cells, const std::byte* terms, int64_t count,
+                             bool to_first) const {
   if (is_float_sum_ && dtype_ == DType::Float64) {
     add_doubles(cells, reinterpret_cast<const double*>(terms), count, to_first);
     return;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "frontend/ir/scalar.hpp"
+#include "runtime/run/term_rows.hpp"
 
 namespace fencil {
 
@@ -23,22 +24,24 @@ class CellArithmetic {
   CellArithmetic(Op op, DType dtype);
 
   int words() const { return is_float_sum_ ? kMostWords : 1; }
-  int term_size() const { return term_size_; }
   bool is_empty(Cells cell) const;
 
-  /// Adds term n to cell n, or with `to_first` all terms to the first cell.
-  void add(Cells cells, const std::byte* terms, int64_t count, bool to_first) const;
+  // The thread must be in the DefaultFloatMode while it adds terms.
+
+  /// Adds term n of each row to cell n.
+  void add_to_each(Cells cells, TermRows terms) const;
+  void add_to_first(Cells cells, TermRows terms) const;
   void merge(Cells into, Cells from, int64_t count) const;
   /// Writes `start` combined with the result of the first cell.
   void store(Cells cell, Scalar start, std::byte* address) const;
 
  private:
+  void add_run(Cells cells, const std::byte* terms, int64_t count, bool to_first) const;
   int64_t word_of(Scalar value) const;
   Scalar value_of(int64_t word) const;
 
   Op op_;
   DType dtype_;
-  int term_size_;
   bool is_float_sum_;
   /// The word of the identity. A cell holds the bits in which its word differs from this.
   int64_t identity_;

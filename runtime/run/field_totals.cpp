@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "runtime/run/evaluator.hpp"
+#include "scheduler/sets/float_mode.hpp"
 #include "scheduler/sets/window_sum.hpp"
 
 namespace fencil {
@@ -101,44 +102,45 @@ Cells FieldTotals::cell(Pages& pages, int64_t place) const {
   return {pages.words.data() + (slot - 1) * words + (place & (page_size() - 1)), stride_};
 }
 
-void FieldTotals::add(const TermRow& row, int worker) {
+void FieldTotals::add(const TermBlock& block, int worker) {
   if (places_ == 0) return;
   int64_t place = 0;
   std::array<const Axis*, kMaxRank> varying{};
   size_t count = 0;
   for (const Axis& axis : axes_) {
-    if (axis.bin == kNone ? axis.id == row.axes.back() : row.bins[axis.bin].vary) {
+    if (axis.bin == kNone ? axis.id == block.axes.back() : block.bins[axis.bin].vary) {
       varying[count++] = &axis;
       continue;
     }
     const int64_t index =
-        axis.bin == kNone ? row.position[std::ranges::find(row.axes, axis.id) - row.axes.begin()]
-                          : *row.bins[axis.bin].values;
+        axis.bin == kNone
+            ? block.position[std::ranges::find(block.axes, axis.id) - block.axes.begin()]
+            : *block.bins[axis.bin].values;
     if (index < axis.lo || index >= axis.lo + axis.count) return;
     place += (index - axis.lo) * axis.step;
   }
+  const DefaultFloatMode mode;
   Pages& pages = workers_[worker];
   if (count == 0) {
-    arithmetic_.add(cell(pages, place), row.terms, row.count, true);
+    arithmetic_.add_to_first(cell(pages, place), block.terms);
   } else if (count == 1 && varying[0]->bin == kNone && varying[0]->step == 1) {
-    place += row.position[row.axes.size() - 1] - varying[0]->lo;
-    for (int64_t done = 0, part = 0; done < row.count; done += part) {
-      part = std::min(row.count - done, page_size() - ((place + done) & (page_size() - 1)));
-      arithmetic_.add(cell(pages, place + done), row.terms + done * arithmetic_.term_size(), part,
-                      false);
+    place += block.position[block.axes.size() - 1] - varying[0]->lo;
+    for (int64_t done = 0, part = 0; done < block.terms.count; done += part) {
+      part = std::min(block.terms.count - done, page_size() - ((place + done) & (page_size() - 1)));
+      arithmetic_.add_to_each(cell(pages, place + done), block.terms.columns(done, part));
     }
   } else {
     add_scattered(row, place, std::span(varying).first(count), pages);
   }
 }
 
-void FieldTotals::add_scattered(const TermRow& row, int64_t base,
+void FieldTotals::add_scattered(const TermBlock& block, int64_t base,
                                 std::span<const Axis* const> varying, Pages& pages) const {
   const auto place_of = [&](int64_t n) -> int64_t {
     int64_t place = base;
     for (const Axis* axis : varying) {
-      const int64_t index = axis->bin == kNone ? row.position[row.axes.size() - 1] + n
-                                               : row.bins[axis->bin].values[n];
+      const int64_t index = axis->bin == kNone ? block.position[block.axes.size() - 1] + n
+                                               : block.bins[axis->bin].values[n];
       if (index < axis->lo || index >= axis->lo + axis->count) return kNone;
       place += (index - axis->lo) * axis->step;
     }
@@ -147,13 +149,11 @@ void FieldTotals::add_scattered(const TermRow& row, int64_t base,
   // Neighboring terms often share their bin.
   int64_t first = 0;
   int64_t place = place_of(0);
-  for (int64_t n = 1; n <= row.count; ++n) {
-    const int64_t next = n < row.count ? place_of(n) : kNone;
+  for (int64_t n = 1; n <= block.terms.count; ++n) {
+    const int64_t next = n < block.terms.count ? place_of(n) : kNone;
     if (next == place) continue;
-    if (place != kNone) {
-      arithmetic_.add(cell(pages, place), row.terms + first * arithmetic_.term_size(), n - first,
-                      true);
-    }
+    if (place != kNone)
+      arithmetic_.add_to_first(cell(pages, place), block.terms.columns(first, n - first));
     first = n;
     place = next;
   }

@@ -16,7 +16,7 @@ class FieldTotals final : public Totals {
 
   void prepare(std::span<const ResolvedSet> resolved_sets) override;
   void clear() override;
-  void add(const TermRow& row, int worker) override;
+  void add(const TermBlock& block, int worker) override;
   void conclude(Peers* peers) override;
 
   /// The totals of elements that other ranks own, by rank. If the target is not distributed, all
@@ -53,7 +53,7 @@ class FieldTotals final : public Totals {
   int64_t page_size() const { return int64_t{1} << page_bits_; }
   /// The cell of a place, whose page is added if it is new.
   Cells cell(Pages& pages, int64_t place) const;
-  void add_scattered(const TermRow& row, int64_t base, std::span<const Axis* const> varying,
+  void add_scattered(const TermBlock& block, int64_t base, std::span<const Axis* const> varying,
                      Pages& pages) const;
   /// Moves all workers' cells of a page into those of one. The result has no words if none has any.
   Cells gathered(int64_t page);

@@ -21,9 +21,10 @@ class ScalarTotals final : public Totals {
     }
   }
 
-  void add(const TermRow& row, int worker) override {
+  void add(const TermBlock& block, int worker) override {
     if (is_used_[worker] == 0) is_used_[worker] = 1;
-    totals_[worker].add(row.terms, row.count);
+    block.terms.for_each_run(
+        [&](const std::byte* terms, int64_t count) { totals_[worker].add(terms, count); });
   }
 
   void conclude(Peers* peers) override {

@@ -1,14 +1,16 @@
-// Combines the terms of a fold, which either engine hands over row by row, and writes the target.
+// Combines the terms of a fold, which either engine hands over in blocks, and writes the target.
 // The result does not depend on the order of the terms, or on which worker or rank had which.
 #pragma once
 
 #include "runtime/run/executor.hpp"
+#include "runtime/run/term_rows.hpp"
 #include "scheduler/threads/scheduler.hpp"
 
 namespace fencil {
 
-/// Terms at consecutive indices along the last of `axes`.
-struct TermRow {
+/// Rows of terms at consecutive indices along the last of `axes`. The terms of every row go to the
+/// same results as those of the first.
+struct TermBlock {
   /// The index of each term along one axis of the bins.
   struct Indices {
     const int64_t* values = nullptr;
@@ -19,8 +21,7 @@ struct TermRow {
   std::span<const AxisId> axes;
   /// The position of the first term, with an index for each of `axes`.
   const int64_t* position = nullptr;
-  const std::byte* terms = nullptr;
-  int64_t count = 0;
+  TermRows terms;
   /// One for each of Statement::bins.
   std::array<Indices, kMaxRank> bins{};
 };
@@ -36,7 +37,7 @@ class Totals {
   virtual void prepare(std::span<const ResolvedSet> /*resolved_sets*/) {}
   /// A run calls clear(), then add() from any workers, and then conclude().
   virtual void clear() = 0;
-  virtual void add(const TermRow& row, int worker) = 0;
+  virtual void add(const TermBlock& block, int worker) = 0;
   /// `peers` is null in one process.
   virtual void conclude(Peers* peers) = 0;
 

@@ -1,5 +1,4 @@
-// Finite terms see only integer arithmetic, so the host's rounding and denormal modes do not
-// matter. A position counts bits from 2^-1074, the least that a double has.
+// A position counts bits from 2^-1074, the least that a double has.
 #include "scheduler/sets/exact_sum.hpp"
 
 #include <algorithm>
@@ -7,8 +6,10 @@
 #include <cmath>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "scheduler/sets/cpu_clones.hpp"
+#include "scheduler/sets/float_mode.hpp"
 
 namespace fencil {
 namespace {
@@ -101,48 +102,55 @@ uint64_t encode_nearest(const std::array<__int128, N>& digits) {
                   F::kNonFiniteExponent << F::kFractionBits);
 }
 
-/// Terms within this many binades of the largest are summed in vectors, as two halves of a
-/// fixed-point number.
-constexpr int kWindow = 51;
-constexpr int kHalfBits = 52;
-/// The sum of this many halves fits an int64.
-constexpr int64_t kBlockTerms = 1024;
+/// A block of terms is summed in vectors, as two limbs of this many bits below its largest term.
+constexpr int kLimbBits = 51;
+/// The sum of this many limbs fits an int64.
+constexpr int64_t kBlockTerms = 2048;
 
 struct BlockSum {
-  int64_t high = 0;
-  int64_t low = 0;
-  /// The largest exponent field below the window, or -1 if only zeros are there.
+  uint64_t high = 0;
+  uint64_t low = 0;
+  /// The largest exponent field among what is left of the terms, or -1 if nothing is.
   int64_t next = -1;
 };
 
-/// Returns the exponent field of `term`, or -1 for a zero.
-[[gnu::always_inline]] inline int64_t exponent_of(double term) {
-  const uint64_t magnitude = std::bit_cast<uint64_t>(term) << 1;
-  return magnitude == 0 ? -1 : static_cast<int64_t>(magnitude >> 53);
+[[gnu::always_inline]] inline int64_t magnitude_of(double term) {
+  return std::bit_cast<int64_t>(term) & INT64_MAX;
+}
+
+[[gnu::always_inline]] inline int64_t exponent_field_of(int64_t magnitude) {
+  return magnitude == 0 ? -1 : magnitude >> 52;
 }
 
 FENCIL_CPU_CLONES int64_t largest_exponent(const double* terms, int64_t count) {
-  int64_t top = -1;
-  for (int64_t i = 0; i < count; ++i) top = std::max(top, exponent_of(terms[i]));
-  return top;
+  int64_t largest = 0;
+  for (int64_t i = 0; i < count; ++i) largest = std::max(largest, magnitude_of(terms[i]));
+  return exponent_field_of(largest);
 }
 
-/// Sums the terms whose exponent field is `top`, or at most kWindow less.
-FENCIL_CPU_CLONES BlockSum sum_window(const double* terms, int64_t count, int64_t top) {
-  constexpr uint64_t kHalf = (uint64_t{1} << kHalfBits) - 1;
-  BlockSum sum{};
+/// Sums the two limbs of terms whose exponent fields are at most `top`, and leaves the rest of each
+/// term in `rests`. Adding a term to a larger constant rounds it to that constant's last bit, and
+/// leaves the limb in the low bits of the sum.
+FENCIL_CPU_CLONES BlockSum sum_limbs(const double* __restrict terms, int64_t count, int64_t top,
+                                     double* __restrict rests) {
+  const auto constant = [](int64_t field) {
+    return std::bit_cast<double>(field << 52 | int64_t{1} << 51);
+  };
+  const double upper = constant(top + 2);
+  const double lower = constant(top + 1 - kLimbBits);
+  BlockSum sum{0 - count * std::bit_cast<uint64_t>(upper),
+               0 - count * std::bit_cast<uint64_t>(lower)};
+  int64_t largest = 0;
   for (int64_t i = 0; i < count; ++i) {
-    const auto bits = std::bit_cast<uint64_t>(terms[i]);
-    const int64_t exponent = exponent_of(terms[i]);
-    const auto below = static_cast<uint64_t>(top - exponent);
-    const uint64_t significand = below <= kWindow ? (bits & kHalf) | (kHalf + 1) : 0;
-    const int64_t sign = static_cast<int64_t>(bits) >> 63;
-    const int64_t value = (static_cast<int64_t>(significand) ^ sign) - sign;
-    sum.high += value >> ((below + 1) & 63);
-    sum.low +=
-        static_cast<int64_t>(static_cast<uint64_t>(value) << ((kWindow - below) & 63) & kHalf);
-    sum.next = std::max(sum.next, exponent < top - kWindow ? exponent : -1);
+    const double first = terms[i] + upper;
+    const double rest = terms[i] - (first - upper);
+    const double second = rest + lower;
+    sum.high += std::bit_cast<uint64_t>(first);
+    sum.low += std::bit_cast<uint64_t>(second);
+    rests[i] = rest - (second - lower);
+    largest = std::max(largest, magnitude_of(rests[i]));
   }
+  sum.next = exponent_field_of(largest);
   return sum;
 }
 
@@ -208,46 +216,40 @@ void ExactSum::reset_to(const Digits& digits) {
 void ExactSum::add(double term) { add_all(&term, 1); }
 
 void ExactSum::add(const double* terms, int64_t count) {
+  const DefaultFloatMode mode;
   for (int64_t first = 0; first < count; first += kBlockTerms)
     add_block(terms + first, std::min(kBlockTerms, count - first));
 }
 
 void ExactSum::add(const float* terms, int64_t count) {
+  const DefaultFloatMode mode;
   std::array<double, kBlockTerms> wide;
   for (int64_t first = 0; first < count; first += kBlockTerms) {
     const int64_t batch = std::min(kBlockTerms, count - first);
-    // Widening a subnormal would heed the host's denormal mode.
-    bool subnormal = false;
-    for (int64_t i = 0; i < batch; ++i) {
-      wide[i] = terms[first + i];
-      subnormal |= (std::bit_cast<uint32_t>(terms[first + i]) << 1) - 1 < (1U << 24) - 1;
-    }
-    subnormal ? add_all(terms + first, batch) : add_block(wide.data(), batch);
+    std::copy_n(terms + first, batch, wide.begin());
+    add_block(wide.data(), batch);
   }
 }
 
 void ExactSum::add_block(const double* terms, int64_t count) {
-  int64_t top = largest_exponent(terms, count);
-  if (count < 16 || top == Format<double>::kNonFiniteExponent) {
-    add_all(terms, count);
-    return;
-  }
-  // Terms that are spread over many windows are quicker one by one.
-  for (int window = 0; window < 6 && top > kWindow; ++window) {
-    const BlockSum sum = sum_window(terms, count, top);
+  int64_t top = count < 16 ? 0 : largest_exponent(terms, count);
+  alignas(64) std::array<std::array<double, kBlockTerms>, 2> rests;
+  // Terms that are spread over many binades are quicker one by one.
+  for (int pass = 0;
+       pass < 6 && top >= kLimbBits && std::cmp_less(top + 3, Format<double>::kNonFiniteExponent);
+       ++pass) {
+    const BlockSum sum = sum_limbs(terms, count, top, rests[pass % 2].data());
     if (terms_since_carry_ + 2 >= kTermsPerCarry) reset_to(total());
     terms_since_carry_ += 2;
-    const int64_t lowest = top - 1 - kWindow;
-    for (const auto& [half, position] :
-         {std::pair(sum.low, lowest), std::pair(sum.high, lowest + kHalfBits)}) {
+    for (const auto& [limb, position] :
+         {std::pair(sum.low, top - kLimbBits), std::pair(sum.high, top + 1)}) {
       lanes_[0][position / kDigitBits] +=
-          static_cast<__int128>(half) * (int64_t{1} << position % kDigitBits);
+          static_cast<__int128>(static_cast<int64_t>(limb)) * (int64_t{1} << position % kDigitBits);
     }
+    terms = rests[pass % 2].data();
     top = sum.next;
   }
-  for (int64_t i = 0; top >= 0 && i < count; ++i) {
-    if (exponent_of(terms[i]) <= top) add(terms[i]);
-  }
+  if (top >= 0) add_all(terms, count);
 }
 
 void ExactSum::add(const ExactSum& other) {

@@ -1,8 +1,9 @@
 #include "scheduler/sets/window_sum.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "scheduler/sets/cpu_clones.hpp"
@@ -12,12 +13,20 @@ namespace {
 
 // The first word of a sum is its window w, with two flags for infinities. The highest limb then
 // counts in units of 2^(32 w - 1010), so that the lowest limb of window 0 counts the least double.
-// Every operation on a term is exact, so the rounding mode does not matter.
 constexpr int64_t kWindowMask = 63;
 constexpr int64_t kAbove = 64;
 constexpr int64_t kBelow = 128;
 constexpr int64_t kNonFiniteField = 2047;
-constexpr double kLimbBase = 0x1p32;
+/// A term fits a window if it is less than half of the next higher unit, since it then rounds to 0
+/// there.
+constexpr double kLimit = 0x1p31;
+/// Adding one of these rounds a number to the unit of a limb, and leaves the limb in the low bits.
+constexpr std::array kRounders = {0x1.8p52, 0x1.8p20, 0x1.8p-12};
+
+constexpr int kLanes = 8;
+using Reals [[gnu::vector_size(kLanes * sizeof(double))]] = double;
+using Words [[gnu::vector_size(kLanes * sizeof(double))]] = int64_t;
+using Bits [[gnu::vector_size(kLanes * sizeof(double))]] = uint64_t;
 
 [[gnu::always_inline]] inline int64_t exponent_field(double term) {
   return static_cast<int64_t>(std::bit_cast<uint64_t>(term) << 1 >> 53);
@@ -25,20 +34,18 @@ constexpr double kLimbBase = 0x1p32;
 
 /// The lowest window that holds a term with this exponent.
 [[gnu::always_inline]] inline int64_t window_for(int64_t field) {
-  return static_cast<int64_t>(static_cast<uint64_t>(std::max<int64_t>(field - 13, 0)) >> 5);
+  return static_cast<int64_t>(static_cast<uint64_t>(std::max<int64_t>(field - 12, 0)) >> 5);
 }
 
 [[gnu::always_inline]] inline double scale_of(int64_t head) {
   return std::bit_cast<double>((1023 + 1010 - 32 * (head & kWindowMask)) << 52);
 }
 
-/// Takes the whole part out of `rest`, and moves the next digits up into its place.
-[[gnu::always_inline]] inline int64_t next_limb(double& rest) {
-  // Adding this puts a whole number into the low bits, which every kind of vector can do.
-  constexpr double kWhole = 0x1.8p52;
-  const double whole = std::trunc(rest);
-  rest = (rest - whole) * kLimbBase;
-  return std::bit_cast<int64_t>(whole + kWhole) - std::bit_cast<int64_t>(kWhole);
+/// Takes limb `n` out of `rest`.
+[[gnu::always_inline]] inline int64_t take_limb(double& rest, int n) {
+  const double rounded = rest + kRounders[n];
+  rest -= rounded - kRounders[n];
+  return std::bit_cast<int64_t>(rounded) - std::bit_cast<int64_t>(kRounders[n]);
 }
 
 struct OneSum {
@@ -60,9 +67,9 @@ struct OneSum {
   /// The term must fit the window.
   [[gnu::always_inline]] void add_fitting(double term) {
     double rest = term * scale_of(head);
-    high += next_limb(rest);
-    middle += next_limb(rest);
-    low += next_limb(rest);
+    high += take_limb(rest, 0);
+    middle += take_limb(rest, 1);
+    low += take_limb(rest, 2);
   }
 
   [[gnu::always_inline]] void add(double term) {
@@ -87,24 +94,91 @@ struct OneSum {
   at[3 * sums.stride] = sum.low;
 }
 
-FENCIL_CPU_CLONES void add_pairwise(int64_t* __restrict heads, int64_t* __restrict highs,
-                                    int64_t* __restrict middles, int64_t* __restrict lows,
-                                    const double* __restrict terms, int64_t count) {
-  int64_t misfits = 0;
-  for (int64_t n = 0; n < count; ++n)
-    misfits |= std::abs(terms[n]) * scale_of(heads[n]) < kLimbBase ? 0 : 1;
-  const auto update = [&](int64_t n, bool fits) __attribute__((always_inline)) {
-    OneSum sum{heads[n], highs[n], middles[n], lows[n]};
-    fits ? sum.add_fitting(terms[n]) : sum.add(terms[n]);
-    if (!fits) heads[n] = sum.head;
-    highs[n] = sum.high;
-    middles[n] = sum.middle;
-    lows[n] = sum.low;
-  };
-  if (misfits == 0) {
-    for (int64_t n = 0; n < count; ++n) update(n, true);
-  } else {
-    for (int64_t n = 0; n < count; ++n) update(n, false);
+struct Rows {
+  const double* terms;
+  int64_t count;
+  int64_t stride;
+};
+
+/// Adds the rows to the kLanes sums from `first` on, which stay in registers meanwhile. Only the
+/// lanes in `wanted` count. If a term does not fit its window, nothing is added, and the
+/// result is false.
+[[gnu::always_inline]] inline bool add_lanes(WindowSums sums, int64_t first, Rows rows,
+                                             const Words& wanted) {
+  const auto plane = [&](int n) { return sums.words + n * sums.stride + first; };
+  Words heads;
+  std::memcpy(&heads, plane(0), sizeof heads);
+  const auto scale =
+      reinterpret_cast<Reals>((1023 + 1010 - 32 * (heads & kWindowMask)) << 52 & wanted);
+  Words largest{};
+  Bits limbs[3] = {};  // NOLINT(modernize-avoid-c-arrays): a template would lose the vector type
+  for (int64_t r = 0; r < rows.count; ++r) {
+    Reals rest;
+    std::memcpy(&rest, rows.terms + r * rows.stride + first, sizeof rest);
+    rest *= scale;
+    const Words magnitude = reinterpret_cast<Words>(rest) & INT64_MAX;
+    largest = magnitude > largest ? magnitude : largest;
+#pragma GCC unroll 3
+    for (int n = 0; n < 3; ++n) {
+      const Reals rounded = rest + kRounders[n];
+      rest -= rounded - kRounders[n];
+      limbs[n] += reinterpret_cast<Bits>(rounded);
+    }
+  }
+  const Words misfits = largest >= std::bit_cast<int64_t>(kLimit);
+  int64_t any = 0;
+#pragma GCC unroll 8
+  for (int lane = 0; lane < kLanes; ++lane) any |= misfits[lane];
+  if (any != 0) return false;
+#pragma GCC unroll 3
+  for (int n = 0; n < 3; ++n) {
+    Bits total;
+    std::memcpy(&total, plane(n + 1), sizeof total);
+    total += limbs[n] - rows.count * std::bit_cast<uint64_t>(kRounders[n]);
+    std::memcpy(plane(n + 1), &total, sizeof total);
+  }
+  return true;
+}
+
+/// Raises the windows of kLanes sums, so that their finite terms fit.
+[[gnu::always_inline]] inline void raise_lanes(WindowSums sums, int64_t first, Rows rows) {
+  std::array<int64_t, kLanes> fields{};
+  for (int64_t r = 0; r < rows.count; ++r) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const int64_t field = exponent_field(rows.terms[r * rows.stride + first + lane]);
+      fields[lane] = std::max(fields[lane], field == kNonFiniteField ? 0 : field);
+    }
+  }
+  std::array<std::array<int64_t, kLanes>, WindowSums::kWords> own;
+  const auto plane = [&](int n) { return sums.words + n * sums.stride + first; };
+  for (int n = 0; n < WindowSums::kWords; ++n) std::memcpy(&own[n], plane(n), sizeof own[n]);
+  for (int lane = 0; lane < kLanes; ++lane) {
+    OneSum sum{own[0][lane], own[1][lane], own[2][lane], own[3][lane]};
+    sum.raise_to(window_for(fields[lane]));
+    own[0][lane] = sum.head;
+    own[1][lane] = sum.high;
+    own[2][lane] = sum.middle;
+    own[3][lane] = sum.low;
+  }
+  for (int n = 0; n < WindowSums::kWords; ++n) std::memcpy(plane(n), &own[n], sizeof own[n]);
+}
+
+FENCIL_CPU_CLONES void add_columns(WindowSums sums, int64_t count, Rows rows) {
+  constexpr Words kNumbers = {0, 1, 2, 3, 4, 5, 6, 7};
+  for (int64_t done = 0; done < count; done += kLanes) {
+    if (count >= kLanes) {
+      // The last vector may overlap the one before.
+      const int64_t first = std::min(done, count - kLanes);
+      const Words wanted = kNumbers >= done - first;
+      if (add_lanes(sums, first, rows, wanted)) continue;
+      raise_lanes(sums, first, rows);
+      if (add_lanes(sums, first, rows, wanted)) continue;
+    }
+    for (int64_t n = done; n < std::min(done + kLanes, count); ++n) {
+      OneSum sum = load_sum(sums, n);
+      for (int64_t r = 0; r < rows.count; ++r) sum.add(rows.terms[r * rows.stride + n]);
+      store_sum(sums, n, sum);
+    }
   }
 }
 
@@ -116,7 +190,9 @@ FENCIL_CPU_CLONES void add_one(WindowSums sums, double term) {
 
 FENCIL_CPU_CLONES void add_together(WindowSums sums, const double* terms, int64_t count) {
   int64_t largest = 0;
-  for (int64_t n = 0; n < count; ++n) largest = std::max(largest, exponent_field(terms[n]));
+  for (int64_t n = 0; n < count; ++n)
+    largest = std::max(largest, std::bit_cast<int64_t>(terms[n]) & INT64_MAX);
+  largest >>= 52;
   OneSum sum = load_sum(sums, 0);
   if (largest == kNonFiniteField) {
     for (int64_t n = 0; n < count; ++n) sum.add(terms[n]);
@@ -129,8 +205,9 @@ FENCIL_CPU_CLONES void add_together(WindowSums sums, const double* terms, int64_
 
 }  // namespace
 
-void WindowSums::add_to_each(const double* terms, int64_t count) const {
-  add_pairwise(words, words + stride, words + 2 * stride, words + 3 * stride, terms, count);
+void WindowSums::add_to_each(const double* terms, int64_t count, int64_t rows,
+                             int64_t row_stride) const {
+  add_columns(*this, count, {terms, rows, row_stride});
 }
 
 void WindowSums::add_to_first(const double* terms, int64_t count) const {

@@ -22,8 +22,11 @@ struct WindowSums {
   int64_t* words = nullptr;
   int64_t stride = 1;
 
-  /// Adds term n to sum n.
-  void add_to_each(const double* terms, int64_t count) const;
+  // The thread must be in the DefaultFloatMode while it adds terms.
+
+  /// Adds term n of each row to sum n. The rows start `row_stride` terms apart.
+  void add_to_each(const double* terms, int64_t count, int64_t rows = 1,
+                   int64_t row_stride = 0) const;
   void add_to_first(const double* terms, int64_t count) const;
   void add_to_first(double term) const;
   /// Adds sum n of `other` to sum n.

@@ -100,7 +100,7 @@ TEST_SUITE("frontend") {
     check_error("c <- $c + p;", "this mixes values on", "through a connectivity");
     check_error("c <- $p[C2V];", "expected a number, but this is a list over C2V", "`sum`");
     check_error("c <- p[C2V[$3]];", "C2V has no slot 3", "0 to 2");
-    check_error("s <- $x;", "the value varies along K", "fold");
+    check_error("s <- $x;", "the value varies along K", "sum(x, K)");
     check_error("x @ (K: 0 .. $n) <- 0;", "a bound must be the same everywhere", "scalar");
     check_error("s <- fold(plus, 0) { $index(K); };", "this fold has no bounds along K",
                 "lb .. ub");

@@ -155,10 +155,9 @@ class Generator : public ExpressionWriter {
   /// The temporary is a field like any other for the next few statements.
   string with_stored_temporary(const Named& like, int nesting) {
     const Named held{fmt::format("h{}", ++serial_), like.type, like.place};
+    // The parameters share only the two levels of `top`.
     const string set =
-        like.place.levels && chance(30)
-            ? word({" @ (K: n - n .. hi(profile, K))", " @ (K: 0 .. hi(profile, K))"})
-            : "";
+        like.place.levels ? fill(" @ (K: $ .. hi(profile, K))", {word({"0", "0", "n - n"})}) : "";
     string text = fill("temporary $: $$;\n$$ <- $;\n",
                        {held.name, type_of(like), set, held.name,
                         chance(30) ? " @ " + index_set(like) : "", value_for(like, 0)});

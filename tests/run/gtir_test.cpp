@@ -90,7 +90,6 @@ TEST_SUITE("run") {
       }
     }
     refused("temporary t: float32; t <- x;", "the temporary is float32, which cannot hold");
-    refused("temporary t: float64[K];", "a temporary has only an element type");
     refused("temporary t: float64; t = x;", "`t` is a temporary already");
     refused("temporary t: float64; t <- with { default: x; };", "cannot assign a temporary");
     refused("if (two == 2) { temporary t: float64; } o <- t;", "`t` is not defined");

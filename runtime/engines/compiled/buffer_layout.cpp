@@ -15,6 +15,13 @@ int64_t capacity_of(const Nest& nest, const LoopSchedule& loop, size_t k, int d)
   const Kernel& kernel = nest.kernels[k];
   const Box& whole = loop.kernels[k].box;
   const auto& [along, halo] = loop.kernels[k].follows[d];
+  if (nest.is_fold() && k + 1 == nest.kernels.size()) {
+    const bool is_whole = loop.tile.piece[d] >= whole.extent(d) && !loop.lists;
+    if (d + 1 < whole.rank) return loop.tile.piece[d];
+    return is_whole && kernel.loops[d] != kernel.location
+               ? whole.stop[d] - (whole.start[d] & -kVectorAlignment)
+               : loop.tile.piece[d] + kVectorAlignment - 1;
+  }
   if (kernel.loops[d] == loop.rolled) return loop.tile.rows_per_step + halo.size();
   int64_t longest = along == kNone ? whole.extent(d) : loop.tile.extents[along] + halo.size();
   if (loop.lists && kernel.loops[d] == kernel.location) {
@@ -39,7 +46,8 @@ BufferSchedule shape_buffer(const Module& module, const Nest& nest, const LoopSc
   int64_t size = shaped.element_size;
   for (size_t a = order.size(); a-- > 0;) {
     BufferSchedule::Axis& axis = shaped.axes[a];
-    axis = {loop_index(nest.kernels[buffer.producer], order[a]), size, order[a] == loop.rolled,
+    axis = {loop_index(nest.kernels[buffer.producer], order[a]), size,
+            order[a] == loop.rolled && buffer.kind != Buffer::Kind::Terms,
             a + aligned_axes >= order.size()};
     int64_t extent = capacity_of(nest, loop, buffer.producer, axis.loop);
     if (axis.rolls) {

@@ -173,6 +173,15 @@ bool worth_streaming(Environment& environment, FieldId target,
       statements, [&](const Statement* other) { return reads(environment, *other, memory); });
 }
 
+AxisSet folded_loops(const Module& m, const Statement& fold, const Kernel& root) {
+  AxisSet axes =
+      AxisSet::of(root.loops) - (AxisSet::of(m.fields[fold.target].axes) - AxisSet::of(fold.bins));
+  // The indices of the bins are stored after the terms.
+  for (size_t n = root.stores.size() / (1 + fold.bins.size()); n < root.stores.size(); ++n)
+    axes = axes - root.stores[n].value->axes;
+  return axes;
+}
+
 size_t size_of(const Kernel& kernel) {
   std::vector<Expr> values(kernel.stores.size());
   std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
@@ -254,6 +263,8 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
                              CacheSizes::of(options.tuning.cache_bytes).shared);
     };
     compiled.nest = plan(m, segment, statement.kind == Statement::Kind::Fold, planning);
+    if (statement.kind == Statement::Kind::Fold)
+      compiled.nest.folded = folded_loops(m, statement, compiled.nest.root());
     add_memory_hints(m, segment, compiled.nest, hints);
     compiled.nest.name = fmt::format("{}.{}{}", program().name, segments_.size() - 1, suffix);
     compiled.number = static_cast<int>(nests_.size());

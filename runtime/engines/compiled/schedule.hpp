@@ -68,6 +68,11 @@ struct TileShape {
   std::array<int64_t, kMaxRank> extents{};
   /// How far a tile advances at a time along the rolled axis.
   int64_t rows_per_step = 1;
+  /// A fold computes its terms in pieces of at most these extents, and adds each piece up while it
+  /// is in the first-level cache.
+  std::array<int64_t, kMaxRank> piece{};
+  /// The loop along which a piece's rows go to the same results, or kNone.
+  int piece_rows = kNone;
 
   bool operator==(const TileShape&) const = default;
 };

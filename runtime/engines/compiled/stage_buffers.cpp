@@ -34,7 +34,8 @@ void transpose_twin(const BufferSchedule& twin, const Box& box, const int64_t* o
 void bind_buffers(const Nest& nest, const KernelSchedule& kernel, std::span<int64_t> arguments) {
   for (const BufferSchedule& each : kernel.buffers) {
     const std::span<int64_t> words = arguments.subspan(nest.buffers[each.buffer].word);
-    if (each.ring_rows > 0) words[1] = each.ring_rows - 1;
+    // Without a ring, the mask keeps all bits of an index.
+    words[1] = each.ring_rows - 1;
     std::ranges::transform(each.axes, words.begin() + 2, &BufferSchedule::Axis::stride);
   }
 }

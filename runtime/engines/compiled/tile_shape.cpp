@@ -10,6 +10,11 @@ namespace {
 constexpr double kPointsPerCall = 1024;
 /// Fewer points than this are not worth handing to another thread.
 constexpr double kPointsPerTask = 16384;
+constexpr int64_t kValuesPerPiece = 2048;
+constexpr int64_t kRowsPerPiece = 8;
+/// A tile that only reduces columns has no halo to pay for, so its stages may as well stay near the
+/// first-level cache.
+constexpr double kColumnTileBytes = 64 << 10;
 constexpr int kTasksPerWorker = 8;
 /// A tile is at least this many times as long as its halo, which is computed twice.
 constexpr int64_t kHaloRatio = 8;
@@ -31,6 +36,8 @@ class Chooser {
 
   TileShape run(int workers, double cache_bytes) {
     std::vector<int> order;
+    if (nest_.reduces_columns() && nest_.rolled == kNone)
+      cache_bytes = std::min(cache_bytes, kColumnTileBytes);
     for (int d = 0; d < rank(); ++d) {
       if (nest_.uncut.has(loops_[d]) || loops_[d] == nest_.rolled) continue;
       if (is_inside(d))
@@ -56,10 +63,31 @@ class Chooser {
       shape_.rows_per_step =
           std::clamp(static_cast<int64_t>(kPointsPerCall * rows / points()), int64_t{1}, rows);
     }
+    if (nest_.is_fold()) choose_pieces();
     return shape_;
   }
 
  private:
+  void choose_pieces() {
+    const int last = rank() - 1;
+    const auto longest = [&](int d) {
+      return loops_[d] == nest_.rolled ? shape_.rows_per_step : shape_.extents[d];
+    };
+    for (int d = 0; d < last; ++d) {
+      if (nest_.folded.has(loops_[d])) shape_.piece_rows = d;
+    }
+    // Where each lane has a result of its own, a few rows share the loading and storing of it.
+    const int rows = shape_.piece_rows;
+    const bool shares = rows != kNone && !nest_.folded.has(loops_[last]);
+    const int64_t reserved = shares ? std::min(kRowsPerPiece, longest(rows)) : 1;
+    int64_t room =
+        std::max(kValuesPerPiece / std::ssize(nest_.root().stores), kValuesPerPiece / 4) / reserved;
+    for (int d = last; d >= 0; --d) {
+      shape_.piece[d] = std::clamp<int64_t>(d == rows ? room * reserved : room, 1, longest(d));
+      room = std::max<int64_t>((d == rows ? room * reserved : room) / shape_.piece[d], 1);
+    }
+  }
+
   int rank() const { return static_cast<int>(loops_.size()); }
   bool is_inside(int d) const { return d + 1 == rank() && !nest_.root().ends_in_vectors(); }
   bool is_vector(int d) const {
@@ -83,7 +111,7 @@ class Chooser {
   bool halve(int d) {
     const int64_t half = (shape_.extents[d] + 1) / 2;
     int64_t shortest = is_vector(d) ? kShortestVectorRun : 1;
-    if (loops_[d] != nest_.root().vector_axis)
+    if (loops_[d] != nest_.root().vector_axis || nest_.reduces_columns())
       shortest = std::min<int64_t>(shortest, kShortestScanRun);
     if (shape_.extents[d] == 1 || half < std::max(shortest, kHaloRatio * halo(d))) return false;
     shape_.extents[d] = half;
@@ -104,6 +132,7 @@ class Chooser {
     double total = 0;
     for (int n = 0; n < std::ssize(nest_.buffers); ++n) {
       const Buffer& buffer = nest_.buffers[n];
+      if (buffer.kind == Buffer::Kind::Terms) continue;
       double bytes = size_of(m_.fields[buffer.field].dtype);
       for (const AxisId axis : m_.fields[buffer.field].axes)
         bytes *= static_cast<double>(kept(n, axis));

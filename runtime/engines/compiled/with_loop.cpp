@@ -5,6 +5,7 @@
 
 #include "runtime/data/memory.hpp"
 #include "runtime/engines/compiled/stage_buffers.hpp"
+#include "runtime/engines/compiled/term_buffers.hpp"
 #include "runtime/run/evaluator.hpp"
 #include "scheduler/threads/tiling.hpp"
 
@@ -245,9 +246,9 @@ void WithLoop::run_kernel(size_t k, const int64_t* arguments, const Box& box) co
 }
 
 void WithLoop::run_last(Box box, const int64_t* arguments, const Worker& worker) const {
-  const auto compute = [&](const Box& part) {
-    run_kernel(functions_.size() - 1, arguments, part);
-    if (worker.totals) accumulate(part, arguments, worker);
+  const auto compute = [&](Box& part) {
+    worker.totals ? fold_pieces(part, 0, worker)
+                  : run_kernel(functions_.size() - 1, arguments, part);
   };
   if (!is_on_lattice()) {
     compute(box);
@@ -271,49 +272,23 @@ void WithLoop::run_last(Box box, const int64_t* arguments, const Worker& worker)
   }
 }
 
-void WithLoop::accumulate(const Box& box, const int64_t* arguments, const Worker& worker) const {
-  const Kernel& root = nest_.root();
-  // The kernel stores the term for each color, and then each index of the bins for each color.
-  const size_t values = 1 + worker.totals->bins();
-  const size_t colors = root.stores.size() / values;
-  std::array<int64_t, kMaxRank> position{};
-  TermRow row{root.loops, position.data()};
-  const auto add_row = [&](size_t color) {
-    for (size_t n = 0; n < values; ++n) {
-      const Kernel::Store& store = root.stores[n * colors + color];
-      // The values are laid out in the order of the loops.
-      const int64_t* words = arguments + nest_.buffers[store.buffer].word;
-      auto address = static_cast<uint64_t>(words[0]);
-      for (int d = 0; d < box.rank; ++d) {
-        const int64_t i = root.loops[d] == schedule_.rolled ? position[d] & words[1] : position[d];
-        address += static_cast<uint64_t>(i) * words[2 + d];
-      }
-      if (n == 0) {
-        row.terms = as_pointer(address);
-      } else {
-        row.bins[n - 1] = {reinterpret_cast<const int64_t*>(as_pointer(address)),
-                           store.value->axes.has(root.loops.back())};
-      }
-    }
-    worker.totals->add(row, worker.number);
-  };
-  const auto visit = [&](const auto& self, int d) -> void {
-    const Range& range = schedule_.domain.set[d];
-    int64_t& i = position[d];
-    for (i = range.first_from(box.start[d]); i < box.stop[d];) {
-      int64_t run = 1;
-      if (d + 1 < box.rank) {
-        self(self, d + 1);
-      } else {
-        run = box.stop[d] - i;
-        if (!range.dense()) run = std::min(run, range.width - (i - range.lb) % range.step);
-        row.count = run;
-        for (size_t color = 0; color < colors; ++color) add_row(color);
-      }
-      i = range.dense() ? i + run : range.first_from(i + run);
-    }
-  };
-  visit(visit, 0);
+void WithLoop::fold_pieces(Box& box, int d, const Worker& worker) const {
+  if (d == box.rank) {
+    const auto* arguments = reinterpret_cast<const int64_t*>(worker.memory);
+    place_buffers(nest_, schedule_.kernels.back(), box, worker.memory);
+    run_kernel(functions_.size() - 1, arguments, box);
+    add_terms(nest_, schedule_, box, arguments, *worker.totals, worker.number);
+    return;
+  }
+  const Run all{box.start[d], box.stop[d]};
+  const Range& range = schedule_.domain.set[d];
+  for (int64_t i = all.start; i < all.stop; i = box.stop[d]) {
+    box.start[d] = range.dense() ? i : range.first_from(i);
+    box.stop[d] = std::min(box.start[d] + schedule_.tile.piece[d], all.stop);
+    if (box.start[d] < box.stop[d]) fold_pieces(box, d + 1, worker);
+  }
+  box.start[d] = all.start;
+  box.stop[d] = all.stop;
 }
 
 }  // namespace fencil

@@ -97,7 +97,8 @@ class WithLoop {
   void run_spans(const Box& tile, const Worker& worker) const;
   void run_rows(const Box& tile, const Worker& worker) const;
   void run_last(Box box, const int64_t* arguments, const Worker& worker) const;
-  void accumulate(const Box& box, const int64_t* arguments, const Worker& worker) const;
+  /// Computes and adds up the terms of `box`, cutting it into pieces from loop `d` inward.
+  void fold_pieces(Box& box, int d, const Worker& worker) const;
 
   const Nest& nest_;
   const std::vector<KernelFunction>& functions_;

@@ -46,14 +46,14 @@ class InterpretedStep final : public Step {
                              [&](AxisId axis) { return evaluator.position[axis]; });
       alignas(int64_t) std::array<std::byte, sizeof(int64_t)> term{};
       value.store(term.data());
-      TermRow row{resolved.axes, position.data(), term.data(), 1};
+      TermBlock block{resolved.axes, position.data(), {term.data(), size_of(value.dtype)}};
       std::array<int64_t, kMaxRank> indices{};
       for (size_t n = 0; n < statement_.bins.size(); ++n) {
         indices[n] =
             evaluator(statement_.segments[resolved.segment].outputs[1 + n].value).value.bits;
-        row.bins[n] = {&indices[n]};
+        block.bins[n] = {&indices[n]};
       }
-      totals_->add(row, 0);
+      totals_->add(block, 0);
     });
     totals_->conclude(peers);
   }

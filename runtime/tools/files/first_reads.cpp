@@ -53,14 +53,13 @@ class FirstReads {
                                   std::inserter(written.always, written.always.end()));
   }
 
-  /// The first round reads the most. What it writes counts only if the loop is sure to run.
+  /// The first round reads the most. A `for` may have no round, and then writes as little as a
+  /// statement with an empty index set does.
   void follow_loop(const Statement& loop, WrittenSoFar& written) {
     WrittenSoFar inside = written;
     follow(loop.then_body, inside);
-    const bool runs = loop.kind == Statement::Kind::For && loop.ranges[0].lb->is_literal() &&
-                      loop.ranges[0].ub->is_literal() &&
-                      loop.ranges[0].lb->attr < loop.ranges[0].ub->attr;
-    if (runs) written.always = std::move(inside.always);
+    if (loop.kind == Statement::Kind::For && writes_ == Writes::Any)
+      written.always = std::move(inside.always);
   }
 
   static void forget_changed_conditions(const Statement& statement, WrittenSoFar& written) {

@@ -44,6 +44,9 @@ struct ConnectivityLookup {
   std::vector<std::vector<uint64_t>> lattice_slots;
   /// complete_lookup_table has added this connectivity, so its slot order is arbitrary.
   bool derived = false;
+  /// The connectivity whose rows are permuted into lattice order just as this one's are, at every
+  /// element. It is empty if this one has an order of its own.
+  std::string follows;
 };
 
 struct LookupTable {

@@ -33,9 +33,17 @@ Expr state(Module& m, ConnectivityId id, FieldRole role, Expr slot) {
                   {link.name + suffix, DType::UInt8, {link.from, link.slots}, role, id})));
 }
 
-Expr reorder(Module& m, Expr sum) {
+/// Whether one permutation puts the rows of both connectivities in lattice order.
+bool share_order(const Module& m, const LookupTable& lookup, ConnectivityId a, ConnectivityId b) {
+  const auto leader = [&](ConnectivityId id) {
+    const std::string& followed = irregular(m, lookup, id)->follows;
+    return followed.empty() ? m.connectivities[id].name : followed;
+  };
+  return irregular(m, lookup, a) && irregular(m, lookup, b) && leader(a) == leader(b);
+}
+
+Expr reorder(Module& m, const LookupTable& lookup, Expr sum) {
   const int variable = sum->variable();
-  const ConnectivityId ordered = in_lattice_order(m, sum->ref);
   bool possible = true;
   Rewriter permute(m, [&](Expr e, Rewriter& self) {
     if (!e->uses(variable)) return e;
@@ -45,8 +53,8 @@ Expr reorder(Module& m, Expr sum) {
     // The slot state belongs to the element that sums, so a value that is read at another element
     // must not depend on the slot.
     if (leaves && (*e)[1]->uses(variable)) possible = false;
-    if (e->op == Op::Neighbor && e->ref == sum->ref && (*e)[0]->op == Op::Var)
-      return m.rebuild(e, ordered, e->operands);
+    if (e->op == Op::Neighbor && (*e)[0]->op == Op::Var && share_order(m, lookup, e->ref, sum->ref))
+      return m.rebuild(e, in_lattice_order(m, e->ref), e->operands);
     return self.operands_of(e);
   });
   std::vector<Expr> operands = {permute((*sum)[0]), permute((*sum)[1])};
@@ -77,7 +85,7 @@ Program regularize_slots(Program program, const LookupTable& lookup) {
   Module& m = *program.module;
   Rewriter regularize(m, [&](Expr e, Rewriter& self) {
     e = self.inside_of(e);
-    return e->op == Op::Reduce && irregular(m, lookup, e->ref) ? reorder(m, e) : e;
+    return e->op == Op::Reduce && irregular(m, lookup, e->ref) ? reorder(m, lookup, e) : e;
   });
   return map_expressions(std::move(program), std::ref(regularize));
 }

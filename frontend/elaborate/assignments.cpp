@@ -4,6 +4,7 @@
 
 #include "frontend/elaborate/builtins.hpp"
 #include "frontend/elaborate/connectivities.hpp"
+#include "frontend/elaborate/lists.hpp"
 #include "frontend/elaborate/numbers.hpp"
 #include "frontend/elaborate/reductions.hpp"
 #include "frontend/elaborate/stored_temporaries.hpp"
@@ -80,8 +81,8 @@ class Assigner {
               fmt::format("`{}` has no axis {}", field.name, m_.axes[range.axis].name),
               fmt::format("its axes are {}", describe(m_, axes)));
     }
-    if (values.is(Kind::List) && axes.has(m_.connectivities[values.id].slots)) {
-      Expr slot = m_.index(m_.connectivities[values.id].slots);
+    if (const AxisId slots = slots_to_fill(c_, values, axes); slots != kNone) {
+      Expr slot = m_.index(slots);
       values = map_expressions(values.item(),
                                [&](Expr e) { return m_.substitute(e, values.variable, {{slot}}); });
     }

@@ -153,6 +153,8 @@ class Table {
       add(wraps ? "wrapping_cast" : "cast_", 2,
           [wraps](Context& c, Values& v) { return cast_value(c, v[0], type_of(c, v[1]), wraps); });
     }
+    add("round", kNone, round_value);
+    add("clip", 3, clip);
     add("fma", 3, [](Context& c, Values& v) { return apply_op(c, Op::Fma, v); });
     add("if_", 3, [](Context& c, Values& v) { return choose(c, Op::If, v[0], v[1], v[2]); });
     add("select", 3, [](Context& c, Values& v) { return choose(c, Op::Select, v[0], v[1], v[2]); });

@@ -26,6 +26,16 @@ std::vector<std::string> standard_connectivity_names() {
   return {kStandard.begin(), kStandard.end()};
 }
 
+const SlotPair* slot_pair(std::string_view neighbors) {
+  static constexpr auto kPairs =
+      std::to_array<SlotPair>({{"C2E2C", "C2E", "C2E", nullptr},
+                               {"V2E2V", "V2E", "V2E", nullptr},
+                               {"C2E2C2E2C", "C2E2C2E", "C2E", "C2E2C"}});
+  const auto* found = std::ranges::find_if(
+      kPairs, [&](const SlotPair& pair) { return pair.neighbors == neighbors; });
+  return found == kPairs.end() ? nullptr : found;
+}
+
 std::string suggest_connectivity(const Module& module, std::string_view from, std::string_view to) {
   const auto advice = [&](std::string_view name) {
     return fmt::format("{} leads from {} to {}", name, from, to);

@@ -11,6 +11,21 @@ namespace fencil::elaboration {
 /// not standard. Every mesh offers the standard connectivities.
 std::optional<std::pair<std::string, std::string>> standard_connectivity(std::string_view name);
 std::vector<std::string> standard_connectivity_names();
+
+/// Two standard connectivities whose slots correspond: a slot of `neighbors` holds the element
+/// across the edge in that slot of `edges`. A mesh's tables need not obey this.
+struct SlotPair {
+  const char* neighbors;
+  const char* edges;
+  /// The connectivity from a neighbor to its edges.
+  const char* sides;
+  /// The connectivity to the elements from which the edges are crossed, or null for the start
+  /// itself.
+  const char* via;
+};
+/// Returns the pair that has this connectivity as its `neighbors`, or null.
+const SlotPair* slot_pair(std::string_view neighbors);
+
 /// Returns advice such as "C2V leads from Cell to Vertex", or an empty string if no connectivity
 /// leads from `from` to `to`.
 std::string suggest_connectivity(const Module& module, std::string_view from, std::string_view to);

@@ -42,6 +42,10 @@ struct Context {
   /// The fold that fills the field behind each reduction along axes; see reductions.hpp.
   std::map<FieldId, Reduction> reductions;
   std::map<std::vector<int64_t>, FieldId> reduction_keys;
+  /// The terms that have had a warning.
+  std::set<const syntax::Term*> warned;
+  /// See ElaborateOptions::require_same_slots.
+  std::function<void(const std::string&)> require_same_slots;
 
   [[noreturn]] void refuse(const std::string& cause, const std::string& remedy = {}) const {
     fail_at(module.here, cause, remedy);

@@ -20,6 +20,7 @@ void elaborate_fencil(Frame& frame, const syntax::Fencil& fencil, const syntax::
   const syntax::Name& vertical = file.vertical;
   const SpanScope span(m, fencil.name.span);
   program.name = fencil.name.text;
+  frame.context.require_same_slots = options.require_same_slots;
   program.parameters = declare_parameters(frame.context, frame.dimensions, fencil);
   for (size_t id = 0; id < options.shapes.size(); ++id) {
     m.fields[id].bounds = options.shapes[id].bounds;
@@ -43,26 +44,13 @@ void elaborate_fencil(Frame& frame, const syntax::Fencil& fencil, const syntax::
   frame.versions.finish(program.body);
 }
 
-void add_callees(const std::vector<syntax::Statement>& block, std::set<std::string>& names) {
-  for (const syntax::Statement& statement : block) {
-    if (statement.kind == syntax::Statement::Kind::Call) names.insert(statement.target.name.text);
-    add_callees(statement.then_body, names);
-    add_callees(statement.else_body, names);
-  }
-}
-
 const syntax::Fencil& entry_of(const syntax::File& file, const std::string& entry) {
+  if (entry.empty() && file.default_fencil()) return *file.default_fencil();
   std::vector<std::string> names;
-  std::set<std::string> called;
   for (const syntax::Fencil& fencil : file.fencils) {
-    if (fencil.name.text == entry || (entry.empty() && file.fencils.size() == 1)) return fencil;
+    if (fencil.name.text == entry) return fencil;
     names.push_back(fencil.name.text);
-    add_callees(fencil.body, called);
   }
-  // A model's main fencil is the only one that no other calls.
-  const auto is_main = [&](const syntax::Fencil& each) { return !called.contains(each.name.text); };
-  if (entry.empty() && std::ranges::count_if(file.fencils, is_main) == 1)
-    return *std::ranges::find_if(file.fencils, is_main);
   const std::string& path = file.source->name;
   if (names.empty())
     fail("{} has no fencil\nnote: one starts with `fencil name(parameter: type, ...) {{`", path);

@@ -54,6 +54,9 @@ struct ElaborateOptions {
   std::vector<ArgumentShape> shapes;
   /// Axes that are locations even if no connectivity names them.
   std::vector<std::string> locations;
+  /// Gets the `neighbors` of a SlotPair, and throws Error unless the pair's tables agree. If this
+  /// is not set, they are taken to agree.
+  std::function<void(const std::string&)> require_same_slots;
 };
 
 /// Translates one fencil of `file` to the core IR. The module's first fields are the parameters'

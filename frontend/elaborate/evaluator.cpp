@@ -6,6 +6,7 @@
 #include "frontend/elaborate/lists.hpp"
 #include "frontend/elaborate/moves.hpp"
 #include "frontend/elaborate/numbers.hpp"
+#include "frontend/elaborate/truncation.hpp"
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/text/parser.hpp"
 
@@ -16,6 +17,7 @@ using syntax::Term;
 using Kind = Value::Kind;
 
 constexpr int64_t kMaxSteps = 10'000'000;
+constexpr size_t kShortBuiltin = 5;
 
 /// Names from Python, C and Fortran, each with what to write instead.
 constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -25,6 +27,8 @@ constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, std::st
     {"where", "`if c then a else b`"},
     {"astype", "`float32(x)`, or the name of another type"},
     {"neighbor_sum", "`sum(list)`"},
+    {"clamp", "`clip(x, low, high)`"},
+    {"rint", "`round`"},
     {"asin", "`arcsin`"},
     {"acos", "`arccos`"},
     {"atan", "`arctan`"},
@@ -61,13 +65,23 @@ Evaluator::Evaluator(Context& context, const syntax::File& file, Dimensions& dim
   refuse_recursion();
 }
 
+/// A definition hides a builtin, but not in an imported file that knows nothing of the definition.
+const syntax::Definition* Evaluator::definition_of(const syntax::Name& use) const {
+  const auto found = definitions_.find(use.text);
+  if (found == definitions_.end()) return nullptr;
+  const Source* user = use.span.source;
+  const bool means_builtin = user && user->is_imported && builtins_.contains(use.text) &&
+                             !user->reaches(*found->second->name.span.source);
+  return means_builtin ? nullptr : found->second;
+}
+
 void Evaluator::refuse_recursion() const {
   std::map<std::string, bool> finished;
   const std::function<void(const syntax::Name&)> visit = [&](const syntax::Name& use) {
-    const auto definition = definitions_.find(use.text);
-    if (definition == definitions_.end()) return;
+    const syntax::Definition* definition = definition_of(use);
+    if (!definition) return;
     if (const auto [state, is_new] = finished.emplace(use.text, false); is_new) {
-      for (const syntax::Name& inner : free_names(*definition->second->term)) visit(inner);
+      for (const syntax::Name& inner : free_names(*definition->term)) visit(inner);
       state->second = true;
     } else if (!state->second) {
       fail_at(use.span, fmt::format("`{}` is defined in terms of itself", use.text),
@@ -124,31 +138,39 @@ Values Evaluator::evaluate_all(std::span<const Term* const> terms, const Environ
   return values;
 }
 
-std::optional<Value> Evaluator::find_value(const std::string& name,
+std::optional<Value> Evaluator::find_value(const syntax::Name& use,
                                            const Environment& environment) {
+  const std::string& name = use.text;
   for (const Local* local = environment.locals.get(); local; local = local->outer.get()) {
     if (*local->name == name) return local->value;
   }
   if (const Value* named = scope_.find(name, environment.time)) return *named;
-  const auto definition = definitions_.find(name);
-  if (definition == definitions_.end()) return std::nullopt;
-  if (!defined_.contains(name)) defined_.emplace(name, define(*definition->second));
+  const syntax::Definition* definition = definition_of(use);
+  if (!definition) return std::nullopt;
+  if (!defined_.contains(name)) defined_.emplace(name, define(*definition));
   return defined_.at(name);
 }
 
-Value Evaluator::look_up(const syntax::Name& name, const Environment& environment) {
+Value Evaluator::look_up(const syntax::Name& name, const Environment& environment, bool is_called) {
   const SpanScope span(context_.module, name.span);
-  if (std::optional<Value> value = find_value(name.text, environment)) return *std::move(value);
+  if (std::optional<Value> value = find_value(name, environment)) return *std::move(value);
   if (std::optional<Value> dimension = dimensions_.find(name.text)) return *std::move(dimension);
   if (const auto builtin = builtins_.find(name.text); builtin != builtins_.end())
     return builtin->second;
 
-  std::vector<std::string> known = scope_.names();
+  std::vector<std::string> known = is_called ? std::vector<std::string>() : dimensions_.names();
+  const auto consider = [&](const std::string& other, const Value* value) {
+    if (value && (!is_called || value->is(Kind::Function))) known.push_back(other);
+  };
+  for (const std::string& own : scope_.names()) consider(own, scope_.find(own, environment.time));
   for (const Local* local = environment.locals.get(); local; local = local->outer.get())
-    known.push_back(*local->name);
+    consider(*local->name, &local->value);
   for (const auto& entry : definitions_) known.push_back(entry.first);
-  for (const auto& entry : builtins_) known.push_back(entry.first);
-  std::ranges::copy(dimensions_.names(), std::back_inserter(known));
+  for (const auto& [other, builtin] : builtins_) {
+    // A variable such as `cost` is close to some short builtin by chance.
+    if (is_called || !builtin.is(Kind::Function) || other.size() > kShortBuiltin)
+      consider(other, &builtin);
+  }
   std::string remedy = suggest(name.text, known);
   for (const auto& [foreign, ours] : kForeignNames) {
     if (name.text == foreign) remedy = fmt::format("write {}", ours);
@@ -197,7 +219,9 @@ Value Evaluator::operation(const Term& term, const Environment& environment) {
   Values operands = evaluate_all(term.children, environment);
   if (std::optional<Value> move = index_arithmetic(context_, term.op, operands))
     return *std::move(move);
+  const bool truncates = drops_remainder(term, operands);
   Value result = apply_op(context_, term.op, std::move(operands));
+  if (truncates) result.truncated = &term;
   const Value* number = &result;
   while (number->is(Kind::List)) number = &number->item();
   if (info_of(term.op).kind == OpKind::Logical && number->expr->dtype != DType::Bool) {
@@ -211,7 +235,8 @@ Value Evaluator::operation(const Term& term, const Environment& environment) {
 
 Value Evaluator::call(const Term& term, const Environment& environment) {
   const Term& callee = *term.children[0];
-  Value function = evaluate(callee, environment);
+  Value function = callee.kind == Term::Kind::Name ? look_up(callee.names[0], environment, true)
+                                                   : evaluate(callee, environment);
   // A field may be called `sum` or `lo` without hiding the builtin.
   if (!function.is(Kind::Function) && callee.kind == Term::Kind::Name &&
       builtins_.contains(callee.names[0].text)) {
@@ -219,7 +244,7 @@ Value Evaluator::call(const Term& term, const Environment& environment) {
   }
   // The axis of a reduction's bins may be one that no parameter has.
   for (const Term* argument : term.children) {
-    if (argument->kind == Term::Kind::Absolute && !find_value(argument->names[0].text, environment))
+    if (argument->kind == Term::Kind::Absolute && !find_value(argument->names[0], environment))
       dimensions_.introduce(argument->names[0].text);
   }
   Values arguments = evaluate_all(std::span(term.children).subspan(1), environment);
@@ -274,7 +299,7 @@ Value Evaluator::index_set(const Term& term, const Environment& environment) {
       parts[i] = context_.uniform_integer(evaluate(part, environment), roles[i]);
     }
     const SpanScope span(context_.module, term.names[n].span);
-    const std::optional<Value> bound = find_value(term.names[n].text, environment);
+    const std::optional<Value> bound = find_value(term.names[n], environment);
     const AxisId axis = context_.axis(bound ? *bound : dimensions_.introduce(term.names[n].text));
     add_range(context_, set, {axis, parts[0], parts[1], parts[2], parts[3]});
   }

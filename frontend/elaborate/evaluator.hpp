@@ -29,11 +29,12 @@ class Evaluator {
   /// holds the addresses of the functions among them.
   using Memory = std::unordered_map<std::vector<int64_t>, std::pair<Values, Value>, WordsHash>;
 
+  const syntax::Definition* definition_of(const syntax::Name& use) const;
   void refuse_recursion() const;
   Value evaluate(const syntax::Term& term, const Environment& environment);
   Values evaluate_all(std::span<const syntax::Term* const> terms, const Environment& environment);
-  std::optional<Value> find_value(const std::string& name, const Environment& environment);
-  Value look_up(const syntax::Name& name, const Environment& environment);
+  std::optional<Value> find_value(const syntax::Name& use, const Environment& environment);
+  Value look_up(const syntax::Name& name, const Environment& environment, bool is_called = false);
   Value define(const syntax::Definition& definition);
   std::function<Value(Values)> closure(const syntax::Term& lambda, const Environment& environment);
   Value operation(const syntax::Term& term, const Environment& environment);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/elaborate/connectivities.hpp"
 #include "frontend/elaborate/numbers.hpp"
 
 namespace fencil::elaboration {
@@ -13,8 +14,31 @@ Value at_slot(Module& m, const Value& list, Expr slot) {
   return map_expressions(list, [&](Expr e) { return m.substitute(e, list.variable, {{slot}}); });
 }
 
-/// Dereferences the values and returns the first list, or null. The other lists must have the same
-/// connectivity, or with `by_slot` only the same start location and width.
+/// Whether the slots of two connectivities stand for the same things. Refuses a pair whose slots
+/// should, but do not in these tables.
+bool correspond(Context& c, ConnectivityId first, ConnectivityId second) {
+  const Module& m = c.module;
+  const Connectivity* a = &m.connectivities[first];
+  const Connectivity* b = &m.connectivities[second];
+  if (a == b) return true;
+  const auto is_standard = [&](const Connectivity* link) {
+    return standard_connectivity(link->name) ==
+           std::pair(m.axes[link->from].name, m.axes[link->to].name);
+  };
+  if (slot_pair(b->name)) std::swap(a, b);
+  const SlotPair* pair = slot_pair(a->name);
+  if (!pair || pair->edges != b->name || !is_standard(a) || !is_standard(b)) return false;
+  try {
+    if (c.require_same_slots) c.require_same_slots(a->name);
+  } catch (Error& error) {
+    error.set_place(m.here.located());
+    throw;
+  }
+  return a->width == b->width;
+}
+
+/// Dereferences the values and returns the first list, or null. The slots of the other lists must
+/// correspond to its own. With `by_slot`, the same start location and width are enough.
 const Value* common_list(Context& c, Values& values, bool by_slot) {
   const Value* first = nullptr;
   for (Value& value : values) {
@@ -23,10 +47,12 @@ const Value* common_list(Context& c, Values& values, bool by_slot) {
     if (!first) first = &value;
     const Connectivity& a = c.module.connectivities[first->id];
     const Connectivity& b = c.module.connectivities[value.id];
-    if (by_slot ? a.from != b.from || a.width != b.width : value.id != first->id) {
+    const bool is_alike = a.from == b.from && a.width == b.width;
+    if (!(by_slot ? is_alike : correspond(c, first->id, value.id))) {
       c.refuse(fmt::format("this combines {} with {}", describe(c.module, *first),
                            describe(c.module, value)),
-               "fold one of them first");
+               is_alike ? "fold one of them first, or pair their slots by number with `map_list`"
+                        : "fold one of them first");
     }
   }
   return first;
@@ -133,6 +159,16 @@ Value map_list(Context& context, const Value& function, Values lists) {
   Expr present = take_items(context, lists, context.module.var(variable, DType::Int64));
   return Value::list(connectivity, variable, present,
                      context.data(context.call(function, std::move(lists))));
+}
+
+AxisId slots_to_fill(Context& context, const Value& value, AxisSet axes) {
+  if (!value.is(Kind::List)) return kNone;
+  const Module& m = context.module;
+  if (const AxisId own = m.connectivities[value.id].slots; axes.has(own)) return own;
+  for (const AxisId axis : m.axes_of_kind(axes, AxisKind::Slot)) {
+    if (correspond(context, value.id, m.axes[axis].connectivity)) return axis;
+  }
+  return kNone;
 }
 
 Expr slot_of(Context& context, ConnectivityId connectivity, Value slot) {

@@ -17,6 +17,10 @@ Value map_over_lists(Context& context, Values values, const std::function<Value(
 /// only.
 Value map_list(Context& context, const Value& function, Values lists);
 
+/// Returns the sparse axis among `axes` that `value` can fill slot by slot, or kNone if there is no
+/// such axis or `value` is no list.
+AxisId slots_to_fill(Context& context, const Value& value, AxisSet axes);
+
 /// Returns `slot` as an int64. A constant slot is checked against the width of the connectivity.
 Expr slot_of(Context& context, ConnectivityId connectivity, Value slot);
 Value list_item(Context& context, const Value& list, Value slot);

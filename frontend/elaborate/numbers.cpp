@@ -1,9 +1,11 @@
 #include "frontend/elaborate/numbers.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "frontend/elaborate/lists.hpp"
+#include "frontend/elaborate/truncation.hpp"
 #include "frontend/ir/branches.hpp"
 
 namespace fencil::elaboration {
@@ -63,6 +65,7 @@ Expr coerce(Context& c, const Value& number, DType to) {
                     fit.misfit->text(), name_of(to)),
         "cast the other operand to a wider type");
   }
+  warn_of_truncation(c, number, to);
   if (!number.weak || e->dtype == to) return c.module.cast(e, to);
   // An uncertain value wraps, as if it had been computed in the type `to`.
   return fit.is_certain ? cast_branches(c.module, e, to) : wrapped(c.module, e, to);
@@ -119,7 +122,7 @@ Value apply_to_numbers(Context& c, Op op, Values operands) {
   std::ranges::transform(operands, converted.begin(),
                          [&](const Value& v) { return coerce(c, v, dtype); });
   Expr result = c.located(c.module.apply(op, std::move(converted)));
-  return Value::number(result, weak && result->dtype != DType::Bool);
+  return with_truncation(Value::number(result, weak && result->dtype != DType::Bool), op, operands);
 }
 
 Expr contains(Module& m, const AxisRange& range) {
@@ -164,7 +167,7 @@ Value merge_branches(Context& c, Values values, const Merge& merge) {
     }
     const DType dtype = common_type({v[1], v[2]});
     Expr merged = merge(v[0].expr, coerce(c, v[1], dtype), coerce(c, v[2], dtype));
-    return Value::number(c.located(merged), v[1].weak && v[2].weak);
+    return with_truncation(Value::number(c.located(merged), v[1].weak && v[2].weak), Op::If, v);
   });
 }
 
@@ -218,8 +221,53 @@ Value apply_op(Context& context, Op op, Values operands) {
   });
 }
 
+Value clip(Context& context, Values operands) {
+  return map_over_lists(context, std::move(operands), [&](Values v) {
+    for (Value& operand : v) operand = context.number(std::move(operand));
+    const DType dtype = common_type(v);
+    const bool weak = std::ranges::all_of(v, &Value::weak);
+    const auto converted = [&](const Value& operand) {
+      return Value::number(coerce(context, operand, dtype), weak);
+    };
+    Value result = converted(v[0]);
+    for (const auto& [op, limit] : {std::pair(Op::Max, v[1]), std::pair(Op::Min, v[2])}) {
+      // A literal limit that lies beyond the type on its own side limits nothing.
+      const bool is_idle = limit.expr->is_literal() && fit_in(context, limit, dtype).misfit &&
+                           (limit.expr->literal().as<double>() < 0) == (op == Op::Max);
+      if (!is_idle) result = apply_to_numbers(context, op, {result, converted(limit)});
+    }
+    return result;
+  });
+}
+
+Value round_value(Context& context, Values operands) {
+  if (operands.empty() || operands.size() > 2)
+    context.refuse(fmt::format("`round` takes 1 or 2 arguments, but gets {}", operands.size()));
+  if (operands.size() == 1) return apply_op(context, Op::Round, std::move(operands));
+  Expr count = context.integer(operands[1], "the number of decimals");
+  if (!count->is_literal())
+    context.refuse("the number of decimals must be a constant",
+                   "for a scale that varies, write `round(x * scale) / scale`");
+  const int64_t decimals = count->attr;
+  const Value scale =
+      Value::number(context.module.literal(Scalar::of(
+                        DType::Float64, std::pow(10.0, std::abs(static_cast<double>(decimals))))),
+                    true);
+  return map_over_lists(context, {operands[0]}, [&](const Values& items) {
+    const Value x = context.number(items[0]);
+    const DType dtype = x.expr->dtype;
+    if (!is_float(dtype) && decimals >= 0) return apply_op(context, Op::Round, {x});
+    const auto [there, back] =
+        decimals < 0 ? std::pair(Op::Div, Op::Mul) : std::pair(Op::Mul, Op::Div);
+    const Value whole = apply_op(context, Op::Round, {apply_op(context, there, {x, scale})});
+    return Value::number(context.module.cast(apply_op(context, back, {whole, scale}).expr, dtype),
+                         x.weak);
+  });
+}
+
 Value cast_value(Context& context, Value value, DType to, bool wraps) {
   return map_over_lists(context, {std::move(value)}, [&](Values items) {
+    warn_of_truncation(context, items[0], to);
     if (items[0].is(Kind::Number))
       return Value::number(wraps ? wrapped(context.module, items[0].expr, to)
                                  : context.module.cast(items[0].expr, to));

@@ -16,6 +16,10 @@ Expr convert(Context& context, const Value& number, DType to, std::string_view w
 Op on_bools(const Context& context, Op op);
 
 Value apply_op(Context& context, Op op, Values operands);
+/// The builtin `clip`, of a value and its two limits.
+Value clip(Context& context, Values operands);
+/// The builtin `round`, of a value and optionally the number of decimals.
+Value round_value(Context& context, Values operands);
 /// An explicit cast. An integer that does not fit saturates, or with `wraps` keeps its low bits.
 Value cast_value(Context& context, Value value, DType to, bool wraps = false);
 

@@ -38,7 +38,8 @@ void append_key(const Value& value, std::vector<int64_t>& key) {
   key.insert(key.end(), {static_cast<int64_t>(value.kind), value.expr ? value.expr->id : kNone,
                          value.weak, value.has_hopped, value.id, value.variable,
                          reinterpret_cast<intptr_t>(value.callable.get()), std::ssize(value.parts),
-                         std::ssize(value.moves), std::ssize(value.ranges)});
+                         std::ssize(value.moves), std::ssize(value.ranges),
+                         reinterpret_cast<intptr_t>(value.truncated)});
   for (const Value& part : value.parts) append_key(part, key);
   for (const Move& move : value.moves)
     key.insert(key.end(), {static_cast<int64_t>(move.op), move.ref, move.amount->id});

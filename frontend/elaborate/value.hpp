@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "frontend/ir/program.hpp"
+#include "frontend/text/syntax.hpp"
 
 namespace fencil::elaboration {
 
@@ -63,6 +64,8 @@ struct Value {
   /// For a lifted iterator (one with `callable`), whether it has moved through a table since it was
   /// made.
   bool has_hopped = false;
+  /// For a weak integer, a division of literals that went into it and dropped a remainder.
+  const syntax::Term* truncated = nullptr;
 
   static Value number(Expr e, bool weak = false) { return {Kind::Number, e, weak}; }
   static Value tuple(Values parts) { return {.kind = Kind::Tuple, .parts = std::move(parts)}; }

@@ -38,6 +38,8 @@ class Module : public Symbols {
   std::map<std::pair<FieldId, AxisId>, std::pair<Expr, Expr>> fixed_bounds;
   /// The source text, which is kept alive here because spans point into it.
   std::shared_ptr<const Source> source;
+  /// What the elaborator has found suspect, with each place once.
+  std::vector<Diagnostic> warnings;
   /// New nodes get this span.
   Span here;
   /// Whether a shift of a field by 0 stays a node. The elaborator sets this, because `can_deref`

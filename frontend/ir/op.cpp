@@ -33,6 +33,8 @@ constexpr auto kOps = std::to_array<OpInfo>({
     {Op::Floor, "floor", 1, Arithmetic, ""},
     {Op::Ceil, "ceil", 1, Arithmetic, ""},
     {Op::Trunc, "trunc", 1, Arithmetic, ""},
+    {Op::Round, "round", 1, Arithmetic, ""},
+    {Op::Sign, "sign", 1, Arithmetic, ""},
     {Op::IsFinite, "isfinite", 1, Predicate, ""},
     {Op::IsInf, "isinf", 1, Predicate, ""},
     {Op::IsNan, "isnan", 1, Predicate, ""},
@@ -54,6 +56,13 @@ constexpr auto kOps = std::to_array<OpInfo>({
     {Op::ArcCosh, "arccosh", 1, Math, ""},
     {Op::ArcTanh, "arctanh", 1, Math, ""},
     {Op::ArcTan2, "arctan2", 2, Math, ""},
+    {Op::Hypot, "hypot", 2, Math, ""},
+    {Op::Log10, "log10", 1, Math, ""},
+    {Op::Log2, "log2", 1, Math, ""},
+    {Op::Log1p, "log1p", 1, Math, ""},
+    {Op::Expm1, "expm1", 1, Math, ""},
+    {Op::Erf, "erf", 1, Math, ""},
+    {Op::Erfc, "erfc", 1, Math, ""},
 });
 
 constexpr size_t row_of(Op op) { return static_cast<size_t>(op) - static_cast<size_t>(Op::Add); }

@@ -61,6 +61,8 @@ enum class Op : uint8_t {
   Floor,
   Ceil,
   Trunc,
+  Round,
+  Sign,
   IsFinite,
   IsInf,
   IsNan,
@@ -82,6 +84,13 @@ enum class Op : uint8_t {
   ArcCosh,
   ArcTanh,
   ArcTan2,
+  Hypot,
+  Log10,
+  Log2,
+  Log1p,
+  Expm1,
+  Erf,
+  Erfc,
 };
 
 /// What an operation takes and gives.
@@ -95,7 +104,7 @@ enum class OpKind : uint8_t {
 
 struct OpInfo {
   Op op;
-  /// The builtin's name, which is the same as in GT4Py's iterator IR.
+  /// The builtin's name, which is that of GT4Py's iterator IR, or else NumPy's or SciPy's.
   std::string_view name;
   int arity;
   OpKind kind;

@@ -60,6 +60,8 @@ T float_arithmetic(Op op, T a, T b, T c) {
     case Op::Floor: return std::floor(a);
     case Op::Ceil: return std::ceil(a);
     case Op::Trunc: return std::trunc(a);
+    case Op::Round: return std::nearbyint(a);
+    case Op::Sign: return std::isnan(a) ? a : static_cast<T>((a > 0) - (a < 0));
     case Op::Sqrt: return std::sqrt(a);
     case Op::Cbrt: return std::cbrt(a);
     case Op::Exp: return std::exp(a);
@@ -78,6 +80,13 @@ T float_arithmetic(Op op, T a, T b, T c) {
     case Op::ArcCosh: return std::acosh(a);
     case Op::ArcTanh: return std::atanh(a);
     case Op::ArcTan2: return std::atan2(a, b);
+    case Op::Hypot: return std::hypot(a, b);
+    case Op::Log10: return std::log10(a);
+    case Op::Log2: return std::log2(a);
+    case Op::Log1p: return std::log1p(a);
+    case Op::Expm1: return std::expm1(a);
+    case Op::Erf: return std::erf(a);
+    case Op::Erfc: return std::erfc(a);
     default: throw InternalError("not an operation on floats");
   }
 }
@@ -116,8 +125,10 @@ uint64_t integer_arithmetic(Op op, T a, T b) {
     case Op::Not: return ~x;
     case Op::Neg: return 0 - x;
     case Op::Abs: return std::cmp_less(a, 0) ? 0 - x : x;
+    case Op::Sign: return std::cmp_less(a, 0) ? ~uint64_t{0} : uint64_t{a != 0};
     case Op::Floor:
     case Op::Ceil:
+    case Op::Round:
     case Op::Trunc: return x;
     default: throw InternalError("not an operation on integers");
   }

@@ -31,7 +31,7 @@ std::string Diagnostic::message(const Wording& wording) const {
   std::string text = report.value_or("");
   if (!report) {
     if (const std::string where = place.text(); !where.empty()) text = where + ": ";
-    text += "error: " + cause;
+    text += (is_warning ? "warning: " : "error: ") + cause;
     if (!place.excerpt.empty()) text += "\n" + place.excerpt;
   }
   for (const Note& note : notes) text.append(kNoteLabel).append(wording.word(note));

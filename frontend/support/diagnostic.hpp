@@ -47,8 +47,10 @@ struct Diagnostic {
   std::vector<Note> notes;
   /// A message that Clang or a host has finished. It is shown in place of the place and the cause.
   std::optional<std::string> report;
+  /// Whether the program works all the same, though perhaps not as it was meant.
+  bool is_warning = false;
 
-  /// "[place: ]error: cause[\nexcerpt][\nnote: text]..."
+  /// "[place: ]error: cause[\nexcerpt][\nnote: text]...", or the same with "warning".
   std::string message(const Wording& wording = {}) const;
 };
 

@@ -23,6 +23,7 @@ constexpr auto kRemedies = std::to_array<RemedyWords>({
     {"give-table", "give the mesh a table for {0}"},
     {"replace-table", "or give the mesh another table for {0}"},
     {"give-include-folder", "give the folder of a header of your own as an include folder"},
+    {"give-import-folder", "give its folder as an include folder"},
     {"enable-profile", "turn profiling on when the runtime is created"},
     {"save-profile", "a profile is read back from its JSON"},
     {"use-horizontal-layout", "The horizontal layout would save that."},

@@ -22,6 +22,7 @@ enum class Remedy : uint8_t {
   GiveTable,
   ReplaceTable,
   GiveIncludeFolder,
+  GiveImportFolder,
   EnableProfile,
   SaveProfile,
   /// These two are the profiler's advice, so each is a whole sentence.

@@ -4,7 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
-#include <numeric>
+#include <set>
 #include <system_error>
 
 namespace fencil {
@@ -45,17 +45,46 @@ std::string excerpt(Span span) {
          std::string(std::max<size_t>(marked, 1) - 1, '~');
 }
 
-size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char c : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 0; j < b.size(); ++j) {
-      const size_t best = std::min({row[j] + 1, row[j + 1] + 1, diagonal + (c == b[j] ? 0 : 1)});
-      diagonal = std::exchange(row[j + 1], best);
+std::string folded(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+/// The cost of a letter that is missing, extra or swapped with the next, and that of a wrong one.
+constexpr size_t kSlip = 3;
+constexpr size_t kWrongLetter = 4;
+
+size_t typing_distance(std::string_view a, std::string_view b) {
+  std::vector<std::vector<size_t>> cost(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  for (size_t i = 0; i <= a.size(); ++i) {
+    for (size_t j = 0; j <= b.size(); ++j) {
+      size_t& least = cost[i][j] = kSlip * (i + j);
+      if (i == 0 || j == 0) continue;
+      least = std::min({cost[i - 1][j] + kSlip, cost[i][j - 1] + kSlip,
+                        cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : kWrongLetter)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        least = std::min(least, cost[i - 2][j - 2] + kSlip);
     }
   }
-  return row.back();
+  return cost.back().back();
+}
+
+/// The distance up to which a mistake is likelier than another word. Short words lie close
+/// together.
+size_t likely_distance(size_t letters) {
+  if (letters < 3) return 0;
+  if (letters == 3) return kSlip;
+  return letters < 8 ? kWrongLetter : 2 * kWrongLetter;
+}
+
+/// Whether two names belong to one series, as `flux1` and `flux2` do, or `flux_x` and `flux_y`.
+bool are_siblings(std::string_view a, std::string_view b) {
+  const auto stem = [](std::string_view name) {
+    const bool has_tag = name.size() > 2 && name[name.size() - 2] == '_';
+    return name.substr(0, has_tag ? name.size() - 1 : name.find_last_not_of("0123456789") + 1);
+  };
+  return a != b && a.size() == b.size() && stem(a) == stem(b);
 }
 
 }  // namespace
@@ -82,6 +111,23 @@ void Source::check() const {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
       text.substr(0, 2).find('\0') < 2)
     fail("{} is not UTF-8 text\nnote: if it is UTF-16, save it as UTF-8", name);
+}
+
+bool Source::reaches(const Source& other) const {
+  return this == &other ||
+         std::ranges::count(imports, &other, &std::shared_ptr<const Source>::get) > 0;
+}
+
+std::string Source::imported_text() const {
+  std::string all;
+  for (const auto& file : imports) all += fmt::format("{}\n{}", file->text.size(), file->text);
+  return all;
+}
+
+bool has_cpp_extension(const std::string& path) {
+  const std::string name = folded(path);
+  return std::ranges::any_of(std::array{".cpp", ".cc", ".cxx", ".hpp"},
+                             [&](const char* extension) { return name.ends_with(extension); });
 }
 
 Span Span::original() const {
@@ -136,16 +182,20 @@ void fail_at(Span span, const std::string& cause, const std::string& remedy) {
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates) {
-  std::string best;
-  size_t least = std::min<size_t>(word.size() / 3 + 2, word.size());
+  constexpr size_t kLongestWord = 200;
+  const std::string typed = folded(word);
+  std::map<size_t, std::set<std::string>> by_distance;
   for (const std::string& candidate : candidates) {
-    if (std::max(word.size(), candidate.size()) > 200) continue;
-    if (const size_t distance = edit_distance(word, candidate); distance < least) {
-      least = distance;
-      best = fmt::format("did you mean `{}`?", candidate);
-    }
+    const std::string other = folded(candidate);
+    const auto [shorter, longer] = std::minmax({typed.size(), other.size()});
+    if (longer > kLongestWord || candidate == word || are_siblings(typed, other)) continue;
+    if (const size_t distance = typing_distance(typed, other); distance <= likely_distance(shorter))
+      by_distance[distance].insert(candidate);
   }
-  return best;
+  if (by_distance.empty()) return {};
+  const std::set<std::string>& nearest = by_distance.begin()->second;
+  if (nearest.size() > 2) return {};
+  return fmt::format("did you mean `{}`?", join({nearest.begin(), nearest.end()}, "` or `"));
 }
 
 std::string join(const std::vector<std::string>& words, std::string_view separator) {

@@ -43,6 +43,17 @@ struct Source {
   std::vector<std::shared_ptr<const Source>> files;
   /// For a generated text: the user's name of each parameter that the generator had to rename.
   std::map<std::string, std::string> original_names;
+  /// Whether a program wrote this text.
+  bool is_generated = false;
+  /// The files that this one imports, directly or not, each once.
+  std::vector<std::shared_ptr<const Source>> imports;
+  /// Whether this text was read because another imports it.
+  bool is_imported = false;
+
+  /// Whether `other` is this text or one of its imports.
+  bool reaches(const Source& other) const;
+  /// A text that changes whenever one of the imports does. It is empty if there is none.
+  std::string imported_text() const;
 
   /// Throws Error if the file cannot be read, or fails check().
   static std::shared_ptr<const Source> read(const std::string& path);
@@ -50,12 +61,15 @@ struct Source {
   void check() const;
 };
 
+bool has_cpp_extension(const std::string& path);
+
 /// `remedy` is a note, and may be empty.
 Diagnostic diagnose_at(Span span, const std::string& cause, const std::string& remedy = {});
 /// Throws the same diagnostic as an Error.
 [[noreturn]] void fail_at(Span span, const std::string& cause, const std::string& remedy = {});
 
-/// "did you mean `x`?" for the candidate nearest to `word`, or nothing if none is near.
+/// "did you mean `x`?" if `word` is likely to be a candidate that was mistyped, and otherwise
+/// nothing.
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates);
 
 /// "a, b, c"

@@ -101,6 +101,7 @@ class Lexer {
       ++at_;
       return Token::Kind::Name;
     }
+    if (peek() == '"') return scan_string();
     if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) return scan_number();
     if (std::ranges::find(kPairs, text_.substr(at_, 2)) != kPairs.end()) {
       at_ += 2;
@@ -115,12 +116,21 @@ class Lexer {
     if (kSingles.find(peek()) == std::string_view::npos) {
       const auto byte = static_cast<unsigned char>(peek());
       if (byte > ' ' && byte < 0x7F)
-        fail_at(span(at_, at_ + 1), fmt::format("unexpected `{}`", peek()));
+        fail_at(span(at_, at_ + 1), fmt::format("unexpected `{}`", peek()),
+                peek() == '\'' ? "the name of a file goes in double quotes" : "");
       fail_at(span(at_, at_ + 1), fmt::format("unexpected character (byte 0x{:02X})", byte),
               "outside comments, a program is plain ASCII");
     }
     ++at_;
     return Token::Kind::Symbol;
+  }
+
+  Token::Kind scan_string() {
+    const size_t begin = at_++;
+    while (peek() != '"' && static_cast<unsigned char>(peek()) >= ' ') ++at_;
+    if (peek() != '"') fail_at(span(begin, at_), "this file name has no closing `\"`");
+    ++at_;
+    return Token::Kind::String;
   }
 
   Token::Kind scan_number() {

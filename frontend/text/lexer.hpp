@@ -9,7 +9,7 @@
 namespace fencil {
 
 struct Token {
-  enum class Kind : uint8_t { Name, Keyword, Integer, Float, Symbol, End };
+  enum class Kind : uint8_t { Name, Keyword, Integer, Float, String, Symbol, End };
 
   Kind kind = Kind::End;
   std::string_view text;

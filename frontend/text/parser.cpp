@@ -19,15 +19,29 @@ constexpr int kMaxBlockDepth = 200;
 /// statements with each other.
 constexpr int kMostStatements = 10'000;
 
+/// The names that have been declared, by a file and by its imports.
+struct Declared {
+  std::map<std::string, Span> globals;
+  std::map<std::string, Span> fencils;
+};
+
 class FileParser : TermParser {
   using Statement = syntax::Statement;
 
  public:
-  explicit FileParser(syntax::File& file) : TermParser(*file.source, *file.terms), file_(file) {}
+  /// Adds what `source` declares to `file`.
+  FileParser(const Source& source, syntax::File& file, Declared& declared)
+      : TermParser(source, *file.terms), file_(file), declared_(declared) {}
 
-  void run() {
+  void run(Importer& importer) {
     while (!at_end()) {
-      if (!declaration()) definition();
+      if (const std::optional<syntax::Name> wanted = imported_file()) {
+        importer.add(*wanted, [&](const Source& source) {
+          FileParser(source, file_, declared_).run(importer);
+        });
+      } else if (!declaration()) {
+        definition();
+      }
     }
   }
 
@@ -37,16 +51,34 @@ class FileParser : TermParser {
     std::vector<syntax::Item> all;
     while (!at_end()) {
       if (accept(";")) continue;
+      const Span start = peek().span;
+      if (const std::optional<syntax::Name> wanted = imported_file()) {
+        all.push_back({blank, std::nullopt, syntax::Name{wanted->text, start.to(wanted->span)}});
+        continue;
+      }
       std::optional<Statement> typed = declaration() ? std::nullopt : item();
       all.push_back({std::exchange(file_, blank), std::move(typed)});
       statements_ = 0;
-      globals_.clear();
-      fencils_.clear();
+      declared_ = {};
     }
     return all;
   }
 
  private:
+  /// Reads an `import`, if one comes next, and returns the name of its file.
+  std::optional<syntax::Name> imported_file() {
+    const Token& quoted = peek(1);
+    if (!sees("import")) return std::nullopt;
+    if (quoted.kind == Token::Kind::Name)
+      fail_at(quoted.span, "expected the name of a file, in double quotes",
+              fmt::format("write `import \"{}.fen\";`", quoted.text));
+    if (quoted.kind != Token::Kind::String) return std::nullopt;
+    accept("import");
+    accept(quoted.text);
+    require(";", "after the name of the file");
+    return syntax::Name{std::string(quoted.text.substr(1, quoted.text.size() - 2)), quoted.span};
+  }
+
   bool declaration() {
     const bool declares = peek(1).kind == Token::Kind::Name;
     if (accept("fencil")) {
@@ -95,11 +127,18 @@ class FileParser : TermParser {
   /// their own, since no expression can refer to them.
   syntax::Name new_name(std::string_view what, std::map<std::string, Span>& taken) {
     syntax::Name declared = name(what);
-    if (const auto [earlier, is_new] = taken.emplace(declared.text, declared.span); !is_new) {
-      fail_at(declared.span, fmt::format("`{}` is defined twice", declared.text),
-              "the first is at " + earlier->second.place());
-    }
+    claim(declared, taken);
     return declared;
+  }
+
+  static void claim(const syntax::Name& declared, std::map<std::string, Span>& taken) {
+    if (const auto [earlier, is_new] = taken.emplace(declared.text, declared.span); !is_new) {
+      const bool is_elsewhere = earlier->second.source != declared.span.source;
+      fail_at(declared.span, fmt::format("`{}` is defined twice", declared.text),
+              "the first is at " + earlier->second.place() +
+                  (is_elsewhere ? "\nnote: a file and its imports share their names, so rename one"
+                                : ""));
+    }
   }
 
   void limit(int depth) const {
@@ -113,27 +152,39 @@ class FileParser : TermParser {
             "split it into several fencils, or assign whole index sets");
   }
 
+  /// Another file may repeat this declaration or the next, since each file must also work alone.
   void vertical() {
-    if (file_.vertical.span) {
-      fail_at(peek().span, "the vertical axis is declared twice",
-              "the first is at " + file_.vertical.span.place());
+    const syntax::Name declared = name("the vertical axis");
+    const syntax::Name& earlier = file_.vertical;
+    const bool is_elsewhere = earlier.span.source != declared.span.source;
+    if (earlier.span && (!is_elsewhere || earlier.text != declared.text)) {
+      fail_at(declared.span, "the vertical axis is declared twice",
+              "the first is at " + earlier.span.place() +
+                  (is_elsewhere ? "\nnote: a file and its imports must give it one name" : ""));
     }
-    file_.vertical = name("the vertical axis");
+    file_.vertical = declared;
     require(";", "after the declaration");
   }
 
   void connectivity() {
-    syntax::ConnectivityDeclaration declared{new_name("a connectivity", globals_)};
+    syntax::ConnectivityDeclaration declared{name("a connectivity")};
     require(":", "after the name");
     declared.from = name("a location");
     require("->", "between the locations");
     declared.to = name("a location");
     require(";", "after the declaration");
+    const auto repeats = [&](const syntax::ConnectivityDeclaration& other) {
+      return other.name.text == declared.name.text && other.from.text == declared.from.text &&
+             other.to.text == declared.to.text &&
+             other.name.span.source != declared.name.span.source;
+    };
+    if (std::ranges::any_of(file_.connectivities, repeats)) return;
+    claim(declared.name, declared_.globals);
     file_.connectivities.push_back(std::move(declared));
   }
 
   void definition() {
-    const syntax::Name defined = new_name("a function or a `fencil`", globals_);
+    const syntax::Name defined = new_name("a function or a `fencil`", declared_.globals);
     const Term* term = nullptr;
     if (accept("(")) {
       term = lambda(defined.span, "=");
@@ -148,7 +199,7 @@ class FileParser : TermParser {
   }
 
   void fencil() {
-    syntax::Fencil parsed{new_name("the name of the fencil", fencils_)};
+    syntax::Fencil parsed{new_name("the name of the fencil", declared_.fencils)};
     require("(", "after the name of the fencil");
     std::map<std::string, Span> parameters;
     list(")", [&] {
@@ -254,6 +305,8 @@ class FileParser : TermParser {
       call(parsed);
       return parsed;
     }
+    if (sees("import") && peek(1).kind == Token::Kind::String)
+      fail_at(peek().span, "an import cannot stand inside a block", "move it outside the fencil");
     if (peek(1).kind == Token::Kind::Name && accept("temporary")) {
       parsed.kind = Statement::Kind::Temporary;
       parsed.target.name = name("a temporary");
@@ -350,23 +403,26 @@ class FileParser : TermParser {
   }
 
   syntax::File& file_;
-  std::map<std::string, Span> globals_;
-  std::map<std::string, Span> fencils_;
+  Declared& declared_;
   int statements_ = 0;
 };
 
 }  // namespace
 
-syntax::File parse(std::shared_ptr<const Source> source) {
-  syntax::File file{std::move(source)};
-  with_deep_stack([&] { FileParser(file).run(); });
+syntax::File parse(const std::shared_ptr<const Source>& source, const ImportOptions& options) {
+  const auto root = std::make_shared<Source>(*source);
+  syntax::File file{root};
+  Importer importer(*root, options);
+  Declared declared;
+  with_deep_stack([&] { FileParser(*root, file, declared).run(importer); });
   return file;
 }
 
 std::vector<syntax::Item> parse_items(std::shared_ptr<const Source> source) {
   syntax::File file{std::move(source)};
   std::vector<syntax::Item> items;
-  with_deep_stack([&] { items = FileParser(file).items(); });
+  Declared declared;
+  with_deep_stack([&] { items = FileParser(*file.source, file, declared).items(); });
   return items;
 }
 

@@ -1,12 +1,13 @@
 // Reads fencil text. docs/language.md has the grammar.
 #pragma once
 
-#include "frontend/text/syntax.hpp"
+#include "frontend/text/imports.hpp"
 
 namespace fencil {
 
-/// Parses a whole file. Throws Error.
-syntax::File parse(std::shared_ptr<const Source> source);
+/// Parses a whole file and its imports. The result's source is a copy, which lists the imports.
+/// Throws Error.
+syntax::File parse(const std::shared_ptr<const Source>& source, const ImportOptions& options = {});
 
 /// Reads what has been typed at a prompt, where the last `;` may be left out. Throws Error.
 std::vector<syntax::Item> parse_items(std::shared_ptr<const Source> source);

@@ -111,6 +111,7 @@ struct Fencil {
   std::vector<Statement> body;
 };
 
+/// All that a text declares, along with all that its imports declare.
 struct File {
   std::shared_ptr<const Source> source;
   Name vertical = {"K", {}};
@@ -121,6 +122,10 @@ struct File {
   std::vector<Fencil> fencils;
   /// Owns the terms that the members above point to.
   std::shared_ptr<std::deque<Term>> terms = std::make_shared<std::deque<Term>>();
+
+  /// The fencil that is meant when none is named: the only one that no other calls. Imported ones
+  /// count only if the text has none of its own. It is null if there is no such fencil.
+  const Fencil* default_fencil() const;
 };
 
 /// One thing that is typed at a prompt. A declaration, a definition or a fencil is in `file`, and
@@ -128,6 +133,8 @@ struct File {
 struct Item {
   File file;
   std::optional<Statement> statement;
+  /// The file that an `import` names, with the span of the whole item. The file has not been read.
+  std::optional<Name> import;
 };
 
 }  // namespace fencil::syntax

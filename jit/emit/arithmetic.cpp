@@ -95,6 +95,9 @@ Value* Arithmetic::on_floats(Expr e, llvm::ArrayRef<Value*> operands) {
     case Op::Floor: return builtin(intrinsic::floor);
     case Op::Ceil: return builtin(intrinsic::ceil);
     case Op::Trunc: return builtin(intrinsic::trunc);
+    case Op::Round: return builtin(intrinsic::roundeven);
+    case Op::Sign: return sign_of_float(a);
+    case Op::Log1p: return log_of_one_plus(e->dtype, a);
     case Op::Sqrt: return builtin(intrinsic::sqrt);
     case Op::IsNan: return b_.CreateFCmpUNO(a, a);
     case Op::IsInf:
@@ -142,6 +145,22 @@ Value* Arithmetic::floor_floats(Op op, Value* a, Value* b) {
   rounded =
       b_.CreateSelect(b_.CreateFCmpOEQ(quotient, zero), b_.CreateCopySign(zero, plain), rounded);
   return b_.CreateSelect(b_.CreateFCmpOEQ(b, zero), plain, rounded);
+}
+
+/// Both zeros have the sign +0, and NaN stays NaN.
+Value* Arithmetic::sign_of_float(Value* a) {
+  const auto number = [&](double value) { return ConstantFP::get(a->getType(), value); };
+  return b_.CreateSelect(b_.CreateFCmpONE(a, number(0)), b_.CreateCopySign(number(1), a),
+                         b_.CreateUnaryIntrinsic(intrinsic::fabs, a));
+}
+
+/// The library's log1p overflows near the end of the range. There it is log1p(x / 256) + log(256).
+Value* Arithmetic::log_of_one_plus(DType dtype, Value* a) {
+  const auto number = [&](double value) { return ConstantFP::get(a->getType(), value); };
+  Value* large = b_.CreateFCmpOGT(a, number(dtype == DType::Float32 ? 0x1p126 : 0x1p1019));
+  Value* result =
+      library_call(Op::Log1p, dtype, {b_.CreateSelect(large, b_.CreateFMul(a, number(0x1p-8)), a)});
+  return b_.CreateSelect(large, b_.CreateFAdd(result, number(8 * std::numbers::ln2)), result);
 }
 
 /// The library's sinh and cosh overflow where exp does, a little before their results would. For
@@ -216,8 +235,15 @@ Value* Arithmetic::on_integers(Expr e, Value* a, Value* b) {
     case Op::Not: return b_.CreateNot(a);
     case Op::Neg: return b_.CreateNeg(a);
     case Op::Abs: return has_sign ? b_.CreateBinaryIntrinsic(intrinsic::abs, a, b_.getFalse()) : a;
+    case Op::Sign:
+      return b_.CreateSub(
+          b_.CreateZExt(compare(Op::Gt, e->dtype, a, ConstantInt::get(a->getType(), 0)),
+                        a->getType()),
+          b_.CreateZExt(compare(Op::Lt, e->dtype, a, ConstantInt::get(a->getType(), 0)),
+                        a->getType()));
     case Op::Floor:
     case Op::Ceil:
+    case Op::Round:
     case Op::Trunc: return a;
     default: break;
   }

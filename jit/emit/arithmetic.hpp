@@ -26,6 +26,8 @@ class Arithmetic {
   llvm::Value* on_floats(Expr e, llvm::ArrayRef<llvm::Value*> operands);
   llvm::Value* divide_floats(llvm::Value* a, llvm::Value* b);
   llvm::Value* floor_floats(Op op, llvm::Value* a, llvm::Value* b);
+  llvm::Value* sign_of_float(llvm::Value* a);
+  llvm::Value* log_of_one_plus(DType dtype, llvm::Value* a);
   llvm::Value* hyperbolic(Op op, DType dtype, llvm::Value* a);
   llvm::Value* area_function(Op op, DType dtype, llvm::Value* a);
   llvm::Value* library_call(Op op, DType dtype, llvm::ArrayRef<llvm::Value*> operands);

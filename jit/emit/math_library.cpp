@@ -55,10 +55,13 @@ std::string vector_math_symbol(Op op, DType dtype, const Target& target) {
     return fmt::format("_ZGV{}N{}{}_{}{}", libmvec, lanes, op == Op::Power ? "vv" : "v", name,
                        dtype == DType::Float32 ? "f" : "");
   }
+  // A name ends in the bound of the function's error, in tenths of a unit in the last place.
+  const char* bound = op == Op::Hypot ? "05" : "10";
+  if (op == Op::Erfc) bound = "15";
   // These are SLEEF's deterministic versions. In its others, a large argument in one lane changes
   // the bits of all lanes.
-  return fmt::format("Sleef_{}_{}{}{}_u10{}", target.traits.has_fma ? "finz" : "cinz", name,
-                     dtype == DType::Float32 ? 'f' : 'd', lanes, sleef);
+  return fmt::format("Sleef_{}_{}{}{}_u{}{}", target.traits.has_fma ? "finz" : "cinz", name,
+                     dtype == DType::Float32 ? 'f' : 'd', lanes, bound, sleef);
 }
 
 void* find_kernel_symbol(const std::string& name) {

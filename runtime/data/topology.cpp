@@ -6,6 +6,7 @@
 #include "frontend/support/hash.hpp"
 #include "frontend/support/remedy.hpp"
 #include "runtime/data/failures.hpp"
+#include "runtime/data/slot_pairs.hpp"
 #include "runtime/mesh/lattice/host_lattice.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
 
@@ -44,6 +45,11 @@ void check_local_table(const TableRequest& request, const Table& table, const Nu
          from ? request.to : request.from, request.name);
   }
   check_table_fits(request, table, from->storage_size(), to->storage_size(), true);
+}
+
+TableRequest standard_request(const std::string& name) {
+  const auto [from, to] = *elaboration::standard_connectivity(name);
+  return {name, from, to};
 }
 
 std::shared_ptr<const Lattice> find_lattice(const Mesh& mesh,
@@ -206,6 +212,49 @@ TableShape Topology::shape(const TableRequest& request) const {
   return known->second;
 }
 
+const std::string& Topology::slot_disagreement(const std::string& neighbors) const {
+  const std::scoped_lock lock(pairs_mutex_);
+  if (disagreements_.contains(neighbors)) return disagreements_.at(neighbors);
+  const elaboration::SlotPair& pair = *elaboration::slot_pair(neighbors);
+  const auto of = [&](const char* name) { return name ? &table(standard_request(name)) : nullptr; };
+  // A host's tables may hold anything in the rows of its halo.
+  const auto host = hosts_.find(standard_request(neighbors).from);
+  const auto is_own = [&](int64_t row) {
+    if (host == hosts_.end() || !ranks()) return true;
+    const std::vector<int32_t>& numbers = host->second->numbering.number;
+    return row < std::ssize(numbers) && host->second->owners.rank[numbers[row]] == ranks()->rank();
+  };
+  return disagreements_[neighbors] = first_disagreement(
+             pair, {of(pair.neighbors), of(pair.edges), of(pair.sides), of(pair.via)}, is_own);
+}
+
+void Topology::require_same_slots(const std::string& neighbors) const {
+  const std::string& found = slot_disagreement(neighbors);
+  if (found.empty()) return;
+  fail_with(
+      remedy(Remedy::ReplaceTable, {neighbors}),
+      "the slots of {} and {} do not correspond on this mesh\nnote: {}\nnote: fold one of the "
+      "lists first, or pair their slots by number with `map_list`",
+      neighbors, elaboration::slot_pair(neighbors)->edges, found);
+}
+
+/// Returns the table of edges whose lattice order a table of neighbors is to share, if there is
+/// one.
+std::optional<LatticeTable> Topology::leader_of(const TableRequest& request) const {
+  const elaboration::SlotPair* pair = elaboration::slot_pair(request.name);
+  if (!pair || lattice_->is_hosts() ||
+      elaboration::standard_connectivity(request.name) != std::pair(request.from, request.to))
+    return std::nullopt;
+  try {
+    if (!slot_disagreement(request.name).empty()) return std::nullopt;
+    return check_table(*lattice_, pair->edges, *location_named(request.from), Location::Edge,
+                       table(standard_request(pair->edges)));
+  } catch (const Error&) {
+    // The mesh may know its neighbors and not its edges.
+    return std::nullopt;
+  }
+}
+
 const BoundTable& Topology::bound(const TableRequest& request) const {
   const std::scoped_lock lock(mutex_);
   const std::array key = {request.name, request.from, request.to};
@@ -226,7 +275,9 @@ BoundTable Topology::bind(const TableRequest& request) const {
       cut = find_cut_entries(entries, *hosts_.at(request.from), *hosts_.at(request.to), *ranks());
   } else if (lattice_ && from && to) {
     const std::array ends = {*location_named(request.from), *location_named(request.to)};
-    checked = check_table(*lattice_, request.name, ends[0], ends[1], entries);
+    const std::optional<LatticeTable> leader = leader_of(request);
+    checked = check_table(*lattice_, request.name, ends[0], ends[1], entries,
+                          leader ? &*leader : nullptr);
     if (slices_) move_ghosts(checked, *lattice_, *slices_, ends[0], ends[1]);
   } else {
     checked.table = in_storage_order(entries, from, to);

@@ -96,12 +96,16 @@ class Topology {
   /// Returns a table in the file's numbering. Throws Error if there is no such table.
   const Table& table(const TableRequest& request) const;
   TableShape shape(const TableRequest& request) const;
+  /// Throws Error unless the tables of the SlotPair with these `neighbors` agree slot by slot.
+  void require_same_slots(const std::string& neighbors) const;
   /// Returns a table in the form that kernels read. On a decomposed mesh, the first request for
   /// each table is collective.
   const BoundTable& bound(const TableRequest& request) const;
 
  private:
   BoundTable bind(const TableRequest& request) const;
+  const std::string& slot_disagreement(const std::string& neighbors) const;
+  std::optional<LatticeTable> leader_of(const TableRequest& request) const;
   uint64_t digest() const;
   std::optional<Lattice> find_lattice_in_place() const;
 
@@ -116,6 +120,9 @@ class Topology {
   mutable std::mutex mutex_;
   mutable std::map<std::array<std::string, 3>, BoundTable> bound_;
   mutable std::map<const Table*, TableShape> shapes_;
+  mutable std::mutex pairs_mutex_;
+  /// By the `neighbors` of a SlotPair, how its tables disagree. The text is empty if they agree.
+  mutable std::map<std::string, std::string> disagreements_;
 };
 
 }  // namespace fencil

@@ -29,7 +29,8 @@ Program Fencil::elaborated(bool keep_functions, std::vector<std::pair<FieldId, F
     return topology_->shape(request);
   };
   return elaborate(file_, {entry_, shape, keep_functions, std::move(aliases), std::move(shapes),
-                           topology_->decomposed_locations()});
+                           topology_->decomposed_locations(),
+                           [&](const std::string& name) { topology_->require_same_slots(name); }});
 }
 
 Fencil Fencil::on(std::shared_ptr<const Topology> topology) const {

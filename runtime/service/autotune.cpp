@@ -36,8 +36,8 @@ std::string key_of(const Fencil& fencil, const std::vector<Field>& arguments, in
                    const CallOptions& options) {
   std::string key = fmt::format(
       "{}{}\n{}\n{} {} {} {}\n", code_generator_identity(host_target(options.max_vector_bits)),
-      fencil.file().source->text, fencil.program().name, workers, options.strict,
-      fencil.topology()->lattice() != nullptr, text_of(options.tuning));
+      fencil.file().source->text + fencil.file().source->imported_text(), fencil.program().name,
+      workers, options.strict, fencil.topology()->lattice() != nullptr, text_of(options.tuning));
   for (const Field& field : arguments) {
     for (const Dimension& d : field.dimensions)
       key += fmt::format("{} {} {},", d.lo, d.hi, d.stride);

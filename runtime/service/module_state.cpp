@@ -39,20 +39,20 @@ bool is_complete(const Fencil& fencil, const Bindings& bindings) {
 
 }  // namespace
 
-Version::Version(std::shared_ptr<const Source> source, std::shared_ptr<MeshState> mesh,
-                 const Stopwatch& reading)
-    : file_(parse(std::move(source))),
+Version::Version(syntax::File file, std::shared_ptr<MeshState> mesh, const Stopwatch& reading)
+    : file_(std::move(file)),
       mesh_(std::move(mesh)),
       parse_ms_(std::make_shared<std::atomic<double>>(reading.ms())) {}
 
 std::shared_ptr<const Fencil> Version::fencil(const std::string& entry) {
   const std::string& name =
-      entry.empty() && file_.fencils.size() == 1 ? file_.fencils[0].name.text : entry;
+      entry.empty() && file_.default_fencil() ? file_.default_fencil()->name.text : entry;
   const std::shared_ptr<const Topology> topology = mesh_->plain();
   const std::scoped_lock lock(mutex_);
   if (!fencils_.contains(name)) {
     auto made = std::make_shared<Fencil>(file_, name, topology);
     made->parse_ms = parse_ms_;
+    add_warnings(*made);
     fencils_.emplace(name, std::move(made));
   }
   return fencils_.at(name);
@@ -70,6 +70,21 @@ void Version::check_all() {
   }
 }
 
+void Version::add_warnings(const Fencil& fencil) {
+  const std::scoped_lock lock(mutex_);
+  for (const Diagnostic& warning : fencil.module().warnings) {
+    const auto is_same = [&](const Diagnostic& known) {
+      return known.cause == warning.cause && known.place.text() == warning.place.text();
+    };
+    if (std::ranges::none_of(warnings_, is_same)) warnings_.push_back(warning);
+  }
+}
+
+std::vector<Diagnostic> Version::warnings() {
+  const std::scoped_lock lock(mutex_);
+  return warnings_;
+}
+
 void Version::keep(const Executable& call) {
   if (!call.compilation()) return;
   const std::scoped_lock lock(mutex_);
@@ -82,15 +97,19 @@ ModuleState::ModuleState(std::shared_ptr<MeshState> mesh, std::shared_ptr<const 
                          ModuleSettings settings, const Stopwatch& reading)
     : mesh_(std::move(mesh)),
       settings_(std::move(settings)),
-      version_(std::make_shared<Version>(translated(std::move(source)), mesh_, reading)) {
-  if (Communicator* ranks = runtime().ranks())
-    ranks->compare("program", version_->file().source->name,
-                   std::hash<std::string>()(version_->file().source->text));
+      version_(std::make_shared<Version>(parsed(std::move(source)), mesh_, reading)) {
+  if (Communicator* ranks = runtime().ranks()) {
+    const Source& root = *version_->file().source;
+    ranks->compare("program", root.name, std::hash<std::string>()(root.text));
+    if (!root.imports.empty())
+      ranks->compare("imports", root.name, std::hash<std::string>()(root.imported_text()));
+  }
   if (settings_.checks) version_->check_all();
 }
 
-std::shared_ptr<const Source> ModuleState::translated(std::shared_ptr<const Source> given) const {
-  return as_fencil_text(std::move(given), settings_.reading, runtime().cache()->disk());
+syntax::File ModuleState::parsed(std::shared_ptr<const Source> given) const {
+  return parse(as_fencil_text(std::move(given), settings_.reading, runtime().cache()->disk()),
+               settings_.reading);
 }
 
 std::shared_ptr<Version> ModuleState::version() const {
@@ -106,12 +125,13 @@ bool ModuleState::reload(const char* text) {
     if (!text && !settings_.is_file)
       throw std::invalid_argument("the module came from no file, so a reload needs its text");
     const Stopwatch reading;
-    const auto source = translated(std::make_shared<Source>(
+    syntax::File file = parsed(std::make_shared<Source>(
         Source{old->name, text ? text : Source::read(settings_.reading.path)->text}));
     if (Communicator* ranks = runtime().ranks())
-      ranks->agree("text to reload", std::hash<std::string>()(source->text));
-    if (is_same_program(*source, *old)) return;
-    next = std::make_shared<Version>(source, mesh_, reading);
+      ranks->agree("text to reload",
+                   std::hash<std::string>()(file.source->text + file.source->imported_text()));
+    if (is_same_program(*file.source, *old)) return;
+    next = std::make_shared<Version>(std::move(file), mesh_, reading);
     if (settings_.checks) next->check_all();
     for (const std::shared_ptr<Usage>& usage : usages()) try_on(*next, *usage);
   });

@@ -14,11 +14,10 @@ namespace fencil {
 class Version {
  public:
   /// `reading` was started before the source was read.
-  Version(std::shared_ptr<const Source> source, std::shared_ptr<MeshState> mesh,
-          const Stopwatch& reading);
+  Version(syntax::File file, std::shared_ptr<MeshState> mesh, const Stopwatch& reading);
 
   const syntax::File& file() const { return file_; }
-  /// Returns a fencil on the mesh's plain topology. `entry` may be empty if the text has only one
+  /// Returns a fencil on the mesh's plain topology. An empty `entry` means the default
   /// fencil. Throws Error.
   std::shared_ptr<const Fencil> fencil(const std::string& entry);
   /// Checks every fencil, and throws Error for a wrong one. A fencil whose tables the mesh lacks is
@@ -26,11 +25,16 @@ class Version {
   void check_all();
   /// Keeps an executable's code in memory for later calls. Only the latest few hundred are kept.
   void keep(const Executable& call);
+  /// Adds the warnings about a fencil, but for those that are known already.
+  void add_warnings(const Fencil& fencil);
+  /// The warnings so far, in the order in which they were found.
+  std::vector<Diagnostic> warnings();
 
  private:
   syntax::File file_;
   std::shared_ptr<MeshState> mesh_;
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
+  std::vector<Diagnostic> warnings_;
   std::shared_ptr<std::atomic<double>> parse_ms_;
   std::map<std::string, std::shared_ptr<const Fencil>> fencils_;
   std::deque<std::shared_ptr<LoadedCode>> code_;
@@ -69,7 +73,7 @@ class ModuleState {
 
  private:
   std::vector<std::shared_ptr<Usage>> usages();
-  std::shared_ptr<const Source> translated(std::shared_ptr<const Source> given) const;
+  syntax::File parsed(std::shared_ptr<const Source> given) const;
   void try_on(Version& next, Usage& usage) const;
 
   std::shared_ptr<MeshState> mesh_;

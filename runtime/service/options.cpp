@@ -26,6 +26,12 @@ std::vector<std::string> Options::all(const std::string& name) const {
   return values;
 }
 
+std::vector<std::string> Options::include_folders() const {
+  std::vector<std::string> folders = all("include");
+  for (std::string& folder : folders) folder = std::filesystem::absolute(folder);
+  return folders;
+}
+
 bool Options::flag(const std::string& name, bool otherwise) const {
   return values_.contains(name) ? choice(name, {"false", "true"}) == 1 : otherwise;
 }
@@ -55,9 +61,7 @@ ModuleSettings::ModuleSettings(const char* const* words, const char* path)
     reading.language =
         static_cast<ReadOptions::Language>(1 + given.choice("language", {"fen", "cpp"}));
   reading.defines = given.all("define");
-  // The host may change its working directory before a reload.
-  for (const std::string& folder : given.all("include"))
-    reading.include_folders.push_back(std::filesystem::absolute(folder));
+  reading.include_folders = given.include_folders();
   std::error_code ignored;
   reading.path = std::filesystem::absolute(path ? path : "<text>", ignored);
 }

@@ -20,6 +20,8 @@ class Options {
   std::optional<int64_t> count(const std::string& name) const;
   /// The position of the value among `choices`. The first is the default.
   int choice(const std::string& name, const std::vector<std::string>& choices) const;
+  /// The values of `include`, as absolute paths, since the host may change its working directory.
+  std::vector<std::string> include_folders() const;
   Contiguous layout() const {
     return static_cast<Contiguous>(choice("layout", {"vertical", "horizontal"}));
   }

@@ -21,12 +21,9 @@ namespace fs = std::filesystem;
 
 bool is_cpp(const Source& source, ReadOptions::Language language) {
   if (language != ReadOptions::Language::Guess) return language == ReadOptions::Language::Cpp;
-  const std::string extension = lowercase(fs::path(source.name).extension());
-  for (const char* known : {".cpp", ".cc", ".cxx", ".hpp"}) {
-    if (extension == known) return true;
-  }
+  if (has_cpp_extension(source.name)) return true;
   const auto has = [&](const char* word) { return source.text.find(word) != std::string::npos; };
-  return extension != ".fen" && has("#include") && has("FENCIL");
+  return lowercase(fs::path(source.name).extension()) != ".fen" && has("#include") && has("FENCIL");
 }
 
 /// The files of one translation, each read once.
@@ -140,9 +137,8 @@ cpp::Translation translation_of(cpp::Request request, const DiskCache* cache, In
 std::shared_ptr<const Source> as_fencil_text(std::shared_ptr<const Source> given,
                                              const ReadOptions& options, const DiskCache* cache) {
   if (!is_cpp(*given, options.language)) {
-    if (options.defines.empty() && options.include_folders.empty()) return given;
-    throw std::invalid_argument(
-        fmt::format("{} is not C++, so it takes no macros or include folders", given->name));
+    if (options.defines.empty()) return given;
+    throw std::invalid_argument(fmt::format("{} is not C++, so it takes no macros", given->name));
   }
   given->check();
   Inputs inputs(options);
@@ -150,6 +146,7 @@ std::shared_ptr<const Source> as_fencil_text(std::shared_ptr<const Source> given
       {options.path, given->name, given->text, options.defines, options.include_folders}, cache,
       inputs);
   auto source = std::make_shared<Source>(Source{given->name, std::move(translation.text)});
+  source->is_generated = true;
   for (const std::string& path : translation.files) {
     source->files.push_back(path == options.path ? given : inputs[path]);
     if (!source->files.back()) source->files.back() = std::make_shared<Source>(Source{path});
@@ -162,9 +159,9 @@ std::shared_ptr<const Source> as_fencil_text(std::shared_ptr<const Source> given
 }
 
 bool is_same_program(const Source& a, const Source& b) {
-  return a.text == b.text && std::ranges::equal(a.files, b.files, [](const auto& x, const auto& y) {
-           return x->text == y->text;
-         });
+  const auto same_text = [](const auto& x, const auto& y) { return x->text == y->text; };
+  return a.text == b.text && std::ranges::equal(a.files, b.files, same_text) &&
+         std::ranges::equal(a.imports, b.imports, same_text);
 }
 
 }  // namespace fencil

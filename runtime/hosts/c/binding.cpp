@@ -113,7 +113,10 @@ fencil_status fencil_call_initialize(fencil_call* call, const char* const* value
       state.follow_module();
       const Assignments assignments = parse_assignments(values, "NAME=VALUE");
       const std::map<FieldId, Field> bound = bindings_to_keep(state, assignments);
-      const ValueOptions options = value_options(runtime, state.settings(), sizes);
+      ValueOptions options = value_options(runtime, state.settings(), sizes);
+      options.on_checked = [&](const Fencil& each) {
+        state.module().version()->add_warnings(each);
+      };
       require_same_values(runtime.ranks(), assignments, options.sizes);
       const std::vector<Field> fields = make_arguments(
           state.fencil().on(state.module().mesh()->ordered()), assignments, options, bound);

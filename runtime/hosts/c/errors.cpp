@@ -12,57 +12,46 @@ static_assert(static_cast<int>(FailureKind::BadInput) == FENCIL_ERROR &&
               static_cast<int>(FailureKind::OutOfMemory) == FENCIL_OUT_OF_MEMORY &&
               static_cast<int>(FailureKind::Internal) == FENCIL_INTERNAL_ERROR);
 
-constexpr fencil_diagnostic kNoDiagnostic = {"", 0, 0, "", "", nullptr, nullptr, 0};
-
-/// A failure, and the C structs that point into it.
-class LastFailure {
- public:
-  void set(FailureReport next, const Wording& wording) {
-    clear();
-    failure = std::move(next);
-    Diagnostic& diagnostic = failure.diagnostic;
-    std::string text = diagnostic.message(wording);
-    arguments_.resize(diagnostic.notes.size());
-    for (size_t n = 0; n < diagnostic.notes.size(); ++n) {
-      Note& note = diagnostic.notes[n];
-      note.text = wording.word(note);
-      for (const std::string& argument : note.arguments) arguments_[n].push_back(argument.c_str());
-      arguments_[n].push_back(nullptr);
-      notes_.push_back({note.text.c_str(), note.remedy.empty() ? nullptr : note.remedy.c_str(),
-                        arguments_[n].data()});
-    }
-    message = std::move(text);
-    const SourcePlace& place = diagnostic.place;
-    parts = {place.file.c_str(),
-             place.line,
-             place.column,
-             place.excerpt.c_str(),
-             diagnostic.cause.c_str(),
-             diagnostic.report ? diagnostic.report->c_str() : nullptr,
-             notes_.data(),
-             static_cast<int32_t>(notes_.size())};
-  }
-
-  void clear() noexcept {
-    failure = {};
-    message.clear();
-    parts = kNoDiagnostic;
-    notes_.clear();
-    arguments_.clear();
-  }
-
+/// A failure and its message.
+struct LastFailure : Message {
   FailureReport failure;
-  std::string message;
-  fencil_diagnostic parts = kNoDiagnostic;
-
- private:
-  std::vector<fencil_note> notes_;
-  std::vector<std::vector<const char*>> arguments_;
 };
 
 thread_local LastFailure last_failure;
 
 }  // namespace
+
+void Message::set(Diagnostic next, const Wording& wording) {
+  clear();
+  diagnostic_ = std::move(next);
+  std::string whole = diagnostic_.message(wording);
+  arguments_.resize(diagnostic_.notes.size());
+  for (size_t n = 0; n < diagnostic_.notes.size(); ++n) {
+    Note& note = diagnostic_.notes[n];
+    note.text = wording.word(note);
+    for (const std::string& argument : note.arguments) arguments_[n].push_back(argument.c_str());
+    arguments_[n].push_back(nullptr);
+    notes_.push_back({note.text.c_str(), note.remedy.empty() ? nullptr : note.remedy.c_str(),
+                      arguments_[n].data()});
+  }
+  text = std::move(whole);
+  const SourcePlace& place = diagnostic_.place;
+  parts = {place.file.c_str(),
+           place.line,
+           place.column,
+           place.excerpt.c_str(),
+           diagnostic_.cause.c_str(),
+           diagnostic_.report ? diagnostic_.report->c_str() : nullptr,
+           notes_.data(),
+           static_cast<int32_t>(notes_.size())};
+}
+
+void Message::clear() noexcept {
+  text.clear();
+  parts = kNoDiagnostic;
+  notes_.clear();
+  arguments_.clear();
+}
 
 const Wording& wording_for_c() {
   // It is never freed, since a host's thread may fail while the process exits.
@@ -75,6 +64,7 @@ const Wording& wording_for_c() {
       "give-table=give it to the mesh with fencil_mesh_set_table or fencil_mesh_read_table",
       "replace-table=or give the mesh another {0} with fencil_mesh_set_table",
       "give-include-folder=give the folder of a header of your own as the option include=FOLDER",
+      "give-import-folder=give its folder as the option include=FOLDER",
       "enable-profile=create it with the option profile=true",
       // Reading a profile takes no runtime, so every interface has these words.
       "save-profile=`fencil profile --save FILE` writes one, as does saving a profile as JSON",
@@ -86,10 +76,12 @@ const Wording& wording_for_c() {
 
 fencil_status record_failure(const Wording* wording) noexcept {
   try {
-    last_failure.set(current_failure(), wording ? *wording : wording_for_c());
+    last_failure.failure = current_failure();
+    last_failure.set(last_failure.failure.diagnostic, wording ? *wording : wording_for_c());
     return static_cast<fencil_status>(last_failure.failure.kind);
   } catch (const std::exception&) {
     last_failure.clear();
+    last_failure.failure = {};
     return FENCIL_OUT_OF_MEMORY;
   }
 }
@@ -97,14 +89,13 @@ fencil_status record_failure(const Wording* wording) noexcept {
 FailureReport failure_of_host(fencil_status status, const std::string& message) {
   const auto kind =
       static_cast<FailureKind>(std::clamp<int>(status, FENCIL_ERROR, FENCIL_INTERNAL_ERROR));
-  if (!message.empty() && message == last_failure.message)
-    return {kind, last_failure.failure.diagnostic};
+  if (!message.empty() && message == last_failure.text) return {kind, last_failure.diagnostic()};
   return {kind, {.cause = message, .report = message}};
 }
 
 }  // namespace fencil::api
 
-const char* fencil_last_error() { return fencil::api::last_failure.message.c_str(); }
+const char* fencil_last_error() { return fencil::api::last_failure.text.c_str(); }
 
 const fencil_diagnostic* fencil_last_diagnostic() { return &fencil::api::last_failure.parts; }
 

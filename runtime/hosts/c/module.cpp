@@ -27,6 +27,7 @@ fencil_status make_module(fencil_runtime* runtime, fencil_mesh* mesh, const char
 std::shared_ptr<const Source> generated_source(const fencil_generated_text& generated) {
   auto source = std::make_shared<Source>(
       Source{generated.name ? generated.name : "<text>", given(generated.text, "text")});
+  source->is_generated = true;
   source->check();
   for (int64_t n = 0; n < generated.file_count; ++n) {
     const fencil_source_file& file = given(generated.files, "list of files")[n];
@@ -91,6 +92,19 @@ fencil_status fencil_module_entry(const fencil_module* module, int index, const 
     const std::vector<syntax::Fencil>& all = version->file().fencils;
     *given(name, "place for the result") =
         index >= 0 && index < std::ssize(all) ? kept(all[index].name.text) : nullptr;
+  });
+}
+
+fencil_status fencil_module_warning(const fencil_module* module, int index, const char** message,
+                                    const fencil_diagnostic** parts) {
+  return guarded(module, [&] {
+    thread_local Message last_warning;
+    const std::vector<Diagnostic> all = open(module).state->version()->warnings();
+    given(message, "place for the result");
+    const bool exists = index >= 0 && index < std::ssize(all);
+    if (exists) last_warning.set(all[index], module->wording());
+    *message = exists ? last_warning.text.c_str() : nullptr;
+    if (parts) *parts = exists ? &last_warning.parts : nullptr;
   });
 }
 

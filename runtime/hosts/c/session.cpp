@@ -34,12 +34,13 @@ fencil_status fencil_session_evaluate(fencil_session* session, const char* input
                                       const char* const* options) {
   return guarded(session, [&] {
     constexpr int64_t kLastLine = 1 << 24;
-    const Options chosen(options, {"color", "columns", "name", "line"});
+    const Options chosen(options, {"color", "columns", "name", "line", "include"});
     const std::scoped_lock lock(open(session).mutex);
     session::Console& console = session->state->console;
     console.color = chosen.flag("color");
     console.columns =
         static_cast<int>(std::min<int64_t>(chosen.count("columns").value_or(0), INT16_MAX));
+    session->state->include_folders = chosen.include_folders();
     session->state->evaluate(given(input, "input"), chosen.text("name").value_or("<input>"),
                              std::clamp<int64_t>(chosen.count("line").value_or(1), 1, kLastLine));
   });

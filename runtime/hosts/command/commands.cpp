@@ -68,6 +68,14 @@ Program load(const Runtime& runtime, const Options& options) {
   return program;
 }
 
+/// Prints the module's warnings from number `first` on, and returns how many it has.
+size_t print_warnings(const Runtime& runtime, const Module& module, size_t first = 0) {
+  const List all = module.warnings();
+  for (size_t n = first; n < all.size() && runtime.rank() == 0; ++n)
+    std::fprintf(stderr, "%s\n", all[n].c_str());
+  return all.size();
+}
+
 struct Outcome {
   Call call;
   double parse_ms;
@@ -77,8 +85,10 @@ struct Outcome {
 Outcome run(const Runtime& runtime, const Options& options) {
   const Program program = load(runtime, options);
   const Call call = program.module.call(options.entry, call_options(options));
+  const size_t printed = print_warnings(runtime, program.module);
   call.save(options.outputs, true);
   call.initialize(program.values, options.sizes);
+  print_warnings(runtime, program.module, printed);
   // Whether the fields fit the files that exist is known only now.
   call.save(options.outputs, true);
   call.compile();
@@ -174,6 +184,7 @@ void ir_command(const Runtime& runtime, const Options& options) {
           .print(options.entry, options.after, program.values, options.sizes, call_options(options))
           .c_str(),
       stdout);
+  print_warnings(runtime, program.module);
 }
 
 void mesh_command(const Runtime& runtime, const Options& options) {

@@ -28,6 +28,11 @@ std::string as_decimal(std::string& digits) {
   return {};
 }
 
+void add_include_option(CLI::App& command, Options& options) {
+  command.add_option("-I", options.include_folders, "A folder of imports, or of C++ headers")
+      ->allow_extra_args(false);
+}
+
 void add_program_options(CLI::App& command, Options& options) {
   command.add_option("FILE", options.file, "The program, as .fen or .cpp")->required();
   command.add_option("VALUES", options.values,
@@ -35,8 +40,7 @@ void add_program_options(CLI::App& command, Options& options) {
   command.add_option("--entry", options.entry, "The fencil, if the file has several");
   command.add_option("-D", options.defines, "NAME or NAME=VALUE: a macro for a C++ file")
       ->allow_extra_args(false);
-  command.add_option("-I", options.include_folders, "A folder of headers for a C++ file")
-      ->allow_extra_args(false);
+  add_include_option(command, options);
   command.add_option("--mesh", options.mesh,
                      "An ICON, MPAS or UGRID file, icosahedral:RnBk or torus:NxM");
   command.add_option("--lattice", options.lattice, "The lookup table of a lattice of your own");
@@ -134,6 +138,7 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
       app.add_subcommand("repl", "Try definitions, statements and expressions at a prompt");
   repl->add_option("SCRIPT", options.file, "A file of inputs, in place of the standard input");
   repl->add_option("--mesh", options.mesh, "A mesh to open first");
+  add_include_option(*repl, options);
   add_runtime_options(*repl, options);
 
   CLI::App* ir = app.add_subcommand("ir", "Print a fencil after a pass of the compiler");

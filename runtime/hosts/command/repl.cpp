@@ -79,7 +79,8 @@ class ScriptLines {
 
 class Repl {
  public:
-  Repl(const Runtime& runtime, std::string name) : name_(std::move(name)) {
+  Repl(const Runtime& runtime, std::string name, List include_folders)
+      : name_(std::move(name)), include_folders_(std::move(include_folders)) {
     const auto write = [](void* self, const char* text) {
       static_cast<Repl*>(self)->write(stdout, text);
     };
@@ -98,9 +99,10 @@ class Repl {
   bool has_failed() const { return has_failed_; }
 
   void evaluate(const std::string& input, int64_t line = 1) {
-    const List options = {"name=" + name_, "line=" + std::to_string(line),
-                          "columns=" + std::to_string(columns_of(stdout)),
-                          has_color(stdout) ? "color=true" : "color=false"};
+    List options = {"name=" + name_, "line=" + std::to_string(line),
+                    "columns=" + std::to_string(columns_of(stdout)),
+                    has_color(stdout) ? "color=true" : "color=false"};
+    for (const std::string& folder : include_folders_) options.push_back("include=" + folder);
     if (fencil_session_evaluate(session_, input.c_str(), detail::Words(options)) == FENCIL_OK)
       return;
     has_failed_ = true;
@@ -186,6 +188,7 @@ class Repl {
   }
 
   std::string name_;
+  List include_folders_;
   fencil_session* session_ = nullptr;
   Progress progress_;
   std::function<void(const std::string&)> remember_;
@@ -203,7 +206,7 @@ void repl_command(const Runtime& runtime, const Options& options) {
   if (!options.file.empty() && (!script || std::filesystem::is_directory(options.file)))
     throw Failure(FENCIL_ERROR, "error: cannot read " + options.file + ": " +
                                     std::strerror(script ? EISDIR : errno));
-  Repl repl(runtime, options.file.empty() ? "<input>" : options.file);
+  Repl repl(runtime, options.file.empty() ? "<input>" : options.file, options.include_folders);
   if (!options.mesh.empty()) {
     const std::string quote = options.mesh.find('"') == std::string::npos ? "\"" : "'";
     repl.evaluate(":mesh " + quote + options.mesh + quote);

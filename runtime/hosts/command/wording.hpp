@@ -15,6 +15,7 @@ inline constexpr auto kWording = std::to_array<const char*>({
     "remedy=give-table=give it as {0}=table.npy or {0}=grid.nc:variable",
     "remedy=replace-table=or give the table as {0}=table.npy",
     "remedy=give-include-folder=give the folder of a header of your own with -I",
+    "remedy=give-import-folder=give its folder with -I",
     "remedy=use-horizontal-layout=`--layout horizontal` would save that.",
     "remedy=try-tuning=Try `--autotune`, and the other `--layout`.",
 });

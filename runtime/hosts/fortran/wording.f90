@@ -14,6 +14,7 @@ module fencil_wording
     'give-table=give it to the mesh with `set_table` or `read_table`', &
     'replace-table=or give the mesh another {0} with `set_table`', &
     'give-include-folder=give the folder of a header of your own as options=["include=FOLDER"]', &
+    'give-import-folder=give its folder as options=["include=FOLDER"]', &
     'enable-profile=create it with options=["profile=true"]', &
     'use-horizontal-layout=Fields with options=["layout=horizontal"] would save that.', &
     'try-tuning=Try a call with options=["autotune=true"], and fields with the other `layout`.']

@@ -59,9 +59,9 @@ typedef struct fencil_note {
   const char* text;
   /* The kind of a remedy whose words depend on the interface, or else NULL. The kinds are
    *
-   *   choose-entry, give-mesh, give-include-folder, enable-profile, save-profile
-   *   give-size, give-mesh-or-size, choose-size   with the name of an axis as their argument
-   *   give-table, replace-table                   with the name of a connectivity
+   *   choose-entry, give-mesh, give-include-folder, give-import-folder, enable-profile,
+   * save-profile give-size, give-mesh-or-size, choose-size   with the name of an axis as their
+   * argument give-table, replace-table                   with the name of a connectivity
    *
    * and, in profiles, use-horizontal-layout and try-tuning. More may follow. */
   const char* remedy;
@@ -251,10 +251,11 @@ fencil_status fencil_mesh_save(fencil_mesh* mesh, const char* grid_path, const c
  * language=fen|cpp      By default it is C++ if its name ends in .cpp, .cc, .cxx or .hpp, or if it
  *                       is no .fen file and has both `#include` and `FENCIL`.
  * define=NAME[=VALUE]   For C++, as -D. It may be repeated.
- * include=FOLDER        For C++, as -I. It may be repeated. */
+ * include=FOLDER        As -I: where imports and C++ headers are looked for. It may be repeated. */
 fencil_status fencil_module_load(fencil_runtime* runtime, fencil_mesh* mesh, const char* path,
                                  const char* const* options, fencil_module** module);
-/* Collective. The same from text. Messages call it `name`, which may be NULL. */
+/* Collective. The same from text. Messages call it `name`, which may be NULL. Its imports
+ * are looked for in the working directory. */
 fencil_status fencil_module_parse(fencil_runtime* runtime, fencil_mesh* mesh, const char* text,
                                   const char* name, const char* const* options,
                                   fencil_module** module);
@@ -298,14 +299,21 @@ fencil_status fencil_module_parse_generated(fencil_runtime* runtime, fencil_mesh
 /* The code is freed with the module and the last of its calls. */
 void fencil_module_free(fencil_module* module);
 
-/* Collective. Takes new `text`, or with NULL reads the module's file again; C++ reads what it
- * includes again too. It compiles what the module's calls need, which switch at their next run;
+/* Collective. Takes new `text`, or with NULL reads the module's file again. Imports and C++ headers
+ * are read again too. It compiles what the module's calls need, which switch at their next run;
  * runs in flight end with the old code. If the text is wrong, or does not fit what a call has
  * bound, everything stays as it was. `changed` may be NULL. */
 fencil_status fencil_module_reload(fencil_module* module, const char* text, int* changed);
 
 /* The name of fencil number `index`, counted from 0; NULL past the last. */
 fencil_status fencil_module_entry(const fencil_module* module, int index, const char** name);
+/* Warning number `index`, counted from 0; NULL past the last. A warning is about a program that
+ * works, but probably not as it was meant, such as one with `power(x, 4 / 3)`. Warnings are added
+ * whenever a fencil is checked or fencil_call_initialize reads an expression, and a reload that
+ * changes the text starts anew. `message` has the form of an error's, with "warning" for "error".
+ * `parts` may be NULL. Both last until this thread's next call of this function. */
+fencil_status fencil_module_warning(const fencil_module* module, int index, const char** message,
+                                    const fencil_diagnostic** parts);
 /* The ends of a standard or declared connectivity; both NULL if there is none of that name. */
 fencil_status fencil_module_connectivity(const fencil_module* module, const char* name,
                                          const char** from, const char** to);
@@ -339,7 +347,7 @@ fencil_status fencil_field_view(const fencil_field* field, fencil_array* array, 
 
 /* ---- Calls: one fencil with its arguments ---------------------------------------------------- */
 
-/* Collective. `entry` may be NULL if the module has one fencil.
+/* Collective. `entry` may be NULL if the module has one fencil, not counting imported ones.
  *
  * strict=true, interpret=true, check=true, autotune=true, layout=...   As the command's flags.
  * partial=true   An array may hold any range of the elements of its location, from its `origin` on.
@@ -458,7 +466,8 @@ void fencil_session_free(fencil_session* session);
  *
  * color=true    Output may have a terminal's codes for colors.
  * columns=N     The terminal's width. Without it, plots have no preview.
- * name=TEXT, line=N   Where messages say that the input starts. */
+ * name=TEXT, line=N   Where messages say that the input starts. Imports are looked for beside it.
+ * include=FOLDER      Where else imports and C++ headers are looked for. It may be repeated. */
 fencil_status fencil_session_evaluate(fencil_session* session, const char* input,
                                       const char* const* options);
 /* Whether the input goes on in another line. */

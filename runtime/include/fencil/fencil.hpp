@@ -233,6 +233,15 @@ class Module : public detail::Handle<fencil_module, fencil_module_free> {
       names.emplace_back(name);
     return names;
   }
+  /// The messages of the warnings so far.
+  List warnings() const {
+    List messages;
+    for (const char* message = nullptr;; messages.emplace_back(message)) {
+      detail::check(
+          fencil_module_warning(get(), static_cast<int>(messages.size()), &message, nullptr));
+      if (!message) return messages;
+    }
+  }
   std::optional<std::pair<std::string, std::string>> connectivity(const std::string& name) const {
     const char* from = nullptr;
     const char* to =

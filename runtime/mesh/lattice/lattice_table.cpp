@@ -158,7 +158,12 @@ std::vector<Pattern> custom_patterns(const Lattice& lattice, const std::string& 
 class Checker {
  public:
   Checker(LatticeTable& result, ConnectivityLookup& lookup, const Grid& from, const Grid& to)
-      : result_(result), lookup_(lookup), from_(from), to_(to), width_(result.table.width) {}
+      : result_(result),
+        lookup_(lookup),
+        from_(from),
+        to_(to),
+        width_(result.table.width),
+        is_order_given_(!lookup.follows.empty()) {}
 
   void check_row(int64_t i, int color, const Numbering& sources) {
     const Pattern& pattern = lookup_.moves[color];
@@ -182,7 +187,9 @@ class Checker {
         expected[slot] = pattern[slot].is_padding() ? Table::kMissing
                                                     : at_column_0[slot] + j * to_.spacing.column;
       }
-      if (match(result_.table.row(position), expected)) record(position, color);
+      if (is_order_given_ ? fits_as_ordered(position, expected)
+                          : match(result_.table.row(position), expected))
+        record(position, color);
     }
   }
 
@@ -206,6 +213,16 @@ class Checker {
       if (left == 0) return false;
       slots_[slot] = static_cast<uint8_t>(std::countr_zero(left));
       unused &= ~(uint64_t{1} << slots_[slot]);
+    }
+    return true;
+  }
+
+  /// Like match(), for a row whose lattice order is settled already.
+  bool fits_as_ordered(int64_t position, const Row& expected) {
+    const bool is_permuted = !result_.lattice_slot.empty();
+    for (int slot = 0; slot < width_; ++slot) {
+      slots_[slot] = is_permuted ? result_.lattice_slot[position * width_ + slot] : slot;
+      if (result_.table.row(position)[slot] != expected[slots_[slot]]) return false;
     }
     return true;
   }
@@ -239,24 +256,44 @@ class Checker {
   Grid from_;
   Grid to_;
   int width_;
+  bool is_order_given_;
   std::array<uint8_t, ConnectivityLookup::kMaxWidth> slots_{};
   bool in_order_ = true;
 };
 
+/// Permutes each row of `follower` as that of `leader` is permuted.
+void adopt_order(LatticeTable& follower, const LatticeTable& leader) {
+  if (leader.lattice_slot.empty()) return;
+  follower.lattice_slot = leader.lattice_slot;
+  follower.file_slot = leader.file_slot;
+  follower.ordered = follower.table;
+  const std::vector<int32_t>& entries = follower.table.entries;
+  for (size_t row = 0, width = follower.table.width; row < entries.size(); row += width) {
+    for (size_t n = row; n < row + width; ++n)
+      follower.ordered.entries[n] = entries[row + leader.file_slot[n]];
+  }
+}
+
 }  // namespace
 
 LatticeTable check_table(const Lattice& lattice, const std::string& name, Location from,
-                         Location to, const Table& table) {
+                         Location to, const Table& table, const LatticeTable* leader) {
   const Numbering& sources = lattice.numbering(from);
-  LatticeTable result{.table = to_storage_order(name, table, sources, lattice.numbering(to))};
+  LatticeTable result{.name = name,
+                      .table = to_storage_order(name, table, sources, lattice.numbering(to))};
   if (table.width == 0 || table.width > ConnectivityLookup::kMaxWidth) return result;
 
   const Grid from_grid(lattice, from);
   const Grid to_grid(lattice, to);
   ConnectivityLookup lookup{.moves =
                                 custom_patterns(lattice, name, from_grid, to_grid, table.width)};
+  if (leader && leader->lookup && lookup.moves.empty()) {
+    lookup.follows = leader->name;
+    adopt_order(result, *leader);
+  }
+  const Table& voting = result.lattice_slot.empty() ? result.table : result.ordered;
   for (auto color = static_cast<int>(lookup.moves.size()); color < from_grid.colors; ++color) {
-    lookup.moves.push_back(commonest_pattern(result.table, from_grid, to_grid, color, sources));
+    lookup.moves.push_back(commonest_pattern(voting, from_grid, to_grid, color, sources));
   }
   lookup.lattice_slots.assign(from_grid.colors, std::vector<uint64_t>(table.width));
   result.regular.resize(sources.storage_size());
@@ -265,10 +302,8 @@ LatticeTable check_table(const Lattice& lattice, const std::string& name, Locati
     for (int color = 0; color < from_grid.colors; ++color) checker.check_row(i, color, sources);
   }
 
-  if (std::find(result.regular.begin(), result.regular.end(), 1) == result.regular.end()) {
-    result.regular = {};
-    return result;
-  }
+  if (std::find(result.regular.begin(), result.regular.end(), 1) == result.regular.end())
+    return {name, std::move(result.table)};
   if (result.lattice_slot.empty()) lookup.lattice_slots.clear();
   for (std::vector<uint64_t>& slots : lookup.lattice_slots) {
     // A color with no regular element is said to be in lattice order.

@@ -12,6 +12,7 @@ namespace fencil {
 
 /// Rows and entries are storage positions. The row of a hole has no neighbors.
 struct LatticeTable {
+  std::string name;
   /// In the file's slot order.
   Table table;
   /// Each color's moves. It is absent if no element is regular, and the members below are then
@@ -33,8 +34,9 @@ struct LatticeTable {
 /// Finds which elements of a table follow the lattice. The table may be a base table, a derived one
 /// or the user's. Each color's lookup is the commonest set of moves in its commonest order, so a
 /// file with regular slots needs no reordering. A custom lattice's entry for `name` takes
-/// precedence.
+/// precedence. Otherwise, if a `leader` is given, each row is permuted as the leader's is, so that
+/// a sum can walk both tables in one order.
 LatticeTable check_table(const Lattice& lattice, const std::string& name, Location from,
-                         Location to, const Table& table);
+                         Location to, const Table& table, const LatticeTable* leader = nullptr);
 
 }  // namespace fencil

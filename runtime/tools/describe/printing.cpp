@@ -118,6 +118,7 @@ std::string print_after(const std::string& stage, ModuleState& module, const std
       mesh.is_blank() && !reads_files
           ? std::make_shared<Topology>(Mesh::open(kDefaultMesh), TopologyOptions{mesh.colorizes()})
           : mesh.ordered());
+  version->add_warnings(fencil);
   if (stage == "core") return print(fencil.program());
   settings.placeholders = true;
   return print_after(stage, fencil, make_arguments(fencil, values, settings), options,

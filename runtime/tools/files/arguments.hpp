@@ -18,6 +18,8 @@ struct ValueOptions {
   std::shared_ptr<Scheduler> scheduler;
   std::shared_ptr<CodeCache> cache;
   bool interpret = false;
+  /// If set, this gets the fencil that computes each expression, for the sake of its warnings.
+  std::function<void(const Fencil&)> on_checked;
 };
 
 /// `sizes` is a list of "AXIS=N" that ends with null, or is null.

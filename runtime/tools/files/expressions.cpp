@@ -188,6 +188,7 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
   file.fencils = {std::move(wrapper)};
 
   const Fencil initializer(std::move(file), {}, fencil.topology());
+  if (options.on_checked) options.on_checked(initializer);
   for (const FieldId id :
        unready.empty() ? std::set<FieldId>() : read_before_written(initializer)) {
     if (!unready.contains(id)) continue;

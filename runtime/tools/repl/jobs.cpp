@@ -162,6 +162,8 @@ std::vector<Job> JobMaker::jobs_for(std::vector<syntax::Item> items) {
       jobs.push_back(statements({first, last}));
     } else if (first->statement) {
       jobs.push_back(call(first->file, *call_in(*last++)));
+    } else if (first->import) {
+      fail_at(first->import->span, "an import cannot be part of a command", "type it by itself");
     } else {
       scope_.declare(last++->file, false);
     }

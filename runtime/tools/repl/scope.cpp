@@ -51,7 +51,7 @@ void Scope::declare(syntax::File file, bool is_whole) {
   elaborate(draft(*owner, {}).file, {});
   for (const syntax::Fencil& each : owner->fencils) {
     try {
-      fencil(each.name.text);
+      on_checked(fencil(each.name.text));
     } catch (const MissingTable&) {
       // The mesh may come later.
       continue;

@@ -46,6 +46,8 @@ class Scope {
   std::map<std::string, Declared<syntax::Definition>> definitions;
   std::map<std::string, Declared<syntax::ConnectivityDeclaration>> connectivities;
   std::map<std::string, Declared<syntax::Fencil>> fencils;
+  /// Gets each fencil that has been declared and found right.
+  std::function<void(const Fencil&)> on_checked;
 
   /// Adds all that a file declares, replacing declarations of the same names. `is_whole` means a
   /// loaded file, which has its own vertical axis. Throws Error, which may leave the scope half

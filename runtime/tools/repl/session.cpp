@@ -26,10 +26,41 @@ std::string stamp_of(const std::string& path) {
                      status.st_mtim.tv_nsec);
 }
 
+/// Whether two declarations of one name come from the same file, which has been imported.
+bool is_twin(const syntax::Name& a, const syntax::Name& b) {
+  const Source& first = *a.span.source;
+  const Source& second = *b.span.source;
+  std::error_code ignored;
+  return (first.is_imported || second.is_imported) &&
+         std::filesystem::equivalent(first.name, second.name, ignored);
+}
+
+/// Forgets what `file` has declared, but for what one of the loaded `files` imports as well.
 template <typename T>
-void forget_from(const Source* source, std::map<std::string, Declared<T>>& declared) {
-  std::erase_if(declared,
-                [&](const auto& entry) { return entry.second.file->source.get() == source; });
+void forget_from(const Loaded& file, const std::map<std::string, Loaded>& files,
+                 std::vector<T> syntax::File::* items, std::map<std::string, Declared<T>>& known) {
+  for (const T& item : (*file.declared).*items) {
+    const auto found = known.find(item.name.text);
+    if (found == known.end() || found->second.file->source != file.declared->source) continue;
+    known.erase(found);
+    for (const auto& [path, other] : files) {
+      for (const T& twin : (*other.declared).*items) {
+        if (&other != &file && twin.name.text == item.name.text && is_twin(twin.name, item.name))
+          known[item.name.text] = {twin, other.declared};
+      }
+    }
+  }
+}
+
+/// The names of `items`, each with a remark if it takes the place of something else.
+template <typename T>
+void add_labels(const char* kind, const std::vector<T>& items,
+                const std::map<std::string, Declared<T>>& known, std::vector<std::string>& labels) {
+  for (const T& item : items) {
+    const auto old = known.find(item.name.text);
+    const bool replaces = old != known.end() && !is_twin(old->second.item.name, item.name);
+    labels.push_back(kind + item.name.text + (replaces ? " (replaced)" : ""));
+  }
 }
 
 }  // namespace
@@ -43,6 +74,7 @@ Session::Session(std::shared_ptr<RuntimeState> state)
   options.cache = runtime->cache();
   options.profiler = runtime->profiler();
   options.symbols = runtime->has_symbols();
+  scope.on_checked = [this](const Fencil& fencil) { show_warnings(fencil); };
   options.checkpoint = [this] { checkpoint(); };
 }
 
@@ -65,7 +97,9 @@ void Session::take(const std::string& input) {
 }
 
 void Session::take_item(const syntax::Item& item) {
-  if (!item.statement) {
+  if (item.import) {
+    take_import(*item.import);
+  } else if (!item.statement) {
     Scope next = scope;
     next.declare(item.file, false);
     scope = std::move(next);
@@ -73,6 +107,24 @@ void Session::take_item(const syntax::Item& item) {
     console.write(*what);
   } else {
     execute({item}, 1);
+  }
+}
+
+void Session::take_import(const syntax::Name& wanted) {
+  // The rest of the input becomes blank, so that messages still have the right place.
+  std::string text = wanted.span.source->text.substr(0, wanted.span.end) + ";";
+  std::replace_if(
+      text.begin(), text.begin() + wanted.span.begin, [](char c) { return c != '\n'; }, ' ');
+  Loaded file{.typed = std::make_shared<Source>(Source{name_, std::move(text)}),
+              .is_watched = true};
+  file.options.path = std::filesystem::absolute(name_.empty() ? "<input>" : name_);
+  load(wanted.text, std::move(file));
+}
+
+void Session::show_warnings(const Fencil& fencil) {
+  for (const Diagnostic& warning : fencil.module().warnings) {
+    const std::string message = warning.message(wording);
+    if (shown_.insert(message).second) console.write(message + "\n");
   }
 }
 
@@ -106,6 +158,7 @@ void Session::run_once(const Job& job) {
 }
 
 std::unique_ptr<Executable> Session::compile(const Job& job, const CallOptions& settings) {
+  show_warnings(job.fencil);
   check_same_points(job.fencil, job.arguments);
   auto call = std::make_unique<Executable>(job.fencil, job.arguments, scheduler, settings);
   if (call->compilation() && std::ranges::count(code_, call->compilation()->code()) == 0)
@@ -163,26 +216,22 @@ void Session::load(const std::string& path, Loaded file) {
     file.stamps[name] = stamp_of(name);
     if (files.contains(path)) files[path].stamps[name] = file.stamps[name];
   };
-  reading.on_look(path);
-  const std::shared_ptr<const Source> source =
-      as_fencil_text(Source::read(path), reading, runtime->cache()->disk());
+  std::ranges::copy(include_folders, std::back_inserter(reading.include_folders));
+  if (!file.typed) reading.on_look(path);
+  file.declared = std::make_shared<syntax::File>(
+      parse(file.typed ? file.typed
+                       : as_fencil_text(Source::read(path), reading, runtime->cache()->disk()),
+            reading));
   Scope next = scope;
   if (files.contains(path)) {
-    forget_from(files[path].source.get(), next.definitions);
-    forget_from(files[path].source.get(), next.fencils);
+    forget_from(files[path], files, &syntax::File::definitions, next.definitions);
+    forget_from(files[path], files, &syntax::File::fencils, next.fencils);
   }
-  const syntax::File parsed = parse(source);
   std::vector<std::string> names;
-  names.reserve(parsed.definitions.size() + parsed.fencils.size());
-  for (const syntax::Definition& each : parsed.definitions)
-    names.push_back(each.name.text +
-                    (next.definitions.contains(each.name.text) ? " (replaced)" : ""));
-  for (const syntax::Fencil& each : parsed.fencils)
-    names.push_back("fencil " + each.name.text +
-                    (next.fencils.contains(each.name.text) ? " (replaced)" : ""));
-  next.declare(parsed, true);
+  add_labels("", file.declared->definitions, next.definitions, names);
+  add_labels("fencil ", file.declared->fencils, next.fencils, names);
+  next.declare(*file.declared, !file.typed);
   scope = std::move(next);
-  file.source = source;
   files[path] = std::move(file);
   console.write(fmt::format("{}: {}\n", path, names.empty() ? "nothing is defined" : join(names)));
 }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 #include <filesystem>
+#include <set>
 #include <thread>
 
 #include "frontend/support/stopwatch.hpp"
@@ -28,8 +29,10 @@ struct Console {
 /// A file that has been loaded.
 struct Loaded {
   ReadOptions options;
-  /// The text of the file's declarations.
-  std::shared_ptr<const Source> source;
+  /// For an import at the prompt, the line that was typed, which stands in place of a file.
+  std::shared_ptr<const Source> typed;
+  /// What the file declared when it was last read.
+  std::shared_ptr<const syntax::File> declared;
   bool is_watched = false;
   /// An input that is evaluated after each reload.
   std::string then;
@@ -78,6 +81,8 @@ class Session {
   CallOptions options;
   /// All `:profile` commands share this profiler, so the machine's limits are measured once.
   std::shared_ptr<Profiler> profiler = std::make_shared<Profiler>();
+  /// Where imports and headers are looked for, after the folders that a file was loaded with.
+  std::vector<std::string> include_folders;
   /// The loaded files, by the path that was typed.
   std::map<std::string, Loaded> files;
   /// The time that compiling for the last run took.
@@ -86,8 +91,10 @@ class Session {
  private:
   void take(const std::string& input);
   void take_item(const syntax::Item& item);
+  void take_import(const syntax::Name& wanted);
   void refresh();
   void checkpoint();
+  void show_warnings(const Fencil& fencil);
 
   std::string name_;
   int64_t line_ = 1;
@@ -97,6 +104,8 @@ class Session {
   std::thread::id owner_;
   std::optional<Stopwatch> finishing_;
   bool has_warned_ = false;
+  /// The warnings about programs that have been shown.
+  std::set<std::string> shown_;
   /// The latest compiled code, which is kept so that a repeated input finds its code in memory.
   std::deque<std::shared_ptr<LoadedCode>> code_;
 };

@@ -14,6 +14,7 @@ inline Wording wording_for_prompt() {
       "give-table=give it with :table {0}=table.npy or {0}=grid.nc:variable",
       "replace-table=or give the table with :table {0}=table.npy",
       "give-include-folder=give the folder of a header of your own with -I",
+      "give-import-folder=give its folder with -I, to `:load` or to `fencil repl`",
       "use-horizontal-layout=`:set layout horizontal` would save that.",
       "try-tuning=Try the other layout, with `:set layout`.",
   });

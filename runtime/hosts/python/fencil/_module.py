@@ -68,7 +68,7 @@ class Module:
         return zeros(self._handle, type, sizes, options)
 
     def reload(self, source: str | None = None) -> bool:
-        """Takes a new text, or reads the file again, and returns whether it has changed.
+        """Takes a new text, or reads the file and its imports again. Returns whether any changed.
 
         Functions and bound calls switch at their next run. If the text is wrong, or does not fit a
         bound call, this raises and everything stays as it was.
@@ -88,7 +88,7 @@ def _program(path_or_text: _words.Path | None, source: str | None) -> tuple[byte
         return _words.text(source, "the source"), False
     if source is not None or path_or_text is None:
         raise _core.UsageError("error: `load` takes either a path or a source")
-    if isinstance(path_or_text, str) and ("{" in path_or_text or "\n" in path_or_text):
+    if isinstance(path_or_text, str) and any(sign in path_or_text for sign in ("{", "\n", '";')):
         return _words.text(path_or_text, "the source"), False
     return _words.path(path_or_text, "the program"), True
 
@@ -107,11 +107,12 @@ def load(
 ) -> Module:
     """Reads and checks a program. Each fencil is compiled when it is first run.
 
-    A string with a `{` or a line break is source text, and any other is a path. An `os.PathLike` is
-    always a path, and `source` always text.
+    A string with a `{`, a line break or an import is source text, and any other is a path. An
+    `os.PathLike` is always a path, and `source` always text.
 
-    C++ is told by its file name or its `FENCIL`, unless `language` says. `defines` and `include`
-    are its macros and its folders of headers.
+    C++ is told by its file name or its `FENCIL`, unless `language` says. `defines` are its macros.
+    Imports and headers are looked for beside the file, and then in the folders of `include`. For a
+    text, the working directory counts as beside it.
 
     It uses `runtime`, or else the mesh's, or else a default one for `comm` or for this process.
     """

@@ -41,6 +41,7 @@ class Runtime:
         'give-table=give it to the mesh, as in fencil.Mesh(tables={"{0}": array})',
         'replace-table=or give the mesh another, as in fencil.Mesh(path, tables={"{0}": array})',
         "give-include-folder=give the folder of a header of your own to `load`, as include=FOLDER",
+        "give-import-folder=give its folder to `load`, as include=FOLDER",
         "enable-profile=create it as fencil.Runtime(profile=True)",
         'use-horizontal-layout=Fields with layout="horizontal" would save that.',
         "try-tuning=Try `with_options(autotune=True)`, and fields with the other `layout`.",

@@ -232,8 +232,9 @@ Value clip(Context& context, Values operands) {
     Value result = converted(v[0]);
     for (const auto& [op, limit] : {std::pair(Op::Max, v[1]), std::pair(Op::Min, v[2])}) {
       // A literal limit that lies beyond the type on its own side limits nothing.
-      const bool is_idle = limit.expr->is_literal() && fit_in(context, limit, dtype).misfit &&
-                           (limit.expr->literal().as<double>() < 0) == (op == Op::Max);
+      const bool is_idle =
+          limit.expr->is_literal() && fit_in(context, limit, dtype).misfit &&
+          (is_signed(limit.expr->dtype) && limit.expr->attr < 0) == (op == Op::Max);
       if (!is_idle) result = apply_to_numbers(context, op, {result, converted(limit)});
     }
     return result;

@@ -33,6 +33,27 @@ TEST_SUITE("api") {
     check_fails(FENCIL_BAD_USAGE, "the kinds are", [&] { Runtime({"remedy=pray=now"}); });
   }
 
+  TEST_CASE("a warning is data, and belongs to one version of a text") {
+    const std::string text =
+        "half(x) = 1/2 * x;\nfencil f(x: float64) { x <- half(x); } fencil g(y: float32) { y <- "
+        "half(y); }";
+    const Module module = uncached().parse(text, {}, "a.fen");
+    REQUIRE(module.warnings().size() == 1);
+    const char* message = nullptr;
+    const fencil_diagnostic* parts = nullptr;
+    REQUIRE(fencil_module_warning(module.get(), 0, &message, &parts) == FENCIL_OK);
+    CHECK(std::string(message).starts_with("a.fen:1:11: warning: `1/2` divides integers"));
+    CHECK(parts->column == 11);
+    CHECK(parts->note_count == 1);
+    module.call("f").initialize({"x=1/4"});
+    CHECK(module.warnings().size() == 2);
+    module.reload("fencil f(x: float64) { x <- x / 2; }");
+    CHECK(module.warnings().empty());
+    const fencil_generated_text generated = {text.c_str(), nullptr, nullptr, 0,
+                                             nullptr,      0,       nullptr};
+    CHECK(uncached().parse_generated(generated).warnings().empty());
+  }
+
   TEST_CASE("a generated text shows its origins") {
     const std::string text =
         "fencil f(in_: float64[I], u: float64[I]) { u @ (I: 0 .. 3) <- in_[I + 1]; }";

@@ -26,6 +26,24 @@ bool has_traps() {
 }  // namespace
 
 TEST_SUITE("api") {
+  TEST_CASE("a reload reads the imports again, of a text too") {
+    const TemporaryFolder folder;
+    write_text(folder.path() / "outer.fen", "import \"inner.fen\";");
+    write_text(folder.path() / "inner.fen", "answer = 1;");
+    const std::string text = "import \"outer.fen\"; fencil f(s: int64) { s <- answer; }";
+    check_fails(FENCIL_ERROR, "include=FOLDER", [&] { uncached().parse(text); });
+    const Module module = uncached().parse(text, {}, {}, {"include=" + folder.path().string()});
+    const Call call = module.call();
+    call.run();
+    CHECK(!module.reload(text));
+    write_text(folder.path() / "inner.fen", "answer = 2;");
+    CHECK(module.reload(text));
+    write_text(folder.path() / "inner.fen", "answer = ;");
+    check_fails(FENCIL_ERROR, "inner.fen:1:10", [&] { module.reload(text); });
+    call.run();
+    CHECK(call.scalar<int>("s") == 2);
+  }
+
   TEST_CASE("a host's floating-point traps do not fire, and are on again afterwards" *
             doctest::skip(!has_traps())) {
     Numbers u(int64_t{1001} * 1001, 2);

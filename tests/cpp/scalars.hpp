@@ -152,13 +152,16 @@ CASE(templates) {
 CASE(exact_math) {
   constexpr auto kLimits = std::numeric_limits<float>();
   return std::sqrt(std::abs(x)) + std::floor(y * 3) + std::round(a / 2.0) + std::round(x) +
-         std::fmod(y, 0.3) + std::fmin(x, kLimits.quiet_NaN()) + std::fmax(a, y) +
-         std::copysign(2.0, y) + std::abs(a) + std::pow(x, 2) + std::isfinite(1 / (y - y)) +
-         std::numeric_limits<std::int16_t>::min() + std::numbers::pi_v<float> + M_PI;
+         3 * std::rint(a / 2.0) + std::nearbyint(x) + std::fmod(y, 0.3) +
+         std::fmin(x, kLimits.quiet_NaN()) + std::fmax(a, y) + std::copysign(2.0, y) + std::abs(a) +
+         std::pow(x, 2) + std::isfinite(1 / (y - y)) + std::numeric_limits<std::int16_t>::min() +
+         std::numbers::pi_v<float> + M_PI;
 }
 CASE(inexact_math) {
   return std::exp(y) + std::log(b + 1) + std::sin(y) * std::cos(a) + std::atan2(y, a) +
-         std::pow(b + 1, y) + std::tanh(y) + std::cbrt(a) + std::exp2(y) + std::tgamma(y + 3);
+         std::pow(b + 1, y) + std::tanh(y) + std::cbrt(a) + std::exp2(y) + std::tgamma(y + 3) +
+         std::hypot(x, a) + std::log10(b + 1) + std::log2(b + 2) + std::log1p(b) + std::expm1(y) +
+         std::erf(y) + 2 * std::erfc(y);
 }
 struct PartlySet {
   int unset;

@@ -13,6 +13,7 @@ program service
   call runtime%cache_problem(problem)
   call expect(index(problem, "turned off") > 0, "the runtime says why it has no disk cache")
   call scalars_and_reload()
+  call warning()
   call owned_fields()
   call profiling()
   call runtime%free()
@@ -39,6 +40,16 @@ contains
     call step%free()
     call source%free()
     call measured%free()
+  end subroutine
+
+  subroutine warning()
+    type(fencil_module) :: source
+    character(:), allocatable :: text
+    call source%parse(runtime, "fencil f(x: float64) { x <- 1/2 * x + 1/3; }")
+    call source%warnings(text)
+    call expect(index(text, "warning: `1/2`") > 0 .and. index(text, "warning: `1/3`") > 0, &
+                "a module has its warnings")
+    call source%free()
   end subroutine
 
   subroutine scalars_and_reload()

@@ -44,6 +44,32 @@ def test_failures(load, message):
         load()
 
 
+def test_imports_of_a_file_and_of_a_text(tmp_path, monkeypatch):
+    (tmp_path / "lib.fen").write_text(adding(1))
+    (tmp_path / "main.fen").write_text('import "lib.fen";')
+    from_file = fencil.load(tmp_path / "main.fen")
+    assert list(fencil.load('import "lib.fen";', include=tmp_path)) == ["add"]
+    with pytest.raises(fencil.Error, match="as include=FOLDER"):
+        fencil.load('import "lib.fen";')
+    monkeypatch.chdir(tmp_path)
+    assert list(fencil.load('import "lib.fen";')) == ["add"]
+    assert not from_file.reload()
+    (tmp_path / "lib.fen").write_text(adding(5))
+    assert from_file.reload()
+    from_file.add(u := np.zeros(2))
+    assert list(u) == [5, 5]
+
+
+def test_each_warning_is_issued_once_at_the_line_of_the_caller():
+    with pytest.warns(fencil.ProgramWarning) as issued:
+        module = fencil.load(adding("1/2"))
+        module.add(np.zeros(2))
+        module.add.initialize({"I": 2}, u="1/4")
+        module.reload(adding("1/3"))
+    assert [str(each.message).split("`")[1] for each in issued] == ["1/2", "1/4", "1/3"]
+    assert {each.filename for each in issued} == {__file__}
+
+
 def test_reloading_a_file(tmp_path):
     path = tmp_path / "add.fen"
     path.write_text(adding(1))

@@ -85,11 +85,13 @@ std::string ExpressionWriter::condition(const Place& at) {
 std::string ExpressionWriter::arithmetic(const string& type, const Place& at) {
   const bool is_float = type[0] == 'f';
   if (is_float && kind_.math && chance(40)) {
-    if (chance(15)) return filled(word({"power($, $)", "arctan2($, $)"}), type, at);
-    return filled(word({"cbrt", "exp", "log", "gamma", "sin", "cos", "tan", "sinh", "cosh", "tanh",
-                        "arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"}) +
-                      "($)",
-                  type, at);
+    if (chance(15)) return filled(word({"power($, $)", "arctan2($, $)", "hypot($, $)"}), type, at);
+    return filled(
+        word({"cbrt",  "exp",  "log",    "gamma",  "sin",    "cos",     "tan",     "sinh",
+              "cosh",  "tanh", "arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh",
+              "log10", "log2", "log1p",  "expm1",  "erf",    "erfc"}) +
+            "($)",
+        type, at);
   }
   if (chance(70))
     return filled(word({"($ + $)", "($ + $)", "($ - $)", "($ * $)", "($ * $ + $)", "($ / $)",
@@ -100,8 +102,9 @@ std::string ExpressionWriter::arithmetic(const string& type, const Place& at) {
                            : word({"and_($, $)", "or_($, $)", "xor_($, $)"}),
                   type, at);
   return filled(word({"($ % $)", "floordiv($, $)", "fmod($, $)", "(floor($) + power($, 2))",
-                      "(ceil($) - trunc($))", "plus($, neg($))", "minus($, multiplies($, +$))",
-                      "divides(mod($, 4), $)", "floordiv($, 8)", "($ / 2 + $ % 3)"}),
+                      "(ceil($) - trunc($))", "(sign($) * round($))", "clip($, $, $)",
+                      "plus($, neg($))", "minus($, multiplies($, +$))", "divides(mod($, 4), $)",
+                      "floordiv($, 8)", "($ / 2 + $ % 3)"}),
                 type, at);
 }
 
@@ -194,6 +197,14 @@ std::string ExpressionWriter::rescaled(const string& type, const Place& at) {
 }
 
 std::string ExpressionWriter::through_table(const string& type, const Place& at) {
+  if (at.location != "Edge" && chance(12)) {
+    const bool on_cells = at.location == "Cell";
+    const string across =
+        fill("$[$]", {value(type, at.on(at.location)), on_cells ? "C2E2C" : "V2E2V"});
+    const string along = fill("$[$]", {value(type, at.on("Edge")), on_cells ? "C2E" : "V2E"});
+    return fill(word({"sum($ * $)", "max_over($ - $)"}),
+                chance(50) ? std::vector{across, along} : std::vector{along, across});
+  }
   const Link link = pick(links(at.location));
   const string operand = value(type, at.on(link.to));
   const string list = fill("$[$]", {operand, link.name});

@@ -115,6 +115,33 @@ TEST_SUITE("run") {
     column("o <- select(n == 0, pi, inf);", {kInf, kInf, std::numbers::pi, kInf, kInf});
   }
 
+  TEST_CASE("sign, round and clip are NumPy's") {
+    column("o <- sign(n);", {-1, -1, 0, 1, 1}, DType::Int32);
+    column("o <- sign(uint8(n + 1));", {0, 0, 1, 1, 1}, DType::UInt8);
+    column("o <- sign(n / 0.0);", {-1, -1, kNan, 1, 1});
+    column("o <- 1 / sign(n * 0.0);", Numbers(5, kInf));
+    column("o <- round(n + 0.5);", {-2, 0, 0, 2, 2});
+    column("o <- 1 / round(n * 0.25);", {-kInf, -kInf, kInf, kInf, kInf});
+    column("o <- round(n);", {-2, -1, 0, 1, 2}, DType::Int32);
+    column("o <- round(x / 8, 2);", {0.12, 0.25, 0.38, 0.5, 0.62});
+    column("o <- round(n * 25, -1);", {-50, -20, 0, 20, 50}, DType::Int32);
+    column("o <- clip(n, -1, 0.5);", {-1, -1, 0, 0.5, 0.5});
+    column("o <- clip(n / 0.0, -1, x);", {-1, -1, kNan, 4, 5});
+    column("o <- clip(x, 4, 2) + clip(0, 0.0 / n, 1);", {2, 2, kNan, 2, 2});
+    column("o <- clip(int8(n), -1000, 1);", {-2, -1, 0, 1, 1}, DType::Int8);
+    column_refused("o <- clip(int8(n), 1000, 2000);", "does not fit int8");
+    column_refused("o <- round(x, n);", "must be a constant");
+    column("sign = x; clip = 2; o <- clip(sign(n) * sign, -clip, clip);", {-1, -2, 0, 2, 2});
+  }
+
+  TEST_CASE("logarithms of whole powers are whole, and small arguments keep their digits") {
+    column("o <- log2(float64(power(2, 9 * int(n) + 20)));", {2, 11, 20, 29, 38});
+    column("o <- log10(float64(power(10, 3 * int(n) + 9)));", {3, 6, 9, 12, 15});
+    column("o <- log1p(x * 1e-30) == x * 1e-30 and expm1(x * 1e-30) == x * 1e-30;", Numbers(5, 1));
+    column("z = n * 0.0; o <- 1 / log1p(z) + 1 / expm1(z) + 1 / erf(z);",
+           {-kInf, -kInf, kInf, kInf, kInf});
+  }
+
   TEST_CASE("each math function is the one that its name says") {
     const double v = 0.375;
     const std::map<std::string, double> calls = {{"sqrt(v)", std::sqrt(v)},
@@ -136,6 +163,13 @@ TEST_SUITE("run") {
                                                  {"arctanh(v)", std::atanh(v)},
                                                  {"arctan2(v, -2)", std::atan2(v, -2)},
                                                  {"power(v, 1.7)", std::pow(v, 1.7)},
+                                                 {"hypot(v, 0.5)", 0.625},
+                                                 {"log10(v)", std::log10(v)},
+                                                 {"log2(v)", std::log2(v)},
+                                                 {"log1p(v)", std::log1p(v)},
+                                                 {"expm1(v)", std::expm1(v)},
+                                                 {"erf(v)", std::erf(v)},
+                                                 {"erfc(v)", std::erfc(v)},
                                                  {"fmod(-1, v)", -0.25}};
     std::string segments;
     int level = 0;

@@ -87,6 +87,27 @@ def test_names_connectivities_commands_and_paths_are_completed():
         terminal.send("\x15")
 
 
+def test_imports_are_watched():
+    Path("main.fen").write_text('import "lib.fen"; fencil f(s: int64) { s <- answer; }')
+    Path("second.fen").write_text('import "lib.fen";')
+    Path("lib.fen").write_text("answer = 1;")
+    Path("typed.fen").write_text("other = 1;")
+    with prompt(NO_COLOR="1") as terminal:
+        enter(terminal, ":watch main.fen f(s)")
+        Path("lib.fen").write_text("answer = 42;")
+        wait(terminal, "s = 42")
+        wait(terminal)
+        enter(terminal, 'import "typed.fen"')
+        Path("typed.fen").write_text("other = 77;")
+        wait(terminal, "typed.fen: other")
+        wait(terminal)
+        # What one file no longer imports stays, as long as another does.
+        enter(terminal, ":load second.fen")
+        Path("second.fen").write_text("")
+        enter(terminal, ":load second.fen")
+        assert enter(terminal, "answer + other") == "119"
+
+
 def test_ctrl_c_drops_an_unfinished_input():
     with prompt() as terminal:
         terminal.send("(1 +\r")

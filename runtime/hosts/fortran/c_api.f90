@@ -149,6 +149,12 @@ module fencil_c_api
       type(c_ptr), intent(in) :: options(*)
       type(c_ptr), intent(inout) :: module
     end function
+    integer(c_int) function fencil_module_warning(module, index, message, parts) bind(c)
+      import
+      type(c_ptr), value :: module, parts
+      integer(c_int), value :: index
+      type(c_ptr), intent(inout) :: message
+    end function
     integer(c_int) function fencil_module_reload(module, text, changed) bind(c)
       import
       type(c_ptr), value :: module, text

@@ -10,7 +10,7 @@ module fencil_modules
 
   type, extends(handle), public :: fencil_module
   contains
-    procedure :: load, parse, reload, free
+    procedure :: load, parse, reload, warnings, free
   end type
 
 contains
@@ -83,6 +83,28 @@ contains
     if (may_join(self)) &
       call note(self, fencil_module_reload(self%c_handle(), c_text%pointers(1), flag))
     if (present(changed)) changed = flag /= 0
+    call self%check(stat, errmsg)
+  end subroutine
+
+  ! The messages of the warnings so far, each with a line end. The text is empty if there is none.
+  subroutine warnings(self, text, stat, errmsg)
+    class(fencil_module), intent(inout) :: self
+    character(:), allocatable, intent(out) :: text
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    character(:), allocatable :: message
+    type(c_ptr) :: address
+    integer(c_int) :: n
+    text = ""
+    n = 0
+    do while (.not. failed(self))
+      address = c_null_ptr
+      call note(self, fencil_module_warning(self%c_handle(), n, address, c_null_ptr))
+      if (.not. c_associated(address)) exit
+      call read_string(address, message)
+      text = text // message // new_line("a")
+      n = n + 1
+    end do
     call self%check(stat, errmsg)
   end subroutine
 

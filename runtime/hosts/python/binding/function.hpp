@@ -13,6 +13,8 @@ struct LoadedModule {
   Module module;
   /// Counts the reloads that changed the module.
   uint64_t version = 0;
+  /// How many of this version's warnings Python has been given.
+  size_t warned = 0;
 };
 
 /// A call of the C interface that follows the signature of its fencil through reloads.

@@ -163,11 +163,19 @@ void define_module(nb::module_& m) {
            [](const LoadedModule& self) {
              return without_gil([&] { return self.module.entries(); });
            })
+      .def("new_warnings",
+           [](LoadedModule& self) {
+             const List all = without_gil([&] { return self.module.warnings(); });
+             nb::list fresh;
+             while (self.warned < all.size()) fresh.append(decode(all[self.warned++]));
+             return fresh;
+           })
       .def("reload", [](LoadedModule& self, const std::optional<nb::bytes>& source) {
         const auto text = source ? std::optional(text_of(*source)) : std::nullopt;
         const bool changed =
             without_gil([&] { return text ? self.module.reload(*text) : self.module.reload(); });
         self.version += changed;
+        if (changed) self.warned = 0;
         return changed;
       });
 }

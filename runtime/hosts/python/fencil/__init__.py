@@ -11,6 +11,7 @@ from fencil._mesh import Mesh
 from fencil._module import Module, load
 from fencil._profile import Profile
 from fencil._runtime import Runtime
+from fencil._warnings import ProgramWarning
 
 __version__: str = _core.version()
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Mesh",
     "Module",
     "Profile",
+    "ProgramWarning",
     "Runtime",
     "UsageError",
     "View",

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fencil import _core, _words
+from fencil import _core, _warnings, _words
 from fencil._fields import Field
 
 
@@ -110,6 +110,7 @@ class Function:
 
         others = {name: x for name, x in values.items() if name not in made}
         handle = _core.BoundCall(self._handle, others, *self._module.runtime().together(words))
+        _warnings.issue_new(self._module)
         return BoundCall(self._module, handle)
 
     def with_options(

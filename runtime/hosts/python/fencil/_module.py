@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
-from fencil import _core, _words
+from fencil import _core, _warnings, _words
 from fencil._calls import Function
 from fencil._fields import Field, zeros
 from fencil._mesh import Mesh
@@ -79,6 +79,7 @@ class Module:
         changed = self._handle.reload(text)
         if changed:
             self._list_functions()
+            _warnings.issue_new(self._handle)
         return changed
 
 
@@ -127,4 +128,6 @@ def load(
         return words + [b"include=" + _words.path(each, "an include folder") for each in folders]
 
     program = core.together(lambda: (*_program(path_or_text, source), options()))
-    return Module(_core.Module(core, mesh._handle if mesh else None, *program))
+    handle = _core.Module(core, mesh._handle if mesh else None, *program)
+    _warnings.issue_new(handle)
+    return Module(handle)

@@ -73,7 +73,7 @@ class ArgumentFitter {
     const AxisSet slots = m_.axes_of_kind(AxisSet::of(type.axes), AxisKind::Slot);
     if (slots.empty()) return number(std::move(value));
     const ConnectivityId connectivity = m_.axes[*slots].connectivity;
-    const bool is_list = value.is(Value::Kind::List) && value.id == connectivity;
+    const bool is_list = slots_to_fill(c_, value, AxisSet::of(*slots)) != kNone;
     return make_list(c_, connectivity, [&](Expr slot) {
       return number(is_list ? list_item(c_, value, Value::number(slot)) : value);
     });

@@ -98,14 +98,25 @@ class FileParser : TermParser {
     bool assigns = false;
     bool defines = false;
     bool has_block = false;
+    bool has_statements = false;
     int depth = 0;
-    for (size_t n = 0; peek(n).kind != Token::Kind::End && (depth > 0 || !sees(";", n)); ++n) {
+    size_t n = 0;
+    for (; peek(n).kind != Token::Kind::End && (depth > 0 || !sees(";", n)); ++n) {
       depth += sees("(", n) || sees("[", n) || sees("{", n) ? 1 : 0;
       depth -= sees(")", n) || sees("]", n) || sees("}", n) ? 1 : 0;
       assigns = assigns || sees("<-", n);
-      has_block = has_block || (depth == 1 && sees("{", n));
+      has_block = has_block || (depth == 1 && sees("{", n) && !defines);
+      has_statements = has_statements || sees(";", n);
       defines = defines || (depth == 0 && sees("=", n) && (n == 1 || (n > 1 && sees(")", n - 1))));
     }
+    // `while (c)` may get its block on the next line. `while(c)` calls a function of that name.
+    const bool awaits_block = peek(n).kind == Token::Kind::End && !defines && n > 1 &&
+                              (peek(1).kind == Token::Kind::Name ||
+                               (sees("(", 1) && peek(1).span.begin > peek().span.end));
+    if (sees_for() || (sees_while() && (has_block || awaits_block))) return statement(0);
+    if (sees("temporary") && peek(1).kind == Token::Kind::Name)
+      fail_at(peek().span, "a temporary belongs inside a block",
+              "outside one, assigning a new name creates a variable");
     if (defines && peek().kind == Token::Kind::Name && (sees("=", 1) || sees("(", 1))) {
       definition();
       return std::nullopt;
@@ -115,7 +126,7 @@ class FileParser : TermParser {
       while (!at_end()) accept(peek().text);
       unexpected("a closing bracket");
     }
-    if (assigns || sees_for() || (sees_while() && has_block)) return statement(0);
+    if (assigns || (sees("if") && has_statements)) return statement(0);
     Statement parsed{.span = peek().span};
     assignment(parsed);
     parsed.target.span = parsed.target.name.span = parsed.span = parsed.span.to(last_span());

@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "frontend/support/error.hpp"
-
 namespace fencil {
 namespace {
 
@@ -123,6 +121,8 @@ FailureReport current_failure() {
     throw;
   } catch (const RankFailure& failure) {
     return report_of(failure);
+  } catch (const Interrupted& error) {
+    return {FailureKind::Interrupted, error.diagnostic()};
   } catch (const MemoryError& error) {
     return {FailureKind::OutOfMemory, error.diagnostic()};
   } catch (const std::bad_alloc&) {

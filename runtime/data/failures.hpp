@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "frontend/support/diagnostic.hpp"
+#include "frontend/support/error.hpp"
 #include "scheduler/ranks/communicator.hpp"
 
 namespace fencil {
@@ -15,8 +15,15 @@ void together(Communicator* ranks, const std::function<void()>& work, bool ends_
 /// Runs `work` unless something has failed already, and keeps an exception for the next agreement.
 void deferring(Communicator& ranks, const std::function<void()>& work);
 
+/// The host has asked for a run to stop.
+class Interrupted : public Error {
+ public:
+  using Error::Error;
+};
+inline constexpr const char* kInterruptedLoop = "interrupted between two rounds of a loop";
+
 /// Whose fault a failure is.
-enum class FailureKind : uint8_t { BadInput = 1, BadUsage, OutOfMemory, Internal };
+enum class FailureKind : uint8_t { BadInput = 1, BadUsage, OutOfMemory, Internal, Interrupted };
 
 struct FailureReport {
   FailureKind kind = FailureKind::BadInput;

@@ -36,6 +36,9 @@ Dispatcher::Dispatcher(std::shared_ptr<ModuleState> module, const std::string& e
     totals_[name] = 0;
 
   usage_->options = settings_.options;
+  settings_.options.between_rounds = [this] {
+    if (should_stop && should_stop()) throw Interrupted(diagnose(kInterruptedLoop));
+  };
   usage_->entry = module_->version()->fencil(entry)->program().name;
   module_->enroll(usage_);
   follow_module();

@@ -47,6 +47,9 @@ class Dispatcher {
   /// Returns one of this rank's statistics, or nothing if `name` is unknown.
   std::optional<double> statistic(std::string_view name);
 
+  /// If set, this is asked between the rounds of a loop whether to interrupt the run.
+  std::function<bool()> should_stop;
+
  private:
   struct Entry {
     std::unique_ptr<Specialization> specialization;

@@ -308,10 +308,19 @@ void Specialization::run() {
   for (const std::shared_ptr<SliceAndGhosts>& distributed : volatile_slices_)
     distributed->note_write();
   for (const StandIn& stand_in : stand_ins_) reorder(fields_[stand_in.id], stand_in.original);
-  executable_->run();
-  for (const StandIn& stand_in : stand_ins_) {
-    if (stand_in.is_written) reorder(stand_in.original, fields_[stand_in.id]);
+  const auto copy_back = [this] {
+    for (const StandIn& stand_in : stand_ins_) {
+      if (stand_in.is_written) reorder(stand_in.original, fields_[stand_in.id]);
+    }
+  };
+  try {
+    executable_->run();
+  } catch (const std::exception&) {
+    // The rounds that have run are in the scalars and the owned fields, so the arrays get them too.
+    if (current_failure().kind == FailureKind::Interrupted) copy_back();
+    throw;
   }
+  copy_back();
 }
 
 }  // namespace fencil

@@ -26,6 +26,36 @@ bool has_traps() {
 }  // namespace
 
 TEST_SUITE("api") {
+  TEST_CASE("a host stops a loop after a whole round, and runs the call again") {
+    const Runtime runtime = uncached();
+    const Mesh mesh = runtime.mesh("icosahedral:R2B1");
+    const Module module = runtime.parse(
+        "fencil f(u: float64[Cell], v: float64[Cell], n: int64, last: int64) {"
+        "while (n != last) { {u, v} <- {v + 1, u}; v <- v + 1; n <- n + 1; } }",
+        mesh);
+    // Beside an owned field, the host's array is copied.
+    Numbers u(mesh.count("Cell"));
+    const Call call = module.call();
+    call.bind("u", view(u.data(), {std::ssize(u)})).bind("v", module.field("float64[Cell]"));
+    struct Asked {
+      fencil_call* call;
+      int times = 0;
+    } asked{call.get()};
+    const auto at_third_time = [](void* context) {
+      Asked& state = *static_cast<Asked*>(context);
+      CHECK(fencil_call_run(state.call) == FENCIL_BAD_USAGE);
+      return static_cast<int>(++state.times == 3);
+    };
+    call.set("last", -1).stop_when(at_third_time, &asked);
+    check_fails(FENCIL_INTERRUPTED, "between two rounds", [&] { call.run(); });
+    const auto rounds = call.scalar<double>("n");
+    CHECK(rounds > 0);
+    CHECK(u == Numbers(u.size(), rounds));
+    call.set("last", rounds + 3).stop_when(nullptr).run();
+    CHECK(u == Numbers(u.size(), rounds + 3));
+    CHECK(asked.times == 3);
+  }
+
   TEST_CASE("a reload reads the imports again, of a text too") {
     const TemporaryFolder folder;
     write_text(folder.path() / "outer.fen", "import \"inner.fen\";");

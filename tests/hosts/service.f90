@@ -1,6 +1,20 @@
 ! Scalars, owned fields, reloading, and what a mesh tells.
+module stopping
+  use, intrinsic :: iso_c_binding
+  implicit none
+contains
+  integer(c_int) function at_third_time(context) bind(c)
+    type(c_ptr), value :: context
+    integer(c_int), pointer :: times
+    call c_f_pointer(context, times)
+    times = times + 1
+    at_third_time = merge(1, 0, times == 3)
+  end function
+end module
+
 program service
   use icon_mesh
+  use stopping
   implicit none
   type(fencil_runtime) :: runtime
   character(:), allocatable :: problem
@@ -14,6 +28,7 @@ program service
   call expect(index(problem, "turned off") > 0, "the runtime says why it has no disk cache")
   call scalars_and_reload()
   call warning()
+  call endless_loop()
   call owned_fields()
   call profiling()
   call runtime%free()
@@ -40,6 +55,21 @@ contains
     call step%free()
     call source%free()
     call measured%free()
+  end subroutine
+
+  subroutine endless_loop()
+    type(fencil_module) :: source
+    type(fencil_call) :: step
+    integer(c_int), target :: times
+    integer :: stat
+    times = 0
+    call source%parse(runtime, "fencil f(n: int64) { while (true) { n <- n + 1; } }")
+    call step%create(source)
+    call step%stop_when(at_third_time, c_loc(times))
+    call step%run(stat)
+    call expect(stat == fencil_interrupted .and. times == 3, "the host stops a loop")
+    call step%free()
+    call source%free()
   end subroutine
 
   subroutine warning()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import support
 from mpi4py import MPI
-from support import NABLA2, PROGRAMS, assert_close, geometry, random
+from support import COUNTING, NABLA2, PROGRAMS, assert_close, geometry, random
 
 import fencil
 
@@ -183,6 +183,52 @@ def ctrl_c_on_one_rank():
     assert len(set(comm.allgather(bound()))) == 1
 
 
+def ctrl_c_in_an_endless_loop():
+    runtime = fencil.Runtime(comm=comm, distribute="always", threads=1)
+    module = fencil.load(COUNTING, runtime=runtime)
+    u, v = (module.field("float64[I]", I=40) for _ in range(2))
+    bound = module.count.bind(u, v, -1)
+    bound.compile()
+    for is_signaled in [is_last, True]:
+        bound.update(last=-1)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.5 if is_signaled else 0)
+        with pytest.raises(KeyboardInterrupt):
+            try:
+                bound()
+            finally:
+                # A rank that the others have stopped may not have had its own signal yet.
+                signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        rounds = u.to_numpy()[0]
+        bound.update(last=rounds + 2)
+        bound()
+        assert (u.to_numpy() == rounds + 2).all() and (v.to_numpy() == rounds + 1).all()
+    runtime.finalize()
+
+
+def corresponding_lists_on_a_decomposed_mesh():
+    whole = fencil.Mesh("icosahedral:R2B1")
+    neighbors, edges = whole.table("C2E2C"), whole.table("C2E")
+    owner = np.arange(len(neighbors)) * comm.size // len(neighbors)
+    mine = np.flatnonzero(owner == comm.rank)
+    cells = np.concatenate([mine, np.setdiff1d(neighbors[mine], mine)])
+    local = np.full(len(neighbors), -1)
+    local[cells] = np.arange(len(cells))
+    edge_owner = owner[whole.table("E2C")[:, 0]]
+    owners = {"Cell": (cells, owner[cells]), "Edge": (np.arange(len(edge_owner)), edge_owner)}
+    text = "fencil f(x: float64[Cell], w: float64[Edge]) { x <- sum(x[C2E2C] * w[C2E]); }"
+
+    def load(slots):
+        tables = {"C2E2C": local[neighbors[cells]], "C2E": edges[cells][:, slots]}
+        return fencil.load(text, fencil.Mesh(tables=tables, owners=owners, comm=comm))
+
+    x, w = cells.astype(float), np.arange(len(edge_owner), dtype=float)
+    load([0, 1, 2]).f(x, w)
+    assert (x[: len(mine)] == (neighbors * edges).sum(1)[mine]).all()
+    with pytest.raises(fencil.Error, match="do not correspond"):
+        load([1, 0, 2] if is_last else [0, 1, 2])
+
+
 def a_part_of_the_ranks():
     part = comm.Split(int(is_last))
     runtime = fencil.Runtime(comm=part, distribute="always", threads=1)
@@ -205,6 +251,8 @@ failures_on_one_rank()
 a_mask_that_appears_on_one_rank()
 different_words()
 ctrl_c_on_one_rank()
+ctrl_c_in_an_endless_loop()
+corresponding_lists_on_a_decomposed_mesh()
 a_part_of_the_ranks()
 if comm.rank == 0:
     print(f"agreed on {comm.size} ranks")

@@ -12,6 +12,11 @@ NABLA2 = ROOT / "examples" / "nabla2.fen"
 # In this mode nanobind reports leaks.
 PYTHON = (sys.executable, "-X", "dev")
 
+COUNTING = """
+fencil count(u: float64[I], v: float64[I], last: float64) {
+  while (max_over(u, I) != last) { {u, v} <- {u + 1, u}; }
+}
+"""
 PROGRAMS = """
 fencil scale(u: float64[I, J], factor: float64, out: float64[I, J]) { out <- factor * u; }
 fencil smooth(u: float64[I, J], out: float64[I, J]) {

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import PROGRAMS, random
+from support import COUNTING, PROGRAMS, random
 
 import fencil
 
@@ -103,3 +103,54 @@ def test_ctrl_c_stops_between_steps(module):
     assert 0 < steps < 10**8
     assert (u == steps).all()
     assert bound() == steps + 1
+
+
+@pytest.fixture
+def alarm():
+    """Installs a handler, which then runs every 10 ms."""
+    previous = signal.getsignal(signal.SIGALRM)
+
+    def start(handler):
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+
+    yield start
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, previous)
+
+
+@pytest.mark.parametrize("raised", [KeyboardInterrupt, TimeoutError])
+@pytest.mark.parametrize("way", ["call", "bound", "steps", "interpreted"])
+def test_a_signal_stops_an_endless_loop_and_the_call_stays_usable(alarm, way, raised):
+    count = fencil.load(COUNTING).count.with_options(interpret=way == "interpreted")
+    u, v = np.zeros((2, 50))
+    bound = count.bind(u, v, -1)
+
+    def interrupt_once_running(*_):
+        if u.any():
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise raised("mine")
+
+    alarm(interrupt_once_running)
+    with pytest.raises(raised, match="mine"):
+        {"call": lambda: count(u, v, -1), "steps": lambda: bound.run(3)}.get(way, bound)()
+    rounds = u[0]
+    assert (u == rounds).all() and (v == rounds - 1).all()
+    bound.update(last=rounds + 2)
+    bound()
+    count(u, v, rounds + 5)
+    assert (u == rounds + 5).all()
+
+
+def test_a_handler_that_uses_the_running_call_gets_an_error(alarm):
+    u, v = np.zeros((2, 50))
+    bound = fencil.load(COUNTING).count.bind(u, v, -1)
+
+    def meddle(*_):
+        if u.any():
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            bound.update(last=0)
+
+    alarm(meddle)
+    with pytest.raises(fencil.UsageError, match="middle of a loop"):
+        bound()

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pexpect
-from command import FENCIL, ROOT
+import pytest
+from command import FENCIL, ROOT, on_ranks
 
 PROMPT = "fencil> "
 UP, LEFT = "\033[A", "\033[D"
@@ -130,6 +131,40 @@ def test_ctrl_c_stops_a_run_between_two_steps():
             f"min {steps}  " in enter(terminal, "u")
             and enter(terminal, "fold(and_, true) { u == n }") == "true"
         )
+
+
+ENDLESS = "while (true) { u <- u + 1; n <- n + 1; }"
+
+
+@pytest.mark.parametrize("typed", [ENDLESS, "forever(u, n)", ":run 5 forever(u, n)"])
+def test_ctrl_c_stops_an_endless_loop_after_a_whole_round(typed):
+    with prompt(NO_COLOR="1") as terminal:
+        enter(terminal, ":size I=100000")
+        enter(terminal, "u <- 0 * index(I); n <- 0")
+        enter(terminal, f"fencil forever(u: int64[I], n: int64) {{ {ENDLESS} }}")
+        # The first time, it may still be compiling.
+        for _ in range(20):
+            terminal.send(typed + "\r")
+            time.sleep(0.5)
+            terminal.sendintr()
+            if "interrupted between two rounds" in wait(terminal):
+                break
+        assert enter(terminal, "n > 0 and min_over(u == n, I)") == "true"
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_ctrl_c_stops_an_endless_loop_of_the_command(ranks):
+    # Its warning shows that the command has started.
+    Path("f.fen").write_text(f"fencil f(u: float64[I], n: int64) {{ u <- 1/2; {ENDLESS} }}")
+    words = [*(on_ranks(ranks) if ranks else []), FENCIL, "run", "f.fen", "--size", "I=100"]
+    words += ["--distribute", "always", "--out", "u=u.npy"]
+    with pexpect.spawn(str(words[0]), list(map(str, words[1:])), timeout=60) as terminal:
+        terminal.expect("warning")
+        time.sleep(1)
+        assert terminal.isalive()
+        terminal.sendintr()
+        terminal.expect(pexpect.EOF)
+    assert terminal.exitstatus != 0 and not list(Path().glob("*u.npy*"))
 
 
 def test_ctrl_c_stops_a_long_step():

@@ -103,6 +103,18 @@ fencil_status fencil_call_run(fencil_call* call) {
   return with_call(call, [](Dispatcher& state) { state.specialization().run(); });
 }
 
+fencil_status fencil_call_stop_when(fencil_call* call, fencil_stop_function stop, void* context) {
+  return with_call(call, [&](Dispatcher& state) {
+    state.should_stop = [=] {
+      if (!stop) return false;
+      call->asking = std::this_thread::get_id();
+      const std::unique_ptr<fencil_call, void (*)(fencil_call*)> asked(
+          call, [](fencil_call* done) { done->asking = std::thread::id(); });
+      return stop(context) != 0;
+    };
+  });
+}
+
 fencil_status fencil_call_save(fencil_call* call, const char* const* files, int dry_run) {
   return collective(call, [&](Dispatcher& state) {
     const Fencil fencil = state.fencil();

@@ -10,7 +10,8 @@ namespace {
 static_assert(static_cast<int>(FailureKind::BadInput) == FENCIL_ERROR &&
               static_cast<int>(FailureKind::BadUsage) == FENCIL_BAD_USAGE &&
               static_cast<int>(FailureKind::OutOfMemory) == FENCIL_OUT_OF_MEMORY &&
-              static_cast<int>(FailureKind::Internal) == FENCIL_INTERNAL_ERROR);
+              static_cast<int>(FailureKind::Internal) == FENCIL_INTERNAL_ERROR &&
+              static_cast<int>(FailureKind::Interrupted) == FENCIL_INTERRUPTED);
 
 /// A failure and its message.
 struct LastFailure : Message {
@@ -87,8 +88,9 @@ fencil_status record_failure(const Wording* wording) noexcept {
 }
 
 FailureReport failure_of_host(fencil_status status, const std::string& message) {
-  const auto kind =
-      static_cast<FailureKind>(std::clamp<int>(status, FENCIL_ERROR, FENCIL_INTERNAL_ERROR));
+  const auto kind = static_cast<FailureKind>(
+      status == FENCIL_INTERRUPTED ? status
+                                   : std::clamp<int>(status, FENCIL_ERROR, FENCIL_INTERNAL_ERROR));
   if (!message.empty() && message == last_failure.text) return {kind, last_failure.diagnostic()};
   return {kind, {.cause = message, .report = message}};
 }

@@ -18,6 +18,12 @@ void refuse_null(const char* what) {
   throw std::invalid_argument(fmt::format("the {} is null", what));
 }
 
+void refuse_reentry(const fencil_call& call) {
+  if (call.asking == std::this_thread::get_id())
+    throw std::invalid_argument(
+        "the call is in the middle of a loop, so it cannot be used\nnote: stop the run first");
+}
+
 const char* kept(std::string text, int which) { return (texts[which] = std::move(text)).c_str(); }
 
 }  // namespace fencil::api

@@ -47,6 +47,8 @@ struct fencil_call {
   const char* tag = kKind;
   std::unique_ptr<fencil::Dispatcher> state;
   std::mutex mutex;
+  /// The thread that holds `mutex` and is in the host's stop function, if there is one.
+  std::atomic<std::thread::id> asking;
 
   const fencil::Wording& wording() const { return state->module().runtime().wording(); }
 };
@@ -108,11 +110,16 @@ void create(const RuntimeState& runtime, Handle** result, const Fill& fill) {
   *result = handle.release();
 }
 
+/// Throws if this very thread is in the call's stop function, and so would wait for itself.
+void refuse_reentry(const fencil_call& call);
+
 /// Runs `work` on the call's state, while holding the call's lock.
 template <typename Work>
 fencil_status with_call(fencil_call* call, const Work& work) noexcept {
   return guarded(call, [&] {
-    const std::scoped_lock lock(open(call).mutex);
+    if (open(call).asking.load(std::memory_order_relaxed) != std::thread::id())
+      refuse_reentry(*call);
+    const std::scoped_lock lock(call->mutex);
     work(*call->state);
   });
 }

@@ -4,7 +4,8 @@ module fencil_c_api
   implicit none
 
   integer, parameter :: fencil_ok = 0, fencil_error = 1, fencil_bad_usage = 2, &
-                        fencil_out_of_memory = 3, fencil_internal_error = 4
+                        fencil_out_of_memory = 3, fencil_internal_error = 4, &
+                        fencil_interrupted = 5
 
   integer(c_int), parameter :: bool_type = 1, int8_type = 2, int16_type = 3, int32_type = 4, &
                                int64_type = 5, uint8_type = 6, uint16_type = 7, uint32_type = 8, &
@@ -242,6 +243,11 @@ module fencil_c_api
     integer(c_int) function fencil_call_run(call) bind(c)
       import
       type(c_ptr), value :: call
+    end function
+    integer(c_int) function fencil_call_stop_when(call, test, context) bind(c)
+      import
+      type(c_ptr), value :: call, context
+      type(c_funptr), value :: test
     end function
     integer(c_int) function fencil_call_get_scalar(call, name, type, value) bind(c)
       import

@@ -17,12 +17,19 @@ module fencil_calls
     logical :: rebound = .true.
   contains
     procedure :: create, free, set, get, get_field, freeze, clear, initialize
-    procedure :: compile, is_compiling, run, save, get_statistic
+    procedure :: compile, is_compiling, run, stop_when, save, get_statistic
     procedure, private :: bind_float32, bind_float64, bind_int8, &
                           bind_int16, bind_int32, bind_int64, bind_bool, bind_field
     generic :: bind => bind_float32, bind_float64, bind_int8, &
                        bind_int16, bind_int32, bind_int64, bind_bool, bind_field
   end type
+
+  abstract interface
+    integer(c_int) function stop_function(context) bind(c)
+      import
+      type(c_ptr), value :: context
+    end function
+  end interface
 
 contains
 
@@ -63,6 +70,23 @@ contains
       self%rebound = .false.
       call note(self, fencil_call_run(self%c_handle()))
     end if
+    call self%check(stat, errmsg)
+  end subroutine
+
+  ! A run asks `test` between the rounds of a loop, and ends if it returns anything but 0.
+  subroutine stop_when(self, test, context, stat, errmsg)
+    class(fencil_call), intent(inout) :: self
+    procedure(stop_function), optional :: test
+    type(c_ptr), intent(in), optional :: context
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_funptr) :: c_test
+    type(c_ptr) :: c_context
+    c_test = c_null_funptr
+    c_context = c_null_ptr
+    if (present(test)) c_test = c_funloc(test)
+    if (present(context)) c_context = context
+    call note(self, fencil_call_stop_when(self%c_handle(), c_test, c_context))
     call self%check(stat, errmsg)
   end subroutine
 

@@ -7,7 +7,7 @@
 !   call smooth%run(stat, errmsg)
 module fencil
   use fencil_c_api, only: fencil_ok, fencil_error, fencil_bad_usage, fencil_out_of_memory, &
-                          fencil_internal_error
+                          fencil_internal_error, fencil_interrupted
   use fencil_calls, only: fencil_call
   use fencil_fields, only: fencil_field
   use fencil_meshes, only: fencil_mesh

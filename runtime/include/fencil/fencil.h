@@ -47,7 +47,9 @@ typedef enum fencil_status {
   FENCIL_BAD_USAGE = 2,
   FENCIL_OUT_OF_MEMORY = 3,
   /* A fault of fencil itself. */
-  FENCIL_INTERNAL_ERROR = 4
+  FENCIL_INTERNAL_ERROR = 4,
+  /* The host has stopped the work; see fencil_call_stop_when and fencil_session_interrupt. */
+  FENCIL_INTERRUPTED = 5
 } fencil_status;
 
 /* The message of this thread's last failure: "[place: ]error: cause[\nexcerpt][\nnote: text]...".
@@ -411,6 +413,13 @@ fencil_status fencil_call_is_compiling(fencil_call* call, int* compiling);
  * written, unless the fault depends on a result of the same run. */
 fencil_status fencil_call_run(fencil_call* call);
 
+/* While a run is in a `for` or a `while`, its thread calls `stop` every few milliseconds, between
+ * two rounds. If that returns anything but 0 on any rank, the run ends on all of them with
+ * FENCIL_INTERRUPTED. The outputs are then as the last whole round left them, and the call can be
+ * run again. Within `stop`, the functions of this call fail. NULL, the default, never stops. */
+typedef int (*fencil_stop_function)(void* context);
+fencil_status fencil_call_stop_when(fencil_call* call, fencil_stop_function stop, void* context);
+
 /* The scalar as a `type`, which it must fit. */
 fencil_status fencil_call_get_scalar(fencil_call* call, const char* name, int type, void* value);
 fencil_status fencil_call_get_double(fencil_call* call, const char* name, double* value);
@@ -477,7 +486,7 @@ fencil_status fencil_session_needs_more(fencil_session* session, const char* inp
 fencil_status fencil_session_complete(fencil_session* session, const char* text, int* start,
                                       const char** words);
 /* Stops the evaluation that is under way, after its step if that overwrites a field; a second time,
- * at once. It may be called from a signal handler. */
+ * at once. A loop stops after its round. It may be called from a signal handler. */
 void fencil_session_interrupt(fencil_session* session);
 
 #ifdef __cplusplus

@@ -181,6 +181,9 @@ class Call : public detail::Handle<fencil_call, fencil_call_free> {
   void compile_in_background() const { detail::check(fencil_call_compile(get(), 1)); }
   bool is_compiling() const { return detail::get<int>(fencil_call_is_compiling, get()) != 0; }
   void run() const { detail::check(fencil_call_run(get())); }
+  const Call& stop_when(fencil_stop_function stop, void* context = nullptr) const {
+    return chain(fencil_call_stop_when(get(), stop, context));
+  }
 
   template <typename T>
   T scalar(const std::string& name) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/elaborate/assigned_names.hpp"
 #include "frontend/print/printer.hpp"
 #include "frontend/text/parser.hpp"
 #include "runtime/data/field_copy.hpp"
@@ -10,6 +11,7 @@
 #include "runtime/tools/files/expressions.hpp"
 #include "runtime/tools/files/first_reads.hpp"
 #include "runtime/tools/files/input_arrays.hpp"
+#include "runtime/tools/repl/typed_blocks.hpp"
 
 namespace fencil::session {
 namespace {
@@ -17,30 +19,6 @@ namespace {
 using syntax::Term;
 using Names = std::vector<syntax::Name>;
 using Kind = syntax::Statement::Kind;
-
-void add_names(const Term* term, Names& names) {
-  if (term) std::ranges::copy(free_names(*term), std::back_inserter(names));
-}
-
-void add_names(const syntax::Target& target, Names& read, Names& written) {
-  add_names(target.set, read);
-  if (target.components.empty()) written.push_back(target.name);
-  for (const syntax::Target& part : target.components) add_names(part, read, written);
-}
-
-void add_names(const syntax::Statement& statement, Names& read, Names& written) {
-  if (statement.kind == Kind::Assign || statement.kind == Kind::With ||
-      statement.kind == Kind::Fold)
-    add_names(statement.target, read, written);
-  add_names(statement.value, read);
-  for (const syntax::Segment& segment : statement.segments) {
-    add_names(segment.set, read);
-    add_names(segment.value, read);
-  }
-  for (const auto* body : {&statement.then_body, &statement.else_body}) {
-    for (const syntax::Statement& inner : *body) add_names(inner, read, written);
-  }
-}
 
 size_t numbers_in(const syntax::Type& type) {
   size_t count = type.components.empty() ? 1 : 0;
@@ -77,20 +55,23 @@ std::optional<std::pair<std::string, Variable>> named_by(Scope& scope, const Ter
   return std::pair(fmt::format("{}[{}]", tuple->first, n), part);
 }
 
-/// A name keeps the values of its line, and a definition of the prompt must not. So each statement
-/// of a block gets these anew, but for those that the block has given another meaning.
-void define_anew(std::vector<syntax::Statement>& block,
-                 std::vector<syntax::Statement> definitions) {
-  for (syntax::Statement& statement : std::exchange(block, {})) {
-    block.insert(block.end(), definitions.begin(), definitions.end());
-    define_anew(statement.then_body, definitions);
-    define_anew(statement.else_body, definitions);
-    if (statement.kind == Kind::Define || statement.kind == Kind::Temporary)
-      std::erase_if(definitions, [&](const syntax::Statement& each) {
-        return each.target.name.text == statement.target.name.text;
-      });
-    block.push_back(std::move(statement));
+bool is_output_of(const Fencil& fencil, size_t parameter) {
+  return std::ranges::any_of(parameter_fields({fencil.program().parameters[parameter]}),
+                             [&](FieldId id) { return fencil.is_output(id); });
+}
+
+/// The bounds along `axis` of the first of the fields that has that axis.
+std::optional<Range> bounds_among(const std::vector<Field>& fields, const std::string& axis) {
+  for (const Field& field : fields) {
+    const auto d = std::ranges::find(field.dimensions, axis, &Dimension::axis);
+    if (d != field.dimensions.end()) return Range{d->lo, d->lo + d->count()};
   }
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_second_meaning(const syntax::Name& name) {
+  fail_at(name.span, fmt::format("`{}` has had two meanings in this input", name.text),
+          "give the new one another name");
 }
 
 /// `name`, changed so that no parameter of the draft has the same name.
@@ -99,30 +80,16 @@ syntax::Name unused(const Draft& draft, syntax::Name name) {
   return name;
 }
 
-/// Small integers and bools are summed in 64 bits.
-Inspection inspect_fold(Scope& scope, Draft& draft, const syntax::Statement& fold) {
-  DType dtype = DType::Bool;
-  for (const syntax::Segment& segment : fold.segments) {
-    for (const syntax::Name& axis :
-         segment.set&& segment.set->kind == Term::Kind::Set ? segment.set->names : Names())
-      draft.file.axes.push_back(axis.text);
-    dtype = promote(dtype, inspect(scope, draft, *segment.value).type.type.dtype);
-  }
-  const DType start = inspect(scope, draft, *fold.value).type.type.dtype;
-  const bool grows = fold.fold_op.text == "plus" || fold.fold_op.text == "multiplies";
-  if (!is_float(dtype) && (is_float(start) || (grows && dtype != DType::UInt64)))
-    dtype = is_float(start) ? DType::Float64 : DType::Int64;
-  return {{.type = {dtype}}};
-}
-
-}  // namespace
-
-Inspection inspect(Scope& scope, Draft& draft, const Term& term) {
+/// As inspect(), for a draft that has been passed all that the term uses.
+Inspection inspect_within(const Scope& scope, const Draft& draft, const Term& term) {
   const Topology& topology = *scope.topology;
-  scope.use(draft, free_names(term));
-  Inspection found{type_of_term(
-      draft.file, {.tables = [&](const TableRequest& request) { return topology.shape(request); }},
-      term)};
+  syntax::File file = draft.file;
+  scope.add_callees(file);
+  Inspection found{
+      type_of_term(file,
+                   {.entry = file.fencils[0].name.text,
+                    .tables = [&](const TableRequest& request) { return topology.shape(request); }},
+                   term)};
   std::map<std::string, int64_t> counts;
   for (const Location location : kLocations) {
     if (topology.mesh()) counts[std::string(name_of(location))] = topology.mesh()->count(location);
@@ -140,6 +107,34 @@ Inspection inspect(Scope& scope, Draft& draft, const Term& term) {
     }
   }
   return found;
+}
+
+/// Small integers and bools are summed in 64 bits.
+Inspection inspect_fold(const Scope& scope, Draft draft, const syntax::Statement& fold) {
+  DType dtype = DType::Bool;
+  for (const syntax::Segment& segment : fold.segments) {
+    for (const syntax::Name& axis :
+         segment.set&& segment.set->kind == Term::Kind::Set ? segment.set->names : Names())
+      draft.file.axes.push_back(axis.text);
+    dtype = promote(dtype, inspect_within(scope, draft, *segment.value).type.type.dtype);
+  }
+  const DType start = inspect_within(scope, draft, *fold.value).type.type.dtype;
+  const bool grows = fold.fold_op.text == "plus" || fold.fold_op.text == "multiplies";
+  if (!is_float(dtype) && (is_float(start) || (grows && dtype != DType::UInt64)))
+    dtype = is_float(start) ? DType::Float64 : DType::Int64;
+  return {{.type = {dtype}}};
+}
+
+bool binds(std::span<const syntax::Statement> locals, const std::string& name) {
+  return std::ranges::any_of(
+      locals, [&](const syntax::Statement& each) { return each.target.name.text == name; });
+}
+
+}  // namespace
+
+Inspection inspect(Scope& scope, Draft& draft, const Term& term) {
+  scope.use(draft, free_names(term));
+  return inspect_within(scope, draft, term);
 }
 
 const Term* JobMaker::call_in(const syntax::Item& item) const {
@@ -208,14 +203,16 @@ void JobMaker::refuse_unknown_input(const Job& job, size_t parameter,
 }
 
 void JobMaker::create(Draft& draft, syntax::Target& target, const syntax::Type& type,
-                      const Inspection& found, size_t& next) {
+                      const Inspection& found, size_t& next, const Locals& locals) {
   if (!target.components.empty() && target.components.size() == type.components.size()) {
     for (size_t n = 0; n < type.components.size(); ++n)
-      create(draft, target.components[n], type.components[n], found, next);
+      create(draft, target.components[n], type.components[n], found, next, locals);
     return;
   }
   const size_t first = std::exchange(next, next + numbers_in(type));
-  if (!target.components.empty() || scope_.variables.contains(target.name.text)) return;
+  if (!target.components.empty() || scope_.variables.contains(target.name.text) ||
+      binds(locals, target.name.text))
+    return;
   const std::string typed = target.name.text;
   const syntax::Name name{typed.empty() ? kAnswer : typed, target.name.span};
   for (const std::string& scalar : found.steering) {
@@ -235,56 +232,125 @@ void JobMaker::create(Draft& draft, syntax::Target& target, const syntax::Type& 
   add_variable(name, made);
 }
 
+void JobMaker::create_targets(Draft& draft, syntax::Statement& statement, const Locals& locals) {
+  const Names written = names_in({&statement, 1}).written;
+  const auto fresh = std::ranges::find_if(written, [&](const syntax::Name& name) {
+    return !scope_.variables.contains(name.text) && !binds(locals, name.text);
+  });
+  if (fresh == written.end()) return;
+  if (statement.kind == Kind::With || statement.target.set ||
+      !statement.target.subscripts.empty()) {
+    fail_at(fresh->span, "a part can only be assigned of a field that exists",
+            fmt::format("create it first, as in `:field {}: float64[I, J]`",
+                        fresh->text.empty() ? "u" : fresh->text));
+  }
+  Draft here = draft;
+  std::ranges::copy(locals, std::back_inserter(here.fencil().body));
+  const Inspection found = statement.kind == Kind::Fold
+                               ? inspect_fold(scope_, here, statement)
+                               : inspect_within(scope_, here, *statement.value);
+  if (!found.type.other.empty())
+    fail_at(statement.value->span,
+            fmt::format("this is {}, which no field can hold", found.type.other));
+  size_t next = 0;
+  create(draft, statement.target, found.type.type, found, next, locals);
+}
+
+void JobMaker::create_outputs(Draft& draft, const syntax::Statement& call, const Locals& locals) {
+  if (!scope_.fencils.contains(call.target.name.text)) return;
+  const Job job{scope_.fencil(call.target.name.text)};
+  const std::vector<syntax::Parameter>& parameters = job.fencil.file().fencils[0].parameters;
+  std::vector<Field> others;
+  for (const Term* argument : call.arguments) {
+    if (const auto held = named_by(scope_, *argument))
+      std::ranges::copy(held->second.fields, std::back_inserter(others));
+  }
+  for (size_t p = 0; p < std::min(parameters.size(), call.arguments.size()); ++p) {
+    const std::optional<syntax::Target> target = elaboration::as_target(*call.arguments[p]);
+    if (!target || !is_output_of(job.fencil, p) || binds(locals, target->name.text)) continue;
+    const syntax::Name& name = target->name;
+    assigned_.insert(name.text);
+    if (scope_.is_of_mesh(name.text) && !scope_.variables.contains(name.text))
+      refuse_second_meaning(name);
+    if (scope_.variables.contains(name.text) || !target->subscripts.empty()) continue;
+    refuse_unknown_input(job, p, name);
+    Variable made = scope_.allocate(
+        name, parameters[p].type,
+        [&](size_t /*n*/, const std::string& axis) { return bounds_among(others, axis); });
+    for (Field& field : made.fields) inherit_labels(field, others);
+    draft.pass(name, made);
+    created_[name.text] = name.text;
+    add_variable(name, made);
+  }
+}
+
+void JobMaker::create_in(Draft& draft, syntax::Statement& statement, Locals locals) {
+  if (statement.kind == Kind::Call) create_outputs(draft, statement, locals);
+  if (statement.kind == Kind::Assign || statement.kind == Kind::With ||
+      statement.kind == Kind::Fold)
+    create_targets(draft, statement, locals);
+  if (statement.kind == Kind::For) locals.push_back(first_count(statement, *draft.file.terms));
+  for (std::vector<syntax::Statement>* block : {&statement.then_body, &statement.else_body}) {
+    Locals inside = locals;
+    for (syntax::Statement& inner : *block) {
+      create_in(draft, inner, inside);
+      if (inner.kind == Kind::Define || inner.kind == Kind::Temporary) inside.push_back(inner);
+    }
+  }
+}
+
+void JobMaker::complete_calls(syntax::Statement& statement, std::deque<Term>& terms) const {
+  const syntax::Name& callee = statement.target.name;
+  if (statement.kind == Kind::Call && scope_.fencils.contains(callee.text)) {
+    const auto& parameters = scope_.fencils.at(callee.text).item.parameters;
+    for (size_t p = statement.arguments.size(); p < parameters.size(); ++p)
+      statement.arguments.push_back(&terms.emplace_back(
+          Term{Term::Kind::Name, callee.span, {{parameters[p].name.text, callee.span}}}));
+  }
+  for (std::vector<syntax::Statement>* block : {&statement.then_body, &statement.else_body}) {
+    for (syntax::Statement& inner : *block) complete_calls(inner, terms);
+  }
+}
+
 Job JobMaker::statements(std::span<syntax::Item> items) {
   Draft draft = scope_.draft(items[0].file, items[0].statement->span);
   created_.clear();
   for (syntax::Item& item : items) {
     syntax::Statement& statement = *item.statement;
-    Names read;
-    Names written;
-    add_names(statement, read, written);
-    const auto is_new = [&](const syntax::Name& name) {
-      return !scope_.variables.contains(name.text);
-    };
-    std::ranges::remove_copy_if(written, std::back_inserter(read), is_new);
+    complete_calls(statement, *draft.file.terms);
+    auto [read, written, called] = names_in({&statement, 1});
+    std::ranges::copy_if(written, std::back_inserter(read), [&](const syntax::Name& name) {
+      return scope_.variables.contains(name.text);
+    });
     for (const syntax::Name& name : read) {
       const auto is_renamed = [&](const auto& entry) {
         return entry.first != name.text &&
                (entry.second.empty() ? kAnswer : entry.second) == name.text;
       };
-      if (std::ranges::any_of(created_, is_renamed))
-        fail_at(name.span, fmt::format("`{}` has had two meanings in this input", name.text),
-                "give the new one another name");
+      if (std::ranges::any_of(created_, is_renamed)) refuse_second_meaning(name);
     }
     const auto known = std::ssize(draft.fencil().body);
     scope_.use(draft, read);
     for (const syntax::Parameter& used : draft.fencil().parameters) {
       if (!created_.contains(used.name.text)) passed_.insert(used.name.text);
     }
-    for (auto* block : {&statement.then_body, &statement.else_body})
-      define_anew(*block, {draft.fencil().body.begin() + known, draft.fencil().body.end()});
-    const auto fresh = std::ranges::find_if(written, is_new);
-    if (fresh != written.end() && statement.kind != Kind::If) {
-      if (statement.kind == Kind::With || statement.target.set ||
-          !statement.target.subscripts.empty()) {
-        fail_at(fresh->span, "a part can only be assigned of a field that exists",
-                fmt::format("create it first, as in `:field {}: float64[I, J]`",
-                            fresh->text.empty() ? "u" : fresh->text));
-      }
-      const Inspection found = statement.kind == Kind::Fold
-                                   ? inspect_fold(scope_, draft, statement)
-                                   : inspect(scope_, draft, *statement.value);
-      if (!found.type.other.empty())
-        fail_at(statement.value->span,
-                fmt::format("this is {}, which no field can hold", found.type.other));
-      size_t next = 0;
-      create(draft, statement.target, found.type.type, found, next);
+    define_anew(statement, {draft.fencil().body.begin() + known, draft.fencil().body.end()},
+                *draft.file.terms);
+    // Within a block, a write may come before any of the reads.
+    const bool has_block = !statement.then_body.empty() || !statement.else_body.empty();
+    for (const syntax::Name& name : has_block ? written : Names()) {
+      if (draft.has(name.text) && !scope_.variables.contains(name.text))
+        refuse_second_meaning(name);
+      assigned_.insert(name.text);
     }
+    create_in(draft, statement, {});
     draft.fencil().body.push_back(statement);
     for (const syntax::Name& name : written)
       assigned_.insert(name.text.empty() ? kAnswer : name.text);
   }
-  Job job{{std::move(draft.file), {}, scope_.topology}, std::move(draft.arguments)};
+  scope_.add_callees(draft.file);
+  const std::string entry = draft.fencil().name.text;
+  Job job{{std::move(draft.file), entry, scope_.topology}, std::move(draft.arguments)};
   for (const Parameter& parameter : job.fencil.program().parameters) {
     const bool is_created = created_.contains(parameter.name);
     job.names.push_back(is_created ? created_[parameter.name] : parameter.name);
@@ -332,10 +398,7 @@ Job JobMaker::call(const syntax::File& file, const Term& call) {
   const Scope::Bounds of_others = [&](size_t /*n*/,
                                       const std::string& axis) -> std::optional<Range> {
     for (const std::optional<Variable>& value : values) {
-      for (const Field& field : value ? value->fields : std::vector<Field>()) {
-        const auto d = std::ranges::find(field.dimensions, axis, &Dimension::axis);
-        if (d != field.dimensions.end()) return Range{d->lo, d->lo + d->count()};
-      }
+      if (const auto found = value ? bounds_among(value->fields, axis) : std::nullopt) return found;
     }
     return std::nullopt;
   };
@@ -351,9 +414,7 @@ Job JobMaker::call(const syntax::File& file, const Term& call) {
                              ? *call.children[p + 1]
                              : file.terms->emplace_back(Term{Term::Kind::Name, own.span, {own}});
       const syntax::Name name = term.kind == Term::Kind::Name ? term.names[0] : syntax::Name{};
-      const bool is_output =
-          std::ranges::any_of(parameter_fields({job.fencil.program().parameters[p]}),
-                              [&](FieldId id) { return job.fencil.is_output(id); });
+      const bool is_output = is_output_of(job.fencil, p);
       const auto held = named_by(scope_, term);
       const bool is_scalar = type.axes.empty() && type.components.empty();
       const bool is_free = !held && !name.text.empty() && !scope_.definitions.contains(name.text);

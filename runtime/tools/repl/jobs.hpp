@@ -51,10 +51,19 @@ class JobMaker {
   const syntax::Term* call_in(const syntax::Item& item) const;
 
  private:
+  /// The statements by which the blocks around a statement have bound names.
+  using Locals = std::vector<syntax::Statement>;
+
   Job statements(std::span<syntax::Item> items);
   Job call(const syntax::File& file, const syntax::Term& call);
   void create(Draft& draft, syntax::Target& target, const syntax::Type& type,
-              const Inspection& found, size_t& next);
+              const Inspection& found, size_t& next, const Locals& locals);
+  /// Creates the variables that a statement, or any within it, assigns for the first time.
+  void create_in(Draft& draft, syntax::Statement& statement, Locals locals);
+  void create_targets(Draft& draft, syntax::Statement& statement, const Locals& locals);
+  void create_outputs(Draft& draft, const syntax::Statement& call, const Locals& locals);
+  /// Gives the calls in a block the arguments that they leave out, by their parameters' names.
+  void complete_calls(syntax::Statement& statement, std::deque<syntax::Term>& terms) const;
   void add_variable(const syntax::Name& name, const Variable& variable);
   void refuse_unknown_input(const Job& job, size_t parameter, const syntax::Name& name) const;
 

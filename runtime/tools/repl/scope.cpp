@@ -1,6 +1,7 @@
 #include "runtime/tools/repl/scope.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "frontend/elaborate/builtins.hpp"
 #include "frontend/elaborate/connectivities.hpp"
@@ -8,6 +9,7 @@
 #include "frontend/text/parser.hpp"
 #include "runtime/tools/files/expressions.hpp"
 #include "runtime/tools/files/input_arrays.hpp"
+#include "runtime/tools/repl/typed_blocks.hpp"
 
 namespace fencil::session {
 namespace {
@@ -71,7 +73,7 @@ void Scope::set(const syntax::Name& name, Variable variable) {
 Draft Scope::draft(const syntax::File& text, Span span) const {
   syntax::File file{.source = text.source,
                     .vertical = {vertical},
-                    .fencils = {{{"input", span}}},
+                    .fencils = {{{fencils.contains("input") ? "input'" : "input", span}}},
                     .terms = text.terms};
   for (const auto& entry : definitions) file.definitions.push_back(entry.second.item);
   for (const auto& entry : connectivities) file.connectivities.push_back(entry.second.item);
@@ -121,7 +123,45 @@ Fencil Scope::fencil(const std::string& name) const {
   file.axes.clear();
   file.vertical = owner->vertical;
   file.fencils = {item};
-  return {std::move(file), {}, topology};
+  add_callees(file);
+  return {std::move(file), name, topology};
+}
+
+bool Scope::scans(const syntax::Fencil& fencil) const {
+  std::set<std::string> seen;
+  for (std::vector<syntax::Name> open = names_in(fencil.body).read; !open.empty();) {
+    const std::string name = open.back().text;
+    open.pop_back();
+    if (seen.insert(name).second && definitions.contains(name))
+      std::ranges::copy(free_names(*definitions.at(name).item.term), std::back_inserter(open));
+  }
+  return seen.contains("scan");
+}
+
+void Scope::add_callees(syntax::File& file) const {
+  file.fencils.resize(1);
+  std::set<std::string> added = {file.fencils[0].name.text};
+  // A program has one vertical axis, which is that of its scans.
+  bool is_settled = scans(file.fencils[0]);
+  for (size_t n = 0; n < file.fencils.size(); ++n) {
+    for (const syntax::Name& call : names_in(file.fencils[n].body).called) {
+      if (!added.insert(call.text).second) continue;
+      if (!fencils.contains(call.text)) {
+        // The elaborator refuses this call, and looks among all fencils for the one that was meant.
+        for (const auto& entry : fencils) file.fencils.push_back(entry.second.item);
+        return;
+      }
+      const auto& [callee, owner] = fencils.at(call.text);
+      file.fencils.push_back(callee);
+      if (!scans(callee)) continue;
+      if (std::exchange(is_settled, true) && owner->vertical.text != file.vertical.text)
+        fail_at(call.span,
+                fmt::format("`{}` scans along {}, and another part of this program along {}",
+                            call.text, owner->vertical.text, file.vertical.text),
+                "declare the same `vertical` for both, or call it by itself");
+      file.vertical = owner->vertical;
+    }
+  }
 }
 
 bool Scope::is_of_mesh(const std::string& name) const {

@@ -20,7 +20,8 @@ struct Declared {
   std::shared_ptr<const syntax::File> file;
 };
 
-/// A file with one fencil that is being put together, and that fencil's arguments.
+/// A file whose first fencil is being put together, and that fencil's arguments. Any other fencils
+/// are there to be called.
 struct Draft {
   syntax::File file;
   std::vector<Field> arguments;
@@ -62,6 +63,9 @@ class Scope {
   /// Passes to the draft the variables behind `names`, including the mesh's. A definition that uses
   /// a variable cannot stand at file level, so it becomes a statement of the draft.
   void use(Draft& draft, const std::vector<syntax::Name>& names);
+  /// Adds to `file` the fencils that its first one calls, directly or not, as they are defined now.
+  /// Throws Error if they scan along different axes.
+  void add_callees(syntax::File& file) const;
   /// Elaborates the entry of `fencils` that has this name.
   Fencil fencil(const std::string& name) const;
 
@@ -78,6 +82,7 @@ class Scope {
   bool is_of_mesh(const std::string& name) const;
 
  private:
+  bool scans(const syntax::Fencil& fencil) const;
   Fencil declaration(const syntax::Name& name, const syntax::Type& type) const;
   Range usual_bounds(const syntax::Name& name, const std::string& axis) const;
   const Variable& of_mesh(const syntax::Name& name, bool wants_integers);

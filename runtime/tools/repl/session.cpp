@@ -13,11 +13,6 @@ namespace {
 constexpr size_t kMostCodesKept = 64;
 constexpr double kPatienceMs = 300;
 
-class Interrupted : public Error {
- public:
-  using Error::Error;
-};
-
 /// A text that changes whenever the file does. The text is empty if the file does not exist.
 std::string stamp_of(const std::string& path) {
   struct stat status{};
@@ -76,6 +71,9 @@ Session::Session(std::shared_ptr<RuntimeState> state)
   options.symbols = runtime->has_symbols();
   scope.on_checked = [this](const Fencil& fencil) { show_warnings(fencil); };
   options.checkpoint = [this] { checkpoint(); };
+  options.between_rounds = [this] {
+    if (interrupts_ > 0) throw Interrupted(diagnose(kInterruptedLoop));
+  };
 }
 
 std::shared_ptr<const Source> Session::source_of(const std::string& text) const {

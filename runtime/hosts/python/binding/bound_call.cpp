@@ -7,14 +7,12 @@
 #include <utility>
 
 #include "masks.hpp"
+#include "signals.hpp"
 
 namespace fencil::python {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-// A look at the signals takes the GIL, for which a busy Python thread makes one wait 5 ms.
-constexpr std::chrono::milliseconds signal_interval{50};
 
 int forks_behind = 0;
 

@@ -1,14 +1,18 @@
 #include "errors.hpp"
 
+#include "signals.hpp"
+
 namespace fencil::python {
 namespace {
 
 // These last as long as the process, like the translator that raises them.
 PyObject* error_type = nullptr;
 PyObject* usage_error_type = nullptr;
+PyObject* interrupted_type = nullptr;
 
 PyObject* type_for(fencil_status status) {
   if (status == FENCIL_OUT_OF_MEMORY) return PyExc_MemoryError;
+  if (status == FENCIL_INTERRUPTED) return interrupted_type;
   return status == FENCIL_BAD_USAGE ? usage_error_type : error_type;
 }
 
@@ -24,6 +28,8 @@ Failure current_failure() {
   } catch (const Failure& failure) {
     return failure;
   } catch (const nb::python_error& error) {
+    if (error.matches(PyExc_KeyboardInterrupt))
+      return {FENCIL_INTERRUPTED, std::string("error: ") + nb::repr(error.value()).c_str()};
     if (error.matches(error_type)) {
       return {error.matches(usage_error_type) ? FENCIL_BAD_USAGE : FENCIL_ERROR,
               nb::str(error.value()).c_str()};
@@ -42,12 +48,17 @@ void define_errors(nb::module_& module) {
   usage_error_type =
       new_exception("fencil.UsageError", "A call that is wrong whatever the data.",
                     nb::make_tuple(nb::handle(error_type), nb::handle(PyExc_TypeError)));
+  interrupted_type =
+      new_exception("fencil.Interrupted", "A signal has stopped the run on another rank.",
+                    nb::make_tuple(nb::handle(error_type), nb::handle(PyExc_KeyboardInterrupt)));
+  module.attr("Interrupted") = nb::handle(interrupted_type);
   module.attr("Error") = nb::handle(error_type);
   module.attr("UsageError") = nb::handle(usage_error_type);
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
     try {
       std::rethrow_exception(thrown);
     } catch (const Failure& failure) {
+      if (restore_handlers_exception()) return;
       PyErr_SetObject(type_for(failure.status()), decode(failure.what()).ptr());
     }
   });

@@ -1,5 +1,7 @@
 #include "function.hpp"
 
+#include "signals.hpp"
+
 namespace fencil::python {
 
 TrackedCall::TrackedCall(std::shared_ptr<LoadedModule> module, const std::string& entry,
@@ -7,6 +9,7 @@ TrackedCall::TrackedCall(std::shared_ptr<LoadedModule> module, const std::string
     : module_(std::move(module)), frozen_(std::move(frozen)) {
   const WithoutGil released;
   call_ = module_->module.call(entry, options);
+  stop_on_signals(call_);
 }
 
 std::shared_ptr<const Signature> TrackedCall::signature() {

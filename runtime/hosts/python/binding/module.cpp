@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bound_call.hpp"
+#include "signals.hpp"
 #include "snapshot.hpp"
 
 namespace fencil::python {
@@ -278,6 +279,7 @@ NB_MODULE(_core, m) {
   // A daemon thread's objects count as leaks, so they are reported only under `python -X dev`.
   nb::set_leak_warnings(nb::cast<bool>(nb::module_::import_("sys").attr("flags").attr("dev_mode")));
   m.def("version", &fencil_version);
+  find_main_thread();
   define_errors(m);
   define_profile(m);
   define_runtime(m);

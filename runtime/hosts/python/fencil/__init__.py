@@ -5,7 +5,7 @@ fencil.load("hdiff.fen").hdiff(u=u, coeff=c, out=out)
 
 from fencil import _core
 from fencil._calls import BoundCall, Function
-from fencil._core import Error, UsageError
+from fencil._core import Error, Interrupted, UsageError
 from fencil._fields import Field, View
 from fencil._mesh import Mesh
 from fencil._module import Module, load
@@ -19,6 +19,7 @@ __all__ = [
     "Error",
     "Field",
     "Function",
+    "Interrupted",
     "Mesh",
     "Module",
     "Profile",

@@ -22,7 +22,10 @@ class BoundCall:
         return self._handle.run(1)
 
     def run(self, steps: int = 1) -> Any:
-        """Runs each step on the fields as the last one left them. Ctrl-C stops it between two."""
+        """Runs each step on the fields as the last one left them.
+
+        Ctrl-C stops it between two steps, or between two rounds of a loop.
+        """
         return self._handle.run_steps(steps)
 
     def update(self, /, **arguments: object) -> None:

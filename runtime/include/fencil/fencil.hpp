@@ -181,6 +181,9 @@ class Call : public detail::Handle<fencil_call, fencil_call_free> {
   void compile_in_background() const { detail::check(fencil_call_compile(get(), 1)); }
   bool is_compiling() const { return detail::get<int>(fencil_call_is_compiling, get()) != 0; }
   void run() const { detail::check(fencil_call_run(get())); }
+  const Call& stop_when(fencil_stop_function stop, void* context = nullptr) const {
+    return chain(fencil_call_stop_when(get(), stop, context));
+  }
 
   template <typename T>
   T scalar(const std::string& name) const {
@@ -232,6 +235,15 @@ class Module : public detail::Handle<fencil_module, fencil_module_free> {
                detail::get<const char*>(fencil_module_entry, get(), static_cast<int>(names.size())))
       names.emplace_back(name);
     return names;
+  }
+  /// The messages of the warnings so far.
+  List warnings() const {
+    List messages;
+    for (const char* message = nullptr;; messages.emplace_back(message)) {
+      detail::check(
+          fencil_module_warning(get(), static_cast<int>(messages.size()), &message, nullptr));
+      if (!message) return messages;
+    }
   }
   std::optional<std::pair<std::string, std::string>> connectivity(const std::string& name) const {
     const char* from = nullptr;

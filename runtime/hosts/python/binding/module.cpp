@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bound_call.hpp"
+#include "signals.hpp"
 #include "snapshot.hpp"
 
 namespace fencil::python {
@@ -163,11 +164,19 @@ void define_module(nb::module_& m) {
            [](const LoadedModule& self) {
              return without_gil([&] { return self.module.entries(); });
            })
+      .def("new_warnings",
+           [](LoadedModule& self) {
+             const List all = without_gil([&] { return self.module.warnings(); });
+             nb::list fresh;
+             while (self.warned < all.size()) fresh.append(decode(all[self.warned++]));
+             return fresh;
+           })
       .def("reload", [](LoadedModule& self, const std::optional<nb::bytes>& source) {
         const auto text = source ? std::optional(text_of(*source)) : std::nullopt;
         const bool changed =
             without_gil([&] { return text ? self.module.reload(*text) : self.module.reload(); });
         self.version += changed;
+        if (changed) self.warned = 0;
         return changed;
       });
 }
@@ -270,6 +279,7 @@ NB_MODULE(_core, m) {
   // A daemon thread's objects count as leaks, so they are reported only under `python -X dev`.
   nb::set_leak_warnings(nb::cast<bool>(nb::module_::import_("sys").attr("flags").attr("dev_mode")));
   m.def("version", &fencil_version);
+  find_main_thread();
   define_errors(m);
   define_profile(m);
   define_runtime(m);

@@ -5,12 +5,13 @@ fencil.load("hdiff.fen").hdiff(u=u, coeff=c, out=out)
 
 from fencil import _core
 from fencil._calls import BoundCall, Function
-from fencil._core import Error, UsageError
+from fencil._core import Error, Interrupted, UsageError
 from fencil._fields import Field, View
 from fencil._mesh import Mesh
 from fencil._module import Module, load
 from fencil._profile import Profile
 from fencil._runtime import Runtime
+from fencil._warnings import ProgramWarning
 
 __version__: str = _core.version()
 __all__ = [
@@ -18,9 +19,11 @@ __all__ = [
     "Error",
     "Field",
     "Function",
+    "Interrupted",
     "Mesh",
     "Module",
     "Profile",
+    "ProgramWarning",
     "Runtime",
     "UsageError",
     "View",

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fencil import _core, _words
+from fencil import _core, _warnings, _words
 from fencil._fields import Field
 
 
@@ -22,7 +22,10 @@ class BoundCall:
         return self._handle.run(1)
 
     def run(self, steps: int = 1) -> Any:
-        """Runs each step on the fields as the last one left them. Ctrl-C stops it between two."""
+        """Runs each step on the fields as the last one left them.
+
+        Ctrl-C stops it between two steps, or between two rounds of a loop.
+        """
         return self._handle.run_steps(steps)
 
     def update(self, /, **arguments: object) -> None:
@@ -110,6 +113,7 @@ class Function:
 
         others = {name: x for name, x in values.items() if name not in made}
         handle = _core.BoundCall(self._handle, others, *self._module.runtime().together(words))
+        _warnings.issue_new(self._module)
         return BoundCall(self._module, handle)
 
     def with_options(

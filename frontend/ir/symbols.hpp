@@ -68,6 +68,8 @@ struct Axis {
   /// For a location, whether some partial field reaches beyond its elements, so that any read along
   /// the location may miss.
   bool is_open = false;
+  /// For a Cartesian axis, whether moves along it wrap around the bounds of the fields.
+  bool is_periodic = false;
 };
 
 struct Connectivity {

@@ -43,6 +43,13 @@ void Interpreter::locate(clang::SourceRange range) {
 Value Interpreter::named_handle(const clang::VarDecl& constant) {
   const std::string name = quoted(constant.getNameAsString());
   if (derives_from(constant.getType(), "vertical_axis")) declarations_[name] = "vertical " + name;
+  if (derives_from(constant.getType(), "periodic_axes")) {
+    for (const clang::TemplateArgument& axis :
+         arguments_of(constant.getType())[0].pack_elements()) {
+      const std::string line = "periodic " + memory_.load(variable(*axis.getAsDecl())).text;
+      declarations_[line] = line;
+    }
+  }
   if (derives_from(constant.getType(), "connectivity")) {
     const auto end = [&](unsigned n) {
       return memory_.load(variable(*arguments_of(constant.getType())[n].getAsDecl())).text;
@@ -113,9 +120,10 @@ void Interpreter::find_entries(const clang::DeclContext& scope, std::string& tex
     if (each->isImplicit() || is_built_in(each->getLocation())) continue;
     if (llvm::isa<clang::NamespaceDecl, clang::LinkageSpecDecl, clang::CXXRecordDecl>(each))
       find_entries(*llvm::cast<clang::DeclContext>(each), text);
-    // A vertical axis is declared even if no code names it, because scans use it implicitly.
+    // These declarations hold even if no code names them.
     if (const auto* constant = dyn_cast<clang::VarDecl>(each);
-        constant && derives_from(constant->getType(), "vertical_axis")) {
+        constant && (derives_from(constant->getType(), "vertical_axis") ||
+                     derives_from(constant->getType(), "periodic_axes"))) {
       locate(constant->getSourceRange());
       variable(*constant);
     }

@@ -19,6 +19,7 @@ void elaborate_fencil(Frame& frame, const syntax::Fencil& fencil, const syntax::
   Module& m = frame.module;
   const syntax::Name& vertical = file.vertical;
   const SpanScope span(m, fencil.name.span);
+  frame.dimensions.check_periodic();
   program.name = fencil.name.text;
   program.parameters = declare_parameters(frame.context, frame.dimensions, fencil);
   for (size_t id = 0; id < options.shapes.size(); ++id) {

@@ -73,7 +73,22 @@ std::optional<Value> Dimensions::find(const std::string& name) {
 
 Value Dimensions::introduce(const std::string& name) {
   if (std::optional<Value> known = find(name)) return *std::move(known);
-  return Value::named(Value::Kind::Axis, module_.add_axis({name}));
+  const bool is_periodic = std::ranges::count(file_.periodic, name, &syntax::Name::text) > 0;
+  return Value::named(Value::Kind::Axis,
+                      module_.add_axis({.name = name, .is_periodic = is_periodic}));
+}
+
+void Dimensions::check_periodic() const {
+  for (const syntax::Name& axis : file_.periodic) {
+    const auto is_declared = [&](const auto& c) { return c.name.text == axis.text; };
+    const bool is_table =
+        standard_connectivity(axis.text) || std::ranges::any_of(file_.connectivities, is_declared);
+    if (!is_table && !is_location(axis.text)) continue;
+    fail_at(axis.span,
+            fmt::format("{} is a {}, so it cannot be periodic", axis.text,
+                        is_table ? "connectivity" : "location"),
+            "only a Cartesian axis can be; on a mesh, the tables lead around");
+  }
 }
 
 std::vector<std::string> Dimensions::names() const {

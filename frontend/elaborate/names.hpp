@@ -39,6 +39,8 @@ class Dimensions {
   std::optional<Value> find(const std::string& name);
   /// Like find(), but an unknown name becomes a new Cartesian axis.
   Value introduce(const std::string& name);
+  /// Throws Error if the file declares anything but a Cartesian axis periodic.
+  void check_periodic() const;
   std::vector<std::string> names() const;
 
  private:

@@ -84,7 +84,7 @@ class Reach {
   }
 
   Module& m_;
-  OwnLimits limits_;
+  OwnLimits limits_{m_};
   /// The results of within(), by a node's id and the axes along which the node has been moved.
   std::map<std::vector<int>, Expr> known_;
 };

@@ -64,7 +64,7 @@ class Inference {
 
   Extent after_move(Expr move, Extent levels) {
     Expr amount = (*move)[0];
-    if (move->data_dependent()) return {};
+    if (move->data_dependent() || m_.axes[axis_].is_periodic) return {};
     if (move->op == Op::At) return {amount, m_.apply(Op::Add, amount, m_.integer(1))};
     if (!levels) return {};
     return {m_.apply(Op::Add, levels.lo, amount), m_.apply(Op::Add, levels.hi, amount)};

@@ -111,6 +111,7 @@ const std::vector<OwnLimits::Reads>& OwnLimits::reads_of(Expr e, AxisId axis) {
   const auto [entry, is_new] = known_.try_emplace({e->id, axis});
   std::vector<Reads>& all = entry->second;
   if (!is_new || !e->axes.has(axis)) return all;
+  if (e->op == Op::Field && module_.axes[axis].is_periodic) return all;
   if (is_limit(e, axis)) return all = {{e, uint64_t{1} << kFarthest}};
   for (size_t i = 0; i < e->operands.size(); ++i) {
     const bool is_moved = i == 1 && moves_along(e, axis);
@@ -155,7 +156,8 @@ Extent shared_extent(Module& module, std::span<const Expr> roots, AxisId axis) {
   Extent range = analysis.of(roots, false);
   if (!range) range = extent_of_branches(module, roots, axis);
   if (!range) return is_cartesian ? range : whole_axis(module, axis);
-  if (is_cartesian) range = intersect(module, range, analysis.of(roots, true));
+  if (is_cartesian && !module.axes[axis].is_periodic)
+    range = intersect(module, range, analysis.of(roots, true));
   refuse_short_branches(module, roots, axis, range);
   return range;
 }

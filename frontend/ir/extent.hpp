@@ -15,7 +15,10 @@ namespace fencil {
 /// Constant shifts count by their sum, so that the answer stays the same when a pass cancels them.
 class OwnLimits {
  public:
-  /// Returns the limits of `e`, which are Field nodes, and Scan nodes along `axis`.
+  explicit OwnLimits(const Module& module) : module_(module) {}
+
+  /// Returns the limits of `e`, which are Field nodes, and Scan nodes along `axis`. A field is no
+  /// limit along a periodic axis.
   std::vector<Expr> operator()(Expr e, AxisId axis);
 
  private:
@@ -31,6 +34,7 @@ class OwnLimits {
 
   const std::vector<Reads>& reads_of(Expr e, AxisId axis);
 
+  const Module& module_;
   std::map<std::pair<int, AxisId>, std::vector<Reads>> known_;
 };
 

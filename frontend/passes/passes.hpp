@@ -40,6 +40,12 @@ Program swap_fields(Program program, const std::function<bool(FieldId, FieldId)>
 /// Replaces each call by the body of its function.
 Program inline_calls(Program program);
 
+/// Completes the meaning of periodic axes, once the bounds of the fields are known. A field wraps
+/// the index at which it is read (see period.hpp). This pass makes `index`, the regions of
+/// `concat_where` and the results of scans wrap too, around the bounds of the fields that they
+/// meet. Throws Error if fields that meet have different bounds.
+Program wrap_positions(Program program);
+
 /// Makes constants of scalar parameters, and drops the branches that they rule out.
 Program freeze_scalars(Program program, const std::map<FieldId, Scalar>& values);
 

@@ -91,6 +91,11 @@ class ProgramPrinter {
   void declarations() {
     if (const std::string& vertical = m_.axes[m_.vertical].name; vertical != "K")
       text_ += "vertical " + vertical + ";\n";
+    std::set<std::string> periodic;
+    for (const Axis& axis : m_.axes) {
+      if (axis.is_periodic) periodic.insert(axis.name);
+    }
+    if (!periodic.empty()) text_ += "periodic " + join({periodic.begin(), periodic.end()}) + ";\n";
     std::set<std::string> lines;
     for (size_t id = 0; id < m_.connectivities.size(); ++id) {
       const Connectivity& link = m_.connectivities[id];

@@ -53,6 +53,11 @@ class FileParser : TermParser {
       fencil();
     } else if (declares && accept("vertical")) {
       vertical();
+    } else if (declares && accept("periodic")) {
+      do {
+        file_.periodic.push_back(name("an axis"));
+      } while (accept(","));
+      require(";", "after the declaration");
     } else if (declares && accept("connectivity")) {
       connectivity();
     } else {

@@ -114,6 +114,7 @@ struct Fencil {
 struct File {
   std::shared_ptr<const Source> source;
   Name vertical = {"K", {}};
+  std::vector<Name> periodic;
   /// Cartesian axes that exist in every fencil of the file, even if no parameter names them.
   std::vector<std::string> axes;
   std::vector<ConnectivityDeclaration> connectivities;

@@ -55,16 +55,20 @@ class Writer {
   void add(const Buffer& buffer) {
     const auto& [kind, field, layout, word, producer, twin_of, streams] = buffer;
     // `block` and `block_gap` are left out, since the kernels' indices already contain them.
-    const auto& [order, contiguous, strides, part_of, offset, has_slack, block, block_gap] = layout;
+    const auto& [order, contiguous, strides, part_of, offset, has_slack, block, block_gap,
+                 periods] = layout;
     all(kind, field, m_.fields[field].dtype, m_.fields[field].axes, word, producer, streams, order,
-        contiguous, strides, part_of, offset, has_slack);
+        contiguous, strides, part_of, offset, has_slack, periods.size());
+    for (const auto& [axis, period] : periods) all(axis, period.first, period.count);
   }
 
   void add(const Kernel& kernel) {
     const auto& [loops, vector_axis, stores, prefetches, ahead, delays_stores, starts, forward, lb,
-                 ub, location, list, home, gathers, reads, fixed_reads, cost, reasons] = kernel;
+                 ub, location, list, home, gathers, reads, fixed_reads, counters, cost, reasons] =
+        kernel;
     all(loops, vector_axis, stores, prefetches, ahead, delays_stores, starts, forward,
-        reads.size());
+        counters.size(), reads.size());
+    for (const auto& [axis, range] : counters) all(axis, range.least, range.most);
     for (const auto& read : reads) add(read.first);
   }
 

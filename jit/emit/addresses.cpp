@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "jit/emit/wrapping.hpp"
+#include "jit/plan/windows.hpp"
+
 namespace fencil {
 namespace {
 
@@ -38,7 +41,43 @@ Expr Addresses::runs_along(const Buffer& buffer, std::span<const Expr> indices) 
 bool Addresses::is_row(const Buffer& buffer, std::span<const Expr> indices) const {
   Expr along = runs_along(buffer, indices);
   std::vector<Expr> terms;
-  return along && steps_with_lanes(along, terms);
+  return along && steps_with_lanes(along, terms) &&
+         !period_of(buffer, buffer.layout.order.back(), along);
+}
+
+bool Addresses::lies_in(Period period, Expr index, int64_t before) const {
+  const std::optional<Halo> range = ranges_.of(index);
+  return range && range->least - before >= period.first && range->most < period.stop();
+}
+
+Period Addresses::period_of(const Buffer& buffer, AxisId axis, Expr index, int64_t before) const {
+  const auto found = buffer.layout.periods.find(axis);
+  const bool wraps = buffer.kind == Buffer::Kind::Input && found != buffer.layout.periods.end() &&
+                     !lies_in(found->second, index, before);
+  return wraps ? found->second : Period{};
+}
+
+Addresses::Term Addresses::term_of(const Buffer& buffer, size_t d, Expr index) const {
+  return {d, index, period_of(buffer, m_.fields[buffer.field].axes[d], index)};
+}
+
+Value* Addresses::wrapped(Expr index, Period period) {
+  if (!period || lies_in(period, index)) return value_(index);
+  Value*& made = wrapped_[{index, period}];
+  if (made) return made;
+  const int level = loops_.level_of(index);
+  // Neighbors share the division, as long as the sum is sure not to overflow.
+  if (index->op == Op::Add && as_row_index(index)) {
+    Value* start = wrapped((*index)[0], period);
+    loops_.enter(level);
+    return made = step_around(b_, start, (*index)[1]->attr, period);
+  }
+  const bool is_counter = index->op == Op::Index;
+  Value* plain = is_counter ? loops_.counter(index->ref) : value_(index);
+  loops_.enter(level);
+  made = wrap_index(b_, plain, period);
+  if (is_counter && loops_.is_vector(index)) made = lanes_around(b_, made, loops_.lanes(), period);
+  return made;
 }
 
 Addresses::Place Addresses::origin(const Buffer& buffer) {
@@ -59,9 +98,10 @@ int64_t Addresses::constant_stride(const Buffer& buffer, size_t d) const {
   return buffer.layout.strides.empty() ? 0 : buffer.layout.strides[d];
 }
 
-Addresses::Place Addresses::advance(Place from, const Buffer& buffer, size_t d, Expr index) {
+Addresses::Place Addresses::advance(Place from, const Buffer& buffer, Term term) {
+  auto [d, index, period] = term;
   const int64_t stride = constant_stride(buffer, d);
-  if (stride != 0 && index->op == Op::Add && (*index)[1]->is_literal()) {
+  if (stride != 0 && !period && index->op == Op::Add && (*index)[1]->is_literal()) {
     from.offset = plus_product(from.offset, (*index)[1]->attr, stride);
     index = (*index)[0];
   }
@@ -69,7 +109,7 @@ Addresses::Place Addresses::advance(Place from, const Buffer& buffer, size_t d, 
   const bool repeats = stride == 0 && !buffer.layout.strides.empty();
   if (repeats && !loops_.is_vector(index)) return from;
   if (index->is(0) || (stride != 0 && index->is_literal()))
-    return {from.base, from.level, plus_product(from.offset, index->attr, stride)};
+    return {from.base, from.level, plus_product(from.offset, period.wrap(index->attr), stride)};
 
   // The buffers of one kernel have the same strides if their elements have the same size.
   const auto alike = std::ranges::find_if(nest_.buffers, [&](const Buffer& other) {
@@ -79,9 +119,9 @@ Addresses::Place Addresses::advance(Place from, const Buffer& buffer, size_t d, 
             size_of(m_.fields[other.field].dtype) == size_of(m_.fields[buffer.field].dtype));
   });
   const int stride_word = alike->word + 2 + static_cast<int>(d);
-  const std::tuple key(index, stride, stride == 0 && !repeats ? stride_word : kNone);
+  const std::tuple key(index, period, stride, stride == 0 && !repeats ? stride_word : kNone);
   if (!distances_.contains(key)) {
-    Value* distance = value_(index);
+    Value* distance = wrapped(index, period);
     const auto spread = [&](Value* word) {
       return loops_.is_vector(index) ? b_.CreateVectorSplat(loops_.lanes(), word) : word;
     };
@@ -102,12 +142,12 @@ Addresses::Place Addresses::advance(Place from, const Buffer& buffer, size_t d, 
 }
 
 Addresses::Place Addresses::locate(const Buffer& buffer, Terms terms) {
-  std::ranges::sort(terms, {}, [&](const auto& term) {
-    return std::tuple(loops_.level_of(term.second), loops_.is_vector(term.second), term.first,
-                      term.second->id);
+  std::ranges::sort(terms, {}, [&](const Term& term) {
+    return std::tuple(loops_.level_of(term.index), loops_.is_vector(term.index), term.d,
+                      term.index->id);
   });
   Place at = origin(buffer);
-  for (const auto& [d, index] : terms) at = advance(at, buffer, d, index);
+  for (const Term& term : terms) at = advance(at, buffer, term);
   return at;
 }
 
@@ -119,8 +159,11 @@ Addresses::Place Addresses::row(const Buffer& buffer, std::span<const Expr> indi
   Terms terms;
   for (size_t d = 0; d < indices.size(); ++d) {
     std::vector<Expr> parts;
-    if (!steps_with_lanes(indices[d], parts)) parts = {indices[d]};
-    for (Expr part : parts) terms.emplace_back(d, part);
+    if (!steps_with_lanes(indices[d], parts)) {
+      terms.push_back(term_of(buffer, d, indices[d]));
+      continue;
+    }
+    for (Expr part : parts) terms.push_back({d, part});
   }
   return locate(buffer, std::move(terms));
 }
@@ -128,7 +171,7 @@ Addresses::Place Addresses::row(const Buffer& buffer, std::span<const Expr> indi
 Addresses::Place Addresses::start_of_row(const Buffer& buffer, std::span<const Expr> indices) {
   Terms terms;
   for (size_t d = 0; d < indices.size(); ++d) {
-    if (!loops_.is_vector(indices[d])) terms.emplace_back(d, indices[d]);
+    if (!loops_.is_vector(indices[d])) terms.push_back(term_of(buffer, d, indices[d]));
   }
   return locate(buffer, std::move(terms));
 }
@@ -143,25 +186,17 @@ Value* Addresses::current(Place row, DType dtype) {
 Value* Addresses::of(const Buffer& buffer, std::span<const Expr> indices) {
   if (is_row(buffer, indices)) return current(row(buffer, indices), m_.fields[buffer.field].dtype);
   Terms terms;
-  for (size_t d = 0; d < indices.size(); ++d) terms.emplace_back(d, indices[d]);
+  for (size_t d = 0; d < indices.size(); ++d) terms.push_back(term_of(buffer, d, indices[d]));
   const Place at = locate(buffer, std::move(terms));
   loops_.enter(at.level);
   return displaced(at.base, at.offset);
 }
 
-std::optional<std::pair<LanePattern, Value*>> Addresses::pattern(const Buffer& buffer,
-                                                                 std::span<const Expr> indices) {
+std::optional<LanePattern> Addresses::pattern(const Buffer& buffer, std::span<const Expr> indices) {
   Expr along = runs_along(buffer, indices);
   if (buffer.kind != Buffer::Kind::Input || !along || is_row(buffer, indices)) return std::nullopt;
-  std::optional<LanePattern> found = find_lane_pattern(b_, loops_, along, value_);
-  if (!found) return std::nullopt;
-  const FieldDecl& field = m_.fields[buffer.field];
-  const Place row = start_of_row(buffer, indices);
-  loops_.enter(std::max(row.level, loops_.level_of(along)));
-  Value* first =
-      displaced(b_.CreateGEP(b_.getIntNTy(8 * size_of(field.dtype)), row.base, found->base),
-                plus_product(row.offset, found->least, size_of(field.dtype)));
-  return std::pair(*std::move(found), first);
+  if (!patterns_.contains(along)) patterns_[along] = find_lane_pattern(b_, loops_, along, value_);
+  return patterns_[along];
 }
 
 Value* Addresses::of(const Kernel::Prefetch& prefetch) {

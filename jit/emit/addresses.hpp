@@ -5,6 +5,7 @@
 #pragma once
 
 #include "jit/emit/lane_patterns.hpp"
+#include "jit/plan/index_ranges.hpp"
 
 namespace fencil {
 
@@ -26,7 +27,14 @@ class Addresses {
         m_(module),
         nest_(nest),
         kernel_(kernel),
-        value_(std::move(value)) {}
+        value_(std::move(value)),
+        ranges_(module, kernel.counters) {}
+
+  /// The period into which a read along `axis` has to wrap `index`, or up to `before` less than
+  /// `index`. The result is false if the read does not wrap.
+  Period period_of(const Buffer& buffer, AxisId axis, Expr index, int64_t before = 0) const;
+  /// Emits `period.wrap(index)`.
+  llvm::Value* wrapped(Expr index, Period period);
 
   /// Whether an access is a row, which means that its lanes are consecutive elements.
   bool is_row(const Buffer& buffer, std::span<const Expr> indices) const;
@@ -40,21 +48,28 @@ class Addresses {
   llvm::Value* current(Place row, DType dtype);
   /// One address for a row or a scalar, and one per lane otherwise.
   llvm::Value* of(const Buffer& buffer, std::span<const Expr> indices);
-  /// For lanes that lie close together along an input's contiguous axis, returns their pattern and
-  /// the lowest of their addresses.
-  std::optional<std::pair<LanePattern, llvm::Value*>> pattern(const Buffer& buffer,
-                                                              std::span<const Expr> indices);
+  /// The pattern of lanes that lie close together along an input's contiguous axis. A row has one
+  /// only if it wraps.
+  std::optional<LanePattern> pattern(const Buffer& buffer, std::span<const Expr> indices);
   /// Leaves the builder in the innermost loop that the address depends on.
   llvm::Value* of(const Kernel::Prefetch& prefetch);
 
  private:
-  using Terms = std::vector<std::pair<size_t, Expr>>;
+  /// The index along dimension `d`, or a part of it.
+  struct Term {
+    size_t d = 0;
+    Expr index = nullptr;
+    Period period;
+  };
+  using Terms = std::vector<Term>;
 
+  Term term_of(const Buffer& buffer, size_t d, Expr index) const;
+  bool lies_in(Period period, Expr index, int64_t before = 0) const;
   bool steps_with_lanes(Expr index, std::vector<Expr>& terms) const;
   Place origin(const Buffer& buffer);
   /// The stride of dimension `d` in bytes, or 0 if the stride is only known at run time.
   int64_t constant_stride(const Buffer& buffer, size_t d) const;
-  Place advance(Place from, const Buffer& buffer, size_t d, Expr index);
+  Place advance(Place from, const Buffer& buffer, Term term);
   Place locate(const Buffer& buffer, Terms terms);
   llvm::Value* displaced(llvm::Value* base, int64_t bytes);
 
@@ -64,10 +79,13 @@ class Addresses {
   const Nest& nest_;
   const Kernel& kernel_;
   std::function<llvm::Value*(Expr)> value_;
+  mutable IndexRanges ranges_;
+  std::map<Expr, std::optional<LanePattern>> patterns_;
+  std::map<std::pair<Expr, Period>, llvm::Value*> wrapped_;
   std::map<std::pair<Buffer::Kind, FieldId>, Place> origins_;
   /// The sums and products that have been emitted, so that addresses share their common terms.
   std::map<std::pair<llvm::Value*, llvm::Value*>, Place> sums_;
-  std::map<std::tuple<Expr, int64_t, int>, llvm::Value*> distances_;
+  std::map<std::tuple<Expr, Period, int64_t, int>, llvm::Value*> distances_;
 };
 
 }  // namespace fencil

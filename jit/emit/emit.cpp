@@ -8,6 +8,7 @@
 #include "jit/emit/addresses.hpp"
 #include "jit/emit/arithmetic.hpp"
 #include "jit/emit/stores.hpp"
+#include "jit/emit/wrapping.hpp"
 #include "jit/plan/windows.hpp"
 
 namespace fencil {
@@ -64,6 +65,7 @@ class Emitter {
     }
     emit_stores(b_, loops_, kernel_, target_.traits, std::move(writes));
     loops_.close();
+    rim_.split();
   }
 
   std::map<Value*, Span> spans() const {
@@ -140,6 +142,7 @@ class Emitter {
       case Op::Load: return load(e);
       default: break;
     }
+    if (counts_around(e)) return addresses_.wrapped((*e)[0], {0, (*e)[1]->attr});
     if (picks_address(e))
       return read(e, addresses_.current(picked_row(e), e->dtype),
                   picks_slack(e) ? nullptr : loops_.active());
@@ -153,6 +156,13 @@ class Emitter {
   Value* operation(Expr e, llvm::ArrayRef<Value*> operands) {
     return e->op == Op::Select ? b_.CreateSelect(operands[0], operands[1], operands[2])
                                : arithmetic_.emit(e, operands);
+  }
+
+  /// Whether `e` is a remainder of the vector loop's counter, which needs one division for all
+  /// lanes.
+  bool counts_around(Expr e) const {
+    return e->op == Op::Mod && is_vector(e) && as_row_index((*e)[0]) && (*e)[1]->is_literal() &&
+           (*e)[1]->attr > 0 && (*e)[1]->attr < kUnbounded;
   }
 
   /// A choice between rows that is the same in all lanes is a choice of address, made outside the
@@ -229,27 +239,45 @@ class Emitter {
     return parts_[{e, part}] = operation(e, operands);
   }
 
+  /// The stretch of a load's row that starts at index 0. `before` is as for Addresses::period_of().
+  Stretch stretch_of(Expr load, int64_t before = 0) {
+    const Buffer& buffer = *inputs_.at(load->ref);
+    Expr along = addresses_.runs_along(buffer, indices_of(load));
+    const Place row = addresses_.start_of_row(buffer, indices_of(load));
+    return {.element = memory_type(load->dtype),
+            .row = row.base,
+            .displacement = row.offset,
+            .period = addresses_.period_of(buffer, buffer.layout.order.back(), along, before)};
+  }
+
   Value* load_part(Expr e, Part part) {
     const Buffer& buffer = *inputs_.at(e->ref);
     const RowIndex index =
         as_row_index(addresses_.runs_along(buffer, indices_of(e))).value_or(RowIndex());
-    const Place row = addresses_.start_of_row(buffer, indices_of(e));
-    const bool is_masked = index.stride == 1 && (part.on_entry || !may_overrun(e));
-    Value* mask = is_masked ? loops_.reaching(part.width, part.on_entry) : nullptr;
+    Stretch stretch = stretch_of(e, part.width);
+    const bool overruns =
+        !part.on_entry && !target_.traits.has_cheap_masks && buffer.layout.has_slack;
+    Value* mask = index.stride == 1 && (stretch.period || !overruns)
+                      ? loops_.reaching(part.width, part.on_entry)
+                      : nullptr;
+    stretch.base = part.on_entry ? loops_.entry_counter() : loops_.counter(kernel_.vector_axis);
+    stretch.offset = index.offset + part.shift;
+    stretch.level = part.on_entry ? 0 : loops_.innermost();
+    if (index.stride > 1) {
+      Value*& scaled = scaled_[{stretch.base, index.stride}];
+      loops_.enter(stretch.level);
+      if (!scaled) scaled = b_.CreateMul(stretch.base, b_.getInt64(index.stride));
+      stretch.base = scaled;
+    }
     loops_.enter(loops_.innermost() - part.on_entry);
-    Value* counter = part.on_entry ? loops_.entry_counter() : loops_.counter(kernel_.vector_axis);
-    if (index.stride > 1) counter = b_.CreateMul(counter, b_.getInt64(index.stride));
-    Value* from =
-        b_.CreateGEP(b_.getInt8Ty(), b_.CreateGEP(memory_type(e->dtype), row.base, counter),
-                     b_.getInt64(row.offset + (index.offset + part.shift) * size_of(e->dtype)));
-    return load_vector(b_, memory_type(e->dtype), lanes_, from, mask);
+    return rim_.load(stretch, mask, buffer.layout.has_slack);
   }
 
   Value* load(Expr e) {
     const std::span<const Expr> indices = indices_of(e);
     Expr guard = (*e)[0];
     if (const auto found = addresses_.pattern(*inputs_.at(e->ref), indices))
-      return read_pattern(e, found->first, found->second);
+      return read_pattern(e, *found);
     Value* from = addresses_.of(*inputs_.at(e->ref), indices);
     Value* mask = is_vector(e) ? in_lanes(guard) : value(guard);
     loops_.enter(level_of(e));
@@ -260,13 +288,19 @@ class Emitter {
     return read(e, from, guard->is(1) ? loops_.active() : b_.CreateAnd(loops_.active(), mask));
   }
 
-  Value* read_pattern(Expr e, const LanePattern& pattern, Value* first) {
+  Value* read_pattern(Expr e, const LanePattern& pattern) {
     Expr guard = (*e)[0];
+    Stretch stretch = stretch_of(e);
+    stretch.base = pattern.base;
+    stretch.level = level_of(addresses_.runs_along(*inputs_.at(e->ref), indices_of(e)));
     Value* inside = in_lanes(guard);
     loops_.enter(level_of(e));
     const bool is_safe = guard->is(1) && has_slack_for(e, pattern.vectors());
-    Value* data = load_lane_pattern(b_, pattern, memory_type(e->dtype), first,
-                                    is_safe ? nullptr : b_.CreateAnd(loops_.active(), inside));
+    Value* mask = is_safe && !stretch.period ? nullptr : b_.CreateAnd(loops_.active(), inside);
+    Value* data = load_lane_pattern(b_, pattern, mask, [&](int64_t offset, Value* needed) {
+      stretch.offset = offset;
+      return rim_.load(stretch, needed, is_safe);
+    });
     if (e->dtype == DType::Bool) data = b_.CreateIsNotNull(data);
     if (guard->is(1)) return data;
     return b_.CreateSelect(
@@ -334,11 +368,14 @@ class Emitter {
   Arithmetic arithmetic_;
   Loops loops_;
   Addresses addresses_;
+  Rim rim_{b_, loops_};
   std::map<FieldId, const Buffer*> inputs_;
   std::vector<llvm::PHINode*> states_;
   std::unordered_map<Expr, Value*> values_;
   std::unordered_map<Expr, Value*> spread_;
   std::map<std::pair<Expr, Part>, Value*> parts_;
+  /// The multiples of the vector loop's counter at which strided windows start.
+  std::map<std::pair<Value*, int64_t>, Value*> scaled_;
 };
 
 }  // namespace

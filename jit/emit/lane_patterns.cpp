@@ -134,14 +134,13 @@ Value* load_vector(llvm::IRBuilder<>& builder, llvm::Type* element, unsigned lan
   return builder.CreateMaskedLoad(type, from, alignment, mask, llvm::Constant::getNullValue(type));
 }
 
-Value* load_lane_pattern(llvm::IRBuilder<>& builder, const LanePattern& pattern,
-                         llvm::Type* element, Value* first, Value* mask) {
-  const size_t lanes = pattern.distances.size();
+Value* load_lane_pattern(llvm::IRBuilder<>& builder, const LanePattern& pattern, Value* mask,
+                         const LoadVector& load) {
+  const int64_t lanes = std::ssize(pattern.distances);
   llvm::SmallVector<Value*> parts;
   for (int n = 0; n < pattern.vectors(); ++n) {
     Value* needed = mask ? needed_of(builder, pattern, n, mask) : nullptr;
-    parts.push_back(load_vector(builder, element, lanes,
-                                builder.CreateConstGEP1_64(element, first, n * lanes), needed));
+    parts.push_back(load(pattern.least + n * lanes, needed));
   }
   return builder.CreateShuffleVector(
       parts.size() == 1 ? parts[0] : llvm::concatenateVectors(builder, parts), pattern.distances);

@@ -27,8 +27,11 @@ std::optional<LanePattern> find_lane_pattern(llvm::IRBuilder<>& builder, Loops& 
 llvm::Value* load_vector(llvm::IRBuilder<>& builder, llvm::Type* element, unsigned lanes,
                          llvm::Value* from, llvm::Value* mask);
 
-/// `first` is the address of the least index. With a `mask`, only what its lanes need is touched.
+/// Loads the vector that starts at an offset from a pattern's base, under a mask that may be null.
+using LoadVector = std::function<llvm::Value*(int64_t offset, llvm::Value* mask)>;
+
+/// With a `mask`, `load` is asked only for what the lanes of the mask need.
 llvm::Value* load_lane_pattern(llvm::IRBuilder<>& builder, const LanePattern& pattern,
-                               llvm::Type* element, llvm::Value* first, llvm::Value* mask);
+                               llvm::Value* mask, const LoadVector& load);
 
 }  // namespace fencil

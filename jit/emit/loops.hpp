@@ -32,6 +32,8 @@ class Loops {
   bool is_aligned() const { return !skips_gaps(vector_loop()); }
   /// Makes the builder append to a level.
   void enter(int level);
+  /// The first block of a level.
+  llvm::BasicBlock* block(int level) const { return blocks_[level]; }
 
   /// The index of the loop over `axis`. For the vector loop, that is the index of lane 0.
   llvm::Value* counter(AxisId axis) const {

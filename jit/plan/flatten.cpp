@@ -30,7 +30,10 @@ class Flattener {
       : b_(builder),
         m_(builder.module),
         kernel_(std::move(kernel)),
-        ranges_(m_, std::move(counters), &builder.nest.uniforms) {}
+        ranges_(m_, counters, &builder.nest.uniforms) {
+    std::erase_if(counters, [&](const auto& entry) { return !m_.axes[entry.first].is_periodic; });
+    kernel_.counters = std::move(counters);
+  }
 
   Kernel& kernel() { return kernel_; }
 
@@ -183,6 +186,10 @@ class Flattener {
     std::vector<Expr> indices;
     for (const AxisId axis : m_.fields[field->ref].axes) {
       indices.push_back(stored_index(b_.nest.buffers[buffer].layout, axis, at));
+      if (m_.axes[axis].is_periodic) {
+        if (!b_.nest.buffers[buffer].layout.periods.at(axis)) mask = m_.boolean(false);
+        continue;
+      }
       const bool may_lack = m_.axes[axis].is_open || (m_.fields[field->ref].is_partial &&
                                                       m_.axes[axis].kind == AxisKind::Location);
       if (may_lack || needs_mask(axis, at)) mask = m_.apply(Op::And, mask, within(field, axis, at));

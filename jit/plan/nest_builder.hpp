@@ -17,7 +17,7 @@ class NestBuilder {
   const PlanOptions& options;
   const Stages stages;
   Nest nest;
-  OwnLimits limits;
+  OwnLimits limits{module};
   /// The buffer of each staged value. A scan has one for each of its states.
   std::unordered_map<Expr, std::vector<int>> buffers_of;
   /// The kernel of each group that has been added to the nest.

@@ -17,6 +17,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/ir/period.hpp"
 #include "frontend/ir/program.hpp"
 
 namespace fencil {
@@ -42,6 +43,8 @@ struct Layout {
   int64_t block = 0;
   /// The gap after each block, in strides of the location.
   int64_t block_gap = 0;
+  /// For each periodic axis, the storage positions into which a load wraps its index.
+  std::map<AxisId, Period> periods;
 };
 
 /// Up to this step, going through the gaps of a set in vectors is quicker than skipping them.
@@ -187,6 +190,10 @@ struct Kernel {
 
   /// For each buffer that the kernel reads, the combinations of constant indices in the reads.
   std::map<int, std::set<std::map<AxisId, int64_t>>> fixed_reads;
+
+  /// The range of each loop along a periodic axis, where that is known. A load whose index stays
+  /// inside its field does not wrap.
+  Halos counters;
 
   /// The work at each position, in additions.
   int cost = 0;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/ir/period.hpp"
 #include "frontend/ir/scalar.hpp"
 #include "runtime/data/slice_and_ghosts.hpp"
 #include "runtime/io/lazy_array.hpp"
@@ -25,6 +26,12 @@ struct Dimension {
   /// apart. Otherwise `block` is 0.
   int64_t block = 0;
   int64_t block_stride = 0;
+  /// Along a periodic axis, how far from `lo` the storage positions begin. It is 0 except in a
+  /// host's array, whose halo holds indices of the other end beyond the bounds of the field.
+  int64_t turn = 0;
+
+  /// The storage positions of a periodic axis.
+  Period period() const { return {lo + turn, extent()}; }
 
   /// The bytes from `lo` to a storage position.
   int64_t offset(int64_t position) const {

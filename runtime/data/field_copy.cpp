@@ -22,7 +22,14 @@ struct Side {
     return by_number && dimension.numbering ? dimension.numbering->position.data() : nullptr;
   }
   int64_t offset(int d, int64_t i) const {
-    return field.dimensions[d].offset(positions(d) ? positions(d)[i] : i);
+    const Dimension& dimension = field.dimensions[d];
+    if (dimension.turn != 0) i = dimension.period().wrap(i);
+    return dimension.offset(positions(d) ? positions(d)[i] : i);
+  }
+  /// How many of the `count` indices from `i` on come before the storage positions wrap.
+  int64_t unbroken(int d, int64_t i, int64_t count) const {
+    const Period period = field.dimensions[d].period();
+    return field.dimensions[d].turn == 0 ? count : std::min(count, period.stop() - period.wrap(i));
   }
   bool dense(int d) const {
     return !positions(d) && field.dimensions[d].block == 0 &&
@@ -42,8 +49,10 @@ void walk(const ProductSet& product, std::span<const int> order, const Side& a, 
   const int d = order[0];
   const bool dense = order.size() == 1 && a.dense(d) && b.dense(d);
   for (const Run& run : product[d]) {
-    if (dense)
-      visit(in_a + a.offset(d, run.start), in_b + b.offset(d, run.start), run.size() * size);
+    for (int64_t i = run.start, count = 0; dense && i < run.stop; i += count) {
+      count = a.unbroken(d, i, b.unbroken(d, i, run.stop - i));
+      visit(in_a + a.offset(d, i), in_b + b.offset(d, i), count * size);
+    }
     for (int64_t i = run.start; !dense && i < run.stop; ++i)
       walk(product, order.subspan(1), a, in_a + a.offset(d, i), b, in_b + b.offset(d, i), visit);
   }

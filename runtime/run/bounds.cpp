@@ -175,6 +175,10 @@ class Checker {
     }
     const AxisId axis = e->ref;
     if (e->span) need.span = e->span;
+    if (m_.axes[axis].is_periodic && (e->op == Op::Shift || e->data_dependent())) {
+      need.along.erase(axis);
+      return need;
+    }
     AxisSet used;
     const std::optional<Interval> amount = range_of((*e)[0], need, used);
     for (const AxisId source : used) need.along[source].pattern.reset();

@@ -80,8 +80,9 @@ std::byte* Evaluator::address(FieldId field) {
     const AxisId axis = m_.fields[field].axes[d];
     const Numbering* numbering =
         m_.axes[axis].kind == AxisKind::Location ? environment_.numbering(axis) : nullptr;
-    const int64_t i = numbering ? numbering->position[position[axis]] : position[axis];
-    if (i < dimension.lo || i >= dimension.hi) return nullptr;
+    int64_t i = numbering ? numbering->position[position[axis]] : position[axis];
+    if (m_.axes[axis].is_periodic) i = dimension.period().wrap(i);
+    if (i < dimension.lo + dimension.turn || i >= dimension.hi + dimension.turn) return nullptr;
     offset += dimension.offset(i);
   }
   return memory.data + offset;

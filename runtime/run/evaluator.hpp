@@ -59,7 +59,7 @@ class Evaluator {
 
   Environment& environment_;
   const Module& m_;
-  OwnLimits limits_;
+  OwnLimits limits_{m_};
   /// The nodes whose values are cached.
   std::unordered_set<Expr> shared_;
   std::unordered_map<int, Binding> variables_;

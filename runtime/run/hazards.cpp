@@ -100,13 +100,27 @@ IndexSet indices_read(Environment& environment, FieldId field, const Access& acc
   return set;
 }
 
+bool is_periodic(const Environment& environment, FieldId field, size_t d) {
+  const Module& m = environment.module();
+  return m.axes[m.fields[field].axes[d]].is_periodic;
+}
+
+/// Whether a read of the indices `read` meets one of `written`, which lie in the period. `read`
+/// spans at most one period.
+bool overlap_around(const Range& read, const Range& written, Period period) {
+  const Range first = read.shifted(period.wrap(read.lb) - read.lb);
+  return overlap(first, written) || overlap(first.shifted(-period.count), written);
+}
+
 Box storage_of(Environment& environment, FieldId field, const IndexSet& set) {
   const Field& memory = environment.field(field);
   if (is_empty(set)) return intersect(memory.bounds(), {memory.bounds().rank});
   Box box = intersect(bounds_of(set), memory.bounds());
   for (int d = 0; d < box.rank; ++d) {
-    if (!memory.dimensions[d].numbering) continue;
-    box.start[d] = 0;
+    const bool wraps =
+        is_periodic(environment, field, d) && box.extent(d) < set[d].last() + 1 - set[d].lb;
+    if (!memory.dimensions[d].numbering && !wraps) continue;
+    box.start[d] = memory.dimensions[d].lo;
     box.stop[d] = memory.dimensions[d].hi;
   }
   return box;
@@ -117,10 +131,16 @@ bool overwrites(Environment& environment, const Statement& statement, const Reso
   return std::ranges::any_of(statement.segments[writer.segment].outputs, [&](const Output& output) {
     if (!environment.field(output.target).overlaps(environment.field(field))) return false;
     if (!environment.field(output.target).is_same_view(environment.field(field))) return true;
-    IndexSet written;
-    for (const AxisId axis : environment.module().fields[field].axes)
-      written.push_back(writer.along(axis));
-    return !own_elements && overlap(read, written);
+    if (own_elements) return false;
+    for (size_t d = 0; d < read.size(); ++d) {
+      const Range& written = writer.along(environment.module().fields[field].axes[d]);
+      const Dimension& dimension = environment.field(field).dimensions[d];
+      if (is_periodic(environment, field, d)
+              ? !overlap_around(read[d], written, {dimension.lo, dimension.extent()})
+              : !overlap(read[d], written))
+        return false;
+    }
+    return true;
   });
 }
 
@@ -179,7 +199,13 @@ std::map<FieldId, Box> boxes_loaded(Environment& environment, const Segment& seg
       const IndexSet read = indices_read(environment, field, access, dense);
       if (!is_empty(read)) all = hull(all, bounds_of(read));
     }
-    boxes[field] = intersect(all, environment.field(field).bounds());
+    Box limits = environment.field(field).bounds();
+    for (int d = 0; d < all.rank; ++d) {
+      if (!is_periodic(environment, field, d)) continue;
+      limits.start[d] = all.start[d];
+      limits.stop[d] = all.stop[d];
+    }
+    boxes[field] = intersect(all, limits);
   }
   return boxes;
 }

@@ -14,12 +14,12 @@ std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& s
                                     std::span<const ResolvedSet> resolved_sets);
 
 /// For each of `fields`, a box around everything that the kernels of a resolved set may load, even
-/// under a condition that is false.
+/// under a condition that is false. Along a periodic axis the box is not wrapped.
 std::map<FieldId, Box> boxes_loaded(Environment& environment, const Segment& segment,
                                     const ResolvedSet& resolved, const std::set<FieldId>& fields);
 
 /// For each field that the statement reads, the greatest distance along `axis` between a read and
-/// the position being computed.
+/// the position being computed. Along a periodic axis, a distance may lead around the end.
 std::map<FieldId, int64_t> distances_read(Environment& environment, const Statement& statement,
                                           AxisId axis);
 

@@ -50,8 +50,8 @@ Program specialize(const Fencil& fencil, const std::vector<Field>& arguments,
   Program program =
       fencil.elaborated(!options.interpret && !options.check, aliases_among(arguments),
                         shapes_of(fencil, arguments, options.partial));
-  if (!options.frozen.empty())
-    with_deep_stack([&] { program = freeze_scalars(std::move(program), options.frozen); });
+  with_deep_stack(
+      [&] { program = wrap_positions(freeze_scalars(std::move(program), options.frozen)); });
   return program;
 }
 

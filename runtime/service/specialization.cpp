@@ -244,7 +244,7 @@ void Specialization::stand_in_for(FieldId id, const Arguments& arguments) {
 void Specialization::place_among_ranks(FieldId id, const Binding& binding) {
   const std::string& name = fencil_.module().fields[id].name;
   Field& field = fields_[id];
-  field = binding.own ? with_halo(field, *binding.own, *fencil_.topology(), name)
+  field = binding.own ? with_halo(field, *binding.own, fencil_.module(), id, *fencil_.topology())
                       : on_host_mesh(field, *fencil_.topology(), name);
   displacements_[id] = field.data - binding.field.data;
   if (!field.distributed) return;

@@ -103,6 +103,23 @@ Runs subtract(const Runs& a, const Runs& b) {
   return rest;
 }
 
+Runs wrapped(const Runs& runs, Run period) {
+  const int64_t count = period.size();
+  if (count == 0) return runs;
+  std::vector<Run> parts;
+  for (const Run& run : runs) {
+    if (run.size() >= count) return {period};
+    const int64_t start = period.start + ((run.start - period.start) % count + count) % count;
+    const int64_t stop = start + run.size();
+    parts.push_back({start, std::min(stop, period.stop)});
+    if (stop > period.stop) parts.push_back({period.start, stop - count});
+  }
+  std::ranges::sort(parts);
+  Runs all;
+  for (const Run& part : parts) append(all, part);
+  return all;
+}
+
 bool contains(const Runs& runs, int64_t index) {
   const auto run = std::ranges::upper_bound(runs, index, {}, &Run::stop);
   return run != runs.end() && run->start <= index;

@@ -32,6 +32,8 @@ void append(Runs& runs, Run run);
 Runs unite(const Runs& a, const Runs& b);
 Runs intersect(const Runs& a, const Runs& b);
 Runs subtract(const Runs& a, const Runs& b);
+/// Moves each index by a multiple of `period.size()` into `period`, unless that is empty.
+Runs wrapped(const Runs& runs, Run period);
 bool contains(const Runs& runs, int64_t index);
 int64_t count(const Runs& runs);
 

@@ -164,6 +164,34 @@ TEST_SUITE("jit") {
     CHECK(copies("5 .. 10 step 2").empty());
   }
 
+  TEST_CASE("a sweep around a periodic axis has a copy only if its ends meet") {
+    const auto copies = [](int64_t extent) {
+      return schedule_of(R"(periodic I;
+                            fencil f(a: float64[I]) {
+                              a @ (I: 0 .. hi(a, I) step 2) <- a[I - 1] + a[I + 1];
+                            })",
+                         {.extents = {{"I", extent}}})
+          .statements[0]
+          .value()
+          .copies;
+    };
+    CHECK(copies(30).empty());
+    CHECK(copies(31) == std::map<FieldId, Box>{{0, Box{1, {0}, {31}}}});
+  }
+
+  TEST_CASE("a chain of stencils gets the same stages whether or not it wraps") {
+    const auto kernels = [](const std::string& declaration) {
+      const std::string text = declaration + R"(
+          lap(t) = t[I - 1] + t[I + 1] + t[J - 1] + t[J + 1] - 4 * t;
+          fencil f(u: float64[I, J], o: float64[I, J]) {
+            o @ (I: 6 .. 90, J: 6 .. 90) <- lap(lap(lap(lap(lap(lap(u))))));
+          })";
+      return only_loop(text, {.extents = {{"I", 96}, {"J", 96}}}).kernels.size();
+    };
+    CHECK(kernels("") > 2);
+    CHECK(kernels("periodic I, J;") == kernels(""));
+  }
+
   TEST_CASE("a statement whose bounds an earlier one computes has no schedule before a run") {
     const ProgramSchedule schedule =
         schedule_of("fencil f(a: float64[I], n: int64) { n <- n + 1; a @ (I: 0 .. n) <- 1; }",

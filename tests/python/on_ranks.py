@@ -1,5 +1,6 @@
 """Runs under mpirun. A failure on any rank aborts all."""
 
+import itertools
 import signal
 
 import numpy as np
@@ -70,6 +71,35 @@ def a_decomposed_grid():
         fencil.View(out, origin=(rows.start, 0), halo=(0, 0)),
     )
     assert (out == expected[rows]).all()
+
+
+def a_decomposed_periodic_grid():
+    source = """periodic I, J;
+    fencil f(u: float64[I, J], total: float64) {
+      old = u;
+      u <- u[I - 1, J + 2] - u[I + 1] + u[J - 1];
+      u <- u + old[I + 1 + hi(u, I) - lo(u, I)];
+      total <- fold(plus, 0) { u[I - 1] * u; };
+    }
+    fencil far(u: float64[I, J]) { u <- u[I + 2]; }"""
+    module = fencil.load(source, comm=comm)
+    rows = slice(11 * comm.rank, 11 * comm.rank + 11)
+    for order, halo, interpret in itertools.product("CF", (1, 12 * comm.size), (False, True)):
+        whole = np.round(100 * random(11 * comm.size, 13))
+        # The array is the middle of a larger one, whose rest must stay as it is.
+        fenced = np.full((11 + 2 * halo + 2, 13), np.nan, order=order)
+        u = fenced[1:-1]
+        u[halo:-halo] = whole[rows]
+        view = fencil.View(u, origin=(rows.start - halo + 5, -3), halo=(halo, 0))
+        for _ in range(2):
+            whole = np.roll(whole, (1, -2), (0, 1)) + np.roll(whole, 1, 1)
+            total = module.f.with_options(interpret=interpret)(view)
+            assert total == (np.roll(whole, 1, 0) * whole).sum()
+            assert (u[halo:-halo] == whole[rows]).all()
+        assert np.isnan(fenced[[0, -1]]).all()
+        if halo == 1:
+            with pytest.raises(fencil.Error, match="wider halo"):
+                module.far(view)
 
 
 def overlapping_parts():

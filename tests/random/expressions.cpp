@@ -13,6 +13,12 @@ ExpressionWriter::ExpressionWriter(uint64_t seed, ProgramKind kind, std::set<uin
   for (int n = 0; n < 3; ++n)
     types_.push_back(
         word({"int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"}));
+  const bool wraps = chance(35);
+  for (const string& axis : axes({})) {
+    if (!wraps || chance(25)) continue;
+    periodic_.insert(axis);
+    functions_ += "periodic " + axis + ";\n";
+  }
 }
 
 /// With a value for each `$`.
@@ -154,8 +160,10 @@ std::string ExpressionWriter::chosen(const string& type, const Place& at) {
 
 std::string ExpressionWriter::shifted(const string& type, const Place& at) {
   const string axis = pick(axes(at));
-  const int distance = at.reach == 0 ? 0 : 1 + below(std::min(at.reach, 2));
-  const string operand = value(type, at.deeper(distance));
+  const bool wraps = periodic_.contains(axis);
+  const int farthest = wraps ? (chance(15) ? 90 : 4) : std::min(at.reach, 2);
+  const int distance = farthest == 0 ? 0 : 1 + below(farthest);
+  const string operand = value(type, at.deeper(wraps ? 0 : distance));
   if (distance > 0 && chance(10)) return fill("$[$ $ n]", {operand, axis, word({"+", "-"})});
   if (distance > 0 && chance(30))
     return fill("($[$ + $] - $[$ - $])",
@@ -235,6 +243,7 @@ std::string ExpressionWriter::moved(const string& type, const Place& at) {
 }
 
 std::string ExpressionWriter::under_top(const string& type, const string& field) {
+  if (periodic_.contains("K")) return fill("($(top[K = index(K)]) + $($))", {type, type, field});
   return fill(word({"concat_where(K < 2, $(top), $($))", "concat_where(K <= n, $(top), $($))",
                     "(if K == 0 then $(top) else $($))"}),
               {type, type, field});

@@ -59,6 +59,7 @@ class ExpressionWriter : public Choices {
   /// shifts.
   std::vector<Named> names_;
   string functions_;
+  std::set<string> periodic_;
   int serial_ = 0;
 
  private:

@@ -23,6 +23,8 @@ Layout layout_of(Environment& environment, FieldId id) {
       !order.empty() && field.dimensions[order.back()].stride == size_of(field.dtype);
   layout.has_slack = field.owner != nullptr;
   for (const Dimension& dimension : field.dimensions) {
+    const AxisId axis = environment.module().fields[id].axes[layout.strides.size()];
+    if (environment.module().axes[axis].is_periodic) layout.periods[axis] = dimension.period();
     layout.strides.push_back(dimension.stride);
     if (dimension.block == 0) continue;
     layout.block = dimension.block;

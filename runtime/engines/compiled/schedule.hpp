@@ -205,6 +205,8 @@ struct WavefrontSchedule {
   int64_t rows_per_step = 1;
   /// The rows are cut into this many slabs, which the workers run side by side.
   int64_t slabs = 1;
+  /// Whether the axis is periodic, so that the last slab borders on the first.
+  bool wraps = false;
 
   /// How many rows statement `n` of the wavefront runs behind statement 0.
   int64_t lag(int n) const { return n * reach; }

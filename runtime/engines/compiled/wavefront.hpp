@@ -4,7 +4,8 @@
 // Along one axis, each statement follows the one before at a distance of `reach` rows. So the rows
 // that it reads are finished and still in cache, and the rows that it overwrites are no longer
 // needed. Each worker takes a slab and leaves out a wedge at either end, which widens with each
-// statement. The wedges are computed afterwards.
+// statement. The wedges are computed afterwards. On a periodic axis, the two ends of all the rows
+// make one more wedge.
 #pragma once
 
 #include <functional>

@@ -52,6 +52,16 @@ class Traffic {
     return most;
   }
 
+  /// Whether each written field that is read in other rows has all of the wavefront's rows. On a
+  /// periodic axis, such a field then wraps nowhere but at the wavefront's ends.
+  bool wraps_at_ends(const WavefrontSchedule& wave) const {
+    return std::ranges::all_of(written_, [&](FieldId id) {
+      if (distances_.at(id) == 0) return true;
+      const Range rows = environment_->bounds(id, axis_);
+      return rows.lb <= wave.start && wave.stop <= rows.ub;
+    });
+  }
+
   int64_t bytes_per_row() const {
     int64_t bytes = 1;
     for (const auto& entry : distances_) {
@@ -111,6 +121,7 @@ WavefrontSchedule longest_wavefront(const SchedulingContext& context,
   if (axis == kNone) return best;
   Traffic traffic(context.environment, axis);
   WavefrontSchedule wave{.axis = axis, .start = INT64_MAX, .stop = INT64_MIN};
+  wave.wraps = context.environment.module().axes[axis].is_periodic;
   for (const auto& [statement, schedule] : batch) {
     if (row_axis(context.compilation, *schedule) != axis) break;
     traffic.add(*statement);
@@ -123,6 +134,9 @@ WavefrontSchedule longest_wavefront(const SchedulingContext& context,
     wave.reach = traffic.reach();
     wave.rows_per_step = std::max(machine.tile_cache / row, kFewestRowsPerStep);
     if (!traffic.shares() || wave.reach > kMaxReach) break;
+    if (wave.wraps &&
+        (!traffic.wraps_at_ends(wave) || wave.stop - wave.start < 2 * wave.lag(wave.statements)))
+      break;
     // A wavefront pays if the rows under way fit the cache and the whole fields do not.
     const int64_t under_way = wave.rows_per_step + wave.lag(wave.statements);
     if (under_way > machine.shared_cache / 4 / row && row > kShortRow) break;

@@ -16,7 +16,9 @@ std::vector<Box> boxes_of_all(const Box& own, Communicator& ranks) {
 
 }  // namespace
 
-Field with_halo(Field array, const Box& own, const Topology& topology, const std::string& name) {
+Field with_halo(Field array, const Box& own, const Module& module, FieldId id,
+                const Topology& topology) {
+  const std::string& name = module.fields[id].name;
   Communicator* ranks = topology.ranks();
   const std::vector<Box> boxes = ranks ? boxes_of_all(own, *ranks) : std::vector{own};
   Box whole = boxes[0];
@@ -35,9 +37,16 @@ Field with_halo(Field array, const Box& own, const Topology& topology, const std
         "whole field",
         name);
 
-  const Box held = intersect(array.bounds(), whole);
+  Box held = intersect(array.bounds(), whole);
   for (int d = 0; d < whole.rank; ++d) {
     Dimension& dimension = array.dimensions[d];
+    if (module.axes[module.fields[id].axes[d]].is_periodic && !own.empty() &&
+        held.extent(d) < whole.extent(d)) {
+      // Each index gets one place, and those that the rank owns keep theirs.
+      held.start[d] = std::max(dimension.lo, own.stop[d] - whole.extent(d));
+      held.stop[d] = std::min(dimension.hi, held.start[d] + whole.extent(d));
+      dimension.turn = held.start[d] - whole.start[d];
+    }
     array.data += dimension.offset(whole.start[d]);
     dimension.lo = whole.start[d];
     dimension.hi = whole.stop[d];

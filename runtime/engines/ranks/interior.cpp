@@ -32,10 +32,17 @@ IndicesByAxis without_halo(Environment& environment, const LocalWork& work, cons
         const AxisId axis = environment.module().fields[id].axes[d];
         if (!hulls.contains(axis) || environment.module().axes[axis].kind != AxisKind::Cartesian)
           continue;
-        inner[axis].start = std::max(inner[axis].start,
-                                     hulls[axis].start + slice.start[d] - product[d].front().start);
+        Runs read = product[d];
+        if (environment.module().axes[axis].is_periodic) {
+          // A ghost counts on the side of the slice to which it is nearer.
+          const int64_t count = environment.bounds(id, axis).count();
+          const int64_t first = slice.start[d] - (count - slice.extent(d)) / 2;
+          read = wrapped(read, {first, first + count});
+        }
+        inner[axis].start =
+            std::max(inner[axis].start, hulls[axis].start + slice.start[d] - read.front().start);
         inner[axis].stop =
-            std::min(inner[axis].stop, hulls[axis].stop + slice.stop[d] - product[d].back().stop);
+            std::min(inner[axis].stop, hulls[axis].stop + slice.stop[d] - read.back().stop);
       }
     }
   }

@@ -165,9 +165,13 @@ void require_in_array(Environment& environment, FieldId id, const ProductSet& ne
   const Module& m = environment.module();
   const std::optional<Box>& array = environment.field(id).distributed->array;
   for (int d = 0; array && !is_empty(needed) && d < array->rank; ++d) {
-    const Run hull{needed[d].front().start, needed[d].back().stop};
-    if (hull.start >= array->start[d] && hull.stop <= array->stop[d]) continue;
     const FieldDecl& field = m.fields[id];
+    const Period period = environment.field(id).dimensions[d].period();
+    const Runs stored = m.axes[field.axes[d]].is_periodic
+                            ? wrapped(needed[d], {period.first, period.stop()})
+                            : needed[d];
+    if (stored.front().start >= array->start[d] && stored.back().stop <= array->stop[d]) continue;
+    const Run hull{needed[d].front().start, needed[d].back().stop};
     fail_at(span,
             fmt::format("this rank's array for `{}` has {}, but this may read {}",
                         m.fields[field.role == FieldRole::Snapshot ? field.of : id].name,

@@ -93,8 +93,12 @@ class Finder {
 
   ProductSet block_in(FieldId field, const Need& need) {
     ProductSet product = product_of(environment_.field(field).indices());
-    for (size_t d = 0; d < product.size(); ++d)
-      product[d] = intersect(product[d], sets_[need.at(m_.fields[field].axes[d])]);
+    for (size_t d = 0; d < product.size(); ++d) {
+      const AxisId axis = m_.fields[field].axes[d];
+      const Runs& read = sets_[need.at(axis)];
+      product[d] = m_.axes[axis].is_periodic && !product[d].empty() ? wrapped(read, product[d][0])
+                                                                    : intersect(product[d], read);
+    }
     return product;
   }
 
@@ -231,6 +235,8 @@ class Finder {
       }
     };
     loop(loop, varying);
+    const auto is_far = [](int64_t index) { return std::abs(index) > kFar / 2; };
+    if (m_.axes[e->ref].is_periodic && std::ranges::any_of(indices, is_far)) return std::nullopt;
     return runs_of(std::move(indices));
   }
 

@@ -70,6 +70,12 @@ inline constexpr bool same<A, A> = true;
 struct axis : builtin::name {};
 /// The axis of scans, in place of K.
 struct vertical_axis : axis {};
+/// Makes axes periodic in all fencils of the file: `inline constexpr periodic_axes<I, J> box;`
+template <const auto&... Axes>
+struct periodic_axes : builtin::name {
+  static_assert((__is_base_of(axis, decltype(builtin::decayed(Axes))) && ...),
+                "only an axis can be periodic");
+};
 
 /// `I + 1`, `K - n` or `C2E[0]`.
 struct move : builtin::opaque {};

@@ -129,8 +129,12 @@ class Traffic {
         memory.distributed ? memory.distributed->own() : product_of(memory.indices());
     double all = 1;
     for (size_t d = 0; d < own.size(); ++d) {
-      const Indices& read = indices(at, m_.fields[field->ref].axes[d]);
-      all *= std::min(read.most, static_cast<double>(count(intersect(read.runs, own[d]))));
+      const AxisId axis = m_.fields[field->ref].axes[d];
+      const Indices& read = indices(at, axis);
+      const Dimension& dimension = memory.dimensions[d];
+      const Runs runs =
+          m_.axes[axis].is_periodic ? wrapped(read.runs, {dimension.lo, dimension.hi}) : read.runs;
+      all *= std::min(read.most, static_cast<double>(count(intersect(runs, own[d]))));
     }
     return std::min(all, reads_in(at));
   }

@@ -105,8 +105,8 @@ std::vector<std::string> known_names(const Scope& scope) {
     for (const auto& entry : map) names.push_back(entry.first);
   };
   add(elaboration::standard_connectivity_names());
-  add(std::array{"Cell", "Edge", "Vertex", "connectivity", "default", "fencil", "fold", "vertical",
-                 "with"});
+  add(std::array{"Cell", "Edge", "Vertex", "connectivity", "default", "fencil", "fold", "periodic",
+                 "vertical", "with"});
   if (scope.topology->mesh()) add(scope.topology->mesh()->variable_names());
   add_keys(scope.variables);
   add_keys(scope.definitions);

@@ -32,7 +32,11 @@ void Draft::pass(const syntax::Name& name, const Variable& variable) {
 
 void Scope::declare(syntax::File file, bool is_whole) {
   if (file.vertical.span && !is_whole) vertical = file.vertical.text;
-  if (!is_whole) file.vertical.text = vertical;
+  if (!is_whole) {
+    file.vertical.text = vertical;
+    for (const std::string& axis : periodic) file.periodic.push_back({axis});
+    for (const syntax::Name& axis : file.periodic) periodic.insert(axis.text);
+  }
   const auto owner = std::make_shared<const syntax::File>(std::move(file));
   for (const syntax::Definition& each : owner->definitions) {
     if (variables.contains(each.name.text)) {
@@ -47,8 +51,10 @@ void Scope::declare(syntax::File file, bool is_whole) {
   }
   for (const auto& each : owner->connectivities) connectivities[each.name.text] = {each, owner};
   for (const syntax::Fencil& each : owner->fencils) fencils[each.name.text] = {each, owner};
-  // This finds definitions that are recursive.
-  elaborate(draft(*owner, {}).file, {});
+  // This finds definitions that are recursive, and axes that cannot be periodic.
+  syntax::File all = draft(*owner, {}).file;
+  all.periodic = owner->periodic;
+  elaborate(all, {});
   for (const syntax::Fencil& each : owner->fencils) {
     try {
       fencil(each.name.text);
@@ -75,6 +81,7 @@ Draft Scope::draft(const syntax::File& text, Span span) const {
                     .terms = text.terms};
   for (const auto& entry : definitions) file.definitions.push_back(entry.second.item);
   for (const auto& entry : connectivities) file.connectivities.push_back(entry.second.item);
+  for (const std::string& axis : periodic) file.periodic.push_back({axis});
   for (const auto& entry : sizes) file.axes.push_back(entry.first);
   for (const auto& entry : variables) {
     for (const Field& field : entry.second.fields) {
@@ -120,6 +127,7 @@ Fencil Scope::fencil(const std::string& name) const {
   syntax::File file = draft(*owner, {}).file;
   file.axes.clear();
   file.vertical = owner->vertical;
+  file.periodic = owner->periodic;
   file.fencils = {item};
   return {std::move(file), {}, topology};
 }

@@ -41,6 +41,7 @@ class Scope {
   std::shared_ptr<const Topology> topology = std::make_shared<Topology>();
   Contiguous layout = Contiguous::Vertical;
   std::string vertical = "K";
+  std::set<std::string> periodic;
   std::map<std::string, int64_t> sizes;
   std::map<std::string, Variable> variables;
   std::map<std::string, Declared<syntax::Definition>> definitions;
@@ -48,8 +49,8 @@ class Scope {
   std::map<std::string, Declared<syntax::Fencil>> fencils;
 
   /// Adds all that a file declares, replacing declarations of the same names. `is_whole` means a
-  /// loaded file, which has its own vertical axis. Throws Error, which may leave the scope half
-  /// changed.
+  /// loaded file, which has its own vertical and periodic axes. Throws Error, which may leave the
+  /// scope half changed.
   void declare(syntax::File file, bool is_whole);
   /// Sets a variable. Throws Error if the name stands for a definition.
   void set(const syntax::Name& name, Variable variable);

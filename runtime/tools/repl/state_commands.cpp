@@ -220,6 +220,7 @@ void list(Session& session, Words& words) {
     write(fmt::format("fencil {}({})\n", name, join(parameters)));
   }
   if (scope.vertical != "K") write(fmt::format("vertical {}\n", scope.vertical));
+  for (const std::string& axis : scope.periodic) write(fmt::format("periodic {}\n", axis));
   for (const auto& [axis, count] : scope.sizes) write(fmt::format(":size {}={}\n", axis, count));
 }
 

@@ -1,0 +1,157 @@
+// Periodic axes, against answers that are worked out with remainders.
+#include <doctest/doctest.h>
+
+#include "tests/run/checks.hpp"
+
+namespace fencil::test {
+namespace {
+
+Array starting_at(int64_t first, const Numbers& values) {
+  Array array = vector_of(values);
+  array.origin = {first};
+  return array;
+}
+
+/// Checks `o <- value` where `u` is 10, 20, 30, 40, 50 from the index -2 on, and `n` is 7.
+void check_row(const std::string& value, const Numbers& wanted) {
+  check_answers(
+      "periodic K; fencil f(u: float64[K], two: float64[K], n: int64, o: float64[K]) {"
+      "  o <- " +
+          value + "; }",
+      {{"u", starting_at(-2, {10, 20, 30, 40, 50})},
+       {"two", vector_of({1, 2})},
+       {"n", array_of(DType::Int64, {}, {7})},
+       {"o", starting_at(-2, Numbers(5))}},
+      {{"o", wanted}});
+}
+
+/// The values of a grid after `u <- u[I - 1] + u[I + 1] + u[J - 1] + u[J + 1]` where `is_set`.
+Numbers relaxed(const Numbers& u, int rows, int columns, bool (*is_set)(int, int)) {
+  Numbers next = u;
+  const auto at = [&](int i, int j) {
+    return u[(i + rows) % rows * columns + (j + columns) % columns];
+  };
+  for (int n = 0; n < rows * columns; ++n) {
+    const int i = n / columns;
+    const int j = n % columns;
+    if (is_set(i, j)) next[n] = at(i - 1, j) + at(i + 1, j) + at(i, j - 1) + at(i, j + 1);
+  }
+  return next;
+}
+
+Numbers small_integers(size_t count) {
+  Numbers numbers(count);
+  for (size_t n = 0; n < count; ++n) numbers[n] = static_cast<double>(n * n % 23);
+  return numbers;
+}
+
+constexpr const char* kAround =
+    "periodic I, J; around(u) = u[I - 1] + u[I + 1] + u[J - 1] + u[J + 1];";
+
+}  // namespace
+
+TEST_SUITE("run") {
+  TEST_CASE("every kind of move wraps around a periodic axis") {
+    check_row("u[K + 1]", {20, 30, 40, 50, 10});
+    check_row("u[K - 11]", {50, 10, 20, 30, 40});
+    check_row("u[K + n] + u[K - n] / 10", {34, 45, 51, 12, 23});
+    check_row("u[K + 9223372036854775807]", {30, 40, 50, 10, 20});
+    check_row("u[K + int(u) / 10]", {20, 40, 10, 30, 50});
+    check_row("u[K = 3] + u[K = -n] / 10", {11, 11, 11, 11, 11});
+    check_row("u[K = 2 * index(K)]", {40, 10, 30, 50, 20});
+    check_row("u + two[K = index(K)]", {11, 22, 31, 42, 51});
+    check_row("if can_deref(u[K + 100]) then u[K + 100] else -1", {10, 20, 30, 40, 50});
+  }
+
+  TEST_CASE("a value sees the wrapped position") {
+    check_row("float(index(K))[K + 2]", {0, 1, 2, -2, -1});
+    check_row("(u + index(K))[K = n]", {52, 52, 52, 52, 52});
+    check_row("(two * index(K))[K = index(K) + 1]", {2, 0, 2, 0, 2});
+    check_row("two[K = index(K)][K + 1]", {2, 1, 2, 1, 1});
+    check_row("concat_where(K < -1, 0, u)[K + 1]", {20, 30, 40, 50, 0});
+    check_row("scan(plus, true, 0)(u[K - 1])[K + 1]", {60, 80, 110, 150, 50});
+    check_row("scan(plus, true, 0, inferred)(u)[K - 1]", {150, 10, 30, 60, 100});
+  }
+
+  TEST_CASE("a shift along a periodic axis keeps the range") {
+    check_row("float(hi(u[K + 1], K) - lo(u[K - n], K))", Numbers(5, 5));
+    check_answers(
+        "periodic I; fencil f(u: float64[I], s: float64) { s <- fold(plus, 0) { u * u[I + 1]; }; }",
+        {{"u", vector_of({1, 2, 3})}, {"s", array_of(DType::Float64, {}, {0})}}, {{"s", {11}}});
+  }
+
+  TEST_CASE("an empty periodic field has nothing to wrap to") {
+    check_answers("periodic I; fencil f(u: float64[I], o: float64[I]) { o <- u[I = index(I)]; }",
+                  {{"u", vector_of({})}, {"o", vector_of({1, 2})}}, {{"o", {kNan, kNan}}});
+  }
+
+  TEST_CASE("updates in place wrap, for any length of the rows") {
+    for (const auto [rows, columns] : {std::pair(1, 1), {4, 6}, {5, 8}, {6, 9}, {3, 16}, {4, 37}}) {
+      const Numbers u = small_integers(static_cast<size_t>(rows) * columns);
+      const auto check = [&](const char* set, bool (*is_set)(int, int)) {
+        check_answers(
+            fmt::format("{} fencil f(u: float64[I, J]) {{ u <- with {{ {} }}; }}", kAround, set),
+            {{"u", array_of(DType::Float64, {rows, columns}, u)}},
+            {{"u", relaxed(u, rows, columns, is_set)}});
+      };
+      check("(): around(u);", [](int, int) { return true; });
+      check(
+          "(I: 0 .. hi(u, I) step 2, J: 0 .. hi(u, J) step 2): around(u);"
+          "(I: 1 .. hi(u, I) step 2, J: 1 .. hi(u, J) step 2): around(u);",
+          [](int i, int j) { return (i + j) % 2 == 0; });
+    }
+  }
+
+  TEST_CASE("stages and wavefronts wrap") {
+    constexpr int kRows = 90;
+    constexpr int kColumns = 21;
+    const Numbers u = small_integers(size_t{kRows} * kColumns);
+    Numbers wanted = u;
+    for (int n = 0; n < 6; ++n)
+      wanted = relaxed(wanted, kRows, kColumns, [](int, int) { return true; });
+    const Array start = array_of(DType::Float64, {kRows, kColumns}, u);
+    const Fencil fencil = load(kAround + std::string(R"(
+        fencil f(a: float64[I, J], b: float64[I, J], c: float64[I, J]) {
+          b <- around(around(around(a)));
+          c <- around(b);
+          b <- around(c);
+          a <- around(b);
+        })"));
+    for (Backend backend : all_backends()) {
+      backend.options.tuning.cache_bytes = 1024;
+      const Outcome outcome = run(fencil, {{"a", start}, {"b", start}, {"c", start}}, backend);
+      CHECK(outcome.arrays.at("a").bytes ==
+            array_of(DType::Float64, {kRows, kColumns}, wanted).bytes);
+      CHECK(outcome.counters.in_wavefronts == (backend.options.interpret ? 0 : 4));
+    }
+  }
+
+  TEST_CASE("fields that meet on a periodic axis must have the same bounds") {
+    const auto error = [](const std::string& statement) {
+      return refusal([&] {
+        run("periodic I;\nfencil f(a: float64[I], b: float64[I], s: float64) {\n" + statement + "}",
+            {{"a", vector_of({1, 2, 3})},
+             {"b", starting_at(1, {1, 2, 3})},
+             {"s", array_of(DType::Float64, {}, {0})}},
+            interpreter());
+      });
+    };
+    const std::string text = error("a <- 2 * (a + b[I + 1]);");
+    check_holds(text, ":3:11: error: I is periodic, but `a` has I: 0 .. 3 and `b` has I: 1 .. 4");
+    check_holds(text, "as in `b[I = index(I)]`");
+    check_holds(error("a @ (I: 1 .. 2) <- b;"), ":3:1: error: I is periodic");
+    check_holds(error("s <- (a * b)[I = 1];"), "I is periodic");
+    check_holds(error("s <- fold(plus, 0) { (I: 0 .. 4): a; };"), "but this needs I: 0 .. 4");
+    CHECK(error("a <- a + b[I = index(I)];") == "no error");
+  }
+
+  TEST_CASE("only a Cartesian axis is periodic, and the word is not reserved") {
+    check_holds(refusal([] { load("periodic I, Cell; fencil f() {}"); }),
+                ":1:13: error: Cell is a location, so it cannot be periodic");
+    check_holds(refusal([] { load("periodic C2E; fencil f() {}"); }), "C2E is a connectivity");
+    check_answers("periodic(x) = 2 * x; fencil f(o: float64[I]) { o <- periodic(o); }",
+                  {{"o", vector_of({1})}}, {{"o", {2}}});
+  }
+}
+
+}  // namespace fencil::test

@@ -228,6 +228,7 @@ def a_part_of_the_ranks():
 owned_fields()
 a_decomposed_mesh()
 a_decomposed_grid()
+a_decomposed_periodic_grid()
 overlapping_parts()
 fields_that_are_cut_in_another_way()
 a_location_that_only_the_mesh_knows()

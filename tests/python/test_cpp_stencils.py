@@ -27,6 +27,17 @@ def column(body, n=2):
     return out.tolist()
 
 
+def test_periodic_axes():
+    source = f"""{HEAD}
+    inline constexpr vertical_axis Z;
+    inline constexpr periodic_axes<I, Z> box;
+    FENCIL void f(field<double, I, Z>& u) {{ u = u(I + 1, Z - 2) + at(u, I, -1); }}"""
+    u = random(3, 5)
+    wanted = np.roll(u, (-1, 2), (0, 1)) + u[-1]
+    fencil.load(source).f(u)
+    assert (u == wanted).all()
+
+
 @pytest.mark.parametrize(
     ("body", "wanted"),
     [

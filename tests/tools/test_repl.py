@@ -27,6 +27,7 @@ fencil smooth(u: float64[I], alpha: float64, out: float64[I], total: float64) {
         ("u * u", "  [0, 1, 4, 9, 16]"),
         ("u[I + 1] - u[I - 1]", "  [2, 2, 2]"),
         ("u[I = 3]", "3.0"),
+        ("periodic I; u[I + 1] - u[I - 1]", "  [-3, 2, 2, 2, -3]"),
         ("fold(plus, 0) { u }", "10.0"),
         ("fold(plus, 0) { u > 1 }", "3"),
         ("top <- fold(maximum, -inf) { index(I) * u; }", "top = 16.0"),

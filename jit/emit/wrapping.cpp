@@ -1,5 +1,6 @@
 #include "jit/emit/wrapping.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -146,12 +147,16 @@ void Rim::split() {
   head->getTerminator()->eraseFromParent();
   Value* is_inside = stays_inside(head, body);
 
-  // The block that leads back to the head is the last of the loop.
-  const auto is_last = [&](BasicBlock* block) {
-    return llvm::is_contained(llvm::successors(block), head);
-  };
-  llvm::SmallVector<BasicBlock*> plain = {body};
-  while (!is_last(plain.back())) plain.push_back(plain.back()->getNextNode());
+  llvm::SmallSetVector<BasicBlock*, 8> plain;
+  plain.insert(body);
+  BasicBlock* last = nullptr;
+  for (size_t n = 0; n < plain.size(); ++n) {
+    if (llvm::is_contained(llvm::successors(plain[n]), head)) {
+      last = plain[n];
+    } else {
+      plain.insert(llvm::succ_begin(plain[n]), llvm::succ_end(plain[n]));
+    }
+  }
   llvm::ValueToValueMapTy copy_of;
   llvm::SmallVector<BasicBlock*> wrapping;
   for (BasicBlock* block : plain) {
@@ -160,9 +165,9 @@ void Rim::split() {
   }
   llvm::remapInstructionsInBlocks(wrapping, copy_of);
   for (llvm::PHINode& carried : head->phis()) {
-    Value* next = carried.getIncomingValueForBlock(plain.back());
+    Value* next = carried.getIncomingValueForBlock(last);
     Value* copy = copy_of.lookup(next);
-    carried.addIncoming(copy ? copy : next, wrapping.back());
+    carried.addIncoming(copy ? copy : next, llvm::cast<BasicBlock>(copy_of.lookup(last)));
   }
   b_.CreateCondBr(is_inside, body, wrapping[0],
                   llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());

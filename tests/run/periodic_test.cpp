@@ -133,6 +133,19 @@ TEST_SUITE("run") {
     }
   }
 
+  TEST_CASE("a streamed output takes wrapped values") {
+    const Numbers u = small_integers(size_t{40} * 32);
+    const Array start = array_of(DType::Float64, {40, 32}, u);
+    const Numbers wanted = relaxed(u, 40, 32, [](int, int) { return true; });
+    const Fencil fencil = load(
+        kAround + std::string("fencil f(a: float64[I, J], b: float64[I, J]) { b <- around(a); }"));
+    for (Backend backend : all_backends()) {
+      backend.options.tuning.cache_bytes = 32;
+      CHECK(run(fencil, {{"a", start}, {"b", start}}, backend).arrays.at("b").bytes ==
+            array_of(DType::Float64, {40, 32}, wanted).bytes);
+    }
+  }
+
   TEST_CASE("fields that meet on a periodic axis must have the same bounds") {
     const auto error = [](const std::string& statement) {
       return refusal([&] {

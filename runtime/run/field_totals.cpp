@@ -130,7 +130,7 @@ void FieldTotals::add(const TermBlock& block, int worker) {
       arithmetic_.add_to_each(cell(pages, place + done), block.terms.columns(done, part));
     }
   } else {
-    add_scattered(row, place, std::span(varying).first(count), pages);
+    add_scattered(block, place, std::span(varying).first(count), pages);
   }
 }
 

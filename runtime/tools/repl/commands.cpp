@@ -106,7 +106,7 @@ std::vector<std::string> known_names(const Scope& scope) {
   };
   add(elaboration::standard_connectivity_names());
   add(std::array{"Cell", "Edge", "Vertex", "connectivity", "default", "fencil", "fold", "for",
-                 "import", "temporary", "vertical", "while", "with"});
+                 "import", "periodic", "temporary", "vertical", "while", "with"});
   if (scope.topology->mesh()) add(scope.topology->mesh()->variable_names());
   add_keys(scope.variables);
   add_keys(scope.definitions);

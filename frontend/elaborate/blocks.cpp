@@ -31,6 +31,8 @@ class BlockElaborator {
 
   void block(Block statements, Body& body) {
     std::optional<AssignedNames::Found> assigned;
+    // The names from outside a loop that the block gives again, by the time of that.
+    std::map<int, const syntax::Name*> given_again;
     for (const Parsed& parsed : statements) {
       const SpanScope span(m_, parsed.span);
       if (parsed.kind != Parsed::Kind::Define && ++statements_ > kMostStatementsWithCalls) {
@@ -39,7 +41,13 @@ class BlockElaborator {
                           "repeat statements with `for`");
       }
       switch (parsed.kind) {
-        case Parsed::Kind::Define: define(parsed, body); break;
+        case Parsed::Kind::Define:
+          define(parsed, body);
+          // The REPL gives its definitions anew before every statement, as statements of one word.
+          if (loop_start_ > 0 && parsed.span.end != parsed.target.name.span.end &&
+              f_.scope.find(parsed.target.name.text, loop_start_))
+            given_again[f_.scope.now() - 1] = &parsed.target.name;
+          break;
         case Parsed::Kind::Temporary:
           if (!assigned) assigned = assigned_.in(statements);
           declare(parsed, assigned->stored.contains(parsed.target.name.text), body);
@@ -51,9 +59,31 @@ class BlockElaborator {
         default: assignment(parsed, body);
       }
     }
+    for (const auto& [time, name] : given_again) {
+      if (!f_.scope.was_read(time)) warn_of_lost_value(*name);
+    }
   }
 
  private:
+  void warn_of_lost_value(const syntax::Name& name) {
+    if (!name.span.source->origins.empty() || !warned_.insert(name.span.place()).second) return;
+    m_.warnings.push_back(diagnose_at(
+        name.span,
+        fmt::format(
+            "this value of `{}` is never used, since a name lasts only to the end of its block",
+            name.text),
+        fmt::format("to carry a value into the next round, declare `temporary {0}: TYPE;` before "
+                    "the loop, and write `{0} <- ...`",
+                    name.text)));
+    m_.warnings.back().is_warning = true;
+  }
+
+  void rounds(const Parsed& loop, int start, Body& body) {
+    const int outer = std::exchange(loop_start_, start);
+    block(loop.then_body, body);
+    loop_start_ = outer;
+  }
+
   void assignment(const Parsed& parsed, Body& body) {
     Statement made = elaborate_assignment(f_, parsed);
     bind_temporaries(body);
@@ -211,18 +241,18 @@ class BlockElaborator {
       const SpanScope span(m_, term.span);
       return f_.context.uniform_integer(f_.value(term), "a bound of the loop");
     };
-    const Extent rounds{bound(*parsed.arguments[0]), bound(*parsed.arguments[1])};
+    const Extent counted{bound(*parsed.arguments[0]), bound(*parsed.arguments[1])};
     const FieldId counter = add_scalar(name.text, DType::Int64);
     f_.add({.kind = Statement::Kind::For,
             .target = counter,
             .span = parsed.span,
-            .ranges = {dense_range(m_, kNone, rounds)}},
+            .ranges = {dense_range(m_, kNone, counted)}},
            body);
     const std::set<FieldId> carried = carried_by(parsed);
     inside_block([&] {
       f_.renew(carried, body.back().then_body);
       f_.scope.bind(name.text, Value::number(m_.field(counter)));
-      block(parsed.then_body, body.back().then_body);
+      rounds(parsed, f_.scope.now() - 1, body.back().then_body);
     });
     f_.renew(carried, body);
   }
@@ -246,15 +276,15 @@ class BlockElaborator {
     test(body);
     const std::set<FieldId> carried = carried_by(parsed);
     inside_block([&] {
-      Body rounds;
-      f_.renew(carried, rounds);
+      Body inner;
+      f_.renew(carried, inner);
       f_.add({.kind = Statement::Kind::While,
               .value = reduces ? m_.field(answer) : condition(),
               .span = parsed.span},
              body);
-      with_own_names([&] { block(parsed.then_body, rounds); });
-      test(rounds);
-      body.back().then_body = std::move(rounds);
+      with_own_names([&] { rounds(parsed, f_.scope.now(), inner); });
+      test(inner);
+      body.back().then_body = std::move(inner);
     });
     f_.renew(carried, body);
   }
@@ -313,6 +343,9 @@ class BlockElaborator {
   Module& m_;
   AssignedNames assigned_;
   int statements_ = 0;
+  /// The time in the scope at which the innermost loop began, or 0 outside loops.
+  int loop_start_ = 0;
+  std::set<std::string> warned_;
   /// The field of each temporary, by its declaration, its component's name and its bounds.
   std::map<std::tuple<const Parsed*, std::string, std::vector<int>>, FieldId> temporaries_;
 };

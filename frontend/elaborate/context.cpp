@@ -15,7 +15,9 @@ using Kind = Value::Kind;
 void Context::mismatch(std::string_view wanted, const Value& found) const {
   std::string remedy;
   if (found.is(Kind::Axis))
-    remedy = fmt::format("the index along it is `index({})`", module.axes[found.id].name);
+    remedy = fmt::format(
+        "the index along it is `index({0})`, and the largest value along it `max_over(x, {0})`",
+        module.axes[found.id].name);
   if (found.is(Kind::Move))
     remedy = "a move goes in brackets, as in `u[K + 1]`; as a number, write `index(K) + 1`";
   if (found.is(Kind::List))

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "frontend/elaborate/bin_ranges.hpp"
 #include "frontend/elaborate/blocks.hpp"
 #include "frontend/elaborate/parameters.hpp"
+#include "frontend/elaborate/reduction_ranges.hpp"
 #include "frontend/elaborate/term_types.hpp"
 #include "frontend/ir/dead_stores.hpp"
 #include "frontend/support/deep_stack.hpp"
@@ -71,7 +71,7 @@ Program elaborate(const syntax::File& file, const ElaborateOptions& options) {
     {
       elaboration::Frame frame(*program.module, file, options);
       elaboration::elaborate_fencil(frame, fencil, file, options, program);
-      elaboration::find_bin_ranges(frame.context, program);
+      elaboration::find_reduction_ranges(frame.context, program);
     }
     program = remove_dead_stores(std::move(program));
   });

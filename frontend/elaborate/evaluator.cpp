@@ -26,6 +26,9 @@ constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, std::st
     {"pow", "`power(a, b)`"},
     {"where", "`if c then a else b`"},
     {"astype", "`float32(x)`, or the name of another type"},
+    {"mean", "`sum(x, K) / (hi(x, K) - lo(x, K))`"},
+    {"any", "`max_over(c, K)`"},
+    {"all", "`min_over(c, K)`"},
     {"neighbor_sum", "`sum(list)`"},
     {"clamp", "`clip(x, low, high)`"},
     {"rint", "`round`"},
@@ -62,6 +65,7 @@ Evaluator::Evaluator(Context& context, const syntax::File& file, Dimensions& dim
       builtins_(make_builtins(context)) {
   for (const syntax::Definition& definition : file.definitions)
     definitions_[definition.name.text] = &definition;
+  for (const syntax::Fencil& fencil : file.fencils) fencils_.insert(fencil.name.text);
   refuse_recursion();
 }
 
@@ -177,6 +181,9 @@ Value Evaluator::look_up(const syntax::Name& name, const Environment& environmen
   }
   if (scope_.find(name.text, scope_.now()))
     remedy = "a function sees only its parameters: pass it as an argument";
+  if (fencils_.contains(name.text))
+    remedy = fmt::format("it is a fencil, which has no value; call it as a statement: `{}(...);`",
+                         name.text);
   if (remedy.empty() && name.text.size() == 1 && name.text[0] >= 'A' && name.text[0] <= 'Z')
     remedy = "an axis exists once the type of a parameter names it";
   if (remedy.empty())

@@ -50,6 +50,7 @@ class Evaluator {
   std::map<std::string, Value> builtins_;
   std::map<std::string, const syntax::Definition*> definitions_;
   std::map<std::string, Value> defined_;
+  std::set<std::string> fencils_;
   std::deque<Memory> memories_;
   int depth_ = 0;
   int64_t steps_ = 0;

@@ -8,6 +8,7 @@ namespace fencil::elaboration {
 
 void FencilScope::bind(const std::string& name, Value value) {
   bindings_[name].emplace_back(now(), std::move(value));
+  read_.erase(now());
   order_.push_back(name);
 }
 
@@ -17,6 +18,7 @@ const Value* FencilScope::find(const std::string& name, int time) const {
   const auto later =
       std::ranges::lower_bound(found->second, time, {}, &std::pair<int, Value>::first);
   if (later == found->second.begin() || std::prev(later)->first < horizon) return nullptr;
+  read_.insert(std::prev(later)->first);
   return &std::prev(later)->second;
 }
 

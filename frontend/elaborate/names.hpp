@@ -20,6 +20,8 @@ class FencilScope {
   /// Removes the bindings that were made since `time`, as at the end of a block.
   void forget_since(int time);
   std::vector<std::string> names() const;
+  /// Whether find() has returned the binding that was made at `time`.
+  bool was_read(int time) const { return read_.contains(time); }
 
   /// The bindings from before this time are out of sight, as a caller's are within a fencil.
   int horizon = 0;
@@ -27,6 +29,7 @@ class FencilScope {
  private:
   std::map<std::string, std::vector<std::pair<int, Value>>> bindings_;
   std::vector<std::string> order_;
+  mutable std::set<int> read_;
 };
 
 /// Adds axes and connectivities to the module as they are first named.

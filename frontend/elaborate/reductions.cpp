@@ -20,9 +20,16 @@ class AxisReducer {
   AxisReducer(Context& context, Op op, std::span<const Value> along)
       : c_(context), m_(context.module), op_(op) {
     for (const Value& item : along) {
+      for (const AxisRange& range : item.ranges) {
+        if (reduced_.has(range.axis))
+          c_.refuse(fmt::format("this names {} twice", name(range.axis)));
+        reduced_ |= AxisSet::of(range.axis);
+        given_[range.axis] = range;
+      }
+      if (item.is(Value::Kind::Set)) continue;
       const bool is_bin = item.is(Value::Kind::Move) && item.moves[0].op == Op::At;
       if (!is_bin && !item.is(Value::Kind::Axis))
-        c_.mismatch("an axis, or bins such as `Band = band`", item);
+        c_.mismatch("an axis, an index set, or bins such as `Band = band`", item);
       const AxisId axis = is_bin ? item.moves[0].ref : item.id;
       if ((is_bin ? AxisSet::of(bins_) : reduced_).has(axis))
         c_.refuse(fmt::format("this names {} twice", name(axis)));
@@ -46,24 +53,31 @@ class AxisReducer {
     if (!value.is(Value::Kind::Number)) return value;
     Expr term = op_ == Op::Add ? m_.cast(value.expr, sum_type(value.expr->dtype)) : value.expr;
     const Op op = term->dtype == DType::Bool ? on_bools(c_, op_) : op_;
-    const bool scans = is_vertical_alone() && (term->axes.size() > 1 || !term->free.empty());
+    const bool scans =
+        is_vertical_alone() && (!(term->axes - reduced_).empty() || !term->free.empty());
     // The start value of a minimum or a maximum depends on the type, so only a sum may stay weak.
     return Value::number(scans ? scanned(op, term) : folded(op, term), value.weak && op == Op::Add);
   }
 
  private:
   const std::string& name(AxisId axis) const { return m_.axes[axis].name; }
-  bool is_vertical_alone() const { return bins_.empty() && reduced_ == AxisSet::of(m_.vertical); }
+  bool is_vertical_alone() const {
+    const auto is_dense = [](const auto& entry) {
+      return entry.second.step->is(1) && entry.second.width->is(1);
+    };
+    return bins_.empty() && reduced_ == AxisSet::of(m_.vertical) &&
+           std::ranges::all_of(given_, is_dense);
+  }
 
   Extent range_along(std::vector<Expr> values, AxisId axis) {
+    if (given_.contains(axis))
+      return {c_.transparent(given_[axis].lb), c_.transparent(given_[axis].ub)};
     for (Expr& e : values) e = c_.transparent(e);
     const Extent extent = shared_extent(m_, values, axis);
     if (extent || !reduced_.has(axis)) return extent;
     c_.refuse(
         fmt::format("this reduces along {0}, but no field in it has bounds along {0}", name(axis)),
-        fmt::format("assign the value to a temporary with that axis first; the number of indices "
-                    "of `u` is `hi(u, {0}) - lo(u, {0})`",
-                    name(axis)));
+        fmt::format("give it a range, as in `sum(x, ({}: lb .. ub))`", name(axis)));
   }
 
   void refuse_states(Expr e, bool may_use_slots) const {
@@ -96,6 +110,12 @@ class AxisReducer {
     values.insert(values.end(), indices_.begin(), indices_.end());
     std::vector<int64_t> key = {static_cast<int>(op), static_cast<int64_t>(reduced_.bits())};
     key.insert(key.end(), bins_.begin(), bins_.end());
+    for (const auto& [axis, range] : given_) {
+      key.push_back(kNone - axis);
+      for (Expr e : {range.lb, range.ub, range.step, range.width})
+        key.push_back(c_.transparent(e)->id);
+    }
+    key.push_back(kNone);
     for (Expr e : values) {
       refuse_states(e, false);
       key.push_back(c_.transparent(e)->id);
@@ -120,7 +140,8 @@ class AxisReducer {
     for (const AxisId axis : axes) {
       const Extent extent = range_along(values, axis);
       if (!extent) result.unbounded |= AxisSet::of(axis);
-      if (extent) set.push_back(dense_range(m_, axis, extent));
+      if (extent)
+        set.push_back(given_.contains(axis) ? given_[axis] : dense_range(m_, axis, extent));
       if (extent && kept.has(axis) && m_.axes[axis].kind == AxisKind::Cartesian)
         bounds.push_back(set.back());
     }
@@ -141,12 +162,7 @@ class AxisReducer {
     }
     fold.segments = {fold_segment(m_, std::move(set), values)};
     check_fold_axes(m_, fold.segments[0]);
-    Reduction& made = c_.reductions[fold.target] = {fold};
-    made.resize = result.unbounded.empty() ? set_bounds(m_, fold.target, bounds)
-                                           : Statement{.kind = Statement::Kind::Resize,
-                                                       .target = fold.target,
-                                                       .span = m_.here,
-                                                       .ranges = bounds};
+    c_.reductions[fold.target] = {fold, set_bounds(m_, fold.target, bounds)};
     return fold.target;
   }
 
@@ -173,6 +189,8 @@ class AxisReducer {
   Module& m_;
   Op op_;
   AxisSet reduced_;
+  /// The ranges that index sets give to some of those axes.
+  std::map<AxisId, AxisRange> given_;
   std::vector<AxisId> bins_;
   /// For each axis of `bins_`, the index that a term goes to.
   std::vector<Expr> indices_;

@@ -9,7 +9,7 @@
 namespace fencil::elaboration {
 
 /// The builtins `sum`, `min_over` and `max_over`, for which `op` is Add, Min or Max. The arguments
-/// are a value, and then axes and bins. With only a value, that value is a list.
+/// are a value, and then axes, index sets and bins. With only a value, that value is a list.
 Value reduce_along(Context& context, Op op, Values arguments);
 
 /// Returns a segment of a fold, with the term and the index of each bin as its outputs.

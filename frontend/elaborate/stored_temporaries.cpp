@@ -25,28 +25,30 @@ std::optional<int64_t> known_value(Module& module, Expr e) {
 
 std::optional<Statement> set_bounds(Module& module, FieldId field, std::vector<AxisRange> bounds) {
   FieldDecl& declared = module.fields[field];
-  declared.is_resized = std::ranges::any_of(bounds, [&](const AxisRange& range) {
-    return !is_fixed(module, range.lb) || !is_fixed(module, range.ub);
-  });
-  if (declared.is_resized) {
-    return Statement{.kind = Statement::Kind::Resize,
-                     .target = field,
-                     .span = module.here,
-                     .ranges = std::move(bounds)};
-  }
-  std::vector<std::pair<int64_t, int64_t>> numbers(declared.axes.size());
-  bool are_known = true;
+  declared.bounds.assign(declared.axes.size(), FieldDecl::kUnknownBounds);
+  AxisSet open = module.axes_of_kind(AxisSet::of(declared.axes), AxisKind::Cartesian);
   for (const AxisRange& range : bounds) {
+    if (!is_fixed(module, range.lb) || !is_fixed(module, range.ub)) {
+      if (!module.axes[range.axis].is_periodic) continue;
+      fail_at(
+          module.here,
+          fmt::format("{} is periodic, so the bounds of `{}` along it cannot depend on a scalar",
+                      module.axes[range.axis].name, declared.name),
+          "take them from the bounds of parameters, with `lo` and `hi`");
+    }
+    open = open - AxisSet::of(range.axis);
     module.fixed_bounds[{field, range.axis}] = {range.lb, range.ub};
     const std::optional<int64_t> lb = known_value(module, range.lb);
     const std::optional<int64_t> ub = known_value(module, range.ub);
-    are_known = are_known && lb && ub;
-    if (lb && ub)
-      numbers[std::ranges::find(declared.axes, range.axis) - declared.axes.begin()] = {
-          *lb, std::max(*lb, *ub)};
+    const auto d = std::ranges::find(declared.axes, range.axis) - declared.axes.begin();
+    if (lb && ub) declared.bounds[d] = {*lb, std::max(*lb, *ub)};
   }
-  if (are_known) declared.bounds = std::move(numbers);
-  return std::nullopt;
+  declared.is_resized = !open.empty();
+  if (!declared.is_resized) return std::nullopt;
+  return Statement{.kind = Statement::Kind::Resize,
+                   .target = field,
+                   .span = module.here,
+                   .ranges = std::move(bounds)};
 }
 
 AxisRange dense_range(Module& module, AxisId axis, Extent extent) {

@@ -13,7 +13,7 @@ bool is_fixed(const Module& module, Expr e);
 std::optional<int64_t> known_value(Module& module, Expr e);
 
 /// Gives a temporary its bounds along its Cartesian axes. Returns the statement that sets them, if
-/// they depend on scalars.
+/// they depend on scalars or `bounds` lacks an axis.
 std::optional<Statement> set_bounds(Module& module, FieldId field, std::vector<AxisRange> bounds);
 
 AxisRange dense_range(Module& module, AxisId axis, Extent extent);

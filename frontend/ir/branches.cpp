@@ -177,6 +177,7 @@ class BranchCheck {
     const FieldDecl& field = m_.fields[bound->attr];
     const auto [lo, hi] =
         field.bounds[std::ranges::find(field.axes, bound->ref) - field.axes.begin()];
+    if (std::pair(lo, hi) == FieldDecl::kUnknownBounds) return bound;
     return m_.integer(bound->op == Op::Lo ? lo : hi);
   }
 

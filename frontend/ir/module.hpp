@@ -33,8 +33,8 @@ class Module : public Symbols {
   Module& operator=(const Module&) = delete;
 
   std::deque<Function> functions;
-  /// The bounds of each temporary along each Cartesian axis, unless it is resized. They depend on
-  /// nothing but the bounds of parameters.
+  /// The bounds of each temporary along each Cartesian axis on which they depend on nothing but the
+  /// bounds of parameters.
   std::map<std::pair<FieldId, AxisId>, std::pair<Expr, Expr>> fixed_bounds;
   /// The source text, which is kept alive here because spans point into it.
   std::shared_ptr<const Source> source;

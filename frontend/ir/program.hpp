@@ -61,7 +61,7 @@ struct Statement {
     While,   ///< `then_body` for as long as `value` holds
     Keep,    ///< fills the snapshot `target`
     Resize,  ///< gives the temporary `target` the bounds `ranges`, and undefined values
-    Swap,    ///< exchanges the memory of `target` and `partner`
+    Swap,    ///< exchanges the values of `target` and `partner` within `ranges`, by swapping memory
   };
 
   Kind kind = Kind::Assign;
@@ -82,7 +82,7 @@ struct Statement {
 
   /// A fold's segment has its term as the first output, and then an index along each of these axes
   /// of the target. Along the target's other axes, which are Cartesian, a term goes to its own
-  /// index. A term that would go outside the target is left out.
+  /// index. A term that would go outside the target is left out, or wraps around a periodic axis.
   std::vector<AxisId> bins;
   std::vector<AxisRange> ranges;
   FieldId partner = kNone;

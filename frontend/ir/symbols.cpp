@@ -102,6 +102,7 @@ std::optional<std::pair<int64_t, int64_t>> Symbols::known_bounds(FieldId field, 
   const FieldDecl& owner = fields[bounds_owner(field, axis)];
   const auto d = std::ranges::find(owner.axes, axis) - owner.axes.begin();
   if (d >= std::ssize(owner.bounds) || axes[axis].kind != AxisKind::Cartesian) return std::nullopt;
+  if (owner.bounds[d] == FieldDecl::kUnknownBounds) return std::nullopt;
   return owner.bounds[d];
 }
 

@@ -102,6 +102,9 @@ enum class FieldRole : uint8_t {
 
 /// A field of scalars; one with no axes is a single scalar. A tuple is a field per component.
 struct FieldDecl {
+  /// In `bounds`, for an axis of a temporary whose bounds are not known before it runs.
+  static constexpr std::pair<int64_t, int64_t> kUnknownBounds = {1, 0};
+
   std::string name;
   DType dtype = DType::Float64;
   std::vector<AxisId> axes;

@@ -17,6 +17,7 @@ std::optional<Statement> take_swap(Segment& segment, const MaySwap& may_swap) {
     const Statement swap{.kind = Statement::Kind::Swap,
                          .target = donor->target,
                          .span = segment.span,
+                         .ranges = segment.set,
                          .partner = heir->target};
     donor->target = heir->target;
     segment.outputs.erase(heir);
@@ -25,21 +26,34 @@ std::optional<Statement> take_swap(Segment& segment, const MaySwap& may_swap) {
   return std::nullopt;
 }
 
-void swap_within(std::vector<Statement>& body, bool is_in_loop, const MaySwap& may_swap) {
+/// Whether the segment's set is a Cartesian box, and is the same after the statement as before it.
+bool is_steady_box(const Module& m, const Segment& segment, const Statement& statement) {
+  const std::vector<FieldId> targets = targets_of(statement);
+  return std::ranges::all_of(segment.set, [&](const AxisRange& range) {
+    const std::vector<FieldId> read = fields_in({{range.lb, range.ub}});
+    return m.axes[range.axis].kind == AxisKind::Cartesian && range.step->is(1) &&
+           range.width->is(1) && std::ranges::find_first_of(read, targets) == read.end();
+  });
+}
+
+void swap_within(const Module& m, std::vector<Statement>& body, bool is_in_loop,
+                 const MaySwap& may_swap) {
   for (Statement& statement : std::exchange(body, {})) {
-    swap_within(statement.then_body, is_in_loop || statement.is_loop(), may_swap);
-    swap_within(statement.else_body, is_in_loop, may_swap);
+    swap_within(m, statement.then_body, is_in_loop || statement.is_loop(), may_swap);
+    swap_within(m, statement.else_body, is_in_loop, may_swap);
     std::vector<Statement> swaps;
     size_t outputs = 0;
     for (const Segment& segment : statement.segments) outputs += segment.outputs.size();
     if (is_in_loop && statement.kind == Statement::Kind::Assign &&
         outputs == targets_of(statement).size()) {
       for (Segment& segment : statement.segments) {
-        if (!segment.set.empty()) continue;
+        if (!is_steady_box(m, segment, statement)) continue;
         while (std::optional<Statement> swap = take_swap(segment, may_swap)) {
           swaps.push_back(*std::move(swap));
-          std::erase_if(segment.outputs, [](const Output& output) {
-            return output.value->op == Op::Field && output.value->ref == output.target;
+          // An output with a set stays, since the set has to be checked.
+          std::erase_if(segment.outputs, [&](const Output& output) {
+            return segment.set.empty() && output.value->op == Op::Field &&
+                   output.value->ref == output.target;
           });
         }
       }
@@ -54,7 +68,7 @@ void swap_within(std::vector<Statement>& body, bool is_in_loop, const MaySwap& m
 }  // namespace
 
 Program swap_fields(Program program, const std::function<bool(FieldId, FieldId)>& may_swap) {
-  swap_within(program.body, false, may_swap);
+  swap_within(*program.module, program.body, false, may_swap);
   return program;
 }
 

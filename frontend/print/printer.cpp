@@ -233,9 +233,9 @@ class ProgramPrinter {
           declare(statement.target, statement.ranges, indent, print);
           break;
         case Statement::Kind::Swap:
-          text_ +=
-              fmt::format("{0}{{{1}, {2}}} <- {{{2}, {1}}};  # swaps their memory\n", indent,
-                          spelling_.fields[statement.target], spelling_.fields[statement.partner]);
+          text_ += fmt::format("{0}{{{1}, {2}}} @ {3} <- {{{2}, {1}}};  # swaps their memory\n",
+                               indent, spelling_.fields[statement.target],
+                               spelling_.fields[statement.partner], set({statement.ranges}, print));
           break;
         case Statement::Kind::For:
         case Statement::Kind::While:

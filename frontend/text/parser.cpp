@@ -337,6 +337,10 @@ class FileParser : TermParser {
       require(";", "after the declaration");
       return parsed;
     }
+    if ((sees("break") || sees("continue") || sees("return")) && sees(";", 1)) {
+      fail_at(peek().span, fmt::format("there is no `{}`", peek().text),
+              "put the condition into a `while`, or the rest of the block into an `if`");
+    }
     parsed.target = target(depth);
     if (sees("=")) {
       const syntax::Target& named = parsed.target;

@@ -22,7 +22,7 @@ class Writer {
 
   void add(const Nest& nest) {
     const auto& [name, kernels, buffers, uniforms, strided, far_strided, set_word, step_word, words,
-                 rolled, uncut, reach, block, span] = nest;
+                 rolled, uncut, reach, block, folded, span] = nest;
     all(name, kernels, buffers, strided.bits(), far_strided.bits(), set_word, step_word, words,
         rolled);
     for (const Kernel& kernel : kernels) {

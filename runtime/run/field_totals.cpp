@@ -62,6 +62,7 @@ void FieldTotals::prepare(std::span<const ResolvedSet> resolved_sets) {
         Axis{declared[d], d,
              bin == fold_.bins.end() ? kNone : static_cast<int>(bin - fold_.bins.begin()),
              dimension.lo, dimension.count()});
+    axis.is_periodic = environment_.module().axes[axis.id].is_periodic;
     axis.offsets.assign(target.indices().empty() ? 0 : axis.count, kForeign);
     const Runs all = runs_of(axis.lo, axis.lo + std::ssize(axis.offsets));
     for (const Run& run : target.distributed ? intersect(target.distributed->own()[d], all) : all) {
@@ -116,8 +117,9 @@ void FieldTotals::add(const TermBlock& block, int worker) {
         axis.bin == kNone
             ? block.position[std::ranges::find(block.axes, axis.id) - block.axes.begin()]
             : *block.bins[axis.bin].values;
-    if (index < axis.lo || index >= axis.lo + axis.count) return;
-    place += (index - axis.lo) * axis.step;
+    const int64_t before = axis.places_before(index);
+    if (before == kNone) return;
+    place += before;
   }
   const DefaultFloatMode mode;
   Pages& pages = workers_[worker];
@@ -141,8 +143,9 @@ void FieldTotals::add_scattered(const TermBlock& block, int64_t base,
     for (const Axis* axis : varying) {
       const int64_t index = axis->bin == kNone ? block.position[block.axes.size() - 1] + n
                                                : block.bins[axis->bin].values[n];
-      if (index < axis->lo || index >= axis->lo + axis->count) return kNone;
-      place += (index - axis->lo) * axis->step;
+      const int64_t before = axis->places_before(index);
+      if (before == kNone) return kNone;
+      place += before;
     }
     return place;
   };

@@ -39,6 +39,13 @@ class FieldTotals final : public Totals {
     int64_t step = 0;
     /// For each index, its bytes from the start of the target, or kForeign on another rank.
     std::vector<int64_t> offsets;
+    bool is_periodic = false;
+
+    /// How many places lie before `index`, or kNone if the target lacks it.
+    int64_t places_before(int64_t index) const {
+      if (index >= lo && index < lo + count) return (index - lo) * step;
+      return is_periodic ? (Period{lo, count}.wrap(index) - lo) * step : kNone;
+    }
   };
 
   struct alignas(64) Pages {

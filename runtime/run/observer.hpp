@@ -18,6 +18,8 @@ class Observer {
   /// Runs may nest, and the outermost one counts.
   virtual void begin_run() = 0;
   virtual void end_run() = 0;
+  /// A round of a loop has ended, so the statements that have run may run again.
+  virtual void end_round() = 0;
   /// Statements that begin before the next end run together, as a wavefront.
   virtual void begin_statement(const Statement& statement) = 0;
   virtual void end_statements() = 0;

@@ -251,6 +251,7 @@ void Sequence::repeat(std::vector<Entry>& body, const GoesOn& goes_on) {
       left = between;
     }
     run(body);
+    if (environment_.observer) environment_.observer->end_round();
   }
 }
 
@@ -267,15 +268,23 @@ void Sequence::run_other(Entry& entry) {
   if (statement.kind == Statement::Kind::For) {
     Run rounds = rounds_of(statement);
     std::byte* counter = environment_.field(statement.target).data;
-    repeat(entry.then_body, [&] {
-      if (rounds.start >= rounds.stop) return false;
-      Scalar{DType::Int64, rounds.start++}.store(counter);
-      return true;
-    });
+    try {
+      repeat(entry.then_body, [&] {
+        if (rounds.start >= rounds.stop) return false;
+        Scalar{DType::Int64, rounds.start++}.store(counter);
+        return true;
+      });
+    } catch (Error& error) {
+      if (error.diagnostic().place.text().empty()) throw;
+      error.add_note(
+          {fmt::format("in the round with {} = {}",
+                       environment_.module().fields[statement.target].name, rounds.start - 1)});
+      throw;
+    }
   } else if (statement.kind == Statement::Kind::If) {
     run(*next_block(entry));
   } else if (statement.kind == Statement::Kind::Swap) {
-    swapped_.swap(statement.target, statement.partner);
+    swapped_.run(statement);
     for (Step* step : entry.affected) step->rebind();
   } else if (statement.kind == Statement::Kind::Keep) {
     const ObservedActivity scope(environment_.observer, Activity::Copy, &statement);

@@ -12,12 +12,14 @@ class SwappedFields {
   SwappedFields(Environment& environment, Scheduler* threads)
       : environment_(environment), threads_(threads) {}
 
-  void swap(FieldId a, FieldId b);
+  /// Outside the ranges of the Swap, the values are swapped back.
+  void run(const Statement& statement);
   /// Moves each argument back into its own memory. Returns whether any has moved.
   bool restore();
 
  private:
-  void swap_values(FieldId a, FieldId b);
+  void swap(FieldId a, FieldId b);
+  void swap_values(FieldId a, FieldId b, const Box& box);
 
   Environment& environment_;
   Scheduler* threads_;

@@ -44,7 +44,7 @@ TEST_SUITE("run") {
     model("for t in n .. 0 { o <- x[K + 9]; }", {{"o", {9, 9, 9, 9}}});
     model("for t in 1 .. 4 { x @ (K: t .. t + 1) <- x + x[K - 1]; }", {{"x", {1, 3, 6, 10}}});
     model("for t in 0 .. n { for u in 0 .. t { s <- s + 10 * t + u; } }", {{"s", {51}}});
-    model_refused("for t in 0 .. 5 { s <- x[K = t]; }", "this needs K: 4 .. 5");
+    model_refused("for t in 0 .. 5 { s <- x[K = t]; }", "in the round with t = 4");
     model_refused("for t in 0 .. n { t <- 1; }", "cannot be assigned");
     model_refused("for t in 0 .. 2.5 { }", "must be an integer");
     model_refused("for n in 0 .. 2 { }", "cannot count a loop");
@@ -63,6 +63,15 @@ TEST_SUITE("run") {
           {{"x", {4, 8, 12, 16}}});
     model("while (x[K = 0] < n) { x <- x + 1; }", {{"x", {3, 4, 5, 6}}});
     model_refused("while (x > 0) { x <- x - 1; }", "max_over(x, K)");
+  }
+
+  TEST_CASE("a name that a loop gives again in vain gets a warning") {
+    const auto warnings = [](const std::string& body) {
+      return load(model_text(body, "")).module().warnings.size();
+    };
+    CHECK(warnings("a = 1; for t in 0 .. n { s <- s + a; a = 2 * a; }") == 1);
+    CHECK(warnings("a = 1; for t in 0 .. n { a = 2 * a; s <- s + a; }") == 0);
+    CHECK(warnings("a = 1; a = 2; for t in 0 .. n { unused = a; }") == 0);
   }
 
   TEST_CASE("the words of loops are not reserved") {
@@ -101,6 +110,10 @@ TEST_SUITE("run") {
     }
     model("temporary h: float64[K]; h <- 0; for t in 0 .. 4 { {x, o, h} <- {h + 1, x, o}; }",
           {{"x", {2, 2, 2, 2}}, {"o", {2, 3, 4, 5}}});
+    model("for t in 0 .. n { {x, o} @ (K: 1 .. 4) <- {o + x[K - 1], x}; }",
+          {{"x", {1, 13, 16, 33}}, {"o", {9, 3, 13, 15}}});
+    model("for t in 0 .. n { {x, o} @ (K: t .. t + 1) <- {o + 1, x}; }",
+          {{"x", {10, 10, 10, 4}}, {"o", {1, 2, 3, 9}}});
     model("for t in 0 .. n { {x, o} <- {o, x}; }", {{"x", {9, 9, 9, 9}}, {"o", {1, 2, 3, 4}}});
   }
 
@@ -123,6 +136,9 @@ TEST_SUITE("run") {
     model("for t in 0 .. 3 { s <- s + sum(sum(g[J + t], I), J); }", {{"s", {46}}});
     model("row <- sum(g[I + 2], I); s <- max_over(x[K + 4], K);",
           {{"row", {0, 0, 0}}, {"s", {-std::numeric_limits<double>::infinity()}}});
+    model("s <- sum(x, (K: 1 .. n)) + sum(index(K), (K: 0 .. 6 step 2));", {{"s", {11}}});
+    model("row <- sum(sum(g * x, (K: 2 .. 4)), (I: 1 .. 2));", {{"row", {28, 35, 42}}});
+    model("o @ (K: 0 .. 3) <- sum(b * x[K + index(I)], I);", {{"o", {5, 9, 13, 9}}});
     model_refused("s <- sum(x, I);", "no field in it has bounds along I");
     model_refused("o <- scan(fn(a, v) -> sum(a * g, I, J) + v, true, 0.0)(x);", "state");
   }
@@ -140,6 +156,9 @@ TEST_SUITE("run") {
     model("o <- sum(sum(g, I, K = b), J);", {{"o", {0, 15, 0, 6}}});
     model("x <- sum(x, K, K = index(K) / 2);", {{"x", {3, 7, 0, 0}}});
     model("o <- fold(plus, 1, K) { {g, b}; };", {{"o", {1, 16, 1, 7}}});
+    model("o <- o + sum(g, I, J, K = b + 2);", {{"o", {9, 15, 9, 24}}}, "periodic K;");
+    model("o <- sum(g, I, J, K = b - 2)[K + 1];", {{"o", {6, 0, 15, 0}}}, "periodic K;");
+    model("s <- sum(g, I, J, K = b)[K = n + 4];", {{"s", {6}}}, "periodic K;");
     model_refused("s <- sum(sum(g, I, J, Band = b), Band);", "bounds along Band");
     model_refused("g <- sum(g, I, J = b);", "the terms vary along J too");
   }

@@ -77,10 +77,11 @@ void Recorder::add_statement(const Statement& statement, FencilProfile& blank) {
     const Module& m = environment_.module();
     const std::string& field = m.fields[m.fields[statement.target].of].name;
     added.name = "a copy of " + field;
-    added.plan = {fmt::format(
-        "`{}` is copied, because a name reads its old values after it has been assigned. "
-        "Using that name first would save the copy.",
-        field)};
+    if (!m.fields[statement.target].axes.empty())
+      added.plan = {fmt::format(
+          "`{}` is copied, because a name reads its old values after it has been assigned. "
+          "Using that name first would save the copy.",
+          field)};
   }
   entry.label = profiler_->label(added.name);
   const auto add_nest = [&](const Nest& nest, bool is_seam) {
@@ -164,13 +165,24 @@ void Recorder::end_run() {
   const int64_t stop = ticks();
   const bool has_failed = std::uncaught_exceptions() > exceptions_;
   intervals_.push_back({own_label_, labels_["call"], kCaller, run_start_, stop});
+  book_turns(has_failed);
+  const std::scoped_lock lock(record_->mutex);
+  if (!has_failed) record_->profile.time.add(in_ms(stop - run_start_ - prepare_ns_));
+}
+
+void Recorder::add_time(Entry& entry, int64_t ns) {
+  if (entry.ns < 0) unbooked_.push_back(&entry);
+  entry.ns = std::max<int64_t>(entry.ns, 0) + ns;
+}
+
+void Recorder::book_turns(bool has_failed) {
   profiler_->add(intervals_);
   const std::scoped_lock lock(record_->mutex);
   FencilProfile& whole = record_->profile;
-  if (!has_failed) whole.time.add(in_ms(stop - run_start_ - prepare_ns_));
-  for (auto& [statement, entry] : entries_) {
+  for (; !unbooked_.empty(); unbooked_.pop_back()) {
+    Entry& entry = *unbooked_.back();
     const int64_t ns = std::exchange(entry.ns, -1);
-    if (ns < 0 || has_failed) continue;
+    if (has_failed) continue;
     StatementProfile& profile = whole.statements[entry.index];
     profile.time.add(in_ms(ns));
     for (size_t k = 0; k < entry.work.size(); ++k) {
@@ -197,7 +209,7 @@ void Recorder::note_activity(Activity activity, const Statement* statement, int6
   const auto found = entries_.find(statement);
   if (found == entries_.end()) return;
   Entry& entry = found->second;
-  if (running_.empty()) entry.ns = std::max<int64_t>(entry.ns, 0) + stop - start;
+  if (running_.empty()) add_time(entry, stop - start);
   StatementProfile& profile = record_->profile.statements[entry.index];
   (activity == Activity::Copy   ? profile.copy_ms
    : activity == Activity::Wait ? profile.wait_ms
@@ -229,7 +241,7 @@ void Recorder::end_statements() {
   for (Entry* entry : running_) {
     const int64_t ns = is_wavefront ? static_cast<int64_t>(scale * static_cast<double>(busy(entry)))
                                     : stop - start;
-    entry->ns = std::max<int64_t>(entry->ns, 0) + ns;
+    add_time(*entry, ns);
     intervals_.push_back({entry->label, labels_["statement"], kCaller, start, start + ns});
     start += ns;
     read_clocks(*entry, is_wavefront ? scale : 0);

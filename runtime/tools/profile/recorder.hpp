@@ -14,6 +14,7 @@ class Recorder final : public CallObserver {
 
   void begin_run() override;
   void end_run() override;
+  void end_round() override { book_turns(false); }
   void begin_statement(const Statement& statement) override;
   void end_statements() override;
   void note_activity(Activity activity, const Statement* statement, int64_t start) override;
@@ -36,7 +37,7 @@ class Recorder final : public CallObserver {
     std::vector<KernelWork> work;
     std::vector<double> kernel_ms;
     bool in_wavefront = false;
-    /// In this run; negative until it has taken part.
+    /// In this run or round; negative until it has taken part.
     int64_t ns = -1;
   };
 
@@ -47,6 +48,9 @@ class Recorder final : public CallObserver {
   /// Kernels get `scale` times their workers' time, or with 0 the time of their loop.
   void read_clocks(Entry& entry, double scale);
   void note_wavefront();
+  /// Counts a call of each statement that has run since the last time.
+  void book_turns(bool has_failed);
+  void add_time(Entry& entry, int64_t ns);
 
   std::shared_ptr<Profiler> profiler_;
   Environment& environment_;
@@ -62,6 +66,7 @@ class Recorder final : public CallObserver {
   /// Of this run, which is compile time.
   int64_t prepare_ns_ = 0;
   std::vector<Entry*> running_;
+  std::vector<Entry*> unbooked_;
   int64_t running_since_ = 0;
   std::vector<Profiler::Interval> intervals_;
 };

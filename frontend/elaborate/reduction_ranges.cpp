@@ -1,4 +1,4 @@
-#include "frontend/elaborate/bin_ranges.hpp"
+#include "frontend/elaborate/reduction_ranges.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -10,7 +10,8 @@ namespace fencil::elaboration {
 namespace {
 
 /// Finds a fixed range along one axis that holds every read of a field. An absent extent stands for
-/// a range that is not fixed.
+/// a range that is not fixed. Along a periodic axis, it is the range of the fields that the reads
+/// meet.
 class ReadRange {
  public:
   ReadRange(Context& context, FieldId field, AxisId axis)
@@ -41,17 +42,24 @@ class ReadRange {
   }
 
   Extent computed(const Segment& segment, FieldId target) {
-    if (Expr whole = m_.field(target); whole->axes.has(axis_)) {
-      if (const Extent fixed = if_fixed(extent_of_limit(m_, whole, axis_))) return fixed;
-    }
+    Expr whole = m_.field(target);
+    const Extent all =
+        whole->axes.has(axis_) ? if_fixed(extent_of_limit(m_, whole, axis_)) : Extent{};
     const AxisRange* range = segment.range(axis_);
-    return range ? if_fixed({range->lb, range->ub}) : Extent{};
+    if (!range || (all && is_periodic())) return all;
+    const Extent part = if_fixed({range->lb, range->ub});
+    return part ? intersect(m_, part, all) : all;
   }
+
+  bool is_periodic() const { return m_.axes[axis_].is_periodic; }
 
   /// Where operand `i` of `e` is read, if `e` is read `at` these indices.
   Extent within(Expr e, size_t i, Extent at) {
     if (e->op == Op::Scan && e->ref == axis_) return if_fixed({(*e)[0], (*e)[1]});
+    if (e->op == Op::Where && e->ref == axis_ && i == 2 && at && !is_periodic())
+      return intersect(m_, at, if_fixed({(*e)[0], (*e)[1]}));
     if ((e->op != Op::Shift && e->op != Op::At) || e->ref != axis_ || i == 0) return at;
+    if (is_periodic()) return e->op == Op::Shift ? at : Extent{};
     Expr amount = (*e)[0];
     if (!amount->uniform() || (e->op == Op::Shift && !at)) return {};
     if (e->op == Op::At) at = {m_.integer(0), m_.integer(1)};
@@ -90,7 +98,9 @@ class BinRanges {
     for (const AxisId axis : m_.fields[field_].unbounded) {
       if (const Extent read = ReadRange(c_, field_, axis).in(program_)) {
         read_.push_back(dense_range(m_, axis, read));
-      } else if (AxisSet::of(reduction.fold.bins).has(axis)) {
+      } else if (const Extent period = period_of(axis)) {
+        read_.push_back(dense_range(m_, axis, period));
+      } else if (AxisSet::of(reduction.fold.bins).has(axis) && !m_.axes[axis].is_periodic) {
         from_data_ |= AxisSet::of(axis);
       } else {
         c_.refuse(fmt::format("this has no bounds along {}, and is read where that matters",
@@ -100,7 +110,7 @@ class BinRanges {
     }
     std::vector<AxisRange> bounds = reduction.resize->ranges;
     bounds.insert(bounds.end(), read_.begin(), read_.end());
-    m_.fields[field_].is_resized = !from_data_.empty() || set_bounds(m_, field_, bounds);
+    set_bounds(m_, field_, bounds);
     complete(program_.body);
     // The fold of an outer reduction names the bounds of its result, and an inner one needs them.
     Rewriter settled(m_, [&](Expr e, Rewriter& self) {
@@ -114,6 +124,19 @@ class BinRanges {
   }
 
  private:
+  /// The bounds that the parameters have along a periodic axis, unless they are known to differ.
+  Extent period_of(AxisId axis) {
+    Extent period;
+    for (const FieldId id : parameter_fields(program_.parameters)) {
+      if (!m_.axes[axis].is_periodic || !m_.field(id)->axes.has(axis)) continue;
+      const Extent own = extent_of_limit(m_, m_.field(id), axis);
+      if (period && m_.known_bounds(id, axis) && (own.lo != period.lo || own.hi != period.hi))
+        return {};
+      if (!period) period = own;
+    }
+    return period;
+  }
+
   Expr guarded(Expr read, Expr otherwise) {
     for (const AxisId axis : from_data_) {
       read = m_.where(axis, m_.bound(Op::Lo, field_, axis), m_.bound(Op::Hi, field_, axis), read,
@@ -172,13 +195,31 @@ class BinRanges {
   AxisSet from_data_;
 };
 
+/// Lets a fold run only over those indices of the axes that it keeps at which its result is read. A
+/// term may leave its fields at the others, as that of a convolution does.
+void restrict_to_reads(Context& c, Program& program, const Statement& fold) {
+  Module& m = c.module;
+  const FieldDecl& result = m.fields[fold.target];
+  for (const AxisId axis : AxisSet::of(result.axes) - AxisSet::of(fold.bins) - result.unbounded) {
+    const Extent read =
+        m.axes[axis].is_periodic ? Extent{} : ReadRange(c, fold.target, axis).in(program);
+    if (!read) continue;
+    for_each_statement(program.body, [&](Statement& statement) {
+      if (statement.kind != Statement::Kind::Fold || statement.target != fold.target) return;
+      AxisRange& range = *std::ranges::find(statement.segments[0].set, axis, &AxisRange::axis);
+      range = dense_range(m, axis, intersect(m, {range.lb, range.ub}, read));
+    });
+  }
+}
+
 }  // namespace
 
-void find_bin_ranges(Context& context, Program& program) {
+void find_reduction_ranges(Context& context, Program& program) {
   // A reduction reads only those that were made before it.
   for (const auto& [field, reduction] : std::views::reverse(context.reductions)) {
     if (!context.module.fields[field].unbounded.empty())
       BinRanges(context, program, field).run(reduction);
+    restrict_to_reads(context, program, reduction.fold);
   }
 }
 

@@ -13,6 +13,7 @@ INTERMEDIATES = {
     "nabla2": ["Cell", "Vertex"],
     "nabla2_level": ["Cell", "Vertex"],
     "nabla4": ["Cell", "Vertex"],
+    "poisson": ["Cell", "Cell", "Cell"],
 }
 
 

@@ -130,6 +130,43 @@ void nabla4(const Argument* a) {
   laplacian<kVertical>(a, a[5], a[5]);
 }
 
+/// Conjugate gradients, in three passes for each iteration.
+template <bool kVertical>
+void poisson(const Argument* a) {
+  const Surface b(a[0]), w(a[1]), x(a[2]), residual(a[5]), direction(a[6]), image(a[7]);
+  const Table<kVertical, 3> across(a[3]), edges(a[4]);
+  const int64_t cells = x.elements;
+  double misfit = 0;
+#pragma omp parallel for simd reduction(+ : misfit)
+  for (int64_t c = 0; c < cells; ++c) {
+    x(c) = 0;
+    residual(c) = direction(c) = b(c);
+    misfit += b(c) * b(c);
+  }
+  while (misfit > 1e-24) {
+    double curvature = 0;
+#pragma omp parallel for reduction(+ : curvature)
+    for (int64_t c = 0; c < cells; ++c) {
+      double inflow = 0;
+      for (int slot = 0; slot < 3; ++slot)
+        inflow += w(edges(c, slot)) * (direction(across(c, slot)) - direction(c));
+      image(c) = direction(c) - inflow;
+      curvature += direction(c) * image(c);
+    }
+    const double length = misfit / curvature;
+    double left = 0;
+#pragma omp parallel for simd reduction(+ : left)
+    for (int64_t c = 0; c < cells; ++c) {
+      x(c) += length * direction(c);
+      residual(c) -= length * image(c);
+      left += residual(c) * residual(c);
+    }
+#pragma omp parallel for simd
+    for (int64_t c = 0; c < cells; ++c) direction(c) = residual(c) + left / misfit * direction(c);
+    misfit = left;
+  }
+}
+
 }  // namespace
 
 EXPORT_LAYOUTS(divergence)
@@ -137,3 +174,4 @@ EXPORT_LAYOUTS(nabla)
 EXPORT_LAYOUTS(nabla2)
 EXPORT_LAYOUTS(nabla2_level)
 EXPORT_LAYOUTS(nabla4)
+EXPORT_LAYOUTS(poisson)

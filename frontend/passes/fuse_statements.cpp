@@ -18,7 +18,7 @@ class Fuser {
     for (Statement& statement : body) {
       run(statement.then_body);
       run(statement.else_body);
-      const std::set<FieldId> own = read_elsewhere(statement);
+      const std::set<FieldId> own = read_elsewhere(statement, inliner_);
       const bool are_plain = !fused.empty() && is_plain(fused.back()) && is_plain(statement);
       if (are_plain)
         statement.apart = obstacle(fused.back().segments[0], moved, statement.segments[0], own);
@@ -36,22 +36,6 @@ class Fuser {
   }
 
  private:
-  /// The fields that a statement reads at other positions than the one that it writes.
-  std::set<FieldId> read_elsewhere(const Statement& statement) {
-    std::vector<Expr> roots = expressions_of(statement);
-    for (Expr& e : roots) e = inliner_(e);
-    std::vector<Expr> moved;
-    for (Expr e : topological_order(roots)) {
-      if (is_move(e->op)) moved.push_back((*e)[1]);
-      if (e->op == Op::Scan) moved.push_back(e);
-    }
-    std::set<FieldId> fields;
-    for (Expr e : topological_order(moved)) {
-      if (e->op == Op::Field) fields.insert(e->ref);
-    }
-    return fields;
-  }
-
   bool is_plain(const Statement& statement) const {
     return statement.kind == Statement::Kind::Assign && statement.segments.size() == 1 &&
            !statement.segments[0].is_default &&
@@ -95,6 +79,21 @@ class Fuser {
 };
 
 }  // namespace
+
+std::set<FieldId> read_elsewhere(const Statement& statement, Rewriter& inliner) {
+  std::vector<Expr> roots = expressions_of(statement);
+  for (Expr& e : roots) e = inliner(e);
+  std::vector<Expr> moved;
+  for (Expr e : topological_order(roots)) {
+    if (is_move(e->op)) moved.push_back((*e)[1]);
+    if (e->op == Op::Scan) moved.push_back(e);
+  }
+  std::set<FieldId> fields;
+  for (Expr e : topological_order(moved)) {
+    if (e->op == Op::Field) fields.insert(e->ref);
+  }
+  return fields;
+}
 
 Program fuse_statements(Program program, const ShapeOf& shape_of) {
   Fuser(*program.module, shape_of).run(program.body);

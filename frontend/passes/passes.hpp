@@ -2,8 +2,10 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "frontend/ir/program.hpp"
+#include "frontend/ir/rewriter.hpp"
 
 namespace fencil {
 
@@ -29,11 +31,15 @@ Program expand_reductions(Program program);
 /// same bits whichever kernel computes it.
 Program contract(Program program);
 
+/// The fields that a statement reads at other positions than the one that it writes. `inliner` is a
+/// call_inliner().
+std::set<FieldId> read_elsewhere(const Statement& statement, Rewriter& inliner);
+
 /// Makes one loop of consecutive assignments over the same index set, where neither reads the
 /// other's targets at another position. No two fields may share memory.
 Program fuse_statements(Program program, const ShapeOf& shape_of);
 
-/// Within loops, turns `{a, b} <- {e, a}` into `b <- e` and a Swap of the two, so that no values
+/// Where it pays, turns `{a, b} <- {e, a}` into `b <- e` and a Swap of the two, so that no values
 /// move. `may_swap` says whether two fields can take each other's memory.
 Program swap_fields(Program program, const std::function<bool(FieldId, FieldId)>& may_swap);
 

@@ -36,7 +36,7 @@ bool is_steady_box(const Module& m, const Segment& segment, const Statement& sta
   });
 }
 
-void swap_within(const Module& m, std::vector<Statement>& body, bool is_in_loop,
+void swap_within(Module& m, std::vector<Statement>& body, bool is_in_loop,
                  const MaySwap& may_swap) {
   for (Statement& statement : std::exchange(body, {})) {
     swap_within(m, statement.then_body, is_in_loop || statement.is_loop(), may_swap);
@@ -44,11 +44,17 @@ void swap_within(const Module& m, std::vector<Statement>& body, bool is_in_loop,
     std::vector<Statement> swaps;
     size_t outputs = 0;
     for (const Segment& segment : statement.segments) outputs += segment.outputs.size();
-    if (is_in_loop && statement.kind == Statement::Kind::Assign &&
-        outputs == targets_of(statement).size()) {
+    // Outside a loop the values may have to move back after one swap. That costs no more than the
+    // copy which a statement needs of a target that it reads at other positions.
+    const auto pays = [&](FieldId donor, FieldId heir) {
+      Rewriter inliner = call_inliner(m);
+      return (is_in_loop || read_elsewhere(statement, inliner).contains(donor)) &&
+             may_swap(donor, heir);
+    };
+    if (statement.kind == Statement::Kind::Assign && outputs == targets_of(statement).size()) {
       for (Segment& segment : statement.segments) {
         if (!is_steady_box(m, segment, statement)) continue;
-        while (std::optional<Statement> swap = take_swap(segment, may_swap)) {
+        while (std::optional<Statement> swap = take_swap(segment, pays)) {
           swaps.push_back(*std::move(swap));
           // An output with a set stays, since the set has to be checked.
           std::erase_if(segment.outputs, [&](const Output& output) {

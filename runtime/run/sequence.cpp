@@ -293,19 +293,27 @@ void Sequence::run_other(Entry& entry) {
   }
 }
 
-void Sequence::run() {
-  if (!scalars_.empty()) engine_.settle(scalars_);
-  foresee(entries_);
+void Sequence::run(int64_t steps, const AfterStep& after_step) {
   const auto restore = [this] {
     if (swapped_.restore()) rebind();
   };
   try {
-    run(entries_);
+    std::optional<ObservedRun> observed;
+    int64_t done = 0;
+    repeat(entries_, [&] {
+      if (done == steps) restore();
+      observed.reset();
+      if (done > 0 && after_step) after_step(done);
+      if (done++ == steps) return false;
+      observed.emplace(environment_.observer);
+      if (!scalars_.empty()) engine_.settle(scalars_);
+      foresee(entries_);
+      return true;
+    });
   } catch (...) {
     restore();
     throw;
   }
-  restore();
 }
 
 }  // namespace fencil

@@ -8,6 +8,8 @@
 
 namespace fencil {
 
+using AfterStep = std::function<void(int64_t done)>;
+
 class Sequence {
  public:
   /// The statements have no calls, and must outlive the sequence. `threads` may be null if the
@@ -15,9 +17,10 @@ class Sequence {
   Sequence(Environment& environment, const std::vector<Statement>& body, Executor& engine,
            Scheduler* threads);
 
-  /// Checks every statement that does not depend on an earlier one's result before it runs the
-  /// first.
-  void run();
+  /// Runs the statements as the block of a loop with `steps` rounds. Each round first checks every
+  /// statement that does not depend on an earlier one's result. `after_step`, if set, gets the
+  /// number of rounds that are done.
+  void run(int64_t steps, const AfterStep& after_step);
   /// Runs nothing, and checks the statements whose `controls` are all among the `known` scalars.
   void check(const std::set<FieldId>& known) { foresee(entries_, &known); }
   /// Prepares each statement that depends on no earlier result, and runs nothing. Returns the

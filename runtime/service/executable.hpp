@@ -50,11 +50,10 @@ class Executable {
 
   /// Throws Error for a wrong index set or a read that leaves its field. Nothing has been written
   /// then, unless the fault depends on a result of the same run.
-  void run() {
-    const ObservedRun observed(observer());
-    together(topology_->ranks(), [this] { sequence_->run(); }, compilation_ != nullptr);
+  void run(int64_t steps = 1, const AfterStep& after_step = {}) {
+    const auto work = [&] { sequence_->run(steps, after_step); };
+    together(topology_->ranks(), std::cref(work), compilation_ != nullptr);
   }
-
   /// Throws what a run would, as far as that follows from the `known` scalars. It reads no other
   /// argument.
   void check(const std::set<FieldId>& known) {

@@ -303,8 +303,9 @@ void Specialization::reorder(const Field& to, const Field& from) {
   reordered_bytes_ += volume(own) * size_of(to.dtype);
 }
 
-void Specialization::run() {
-  const ObservedRun observed(executable_->observer());
+void Specialization::run(int64_t steps, const AfterStep& after_step) {
+  // With several steps, each counts as a run of its own.
+  const ObservedRun observed(steps == 1 ? executable_->observer() : nullptr);
   for (const std::shared_ptr<SliceAndGhosts>& distributed : volatile_slices_)
     distributed->note_write();
   for (const StandIn& stand_in : stand_ins_) reorder(fields_[stand_in.id], stand_in.original);
@@ -314,13 +315,19 @@ void Specialization::run() {
     }
   };
   try {
-    executable_->run();
-  } catch (const std::exception&) {
-    // The rounds that have run are in the scalars and the owned fields, so the arrays get them too.
-    if (current_failure().kind == FailureKind::Interrupted) copy_back();
-    throw;
+    const auto copy_back = [this] {
+      for (const StandIn& stand_in : stand_ins_) {
+        if (stand_in.is_written) reorder(stand_in.original, fields_[stand_in.id]);
+      }
+    };
+    try {
+      executable_->run(steps, after_step);
+    } catch (...) {
+      // The rounds before an interruption count.
+      copy_back();
+      throw;
+    }
+    copy_back();
   }
-  copy_back();
-}
 
 }  // namespace fencil

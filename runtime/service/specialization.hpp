@@ -37,7 +37,8 @@ class Specialization {
 
   /// Points the executable at `arguments`, which have this signature. It must come before a run.
   void rebind(const Arguments& arguments);
-  void run();
+  /// Arrays in another order of elements are copied before the first step and after the last.
+  void run(int64_t steps = 1, const AfterStep& after_step = {});
 
  private:
   /// A copy of an argument, in the storage order of the other arguments.

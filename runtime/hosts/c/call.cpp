@@ -45,6 +45,18 @@ std::vector<Field> fields_to_save(Dispatcher& state, const Outputs& outputs) {
   return with_labels(state, std::move(fields), outputs);
 }
 
+/// While this lives, the call's functions refuse the thread, which is in a function of the host's.
+class Asking {
+ public:
+  explicit Asking(fencil_call& call) : call_(call) { call.asking = std::this_thread::get_id(); }
+  Asking(const Asking&) = delete;
+  Asking& operator=(const Asking&) = delete;
+  ~Asking() { call_.asking = std::thread::id(); }
+
+ private:
+  fencil_call& call_;
+};
+
 }  // namespace
 
 fencil_status fencil_call_create(fencil_module* module, const char* entry,
@@ -103,13 +115,22 @@ fencil_status fencil_call_run(fencil_call* call) {
   return with_call(call, [](Dispatcher& state) { state.specialization().run(); });
 }
 
+fencil_status fencil_call_run_steps(fencil_call* call, int64_t steps,
+                                    fencil_step_function after_step, void* context) {
+  return with_call(call, [&](Dispatcher& state) {
+    if (steps < 0) throw std::invalid_argument("the number of steps must not be negative");
+    state.specialization().run(steps, [&](int64_t done) {
+      const Asking asking(*call);
+      if (after_step) after_step(context, done);
+    });
+  });
+}
+
 fencil_status fencil_call_stop_when(fencil_call* call, fencil_stop_function stop, void* context) {
   return with_call(call, [&](Dispatcher& state) {
     state.should_stop = [=] {
       if (!stop) return false;
-      call->asking = std::this_thread::get_id();
-      const std::unique_ptr<fencil_call, void (*)(fencil_call*)> asked(
-          call, [](fencil_call* done) { done->asking = std::thread::id(); });
+      const Asking asking(*call);
       return stop(context) != 0;
     };
   });

@@ -47,7 +47,7 @@ struct fencil_call {
   const char* tag = kKind;
   std::unique_ptr<fencil::Dispatcher> state;
   std::mutex mutex;
-  /// The thread that holds `mutex` and is in the host's stop function, if there is one.
+  /// The thread that holds `mutex` and is in a function of the host's, if there is one.
   std::atomic<std::thread::id> asking;
 
   const fencil::Wording& wording() const { return state->module().runtime().wording(); }

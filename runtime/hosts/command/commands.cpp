@@ -82,6 +82,25 @@ struct Outcome {
   std::vector<double> step_ms;
 };
 
+/// Times each step, and shows the progress.
+struct StepTimes {
+  using Clock = std::chrono::steady_clock;
+
+  int steps;
+  bool is_shown;
+  std::vector<double> ms;
+  Progress progress;
+  Clock::time_point start = Clock::now();
+
+  static void note(void* context, int64_t done) {
+    StepTimes& times = *static_cast<StepTimes*>(context);
+    times.ms.push_back(
+        std::chrono::duration<double, std::milli>(Clock::now() - times.start).count());
+    if (times.is_shown) times.progress.show(done, times.steps);
+    times.start = Clock::now();
+  }
+};
+
 Outcome run(const Runtime& runtime, const Options& options) {
   const Program program = load(runtime, options);
   const Call call = program.module.call(options.entry, call_options(options));
@@ -92,14 +111,10 @@ Outcome run(const Runtime& runtime, const Options& options) {
   // Whether the fields fit the files that exist is known only now.
   call.save(options.outputs, true);
   call.compile();
-  std::vector<double> step_ms;
-  Progress progress;
-  while (std::ssize(step_ms) < options.steps) {
-    step_ms.push_back(milliseconds([&] { call.run(); }));
-    if (runtime.rank() == 0) progress.show(std::ssize(step_ms), options.steps);
-  }
+  StepTimes times{options.steps, runtime.rank() == 0};
+  call.run_steps(options.steps, &StepTimes::note, &times);
   call.save(options.outputs);
-  return {call, program.parse_ms, std::move(step_ms)};
+  return {call, program.parse_ms, std::move(times.ms)};
 }
 
 void report(const Profile& profile, const Options& options, const std::optional<Profile>& before) {

@@ -413,6 +413,14 @@ fencil_status fencil_call_is_compiling(fencil_call* call, int* compiling);
  * written, unless the fault depends on a result of the same run. */
 fencil_status fencil_call_run(fencil_call* call);
 
+/* Collective. Runs the fencil `steps` times, as if its statements stood in a `for`. That is faster
+ * than as many calls if it hands fields on, as in `{u, before} <- {next, u}`. `after_step` may be
+ * NULL. It gets the number of steps that are done, and must not look at the fields or use this
+ * call. */
+typedef void (*fencil_step_function)(void* context, int64_t steps_done);
+fencil_status fencil_call_run_steps(fencil_call* call, int64_t steps,
+                                    fencil_step_function after_step, void* context);
+
 /* While a run is in a `for` or a `while`, its thread calls `stop` every few milliseconds, between
  * two rounds. If that returns anything but 0 on any rank, the run ends on all of them with
  * FENCIL_INTERRUPTED. The outputs are then as the last whole round left them, and the call can be

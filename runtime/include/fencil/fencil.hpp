@@ -181,6 +181,10 @@ class Call : public detail::Handle<fencil_call, fencil_call_free> {
   void compile_in_background() const { detail::check(fencil_call_compile(get(), 1)); }
   bool is_compiling() const { return detail::get<int>(fencil_call_is_compiling, get()) != 0; }
   void run() const { detail::check(fencil_call_run(get())); }
+  void run_steps(int64_t steps, fencil_step_function after_step = nullptr,
+                 void* context = nullptr) const {
+    detail::check(fencil_call_run_steps(get(), steps, after_step, context));
+  }
   const Call& stop_when(fencil_stop_function stop, void* context = nullptr) const {
     return chain(fencil_call_stop_when(get(), stop, context));
   }

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 
+#include "frontend/elaborate/iterate.hpp"
 #include "frontend/elaborate/iterators.hpp"
 #include "frontend/elaborate/lists.hpp"
 #include "frontend/elaborate/moves.hpp"
@@ -201,6 +202,7 @@ class Table {
     });
     add("as_fieldop", kNone, as_fieldop);
     add("let_here", 2, [](Context& c, Values& v) { return let_here(c, v[0], v[1]); });
+    add("iterate", kNone, make_iterate);
     add("scan", kNone, make_scan);
     add(kInferred, kNone, [](Context& c, Values&) -> Value {
       c.refuse("`inferred` can only be the range of a scan");

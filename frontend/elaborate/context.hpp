@@ -31,7 +31,7 @@ struct Context {
   Module& module;
   Rewriter inliner;
   LiteralValues literals;
-  /// Variables that stand for the state of a scan.
+  /// Variables that stand for the state of a scan or an `iterate`.
   std::set<int> states;
   /// Variables that stand for a value taken at an earlier position.
   std::set<int> pinned;

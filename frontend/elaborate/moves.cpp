@@ -25,10 +25,16 @@ Expr through_connectivity(Context& c, const Move& move, Expr e, std::string_view
   return m.neighbor(move.ref, move.amount, e);
 }
 
+bool uses_state(const Context& c, Expr e) {
+  return std::ranges::any_of(e->free, [&](int variable) { return c.states.contains(variable); });
+}
+
 Expr move_number(Context& c, const Move& move, Expr e, std::string_view text) {
   Module& m = c.module;
-  if (std::ranges::any_of(e->free, [&](int variable) { return c.states.contains(variable); })) {
-    c.refuse("the state of a scan cannot be shifted", "shift the scan's arguments or its result");
+  if (uses_state(c, e)) {
+    c.refuse("the state of a scan or an `iterate` cannot be shifted",
+             "shift what goes into the loop or what comes out, and make all moves of a read in "
+             "one bracket, as in `u[I + 1, K = state]`");
   }
   if (move.op == Op::Neighbor) return c.located(through_connectivity(c, move, e, text));
   if (m.axes[move.ref].kind == AxisKind::Slot)
@@ -92,7 +98,9 @@ Value read_after(Context& context, const std::vector<Move>& moves, Value value,
   value = context.data(std::move(value));
   AxisSet changed;
   for (size_t i = 0; i < moves.size(); ++i) {
-    if (const Move& move = moves[i]; move.amount && !(move.amount->axes & changed).empty()) {
+    // An amount that the earlier moves must not change is taken before them.
+    if (const Move& move = moves[i]; move.amount && (!(move.amount->axes & changed).empty() ||
+                                                     (i > 0 && uses_state(context, move.amount)))) {
       return pinning(context, move.amount, [&](Expr pinned) {
         std::vector<Move> rest = moves;
         rest[i].amount = pinned;

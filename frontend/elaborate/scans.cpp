@@ -2,29 +2,13 @@
 
 #include <algorithm>
 
-#include "frontend/elaborate/numbers.hpp"
+#include "frontend/elaborate/loop_state.hpp"
 #include "frontend/ir/extent.hpp"
 
 namespace fencil::elaboration {
 namespace {
 
 using Kind = Value::Kind;
-
-bool same_shape(const Value& a, const Value& b) {
-  return a.kind == b.kind && !a.is(Kind::List) && std::ranges::equal(a.parts, b.parts, same_shape);
-}
-
-/// Returns `shape` with its n-th number replaced by `leaf(n)`.
-Value with_leaves(const Value& shape, const std::function<Value(int)>& leaf) {
-  int next = 0;
-  const std::function<Value(const Value&)> build = [&](const Value& part) {
-    if (!part.is(Kind::Tuple)) return leaf(next++);
-    Values parts(part.parts.size());
-    std::ranges::transform(part.parts, parts.begin(), build);
-    return Value::tuple(std::move(parts));
-  };
-  return build(shape);
-}
 
 bool is_inferred(const Values& settings) {
   return settings.size() == 4 && settings[3].callable && settings[3].callable->name == kInferred;
@@ -39,65 +23,35 @@ class ScanBuilder {
         start_(c_.data(settings[2])),
         arguments_(std::move(arguments)) {
     arguments_.insert(arguments_.begin(), start_);
-    c_.states.insert(variable_);
   }
 
   Value build() {
-    const Values starts = leaves_of(start_);
-    Values states = starts;
-    Values nexts = starts;
-    // A literal start value stays weak until the body gives it a type. Types only widen, so the
-    // loop ends.
-    while (widen(states, nexts))
-      nexts = next_state(with_leaves(start_, [&](int n) { return states[n]; }));
-    std::vector<Expr> start_values;
-    std::vector<Expr> next_values;
-    for (size_t n = 0; n < starts.size(); ++n) {
-      start_values.push_back(convert(c_, starts[n], states[n].expr->dtype, "the state"));
-      next_values.push_back(convert(c_, nexts[n], states[n].expr->dtype, "the state"));
-      if (start_values[n]->axes.has(m_.vertical)) {
+    const LoopState state = find_loop_state(c_, "the scan", start_, [&](Value before) {
+      arguments_[0] = std::move(before);
+      return c_.call(settings_[0], arguments_);
+    });
+    for (Expr start : state.starts) {
+      if (start->axes.has(m_.vertical)) {
         c_.refuse(fmt::format("the start value of a scan cannot vary along {}", vertical()),
                   fmt::format("pick a level, as in `x[{} = 0]`", vertical()));
       }
     }
-    const Extent levels = range(next_values);
+    const Extent levels = range(state.nexts);
     const bool forward = c_.number(settings_[1]).expr->is(1);
-    Expr scan = c_.located(
-        m_.scan(m_.vertical, forward, variable_, levels.lo, levels.hi, start_values, next_values));
+    Expr scan = c_.located(m_.scan(m_.vertical, forward, state.variable, levels.lo, levels.hi,
+                                   state.starts, state.nexts));
     if (std::ranges::any_of(
             scan->free, [&](int v) { return c_.states.contains(v) || c_.pinned.contains(v); })) {
-      c_.refuse("a scan cannot depend on the state of another scan around it, or on a `let_here`",
-                "run one scan after the other, or carry both states in a tuple");
+      c_.refuse(
+          "a scan cannot depend on the state of another scan or an `iterate` around it, or on a "
+          "`let_here`",
+          "run one scan after the other, or carry both states in a tuple");
     }
-    return with_leaves(start_,
-                       [&](int n) { return Value::number(m_.get(scan, n), states[n].weak); });
+    return state.result_of(m_, scan);
   }
 
  private:
   const std::string& vertical() const { return m_.axes[m_.vertical].name; }
-
-  Values next_state(Value state) {
-    arguments_[0] = std::move(state);
-    const Value next = c_.data(c_.call(settings_[0], arguments_));
-    if (!same_shape(start_, next)) {
-      c_.refuse(fmt::format("the scan starts with {}, but its function gives {}",
-                            describe(m_, start_), describe(m_, next)),
-                "both must be numbers, or tuples of numbers of one shape");
-    }
-    return leaves_of(next);
-  }
-
-  /// Makes each state a variable that can hold its next value, and says whether any changed.
-  bool widen(Values& states, const Values& nexts) {
-    bool changed = false;
-    for (size_t n = 0; n < states.size(); ++n) {
-      Expr state = m_.var(variable_, common_type({states[n], nexts[n]}), static_cast<int>(n));
-      const bool weak = states[n].weak && nexts[n].weak;
-      changed = changed || state != states[n].expr || weak != states[n].weak;
-      states[n] = Value::number(state, weak);
-    }
-    return changed;
-  }
 
   Extent range(std::vector<Expr> reads) {
     if (is_inferred(settings_))
@@ -120,7 +74,6 @@ class ScanBuilder {
   const Values& settings_;
   Value start_;
   Values arguments_;
-  int variable_ = m_.new_variable();
 };
 
 }  // namespace

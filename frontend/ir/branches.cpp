@@ -214,6 +214,11 @@ class BranchCheck {
       if (split != e) visit(split, reading);
       if (split == e && holds != 0) visit((*e)[1], reading);
       if (split == e && holds != 1) visit((*e)[2], reading);
+    } else if (e->op == Op::Iterate) {
+      for (size_t i = 0; i < e->operands.size(); ++i) {
+        reading.is_under_if = reading.is_under_if || e->guards(i);
+        visit((*e)[i], reading);
+      }
     } else if (e->op == Op::Where && e->ref == axis_) {
       visit_sides(e, reading);
     } else if (e->op == Op::Shift && e->ref == axis_) {

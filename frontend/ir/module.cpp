@@ -9,7 +9,9 @@
 namespace fencil {
 namespace {
 
-bool binds(Op op) { return op == Op::Reduce || op == Op::Scan || op == Op::Let; }
+bool binds(Op op) {
+  return op == Op::Reduce || op == Op::Scan || op == Op::Iterate || op == Op::Let;
+}
 
 /// Whether `e` is a literal so small that sums of such offsets cannot overflow.
 bool is_small_literal(Expr e) {
@@ -263,8 +265,21 @@ Expr Module::scan(AxisId axis, bool forward, int variable, Expr lb, Expr ub,
   return make(Op::Scan, DType::Bool, axis, closed << 8 | int{forward}, std::move(operands));
 }
 
-Expr Module::get(Expr scan, int component) {
-  return make(Op::Get, scan->starts()[component]->dtype, component, 0, {scan});
+Expr Module::iterate(int variable, Expr most, Expr done, std::span<const Expr> starts,
+                     std::span<const Expr> nexts) {
+  std::vector<Expr> operands = {most, done};
+  operands.insert(operands.end(), starts.begin(), starts.end());
+  operands.insert(operands.end(), nexts.begin(), nexts.end());
+  const int closed = close(variable, operands);
+  return iterate_as(closed, std::move(operands));
+}
+
+Expr Module::iterate_as(int variable, std::vector<Expr> operands) {
+  return make(Op::Iterate, DType::Bool, 0, int64_t{variable} << 8, std::move(operands));
+}
+
+Expr Module::get(Expr loop, int component) {
+  return make(Op::Get, loop->starts()[component]->dtype, component, 0, {loop});
 }
 
 Expr Module::call(FunctionId function, std::vector<Expr> arguments) {

@@ -60,8 +60,8 @@ class Module : public Symbols {
   /// location in every field that is not partial.
   Expr bound(Op op, FieldId field, AxisId axis);
 
-  /// Returns a variable that nothing binds yet. let(), reduce() and scan() rename the variable that
-  /// they bind, so that equal binders are one node.
+  /// Returns a variable that nothing binds yet. let(), reduce(), scan() and iterate() rename the
+  /// variable that they bind, so that equal binders are one node.
   int new_variable() { return next_variable_++; }
   Expr var(int variable, DType dtype, int component = 0);
   /// Returns `e` with component i of `variable` replaced by `components[i]`.
@@ -84,7 +84,13 @@ class Module : public Symbols {
   Expr reduce(Op op, ConnectivityId connectivity, int variable, Expr present, Expr term);
   Expr scan(AxisId axis, bool forward, int variable, Expr lb, Expr ub, std::span<const Expr> starts,
             std::span<const Expr> nexts);
-  Expr get(Expr scan, int component);
+  Expr iterate(int variable, Expr most, Expr done, std::span<const Expr> starts,
+               std::span<const Expr> nexts);
+  /// Like iterate(), but the variable keeps its id. This is for kernels, where the state of a scan
+  /// is free and could be captured by a renamed variable.
+  Expr iterate_as(int variable, std::vector<Expr> operands);
+  /// Returns a component of the state of a Scan or an Iterate.
+  Expr get(Expr loop, int component);
   Expr call(FunctionId function, std::vector<Expr> arguments);
   Expr load(FieldId field, Expr mask, std::span<const Expr> indices);
 

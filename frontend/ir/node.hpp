@@ -53,13 +53,13 @@ struct Node {
 
   /// For a Shift or an At, whether its offset or index was not uniform where it was written.
   bool data_dependent() const { return attr != 0; }
-  /// The variable that a Reduce, a Scan or a Let binds.
+  /// The variable that a Reduce, a Scan, an Iterate or a Let binds.
   int variable() const { return static_cast<int>(attr >> 8); }
   /// The operation with which a Reduce combines its terms.
   Op reduction() const { return static_cast<Op>(attr & 0xFF); }
   /// Whether a Scan runs from its lower bound upward.
   bool forward() const { return attr & 1; }
-  /// The number of components in the state of a Scan.
+  /// The number of components in the state of a Scan or an Iterate.
   size_t states() const { return (operands.size() - 2) / 2; }
   std::span<const Expr> starts() const { return std::span(operands).subspan(2, states()); }
   std::span<const Expr> nexts() const { return std::span(operands).last(states()); }
@@ -71,7 +71,10 @@ struct Node {
   }
 
   /// Whether operand `i` is needed at only some of the positions at which this node is needed.
-  bool guards(size_t i) const { return (op == Op::If && i > 0) || (op == Op::Where && i > 1); }
+  bool guards(size_t i) const {
+    return (op == Op::If && i > 0) || (op == Op::Where && i > 1) ||
+           (op == Op::Iterate && i >= 2 + states());
+  }
 };
 
 /// Returns every node of `roots` once, operands before their users. Bodies of functions are not

@@ -14,7 +14,7 @@ enum class Op : uint8_t {
   Literal,  ///< -, bits
   Field,    ///< field, version (0 outside the elaborator)
   Arg,      ///< position among the parameters of the enclosing function
-  Var,      ///< variable, component; bound by a Reduce, a Scan or a Let
+  Var,      ///< variable, component; bound by a Reduce, a Scan, an Iterate or a Let
   Index,    ///< axis
   Lo,       ///< axis, field; with no field, a bound of the location or the connectivity itself
   Hi,       ///< as Lo
@@ -29,9 +29,12 @@ enum class Op : uint8_t {
   Where,   ///< axis; lb, ub, inside, outside
   Reduce,  ///< connectivity, variable and Op; present, term. The variable is the slot.
   Scan,    ///< axis, variable and direction; lb, ub, n start values, n next states
-  Get,     ///< component; a Scan
-  Call,    ///< function; arguments
-  Load,    ///< field; mask, one index per axis. Kernels have these in place of fields and moves.
+  /// -, variable; most, done, n start values, n next states. Only `done` and the next states use
+  /// the variable, and the next states are needed only where a round is made.
+  Iterate,
+  Get,   ///< component; a Scan or an Iterate
+  Call,  ///< function; arguments
+  Load,  ///< field; mask, one index per axis. Kernels have these in place of fields and moves.
 
   Cast,
   Fma,

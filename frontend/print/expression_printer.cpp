@@ -149,6 +149,7 @@ ExpressionPrinter::Text ExpressionPrinter::spell(Expr e) {
     case Op::Where: return call("concat_where", std::span(e->operands).last(2), {region(e)});
     case Op::Reduce: return atom(reduction(e));
     case Op::Scan: return atom(scan(e));
+    case Op::Iterate: return atom(iteration(e));
     case Op::Get:
       return atom((*this)((*e)[0]) + ((*e)[0]->states() > 1 ? fmt::format("[{}]", e->ref) : ""));
     case Op::Call: return call(spelling_.functions.at(e->ref), e->operands);
@@ -224,7 +225,8 @@ std::string ExpressionPrinter::tuple(std::span<const Expr> parts) {
   return words.size() == 1 ? words[0] : "{" + join(words) + "}";
 }
 
-std::string ExpressionPrinter::lambda(int variable, std::span<const Expr> bodies) {
+std::string ExpressionPrinter::lambda(int variable, std::span<const Expr> bodies,
+                                      bool takes_tuple) {
   // An outer binder may use the same variable. Expressions that were named under that binder mean
   // something else in here, so their names are hidden.
   const auto outer_variables = variables_;
@@ -235,7 +237,7 @@ std::string ExpressionPrinter::lambda(int variable, std::span<const Expr> bodies
     std::erase_if(named_, hide);
   }
   const std::string name = names_.fresh("s");
-  variables_[variable] = {name, bodies.size() > 1};
+  variables_[variable] = {name, takes_tuple};
   const Bindings bindings = share(bodies);
   const std::string text = fmt::format("fn({}) -> {}{}", name, lets(bindings, " "), tuple(bodies));
   if (!bindings.empty()) {
@@ -278,9 +280,17 @@ std::string ExpressionPrinter::reduction(Expr e) {
 }
 
 std::string ExpressionPrinter::scan(Expr e) {
-  const std::array parts = {lambda(e->variable(), e->nexts()), tuple(e->starts()),
+  const std::array parts = {lambda(e->variable(), e->nexts(), e->states() > 1), tuple(e->starts()),
                             range(e->ref, (*e)[0], (*e)[1])};
   return fmt::format("scan({}, {}, {}, ({}))()", parts[0], e->forward(), parts[1], parts[2]);
+}
+
+std::string ExpressionPrinter::iteration(Expr e) {
+  const bool is_tuple = e->states() > 1;
+  const std::array parts = {lambda(e->variable(), e->nexts(), is_tuple),
+                            lambda(e->variable(), {{(*e)[1]}}, is_tuple), index((*e)[0]),
+                            tuple(e->starts())};
+  return fmt::format("iterate({}, {}, {})({})", parts[0], parts[1], parts[2], parts[3]);
 }
 
 }  // namespace fencil

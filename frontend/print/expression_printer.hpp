@@ -69,8 +69,9 @@ class ExpressionPrinter {
   std::string region(Expr e);
   std::string reduction(Expr e);
   std::string scan(Expr e);
+  std::string iteration(Expr e);
   /// Prints `fn(v) -> bodies`, with a new name for `variable`.
-  std::string lambda(int variable, std::span<const Expr> bodies);
+  std::string lambda(int variable, std::span<const Expr> bodies, bool takes_tuple = false);
   std::string tuple(std::span<const Expr> parts);
   bool reads_as_list(Expr e, int variable, ConnectivityId connectivity, std::set<Expr>& seen) const;
 

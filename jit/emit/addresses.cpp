@@ -63,7 +63,7 @@ Addresses::Term Addresses::term_of(const Buffer& buffer, size_t d, Expr index) c
 
 Value* Addresses::wrapped(Expr index, Period period) {
   if (!period || lies_in(period, index)) return value_(index);
-  Value*& made = wrapped_[{index, period}];
+  Value*& made = emitted_.wrapped[{index, period}];
   if (made) return made;
   const int level = loops_.level_of(index);
   // Neighbors share the division, as long as the sum is sure not to overflow.
@@ -80,9 +80,19 @@ Value* Addresses::wrapped(Expr index, Period period) {
   return made;
 }
 
+Addresses::Emitted Addresses::save(int variable) {
+  Emitted saved = emitted_;
+  std::erase_if(emitted_.distances,
+                [&](const auto& entry) { return std::get<Expr>(entry.first)->uses(variable); });
+  std::erase_if(emitted_.wrapped,
+                [&](const auto& entry) { return entry.first.first->uses(variable); });
+  std::erase_if(emitted_.patterns, [&](const auto& entry) { return entry.first->uses(variable); });
+  return saved;
+}
+
 Addresses::Place Addresses::origin(const Buffer& buffer) {
   const FieldId whole = buffer.layout.part_of == kNone ? buffer.field : buffer.layout.part_of;
-  const auto [entry, is_new] = origins_.try_emplace({buffer.kind, whole});
+  const auto [entry, is_new] = emitted_.origins.try_emplace({buffer.kind, whole});
   if (is_new) {
     loops_.enter(0);
     entry->second = {b_.CreateIntToPtr(loops_.argument(buffer.word), b_.getPtrTy()), 0,
@@ -120,7 +130,7 @@ Addresses::Place Addresses::advance(Place from, const Buffer& buffer, Term term)
   });
   const int stride_word = alike->word + 2 + static_cast<int>(d);
   const std::tuple key(index, period, stride, stride == 0 && !repeats ? stride_word : kNone);
-  if (!distances_.contains(key)) {
+  if (!emitted_.distances.contains(key)) {
     Value* distance = wrapped(index, period);
     const auto spread = [&](Value* word) {
       return loops_.is_vector(index) ? b_.CreateVectorSplat(loops_.lanes(), word) : word;
@@ -128,15 +138,15 @@ Addresses::Place Addresses::advance(Place from, const Buffer& buffer, Term term)
     loops_.enter(loops_.level_of(index));
     if (buffer.is_scratch() && m_.fields[buffer.field].axes[d] == nest_.rolled)
       distance = b_.CreateAnd(distance, spread(loops_.argument(alike->word + 1)));
-    distances_[key] = b_.CreateMul(
+    emitted_.distances[key] = b_.CreateMul(
         distance,
         spread(stride == 0 && !repeats ? loops_.argument(stride_word) : b_.getInt64(stride)));
   }
-  const auto [sum, is_new] = sums_.try_emplace({from.base, distances_[key]});
+  const auto [sum, is_new] = emitted_.sums.try_emplace({from.base, emitted_.distances[key]});
   if (is_new) {
     sum->second.level = std::max(from.level, loops_.level_of(index));
     loops_.enter(sum->second.level);
-    sum->second.base = b_.CreateGEP(b_.getInt8Ty(), from.base, distances_[key]);
+    sum->second.base = b_.CreateGEP(b_.getInt8Ty(), from.base, emitted_.distances[key]);
   }
   return {sum->second.base, sum->second.level, from.offset};
 }
@@ -195,8 +205,9 @@ Value* Addresses::of(const Buffer& buffer, std::span<const Expr> indices) {
 std::optional<LanePattern> Addresses::pattern(const Buffer& buffer, std::span<const Expr> indices) {
   Expr along = runs_along(buffer, indices);
   if (buffer.kind != Buffer::Kind::Input || !along || is_row(buffer, indices)) return std::nullopt;
-  if (!patterns_.contains(along)) patterns_[along] = find_lane_pattern(b_, loops_, along, value_);
-  return patterns_[along];
+  if (!emitted_.patterns.contains(along))
+    emitted_.patterns[along] = find_lane_pattern(b_, loops_, along, value_);
+  return emitted_.patterns[along];
 }
 
 Value* Addresses::of(const Kernel::Prefetch& prefetch) {
@@ -210,7 +221,7 @@ Value* Addresses::of(const Kernel::Prefetch& prefetch) {
     if (index == prefetch.indices.end()) continue;
     const int64_t stride = constant_stride(buffer, index - prefetch.indices.begin()) *
                            (index->in_vectors ? loops_.lanes() : 1);
-    const auto [sum, is_new] = sums_.try_emplace({at.base, b_.getInt64(stride)});
+    const auto [sum, is_new] = emitted_.sums.try_emplace({at.base, b_.getInt64(stride)});
     loops_.enter(level);
     if (is_new) {
       Value* counter = loops_.counter(index->loop);

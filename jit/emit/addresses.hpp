@@ -19,6 +19,15 @@ class Addresses {
     int64_t offset = 0;
   };
 
+  /// The parts of addresses that have been emitted, so that addresses share their common terms.
+  struct Emitted {
+    std::map<std::pair<Buffer::Kind, FieldId>, Place> origins;
+    std::map<std::pair<llvm::Value*, llvm::Value*>, Place> sums;
+    std::map<std::tuple<Expr, Period, int64_t, int>, llvm::Value*> distances;
+    std::map<Expr, std::optional<LanePattern>> patterns;
+    std::map<std::pair<Expr, Period>, llvm::Value*> wrapped;
+  };
+
   /// `value` emits an index.
   Addresses(llvm::IRBuilder<>& builder, Loops& loops, const Module& module, const Nest& nest,
             const Kernel& kernel, std::function<llvm::Value*(Expr)> value)
@@ -54,6 +63,11 @@ class Addresses {
   /// Leaves the builder in the innermost loop that the address depends on.
   llvm::Value* of(const Kernel::Prefetch& prefetch);
 
+  /// Returns what has been emitted so far, and then forgets the parts that use `variable`.
+  Emitted save(int variable);
+  /// Forgets what has been emitted since save(), since that may lie in a block which is skipped.
+  void restore(Emitted saved) { emitted_ = std::move(saved); }
+
  private:
   /// The index along dimension `d`, or a part of it.
   struct Term {
@@ -80,12 +94,7 @@ class Addresses {
   const Kernel& kernel_;
   std::function<llvm::Value*(Expr)> value_;
   mutable IndexRanges ranges_;
-  std::map<Expr, std::optional<LanePattern>> patterns_;
-  std::map<std::pair<Expr, Period>, llvm::Value*> wrapped_;
-  std::map<std::pair<Buffer::Kind, FieldId>, Place> origins_;
-  /// The sums and products that have been emitted, so that addresses share their common terms.
-  std::map<std::pair<llvm::Value*, llvm::Value*>, Place> sums_;
-  std::map<std::tuple<Expr, Period, int64_t, int>, llvm::Value*> distances_;
+  Emitted emitted_;
 };
 
 }  // namespace fencil

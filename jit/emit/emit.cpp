@@ -7,6 +7,7 @@
 
 #include "jit/emit/addresses.hpp"
 #include "jit/emit/arithmetic.hpp"
+#include "jit/emit/inner_loop.hpp"
 #include "jit/emit/stores.hpp"
 #include "jit/emit/wrapping.hpp"
 #include "jit/plan/windows.hpp"
@@ -68,13 +69,7 @@ class Emitter {
     rim_.split();
   }
 
-  std::map<Value*, Span> spans() const {
-    std::map<Value*, Span> found;
-    for (const auto& [e, made] : values_) {
-      if (e->span) found[made] = e->span;
-    }
-    return found;
-  }
+  const std::map<Value*, Span>& spans() const { return spans_; }
 
  private:
   using Place = Addresses::Place;
@@ -113,6 +108,7 @@ class Emitter {
   Value* value(Expr e) {
     if (const auto found = values_.find(e); found != values_.end()) return found->second;
     Value* made = compute(e);
+    if (e->span && target_.symbols) spans_[made] = e->span;
     return values_[e] = made;
   }
 
@@ -133,7 +129,10 @@ class Emitter {
       case Op::Literal: return arithmetic_.constant(e->literal());
       case Op::Arg: return loops_.argument(e->ref);
       case Op::Hi: return loops_.stop(e->ref);
-      case Op::Var: return states_[e->attr];
+      case Op::Var:
+        return (loops_.states.contains(e->ref) ? loops_.states.at(e->ref).values
+                                               : states_)[e->attr];
+      case Op::Get: return iterated((*e)[0])[e->ref];
       case Op::Index:
         loops_.enter(level_of(e));
         if (!is_vector(e)) return loops_.counter(e->ref);
@@ -151,6 +150,37 @@ class Emitter {
       operands.push_back(is_vector(e) ? in_lanes(operand) : value(operand));
     loops_.enter(level_of(e));
     return operation(e, operands);
+  }
+
+  const std::vector<Value*>& iterated(Expr e) {
+    if (const auto found = iterated_.find(e); found != iterated_.end()) return found->second;
+    InnerLoop loop(b_, loops_, e,
+                   [this](Expr part, bool lanes) { return lanes ? in_lanes(part) : value(part); });
+    const int variable = e->variable();
+    const auto save = [&](auto& known) {
+      auto before = known;
+      std::erase_if(known, [&](const auto& entry) { return entry.first->uses(variable); });
+      return before;
+    };
+    // Of what the rounds emit, only the values in outer levels outlive the loop.
+    const auto restore = [&](auto& known, auto& before) {
+      for (const auto& entry : known) {
+        if (!entry.first->uses(variable) && loops_.level_of(entry.first) < loop.level())
+          before.insert(entry);
+      }
+      known = std::move(before);
+    };
+    auto values = save(values_);
+    auto spread = save(spread_);
+    auto iterated = save(iterated_);
+    Addresses::Emitted addresses = addresses_.save(variable);
+    std::vector<Value*> last = loop.finish();
+    restore(values_, values);
+    restore(spread_, spread);
+    restore(iterated_, iterated);
+    addresses_.restore(std::move(addresses));
+    rim_.forget_starts();
+    return iterated_[e] = std::move(last);
   }
 
   Value* operation(Expr e, llvm::ArrayRef<Value*> operands) {
@@ -373,9 +403,12 @@ class Emitter {
   std::vector<llvm::PHINode*> states_;
   std::unordered_map<Expr, Value*> values_;
   std::unordered_map<Expr, Value*> spread_;
+  /// The last state of each Iterate.
+  std::unordered_map<Expr, std::vector<Value*>> iterated_;
   std::map<std::pair<Expr, Part>, Value*> parts_;
   /// The multiples of the vector loop's counter at which strided windows start.
   std::map<std::pair<Value*, int64_t>, Value*> scaled_;
+  std::map<Value*, Span> spans_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "jit/emit/loops.hpp"
 
+#include <algorithm>
+
 namespace fencil {
 
 using llvm::BasicBlock;
@@ -46,6 +48,7 @@ Loops::Loops(llvm::IRBuilder<>& builder, llvm::Function& function, const Nest& n
     loop.phase = b_.CreatePHI(b_.getInt64Ty(), 2, "phase");
     loop.phase->addIncoming(loop.first_phase, blocks_[n]);
   }
+  heads_ = blocks_;
   if (kernel.vector_axis != kNone) mask_lanes(level_of(AxisSet::of(kernel.vector_axis)));
 }
 
@@ -106,7 +109,7 @@ Value* Loops::narrow(Value* wide) {
 }
 
 llvm::PHINode* Loops::carried(Value* first, int level) {
-  b_.SetInsertPoint(blocks_[level], blocks_[level]->begin());
+  b_.SetInsertPoint(heads_[level], heads_[level]->begin());
   llvm::PHINode* value = b_.CreatePHI(first->getType(), 2);
   value->addIncoming(first, blocks_[level - 1]);
   return value;
@@ -163,6 +166,50 @@ int Loops::level_of(AxisSet axes) const {
   return level;
 }
 
+int Loops::level_of(Expr e) const {
+  int level = level_of(e->axes);
+  for (const int variable : e->free)
+    level = std::max(level, states.contains(variable) ? states.at(variable).level : innermost());
+  return level;
+}
+
+const std::vector<Expr>& Loops::variables_in(Expr e) const {
+  if (const auto found = variables_.find(e); found != variables_.end()) return found->second;
+  std::vector<Expr> all;
+  if (e->op == Op::Var) all = {e};
+  for (Expr operand : e->operands) {
+    if (operand->free.empty()) continue;
+    for (Expr variable : variables_in(operand)) {
+      if (e->uses(variable->ref) && std::ranges::count(all, variable) == 0) all.push_back(variable);
+    }
+  }
+  return variables_[e] = std::move(all);
+}
+
+bool Loops::is_vector(Expr e) const {
+  if (kernel_.vector_axis == kNone) return false;
+  const auto has_lanes = [&](Expr variable) {
+    return !states.contains(variable->ref) || states.at(variable->ref).is_vector[variable->attr];
+  };
+  return e->axes.has(kernel_.vector_axis) ||
+         (!e->free.empty() && std::ranges::any_of(variables_in(e), has_lanes));
+}
+
+BasicBlock* Loops::split(int level) {
+  BasicBlock* last = blocks_[level];
+  llvm::Instruction* end = last->getTerminator();
+  BasicBlock* rest = end ? last->splitBasicBlock(end, "iterated")
+                         : BasicBlock::Create(function_.getContext(), "iterated", &function_);
+  if (end) last->getTerminator()->eraseFromParent();
+  b_.SetInsertPoint(last);
+  return rest;
+}
+
+int Loops::push_level(BasicBlock* body) {
+  blocks_.push_back(body);
+  return static_cast<int>(blocks_.size() - 1);
+}
+
 void Loops::enter(int level) {
   if (llvm::Instruction* end = blocks_[level]->getTerminator()) {
     b_.SetInsertPoint(end);
@@ -181,7 +228,8 @@ Value* Loops::argument(int word) {
   Value*& value = arguments_[word];
   if (!value) {
     const llvm::IRBuilderBase::InsertPointGuard guard(b_);
-    enter(0);
+    // The last block of level 0 may be one that only the rounds of an Iterate pass through.
+    b_.SetInsertPoint(heads_[0], heads_[0]->begin());
     value = b_.CreateLoad(b_.getInt64Ty(),
                           b_.CreateConstGEP1_64(b_.getInt64Ty(), function_.getArg(0), word));
   }
@@ -214,7 +262,7 @@ void Loops::close() {
     BasicBlock* after = BasicBlock::Create(function_.getContext(), "next", &function_);
     b_.CreateCondBr(runs_backward(n) ? b_.CreateICmpSGE(next, loop.first)
                                      : b_.CreateICmpSLT(once_more ? loop.counter : next, loop.stop),
-                    blocks_[n + 1], after);
+                    heads_[n + 1], after);
     b_.SetInsertPoint(after);
   }
   b_.CreateRetVoid();

@@ -9,6 +9,8 @@
 
 #include <llvm/IR/IRBuilder.h>
 
+#include <unordered_map>
+
 #include "jit/plan/plan.hpp"
 
 namespace fencil {
@@ -23,17 +25,16 @@ class Loops {
   int innermost() const { return static_cast<int>(loops_.size()); }
   /// The outermost level at which all of `axes` have an index.
   int level_of(AxisSet axes) const;
-  int level_of(Expr e) const { return e->free.empty() ? level_of(e->axes) : innermost(); }
-  bool is_vector(Expr e) const {
-    return kernel_.vector_axis != kNone && (e->axes.has(kernel_.vector_axis) || !e->free.empty());
-  }
+  /// Also beyond innermost(), since the body of each open Iterate is a level.
+  int level_of(Expr e) const;
+  bool is_vector(Expr e) const;
   unsigned lanes() const { return lanes_; }
   /// Whether the vector loop's counter is always a multiple of the lanes.
   bool is_aligned() const { return !skips_gaps(vector_loop()); }
   /// Makes the builder append to a level.
   void enter(int level);
   /// The first block of a level.
-  llvm::BasicBlock* block(int level) const { return blocks_[level]; }
+  llvm::BasicBlock* block(int level) const { return heads_[level]; }
 
   /// The index of the loop over `axis`. For the vector loop, that is the index of lane 0.
   llvm::Value* counter(AxisId axis) const {
@@ -61,6 +62,28 @@ class Loops {
   /// The first value of the vector loop's counter.
   llvm::Value* entry_counter() const { return vector_loop().counter->getIncomingValue(0); }
 
+  /// The state of an Iterate whose body is being emitted.
+  struct State {
+    /// The level of the body.
+    int level = 0;
+    /// For each component, whether it may differ from lane to lane.
+    std::vector<bool> is_vector;
+    std::vector<llvm::PHINode*> values;
+    /// The lanes that are making this round.
+    llvm::Value* going = nullptr;
+  };
+  /// By variable. Any other variable is the state of the kernel's scan.
+  std::map<int, State> states;
+
+  /// Ends the last block of `level` with no terminator, and leaves the builder there. Returns a new
+  /// block with what followed, which the caller must branch to and pass to append_to().
+  llvm::BasicBlock* split(int level);
+  /// Makes `block` the last block of `level`.
+  void append_to(int level, llvm::BasicBlock* block) { blocks_[level] = block; }
+  /// Adds a level for the body of an Iterate, and returns it.
+  int push_level(llvm::BasicBlock* body);
+  void pop_level() { blocks_.pop_back(); }
+
   /// Closes the loops after the builder's block, which is where the body has ended.
   void close();
 
@@ -77,6 +100,8 @@ class Loops {
     llvm::PHINode* phase = nullptr;
   };
 
+  /// The Var nodes that are free in `e`.
+  const std::vector<Expr>& variables_in(Expr e) const;
   const Loop& vector_loop() const { return loops_[level_of(AxisSet::of(kernel_.vector_axis)) - 1]; }
   llvm::PHINode* carried(llvm::Value* first, int level);
   /// Truncates a scalar to 32 bits, and copies it to every lane.
@@ -97,7 +122,10 @@ class Loops {
   const Kernel& kernel_;
   unsigned lanes_;
   std::vector<Loop> loops_;
+  /// The first block of each level, and its last so far. They differ once it contains an Iterate.
+  std::vector<llvm::BasicBlock*> heads_;
   std::vector<llvm::BasicBlock*> blocks_;
+  mutable std::unordered_map<Expr, std::vector<Expr>> variables_;
   llvm::Value* active_ = nullptr;
   std::map<int, llvm::Value*> arguments_;
   std::map<std::pair<int64_t, bool>, llvm::Value*> reaching_;

@@ -4,6 +4,7 @@
 
 #include "frontend/ir/scalar.hpp"
 #include "frontend/support/error.hpp"
+#include "jit/emit/checkpoint.hpp"
 
 namespace fencil {
 namespace {
@@ -66,6 +67,7 @@ std::string vector_math_symbol(Op op, DType dtype, const Target& target) {
 
 void* find_kernel_symbol(const std::string& name) {
   if (name == kIntegerPowerSymbol) return reinterpret_cast<void*>(&call_integer_power);
+  if (name == kCheckpointSymbol) return reinterpret_cast<void*>(&KernelCheckpoint::must_leave);
   // A library is loaded by the first program that needs it. It is never unloaded, since code may
   // call it until the process ends.
   if (name.starts_with("_ZGV")) {

@@ -18,9 +18,9 @@ inline constexpr std::string_view kIntegerPowerSymbol = "fencil_integer_power";
 /// The function that applies `op` to a vector as wide as the target's.
 std::string vector_math_symbol(Op op, DType dtype, const Target& target);
 
-/// The address of a function that is named above, or of a C function that LLVM calls in place of an
-/// instruction. It is null for an unknown name. Throws Error if a library is needed and not
-/// installed.
+/// The address of a function that is named above or in checkpoint.hpp, or of a C function that LLVM
+/// calls in place of an instruction. It is null for an unknown name. Throws Error if a library is
+/// needed and not installed.
 void* find_kernel_symbol(const std::string& name);
 
 }  // namespace fencil

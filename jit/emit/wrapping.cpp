@@ -114,6 +114,9 @@ Value* Rim::load(const Stretch& stretch, Value* mask, bool has_slack) {
   if (!stretch.period) return straight(mask);
   Value* around = load_around(stretch, mask);
   if (stretch.level != loops_.innermost() || stretch.period.count < loops_.lanes()) return around;
+  // The choice is made at the top of the body, to which nothing can move from behind an `iterate`.
+  const auto* base = llvm::dyn_cast<llvm::Instruction>(stretch.base);
+  if (base && base->getParent() != loops_.block(stretch.level)) return around;
 
   choices_.emplace_back(around, straight(has_slack ? nullptr : mask));
   const Halo reach{stretch.offset, stretch.offset + loops_.lanes() - 1};

@@ -41,6 +41,10 @@ class Rim {
   /// null `mask` takes all lanes. With `has_slack`, a wrapping row needs the mask only on its rim.
   llvm::Value* load(const Stretch& stretch, llvm::Value* mask, bool has_slack);
 
+  /// Keeps later loads from sharing what has been emitted, which may lie in a block that is
+  /// skipped.
+  void forget_starts() { starts_.clear(); }
+
   /// Makes the two versions of the innermost loop's body. The loops must have been closed.
   void split();
 

@@ -12,8 +12,8 @@ namespace {
 struct Position {
   /// Along a location, a position in storage.
   std::map<AxisId, Expr> indices;
-  /// The values of the variables of Let nodes.
-  std::map<int, Expr> variables;
+  /// The components of the variables of Let and Iterate nodes.
+  std::map<int, std::vector<Expr>> variables;
   /// False where a neighbor on the way here is missing.
   Expr exists = nullptr;
   /// Cartesian axes whose index depends on data.
@@ -51,16 +51,19 @@ class Flattener {
       case Op::Literal: return e;
       case Op::Lo:
       case Op::Hi: return b_.uniform(e);
-      case Op::Var: return at.variables.contains(e->ref) ? at.variables.at(e->ref) : e;
+      case Op::Var: return at.variables.contains(e->ref) ? at.variables.at(e->ref)[e->attr] : e;
       case Op::Index: return number(e->ref, at);
       case Op::Field: return read(e, at);
-      case Op::Get: return scanned((*e)[0], e->ref, at);
+      case Op::Iterate: return iteration(e, at);
+      case Op::Get:
+        return (*e)[0]->op == Op::Scan ? scanned((*e)[0], e->ref, at)
+                                       : iterated((*e)[0], e->ref, at);
       case Op::Shift:
       case Op::At: return m_.axes[e->ref].kind == AxisKind::Location ? jump(e, at) : move(e, at);
       case Op::Neighbor: return neighbor(e, at);
       case Op::Let: {
         Position inner = at;
-        inner.variables[e->variable()] = (*this)((*e)[0], at);
+        inner.variables[e->variable()] = {(*this)((*e)[0], at)};
         return (*this)((*e)[1], inner);
       }
       case Op::If: return branch((*this)((*e)[0], at), (*e)[1], (*e)[2], at);
@@ -87,8 +90,8 @@ class Flattener {
     key.push_back(at.guarded);
     if (const auto found = done_.find(key); found != done_.end()) return found->second;
     if (!at.guarded) key.pop_back();
-    const bool staged = at.known == Known::Fully && b_.stages.group_of.contains(e);
-    return done_[std::move(key)] = staged ? read_stage(e, 0, m_.boolean(true), at) : define(e, at);
+    return done_[std::move(key)] =
+               is_staged(e, at) ? read_stage(e, 0, m_.boolean(true), at) : define(e, at);
   }
 
   /// In units of the field's stride along `axis`.
@@ -123,12 +126,16 @@ class Flattener {
   }
 
  private:
+  bool is_staged(Expr e, const Position& at) const {
+    return at.known == Known::Fully && b_.stages.group_of.contains(e);
+  }
+
   std::vector<int64_t> key_of(Expr e, const Position& at) const {
     std::vector<int64_t> key = {e->id, static_cast<int64_t>(at.known),
                                 static_cast<int64_t>((at.unchecked & e->axes).bits())};
     for (const AxisId axis : e->axes) key.push_back(at.indices.at(axis)->id);
     for (const int v : e->free)
-      key.push_back(at.variables.contains(v) ? at.variables.at(v)->id : kNone);
+      key.push_back(at.variables.contains(v) ? at.variables.at(v)[0]->id : kNone);
     key.push_back(exists(e->axes, at)->id);
     return key;
   }
@@ -292,6 +299,32 @@ class Flattener {
     return m_.load(field, m_.apply(Op::And, exists(stage->axes, at), mask), indices);
   }
 
+  Expr iteration(Expr e, Position at) {
+    const int variable = b_.variable_of(e);
+    std::vector<Expr> operands(e->operands.size());
+    Expr most = (*this)((*e)[0], at);
+    std::vector<Expr> state;
+    for (Expr start : e->starts()) {
+      operands[2 + state.size()] = (*this)(start, at);
+      state.push_back(m_.var(variable, start->dtype, static_cast<int>(state.size())));
+    }
+    at.variables[e->variable()] = state;
+    operands[1] = (*this)((*e)[1], at);
+    // The first question is also asked before the loop. A vector that is done from the start then
+    // skips all that only the rounds need.
+    Expr is_done =
+        m_.substitute(operands[1], variable, std::span(operands).subspan(2, state.size()));
+    operands[0] = m_.choose(Op::Select, is_done, m_.integer(0), most);
+    at.guarded = true;
+    for (size_t i = 2 + state.size(); i < operands.size(); ++i) operands[i] = (*this)((*e)[i], at);
+    return m_.iterate_as(variable, std::move(operands));
+  }
+
+  Expr iterated(Expr loop, int component, const Position& at) {
+    return is_staged(loop, at) ? read_stage(loop, component, m_.boolean(true), at)
+                               : m_.get((*this)(loop, at), component);
+  }
+
   Expr scanned(Expr scan, int component, const Position& at) {
     Expr mask = needs_mask(scan->ref, at) ? within(scan, scan->ref, at) : m_.boolean(true);
     if (at.known != Known::Not) return read_stage(scan, component, mask, at);
@@ -318,7 +351,8 @@ class Flattener {
     for (Expr e : way) {
       axes |= e->axes;
       if (!e->free.empty())
-        fail_at(scan->span, "the state of one scan cannot choose the column of another",
+        fail_at(scan->span,
+                "the state of a scan or an `iterate` cannot choose the column of a scan",
                 "assign this scan to a field first");
     }
     const AxisId axis = b_.spare_axis(axes);
@@ -365,11 +399,18 @@ void add_stage_kernel(NestBuilder& builder, int group) {
   flatten.kernel().reasons = stages.reasons;
   const Position start = flatten.start(stages.guarded);
   for (Expr stage : stages.nodes) {
-    builder.buffers_of[stage] =
-        stage->op == Op::Scan
-            ? flatten.define_scan(stage, start)
-            : std::vector{builder.store_scratch(flatten.kernel(), Buffer::Kind::Stage,
-                                                flatten.define(stage, start))};
+    std::vector<int>& buffers = builder.buffers_of[stage];
+    if (stage->op == Op::Scan) {
+      buffers = flatten.define_scan(stage, start);
+      continue;
+    }
+    Expr value = flatten.define(stage, start);
+    const auto store = [&](Expr part) {
+      buffers.push_back(builder.store_scratch(flatten.kernel(), Buffer::Kind::Stage, part));
+    };
+    if (stage->op != Op::Iterate) store(value);
+    for (size_t n = 0; stage->op == Op::Iterate && n < stage->states(); ++n)
+      store(builder.module.get(value, static_cast<int>(n)));
   }
   builder.kernel_of.push_back(builder.add(std::move(flatten.kernel())));
 }

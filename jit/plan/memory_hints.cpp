@@ -114,6 +114,8 @@ void fetch_through_tables(Module& m, const Nest& nest, Kernel& kernel) {
           return index->op != Op::Index && index->axes.has(kernel.vector_axis);
         }))
       continue;
+    // The prefetch is not worth running a loop twice.
+    if (std::ranges::count(topological_order(indices), Op::Iterate, &Node::op) > 0) continue;
     for (Expr& index : indices) index = advance[m.fields[e->ref].role == FieldRole::Table](index);
     if (Expr ahead = m.load(e->ref, m.boolean(true), indices); ahead->axes.has(kernel.location))
       kernel.ahead.push_back(ahead);

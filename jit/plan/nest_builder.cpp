@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "jit/plan/iterations.hpp"
+
 namespace fencil {
 namespace {
 
@@ -56,6 +58,13 @@ Expr NestBuilder::uniform(Expr e) {
     nest.uniforms.push_back(e);
   }
   return entry->second;
+}
+
+int NestBuilder::variable_of(Expr loop) {
+  // This lies above the variable of any scan. The ids depend on this nest alone, so that equal
+  // nests have equal fingerprints.
+  constexpr int kFirst = 1 << 19;
+  return variables_.try_emplace(loop, kFirst + static_cast<int>(variables_.size())).first->second;
 }
 
 int NestBuilder::add(Buffer buffer) {
@@ -121,9 +130,15 @@ int NestBuilder::store_scratch(Kernel& kernel, Buffer::Kind kind, Expr value) {
 
 int NestBuilder::add(Kernel kernel) {
   const auto n = static_cast<int>(nest.kernels.size());
-  std::vector<Expr> roots = kernel.starts;
+  std::vector<Expr> roots(kernel.stores.size());
+  std::ranges::transform(kernel.stores, roots.begin(), &Kernel::Store::value);
+  if (!variables_.empty()) {
+    confine_iterations(module, kernel.starts);
+    confine_iterations(module, roots);
+    for (size_t i = 0; i < roots.size(); ++i) kernel.stores[i].value = roots[i];
+  }
+  roots.insert(roots.end(), kernel.starts.begin(), kernel.starts.end());
   for (const Kernel::Store& store : kernel.stores) {
-    roots.push_back(store.value);
     roots.insert(roots.end(), store.indices.begin(), store.indices.end());
     if (nest.buffers[store.buffer].is_scratch()) nest.buffers[store.buffer].producer = n;
   }

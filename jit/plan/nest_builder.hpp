@@ -18,7 +18,7 @@ class NestBuilder {
   const Stages stages;
   Nest nest;
   OwnLimits limits{module};
-  /// The buffer of each staged value. A scan has one for each of its states.
+  /// The buffer of each staged value. A Scan or an Iterate has one for each of its states.
   std::unordered_map<Expr, std::vector<int>> buffers_of;
   /// The kernel of each group that has been added to the nest.
   std::vector<int> kernel_of;
@@ -32,6 +32,8 @@ class NestBuilder {
 
   /// An Arg node for an expression that the runtime evaluates.
   Expr uniform(Expr e);
+  /// The variable that kernels use for the state of an Iterate.
+  int variable_of(Expr loop);
   int input(FieldId field);
   int output(FieldId field);
   /// `order` is outermost first.
@@ -54,6 +56,7 @@ class NestBuilder {
   /// Outermost first.
   std::vector<AxisId> order_;
   std::unordered_map<Expr, Expr> uniforms_;
+  std::unordered_map<Expr, int> variables_;
   std::map<FieldId, int> inputs_;
   std::map<int, int> lists_;
   std::map<int, int> twins_;

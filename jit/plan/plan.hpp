@@ -128,7 +128,8 @@ struct StageReason {
 };
 
 /// Kernels have Load nodes in place of fields and moves. Index is a loop's counter, Arg one of
-/// Nest::uniforms, Hi the stop of a loop, and Var the state of the kernel's scan.
+/// Nest::uniforms, Hi the stop of a loop, and Var the state of the kernel's scan or of an
+/// Iterate.
 struct Kernel {
   struct Store {
     int buffer = kNone;

@@ -4,12 +4,16 @@
 #include <set>
 #include <unordered_set>
 
+#include "jit/plan/iterations.hpp"
+
 namespace fencil {
 namespace {
 
 /// A larger offset would make a buffer mostly halo.
 constexpr int64_t kMaxHalo = 64;
 constexpr int kCostCeiling = 1 << 20;
+/// The rounds of an Iterate are unknown. This stands for all but the first.
+constexpr int kCostOfRounds = 200;
 
 /// One position at which a kernel needs a value.
 struct Use {
@@ -41,7 +45,8 @@ class Planner {
     for (Expr e : order) {
       estimate(e);
       for (Expr operand : e->operands) {
-        if (operand->axes.size() < e->axes.size()) tops_.insert(operand);
+        if (operand->axes.size() < e->axes.size())
+          tops_.insert(operand->op == Op::Get ? (*operand)[0] : operand);
       }
       if (e->op == Op::Scan) stage_operands(e);
     }
@@ -78,14 +83,18 @@ class Planner {
   };
 
   void estimate(Expr e) {
-    int cost = e->op == Op::Get ? 1 : cost_of(e);
-    for (Expr operand : e->operands) cost += e->op == Op::Get ? 0 : costs_[operand];
+    const bool reads_scan = e->op == Op::Get && (*e)[0]->op == Op::Scan;
+    int cost = cost_of(e);
+    for (Expr operand : e->operands) cost += reads_scan ? 0 : costs_[operand];
     costs_[e] = e->uniform() ? 0 : std::min(cost, kCostCeiling);
 
     const auto reads_columns = [&](Expr operand) { return reads_columns_.contains(operand); };
-    if (e->axes.has(m_.vertical) && e->op != Op::Get &&
+    if (e->axes.has(m_.vertical) && !reads_scan &&
         (e->op == Op::Field || std::ranges::any_of(e->operands, reads_columns)))
       reads_columns_.insert(e);
+    const auto may_not_end = [&](Expr operand) { return open_ended_.contains(operand); };
+    if (is_open_ended(e) || (!reads_scan && std::ranges::any_of(e->operands, may_not_end)))
+      open_ended_.insert(e);
 
     // A shared operand counts for the first of its users.
     int size = std::min(cost_of(e), 2);
@@ -129,6 +138,13 @@ class Planner {
            options_.recompute_limit;
   }
 
+  /// Whether a stage would be computed only where one of `uses` needs it.
+  bool is_needed_throughout(const Uses& uses) const {
+    return options_.padded.empty() && options_.strided.empty() &&
+           std::ranges::all_of(
+               uses, [](const auto& use) { return use.first.offsets.empty() && !use.second; });
+  }
+
   /// Whether `e` is constant along an outer loop but varies along an inner one. A kernel cannot
   /// hoist such a value, and would compute it again in each round of the outer loop.
   bool repeats_in_outer_loop(Expr e) const {
@@ -150,7 +166,8 @@ class Planner {
         m_.location(e->axes) != kNone &&
         std::ranges::any_of(uses, [](const auto& use) { return !use.first.path.empty(); });
     if (e->op == Op::Scan ||
-        worth_staging(e, std::ranges::count_if(uses, served), through_tables)) {
+        (worth_staging(e, std::ranges::count_if(uses, served), through_tables) &&
+         (!open_ended_.contains(e) || is_needed_throughout(uses)))) {
       Uses readers;
       std::ranges::copy_if(uses, std::inserter(readers, readers.end()), served);
       std::erase_if(uses, served);
@@ -288,6 +305,8 @@ class Planner {
   std::unordered_set<Expr> counted_;
   /// Nodes that read a field along the vertical, and not only through a scan.
   std::unordered_set<Expr> reads_columns_;
+  /// Nodes that contain an open-ended Iterate, and not only through a scan.
+  std::unordered_set<Expr> open_ended_;
   /// The axes of the segment.
   AxisSet axes_;
   /// Nodes with fewer axes than one of their users.
@@ -312,6 +331,7 @@ int cost_of(Expr e) {
     case Op::Let:
     case Op::Neg: return 0;
 
+    case Op::Iterate: return kCostOfRounds;
     case Op::Div:
     case Op::Sqrt: return 8;
     case Op::FloorDiv:

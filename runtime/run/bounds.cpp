@@ -50,7 +50,8 @@ class Checker {
     const std::vector<Expr> order = topological_order(roots);
     for (Expr e : order) {
       const bool divides = e->op == Op::Where || (e->op == Op::At && e->data_dependent());
-      if (e->op == Op::Let) let_variables_.insert(e->variable());
+      if (e->op == Op::Let || e->op == Op::Scan || e->op == Op::Iterate)
+        data_variables_.insert(e->variable());
       selective_[e] = divides || std::ranges::any_of(e->operands, [&](Expr operand) {
                         return selective_[operand];
                       });
@@ -123,7 +124,7 @@ class Checker {
     const Connectivity& link = m_.connectivities[e->ref];
     const auto rows = need.along.find(link.from);
     Expr slot = (*e)[0];
-    const bool is_any_slot = slot->op == Op::Var && !let_variables_.contains(slot->ref);
+    const bool is_any_slot = slot->op == Op::Var && !data_variables_.contains(slot->ref);
     if (rows == need.along.end() || !rows->second.pattern ||
         (!slot->is_literal() && !is_any_slot) ||
         std::ranges::none_of(m_.fields, &FieldDecl::is_partial))
@@ -275,8 +276,9 @@ class Checker {
   /// Whether what is read below a node depends on more than the extremes of where it is needed.
   std::unordered_map<Expr, bool> selective_;
   std::unordered_map<Expr, std::vector<Need>> needs_;
-  /// The variables of Let nodes. Any other slot variable belongs to a reduction over all slots.
-  std::set<int> let_variables_;
+  /// The variables of Let nodes and the states of loops. Any other slot variable belongs to a
+  /// reduction over all slots.
+  std::set<int> data_variables_;
 };
 
 }  // namespace

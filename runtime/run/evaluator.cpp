@@ -116,7 +116,7 @@ Sample Evaluator::compute(Expr e) {
       return (*this)((*e)[inside ? 2 : 3]);
     }
     case Op::Reduce: return reduce(e);
-    case Op::Get: return scanned(e);
+    case Op::Get: return (*e)[0]->op == Op::Scan ? scanned(e) : iterated((*e)[0])[e->ref];
     default: return pointwise(e);
   }
 }
@@ -225,6 +225,30 @@ Sample Evaluator::scanned(Expr e) {
     columns_[key] = std::move(column);
   }
   return columns_[key][(position[axis] - levels.lb) * states + e->ref];
+}
+
+const std::vector<Sample>& Evaluator::iterated(Expr e) {
+  std::vector<int64_t> key = key_of(e, e->axes);
+  if (const auto found = columns_.find(key); found != columns_.end()) return found->second;
+  const Sample most = (*this)((*e)[0]);
+  // A missing value that decides when the loop ends goes into all of the result.
+  Sample steering = most;
+  std::vector<Sample> state;
+  for (Expr start : e->starts()) state.push_back((*this)(start));
+  const auto advance = [&] {
+    const Sample done = (*this)((*e)[1]);
+    steering = tainted(steering, done);
+    if (done.value.bits) return false;
+    std::ranges::transform(e->nexts(), state.begin(), [&](Expr next) { return (*this)(next); });
+    return true;
+  };
+  for (int64_t n = 0; n < most.value.bits && with_variable(e->variable(), state, advance); ++n) {
+    forget_if_full();
+    if (environment_.checkpoint) environment_.checkpoint();
+  }
+  for (Sample& part : state) part = tainted(part, steering);
+  column_samples_ += state.size();
+  return columns_[std::move(key)] = std::move(state);
 }
 
 Scalar evaluate(Environment& environment, Expr e) {

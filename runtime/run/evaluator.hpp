@@ -53,6 +53,8 @@ class Evaluator {
   Sample at(AxisId axis, int64_t index, Expr e);
   Sample reduce(Expr e);
   Sample scanned(Expr e);
+  /// Returns the last state of an Iterate.
+  const std::vector<Sample>& iterated(Expr e);
   Range range_of(Expr limit, AxisId axis);
   template <typename Body>
   auto with_variable(int variable, std::vector<Sample> components, const Body& body);
@@ -65,6 +67,7 @@ class Evaluator {
   std::unordered_map<int, Binding> variables_;
   int64_t serials_ = 0;
   std::unordered_map<std::vector<int64_t>, Sample, WordsHash> values_;
+  /// The states of each Scan on all of its levels, and the last state of each Iterate.
   std::unordered_map<std::vector<int64_t>, std::vector<Sample>, WordsHash> columns_;
   size_t column_samples_ = 0;
 };

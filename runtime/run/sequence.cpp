@@ -20,8 +20,10 @@ std::vector<Expr> scalars_in(std::span<const Expr> roots) {
   // An index that varies from place to place is computed by the kernels, and steers nothing here.
   std::vector<Expr> scalars = topological_order(roots);
   std::erase_if(scalars, [](Expr e) {
-    return !e->uniform() ||
-           (e->op != Op::Field && std::ranges::all_of(e->operands, &Node::uniform));
+    // An Iterate has no value of its own, so its components stand for it.
+    return !e->uniform() || e->op == Op::Iterate ||
+           (e->op != Op::Field && e->op != Op::Get &&
+            std::ranges::all_of(e->operands, &Node::uniform));
   });
   return scalars;
 }

@@ -268,11 +268,74 @@ std::string ExpressionWriter::scan(const string& type, const Place& at) {
   const string range =
       chance(30) ? word({fmt::format(", (K: {0} .. hi(profile, K) - {0})", at.reach), ", inferred"})
                  : "";
+  if (chance(15))
+    return fill("scan(fn(s, x) -> iterate(fn(z) -> z / 2 + x, fn(z) -> z < s, 3)(s), $, $(1)$)($)",
+                {direction, type, range, argument});
   if (chance(60))
     return fill("scan(fn(s, x) -> s / 2 + x, $, 1$)($)", {direction, range, argument});
   return fill("scan(fn(s, x, y) -> {s[1] + x, if x < y then s[0] else y}, $, {0, $}$)($, $)[$]",
               {direction, leaf(type, {at.location, false, at.reach}), range, argument,
                value(type, at.deeper()), number(0, 1)});
+}
+
+std::string ExpressionWriter::moved_by_state(const string& type, const Place& at,
+                                             const string& number, const string& index) {
+  if (!kind_.on_mesh) return fill("$[I = $, J = 7 - ($)]", {leaf(type, at), index, index});
+  const Link link = pick(links(at.location));
+  const string operand = value(type, at.on(link.to));
+  return chance(50) ? fill("$[$[$]]", {operand, link.name, index})
+                    : fill("sum($[$] * $)", {operand, link.name, number});
+}
+
+/// A value that depends on the state of a loop, which is a `number` and an int64 `counter`.
+std::string ExpressionWriter::of_state(const string& type, const Place& at, const string& number,
+                                       const string& counter) {
+  const string index =
+      word({counter, counter + " + n", fill("int64($) % 13 - 2", {number}), "9 - 3 * " + counter});
+  switch (below(at.depth > 0 ? 8 : 2)) {
+    case 0: return fill("$ / 2 + $", {number, value(type, at.deeper())});
+    case 1: return fill("$ * $ - $($)", {number, leaf(type, at), type, counter});
+    case 2:
+    case 3:
+      // The operand has no scan, whose column a state cannot choose.
+      return fill(word({"($ - $)[$ = $] - $", "($ * $)[$ + ($)] + $"}),
+                  {leaf(type, at), leaf(type, at), any_axis(at), index, number});
+    case 4: return moved_by_state(type, at, number, index);
+    case 5:
+      return fill("(if $ < $ then $ else $)",
+                  {number, value(type, at.deeper()), of_state(type, at.deeper(), number, counter),
+                   value(type, at.deeper())});
+    default: return loop_from(type, at.deeper(), number, counter);
+  }
+}
+
+/// An `iterate` that may depend on the state of one around it.
+std::string ExpressionWriter::loop_from(const string& type, const Place& at, const string& start,
+                                        const string& first) {
+  const string state = fmt::format("z{}", ++serial_);
+  const string own = state + "[0]";
+  const string counter = state + "[1]";
+  const string next = fill("$ - $", {of_state(type, at, own, counter), word({"1", start})});
+  string done = fill("$ > $", {chance(30) ? of_state(type, at.deeper(), own, counter) : own,
+                               value(type, at.deeper())});
+  if (chance(30)) done = word({"false", value("bool", at.deeper()), done + " or flag"});
+  string most = word({"2", "4", "n + 2", "0", fill("$ % 5 - 1", {value("int32", at.deeper())})});
+  if (chance(25)) {
+    most = "1000000000000";
+    done = fill("$ or $ > $ + 2", {done, counter, first});
+  }
+  const string loop = fill("iterate(fn($) -> {$, $ + 1}, fn($) -> $, $)({$, int64($)})",
+                           {state, next, counter, state, done, most, start, first});
+  return chance(70) ? loop + "[0]" : fill("(let r = $ in r[0] + $(r[1]))", {loop, type});
+}
+
+std::string ExpressionWriter::iteration(const string& type, const Place& at) {
+  if (kind_.on_mesh && chance(20)) {
+    const Link link = pick(links(at.location));
+    return fill("sum(iterate(fn(z) -> z / 2 - $, fn(z) -> z < 1, 3)($[$]))",
+                {leaf(type, at), value(type, at.on(link.to)), link.name});
+  }
+  return loop_from(type, at, chance(20) ? type + "(1)" : value(type, at.deeper()), "0");
 }
 
 std::string ExpressionWriter::call(const string& type, const Place& at) {
@@ -292,9 +355,10 @@ std::string ExpressionWriter::value(const string& type, const Place& at) {
     if (type == "bool") return condition(at);
     const int roll = below(100);
     if (roll < 4) return reduced(type, at);
-    if (roll < 30) return arithmetic(type, at);
-    if (roll < 66) return moved(type, at);
-    if (roll < 78) return chosen(type, at);
+    if (roll < 28) return arithmetic(type, at);
+    if (roll < 63) return moved(type, at);
+    if (roll < 74) return chosen(type, at);
+    if (roll < 79) return iteration(type, at);
     if (roll < 85 && at.levels) return scan(type, at);
     if (roll < 89) return call(type, at);
     return roll < 95 ? functional(type, at) : converted(type, at);

@@ -77,6 +77,11 @@ class ExpressionWriter : public Choices {
   string through_table(const string& type, const Place& at);
   string moved(const string& type, const Place& at);
   string scan(const string& type, const Place& at);
+  string moved_by_state(const string& type, const Place& at, const string& number,
+                        const string& index);
+  string of_state(const string& type, const Place& at, const string& number, const string& counter);
+  string loop_from(const string& type, const Place& at, const string& start, const string& first);
+  string iteration(const string& type, const Place& at);
   string call(const string& type, const Place& at);
   string reduced(const string& type, const Place& at);
 };

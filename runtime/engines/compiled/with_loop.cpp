@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "jit/emit/checkpoint.hpp"
 #include "runtime/data/memory.hpp"
 #include "runtime/engines/compiled/stage_buffers.hpp"
 #include "runtime/engines/compiled/term_buffers.hpp"
@@ -234,14 +235,17 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
 
 void WithLoop::run_kernel(size_t k, const int64_t* arguments, const Box& box) const {
   const Kernel& kernel = nest_.kernels[k];
+  KernelCheckpoint checkpoint(workspace_.between_rows);
   if (nest_.block == 0 || !kernel.has_consecutive_elements()) {
     call_kernel(functions_[k], arguments, box);
+    checkpoint.rethrow();
     return;
   }
   const int d = loop_index(kernel, kernel.location);
   for (Box part = box; part.start[d] < box.stop[d]; part.start[d] = part.stop[d]) {
     part.stop[d] = std::min(round_up(part.start[d] + 1, nest_.block), box.stop[d]);
     call_kernel(functions_[k], arguments, part);
+    checkpoint.rethrow();
   }
 }
 

@@ -29,7 +29,8 @@ class Workspace {
   std::byte* for_tile(int worker) const;
   int workers() const { return static_cast<int>(blocks_.size()); }
 
-  /// If this is set, workers call it before each step of a tile.
+  /// If this is set, workers call it before each step of a tile, and now and then in a long
+  /// `iterate`.
   std::function<void()> between_rows;
   /// Whether for_tile() fills the memory with NaN, so that tests notice a read of a stale value.
   bool poisons = false;

@@ -88,7 +88,8 @@ class Finder {
     // On a decomposed mesh, a move may leave the halo even if it ends in no field.
     const bool may_leave = is_move(e->op) && environment_.topology().is_decomposed();
     if (distributed || may_leave || any(needs_)) needs_[e];
-    if (!e->uniform() && (e->op == Op::Field || any(reads_data_))) reads_data_.insert(e);
+    if (!e->uniform() && (e->op == Op::Field || e->op == Op::Iterate || any(reads_data_)))
+      reads_data_.insert(e);
   }
 
   ProductSet block_in(FieldId field, const Need& need) {
@@ -246,7 +247,8 @@ class Finder {
   /// Where each node is needed. Only nodes that may read a distributed field or leave the halo have
   /// an entry.
   std::unordered_map<Expr, std::vector<Need>> needs_;
-  /// The nodes that vary with the elements of a field. Uniform nodes are left out, since their
+  /// The nodes that vary with the elements of a field, or come from a loop that may end only under
+  /// its guard. Uniform nodes are left out, since their
   /// values have already been fetched.
   std::unordered_set<Expr> reads_data_;
 };

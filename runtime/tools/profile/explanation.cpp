@@ -139,6 +139,10 @@ std::vector<std::string> explain(Environment& environment, const Compilation& co
   };
   const WithLoop& main = *std::ranges::max(prepared.loops, {}, weight);
   explain_stages(main, wording, plan);
+  if (std::ranges::count(topological_order(expressions_of(statement)), Op::Iterate, &Node::op) > 0)
+    plan.emplace_back(
+        "Each vector repeats `iterate` until its last lane is done. The operations count one "
+        "round, so the true rate is higher.");
   explain_mesh(environment, compilation, prepared, plan);
   for (const auto& [id, box] : prepared.hazards) {
     plan.push_back(

@@ -243,7 +243,8 @@ class Traffic {
         return keep(intersect(runs, everywhere()), most);
       }
       const auto is_data = [](Expr part) {
-        return !part->uniform() && (part->op == Op::Field || part->op == Op::Neighbor);
+        return !part->uniform() &&
+               (part->op == Op::Field || part->op == Op::Neighbor || part->op == Op::Iterate);
       };
       const bool is_known = listed > 0 && listed <= kMostListed && amount->free.empty() &&
                             std::ranges::none_of(topological_order({{amount}}), is_data);

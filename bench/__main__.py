@@ -18,6 +18,7 @@ from bench import (
     probes,
     ranks,
     report,
+    saturation,
     shallow_water,
     tools,
 )
@@ -29,7 +30,7 @@ from bench.targets import Target, assess
 from bench.worker import BenchError
 
 PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon", "cpp_stencils"]
-PROBES += ["tools", "shallow_water", "nas_mg"]
+PROBES += ["tools", "saturation", "shallow_water", "nas_mg"]
 
 
 def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -109,6 +110,8 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.cpp_stencils = cpp_stencils.measure(untuned, arguments.rounds, arguments.small)
     if begins("tools"):
         results.tools = tools.measure(untuned, arguments.rounds, arguments.small)
+    if begins("saturation"):
+        results.saturation = saturation.measure(launcher, arguments.rounds, arguments.small)
     if begins("shallow_water"):
         results.shallow_water = shallow_water.measure(launcher, arguments.rounds, arguments.small)
     if begins("nas_mg"):

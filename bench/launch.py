@@ -16,12 +16,14 @@ ROOT = Path(__file__).parent.parent
 MPIRUN = ROOT / "scripts" / "mpirun-local"
 PEERS = ("limit", "cpp", "halide", "gtfn", "dace")
 MODULES = {"limit": "limit", "cpp": "cpp", "halide": "halide_worker", "gtfn": "gtfn_worker"}
+MODULES["numba"] = "numba_worker"
 OPENMP = {"OMP_NUM_THREADS": str(THREADS), "OMP_PROC_BIND": "true", "OMP_WAIT_POLICY": "active"}
 ENVIRONMENTS = {
     "limit": OPENMP,
     "cpp": OPENMP,
     "halide": {"HL_NUM_THREADS": str(THREADS)},
     "gtfn": OPENMP,
+    "numba": OPENMP | {"NUMBA_NUM_THREADS": str(THREADS)},
 }
 # Temporaries that a peer allocates in every step then cost no page faults, and get huge pages.
 KEEP_FREED_MEMORY = ":".join(

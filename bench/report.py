@@ -12,6 +12,7 @@ from bench.probes import COMPILE_LIMIT_S
 from bench.race import Outcome
 from bench.ranks import Memory, RankResults, SetUp, Speed, Traffic
 from bench.results import Results
+from bench.saturation import Saturation
 from bench.shallow_water import ShallowWater
 from bench.targets import Target
 from bench.tools import Profiled
@@ -145,7 +146,7 @@ def call_tables(results: CallResults) -> list[str]:
 def table_of(
     title: str,
     rows: Sequence[
-        Speed | Memory | Traffic | SetUp | CppOutcome | Profiled | ShallowWater | Multigrid
+        Speed | Memory | Traffic | SetUp | CppOutcome | Profiled | Saturation | ShallowWater | Multigrid
     ],
 ) -> str:
     records = [asdict(row) for row in rows]
@@ -206,6 +207,7 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         table_of(
             "Profiling: its cost in percent, and its figures over others'", results.tools.profiles
         ),
+        table_of("A saturation adjustment", results.saturation),
         table_of("A step of the shallow-water example", results.shallow_water),
         table_of("The timed part of NAS MG", results.nas_mg),
         speed_table(results.workloads),

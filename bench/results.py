@@ -14,6 +14,7 @@ from bench.nas_mg import Multigrid
 from bench.probes import Compile, FirstResult, Scaling
 from bench.race import Outcome
 from bench.ranks import RankResults
+from bench.saturation import Saturation
 from bench.shallow_water import ShallowWater
 from bench.tools import ToolResults
 from bench.worker import THREADS
@@ -34,6 +35,7 @@ class Results:
     icon: IconResults = field(default_factory=IconResults)
     cpp_stencils: list[CppOutcome] = field(default_factory=list)
     tools: ToolResults = field(default_factory=ToolResults)
+    saturation: list[Saturation] = field(default_factory=list)
     shallow_water: list[ShallowWater] = field(default_factory=list)
     nas_mg: list[Multigrid] = field(default_factory=list)
 

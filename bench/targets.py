@@ -96,6 +96,9 @@ def on_its_own(results: Results) -> Iterator[Target]:
 
 
 def of_applications(results: Results) -> Iterator[Target]:
+    for air in results.saturation:
+        what = f"Numba, saturation with {air.saturated} of the points saturated"
+        yield at_least(what, air.numba_ms / air.fencil_ms, 1)
     for x in results.shallow_water:
         ratio = x.tables_ms / x.colorized_ms
         yield at_least(f"own table path, shallow water on {x.mesh}", ratio, 2)

@@ -168,7 +168,7 @@ Value Interpreter::invoke(Function function, Value self, const Values& arguments
       (may_nest(*function) ? kMostNested : 1)) {
     throw Refusal(fmt::format("`{}` calls itself, and a stencil cannot use recursion",
                               function->getNameAsString()),
-                  "use a loop with constant bounds, a template, or `scan`");
+                  "use a loop, a template, or `scan`");
   }
   const auto flag = [&] { return memory_.allocate(Value::boolean(false)); };
   frames_.push_back({function,
@@ -234,6 +234,7 @@ Value Interpreter::as_function(const clang::Expr& lambda, bool is_stencil) {
     throw Refusal("fencil::fn::builtin is private", "use `lift`, `scan`, `reduce` or `map_list`");
   Function function = closure->getLambdaCallOperator();
   const Value self = evaluate(&lambda);
+  stencils_ += is_stencil;
   return emitter_.function(function->getNumParams(), is_stencil, [&](Values arguments) {
     return memory_.isolated([&] {
       for (unsigned n = 0; n < arguments.size(); ++n) {
@@ -258,6 +259,11 @@ Value Interpreter::builtin(const clang::CallExpr& e, const std::string& name) {
   const std::string text = expand(pattern->getString(), places, name == "uniform", varies);
   if (name == "phrase") return {.kind = Kind::Handle, .text = text};
   if (name == "statement") return memory_.statement(text), Value();
+  // A search along a column gains nothing from constant indices.
+  const bool reads_level =
+      pattern->getString().ends_with("= %2]") && is_vertical(memory_.load(places[1]));
+  for (const Value& place : reads_level ? Values() : places)
+    memory_.picking_counters |= memory_.load(place, true).counters;
   // A term varies with the position, unless it is a move whose amounts do not vary.
   return typed(
       emitter_.define(text, name == "term" && (varies || !derives_from(e.getType(), "move"))),

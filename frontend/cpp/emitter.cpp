@@ -13,6 +13,16 @@ constexpr size_t kMostBytes = size_t{32} << 20;
 
 bool any_varies(const Values& values) { return std::ranges::any_of(values, &Value::varies); }
 
+/// Returns `made`, which is computed from `operands`, with their counters.
+Value counted(Value made, const Values& operands) {
+  const auto is_data = [](const Value& operand) {
+    return !operand.constant && operand.counters == 0;
+  };
+  if (std::ranges::any_of(operands, is_data)) return made;
+  for (const Value& operand : operands) made.counters |= operand.counters;
+  return made;
+}
+
 }  // namespace
 
 std::string quoted(const std::string& name) {
@@ -84,9 +94,10 @@ Value Emitter::compute(Op op, const Values& operands) {
     if (operand.constant) constants.push_back(*operand.constant);
   }
   if (constants.size() == operands.size()) return Value::number(fencil::apply(op, constants));
-  return number(fmt::format("{}({})", info.name, join(texts)),
-                info.kind == OpKind::Comparison ? DType::Bool : operands[0].dtype,
-                any_varies(operands));
+  return counted(number(fmt::format("{}({})", info.name, join(texts)),
+                        info.kind == OpKind::Comparison ? DType::Bool : operands[0].dtype,
+                        any_varies(operands)),
+                 operands);
 }
 
 Value Emitter::convert(const Value& value, DType to) {
@@ -94,7 +105,8 @@ Value Emitter::convert(const Value& value, DType to) {
   if (value.dtype == to) return value;
   if (to == DType::Bool) return compute(Op::Ne, {value, Value::number(Scalar::of(value.dtype, 0))});
   if (!value.constant)
-    return number(fmt::format("wrapping_cast({}, {})", text, name_of(to)), to, value.varies);
+    return counted(
+        number(fmt::format("wrapping_cast({}, {})", text, name_of(to)), to, value.varies), {value});
   if (is_float(to) || is_float(value.dtype)) return Value::number(cast(*value.constant, to));
   return Value::number(dispatch(to, [&](auto zero) {
     return Scalar::of(to, static_cast<decltype(zero)>(value.constant->bits));
@@ -138,8 +150,10 @@ Value Emitter::merge(const Value& condition, const Value& a, const Value& b) {
   }
   if (a.dtype == DType::Bool && (a.is_always(true) || a == condition) && b.is_always(false))
     return condition;
-  return number(fmt::format("if {} then {} else {}", text_of(condition), text_of(a), text_of(b)),
-                a.dtype, any_varies({condition, a, b}));
+  return counted(
+      number(fmt::format("if {} then {} else {}", text_of(condition), text_of(a), text_of(b)),
+             a.dtype, any_varies({condition, a, b})),
+      {condition, a, b});
 }
 
 void Emitter::statement(const std::string& text, const Values& conditions) {
@@ -157,6 +171,21 @@ void Emitter::statement(const std::string& text, const Values& conditions) {
     line += "if (" + condition.text + ") { ";
   }
   write(line + text + std::string(conditions.size(), '}'));
+  ++statements;
+}
+
+Value Emitter::temporary(DType dtype) {
+  Value made = fresh(false);
+  made.kind = Kind::Number;
+  made.dtype = dtype;
+  write(fmt::format("temporary {}: {};", made.text, name_of(dtype)));
+  return made;
+}
+
+void Emitter::block(const std::string& head, const std::function<void()>& body) {
+  write(head + " {");
+  body();
+  write("}");
 }
 
 Value Emitter::function(size_t parameters, bool is_stencil,
@@ -170,6 +199,14 @@ Value Emitter::function(size_t parameters, bool is_stencil,
   scopes_.pop_back();
   bytes_ -= std::min(bytes_, lets.size());
   return define(fmt::format("fn({}) ->\n{}#{}\n{}", join(names), lets, mark, result), false);
+}
+
+void Emitter::roll_back(const Savepoint& saved) {
+  scopes_.resize(saved.scopes);
+  scopes_.back().text.resize(saved.length);
+  bytes_ = saved.bytes;
+  statements = saved.statements;
+  mark = saved.mark;
 }
 
 std::string Emitter::take() { return std::exchange(scopes_[0].text, {}); }

@@ -14,6 +14,8 @@ class Emitter {
   /// The current mark, which stands for a range of the C++ source. Each line that is written gets a
   /// comment with this number before it.
   size_t mark = 0;
+  /// How many statements have been written.
+  size_t statements = 0;
 
   /// Returns the text of a number, a handle, or a record of them. Refuses a varying value that was
   /// defined outside the current stencil.
@@ -38,9 +40,26 @@ class Emitter {
 
   /// Writes a statement that runs only if all of `conditions` hold.
   void statement(const std::string& text, const Values& conditions);
+  /// Declares a scalar temporary, and returns its value.
+  Value temporary(DType dtype);
+  /// Writes `head`, and then a block with what `body` writes.
+  void block(const std::string& head, const std::function<void()>& body);
   /// Writes a function, and returns a handle for it. `body` gets a handle for each parameter. A
   /// stencil may not capture a value that varies.
   Value function(size_t parameters, bool is_stencil, const std::function<Value(Values)>& body);
+
+  struct Savepoint {
+    size_t scopes = 0;
+    size_t length = 0;
+    size_t bytes = 0;
+    size_t statements = 0;
+    size_t mark = 0;
+  };
+  Savepoint save() const {
+    return {scopes_.size(), scopes_.back().text.size(), bytes_, statements, mark};
+  }
+  /// Erases what has been written since save().
+  void roll_back(const Savepoint& saved);
 
   /// Returns the text that has been written since the last take().
   std::string take();

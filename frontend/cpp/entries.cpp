@@ -59,6 +59,13 @@ Value Interpreter::named_handle(const clang::VarDecl& constant) {
   return {.kind = Value::Kind::Handle, .text = name};
 }
 
+bool Interpreter::is_vertical(const Value& axis) const {
+  for (const auto& [name, declaration] : declarations_) {
+    if (declaration.starts_with("vertical ")) return name == axis.text;
+  }
+  return axis.text == "K";
+}
+
 std::string Interpreter::type_text(clang::QualType type) {
   if (type->isScalarType()) return std::string(name_of(dtype_of(type)));
   if (is_handle(type) || type->isReferenceType() || parts_of(type).empty()) {

@@ -1,5 +1,5 @@
 // Runs a fencil's C++ symbolically over Clang's tree, in which templates are instantiated and every
-// conversion is explicit. Calls are inlined and loops unrolled. Any construct that the interpreter
+// conversion is explicit. Calls are inlined. Any construct that the interpreter
 // does not know is refused.
 #pragma once
 
@@ -8,7 +8,9 @@
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/StmtCXX.h>
 
-#include "frontend/cpp/memory.hpp"
+#include <set>
+
+#include "frontend/cpp/carried.hpp"
 #include "frontend/cpp/reader.hpp"
 
 namespace fencil::cpp {
@@ -41,11 +43,39 @@ class Interpreter {
     Value result, returned, broke, continued;
   };
 
+  struct Loop {
+    const clang::Stmt* body = nullptr;
+    const clang::Expr* condition = nullptr;
+    /// The variable that the condition declares, if any.
+    const clang::VarDecl* variable = nullptr;
+    const clang::Expr* increment = nullptr;
+    /// The places of the numbers that the head of a `for` declares.
+    Values counters;
+    bool is_do = false;
+    /// For a range-based loop, which is always unrolled. Declares the variable for the given
+    /// element, and says whether the element exists.
+    std::function<bool(int64_t)> enters_element;
+  };
+
+  /// What trial rounds have shown about a loop.
+  struct Survey {
+    Carried carried;
+    bool has_statements = false;
+    bool has_stencils = false;
+    /// Whether a value that would be constant in the unrolled loop picks something.
+    bool picks = false;
+    /// Whether the body leaves Loop::counters as they are.
+    bool keeps_counters = false;
+    /// Whether the state or the end of the loop varies with the position.
+    bool varies = false;
+  };
+
   // entries.cpp
   void find_entries(const clang::DeclContext& scope, std::string& text);
   std::string entry(Function function);
   std::string type_text(clang::QualType type);
   Value named_handle(const clang::VarDecl& constant);
+  bool is_vertical(const Value& axis) const;
   bool is_built_in(clang::SourceLocation where) const;
   /// Makes `range` the current mark, unless it lies in a built-in header.
   void locate(clang::SourceRange range);
@@ -103,14 +133,37 @@ class Interpreter {
   void declare(const clang::VarDecl& declared, std::optional<Value> initial = std::nullopt);
   void conditional(const clang::IfStmt& statement);
   void choose_case(const clang::SwitchStmt& statement);
-  void loop(const std::function<bool(int64_t)>& enters, const clang::Stmt* body,
-            const clang::Expr* increment);
-  void loop_over(const clang::CXXForRangeStmt& statement);
-  bool holds(const clang::Stmt* declaration, const clang::Expr* condition);
   /// Returns the condition that a `return`, a `break` or a `continue` is under way.
   Value has_left();
   /// Runs `work` under the condition that no jump is under way.
   void unless_left(const Work& work);
+
+  // loops.cpp
+  /// Runs a `for`, a `while` or a `do`.
+  void execute_loop(const clang::Stmt& statement);
+  Loop loop_over(const clang::CXXForRangeStmt& statement);
+  /// Runs `work`. If that is refused while `has_other_way` holds, everything is undone and the
+  /// result is false.
+  bool attempt(const Work& work, const bool& has_other_way);
+  /// Runs `work`, and then undoes everything.
+  void rehearse(const Work& work);
+  /// Returns a function that undoes all that happens from now on. Unless it is used,
+  /// Memory::commit() must be.
+  Work savepoint();
+  /// Runs what stands between two rounds, and returns the condition for round `n`.
+  Value enters(const Loop& loop, int64_t n);
+  /// Unrolls the loop for as long as its rounds are known, and makes a real loop of the rest.
+  /// `may_restart` says whether a real loop from the start could mend a refusal.
+  void unroll(const Loop& loop, bool& may_restart);
+  /// Runs one round, and returns the condition for another.
+  Value run_round(const Loop& loop, Survey& survey);
+  Survey survey(const Loop& loop, const Value& entering);
+  void set_unknown(Carried& carried);
+  std::optional<int64_t> most_rounds(const Loop& loop, Survey& survey);
+  /// Writes the remaining rounds as an `iterate`, or as a `while` if they have statements.
+  void repeat(const Loop& loop, const Value& entering, Survey& survey);
+  void repeat_values(const Loop& loop, Value entering, Survey& survey);
+  void repeat_statements(const Loop& loop, const Value& entering, Survey& survey);
 
   Frame& frame() { return frames_.back(); }
 
@@ -126,6 +179,12 @@ class Interpreter {
   std::map<const clang::ValueDecl*, Value> constants_;
   /// The declarations of axes and connectivities, by name.
   std::map<std::string, std::string> declarations_;
+  /// The bodies of the loops that have proved too long to unroll.
+  std::set<const clang::Stmt*> long_loops_;
+  /// How many surveys of loops are under way.
+  int surveys_ = 0;
+  /// How many functions of a `lift` or a `scan` have been run.
+  int64_t stencils_ = 0;
   int64_t steps_ = 0;
   int depth_ = 0;
 };

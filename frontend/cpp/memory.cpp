@@ -30,6 +30,7 @@ Value Memory::element_of(const Value& place, const Value& index, size_t size) {
                   "elements count from 0");
   }
   if (wide.constant) return part_of(place, wide.constant->bits);
+  picking_counters |= wide.counters;
   const auto among = [&](const auto& self, size_t first, size_t last) -> Value {
     if (last - first == 1) return part_of(place, first);
     const size_t middle = (first + last) / 2;
@@ -110,9 +111,17 @@ void Memory::store(const Value& place, const Value& value) {
     throw Refusal("the function of a `lift`, a `scan` or a list changes a variable outside itself",
                   "return the value; `scan` and `reduce` carry a state");
   }
-  if (!arms_.empty() && place.cell < arms_.back().first_own)
-    arms_.back().before.try_emplace(place.cell, cells_[place.cell]);
+  remember(place.cell, cells_[place.cell]);
   assign(slot, value);
+}
+
+void Memory::remember(size_t cell, const Value& value) {
+  if (!arms_.empty() && cell < arms_.back().first_own) arms_.back().before.try_emplace(cell, value);
+}
+
+void Memory::set_cell(size_t n, Value value) {
+  remember(n, cells_[n]);
+  cells_[n] = std::move(value);
 }
 
 std::map<size_t, Value> Memory::try_arm(const Value& condition, bool is_taken, const Branch& body,
@@ -137,27 +146,60 @@ Value Memory::branch(const Value& condition, const Branch& taken, const Branch& 
     for (const auto& entry : changes[side])
       changes[1 - side].try_emplace(entry.first, cells_[entry.first]);
   }
-  for (const auto& [cell, value] : changes[0]) {
-    if (!arms_.empty() && cell < arms_.back().first_own)
-      arms_.back().before.try_emplace(cell, cells_[cell]);
-    cells_[cell] = emitter_.merge(condition, value, changes[1].at(cell));
-  }
+  for (const auto& [cell, value] : changes[0])
+    set_cell(cell, emitter_.merge(condition, value, changes[1].at(cell)));
   return emitter_.merge(condition, results[0], results[1]);
 }
 
 Value Memory::isolated(const Branch& body) {
   const size_t outer = std::exchange(first_writable_, cells_.size());
+  const size_t outer_arm = std::exchange(first_own_arm_, arms_.size());
   Value result = body();
   first_writable_ = outer;
+  first_own_arm_ = outer_arm;
   return result;
 }
 
-void Memory::statement(const std::string& text) {
-  Values conditions;
-  conditions.reserve(arms_.size());
-  for (const Arm& arm : arms_)
-    conditions.push_back(arm.is_taken ? arm.condition : emitter_.compute(Op::Not, {arm.condition}));
-  emitter_.statement(text, conditions);
+Values Memory::conditions(size_t first) {
+  Values all;
+  for (const Arm& arm : std::span(arms_).subspan(first)) {
+    if (arm.condition.constant) continue;
+    all.push_back(arm.is_taken ? arm.condition : emitter_.compute(Op::Not, {arm.condition}));
+  }
+  return all;
+}
+
+void Memory::statement(const std::string& text) { emitter_.statement(text, conditions(0)); }
+
+Value Memory::where_reached(Value value) {
+  const Values all = conditions(first_own_arm_);
+  for (auto condition = all.rbegin(); condition != all.rend(); ++condition)
+    value = emitter_.merge(*condition, value, Value::boolean(false));
+  return value;
+}
+
+std::map<size_t, Value> Memory::changes_of(const Branch& body) {
+  Value result;
+  return try_arm(Value::boolean(true), true, body, result);
+}
+
+Memory::Savepoint Memory::save() {
+  arms_.push_back({Value::boolean(true), true, cells_.size()});
+  return {arms_.size() - 1, first_writable_, first_own_arm_};
+}
+
+void Memory::commit() {
+  const Arm arm = std::move(arms_.back());
+  arms_.pop_back();
+  for (const auto& [cell, value] : arm.before) remember(cell, value);
+}
+
+void Memory::roll_back(const Savepoint& saved) {
+  for (; arms_.size() > saved.arms; arms_.pop_back()) {
+    for (auto& [cell, value] : arms_.back().before) cells_[cell] = std::move(value);
+  }
+  first_writable_ = saved.first_writable;
+  first_own_arm_ = saved.first_own_arm;
 }
 
 }  // namespace fencil::cpp

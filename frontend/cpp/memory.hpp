@@ -15,6 +15,9 @@ class Memory {
 
   explicit Memory(Emitter& emitter) : emitter_(emitter) {}
 
+  /// The loops whose counters have picked an element of an array, a slot or an offset.
+  uint64_t picking_counters = 0;
+
   /// Returns the place of a new variable.
   Value allocate(Value initial);
   static Value part_of(Value place, size_t index);
@@ -38,9 +41,28 @@ class Memory {
   Value isolated(const Branch& body);
   /// Writes a statement under the conditions of the branches that are being run.
   void statement(const std::string& text);
+  /// Returns `value` under the conditions of the branches that are being run in the current
+  /// function of the fencil text, and false elsewhere.
+  Value where_reached(Value value);
+
+  const Value& cell(size_t n) const { return cells_[n]; }
+  void set_cell(size_t n, Value value);
+  /// Runs `body` and undoes its changes. Returns the values that it gave to the older cells.
+  std::map<size_t, Value> changes_of(const Branch& body);
+
+  struct Savepoint {
+    size_t arms = 0;
+    size_t first_writable = 0;
+    size_t first_own_arm = 0;
+  };
+  /// Starts to record changes, until commit() keeps them or roll_back() undoes them. The latter
+  /// also works after an exception.
+  Savepoint save();
+  void commit();
+  void roll_back(const Savepoint& saved);
 
  private:
-  /// A branch that is being run.
+  /// A branch that is being run. With a constant condition, it only records changes.
   struct Arm {
     Value condition;
     bool is_taken = false;
@@ -51,6 +73,10 @@ class Memory {
   };
 
   Value& find(const Value& place);
+  /// Lets the current arm know the value that a cell has before it is changed.
+  void remember(size_t cell, const Value& value);
+  /// The conditions of the arms from `first` on.
+  Values conditions(size_t first);
   Value current(Value value);
   void assign(Value& slot, const Value& value);
   /// Runs one branch and undoes its changes. Returns the values that the branch gave to the cells
@@ -61,7 +87,9 @@ class Memory {
   Emitter& emitter_;
   std::deque<Value> cells_;
   std::vector<Arm> arms_;
+  /// The first cell and the first arm of the current function of the fencil text.
   size_t first_writable_ = 0;
+  size_t first_own_arm_ = 0;
 };
 
 }  // namespace fencil::cpp

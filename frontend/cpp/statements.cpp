@@ -11,8 +11,6 @@ namespace {
 using clang::Stmt;
 using llvm::dyn_cast;
 
-constexpr int64_t kMostIterations = 4096;
-
 [[noreturn]] void refuse_statement(const Stmt& statement) {
   if (llvm::isa<clang::GotoStmt, clang::IndirectGotoStmt>(statement))
     throw Refusal("a stencil cannot use `goto`", "use `if`, `break`, `continue` or `return`");
@@ -24,7 +22,7 @@ constexpr int64_t kMostIterations = 4096;
     throw Refusal("a stencil cannot use assembly", "write it in C++; it is vectorized anyway");
   throw Refusal(
       fmt::format("a stencil cannot use this kind of statement ({})", statement.getStmtClassName()),
-      "use `if`, `switch`, and loops with constant bounds");
+      "use `if`, `switch`, and loops");
 }
 
 /// Whether `code` uses a local variable of `function`, or of a function around it.
@@ -164,69 +162,6 @@ void Interpreter::choose_case(const clang::SwitchStmt& statement) {
   memory_.store(frame().broke, Value::boolean(false));
 }
 
-bool Interpreter::holds(const Stmt* declaration, const clang::Expr* condition) {
-  execute(declaration);
-  const Value value = condition ? evaluate(condition) : Value::boolean(true);
-  if (value.constant) return value.is_always(true);
-  locate(condition->getSourceRange());
-  throw Refusal(
-      "the condition of a loop must be known when the stencil is compiled",
-      "give the loop constant bounds, and leave it early with `if (...) break;`; or use `scan`");
-}
-
-void Interpreter::loop(const std::function<bool(int64_t)>& enters, const Stmt* body,
-                       const clang::Expr* increment) {
-  const size_t mark = emitter_.mark;
-  // Later iterations are nested under the condition that this iteration has not left the loop.
-  // Under that condition the counter is still a constant.
-  const auto run_from = [&](const auto& self, int64_t n) -> void {
-    for (;; ++n) {
-      if (n > 0 && increment) evaluate(increment);
-      if (!enters(n)) return;
-      emitter_.mark = mark;
-      if (n == kMostIterations) {
-        throw Refusal(fmt::format("this loop does not end within {} iterations", kMostIterations),
-                      "give it constant bounds; a loop over a field is a statement or a `scan`");
-      }
-      execute(body);
-      memory_.store(frame().continued, Value::boolean(false));
-      if (!has_left().is_always(false)) break;
-    }
-    unless_left([&] { self(self, n + 1); });
-  };
-  run_from(run_from, 0);
-  memory_.store(frame().broke, Value::boolean(false));
-}
-
-void Interpreter::loop_over(const clang::CXXForRangeStmt& statement) {
-  execute(statement.getInit());
-  const auto* range = llvm::cast<clang::VarDecl>(statement.getRangeStmt()->getSingleDecl());
-  const auto* braces =
-      dyn_cast<clang::CXXStdInitializerListExpr>(range->getInit()->IgnoreImplicit());
-  if (!braces) declare(*range);
-  Value array = braces ? evaluate(braces->getSubExpr()) : frame().variables.at(range);
-  clang::QualType type =
-      braces ? braces->getSubExpr()->getType() : range->getType().getNonReferenceType();
-  if (const auto* record = type->getAsCXXRecordDecl();
-      record && record->isInStdNamespace() && record->getName() == "array") {
-    array = Memory::part_of(array, 0);
-    type = parts_of(type)[0];
-  }
-  if (!type->isArrayType())
-    throw Refusal("a stencil can loop only over an array",
-                  "count with an integer, or use `reduce` on a list");
-  const auto size = std::ssize(parts_of(type));
-  const auto* begin = llvm::cast<clang::VarDecl>(statement.getBeginStmt()->getSingleDecl());
-  loop(
-      [&](int64_t n) {
-        if (n == size) return false;
-        frame().cursors[begin] = Memory::part_of(array, n);
-        execute(statement.getLoopVarStmt());
-        return true;
-      },
-      statement.getBody(), nullptr);
-}
-
 void Interpreter::execute(const Stmt* statement) {
   if (!statement) return;
   if (const auto* e = dyn_cast<clang::Expr>(statement)) {
@@ -255,30 +190,10 @@ void Interpreter::execute(const Stmt* statement) {
       break;
     case Stmt::IfStmtClass: conditional(*llvm::cast<clang::IfStmt>(statement)); break;
     case Stmt::SwitchStmtClass: choose_case(*llvm::cast<clang::SwitchStmt>(statement)); break;
-    case Stmt::ForStmtClass: {
-      const auto* node = llvm::cast<clang::ForStmt>(statement);
-      const size_t mark = emitter_.mark;
-      execute(node->getInit());
-      emitter_.mark = mark;
-      loop([&](int64_t) { return holds(node->getConditionVariableDeclStmt(), node->getCond()); },
-           node->getBody(), node->getInc());
-      break;
-    }
-    case Stmt::WhileStmtClass: {
-      const auto* node = llvm::cast<clang::WhileStmt>(statement);
-      loop([&](int64_t) { return holds(node->getConditionVariableDeclStmt(), node->getCond()); },
-           node->getBody(), nullptr);
-      break;
-    }
-    case Stmt::DoStmtClass: {
-      const auto* node = llvm::cast<clang::DoStmt>(statement);
-      loop([&](int64_t n) { return n == 0 || holds(nullptr, node->getCond()); }, node->getBody(),
-           nullptr);
-      break;
-    }
-    case Stmt::CXXForRangeStmtClass:
-      loop_over(*llvm::cast<clang::CXXForRangeStmt>(statement));
-      break;
+    case Stmt::ForStmtClass:
+    case Stmt::WhileStmtClass:
+    case Stmt::DoStmtClass:
+    case Stmt::CXXForRangeStmtClass: execute_loop(*statement); break;
     case Stmt::BreakStmtClass: memory_.store(frame().broke, Value::boolean(true)); break;
     case Stmt::ContinueStmtClass: memory_.store(frame().continued, Value::boolean(true)); break;
     case Stmt::ReturnStmtClass:

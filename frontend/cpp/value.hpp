@@ -39,6 +39,9 @@ struct Value {
   bool is_parameter = false;
   /// How many functions of the fencil text enclose the value's definition.
   int depth = 0;
+  /// A bit for each loop around it in whose rounds the value would be a constant, if the loop were
+  /// unrolled.
+  uint64_t counters = 0;
   std::vector<Value> parts;
   const void* function = nullptr;
   size_t cell = 0;

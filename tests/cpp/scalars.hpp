@@ -10,6 +10,9 @@
 
 #define CASE(NAME) inline double case_##NAME(int a, unsigned b, float x, double y)
 
+/// For the random functions of cpp_generator.py.
+inline constexpr int kPrimes[] = {2, 3, 5, 7};
+
 CASE(promotions) {
   const signed char small = static_cast<signed char>(a * 37);
   const std::uint16_t wide = static_cast<std::uint16_t>(b * 999);
@@ -192,4 +195,85 @@ CASE(braces_and_swapped_arrays) {
     left[1] += sign;
   }
   return left[0] * 100 + left[1] * 10 + right[1] + kRoot;
+}
+CASE(loop_that_ends_only_under_its_guard) {
+  int steps = 0;
+  if (a > 0) {
+    for (long n = a * (b + 1); n != 1; ++steps) n = n % 2 ? 3 * n + 1 : n / 2;
+  }
+  return steps;
+}
+inline int first_factor(int n) {
+  for (int k = 2;; ++k) {
+    if (n % k == 0) return k;
+  }
+}
+CASE(return_from_an_endless_loop) {
+  int factor = 0;
+  if (a > 1 && (factor = first_factor(a * 7 + b)) > 2) return factor;
+  return -factor;
+}
+CASE(newton_with_a_limit) {
+  double root = 1, change;
+  int rounds = 0;
+  for (; rounds < 50; ++rounds) {
+    change = (root * root - b - 1) / (2 * root);
+    root -= change;
+    if (std::abs(change) < 1e-6) break;
+  }
+  return root + change + rounds;
+}
+CASE(do_and_continue) {
+  unsigned n = b;
+  do {
+    if (n % 3 == 0) continue;
+    y += n;
+  } while ((n /= 2) > 0);
+  return y;
+}
+CASE(variable_in_a_condition) {
+  while (const unsigned rest = b % 7) {
+    y = y * 0.5 + rest;
+    --b;
+  }
+  return y + b;
+}
+inline std::pair<int, int> two_squares(int n) {
+  for (int i = 0; i * i <= n; ++i) {
+    for (int j = 0; j <= i; ++j) {
+      if (i * i + j * j == n) return {i, j};
+    }
+  }
+  return {-1, -1};
+}
+CASE(struct_from_nested_loops) {
+  const auto [i, j] = two_squares(a + static_cast<int>(b));
+  return 100 * i + j;
+}
+CASE(arrays_in_loops) {
+  double powers[4] = {1, y, y * y, x}, sums[3] = {};
+  for (int k = 0;; ++k) {
+    if (k == 3 || powers[k] < 0) break;
+    sums[2] += powers[k];
+  }
+  for (unsigned k = 0; k < b; ++k) sums[k % 3] += powers[k % 4];
+  return sums[0] + 2 * sums[1] + 3 * sums[2];
+}
+CASE(switch_in_a_real_loop) {
+  for (int k = 0; k < a; ++k) {
+    switch ((k + b) % 4) {
+      case 0: continue;
+      case 1: y += 1; break;
+      case 2:
+        if (y > 2) return k;
+        [[fallthrough]];
+      default: y *= 1.5;
+    }
+    x += 1;
+  }
+  return x + y;
+}
+CASE(too_long_to_unroll) {
+  for (int k = 0; k < 5000; ++k) b = b * 3 + k;
+  return b;
 }

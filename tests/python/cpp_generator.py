@@ -73,6 +73,18 @@ class Generator:
         self.variables = outer
         return f"{{ {text} }}"
 
+    def loop(self, counter, depth):
+        """The body cannot name the counter, so the loop ends."""
+        limit = self.pick("3", "3", f"({self.integer(1)} & 3)", f"3 && {self.condition(0)}")
+        step = self.pick(f"a += {counter};", f"y += kPrimes[{counter}];")
+        body = f"{{ {step} {self.block(depth - 1, True)} }}"
+        return self.pick(
+            f"for (int {counter} = 0; {counter} < {limit}; ++{counter}) {body}",
+            f"for (int {counter} = 0; {counter} < {limit}; ++{counter}) {body}",
+            f"{{ int {counter} = 0; while ({counter}++ < {limit}) {body} }}",
+            f"{{ int {counter} = 0; do {body} while (++{counter} < {limit}); }}",
+        )
+
     def statement(self, depth, in_loop):
         self.names += 1
         name, roll = f"v{self.names}", self.random.random()
@@ -80,8 +92,7 @@ class Generator:
             condition, taken = self.condition(1), self.block(depth - 1, in_loop)
             return f"if {condition} {taken} else {self.block(depth - 1, in_loop)}"
         if depth > 0 and roll < 0.4:
-            body = self.block(depth - 1, True)
-            return f"for (int {name} = 0; {name} < 3; ++{name}) {{ a += {name}; {body} }}"
+            return self.loop(name, depth)
         if depth > 0 and roll < 0.47:
             labels = "".join(
                 f" {label}: {self.block(depth - 1, in_loop)} {self.pick('break;', '')}"

@@ -14,9 +14,14 @@ REFUSED = [
     ("", "double x = 1; u = *§&x;", "cannot use pointers", "use a reference"),
     ("", "double w[2] = {1, 2}; u = *(§w + 1);", "cannot use pointers", "use a reference"),
     ("", "u = *§new double(1);", "cannot allocate memory", "local variable"),
-    ("", "for (int i = 0; §i < n; ++i) total += 1;", "must be known when", "constant bounds"),
-    ("", "double x = u; while (§x > 1) x /= 2;", "must be known when", "`scan`"),
-    ("", "§for (;;) {}", "does not end within 4096", "constant bounds"),
+    ("", "double x = u; §while (x > 1) { x /= 2; total += 1; }", "varies with the", "`fold`"),
+    (
+        "",
+        "iterator<double> v = u; §while (v > 1) v = shift(v, K + 1);",
+        "changes an iterator",
+        "change a number",
+    ),
+    ("", "§for (;;) {}", "never ends", "a `break`"),
     (
         'extern "C" int printf(const char*, ...);',
         '§printf("%d", n);',

@@ -19,11 +19,14 @@ double bend(iterator<double> u) { return slope(lift(slope)(u)); }
 """
 
 
+def column_source(body):
+    entry = f"FENCIL void f(field<double, K>& in, int n, field<double, K>& out) {{ {body} }}"
+    return HEAD + SLOPES + entry
+
+
 def column(body, n=2):
-    source = f"{HEAD}{SLOPES}"
-    source += f"FENCIL void f(field<double, K>& in, int n, field<double, K>& out) {{ {body} }}"
     values, out = 2.0 ** np.arange(5), np.full(5, 9.0)
-    fencil.load(source).f(values, n, out)
+    fencil.load(column_source(body)).f(values, n, out)
     return out.tolist()
 
 
@@ -68,6 +71,98 @@ def test_periodic_axes():
 )
 def test_a_column(body, wanted):
     assert column(body) == wanted
+
+
+@pytest.mark.parametrize(
+    ("body", "wanted", "form"),
+    [
+        ("double x = in; while (x > n) x /= 4; out = x;", [1, 2, 1, 2, 1], "iterate"),
+        (
+            "int k = 0; for (; k < 5; ++k) if (at(in, K, k) > in) break; out = k;",
+            [1, 2, 3, 4, 5],
+            "iterate",
+        ),
+        (
+            "double s = 0; for (int k = 0; k <= n; ++k) s += in(K + k); out[range(K, 0, 3)] = s;",
+            [7, 14, 28, 9, 9],
+            "iterate",
+        ),
+        (
+            "double s = 0; for (int k = 0; can_deref(shift(in, K + k)); ++k) s += in(K + k);"
+            "out = s;",
+            [31, 30, 28, 24, 16],
+            "iterate",
+        ),
+        (
+            "int k = 0; for (;; ++k) if (in(K + k) > 8) break; out = k;",
+            [4, 3, 2, 1, 0],
+            "iterate",
+        ),
+        (
+            "const auto halve = [](double x) { while (x > 3) x /= 3; return int(x); };"
+            "out[range(K, 0, 4)] = lift(halve)(in)(K + 1);",
+            [2, 1, 2, 1, 9],
+            "iterate",
+        ),
+        # The counter picks an offset or an iterator, or enters a `lift`.
+        (
+            "double s = 0; for (int k = 0; k < 3; ++k) { s += in(K + k); if (s > 5) break; }"
+            "out[range(K, 0, 3)] = s;",
+            [7, 6, 12, 9, 9],
+            None,
+        ),
+        (
+            "iterator<double> both[] = {in, out}; double s = 0;"
+            "for (int k = 0; k < 2; ++k) { s += both[k]; if (s > 5) break; } out = s;",
+            [10, 11, 13, 8, 16],
+            None,
+        ),
+        (
+            "double s = 0; for (int k = 1; k < 4; ++k) {"
+            "s += lift([k](double v) { return k * v; })(in)(K + 1); if (s > 9) break; }"
+            "out[range(K, 0, 4)] = s;",
+            [12, 12, 24, 16, 9],
+            None,
+        ),
+        ("for (int t = 0; t < n; ++t) out += in * t;", [10, 11, 13, 17, 25], "while"),
+        ("if (n < 2) while (n > 0) out += 1;", [9] * 5, "while"),
+        (
+            "int t = 0; do { out += 1; if (++t == n) continue; out *= 2; } while (t <= n);"
+            "out += t;",
+            [47] * 5,
+            "while",
+        ),
+        (
+            "for (int t = 0; t < 9; ++t) { for (int k = 0; k < n; ++k) {"
+            "out[range(K, k, k + 1)] = out + in; if (t + k == 2) return; } } out = 0;",
+            [11, 13, 9, 9, 9],
+            "while",
+        ),
+        (
+            "iterator<double> old = in; for (int t = 0; t < n; ++t) in = in + old; out = in;",
+            [3, 6, 12, 24, 48],
+            "while",
+        ),
+    ],
+)
+def test_a_loop(body, wanted, form):
+    assert column(body) == wanted
+    text = fencil.load(column_source(body)).f.bind(np.ones(5), 2, np.ones(5)).ir()
+    assert [word for word in ("iterate", "while") if word in text] == ([form] if form else [])
+
+
+def test_a_loop_over_statements_ends_by_a_fold():
+    source = """
+    FENCIL void f(field<double, I>& u, double& largest, int& rounds) {
+      for (rounds = 0; rounds < 1000; ++rounds) {
+        fold(largest, maximum, 0, on(domain(), *u));
+        if (largest < 1) break;
+        u /= 2;
+      }
+    }"""
+    u = np.array([3.0, 40.0])
+    assert fencil.load(HEAD + source).f(u, 0.0, 0) == (0.625, 6)
+    assert u.tolist() == [3 / 64, 0.625]
 
 
 def test_scalars_and_structs_as_parameters():

@@ -269,7 +269,7 @@ std::string ExpressionWriter::scan(const string& type, const Place& at) {
       chance(30) ? word({fmt::format(", (K: {0} .. hi(profile, K) - {0})", at.reach), ", inferred"})
                  : "";
   if (chance(15))
-    return fill("scan(fn(s, x) -> iterate(fn(z) -> z / 2 + x, fn(z) -> z < s, 3)(s), $, $(1)$)($)",
+    return fill("scan(fn(s, x) -> iterate(fn(z) -> z / 2 + s, fn(z) -> z < x, 3)(s), $, $(1)$)($)",
                 {direction, type, range, argument});
   if (chance(60))
     return fill("scan(fn(s, x) -> s / 2 + x, $, 1$)($)", {direction, range, argument});

@@ -14,6 +14,7 @@ from bench import (
     cpp_stencils,
     icon,
     install,
+    models,
     nas_mg,
     probes,
     ranks,
@@ -30,7 +31,7 @@ from bench.targets import Target, assess
 from bench.worker import BenchError
 
 PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon", "cpp_stencils"]
-PROBES += ["tools", "saturation", "shallow_water", "nas_mg"]
+PROBES += ["tools", "saturation", "shallow_water", "nas_mg", "models"]
 
 
 def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -116,6 +117,8 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.shallow_water = shallow_water.measure(launcher, arguments.rounds, arguments.small)
     if begins("nas_mg"):
         results.nas_mg = nas_mg.measure(launcher, arguments.rounds, arguments.small)
+    if begins("models"):
+        results.models = models.measure(launcher, arguments.rounds, arguments.small)
     if begins("icon"):
         try:
             launcher.pythons["icon4py"] = install.python_312_with("icon4py", install.ICON4PY)

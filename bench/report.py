@@ -2,20 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from typing import Any
 
 from bench.calls import TINY, CallResults
-from bench.cpp_stencils import CppOutcome
 from bench.icon import FENCIL, IconResults
 from bench.launch import PEERS
-from bench.nas_mg import Multigrid
 from bench.probes import COMPILE_LIMIT_S
 from bench.race import Outcome
-from bench.ranks import Memory, RankResults, SetUp, Speed, Traffic
+from bench.ranks import RankResults
 from bench.results import Results
-from bench.saturation import Saturation
-from bench.shallow_water import ShallowWater
 from bench.targets import Target
-from bench.tools import Profiled
 
 TITLES = {"limit": "limit", "cpp": "C++", "halide": "Halide", "gtfn": "gtfn", "python": "Python"}
 TITLES |= {"dace": "DaCe", "icon4py": "icon4py"}
@@ -143,12 +139,8 @@ def call_tables(results: CallResults) -> list[str]:
     ]
 
 
-def table_of(
-    title: str,
-    rows: Sequence[
-        Speed | Memory | Traffic | SetUp | CppOutcome | Profiled | Saturation | ShallowWater | Multigrid
-    ],
-) -> str:
+def table_of(title: str, rows: Sequence[Any]) -> str:
+    """The rows are instances of one dataclass."""
     records = [asdict(row) for row in rows]
     header = [key.replace("_", " ") for record in records[:1] for key in record]
     cells = [
@@ -210,6 +202,9 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         table_of("A saturation adjustment", results.saturation),
         table_of("A step of the shallow-water example", results.shallow_water),
         table_of("The timed part of NAS MG", results.nas_mg),
+        table_of("A round of a loop on 4 x 4 points", results.models.rounds),
+        table_of("Sums along axes", results.models.sums),
+        table_of("Conjugate gradients", results.models.solvers),
         speed_table(results.workloads),
         table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),
         f"Do not trust these times. Cores busy with other work: {', '.join(busy)}" if busy else "",

@@ -10,6 +10,7 @@ from pathlib import Path
 from bench.calls import CallResults
 from bench.cpp_stencils import CppOutcome
 from bench.icon import IconResults
+from bench.models import ModelResults
 from bench.nas_mg import Multigrid
 from bench.probes import Compile, FirstResult, Scaling
 from bench.race import Outcome
@@ -37,6 +38,7 @@ class Results:
     tools: ToolResults = field(default_factory=ToolResults)
     saturation: list[Saturation] = field(default_factory=list)
     shallow_water: list[ShallowWater] = field(default_factory=list)
+    models: ModelResults = field(default_factory=ModelResults)
     nas_mg: list[Multigrid] = field(default_factory=list)
 
 

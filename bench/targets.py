@@ -106,6 +106,15 @@ def of_applications(results: Results) -> Iterator[Target]:
         yield at_least(f"C++, NAS MG class {y.size}", y.cpp_ms / y.fencil_ms, 1)
 
 
+def of_models(results: Results) -> Iterator[Target]:
+    for each in results.models.rounds:
+        yield at_most(f"a round of a loop, {each.name}", each.us, 1, "{:.2f} us")
+    for total in results.models.sums:
+        yield at_least(f"share of the limit, {total.name}", total.of_limit, 0.5, "{:.0%}")
+    for solver in results.models.solvers:
+        yield at_least(f"C++, poisson on {solver.mesh}", solver.cpp_ms / solver.fencil_ms, 1.5)
+
+
 def on_ranks(results: Results) -> Iterator[Target]:
     for speed in results.ranks.speeds:
         what = f"two ranks against two threads, {speed.name}"
@@ -169,4 +178,5 @@ def assess(results: Results) -> list[Target]:
         *from_cpp(results),
         *of_tools(results),
         *of_applications(results),
+        *of_models(results),
     ]

@@ -29,11 +29,14 @@ set_tests_properties(other PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test 
 
 # Debian's Python, which is where its packages of NumPy and netCDF4 go.
 set(FENCIL_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with numpy and netCDF4")
-function(add_acceptance name launcher)
+function(add_shared_check name script launcher)
   add_test(NAME ${name}
            COMMAND sh -c "test -f \"$1\" || exit 77; exec \"$0\" -B \"$@\""
-                   ${FENCIL_PYTHON} ${shared}/acceptance.py ${launcher} $<TARGET_FILE:fencil> -- ${ARGN})
+                   ${FENCIL_PYTHON} ${shared}/${script} ${launcher} $<TARGET_FILE:fencil> -- ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+endfunction()
+function(add_acceptance name launcher)
+  add_shared_check(${name} acceptance.py "${launcher}" ${ARGN})
 endfunction()
 foreach(flags "" "--interpret" "--no-colorize" "--threads;1" "--strict" "--layout;horizontal")
   list(JOIN flags "-" suffix)
@@ -51,6 +54,13 @@ foreach(variant "2;--layout;horizontal" "3;--interpret" "4;--partition;blocks" "
   list(JOIN variant "-" suffix)
   list(POP_FRONT variant count)
   add_acceptance(acceptance-distributed-${suffix} "${mpirun};-n;${count}" --distribute always ${variant})
+endforeach()
+foreach(flags "" "--interpret" "--no-colorize" "--layout;horizontal")
+  list(JOIN flags "-" suffix)
+  add_shared_check(models${suffix} models/check.py "" ${flags})
+endforeach()
+foreach(count 2 3 5)
+  add_shared_check(models-${count}-ranks models/check.py "${mpirun};-n;${count}" --distribute always)
 endforeach()
 foreach(count 2 3 4 9)
   add_test(NAME ranks-${count} COMMAND ${mpirun} -n ${count} $<TARGET_FILE:fencil_tests> --test-suite=ranks)

@@ -315,19 +315,13 @@ void Specialization::run(int64_t steps, const AfterStep& after_step) {
     }
   };
   try {
-    const auto copy_back = [this] {
-      for (const StandIn& stand_in : stand_ins_) {
-        if (stand_in.is_written) reorder(stand_in.original, fields_[stand_in.id]);
-      }
-    };
-    try {
-      executable_->run(steps, after_step);
-    } catch (...) {
-      // The rounds before an interruption count.
-      copy_back();
-      throw;
-    }
-    copy_back();
+    executable_->run(steps, after_step);
+  } catch (const std::exception&) {
+    // The rounds that have run are in the scalars and the owned fields, so the arrays get them too.
+    if (current_failure().kind == FailureKind::Interrupted) copy_back();
+    throw;
   }
+  copy_back();
+}
 
 }  // namespace fencil

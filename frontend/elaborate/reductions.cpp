@@ -246,6 +246,14 @@ void add_bins_in_place(Context& context, const std::map<FieldId, int>& versions,
   if (value->op != Op::Add && value->op != Op::Sub) return;
   Expr added = (*value)[0] == old ? (*value)[1] : (*value)[0];
   if ((*value)[0] != old && (value->op == Op::Sub || (*value)[1] != old)) return;
+  // Scalar factors go into the terms.
+  std::vector<std::pair<Op, Expr>> factors;
+  while (is_float(added->dtype) && (added->op == Op::Mul || added->op == Op::Div)) {
+    const size_t scalar = added->op == Op::Mul && (*added)[0]->uniform() ? 0 : 1;
+    if (!(*added)[scalar]->uniform()) return;
+    factors.emplace(factors.begin(), added->op, (*added)[scalar]);
+    added = (*added)[1 - scalar];
+  }
   if (added->op == Op::Cast && is_float(added->dtype) == is_float((*added)[0]->dtype))
     added = (*added)[0];
   if (added->op != Op::Field || !context.reductions.contains(added->ref)) return;
@@ -267,6 +275,7 @@ void add_bins_in_place(Context& context, const std::map<FieldId, int>& versions,
     segment.set.push_back(dense_range(m, axis, extent_of_limit(m, old, axis)));
   Expr& term = segment.outputs[0].value;
   term = m.cast(term, old->dtype);
+  for (const auto& [op, factor] : factors) term = m.apply(op, term, factor);
   if (value->op == Op::Sub) term = m.apply(Op::Neg, {term});
   fold.target = target;
   fold.value = old;

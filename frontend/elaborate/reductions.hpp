@@ -18,7 +18,7 @@ Segment fold_segment(Module& module, std::vector<AxisRange> set, std::span<const
 /// Refuses a fold's segment whose axes no loop can run over.
 void check_fold_axes(const Module& module, const Segment& segment);
 
-/// Turns `u <- u + sum(e, S, I = i)` into a fold that starts from `u`, and so touches only the
+/// Turns `u <- u + c * sum(e, S, I = i)` into a fold that starts from `u`, and so touches only the
 /// elements that get a term. Any other statement stays as it is.
 void add_bins_in_place(Context& context, const std::map<FieldId, int>& versions,
                        Statement& statement);

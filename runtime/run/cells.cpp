@@ -12,9 +12,6 @@ namespace {
 
 static_assert(CellArithmetic::kMostWords == WindowSums::kWords);
 
-/// Terms are converted this many at a time.
-constexpr int64_t kBatch = 256;
-
 /// Maps the bits of a double to an integer of the same order, and back.
 [[gnu::always_inline]] inline int64_t in_order(int64_t bits) {
   return bits < 0 ? bits ^ INT64_MAX : bits;
@@ -32,33 +29,30 @@ template <typename T>
   }
 }
 
-template <typename Combine>
-[[gnu::always_inline]] inline void combine_words(int64_t* cells, const int64_t* words,
-                                                 int64_t count, bool to_first, int64_t identity,
-                                                 Combine combine) {
-  if (to_first) {
-    int64_t total = cells[0] ^ identity;
-    for (int64_t n = 0; n < count; ++n) total = combine(total, words[n]);
-    cells[0] = total ^ identity;
-  } else {
-    for (int64_t n = 0; n < count; ++n)
-      cells[n] = combine(cells[n] ^ identity, words[n]) ^ identity;
+/// Calls `body` with the function that combines two words.
+template <typename Body>
+[[gnu::always_inline]] inline void with_operation(Op op, const Body& body) {
+  switch (op) {
+    case Op::Add: body([](uint64_t a, uint64_t b) { return static_cast<int64_t>(a + b); }); break;
+    case Op::Mul: body([](uint64_t a, uint64_t b) { return static_cast<int64_t>(a * b); }); break;
+    case Op::And: body(std::bit_and<int64_t>()); break;
+    case Op::Or: body(std::bit_or<int64_t>()); break;
+    case Op::Min: body([](int64_t a, int64_t b) { return std::min(a, b); }); break;
+    default: body([](int64_t a, int64_t b) { return std::max(a, b); });
   }
 }
 
-FENCIL_CPU_CLONES void add_words(Op op, int64_t* cells, const int64_t* words, int64_t count,
-                                 bool to_first, int64_t identity) {
-  const auto run = [&](auto combine) __attribute__((always_inline)) {
-    combine_words(cells, words, count, to_first, identity, combine);
-  };
-  switch (op) {
-    case Op::Add: run([](uint64_t a, uint64_t b) { return static_cast<int64_t>(a + b); }); break;
-    case Op::Mul: run([](uint64_t a, uint64_t b) { return static_cast<int64_t>(a * b); }); break;
-    case Op::And: run(std::bit_and()); break;
-    case Op::Or: run(std::bit_or()); break;
-    case Op::Min: run([](int64_t a, int64_t b) { return std::min(a, b); }); break;
-    default: run([](int64_t a, int64_t b) { return std::max(a, b); });
-  }
+FENCIL_CPU_CLONES void add_words(Op op, int64_t* __restrict cells, const int64_t* __restrict words,
+                                 int64_t count, bool to_first, int64_t identity) {
+  with_operation(op, [=](auto combine) __attribute__((always_inline)) {
+    if (to_first) {
+      int64_t total = cells[0] ^ identity;
+      for (int64_t n = 0; n < count; ++n) total = combine(total, words[n]);
+      cells[0] = total ^ identity;
+      return;
+    }
+    for (int64_t n = 0; n < count; ++n) cells[n] = combine(cells[n] ^ identity, words[n]) ^ identity;
+  });
 }
 
 FENCIL_CPU_CLONES void doubles_as_words(const double* terms, int64_t count, Op op, int64_t* words) {
@@ -67,11 +61,7 @@ FENCIL_CPU_CLONES void doubles_as_words(const double* terms, int64_t count, Op o
 
 void add_doubles(Cells cells, const double* terms, int64_t count, bool to_first) {
   const WindowSums sums{cells.words, cells.stride};
-  if (count == 1) {
-    sums.add_to_first(terms[0]);
-  } else {
-    to_first ? sums.add_to_first(terms, count) : sums.add_to_each(terms, count);
-  }
+  to_first ? sums.add_to_first(terms, count) : sums.add_to_each(terms, count);
 }
 
 }  // namespace
@@ -117,6 +107,26 @@ void CellArithmetic::add_to_first(Cells cells, TermRows terms) const {
       [&](const std::byte* run, int64_t count) { add_run(cells, run, count, true); });
 }
 
+void CellArithmetic::add_to_chosen(Cells cells, const int64_t* which, TermRows terms) const {
+  for (int64_t row = 0; row < terms.rows; ++row) {
+    dispatch(dtype_, [&]<typename T>(T) {
+      const T* typed = reinterpret_cast<const T*>(terms.data + row * terms.stride);
+      if (is_float_sum_) {
+        std::array<double, kBatch> wide;
+        std::copy_n(typed, terms.count, wide.begin());
+        WindowSums{cells.words, cells.stride}.add_to_chosen(which, wide.data(), terms.count);
+        return;
+      }
+      with_operation(op_, [&](auto combine) {
+        for (int64_t n = 0; n < terms.count; ++n) {
+          int64_t& cell = cells.words[which[n]];
+          cell = combine(cell ^ identity_, as_word(typed[n], op_)) ^ identity_;
+        }
+      });
+    });
+  }
+}
+
 void CellArithmetic::add_run(Cells cells, const std::byte* terms, int64_t count,
                              bool to_first) const {
   if (is_float_sum_ && dtype_ == DType::Float64) {
@@ -158,22 +168,24 @@ void CellArithmetic::merge(Cells into, Cells from, int64_t count) const {
   }
 }
 
-void CellArithmetic::store(Cells cell, Scalar start, std::byte* address) const {
+void CellArithmetic::read(Cells cells, int64_t count, Scalar start, std::byte* results) const {
   if (is_float_sum_) {
-    const double total = start.as<double>() + WindowSums{cell.words, cell.stride}.first();
-    if (dtype_ == DType::Float64) {
-      *reinterpret_cast<double*>(address) = total;
-    } else {
-      *reinterpret_cast<float*>(address) = static_cast<float>(total);
-    }
+    std::array<double, kBatch> totals;
+    WindowSums{cells.words, cells.stride}.read(totals.data(), count);
+    const auto write = [&, first = start.as<double>()]<typename T>(T* to) {
+      for (int64_t n = 0; n < count; ++n) to[n] = static_cast<T>(first + totals[n]);
+    };
+    dtype_ == DType::Float64 ? write(reinterpret_cast<double*>(results))
+                             : write(reinterpret_cast<float*>(results));
     return;
   }
-  int64_t word = cell.words[0];
-  const int64_t other = word_of(start);
-  add_words(op_, &word, &other, 1, true, identity_);
-  const Scalar result = value_of(word ^ identity_);
-  const bool is_nan = is_float(dtype_) && std::isnan(result.as<double>());
-  (is_nan ? Scalar::missing(dtype_) : result).store(address);
+  with_operation(op_, [&, first = word_of(start)](auto combine) {
+    for (int64_t n = 0; n < count; ++n) {
+      const Scalar result = value_of(combine(cells.words[n] ^ identity_, first));
+      const bool is_nan = is_float(dtype_) && std::isnan(result.as<double>());
+      (is_nan ? Scalar::missing(dtype_) : result).store(results + n * size_of(dtype_));
+    }
+  });
 }
 
 }  // namespace fencil

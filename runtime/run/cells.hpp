@@ -20,6 +20,7 @@ struct Cells {
 class CellArithmetic {
  public:
   static constexpr int kMostWords = 4;
+  static constexpr int64_t kBatch = 256;
 
   CellArithmetic(Op op, DType dtype);
 
@@ -31,9 +32,11 @@ class CellArithmetic {
   /// Adds term n of each row to cell n.
   void add_to_each(Cells cells, TermRows terms) const;
   void add_to_first(Cells cells, TermRows terms) const;
+  /// Adds term n of each row to the cell `which[n]`. There are at most kBatch terms in a row.
+  void add_to_chosen(Cells cells, const int64_t* which, TermRows terms) const;
   void merge(Cells into, Cells from, int64_t count) const;
-  /// Writes `start` combined with the result of the first cell.
-  void store(Cells cell, Scalar start, std::byte* address) const;
+  /// Writes `start` combined with the result of each of at most kBatch cells, as consecutive values.
+  void read(Cells cells, int64_t count, Scalar start, std::byte* results) const;
 
  private:
   void add_run(Cells cells, const std::byte* terms, int64_t count, bool to_first) const;

@@ -12,7 +12,7 @@ namespace fencil {
 namespace {
 
 constexpr int kPageBits = 10;
-/// The terms of a fold in place are few and far apart.
+/// For terms that are few and far apart.
 constexpr int kSmallPageBits = 4;
 /// Writing fewer elements than this is not worth another thread.
 constexpr int64_t kPlacesPerTile = 8192;
@@ -36,6 +36,7 @@ FieldTotals::FieldTotals(Environment& environment, const Statement& fold, Schedu
 void FieldTotals::prepare(std::span<const ResolvedSet> resolved_sets) {
   const std::vector<AxisId>& declared = environment_.module().fields[fold_.target].axes;
   double terms = 0;
+  double all_terms = 0;
   for (const ResolvedSet& resolved : resolved_sets) {
     double own = 1;
     for (const AxisId axis : AxisSet::of(resolved.axes) - AxisSet::of(declared))
@@ -45,6 +46,7 @@ void FieldTotals::prepare(std::span<const ResolvedSet> resolved_sets) {
         own *= static_cast<double>(resolved.along(axis).count());
     }
     terms += own;
+    all_terms += static_cast<double>(bounds_of(resolved.set).volume());
   }
   if (arithmetic_.words() > 1 && terms >= WindowSums::kMostTerms) {
     fail_at(fold_.span, "a sum that keeps an axis can have fewer than 2^31 terms for each result",
@@ -76,7 +78,7 @@ void FieldTotals::prepare(std::span<const ResolvedSet> resolved_sets) {
     axis->step = places_;
     places_ *= std::ssize(axis->offsets);
   }
-  page_bits_ = std::min<int>(is_in_place_ ? kSmallPageBits : kPageBits,
+  page_bits_ = std::min<int>(all_terms < static_cast<double>(places_ >> kSmallPageBits) ? kSmallPageBits : kPageBits,
                              std::bit_width(static_cast<uint64_t>(places_)));
   // Words of one cell that lie a multiple of 4096 bytes apart would get in each other's way.
   stride_ = page_size() + (page_bits_ > kSmallPageBits ? 8 : 0);
@@ -149,16 +151,18 @@ void FieldTotals::add_scattered(const TermBlock& block, int64_t base,
     }
     return place;
   };
-  // Neighboring terms often share their bin.
-  int64_t first = 0;
-  int64_t place = place_of(0);
-  for (int64_t n = 1; n <= block.terms.count; ++n) {
-    const int64_t next = n < block.terms.count ? place_of(n) : kNone;
-    if (next == place) continue;
-    if (place != kNone)
-      arithmetic_.add_to_first(cell(pages, place), block.terms.columns(first, n - first));
-    first = n;
-    place = next;
+  std::array<int64_t, CellArithmetic::kBatch> which;
+  for (int64_t n = 0; n < block.terms.count; ++n) {
+    // The pages may move while they grow, so the cells are named by their distance from the first.
+    int64_t count = 0;
+    for (; n < block.terms.count && count < std::ssize(which); ++n) {
+      const int64_t place = place_of(n);
+      if (place == kNone) break;
+      const Cells own = cell(pages, place);
+      which[count++] = own.words - pages.words.data();
+    }
+    arithmetic_.add_to_chosen({pages.words.data(), stride_}, which.data(), block.terms.columns(n - count, count));
+    if (count == std::ssize(which)) --n;
   }
 }
 
@@ -188,9 +192,8 @@ std::vector<int64_t> FieldTotals::used_pages() const {
 }
 
 template <typename Visit>
-void FieldTotals::for_each_place(int64_t page, const Visit& visit) const {
-  const int64_t first = page << page_bits_;
-  const int64_t count = std::min(page_size(), places_ - first);
+void FieldTotals::for_each_place(int64_t first, int64_t count, const Visit& visit) const {
+  count = std::min(count, places_ - first);
   const Axis& inner = axes_.back();
   std::array<int64_t, kMaxRank> indices{};
   for (int64_t n = 0; n < count;) {
@@ -224,7 +227,7 @@ std::map<int, std::string> FieldTotals::letters() {
   std::map<int, std::string> all;
   for (const int64_t page : used_pages()) {
     const Cells cells = gathered(page);
-    for_each_place(page, [&](int64_t n, const int64_t* indices, int64_t offset) {
+    for_each_place(page << page_bits_, page_size(), [&](int64_t n, const int64_t* indices, int64_t offset) {
       if ((is_divided && offset != kForeign) || arithmetic_.is_empty(cells + n)) return;
       Record record{};
       for (size_t d = 0; d < shape_.size(); ++d)
@@ -250,28 +253,55 @@ void FieldTotals::take(const std::string& letter) {
   }
 }
 
+void FieldTotals::write(int64_t first, int64_t count, const std::byte* values, int step) const {
+  std::byte* data = environment_.field(fold_.target).data;
+  dispatch(fold_.value->dtype, [&]<typename T>(T) {
+    for_each_place(first, count, [=](int64_t n, const int64_t* /*indices*/, int64_t offset) {
+      if (offset != kForeign) std::memcpy(data + offset, values + n * step, sizeof(T));
+    });
+  });
+}
+
+void FieldTotals::store_page(int64_t page, Scalar start) {
+  const int size = size_of(start.dtype);
+  const Cells all = gathered(page);
+  alignas(64) std::array<std::byte, CellArithmetic::kBatch * sizeof(int64_t)> results;
+  for (int64_t done = 0; done < page_size(); done += CellArithmetic::kBatch) {
+    const int64_t first = (page << page_bits_) + done;
+    const int64_t count = std::min(CellArithmetic::kBatch, page_size() - done);
+    arithmetic_.read(all + done, count, start, results.data());
+    if (!is_in_place_) {
+      write(first, count, results.data(), size);
+      continue;
+    }
+    std::byte* data = environment_.field(fold_.target).data;
+    for_each_place(first, count, [&](int64_t n, const int64_t* /*indices*/, int64_t offset) {
+      if (offset == kForeign || arithmetic_.is_empty(all + done + n)) return;
+      apply(fold_.op, Scalar::load(start.dtype, data + offset), Scalar::load(start.dtype, &results[n * size]))
+          .store(data + offset);
+    });
+  }
+}
+
 void FieldTotals::store() {
   if (places_ == 0) return;
-  std::byte* data = environment_.field(fold_.target).data;
-  const DType dtype = fold_.value->dtype;
-  const Scalar start = is_in_place_ ? Scalar() : evaluate(environment_, fold_.value);
-  const std::vector<int64_t> used = is_in_place_ ? used_pages() : std::vector<int64_t>();
-  const auto write = [&](const Box& tile, int /*worker*/) {
-    std::array<int64_t, CellArithmetic::kMostWords> none{};
-    for (int64_t p = tile.start[0]; p < tile.stop[0]; ++p) {
-      const int64_t page = is_in_place_ ? used[p] : p;
-      const Cells cells = gathered(page);
-      for_each_place(page, [&](int64_t n, const int64_t* /*indices*/, int64_t offset) {
-        const Cells own = cells.words ? cells + n : Cells{none.data()};
-        if (offset == kForeign || (is_in_place_ && arithmetic_.is_empty(own))) return;
-        arithmetic_.store(own, is_in_place_ ? Scalar::load(dtype, data + offset) : start,
-                          data + offset);
-      });
-    }
+  const Scalar start = is_in_place_ ? Scalar::identity(fold_.op, fold_.value->dtype)
+                                    : evaluate(environment_, fold_.value);
+  const auto in_tiles = [this](int64_t count, int64_t each, const auto& body) {
+    const Work work{{1, {0}, {count}}, {each}};
+    const auto run = [&](const Box& tile, int /*worker*/) { body(tile.start[0], tile.stop[0]); };
+    threads_ ? threads_->run(work, std::cref(run)) : run(work.bounds, 0);
   };
-  const int64_t pages = is_in_place_ ? std::ssize(used) : ((places_ - 1) >> page_bits_) + 1;
-  const Work work{{1, {0}, {pages}}, {kPlacesPerTile >> page_bits_}};
-  threads_ ? threads_->run(work, std::cref(write)) : write(work.bounds, 0);
+  const std::vector<int64_t> used = used_pages();
+  if (!is_in_place_ && std::ssize(used) <= (places_ - 1) >> page_bits_) {
+    std::array<int64_t, CellArithmetic::kMostWords> none{};
+    alignas(int64_t) std::array<std::byte, sizeof(int64_t)> value{};
+    arithmetic_.read({none.data()}, 1, start, value.data());
+    in_tiles(places_, 8 * kPlacesPerTile, [&](int64_t first, int64_t stop) { write(first, stop - first, value.data(), 0); });
+  }
+  in_tiles(std::ssize(used), kPlacesPerTile >> page_bits_, [&](int64_t first, int64_t stop) {
+    for (int64_t n = first; n < stop; ++n) store_page(used[n], start);
+  });
 }
 
 }  // namespace fencil

@@ -65,9 +65,13 @@ class FieldTotals final : public Totals {
   /// Moves all workers' cells of a page into those of one. The result has no words if none has any.
   Cells gathered(int64_t page);
   std::vector<int64_t> used_pages() const;
-  /// Calls `visit(n, indices, offset)` for the n-th place of a page. The indices count from 0.
+  /// Calls `visit(n, indices, offset)` for the n-th of `count` places from `first` on. The indices
+  /// count from 0.
   template <typename Visit>
-  void for_each_place(int64_t page, const Visit& visit) const;
+  void for_each_place(int64_t first, int64_t count, const Visit& visit) const;
+  /// Writes consecutive values to consecutive places. With a `step` of 0, there is only one value.
+  void write(int64_t first, int64_t count, const std::byte* values, int step) const;
+  void store_page(int64_t page, Scalar start);
   int owner_of(const int64_t* indices) const;
 
   Environment& environment_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -182,10 +183,30 @@ FENCIL_CPU_CLONES void add_columns(WindowSums sums, int64_t count, Rows rows) {
   }
 }
 
-FENCIL_CPU_CLONES void add_one(WindowSums sums, double term) {
-  OneSum sum = load_sum(sums, 0);
-  sum.add(term);
-  store_sum(sums, 0, sum);
+FENCIL_CPU_CLONES void add_scattered(WindowSums sums, const int64_t* which, const double* terms,
+                                     int64_t count) {
+  for (int64_t n = 0; n < count; ++n) {
+    OneSum sum = load_sum(sums, which[n]);
+    std::abs(terms[n] * scale_of(sum.head)) < kLimit ? sum.add_fitting(terms[n]) : sum.add(terms[n]);
+    store_sum(sums, which[n], sum);
+  }
+}
+
+FENCIL_CPU_CLONES void read_sums(WindowSums sums, double* __restrict totals, int64_t count) {
+  using Limits = std::numeric_limits<double>;
+  constexpr int64_t kHalf = int64_t{1} << 31;
+  for (int64_t n = 0; n < count; ++n) {
+    const OneSum sum = load_sum(sums, n);
+    // After the carries, the lower limbs are too small to cancel the highest.
+    const int64_t middle = sum.middle + ((sum.low + kHalf) >> 32);
+    const int64_t high = sum.high + ((middle + kHalf) >> 32);
+    const double rest = static_cast<int32_t>(middle) + static_cast<int32_t>(sum.low) * 0x1p-32;
+    const double unit = std::bit_cast<double>((1023 - 1010 + 32 * (sum.head & kWindowMask)) << 52);
+    const double beyond = ((sum.head & kAbove) != 0 ? Limits::infinity() : 0) -
+                          ((sum.head & kBelow) != 0 ? Limits::infinity() : 0);
+    const double finite = (static_cast<double>(high) + rest * 0x1p-32) * unit;
+    totals[n] = beyond == 0 ? finite : std::isnan(beyond) ? Limits::quiet_NaN() : beyond;
+  }
 }
 
 FENCIL_CPU_CLONES void add_together(WindowSums sums, const double* terms, int64_t count) {
@@ -214,27 +235,21 @@ void WindowSums::add_to_first(const double* terms, int64_t count) const {
   add_together(*this, terms, count);
 }
 
-void WindowSums::add_to_first(double term) const { add_one(*this, term); }
+void WindowSums::add_to_chosen(const int64_t* which, const double* terms, int64_t count) const {
+  add_scattered(*this, which, terms, count);
+}
 
 void WindowSums::merge(WindowSums other, int64_t count) const {
   for (int64_t n = 0; n < count; ++n) {
     OneSum a = load_sum(*this, n);
     OneSum b = load_sum(other, n);
+    if ((b.head | b.high | b.middle | b.low) == 0) continue;
     a.raise_to(b.head & kWindowMask);
     b.raise_to(a.head & kWindowMask);
     store_sum(*this, n, {a.head | b.head, a.high + b.high, a.middle + b.middle, a.low + b.low});
   }
 }
 
-double WindowSums::first() const {
-  using Limits = std::numeric_limits<double>;
-  const auto [head, high, middle, low] = load_sum(*this, 0);
-  if ((head & kAbove) != 0) return (head & kBelow) != 0 ? Limits::quiet_NaN() : Limits::infinity();
-  if ((head & kBelow) != 0) return -Limits::infinity();
-  constexpr __int128 kBase = __int128{1} << 32;
-  const auto total = static_cast<double>((high * kBase + middle) * kBase + low);
-  // The unit of the highest limb is a normal number in every window, and that of the lowest is not.
-  return total * 0x1p-64 * std::bit_cast<double>((1023 - 1010 + 32 * head) << 52);
-}
+void WindowSums::read(double* totals, int64_t count) const { read_sums(*this, totals, count); }
 
 }  // namespace fencil

@@ -28,11 +28,12 @@ struct WindowSums {
   void add_to_each(const double* terms, int64_t count, int64_t rows = 1,
                    int64_t row_stride = 0) const;
   void add_to_first(const double* terms, int64_t count) const;
-  void add_to_first(double term) const;
+  /// Adds term n to the sum `which[n]`.
+  void add_to_chosen(const int64_t* which, const double* terms, int64_t count) const;
   /// Adds sum n of `other` to sum n.
   void merge(WindowSums other, int64_t count) const;
-  /// The first sum, rounded to nearest. Infinities and NaN behave as in IEEE 754; a zero is +0.
-  double first() const;
+  /// Writes the sums, each to within an ulp. Infinities and NaN behave as in IEEE 754; a zero is +0.
+  void read(double* totals, int64_t count) const;
 };
 
 }  // namespace fencil

@@ -148,6 +148,7 @@ TEST_SUITE("run") {
     model("o <- sum(1, I, J, K = int64(g) / 2 - 1);", {{"o", {2, 2, 1, 0}}});
     model("o <- sum(g, I, J, K = b)[K + 1] * x;", {{"o", {15, 0, 18, 0}}});
     model("o <- o - sum(g, I, J, K = b + 1);", {{"o", {9, 9, -6, 9}}});
+    model("o <- o + n * sum(g, I, J, K = b) / 2;", {{"o", {9, 31.5, 9, 18}}});
     model("g <- g + sum(x, K, I = index(K) % 2);", {{"g", {5, 6, 7, 10, 11, 12}}});
     model("g <- sum(g, I, Band = 1000 * b)[Band = 1000 * b[I = 1 - index(I)]];",
           {{"g", {4, 5, 6, 1, 2, 3}}});

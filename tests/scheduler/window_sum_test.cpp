@@ -13,11 +13,17 @@
 namespace fencil::test {
 namespace {
 
+double first_of(WindowSums sums) {
+  double total = 0;
+  sums.read(&total, 1);
+  return total;
+}
+
 double window_sum_of(const std::vector<double>& terms) {
   std::array<int64_t, WindowSums::kWords> words{};
   const WindowSums sum{words.data()};
   sum.add_to_first(terms.data(), std::ssize(terms));
-  return sum.first();
+  return first_of(sum);
 }
 
 /// Adds the terms to `lanes` sums in turn, and merges those.
@@ -27,7 +33,7 @@ double window_sum_in_lanes(const std::vector<double>& terms, int64_t lanes) {
   for (int64_t n = 0; n < std::ssize(terms); n += lanes)
     sums.add_to_each(&terms[n], std::min(lanes, std::ssize(terms) - n));
   for (int64_t lane = 1; lane < lanes; ++lane) sums.merge({&words[lane], lanes}, 1);
-  return sums.first();
+  return first_of(sums);
 }
 
 }  // namespace
@@ -50,7 +56,7 @@ TEST_SUITE("scheduler") {
       exact.add(terms.data(), std::ssize(terms));
       CHECK(std::abs(sum - exact.to_double()) <=
             std::ldexp(largest, -64) * static_cast<double>(terms.size()) +
-                std::ldexp(std::abs(sum), -52));
+                std::ldexp(std::abs(sum), -51));
       for (const int64_t lanes : {1, 3, 37}) {
         std::ranges::shuffle(terms, random);
         CHECK(std::bit_cast<int64_t>(window_sum_in_lanes(terms, lanes)) ==

@@ -60,6 +60,14 @@ def test_declarations_are_imported_and_may_be_repeated():
         assert result("main.fen", "u=1", "--size", "Level=4") == "s = 4.0"
 
 
+def test_an_import_makes_an_axis_periodic():
+    write(lib="periodic I; next(u) = u[I + 1];")
+    for own in ["", "periodic I;"]:
+        body = "fencil f(u: float64[I], s: float64) { s <- next(u)[I = 3]; }"
+        write(main=f'{own}import "lib.fen";\n{body}')
+        assert result("main.fen", "u=10 + index(I)", "--size", "I=4") == "s = 10.0"
+
+
 def test_an_importer_does_not_hide_a_builtin_from_its_import():
     write(lib="direction(x) = sign(x);")
     own = "sign(a, b) = abs(a) * direction(b); fencil f(s: float64) { s <- sign(3, -2.5); }"

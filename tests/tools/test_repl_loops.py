@@ -96,9 +96,16 @@ def test_a_loaded_model_calls_what_is_defined_now():
 
 def test_a_called_fencil_scans_along_the_vertical_of_its_file():
     Path("f.fen").write_text(
-        "vertical Z; up = scan(fn(s, x) -> s + x, true, 0.0); fencil f(u: float64[Z]) { u <- up(u); }"
+        "vertical Z; up = scan(fn(s, x) -> s + x, true, 0.0);"
+        "fencil f(u: float64[Z]) { u <- up(u); }"
     )
     setup = [":load f.fen", ":size Z=3", ":field u: float64[Z] = 1"]
     assert repl(*setup, "for t in 0 .. 2 { f(u); }")[-1] == "  [1, 3, 6]"
     lines = repl(*setup, "for t in 0 .. 2 { f(u); u <- up(u); }", status=1)
     assert "scans along Z" in "\n".join(lines)
+
+
+def test_a_called_fencil_keeps_the_periodic_axes_of_its_file():
+    Path("f.fen").write_text("periodic I; fencil roll(u: float64[I]) { u <- u[I + 1]; }")
+    for way in [":load f.fen", 'periodic I; import "f.fen"']:
+        assert repl(*SETUP, way, "for t in 0 .. 2 { roll(u); }")[-1] == "  [2, 3, 0, 1]"

@@ -161,6 +161,7 @@ void Scope::add_callees(syntax::File& file) const {
       }
       const auto& [callee, owner] = fencils.at(call.text);
       file.fencils.push_back(callee);
+      std::ranges::copy(owner->periodic, std::back_inserter(file.periodic));
       if (!scans(callee)) continue;
       if (std::exchange(is_settled, true) && owner->vertical.text != file.vertical.text)
         fail_at(call.span,

@@ -64,8 +64,8 @@ class Scope {
   /// Passes to the draft the variables behind `names`, including the mesh's. A definition that uses
   /// a variable cannot stand at file level, so it becomes a statement of the draft.
   void use(Draft& draft, const std::vector<syntax::Name>& names);
-  /// Adds to `file` the fencils that its first one calls, directly or not, as they are defined now.
-  /// Throws Error if they scan along different axes.
+  /// Adds to `file` the fencils that its first one calls, directly or not, as they are defined now,
+  /// and their periodic axes. Throws Error if they scan along different axes.
   void add_callees(syntax::File& file) const;
   /// Elaborates the entry of `fencils` that has this name.
   Fencil fencil(const std::string& name) const;

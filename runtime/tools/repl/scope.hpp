@@ -1,6 +1,8 @@
 // What the names of a session stand for. Copies share the memory of their fields.
 #pragma once
 
+#include <set>
+
 #include "runtime/run/fencil.hpp"
 
 namespace fencil::session {

@@ -16,17 +16,17 @@ using Clock = std::chrono::steady_clock;
 std::atomic<unsigned long> main_thread = 0;
 // Only the main thread uses these two. The exception is a plain pointer, since Python is gone by
 // the time that static objects are destroyed.
-Clock::time_point last_look;
+constinit Clock::duration last_look{};
 nb::python_error* raised = nullptr;
 
 bool is_main_thread() { return PyThread_get_thread_ident() == main_thread; }
 
 int has_handler_raised(void* /*context*/) noexcept {
-  if (!is_main_thread() || Clock::now() - last_look < signal_interval) return 0;
+  if (!is_main_thread() || Clock::now().time_since_epoch() - last_look < signal_interval) return 0;
   const nb::gil_scoped_acquire gil;
   const bool has_raised = PyErr_CheckSignals() != 0;
   if (has_raised) delete std::exchange(raised, new (std::nothrow) nb::python_error());
-  last_look = Clock::now();
+  last_look = Clock::now().time_since_epoch();
   return has_raised ? 1 : 0;
 }
 

@@ -18,8 +18,6 @@ DAY = 86400
 LAST_DAY = {2: 5, 5: 15}
 # All that a restart needs.
 FIELDS, SCALARS = ("h", "u", "ground"), ("case", "time", "dt")
-GEOMETRY = ["vlon", "vlat", "distance", "side", "area", "kite", "outward", "circling", "swept"]
-GEOMETRY += ["own_swept", "planetary"]
 
 
 class RunError(Exception):
@@ -65,7 +63,8 @@ class Model:
         measure()
         if not abs(measure.scalar("covered") - 1) < 1e-9:
             raise RunError("the mesh does not cover a sphere with acute triangles")
-        self._values: dict[str, object] = {name: measure.field(name) for name in GEOMETRY}
+        geometry = [x for x in self._module.measure.parameters if x not in ("covered", "dt")]
+        self._values: dict[str, object] = {name: measure.field(name) for name in geometry}
 
         if restart:
             self._values |= {name: f"{restart}:{name}" for name in FIELDS + SCALARS}

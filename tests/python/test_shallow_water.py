@@ -91,6 +91,12 @@ def test_only_the_time_step_changes_the_energy(driver):
     assert abs(fine["mass"][0]) < 1e-15
 
 
+def test_a_step_takes_only_the_state_and_the_geometry():
+    module = fencil.load(DRIVER.with_name("shallow_water.fen"), fencil.Mesh(MESH))
+    others = set(module.step.parameters) - set(module.measure.parameters)
+    assert others == {"h", "u", "ground", "time"}
+
+
 def test_the_mountain_stands_in_the_flow(reference):
     h, _, ground = read(reference)
     mesh = fencil.Mesh(MESH)

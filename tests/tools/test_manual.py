@@ -52,7 +52,8 @@ def files():
     xarray.Dataset(state).to_netcdf("state.nc")
 
 
-@pytest.mark.parametrize("page", pages_with(COMMAND))
+# test_recipes.py runs that page.
+@pytest.mark.parametrize("page", [page for page in pages_with(COMMAND) if page != "recipes"])
 def test_its_commands_succeed_and_write_their_files(page):
     for words in commands(page, COMMAND):
         launcher = on_ranks(words[2]) if words[0] == "mpirun" else []

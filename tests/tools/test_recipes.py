@@ -10,7 +10,9 @@ import xarray
 from command import fencil, on_ranks
 from manual import PAGES
 
-PARTS = re.compile(r"^```\n(# (\w+)\.fen\n.*?)```\n\n```\n(.*?)```\n\n```text\n(.*?)```$", re.M | re.S)
+PARTS = re.compile(
+    r"^```\n(# (\w+)\.fen\n.*?)```\n\n```\n(.*?)```\n\n```text\n(.*?)```$", re.M | re.S
+)
 PAGE = PAGES["recipes"].read_text()
 RECIPES = {name: (text, command, shown) for text, name, command, shown in PARTS.findall(PAGE)}
 

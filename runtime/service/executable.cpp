@@ -95,7 +95,13 @@ void Executable::build(const Fencil& fencil, const std::vector<Field>& arguments
       std::make_unique<Environment>(*program_.module, *topology_, arguments, std::move(counts));
   environment_->checkpoint = options.checkpoint;
   environment_->between_rounds = options.between_rounds;
+  // Ranks can stop only together, and a caller with a checkpoint of its own needs no watch.
+  const auto watch = [&](const Program& inlined) {
+    if (!ranks && options.between_rounds && !options.checkpoint && IterateWatch::is_needed(inlined))
+      watch_ = std::make_unique<IterateWatch>(*environment_, *scheduler_);
+  };
   if (interpreted) {
+    watch(program_);
     program_ = group_outputs(std::move(program_), own_shape);
     engine_ = make_interpreter(*environment_, options.check);
   } else {
@@ -103,8 +109,9 @@ void Executable::build(const Fencil& fencil, const std::vector<Field>& arguments
     CodeCache none;
     compilation_->load(options.cache ? *options.cache : none, *scheduler_, ranks);
     code_origin_ = compilation_->receipt().origin;
-    auto execution =
-        std::make_unique<Execution>(*environment_, *compilation_, *scheduler_, settled.tuning);
+    watch(compilation_->program());
+    auto execution = std::make_unique<Execution>(*environment_, *compilation_,
+                                                 watch_ ? *watch_ : *scheduler_, settled.tuning);
     execution->workspace.poisons = options.poison;
     engine_ = std::move(execution);
   }

@@ -7,6 +7,7 @@
 #include "runtime/engines/ranks/rank_executor.hpp"
 #include "runtime/run/sequence.hpp"
 #include "runtime/service/call_observer.hpp"
+#include "runtime/service/iterate_watch.hpp"
 
 namespace fencil {
 
@@ -51,12 +52,14 @@ class Executable {
   /// Throws Error for a wrong index set or a read that leaves its field. Nothing has been written
   /// then, unless the fault depends on a result of the same run.
   void run(int64_t steps = 1, const AfterStep& after_step = {}) {
+    if (watch_) watch_->begin();
     const auto work = [&] { sequence_->run(steps, after_step); };
     together(topology_->ranks(), std::cref(work), compilation_ != nullptr);
   }
   /// Throws what a run would, as far as that follows from the `known` scalars. It reads no other
   /// argument.
   void check(const std::set<FieldId>& known) {
+    if (watch_) watch_->begin();
     together(topology_->ranks(), [&] { sequence_->check(known); });
   }
   /// Switches to other fields, which have the same bounds, strides, slices and aliases.
@@ -85,6 +88,7 @@ class Executable {
   Program program_;
   std::unique_ptr<Environment> environment_;
   std::unique_ptr<Compilation> compilation_;
+  std::unique_ptr<IterateWatch> watch_;
   std::unique_ptr<Executor> engine_;
   std::unique_ptr<RankExecutor> among_ranks_;
   std::unique_ptr<Sequence> sequence_;

@@ -41,6 +41,12 @@ class Scheduler {
   /// `worker` is below workers(), and calls in progress within one run never have the same
   /// `worker`. An exception from `body` reaches the caller. Several threads may call run() at once.
   virtual void run(const Work& work, const Body& body) = 0;
+  /// Like run(), but the calling thread calls `watch` again and again while it only waits for
+  /// others. An exception from `watch` reaches the caller, once the others have ended.
+  virtual void run_watched(const Work& work, const Body& body,
+                           const std::function<void()>& /*watch*/) {
+    run(work, body);
+  }
 };
 
 std::unique_ptr<Scheduler> make_sequential_scheduler();

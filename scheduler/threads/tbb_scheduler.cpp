@@ -8,6 +8,7 @@
 #include <oneapi/tbb/task_group.h>
 
 #include <atomic>
+#include <chrono>
 #include <list>
 #include <mutex>
 #include <stdexcept>
@@ -63,6 +64,32 @@ class Shares {
   int count_;
   int workers_;
 };
+
+/// Adds one to a count, if there is any, for a scope.
+class Counted {
+ public:
+  explicit Counted(std::atomic<int>* count) : count_(count) {
+    if (count_) ++*count_;
+  }
+  Counted(const Counted&) = delete;
+  Counted& operator=(const Counted&) = delete;
+  ~Counted() {
+    if (count_) --*count_;
+  }
+
+ private:
+  std::atomic<int>* count_;
+};
+
+void watch_until_idle(const std::atomic<int>& busy, const std::function<void()>& watch) {
+  // Most waits are short, and a sleep would make those much longer.
+  constexpr int kYields = 10'000;
+  for (int64_t n = 0; busy > 0; ++n) {
+    watch();
+    n < kYields ? std::this_thread::yield()
+                : std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
 
 /// A thread of our own that works in an arena until it is destroyed.
 class Guest {
@@ -126,17 +153,20 @@ class TbbScheduler final : public Scheduler {
     return workers_;
   }
 
-  void run(const Work& work, const Body& body) override {
+  void run(const Work& work, const Body& body) override { run_watched(work, body, nullptr); }
+
+  void run_watched(const Work& work, const Body& body,
+                   const std::function<void()>& watch) override {
     const Tiling tiling(work);
     if (tiling.count() > 1 && workers() > 1 && !is_tbb_lost()) {
-      run_in_arena(tiling, body);
+      run_in_arena(tiling, body, watch);
     } else {
       for (int64_t number = 0; number < tiling.count(); ++number) body(tiling.tile(number), 0);
     }
   }
 
  private:
-  void run_in_arena(const Tiling& tiling, const Body& body) {
+  void run_in_arena(const Tiling& tiling, const Body& body, const std::function<void()>& watch) {
     std::call_once(started_, [this] {
       tbb_fork_depth = fork_depth();
       pool_->arena.initialize(workers(), needs_guests_ ? workers() : 1);
@@ -153,12 +183,17 @@ class TbbScheduler final : public Scheduler {
     // This counter is for ThreadSanitizer, which cannot see that TBB already orders the workers
     // with the caller.
     std::atomic<int> handed_over = 0;
-    const auto work = [&](int worker) {
+    std::atomic<int> busy = 0;
+    const auto work = [&, caller = std::this_thread::get_id()](int worker) {
       std::ignore = handed_over.load(std::memory_order_acquire);
-      shares.drain(worker, [&](int64_t number) {
-        body(tiling.tile(number), worker);
-        return !context.is_group_execution_cancelled();
-      });
+      {
+        const Counted counted(watch ? &busy : nullptr);
+        shares.drain(worker, [&](int64_t number) {
+          body(tiling.tile(number), worker);
+          return !context.is_group_execution_cancelled();
+        });
+      }
+      if (watch && std::this_thread::get_id() == caller) watch_until_idle(busy, watch);
       handed_over.fetch_add(1, std::memory_order_release);
     };
     handed_over.fetch_add(1, std::memory_order_release);

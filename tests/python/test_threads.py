@@ -119,6 +119,30 @@ def alarm():
     signal.signal(signal.SIGALRM, previous)
 
 
+@pytest.mark.parametrize("stuck", [0, -1], ids=["first", "last"])
+@pytest.mark.parametrize("interpret", [False, True])
+def test_a_signal_stops_an_endless_iterate_on_any_thread(alarm, interpret, stuck):
+    source = """fencil count(n: int64[I, J]) {
+      n <- iterate(fn(k) -> k - 2, fn(k) -> k == 0, 1000000000000000000)(n) + 4;
+    }"""
+    n = np.zeros((2, 2) if interpret else (2000, 2000), np.int64)
+    bound = fencil.load(source).count.with_options(interpret=interpret).bind(n)
+    bound()
+    n[stuck, stuck] = 1
+
+    def interrupt(*_):
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        raise KeyboardInterrupt
+
+    alarm(interrupt)
+    signal.setitimer(signal.ITIMER_REAL, 0.5)
+    with pytest.raises(KeyboardInterrupt):
+        bound()
+    n[:] = 2
+    bound()
+    assert (n == 4).all()
+
+
 @pytest.mark.parametrize("raised", [KeyboardInterrupt, TimeoutError])
 @pytest.mark.parametrize("way", ["call", "bound", "steps", "interpreted"])
 def test_a_signal_stops_an_endless_loop_and_the_call_stays_usable(alarm, way, raised):

@@ -424,7 +424,9 @@ fencil_status fencil_call_run_steps(fencil_call* call, int64_t steps,
 /* While a run is in a `for` or a `while`, its thread calls `stop` every few milliseconds, between
  * two rounds. If that returns anything but 0 on any rank, the run ends on all of them with
  * FENCIL_INTERRUPTED. The outputs are then as the last whole round left them, and the call can be
- * run again. Within `stop`, the functions of this call fail. NULL, the default, never stops. */
+ * run again. Within `stop`, the functions of this call fail. NULL, the default, never stops.
+ * In a process that runs alone, a program whose `iterate` may be endless also asks within a
+ * statement, once it has not asked for a second. The outputs are then partly written. */
 typedef int (*fencil_stop_function)(void* context);
 fencil_status fencil_call_stop_when(fencil_call* call, fencil_stop_function stop, void* context);
 

@@ -299,15 +299,20 @@ class Flattener {
     return m_.load(field, m_.apply(Op::And, exists(stage->axes, at), mask), indices);
   }
 
+  /// The components of the variable that a kernel has for the state of `loop`.
+  std::vector<Expr> state_of(Expr loop) {
+    std::vector<Expr> state;
+    for (Expr start : loop->starts())
+      state.push_back(m_.var(b_.variable_of(loop), start->dtype, static_cast<int>(state.size())));
+    return state;
+  }
+
   Expr iteration(Expr e, Position at) {
     const int variable = b_.variable_of(e);
+    const std::vector<Expr> state = state_of(e);
     std::vector<Expr> operands(e->operands.size());
     Expr most = (*this)((*e)[0], at);
-    std::vector<Expr> state;
-    for (Expr start : e->starts()) {
-      operands[2 + state.size()] = (*this)(start, at);
-      state.push_back(m_.var(variable, start->dtype, static_cast<int>(state.size())));
-    }
+    for (size_t i = 2; i < 2 + state.size(); ++i) operands[i] = (*this)((*e)[i], at);
     at.variables[e->variable()] = state;
     operands[1] = (*this)((*e)[1], at);
     // The first question is also asked before the loop. A vector that is done from the start then
@@ -333,6 +338,8 @@ class Flattener {
     // moves.
     Position column = at;
     column.indices[scan->ref] = m_.integer(0);
+    if (std::ranges::any_of(way_to(scan, column), [](Expr e) { return !e->free.empty(); }))
+      return scanned_in_place(scan, component, at);
     std::vector<int64_t> key = key_of(scan, column);
     key.push_back(at.guarded);
     if (!moved_scans_.contains(key)) moved_scans_[key] = add_moved_scan(scan, column);
@@ -344,17 +351,42 @@ class Flattener {
     return m_.load(field, mask, indices);
   }
 
-  std::pair<std::vector<int>, AxisId> add_moved_scan(Expr scan, const Position& column) {
+  /// The expressions that lead to a column of a scan.
+  std::vector<Expr> way_to(Expr scan, const Position& column) const {
     std::vector<Expr> way = {exists(scan->axes, column)};
     for (const AxisId axis : scan->axes) way.push_back(column.indices.at(axis));
+    return way;
+  }
+
+  /// The state of a loop chooses the column, so no earlier kernel can have computed it. The scan
+  /// becomes an inner loop, which runs up to the level that is read.
+  Expr scanned_in_place(Expr scan, int component, Position at) {
+    const AxisId axis = scan->ref;
+    Expr inside = m_.apply(Op::And, exists(scan->axes, at), within(scan, axis, at));
+    Expr wanted = at.indices.at(axis);
+    Expr first = scan->forward() ? b_.uniform((*scan)[0])
+                                 : m_.apply(Op::Add, b_.uniform((*scan)[1]), m_.integer(-1));
+    Expr distance =
+        scan->forward() ? m_.apply(Op::Sub, wanted, first) : m_.apply(Op::Sub, first, wanted);
+    std::vector<Expr> operands = {
+        m_.choose(Op::Select, inside, m_.apply(Op::Add, distance, m_.integer(1)), m_.integer(0)),
+        m_.boolean(false)};
+
+    const int variable = b_.variable_of(scan);
+    Expr level = m_.var(variable, DType::Int64, static_cast<int>(scan->states()));
+    at.indices[axis] = level;
+    at.guarded = true;
+    at.variables = {{scan->variable(), state_of(scan)}};
+    for (Expr start : scan->starts()) operands.push_back((*this)(start, at));
+    operands.push_back(first);
+    for (Expr next : scan->nexts()) operands.push_back((*this)(next, at));
+    operands.push_back(m_.apply(Op::Add, level, m_.integer(scan->forward() ? 1 : -1)));
+    return or_missing(inside, m_.get(m_.iterate_as(variable, std::move(operands)), component));
+  }
+
+  std::pair<std::vector<int>, AxisId> add_moved_scan(Expr scan, const Position& column) {
     AxisSet axes;
-    for (Expr e : way) {
-      axes |= e->axes;
-      if (!e->free.empty())
-        fail_at(scan->span,
-                "the state of a scan or an `iterate` cannot choose the column of a scan",
-                "assign this scan to a field first");
-    }
+    for (Expr e : way_to(scan, column)) axes |= e->axes;
     const AxisId axis = b_.spare_axis(axes);
     Flattener inner(b_, b_.kernel_over(axes | AxisSet::of(axis), axis));
     inner.kernel_.home = kernel_.home;

@@ -32,7 +32,7 @@ class NestBuilder {
 
   /// An Arg node for an expression that the runtime evaluates.
   Expr uniform(Expr e);
-  /// The variable that kernels use for the state of an Iterate.
+  /// The variable that kernels use for the state of a loop that they run as an Iterate.
   int variable_of(Expr loop);
   int input(FieldId field);
   int output(FieldId field);

@@ -297,9 +297,8 @@ std::string ExpressionWriter::of_state(const string& type, const Place& at, cons
     case 1: return fill("$ * $ - $($)", {number, leaf(type, at), type, counter});
     case 2:
     case 3:
-      // The operand has no scan, whose column a state cannot choose.
-      return fill(word({"($ - $)[$ = $] - $", "($ * $)[$ + ($)] + $"}),
-                  {leaf(type, at), leaf(type, at), any_axis(at), index, number});
+      return fill(word({"$[$ = $] - $", "$[$ + ($)] + $"}),
+                  {value(type, at.deeper()), any_axis(at), index, number});
     case 4: return moved_by_state(type, at, number, index);
     case 5:
       return fill("(if $ < $ then $ else $)",

@@ -125,6 +125,20 @@ TEST_SUITE("run") {
                   {2, 1, 0});
   }
 
+  TEST_CASE("the state of iterate may choose the column of a scan") {
+    const auto walks = [](const std::string& body, const Numbers& wanted) {
+      check_answers("fencil f(x: float64[I, K], o: float64[I]) { " + body + " }",
+                    {{"x", array_of(DType::Float64, {3, 2}, {1, 2, 3, 4, 5, 6})},
+                     {"o", vector_of({0, 0, 0})}},
+                    {{"o", wanted}});
+    };
+    walks("o <- iterate(fn(k) -> k + 1, fn(k) -> sum(x, K)[I + k] > 8, 9)(0);", {2, 1, 0});
+    walks(
+        "down = scan(fn(s, y) -> 10 * s + y, false, 0)(x);"
+        "o <- iterate(fn(s) -> down[I = int64(s), K = index(I)], fn(s) -> false, 1)(1.0);",
+        {43, 4, kNan});
+  }
+
   TEST_CASE("a wrong iterate is refused") {
     loop_refused("o <- iterate(fn(s) -> s[K + 1], fn(s) -> false, 2)(x);", "cannot be shifted");
     loop_refused("o <- iterate(fn(s) -> s, fn(s) -> s, 2)(x);", "must give a bool");

@@ -56,7 +56,11 @@ ExpressionPrinter::Bindings ExpressionPrinter::share(std::span<const Expr> roots
   std::vector<Expr> order;
   const std::function<void(Expr)> count = [&](Expr e) {
     if (named_.contains(e) || uses[e]++ > 0) return;
-    for (Expr operand : e->operands) count(operand);
+    // An inlined loop may bind a variable that is in scope here, and mean something else by it.
+    const bool shadows = e->op == Op::Iterate && variables_.contains(e->variable());
+    for (Expr operand : e->operands) {
+      if (!shadows || !operand->uses(e->variable())) count(operand);
+    }
     order.push_back(e);
   };
   for (Expr root : roots) count(root);

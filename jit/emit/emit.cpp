@@ -28,8 +28,18 @@ unsigned lanes_for(const Module& m, const Nest& nest, const Kernel& kernel, cons
   };
   for (const auto& read : kernel.reads) count(read.first);
   for (const Kernel::Store& store : kernel.stores) count(store.buffer);
-  // Each step of a scan waits for the one before, so a small scan works on two registers at once.
-  const bool doubled = kernel.is_scan() && kernel.stores.size() <= 4 && widest == 8;
+  // Each step of a scan or an `iterate` waits for the one before, so a small loop works on two
+  // registers at once.
+  constexpr size_t kFewStates = 4;
+  std::vector<Expr> values(kernel.stores.size());
+  std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
+  const auto is_small_loop = [&](Expr e) {
+    return e->op == Op::Iterate && e->axes.has(kernel.vector_axis) && e->states() <= kFewStates;
+  };
+  const bool doubled =
+      widest == 8 &&
+      (kernel.is_scan() ? values.size() <= kFewStates
+                        : std::ranges::any_of(topological_order(values), is_small_loop));
   return target.traits.lanes(widest) * (doubled ? 2 : 1);
 }
 

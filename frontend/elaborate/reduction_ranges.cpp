@@ -5,6 +5,7 @@
 
 #include "frontend/elaborate/reductions.hpp"
 #include "frontend/elaborate/stored_temporaries.hpp"
+#include "frontend/ir/branches.hpp"
 
 namespace fencil::elaboration {
 namespace {
@@ -23,7 +24,7 @@ class ReadRange {
           .segments = statement.segments, .value = statement.value, .ranges = statement.ranges};
       for (Segment& segment : scalars.segments) {
         for (const Output& output : segment.outputs)
-          follow(output.value, computed(segment, output.target));
+          follow(output.value, computed(segment, output));
         segment.outputs.clear();
       }
       for (Expr e : expressions_of(scalars)) follow(e, {});
@@ -41,12 +42,13 @@ class ReadRange {
     return {m_.apply(Op::Min, a.lo, b.lo), m_.apply(Op::Max, a.hi, b.hi)};
   }
 
-  Extent computed(const Segment& segment, FieldId target) {
-    Expr whole = m_.field(target);
+  Extent computed(const Segment& segment, const Output& output) {
+    Expr whole = m_.field(output.target);
     const Extent all =
         whole->axes.has(axis_) ? if_fixed(extent_of_limit(m_, whole, axis_)) : Extent{};
     const AxisRange* range = segment.range(axis_);
     if (!range || (all && is_periodic())) return all;
+    if (is_periodic()) return period_of(m_, {{c_.inliner(output.value)}}, axis_);
     const Extent part = if_fixed({range->lb, range->ub});
     return part ? intersect(m_, part, all) : all;
   }
@@ -55,11 +57,11 @@ class ReadRange {
 
   /// Where operand `i` of `e` is read, if `e` is read `at` these indices.
   Extent within(Expr e, size_t i, Extent at) {
-    if (e->op == Op::Scan && e->ref == axis_) return if_fixed({(*e)[0], (*e)[1]});
+    if (e->op == Op::Scan && e->ref == axis_ && !is_periodic()) return if_fixed({(*e)[0], (*e)[1]});
     if (e->op == Op::Where && e->ref == axis_ && i == 2 && at && !is_periodic())
       return intersect(m_, at, if_fixed({(*e)[0], (*e)[1]}));
     if ((e->op != Op::Shift && e->op != Op::At) || e->ref != axis_ || i == 0) return at;
-    if (is_periodic()) return e->op == Op::Shift ? at : Extent{};
+    if (is_periodic()) return e->op == Op::Shift ? at : period_of(m_, {{(*e)[1]}}, axis_);
     Expr amount = (*e)[0];
     if (!amount->uniform() || (e->op == Op::Shift && !at)) return {};
     if (e->op == Op::At) at = {m_.integer(0), m_.integer(1)};
@@ -98,7 +100,7 @@ class BinRanges {
     for (const AxisId axis : m_.fields[field_].unbounded) {
       if (const Extent read = ReadRange(c_, field_, axis).in(program_)) {
         read_.push_back(dense_range(m_, axis, read));
-      } else if (const Extent period = period_of(axis)) {
+      } else if (const Extent period = period_of_parameters(axis)) {
         read_.push_back(dense_range(m_, axis, period));
       } else if (AxisSet::of(reduction.fold.bins).has(axis) && !m_.axes[axis].is_periodic) {
         from_data_ |= AxisSet::of(axis);
@@ -125,7 +127,7 @@ class BinRanges {
 
  private:
   /// The bounds that the parameters have along a periodic axis, unless they are known to differ.
-  Extent period_of(AxisId axis) {
+  Extent period_of_parameters(AxisId axis) {
     Extent period;
     for (const FieldId id : parameter_fields(program_.parameters)) {
       if (!m_.axes[axis].is_periodic || !m_.field(id)->axes.has(axis)) continue;

@@ -303,6 +303,14 @@ Extent extent_of_branches(Module& module, std::span<const Expr> roots, AxisId ax
   return BranchExtents(module, roots, axis).of_all(roots).extent;
 }
 
+Extent period_of(Module& module, std::span<const Expr> roots, AxisId axis) {
+  const auto limits = limits_in(module, roots, axis);
+  // A scan may cover only a part of the period.
+  const auto best = std::ranges::min_element(
+      limits, {}, [](const auto& limit) { return limit.first->op == Op::Scan; });
+  return best == limits.end() ? Extent{} : best->second;
+}
+
 void refuse_short_branches(Module& module, std::span<const Expr> roots, AxisId axis, Extent range) {
   BranchCheck(module, axis).run(roots, range);
 }

@@ -14,6 +14,10 @@ Expr split_by(Module& m, Expr condition, Expr a, Expr b);
 /// covers what each branch has on its own side. The result is absent if no field has the axis.
 Extent extent_of_branches(Module& module, std::span<const Expr> roots, AxisId axis);
 
+/// Returns the bounds along a periodic axis of the fields that meet in `roots`, guarded or not. The
+/// result is absent if no field has the axis.
+Extent period_of(Module& module, std::span<const Expr> roots, AxisId axis);
+
 /// Throws Error if a guard may choose a field at indices of `range` that the field lacks. Nothing
 /// is checked until the bounds of the fields are known.
 void refuse_short_branches(Module& module, std::span<const Expr> roots, AxisId axis, Extent range);

@@ -154,10 +154,10 @@ Extent shared_extent(Module& module, std::span<const Expr> roots, AxisId axis) {
     return whole_axis(module, axis);
   SharedExtent analysis(module, axis);
   Extent range = analysis.of(roots, false);
+  if (module.axes[axis].is_periodic) return range ? range : period_of(module, roots, axis);
   if (!range) range = extent_of_branches(module, roots, axis);
   if (!range) return is_cartesian ? range : whole_axis(module, axis);
-  if (is_cartesian && !module.axes[axis].is_periodic)
-    range = intersect(module, range, analysis.of(roots, true));
+  if (is_cartesian) range = intersect(module, range, analysis.of(roots, true));
   refuse_short_branches(module, roots, axis, range);
   return range;
 }

@@ -60,7 +60,8 @@ Extent intersect(Module& module, Extent a, Extent b);
 /// Returns the indices that the unguarded fields of `roots` have in common, less the indices at
 /// which an unguarded shifted read would leave its field. If every field is guarded, the branches
 /// give the range. If no field has the axis, the result is absent for a Cartesian axis, and
-/// otherwise the whole axis. Throws Error if a guarded field lacks indices at which it may be read.
+/// otherwise the whole axis. Along a periodic axis, neither shifts nor guards matter. Throws Error
+/// if a guarded field lacks indices at which it may be read.
 Extent shared_extent(Module& module, std::span<const Expr> roots, AxisId axis);
 
 }  // namespace fencil

@@ -48,8 +48,8 @@ Program inline_calls(Program program);
 
 /// Completes the meaning of periodic axes, once the bounds of the fields are known. A field wraps
 /// the index at which it is read (see period.hpp). This pass makes `index`, the regions of
-/// `concat_where` and the results of scans wrap too, around the bounds of the fields that they
-/// meet. Throws Error if fields that meet have different bounds.
+/// `concat_where` and the results of scans wrap too, around the bounds of the fields that
+/// they meet. Throws Error if fields that meet have different bounds.
 Program wrap_positions(Program program);
 
 /// Makes constants of scalar parameters, and drops the branches that they rule out.

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "frontend/ir/extent.hpp"
+#include "frontend/ir/period.hpp"
 #include "frontend/passes/passes.hpp"
 
 namespace fencil {
@@ -27,11 +27,23 @@ class Wrapper {
     }
   }
 
-  /// `target` is the field that `e` is assigned to, if any.
-  Expr operator()(Expr e, FieldId target = kNone, Span span = {}) {
-    if (target != kNone && !m_.field(target)->axes.has(axis_)) target = kNone;
-    return rewritten(e, {meet(target, fields_.at(e), span)});
+  void run(Statement& statement) {
+    // A fold's term and the indices of its bins are computed at one position.
+    const bool folds = statement.kind == Statement::Kind::Fold;
+    const bool is_kept = folds && !AxisSet::of(statement.bins).has(axis_);
+    for (Segment& segment : statement.segments) {
+      FieldId field = is_kept ? if_along(statement.target) : kNone;
+      for (const Output& output : segment.outputs)
+        field = folds ? meet(field, fields_.at(output.value), segment.span) : kNone;
+      for (Output& output : segment.outputs) {
+        if (!folds) field = meet(if_along(output.target), fields_.at(output.value), segment.span);
+        output.value = rewritten(output.value, {field});
+      }
+    }
   }
+
+  /// Rewrites an expression that is no output.
+  Expr operator()(Expr e) { return rewritten(e, {}); }
 
  private:
   struct Place {
@@ -41,6 +53,7 @@ class Wrapper {
     bool is_moved = false;
   };
 
+  FieldId if_along(FieldId field) { return m_.field(field)->axes.has(axis_) ? field : kNone; }
   bool is_scan(Expr e) const { return e->op == Op::Scan && e->ref == axis_; }
   bool jumps(Expr e) const { return e->op == Op::At && e->ref == axis_; }
 
@@ -49,42 +62,43 @@ class Wrapper {
     return std::span(e->operands).first(jumps(e) ? 1 : e->operands.size());
   }
 
-  FieldId meet(FieldId a, FieldId b, Span span) const {
+  FieldId meet(FieldId a, FieldId b, Span span) {
     if (a == kNone || b == kNone) return std::max(a, b);
-    const auto of_a = m_.known_bounds(a, axis_);
-    const auto of_b = m_.known_bounds(b, axis_);
-    if (!of_a || !of_b || of_a == of_b) return of_a ? a : b;
-    const auto name = [&](FieldId id) { return m_.fields[m_.bounds_owner(id, axis_)].name; };
+    const Period of_a = bounds_of(a);
+    const Period of_b = bounds_of(b);
+    if (of_a == of_b) return a;
+    const auto name = [&](FieldId id) { return m_.fields[m_.origin_of(id)].name; };
     fail_at(
         span,
         fmt::format("{0} is periodic, but `{1}` has {0}: {2} .. {3} and `{4}` has {0}: {5} .. {6}",
-                    m_.axes[axis_].name, name(a), of_a->first, of_a->second, name(b), of_b->first,
-                    of_b->second),
+                    m_.axes[axis_].name, name(a), of_a.first, of_a.stop(), name(b), of_b.first,
+                    of_b.stop()),
         fmt::format("give them the same bounds, or read one at an absolute index, as in "
                     "`{1}[{0} = index({0})]`",
                     m_.axes[axis_].name, name(b)));
   }
 
-  Extent bounds_of(FieldId field) {
+  /// kNone has an empty period.
+  Period bounds_of(FieldId field) const {
+    if (field == kNone) return {};
     const auto known = m_.known_bounds(field, axis_);
-    return known ? Extent{m_.integer(known->first), m_.integer(known->second)}
-                 : extent_of_limit(m_, m_.field(field), axis_);
+    expect(known.has_value(), "the bounds along a periodic axis are known");
+    return {known->first, known->second - known->first};
   }
 
-  Expr count_of(Extent bounds) { return m_.apply(Op::Sub, bounds.hi, bounds.lo); }
-
-  Expr wrapped(Expr index, Extent bounds) {
-    Expr distance = m_.apply(Op::Add, index, m_.apply(Op::Neg, {bounds.lo}));
-    return m_.apply(Op::Add, m_.apply(Op::Mod, distance, count_of(bounds)), bounds.lo);
+  Expr wrapped(Expr index, Period period) {
+    if (!period) return index;
+    Expr distance = m_.apply(Op::Add, index, m_.integer(-period.first));
+    return m_.apply(Op::Add, m_.apply(Op::Mod, distance, m_.integer(period.count)),
+                    m_.integer(period.first));
   }
 
   /// The shortest offset that leads to the same index, so that halos are small and no sum of
   /// offsets overflows.
-  Expr shortest(Expr offset, Extent bounds) {
-    Expr count = count_of(bounds);
+  Expr shortest(Expr offset, Period period) {
+    Expr count = m_.integer(period.count);
     Expr rest = m_.apply(Op::Fmod, offset, count);
-    Expr turns = m_.apply(
-        Op::Div, rest, m_.apply(Op::Add, m_.apply(Op::Div, count, m_.integer(2)), m_.integer(1)));
+    Expr turns = m_.apply(Op::Div, rest, m_.integer(period.count / 2 + 1));
     return m_.apply(Op::Sub, rest, m_.apply(Op::Mul, turns, count));
   }
 
@@ -92,8 +106,8 @@ class Wrapper {
     if (!e->axes.has(axis_)) at = {};
     // A value that is needed both shifted and in place stays one node, so that it can be a stage.
     if (shifted_.contains(e) && !e->operands.empty()) at.is_moved = true;
-    const Extent bounds = at.field == kNone ? Extent{} : bounds_of(at.field);
-    Expr& known = done_[{e, bounds.lo, bounds.hi, at.is_moved}];
+    const Period bounds = bounds_of(at.field);
+    Expr& known = done_[{e, bounds, at.is_moved}];
     const SpanScope span(m_, e->span);
     if (known) return known;
     Expr made = rebuilt(e, at);
@@ -110,8 +124,7 @@ class Wrapper {
     Expr amount = rewritten(operands[0], at);
     const Place there{jumps(e) ? fields_.at(operands[1]) : at.field,
                       !jumps(e) || !amount->uniform()};
-    if (amount->uniform() && there.field != kNone) {
-      const Extent bounds = bounds_of(there.field);
+    if (const Period bounds = bounds_of(there.field); bounds && amount->uniform()) {
       amount = shortest(amount, bounds);
       if (jumps(e)) amount = wrapped(amount, bounds);
     }
@@ -124,8 +137,8 @@ class Wrapper {
   }
 
   /// Makes a node that asks for its position see the wrapped one.
-  Expr wrapping(Expr e, Extent bounds) {
-    Expr index = bounds ? wrapped(m_.index(axis_), bounds) : m_.index(axis_);
+  Expr wrapping(Expr e, Period bounds) {
+    Expr index = wrapped(m_.index(axis_), bounds);
     if (e->op == Op::Where)
       return m_.choose(Op::If, m_.between((*e)[0], index, (*e)[1]), (*e)[2], (*e)[3]);
     return e->op == Op::Get ? m_.at(axis_, index, e) : index;
@@ -137,21 +150,17 @@ class Wrapper {
   std::unordered_map<Expr, FieldId> fields_;
   /// The nodes that are read at an offset.
   std::unordered_set<Expr> shifted_;
-  std::map<std::tuple<Expr, Expr, Expr, bool>, Expr> done_;
+  std::map<std::tuple<Expr, Period, bool>, Expr> done_;
 };
 
 void wrap_along(Module& module, Statement& statement, AxisId axis) {
   Wrapper wrap(module, axis, expressions_of(statement));
-  std::vector<Expr> values;
-  for (const Segment& segment : statement.segments) {
-    for (const Output& output : segment.outputs)
-      values.push_back(wrap(output.value, output.target, segment.span));
-  }
-  map_expressions(statement, [&](Expr e) { return e->axes.has(axis) ? e : wrap(e); });
-  auto value = values.begin();
-  for (Segment& segment : statement.segments) {
-    for (Output& output : segment.outputs) output.value = *value++;
-  }
+  // The sets and the other scalars come first, while the outputs are set aside.
+  std::vector<std::vector<Output>> outputs;
+  for (Segment& segment : statement.segments) outputs.push_back(std::exchange(segment.outputs, {}));
+  map_expressions(statement, std::ref(wrap));
+  for (size_t n = 0; n < outputs.size(); ++n) statement.segments[n].outputs = std::move(outputs[n]);
+  wrap.run(statement);
 }
 
 }  // namespace

@@ -156,8 +156,10 @@ class Generator : public ExpressionWriter {
   string with_stored_temporary(const Named& like, int nesting) {
     const Named held{fmt::format("h{}", ++serial_), like.type, like.place};
     // The parameters share only the two levels of `top`.
-    const string set =
-        like.place.levels ? fill(" @ (K: $ .. hi(profile, K))", {word({"0", "0", "n - n"})}) : "";
+    const string set = like.place.levels
+                           ? fill(" @ (K: $ .. hi(profile, K))",
+                                  {word({"0", "0", periodic_.contains("K") ? "0" : "n - n"})})
+                           : "";
     string text = fill("temporary $: $$;\n$$ <- $;\n",
                        {held.name, type_of(like), set, held.name,
                         chance(30) ? " @ " + index_set(like) : "", value_for(like, 0)});

@@ -80,6 +80,29 @@ TEST_SUITE("run") {
     check_row("scan(plus, true, 0, inferred)(u)[K - 1]", {150, 10, 30, 60, 100});
   }
 
+  TEST_CASE("bins wrap around the fields that they meet") {
+    check_row("o + sum(u, K, K = index(K) + 1)", {50, 10, 20, 30, 40});
+    check_row("sum(u, K, K = 8)[K + 1]", {0, 0, 0, 0, 150});
+    check_row("(two + sum(u, K, K = index(K)))[K = index(K)]", {91, 62, 91, 62, 91});
+  }
+
+  TEST_CASE("a temporary wraps around its own bounds, which no scalar may set") {
+    const auto program = [](const char* set) {
+      return fmt::format(R"(periodic I;
+          fencil f(u: float64[I], n: int64) {{
+            temporary t: float64[I, K] @ ({});
+            t <- u[I = 2 * index(I)];
+            u <- t[I + 1][I = index(I), K = 0];
+          }})",
+                         set);
+    };
+    check_answers(program("I: 0 .. hi(u, I) / 2, K: 0 .. n"),
+                  {{"u", vector_of({1, 2, 3, 4, 5, 6})}, {"n", array_of(DType::Int64, {}, {9})}},
+                  {{"u", {3, 5, 1, 3, 5, 1}}});
+    check_holds(refusal([&] { load(program("I: 0 .. n, K: 0 .. 1")); }),
+                "the bounds of `t` along it cannot depend on a scalar");
+  }
+
   TEST_CASE("a shift along a periodic axis keeps the range") {
     check_row("float(hi(u[K + 1], K) - lo(u[K - n], K))", Numbers(5, 5));
     check_answers(

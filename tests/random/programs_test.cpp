@@ -26,7 +26,8 @@ struct Tally {
 
 /// A connectivity that only dead code uses is declared in the first printing alone.
 std::string past_declarations(std::string text) {
-  while (text.starts_with("connectivity ")) text.erase(0, text.find('\n') + 1);
+  while (text.starts_with("periodic ") || text.starts_with("connectivity "))
+    text.erase(0, text.find('\n') + 1);
   return text.substr(text.find_first_not_of('\n'));
 }
 

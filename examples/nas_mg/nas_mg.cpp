@@ -13,70 +13,52 @@
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Calls = std::vector<fencil::Call>;
 using Arguments = std::map<std::string, fencil::Field>;
 
 constexpr int kIterations = 4;
-constexpr int kCharges = 10;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-void run(const Calls& calls) {
-  for (const fencil::Call& call : calls) call.run();
-}
-
 class Multigrid {
  public:
-  Multigrid(fencil::Module module, int points) : module_(std::move(module)), v_(field(points)) {
+  Multigrid(fencil::Module module, int points) : module_(std::move(module)) {
+    const fencil::Field v = field(points);
     std::vector<fencil::Field> u, r;
     for (int n = points; n >= 2; n /= 2) {
       u.push_back(field(n));
       r.push_back(field(n));
     }
+    bound("charge", {{"v", v}}).run();
     clear_ = bound("clear", {{"u", u[0]}});
+    residual_ = bound("residual", {{"v", v}, {"u", u[0]}, {"r", r[0]}});
     norm_ = bound("norm", {{"r", r[0]}});
-    add(residual_, "residual", {{"u", u[0]}, {"v", v_}, {"r", r[0]}}, r[0]);
 
     // Down to the coarsest level, and up again.
     for (size_t k = 1; k < r.size(); ++k)
-      add(cycle_, "restrict", {{"fine", r[k - 1]}, {"coarse", r[k]}}, r[k]);
-    add(cycle_, "guess", {{"r", r.back()}, {"u", u.back()}}, u.back());
-    for (size_t k = r.size() - 1; k-- > 0;) {
-      cycle_.push_back(
-          bound(k == 0 ? "correct" : "prolong", {{"coarse", u[k + 1]}, {"fine", u[k]}}));
-      add(cycle_, "residual", {{"u", u[k]}, {"v", k == 0 ? v_ : r[k]}, {"r", r[k]}}, r[k]);
-      add(cycle_, "smooth", {{"r", r[k]}, {"u", u[k]}}, u[k]);
-    }
-  }
-
-  void place_charges() const {
-    bound("draw", {{"v", v_}}).run();
-    const fencil::Call narrow = bound("narrow", {{"v", v_}}).set("low", 0).set("high", 1);
-    for (int n = 0; n < kCharges; ++n) narrow.run();
-    bound("charge", {{"v", v_}})
-        .set("low", narrow.scalar<double>("low"))
-        .set("high", narrow.scalar<double>("high"))
-        .run();
+      cycle_.push_back(bound("restrict", {{"fine", r[k - 1]}, {"coarse", r[k]}}));
+    cycle_.push_back(bound("coarsest", {{"r", r.back()}, {"u", u.back()}}));
+    for (size_t k = r.size() - 2; k > 0; --k)
+      cycle_.push_back(bound("middle", {{"coarse", u[k + 1]}, {"r", r[k]}, {"u", u[k]}}));
+    cycle_.push_back(bound("finest", {{"coarse", u[1]}, {"v", v}, {"r", r[0]}, {"u", u[0]}}));
   }
 
   void clear() const { clear_.run(); }
 
   /// The norm of the residual, before and after.
   std::pair<double, double> solve(int iterations) const {
-    run(residual_);
+    residual_.run();
     const double before = norm();
     for (int n = 0; n < iterations; ++n) {
-      run(cycle_);
-      run(residual_);
+      for (const fencil::Call& call : cycle_) call.run();
     }
     return {before, norm()};
   }
 
  private:
   fencil::Field field(int points) const {
-    const std::string extent = std::to_string(points + 2);
+    const std::string extent = std::to_string(points);
     return module_.field("float64[I, J, K]", {"I=" + extent, "J=" + extent, "K=" + extent});
   }
 
@@ -86,30 +68,21 @@ class Multigrid {
     return call;
   }
 
-  /// With the periodic copies of its result.
-  void add(Calls& calls, const std::string& entry, const Arguments& arguments,
-           const fencil::Field& result) const {
-    calls.push_back(bound(entry, arguments));
-    calls.push_back(bound("wrap", {{"u", result}}));
-  }
-
   double norm() const {
     norm_.run();
     return norm_.scalar<double>("l2");
   }
 
   fencil::Module module_;
-  fencil::Field v_;
   fencil::Call clear_;
+  fencil::Call residual_;
   fencil::Call norm_;
-  Calls residual_;
-  Calls cycle_;
+  std::vector<fencil::Call> cycle_;
 };
 
 void benchmark(const fencil::Runtime& runtime, int points) {
   Clock::time_point start = Clock::now();
   const Multigrid multigrid(runtime.parse(kNasMgText, {}, "nas_mg.fen"), points);
-  multigrid.place_charges();
   // As in the reference, one iteration is not timed. Here it also compiles.
   multigrid.solve(1);
   multigrid.clear();

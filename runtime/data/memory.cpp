@@ -18,9 +18,10 @@ namespace {
 
 constexpr int64_t kHugePage = int64_t{2} << 20;
 /// Large allocations start at different offsets in their page, or the same element of each would
-/// share a cache set.
-constexpr int64_t kStagger = 17 * kCacheLine;
-constexpr int64_t kStaggers = 61;
+/// share a cache set. The offsets are several rows apart, because a CPU may make a load of the next
+/// row wait for a store to another field that has the same offset in its huge page.
+constexpr int64_t kStagger = 209 * kCacheLine;
+constexpr int64_t kStaggers = 31;
 
 [[noreturn]] void refuse(int64_t bytes, const std::string& what) {
   throw MemoryError(

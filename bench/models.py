@@ -1,4 +1,4 @@
-"""What whole models need: cheap rounds of loops, sums along axes, and an iterative solver."""
+"""What whole models need: cheap rounds of loops, sums along axes, periodic axes and a solver."""
 
 from dataclasses import dataclass, field, replace
 
@@ -19,6 +19,13 @@ SUMS = [
     Workload(entry, SOURCES / "sums.fen", entry, {"u": UNIT}, bisections=6, tables=("C2E",))
     for entry in ("along_cells", "along_columns")
 ]
+PERIODIC = [
+    Workload(entry, SOURCES / "periodic.fen", entry, {"u": UNIT}, side=side, levels=1)
+    for entry in ("eighth_order", "chain")
+    for side in (250, 2000)
+]
+# As in padded.fen.
+RIM = 6
 POISSON = Workload(
     "poisson",
     SOURCES / "poisson.fen",
@@ -48,6 +55,15 @@ class Sum:
 
 
 @dataclass
+class Wrapped:
+    name: str
+    domain: str
+    periodic_ms: float
+    # The same number of points, inside a larger field.
+    padded_ms: float
+
+
+@dataclass
 class Solver:
     mesh: str
     fencil_ms: float
@@ -58,6 +74,7 @@ class Solver:
 class ModelResults:
     rounds: list[Round] = field(default_factory=list)
     sums: list[Sum] = field(default_factory=list)
+    wrapped: list[Wrapped] = field(default_factory=list)
     solvers: list[Solver] = field(default_factory=list)
 
 
@@ -75,6 +92,10 @@ def measure(launcher: Launcher, rounds: int, small: bool) -> ModelResults:
         results.sums.append(
             Sum(workload.name, outcome.domain, outcome.fencil_ms("vertical"), *shares)
         )
+    for workload in map(sized, PERIODIC):
+        padded = replace(workload, source=SOURCES / "padded.fen", side=workload.side + 2 * RIM)
+        times = (race(w, [], launcher, rounds).fencil_ms("vertical") for w in (workload, padded))
+        results.wrapped.append(Wrapped(workload.name, workload.domain, *times))
     outcome = race(sized(POISSON), ["cpp"], launcher, rounds)
     results.solvers.append(
         Solver(outcome.domain, outcome.fencil_ms("vertical"), outcome.best("cpp")[1])

@@ -204,6 +204,7 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         table_of("The timed part of NAS MG", results.nas_mg),
         table_of("A round of a loop on 4 x 4 points", results.models.rounds),
         table_of("Sums along axes", results.models.sums),
+        table_of("Stencils on periodic axes", results.models.wrapped),
         table_of("Conjugate gradients", results.models.solvers),
         speed_table(results.workloads),
         table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),

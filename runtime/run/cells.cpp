@@ -51,7 +51,8 @@ FENCIL_CPU_CLONES void add_words(Op op, int64_t* __restrict cells, const int64_t
       cells[0] = total ^ identity;
       return;
     }
-    for (int64_t n = 0; n < count; ++n) cells[n] = combine(cells[n] ^ identity, words[n]) ^ identity;
+    for (int64_t n = 0; n < count; ++n)
+      cells[n] = combine(cells[n] ^ identity, words[n]) ^ identity;
   });
 }
 

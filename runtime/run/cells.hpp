@@ -35,7 +35,8 @@ class CellArithmetic {
   /// Adds term n of each row to the cell `which[n]`. There are at most kBatch terms in a row.
   void add_to_chosen(Cells cells, const int64_t* which, TermRows terms) const;
   void merge(Cells into, Cells from, int64_t count) const;
-  /// Writes `start` combined with the result of each of at most kBatch cells, as consecutive values.
+  /// Writes `start` combined with the result of each of at most kBatch cells, as consecutive
+  /// values.
   void read(Cells cells, int64_t count, Scalar start, std::byte* results) const;
 
  private:

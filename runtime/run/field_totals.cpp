@@ -78,8 +78,9 @@ void FieldTotals::prepare(std::span<const ResolvedSet> resolved_sets) {
     axis->step = places_;
     places_ *= std::ssize(axis->offsets);
   }
-  page_bits_ = std::min<int>(all_terms < static_cast<double>(places_ >> kSmallPageBits) ? kSmallPageBits : kPageBits,
-                             std::bit_width(static_cast<uint64_t>(places_)));
+  page_bits_ = std::min<int>(
+      all_terms < static_cast<double>(places_ >> kSmallPageBits) ? kSmallPageBits : kPageBits,
+      std::bit_width(static_cast<uint64_t>(places_)));
   // Words of one cell that lie a multiple of 4096 bytes apart would get in each other's way.
   stride_ = page_size() + (page_bits_ > kSmallPageBits ? 8 : 0);
   for (Pages& pages : workers_) pages = {std::vector<int32_t>((places_ >> page_bits_) + 1)};
@@ -161,7 +162,8 @@ void FieldTotals::add_scattered(const TermBlock& block, int64_t base,
       const Cells own = cell(pages, place);
       which[count++] = own.words - pages.words.data();
     }
-    arithmetic_.add_to_chosen({pages.words.data(), stride_}, which.data(), block.terms.columns(n - count, count));
+    arithmetic_.add_to_chosen({pages.words.data(), stride_}, which.data(),
+                              block.terms.columns(n - count, count));
     if (count == std::ssize(which)) --n;
   }
 }
@@ -227,14 +229,16 @@ std::map<int, std::string> FieldTotals::letters() {
   std::map<int, std::string> all;
   for (const int64_t page : used_pages()) {
     const Cells cells = gathered(page);
-    for_each_place(page << page_bits_, page_size(), [&](int64_t n, const int64_t* indices, int64_t offset) {
-      if ((is_divided && offset != kForeign) || arithmetic_.is_empty(cells + n)) return;
-      Record record{};
-      for (size_t d = 0; d < shape_.size(); ++d)
-        record.position = record.position * shape_[d].count() + indices[d];
-      for (int w = 0; w < arithmetic_.words(); ++w) record.words[w] = cells.words[n + w * stride_];
-      all[owner_of(indices)].append(reinterpret_cast<const char*>(&record), sizeof record);
-    });
+    for_each_place(
+        page << page_bits_, page_size(), [&](int64_t n, const int64_t* indices, int64_t offset) {
+          if ((is_divided && offset != kForeign) || arithmetic_.is_empty(cells + n)) return;
+          Record record{};
+          for (size_t d = 0; d < shape_.size(); ++d)
+            record.position = record.position * shape_[d].count() + indices[d];
+          for (int w = 0; w < arithmetic_.words(); ++w)
+            record.words[w] = cells.words[n + w * stride_];
+          all[owner_of(indices)].append(reinterpret_cast<const char*>(&record), sizeof record);
+        });
   }
   return all;
 }
@@ -277,7 +281,8 @@ void FieldTotals::store_page(int64_t page, Scalar start) {
     std::byte* data = environment_.field(fold_.target).data;
     for_each_place(first, count, [&](int64_t n, const int64_t* /*indices*/, int64_t offset) {
       if (offset == kForeign || arithmetic_.is_empty(all + done + n)) return;
-      apply(fold_.op, Scalar::load(start.dtype, data + offset), Scalar::load(start.dtype, &results[n * size]))
+      apply(fold_.op, Scalar::load(start.dtype, data + offset),
+            Scalar::load(start.dtype, &results[n * size]))
           .store(data + offset);
     });
   }
@@ -297,7 +302,8 @@ void FieldTotals::store() {
     std::array<int64_t, CellArithmetic::kMostWords> none{};
     alignas(int64_t) std::array<std::byte, sizeof(int64_t)> value{};
     arithmetic_.read({none.data()}, 1, start, value.data());
-    in_tiles(places_, 8 * kPlacesPerTile, [&](int64_t first, int64_t stop) { write(first, stop - first, value.data(), 0); });
+    in_tiles(places_, 8 * kPlacesPerTile,
+             [&](int64_t first, int64_t stop) { write(first, stop - first, value.data(), 0); });
   }
   in_tiles(std::ssize(used), kPlacesPerTile >> page_bits_, [&](int64_t first, int64_t stop) {
     for (int64_t n = first; n < stop; ++n) store_page(used[n], start);

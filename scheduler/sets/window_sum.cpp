@@ -187,7 +187,8 @@ FENCIL_CPU_CLONES void add_scattered(WindowSums sums, const int64_t* which, cons
                                      int64_t count) {
   for (int64_t n = 0; n < count; ++n) {
     OneSum sum = load_sum(sums, which[n]);
-    std::abs(terms[n] * scale_of(sum.head)) < kLimit ? sum.add_fitting(terms[n]) : sum.add(terms[n]);
+    std::abs(terms[n] * scale_of(sum.head)) < kLimit ? sum.add_fitting(terms[n])
+                                                     : sum.add(terms[n]);
     store_sum(sums, which[n], sum);
   }
 }

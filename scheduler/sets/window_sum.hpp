@@ -32,7 +32,8 @@ struct WindowSums {
   void add_to_chosen(const int64_t* which, const double* terms, int64_t count) const;
   /// Adds sum n of `other` to sum n.
   void merge(WindowSums other, int64_t count) const;
-  /// Writes the sums, each to within an ulp. Infinities and NaN behave as in IEEE 754; a zero is +0.
+  /// Writes the sums, each to within an ulp. Infinities and NaN behave as in IEEE 754; a zero is
+  /// +0.
   void read(double* totals, int64_t count) const;
 };
 

@@ -79,7 +79,7 @@ def test_a_round_prepares_nothing_again_and_is_profiled():
 
     def counts(n):
         profile = profile_of(text, "--size", "I=9", "u=0", f"n={n}")
-        names = [profile["names"][event[0]] for event in profile["events"]]
+        names = [profile["labels"][event[0]] for event in profile["events"]]
         statements = profile["fencils"][0]["statements"]
         added = next(each for each in statements if each["name"] == "u <- u + t")
         return names.count("prepare"), added["time"]["calls"]

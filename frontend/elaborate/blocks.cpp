@@ -7,7 +7,7 @@
 #include "frontend/elaborate/assignments.hpp"
 #include "frontend/elaborate/numbers.hpp"
 #include "frontend/elaborate/parameters.hpp"
-#include "frontend/elaborate/stored_temporaries.hpp"
+#include "frontend/ir/stored_temporaries.hpp"
 
 namespace fencil::elaboration {
 namespace {

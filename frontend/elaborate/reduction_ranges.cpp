@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "frontend/elaborate/reductions.hpp"
-#include "frontend/elaborate/stored_temporaries.hpp"
 #include "frontend/ir/branches.hpp"
+#include "frontend/ir/stored_temporaries.hpp"
 
 namespace fencil::elaboration {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "frontend/elaborate/lists.hpp"
 #include "frontend/elaborate/numbers.hpp"
-#include "frontend/elaborate/stored_temporaries.hpp"
+#include "frontend/ir/stored_temporaries.hpp"
 
 namespace fencil::elaboration {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "frontend/elaborate/stored_temporaries.hpp"
+#include "frontend/ir/stored_temporaries.hpp"
 
 namespace fencil::elaboration {
 namespace {

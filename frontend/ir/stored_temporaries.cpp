@@ -1,8 +1,10 @@
-#include "frontend/elaborate/stored_temporaries.hpp"
+#include "frontend/ir/stored_temporaries.hpp"
 
 #include <algorithm>
 
-namespace fencil::elaboration {
+#include "frontend/ir/rewriter.hpp"
+
+namespace fencil {
 
 bool is_fixed(const Module& module, Expr e) {
   return std::ranges::all_of(topological_order({{e}}), [&](Expr node) {
@@ -69,4 +71,4 @@ std::vector<AxisId> in_usual_order(const Module& module, AxisSet axes) {
   return order;
 }
 
-}  // namespace fencil::elaboration
+}  // namespace fencil

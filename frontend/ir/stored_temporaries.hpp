@@ -1,10 +1,10 @@
 // Fields that a fencil has for itself: temporaries with memory, and the results of reductions.
 #pragma once
 
-#include "frontend/elaborate/context.hpp"
 #include "frontend/ir/extent.hpp"
+#include "frontend/ir/program.hpp"
 
-namespace fencil::elaboration {
+namespace fencil {
 
 /// Whether a uniform expression follows from the bounds of the parameters alone.
 bool is_fixed(const Module& module, Expr e);
@@ -22,4 +22,4 @@ AxisRange dense_range(Module& module, AxisId axis, Extent extent);
 /// location, the slots, the other Cartesian axes, and the vertical.
 std::vector<AxisId> in_usual_order(const Module& module, AxisSet axes);
 
-}  // namespace fencil::elaboration
+}  // namespace fencil

@@ -36,6 +36,9 @@ struct Lowering {
     // A temporary that only the statements of one loop read needs no memory.
     program = remove_dead_stores(fencil::fuse_statements(std::move(program), options.shape_of));
   }
+  void store_values() {
+    if (options.store_values) program = options.store_values(std::move(program));
+  }
   void keep_table_program() { result.tables = inlined(); }
   void split_shifts() {
     if (lookup) program = fencil::split_shifts(std::move(program), *lookup);
@@ -69,6 +72,8 @@ constexpr auto kPasses = std::to_array<LoweringPass>({
     // Fusing would hide which field is merely handed on.
     {"swap-fields", &Lowering::swap_fields},
     {"fuse-statements", &Lowering::fuse_statements},
+    // Both forms of the program get the same statements, so they must be final by now.
+    {"store-values", &Lowering::store_values},
     // The program through tables is finished here. The passes below make the lattice's program.
     {"", &Lowering::keep_table_program},
     {"split-shifts", &Lowering::split_shifts},

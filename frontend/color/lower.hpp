@@ -25,6 +25,9 @@ struct LowerOptions {
   std::function<bool(const Segment&)> colorizes;
   /// Says whether two fields can take each other's memory. Without it, none can.
   std::function<bool(FieldId, FieldId)> may_swap;
+  /// Decides which values are stored in temporaries. That is the planner's job, since it depends on
+  /// the sizes of the fields.
+  std::function<Program(Program)> store_values;
 };
 
 /// Two forms of one fencil, with no calls and no reductions. Their statements and segments

@@ -20,6 +20,13 @@ struct Reduction {
   std::optional<Statement> resize;
 };
 
+/// How a list has come about: by reducing the outer levels of a list of lists.
+struct ReducedList {
+  Op op = Op::Add;
+  int levels = 1;
+  Value whole;
+};
+
 struct Context {
   explicit Context(Module& target) : module(target), inliner(call_inliner(target)) {
     module.keeps_zero_shifts = true;
@@ -42,6 +49,8 @@ struct Context {
   /// The fold that fills the field behind each reduction along axes; see reductions.hpp.
   std::map<FieldId, Reduction> reductions;
   std::map<std::vector<int64_t>, FieldId> reduction_keys;
+  /// By the key of the resulting list.
+  std::map<std::vector<int64_t>, ReducedList> reduced_lists;
   /// The terms that have had a warning.
   std::set<const syntax::Term*> warned;
   /// See ElaborateOptions::require_same_slots.

@@ -100,6 +100,33 @@ Value fold_item(Context& c, Op op, const Value& list, Expr present, Value item) 
                        item.weak && op == Op::Add);
 }
 
+/// Reduces the outer `levels` of a list of lists. If the inner lists are merely read at the
+/// neighbors, each neighbor reduces its own first. The work then grows with the sum of the widths,
+/// and not with their product.
+Value fold_levels(Context& c, Op op, Value list, int levels) {
+  Module& m = c.module;
+  Expr slot = m.var(list.variable, DType::Int64);
+  bool is_moved = levels > 1;
+  const Value inner = map_expressions(list.item(), [&](Expr e) {
+    is_moved = is_moved && e->op == Op::Neighbor && e->ref == list.id && (*e)[0] == slot &&
+               !(*e)[1]->uses(list.variable);
+    return is_moved ? (*e)[1] : e;
+  });
+  if (!is_moved) {
+    list = fold_item(c, op, list, list.expr, list.item());
+    return levels > 1 ? fold_levels(c, op, std::move(list), levels - 1) : list;
+  }
+  const auto move = [&](Expr e) { return c.located(m.neighbor(list.id, slot, e)); };
+  return fold_item(c, op, list, list.expr,
+                   map_expressions(fold_levels(c, op, inner, levels - 1), move));
+}
+
+std::vector<int64_t> key_of(const Value& list) {
+  std::vector<int64_t> key;
+  append_key(list, key);
+  return key;
+}
+
 void append_types(const Value& value, std::vector<std::pair<DType, bool>>& types) {
   if (value.is(Kind::Number)) types.emplace_back(value.expr->dtype, value.weak);
   for (const Value& part : value.parts) append_types(part, types);
@@ -205,7 +232,13 @@ Value fold_list(Context& context, Op op, Value list) {
         fmt::format("expected a list of neighbors, but this is {}", describe(context.module, list)),
         "`x[C2E]` is such a list; to reduce along an axis, name it, as in `sum(x, K)`");
   }
-  return fold_item(context, op, list, list.expr, list.item());
+  ReducedList how{op, 1, list};
+  const auto earlier = context.reduced_lists.find(key_of(list));
+  if (earlier != context.reduced_lists.end() && earlier->second.op == op)
+    how = {op, earlier->second.levels + 1, earlier->second.whole};
+  Value result = fold_levels(context, op, how.whole, how.levels);
+  if (result.is(Kind::List)) context.reduced_lists.insert_or_assign(key_of(result), std::move(how));
+  return result;
 }
 
 Value reduce_lists(Context& context, const Value& function, Value state, Values lists) {

@@ -87,6 +87,12 @@ struct Statement {
   std::vector<AxisRange> ranges;
   FieldId partner = kNone;
 
+  /// If the planner has made this statement and the next ones out of others, those others. They
+  /// never run. Their bounds are checked first, so that an error does not depend on the plan.
+  std::vector<Statement> originals;
+  /// For reports: the source of each value, if the planner has made this statement to store them.
+  std::vector<Span> stored;
+
   bool is_loop() const { return kind == Kind::For || kind == Kind::While; }
   /// Whether an engine computes the statement, and not the runtime's Sequence.
   bool is_computed() const { return kind == Kind::Assign || kind == Kind::Fold; }

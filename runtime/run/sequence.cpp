@@ -39,6 +39,8 @@ std::vector<Expr> sets_and_offsets_of(const Statement& statement) {
       indices.push_back((*e)[0]);
     if (e->op == Op::Where || e->op == Op::Scan) indices.push_back((*e)[1]);
   }
+  for (const Statement& original : statement.originals)
+    std::ranges::copy(sets_and_offsets_of(original), std::back_inserter(indices));
   return indices;
 }
 
@@ -49,6 +51,8 @@ std::set<FieldId> fields_named_by(const Module& module, const Statement& stateme
   for (Expr e : topological_order(expressions_of(statement))) {
     if (field_named_by(e) != kNone) fields.insert(module.origin_of(field_named_by(e)));
   }
+  for (const Statement& original : statement.originals)
+    fields.merge(fields_named_by(module, original));
   return fields;
 }
 
@@ -153,6 +157,8 @@ void Sequence::prepare(Entry& entry) {
   for (const FieldId id : entry.resized) note(environment_.resizes(id));
   if (!entry.prepared) {
     const ObservedActivity scope(environment_.observer, Activity::Prepare);
+    for (const Statement& original : entry.statement->originals)
+      check_bounds(environment_, original, resolve_sets(environment_, original));
     const std::vector<ResolvedSet> resolved_sets = resolve_sets(environment_, *entry.statement);
     check_bounds(environment_, *entry.statement, resolved_sets);
     if (entry.step) entry.step->prepare(resolved_sets);

@@ -17,8 +17,8 @@ constexpr int kRounds = 5;
 constexpr double kGain = 0.97;
 
 std::string text_of(const Tuning& t) {
-  return fmt::format("{} {} {} {:d} {:d}", t.recompute_limit, t.kernel_limit, t.cache_bytes,
-                     t.streaming_stores, t.prefetch);
+  return fmt::format("{} {} {} {:d} {:d} {}", t.recompute_limit, t.kernel_limit, t.cache_bytes,
+                     t.streaming_stores, t.prefetch, t.trip_cost);
 }
 
 std::optional<Tuning> parse_tuning(const std::string& text) {
@@ -26,7 +26,7 @@ std::optional<Tuning> parse_tuning(const std::string& text) {
   std::istringstream words(text);
   words.imbue(std::locale::classic());
   if (!(words >> t.recompute_limit >> t.kernel_limit >> t.cache_bytes >> t.streaming_stores >>
-        t.prefetch))
+        t.prefetch >> t.trip_cost))
     return std::nullopt;
   return t;
 }
@@ -69,6 +69,7 @@ class Search {
   Tuning run() {
     best_ = compile(options_.tuning);
     const int64_t cache = CacheSizes::of(0).tile;
+    vary(&Tuning::trip_cost, {3, 12, 120, 1000});
     vary(&Tuning::recompute_limit, {8, 30, 200});
     vary(&Tuning::cache_bytes, {cache / 4, cache / 2, 2 * cache, 8 * cache});
     vary(&Tuning::prefetch, {false, true});

@@ -37,12 +37,15 @@ Backend random_backend(std::mt19937_64& random, bool colorize, bool strict) {
   backend.options.poison = true;
   backend.memory = static_cast<Backend::Memory>(random() % 3);
   backend.memory_seed = random();
+  backend.options.tuning.trip_cost = std::array{0, 1, 40}[random() % 3];
   backend.name = fmt::format(
-      "{}, {}, layout {}, scheduler {}, {} bits, recompute {}, kernel {}, cache {}, memory {}",
+      "{}, {}, layout {}, scheduler {}, {} bits, recompute {}, kernel {}, cache {}, memory {}, "
+      "trip {}",
       colorize ? "colorized" : "tables", strict ? "strict" : "relaxed",
       static_cast<int>(backend.contiguous), scheduler, backend.options.max_vector_bits,
       backend.options.tuning.recompute_limit, backend.options.tuning.kernel_limit,
-      backend.options.tuning.cache_bytes, static_cast<int>(backend.memory));
+      backend.options.tuning.cache_bytes, static_cast<int>(backend.memory),
+ backend.options.tuning.trip_cost);
   return backend;
 }
 

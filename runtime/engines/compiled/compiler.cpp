@@ -9,6 +9,7 @@
 #include "jit/plan/memory_hints.hpp"
 #include "runtime/data/memory.hpp"
 #include "runtime/engines/compiled/in_place.hpp"
+#include "runtime/engines/compiled/storing_costs.hpp"
 
 namespace fencil {
 namespace {
@@ -228,7 +229,10 @@ Compilation::Compilation(const Program& core, Environment& environment,
     lowered_ = lower(core, {lookup ? &*lookup : nullptr, !options.strict && !in_place,
                             !options.strict && target_.traits.has_fma, shape_of, observe,
                             !environment.has_aliases(), colorizes,
-                            [&](FieldId a, FieldId b) { return may_swap(environment, a, b); }});
+                            [&](FieldId a, FieldId b) { return may_swap(environment, a, b); },
+                            [&](Program program) {
+                              return store_values(std::move(program), environment, options.tuning);
+                            }});
     // Lowering has looked at the layouts of temporaries that now need no memory.
     environment.free_temporaries();
     plan_all(environment, options);

@@ -20,6 +20,9 @@ struct Tuning {
   int64_t cache_bytes = 0;
   bool streaming_stores = true;
   bool prefetch = true;
+  /// The additions that take as long as writing a value to main memory and reading it back. It
+  /// decides which values are stored in temporaries.
+  int trip_cost = 40;
 
   bool operator==(const Tuning&) const = default;
 };

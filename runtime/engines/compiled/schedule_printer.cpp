@@ -181,6 +181,8 @@ std::string print(const Compilation& compilation, const ProgramSchedule& schedul
       return;
     }
     text += fmt::format("`{}` ({})\n", statement.span.quoted(), statement.span.line());
+    for (const Span span : statement.stored)
+      text += fmt::format("    a part, which stores `{}` ({})\n", span.quoted(), span.line());
     for (const Span span : statement.fused)
       text += fmt::format("    fused with `{}` ({})\n", span.quoted(), span.line());
     if (own) text += statement_text(compilation, *own);

@@ -71,6 +71,10 @@ void Recorder::add_statement(const Statement& statement, FencilProfile& blank) {
   StatementProfile& added = blank.statements.emplace_back();
   added.name = statement.span.quoted();
   added.place = statement.span.line();
+  if (!statement.stored.empty()) {
+    added.name = statement.stored[0].quoted();
+    added.place = statement.stored[0].line();
+  }
   added.thread_ms.resize(blank.threads);
   added.rank_ms.resize(1);
   if (statement.kind == Statement::Kind::Keep) {

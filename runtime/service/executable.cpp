@@ -43,6 +43,17 @@ std::vector<ArgumentShape> shapes_of(const Fencil& fencil, const std::vector<Fie
   return shapes;
 }
 
+void poison_temporaries(Environment& environment, const Program& program) {
+  for_each_statement(program.body, [&](const Statement& statement) {
+    for (const FieldId id : targets_of(statement)) {
+      const Field& field = environment.field(id);
+      if (program.module->fields[id].role != FieldRole::Temporary || field.distributed) continue;
+      const int64_t before = reinterpret_cast<intptr_t>(field.data) - field.addresses().start;
+      std::fill_n(field.data - before, field.addresses().size(), std::byte{0xFF});
+    }
+  });
+}
+
 }  // namespace
 
 Program specialize(const Fencil& fencil, const std::vector<Field>& arguments,
@@ -113,6 +124,7 @@ void Executable::build(const Fencil& fencil, const std::vector<Field>& arguments
     auto execution = std::make_unique<Execution>(*environment_, *compilation_,
                                                  watch_ ? *watch_ : *scheduler_, settled.tuning);
     execution->workspace.poisons = options.poison;
+    if (options.poison) poison_temporaries(*environment_, compilation_->program());
     engine_ = std::move(execution);
   }
   if (ranks) among_ranks_ = std::make_unique<RankExecutor>(*environment_, *engine_);

@@ -20,7 +20,7 @@ struct CallOptions : CompileOptions {
   bool autotune = false;
   /// An array may have any bounds along its location, where that is stored by number.
   bool partial = false;
-  /// For tests: the buffers of stages start as NaN, in every tile.
+  /// For tests: temporaries start as NaN, and so do the buffers of stages in every tile.
   bool poison = false;
   /// Without a cache, the code is always generated.
   std::shared_ptr<CodeCache> cache;

@@ -107,6 +107,9 @@ constexpr int kLimbBits = 51;
 /// The sum of this many limbs fits an int64.
 constexpr int64_t kBlockTerms = 2048;
 
+/// The next block may have terms that are so many binades larger, and still takes one pass.
+constexpr int64_t kHeadroom = 4;
+
 struct BlockSum {
   uint64_t high = 0;
   uint64_t low = 0;
@@ -128,30 +131,59 @@ FENCIL_CPU_CLONES int64_t largest_exponent(const double* terms, int64_t count) {
   return exponent_field_of(largest);
 }
 
-/// Sums the two limbs of terms whose exponent fields are at most `top`, and leaves the rest of each
-/// term in `rests`. Adding a term to a larger constant rounds it to that constant's last bit, and
-/// leaves the limb in the low bits of the sum.
+/// Cuts terms whose exponent fields are at most `top` into two limbs, and sums those. Adding a term
+/// to a larger constant rounds it to that constant's last bit, and leaves the limb in the low bits
+/// of the sum.
+struct Limbs {
+  [[gnu::always_inline]] static Limbs below(int64_t top) {
+    const auto constant = [](int64_t field) {
+      return std::bit_cast<double>(field << 52 | int64_t{1} << 51);
+    };
+    return {constant(top + 2), constant(top + 1 - kLimbBits)};
+  }
+
+  /// Returns the part of the term that lies below the limbs.
+  [[gnu::always_inline]] double add(double term) {
+    const double first = term + upper;
+    const double rest = term - (first - upper);
+    const double second = rest + lower;
+    high += std::bit_cast<uint64_t>(first);
+    low += std::bit_cast<uint64_t>(second);
+    changed |= std::bit_cast<uint64_t>(first) ^ std::bit_cast<uint64_t>(upper);
+    return rest - (second - lower);
+  }
+  /// Whether a term was too large. It has then changed the sign or the exponent of the constant.
+  [[gnu::always_inline]] bool has_overflowed() const { return changed >> 52 != 0; }
+  [[gnu::always_inline]] BlockSum sum_of(int64_t count, int64_t next) const {
+    return {high - count * std::bit_cast<uint64_t>(upper),
+            low - count * std::bit_cast<uint64_t>(lower), next};
+  }
+
+  double upper;
+  double lower;
+  uint64_t changed = 0;
+  uint64_t high = 0;
+  uint64_t low = 0;
+};
+
+/// Leaves the rest of each term in `rests`.
 FENCIL_CPU_CLONES BlockSum sum_limbs(const double* __restrict terms, int64_t count, int64_t top,
                                      double* __restrict rests) {
-  const auto constant = [](int64_t field) {
-    return std::bit_cast<double>(field << 52 | int64_t{1} << 51);
-  };
-  const double upper = constant(top + 2);
-  const double lower = constant(top + 1 - kLimbBits);
-  BlockSum sum{0 - count * std::bit_cast<uint64_t>(upper),
-               0 - count * std::bit_cast<uint64_t>(lower)};
+  Limbs limbs = Limbs::below(top);
   int64_t largest = 0;
   for (int64_t i = 0; i < count; ++i) {
-    const double first = terms[i] + upper;
-    const double rest = terms[i] - (first - upper);
-    const double second = rest + lower;
-    sum.high += std::bit_cast<uint64_t>(first);
-    sum.low += std::bit_cast<uint64_t>(second);
-    rests[i] = rest - (second - lower);
+    rests[i] = limbs.add(terms[i]);
     largest = std::max(largest, magnitude_of(rests[i]));
   }
-  sum.next = exponent_field_of(largest);
-  return sum;
+  return limbs.sum_of(count, exponent_field_of(largest));
+}
+
+/// Sums terms for which `top` is only a guess. `next` is -1 if the limbs have held them whole.
+FENCIL_CPU_CLONES BlockSum try_limbs(const double* terms, int64_t count, int64_t top) {
+  Limbs limbs = Limbs::below(top);
+  uint64_t rests = 0;
+  for (int64_t i = 0; i < count; ++i) rests |= std::bit_cast<uint64_t>(limbs.add(terms[i]));
+  return limbs.sum_of(count, limbs.has_overflowed() || rests << 1 != 0 ? top : -1);
 }
 
 }  // namespace
@@ -232,13 +264,7 @@ void ExactSum::add(const float* terms, int64_t count) {
 }
 
 void ExactSum::add_block(const double* terms, int64_t count) {
-  int64_t top = count < 16 ? 0 : largest_exponent(terms, count);
-  alignas(64) std::array<std::array<double, kBlockTerms>, 2> rests;
-  // Terms that are spread over many binades are quicker one by one.
-  for (int pass = 0;
-       pass < 6 && top >= kLimbBits && std::cmp_less(top + 3, Format<double>::kNonFiniteExponent);
-       ++pass) {
-    const BlockSum sum = sum_limbs(terms, count, top, rests[pass % 2].data());
+  const auto add_limbs = [this](const BlockSum& sum, int64_t top) {
     if (terms_since_carry_ + 2 >= kTermsPerCarry) reset_to(total());
     terms_since_carry_ += 2;
     for (const auto& [limb, position] :
@@ -246,8 +272,30 @@ void ExactSum::add_block(const double* terms, int64_t count) {
       lanes_[0][position / kDigitBits] +=
           static_cast<__int128>(static_cast<int64_t>(limb)) * (int64_t{1} << position % kDigitBits);
     }
+  };
+  const auto has_limbs = [](int64_t top) {
+    return top >= kLimbBits && std::cmp_less(top + 3, Format<double>::kNonFiniteExponent);
+  };
+  if (count < 16) {
+    add_all(terms, count);
+    return;
+  }
+  if (has_limbs(likely_top_)) {
+    if (const BlockSum sum = try_limbs(terms, count, likely_top_); sum.next < 0) {
+      add_limbs(sum, likely_top_);
+      return;
+    }
+  }
+  int64_t top = largest_exponent(terms, count);
+  likely_top_ = top + kHeadroom;
+  alignas(64) std::array<std::array<double, kBlockTerms>, 2> rests;
+  // Terms that are spread over many binades are quicker one by one.
+  for (int pass = 0; pass < 6 && has_limbs(top); ++pass) {
+    const BlockSum sum = sum_limbs(terms, count, top, rests[pass % 2].data());
+    add_limbs(sum, top);
     terms = rests[pass % 2].data();
     top = sum.next;
+    if (top >= 0) likely_top_ = 0;
   }
   if (top >= 0) add_all(terms, count);
 }

@@ -43,6 +43,8 @@ class ExactSum {
   /// two workers out of one cache line.
   alignas(64) std::array<Digits, 2> lanes_{};
   int64_t terms_since_carry_ = 0;
+  /// A guess at the largest exponent field of the next block of terms, which saves a pass over it.
+  int64_t likely_top_ = 0;
   /// The IEEE sum of the infinite and NaN terms alone.
   double non_finite_ = 0;
 };

@@ -24,6 +24,12 @@ constexpr double kLimit = 0x1p31;
 /// Adding one of these rounds a number to the unit of a limb, and leaves the limb in the low bits.
 constexpr std::array kRounders = {0x1.8p52, 0x1.8p20, 0x1.8p-12};
 
+/// The loops in vectors scale their terms down by this as well. A term then fits if it is below 2,
+/// which one bit of its exponent tells. The scale of the last window would be subnormal.
+constexpr int kQuickShift = 30;
+constexpr int64_t kMisfitBit = int64_t{1} << 62;
+constexpr std::array kQuickRounders = {0x1.8p22, 0x1.8p-10, 0x1.8p-42};
+
 constexpr int kLanes = 8;
 using Reals [[gnu::vector_size(kLanes * sizeof(double))]] = double;
 using Words [[gnu::vector_size(kLanes * sizeof(double))]] = int64_t;
@@ -101,6 +107,43 @@ struct Rows {
   int64_t stride;
 };
 
+/// The limbs of some terms in each lane, before they are added to their sums.
+struct Quick {
+  /// The scale is NaN for the last window, so that no term fits.
+  [[gnu::always_inline]] void start(const Words& heads, const Words& wanted) {
+    const Words windows = heads & kWindowMask;
+    scale = reinterpret_cast<Reals>(
+        ((1023 + 1010 - kQuickShift - 32 * windows) << 52 | (windows == kWindowMask)) & wanted);
+  }
+
+  [[gnu::always_inline]] void add(const double* terms) {
+    Reals rest;
+    std::memcpy(&rest, terms, sizeof rest);
+    rest *= scale;
+    seen |= reinterpret_cast<Words>(rest);
+#pragma GCC unroll 3
+    for (int n = 0; n < 3; ++n) {
+      const Reals rounded = rest + kQuickRounders[n];
+      rest -= rounded - kQuickRounders[n];
+      limbs[n] += reinterpret_cast<Bits>(rounded);
+    }
+  }
+
+  /// Takes the rounders out of the limbs, and returns whether all terms have fit.
+  [[gnu::always_inline]] bool finish(int64_t count) {
+#pragma GCC unroll 3
+    for (int n = 0; n < 3; ++n) limbs[n] -= count * std::bit_cast<uint64_t>(kQuickRounders[n]);
+    int64_t any = 0;
+#pragma GCC unroll 8
+    for (int lane = 0; lane < kLanes; ++lane) any |= seen[lane];
+    return (any & kMisfitBit) == 0;
+  }
+
+  Reals scale;
+  Words seen;
+  Bits limbs[3];  // NOLINT(modernize-avoid-c-arrays): a template would lose the vector type
+};
+
 /// Adds the rows to the kLanes sums from `first` on, which stay in registers meanwhile. Only the
 /// lanes in `wanted` count. If a term does not fit its window, nothing is added, and the
 /// result is false.
@@ -109,33 +152,15 @@ struct Rows {
   const auto plane = [&](int n) { return sums.words + n * sums.stride + first; };
   Words heads;
   std::memcpy(&heads, plane(0), sizeof heads);
-  const auto scale =
-      reinterpret_cast<Reals>((1023 + 1010 - 32 * (heads & kWindowMask)) << 52 & wanted);
-  Words largest{};
-  Bits limbs[3] = {};  // NOLINT(modernize-avoid-c-arrays): a template would lose the vector type
-  for (int64_t r = 0; r < rows.count; ++r) {
-    Reals rest;
-    std::memcpy(&rest, rows.terms + r * rows.stride + first, sizeof rest);
-    rest *= scale;
-    const Words magnitude = reinterpret_cast<Words>(rest) & INT64_MAX;
-    largest = magnitude > largest ? magnitude : largest;
-#pragma GCC unroll 3
-    for (int n = 0; n < 3; ++n) {
-      const Reals rounded = rest + kRounders[n];
-      rest -= rounded - kRounders[n];
-      limbs[n] += reinterpret_cast<Bits>(rounded);
-    }
-  }
-  const Words misfits = largest >= std::bit_cast<int64_t>(kLimit);
-  int64_t any = 0;
-#pragma GCC unroll 8
-  for (int lane = 0; lane < kLanes; ++lane) any |= misfits[lane];
-  if (any != 0) return false;
+  Quick quick{};
+  quick.start(heads, wanted);
+  for (int64_t r = 0; r < rows.count; ++r) quick.add(rows.terms + r * rows.stride + first);
+  if (!quick.finish(rows.count)) return false;
 #pragma GCC unroll 3
   for (int n = 0; n < 3; ++n) {
     Bits total;
     std::memcpy(&total, plane(n + 1), sizeof total);
-    total += limbs[n] - rows.count * std::bit_cast<uint64_t>(kRounders[n]);
+    total += quick.limbs[n];
     std::memcpy(plane(n + 1), &total, sizeof total);
   }
   return true;
@@ -210,18 +235,34 @@ FENCIL_CPU_CLONES void read_sums(WindowSums sums, double* __restrict totals, int
   }
 }
 
-FENCIL_CPU_CLONES void add_together(WindowSums sums, const double* terms, int64_t count) {
-  int64_t largest = 0;
-  for (int64_t n = 0; n < count; ++n)
-    largest = std::max(largest, std::bit_cast<int64_t>(terms[n]) & INT64_MAX);
-  largest >>= 52;
-  OneSum sum = load_sum(sums, 0);
-  if (largest == kNonFiniteField) {
-    for (int64_t n = 0; n < count; ++n) sum.add(terms[n]);
-  } else {
-    sum.raise_to(window_for(largest));
-    for (int64_t n = 0; n < count; ++n) sum.add_fitting(terms[n]);
+/// Adds `vectors` times kLanes terms to one sum, unless one of them does not fit its window.
+[[gnu::always_inline]] inline bool add_vectors(OneSum& sum, const double* terms, int64_t vectors) {
+  Quick quick{};
+  quick.start(Words{} + sum.head, Words{} - 1);
+  for (int64_t n = 0; n < vectors; ++n) quick.add(terms + n * kLanes);
+  if (!quick.finish(vectors)) return false;
+#pragma GCC unroll 8
+  for (int lane = 0; lane < kLanes; ++lane) {
+    sum.high += static_cast<int64_t>(quick.limbs[0][lane]);
+    sum.middle += static_cast<int64_t>(quick.limbs[1][lane]);
+    sum.low += static_cast<int64_t>(quick.limbs[2][lane]);
   }
+  return true;
+}
+
+FENCIL_CPU_CLONES void add_together(WindowSums sums, const double* terms, int64_t count) {
+  OneSum sum = load_sum(sums, 0);
+  const int64_t vectors = count / kLanes;
+  // An empty sum has the lowest window, into which the terms will hardly fit.
+  bool have_fit = vectors > 0 && sum.head != 0 && add_vectors(sum, terms, vectors);
+  if (vectors > 0 && !have_fit) {
+    int32_t largest = 0;
+    for (int64_t n = 0; n < count; ++n)
+      largest = std::max(largest, static_cast<int32_t>(exponent_field(terms[n])));
+    if (largest != kNonFiniteField) sum.raise_to(window_for(largest));
+    have_fit = add_vectors(sum, terms, vectors);
+  }
+  for (int64_t n = have_fit ? vectors * kLanes : 0; n < count; ++n) sum.add(terms[n]);
   store_sum(sums, 0, sum);
 }
 

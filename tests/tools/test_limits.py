@@ -74,7 +74,7 @@ STENCILS = {
     "nested too deep": lambda: cpp("x = " + "- " * 1_000_000 + "1;"),
     "this is nested too deep": lambda: cpp("if (true) ; else " * 300_000 + ";"),
     "templates takes more than": lambda: cpp("x = T<60, 0>::v;", TREE),
-    "4096 iterations": lambda: cpp("for (;;) {}"),
+    "never ends": lambda: cpp("for (;;) {}"),
     "4096 elements": lambda: cpp("double a[5000] = {}; x = a[0];"),
     "too many steps": lambda: cpp(each("for (int i{0} = 0; i{0} < 4000; ++i{0})", 3) + ";"),
 }

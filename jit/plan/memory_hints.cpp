@@ -67,7 +67,9 @@ void fetch_further_on(const Module& m, Nest& nest) {
   constexpr int64_t kBytesAhead = 8192;
   std::set<int> fetched;
   for (Kernel& kernel : nest.kernels) {
-    if (kernel.list != kNone || !kernel.ends_in_vectors()) continue;
+    if (kernel.list != kNone || kernel.vector_axis == kNone) continue;
+    // With the levels inside the vector loop, each level is a stream of its own.
+    const int64_t ahead = kernel.ends_in_vectors() ? kBytesAhead : kBytesAhead / 32;
     for (const auto& [n, halos] : kernel.reads) {
       const Buffer& buffer = nest.buffers[n];
       const FieldDecl& field = m.fields[buffer.field];
@@ -79,9 +81,9 @@ void fetch_further_on(const Module& m, Nest& nest) {
         continue;
       Kernel::Prefetch& prefetch = kernel.prefetches.emplace_back(Kernel::Prefetch{n});
       for (const AxisId axis : field.axes) {
-        prefetch.indices.push_back({axis, false,
-                                    axis == kernel.vector_axis ? kBytesAhead / size_of(field.dtype)
-                                                               : halos.at(axis).most});
+        prefetch.indices.push_back(
+            {axis, false,
+             axis == kernel.vector_axis ? ahead / size_of(field.dtype) : halos.at(axis).most});
       }
     }
   }

@@ -104,6 +104,13 @@ void CellArithmetic::add_to_each(Cells cells, TermRows terms) const {
 }
 
 void CellArithmetic::add_to_first(Cells cells, TermRows terms) const {
+  constexpr int64_t kLongRow = 64;
+  if (is_float_sum_ && dtype_ == DType::Float64 && terms.count >= kLongRow) {
+    WindowSums{cells.words, cells.stride}.add_to_first(reinterpret_cast<const double*>(terms.data),
+                                                       terms.count, terms.rows,
+                                                       terms.stride / terms.term_size);
+    return;
+  }
   terms.for_each_run(
       [&](const std::byte* run, int64_t count) { add_run(cells, run, count, true); });
 }

@@ -32,7 +32,7 @@ struct TermRows {
     }
     alignas(64) std::array<std::byte, kPackedBytes> packed;
     for (int64_t row = 0; row < rows;) {
-      if (4 * bytes > kPackedBytes) {
+      if (8 * bytes >= kPackedBytes) {
         visit(data + row++ * stride, count);
         continue;
       }

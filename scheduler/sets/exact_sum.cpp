@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 #include <utility>
 
 #include "scheduler/sets/cpu_clones.hpp"
 #include "scheduler/sets/float_mode.hpp"
+#include "scheduler/sets/lanes.hpp"
 
 namespace fencil {
 namespace {
@@ -131,59 +133,80 @@ FENCIL_CPU_CLONES int64_t largest_exponent(const double* terms, int64_t count) {
   return exponent_field_of(largest);
 }
 
-/// Cuts terms whose exponent fields are at most `top` into two limbs, and sums those. Adding a term
-/// to a larger constant rounds it to that constant's last bit, and leaves the limb in the low bits
-/// of the sum.
-struct Limbs {
-  [[gnu::always_inline]] static Limbs below(int64_t top) {
-    const auto constant = [](int64_t field) {
-      return std::bit_cast<double>(field << 52 | int64_t{1} << 51);
-    };
-    return {constant(top + 2), constant(top + 1 - kLimbBits)};
-  }
-
-  /// Returns the part of the term that lies below the limbs.
-  [[gnu::always_inline]] double add(double term) {
-    const double first = term + upper;
-    const double rest = term - (first - upper);
-    const double second = rest + lower;
-    high += std::bit_cast<uint64_t>(first);
-    low += std::bit_cast<uint64_t>(second);
-    changed |= std::bit_cast<uint64_t>(first) ^ std::bit_cast<uint64_t>(upper);
-    return rest - (second - lower);
-  }
-  /// Whether a term was too large. It has then changed the sign or the exponent of the constant.
-  [[gnu::always_inline]] bool has_overflowed() const { return changed >> 52 != 0; }
-  [[gnu::always_inline]] BlockSum sum_of(int64_t count, int64_t next) const {
-    return {high - count * std::bit_cast<uint64_t>(upper),
-            low - count * std::bit_cast<uint64_t>(lower), next};
-  }
-
-  double upper;
-  double lower;
-  uint64_t changed = 0;
-  uint64_t high = 0;
-  uint64_t low = 0;
-};
-
-/// Leaves the rest of each term in `rests`.
-FENCIL_CPU_CLONES BlockSum sum_limbs(const double* __restrict terms, int64_t count, int64_t top,
-                                     double* __restrict rests) {
-  Limbs limbs = Limbs::below(top);
-  int64_t largest = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    rests[i] = limbs.add(terms[i]);
-    largest = std::max(largest, magnitude_of(rests[i]));
-  }
-  return limbs.sum_of(count, exponent_field_of(largest));
+/// Adding a term to one of these rounds it to the constant's last bit, and leaves a limb in the low
+/// bits of the sum. They are for terms whose exponent fields are at most `top`.
+[[gnu::always_inline]] inline std::array<double, 2> rounders_for(int64_t top) {
+  const auto constant = [](int64_t field) {
+    return std::bit_cast<double>(field << 52 | int64_t{1} << 51);
+  };
+  return {constant(top + 2), constant(top + 1 - kLimbBits)};
 }
 
-/// Sums terms for which `top` is only a guess. `next` is -1 if the limbs have held them whole.
+/// Sums the two limbs of the terms, and leaves the rest of each term in `rests`.
+FENCIL_CPU_CLONES BlockSum sum_limbs(const double* __restrict terms, int64_t count, int64_t top,
+                                     double* __restrict rests) {
+  const auto [upper, lower] = rounders_for(top);
+  BlockSum sum{0 - count * std::bit_cast<uint64_t>(upper),
+               0 - count * std::bit_cast<uint64_t>(lower)};
+  int64_t largest = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const double first = terms[i] + upper;
+    const double rest = terms[i] - (first - upper);
+    const double second = rest + lower;
+    sum.high += std::bit_cast<uint64_t>(first);
+    sum.low += std::bit_cast<uint64_t>(second);
+    rests[i] = rest - (second - lower);
+    largest = std::max(largest, magnitude_of(rests[i]));
+  }
+  sum.next = exponent_field_of(largest);
+  return sum;
+}
+
+/// Does the same in a single pass, for at least one vector of terms and a `top` that is only a
+/// guess. `next` is -1 if the two limbs have held all terms whole.
 FENCIL_CPU_CLONES BlockSum try_limbs(const double* terms, int64_t count, int64_t top) {
-  Limbs limbs = Limbs::below(top);
-  uint64_t rests = 0;
-  for (int64_t i = 0; i < count; ++i) rests |= std::bit_cast<uint64_t>(limbs.add(terms[i]));
-  return limbs.sum_of(count, limbs.has_overflowed() || rests << 1 != 0 ? top : -1);
+  using namespace lanes;
+  const std::array rounders = rounders_for(top);
+  const double upper = rounders[0];
+  const double lower = rounders[1];
+  Bits high{};
+  Bits low{};
+  Bits changed{};
+  Bits rests{};
+  const auto add = [&](const Reals& term) __attribute__((always_inline)) {
+    const Reals first = term + upper;
+    const Reals rest = term - (first - upper);
+    const Reals second = rest + lower;
+    high += reinterpret_cast<Bits>(first);
+    low += reinterpret_cast<Bits>(second);
+    // A term that is too large changes the sign or the exponent of the constant.
+    changed |= reinterpret_cast<Bits>(first) ^ std::bit_cast<uint64_t>(upper);
+    rests |= reinterpret_cast<Bits>(rest) ^ reinterpret_cast<Bits>(second - lower);
+  };
+  Reals term;
+  int64_t done = 0;
+  for (; done + kLanes <= count; done += kLanes) {
+    fetch(terms + done + kTermsAhead);
+    std::memcpy(&term, terms + done, sizeof term);
+    add(term);
+  }
+  // The last vector overlaps the one before, whose lanes count as 0.
+  std::memcpy(&term, terms + count - kLanes, sizeof term);
+  add(reinterpret_cast<Reals>(reinterpret_cast<Words>(term) & (kNumbers >= done + kLanes - count)));
+  done += kLanes;
+
+  BlockSum sum{0 - done * std::bit_cast<uint64_t>(upper),
+               0 - done * std::bit_cast<uint64_t>(lower)};
+  const Bits faults = changed >> 52 | rests << 1;
+  uint64_t any = 0;
+#pragma GCC unroll 8
+  for (int lane = 0; lane < kLanes; ++lane) {
+    sum.high += high[lane];
+    sum.low += low[lane];
+    any |= faults[lane];
+  }
+  sum.next = any == 0 ? -1 : top;
+  return sum;
 }
 
 }  // namespace

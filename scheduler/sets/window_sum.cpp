@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "scheduler/sets/cpu_clones.hpp"
+#include "scheduler/sets/lanes.hpp"
 
 namespace fencil {
 namespace {
@@ -30,10 +31,7 @@ constexpr int kQuickShift = 30;
 constexpr int64_t kMisfitBit = int64_t{1} << 62;
 constexpr std::array kQuickRounders = {0x1.8p22, 0x1.8p-10, 0x1.8p-42};
 
-constexpr int kLanes = 8;
-using Reals [[gnu::vector_size(kLanes * sizeof(double))]] = double;
-using Words [[gnu::vector_size(kLanes * sizeof(double))]] = int64_t;
-using Bits [[gnu::vector_size(kLanes * sizeof(double))]] = uint64_t;
+using namespace lanes;
 
 [[gnu::always_inline]] inline int64_t exponent_field(double term) {
   return static_cast<int64_t>(std::bit_cast<uint64_t>(term) << 1 >> 53);
@@ -154,7 +152,15 @@ struct Quick {
   std::memcpy(&heads, plane(0), sizeof heads);
   Quick quick{};
   quick.start(heads, wanted);
-  for (int64_t r = 0; r < rows.count; ++r) quick.add(rows.terms + r * rows.stride + first);
+  // Short rows are followed by more such rows, which are fetched in the order of their addresses.
+  // A row that lies far from the others goes on by itself.
+  const bool are_near = rows.stride < kTermsAhead;
+  const double* ahead = rows.terms + (are_near ? rows.count * (rows.stride + first) : first) +
+                        (rows.count == 1 ? kTermsAhead : 4 * kLanes);
+  for (int64_t r = 0; r < rows.count; ++r) {
+    fetch(ahead + r * (are_near ? kLanes : rows.stride));
+    quick.add(rows.terms + r * rows.stride + first);
+  }
   if (!quick.finish(rows.count)) return false;
 #pragma GCC unroll 3
   for (int n = 0; n < 3; ++n) {
@@ -190,7 +196,6 @@ struct Quick {
 }
 
 FENCIL_CPU_CLONES void add_columns(WindowSums sums, int64_t count, Rows rows) {
-  constexpr Words kNumbers = {0, 1, 2, 3, 4, 5, 6, 7};
   for (int64_t done = 0; done < count; done += kLanes) {
     if (count >= kLanes) {
       // The last vector may overlap the one before.
@@ -235,12 +240,19 @@ FENCIL_CPU_CLONES void read_sums(WindowSums sums, double* __restrict totals, int
   }
 }
 
-/// Adds `vectors` times kLanes terms to one sum, unless one of them does not fit its window.
-[[gnu::always_inline]] inline bool add_vectors(OneSum& sum, const double* terms, int64_t vectors) {
+/// Adds the first `count` terms of each row to one sum, unless one of them does not fit its window.
+/// `count` is a multiple of kLanes.
+[[gnu::always_inline]] inline bool add_vectors(OneSum& sum, int64_t count, Rows rows) {
   Quick quick{};
   quick.start(Words{} + sum.head, Words{} - 1);
-  for (int64_t n = 0; n < vectors; ++n) quick.add(terms + n * kLanes);
-  if (!quick.finish(vectors)) return false;
+  const int64_t ahead = rows.count > 1 && count < kTermsAhead ? 4 * rows.stride : kTermsAhead;
+  for (int64_t r = 0; r < rows.count; ++r) {
+    for (int64_t n = r * rows.stride; n < r * rows.stride + count; n += kLanes) {
+      fetch(rows.terms + n + ahead);
+      quick.add(rows.terms + n);
+    }
+  }
+  if (!quick.finish(rows.count * (count / kLanes))) return false;
 #pragma GCC unroll 8
   for (int lane = 0; lane < kLanes; ++lane) {
     sum.high += static_cast<int64_t>(quick.limbs[0][lane]);
@@ -250,19 +262,27 @@ FENCIL_CPU_CLONES void read_sums(WindowSums sums, double* __restrict totals, int
   return true;
 }
 
-FENCIL_CPU_CLONES void add_together(WindowSums sums, const double* terms, int64_t count) {
+FENCIL_CPU_CLONES void add_together(WindowSums sums, int64_t count, Rows rows) {
   OneSum sum = load_sum(sums, 0);
-  const int64_t vectors = count / kLanes;
-  // An empty sum has the lowest window, into which the terms will hardly fit.
-  bool have_fit = vectors > 0 && sum.head != 0 && add_vectors(sum, terms, vectors);
-  if (vectors > 0 && !have_fit) {
+  const int64_t whole = count / kLanes * kLanes;
+  // An empty sum has the lowest window. The first vector tells which one is likely.
+  const auto raise_for = [&](int64_t length, int64_t height) __attribute__((always_inline)) {
     int32_t largest = 0;
-    for (int64_t n = 0; n < count; ++n)
-      largest = std::max(largest, static_cast<int32_t>(exponent_field(terms[n])));
+    for (int64_t r = 0; r < height; ++r) {
+      for (int64_t n = r * rows.stride; n < r * rows.stride + length; ++n)
+        largest = std::max(largest, static_cast<int32_t>(exponent_field(rows.terms[n])));
+    }
     if (largest != kNonFiniteField) sum.raise_to(window_for(largest));
-    have_fit = add_vectors(sum, terms, vectors);
+  };
+  if (whole > 0 && sum.head == 0) raise_for(kLanes, 1);
+  bool have_fit = whole == 0 || add_vectors(sum, whole, rows);
+  if (!have_fit) {
+    raise_for(whole, rows.count);
+    have_fit = add_vectors(sum, whole, rows);
   }
-  for (int64_t n = have_fit ? vectors * kLanes : 0; n < count; ++n) sum.add(terms[n]);
+  for (int64_t r = 0; r < rows.count; ++r) {
+    for (int64_t n = have_fit ? whole : 0; n < count; ++n) sum.add(rows.terms[r * rows.stride + n]);
+  }
   store_sum(sums, 0, sum);
 }
 
@@ -273,8 +293,9 @@ void WindowSums::add_to_each(const double* terms, int64_t count, int64_t rows,
   add_columns(*this, count, {terms, rows, row_stride});
 }
 
-void WindowSums::add_to_first(const double* terms, int64_t count) const {
-  add_together(*this, terms, count);
+void WindowSums::add_to_first(const double* terms, int64_t count, int64_t rows,
+                              int64_t row_stride) const {
+  add_together(*this, count, {terms, rows, row_stride});
 }
 
 void WindowSums::add_to_chosen(const int64_t* which, const double* terms, int64_t count) const {

@@ -27,7 +27,8 @@ struct WindowSums {
   /// Adds term n of each row to sum n. The rows start `row_stride` terms apart.
   void add_to_each(const double* terms, int64_t count, int64_t rows = 1,
                    int64_t row_stride = 0) const;
-  void add_to_first(const double* terms, int64_t count) const;
+  void add_to_first(const double* terms, int64_t count, int64_t rows = 1,
+                    int64_t row_stride = 0) const;
   /// Adds term n to the sum `which[n]`.
   void add_to_chosen(const int64_t* which, const double* terms, int64_t count) const;
   /// Adds sum n of `other` to sum n.

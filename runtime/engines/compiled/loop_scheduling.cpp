@@ -4,6 +4,7 @@
 
 #include "runtime/engines/compiled/buffer_layout.hpp"
 #include "runtime/engines/compiled/element_lists.hpp"
+#include "runtime/engines/compiled/plain_copies.hpp"
 #include "runtime/engines/compiled/stored_stages.hpp"
 #include "runtime/engines/compiled/tile_shape.hpp"
 #include "runtime/run/evaluator.hpp"
@@ -110,6 +111,7 @@ LoopSchedule schedule_loop(Environment& environment, const Nest& nest, LoopDomai
                           [](const Kernel& kernel) { return !kernel.gathers.empty(); }))
     list_chunks(environment, nest, loop);
   choose_stored_stages(nest, loop);
+  find_plain_copies(environment, nest, loop);
   lay_out_buffers(environment.module(), nest, loop);
   loop.prefetch_rows = rows_to_prefetch(nest, loop);
   loop.streams = std::ranges::any_of(nest.buffers, &Buffer::streams);

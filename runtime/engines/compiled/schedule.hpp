@@ -117,6 +117,16 @@ struct BufferSchedule {
   bool operator==(const BufferSchedule&) const = default;
 };
 
+/// An input that a kernel would copy unchanged. See plain_copies.hpp.
+struct CopiedInput {
+  /// A position in Nest::buffers.
+  int buffer = kNone;
+  /// In bytes, along each loop of the kernel.
+  std::array<int64_t, kMaxRank> strides{};
+
+  bool operator==(const CopiedInput&) const = default;
+};
+
 struct KernelSchedule {
   enum class Kind : uint8_t {
     Unused,    ///< a stage of which nothing is needed
@@ -142,6 +152,10 @@ struct KernelSchedule {
   std::vector<BufferSchedule> buffers;
   /// For a Stored stage, the greatest extent of its own tiles along each loop. 0 sets no limit.
   std::vector<int64_t> stored_tile;
+  /// If the kernel would only copy inputs, the input for each of its stores.
+  std::vector<CopiedInput> copied;
+  /// The indices at which all of those inputs have memory.
+  Box readable{1};
 
   /// The bounds of a Stored stage's fields, which are `box` with an aligned start of each row.
   Box stored_bounds() const;

@@ -1,5 +1,6 @@
 #include "runtime/engines/compiled/term_buffers.hpp"
 
+#include "runtime/engines/compiled/plain_copies.hpp"
 #include "runtime/engines/compiled/stage_buffers.hpp"
 
 namespace fencil {
@@ -10,6 +11,7 @@ void add_terms(const Nest& nest, const LoopSchedule& loop, const Box& piece,
   // The kernel stores the term for each color, and then each index of the bins for each color.
   const size_t values = 1 + totals.bins();
   const size_t colors = root.stores.size() / values;
+  const std::vector<CopiedInput>& copied = loop.kernels.back().copied;
   const int last = piece.rank - 1;
   const int rows = loop.tile.piece_rows;
   const bool has_rows = rows != kNone && loop.domain.set[rows].dense();
@@ -23,6 +25,11 @@ void add_terms(const Nest& nest, const LoopSchedule& loop, const Box& piece,
       const Kernel::Store& store = root.stores[n * colors + color];
       // The values are laid out in the order of the loops.
       const int64_t* words = arguments + nest.buffers[store.buffer].word;
+      std::array<int64_t, 2 + kMaxRank> input;
+      if (!copied.empty()) {
+        input = words_in_place(nest, copied[n * colors + color], arguments);
+        words = input.data();
+      }
       auto address = static_cast<uint64_t>(words[0]);
       for (int d = 0; d <= last; ++d) address += static_cast<uint64_t>(position[d]) * words[2 + d];
       if (n == 0) {

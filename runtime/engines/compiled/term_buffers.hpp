@@ -6,7 +6,7 @@
 
 namespace fencil {
 
-/// The kernel has just computed `piece`, with these argument words.
+/// The kernel has just computed `piece`, with these argument words, unless it only copies inputs.
 void add_terms(const Nest& nest, const LoopSchedule& loop, const Box& piece,
                const int64_t* arguments, Totals& totals, int worker);
 

@@ -12,6 +12,7 @@ constexpr double kPointsPerCall = 1024;
 constexpr double kPointsPerTask = 16384;
 constexpr int64_t kValuesPerPiece = 2048;
 constexpr int64_t kRowsPerPiece = 8;
+constexpr double kBytesOfTotal = 32;
 /// A tile that only reduces columns has no halo to pay for, so its stages may as well stay near the
 /// first-level cache.
 constexpr double kColumnTileBytes = 64 << 10;
@@ -51,6 +52,10 @@ class Chooser {
     std::ranges::sort(order, {}, [&](int d) { return std::tuple(is_vector(d), halo(d) > 0, d); });
     for (const int d : order) {
       while (footprint() > cache_bytes && halve(d)) {
+      }
+    }
+    for (const int d : order) {
+      while (!nest_.folded.has(loops_[d]) && totals_bytes() > cache_bytes / 2 && halve(d)) {
       }
     }
     for (int d = 0; d < rank(); ++d) {
@@ -122,6 +127,16 @@ class Chooser {
     double product = 1;
     for (int d = 0; d < rank(); ++d) product *= static_cast<double>(shape_.extents[d]);
     return product;
+  }
+
+  /// The bytes of the totals to which a tile of a fold comes back again and again.
+  double totals_bytes() const {
+    double bytes = 0;
+    for (int d = 0; d < rank(); ++d) {
+      if (!nest_.folded.has(loops_[d])) bytes *= static_cast<double>(shape_.extents[d]);
+      if (nest_.folded.has(loops_[d]) && bytes == 0) bytes = kBytesOfTotal;
+    }
+    return bytes;
   }
 
   double tasks() const { return static_cast<double>(kernels_.back().box.volume()) / points(); }

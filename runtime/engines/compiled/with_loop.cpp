@@ -224,8 +224,9 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
         if (d == kNone) continue;
         box.start[d] += kernels[k].follows[d].halo.size();
       }
-      run_kernel(k, arguments, box);
-      transpose_buffers(nest_, kernels[k], box, memory);
+      const bool is_in_place = transposes_in_place(kernels[k], box);
+      if (!is_in_place) run_kernel(k, arguments, box);
+      transpose_buffers(nest_, k, kernels[k], box, memory, is_in_place);
       if (clock) clock->charge(k);
     }
     run_last(box_of(kernels.size() - 1, step), arguments, worker);
@@ -280,7 +281,7 @@ void WithLoop::fold_pieces(Box& box, int d, const Worker& worker) const {
   if (d == box.rank) {
     const auto* arguments = reinterpret_cast<const int64_t*>(worker.memory);
     place_buffers(nest_, schedule_.kernels.back(), box, worker.memory);
-    run_kernel(functions_.size() - 1, arguments, box);
+    if (schedule_.kernels.back().copied.empty()) run_kernel(functions_.size() - 1, arguments, box);
     add_terms(nest_, schedule_, box, arguments, *worker.totals, worker.number);
     return;
   }

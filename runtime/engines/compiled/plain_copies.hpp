@@ -1,0 +1,19 @@
+// Finds kernels that would only copy inputs into a worker's buffers, for a fold or for a scan.
+//
+// Such a kernel does not run. The fold's totals, or the transposition, read the inputs in place.
+// They then work while they wait for memory, and not afterwards.
+#pragma once
+
+#include "runtime/engines/compiled/schedule.hpp"
+
+namespace fencil {
+
+/// Sets KernelSchedule::copied and KernelSchedule::readable.
+void find_plain_copies(Environment& environment, const Nest& nest, LoopSchedule& loop);
+
+/// The argument words that a kernel's buffer would have if it were `input`, the buffer that it
+/// copies: the origin, a mask, and the stride along each loop of the kernel.
+std::array<int64_t, 2 + kMaxRank> words_in_place(const Nest& nest, const CopiedInput& input,
+                                                 const int64_t* arguments);
+
+}  // namespace fencil

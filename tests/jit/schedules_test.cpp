@@ -87,6 +87,25 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("a sum reads a plain field in place, and a column's sum keeps one level") {
+    const auto loop = [](const std::string& result, const std::string& value) {
+      return schedule_of(
+                 fmt::format("fencil f(u: float64[I, K], out: {}) {{ out <- {}; }}", result, value),
+                 {.extents = {{"I", 64}, {"K", 40}}})
+          .statements.at(0)
+          .value()
+          .loops.at(0);
+    };
+    CHECK(loop("float64[K]", "sum(u, I)").kernels[0].copied.size() == 1);
+    CHECK(loop("float64[K]", "sum(u * u, I)").kernels[0].copied.empty());
+    const LoopSchedule column = loop("float64[I]", "sum(u, K)");
+    CHECK(column.kernels[0].copied.size() == 1);
+    CHECK(column.kernels[1].buffers[0].axes[0].stride == 0);
+    CHECK(
+        loop("float64[I]", "scan(plus, true, 0.0)(u)[K = 7]").kernels[1].buffers[0].axes[0].stride >
+        0);
+  }
+
   TEST_CASE("a loop is cut for several workers only if it is large") {
     const auto rows = [](int64_t extent, int workers) {
       return only_loop("fencil f(a: float64[I, J]) { a <- a * a; }",

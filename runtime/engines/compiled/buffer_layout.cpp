@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "jit/plan/index_ranges.hpp"
 #include "runtime/data/memory.hpp"
 #include "runtime/engines/compiled/transpose.hpp"
 
@@ -36,6 +37,29 @@ int64_t capacity_of(const Nest& nest, const LoopSchedule& loop, size_t k, int d)
   return std::min(longest, whole.stop[d] - (whole.start[d] & -kVectorAlignment));
 }
 
+/// Whether kernel `k` is a scan of which only the last level is read. Each level can then overwrite
+/// the one before.
+bool keeps_last_level(const Module& module, const Nest& nest, int k) {
+  const Kernel& scan = nest.kernels[k];
+  if (!scan.is_scan() || !nest.reduces_columns()) return false;
+  IndexRanges ranges(module, {}, &nest.uniforms);
+  const std::optional<Halo> end = ranges.of(scan.forward ? scan.ub : scan.lb);
+  if (!end || end->size() > 0) return false;
+  const Halo last = *end + (scan.forward ? Halo{-1, -1} : Halo());
+  std::vector<Expr> roots;
+  for (const Kernel& reader : nest.kernels) {
+    roots.insert(roots.end(), reader.starts.begin(), reader.starts.end());
+    for (const Kernel::Store& store : reader.stores) roots.push_back(store.value);
+  }
+  return std::ranges::all_of(topological_order(roots), [&](Expr e) {
+    if (e->op != Op::Load) return true;
+    const Buffer& buffer = *std::ranges::find(nest.buffers, e->ref, &Buffer::field);
+    const std::vector<AxisId>& axes = module.fields[e->ref].axes;
+    const size_t level = std::ranges::find(axes, scan.loops.back()) - axes.begin();
+    return buffer.producer != k || (buffer.twin_of == kNone && ranges.of((*e)[level + 1]) == last);
+  });
+}
+
 /// Everything about buffer `n` but its offset. Its last `aligned_axes` start at an aligned index.
 BufferSchedule shape_buffer(const Module& module, const Nest& nest, const LoopSchedule& loop, int n,
                             size_t aligned_axes) {
@@ -50,7 +74,11 @@ BufferSchedule shape_buffer(const Module& module, const Nest& nest, const LoopSc
             order[a] == loop.rolled && buffer.kind != Buffer::Kind::Terms,
             a + aligned_axes >= order.size()};
     int64_t extent = capacity_of(nest, loop, buffer.producer, axis.loop);
-    if (axis.rolls) {
+    if (axis.loop + 1 == std::ssize(order) && a + 1 < order.size() &&
+        keeps_last_level(module, nest, buffer.producer)) {
+      axis.stride = 0;
+      extent = 1;
+    } else if (axis.rolls) {
       extent = shaped.ring_rows = static_cast<int64_t>(std::bit_ceil<uint64_t>(extent));
     } else if (axis.is_aligned) {
       extent = round_up(extent, kTransposeBlock);

@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 #include <utility>
 
 #include "scheduler/sets/cpu_clones.hpp"
 #include "scheduler/sets/float_mode.hpp"
+#include "scheduler/sets/lanes.hpp"
 
 namespace fencil {
 namespace {
@@ -107,6 +109,9 @@ constexpr int kLimbBits = 51;
 /// The sum of this many limbs fits an int64.
 constexpr int64_t kBlockTerms = 2048;
 
+/// The next block may have terms that are so many binades larger, and still takes one pass.
+constexpr int64_t kHeadroom = 4;
+
 struct BlockSum {
   uint64_t high = 0;
   uint64_t low = 0;
@@ -128,16 +133,19 @@ FENCIL_CPU_CLONES int64_t largest_exponent(const double* terms, int64_t count) {
   return exponent_field_of(largest);
 }
 
-/// Sums the two limbs of terms whose exponent fields are at most `top`, and leaves the rest of each
-/// term in `rests`. Adding a term to a larger constant rounds it to that constant's last bit, and
-/// leaves the limb in the low bits of the sum.
-FENCIL_CPU_CLONES BlockSum sum_limbs(const double* __restrict terms, int64_t count, int64_t top,
-                                     double* __restrict rests) {
+/// Adding a term to one of these rounds it to the constant's last bit, and leaves a limb in the low
+/// bits of the sum. They are for terms whose exponent fields are at most `top`.
+[[gnu::always_inline]] inline std::array<double, 2> rounders_for(int64_t top) {
   const auto constant = [](int64_t field) {
     return std::bit_cast<double>(field << 52 | int64_t{1} << 51);
   };
-  const double upper = constant(top + 2);
-  const double lower = constant(top + 1 - kLimbBits);
+  return {constant(top + 2), constant(top + 1 - kLimbBits)};
+}
+
+/// Sums the two limbs of the terms, and leaves the rest of each term in `rests`.
+FENCIL_CPU_CLONES BlockSum sum_limbs(const double* __restrict terms, int64_t count, int64_t top,
+                                     double* __restrict rests) {
+  const auto [upper, lower] = rounders_for(top);
   BlockSum sum{0 - count * std::bit_cast<uint64_t>(upper),
                0 - count * std::bit_cast<uint64_t>(lower)};
   int64_t largest = 0;
@@ -151,6 +159,53 @@ FENCIL_CPU_CLONES BlockSum sum_limbs(const double* __restrict terms, int64_t cou
     largest = std::max(largest, magnitude_of(rests[i]));
   }
   sum.next = exponent_field_of(largest);
+  return sum;
+}
+
+/// Does the same in a single pass, for at least one vector of terms and a `top` that is only a
+/// guess. `next` is -1 if the two limbs have held all terms whole.
+FENCIL_CPU_CLONES BlockSum try_limbs(const double* terms, int64_t count, int64_t top) {
+  using namespace lanes;
+  const std::array rounders = rounders_for(top);
+  const double upper = rounders[0];
+  const double lower = rounders[1];
+  Bits high{};
+  Bits low{};
+  Bits changed{};
+  Bits rests{};
+  const auto add = [&](const Reals& term) __attribute__((always_inline)) {
+    const Reals first = term + upper;
+    const Reals rest = term - (first - upper);
+    const Reals second = rest + lower;
+    high += reinterpret_cast<Bits>(first);
+    low += reinterpret_cast<Bits>(second);
+    // A term that is too large changes the sign or the exponent of the constant.
+    changed |= reinterpret_cast<Bits>(first) ^ std::bit_cast<uint64_t>(upper);
+    rests |= reinterpret_cast<Bits>(rest) ^ reinterpret_cast<Bits>(second - lower);
+  };
+  Reals term;
+  int64_t done = 0;
+  for (; done + kLanes <= count; done += kLanes) {
+    fetch(terms + done + kTermsAhead);
+    std::memcpy(&term, terms + done, sizeof term);
+    add(term);
+  }
+  // The last vector overlaps the one before, whose lanes count as 0.
+  std::memcpy(&term, terms + count - kLanes, sizeof term);
+  add(reinterpret_cast<Reals>(reinterpret_cast<Words>(term) & (kNumbers >= done + kLanes - count)));
+  done += kLanes;
+
+  BlockSum sum{0 - done * std::bit_cast<uint64_t>(upper),
+               0 - done * std::bit_cast<uint64_t>(lower)};
+  const Bits faults = changed >> 52 | rests << 1;
+  uint64_t any = 0;
+#pragma GCC unroll 8
+  for (int lane = 0; lane < kLanes; ++lane) {
+    sum.high += high[lane];
+    sum.low += low[lane];
+    any |= faults[lane];
+  }
+  sum.next = any == 0 ? -1 : top;
   return sum;
 }
 
@@ -232,13 +287,7 @@ void ExactSum::add(const float* terms, int64_t count) {
 }
 
 void ExactSum::add_block(const double* terms, int64_t count) {
-  int64_t top = count < 16 ? 0 : largest_exponent(terms, count);
-  alignas(64) std::array<std::array<double, kBlockTerms>, 2> rests;
-  // Terms that are spread over many binades are quicker one by one.
-  for (int pass = 0;
-       pass < 6 && top >= kLimbBits && std::cmp_less(top + 3, Format<double>::kNonFiniteExponent);
-       ++pass) {
-    const BlockSum sum = sum_limbs(terms, count, top, rests[pass % 2].data());
+  const auto add_limbs = [this](const BlockSum& sum, int64_t top) {
     if (terms_since_carry_ + 2 >= kTermsPerCarry) reset_to(total());
     terms_since_carry_ += 2;
     for (const auto& [limb, position] :
@@ -246,8 +295,30 @@ void ExactSum::add_block(const double* terms, int64_t count) {
       lanes_[0][position / kDigitBits] +=
           static_cast<__int128>(static_cast<int64_t>(limb)) * (int64_t{1} << position % kDigitBits);
     }
+  };
+  const auto has_limbs = [](int64_t top) {
+    return top >= kLimbBits && std::cmp_less(top + 3, Format<double>::kNonFiniteExponent);
+  };
+  if (count < 16) {
+    add_all(terms, count);
+    return;
+  }
+  if (has_limbs(likely_top_)) {
+    if (const BlockSum sum = try_limbs(terms, count, likely_top_); sum.next < 0) {
+      add_limbs(sum, likely_top_);
+      return;
+    }
+  }
+  int64_t top = largest_exponent(terms, count);
+  likely_top_ = top + kHeadroom;
+  alignas(64) std::array<std::array<double, kBlockTerms>, 2> rests;
+  // Terms that are spread over many binades are quicker one by one.
+  for (int pass = 0; pass < 6 && has_limbs(top); ++pass) {
+    const BlockSum sum = sum_limbs(terms, count, top, rests[pass % 2].data());
+    add_limbs(sum, top);
     terms = rests[pass % 2].data();
     top = sum.next;
+    if (top >= 0) likely_top_ = 0;
   }
   if (top >= 0) add_all(terms, count);
 }

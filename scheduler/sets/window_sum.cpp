@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "scheduler/sets/cpu_clones.hpp"
+#include "scheduler/sets/lanes.hpp"
 
 namespace fencil {
 namespace {
@@ -24,10 +25,13 @@ constexpr double kLimit = 0x1p31;
 /// Adding one of these rounds a number to the unit of a limb, and leaves the limb in the low bits.
 constexpr std::array kRounders = {0x1.8p52, 0x1.8p20, 0x1.8p-12};
 
-constexpr int kLanes = 8;
-using Reals [[gnu::vector_size(kLanes * sizeof(double))]] = double;
-using Words [[gnu::vector_size(kLanes * sizeof(double))]] = int64_t;
-using Bits [[gnu::vector_size(kLanes * sizeof(double))]] = uint64_t;
+/// The loops in vectors scale their terms down by this as well. A term then fits if it is below 2,
+/// which one bit of its exponent tells. The scale of the last window would be subnormal.
+constexpr int kQuickShift = 30;
+constexpr int64_t kMisfitBit = int64_t{1} << 62;
+constexpr std::array kQuickRounders = {0x1.8p22, 0x1.8p-10, 0x1.8p-42};
+
+using namespace lanes;
 
 [[gnu::always_inline]] inline int64_t exponent_field(double term) {
   return static_cast<int64_t>(std::bit_cast<uint64_t>(term) << 1 >> 53);
@@ -101,6 +105,43 @@ struct Rows {
   int64_t stride;
 };
 
+/// The limbs of some terms in each lane, before they are added to their sums.
+struct Quick {
+  /// The scale is NaN for the last window, so that no term fits.
+  [[gnu::always_inline]] void start(const Words& heads, const Words& wanted) {
+    const Words windows = heads & kWindowMask;
+    scale = reinterpret_cast<Reals>(
+        ((1023 + 1010 - kQuickShift - 32 * windows) << 52 | (windows == kWindowMask)) & wanted);
+  }
+
+  [[gnu::always_inline]] void add(const double* terms) {
+    Reals rest;
+    std::memcpy(&rest, terms, sizeof rest);
+    rest *= scale;
+    seen |= reinterpret_cast<Words>(rest);
+#pragma GCC unroll 3
+    for (int n = 0; n < 3; ++n) {
+      const Reals rounded = rest + kQuickRounders[n];
+      rest -= rounded - kQuickRounders[n];
+      limbs[n] += reinterpret_cast<Bits>(rounded);
+    }
+  }
+
+  /// Takes the rounders out of the limbs, and returns whether all terms have fit.
+  [[gnu::always_inline]] bool finish(int64_t count) {
+#pragma GCC unroll 3
+    for (int n = 0; n < 3; ++n) limbs[n] -= count * std::bit_cast<uint64_t>(kQuickRounders[n]);
+    int64_t any = 0;
+#pragma GCC unroll 8
+    for (int lane = 0; lane < kLanes; ++lane) any |= seen[lane];
+    return (any & kMisfitBit) == 0;
+  }
+
+  Reals scale;
+  Words seen;
+  Bits limbs[3];  // NOLINT(modernize-avoid-c-arrays): a template would lose the vector type
+};
+
 /// Adds the rows to the kLanes sums from `first` on, which stay in registers meanwhile. Only the
 /// lanes in `wanted` count. If a term does not fit its window, nothing is added, and the
 /// result is false.
@@ -109,33 +150,23 @@ struct Rows {
   const auto plane = [&](int n) { return sums.words + n * sums.stride + first; };
   Words heads;
   std::memcpy(&heads, plane(0), sizeof heads);
-  const auto scale =
-      reinterpret_cast<Reals>((1023 + 1010 - 32 * (heads & kWindowMask)) << 52 & wanted);
-  Words largest{};
-  Bits limbs[3] = {};  // NOLINT(modernize-avoid-c-arrays): a template would lose the vector type
+  Quick quick{};
+  quick.start(heads, wanted);
+  // Short rows are followed by more such rows, which are fetched in the order of their addresses.
+  // A row that lies far from the others goes on by itself.
+  const bool are_near = rows.stride < kTermsAhead;
+  const double* ahead = rows.terms + (are_near ? rows.count * (rows.stride + first) : first) +
+                        (rows.count == 1 ? kTermsAhead : 4 * kLanes);
   for (int64_t r = 0; r < rows.count; ++r) {
-    Reals rest;
-    std::memcpy(&rest, rows.terms + r * rows.stride + first, sizeof rest);
-    rest *= scale;
-    const Words magnitude = reinterpret_cast<Words>(rest) & INT64_MAX;
-    largest = magnitude > largest ? magnitude : largest;
-#pragma GCC unroll 3
-    for (int n = 0; n < 3; ++n) {
-      const Reals rounded = rest + kRounders[n];
-      rest -= rounded - kRounders[n];
-      limbs[n] += reinterpret_cast<Bits>(rounded);
-    }
+    fetch(ahead + r * (are_near ? kLanes : rows.stride));
+    quick.add(rows.terms + r * rows.stride + first);
   }
-  const Words misfits = largest >= std::bit_cast<int64_t>(kLimit);
-  int64_t any = 0;
-#pragma GCC unroll 8
-  for (int lane = 0; lane < kLanes; ++lane) any |= misfits[lane];
-  if (any != 0) return false;
+  if (!quick.finish(rows.count)) return false;
 #pragma GCC unroll 3
   for (int n = 0; n < 3; ++n) {
     Bits total;
     std::memcpy(&total, plane(n + 1), sizeof total);
-    total += limbs[n] - rows.count * std::bit_cast<uint64_t>(kRounders[n]);
+    total += quick.limbs[n];
     std::memcpy(plane(n + 1), &total, sizeof total);
   }
   return true;
@@ -165,7 +196,6 @@ struct Rows {
 }
 
 FENCIL_CPU_CLONES void add_columns(WindowSums sums, int64_t count, Rows rows) {
-  constexpr Words kNumbers = {0, 1, 2, 3, 4, 5, 6, 7};
   for (int64_t done = 0; done < count; done += kLanes) {
     if (count >= kLanes) {
       // The last vector may overlap the one before.
@@ -210,17 +240,48 @@ FENCIL_CPU_CLONES void read_sums(WindowSums sums, double* __restrict totals, int
   }
 }
 
-FENCIL_CPU_CLONES void add_together(WindowSums sums, const double* terms, int64_t count) {
-  int64_t largest = 0;
-  for (int64_t n = 0; n < count; ++n)
-    largest = std::max(largest, std::bit_cast<int64_t>(terms[n]) & INT64_MAX);
-  largest >>= 52;
+/// Adds the first `count` terms of each row to one sum, unless one of them does not fit its window.
+/// `count` is a multiple of kLanes.
+[[gnu::always_inline]] inline bool add_vectors(OneSum& sum, int64_t count, Rows rows) {
+  Quick quick{};
+  quick.start(Words{} + sum.head, Words{} - 1);
+  const int64_t ahead = rows.count > 1 && count < kTermsAhead ? 4 * rows.stride : kTermsAhead;
+  for (int64_t r = 0; r < rows.count; ++r) {
+    for (int64_t n = r * rows.stride; n < r * rows.stride + count; n += kLanes) {
+      fetch(rows.terms + n + ahead);
+      quick.add(rows.terms + n);
+    }
+  }
+  if (!quick.finish(rows.count * (count / kLanes))) return false;
+#pragma GCC unroll 8
+  for (int lane = 0; lane < kLanes; ++lane) {
+    sum.high += static_cast<int64_t>(quick.limbs[0][lane]);
+    sum.middle += static_cast<int64_t>(quick.limbs[1][lane]);
+    sum.low += static_cast<int64_t>(quick.limbs[2][lane]);
+  }
+  return true;
+}
+
+FENCIL_CPU_CLONES void add_together(WindowSums sums, int64_t count, Rows rows) {
   OneSum sum = load_sum(sums, 0);
-  if (largest == kNonFiniteField) {
-    for (int64_t n = 0; n < count; ++n) sum.add(terms[n]);
-  } else {
-    sum.raise_to(window_for(largest));
-    for (int64_t n = 0; n < count; ++n) sum.add_fitting(terms[n]);
+  const int64_t whole = count / kLanes * kLanes;
+  // An empty sum has the lowest window. The first vector tells which one is likely.
+  const auto raise_for = [&](int64_t length, int64_t height) __attribute__((always_inline)) {
+    int32_t largest = 0;
+    for (int64_t r = 0; r < height; ++r) {
+      for (int64_t n = r * rows.stride; n < r * rows.stride + length; ++n)
+        largest = std::max(largest, static_cast<int32_t>(exponent_field(rows.terms[n])));
+    }
+    if (largest != kNonFiniteField) sum.raise_to(window_for(largest));
+  };
+  if (whole > 0 && sum.head == 0) raise_for(kLanes, 1);
+  bool have_fit = whole == 0 || add_vectors(sum, whole, rows);
+  if (!have_fit) {
+    raise_for(whole, rows.count);
+    have_fit = add_vectors(sum, whole, rows);
+  }
+  for (int64_t r = 0; r < rows.count; ++r) {
+    for (int64_t n = have_fit ? whole : 0; n < count; ++n) sum.add(rows.terms[r * rows.stride + n]);
   }
   store_sum(sums, 0, sum);
 }
@@ -232,8 +293,9 @@ void WindowSums::add_to_each(const double* terms, int64_t count, int64_t rows,
   add_columns(*this, count, {terms, rows, row_stride});
 }
 
-void WindowSums::add_to_first(const double* terms, int64_t count) const {
-  add_together(*this, terms, count);
+void WindowSums::add_to_first(const double* terms, int64_t count, int64_t rows,
+                              int64_t row_stride) const {
+  add_together(*this, count, {terms, rows, row_stride});
 }
 
 void WindowSums::add_to_chosen(const int64_t* which, const double* terms, int64_t count) const {

@@ -21,6 +21,7 @@ from bench import (
     report,
     saturation,
     shallow_water,
+    time_loops,
     tools,
 )
 from bench.catalog import HDIFF, NABLA2, WORKLOADS, Workload
@@ -31,7 +32,7 @@ from bench.targets import Target, assess
 from bench.worker import BenchError
 
 PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon", "cpp_stencils"]
-PROBES += ["tools", "saturation", "shallow_water", "nas_mg", "models"]
+PROBES += ["tools", "saturation", "shallow_water", "nas_mg", "models", "time_loops"]
 
 
 def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -76,7 +77,7 @@ def measure(arguments: argparse.Namespace) -> Results:
         except install.UnavailableError as error:
             results.unavailable[peer] = str(error)
     peers = [peer for peer in PEERS if peer in arguments.peers and peer not in results.unavailable]
-    racing = [peer for peer in peers if peer in MODULES]
+    racing = [peer for peer in peers if peer in MODULES and peer != "devito"]
 
     def sized(workload: Workload) -> Workload:
         workload = replace(workload, default_only=arguments.default_only)
@@ -119,6 +120,8 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.nas_mg = nas_mg.measure(launcher, arguments.rounds, arguments.small)
     if begins("models"):
         results.models = models.measure(launcher, arguments.rounds, arguments.small)
+    if begins("time_loops"):
+        results.time_loops = time_loops.measure(untuned, peers, arguments.rounds, arguments.small)
     if begins("icon"):
         try:
             launcher.pythons["icon4py"] = install.python_312_with("icon4py", install.ICON4PY)

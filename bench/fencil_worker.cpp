@@ -176,7 +176,9 @@ class Worker {
 
     const MemoryGauge memory;
     const Stopwatch starting;
-    variant.call = std::make_unique<Executable>(fencil, arguments, scheduler_, options_);
+    CallOptions options = options_;
+    options.tuning.time_blocking = !name.ends_with("step by step");
+    variant.call = std::make_unique<Executable>(fencil, arguments, scheduler_, options);
     if (!request.value("compile_only", false)) variant.call->run();
     const double start_ms = starting.ms();
     const Counters counters = variant.call->counters();

@@ -14,7 +14,7 @@ from bench.results import Results
 from bench.targets import Target
 
 TITLES = {"limit": "limit", "cpp": "C++", "halide": "Halide", "gtfn": "gtfn", "python": "Python"}
-TITLES |= {"dace": "DaCe", "icon4py": "icon4py"}
+TITLES |= {"dace": "DaCe", "devito": "Devito", "icon4py": "icon4py"}
 # In cores. Other work slows the OpenMP peers most, since their threads have fixed shares.
 QUIET = 0.1
 
@@ -206,6 +206,8 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         table_of("Sums along axes", results.models.sums),
         table_of("Stencils on periodic axes", results.models.wrapped),
         table_of("Conjugate gradients", results.models.solvers),
+        table_of("Time loops of 32 steps", results.time_loops.sweeps),
+        table_of("A step of an acoustic wave", results.time_loops.waves),
         speed_table(results.workloads),
         table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),
         f"Do not trust these times. Cores busy with other work: {', '.join(busy)}" if busy else "",

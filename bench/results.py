@@ -17,6 +17,7 @@ from bench.race import Outcome
 from bench.ranks import RankResults
 from bench.saturation import Saturation
 from bench.shallow_water import ShallowWater
+from bench.time_loops import TimeLoopResults
 from bench.tools import ToolResults
 from bench.worker import THREADS
 
@@ -39,6 +40,7 @@ class Results:
     saturation: list[Saturation] = field(default_factory=list)
     shallow_water: list[ShallowWater] = field(default_factory=list)
     models: ModelResults = field(default_factory=ModelResults)
+    time_loops: TimeLoopResults = field(default_factory=TimeLoopResults)
     nas_mg: list[Multigrid] = field(default_factory=list)
 
 

@@ -102,6 +102,13 @@ def of_applications(results: Results) -> Iterator[Target]:
     for x in results.shallow_water:
         ratio = x.tables_ms / x.colorized_ms
         yield at_least(f"own table path, shallow water on {x.mesh}", ratio, 2)
+    for sweep in results.time_loops.sweeps:
+        goal = 1.6 if sweep.name.startswith("jacobi") else 1.2
+        what = f"streaming copies, {sweep.name} on {sweep.domain}"
+        yield at_least(what, sweep.copies_ms / sweep.ms, goal)
+    for wave in results.time_loops.waves:
+        what = f"{wave.peer.capitalize()}, a wave on {wave.domain}"
+        yield at_least(what, wave.peer_us / wave.fencil_us, 1.3 if wave.peer == "devito" else 1)
     for y in results.nas_mg:
         yield at_least(f"C++, NAS MG class {y.size}", y.cpp_ms / y.fencil_ms, 1)
 

@@ -40,7 +40,9 @@ std::set<FieldId> read_elsewhere(const Statement& statement, Rewriter& inliner);
 Program fuse_statements(Program program, const ShapeOf& shape_of);
 
 /// Where it pays, turns `{a, b} <- {e, a}` into `b <- e` and a Swap of the two, so that no values
-/// move. `may_swap` says whether two fields can take each other's memory.
+/// move. Turns `a <- f(a)` into `spare <- f(a)` and a Swap, if `f` reads neighbors of `a`. A spare
+/// is a Snapshot of `a` that nothing reads. `may_swap` says whether two fields can take each
+/// other's memory.
 Program swap_fields(Program program, const std::function<bool(FieldId, FieldId)>& may_swap);
 
 /// Replaces each call by the body of its function.

@@ -392,7 +392,8 @@ class Emitter {
 
   Write prepare(const Kernel::Store& store) {
     const Buffer& buffer = nest_.buffers[store.buffer];
-    Write write{in_lanes(store.value), addresses_.of(buffer, store.indices), buffer.streams};
+    Write write{in_lanes(store.value), addresses_.of(buffer, store.indices), buffer.streams,
+                buffer.word + 1};
     loops_.enter(loops_.innermost());
     write.data = b_.CreateZExtOrBitCast(
         write.data, write.data->getType()->getWithNewType(memory_type(store.value->dtype)));

@@ -15,7 +15,7 @@ unsigned bytes_of(const Value* data) { return data->getType()->getPrimitiveSizeI
 
 /// A null `mask` writes all lanes.
 void write_each(llvm::IRBuilder<>& b, const std::vector<Write>& writes, Value* mask) {
-  for (const auto& [data, to, streams] : writes) {
+  for (const auto& [data, to, streams, mask_word] : writes) {
     const llvm::Align alignment(data->getType()->getScalarSizeInBits() / 8);
     if (to->getType()->isVectorTy()) {
       b.CreateMaskedScatter(data, to, alignment, mask);
@@ -39,8 +39,14 @@ Value* may_stream(llvm::IRBuilder<>& b, Loops& loops, const Kernel& kernel,
   Value* all = nullptr;
   for (const Write& write : writes) {
     if (!write.streams) continue;
-    Value* fits = b.CreateIsNull(
-        b.CreateAnd(b.CreatePtrToInt(write.address, b.getInt64Ty()), bytes_of(write.data) - 1));
+    Value* bits = nullptr;
+    {
+      const llvm::IRBuilderBase::InsertPointGuard guard(b);
+      loops.enter(0);
+      bits = b.CreateOr(loops.argument(write.mask_word), bytes_of(write.data) - 1);
+    }
+    Value* fits =
+        b.CreateIsNull(b.CreateAnd(b.CreatePtrToInt(write.address, b.getInt64Ty()), bits));
     if (bytes_of(write.data) < line_bytes) {
       const int64_t per_line = 8 * line_bytes / write.data->getType()->getScalarSizeInBits();
       Value* first = nullptr;

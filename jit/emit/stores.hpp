@@ -12,6 +12,9 @@ struct Write {
   llvm::Value* address = nullptr;
   /// The store bypasses the caches whenever its vector is whole and aligned.
   bool streams = false;
+  /// The argument word with further bits that must be 0 in an aligned address. The runtime sets
+  /// them all if the values should stay in the cache.
+  int mask_word = 0;
 };
 
 /// Appends to the innermost loop, and leaves the builder where the body ends.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/run/accumulator.hpp"
+#include "runtime/run/backlog.hpp"
 #include "runtime/run/resolved_sets.hpp"
 
 namespace fencil {
@@ -29,9 +30,11 @@ class Peers {
 class Step {
  public:
   virtual ~Step() = default;
-  /// Called before the first run, and again when a scalar has changed a set or an offset. The
-  /// resolved sets have passed the bounds check.
+  /// Called before the first run. The resolved sets have passed the bounds check.
   virtual void prepare(const std::vector<ResolvedSet>& resolved_sets) = 0;
+  /// Called when a scalar has changed a set or an offset. Returns whether the step could follow
+  /// with what it has prepared. If not, prepare() is called next.
+  virtual bool follow(const std::vector<ResolvedSet>& /*resolved_sets*/) { return false; }
   virtual void run() = 0;
   /// Called when the arguments have moved in memory.
   virtual void rebind() {}
@@ -47,6 +50,13 @@ class Executor {
   /// Runs a batch of consecutive, prepared steps of this executor, as if one after the other.
   virtual void run(std::span<Step* const> steps) {
     for (Step* step : steps) step->run();
+  }
+  /// Called before a loop that has no loop in its block. `loop` is null for the steps of a run.
+  /// Returns null unless the engine wants to run several rounds at a time. The backlog lasts until
+  /// the next call.
+  virtual Backlog* backlog_for(const Statement* /*loop*/,
+                               std::span<const RoundStatement> /*round*/) {
+    return nullptr;
   }
   /// Called before a set, an offset or a condition is computed from these uniform values. Ranks use
   /// it to fetch the values and to check that all have the same.

@@ -266,25 +266,48 @@ void FieldTotals::write(int64_t first, int64_t count, const std::byte* values, i
   });
 }
 
-void FieldTotals::store_page(int64_t page, Scalar start) {
+template <typename Visit>
+void FieldTotals::visit_updates(int64_t page, const Visit& visit) {
+  const Scalar start = Scalar::identity(fold_.op, fold_.value->dtype);
   const int size = size_of(start.dtype);
   const Cells all = gathered(page);
   alignas(64) std::array<std::byte, CellArithmetic::kBatch * sizeof(int64_t)> results;
+  for (int64_t done = 0, count = 0; done < page_size(); done += std::max<int64_t>(count, 1)) {
+    for (count = 0; count < std::min(CellArithmetic::kBatch, page_size() - done); ++count) {
+      if (arithmetic_.is_empty(all + done + count)) break;
+    }
+    if (count == 0) continue;
+    arithmetic_.read(all + done, count, start, results.data());
+    for_each_place((page << page_bits_) + done, count,
+                   [&](int64_t n, const int64_t* indices, int64_t offset) {
+                     if (offset == kForeign) return;
+                     Update update{{}, offset, Scalar::load(start.dtype, &results[n * size])};
+                     for (const Axis& axis : axes_)
+                       update.indices[axis.dimension] = axis.lo + indices[axis.dimension];
+                     visit(update);
+                   });
+  }
+}
+
+void FieldTotals::for_each_update(const std::function<void(const Update&)>& visit) {
+  for (const int64_t page : used_pages()) visit_updates(page, visit);
+}
+
+void FieldTotals::store_page(int64_t page, Scalar start) {
+  if (is_in_place_) {
+    std::byte* data = environment_.field(fold_.target).data;
+    visit_updates(page, [&](const Update& update) {
+      std::byte* element = data + update.offset;
+      apply(fold_.op, Scalar::load(start.dtype, element), update.total).store(element);
+    });
+    return;
+  }
+  const Cells all = gathered(page);
+  alignas(64) std::array<std::byte, CellArithmetic::kBatch * sizeof(int64_t)> results;
   for (int64_t done = 0; done < page_size(); done += CellArithmetic::kBatch) {
-    const int64_t first = (page << page_bits_) + done;
     const int64_t count = std::min(CellArithmetic::kBatch, page_size() - done);
     arithmetic_.read(all + done, count, start, results.data());
-    if (!is_in_place_) {
-      write(first, count, results.data(), size);
-      continue;
-    }
-    std::byte* data = environment_.field(fold_.target).data;
-    for_each_place(first, count, [&](int64_t n, const int64_t* /*indices*/, int64_t offset) {
-      if (offset == kForeign || arithmetic_.is_empty(all + done + n)) return;
-      apply(fold_.op, Scalar::load(start.dtype, data + offset),
-            Scalar::load(start.dtype, &results[n * size]))
-          .store(data + offset);
-    });
+    write((page << page_bits_) + done, count, results.data(), size_of(start.dtype));
   }
 }
 

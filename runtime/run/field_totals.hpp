@@ -26,6 +26,16 @@ class FieldTotals final : public Totals {
   /// Writes this rank's elements of the target.
   void store();
 
+  /// What an element of the target is to be combined with.
+  struct Update {
+    /// The index along each dimension of the target, and the bytes from its `data`.
+    std::array<int64_t, kMaxRank> indices;
+    int64_t offset;
+    Scalar total;
+  };
+  /// Takes the place of conclude() for a fold that starts from its own target, in one process.
+  void for_each_update(const std::function<void(const Update&)>& visit);
+
  private:
   /// One axis of the target.
   struct Axis {
@@ -71,6 +81,9 @@ class FieldTotals final : public Totals {
   void for_each_place(int64_t first, int64_t count, const Visit& visit) const;
   /// Writes consecutive values to consecutive places. With a `step` of 0, there is only one value.
   void write(int64_t first, int64_t count, const std::byte* values, int step) const;
+  /// Calls `visit` with an Update for each element of a page that has a term.
+  template <typename Visit>
+  void visit_updates(int64_t page, const Visit& visit);
   void store_page(int64_t page, Scalar start);
   int owner_of(const int64_t* indices) const;
 

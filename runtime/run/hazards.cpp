@@ -210,26 +210,40 @@ std::map<FieldId, Box> boxes_loaded(Environment& environment, const Segment& seg
   return boxes;
 }
 
-std::map<FieldId, int64_t> distances_read(Environment& environment, const Statement& statement,
-                                          AxisId axis) {
-  std::map<FieldId, int64_t> distances;
-  std::set<FieldId> along;
-  for (Expr e : topological_order(expressions_of(statement))) {
-    if (e->op != Op::Field) continue;
-    distances[e->ref] = 0;
-    if (e->axes.has(axis)) along.insert(e->ref);
-  }
-  for (const Segment& segment : statement.segments) {
-    for (const auto& [field, ways] : accesses_of(environment, segment, along)) {
-      for (const Access& access : ways) {
-        const Reach reach = access.contains(axis) ? access.at(axis) : Reach{};
-        distances[field] =
-            std::max(distances[field],
-                     reach.kind == Reach::Kind::Offset ? std::abs(reach.value) : kMaxOffset);
+bool stays_without_hazards(Environment& environment, const Statement& statement,
+                           ReadPatterns& reads, std::span<const ResolvedSet> before,
+                           std::span<const ResolvedSet> now) {
+  if (statement.kind != Statement::Kind::Assign || now.empty()) return true;
+  const std::optional<AxisSet> moved = moved_axes(before, now);
+  if (!moved) return false;
+  // Whether a read meets a write depends only on where the two lie relative to each other.
+  const auto stays = [&](const AxisRead& read, AxisId axis) {
+    const IndexPattern& at = read.indices;
+    if (!at.terms.empty() || at.base == IndexPattern::Base::Unknown) return false;
+    if (!moved->has(axis)) return true;
+    if (at.base != IndexPattern::Base::Position || now.size() > 1) return false;
+    const Range& old = before[0].along(axis);
+    const Range& range = now[0].along(axis);
+    return (at.least == 0 && at.most == 0) || old.shifted(range.lb - old.lb) == range;
+  };
+  const auto is_safe = [&](FieldId target, FieldId id) {
+    if (id != target)
+      return !environment.has_aliases() ||
+             !environment.field(target).overlaps(environment.field(id));
+    return std::ranges::all_of(environment.module().fields[id].axes, [&](AxisId axis) {
+      return std::ranges::all_of(reads.along(axis), [&](const AxisRead& read) {
+        return read.field != id || stays(read, axis);
+      });
+    });
+  };
+  for (const ResolvedSet& resolved : now) {
+    for (const Output& output : statement.segments[resolved.segment].outputs) {
+      for (const FieldId id : reads.fields()) {
+        if (!is_safe(output.target, id)) return false;
       }
     }
   }
-  return distances;
+  return true;
 }
 
 }  // namespace fencil

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "runtime/run/resolved_sets.hpp"
+#include "runtime/run/read_patterns.hpp"
 
 namespace fencil {
 
@@ -18,9 +18,11 @@ std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& s
 std::map<FieldId, Box> boxes_loaded(Environment& environment, const Segment& segment,
                                     const ResolvedSet& resolved, const std::set<FieldId>& fields);
 
-/// For each field that the statement reads, the greatest distance along `axis` between a read and
-/// the position being computed. Along a periodic axis, a distance may lead around the end.
-std::map<FieldId, int64_t> distances_read(Environment& environment, const Statement& statement,
-                                          AxisId axis);
+/// The statement has no hazard with the sets `before`. Returns true only if it is sure to have none
+/// with the sets `now`, whatever has become of its scalars. This is far quicker than
+/// find_hazards().
+bool stays_without_hazards(Environment& environment, const Statement& statement,
+                           ReadPatterns& reads, std::span<const ResolvedSet> before,
+                           std::span<const ResolvedSet> now);
 
 }  // namespace fencil

@@ -18,10 +18,15 @@ class Observer {
   /// Runs may nest, and the outermost one counts.
   virtual void begin_run() = 0;
   virtual void end_run() = 0;
+  /// The run that is under way stands for `count` steps, which have run at one time.
+  virtual void note_steps(int64_t count) = 0;
   /// A round of a loop has ended, so the statements that have run may run again.
   virtual void end_round() = 0;
-  /// Statements that begin before the next end run together, as a wavefront.
+  /// Statements that begin before the next end run together, as a wavefront. In a time block, a
+  /// statement begins once for each of its rounds.
   virtual void begin_statement(const Statement& statement) = 0;
+  /// The workers have spent `ns` on a statement of the wavefront that has no kernels.
+  virtual void note_share(const Statement& statement, int64_t ns) = 0;
   virtual void end_statements() = 0;
   /// The activity began at `start`, in ticks(), and has just ended. `statement` may be null.
   virtual void note_activity(Activity activity, const Statement* statement, int64_t start) = 0;

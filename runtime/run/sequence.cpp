@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/data/failures.hpp"
 #include "runtime/data/field_copy.hpp"
 #include "runtime/run/bounds.hpp"
 #include "runtime/run/evaluator.hpp"
@@ -61,7 +62,9 @@ Sequence::Sequence(Environment& environment, const std::vector<Statement>& body,
   entries_ = build(body, earlier);
   for_each(entries_, [this](Entry& entry) {
     if (entry.statement->kind == Statement::Kind::Swap) find_affected_steps(entry);
+    if (entry.statement->is_loop()) entry.round = round_of(entry.then_body);
   });
+  step_round_ = round_of(entries_);
 }
 
 std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body, Earlier& earlier) {
@@ -70,7 +73,9 @@ std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
   };
   std::vector<Entry> entries;
   for (const Statement& statement : body) {
-    Entry entry{&statement, statement.is_computed() ? engine_.make_step(statement) : nullptr};
+    Entry entry{&statement,
+                statement.is_computed() ? engine_.make_step(statement) : nullptr,
+                {environment_, statement}};
     // A `while` asks its condition after each round, and a `for` reads its bounds only once.
     if (statement.kind == Statement::Kind::While)
       for_each_statement(statement.then_body, note_writes);
@@ -137,6 +142,27 @@ void Sequence::find_affected_steps(Entry& swap) {
   });
 }
 
+std::vector<RoundStatement> Sequence::round_of(const std::vector<Entry>& block) {
+  std::vector<RoundStatement> round;
+  const auto add = [&](const auto& self, const std::vector<Entry>& entries,
+                       bool is_conditional) -> bool {
+    return std::ranges::all_of(entries, [&](const Entry& entry) {
+      round.push_back({entry.statement, entry.step.get(), entry.controls, is_conditional});
+      // An engine evaluates the sets before their time, when an `iterate` in them might not end.
+      return !entry.statement->is_loop() && entry.statement->kind != Statement::Kind::Resize &&
+             std::ranges::count(entry.steering, Op::Get, &Node::op) == 0 &&
+             self(self, entry.then_body, true) && self(self, entry.else_body, true);
+    });
+  };
+  if (!add(add, block, false)) round.clear();
+  return round;
+}
+
+void Sequence::offer_loops() {
+  pace_of(nullptr, step_round_, std::nullopt);
+  for_each(entries_, [this](Entry& entry) { pace_of(entry.statement, entry.round, std::nullopt); });
+}
+
 void Sequence::rebind() {
   for_each(entries_, [](const Entry& entry) {
     if (entry.step) entry.step->rebind();
@@ -146,19 +172,33 @@ void Sequence::rebind() {
 void Sequence::prepare(Entry& entry) {
   if (!entry.foreseeable || entry.reads_elements) engine_.settle(entry.steering);
   auto seen = entry.seen.begin();
-  const auto note = [&](int64_t now) {
-    entry.prepared = std::exchange(*seen++, now) == now && entry.prepared;
-  };
-  for (Expr e : entry.watched) note(evaluate(environment_, e).bits);
-  for (const FieldId id : entry.resized) note(environment_.resizes(id));
-  if (!entry.prepared) {
-    const ObservedActivity scope(environment_.observer, Activity::Prepare);
-    const std::vector<ResolvedSet> resolved_sets = resolve_sets(environment_, *entry.statement);
-    check_bounds(environment_, *entry.statement, resolved_sets);
-    if (entry.step) entry.step->prepare(resolved_sets);
-    entry.prepared = true;
+  const auto differs = [&](int64_t now) { return std::exchange(*seen++, now) != now; };
+  // If anything throws below, the statement is left unprepared.
+  bool was_prepared = std::exchange(entry.prepared, false);
+  std::optional<AxisSet> steered;
+  for (Expr e : entry.watched) {
+    if (differs(evaluate(environment_, e).bits) && was_prepared)
+      steered = steered.value_or(AxisSet()) | entry.reads.steered_by(e);
   }
+  for (const FieldId id : entry.resized)
+    was_prepared = !differs(environment_.resizes(id)) && was_prepared;
+  if (steered || !was_prepared) prepare_sets(entry, was_prepared ? steered : std::nullopt);
+  entry.prepared = true;
   if (entry.statement->kind == Statement::Kind::Resize) resize(*entry.statement);
+}
+
+void Sequence::prepare_sets(Entry& entry, std::optional<AxisSet> steered) {
+  {
+    const ObservedActivity scope(environment_.observer, Activity::Prepare);
+    std::vector<ResolvedSet> sets = resolve_sets(environment_, *entry.statement);
+    if (!steered || !entry.reads.stay_inside(entry.sets, sets, *steered))
+      check_bounds(environment_, *entry.statement, sets);
+    entry.sets = std::move(sets);
+    if (!entry.step || (steered && entry.step->follow(entry.sets))) return;
+  }
+  if (backlog_) backlog_->release(*entry.step);
+  const ObservedActivity scope(environment_.observer, Activity::Prepare);
+  entry.step->prepare(entry.sets);
 }
 
 void Sequence::resize(const Statement& statement) {
@@ -237,30 +277,58 @@ void Sequence::run(std::vector<Entry>& entries) {
       prepare(entries[n + 1]);
       pending_.push_back(entries[n + 1].step.get());
     }
-    engine_.run(pending_);
+    if (!backlog_) {
+      engine_.run(pending_);
+      continue;
+    }
+    for (Step* step : pending_) backlog_->add(*step);
   }
 }
 
+Sequence::Pace Sequence::pace_of(const Statement* loop, std::span<const RoundStatement> round,
+                                 std::optional<int64_t> rounds) {
+  Backlog* backlog =
+      round.empty() || rounds.value_or(2) < 2 ? nullptr : engine_.backlog_for(loop, round);
+  if (!backlog) return {};
+  if (!rounds) return {backlog, backlog->rounds()};
+  // Groups of equal size leave no short one at the end.
+  const int64_t groups = (*rounds - 1) / backlog->rounds() + 1;
+  return {backlog, (*rounds - 1) / groups + 1};
+}
+
 template <typename GoesOn>
-void Sequence::repeat(std::vector<Entry>& body, const GoesOn& goes_on) {
-  // All ranks pause after the same rounds, so they agree on how many lie between two pauses.
-  for (int64_t between = 1, left = 1; goes_on(); --left) {
-    if (left == 0) {
-      const bool is_due = ticks() - last_pause_ > kPauseInterval;
-      if (is_due) last_pause_ = ticks();
-      if (is_due && environment_.between_rounds) environment_.between_rounds();
-      between = engine_.any(is_due) ? 1 : std::min(2 * between, kMostRoundsPerPause);
-      left = between;
+void Sequence::repeat(std::vector<Entry>& body, Pace pace, const GoesOn& goes_on) {
+  const auto end_backlog = [this] {
+    if (backlog_) std::exchange(backlog_, nullptr)->run();
+  };
+  backlog_ = pace.backlog;
+  try {
+    // All ranks pause after the same rounds, so they agree on how many lie between two pauses.
+    for (int64_t between = pace.at_a_time, left = between; goes_on(); --left) {
+      if (left == 0) {
+        const bool is_due = ticks() - last_pause_ > kPauseInterval;
+        if (is_due) last_pause_ = ticks();
+        if (is_due && environment_.between_rounds) environment_.between_rounds();
+        if (!backlog_)
+          between = engine_.any(is_due) ? 1 : std::min(2 * between, kMostRoundsPerPause);
+        left = between;
+      }
+      run(body);
+      if (backlog_ && left == 1) backlog_->run();
+      if (environment_.observer) environment_.observer->end_round();
     }
-    run(body);
-    if (environment_.observer) environment_.observer->end_round();
+  } catch (...) {
+    // The fields get the results of all statements before the one that has failed.
+    end_backlog();
+    throw;
   }
+  end_backlog();
 }
 
 void Sequence::run_other(Entry& entry) {
   const Statement& statement = *entry.statement;
   if (statement.kind == Statement::Kind::While) {
-    repeat(entry.then_body, [&] {
+    repeat(entry.then_body, pace_of(&statement, entry.round, std::nullopt), [&] {
       prepare(entry);
       return evaluate(environment_, statement.value).bits != 0;
     });
@@ -270,8 +338,10 @@ void Sequence::run_other(Entry& entry) {
   if (statement.kind == Statement::Kind::For) {
     Run rounds = rounds_of(statement);
     std::byte* counter = environment_.field(statement.target).data;
+    const int64_t count = std::clamp(rounds.stop, -Range::kLimit, Range::kLimit) -
+                          std::clamp(rounds.start, -Range::kLimit, Range::kLimit);
     try {
-      repeat(entry.then_body, [&] {
+      repeat(entry.then_body, pace_of(&statement, entry.round, count), [&] {
         if (rounds.start >= rounds.stop) return false;
         Scalar{DType::Int64, rounds.start++}.store(counter);
         return true;
@@ -286,34 +356,65 @@ void Sequence::run_other(Entry& entry) {
   } else if (statement.kind == Statement::Kind::If) {
     run(*next_block(entry));
   } else if (statement.kind == Statement::Kind::Swap) {
-    swapped_.run(statement);
+    swapped_.run(statement, backlog_);
     for (Step* step : entry.affected) step->rebind();
   } else if (statement.kind == Statement::Kind::Keep) {
-    const ObservedActivity scope(environment_.observer, Activity::Copy, &statement);
-    copy_slice(environment_.field(statement.target),
-               environment_.field(environment_.module().fields[statement.target].of));
+    keep(statement);
   }
+}
+
+void Sequence::keep(const Statement& statement) {
+  const Field& copy = environment_.field(statement.target);
+  const Field& original = environment_.field(environment_.module().fields[statement.target].of);
+  if (backlog_ && backlog_->add(statement, {Transfer::Kind::Copy, &copy, copy.data, original.data,
+                                            copy.bounds()}))
+    return;
+  const ObservedActivity scope(environment_.observer, Activity::Copy, &statement);
+  copy_slice(copy, original);
 }
 
 void Sequence::run(int64_t steps, const AfterStep& after_step) {
   const auto restore = [this] {
+    if (backlog_) backlog_->run();
     if (swapped_.restore()) rebind();
   };
+  int64_t begun = 0;
+  int64_t reported = 0;
+  const auto report = [&](int64_t done) {
+    while (reported < done) {
+      ++reported;
+      if (after_step) after_step(reported);
+    }
+  };
   try {
-    std::optional<ObservedRun> observed;
-    int64_t done = 0;
-    repeat(entries_, [&] {
-      if (done == steps) restore();
-      observed.reset();
-      if (done > 0 && after_step) after_step(done);
-      if (done++ == steps) return false;
-      observed.emplace(environment_.observer);
+    // The engine chooses the pace from the schedules that the statements have.
+    const auto look_ahead = [this] {
       if (!scalars_.empty()) engine_.settle(scalars_);
       foresee(entries_);
+    };
+    if (steps > 1) look_ahead();
+    const Pace pace = pace_of(nullptr, step_round_, steps);
+    steps_at_a_time_ = pace.at_a_time;
+    std::optional<ObservedRun> observed;
+    repeat(entries_, pace, [&] {
+      if (begun == steps) restore();
+      if (begun == steps || begun - reported == pace.at_a_time) {
+        if (observed && environment_.observer) environment_.observer->note_steps(begun - reported);
+        observed.reset();
+        report(begun);
+      }
+      if (begun == steps) return false;
+      ++begun;
+      if (!observed) observed.emplace(environment_.observer);
+      look_ahead();
       return true;
     });
+  } catch (const Interrupted&) {
+    restore();
+    throw;
   } catch (...) {
     restore();
+    report(begun - 1);
     throw;
   }
 }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "runtime/run/executor.hpp"
+#include "runtime/run/read_patterns.hpp"
 #include "runtime/run/swapped_fields.hpp"
 
 namespace fencil {
@@ -19,19 +20,26 @@ class Sequence {
 
   /// Runs the statements as the block of a loop with `steps` rounds. Each round first checks every
   /// statement that does not depend on an earlier one's result. `after_step`, if set, gets the
-  /// number of rounds that are done.
+  /// number of rounds that are done, once for each round.
   void run(int64_t steps, const AfterStep& after_step);
+  /// How many steps of the last run ended at one time. Its last group of steps may be smaller.
+  int64_t steps_at_a_time() const { return steps_at_a_time_; }
   /// Runs nothing, and checks the statements whose `controls` are all among the `known` scalars.
   void check(const std::set<FieldId>& known) { foresee(entries_, &known); }
   /// Prepares each statement that depends on no earlier result, and runs nothing. Returns the
   /// assignments and folds among them, grouped into the batches that run() gives to the executor.
   std::vector<std::vector<const Statement*>> foreseen_batches();
+  /// Calls Executor::backlog_for() for the steps and for each loop, as a run would.
+  void offer_loops();
   void rebind();
 
  private:
   struct Entry {
     const Statement* statement = nullptr;
     std::unique_ptr<Step> step;
+    ReadPatterns reads;
+    /// The sets for which the statement was last prepared.
+    std::vector<ResolvedSet> sets;
     /// The scalars and the single elements on which the statement's sets, offsets, condition or
     /// bounds depend.
     std::vector<Expr> steering;
@@ -49,6 +57,8 @@ class Sequence {
     bool reads_elements = false;
     /// For a Swap, the steps that use either field.
     std::vector<Step*> affected;
+    /// For a loop, the result of round_of().
+    std::vector<RoundStatement> round;
     std::vector<Entry> then_body;
     std::vector<Entry> else_body;
   };
@@ -64,8 +74,13 @@ class Sequence {
   void find_controls(Entry& entry, const Earlier& earlier);
   static void for_each(std::vector<Entry>& entries, const std::function<void(Entry&)>& visit);
   void find_affected_steps(Entry& swap);
+  /// The statements of a block. The result is empty if no engine can put off their work.
+  static std::vector<RoundStatement> round_of(const std::vector<Entry>& block);
 
   void prepare(Entry& entry);
+  /// `steered` has the axes along which offsets have changed since the statement was last prepared.
+  /// Without it, nothing of an earlier preparation is used.
+  void prepare_sets(Entry& entry, std::optional<AxisSet> steered);
   void resize(const Statement& statement);
   Run rounds_of(const Statement& loop);
   /// The block that runs next within a prepared statement, or null.
@@ -76,9 +91,18 @@ class Sequence {
 
   void run(std::vector<Entry>& entries);
   void run_other(Entry& entry);
+  void keep(const Statement& statement);
+  /// How the rounds of one loop run.
+  struct Pace {
+    Backlog* backlog = nullptr;
+    int64_t at_a_time = 1;
+  };
+  /// `rounds` is the number of rounds, if that is known.
+  Pace pace_of(const Statement* loop, std::span<const RoundStatement> round,
+               std::optional<int64_t> rounds);
   /// Runs `body` for as long as `goes_on` says so.
   template <typename GoesOn>
-  void repeat(std::vector<Entry>& body, const GoesOn& goes_on);
+  void repeat(std::vector<Entry>& body, Pace pace, const GoesOn& goes_on);
 
   Environment& environment_;
   Executor& engine_;
@@ -88,6 +112,10 @@ class Sequence {
   /// The scalar parameters that steer any statement.
   std::vector<Expr> scalars_;
   std::vector<Entry> entries_;
+  std::vector<RoundStatement> step_round_;
+  /// Null except within a loop whose rounds run several at a time.
+  Backlog* backlog_ = nullptr;
+  int64_t steps_at_a_time_ = 1;
   /// When Environment::between_rounds was last called, in ticks().
   int64_t last_pause_ = 0;
 };

@@ -9,7 +9,7 @@
 
 namespace fencil {
 
-void SwappedFields::run(const Statement& statement) {
+void SwappedFields::run(const Statement& statement, Backlog* backlog) {
   const FieldId a = statement.target;
   const FieldId b = statement.partner;
   if (statement.ranges.empty()) {
@@ -24,8 +24,13 @@ void SwappedFields::run(const Statement& statement) {
     inside.start[d] = std::max(whole.start[d], evaluate(environment_, range.lb).bits);
     inside.stop[d] = std::min(whole.stop[d], evaluate(environment_, range.ub).bits);
   }
+  const auto move = [&](const Box& box) {
+    const Transfer::Kind kind = is_spare(b) ? Transfer::Kind::Copy : Transfer::Kind::Exchange;
+    if (!box.empty() && !(backlog && backlog->add(statement, transfer_of(kind, a, b, box))))
+      move_values(kind, a, b, box);
+  };
   if (inside.volume() <= whole.volume() / 2) {
-    swap_values(a, b, inside);
+    move(inside);
     return;
   }
   swap(a, b);
@@ -34,7 +39,7 @@ void SwappedFields::run(const Statement& statement) {
     std::array sides = {rest, rest};
     rest.start[d] = sides[0].stop[d] = inside.start[d];
     rest.stop[d] = sides[1].start[d] = inside.stop[d];
-    for (const Box& side : sides) swap_values(a, b, side);
+    for (const Box& side : sides) move(side);
   }
 }
 
@@ -49,28 +54,44 @@ bool SwappedFields::restore() {
     if (host == id || environment_.module().fields[id].role != FieldRole::Parameter) continue;
     const FieldId guest =
         std::ranges::find(hosts_, id, &std::pair<const FieldId, FieldId>::second)->first;
-    swap_values(id, guest, environment_.field(id).bounds());
+    move_values(is_spare(guest) ? Transfer::Kind::Copy : Transfer::Kind::Exchange, guest, id,
+                environment_.field(id).bounds());
     swap(id, guest);
     has_moved = true;
   }
   return has_moved;
 }
 
-void SwappedFields::swap_values(FieldId a, FieldId b, const Box& box) {
-  if (box.empty()) return;
+Transfer SwappedFields::transfer_of(Transfer::Kind kind, FieldId to, FieldId from, const Box& box) {
+  const Field& target = environment_.field(to);
+  return {kind, &target, target.data, environment_.field(from).data, box};
+}
+
+void SwappedFields::move_values(Transfer::Kind kind, FieldId to, FieldId from, const Box& box) {
   constexpr int64_t kElementsPerTile = 1 << 16;
   const ObservedActivity scope(environment_.observer, Activity::Copy);
-  const Field& first = environment_.field(a);
-  const Field& second = environment_.field(b);
+  const Field& first = environment_.field(to);
+  const Field& second = environment_.field(from);
   for (const Field* field : {&first, &second}) {
     if (field->distributed) field->distributed->note_write();
   }
-  Work work{intersect(box, first.slice())};
-  if (work.bounds.empty()) return;
+  const Transfer transfer = transfer_of(kind, to, from, intersect(box, first.slice()));
+  const auto move = [&](const Box& tile, int /*worker*/) {
+    if (!first.distributed) {
+      transfer.run(tile);
+    } else {
+      kind == Transfer::Kind::Copy ? copy_box(first, second, tile) : swap_box(first, second, tile);
+    }
+  };
+  if (transfer.box.volume() <= kElementsPerTile) {
+    move(transfer.box, 0);
+    return;
+  }
+  Work work{transfer.box};
   const int outermost = first.order()[0];
   work.tile[outermost] =
       1 + kElementsPerTile / (work.bounds.volume() / work.bounds.extent(outermost));
-  threads_->run(work, [&](const Box& tile, int /*worker*/) { swap_box(first, second, tile); });
+  threads_->run(work, std::cref(move));
 }
 
 }  // namespace fencil

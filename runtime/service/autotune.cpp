@@ -17,8 +17,8 @@ constexpr int kRounds = 5;
 constexpr double kGain = 0.97;
 
 std::string text_of(const Tuning& t) {
-  return fmt::format("{} {} {} {:d} {:d}", t.recompute_limit, t.kernel_limit, t.cache_bytes,
-                     t.streaming_stores, t.prefetch);
+  return fmt::format("{} {} {} {:d} {:d} {:d}", t.recompute_limit, t.kernel_limit, t.cache_bytes,
+                     t.streaming_stores, t.prefetch, t.time_blocking);
 }
 
 std::optional<Tuning> parse_tuning(const std::string& text) {
@@ -26,7 +26,7 @@ std::optional<Tuning> parse_tuning(const std::string& text) {
   std::istringstream words(text);
   words.imbue(std::locale::classic());
   if (!(words >> t.recompute_limit >> t.kernel_limit >> t.cache_bytes >> t.streaming_stores >>
-        t.prefetch))
+        t.prefetch >> t.time_blocking))
     return std::nullopt;
   return t;
 }

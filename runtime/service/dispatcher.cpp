@@ -246,6 +246,8 @@ std::optional<double> Dispatcher::statistic(std::string_view name) {
     return settings_.options.interpret || settings_.options.check
                ? 1
                : module_->runtime().scheduler()->workers();
+  if (name == "steps_at_a_time")
+    return entries_.empty() ? 1 : entries_.front().specialization->executable().steps_at_a_time();
   if (name == "field_bytes") {
     int64_t bytes = 0;
     for (const Binding* binding : by_id_)

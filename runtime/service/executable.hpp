@@ -71,6 +71,8 @@ class Executable {
   double compile_ms() const { return compile_ms_; }
   /// What this rank has counted over all runs so far.
   Counters counters() const;
+  /// See Sequence::steps_at_a_time().
+  int64_t steps_at_a_time() const { return sequence_->steps_at_a_time(); }
   CodeOrigin code_origin() const { return code_origin_; }
   const Tuning& tuning() const { return tuning_; }
   /// Null unless the call is profiled.

@@ -6,7 +6,7 @@ namespace fencil {
 
 PlannedFencil::PlannedFencil(const Fencil& fencil, const std::vector<Field>& arguments,
                              CallOptions options)
-    : cache_bytes_(options.tuning.cache_bytes) {
+    : tuning_(options.tuning) {
   options.interpret = options.check = false;
   core_ = specialize(fencil, arguments, options);
   environment_.emplace(*core_.module, *fencil.topology(), arguments,
@@ -17,7 +17,8 @@ PlannedFencil::PlannedFencil(const Fencil& fencil, const std::vector<Field>& arg
 ProgramSchedule PlannedFencil::schedule(int workers) {
   Communicator* ranks = environment_->topology().ranks();
   ScheduleCollector collector(*environment_, *compilation_,
-                              MachineModel::of(workers, cache_bytes_));
+                              MachineModel::of(workers, tuning_.cache_bytes),
+                              tuning_.time_blocking);
   std::optional<RankExecutor> among_ranks;
   Executor* executor = &collector;
   if (ranks) executor = &among_ranks.emplace(*environment_, collector);

@@ -18,7 +18,7 @@ class PlannedFencil {
   ProgramSchedule schedule(int workers);
 
  private:
-  int64_t cache_bytes_;
+  Tuning tuning_;
   Program core_;
   std::optional<Environment> environment_;
   std::optional<Compilation> compilation_;

@@ -140,14 +140,59 @@ TEST_SUITE("jit") {
     const std::vector<WavefrontSchedule> found = waves(3, 340);
     REQUIRE(found.size() == 1);
     CHECK(found[0].first == 1);
-    CHECK(found[0].statements == 3);
-    CHECK(found[0].start == 20);
-    CHECK(found[0].stop == 320);
-    CHECK(found[0].lag(1) == 3);
-    CHECK(found[0].lag(2) == 6);
-    CHECK(found[0].slabs == 8);
+    CHECK(found[0].statements() == 3);
+    CHECK(found[0].shape.axes[kRows].start == 20);
+    CHECK(found[0].shape.axes[kRows].stop == 320);
+    CHECK(found[0].lags[1][kRows] == 3);
+    CHECK(found[0].lags[2][kRows] == 6);
+    CHECK(found[0].shape.slabs == 8);
     CHECK(waves(20, 340).empty());
     CHECK(waves(3, 50).empty());
+  }
+
+  TEST_CASE("rounds run several at a time if their fields overflow the cache") {
+    const auto blocks = [](const char* statements, int64_t side) {
+      return schedule_of(fmt::format(R"(periodic I;
+                                        fencil f(a: float64[I, J], b: float64[I, J], s: float64) {{
+                                          for t in 0 .. 100 {{ {} }}
+                                        }})",
+                                     statements),
+                         {.extents = {{"I", side}, {"J", side}}, .cache_bytes = 4096, .workers = 2})
+          .time_blocks;
+    };
+    const char* leapfrog = "{a, b} <- {a[I - 2] + a[I + 1] - b, a};";
+    const TimeBlockSchedule block = blocks(leapfrog, 600).at(0);
+    CHECK(block.roles == std::vector{RoundRole::Sweep, RoundRole::Transfer});
+    CHECK(block.rounds > 4);
+    CHECK(block.lag[kRows] == 2 * (block.rounds - 1));
+    CHECK(block.lag[kRows] <= block.shape.room());
+    CHECK(block.shape.axes[kRows].wraps);
+    CHECK(block.shape.slabs % 2 == 0);
+    CHECK(blocks(leapfrog, 40).empty());
+    // Each round needs all of the round before.
+    CHECK(blocks("b <- a[I - 1] + a[I + 1]; s <- sum(b, I, J); a <- b / s;", 600).empty());
+    CHECK(blocks("b <- a[I - 1] + a[I + 1]; a <- b - b[I = 0];", 600).empty());
+    const char* now_and_then = "a <- a[I - 1] + a[I + 1]; if (t % 9 == 0) { s <- sum(a, I, J); }";
+    CHECK(std::ranges::count(blocks(now_and_then, 600).at(0).roles, RoundRole::Barrier) == 1);
+  }
+
+  TEST_CASE("a time block cuts large planes into strips, and takes sources and receivers along") {
+    const ProgramSchedule schedule = schedule_of(R"(
+        periodic I, J, K;
+        fencil f(u: float64[I, J, K], push: float64[T, P], trace: float64[T, P], at: int64[P], t: int64) {
+          u <- u[I - 1] + u[I + 1] + u[J - 1] + u[K + 1];
+          u <- u + sum(push[T = t], P, I = at, J = at, K = at);
+          trace @ (T: t .. t + 1) <- u[I = at, J = at, K = at];
+          t <- t + 1;
+        })",
+        {.extents = {{"I", 64}, {"J", 64}, {"K", 16}, {"T", 9}, {"P", 5}}, .cache_bytes = 8192});
+    const TimeBlockSchedule& block = schedule.time_blocks.at(kNone);
+    CHECK(block.roles == std::vector{RoundRole::Sweep, RoundRole::Transfer, RoundRole::Scatter,
+                                     RoundRole::Sample, RoundRole::Ahead});
+    CHECK(block.shape.axes[kColumns].axis != kNone);
+    CHECK(block.shape.axes[kColumns].step < 64);
+    // A source and a receiver add nothing to the lag.
+    CHECK(block.lag == Lag{block.rounds - 1, block.rounds - 1});
   }
 
   TEST_CASE("only a statement that overwrites what it reads elsewhere has a copy") {

@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "runtime/data/field_copy.hpp"
+#include "runtime/engines/compiled/moved_schedule.hpp"
 #include "runtime/run/evaluator.hpp"
+#include "runtime/run/hazards.hpp"
 #include "runtime/run/observer.hpp"
 
 namespace fencil {
@@ -34,20 +36,48 @@ CompiledStep::CompiledStep(Execution& execution, const Statement& statement)
     : execution_(execution),
       environment_(execution.environment),
       m_(environment_.module()),
-      statement_(statement) {
+      statement_(statement),
+      reads_(execution.scheduling.reads_of(statement)) {
   if (statement.kind == Statement::Kind::Fold)
     totals_ = make_totals(environment_, statement, &execution.scheduler);
 }
 
 void CompiledStep::prepare(const std::vector<ResolvedSet>& resolved_sets) {
-  execution_.forget_wavefronts();
+  execution_.forget_plans_with(*this);
   if (totals_) totals_->prepare(resolved_sets);
   // The old schedule is still alive here, so the new one finds its splits of the mesh again.
   adopt(schedule_statement(execution_.scheduling, statement_, resolved_sets,
                            peers && peers->has_messages()));
+  first_sets_ = sets_ = resolved_sets;
+  is_prepared_ = true;
+  report_loops();
+}
+
+bool CompiledStep::follow(const std::vector<ResolvedSet>& resolved_sets) {
+  const bool copies_stay =
+      (schedule_.copies.empty() &&
+       stays_without_hazards(environment_, statement_, reads_, sets_, resolved_sets)) ||
+      find_hazards(environment_, statement_, resolved_sets) == schedule_.copies;
+  if (!copies_stay ||
+      !move_schedule(execution_.scheduling, schedule_, first_sets_, sets_, resolved_sets))
+    return false;
+  if (is_in_wavefront) execution_.forget_wavefronts_with(*this);
+  for (WithLoop& loop : loops_) loop.bind_scalars(environment_);
+  bool has_resized = false;
+  for (size_t n = 0; n < sets_.size(); ++n) {
+    has_resized = has_resized || !std::ranges::equal(sets_[n].set, resolved_sets[n].set, {},
+                                                     &Range::count, &Range::count);
+    sets_[n].set = resolved_sets[n].set;
+  }
+  if (has_resized && totals_) totals_->prepare(sets_);
+  if (has_resized) report_loops();
+  return true;
+}
+
+void CompiledStep::report_loops() const {
   if (!execution_.loop_observer) return;
-  PreparedStatement facts{statement_,       resolved_sets,      {},
-                          schedule_.copies, schedule_.elements, schedule_.colorized};
+  PreparedStatement facts{statement_,         sets_, {}, schedule_.copies, schedule_.elements,
+                          schedule_.colorized};
   for (const std::vector<WithLoop>* some : {&loops_, &late_loops_}) {
     for (const WithLoop& loop : *some) facts.loops.push_back(&loop);
   }
@@ -104,8 +134,8 @@ void CompiledStep::begin() {
   if (totals_) totals_->clear();
 }
 
-void CompiledStep::run_rows(int64_t start, int64_t stop, int worker) {
-  for (const WithLoop& loop : loops_) loop.run_on_worker(start, stop, worker, totals_.get());
+void CompiledStep::run_rows(Run rows, int worker) {
+  for (const WithLoop& loop : loops_) loop.run_on_worker(rows, worker, totals_.get());
 }
 
 void CompiledStep::finish() {
@@ -115,6 +145,12 @@ void CompiledStep::finish() {
   execution_.counters.copied += per_run_.copied;
   execution_.counters.stored += per_run_.stored;
   execution_.counters.overlapped += per_run_.overlapped;
+}
+
+FieldTotals& CompiledStep::run_terms() {
+  begin();
+  for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, totals_.get());
+  return static_cast<FieldTotals&>(*totals_);
 }
 
 void CompiledStep::copy(FieldId field, const Box& box) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/engines/compiled/execution.hpp"
+#include "runtime/run/field_totals.hpp"
 
 namespace fencil {
 
@@ -11,21 +12,34 @@ class CompiledStep final : public Step {
 
   /// Has a schedule made for the resolved sets, and adopts it.
   void prepare(const std::vector<ResolvedSet>& resolved_sets) override;
+  bool follow(const std::vector<ResolvedSet>& resolved_sets) override;
   void run() override;
   void rebind() override;
 
   const Statement& statement() const { return statement_; }
   const StatementSchedule& schedule() const { return schedule_; }
+  bool is_prepared() const { return is_prepared_; }
+  const std::vector<ResolvedSet>& sets() const { return sets_; }
+  ReadPatterns& reads() const { return reads_; }
+  std::span<const WithLoop> loops() const { return loops_; }
 
   /// A wavefront calls these in place of run(): begin(), then run_rows() for all rows in any order,
   /// then finish().
   void begin();
-  void run_rows(int64_t start, int64_t stop, int worker);
+  void run_rows(Run rows, int worker);
   void finish();
+  /// Computes the terms of a fold into a field, and leaves the field as it is.
+  FieldTotals& run_terms();
+
+  /// The first step of the batch for which the execution has chosen this step's wavefront, or has
+  /// chosen none. It is null until then.
+  const Step* batch = nullptr;
+  bool is_in_wavefront = false;
 
  private:
   /// Allocates the memory that the schedule needs, and binds the kernels' arguments.
   void adopt(StatementSchedule schedule);
+  void report_loops() const;
   std::vector<WithLoop> bind_loops(std::span<const LoopSchedule> schedules) const;
   void copy(FieldId field, const Box& box);
   int64_t origin_of(const Buffer& buffer) const;
@@ -34,6 +48,11 @@ class CompiledStep final : public Step {
   Environment& environment_;
   const Module& m_;
   const Statement& statement_;
+  ReadPatterns& reads_;
+  bool is_prepared_ = false;
+  /// The sets that the schedule was made for, and those that it has been moved to.
+  std::vector<ResolvedSet> first_sets_;
+  std::vector<ResolvedSet> sets_;
   StatementSchedule schedule_;
   /// The memory of StatementSchedule::copies, which is kept from one schedule to the next.
   std::map<FieldId, Field> copies_;

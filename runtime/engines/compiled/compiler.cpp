@@ -69,7 +69,8 @@ std::vector<uint64_t> orders_on_ranks(Environment& environment, const Program& p
 ShapeOf shape_numbers(Environment& environment, std::vector<uint64_t> orders) {
   return [&environment, orders = std::move(orders), known = std::map<std::vector<int64_t>, int>()](
              FieldId id, AxisSet ranged) mutable {
-    std::vector<int64_t> key = {static_cast<int64_t>(orders.at(id))};
+    std::vector<int64_t> key = {
+        static_cast<int64_t>(orders.at(environment.module().origin_of(id)))};
     for (const AxisId axis : AxisSet::of(environment.module().fields[id].axes)) {
       const Range bounds = ranged.has(axis) ? Range{} : environment.bounds(id, axis);
       key.insert(key.end(), {axis, bounds.lb, bounds.ub});
@@ -164,6 +165,9 @@ bool worth_streaming(Environment& environment, FieldId target,
                         (memory.distributed ? memory.distributed->ranks() : 1) *
                         size_of(memory.dtype);
   if (bytes < cache / 4 || reads(environment, *statements[position], memory)) return false;
+  // After a swap, the values are read under the partner's name.
+  if (bytes <= cache && std::ranges::count(statements, target, &Statement::partner) > 0)
+    return false;
   // Off a mesh, a reader that comes soon after is run in a wavefront with the writer, and finds the
   // line cached.
   const bool on_mesh =

@@ -20,6 +20,8 @@ struct Tuning {
   int64_t cache_bytes = 0;
   bool streaming_stores = true;
   bool prefetch = true;
+  /// Whether several rounds of a loop may run in one pass over memory.
+  bool time_blocking = true;
 
   bool operator==(const Tuning&) const = default;
 };

@@ -1,6 +1,7 @@
 #include "runtime/engines/compiled/execution.hpp"
 
 #include "runtime/engines/compiled/compiled_step.hpp"
+#include "runtime/engines/compiled/time_block_scheduling.hpp"
 #include "runtime/engines/compiled/wavefront.hpp"
 #include "runtime/engines/compiled/wavefront_scheduling.hpp"
 #include "runtime/run/observer.hpp"
@@ -17,7 +18,8 @@ Execution::Execution(Environment& fields, const Compilation& code, Scheduler& th
     : environment(fields),
       compilation(code),
       scheduler(threads),
-      scheduling{fields, code, MachineModel::of(threads.workers(), tuning.cache_bytes)} {
+      scheduling{fields, code, MachineModel::of(threads.workers(), tuning.cache_bytes),
+                 tuning.time_blocking} {
   workspace.between_rows = environment.checkpoint;
 }
 
@@ -31,9 +33,37 @@ std::span<const WavefrontSchedule> Execution::wavefronts_of(std::span<Step* cons
     return known->second;
   std::vector<ScheduledStatement> batch;
   batch.reserve(steps.size());
-  for (Step* step : steps)
+  for (Step* step : steps) {
     batch.push_back({&compiled(step).statement(), &compiled(step).schedule()});
-  return wavefronts_.emplace(steps[0], schedule_wavefronts(scheduling, batch)).first->second;
+    compiled(step).batch = steps[0];
+    compiled(step).is_in_wavefront = false;
+  }
+  std::vector<WavefrontSchedule> waves = schedule_wavefronts(scheduling, batch);
+  for (const WavefrontSchedule& wave : waves) {
+    for (Step* step : steps.subspan(wave.first, wave.statements()))
+      compiled(step).is_in_wavefront = true;
+  }
+  return wavefronts_[steps[0]] = std::move(waves);
+}
+
+void Execution::forget_wavefronts_with(const CompiledStep& step) { wavefronts_.erase(step.batch); }
+
+void Execution::forget_plans_with(const CompiledStep& step) {
+  ++counters.scheduled;
+  // Among ranks, a step that needs other ghosts also changes where the batches begin.
+  step.peers ? wavefronts_.clear() : forget_wavefronts_with(step);
+}
+
+Backlog* Execution::backlog_for(const Statement* loop, std::span<const RoundStatement> round) {
+  KnownLoop& known = loops_[loop];
+  if (known.scheduled == counters.scheduled) return known.block.get();
+  std::optional<TimeBlockSchedule> schedule =
+      schedule_time_block(scheduling, round, [](const RoundStatement& each) {
+        return compiled(each.step).is_prepared() ? &compiled(each.step).schedule() : nullptr;
+      });
+  known = {counters.scheduled,
+           schedule ? std::make_unique<TimeBlock>(*this, round, *std::move(schedule)) : nullptr};
+  return known.block.get();
 }
 
 void Execution::run(std::span<Step* const> steps) {
@@ -41,7 +71,7 @@ void Execution::run(std::span<Step* const> steps) {
   auto wave = waves.begin();
   for (int first = 0; first < std::ssize(steps);) {
     const bool alone = wave == waves.end() || wave->first != first;
-    const std::span<Step* const> together = steps.subspan(first, alone ? 1 : wave->statements);
+    const std::span<Step* const> together = steps.subspan(first, alone ? 1 : wave->statements());
     first += static_cast<int>(together.size());
     Observer* observer = environment.observer;
     if (observer) {
@@ -54,11 +84,12 @@ void Execution::run(std::span<Step* const> steps) {
 
 void Execution::run_as(const WavefrontSchedule& wave, std::span<Step* const> steps) {
   for (Step* step : steps) compiled(step).begin();
-  run_wavefront(wave, scheduler, [&steps](int s, int64_t start, int64_t stop, int worker) {
-    compiled(steps[s]).run_rows(start, stop, worker);
-  });
+  run_wavefront(wave.shape, wave.lags, scheduler,
+                [&steps](size_t s, const Patch& patch, int worker) {
+                  compiled(steps[s]).run_rows(patch[kRows], worker);
+                });
   for (Step* step : steps) compiled(step).finish();
-  counters.in_wavefronts += wave.statements;
+  counters.in_wavefronts += wave.statements();
 }
 
 }  // namespace fencil

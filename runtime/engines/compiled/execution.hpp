@@ -3,6 +3,7 @@
 
 #include "runtime/engines/compiled/loop_observer.hpp"
 #include "runtime/engines/compiled/statement_scheduling.hpp"
+#include "runtime/engines/compiled/time_block.hpp"
 #include "runtime/engines/compiled/with_loop.hpp"
 #include "runtime/run/executor.hpp"
 
@@ -18,6 +19,10 @@ struct Counters {
   int64_t stored = 0;
   /// Statements that ran in a wavefront with others.
   int64_t in_wavefronts = 0;
+  /// Statements that were put off to run with those of other rounds.
+  int64_t in_time_blocks = 0;
+  /// How often a statement was scheduled.
+  int64_t scheduled = 0;
   /// Points that were computed while messages were under way.
   int64_t overlapped = 0;
   /// The messages with ghosts that this rank has sent, and their size.
@@ -31,8 +36,10 @@ class Execution final : public Executor {
 
   std::unique_ptr<Step> make_step(const Statement& statement) override;
   void run(std::span<Step* const> steps) override;
-  /// A step calls this when it gets a new schedule, since the wavefronts follow from the schedules.
-  void forget_wavefronts() { wavefronts_.clear(); }
+  Backlog* backlog_for(const Statement* loop, std::span<const RoundStatement> round) override;
+  /// A step calls this when it gets a new schedule, from which wavefronts and time blocks follow.
+  void forget_plans_with(const CompiledStep& step);
+  void forget_wavefronts_with(const CompiledStep& step);
 
   Environment& environment;
   const Compilation& compilation;
@@ -49,6 +56,13 @@ class Execution final : public Executor {
 
   /// The wavefronts of each batch of steps that run() has seen, by the batch's first step.
   std::map<const Step*, std::vector<WavefrontSchedule>> wavefronts_;
+  struct KnownLoop {
+    /// Counters::scheduled when the choice was made.
+    int64_t scheduled = kNone;
+    /// Null if the rounds run one by one.
+    std::unique_ptr<TimeBlock> block;
+  };
+  std::map<const Statement*, KnownLoop> loops_;
 };
 
 }  // namespace fencil

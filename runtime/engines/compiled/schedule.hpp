@@ -8,9 +8,10 @@
 //     loop_domains.hpp          which loop computes which part of a segment
 //     loop_scheduling.hpp       the boxes, tiles, stored stages and buffers of one loop
 //   wavefront_scheduling.hpp  which consecutive statements run together
+//   time_block_scheduling.hpp  which rounds of a loop run together
 //
-// compiled_step.hpp, with_loop.hpp and wavefront.hpp run a schedule. They allocate and bind, and
-// decide nothing.
+// compiled_step.hpp, with_loop.hpp, wavefront.hpp and time_block.hpp run a schedule. They allocate
+// and bind, and decide nothing.
 #pragma once
 
 #include "jit/plan/plan.hpp"
@@ -168,6 +169,8 @@ struct LoopSchedule {
   int64_t worker_bytes = 0;
   /// Whether any output is written with streaming stores.
   bool streams = false;
+  /// The position of the set that the loop computes a part of, among the statement's resolved sets.
+  size_t resolved_set = 0;
 
   bool is_stored(size_t kernel) const {
     return kernels[kernel].kind == KernelSchedule::Kind::Stored;
@@ -192,30 +195,87 @@ struct StatementSchedule {
   int64_t elements = 0;
   int64_t colorized = 0;
 
+  /// Whether each tile can run by itself, with nothing to be done before or after all of them.
+  bool runs_in_parts() const {
+    return copies.empty() && !overlaps_messages &&
+           std::ranges::all_of(loops, [](const auto& loop) { return loop.stored_stages() == 0; });
+  }
   bool operator==(const StatementSchedule&) const = default;
 };
 
-/// Consecutive statements that run in one pass over memory. wavefront.hpp describes the order.
+/// The two axes along which a wavefront is cut, as positions in an array.
+inline constexpr size_t kRows = 0;
+inline constexpr size_t kColumns = 1;
+
+/// By how many rows and columns one pass of a wavefront runs behind the first.
+using Lag = std::array<int64_t, 2>;
+
+struct WavefrontAxis {
+  /// kNone for the columns of a wavefront that takes its rows whole. It then has one column.
+  AxisId axis = kNone;
+  /// The indices of all passes together.
+  int64_t start = 0;
+  int64_t stop = 1;
+  /// How many rows a pass computes at a time, or how many columns a strip has.
+  int64_t step = 1;
+  /// Strips begin at multiples of this, which keeps their vectors whole.
+  int64_t granule = 1;
+  /// Whether the axis is periodic, so that its last index borders on the first.
+  bool wraps = false;
+
+  int64_t extent() const { return stop - start; }
+  bool operator==(const WavefrontAxis&) const = default;
+};
+
+/// The order in which a wavefront goes through memory, which wavefront.hpp describes.
+struct WavefrontShape {
+  std::array<WavefrontAxis, 2> axes;
+  /// The rows are cut into this many slabs, which the workers run side by side.
+  int64_t slabs = 1;
+
+  /// The greatest lag along the rows at which the wedges at the two ends of a slab do not meet.
+  int64_t room() const { return axes[kRows].extent() / slabs / 2; }
+  bool operator==(const WavefrontShape&) const = default;
+};
+
+/// Consecutive statements that run in one pass over memory.
 struct WavefrontSchedule {
   /// The position of the first statement, in the list that the wavefronts were chosen from.
   int first = 0;
-  /// At least 2.
-  int statements = 0;
-  AxisId axis = kNone;
-  /// The rows along `axis` of all statements together.
-  int64_t start = 0;
-  int64_t stop = 0;
-  /// No statement reads a field that one of them writes more than this many rows away.
-  int64_t reach = 0;
-  int64_t rows_per_step = 1;
-  /// The rows are cut into this many slabs, which the workers run side by side.
-  int64_t slabs = 1;
-  /// Whether the axis is periodic, so that the last slab borders on the first.
-  bool wraps = false;
+  WavefrontShape shape;
+  /// One for each statement, of which there are at least 2.
+  std::vector<Lag> lags;
 
-  /// How many rows statement `n` of the wavefront runs behind statement 0.
-  int64_t lag(int n) const { return n * reach; }
+  int statements() const { return static_cast<int>(lags.size()); }
   bool operator==(const WavefrontSchedule&) const = default;
+};
+
+/// What a time block does with one statement of the loop.
+enum class RoundRole : uint8_t {
+  Ahead,     ///< runs at once, since it uses no swept field
+  Sweep,     ///< an assignment, which runs patch by patch
+  Transfer,  ///< a Swap or a Keep, whose values move patch by patch
+  Scatter,   ///< a fold with few terms, which are computed at once and added patch by patch
+  Sample,    ///< runs after the wavefront, which saves the few elements that the statement reads
+  Barrier,   ///< ends the block, and then runs by itself
+};
+
+/// Several rounds of a loop that run as one wavefront. time_block.hpp describes how.
+struct TimeBlockSchedule {
+  /// At least 2.
+  int64_t rounds = 0;
+  WavefrontShape shape;
+  /// The lag that the last round is expected to have. A block ends early if it outgrows the shape.
+  Lag lag{};
+  /// One for each statement within the loop, in the order of the text.
+  std::vector<RoundRole> roles;
+  /// The fields that the wavefront writes.
+  std::set<FieldId> swept;
+  /// The scalars and small fields that may change before the wavefront reads them. Each pass has
+  /// its own copy of them.
+  std::set<FieldId> held;
+
+  bool operator==(const TimeBlockSchedule&) const = default;
 };
 
 /// As much of a fencil's schedule as follows from the arguments, before anything has run.
@@ -226,6 +286,8 @@ struct ProgramSchedule {
   std::vector<std::optional<StatementSchedule>> statements;
   /// WavefrontSchedule::first is a position in `statements`.
   std::vector<WavefrontSchedule> wavefronts;
+  /// By the position of the loop in `statements`. The steps of a run are the loop kNone.
+  std::map<int, TimeBlockSchedule> time_blocks;
 
   bool operator==(const ProgramSchedule&) const = default;
 };

@@ -1,5 +1,6 @@
 #include "runtime/engines/compiled/schedule_collector.hpp"
 
+#include "runtime/engines/compiled/time_block_scheduling.hpp"
 #include "runtime/engines/compiled/wavefront_scheduling.hpp"
 
 namespace fencil {
@@ -26,8 +27,8 @@ class CollectingStep final : public Step {
 }  // namespace
 
 ScheduleCollector::ScheduleCollector(Environment& environment, const Compilation& compilation,
-                                     const MachineModel& machine)
-    : context_{environment, compilation, machine}, schedule_{machine} {
+                                     const MachineModel& machine, bool blocks_time)
+    : context_{environment, compilation, machine, blocks_time}, schedule_{machine} {
   for_each_statement(compilation.program().body, [&](const Statement& statement) {
     numbers_.emplace(&statement, static_cast<int>(numbers_.size()));
   });
@@ -37,6 +38,18 @@ ScheduleCollector::ScheduleCollector(Environment& environment, const Compilation
 std::unique_ptr<Step> ScheduleCollector::make_step(const Statement& statement) {
   return std::make_unique<CollectingStep>(context_, statement,
                                           schedule_.statements[numbers_.at(&statement)]);
+}
+
+Backlog* ScheduleCollector::backlog_for(const Statement* loop,
+                                        std::span<const RoundStatement> round) {
+  const std::optional<TimeBlockSchedule> block =
+      schedule_time_block(context_, round, [&](const RoundStatement& each) {
+        const std::optional<StatementSchedule>& own =
+            schedule_.statements[numbers_.at(each.statement)];
+        return own ? &*own : nullptr;
+      });
+  if (block) schedule_.time_blocks[loop ? numbers_.at(loop) : kNone] = *block;
+  return nullptr;
 }
 
 ProgramSchedule ScheduleCollector::collect(Sequence& sequence) {
@@ -51,6 +64,7 @@ ProgramSchedule ScheduleCollector::collect(Sequence& sequence) {
       schedule_.wavefronts.push_back(wave);
     }
   }
+  sequence.offer_loops();
   return schedule_;
 }
 

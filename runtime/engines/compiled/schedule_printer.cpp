@@ -150,14 +150,41 @@ std::string statement_text(const Compilation& compilation, const StatementSchedu
   return text.empty() ? "    there is nothing to compute\n" : text;
 }
 
+std::string range_of_axis(const Module& m, const WavefrontAxis& axis) {
+  return describe(m, axis.axis, axis.start, axis.stop);
+}
+
+std::string shape_text(const Module& m, const WavefrontShape& shape) {
+  const auto& [rows, columns] = shape.axes;
+  std::string text =
+      fmt::format("as a wavefront over ({})\n    in {}, {} at a time", range_of_axis(m, rows),
+                  count_text(shape.slabs, "slab"), count_text(rows.step, "row"));
+  if (columns.axis == kNone) return text;
+  return text + fmt::format(", in strips of {} along {}", columns.step, m.axes[columns.axis].name);
+}
+
 std::string wavefront_text(const Module& m, const WavefrontSchedule& wave) {
-  std::vector<std::string> lags(wave.statements);
-  for (int n = 0; n < wave.statements; ++n) lags[n] = std::to_string(wave.lag(n));
-  return fmt::format(
-      "  statements {} to {} run as a wavefront over ({})\n"
-      "    in {}, {} at a time, with lags of {} rows\n",
-      wave.first, wave.first + wave.statements - 1, describe(m, wave.axis, wave.start, wave.stop),
-      count_text(wave.slabs, "slab"), count_text(wave.rows_per_step, "row"), join(lags));
+  std::vector<std::string> lags(wave.statements());
+  std::ranges::transform(wave.lags, lags.begin(),
+                         [](Lag lag) { return std::to_string(lag[kRows]); });
+  return fmt::format("  statements {} to {} run {}, with lags of {} rows\n", wave.first,
+                     wave.first + wave.statements() - 1, shape_text(m, wave.shape), join(lags));
+}
+
+std::string time_block_text(const Module& m, int loop, const TimeBlockSchedule& block) {
+  std::string text =
+      fmt::format("  {} run {} at a time, {}, with a lag of up to {}\n",
+                  loop == kNone ? "several steps" : fmt::format("the rounds of statement {}", loop),
+                  block.rounds, shape_text(m, block.shape), count_text(block.lag[kRows], "row"));
+  const std::map<RoundRole, const char*> notes = {
+      {RoundRole::Scatter, "adds its terms as the wavefront passes"},
+      {RoundRole::Sample, "runs afterwards, on the elements that the wavefront saves for it"},
+      {RoundRole::Barrier, "ends the block whenever it runs"}};
+  for (int number = loop + 1; const RoundRole role : block.roles) {
+    if (notes.contains(role)) text += fmt::format("    statement {} {}\n", number, notes.at(role));
+    ++number;
+  }
+  return text;
 }
 
 }  // namespace
@@ -176,8 +203,9 @@ std::string print(const Compilation& compilation, const ProgramSchedule& schedul
       return;
     }
     if (statement.kind == Statement::Kind::Swap) {
+      const FieldDecl& partner = m.fields[statement.partner];
       text += fmt::format("{} and {} swap their memory\n", m.fields[statement.target].name,
-                          m.fields[statement.partner].name);
+                          partner.role == FieldRole::Snapshot ? "its spare" : partner.name);
       return;
     }
     text += fmt::format("`{}` ({})\n", statement.span.quoted(), statement.span.line());
@@ -188,6 +216,7 @@ std::string print(const Compilation& compilation, const ProgramSchedule& schedul
       text += "    not scheduled: its branch is not taken, or it depends on an earlier result\n";
   });
   for (const WavefrontSchedule& wave : schedule.wavefronts) text += wavefront_text(m, wave);
+  for (const auto& [loop, block] : schedule.time_blocks) text += time_block_text(m, loop, block);
   return text;
 }
 

@@ -21,9 +21,10 @@ StatementSchedule schedule_statement(SchedulingContext& context, const Statement
     }
     for (auto& [domain, reads_ghosts] : domains.entries) {
       const Nest& nest = context.compilation.nest(domain.nest).nest;
-      (reads_ghosts ? schedule.late_loops : schedule.loops)
-          .push_back(schedule_loop(environment, nest, std::move(domain), context.machine,
-                                   exchanges_ghosts && !reads_ghosts));
+      std::vector<LoopSchedule>& loops = reads_ghosts ? schedule.late_loops : schedule.loops;
+      loops.push_back(schedule_loop(environment, nest, std::move(domain), context.machine,
+                                    exchanges_ghosts && !reads_ghosts));
+      loops.back().resolved_set = &resolved - resolved_sets.data();
     }
   }
   return schedule;

@@ -3,7 +3,7 @@
 
 #include "runtime/engines/compiled/compiler.hpp"
 #include "runtime/engines/compiled/schedule.hpp"
-#include "runtime/run/resolved_sets.hpp"
+#include "runtime/run/read_patterns.hpp"
 
 namespace fencil {
 
@@ -14,8 +14,15 @@ struct SchedulingContext {
   /// Scheduling needs its stage graphs, and no machine code.
   const Compilation& compilation;
   const MachineModel machine;
+  /// Tuning::time_blocking.
+  bool blocks_time = true;
   /// Lets the statements share their splits of the mesh.
   Coverage coverage{environment};
+  std::map<const Statement*, ReadPatterns> reads;
+
+  ReadPatterns& reads_of(const Statement& statement) {
+    return reads.try_emplace(&statement, environment, statement).first->second;
+  }
 };
 
 /// `resolved_sets` are this rank's, and have passed the bounds check. `exchanges_ghosts` says that

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/run/hazards.hpp"
-
 namespace fencil {
 namespace {
 
 constexpr int64_t kMaxReach = 16;
+constexpr size_t kLongestWavefront = 64;
 /// Each step computes the halos of its stages again, so a step must not be too short.
 constexpr int64_t kFewestRowsPerStep = 8;
 /// Rows of up to this many bytes never count as too large for the cache.
@@ -20,15 +19,15 @@ class Traffic {
  public:
   Traffic(Environment& environment, AxisId axis) : environment_(&environment), axis_(axis) {}
 
-  void add(const Statement& statement) {
-    const std::map<FieldId, int64_t> reads = distances_read(*environment_, statement, axis_);
+  void add(const Statement& statement, ReadPatterns& reads, Run rows) {
     const std::vector<FieldId> targets = targets_of(statement);
     const auto is_known = [&](FieldId id) {
       return distances_.contains(id) && !environment_->field(id).dimensions.empty();
     };
     shares_ = distances_.empty() || std::ranges::any_of(targets, is_known) ||
-              std::ranges::any_of(reads, [&](const auto& read) { return is_known(read.first); });
-    for (const auto& [id, distance] : reads) distances_[id] = std::max(distances_[id], distance);
+              std::ranges::any_of(reads.fields(), is_known);
+    for (const FieldId id : reads.fields())
+      distances_[id] = std::max(distances_[id], reads.distance(id, axis_, rows));
     for (const FieldId target : targets) {
       // A fold writes its result only after the wavefront, when every earlier reader has finished.
       if (statement.kind == Statement::Kind::Assign) written_.insert(target);
@@ -43,18 +42,20 @@ class Traffic {
   int64_t reach() const {
     int64_t most = 0;
     for (const FieldId target : written_) {
-      for (const auto& [id, distance] : distances_) {
-        if (id == target) most = std::max(most, distance);
-        if (id != target && environment_->field(id).overlaps(environment_->field(target)))
-          return kMaxReach + 1;
-      }
+      most = std::max(most, distances_.at(target));
+      const auto is_alias = [&](const auto& entry) {
+        return entry.first != target &&
+               environment_->field(entry.first).overlaps(environment_->field(target));
+      };
+      if (environment_->has_aliases() && std::ranges::any_of(distances_, is_alias))
+        return kMaxReach + 1;
     }
     return most;
   }
 
   /// Whether each written field that is read in other rows has all of the wavefront's rows. On a
   /// periodic axis, such a field then wraps nowhere but at the wavefront's ends.
-  bool wraps_at_ends(const WavefrontSchedule& wave) const {
+  bool wraps_at_ends(const WavefrontAxis& wave) const {
     return std::ranges::all_of(written_, [&](FieldId id) {
       if (distances_.at(id) == 0) return true;
       const Range rows = environment_->bounds(id, axis_);
@@ -86,16 +87,13 @@ class Traffic {
 AxisId row_axis(const Nest& nest, const LoopSchedule& loop) {
   const Kernel& root = nest.root();
   const bool cartesian = root.location == kNone && !loop.domain.is_on_lattice();
-  if (!cartesian || root.loops.size() < 2 || nest.uncut.has(root.loops[0]) ||
-      loop.stored_stages() > 0)
-    return kNone;
+  if (!cartesian || root.loops.size() < 2 || nest.uncut.has(root.loops[0])) return kNone;
   return root.loops[0];
 }
 
 /// The row axis that all loops of a statement share, or kNone if the statement must run alone.
 AxisId row_axis(const Compilation& compilation, const StatementSchedule& schedule) {
-  if (schedule.loops.empty() || !schedule.copies.empty() || schedule.overlaps_messages)
-    return kNone;
+  if (schedule.loops.empty() || !schedule.runs_in_parts()) return kNone;
   const auto axis_of = [&](const LoopSchedule& loop) {
     return row_axis(compilation.nest(loop.domain.nest).nest, loop);
   };
@@ -104,59 +102,74 @@ AxisId row_axis(const Compilation& compilation, const StatementSchedule& schedul
                                                                                          : kNone;
 }
 
-int64_t count_slabs(const WavefrontSchedule& wave, int workers) {
+int64_t count_slabs(const WavefrontAxis& rows, int64_t lag, int workers) {
   if (workers == 1) return 1;
-  // The wedges at the two ends of a slab must not meet, nor may the rows that they read.
-  const int64_t thinnest = 2 * std::max(wave.lag(wave.statements), wave.rows_per_step);
-  return std::clamp<int64_t>((wave.stop - wave.start) / thinnest, 1, kSlabsPerWorker * workers);
+  // The wedges at the two ends of a slab must not meet.
+  const int64_t thinnest = 2 * std::max(lag, rows.step);
+  return std::clamp<int64_t>(rows.extent() / thinnest, 1, kSlabsPerWorker * workers);
 }
+
+struct Candidate {
+  WavefrontAxis rows;
+  /// No statement reads a field that one of them writes more than this many rows away.
+  int64_t reach = 0;
+  int statements = 0;
+  /// How many statements could have run together, whether that pays or not.
+  int possible = 0;
+};
 
 /// The longest wavefront that starts with the first statement of `batch` and is worth running. It
 /// has fewer than two statements if there is none.
-WavefrontSchedule longest_wavefront(const SchedulingContext& context,
-                                    std::span<const ScheduledStatement> batch) {
+Candidate longest_wavefront(SchedulingContext& context, std::span<const ScheduledStatement> batch) {
   const MachineModel& machine = context.machine;
-  WavefrontSchedule best;
+  Candidate best;
   const AxisId axis = row_axis(context.compilation, *batch[0].schedule);
   if (axis == kNone) return best;
   Traffic traffic(context.environment, axis);
-  WavefrontSchedule wave{.axis = axis, .start = INT64_MAX, .stop = INT64_MIN};
-  wave.wraps = context.environment.module().axes[axis].is_periodic;
-  for (const auto& [statement, schedule] : batch) {
+  WavefrontAxis rows{axis, INT64_MAX, INT64_MIN};
+  rows.wraps = context.environment.module().axes[axis].is_periodic;
+  for (const auto& [statement, schedule] : batch.first(std::min(batch.size(), kLongestWavefront))) {
     if (row_axis(context.compilation, *schedule) != axis) break;
-    traffic.add(*statement);
-    const int64_t row = traffic.bytes_per_row();
-    ++wave.statements;
+    Run own = {INT64_MAX, INT64_MIN};
     for (const LoopSchedule& loop : schedule->loops) {
-      wave.start = std::min(wave.start, loop.work.bounds.start[0]);
-      wave.stop = std::max(wave.stop, loop.work.bounds.stop[0]);
+      own = {std::min(own.start, loop.work.bounds.start[0]),
+             std::max(own.stop, loop.work.bounds.stop[0])};
     }
-    wave.reach = traffic.reach();
-    wave.rows_per_step = std::max(machine.tile_cache / row, kFewestRowsPerStep);
-    if (!traffic.shares() || wave.reach > kMaxReach) break;
-    if (wave.wraps &&
-        (!traffic.wraps_at_ends(wave) || wave.stop - wave.start < 2 * wave.lag(wave.statements)))
-      break;
+    traffic.add(*statement, context.reads_of(*statement), own);
+    const int64_t row = traffic.bytes_per_row();
+    const int64_t reach = traffic.reach();
+    const int64_t lag = (best.possible + 1) * reach;
+    rows.start = std::min(rows.start, own.start);
+    rows.stop = std::max(rows.stop, own.stop);
+    rows.step = std::max(machine.tile_cache / row, kFewestRowsPerStep);
+    if (!traffic.shares() || reach > kMaxReach) break;
+    if (rows.wraps && (!traffic.wraps_at_ends(rows) || rows.extent() < 2 * lag)) break;
     // A wavefront pays if the rows under way fit the cache and the whole fields do not.
-    const int64_t under_way = wave.rows_per_step + wave.lag(wave.statements);
+    const int64_t under_way = rows.step + lag;
     if (under_way > machine.shared_cache / 4 / row && row > kShortRow) break;
-    if (wave.stop - wave.start > under_way * machine.workers) best = wave;
+    ++best.possible;
+    if (rows.extent() > under_way * machine.workers)
+      best = {rows, reach, best.possible, best.possible};
     if (statement->kind == Statement::Kind::Fold) break;
   }
-  best.slabs = count_slabs(best, machine.workers);
   return best;
 }
 
 }  // namespace
 
-std::vector<WavefrontSchedule> schedule_wavefronts(const SchedulingContext& context,
+std::vector<WavefrontSchedule> schedule_wavefronts(SchedulingContext& context,
                                                    std::span<const ScheduledStatement> batch) {
   std::vector<WavefrontSchedule> waves;
   for (int first = 0; first + 1 < std::ssize(batch);) {
-    WavefrontSchedule wave = longest_wavefront(context, batch.subspan(first));
-    wave.first = first;
-    if (wave.statements > 1) waves.push_back(wave);
-    first += std::max(wave.statements, 1);
+    const auto [rows, reach, statements, possible] =
+        longest_wavefront(context, batch.subspan(first));
+    if (statements > 1) {
+      const int64_t slabs = count_slabs(rows, statements * reach, context.machine.workers);
+      WavefrontSchedule& wave = waves.emplace_back(WavefrontSchedule{first, {{rows}, slabs}});
+      for (int n = 0; n < statements; ++n) wave.lags.push_back({n * reach});
+    }
+    // Where a long run of statements gains nothing, trying each start would take quadratic time.
+    first += statements > 1 ? statements : std::max(possible / 2, 1);
   }
   return waves;
 }

@@ -12,7 +12,7 @@ struct ScheduledStatement {
 
 /// The statements of `batch` run one right after the other. The wavefronts come in that order and
 /// share no statement. A statement that is in no wavefront runs alone.
-std::vector<WavefrontSchedule> schedule_wavefronts(const SchedulingContext& context,
+std::vector<WavefrontSchedule> schedule_wavefronts(SchedulingContext& context,
                                                    std::span<const ScheduledStatement> batch);
 
 }  // namespace fencil

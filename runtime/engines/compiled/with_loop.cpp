@@ -136,16 +136,37 @@ void WithLoop::run(Scheduler& scheduler, Totals* totals) const {
       if (!clocks_.empty()) clocks_[worker].charge(k);
     });
   }
-  scheduler.run(schedule_.work,
-                [this, totals](const Box& tile, int worker) { run_tile(tile, worker, totals); });
+  scheduler.run(schedule_.work, [this, totals](const Box& tile, int worker) {
+    run_tile(tile, arguments_, worker, totals);
+    if (schedule_.streams) finish_streaming_stores();
+  });
 }
 
-void WithLoop::run_on_worker(int64_t start, int64_t stop, int worker, Totals* totals) const {
+void WithLoop::run_on_worker(Run rows, int worker, Totals* totals) const {
   Work part = schedule_.work;
-  part.bounds.start[0] = std::max(start, part.bounds.start[0]);
-  part.bounds.stop[0] = std::min(stop, part.bounds.stop[0]);
+  part.bounds.start[0] = std::max(rows.start, part.bounds.start[0]);
+  part.bounds.stop[0] = std::min(rows.stop, part.bounds.stop[0]);
   const Tiling tiles(part);
-  for (int64_t n = 0; n < tiles.count(); ++n) run_tile(tiles.tile(n), worker, totals);
+  for (int64_t n = 0; n < tiles.count(); ++n) run_tile(tiles.tile(n), arguments_, worker, totals);
+  if (schedule_.streams) finish_streaming_stores();
+}
+
+WithLoop::Frozen WithLoop::freeze(const std::map<FieldId, int64_t>& displacements) const {
+  Frozen frozen{this, schedule_.work, arguments_};
+  for (const Buffer& buffer : nest_.buffers) {
+    if (buffer.kind == Buffer::Kind::Input && displacements.contains(buffer.field))
+      frozen.arguments[buffer.word] += displacements.at(buffer.field);
+    // With all bits in this mask, the kernel takes no address for aligned.
+    if (buffer.streams) frozen.arguments[buffer.word + 1] = -1;
+  }
+  return frozen;
+}
+
+void WithLoop::Frozen::run(const Box& part, int worker) const {
+  if (part.empty()) return;
+  const Tiling tiles({part, work.tile, work.uncut});
+  for (int64_t n = 0; n < tiles.count(); ++n)
+    loop->run_tile(tiles.tile(n), arguments, worker, nullptr);
 }
 
 Box WithLoop::box_of(size_t k, const Box& tile) const {
@@ -165,13 +186,13 @@ Box WithLoop::box_of(size_t k, const Box& tile) const {
   return box;
 }
 
-void WithLoop::run_tile(const Box& tile, int worker, Totals* totals) const {
+void WithLoop::run_tile(const Box& tile, std::span<const int64_t> arguments, int worker,
+                        Totals* totals) const {
   const Worker own{workspace_.for_tile(worker), totals,
                    clocks_.empty() ? nullptr : &clocks_[worker], worker};
   if (own.clock) own.clock->start();
-  std::memcpy(own.memory, arguments_.data(), arguments_.size() * sizeof(int64_t));
+  std::memcpy(own.memory, arguments.data(), arguments.size_bytes());
   is_on_lattice() ? run_spans(tile, own) : run_rows(tile, own);
-  if (schedule_.streams) finish_streaming_stores();
 }
 
 void WithLoop::run_spans(const Box& tile, const Worker& worker) const {

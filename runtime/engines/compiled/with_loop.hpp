@@ -66,11 +66,26 @@ class WithLoop {
 
   /// Must come before a run. `origin_of` gives the address of index 0 of an input or an output.
   void bind_fields(const std::function<int64_t(const Buffer&)>& origin_of);
+  /// Must be called when the schedule has been moved, or a scalar in an offset has changed.
+  void bind_scalars(Environment& environment);
 
   /// `totals` takes the terms of a fold, and is null for an assignment.
   void run(Scheduler& scheduler, Totals* totals) const;
   /// Runs only some rows of the outermost axis, on the calling thread, in the memory of `worker`.
-  void run_on_worker(int64_t start, int64_t stop, int worker, Totals* totals) const;
+  void run_on_worker(Run rows, int worker, Totals* totals) const;
+
+  /// A run of an assignment's loop that can take place later, even if the loop has been moved or
+  /// bound to other memory by then. It makes no streaming stores.
+  struct Frozen {
+    const WithLoop* loop = nullptr;
+    Work work;
+    std::vector<int64_t> arguments;
+
+    /// Runs a part of `work` on the calling thread, in the memory of `worker`.
+    void run(const Box& part, int worker) const;
+  };
+  /// The run reads each field of `displacements` from a copy that lies so many bytes further on.
+  Frozen freeze(const std::map<FieldId, int64_t>& displacements) const;
 
   const Nest& nest() const { return nest_; }
   const LoopSchedule& schedule() const { return schedule_; }
@@ -88,13 +103,13 @@ class WithLoop {
   };
 
   int dimension_of(AxisId axis) const { return loop_index(nest_.root(), axis); }
-  void bind_scalars(Environment& environment);
   void bind_strides(Environment& environment);
   void bind_lists();
   void allocate_stored_stages(const Module& module);
   void run_kernel(size_t kernel, const int64_t* arguments, const Box& box) const;
   Box box_of(size_t kernel, const Box& tile) const;
-  void run_tile(const Box& tile, int worker, Totals* totals) const;
+  void run_tile(const Box& tile, std::span<const int64_t> arguments, int worker,
+                Totals* totals) const;
   void run_spans(const Box& tile, const Worker& worker) const;
   void run_rows(const Box& tile, const Worker& worker) const;
   void run_last(Box box, const int64_t* arguments, const Worker& worker) const;

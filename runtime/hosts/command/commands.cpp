@@ -6,7 +6,9 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <numeric>
 #include <set>
+#include <span>
 
 #include "runtime/hosts/command/options.hpp"
 #include "runtime/hosts/command/report.hpp"
@@ -99,6 +101,15 @@ struct StepTimes {
     if (times.is_shown) times.progress.show(done, times.steps);
     times.start = Clock::now();
   }
+
+  /// Steps that have run at one time get equal parts of their time.
+  void share_among(size_t at_a_time) {
+    for (size_t first = 0; first < ms.size(); first += at_a_time) {
+      const std::span group = std::span(ms).subspan(first, std::min(at_a_time, ms.size() - first));
+      std::ranges::fill(
+          group, std::reduce(group.begin(), group.end()) / static_cast<double>(group.size()));
+    }
+  }
 };
 
 Outcome run(const Runtime& runtime, const Options& options) {
@@ -113,6 +124,7 @@ Outcome run(const Runtime& runtime, const Options& options) {
   call.compile();
   StepTimes times{options.steps, runtime.rank() == 0};
   call.run_steps(options.steps, &StepTimes::note, &times);
+  times.share_among(static_cast<size_t>(call.statistic("steps_at_a_time")));
   call.save(options.outputs);
   return {call, program.parse_ms, std::move(times.ms)};
 }

@@ -416,7 +416,8 @@ fencil_status fencil_call_run(fencil_call* call);
 /* Collective. Runs the fencil `steps` times, as if its statements stood in a `for`. That is faster
  * than as many calls if it hands fields on, as in `{u, before} <- {next, u}`. `after_step` may be
  * NULL. It gets the number of steps that are done, and must not look at the fields or use this
- * call. */
+ * call. On large fields several steps run at a time, and it is then called for each when all of
+ * them are done. */
 typedef void (*fencil_step_function)(void* context, int64_t steps_done);
 fencil_status fencil_call_run_steps(fencil_call* call, int64_t steps,
                                     fencil_step_function after_step, void* context);
@@ -449,6 +450,7 @@ fencil_status fencil_call_print(fencil_call* call, const char* pass, const char*
  *
  * compile_ms      This rank's time from source to callable code, the last time.
  * threads         That this rank's runs use.
+ * steps_at_a_time How many steps the last fencil_call_run_steps ran in one pass over memory.
  * compilations, disk_hits, memory_hits   How often code was generated, or found in a cache.
  * assigned, colorized                    Mesh elements, and those that colorized kernels computed.
  * reordered_bytes Copied because the call mixes host arrays with owned fields on a mesh.

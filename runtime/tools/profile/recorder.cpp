@@ -156,6 +156,7 @@ void Recorder::begin_run() {
   if (depth_++ > 0) return;
   exceptions_ = std::uncaught_exceptions();
   prepare_ns_ = 0;
+  steps_ = 1;
   run_start_ = ticks();
 }
 
@@ -167,7 +168,8 @@ void Recorder::end_run() {
   intervals_.push_back({own_label_, labels_["call"], kCaller, run_start_, stop});
   book_turns(has_failed);
   const std::scoped_lock lock(record_->mutex);
-  if (!has_failed) record_->profile.time.add(in_ms(stop - run_start_ - prepare_ns_));
+  for (int64_t n = 0; !has_failed && n < steps_; ++n)
+    record_->profile.time.add(in_ms(stop - run_start_ - prepare_ns_) / static_cast<double>(steps_));
 }
 
 void Recorder::add_time(Entry& entry, int64_t ns) {
@@ -182,16 +184,20 @@ void Recorder::book_turns(bool has_failed) {
   for (; !unbooked_.empty(); unbooked_.pop_back()) {
     Entry& entry = *unbooked_.back();
     const int64_t ns = std::exchange(entry.ns, -1);
-    if (has_failed) continue;
+    const int64_t turns = std::max<int64_t>(std::exchange(entry.turns, 0), 1);
     StatementProfile& profile = whole.statements[entry.index];
-    profile.time.add(in_ms(ns));
-    for (size_t k = 0; k < entry.work.size(); ++k) {
-      if (entry.kernel_ms[k] > 0) profile.kernels[k].time.add(entry.kernel_ms[k]);
-      for (Cost* cost : std::initializer_list<Cost*>{&profile.kernels[k], &profile, &whole}) {
-        cost->bytes += entry.work[k].bytes;
-        cost->flops += entry.work[k].flops;
+    for (int64_t turn = 0; !has_failed && turn < turns; ++turn) {
+      profile.time.add(in_ms(ns) / static_cast<double>(turns));
+      for (size_t k = 0; k < entry.work.size(); ++k) {
+        if (entry.kernel_ms[k] > 0)
+          profile.kernels[k].time.add(entry.kernel_ms[k] / static_cast<double>(turns));
+        for (Cost* cost : std::initializer_list<Cost*>{&profile.kernels[k], &profile, &whole}) {
+          cost->bytes += entry.work[k].bytes;
+          cost->flops += entry.work[k].flops;
+        }
       }
     }
+    std::ranges::fill(entry.kernel_ms, 0);
   }
 }
 
@@ -217,14 +223,24 @@ void Recorder::note_activity(Activity activity, const Statement* statement, int6
 }
 
 void Recorder::begin_statement(const Statement& statement) {
-  running_.push_back(&entries_.at(&statement));
+  Entry* entry = &entries_.at(&statement);
+  ++entry->turns;
+  if (std::ranges::count(running_, entry) > 0) {
+    is_time_block_ = true;
+  } else {
+    running_.push_back(entry);
+  }
   running_since_ = ticks();
+}
+
+void Recorder::note_share(const Statement& statement, int64_t ns) {
+  entries_.at(&statement).share_ns += ns;
 }
 
 void Recorder::end_statements() {
   const int64_t stop = ticks();
   const auto busy = [](const Entry* entry) {
-    int64_t ns = 0;
+    int64_t ns = entry->share_ns;
     for (const Loop& each : entry->loops) {
       for (const WorkerClock& clock : each.loop->clocks()) ns += busy_ns(clock);
     }
@@ -233,7 +249,7 @@ void Recorder::end_statements() {
   int64_t all = 1;
   for (const Entry* entry : running_) all += busy(entry);
   // The statements of a wavefront take turns, so they share its time as they share its work.
-  const bool is_wavefront = running_.size() > 1;
+  const bool is_wavefront = running_.size() > 1 || is_time_block_;
   const double scale = static_cast<double>(stop - running_since_) / static_cast<double>(all);
   const std::scoped_lock lock(record_->mutex);
   if (is_wavefront) note_wavefront();
@@ -242,11 +258,14 @@ void Recorder::end_statements() {
     const int64_t ns = is_wavefront ? static_cast<int64_t>(scale * static_cast<double>(busy(entry)))
                                     : stop - start;
     add_time(*entry, ns);
+    if (std::exchange(entry->share_ns, 0) > 0)
+      record_->profile.statements[entry->index].copy_ms += in_ms(ns);
     intervals_.push_back({entry->label, labels_["statement"], kCaller, start, start + ns});
     start += ns;
     read_clocks(*entry, is_wavefront ? scale : 0);
   }
   running_.clear();
+  is_time_block_ = false;
 }
 
 void Recorder::note_wavefront() {
@@ -254,9 +273,11 @@ void Recorder::note_wavefront() {
   for (Entry* entry : running_) {
     std::vector<std::string>& plan = record_->profile.statements[entry->index].plan;
     if (!std::exchange(entry->in_wavefront, true))
-      plan.push_back(fmt::format(
-          "It is one of {} statements in a wavefront, which pass their rows on through the cache.",
-          running_.size()));
+      plan.push_back(is_time_block_ ? "Several of its rounds run in one pass over memory, so it "
+                                      "may move its bytes faster than the memory can."
+                                    : fmt::format("It is one of {} statements in a wavefront, "
+                                                  "which pass their rows on through the cache.",
+                                                  running_.size()));
     for (const Loop& each : entry->loops) {
       for (int worker = 0; const WorkerClock& clock : each.loop->clocks()) {
         const Profiler::Interval own{each.label, labels_["kernel"], worker++, clock.first,
@@ -273,7 +294,6 @@ void Recorder::note_wavefront() {
 
 void Recorder::read_clocks(Entry& entry, double scale) {
   StatementProfile& profile = record_->profile.statements[entry.index];
-  std::ranges::fill(entry.kernel_ms, 0);
   for (const auto& [loop, first_kernel, label, is_seam] : entry.loops) {
     int64_t first = INT64_MAX;
     int64_t last = 0;

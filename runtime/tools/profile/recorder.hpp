@@ -14,8 +14,10 @@ class Recorder final : public CallObserver {
 
   void begin_run() override;
   void end_run() override;
+  void note_steps(int64_t count) override { steps_ = count; }
   void end_round() override { book_turns(false); }
   void begin_statement(const Statement& statement) override;
+  void note_share(const Statement& statement, int64_t ns) override;
   void end_statements() override;
   void note_activity(Activity activity, const Statement* statement, int64_t start) override;
   void note_loops(const PreparedStatement& prepared) override;
@@ -39,6 +41,10 @@ class Recorder final : public CallObserver {
     bool in_wavefront = false;
     /// In this run or round; negative until it has taken part.
     int64_t ns = -1;
+    /// How often it has begun in that time, which is more than once in a time block.
+    int64_t turns = 0;
+    /// The workers' time on a copy within the running wavefront.
+    int64_t share_ns = 0;
   };
 
   void add_statement(const Statement& statement, FencilProfile& blank);
@@ -63,9 +69,13 @@ class Recorder final : public CallObserver {
   int depth_ = 0;
   int exceptions_ = 0;
   int64_t run_start_ = 0;
+  /// The steps that this run stands for.
+  int64_t steps_ = 1;
   /// Of this run, which is compile time.
   int64_t prepare_ns_ = 0;
   std::vector<Entry*> running_;
+  /// Whether a statement among `running_` has begun more than once.
+  bool is_time_block_ = false;
   std::vector<Entry*> unbooked_;
   int64_t running_since_ = 0;
   std::vector<Profiler::Interval> intervals_;

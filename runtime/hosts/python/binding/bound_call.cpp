@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include <chrono>
 #include <memory>
 #include <utility>
 
@@ -11,8 +10,6 @@
 
 namespace fencil::python {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 int forks_behind = 0;
 
@@ -138,17 +135,6 @@ void BoundCall::save(const List& files) {
   tracked_.call().save(files);
 }
 
-// Each rank has its own clock, so they agree after every step, here or in `run`.
-int64_t BoundCall::run_a_while(int64_t steps) const {
-  const WithoutGil released;
-  const Clock::time_point end = steps > 1 ? Clock::now() + signal_interval : Clock::time_point();
-  for (int64_t done = 1;; ++done) {
-    tracked_.call().run();
-    if (done == steps || Clock::now() >= end) return done;
-    if (tracked_.runtime().ranks() > 1) tracked_.runtime().agree();
-  }
-}
-
 nb::object BoundCall::run_steps(nb::handle steps) {
   const Runtime& runtime = tracked_.runtime();
   int64_t count = 0;
@@ -165,11 +151,10 @@ nb::object BoundCall::run_steps(nb::handle steps) {
 
 nb::object BoundCall::run(int64_t steps) {
   const auto turn = take_turn();
-  for (int64_t done = 0; done < steps; done += run_a_while(steps - done)) {
-    together(tracked_.runtime(), [&] {
-      if (done > 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
-      check_masks();
-    });
+  if (steps > 0) {
+    together(tracked_.runtime(), [&] { check_masks(); });
+    const WithoutGil released;
+    tracked_.call().run_steps(steps);
   }
   return tracked_.signature()->results(tracked_.call());
 }

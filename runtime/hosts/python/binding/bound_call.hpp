@@ -46,8 +46,6 @@ class BoundCall {
   void restore(const Signature& signature);
   /// The host may have masked an element since it bound the array.
   void check_masks() const;
-  /// Runs steps until it is time to look at the signals, and returns how many have run.
-  int64_t run_a_while(int64_t steps) const;
 
   /// Recursive, since a signal handler may use the call that it has interrupted.
   std::recursive_mutex mutex_;

@@ -1,0 +1,255 @@
+#include "runtime/engines/compiled/time_block_scheduling.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "runtime/data/memory.hpp"
+#include "runtime/engines/compiled/lag_counter.hpp"
+#include "runtime/engines/compiled/round_roles.hpp"
+
+namespace fencil {
+namespace {
+
+int64_t knob(const char* name, int64_t usual) {
+  const char* text = std::getenv(name);
+  return text ? std::atoll(text) : usual;
+}
+
+/// More rounds save next to no traffic, and make the host wait longer for a pause.
+constexpr int64_t kMostRounds = 16;
+/// A block has at most this many passes, unless two rounds have more.
+constexpr int64_t kMostPasses = 256;
+/// A patch has at least this many rows, and more where its stages compute a halo of rows again.
+constexpr int64_t kFewestPatchRows = 4;
+constexpr int64_t kPatchRowsPerHalo = 8;
+/// The cuts between strips, and the wedges between slabs, should touch at most one index in so
+/// many.
+constexpr int64_t kIndicesPerCut = 8;
+constexpr int64_t kMostSlabsPerWorker = 4;
+/// So many cores share one last-level cache, at most.
+constexpr int kCoresPerCache = 8;
+
+/// Whether fields of this size would come from memory in every round.
+bool overflows(const MachineModel& machine, double bytes) {
+  return bytes > static_cast<double>(knob("FB_MIN", machine.shared_cache / 2));
+}
+
+/// The fields that a statement reads or writes.
+std::vector<FieldId> fields_used(SchedulingContext& context, const Statement& statement) {
+  std::vector<FieldId> fields = inputs_of(context, statement);
+  std::ranges::copy(targets_of(statement), std::back_inserter(fields));
+  return fields;
+}
+
+class TimeBlockChooser {
+ public:
+  TimeBlockChooser(SchedulingContext& context, std::vector<RoundMember> round)
+      : context_(context),
+        environment_(context.environment),
+        m_(environment_.module()),
+        machine_(context.machine),
+        round_(std::move(round)) {}
+
+  std::optional<TimeBlockSchedule> run() {
+    const RoundMember& largest = std::ranges::max(round_, {}, [](const RoundMember& member) {
+      return member.statement->kind == Statement::Kind::Assign && !member.is_conditional
+                 ? member.positions()
+                 : 0;
+    });
+    if (largest.statement->kind != Statement::Kind::Assign) return std::nullopt;
+    std::vector<AxisId> axes =
+        context_.compilation.code_of(largest.statement->segments[0]).tables.nest.root().loops;
+    std::erase_if(axes, [&](AxisId axis) { return largest.along(axis).size() < 2; });
+    if (axes.empty() || !assign_roles(context_, round_, axes[0], block_) ||
+        !take_axis(kRows, axes[0]))
+      return std::nullopt;
+    const double bytes = bytes_swept();
+    if (!overflows(machine_, bytes)) return std::nullopt;
+    row_bytes_ = bytes / static_cast<double>(largest.along(axes[0]).size());
+    if (axes.size() > 1 && take_axis(kColumns, axes[1]) && axes.size() == 2)
+      columns().granule = knob("FB_GRANULE", kVectorAlignment);
+    if (!choose_rounds_and_strips()) return std::nullopt;
+    choose_slabs();
+    return block_;
+  }
+
+ private:
+  WavefrontAxis& rows() { return block_.shape.axes[kRows]; }
+  WavefrontAxis& columns() { return block_.shape.axes[kColumns]; }
+
+  template <typename Visit>
+  void for_each_sweep(const Visit& visit) const {
+    for (size_t n = 0; n < round_.size(); ++n) {
+      if (block_.roles[n] == RoundRole::Sweep) visit(round_[n]);
+    }
+  }
+
+  /// Makes `axis` the rows or the columns, if all passes can be cut along it.
+  bool take_axis(size_t d, AxisId axis) {
+    WavefrontAxis taken{axis, INT64_MAX, INT64_MIN};
+    taken.wraps = m_.axes[axis].is_periodic;
+    for (const FieldId id : block_.swept) {
+      if (!AxisSet::of(m_.fields[id].axes).has(axis)) return false;
+      const Range bounds = environment_.bounds(id, axis);
+      const bool differs = bounds.lb != taken.start || bounds.ub != taken.stop;
+      if (taken.wraps && differs && id != *block_.swept.begin()) return false;
+      taken.start = std::min(taken.start, bounds.lb);
+      taken.stop = std::max(taken.stop, bounds.ub);
+    }
+    bool may_cut = !block_.swept.empty();
+    for_each_sweep([&](const RoundMember& member) {
+      may_cut = may_cut && may_cut_along(context_.compilation, *member.statement, axis);
+    });
+    if (!may_cut) return false;
+    taken.step = taken.extent();
+    block_.shape.axes[d] = taken;
+    return true;
+  }
+
+  /// The bytes that the sweeps of one round use, of the fields that have rows.
+  double bytes_swept() {
+    std::map<FieldId, double> by_field;
+    for_each_sweep([&](const RoundMember& member) {
+      for (const FieldId id : fields_used(context_, *member.statement)) {
+        if (member.is_conditional || !AxisSet::of(m_.fields[id].axes).has(rows().axis)) continue;
+        double bytes = size_of(m_.fields[id].dtype);
+        for (const AxisId axis : m_.fields[id].axes)
+          bytes *= static_cast<double>(std::max<int64_t>(member.along(axis).size(), 1));
+        by_field[id] = std::max(by_field[id], bytes);
+      }
+    });
+    double all = 0;
+    for (const auto& entry : by_field) all += entry.second;
+    return all;
+  }
+
+  std::vector<Touch> touches_of(const RoundMember& member, RoundRole role,
+                                std::map<FieldId, int64_t>& memory) {
+    const Statement& statement = *member.statement;
+    if (statement.kind == Statement::Kind::Swap && role == RoundRole::Transfer) {
+      std::swap(memory[statement.target], memory[statement.partner]);
+      if (statement.ranges.empty()) return {};
+      return {
+          {memory[statement.target], true},
+          {memory[statement.partner], m_.fields[statement.partner].role != FieldRole::Snapshot}};
+    }
+    std::vector<Touch> touches;
+    if (role == RoundRole::Ahead || role == RoundRole::Barrier) return touches;
+    for (const FieldId id : targets_of(statement)) {
+      if (block_.swept.contains(id)) touches.push_back({memory[id], true});
+    }
+    for (const FieldId id : inputs_of(context_, statement)) {
+      if (!block_.swept.contains(id)) continue;
+      Touch& read = touches.emplace_back(Touch{memory[id]});
+      for (const size_t d : {kRows, kColumns}) {
+        const AxisId axis = block_.shape.axes[d].axis;
+        if (role == RoundRole::Sweep && axis != kNone)
+          read.distance[d] = context_.reads_of(statement).distance(id, axis, member.along(axis));
+      }
+    }
+    return touches;
+  }
+
+  /// The lag of the last pass after one round, after two rounds, and so on.
+  std::vector<Lag> lags_by_round(int64_t rounds) {
+    std::map<FieldId, int64_t> memory;
+    for (const FieldId id : block_.swept) memory[id] = id;
+    LagCounter counter(columns().granule);
+    std::vector<Lag> lags(rounds);
+    for (Lag& lag : lags) {
+      for (size_t n = 0; n < round_.size(); ++n)
+        lag = counter.add(touches_of(round_[n], block_.roles[n], memory));
+    }
+    return lags;
+  }
+
+  int64_t fewest_patch_rows() {
+    int64_t fewest = kFewestPatchRows;
+    for_each_sweep([&](const RoundMember& member) {
+      for (const Segment& segment : member.statement->segments) {
+        for (const Halos& halos : kernel_halos(context_.compilation.code_of(segment).tables.nest)) {
+          if (halos.contains(rows().axis))
+            fewest = std::max(fewest, kPatchRowsPerHalo * halos.at(rows().axis).size());
+        }
+      }
+    });
+    return fewest;
+  }
+
+  /// A patch should fit the cache of one core, from which the next pass takes most of it. All rows
+  /// that are under way in a strip must fit the core's share of the last-level cache.
+  bool choose_rounds_and_strips() {
+    const int64_t most =
+        std::clamp<int64_t>(kMostPasses / std::ssize(round_), 2, knob("FB_ROUNDS", kMostRounds));
+    const std::vector<Lag> lags = lags_by_round(most);
+    const auto patch_bytes = static_cast<double>(knob("FB_PATCH", machine_.tile_cache));
+    const auto share = static_cast<double>(knob(
+        "FB_SHARE", machine_.shared_cache / 2 / std::clamp(machine_.workers, 2, kCoresPerCache)));
+    const int64_t fewest_rows = knob("FB_ROWS", fewest_patch_rows());
+    const double column_bytes = row_bytes_ / static_cast<double>(columns().extent());
+    const int64_t granule = columns().granule;
+    const int64_t shift = (lags.back()[kColumns] - lags[most - 2][kColumns]);
+    const int64_t narrowest =
+        knob("FB_NARROW", std::max(granule * kVectorAlignment * (granule > 1 ? 2 : 0),
+                                   kIndicesPerCut * std::max<int64_t>(shift, 1)));
+    const int64_t width = std::max(
+        static_cast<int64_t>(patch_bytes / column_bytes / static_cast<double>(fewest_rows)),
+        narrowest);
+    const int64_t strips = std::max<int64_t>(columns().extent() / width, 1);
+    if (strips == 1) columns() = {};
+    if (strips > 1)
+      columns().step = round_up((columns().extent() + granule - 1) / strips + 1, granule);
+    const double strip_bytes = row_bytes_ / static_cast<double>(strips);
+    rows().step = std::max(static_cast<int64_t>(patch_bytes / strip_bytes), fewest_rows);
+    for (block_.rounds = most; block_.rounds > 1; --block_.rounds) {
+      block_.lag = lags[block_.rounds - 1];
+      if (strips == 1) block_.lag[kColumns] = 0;
+      const int64_t lag = block_.lag[kRows];
+      if (static_cast<double>(rows().step + lag) * strip_bytes <= share &&
+          2 * lag <= rows().extent() / machine_.workers)
+        return rows().extent() >= machine_.workers;
+    }
+    return false;
+  }
+
+  void choose_slabs() {
+    if (machine_.workers == 1) return;
+    const int64_t thinnest = std::max(2 * kIndicesPerCut * block_.lag[kRows], rows().step);
+    block_.shape.slabs =
+        machine_.workers * std::clamp<int64_t>(rows().extent() / machine_.workers / thinnest, 1,
+                                               knob("FB_SLABS", kMostSlabsPerWorker));
+  }
+
+  SchedulingContext& context_;
+  Environment& environment_;
+  const Module& m_;
+  const MachineModel& machine_;
+  std::vector<RoundMember> round_;
+  TimeBlockSchedule block_;
+  /// The bytes that one row has, in all fields of the sweeps together.
+  double row_bytes_ = 0;
+};
+
+}  // namespace
+
+std::optional<TimeBlockSchedule> schedule_time_block(SchedulingContext& context,
+                                                     std::span<const RoundStatement> round,
+                                                     const ScheduleOf& schedule_of) {
+  Environment& environment = context.environment;
+  if (!context.blocks_time || environment.has_aliases()) return std::nullopt;
+  // This quick test spares a loop over small fields all the rest.
+  double most_bytes = 0;
+  for (const RoundStatement& each : round) {
+    if (!each.step) continue;
+    for (const FieldId id : fields_used(context, *each.statement))
+      most_bytes += static_cast<double>(environment.field(id).addresses().size());
+  }
+  if (!overflows(context.machine, most_bytes)) return std::nullopt;
+  std::vector<RoundMember> members;
+  members.reserve(round.size());
+  for (const RoundStatement& each : round)
+    members.push_back(describe_member(environment, each, each.step ? schedule_of(each) : nullptr));
+  return TimeBlockChooser(context, std::move(members)).run();
+}
+
+}  // namespace fencil

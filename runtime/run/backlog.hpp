@@ -1,0 +1,41 @@
+// An engine may put off the work of a few rounds of a loop, and then do all of it in one pass over
+// memory. The Sequence still goes through every round in order: it sets the counter, follows the
+// conditions, checks the bounds and swaps fields. So an error comes up in its own round.
+#pragma once
+
+#include "frontend/ir/program.hpp"
+#include "runtime/run/transfer.hpp"
+
+namespace fencil {
+
+class Step;
+
+/// One statement in the block of a loop, or within an `if` there.
+struct RoundStatement {
+  const Statement* statement = nullptr;
+  /// Null unless the statement is computed.
+  Step* step = nullptr;
+  /// The fields that the Sequence reads for the statement's sets, offsets or condition.
+  std::span<const FieldId> controls;
+  bool is_conditional = false;
+};
+
+/// Between two calls of run(), scalars and `controls` are up to date, and other fields may not be.
+class Backlog {
+ public:
+  virtual ~Backlog() = default;
+
+  /// How many rounds should lie between two calls of run(). It is at least 2.
+  virtual int64_t rounds() const = 0;
+  /// Takes the place of Executor::run().
+  virtual void add(Step& step) = 0;
+  /// Offers the values that a Swap or a Keep has to move. If this returns false, the caller must
+  /// move them at once.
+  virtual bool add(const Statement& statement, const Transfer& transfer) = 0;
+  /// Must be called before the step is prepared again.
+  virtual void release(const Step& step) = 0;
+  /// Does all the work that has been put off. If that fails, the rest of it is dropped.
+  virtual void run() = 0;
+};
+
+}  // namespace fencil

@@ -89,6 +89,8 @@ std::vector<Sequence::Entry> Sequence::build(const std::vector<Statement>& body,
     note_writes(statement);
     entry.then_body = build(statement.then_body, earlier);
     entry.else_body = build(statement.else_body, earlier);
+    if (statement.kind == Statement::Kind::Swap && !entries.empty())
+      entry.cause = entries.back().step ? entries.back().statement : entries.back().cause;
     entries.push_back(std::move(entry));
   }
   return entries;
@@ -356,7 +358,7 @@ void Sequence::run_other(Entry& entry) {
   } else if (statement.kind == Statement::Kind::If) {
     run(*next_block(entry));
   } else if (statement.kind == Statement::Kind::Swap) {
-    swapped_.run(statement, backlog_);
+    swapped_.run(statement, entry.cause, backlog_);
     for (Step* step : entry.affected) step->rebind();
   } else if (statement.kind == Statement::Kind::Keep) {
     keep(statement);

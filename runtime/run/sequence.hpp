@@ -57,6 +57,8 @@ class Sequence {
     bool reads_elements = false;
     /// For a Swap, the steps that use either field.
     std::vector<Step*> affected;
+    /// For a Swap, the assignment that it completes, or null.
+    const Statement* cause = nullptr;
     /// For a loop, the result of round_of().
     std::vector<RoundStatement> round;
     std::vector<Entry> then_body;

@@ -9,9 +9,10 @@
 
 namespace fencil {
 
-void SwappedFields::run(const Statement& statement, Backlog* backlog) {
+void SwappedFields::run(const Statement& statement, const Statement* cause, Backlog* backlog) {
   const FieldId a = statement.target;
   const FieldId b = statement.partner;
+  causes_[a] = causes_[b] = cause;
   if (statement.ranges.empty()) {
     swap(a, b);
     return;
@@ -27,7 +28,7 @@ void SwappedFields::run(const Statement& statement, Backlog* backlog) {
   const auto move = [&](const Box& box) {
     const Transfer::Kind kind = is_spare(b) ? Transfer::Kind::Copy : Transfer::Kind::Exchange;
     if (!box.empty() && !(backlog && backlog->add(statement, transfer_of(kind, a, b, box))))
-      move_values(kind, a, b, box);
+      move_values(kind, a, b, box, cause);
   };
   if (inside.volume() <= whole.volume() / 2) {
     move(inside);
@@ -55,7 +56,7 @@ bool SwappedFields::restore() {
     const FieldId guest =
         std::ranges::find(hosts_, id, &std::pair<const FieldId, FieldId>::second)->first;
     move_values(is_spare(guest) ? Transfer::Kind::Copy : Transfer::Kind::Exchange, guest, id,
-                environment_.field(id).bounds());
+                environment_.field(id).bounds(), causes_[id]);
     swap(id, guest);
     has_moved = true;
   }
@@ -67,9 +68,10 @@ Transfer SwappedFields::transfer_of(Transfer::Kind kind, FieldId to, FieldId fro
   return {kind, &target, target.data, environment_.field(from).data, box};
 }
 
-void SwappedFields::move_values(Transfer::Kind kind, FieldId to, FieldId from, const Box& box) {
+void SwappedFields::move_values(Transfer::Kind kind, FieldId to, FieldId from, const Box& box,
+                                const Statement* cause) {
   constexpr int64_t kElementsPerTile = 1 << 16;
-  const ObservedActivity scope(environment_.observer, Activity::Copy);
+  const ObservedActivity scope(environment_.observer, Activity::Copy, cause);
   const Field& first = environment_.field(to);
   const Field& second = environment_.field(from);
   for (const Field* field : {&first, &second}) {

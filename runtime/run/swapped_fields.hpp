@@ -16,8 +16,9 @@ class SwappedFields {
   SwappedFields(Environment& environment, Scheduler* threads)
       : environment_(environment), threads_(threads) {}
 
-  /// Outside the ranges of the Swap, the values are swapped back. `backlog` may be null.
-  void run(const Statement& statement, Backlog* backlog);
+  /// Outside the ranges of the Swap, the values are swapped back. A profile counts that for
+  /// `cause`, the statement that the Swap completes. `cause` and `backlog` may be null.
+  void run(const Statement& statement, const Statement* cause, Backlog* backlog);
   /// Moves each argument back into its own memory. Returns whether any has moved.
   bool restore();
 
@@ -27,12 +28,15 @@ class SwappedFields {
   }
   void swap(FieldId a, FieldId b);
   Transfer transfer_of(Transfer::Kind kind, FieldId to, FieldId from, const Box& box);
-  void move_values(Transfer::Kind kind, FieldId to, FieldId from, const Box& box);
+  void move_values(Transfer::Kind kind, FieldId to, FieldId from, const Box& box,
+                   const Statement* cause);
 
   Environment& environment_;
   Scheduler* threads_;
   /// For each field that has been swapped, the field whose memory it has now.
   std::map<FieldId, FieldId> hosts_;
+  /// For each field that has been swapped, the cause of its last swap.
+  std::map<FieldId, const Statement*> causes_;
 };
 
 }  // namespace fencil

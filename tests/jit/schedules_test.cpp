@@ -177,7 +177,8 @@ TEST_SUITE("jit") {
   }
 
   TEST_CASE("a time block cuts large planes into strips, and takes sources and receivers along") {
-    const ProgramSchedule schedule = schedule_of(R"(
+    const ProgramSchedule schedule = schedule_of(
+        R"(
         periodic I, J, K;
         fencil f(u: float64[I, J, K], push: float64[T, P], trace: float64[T, P], at: int64[P], t: int64) {
           u <- u[I - 1] + u[I + 1] + u[J - 1] + u[K + 1];

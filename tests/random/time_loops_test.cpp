@@ -1,5 +1,6 @@
 // Random time loops give the same bits, and the same errors, whether their rounds run one by one or
-// several at a time. Their bounds and time indices move. FENCIL_TEST_SEEDS=FIRST:COUNT picks others.
+// several at a time. Their bounds and time indices move. FENCIL_TEST_SEEDS=FIRST:COUNT picks
+// others.
 #include <doctest/doctest.h>
 
 #include "tests/random/choices.hpp"
@@ -16,7 +17,9 @@ class TimeLoopWriter : Choices {
     axes_.resize(pick<int>({1, 2, 2, 2, 3}));
     is_wide = axes_.size() == 2 && chance(30);
     extents = {{"I", axes_.size() == 1 ? 300 + below(300) : 24 + below(40)},
-               {"J", is_wide ? 256 + below(200) : axes_.size() == 3 ? 16 + below(20) : 8 + below(8)},
+               {"J", is_wide             ? 256 + below(200)
+                     : axes_.size() == 3 ? 16 + below(20)
+                                         : 8 + below(8)},
                {"K", 7},
                {"T", rounds + (chance(10) ? -below(3) : 1)},
                {"P", 3}};
@@ -56,21 +59,23 @@ class TimeLoopWriter : Choices {
     std::vector<std::string> ranges;
     for (const std::string& axis : axes_) {
       if (periodic_.contains(axis) && chance(70)) continue;
-      ranges.push_back(fill("$: $ .. hi(a, $) - 3",
-                            {axis, may_move && chance(15) ? word({"3 + t % 2", "3 + t"}) : "3", axis}));
+      ranges.push_back(
+          fill("$: $ .. hi(a, $) - 3",
+               {axis, may_move && chance(15) ? word({"3 + t % 2", "3 + t"}) : "3", axis}));
     }
     return fmt::format("({})", fmt::join(ranges, ", "));
   }
 
   std::string shifted(const std::string& value, bool is_near) {
-    return fill("$[$ + $]", {value, pick(axes_),
-                             is_near || chance(70) ? word({"1", "-1"}) : word({"2", "-3", "t % 3", "-t % 2"})});
+    return fill("$[$ + $]",
+                {value, pick(axes_),
+                 is_near || chance(70) ? word({"1", "-1"}) : word({"2", "-3", "t % 3", "-t % 2"})});
   }
 
   std::string stencil(const std::string& of) {
-    std::string sum = chance(20) ? shifted(fill("($ * 3 - $)", {shifted(of, true), of}), true) +
-                                       " - " + of
-                                 : shifted(of, false);
+    std::string sum = chance(20)
+                          ? shifted(fill("($ * 3 - $)", {shifted(of, true), of}), true) + " - " + of
+                          : shifted(of, false);
     for (int n = below(3); n > 0; --n)
       sum += fill(" $ $", {word({"+", "-"}), shifted(chance(70) ? of : field(), false)});
     return sum + word({"", "", " + " + type_ + "(t)", " - force[P = 1]", " + total",
@@ -102,7 +107,8 @@ class TimeLoopWriter : Choices {
   std::string places() {
     std::vector<std::string> indices;
     for (const std::string& axis : axes_)
-      indices.push_back(fill("$ = $", {axis, word({"abs(at) * 5", "abs(at)", "at + t", "index(P) + 4", "5"})}));
+      indices.push_back(
+          fill("$ = $", {axis, word({"abs(at) * 5", "abs(at)", "at + t", "index(P) + 4", "5"})}));
     return fmt::format("{}", fmt::join(indices, ", "));
   }
 
@@ -115,10 +121,13 @@ class TimeLoopWriter : Choices {
       case 2: return fill("$ <- $ + sum(wavelet[T = t], P, $);\n", {x, x, places()});
       case 3:
       case 4:
-        return fill("trace @ (T: t .. t + 1) <- ($ - $)[$];\n",
-                    {x, chance(50) ? field() : field() + "[" + axis + " + index(P) % 1]", places()});
+        return fill(
+            "trace @ (T: t .. t + 1) <- ($ - $)[$];\n",
+            {x, chance(50) ? field() : field() + "[" + axis + " + index(P) % 1]", places()});
       case 5: return fill("history @ (T: t .. t + 1) <- $;\n", {x});
-      case 6: return word({"force <- force + wavelet[T = t];\n", "total <- total + 2;\n", "at <- 3 - at;\n"});
+      case 6:
+        return word(
+            {"force <- force + wavelet[T = t];\n", "total <- total + 2;\n", "at <- 3 - at;\n"});
       case 7:
       case 8: return sweep();
       case 9: return fill("if (t % 2 == 0) {\n$}\n", {statement(false)});
@@ -144,14 +153,15 @@ struct Ending {
   Counters counters;
 };
 
-Ending run_to_end(const Fencil& fencil, const Arrays& arguments, const Backend& backend, int steps) {
+Ending run_to_end(const Fencil& fencil, const Arrays& arguments, const Backend& backend,
+                  int steps) {
   const std::vector<Field> fields = make_fields(fencil, arguments, backend);
-  Executable call(fencil, fields, backend.scheduler ? backend.scheduler : make_sequential_scheduler(),
+  Executable call(fencil, fields,
+                  backend.scheduler ? backend.scheduler : make_sequential_scheduler(),
                   backend.options);
   Ending ending;
-  ending.error = refusal([&] {
-    call.run(steps, [&](int64_t done) { CHECK(done == ++ending.steps_done); });
-  });
+  ending.error =
+      refusal([&] { call.run(steps, [&](int64_t done) { CHECK(done == ++ending.steps_done); }); });
   for (FieldId id = 0; id < fencil.arguments(); ++id)
     ending.arrays[fencil.module().fields[id].name] = whole(fencil, fields[id]);
   ending.counters = call.counters();
@@ -168,7 +178,8 @@ TEST_SUITE("random") {
       const TimeLoopWriter loop(seed);
       std::mt19937_64 random(seed);
       Backend backend = random_backend(random, false, true);
-      backend.options.tuning.cache_bytes = std::array{32, 128, 512}[random() % 3] * (loop.is_wide ? 8 : 1);
+      backend.options.tuning.cache_bytes =
+          std::array{32, 128, 512}[random() % 3] * (loop.is_wide ? 8 : 1);
       Backend reference = loop.is_wide ? Backend{.options = backend.options} : interpreter();
       reference.options.tuning.time_blocking = false;
       INFO("seed ", seed, ": ", backend.name, "\n", loop.text);

@@ -57,10 +57,10 @@ TEST_SUITE("run") {
   }
 
   TEST_CASE("a moving read is refused in the round in which it leaves its field") {
-    for (const char* statement :
-         {"b @ (I: t .. t + 1) <- a[I + 3];", "b <- a[I = t + 3];", "b @ (I: 0 .. 4) <- a[I + t];",
-          "b @ (I: 16 - t .. 20) <- a;", "b @ (I: 0 .. 19) <- concat_where(I < t + 1, a[I + 3], 0);",
-          "if (a[I = t + 3] > 0) { b <- a; }"}) {
+    for (const char* statement : {"b @ (I: t .. t + 1) <- a[I + 3];", "b <- a[I = t + 3];",
+                                  "b @ (I: 0 .. 4) <- a[I + t];", "b @ (I: 16 - t .. 20) <- a;",
+                                  "b @ (I: 0 .. 19) <- concat_where(I < t + 1, a[I + 3], 0);",
+                                  "if (a[I = t + 3] > 0) { b <- a; }"}) {
       INFO(statement);
       check_holds(refusal_of_block(fmt::format("for t in 0 .. 19 {{ {} }}", statement)),
                   "in the round with t = 17");
@@ -81,7 +81,8 @@ TEST_SUITE("run") {
     for (const auto& [block, statements] : std::initializer_list<std::pair<const char*, int>>{
              {"b @ inner <- a[I - 1] + a[I + 1]; a @ inner <- b[I - 1] - b[J + 1] + t;", 2},
              {"{a, b} @ inner <- {a[I - 1] + a[I + 1] - b, a};", 1},
-             {"a @ inner <- a[I - 1] + a[I + 1] + t; trace @ (T: t .. t + 1) <- a[I = 9, J = 3];", 2}}) {
+             {"a @ inner <- a[I - 1] + a[I + 1] + t; trace @ (T: t .. t + 1) <- a[I = 9, J = 3];",
+              2}}) {
       INFO(block);
       const std::string loop = fmt::format("for t in 0 .. 11 {{ {} }}", block);
       Backend backend = with_small_cache();

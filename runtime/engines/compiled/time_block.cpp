@@ -151,6 +151,8 @@ void TimeBlock::push(Pass pass) {
     run();
     lag = counter_.add(pass.touches);
   }
+  if (const char* text = getenv(passes_.empty() ? "FB_FIRST" : "FB_LATER"))
+    for (WithLoop::Frozen& frozen : pass.loops) frozen.prefetch(atoi(text));
   lags_.push_back(lag);
   passes_.push_back(std::move(pass));
 }

@@ -184,7 +184,9 @@ void Recorder::book_turns(bool has_failed) {
   for (; !unbooked_.empty(); unbooked_.pop_back()) {
     Entry& entry = *unbooked_.back();
     const int64_t ns = std::exchange(entry.ns, -1);
-    const int64_t turns = std::max<int64_t>(std::exchange(entry.turns, 0), 1);
+    // A copy never begins. Any other statement that has not begun has only had its values moved
+    // back.
+    const int64_t turns = std::max<int64_t>(std::exchange(entry.turns, 0), entry.nests.empty());
     StatementProfile& profile = whole.statements[entry.index];
     for (int64_t turn = 0; !has_failed && turn < turns; ++turn) {
       profile.time.add(in_ms(ns) / static_cast<double>(turns));

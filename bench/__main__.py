@@ -25,7 +25,7 @@ from bench import (
     tools,
 )
 from bench.catalog import HDIFF, NABLA2, WORKLOADS, Workload
-from bench.launch import MODULES, PEERS, Launcher
+from bench.launch import MODULES, PEERS, WAVE_PEERS, Launcher
 from bench.race import race
 from bench.results import Results, describe_machine
 from bench.targets import Target, assess
@@ -77,7 +77,7 @@ def measure(arguments: argparse.Namespace) -> Results:
         except install.UnavailableError as error:
             results.unavailable[peer] = str(error)
     peers = [peer for peer in PEERS if peer in arguments.peers and peer not in results.unavailable]
-    racing = [peer for peer in peers if peer in MODULES and peer != "devito"]
+    racing = [peer for peer in peers if peer in MODULES and peer not in WAVE_PEERS]
 
     def sized(workload: Workload) -> Workload:
         workload = replace(workload, default_only=arguments.default_only)

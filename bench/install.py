@@ -10,6 +10,8 @@ from bench.worker import BenchError
 
 SCRIPTS = Path(__file__).parent.parent / "scripts"
 REQUIREMENTS = {"halide": "halide==21.0.0", "gtfn": "gt4py==1.2.1", "devito": "devito==4.8.23"}
+# Debian's Numba makes no vector code of the wave, and takes four times as long.
+REQUIREMENTS["numba_wave"] = "numba==0.68.1"
 ICON4PY = [
     f"icon4py-{part}==0.4.1" for part in ("common[io]", "atmosphere-dycore", "atmosphere-diffusion")
 ]

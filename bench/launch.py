@@ -14,9 +14,11 @@ from bench.worker import THREADS, Worker
 
 ROOT = Path(__file__).parent.parent
 MPIRUN = ROOT / "scripts" / "mpirun-local"
-PEERS = ("limit", "cpp", "halide", "gtfn", "dace", "devito")
+PEERS = ("limit", "cpp", "halide", "gtfn", "dace", "devito", "numba_wave")
 MODULES = {"limit": "limit", "cpp": "cpp", "halide": "halide_worker", "gtfn": "gtfn_worker"}
-MODULES |= {"numba": "numba_worker", "devito": "devito_worker"}
+MODULES |= {"numba": "numba_worker", "devito": "devito_worker", "numba_wave": "numba_wave"}
+# These race only in the probe `time_loops`.
+WAVE_PEERS = ("devito", "numba_wave")
 OPENMP = {"OMP_NUM_THREADS": str(THREADS), "OMP_PROC_BIND": "true", "OMP_WAIT_POLICY": "active"}
 ENVIRONMENTS = {
     "limit": OPENMP,
@@ -24,6 +26,7 @@ ENVIRONMENTS = {
     "halide": {"HL_NUM_THREADS": str(THREADS)},
     "gtfn": OPENMP,
     "numba": OPENMP | {"NUMBA_NUM_THREADS": str(THREADS)},
+    "numba_wave": OPENMP | {"NUMBA_NUM_THREADS": str(THREADS)},
     "devito": OPENMP | {"DEVITO_LANGUAGE": "openmp", "DEVITO_ARCH": "gcc"},
 }
 # Temporaries that a peer allocates in every step then cost no page faults, and get huge pages.

@@ -14,7 +14,7 @@ from bench.results import Results
 from bench.targets import Target
 
 TITLES = {"limit": "limit", "cpp": "C++", "halide": "Halide", "gtfn": "gtfn", "python": "Python"}
-TITLES |= {"dace": "DaCe", "devito": "Devito", "icon4py": "icon4py"}
+TITLES |= {"dace": "DaCe", "devito": "Devito", "numba_wave": "Numba", "icon4py": "icon4py"}
 # In cores. Other work slows the OpenMP peers most, since their threads have fixed shares.
 QUIET = 0.1
 

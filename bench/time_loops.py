@@ -124,7 +124,7 @@ def measure_wave(peer: str, side: int, steps: int, launcher: Launcher, rounds: i
     with launcher.fencil() as fencil, launcher.peer(peer) as other, scratch_folder() as folder:
         job = wave_job(side, steps, margin, folder, launcher.cache)
         times = race_job(job, job, fencil, other, rounds)
-    return Wave(f"{side}x{side}", peer, *(1e3 * ms / steps for ms in times))
+    return Wave(f"{side}x{side}", peer.removesuffix("_wave"), *(1e3 * ms / steps for ms in times))
 
 
 def measure(launcher: Launcher, peers: list[str], rounds: int, small: bool) -> TimeLoopResults:
@@ -136,5 +136,6 @@ def measure(launcher: Launcher, peers: list[str], rounds: int, small: bool) -> T
     if "devito" in peers:
         side, steps = (64, 6) if small else (2048, 48)
         results.waves.append(measure_wave("devito", side, steps, launcher, rounds))
-    results.waves.append(measure_wave("numba", 64, 6 if small else 600, launcher, rounds))
+    if "numba_wave" in peers:
+        results.waves.append(measure_wave("numba_wave", 64, 6 if small else 600, launcher, rounds))
     return results

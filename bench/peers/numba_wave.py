@@ -1,53 +1,62 @@
 """The acoustic wave in Numba. Its fields have a halo, so the inner loop has no test for the wrap."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numba
 import numpy as np
 
 from bench.job import Array, Job
-from bench.peers.serve import Variant, Variants
+from bench.peers.serve import Variant, Variants, serve
 
 HALO = 4
 
 
-def wave(
-    u: Array,
-    before: Array,
-    c2: Array,
-    wavelet: Array,
-    sources: Array,
-    trace: Array,
-    receivers: Array,
-) -> None:
-    rows, columns = c2.shape
-    for t in range(wavelet.shape[0]):
-        for i in range(HALO, rows + HALO):
-            for n in range(HALO):
-                u[i, n] = u[i, columns + n]
-                u[i, columns + HALO + n] = u[i, HALO + n]
-        for n in range(HALO):
-            for j in range(columns + 2 * HALO):
-                u[n, j] = u[rows + n, j]
-                u[rows + HALO + n, j] = u[HALO + n, j]
-        for i in numba.prange(rows):
-            # All offsets are positive, so that Numba drops its test for a negative index.
-            row = u[i + 4]
-            for j in range(columns):
-                x = j + 4
-                laplacian = (
-                    -205 / 36 * row[x]
-                    + 8 / 5 * (u[i + 3, x] + u[i + 5, x] + row[j + 3] + row[j + 5])
-                    - 1 / 5 * (u[i + 2, x] + u[i + 6, x] + row[j + 2] + row[j + 6])
-                    + 8 / 315 * (u[i + 1, x] + u[i + 7, x] + row[j + 1] + row[j + 7])
-                    - 1 / 560 * (u[i, x] + u[i + 8, x] + row[j] + row[j + 8])
-                )
-                before[i + 4, x] = 2 * row[x] - before[i + 4, x] + c2[i, j] * laplacian
-        u, before = before, u
-        for n in range(len(sources)):
-            u[sources[n, 0], sources[n, 1]] += wavelet[t, n]
-        for n in range(len(receivers)):
-            trace[t, n] = u[receivers[n, 0], receivers[n, 1]]
+def wave_for(rows: int, columns: int) -> Callable[..., None]:
+    """The fields are flat and their shape is constant. Otherwise Numba makes no vector code."""
+    pitch = columns + 2 * HALO
+
+    def wave(
+        u: Array,
+        before: Array,
+        c2: Array,
+        wavelet: Array,
+        sources: Array,
+        trace: Array,
+        receivers: Array,
+    ) -> None:
+        for t in range(wavelet.shape[0]):
+            for i in range(HALO, rows + HALO):
+                for n in range(HALO):
+                    u[i * pitch + n] = u[i * pitch + columns + n]
+                    u[i * pitch + columns + HALO + n] = u[i * pitch + HALO + n]
+            for n in range(HALO * pitch):
+                u[n] = u[rows * pitch + n]
+                u[(rows + HALO) * pitch + n] = u[HALO * pitch + n]
+            for i in numba.prange(rows):
+                # No index into these can be negative, so Numba drops its test for that.
+                near = u[i * pitch :]
+                out = before[(i + HALO) * pitch + HALO :]
+                speed = c2[i]
+                for j in range(columns):
+                    x = j + HALO * pitch + HALO
+                    laplacian = -205 / 36 * near[x]
+                    across = near[x - pitch] + near[x + pitch]
+                    laplacian += 8 / 5 * (across + near[x - 1] + near[x + 1])
+                    across = near[x - 2 * pitch] + near[x + 2 * pitch]
+                    laplacian -= 1 / 5 * (across + near[x - 2] + near[x + 2])
+                    across = near[x - 3 * pitch] + near[x + 3 * pitch]
+                    laplacian += 8 / 315 * (across + near[x - 3] + near[x + 3])
+                    across = near[x - 4 * pitch] + near[x + 4 * pitch]
+                    laplacian -= 1 / 560 * (across + near[x - 4] + near[x + 4])
+                    out[j] = 2 * near[x] - out[j] + speed[j] * laplacian
+            u, before = before, u
+            for n in range(len(sources)):
+                u[sources[n]] += wavelet[t, n]
+            for n in range(len(receivers)):
+                trace[t, n] = u[receivers[n]]
+
+    return wave
 
 
 def variants_of(job: Job) -> Variants:
@@ -55,14 +64,16 @@ def variants_of(job: Job) -> Variants:
     u, before = (np.pad(job.initial(name), HALO) for name in ("u", "before"))
     c2, wavelet, trace = (job.initial(name).copy() for name in ("c2", "wavelet", "trace"))
     sources, receivers = (
-        HALO + np.stack([job.initial(kind + axis) for axis in "ij"], axis=1) for kind in "sr"
+        np.ravel_multi_index([HALO + job.initial(kind + axis) for axis in "ij"], u.shape)
+        for kind in "sr"
     )
     inner = (slice(HALO, -HALO),) * 2
     outputs = {"u": u[inner], "before": before[inner], "trace": trace}
 
     def make(parallel: bool, fastmath: bool) -> Variant:
+        wave = wave_for(*c2.shape)
         kernel = numba.njit(wave, parallel=parallel, fastmath=fastmath, error_model="numpy")
-        step = partial(kernel, u, before, c2, wavelet, sources, trace, receivers)
+        step = partial(kernel, u.ravel(), before.ravel(), c2, wavelet, sources, trace, receivers)
         step()
         return Variant(step, outputs)
 
@@ -73,3 +84,7 @@ def variants_of(job: Job) -> Variants:
         for parallel in (False, True)
         for fastmath in (False, True)
     }
+
+
+if __name__ == "__main__":
+    serve(variants_of)

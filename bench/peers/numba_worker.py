@@ -6,7 +6,7 @@ from functools import partial
 import numba
 
 from bench.job import Array, Job
-from bench.peers import arrays, numba_wave
+from bench.peers import arrays
 from bench.peers.serve import Variant, Variants, serve
 
 LATENT = 2.5e6 / 1004
@@ -29,8 +29,6 @@ def adjust(t: Array, q: Array, p: Array, out: Array) -> None:
 
 
 def variants_of(job: Job) -> Variants:
-    if job.entry == "wave":
-        return numba_wave.variants_of(job)
     fields = arrays.parameters(job, "vertical")
 
     def make(fastmath: bool) -> Variant:

@@ -23,6 +23,8 @@ struct Tuning {
   /// The additions that take as long as writing a value to main memory and reading it back. It
   /// decides which values are stored in temporaries.
   int trip_cost = 40;
+  /// Whether several rounds of a loop may run in one pass over memory.
+  bool time_blocking = true;
 
   bool operator==(const Tuning&) const = default;
 };

@@ -34,8 +34,8 @@ Kernel NestBuilder::kernel_over(AxisSet axes, AxisId scan_axis) const {
     fail_at(module.here, fmt::format("this needs loops over more than {} axes", kMaxFieldRank + 1));
   }
   Kernel kernel{ordered(axes)};
-  if (scan_axis == kNone && levels_inside && axes.has(module.vertical) && axes.size() > 1)
-    scan_axis = module.vertical;
+  if (scan_axis == kNone && inside != kNone && axes.has(inside) && axes.size() > 1)
+    scan_axis = inside;
   std::erase(kernel.loops, scan_axis);
   if (!kernel.loops.empty()) kernel.vector_axis = kernel.loops.back();
   if (scan_axis != kNone) kernel.loops.push_back(scan_axis);

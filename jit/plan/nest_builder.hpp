@@ -22,8 +22,8 @@ class NestBuilder {
   std::unordered_map<Expr, std::vector<int>> buffers_of;
   /// The kernel of each group that has been added to the nest.
   std::vector<int> kernel_of;
-  /// Whether the vertical loop is the innermost even though it is not the vector loop.
-  bool levels_inside = false;
+  /// The axis whose loop goes inside the vector loop, or kNone.
+  AxisId inside = kNone;
 
   /// The loops of a kernel over `axes`. A scan's axis goes last.
   Kernel kernel_over(AxisSet axes, AxisId scan_axis = kNone) const;

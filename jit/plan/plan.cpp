@@ -4,6 +4,7 @@
 
 #include "jit/plan/flatten.hpp"
 #include "jit/plan/index_ranges.hpp"
+#include "jit/plan/narrow_axes.hpp"
 
 namespace fencil {
 namespace {
@@ -48,6 +49,35 @@ std::vector<AxisId> loop_order(const Module& m, const Segment& segment, std::spa
   }
   for (AxisId axis = 0; axis < std::ssize(m.axes); ++axis) insert(axis, order.begin());
   return order;
+}
+
+/// Whether the nest may gain from leaving a narrow axis. A scan and its operands cover whole
+/// columns, however few levels the segment has. On the lattice, gathers would take the place of
+/// plain loads that are prefetched, which only pays beside a costly operation.
+bool may_gather(std::span<const Expr> roots, const PlanOptions& options) {
+  constexpr int kCostly = 8;
+  const std::vector<Expr> nodes = topological_order(roots);
+  return std::ranges::count(nodes, Op::Scan, &Node::op) == 0 &&
+         (options.padded.empty() ||
+          std::ranges::any_of(nodes, [](Expr e) { return cost_of(e) >= kCostly; }));
+}
+
+/// Takes the vector loop off the narrow axes, if there are any, by changing `order`. Returns the
+/// axis that is to go inside the vector loop, or kNone.
+AxisId avoid_narrow_axes(const Module& m, std::vector<AxisId>& order, AxisSet axes,
+                         const Halos& indices, bool is_fold, const PlanOptions& options) {
+  std::vector<AxisId> loops = order;
+  std::erase_if(loops, [&](AxisId axis) { return !axes.has(axis); });
+  Extents extents;
+  for (const auto& [axis, range] : indices) extents[axis] = range.size() + 1;
+  const AxisSet narrow = options.narrow.empty()
+                             ? narrow_axes(m, loops, extents, options.narrow_limit)
+                             : options.narrow;
+  if (narrow.empty()) return kNone;
+  // A fold adds its terms along the last loop. Any other nest keeps its last loop, and so its rows.
+  const AxisId inside = is_fold || !narrow.has(loops.back()) ? kNone : loops.back();
+  move_outward(m, order, axes, narrow, inside == kNone ? narrow : narrow - AxisSet::of(inside));
+  return inside;
 }
 
 void widen(Halos& halos, AxisId axis, Halo halo) {
@@ -126,17 +156,23 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
   const SpanScope span(module, segment.span);
   std::vector<Expr> roots(segment.outputs.size());
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
-  const std::vector<AxisId> order = loop_order(module, segment, roots, options);
+  std::vector<AxisId> order = loop_order(module, segment, roots, options);
   const Halos indices = counters_of(module, segment);
   const auto levels =
       indices.contains(module.vertical) ? std::optional(indices.at(module.vertical)) : std::nullopt;
-  NestBuilder builder(module, options, choose_stages(module, roots, order, levels, options), order);
+  Stages stages = choose_stages(module, roots, order, levels, options);
   const AxisSet axes = axes_of(module, segment, options);
+  const AxisId inside = may_gather(roots, options)
+                            ? avoid_narrow_axes(module, order, axes, indices, is_fold, options)
+                            : kNone;
+  NestBuilder builder(module, options, std::move(stages), order);
+  builder.inside = inside;
   // Tables and weights are the same on all levels, so a few levels at a time go inside the vector
   // loop.
   const bool on_mesh = module.location(axes) != kNone || !options.padded.empty();
-  builder.levels_inside = on_mesh && !is_fold && axes.has(module.vertical) &&
-                          builder.kernel_over(axes).vector_axis != module.vertical;
+  if (inside == kNone && on_mesh && !is_fold && axes.has(module.vertical) &&
+      builder.kernel_over(axes).vector_axis != module.vertical)
+    builder.inside = module.vertical;
   for (int group = 0; group + 1 < std::ssize(builder.stages.groups); ++group)
     add_stage_kernel(builder, group);
 

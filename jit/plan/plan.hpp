@@ -72,6 +72,11 @@ struct PlanOptions {
   /// Code generation is superlinear in the operations of a loop, so a kernel is split at about this
   /// many operations.
   int kernel_limit = 0;
+  /// The vector loop avoids an axis along which the segment is known to have no more indices than
+  /// this. See narrow_axes.hpp.
+  int64_t narrow_limit = 0;
+  /// Axes that the caller knows to be narrow. They change the loops, and never the stages.
+  AxisSet narrow;
 };
 
 /// Offsets from `least` to `most`.
@@ -160,7 +165,7 @@ struct Kernel {
 
   /// Outermost first.
   std::vector<AxisId> loops;
-  /// The loop that runs in vectors, if any: the last, or the one before the vertical's.
+  /// The loop that runs in vectors, if any: the last, or the one before that.
   AxisId vector_axis = kNone;
   std::vector<Store> stores;
   std::vector<Prefetch> prefetches;

@@ -1,8 +1,10 @@
 #include "runtime/data/field_copy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
+#include "frontend/ir/program.hpp"
 #include "frontend/support/error.hpp"
 
 namespace fencil {
@@ -10,6 +12,8 @@ namespace {
 
 constexpr int64_t kLeastTransit = int64_t{1} << 18;
 constexpr int64_t kMostTransit = int64_t{1} << 26;
+/// A shorter row is not worth a call of memcpy.
+constexpr int64_t kShortestRow = 8;
 
 /// One side of a copy.
 struct Side {
@@ -63,9 +67,114 @@ void copy_bytes(std::byte* to, const std::byte* from, int64_t bytes) {
   bytes == 8 ? std::memcpy(to, from, 8) : std::memcpy(to, from, bytes);
 }
 
+/// A few indices along one dimension, as the bytes to each on both sides of a copy.
+struct Strip {
+  static constexpr int kLongest = 96;
+
+  int count = 0;
+  std::array<int64_t, kLongest> to;
+  std::array<int64_t, kLongest> from;
+};
+
+/// Cuts the indices along dimension `d` into strips. With a `d` of kNone, there is one index.
+template <typename Visit>
+void for_each_strip(const ProductSet& product, int d, const Side& to, const Side& from,
+                    const Visit& visit) {
+  Strip strip;
+  if (d == kNone) strip.to[0] = strip.from[strip.count++] = 0;
+  for (size_t r = 0; d != kNone && r < product[d].size(); ++r) {
+    for (int64_t i = product[d][r].start; i < product[d][r].stop; ++i) {
+      if (strip.count == Strip::kLongest) {
+        visit(strip);
+        strip.count = 0;
+      }
+      strip.to[strip.count] = to.offset(d, i);
+      strip.from[strip.count++] = from.offset(d, i);
+    }
+  }
+  visit(strip);
+}
+
+/// Copies a tile whose target is best written along `row`. If the source is best read along
+/// `column`, the tile passes through a buffer. Each cache line of either side is then used up at
+/// once, so that it does not matter if their strides put all lines into the same set of the cache.
+template <typename T>
+void copy_tile(std::byte* to, const std::byte* from, const Strip& row, const Strip& column,
+               bool transposes) {
+  const int width = row.count;
+  const int height = column.count;
+  if (!transposes) {
+    for (int c = 0; c < height; ++c) {
+      std::byte* target = to + column.to[c];
+      const std::byte* source = from + column.from[c];
+      for (int r = 0; r < width; ++r)
+        std::memcpy(target + row.to[r], source + row.from[r], sizeof(T));
+    }
+    return;
+  }
+  // The odd length keeps the buffer's own rows in different sets.
+  std::array<std::array<T, Strip::kLongest + 1>, Strip::kLongest> buffer;
+  for (int r = 0; r < width; ++r) {
+    const std::byte* source = from + row.from[r];
+    for (int c = 0; c < height; ++c) std::memcpy(&buffer[r][c], source + column.from[c], sizeof(T));
+  }
+  for (int c = 0; c < height; ++c) {
+    std::byte* target = to + column.to[c];
+    for (int r = 0; r < width; ++r) std::memcpy(target + row.to[r], &buffer[r][c], sizeof(T));
+  }
+}
+
+/// Calls `visit` with the offsets on both sides of each index along the dimensions of `order`.
+template <typename Visit>
+void for_each_offset(const ProductSet& product, std::span<const int> order, const Side& to,
+                     int64_t in_to, const Side& from, int64_t in_from, const Visit& visit) {
+  if (order.empty()) {
+    visit(in_to, in_from);
+    return;
+  }
+  for (const Run& run : product[order[0]]) {
+    for (int64_t i = run.start; i < run.stop; ++i)
+      for_each_offset(product, order.subspan(1), to, in_to + to.offset(order[0], i), from,
+                      in_from + from.offset(order[0], i), visit);
+  }
+}
+
+/// Takes the last dimension of `order` that has several indices out of `left`. Returns it, or
+/// kNone.
+int take_innermost(const ProductSet& product, std::span<const int> order, std::vector<int>& left) {
+  for (auto d = order.rbegin(); d != order.rend(); ++d) {
+    if (count(product[*d]) > 1 && std::erase(left, *d) > 0) return *d;
+  }
+  return kNone;
+}
+
 void copy(const Side& to, const Side& from, const ProductSet& product) {
-  if (!is_empty(product))
-    walk(product, to.field.order(), to, to.field.data, from, from.field.data, copy_bytes);
+  if (is_empty(product)) return;
+  std::vector<int> order = to.field.order();
+  const auto has_long_rows = [&](int d) {
+    return to.dense(d) && from.dense(d) && count(product[d]) >= kShortestRow;
+  };
+  if (order.empty() || has_long_rows(order.back())) {
+    walk(product, order, to, to.field.data, from, from.field.data, copy_bytes);
+    return;
+  }
+  // Tiles span the dimension that is nearest to contiguous on each side.
+  const int rows = take_innermost(product, to.field.order(), order);
+  const int columns = take_innermost(product, from.field.order(), order);
+  const bool transposes = columns != kNone && std::abs(from.field.dimensions[columns].stride) <
+                                                  std::abs(from.field.dimensions[rows].stride);
+  const int size = size_of(to.field.dtype);
+  const auto tile = size == 8   ? copy_tile<uint64_t>
+                    : size == 4 ? copy_tile<uint32_t>
+                    : size == 2 ? copy_tile<uint16_t>
+                                : copy_tile<uint8_t>;
+  for_each_strip(product, rows, to, from, [&](const Strip& row) {
+    for_each_strip(product, columns, to, from, [&](const Strip& column) {
+      for_each_offset(product, order, to, 0, from, 0, [&](int64_t in_to, int64_t in_from) {
+        tile(to.field.data + in_to, from.field.data + in_from, row, column, transposes);
+      });
+    });
+  });
 }
 
 template <typename Visit>

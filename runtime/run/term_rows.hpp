@@ -30,13 +30,18 @@ struct TermRows {
       visit(data, rows * count);
       return;
     }
-    alignas(64) std::array<std::byte, kPackedBytes> packed;
+    // A short row is copied along with the gap after it, since a fixed length needs no call.
+    constexpr int64_t kShortRow = 64;
+    const int64_t padded_rows = bytes <= kShortRow && stride >= kShortRow ? rows - 1 : 0;
+    alignas(64) std::array<std::byte, kPackedBytes + kShortRow> packed;
     for (int64_t row = 0; row < rows;) {
       if (4 * bytes > kPackedBytes) {
         visit(data + row++ * stride, count);
         continue;
       }
       int64_t used = 0;
+      for (; row < padded_rows && used + bytes <= kPackedBytes; ++row, used += bytes)
+        std::memcpy(packed.data() + used, data + row * stride, kShortRow);
       for (; row < rows && used + bytes <= kPackedBytes; ++row, used += bytes)
         std::memcpy(packed.data() + used, data + row * stride, bytes);
       visit(packed.data(), used / term_size);

@@ -1,6 +1,7 @@
 #include "runtime/service/dispatcher.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "runtime/data/failures.hpp"
 #include "runtime/run/labelled_fields.hpp"
@@ -9,8 +10,12 @@
 namespace fencil {
 namespace {
 
-/// The most specializations that a dispatcher keeps, and so can switch between at no cost.
-constexpr size_t kMostEntries = 8;
+/// A dispatcher switches at no cost between the specializations that it keeps. These are the latest
+/// few, and more while their fields are small. Each may hold temporaries and copies of its fields,
+/// and making one again takes little time beside a run on large fields.
+constexpr size_t kFewEntries = 8;
+constexpr size_t kMostEntries = 256;
+constexpr int64_t kMostFieldBytes = int64_t{256} << 20;
 
 std::map<std::string, int64_t, std::less<>> counts_of(const Specialization& specialization) {
   const Counters counters = specialization.executable().counters();
@@ -143,8 +148,44 @@ void Dispatcher::adopt(Entry entry) {
   if (entry.version != version_) return;
   version_->keep(call);
   entries_.push_front(std::move(entry));
-  // Ranks specialize together, so no rank may keep a specialization that another has dropped.
-  while (entries_.size() > (module_->runtime().ranks() ? 1 : kMostEntries)) retire_last();
+  size_t kept = 0;
+  int64_t bytes = 0;
+  for (Entry& each : entries_) {
+    // A run may have resized the temporaries of the entry that was in use until now.
+    if (kept < 2) each.field_bytes = each.specialization->executable().field_bytes();
+    bytes += kept < kFewEntries ? 0 : each.field_bytes;
+    if (kept == kMostEntries || bytes > kMostFieldBytes) break;
+    ++kept;
+  }
+  while (entries_.size() > kept) retire_last();
+}
+
+std::list<Dispatcher::Entry>::iterator Dispatcher::find_entry() {
+  const auto fits = [&](const Entry& entry) {
+    return entry.specialization->signature() == signature_;
+  };
+  Communicator* ranks = module_->runtime().ranks();
+  if (!ranks) return std::ranges::find_if(entries_, fits);
+  if (!ranks->any("sequence of calls", entries_.empty() || !fits(entries_.front())))
+    return entries_.begin();
+  // The ranks must take entries that they have made together. Several may fit this rank's
+  // arguments, and another rank may have dropped its own.
+  std::vector<int64_t> own = {next_serial_};
+  for (const Entry& entry : entries_) {
+    if (fits(entry)) own.push_back(entry.serial);
+  }
+  std::map<int64_t, int> votes;
+  for (const std::string& bytes : ranks->all_gather(
+           {reinterpret_cast<const char*>(own.data()), own.size() * sizeof(int64_t)})) {
+    std::vector<int64_t> serials(bytes.size() / sizeof(int64_t));
+    std::memcpy(serials.data(), bytes.data(), bytes.size());
+    next_serial_ = std::max(next_serial_, serials[0]);
+    for (const int64_t serial : std::span(serials).subspan(1)) ++votes[serial];
+  }
+  for (const auto& [serial, count] : votes) {
+    if (count == ranks->size()) return std::ranges::find(entries_, serial, &Entry::serial);
+  }
+  return entries_.end();
 }
 
 void Dispatcher::retire_last() {
@@ -177,14 +218,10 @@ void Dispatcher::update() {
     renew_inherited_labels(*fencil_, fields);
   }
   find_signature(arguments, signature_);
-  const auto known = std::ranges::find_if(entries_, [&](const Entry& entry) {
-    return entry.specialization->signature() == signature_;
-  });
-  Communicator* ranks = module_->runtime().ranks();
-  if (ranks ? ranks->any("sequence of calls", known == entries_.end()) : known == entries_.end()) {
+  if (const auto known = find_entry(); known == entries_.end()) {
     adopt(
         {std::make_unique<Specialization>(*fencil_, *module_->mesh(), arguments, settings_.options),
-         version_});
+         version_, next_serial_++});
   } else {
     entries_.splice(entries_.begin(), entries_, known);
   }
@@ -215,10 +252,7 @@ void Dispatcher::compile(bool in_background) {
   join_background();
   add_outputs();
   find_signature(arguments_for(*fencil_, usage_->bindings), signature_);
-  if (std::ranges::any_of(entries_, [&](const Entry& entry) {
-        return entry.specialization->signature() == signature_;
-      }))
-    return;
+  if (find_entry() != entries_.end()) return;
   stale_ = true;
   Bindings bindings = usage_->bindings;
   for (auto& [name, binding] : bindings)

@@ -55,8 +55,14 @@ class Dispatcher {
     std::unique_ptr<Specialization> specialization;
 
     std::shared_ptr<Version> version;
+    /// Ranks know an entry by this number.
+    int64_t serial = 0;
+    /// Executable::field_bytes(), as it was when last asked.
+    int64_t field_bytes = 0;
   };
 
+  /// The entry for `signature_`, or the end of the entries. Collective.
+  std::list<Entry>::iterator find_entry();
   void join_background();
   void update();
   void add_outputs();
@@ -81,6 +87,7 @@ class Dispatcher {
   Signature signature_;
   /// The specializations, with the most recently used first.
   std::list<Entry> entries_;
+  int64_t next_serial_ = 0;
   std::future<Entry> background_;
   std::optional<BackgroundThread> background_thread_;
   /// The statistics of compilations, and of the entries that have been dropped.

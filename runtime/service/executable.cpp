@@ -62,12 +62,31 @@ Executable::Executable(const Fencil& fencil, const std::vector<Field>& arguments
 }
 
 Counters Executable::counters() const {
-  Counters all = compilation_ ? static_cast<const Execution&>(*engine_).counters : Counters{};
+  Counters all;
+  if (compilation_) {
+    const auto& execution = static_cast<const Execution&>(*engine_);
+    all = execution.counters;
+    all.visited = execution.scheduling.coverage.elements_visited;
+  }
   if (among_ranks_) {
+    all.visited += among_ranks_->elements_visited();
     all.messages = among_ranks_->mailbox().messages;
     all.message_bytes = among_ranks_->mailbox().bytes;
   }
   return all;
+}
+
+int64_t Executable::field_bytes() const {
+  std::set<FieldId> fields;
+  for (const FieldId id : parameter_fields(program_.parameters)) fields.insert(id);
+  for_each_statement((compilation_ ? compilation_->program() : program_).body,
+                     [&](const Statement& statement) {
+                       for (const FieldId target : targets_of(statement)) fields.insert(target);
+                     });
+  int64_t bytes = 0;
+  for (const FieldId id : fields)
+    bytes += environment_->field(id).slice().volume() * size_of(environment_->field(id).dtype);
+  return bytes;
 }
 
 void Executable::build(const Fencil& fencil, const std::vector<Field>& arguments,
@@ -106,8 +125,8 @@ void Executable::build(const Fencil& fencil, const std::vector<Field>& arguments
     engine_ = make_interpreter(*environment_, options.check);
   } else {
     compilation_ = std::make_unique<Compilation>(program_, *environment_, settled);
-    CodeCache none;
-    compilation_->load(options.cache ? *options.cache : none, *scheduler_, ranks);
+    compilation_->load(options.cache ? options.cache : std::make_shared<CodeCache>(), *scheduler_,
+                       ranks);
     code_origin_ = compilation_->receipt().origin;
     watch(compilation_->program());
     auto execution = std::make_unique<Execution>(*environment_, *compilation_,

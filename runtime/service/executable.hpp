@@ -71,6 +71,8 @@ class Executable {
   double compile_ms() const { return compile_ms_; }
   /// What this rank has counted over all runs so far.
   Counters counters() const;
+  /// The size of this rank's part of the arguments and the temporaries.
+  int64_t field_bytes() const;
   CodeOrigin code_origin() const { return code_origin_; }
   const Tuning& tuning() const { return tuning_; }
   /// Null unless the call is profiled.

@@ -97,6 +97,24 @@ TEST_SUITE("api") {
     CHECK(x == Numbers{1, 11, 11, 21, 30});
   }
 
+  TEST_CASE("a call keeps its code ready for many small shapes, but not without end") {
+    const Call call = uncached().parse("fencil f(u: float64[I]) { u <- u + 1; }").call();
+    const auto made = [&] {
+      return call.statistic("compilations") + call.statistic("memory_hits");
+    };
+    Numbers u(300);
+    const auto run_up_to = [&](int64_t shapes) {
+      for (int64_t n = 1; n <= shapes; ++n) call.bind("u", view(u.data(), {n})).run();
+    };
+    run_up_to(20);
+    run_up_to(20);
+    CHECK(made() == 20);
+    CHECK(u[19] == 2);
+    run_up_to(300);
+    run_up_to(1);
+    CHECK(made() == 301);
+  }
+
   TEST_CASE("on a mesh: plain arrays, blocks, owned fields, and any mix of them") {
     const Runtime runtime = uncached();
     const Mesh mesh = runtime.mesh("icosahedral:R2B2");

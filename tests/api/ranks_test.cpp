@@ -239,6 +239,30 @@ void check_lone_failures(const Runtime& runtime) {
   CHECK(call.scalar<int>("s") == -3);
 }
 
+/// Only the last rank sees every difference between the shapes: the others have two sets of
+/// strides.
+void check_many_shapes(const Runtime& runtime) {
+  const Call call =
+      runtime.parse("fencil f(u: float64[I], s: float64) { s <- fold(plus, 0) { u; }; }").call();
+  const auto made = [&] {
+    return call.statistic("compilations") + call.statistic("memory_hits") +
+           call.statistic("disk_hits");
+  };
+  Numbers ones(8, 1);
+  double after_first_round = 0;
+  for (int round = 0; round < 2; ++round) {
+    for (int64_t shape = 1; shape <= 4; ++shape) {
+      const int64_t count = runtime.rank() == 3 ? shape : 2;
+      call.bind("u", decomposed(view(ones.data(), {count}, {1 + shape % 2},
+                                     {int64_t{2} * runtime.rank()})))
+          .run();
+      CHECK(call.scalar<double>("s") == 6 + shape);
+    }
+    if (round == 0) after_first_round = made();
+  }
+  CHECK(made() == after_first_round);
+}
+
 void check_owned_fields(const Runtime& runtime) {
   const Mesh mesh = runtime.mesh("icosahedral:R2B2");
   const Module module = runtime.parse(kGradDiv, mesh);
@@ -274,6 +298,7 @@ TEST_SUITE("ranks") {
       CHECK_NOTHROW(check_decomposed_mesh(runtime, own_first));
     CHECK_NOTHROW(check_decomposed_arrays(runtime));
     CHECK_NOTHROW(check_odd_parts(runtime));
+    CHECK_NOTHROW(check_many_shapes(runtime));
     CHECK_NOTHROW(check_same_bits_when_mixed(runtime));
     CHECK_NOTHROW(check_lone_failures(runtime));
     CHECK_NOTHROW(check_owned_fields(runtime));

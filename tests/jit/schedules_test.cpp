@@ -214,7 +214,7 @@ TEST_SUITE("jit") {
     REQUIRE(statement.loops.size() == 2);
     CHECK(statement.loops[0].domain.is_on_lattice());
     CHECK(statement.elements == 1920);
-    const std::vector<int64_t>& chunks = statement.loops[1].lists.value().starts.back();
+    const std::vector<int64_t>& chunks = statement.loops[1].lists->starts.back();
     CHECK(chunks.size() > 2);
     CHECK(chunks.back() == 1920 - statement.colorized);
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "frontend/support/source.hpp"
 #include "tests/random/expressions.hpp"
 
 namespace fencil::test {
@@ -79,6 +80,23 @@ class Generator : public ExpressionWriter {
     return fill("$(named_range(K, $, hi($, K) - $))",
                 {word({"cartesian_domain", "unstructured_domain"}), number(0, 3), field.name,
                  number(0, 3)});
+  }
+
+  /// A loop in whose rounds the bounds along one axis move, starting with a single index.
+  string moving_bound(const Named& target) {
+    const string counter = fmt::format("m{}", ++serial_);
+    const std::vector<string> all = axes(target.place);
+    const string moving = chance(70) ? all.back() : pick(all);
+    std::vector<string> ranges;
+    for (const string& axis : all) {
+      const string stop = fmt::format("hi({}, {}) - {}", target.name, axis, kMargin);
+      ranges.push_back(axis == moving
+                           ? fmt::format("{0}: {1} + {2} / 2 .. minimum({1} + 1 + {2}, {3})", axis,
+                                         kMargin, counter, stop)
+                           : fmt::format("{}: {} .. {}", axis, kMargin, stop));
+    }
+    return fill("for $ in 0 .. 4 { $ @ ($) <- $; }\n",
+                {counter, target.name, join(ranges), value_for(target)});
   }
 
   /// These two may become one loop.
@@ -212,6 +230,7 @@ class Generator : public ExpressionWriter {
       return kind == 1 ? loop(target, nesting - 1) : call_of_fencil(nesting - 1);
     }
     if (chance(4)) return add_into_bins(target);
+    if (chance(6) && !axes(target.place).empty()) return moving_bound(target);
     const string& location = target.place.location;
     const int roll = below(100);
     if (roll < 10) return pair_of_statements(target);

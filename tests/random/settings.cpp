@@ -37,12 +37,17 @@ Backend random_backend(std::mt19937_64& random, bool colorize, bool strict) {
   backend.options.poison = true;
   backend.memory = static_cast<Backend::Memory>(random() % 3);
   backend.memory_seed = random();
+  // The programs' sets are small, and seldom have only one index along an axis.
+  backend.options.narrow_limit = std::array{1, 3, 6}[random() % 3];
+  backend.options.least_narrow_points = 0;
   backend.name = fmt::format(
-      "{}, {}, layout {}, scheduler {}, {} bits, recompute {}, kernel {}, cache {}, memory {}",
+      "{}, {}, layout {}, scheduler {}, {} bits, recompute {}, kernel {}, cache {}, memory {}, "
+      "narrow {}",
       colorize ? "colorized" : "tables", strict ? "strict" : "relaxed",
       static_cast<int>(backend.contiguous), scheduler, backend.options.max_vector_bits,
       backend.options.tuning.recompute_limit, backend.options.tuning.kernel_limit,
-      backend.options.tuning.cache_bytes, static_cast<int>(backend.memory));
+      backend.options.tuning.cache_bytes, static_cast<int>(backend.memory),
+      *backend.options.narrow_limit);
   return backend;
 }
 

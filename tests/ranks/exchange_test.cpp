@@ -99,6 +99,25 @@ TEST_SUITE("ranks" * doctest::skip(!world())) {
           Sent{});
   }
 
+  TEST_CASE("a vertical bound that moves in every step does not go through the mesh again") {
+    const std::string text = R"(
+      fencil f(x: float64[Edge, K], w: float64[Cell, C2E], o: float64[Edge, K], n: int64) {
+        n <- n + 1;
+        d = sum(x[C2E, K - 1] * w);
+        o @ (K: n - 1 .. 5) <- d[E2C[1]] - d[E2C[0]];
+        x <- x + o;
+      })";
+    for (const bool colorize : {false, true}) {
+      Setup setup{.steps = 2, .mesh = Mesh::open("icosahedral:R2B2")};
+      setup.backend.colorize = colorize;
+      setup.backend.options.narrow_limit = 0;
+      const int64_t visited = compared(text, setup).counters.visited;
+      CHECK(total(visited) > 0);
+      setup.steps = 3;
+      CHECK(compared(text, setup).counters.visited == visited);
+    }
+  }
+
   TEST_CASE("shifts compose, and only the side that is read is sent") {
     CHECK(sent("t = u[I + 1] * u; v @ (I: 0 .. n - 3) <- t[I + 2];") == rows(1, 3));
     CHECK(sent("v @ (I: 1 .. n - 1) <- u[I + 1] + u[I - 1];") == rows(2, 2));

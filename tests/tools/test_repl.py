@@ -37,6 +37,7 @@ fencil smooth(u: float64[I], alpha: float64, out: float64[I], total: float64) {
         ("if u[I = 1] > 0 { u <- 2 * u; }", "  [0, 2, 4, 6, 8]"),
         ("if true then 1 else 2", "1"),
         ("let a = 2 in a * a", "4"),
+        ("v <- u[I + 2]\n:delete u I\n:field w: int64[I]\n:type w", "int64[I: 0 .. 3]"),
         ("2 + 3; ans * ans", "25"),
         ("sqrt", "the function `sqrt`"),
         (":type {u[I + 1], 1}", "{float64[I: 0 .. 4], int64}"),
@@ -90,6 +91,9 @@ def test_a_new_definition_takes_effect_in_all_that_uses_it():
     [
         ("f(x) = x +* 2", "<input>:4:11: error: expected"),
         ("f(x) = f(x)", "`f` is defined in terms of itself"),
+        ("a = b; b = f(c); c = a", "`a` is defined in terms of itself"),
+        ("gravity = 9.8; u <- gravty", "did you mean `gravity`?"),
+        (":size Q=2\nw <- index(Q)\n:delete w Q\n:type index(Q)", "`Q` is not defined"),
         ("u <- u[I + 1]", "`u` has I: 0 .. 5, but this needs I: 1 .. 6"),
         ("u <- nothing", "`nothing` is not defined"),
         ("u = 1", "`u` holds data"),

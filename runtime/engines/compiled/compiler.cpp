@@ -6,7 +6,6 @@
 #include "frontend/support/hash.hpp"
 #include "jit/code/fingerprint.hpp"
 #include "jit/code/host_target.hpp"
-#include "jit/plan/memory_hints.hpp"
 #include "runtime/data/memory.hpp"
 #include "runtime/engines/compiled/in_place.hpp"
 
@@ -190,6 +189,45 @@ size_t size_of(const Kernel& kernel) {
   return 20 + topological_order(values).size();
 }
 
+std::vector<KernelRef> kernels_of(std::span<CompiledNest* const> nests) {
+  std::vector<KernelRef> all;
+  for (const CompiledNest* compiled : nests) {
+    for (size_t k = 0; k < compiled->nest.kernels.size(); ++k) all.push_back({&compiled->nest, k});
+  }
+  return all;
+}
+
+std::vector<std::string> generate_objects(const Module& m, std::span<const KernelRef> kernels,
+                                          const Target& target, Scheduler& scheduler) {
+  // An object has a fixed cost, so there is one for each worker: the next largest kernel goes to
+  // the smallest.
+  std::multimap<size_t, KernelRef, std::greater<>> by_size;
+  for (const KernelRef& ref : kernels) by_size.emplace(size_of(ref.nest->kernels[ref.kernel]), ref);
+  std::vector<std::vector<KernelRef>> shares(std::min<size_t>(scheduler.workers(), by_size.size()));
+  std::vector<size_t> loads(shares.size());
+  for (const auto& [size, ref] : by_size) {
+    const auto lightest = std::ranges::min_element(loads);
+    *lightest += size;
+    shares[lightest - loads.begin()].push_back(ref);
+  }
+  std::vector<std::string> objects(shares.size());
+  scheduler.run({{1, {0}, {std::ssize(shares)}}, {1}}, [&](const Box& tile, int /*worker*/) {
+    const int64_t n = tile.start[0];
+    with_deep_stack([&] { objects[n] = generate_code(m, shares[n], target, CodeForm::Object); });
+  });
+  return objects;
+}
+
+std::string fingerprint_of(const Module& m, std::span<CompiledNest* const> compiled_nests,
+                           const Target& target) {
+  std::vector<const Nest*> nests(compiled_nests.size());
+  std::ranges::transform(compiled_nests, nests.begin(),
+                         [](const CompiledNest* compiled) { return &compiled->nest; });
+  std::string text;
+  with_deep_stack([&] { text = fingerprint(m, nests, target); });
+  return text;
+}
+
 /// The entries of the mesh's lookup table that a program's connectivities need; nothing without a
 /// lattice.
 std::optional<LookupTable> lookup_for(Environment& environment) {
@@ -207,7 +245,8 @@ std::optional<LookupTable> lookup_for(Environment& environment) {
 
 Compilation::Compilation(const Program& core, Environment& environment,
                          const CompileOptions& options)
-    : target_(host_target(options.max_vector_bits)) {
+    : target_(host_target(options.max_vector_bits)),
+      least_narrow_points_(options.least_narrow_points) {
   target_.symbols = options.symbols;
   const std::optional<LookupTable> lookup = lookup_for(environment);
   const ShapeOf shape_of = shape_numbers(environment, orders_on_ranks(environment, core));
@@ -238,9 +277,19 @@ Compilation::Compilation(const Program& core, Environment& environment,
 
 void Compilation::plan_all(Environment& environment, const CompileOptions& options) {
   Module& m = *program().module;
-  PlanOptions planning{.layout_of = [&](FieldId id) { return layout_of(environment, id); },
+  // A nest that is planned later must see the same layouts, even if a temporary has been resized.
+  const auto layouts = std::make_shared<std::map<FieldId, Layout>>();
+  const auto known_layout = [&environment, layouts](FieldId id) {
+    if (!layouts->contains(id)) layouts->emplace(id, layout_of(environment, id));
+    return layouts->at(id);
+  };
+  // Gathering gains on one or two levels, as long as they fill at most half a vector of float64.
+  const int64_t narrow_limit =
+      options.narrow_limit.value_or(std::min(2, target_.traits.lanes(8) / 2));
+  PlanOptions planning{.layout_of = known_layout,
                        .recompute_limit = options.tuning.recompute_limit,
-                       .kernel_limit = options.tuning.kernel_limit};
+                       .kernel_limit = options.tuning.kernel_limit,
+                       .narrow_limit = narrow_limit};
   MemoryHints hints{.prefetch = options.tuning.prefetch,
                     .line_bytes = target_.traits.line_bytes,
                     .streams_whole_lines = !target_.traits.vector_fills_line()};
@@ -264,10 +313,10 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
              worth_streaming(environment, id, statements, position,
                              CacheSizes::of(options.tuning.cache_bytes).shared);
     };
-    compiled.nest = plan(m, segment, statement.kind == Statement::Kind::Fold, planning);
-    if (statement.kind == Statement::Kind::Fold)
-      compiled.nest.folded = folded_loops(m, statement, compiled.nest.root());
-    add_memory_hints(m, segment, compiled.nest, hints);
+    compiled.statement = &statement;
+    compiled.segment = &segment;
+    compiled.options = planning;
+    plan_nest(compiled, hints);
     compiled.nest.name = fmt::format("{}.{}{}", program().name, segments_.size() - 1, suffix);
     compiled.number = static_cast<int>(nests_.size());
     nests_.push_back(&compiled);
@@ -289,60 +338,93 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
   }
 }
 
-std::vector<KernelRef> Compilation::kernels() const {
-  std::vector<KernelRef> all;
-  for (const CompiledNest* compiled : nests_) {
-    for (size_t k = 0; k < compiled->nest.kernels.size(); ++k) all.push_back({&compiled->nest, k});
-  }
-  return all;
+void Compilation::plan_nest(CompiledNest& compiled, const MemoryHints& hints) const {
+  Module& m = *program().module;
+  const bool is_fold = compiled.statement->kind == Statement::Kind::Fold;
+  compiled.nest = plan(m, *compiled.segment, is_fold, compiled.options);
+  if (is_fold) compiled.nest.folded = folded_loops(m, *compiled.statement, compiled.nest.root());
+  add_memory_hints(m, *compiled.segment, compiled.nest, hints);
 }
 
-std::vector<std::string> Compilation::generate(Scheduler& scheduler) const {
-  // An object has a fixed cost, so there is one for each worker: the next largest kernel goes to
-  // the smallest.
-  std::multimap<size_t, KernelRef, std::greater<>> by_size;
-  for (const KernelRef& ref : kernels())
-    by_size.emplace(size_of(ref.nest->kernels[ref.kernel]), ref);
-  std::vector<std::vector<KernelRef>> shares(std::min<size_t>(scheduler.workers(), by_size.size()));
-  std::vector<size_t> loads(shares.size());
-  for (const auto& [size, ref] : by_size) {
-    const auto lightest = std::ranges::min_element(loads);
-    *lightest += size;
-    shares[lightest - loads.begin()].push_back(ref);
+const CompiledSegment& Compilation::code_for(const Segment& segment, const Extents& extents) const {
+  const CompiledSegment& usual = code_of(segment);
+  const Nest& nest = usual.tables.nest;
+  double points = 1;
+  for (const auto& entry : extents) points *= static_cast<double>(entry.second);
+  if (points < static_cast<double>(least_narrow_points_) || !nest.root().ends_in_vectors() ||
+      !nest.uncut.empty())
+    return usual;
+  const AxisSet narrow =
+      narrow_axes(*program().module, nest.root().loops, extents, usual.tables.options.narrow_limit);
+  if (narrow.empty()) return usual;
+  const std::pair key(&segment, narrow.bits());
+  if (const auto found = narrow_segments_.find(key); found != narrow_segments_.end())
+    return found->second;
+
+  CompiledSegment made = usual;
+  if (made.lattice) replan(*made.lattice, narrow);
+  replan(made.tables, narrow);
+  const auto new_nests = [](CompiledSegment& code) {
+    std::vector<CompiledNest*> nests;
+    if (code.lattice && code.lattice->original) nests.push_back(&*code.lattice);
+    if (code.tables.original) nests.push_back(&code.tables);
+    return nests;
+  };
+  Laps unused;
+  if (cache_ && !new_nests(made).empty())
+    narrow_code_.push_back(load_nests(new_nests(made), nullptr, unused).first);
+  CompiledSegment& kept = narrow_segments_[key] = std::move(made);
+  for (CompiledNest* compiled : new_nests(kept)) {
+    compiled->number = static_cast<int>(nests_.size());
+    nests_.push_back(compiled);
   }
-  std::vector<std::string> objects(shares.size());
-  scheduler.run({{1, {0}, {std::ssize(shares)}}, {1}}, [&](const Box& tile, int /*worker*/) {
-    const int64_t n = tile.start[0];
-    with_deep_stack([&] {
-      objects[n] = generate_code(*program().module, shares[n], target_, CodeForm::Object);
-    });
-  });
-  return objects;
+  return kept;
+}
+
+void Compilation::replan(CompiledNest& compiled, AxisSet narrow) const {
+  CompiledNest other{.statement = compiled.statement,
+                     .segment = compiled.segment,
+                     .options = compiled.options,
+                     .original = &nests_[compiled.number]->nest};
+  other.options.narrow = narrow;
+  // Lanes that lie apart can be neither streamed nor fetched a line at a time.
+  with_deep_stack(
+      [&] { plan_nest(other, {.prefetch = false, .streams = [](FieldId) { return false; }}); });
+  other.nest.name = compiled.nest.name + ".narrow";
+  if (other.nest.root().vector_axis != compiled.nest.root().vector_axis)
+    compiled = std::move(other);
 }
 
 std::string Compilation::fingerprint() const {
-  std::vector<const Nest*> nests(nests_.size());
-  std::ranges::transform(nests_, nests.begin(),
-                         [](const CompiledNest* compiled) { return &compiled->nest; });
-  std::string text;
-  with_deep_stack([&] { text = fencil::fingerprint(*program().module, nests, target_); });
-  return text;
+  return fingerprint_of(*program().module, nests_, target_);
 }
 
-void Compilation::load(CodeCache& cache, Scheduler& scheduler, Communicator* ranks) {
-  receipt_ = cache.load({.fingerprint = fingerprint(),
-                         .symbols = target_.symbols,
-                         .generate = [&] { return generate(scheduler); },
-                         .link = [&](std::shared_ptr<LoadedCode> code) { link(std::move(code)); }},
-                        ranks, laps);
+void Compilation::load(std::shared_ptr<CodeCache> cache, Scheduler& scheduler,
+                       Communicator* ranks) {
+  cache_ = std::move(cache);
+  scheduler_ = &scheduler;
+  std::tie(code_, receipt_) = load_nests(nests_, ranks, laps);
 }
 
-void Compilation::link(std::shared_ptr<LoadedCode> code) {
-  code_ = std::move(code);
-  for (CompiledNest* compiled : nests_) {
-    for (size_t k = 0; k < compiled->nest.kernels.size(); ++k)
-      compiled->functions.push_back(code_->find(KernelRef{&compiled->nest, k}.symbol()));
-  }
+std::pair<std::shared_ptr<LoadedCode>, CodeReceipt> Compilation::load_nests(
+    std::span<CompiledNest* const> nests, Communicator* ranks, Laps& times) const {
+  const Module& m = *program().module;
+  std::shared_ptr<LoadedCode> loaded;
+  const auto link = [&](std::shared_ptr<LoadedCode> code) {
+    loaded = std::move(code);
+    for (CompiledNest* compiled : nests) {
+      compiled->functions.clear();
+      for (size_t k = 0; k < compiled->nest.kernels.size(); ++k)
+        compiled->functions.push_back(loaded->find(KernelRef{&compiled->nest, k}.symbol()));
+    }
+  };
+  CodeReceipt receipt = cache_->load(
+      {.fingerprint = fingerprint_of(m, nests, target_),
+       .symbols = target_.symbols,
+       .generate = [&] { return generate_objects(m, kernels_of(nests), target_, *scheduler_); },
+       .link = link},
+      ranks, times);
+  return {std::move(loaded), std::move(receipt)};
 }
 
 std::string Compilation::plan_text() const {
@@ -355,7 +437,8 @@ std::string Compilation::plan_text() const {
 
 std::string Compilation::code_text(CodeForm form) const {
   std::string text;
-  with_deep_stack([&] { text = generate_code(*program().module, kernels(), target_, form); });
+  with_deep_stack(
+      [&] { text = generate_code(*program().module, kernels_of(nests_), target_, form); });
   return text;
 }
 

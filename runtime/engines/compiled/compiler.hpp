@@ -6,6 +6,8 @@
 #include "jit/code/code_cache.hpp"
 #include "jit/code/codegen.hpp"
 #include "jit/code/loaded_code.hpp"
+#include "jit/plan/memory_hints.hpp"
+#include "jit/plan/narrow_axes.hpp"
 #include "runtime/run/environment.hpp"
 #include "scheduler/threads/scheduler.hpp"
 
@@ -29,6 +31,11 @@ struct CompileOptions {
   bool strict = false;
   int max_vector_bits = 512;
   Tuning tuning;
+  /// PlanOptions::narrow_limit. Without a value, it follows from the length of the target's
+  /// vectors.
+  std::optional<int64_t> narrow_limit;
+  /// A set that turns out to be narrow at run time gets code of its own if it has so many points.
+  int64_t least_narrow_points = 1024;
   /// Whether the code gets line tables and is announced to perf and gdb.
   bool symbols = false;
   /// Sees the program after each pass.
@@ -41,6 +48,13 @@ struct CompiledNest {
   Nest nest;
   /// The machine code of each kernel, once the compilation has been linked.
   std::vector<KernelFunction> functions;
+  /// What the nest was planned from.
+  const Statement* statement = nullptr;
+  const Segment* segment = nullptr;
+  PlanOptions options;
+  /// For a nest that was planned for narrow axes at run time, the nest that it stands in for. The
+  /// two have the same stages.
+  const Nest* original = nullptr;
 };
 
 struct CompiledSegment {
@@ -57,7 +71,8 @@ class Compilation {
   Compilation& operator=(const Compilation&) = delete;
 
   /// Collective. Takes the machine code from `cache`, or generates it on the scheduler's workers.
-  void load(CodeCache& cache, Scheduler& scheduler, Communicator* ranks);
+  /// The scheduler must outlive the compilation.
+  void load(std::shared_ptr<CodeCache> cache, Scheduler& scheduler, Communicator* ranks);
   /// Where load() found the code.
   const CodeReceipt& receipt() const { return receipt_; }
   const std::shared_ptr<LoadedCode>& code() const { return code_; }
@@ -72,6 +87,9 @@ class Compilation {
   LatticeAxes axes() const { return lowered_.axes; }
   /// `segment` must belong to program().
   const CompiledSegment& code_of(const Segment& segment) const { return segments_.at(&segment); }
+  /// The nests for one of the segment's sets. If that is narrow, they are planned and loaded at
+  /// their first use, by this rank alone.
+  const CompiledSegment& code_for(const Segment& segment, const Extents& extents) const;
   const CompiledNest& nest(int number) const { return *nests_[number]; }
 
   /// The stage graphs of all segments.
@@ -80,15 +98,25 @@ class Compilation {
 
  private:
   void plan_all(Environment& environment, const CompileOptions& options);
-  std::vector<KernelRef> kernels() const;
-  std::vector<std::string> generate(Scheduler& scheduler) const;
-  void link(std::shared_ptr<LoadedCode> code);
+  void plan_nest(CompiledNest& compiled, const MemoryHints& hints) const;
+  /// Replaces a copy of a nest by one for these narrow axes, unless that has the same vector loop.
+  void replan(CompiledNest& compiled, AxisSet narrow) const;
+  /// Loads the code of `nests` and sets their functions. Returns the code, and where it came from.
+  std::pair<std::shared_ptr<LoadedCode>, CodeReceipt> load_nests(
+      std::span<CompiledNest* const> nests, Communicator* ranks, Laps& times) const;
 
   Target target_;
   Lowered lowered_;
   std::map<const Segment*, CompiledSegment> segments_;
-  /// All nests of `segments_`, in the order of the text.
-  std::vector<CompiledNest*> nests_;
+  /// All nests of `segments_` in the order of the text, and then those of `narrow_segments_`.
+  mutable std::vector<CompiledNest*> nests_;
+  /// By the segment and the bits of its narrow axes.
+  mutable std::map<std::pair<const Segment*, uint64_t>, CompiledSegment> narrow_segments_;
+  mutable std::vector<std::shared_ptr<LoadedCode>> narrow_code_;
+  int64_t least_narrow_points_;
+  /// Both are null until load() is called.
+  std::shared_ptr<CodeCache> cache_;
+  Scheduler* scheduler_ = nullptr;
   std::shared_ptr<LoadedCode> code_;
   CodeReceipt receipt_;
 };

@@ -96,12 +96,15 @@ const std::vector<uint8_t>& Coverage::regular(int chains) {
 std::shared_ptr<const ElementSplit> Coverage::split(AxisId location, const Range& numbers,
                                                     Run positions, std::optional<int> chains,
                                                     Halo rows, Halo columns) {
-  std::erase_if(splits_, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<const ElementSplit>& known = splits_[{
-      location, numbers.lb, numbers.ub, numbers.step, numbers.width, positions.start,
-      positions.stop, chains.value_or(kNone), rows.least, rows.most, columns.least, columns.most}];
-  if (!known.expired()) return known.lock();
+  return splits_.get(
+      {location, numbers.lb, numbers.ub, numbers.step, numbers.width, positions.start,
+       positions.stop, chains.value_or(kNone), rows.least, rows.most, columns.least, columns.most},
+      [&] { return make_split(location, numbers, positions, chains, rows, columns); });
+}
 
+ElementSplit Coverage::make_split(AxisId location, const Range& numbers, Run positions,
+                                  std::optional<int> chains, Halo rows, Halo columns) {
+  elements_visited += positions.size();
   const std::vector<int32_t>& number = environment_.positions(location)->number;
   std::vector<uint8_t> left(number.size());
   const bool dense = numbers.dense();
@@ -112,15 +115,50 @@ std::shared_ptr<const ElementSplit> Coverage::split(AxisId location, const Range
   const std::vector<uint8_t>* fits = &left;
   if (chains.value_or(0) != 0) with_deep_stack([&] { fits = &regular(*chains); });
 
-  auto made = std::make_shared<ElementSplit>();
+  ElementSplit made;
   if (chains)
     take_points(*environment_.topology().lattice(), environment_.module().axes[location].name, rows,
-                columns, *fits, left, *made);
+                columns, *fits, left, made);
   for (int32_t position = 0; position < std::ssize(left); ++position) {
-    if (left[position]) made->rest.push_back(position);
+    if (left[position]) made.rest.push_back(position);
   }
-  known = made;
   return made;
+}
+
+std::shared_ptr<const ElementSplit> Coverage::restricted(
+    const std::shared_ptr<const ElementSplit>& whole, const Numbering& numbering,
+    const Runs& numbers) {
+  return restricted_.get({whole, numbers}, [&] {
+    elements_visited += std::ssize(whole->rest);
+    ElementSplit part = *whole;
+    std::erase_if(part.rest,
+                  [&](int32_t position) { return !contains(numbers, numbering.number[position]); });
+    return part;
+  });
+}
+
+std::array<std::shared_ptr<const ElementSplit>, 2> Coverage::divided(
+    const std::shared_ptr<const ElementSplit>& whole, const Numbering& numbering,
+    const Runs& numbers) {
+  const auto both = divided_.get({whole, numbers}, [&] {
+    elements_visited += std::ssize(whole->rest);
+    std::array<ElementSplit, 2> parts;
+    for (const int32_t position : whole->rest)
+      parts[!contains(numbers, numbering.number[position])].rest.push_back(position);
+    return parts;
+  });
+  return {{{both, &both->front()}, {both, &both->back()}}};
+}
+
+Run Coverage::longest_run(Run positions, const Numbering& numbering, const Runs& numbers) {
+  return *longest_runs_.get({positions, &numbering, numbers}, [&] {
+    elements_visited += positions.size();
+    Runs runs;
+    for (int64_t position = positions.start; position < positions.stop; ++position) {
+      if (contains(numbers, numbering.number[position])) append(runs, {position, position + 1});
+    }
+    return runs.empty() ? Run() : std::ranges::max(runs, {}, &Run::size);
+  });
 }
 
 }  // namespace fencil

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jit/plan/plan.hpp"
+#include "runtime/engines/compiled/recent_values.hpp"
 #include "runtime/run/environment.hpp"
 
 namespace fencil {
@@ -38,7 +39,8 @@ struct ElementSplit {
   bool operator==(const ElementSplit&) const = default;
 };
 
-/// Finds the elements whose whole chain of neighbors follows the lookup table.
+/// Finds the elements whose whole chain of neighbors follows the lookup table. It remembers its
+/// results, which take time in proportion to the mesh and do not change with a Cartesian bound.
 class Coverage {
  public:
   explicit Coverage(Environment& environment) : environment_(environment) {}
@@ -51,12 +53,28 @@ class Coverage {
   /// is. Elements outside `positions` are left out altogether.
   std::shared_ptr<const ElementSplit> split(AxisId location, const Range& numbers, Run positions,
                                             std::optional<int> chains, Halo rows, Halo columns);
+  /// `whole`, with only those elements in its rest that are among `numbers`.
+  std::shared_ptr<const ElementSplit> restricted(const std::shared_ptr<const ElementSplit>& whole,
+                                                 const Numbering& numbering, const Runs& numbers);
+  /// Two splits without a lattice: the rest of `whole` that is among `numbers`, and the others.
+  std::array<std::shared_ptr<const ElementSplit>, 2> divided(
+      const std::shared_ptr<const ElementSplit>& whole, const Numbering& numbering,
+      const Runs& numbers);
+  /// The longest run within `positions` whose elements are all among `numbers`. It may be empty.
+  Run longest_run(Run positions, const Numbering& numbering, const Runs& numbers);
+
+  /// How many mesh elements scheduling has gone through.
+  int64_t elements_visited = 0;
 
  private:
   /// First moves, each with the chains that go on from it.
   using Chains = std::vector<std::pair<ConnectivityId, int>>;
 
+  using Subset = std::pair<std::shared_ptr<const ElementSplit>, Runs>;
+
   int intern(Chains chains);
+  ElementSplit make_split(AxisId location, const Range& numbers, Run positions,
+                          std::optional<int> chains, Halo rows, Halo columns);
   /// For each storage position, whether all of the chains follow the lookup table from there. The
   /// chains must not be empty.
   const std::vector<uint8_t>& regular(int chains);
@@ -65,7 +83,11 @@ class Coverage {
   std::vector<Chains> chains_ = {{}};
   std::map<Chains, int> ids_ = {{{}, 0}};
   std::map<int, std::vector<uint8_t>> regular_;
-  std::map<std::vector<int64_t>, std::weak_ptr<const ElementSplit>> splits_;
+  RecentValues<std::vector<int64_t>, ElementSplit> splits_;
+  RecentValues<Subset, ElementSplit> restricted_;
+  RecentValues<Subset, std::array<ElementSplit, 2>> divided_;
+  /// No schedule holds one of these, so there is room for those of many statements.
+  RecentValues<std::tuple<Run, const Numbering*, Runs>, Run, 64> longest_runs_;
 };
 
 }  // namespace fencil

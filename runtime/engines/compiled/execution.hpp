@@ -20,6 +20,8 @@ struct Counters {
   int64_t in_wavefronts = 0;
   /// Points that were computed while messages were under way.
   int64_t overlapped = 0;
+  /// Mesh elements that were gone through in order to prepare statements.
+  int64_t visited = 0;
   /// The messages with ghosts that this rank has sent, and their size.
   int64_t messages = 0;
   int64_t message_bytes = 0;

@@ -13,6 +13,13 @@ Halo reach_along(const Nest& nest, AxisId axis) {
   return all;
 }
 
+Extents extents_of(const ResolvedSet& resolved) {
+  Extents extents;
+  for (size_t d = 0; d < resolved.axes.size(); ++d)
+    extents[resolved.axes[d]] = resolved.set[d].count();
+  return extents;
+}
+
 class Divider {
  public:
   Divider(SchedulingContext& context, const Segment& segment, const ResolvedSet& resolved)
@@ -20,7 +27,7 @@ class Divider {
         m_(context.environment.module()),
         segment_(segment),
         resolved_(resolved),
-        code_(context.compilation.code_of(segment)),
+        code_(context.compilation.code_for(segment, extents_of(resolved))),
         axes_(context.compilation.axes()),
         location_(m_.location(AxisSet::of(resolved.axes))) {}
 
@@ -106,13 +113,12 @@ class Divider {
       domain.set[d] = {run.start, run.stop};
       domain.box = bounds_of(domain.set);
       domains_.elements += run.size();
-      Runs inner;
-      for (int64_t position = run.start; resolved_.interior && position < run.stop; ++position) {
-        if (contains((*resolved_.interior)[dimension_of(location_)], numbering.number[position]))
-          append(inner, {position, position + 1});
-      }
-      if (!inner.empty()) peel(domain, d, std::ranges::max(inner, {}, &Run::size));
-      add(std::move(domain), resolved_.reads_ghosts && inner.empty());
+      const Run inner = resolved_.interior
+                            ? context_.coverage.longest_run(
+                                  run, numbering, (*resolved_.interior)[dimension_of(location_)])
+                            : Run();
+      if (inner.size() > 0) peel(domain, d, inner);
+      add(std::move(domain), resolved_.reads_ghosts && inner.size() == 0);
     }
   }
 
@@ -128,13 +134,7 @@ class Divider {
                              reach_along(code_.lattice->nest, axes_.row),
                              reach_along(code_.lattice->nest, axes_.column))
             : coverage.split(location_, resolved_.set[d], positions, std::nullopt, {}, {});
-    if (resolved_.numbers) {
-      auto own = std::make_shared<ElementSplit>(*split);
-      std::erase_if(own->rest, [&](int32_t position) {
-        return !contains(*resolved_.numbers, numbering.number[position]);
-      });
-      split = std::move(own);
-    }
+    if (resolved_.numbers) split = coverage.restricted(split, numbering, *resolved_.numbers);
     domains_.on_lattice = split->on_lattice;
     domains_.elements = split->on_lattice + std::ssize(split->rest);
     if (code_.lattice) add_lattice(*code_.lattice, split);
@@ -142,10 +142,7 @@ class Divider {
       add(whole(code_.tables, split), resolved_.reads_ghosts);
       return;
     }
-    const std::array parts = {std::make_shared<ElementSplit>(), std::make_shared<ElementSplit>()};
-    for (const int32_t position : split->rest)
-      parts[!contains((*resolved_.interior)[d], numbering.number[position])]->rest.push_back(
-          position);
+    const std::array parts = coverage.divided(split, numbering, (*resolved_.interior)[d]);
     for (const bool late : {false, true}) add(whole(code_.tables, parts[late]), late);
   }
 

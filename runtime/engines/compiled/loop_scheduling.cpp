@@ -73,13 +73,17 @@ std::vector<KernelSchedule> find_boxes(Environment& environment, const Nest& nes
 }
 
 /// Cuts the location into chunks of a tile's length. Each chunk then counts as one index.
-void list_chunks(Environment& environment, const Nest& nest, LoopSchedule& loop) {
+void list_chunks(SchedulingContext& context, const Nest& nest, LoopSchedule& loop) {
   const int d = loop_index(nest.root(), nest.root().location);
   const std::span<const int32_t> elements =
       nest.root().list == kNone ? std::span<const int32_t>() : loop.domain.split->rest;
   Work& work = loop.work;
-  loop.lists = list_elements(environment, nest, {work.bounds.start[d], work.bounds.stop[d]},
-                             elements, loop.tile.extents[d]);
+  const Run counter{work.bounds.start[d], work.bounds.stop[d]};
+  const int64_t chunk = loop.tile.extents[d];
+  loop.lists = {context.lists.get({loop.domain.nest, loop.domain.split.value, counter, chunk}, [&] {
+    context.coverage.elements_visited += counter.size();
+    return list_elements(context.environment, nest, {counter.start, counter.stop}, elements, chunk);
+  })};
   work.bounds.start[d] = 0;
   work.bounds.stop[d] = std::ssize(loop.lists->starts.back()) - 1;
   work.tile[d] = 1;
@@ -94,8 +98,10 @@ int64_t rows_to_prefetch(const Nest& nest, const LoopSchedule& loop) {
 
 }  // namespace
 
-LoopSchedule schedule_loop(Environment& environment, const Nest& nest, LoopDomain domain,
-                           const MachineModel& machine, bool overlaps_messages) {
+LoopSchedule schedule_loop(SchedulingContext& context, LoopDomain domain, bool overlaps_messages) {
+  Environment& environment = context.environment;
+  const MachineModel& machine = context.machine;
+  const Nest& nest = context.compilation.nest(domain.nest).nest;
   LoopSchedule loop{.domain = std::move(domain), .rolled = nest.rolled};
   loop.kernels = find_boxes(environment, nest, loop.domain.box);
   // Messages advance only in the pauses of a loop. A loop that does not roll pauses only between
@@ -108,7 +114,7 @@ LoopSchedule schedule_loop(Environment& environment, const Nest& nest, LoopDomai
     loop.work.uncut |= 1U << loop_index(nest.root(), axis);
   if (std::ranges::any_of(nest.kernels,
                           [](const Kernel& kernel) { return !kernel.gathers.empty(); }))
-    list_chunks(environment, nest, loop);
+    list_chunks(context, nest, loop);
   choose_stored_stages(nest, loop);
   lay_out_buffers(environment.module(), nest, loop);
   loop.prefetch_rows = rows_to_prefetch(nest, loop);

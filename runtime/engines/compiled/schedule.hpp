@@ -35,12 +35,16 @@ struct MachineModel {
   bool operator==(const MachineModel&) const = default;
 };
 
-/// An ElementSplit that several loops share because it is large. It compares by value.
-struct SharedSplit {
-  std::shared_ptr<const ElementSplit> value;
+/// A value that several loops or schedules share because it is large. It compares by value, and may
+/// be absent.
+template <typename T>
+struct Shared {
+  std::shared_ptr<const T> value;
 
-  const ElementSplit* operator->() const { return value.get(); }
-  bool operator==(const SharedSplit& other) const {
+  explicit operator bool() const { return value != nullptr; }
+  const T& operator*() const { return *value; }
+  const T* operator->() const { return value.get(); }
+  bool operator==(const Shared& other) const {
     return value == other.value || (value && other.value && *value == *other.value);
   }
 };
@@ -54,7 +58,7 @@ struct LoopDomain {
   /// The loop computes only the indices of `set` in this box. The box's corners are legal indices.
   Box box;
   /// The points of a loop on the lattice. For a loop with a list, that list is `split->rest`.
-  SharedSplit split;
+  Shared<ElementSplit> split;
   /// The two axes of the lattice, or kNone for a loop that is not on the lattice.
   AxisId row = kNone;
   AxisId column = kNone;
@@ -163,7 +167,7 @@ struct LoopSchedule {
   /// One for each kernel of the nest. Values with no kernel of their own are inlined.
   std::vector<KernelSchedule> kernels;
   /// Present if a kernel reads a stage through tables.
-  std::optional<ElementLists> lists;
+  Shared<ElementLists> lists;
   /// The memory that each worker needs for the kernels' arguments and buffers.
   int64_t worker_bytes = 0;
   /// Whether any output is written with streaming stores.

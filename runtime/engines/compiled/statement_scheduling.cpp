@@ -20,10 +20,8 @@ StatementSchedule schedule_statement(SchedulingContext& context, const Statement
       schedule.colorized += domains.on_lattice * std::ssize(segment.outputs);
     }
     for (auto& [domain, reads_ghosts] : domains.entries) {
-      const Nest& nest = context.compilation.nest(domain.nest).nest;
       (reads_ghosts ? schedule.late_loops : schedule.loops)
-          .push_back(schedule_loop(environment, nest, std::move(domain), context.machine,
-                                   exchanges_ghosts && !reads_ghosts));
+          .push_back(schedule_loop(context, std::move(domain), exchanges_ghosts && !reads_ghosts));
     }
   }
   return schedule;

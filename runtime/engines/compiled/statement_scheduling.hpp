@@ -16,6 +16,9 @@ struct SchedulingContext {
   const MachineModel machine;
   /// Lets the statements share their splits of the mesh.
   Coverage coverage{environment};
+  /// The lists of loops, by the nest, the elements, the range of the counter and a chunk's length.
+  RecentValues<std::tuple<int, std::shared_ptr<const ElementSplit>, Run, int64_t>, ElementLists>
+      lists;
 };
 
 /// `resolved_sets` are this rank's, and have passed the bounds check. `exchanges_ghosts` says that

@@ -23,6 +23,11 @@ constexpr int64_t kShortestScanRun = 32;
 /// The most levels that go inside a vector loop, where each level is one more stream through
 /// memory. A kernel that reads tables gets twice as many.
 constexpr int64_t kLevelsInside = 4;
+/// In blocks of at most so many elements, the levels lie close enough together to be one stream. A
+/// tile then takes all of them.
+constexpr int64_t kSmallBlock = 128;
+/// So many cache lines of one input survive in the first-level cache.
+constexpr double kLinesAcross = 256;
 /// Kernels count the lanes of a vector loop in 32 bits.
 constexpr int64_t kLongestLoop = int64_t{1} << 30;
 
@@ -36,11 +41,12 @@ class Chooser {
 
   TileShape run(int workers, double cache_bytes) {
     std::vector<int> order;
+    const bool has_small_blocks = nest_.block > 0 && nest_.block <= kSmallBlock;
     if (nest_.reduces_columns() && nest_.rolled == kNone)
       cache_bytes = std::min(cache_bytes, kColumnTileBytes);
     for (int d = 0; d < rank(); ++d) {
       if (nest_.uncut.has(loops_[d]) || loops_[d] == nest_.rolled) continue;
-      if (is_inside(d))
+      if (is_inside(d) && !has_small_blocks)
         shape_.extents[d] =
             std::min(shape_.extents[d],
                      std::max(nest_.root().location == kNone ? kLevelsInside : 2 * kLevelsInside,
@@ -53,6 +59,7 @@ class Chooser {
       while (footprint() > cache_bytes && halve(d)) {
       }
     }
+    cut_across_layouts();
     for (int d = 0; d < rank(); ++d) {
       while (workers > 1 && tasks() < kTasksPerWorker * workers && points() >= 2 * kPointsPerTask &&
              !nest_.uncut.has(loops_[d]) && halve(d)) {
@@ -68,6 +75,34 @@ class Chooser {
   }
 
  private:
+  /// An input in another layout than the loops has its unit stride along an outer loop. Each point
+  /// inside that loop then reads a cache line of its own, which must last until the next index.
+  void cut_across_layouts() {
+    for (const Buffer& buffer : nest_.buffers) {
+      const std::vector<AxisId>& order = buffer.layout.order;
+      if (buffer.kind != Buffer::Kind::Input || !buffer.layout.contiguous || is_table(buffer))
+        continue;
+      const int along = loop_index(nest_.root(), order.back());
+      if (along == kNone || is_vector(along) || is_inside(along) || shape_.extents[along] == 1)
+        continue;
+      const auto is_crossed = [&](int d) { return AxisSet::of(order).has(loops_[d]); };
+      const auto lines = [&] {
+        double product = 1;
+        for (int d = along + 1; d < rank(); ++d)
+          product *= is_crossed(d) ? static_cast<double>(shape_.extents[d]) : 1;
+        return product;
+      };
+      for (int d = along + 1; d < rank(); ++d) {
+        while (is_crossed(d) && !nest_.uncut.has(loops_[d]) && lines() > kLinesAcross && halve(d)) {
+        }
+      }
+    }
+  }
+
+  bool is_table(const Buffer& buffer) const {
+    return m_.fields[buffer.field].role == FieldRole::Table;
+  }
+
   void choose_pieces() {
     const int last = rank() - 1;
     const auto longest = [&](int d) {

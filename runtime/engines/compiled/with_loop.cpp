@@ -151,7 +151,7 @@ void WithLoop::run_on_worker(int64_t start, int64_t stop, int worker, Totals* to
 Box WithLoop::box_of(size_t k, const Box& tile) const {
   const Kernel& kernel = nest_.kernels[k];
   const std::vector<KernelSchedule::Follow>& follows = schedule_.kernels[k].follows;
-  const std::optional<ElementLists>& lists = schedule_.lists;
+  const Shared<ElementLists>& lists = schedule_.lists;
   Box box = schedule_.kernels[k].box;
   for (size_t d = 0; d < follows.size(); ++d) {
     const auto& [along, halo] = follows[d];

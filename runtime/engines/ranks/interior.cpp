@@ -123,13 +123,17 @@ class Erosion {
 };
 
 IndicesByAxis guess_interior(Environment& environment, const Segment& segment,
-                             const LocalWork& work, const Needs& needs) {
+                             const LocalWork& work, const Needs& needs, KnownSets& sets) {
   IndicesByAxis by_axis = without_halo(environment, work, needs);
   const AxisId location = environment.module().location(AxisSet::of(work.resolved_sets[0].axes));
   if (location == kNone) return by_axis;
   std::vector<Expr> roots(segment.outputs.size());
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
-  by_axis[location] = Erosion(environment, roots).of(location);
+  const auto segment_number = static_cast<int64_t>(work.resolved_sets[0].segment);
+  by_axis[location] = sets[sets.remembered(KnownSets::Operation::Erode, {segment_number}, [&] {
+    sets.elements_visited += environment.count(location);
+    return Erosion(environment, roots).of(location);
+  })];
   // On a lattice the interior is rounded to rows, which keep clear only of the mesh's own ghosts.
   const auto off_mesh = [&](const auto& need) {
     return !environment.field(need.first).distributed->partition().owners;
@@ -150,7 +154,8 @@ std::vector<Demand> demands_of(const Statement& statement, const LocalWork& work
   return demands;
 }
 
-void find_interiors(Environment& environment, const Statement& statement, LocalWork& work) {
+void find_interiors(Environment& environment, const Statement& statement, LocalWork& work,
+                    KnownSets& sets) {
   for (size_t s = 0; s < statement.segments.size(); ++s) {
     LocalWork part;
     for (size_t n = 0; n < work.resolved_sets.size(); ++n) {
@@ -158,16 +163,18 @@ void find_interiors(Environment& environment, const Statement& statement, LocalW
       part.resolved_sets.push_back(work.resolved_sets[n]);
       part.indices.push_back(work.indices[n]);
     }
-    const Needs needs = find_needs(environment, demands_of(statement, part));
+    const Needs needs = find_needs(environment, demands_of(statement, part), sets);
     if (!has_ghosts(environment, needs)) continue;
 
-    const IndicesByAxis guess = guess_interior(environment, statement.segments[s], part, needs);
+    const IndicesByAxis guess =
+        guess_interior(environment, statement.segments[s], part, needs, sets);
     for (IndicesByAxis& by_axis : part.indices) {
-      for (auto& [axis, runs] : by_axis) runs = intersect(runs, guess.at(axis));
+      for (auto& [axis, runs] : by_axis)
+        runs = sets[sets.intersected(sets.intern(runs), sets.intern(guess.at(axis)))];
     }
     const bool holds =
         std::ranges::none_of(guess, [](const auto& entry) { return entry.second.empty(); }) &&
-        !has_ghosts(environment, find_needs(environment, demands_of(statement, part)));
+        !has_ghosts(environment, find_needs(environment, demands_of(statement, part), sets));
     for (ResolvedSet& resolved : work.resolved_sets) {
       if (resolved.segment != s) continue;
       resolved.reads_ghosts = true;

@@ -10,6 +10,7 @@ std::vector<Demand> demands_of(const Statement& statement, const LocalWork& work
 
 /// Sets the interior of each resolved set that reads ghosts. It guesses from the width of the halo,
 /// and keeps the guess only if find_needs() confirms it.
-void find_interiors(Environment& environment, const Statement& statement, LocalWork& work);
+void find_interiors(Environment& environment, const Statement& statement, LocalWork& work,
+                    KnownSets& sets);
 
 }  // namespace fencil

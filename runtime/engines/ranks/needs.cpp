@@ -17,44 +17,22 @@ constexpr int64_t kMostEvaluations = int64_t{1} << 25;
 constexpr int64_t kLongestMove = int64_t{1} << 40;
 constexpr int64_t kFar = Range::kLimit * 2;
 
-/// Keeps each distinct set of indices once, since a program makes the same few again and again.
-class Sets {
- public:
-  using Id = int;
-
-  Id intern(Runs runs) {
-    const auto [entry, is_new] = ids_.try_emplace(std::move(runs), static_cast<Id>(sets_.size()));
-    if (is_new) sets_.push_back(&entry->first);
-    return entry->second;
-  }
-  const Runs& operator[](Id id) const { return *sets_[id]; }
-
-  /// Returns the result of `make`, which runs once for each `key`: an operation and its arguments.
-  template <typename Make>
-  Id remembered(std::vector<int64_t> key, const Make& make) {
-    if (const auto found = made_.find(key); found != made_.end()) return found->second;
-    const Id id = intern(make());
-    return made_[std::move(key)] = id;
-  }
-
-  Id united(Id a, Id b) {
-    if (a == b) return a;
-    return remembered({kNone, std::min(a, b), std::max(a, b)},
-                      [&] { return unite(*sets_[a], *sets_[b]); });
-  }
-
- private:
-  std::map<Runs, Id> ids_;
-  std::vector<const Runs*> sets_;
-  std::unordered_map<std::vector<int64_t>, Id, WordsHash> made_;
-};
-
 /// A product of sets, by axis.
-using Need = std::map<AxisId, Sets::Id>;
+using Need = std::map<AxisId, KnownSets::Id>;
+
+/// Whether this rank owns all indices of a distributed field along every dimension but `cut`.
+bool is_only_cut(const Field& field, size_t cut) {
+  const ProductSet all = product_of(field.indices());
+  for (size_t d = 0; d < all.size(); ++d) {
+    if (d != cut && field.distributed->own()[d] != all[d]) return false;
+  }
+  return true;
+}
 
 class Finder {
  public:
-  explicit Finder(Environment& environment) : environment_(environment), m_(environment.module()) {}
+  Finder(Environment& environment, KnownSets& sets)
+      : environment_(environment), m_(environment.module()), sets_(sets) {}
 
   std::map<FieldId, Region> run(std::span<const Demand> demands) {
     std::vector<Expr> roots(demands.size());
@@ -96,7 +74,10 @@ class Finder {
     ProductSet product = product_of(environment_.field(field).indices());
     for (size_t d = 0; d < product.size(); ++d) {
       const AxisId axis = m_.fields[field].axes[d];
-      const Runs& read = sets_[need.at(axis)];
+      KnownSets::Id id = need.at(axis);
+      if (m_.axes[axis].kind == AxisKind::Location && is_only_cut(environment_.field(field), d))
+        id = sets_.subtracted(id, sets_.intern(environment_.field(field).distributed->own()[d]));
+      const Runs& read = sets_[id];
       product[d] = m_.axes[axis].is_periodic && !product[d].empty() ? wrapped(read, product[d][0])
                                                                     : intersect(product[d], read);
     }
@@ -169,12 +150,13 @@ class Finder {
     }
   }
 
-  Sets::Id neighbors(Expr e, const Need& need) {
+  KnownSets::Id neighbors(Expr e, const Need& need) {
     const Connectivity& link = m_.connectivities[e->ref];
     // Only a sum goes through a table in lattice order, and it takes every slot.
     const int64_t slot = (*e)[0]->is_literal() && link.reorders == kNone ? (*e)[0]->attr : kNone;
-    const Sets::Id sources = need.at(link.from);
-    return sets_.remembered({static_cast<int>(e->op), e->ref, slot, sources}, [&] {
+    const KnownSets::Id sources = need.at(link.from);
+    return sets_.remembered(KnownSets::Operation::Neighbors, {e->ref, slot, sources}, [&] {
+      sets_.elements_visited += count(sets_[sources]);
       const Links links = environment_.links(e->ref);
       std::vector<int64_t> targets;
       for (const Run& run : sets_[sources]) {
@@ -191,13 +173,13 @@ class Finder {
     });
   }
 
-  Sets::Id moved(Expr e, const Need& need) {
+  KnownSets::Id moved(Expr e, const Need& need) {
     const AxisId axis = e->ref;
     Expr amount = (*e)[0];
     const AxisSet varying = amount->axes | (e->op == Op::Shift ? AxisSet::of(axis) : AxisSet());
-    std::vector<int64_t> key = {static_cast<int>(e->op), axis, amount->id};
+    std::vector<int64_t> key = {static_cast<int>(e->op), axis, amount->id, sets_.round()};
     for (const AxisId source : varying) key.push_back(need.at(source));
-    return sets_.remembered(std::move(key), [&] {
+    return sets_.remembered(KnownSets::Operation::Move, std::move(key), [&] {
       Runs all = everywhere(axis);
       if (!amount->uniform()) return intersect(computed(e, need, varying).value_or(all), all);
       const int64_t by = integer(amount);
@@ -243,7 +225,7 @@ class Finder {
 
   Environment& environment_;
   const Module& m_;
-  Sets sets_;
+  KnownSets& sets_;
   /// Where each node is needed. Only nodes that may read a distributed field or leave the halo have
   /// an entry.
   std::unordered_map<Expr, std::vector<Need>> needs_;
@@ -255,9 +237,10 @@ class Finder {
 
 }  // namespace
 
-std::map<FieldId, Region> find_needs(Environment& environment, std::span<const Demand> demands) {
+std::map<FieldId, Region> find_needs(Environment& environment, std::span<const Demand> demands,
+                                     KnownSets& sets) {
   std::map<FieldId, Region> regions;
-  with_deep_stack([&] { regions = Finder(environment).run(demands); });
+  with_deep_stack([&] { regions = Finder(environment, sets).run(demands); });
   return regions;
 }
 

@@ -46,12 +46,13 @@ void conclude_among_ranks(FieldTotals* totals, Environment& environment, FieldId
 class RankStep final : public Step, private Peers {
  public:
   RankStep(Environment& environment, const Statement& statement, std::unique_ptr<Step> local,
-           Mailbox& mailbox)
+           Mailbox& mailbox, int64_t& elements_visited)
       : environment_(environment),
         ranks_(*environment.topology().ranks()),
         statement_(statement),
         local_(std::move(local)),
-        mailbox_(mailbox) {
+        mailbox_(mailbox),
+        elements_visited_(elements_visited) {
     local_->peers = this;
   }
 
@@ -62,12 +63,7 @@ class RankStep final : public Step, private Peers {
     LocalWork work = local_work(environment_, statement_, resolved_sets);
     is_partial_ = work.is_partial;
     check_arrays(work);
-    if (!shares_.empty() || environment_.topology().is_decomposed()) {
-      std::vector<Demand> demands = demands_of(statement_, work);
-      if (is_fold() && statement_.value->uniform()) demands.push_back({statement_.value});
-      exchange_ = Exchange(environment_, find_needs(environment_, demands), mailbox_);
-      if (!exchange_.empty()) find_interiors(environment_, statement_, work);
-    }
+    if (!shares_.empty() || environment_.topology().is_decomposed()) plan_exchange(work);
     writes_.clear();
     for (const FieldId target : targets_of(statement_)) {
       const Field& field = environment_.field(target);
@@ -122,6 +118,17 @@ class RankStep final : public Step, private Peers {
   }
 
  private:
+  void plan_exchange(LocalWork& work) {
+    // A round ends even if it fails, since the next one may have other scalars.
+    const std::unique_ptr<KnownSets, void (*)(KnownSets*)> round(
+        &sets_, [](KnownSets* sets) { sets->end_round(); });
+    std::vector<Demand> demands = demands_of(statement_, work);
+    if (is_fold() && statement_.value->uniform()) demands.push_back({statement_.value});
+    exchange_ = Exchange(environment_, find_needs(environment_, demands, sets_), mailbox_);
+    if (!exchange_.empty()) find_interiors(environment_, statement_, work, sets_);
+    elements_visited_ += std::exchange(sets_.elements_visited, 0);
+  }
+
   void check_arrays(const LocalWork& work) const {
     std::set<FieldId> arrays(shares_.begin(), shares_.end());
     std::erase_if(arrays, [&](FieldId id) { return !environment_.field(id).distributed->array; });
@@ -169,6 +176,8 @@ class RankStep final : public Step, private Peers {
   const Statement& statement_;
   std::unique_ptr<Step> local_;
   Mailbox& mailbox_;
+  int64_t& elements_visited_;
+  KnownSets sets_;
   std::vector<FieldId> shares_;
   Exchange exchange_;
   /// What the step writes of each distributed target. An absent product set means the whole field.
@@ -183,7 +192,8 @@ RankStep& ranked(Step* step) { return static_cast<RankStep&>(*step); }
 }  // namespace
 
 std::unique_ptr<Step> RankExecutor::make_step(const Statement& statement) {
-  return std::make_unique<RankStep>(environment_, statement, local_.make_step(statement), mailbox_);
+  return std::make_unique<RankStep>(environment_, statement, local_.make_step(statement), mailbox_,
+                                    elements_visited_);
 }
 
 void RankExecutor::run(std::span<Step* const> steps) {
@@ -213,7 +223,8 @@ void RankExecutor::settle(std::span<const Expr> controls) {
   uint64_t digest = 0;
   for (Expr e : controls) {
     if (e->op != Op::Field) {
-      Exchange exchange(environment_, find_needs(environment_, {{Demand{e}}}), mailbox_);
+      KnownSets sets;
+      Exchange exchange(environment_, find_needs(environment_, {{Demand{e}}}, sets), mailbox_);
       ranks.agree("sequence of steps");
       exchange.start();
       exchange.finish();

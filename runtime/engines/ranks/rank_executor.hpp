@@ -17,11 +17,14 @@ class RankExecutor final : public Executor {
   bool any(bool flag) override;
 
   const Mailbox& mailbox() const { return mailbox_; }
+  /// How many mesh elements the steps have gone through in order to find their ghosts.
+  int64_t elements_visited() const { return elements_visited_; }
 
  private:
   Environment& environment_;
   Executor& local_;
   Mailbox mailbox_;
+  int64_t elements_visited_ = 0;
   /// The local steps that run as one group. The vector is kept to save an allocation in each run.
   std::vector<Step*> together_;
 };

@@ -97,7 +97,11 @@ std::string print_after(const std::string& stage, const Fencil& fencil,
   };
   PlannedFencil planned(fencil, arguments, settings);
   const Compilation& compilation = planned.compilation();
-  if (stage == "plan") return compilation.plan_text() + "\n" + schedule_text(planned, workers);
+  if (stage == "plan") {
+    // Scheduling comes first, since it plans the nests of sets that turn out to be narrow.
+    const std::string schedule = schedule_text(planned, workers);
+    return compilation.plan_text() + "\n" + schedule;
+  }
   if (stage == "llvm" || stage == "asm")
     return compilation.code_text(stage == "llvm" ? CodeForm::LlvmIr : CodeForm::Assembly);
   return text;

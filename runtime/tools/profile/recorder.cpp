@@ -133,7 +133,8 @@ void Recorder::note_loops(const PreparedStatement& prepared) {
   KernelWork all;
   for (size_t n = 0; n < work.size(); ++n) {
     const WithLoop* loop = prepared.loops[n];
-    const auto [first, is_seam] = entry.nests.at(&loop->nest());
+    const Nest* original = compilation_->nest(loop->schedule().domain.nest).original;
+    const auto [first, is_seam] = entry.nests.at(original ? original : &loop->nest());
     entry.loops.push_back({loop, first, profiler_->label(loop->nest().name), is_seam});
     for (size_t k = 0; k < work[n].size(); ++k) {
       entry.work[first + k].bytes += work[n][k].bytes;

@@ -85,11 +85,7 @@ Inspection inspect_within(const Scope& scope, const Draft& draft, const Term& te
   const Topology& topology = *scope.topology;
   syntax::File file = draft.file;
   scope.add_callees(file);
-  Inspection found{
-      type_of_term(file,
-                   {.entry = file.fencils[0].name.text,
-                    .tables = [&](const TableRequest& request) { return topology.shape(request); }},
-                   term)};
+  Inspection found{scope.type_of(file, term)};
   std::map<std::string, int64_t> counts;
   for (const Location location : kLocations) {
     if (topology.mesh()) counts[std::string(name_of(location))] = topology.mesh()->count(location);
@@ -350,7 +346,7 @@ Job JobMaker::statements(std::span<syntax::Item> items) {
   }
   scope_.add_callees(draft.file);
   const std::string entry = draft.fencil().name.text;
-  Job job{{std::move(draft.file), entry, scope_.topology}, std::move(draft.arguments)};
+  Job job{scope_.elaborated(draft.file, entry), std::move(draft.arguments)};
   for (const Parameter& parameter : job.fencil.program().parameters) {
     const bool is_created = created_.contains(parameter.name);
     job.names.push_back(is_created ? created_[parameter.name] : parameter.name);
@@ -383,7 +379,7 @@ Variable JobMaker::evaluate(syntax::File file, const Term& term, const syntax::N
   const Term* value = type.components.empty() ? rounded_to(type.dtype, &term, file) : &term;
   draft.fencil().body.push_back(
       {Kind::Assign, term.span, {.name = target, .span = term.span}, value});
-  run_({{std::move(draft.file), {}, scope_.topology}, std::move(draft.arguments)});
+  run_({scope_.elaborated(draft.file), std::move(draft.arguments)});
   return made;
 }
 
@@ -458,13 +454,18 @@ Job JobMaker::call(const syntax::File& file, const Term& call) {
 
 void label_outputs(const Job& job, Scope& scope) {
   renew_inherited_labels(job.fencil, job.arguments);
+  std::set<const std::byte*> written;
   for (FieldId id = 0; id < job.fencil.arguments(); ++id) {
-    if (!job.fencil.is_output(id)) continue;
-    for (auto& entry : scope.variables) {
-      for (Field& field : entry.second.fields) {
-        if (field.data == job.arguments[id].data) inherit_labels(field, job.arguments);
-      }
+    if (job.fencil.is_output(id)) written.insert(job.arguments[id].data);
+  }
+  for (const std::string& typed : job.names) {
+    const std::string name = typed.empty() ? kAnswer : whole_name(typed);
+    if (!scope.variables.contains(name)) continue;
+    Variable variable = scope.variables.at(name);
+    for (Field& field : variable.fields) {
+      if (written.contains(field.data)) inherit_labels(field, job.arguments);
     }
+    scope.variables.set(name, std::move(variable));
   }
 }
 

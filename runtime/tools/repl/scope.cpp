@@ -32,6 +32,76 @@ void Draft::pass(const syntax::Name& name, const Variable& variable) {
   arguments.insert(arguments.end(), variable.fields.begin(), variable.fields.end());
 }
 
+Scope::Trial::Trial(Scope& scope)
+    : scope_(scope),
+      first_change_(scope.journal_.undo.size()),
+      vertical_(scope.vertical),
+      periodic_(scope.periodic) {
+  ++scope.journal_.trials;
+}
+
+Scope::Trial::~Trial() {
+  Journal& journal = scope_.journal_;
+  if (!is_kept_) {
+    for (; journal.undo.size() > first_change_; journal.undo.pop_back()) journal.undo.back()();
+    scope_.vertical = std::move(vertical_);
+    scope_.periodic = std::move(periodic_);
+  }
+  if (--journal.trials == 0) journal.undo.clear();
+}
+
+void Scope::note_axes(const std::string& name, const Variable& variable, bool comes) {
+  const auto note = [&](auto& users, const auto& user) {
+    comes ? users.insert(user) : users.erase(users.find(user));
+  };
+  for (const Field& field : variable.fields) {
+    for (const Dimension& d : field.dimensions) {
+      AxisUsers& users = axes_[d.axis];
+      note(users.by_name, name);
+      note(users.by_length, std::pair(-d.count(), name));
+      if (users.by_name.empty()) axes_.erase(d.axis);
+    }
+  }
+}
+
+template <typename Work>
+auto Scope::with_definitions(syntax::File file, std::vector<std::string> names,
+                             const Work& work) const {
+  for (const syntax::Fencil& each : file.fencils) add_mentions(each.body, names);
+  std::set<std::string> needed;
+  while (!names.empty()) {
+    const auto found = definitions.find(names.back());
+    names.pop_back();
+    if (found == definitions.end() || !needed.insert(found->first).second) continue;
+    add_mentions(found->second.item.term, names);
+  }
+  for (const std::string& name : needed) file.definitions.push_back(definitions.at(name).item);
+  try {
+    return work(file);
+  } catch (const MissingTable&) {
+    throw;
+  } catch (const Error&) {
+    // The message may suggest any definition for a name that is misspelled.
+    file.definitions.clear();
+    for (const auto& entry : definitions) file.definitions.push_back(entry.second.item);
+    return work(file);
+  }
+}
+
+Fencil Scope::elaborated(const syntax::File& file, const std::string& entry) const {
+  return with_definitions(
+      file, {}, [&](const syntax::File& whole) { return Fencil(whole, entry, topology); });
+}
+
+TermType Scope::type_of(const syntax::File& file, const syntax::Term& term) const {
+  std::vector<std::string> names;
+  add_mentions(&term, names);
+  const auto shape = [&](const TableRequest& request) { return topology->shape(request); };
+  return with_definitions(file, std::move(names), [&](const syntax::File& whole) {
+    return type_of_term(whole, {.entry = whole.fencils[0].name.text, .tables = shape}, term);
+  });
+}
+
 void Scope::declare(syntax::File file, bool is_whole) {
   if (file.vertical.span && !is_whole) vertical = file.vertical.text;
   if (!is_whole) {
@@ -48,15 +118,20 @@ void Scope::declare(syntax::File file, bool is_whole) {
               fmt::format("to assign it, write `{0} <- ...`; `:delete {0}` frees the name",
                           each.name.text));
     }
-    definitions[each.name.text] = {each, owner};
+    definitions.set(each.name.text, {each, owner});
+    for (const syntax::Name& used : free_names(*each.term)) used_names_.insert(used.text);
     fencils.erase(each.name.text);
   }
-  for (const auto& each : owner->connectivities) connectivities[each.name.text] = {each, owner};
-  for (const syntax::Fencil& each : owner->fencils) fencils[each.name.text] = {each, owner};
+  for (const auto& each : owner->connectivities) connectivities.set(each.name.text, {each, owner});
+  for (const syntax::Fencil& each : owner->fencils) fencils.set(each.name.text, {each, owner});
   // This finds definitions that are recursive, and axes that cannot be periodic.
   syntax::File all = draft(*owner, {}).file;
   all.periodic = owner->periodic;
-  elaborate(all, {});
+  std::vector<std::string> suspects;
+  for (const syntax::Definition& each : owner->definitions) {
+    if (used_names_.contains(each.name.text)) suspects.push_back(each.name.text);
+  }
+  with_definitions(all, suspects, [](const syntax::File& whole) { return elaborate(whole, {}); });
   for (const syntax::Fencil& each : owner->fencils) {
     try {
       on_checked(fencil(each.name.text));
@@ -73,7 +148,7 @@ void Scope::set(const syntax::Name& name, Variable variable) {
         name.span, fmt::format("`{}` names an expression, so it cannot hold data", name.text),
         fmt::format("`{0} = ...` defines it anew, and `:delete {0}` frees the name", name.text));
   }
-  variables[name.text] = std::move(variable);
+  variables.set(name.text, std::move(variable));
 }
 
 Draft Scope::draft(const syntax::File& text, Span span) const {
@@ -81,12 +156,14 @@ Draft Scope::draft(const syntax::File& text, Span span) const {
                     .vertical = {vertical},
                     .fencils = {{{fencils.contains("input") ? "input'" : "input", span}}},
                     .terms = text.terms};
-  for (const auto& entry : definitions) file.definitions.push_back(entry.second.item);
   for (const auto& entry : connectivities) file.connectivities.push_back(entry.second.item);
   for (const std::string& axis : periodic) file.periodic.push_back({axis});
   for (const auto& entry : sizes) file.axes.push_back(entry.first);
-  for (const auto& entry : variables) {
-    for (const Field& field : entry.second.fields) {
+  // The axes come in the order in which the variables, sorted by name, first have them.
+  std::set<std::string> first_users;
+  for (const auto& entry : axes_) first_users.insert(*entry.second.by_name.begin());
+  for (const std::string& name : first_users) {
+    for (const Field& field : variables.at(name).fields) {
       for (const Dimension& d : field.dimensions) {
         if (!elaboration::standard_connectivity(d.axis) && !connectivities.contains(d.axis))
           file.axes.push_back(d.axis);
@@ -132,7 +209,7 @@ Fencil Scope::fencil(const std::string& name) const {
   file.periodic = owner->periodic;
   file.fencils = {item};
   add_callees(file);
-  return {std::move(file), name, topology};
+  return elaborated(file, name);
 }
 
 bool Scope::scans(const syntax::Fencil& fencil) const {
@@ -191,7 +268,7 @@ const Variable& Scope::of_mesh(const syntax::Name& name, bool wants_integers) {
 const Variable* Scope::find(const syntax::Name& name) {
   const auto found = variables.find(name.text);
   if (found == variables.end()) return nullptr;
-  Variable& old = found->second;
+  const Variable& old = found->second;
   const auto is_on_mesh = [](const Field& field) {
     return std::ranges::any_of(
         field.dimensions, [](const Dimension& d) { return location_named(d.axis).has_value(); });
@@ -215,7 +292,8 @@ const Variable* Scope::find(const syntax::Name& name) {
     moved.fields[n].assign(old.fields[n].as_array());
     moved.fields[n].labels = old.fields[n].labels;
   }
-  return &(old = std::move(moved));
+  variables.set(name.text, std::move(moved));
+  return &variables.at(name.text);
 }
 
 Fencil Scope::declaration(const syntax::Name& name, const syntax::Type& type) const {
@@ -226,16 +304,14 @@ Fencil Scope::declaration(const syntax::Name& name, const syntax::Type& type) co
 
 Range Scope::usual_bounds(const syntax::Name& name, const std::string& axis) const {
   if (sizes.contains(axis)) return {0, sizes.at(axis)};
-  std::optional<Range> widest;
-  for (const auto& entry : variables) {
-    for (const Field& field : entry.second.fields) {
+  if (axes_.contains(axis)) {
+    const auto& [minus_count, widest] = *axes_.at(axis).by_length.begin();
+    for (const Field& field : variables.at(widest).fields) {
       for (const Dimension& d : field.dimensions) {
-        if (d.axis == axis && (!widest || d.count() > widest->count()))
-          widest = {d.lo, d.lo + d.count()};
+        if (d.axis == axis && d.count() == -minus_count) return {d.lo, d.lo + d.count()};
       }
     }
   }
-  if (widest) return *widest;
   fail_at(name.span, fmt::format("nothing gives the size of `{}` along {}", name.text, axis),
           location_named(axis) ? "open a mesh, as in `:mesh icosahedral:R2B4`"
                                : fmt::format("give one, as in `:size {}=10`", axis));

@@ -33,15 +33,15 @@ bool is_twin(const syntax::Name& a, const syntax::Name& b) {
 /// Forgets what `file` has declared, but for what one of the loaded `files` imports as well.
 template <typename T>
 void forget_from(const Loaded& file, const std::map<std::string, Loaded>& files,
-                 std::vector<T> syntax::File::* items, std::map<std::string, Declared<T>>& known) {
+                 std::vector<T> syntax::File::* items, NameTable<Declared<T>>& known) {
   for (const T& item : (*file.declared).*items) {
     const auto found = known.find(item.name.text);
     if (found == known.end() || found->second.file->source != file.declared->source) continue;
-    known.erase(found);
+    known.erase(item.name.text);
     for (const auto& [path, other] : files) {
       for (const T& twin : (*other.declared).*items) {
         if (&other != &file && twin.name.text == item.name.text && is_twin(twin.name, item.name))
-          known[item.name.text] = {twin, other.declared};
+          known.set(item.name.text, {twin, other.declared});
       }
     }
   }
@@ -49,8 +49,8 @@ void forget_from(const Loaded& file, const std::map<std::string, Loaded>& files,
 
 /// The names of `items`, each with a remark if it takes the place of something else.
 template <typename T>
-void add_labels(const char* kind, const std::vector<T>& items,
-                const std::map<std::string, Declared<T>>& known, std::vector<std::string>& labels) {
+void add_labels(const char* kind, const std::vector<T>& items, const NameTable<Declared<T>>& known,
+                std::vector<std::string>& labels) {
   for (const T& item : items) {
     const auto old = known.find(item.name.text);
     const bool replaces = old != known.end() && !is_twin(old->second.item.name, item.name);
@@ -98,9 +98,9 @@ void Session::take_item(const syntax::Item& item) {
   if (item.import) {
     take_import(*item.import);
   } else if (!item.statement) {
-    Scope next = scope;
-    next.declare(item.file, false);
-    scope = std::move(next);
+    Scope::Trial trial(scope);
+    scope.declare(item.file, false);
+    trial.keep();
   } else if (const std::optional<std::string> what = describe_other(*this, item)) {
     console.write(*what);
   } else {
@@ -130,21 +130,21 @@ void Session::execute(const std::vector<syntax::Item>& items, int64_t steps) {
   std::vector<Job> jobs;
   int64_t done = 0;
   do {
-    Scope next = scope;
-    JobMaker making = maker(next);
+    Scope::Trial trial(scope);
+    JobMaker making = maker();
     jobs = making.jobs_for(items);
     const int64_t batch = making.can_repeat() ? steps - done : 1;
     done += std::ssize(run(jobs, options, [&](int64_t count) { return count == batch; }, batch));
-    for (const Job& job : jobs) label_outputs(job, next);
-    scope = std::move(next);
+    for (const Job& job : jobs) label_outputs(job, scope);
+    trial.keep();
   } while (done < steps && interrupts_ == 0);
   for (const Job& job : jobs) console.write(results_of(job, console.color));
   if (done < steps)
     throw Interrupted(diagnose(fmt::format("interrupted after {} of {} steps", done, steps)));
 }
 
-JobMaker Session::maker(Scope& target) {
-  return {target, [this](const Job& job) { run_once(job); }};
+JobMaker Session::maker() {
+  return {scope, [this](const Job& job) { run_once(job); }};
 }
 
 void Session::run_once(const Job& job) {
@@ -220,16 +220,16 @@ void Session::load(const std::string& path, Loaded file) {
       parse(file.typed ? file.typed
                        : as_fencil_text(Source::read(path), reading, runtime->cache()->disk()),
             reading));
-  Scope next = scope;
+  Scope::Trial trial(scope);
   if (files.contains(path)) {
-    forget_from(files[path], files, &syntax::File::definitions, next.definitions);
-    forget_from(files[path], files, &syntax::File::fencils, next.fencils);
+    forget_from(files[path], files, &syntax::File::definitions, scope.definitions);
+    forget_from(files[path], files, &syntax::File::fencils, scope.fencils);
   }
   std::vector<std::string> names;
-  add_labels("", file.declared->definitions, next.definitions, names);
-  add_labels("fencil ", file.declared->fencils, next.fencils, names);
-  next.declare(*file.declared, !file.typed);
-  scope = std::move(next);
+  add_labels("", file.declared->definitions, scope.definitions, names);
+  add_labels("fencil ", file.declared->fencils, scope.fencils, names);
+  scope.declare(*file.declared, !file.typed);
+  trial.keep();
   files[path] = std::move(file);
   console.write(fmt::format("{}: {}\n", path, names.empty() ? "nothing is defined" : join(names)));
 }

@@ -59,7 +59,7 @@ class Session {
   /// Wraps `text`, which is the input or its tail, as a source with the input's name and line
   /// numbers.
   std::shared_ptr<const Source> source_of(const std::string& text) const;
-  JobMaker maker(Scope& target);
+  JobMaker maker();
   std::unique_ptr<Executable> compile(const Job& job, const CallOptions& settings);
   /// Runs the jobs step after step, until an interrupt or until `is_enough` accepts the number of
   /// steps. Returns each step's time in milliseconds. `total` is for showing progress, and may be

@@ -89,15 +89,16 @@ void table(Session& session, Words& words) {
 }
 
 void size(Session& session, Words& words) {
-  Scope next = session.scope;
+  Scope& scope = session.scope;
+  Scope::Trial trial(scope);
   do {
     const auto [axis, digits] = take_pair(words);
-    if (next.variables.contains(axis) || next.topology->count(axis) ||
-        elaboration::standard_connectivity(axis) || next.connectivities.contains(axis))
+    if (scope.variables.contains(axis) || scope.topology->count(axis) ||
+        elaboration::standard_connectivity(axis) || scope.connectivities.contains(axis))
       words.refuse(fmt::format("`{}` is no axis with a size of your choice", axis));
-    next.sizes[axis] = count_in(digits, words, 0);
+    scope.sizes.set(axis, count_in(digits, words, 0));
   } while (!words.empty());
-  session.scope = std::move(next);
+  trial.keep();
 }
 
 void show(Session& session, const std::string& name, const Variable& variable, bool with_values) {
@@ -115,7 +116,8 @@ void field(Session& session, Words& words) {
   const size_t sign = std::min(text.find('='), text.size());
   const std::string head =
       text.substr(text.find_first_not_of(" \t"), sign - text.find_first_not_of(" \t"));
-  Scope next = session.scope;
+  Scope& scope = session.scope;
+  Scope::Trial trial(scope);
   syntax::File declared;
   syntax::Parameter wanted{{head.substr(0, head.find_last_not_of(" \t\r\n") + 1)}};
   if (head.find(':') != std::string::npos) {
@@ -123,8 +125,8 @@ void field(Session& session, Words& words) {
     if (declared.fencils.size() != 1 || declared.fencils[0].parameters.size() != 1)
       words.refuse("this is not one name and its type");
     wanted = declared.fencils[0].parameters[0];
-  } else if (next.variables.contains(wanted.name.text)) {
-    wanted.type = next.variables[wanted.name.text].type;
+  } else if (scope.variables.contains(wanted.name.text)) {
+    wanted.type = scope.variables.at(wanted.name.text).type;
   } else {
     words.refuse("a new field needs a type, such as float64[Cell, K]");
   }
@@ -132,19 +134,19 @@ void field(Session& session, Words& words) {
   Words value(text, std::min(sign + 1, text.size()), ":field NAME: TYPE = VALUE");
   Variable made;
   if (sign == text.size()) {
-    made = next.allocate(wanted.name, wanted.type, none);
+    made = scope.allocate(wanted.name, wanted.type, none);
   } else if (names_a_file(value.front())) {
     const std::string path = value.take();
     value.finish();
-    made = next.read(wanted.name, wanted.type,
-                     [&](const Fencil& fencil) { return read_input(fencil, 0, path); });
+    made = scope.read(wanted.name, wanted.type,
+                      [&](const Fencil& fencil) { return read_input(fencil, 0, path); });
   } else {
     syntax::File file{session.source_of(value.rest())};
     const syntax::Term* term = parse_expression(*file.source, file);
-    made = session.maker(next).evaluate(file, *term, wanted.name, wanted.type, none);
+    made = session.maker().evaluate(file, *term, wanted.name, wanted.type, none);
   }
-  next.set(wanted.name, made);
-  session.scope = std::move(next);
+  scope.set(wanted.name, made);
+  trial.keep();
   show(session, wanted.name.text, made, true);
 }
 
@@ -225,15 +227,16 @@ void list(Session& session, Words& words) {
 }
 
 void forget(Session& session, Words& words) {
-  Scope next = session.scope;
+  Scope& scope = session.scope;
+  Scope::Trial trial(scope);
   do {
     const std::string name = words.take();
-    if (next.variables.erase(name) + next.definitions.erase(name) + next.fencils.erase(name) +
-            next.connectivities.erase(name) + next.sizes.erase(name) ==
-        0)
-      fail("`{}` is not defined", name);
+    const std::array had = {scope.variables.erase(name), scope.definitions.erase(name),
+                            scope.fencils.erase(name), scope.connectivities.erase(name),
+                            scope.sizes.erase(name)};
+    if (std::ranges::count(had, true) == 0) fail("`{}` is not defined", name);
   } while (!words.empty());
-  session.scope = std::move(next);
+  trial.keep();
 }
 
 void threads(Session& session, Words& words) {

@@ -24,10 +24,9 @@ const syntax::Term* expression_in(const syntax::Item& item) {
   return is_one ? item.statement->value : nullptr;
 }
 
-/// `scope` is a copy of the session's, and keeps alive the texts that the jobs point into.
-std::vector<Job> jobs_in(Session& session, Scope& scope, const Words& words) {
-  std::vector<Job> jobs =
-      session.maker(scope).jobs_for(parse_items(session.source_of(words.rest())));
+/// The caller's trial of the scope keeps alive the texts that the jobs point into.
+std::vector<Job> jobs_in(Session& session, const Words& words) {
+  std::vector<Job> jobs = session.maker().jobs_for(parse_items(session.source_of(words.rest())));
   if (jobs.empty()) words.refuse("there is no statement, expression or call here");
   return jobs;
 }
@@ -105,7 +104,7 @@ void type(Session& session, Words& words) {
   if (!topology.lattice()) return;
   draft.fencil().body.push_back(
       {syntax::Statement::Kind::Define, term.span, {{"value'", term.span}}, &term});
-  const Fencil fencil(std::move(draft.file), {}, session.scope.topology);
+  const Fencil fencil = session.scope.elaborated(draft.file);
   const ColorCounts colors = deduce_colors(fencil.module(), topology.lattice()->lookup);
   for (const Function& function : fencil.module().functions)
     session.console.write("  colors of " + colors.signature(function) + "\n");
@@ -115,28 +114,28 @@ void ir(Session& session, Words& words) {
   const std::string pass = words.take();
   if (std::ranges::count(printable_stages(), pass) == 0)
     fail("there is no pass `{}`\nnote: they are {}", pass, join(printable_stages()));
-  Scope scope = session.scope;
-  for (const Job& job : jobs_in(session, scope, words))
+  const Scope::Trial trial(session.scope);
+  for (const Job& job : jobs_in(session, words))
     session.console.write(print_after(pass, job.fencil, job.arguments, session.options,
                                       session.scheduler->workers()));
 }
 
 void plan(Session& session, Words& words) {
-  Scope scope = session.scope;
+  const Scope::Trial trial(session.scope);
   CallOptions options = session.options;
   const auto profiler = std::make_shared<Profiler>(false);
   profiler->set_wording(session.wording);
   options.profiler = profiler;
-  session.run(on_copies(jobs_in(session, scope, words)), options,
+  session.run(on_copies(jobs_in(session, words)), options,
               [](int64_t count) { return count == 1; });
   for (const FencilProfile& fencil : profiler->snapshot(0, false).fencils)
     session.console.write(as_text(plan_of(fencil)));
 }
 
 void time(Session& session, Words& words) {
-  Scope scope = session.scope;
+  const Scope::Trial trial(session.scope);
   std::vector<double> step_ms =
-      measure(session, on_copies(jobs_in(session, scope, words)), session.options);
+      measure(session, on_copies(jobs_in(session, words)), session.options);
   std::ranges::sort(step_ms);
   session.console.write(fmt::format(
       "{} ms (median of {}; {} to {}); ready in {} ms\n", figure(step_ms[step_ms.size() / 2]),
@@ -145,11 +144,11 @@ void time(Session& session, Words& words) {
 
 void profile(Session& session, Words& words) {
   const std::string path = format_for(words.front()) == "text" ? "" : words.take();
-  Scope scope = session.scope;
+  const Scope::Trial trial(session.scope);
   CallOptions options = session.options;
   options.profiler = session.profiler;
   session.profiler->restart();
-  measure(session, on_copies(jobs_in(session, scope, words)), options);
+  measure(session, on_copies(jobs_in(session, words)), options);
   const Profile measured = session.profiler->snapshot(0, false);
   session.console.write(to_text(measured));
   if (path.empty()) return;
@@ -158,8 +157,8 @@ void profile(Session& session, Words& words) {
 }
 
 void compare(Session& session, Words& words) {
-  Scope scope = session.scope;
-  const std::vector<Job> jobs = jobs_in(session, scope, words);
+  const Scope::Trial trial(session.scope);
+  const std::vector<Job> jobs = jobs_in(session, words);
   const std::array sides = {on_copies(jobs), on_copies(jobs)};
   CallOptions options = session.options;
   options.check = false;
@@ -173,7 +172,8 @@ void compare(Session& session, Words& words) {
 
 Figure plot_input(Session& session, Words& words, const Picks& picks) {
   const std::string view = words.front();
-  Scope scope = session.scope;
+  Scope& scope = session.scope;
+  const Scope::Trial trial(scope);
   if (std::ranges::count(kLatticeViews, view) > 0 && !scope.variables.contains(view) &&
       !scope.definitions.contains(view)) {
     words.take();
@@ -185,12 +185,12 @@ Figure plot_input(Session& session, Words& words, const Picks& picks) {
     return plot_lattice(*scope.topology, view, *location);
   }
   std::vector<syntax::Item> items = parse_items(session.source_of(words.rest()));
-  JobMaker maker = session.maker(scope);
+  JobMaker maker = session.maker();
   if (items.size() != 1 || !expression_in(items[0]) || maker.call_in(items[0]))
     words.refuse("only one expression can be plotted");
   const syntax::Term& term = *expression_in(items[0]);
   const Variable* variable =
-      term.kind == syntax::Term::Kind::Name ? session.scope.find(term.names[0]) : nullptr;
+      term.kind == syntax::Term::Kind::Name ? scope.find(term.names[0]) : nullptr;
   if (!variable) {
     session.run_once(maker.jobs_for(items)[0]);
     variable = &scope.variables.at(kAnswer);
@@ -240,7 +240,7 @@ std::span<const Command> study_commands() { return kStudyCommands; }
 
 std::optional<std::string> describe_other(Session& session, const syntax::Item& item) {
   const syntax::Term* term = expression_in(item);
-  if (!term || session.maker(session.scope).call_in(item)) return std::nullopt;
+  if (!term || session.maker().call_in(item)) return std::nullopt;
   if (names_fencil(session.scope, *term)) return signature_of(session, term->names[0].text);
   Draft draft = session.scope.draft(item.file, term->span);
   const std::string other = inspect(session.scope, draft, *term).type.other;

@@ -52,6 +52,12 @@ void add_block(std::span<const Statement> block, Bound bound, NamesUsed& found) 
   }
 }
 
+void add_target_mentions(const syntax::Target& target, std::vector<std::string>& names) {
+  names.push_back(target.name.text);
+  add_mentions(target.set, names);
+  for (const syntax::Target& part : target.components) add_target_mentions(part, names);
+}
+
 void hide(std::vector<Statement>& definitions, const syntax::Name& name) {
   std::erase_if(definitions,
                 [&](const Statement& each) { return each.target.name.text == name.text; });
@@ -63,6 +69,27 @@ NamesUsed names_in(std::span<const Statement> statements) {
   NamesUsed found;
   add_block(statements, {}, found);
   return found;
+}
+
+void add_mentions(const Term* term, std::vector<std::string>& names) {
+  if (!term) return;
+  for (const syntax::Name& name : free_names(*term)) names.push_back(name.text);
+}
+
+void add_mentions(std::span<const Statement> statements, std::vector<std::string>& names) {
+  for (const Statement& statement : statements) {
+    add_target_mentions(statement.target, names);
+    add_mentions(statement.value, names);
+    names.push_back(statement.fold_op.text);
+    for (const syntax::Name& axis : statement.bins) names.push_back(axis.text);
+    for (const Term* argument : statement.arguments) add_mentions(argument, names);
+    for (const syntax::Segment& segment : statement.segments) {
+      add_mentions(segment.set, names);
+      add_mentions(segment.value, names);
+    }
+    add_mentions(statement.then_body, names);
+    add_mentions(statement.else_body, names);
+  }
 }
 
 void define_anew(Statement& statement, std::vector<Statement> definitions,

@@ -17,6 +17,11 @@ struct NamesUsed {
 };
 NamesUsed names_in(std::span<const syntax::Statement> statements);
 
+/// Appends the names that may stand for a definition of the prompt. Unlike names_in(), these also
+/// append the names that a block binds. `term` may be null.
+void add_mentions(const syntax::Term* term, std::vector<std::string>& names);
+void add_mentions(std::span<const syntax::Statement> statements, std::vector<std::string>& names);
+
 /// A name keeps the values of its line, and a definition of the prompt must not. So each statement
 /// within `statement` gets the `definitions` anew, and so does the condition of a `while`. Those
 /// that a block has given another meaning are left out. New terms go into `terms`.

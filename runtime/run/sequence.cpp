@@ -196,6 +196,8 @@ void Sequence::prepare(Entry& entry) {
 void Sequence::prepare_sets(Entry& entry, std::optional<AxisSet> steered) {
   {
     const ObservedActivity scope(environment_.observer, Activity::Prepare);
+    for (const Statement& original : entry.statement->originals)
+      check_bounds(environment_, original, resolve_sets(environment_, original));
     std::vector<ResolvedSet> sets = resolve_sets(environment_, *entry.statement);
     if (!steered || !entry.reads.stay_inside(entry.sets, sets, *steered))
       check_bounds(environment_, *entry.statement, sets);

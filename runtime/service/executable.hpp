@@ -73,6 +73,8 @@ class Executable {
   Counters counters() const;
   /// See Sequence::steps_at_a_time().
   int64_t steps_at_a_time() const { return sequence_->steps_at_a_time(); }
+  /// The size of this rank's part of the arguments and the temporaries.
+  int64_t field_bytes() const;
   CodeOrigin code_origin() const { return code_origin_; }
   const Tuning& tuning() const { return tuning_; }
   /// Null unless the call is profiled.

@@ -18,6 +18,9 @@ struct SchedulingContext {
   bool blocks_time = true;
   /// Lets the statements share their splits of the mesh.
   Coverage coverage{environment};
+  /// The lists of loops, by the nest, the elements, the range of the counter and a chunk's length.
+  RecentValues<std::tuple<int, std::shared_ptr<const ElementSplit>, Run, int64_t>, ElementLists>
+      lists;
   std::map<const Statement*, ReadPatterns> reads;
 
   ReadPatterns& reads_of(const Statement& statement) {

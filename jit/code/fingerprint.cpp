@@ -53,12 +53,13 @@ class Writer {
   }
 
   void add(const Buffer& buffer) {
-    const auto& [kind, field, layout, word, producer, twin_of, streams] = buffer;
+    const auto& [kind, field, layout, word, producer, twin_of, streams, is_short] = buffer;
     // `block` and `block_gap` are left out, since the kernels' indices already contain them.
-    const auto& [order, contiguous, strides, part_of, offset, has_slack, block, block_gap,
+    const auto& [order, contiguous, strides, part_of, offset, has_slack, is_whole, block, block_gap,
                  periods] = layout;
     all(kind, field, m_.fields[field].dtype, m_.fields[field].axes, word, producer, streams, order,
         contiguous, strides, part_of, offset, has_slack, periods.size());
+    all(is_short, is_whole);
     for (const auto& [axis, period] : periods) all(axis, period.first, period.count);
   }
 

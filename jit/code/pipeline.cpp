@@ -27,6 +27,8 @@ using CodeGenerator = llvm::TargetMachine;
 /// A kernel is emitted in its final form, so these passes only fit the IR to the CPU. An intrinsic
 /// that instruction selection cannot handle needs the pass that expands it to be listed here.
 void add_ir_passes(llvm::legacy::PassManager& passes, llvm::TargetPassConfig& config) {
+  // An index that an address has absorbed may still have been emitted for a skipped block.
+  passes.add(llvm::createDeadCodeEliminationPass());
   // A constant that is too long for an immediate operand is made once.
   passes.add(llvm::createConstantHoistingPass());
   // Masked loads, stores, gathers and scatters that the CPU lacks become a branch for each lane.

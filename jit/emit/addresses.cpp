@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "jit/emit/wrapping.hpp"
 #include "jit/plan/windows.hpp"
+#include "jit/plan/wrapped_reads.hpp"
 
 namespace fencil {
 namespace {
@@ -61,22 +61,44 @@ Addresses::Term Addresses::term_of(const Buffer& buffer, size_t d, Expr index) c
   return {d, index, period_of(buffer, m_.fields[buffer.field].axes[d], index)};
 }
 
-Value* Addresses::wrapped(Expr index, Period period) {
-  if (!period || lies_in(period, index)) return value_(index);
-  Value*& made = emitted_.wrapped[{index, period}];
+bool Addresses::counts_around(Expr e) const {
+  if (e->op != Op::Mod || !as_wrapped_index(e)) return false;
+  const std::optional<Halo> count = ranges_.of((*e)[1]);
+  return count && count->least >= ((*e)[1]->is_literal() ? 1 : loops_.lanes()) &&
+         (as_row_index((*e)[0]) || is_far_from_overflow(ranges_, (*e)[0]));
+}
+
+Cycle Addresses::cycle_of(Expr count) {
+  return {value_(count), ranges_.of(count).value_or(Halo()).least};
+}
+
+Addresses::Along Addresses::along(const Buffer& buffer, std::span<const Expr> indices,
+                                  int64_t before) const {
+  Expr index = runs_along(buffer, indices);
+  const AxisId axis = buffer.layout.order.back();
+  const std::optional<WrappedIndex> own = as_wrapped_index(index);
+  if (own && buffer.kind == Buffer::Kind::Input && !period_of(buffer, axis, index) &&
+      counts_around(index->op == Op::Mod ? index : (*index)[0]))
+    return {own->inner, {}, own->count, own->first};
+  return {index, period_of(buffer, axis, index, before)};
+}
+
+Value* Addresses::wrapped(Expr index, Cycle cycle) {
+  if (!cycle || lies_in(cycle.shortest, index)) return value_(index);
+  Value*& made = emitted_.wrapped[{index, cycle}];
   if (made) return made;
   const int level = loops_.level_of(index);
   // Neighbors share the division, as long as the sum is sure not to overflow.
   if (index->op == Op::Add && as_row_index(index)) {
-    Value* start = wrapped((*index)[0], period);
+    Value* start = wrapped((*index)[0], cycle);
     loops_.enter(level);
-    return made = step_around(b_, start, (*index)[1]->attr, period);
+    return made = step_around(b_, start, (*index)[1]->attr, cycle);
   }
   const bool is_counter = index->op == Op::Index;
   Value* plain = is_counter ? loops_.counter(index->ref) : value_(index);
   loops_.enter(level);
-  made = wrap_index(b_, plain, period);
-  if (is_counter && loops_.is_vector(index)) made = lanes_around(b_, made, loops_.lanes(), period);
+  made = wrap_index(b_, plain, cycle);
+  if (is_counter && loops_.is_vector(index)) made = lanes_around(b_, made, loops_.lanes(), cycle);
   return made;
 }
 
@@ -131,7 +153,7 @@ Addresses::Place Addresses::advance(Place from, const Buffer& buffer, Term term)
   const int stride_word = alike->word + 2 + static_cast<int>(d);
   const std::tuple key(index, period, stride, stride == 0 && !repeats ? stride_word : kNone);
   if (!emitted_.distances.contains(key)) {
-    Value* distance = wrapped(index, period);
+    Value* distance = wrapped(index, Cycle(b_, period));
     const auto spread = [&](Value* word) {
       return loops_.is_vector(index) ? b_.CreateVectorSplat(loops_.lanes(), word) : word;
     };
@@ -186,11 +208,11 @@ Addresses::Place Addresses::start_of_row(const Buffer& buffer, std::span<const E
   return locate(buffer, std::move(terms));
 }
 
-Value* Addresses::current(Place row, DType dtype) {
+Value* Addresses::current(Place row, DType dtype, Value* advances) {
   loops_.enter(std::max(row.level, loops_.level_of(AxisSet::of(kernel_.vector_axis))));
-  return displaced(
-      b_.CreateGEP(b_.getIntNTy(8 * size_of(dtype)), row.base, loops_.counter(kernel_.vector_axis)),
-      row.offset);
+  Value* counter = loops_.counter(kernel_.vector_axis);
+  if (advances) counter = b_.CreateAnd(counter, advances);
+  return displaced(b_.CreateGEP(b_.getIntNTy(8 * size_of(dtype)), row.base, counter), row.offset);
 }
 
 Value* Addresses::of(const Buffer& buffer, std::span<const Expr> indices) {
@@ -203,11 +225,12 @@ Value* Addresses::of(const Buffer& buffer, std::span<const Expr> indices) {
 }
 
 std::optional<LanePattern> Addresses::pattern(const Buffer& buffer, std::span<const Expr> indices) {
-  Expr along = runs_along(buffer, indices);
-  if (buffer.kind != Buffer::Kind::Input || !along || is_row(buffer, indices)) return std::nullopt;
-  if (!emitted_.patterns.contains(along))
-    emitted_.patterns[along] = find_lane_pattern(b_, loops_, along, value_);
-  return emitted_.patterns[along];
+  if (buffer.kind != Buffer::Kind::Input || !runs_along(buffer, indices) || is_row(buffer, indices))
+    return std::nullopt;
+  Expr index = along(buffer, indices).index;
+  if (!emitted_.patterns.contains(index))
+    emitted_.patterns[index] = find_lane_pattern(b_, loops_, index, value_);
+  return emitted_.patterns[index];
 }
 
 Value* Addresses::of(const Kernel::Prefetch& prefetch) {

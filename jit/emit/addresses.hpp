@@ -5,6 +5,7 @@
 #pragma once
 
 #include "jit/emit/lane_patterns.hpp"
+#include "jit/emit/wrapping.hpp"
 #include "jit/plan/index_ranges.hpp"
 
 namespace fencil {
@@ -25,7 +26,7 @@ class Addresses {
     std::map<std::pair<llvm::Value*, llvm::Value*>, Place> sums;
     std::map<std::tuple<Expr, Period, int64_t, int>, llvm::Value*> distances;
     std::map<Expr, std::optional<LanePattern>> patterns;
-    std::map<std::pair<Expr, Period>, llvm::Value*> wrapped;
+    std::map<std::pair<Expr, Cycle>, llvm::Value*> wrapped;
   };
 
   /// `value` emits an index.
@@ -39,11 +40,23 @@ class Addresses {
         value_(std::move(value)),
         ranges_(module, kernel.counters) {}
 
-  /// The period into which a read along `axis` has to wrap `index`, or up to `before` less than
-  /// `index`. The result is false if the read does not wrap.
-  Period period_of(const Buffer& buffer, AxisId axis, Expr index, int64_t before = 0) const;
-  /// Emits `period.wrap(index)`.
-  llvm::Value* wrapped(Expr index, Period period);
+  /// How an access goes along its row. It reads at `first` plus `index`, after wrapping `index`
+  /// into the field's `period` or else below the program's own `count`, if there is one.
+  struct Along {
+    Expr index = nullptr;
+    Period period;
+    Expr count = nullptr;
+    int64_t first = 0;
+  };
+  /// For an access that runs_along() its row, and may also read up to `before` indices earlier.
+  Along along(const Buffer& buffer, std::span<const Expr> indices, int64_t before = 0) const;
+  /// Whether `e` is a remainder of counters, which needs at most one division for all lanes and
+  /// neighbors.
+  bool counts_around(Expr e) const;
+  /// The indices below `count`, which is the divisor of such a remainder.
+  Cycle cycle_of(Expr count);
+  /// Emits `index`, wrapped into `cycle`.
+  llvm::Value* wrapped(Expr index, Cycle cycle);
 
   /// Whether an access is a row, which means that its lanes are consecutive elements.
   bool is_row(const Buffer& buffer, std::span<const Expr> indices) const;
@@ -53,8 +66,9 @@ class Addresses {
   Expr runs_along(const Buffer& buffer, std::span<const Expr> indices) const;
   /// The address of such an access with 0 for its index along the contiguous axis.
   Place start_of_row(const Buffer& buffer, std::span<const Expr> indices);
-  /// The address of a row's lane 0 in the current iteration.
-  llvm::Value* current(Place row, DType dtype);
+  /// The address of a row's lane 0 in the current iteration. If `advances` is not null, only its
+  /// bits of the counter count.
+  llvm::Value* current(Place row, DType dtype, llvm::Value* advances = nullptr);
   /// One address for a row or a scalar, and one per lane otherwise.
   llvm::Value* of(const Buffer& buffer, std::span<const Expr> indices);
   /// The pattern of lanes that lie close together along an input's contiguous axis. A row has one
@@ -78,6 +92,9 @@ class Addresses {
   using Terms = std::vector<Term>;
 
   Term term_of(const Buffer& buffer, size_t d, Expr index) const;
+  /// The period into which a read along `axis` has to wrap `index`, or up to `before` less than
+  /// `index`. The result is false if the read does not wrap.
+  Period period_of(const Buffer& buffer, AxisId axis, Expr index, int64_t before = 0) const;
   bool lies_in(Period period, Expr index, int64_t before = 0) const;
   bool steps_with_lanes(Expr index, std::vector<Expr>& terms) const;
   Place origin(const Buffer& buffer);

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "jit/emit/addresses.hpp"
-#include "jit/emit/arithmetic.hpp"
 #include "jit/emit/inner_loop.hpp"
+#include "jit/emit/loads.hpp"
+#include "jit/emit/skipped_block.hpp"
 #include "jit/emit/stores.hpp"
-#include "jit/emit/wrapping.hpp"
+#include "jit/plan/skips.hpp"
 #include "jit/plan/windows.hpp"
 
 namespace fencil {
@@ -55,78 +55,69 @@ class Emitter {
         b_(function.getContext()),
         arithmetic_(b_, target),
         loops_(b_, function, nest, kernel, lanes_),
-        addresses_(b_, loops_, module, nest, kernel, [this](Expr e) { return value(e); }) {
-    for (const auto& read : kernel.reads)
-      inputs_[nest.buffers[read.first].field] = &nest.buffers[read.first];
-  }
+        addresses_(b_, loops_, module, nest, kernel, [this](Expr e) { return value(e); }),
+        loads_(b_, loops_, addresses_, arithmetic_, nest, kernel, target.traits, emit_value_) {}
 
   void run() {
+    emit_all(kernel_.starts, {loops_.active()});
     for (Expr start : kernel_.starts) states_.push_back(loops_.carried(in_lanes(start)));
     open_windows();
+    std::vector<Expr> values(kernel_.stores.size());
+    std::ranges::transform(kernel_.stores, values.begin(), &Kernel::Store::value);
+    emit_all(values, {loops_.active()});
     std::vector<Write> writes;
     writes.reserve(kernel_.stores.size());
     for (const Kernel::Store& store : kernel_.stores) writes.push_back(prepare(store));
     for (size_t n = 0; n < states_.size(); ++n)
       loops_.carry(states_[n], in_lanes(kernel_.stores[n].value));
-    for (const Kernel::Prefetch& prefetch : kernel_.prefetches) fetch(prefetch);
-    for (Expr load : kernel_.ahead) {
-      Value* address = addresses_.of(*inputs_.at(load->ref), indices_of(load));
-      if (!address->getType()->isVectorTy())
-        fetch(address, is_vector(load) ? lanes_ * size_of(load->dtype) : 1);
-    }
+    for (const Kernel::Prefetch& prefetch : kernel_.prefetches)
+      loads_.prefetch(prefetch, m_.fields[nest_.buffers[prefetch.buffer].field].dtype);
+    for (Expr load : kernel_.ahead) loads_.prefetch(load);
     emit_stores(b_, loops_, kernel_, target_.traits, std::move(writes));
     loops_.close();
-    rim_.split();
+    loads_.rim().split();
   }
 
   const std::map<Value*, Span>& spans() const { return spans_; }
 
  private:
-  using Place = Addresses::Place;
+  /// What has been emitted and can be used at the builder's place.
+  struct Known {
+    std::unordered_map<Expr, Value*> values;
+    /// Scalars, copied to every lane.
+    std::unordered_map<Expr, Value*> spread;
+    /// The last state of each Iterate.
+    std::unordered_map<Expr, std::vector<Value*>> iterated;
+    std::map<std::pair<Expr, WindowPart>, Value*> parts;
+  };
 
-  /// One of the vectors of consecutive elements that a window's members are shuffled out of.
-  struct Part {
-    /// The vector is computed once before the loop, and not in each iteration.
-    bool on_entry = false;
-    /// Its distance, in elements, from the window's last member.
-    int64_t shift = 0;
-    /// How many positions before the loop's first index are needed too.
-    int64_t width = 0;
-
-    auto operator<=>(const Part&) const = default;
+  /// Where some values are needed.
+  struct Need {
+    llvm::Value* lanes = nullptr;
+    /// The variable of the Iterate in whose rounds they are needed, if any.
+    int variable = kNone;
+    /// The part of a window as which they are needed, if any.
+    std::optional<WindowPart> part;
+    /// The number of skipped blocks around them.
+    int depth = 0;
   };
 
   bool is_vector(Expr e) const { return loops_.is_vector(e); }
   int level_of(Expr e) const { return loops_.level_of(e); }
-  static std::span<const Expr> indices_of(Expr load) {
-    return std::span(load->operands).subspan(1);
-  }
-  bool is_plain_row(Expr e) const {
-    return e->op == Op::Load && (*e)[0]->is(1) &&
-           addresses_.is_row(*inputs_.at(e->ref), indices_of(e));
-  }
-  /// Whether a load leaves out its mask, and may read the slack beyond the ends of its row.
-  bool may_overrun(Expr e) const {
-    return !target_.traits.has_cheap_masks && is_plain_row(e) &&
-           inputs_.at(e->ref)->layout.has_slack;
-  }
-  Place row_of(Expr load) { return addresses_.row(*inputs_.at(load->ref), indices_of(load)); }
-  llvm::Type* memory_type(DType dtype) const {
-    return arithmetic_.type(dtype == DType::Bool ? DType::UInt8 : dtype);
-  }
 
   Value* value(Expr e) {
-    if (const auto found = values_.find(e); found != values_.end()) return found->second;
+    if (const auto found = known_.values.find(e); found != known_.values.end())
+      return found->second;
     Value* made = compute(e);
     if (e->span && target_.symbols) spans_[made] = e->span;
-    return values_[e] = made;
+    return known_.values[e] = made;
   }
 
   /// The value in every lane, if the kernel has lanes.
   Value* in_lanes(Expr e) {
     Value* plain = value(e);
     if (is_vector(e) || kernel_.vector_axis == kNone) return plain;
-    Value*& spread = spread_[e];
+    Value*& spread = known_.spread[e];
     if (!spread) {
       loops_.enter(level_of(e));
       spread = b_.CreateVectorSplat(lanes_, plain);
@@ -148,13 +139,12 @@ class Emitter {
         if (!is_vector(e)) return loops_.counter(e->ref);
         return b_.CreateAdd(b_.CreateVectorSplat(lanes_, loops_.counter(e->ref)),
                             loops_.lane_numbers());
-      case Op::Load: return load(e);
+      case Op::Load: return loads_.load(e);
       default: break;
     }
-    if (counts_around(e)) return addresses_.wrapped((*e)[0], {0, (*e)[1]->attr});
-    if (picks_address(e))
-      return read(e, addresses_.current(picked_row(e), e->dtype),
-                  picks_slack(e) ? nullptr : loops_.active());
+    if (addresses_.counts_around(e))
+      return addresses_.wrapped((*e)[0], addresses_.cycle_of((*e)[1]));
+    if (loads_.picks_address(e)) return loads_.load(e);
     llvm::SmallVector<Value*, 3> operands;
     for (Expr operand : e->operands)
       operands.push_back(is_vector(e) ? in_lanes(operand) : value(operand));
@@ -163,9 +153,9 @@ class Emitter {
   }
 
   const std::vector<Value*>& iterated(Expr e) {
-    if (const auto found = iterated_.find(e); found != iterated_.end()) return found->second;
-    InnerLoop loop(b_, loops_, e,
-                   [this](Expr part, bool lanes) { return lanes ? in_lanes(part) : value(part); });
+    if (const auto found = known_.iterated.find(e); found != known_.iterated.end())
+      return found->second;
+    InnerLoop loop(b_, loops_, e, emit_value_);
     const int variable = e->variable();
     const auto save = [&](auto& known) {
       auto before = known;
@@ -180,17 +170,18 @@ class Emitter {
       }
       known = std::move(before);
     };
-    auto values = save(values_);
-    auto spread = save(spread_);
-    auto iterated = save(iterated_);
+    auto values = save(known_.values);
+    auto spread = save(known_.spread);
+    auto iterated = save(known_.iterated);
     Addresses::Emitted addresses = addresses_.save(variable);
-    std::vector<Value*> last = loop.finish();
-    restore(values_, values);
-    restore(spread_, spread);
-    restore(iterated_, iterated);
+    std::vector<Value*> last = loop.finish(
+        [&](std::span<const Expr> roots, Value* lanes) { emit_all(roots, {lanes, variable}); });
+    restore(known_.values, values);
+    restore(known_.spread, spread);
+    restore(known_.iterated, iterated);
     addresses_.restore(std::move(addresses));
-    rim_.forget_starts();
-    return iterated_[e] = std::move(last);
+    loads_.rim().forget();
+    return known_.iterated[e] = std::move(last);
   }
 
   Value* operation(Expr e, llvm::ArrayRef<Value*> operands) {
@@ -198,196 +189,128 @@ class Emitter {
                                : arithmetic_.emit(e, operands);
   }
 
-  /// Whether `e` is a remainder of the vector loop's counter, which needs one division for all
-  /// lanes.
-  bool counts_around(Expr e) const {
-    return e->op == Op::Mod && is_vector(e) && as_row_index((*e)[0]) && (*e)[1]->is_literal() &&
-           (*e)[1]->attr > 0 && (*e)[1]->attr < kUnbounded;
+  /// Emits `e`, and returns its value or the last states of an Iterate.
+  std::vector<Value*> results_of(Expr e, const Need& need) {
+    if (e->op == Op::Iterate) return iterated(e);
+    return {need.part && is_vector(e) ? part_of(e, *need.part) : value(e)};
   }
 
-  /// A choice between rows that is the same in all lanes is a choice of address, made outside the
-  /// loop.
-  bool picks_address(Expr e) const {
-    if (e->op != Op::Select || !is_vector(e) || is_vector((*e)[0])) return false;
-    return std::ranges::all_of(std::span(e->operands).last(2), [&](Expr side) {
-      return is_plain_row(side) || picks_address(side);
-    });
+  /// Emits `roots`, with a branch around each costly part that only some lanes need.
+  void emit_all(std::span<const Expr> roots, const Need& need) {
+    const std::vector<Skip> skips = emit_skips(roots, need);
+    for (Expr root : roots) results_of(root, need);
+    // A later user may need these values in other lanes.
+    for (const Skip& skip : skips) {
+      for (Expr output : skip.outputs) {
+        known_.values.erase(output);
+        known_.spread.erase(output);
+        known_.iterated.erase(output);
+      }
+    }
   }
 
-  bool picks_slack(Expr e) const {
-    return e->op == Op::Load ? may_overrun(e) : picks_slack((*e)[1]) && picks_slack((*e)[2]);
+  /// Emits those parts alone.
+  std::vector<Skip> emit_skips(std::span<const Expr> roots, const Need& need) {
+    // Each depth looks at the values within it again.
+    constexpr int kDeepest = 32;
+    if (need.depth == kDeepest) return {};
+    const auto is_given = [&](Expr e) {
+      if (need.part)
+        return !is_vector(e) || e->op == Op::Load || known_.parts.contains({e, *need.part});
+      return known_.values.contains(e) || known_.iterated.contains(e) ||
+             (need.variable != kNone && !e->uses(need.variable));
+    };
+    const int earlier = need.part && need.part->on_entry;
+    std::vector<Skip> skips =
+        find_skips(roots, {.is_given = is_given,
+                           .level_of = [&](Expr e) { return level_of(e) - earlier; },
+                           .computes_sides = [&](Expr e) { return !loads_.picks_address(e); }});
+    for (const Skip& skip : skips) emit_skip(skip, need);
+    return skips;
   }
 
-  Place picked_row(Expr e) {
-    if (e->op == Op::Load) return row_of(e);
-    Value* condition = value((*e)[0]);
-    const std::array sides = {picked_row((*e)[1]), picked_row((*e)[2])};
-    const int level = std::max({level_of((*e)[0]), sides[0].level, sides[1].level});
-    loops_.enter(level);
-    Value* second =
-        b_.CreateGEP(b_.getInt8Ty(), sides[1].base, b_.getInt64(sides[1].offset - sides[0].offset));
-    return {b_.CreateSelect(condition, sides[0].base, second), level, sides[0].offset};
+  void emit_skip(const Skip& skip, Need need) {
+    for (Expr input : skip.inputs) results_of(input, need);
+    SkippedBlock block(b_, loops_, skip.level, results_of(skip.condition, need)[0], skip.holds,
+                       need.lanes);
+    Known known = known_;
+    Addresses::Emitted addresses = addresses_.save(kNone);
+    need.lanes = block.lanes();
+    ++need.depth;
+    emit_all(skip.outputs, need);
+    std::vector<Value*> results;
+    for (Expr output : skip.outputs)
+      std::ranges::copy(results_of(output, need), std::back_inserter(results));
+    block.close(results);
+    known_ = std::move(known);
+    addresses_.restore(std::move(addresses));
+    loads_.rim().forget();
+    auto result = results.begin();
+    for (Expr output : skip.outputs) {
+      if (output->op == Op::Iterate) {
+        std::copy_n(result, output->states(), std::back_inserter(known_.iterated[output]));
+        std::advance(result, output->states());
+      } else {
+        (need.part ? known_.parts[{output, *need.part}] : known_.values[output]) = *result++;
+      }
+    }
   }
 
   void open_windows() {
     const bool strided = &kernel_ == &nest_.root() && nest_.strided.has(kernel_.vector_axis);
     if (!kernel_.ends_in_vectors() || strided) return;
-    const auto is_row = [this](Expr e, int64_t stride) {
-      const Buffer& buffer = *inputs_.at(e->ref);
-      // The loads of a strided window have no masks, so they need slack.
-      return (*e)[0]->is(1) && addresses_.runs_along(buffer, indices_of(e)) &&
-             (stride == 1 || (buffer.kind == Buffer::Kind::Input && has_slack_for(e, stride)));
-    };
-    for (const Window& window : find_windows(kernel_, lanes_, is_row)) open_window(window);
+    const auto fits = [this](Expr e, int64_t stride) { return loads_.fits_window(e, stride); };
+    const std::vector<Window> windows = find_windows(kernel_, lanes_, fits);
+    std::map<WindowPart, std::vector<Expr>> by_part;
+    for (const Window& window : windows) {
+      for (const WindowPart part : parts_of(window)) by_part[part].push_back(window.last());
+    }
+    // The lanes before the first active one are needed too.
+    Value* all_lanes = llvm::ConstantInt::getTrue(loops_.active()->getType());
+    for (const auto& [part, roots] : by_part) emit_skips(roots, {.lanes = all_lanes, .part = part});
+    for (const Window& window : windows) open_window(window);
   }
 
-  /// Whether the field's slack covers a load of `vectors` vectors at both ends of the loop, so that
-  /// the load needs no mask. A loop that delays its stores runs one iteration past its end.
-  bool has_slack_for(Expr load, int64_t vectors) const {
-    return inputs_.at(load->ref)->layout.has_slack &&
-           (2 * vectors + 1) * lanes_ * size_of(load->dtype) <= kSlackBytes;
+  /// The parts of an iteration, and then the one on entry if the window needs that.
+  std::vector<WindowPart> parts_of(const Window& window) const {
+    const int64_t lanes = lanes_;
+    // The last part of an iteration ends with the last lane of the last member.
+    const int64_t start = 1 - window.stride;
+    std::vector<WindowPart> parts;
+    for (int64_t n = 0; n < window.stride; ++n)
+      parts.push_back({false, start + n * lanes, window.width()});
+    if (window.width() >= window.stride) parts.push_back({true, start - lanes, window.width()});
+    return parts;
   }
 
   void open_window(const Window& window) {
-    const int64_t lanes = lanes_;
-    // The last part ends with the last lane of the last member.
-    const int64_t start = 1 - window.stride;
+    // The first is the last part of the iteration before.
     llvm::SmallVector<Value*> parts(1);
-    for (int64_t n = 0; n < window.stride; ++n)
-      parts.push_back(part_of(window.last(), {false, start + n * lanes, window.width()}));
-    parts[0] = window.width() < window.stride
-                   ? parts.back()
-                   : loops_.previous(part_of(window.last(), {true, start - lanes, window.width()}),
-                                     parts.back());
+    for (const WindowPart part : parts_of(window)) {
+      Value* made = part_of(window.last(), part);
+      if (!part.on_entry) parts.push_back(made);
+      parts[0] = part.on_entry ? loops_.previous(made, parts.back()) : made;
+    }
     loops_.enter(loops_.innermost());
     Value* all = llvm::concatenateVectors(b_, parts);
     for (const auto& [offset, member] : window.members) {
-      values_[member] = b_.CreateShuffleVector(
-          all, llvm::createStrideMask(lanes - start + offset - window.members.back().first,
-                                      window.stride, lanes_));
+      known_.values[member] = b_.CreateShuffleVector(
+          all,
+          llvm::createStrideMask(lanes_ + window.stride - 1 + offset - window.members.back().first,
+                                 window.stride, lanes_));
     }
   }
 
   /// Emits `e` as `value` does, but each load within `e` reads the elements that `part` names.
-  Value* part_of(Expr e, Part part) {
+  Value* part_of(Expr e, WindowPart part) {
     if (!is_vector(e)) return in_lanes(e);
-    if (const auto found = parts_.find({e, part}); found != parts_.end()) return found->second;
-    if (e->op == Op::Load) return parts_[{e, part}] = load_part(e, part);
+    if (const auto found = known_.parts.find({e, part}); found != known_.parts.end())
+      return found->second;
+    if (e->op == Op::Load) return known_.parts[{e, part}] = loads_.load_part(e, part);
     llvm::SmallVector<Value*, 3> operands;
     for (Expr operand : e->operands) operands.push_back(part_of(operand, part));
     loops_.enter(loops_.innermost() - part.on_entry);
-    return parts_[{e, part}] = operation(e, operands);
-  }
-
-  /// The stretch of a load's row that starts at index 0. `before` is as for Addresses::period_of().
-  Stretch stretch_of(Expr load, int64_t before = 0) {
-    const Buffer& buffer = *inputs_.at(load->ref);
-    Expr along = addresses_.runs_along(buffer, indices_of(load));
-    const Place row = addresses_.start_of_row(buffer, indices_of(load));
-    return {.element = memory_type(load->dtype),
-            .row = row.base,
-            .displacement = row.offset,
-            .period = addresses_.period_of(buffer, buffer.layout.order.back(), along, before)};
-  }
-
-  Value* load_part(Expr e, Part part) {
-    const Buffer& buffer = *inputs_.at(e->ref);
-    const RowIndex index =
-        as_row_index(addresses_.runs_along(buffer, indices_of(e))).value_or(RowIndex());
-    Stretch stretch = stretch_of(e, part.width);
-    const bool overruns =
-        !part.on_entry && !target_.traits.has_cheap_masks && buffer.layout.has_slack;
-    Value* mask = index.stride == 1 && (stretch.period || !overruns)
-                      ? loops_.reaching(part.width, part.on_entry)
-                      : nullptr;
-    stretch.base = part.on_entry ? loops_.entry_counter() : loops_.counter(kernel_.vector_axis);
-    stretch.offset = index.offset + part.shift;
-    stretch.level = part.on_entry ? 0 : loops_.innermost();
-    if (index.stride > 1) {
-      Value*& scaled = scaled_[{stretch.base, index.stride}];
-      loops_.enter(stretch.level);
-      if (!scaled) scaled = b_.CreateMul(stretch.base, b_.getInt64(index.stride));
-      stretch.base = scaled;
-    }
-    loops_.enter(loops_.innermost() - part.on_entry);
-    return rim_.load(stretch, mask, buffer.layout.has_slack);
-  }
-
-  Value* load(Expr e) {
-    const std::span<const Expr> indices = indices_of(e);
-    Expr guard = (*e)[0];
-    if (const auto found = addresses_.pattern(*inputs_.at(e->ref), indices))
-      return read_pattern(e, *found);
-    Value* from = addresses_.of(*inputs_.at(e->ref), indices);
-    Value* mask = is_vector(e) ? in_lanes(guard) : value(guard);
-    loops_.enter(level_of(e));
-    if (!is_vector(e)) return read(e, from, guard->is(1) ? nullptr : mask);
-    if (may_overrun(e)) return read(e, from, nullptr);
-    if (std::ranges::none_of(indices, [&](Expr index) { return is_vector(index); }))
-      from = b_.CreateVectorSplat(lanes_, from);
-    return read(e, from, guard->is(1) ? loops_.active() : b_.CreateAnd(loops_.active(), mask));
-  }
-
-  Value* read_pattern(Expr e, const LanePattern& pattern) {
-    Expr guard = (*e)[0];
-    Stretch stretch = stretch_of(e);
-    stretch.base = pattern.base;
-    stretch.level = level_of(addresses_.runs_along(*inputs_.at(e->ref), indices_of(e)));
-    Value* inside = in_lanes(guard);
-    loops_.enter(level_of(e));
-    const bool is_safe = guard->is(1) && has_slack_for(e, pattern.vectors());
-    Value* mask = is_safe && !stretch.period ? nullptr : b_.CreateAnd(loops_.active(), inside);
-    Value* data = load_lane_pattern(b_, pattern, mask, [&](int64_t offset, Value* needed) {
-      stretch.offset = offset;
-      return rim_.load(stretch, needed, is_safe);
-    });
-    if (e->dtype == DType::Bool) data = b_.CreateIsNotNull(data);
-    if (guard->is(1)) return data;
-    return b_.CreateSelect(
-        inside, data,
-        b_.CreateVectorSplat(lanes_, arithmetic_.constant(Scalar::missing(e->dtype))));
-  }
-
-  Value* read(Expr e, Value* from, Value* mask) {
-    loops_.enter(level_of(e));
-    llvm::Type* type = memory_type(e->dtype);
-    llvm::Constant* missing =
-        arithmetic_.constant(Scalar::missing(e->dtype == DType::Bool ? DType::UInt8 : e->dtype));
-    const llvm::Align alignment(size_of(e->dtype));
-    Value* data = nullptr;
-    if (is_vector(e)) type = llvm::FixedVectorType::get(type, lanes_);
-    if (is_vector(e) && mask) {
-      // Lanes that are merely inactive may hold anything, and zero is free.
-      Value* otherwise = mask == loops_.active() ? llvm::Constant::getNullValue(type)
-                                                 : b_.CreateVectorSplat(lanes_, missing);
-      data = from->getType()->isVectorTy()
-                 ? b_.CreateMaskedGather(type, from, alignment, mask, otherwise)
-                 : b_.CreateMaskedLoad(type, from, alignment, mask, otherwise);
-    } else if (mask) {
-      // A scalar load has no mask. When its guard fails, it reads the kernel's arguments instead.
-      Value* safe = b_.CreateSelect(mask, from, b_.GetInsertBlock()->getParent()->getArg(0));
-      data = b_.CreateSelect(mask, b_.CreateAlignedLoad(type, safe, alignment), missing);
-    } else {
-      data = b_.CreateAlignedLoad(type, from, alignment);
-    }
-    return e->dtype == DType::Bool ? b_.CreateIsNotNull(data) : data;
-  }
-
-  void fetch(const Kernel::Prefetch& prefetch) {
-    Value* address = addresses_.of(prefetch);
-    const bool per_lane = std::ranges::count(prefetch.indices, kernel_.vector_axis,
-                                             &Kernel::Prefetch::Index::loop) > 0;
-    fetch(address,
-          per_lane ? lanes_ * size_of(m_.fields[nest_.buffers[prefetch.buffer].field].dtype) : 1);
-  }
-
-  void fetch(Value* address, unsigned bytes) {
-    for (unsigned byte = 0; byte < bytes; byte += target_.traits.line_bytes) {
-      // The three constants ask for a read, into the second-level cache, of data.
-      b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {b_.getPtrTy()},
-                         {b_.CreateConstGEP1_64(b_.getInt8Ty(), address, byte), b_.getInt32(0),
-                          b_.getInt32(2), b_.getInt32(1)});
-    }
+    return known_.parts[{e, part}] = operation(e, operands);
   }
 
   Write prepare(const Kernel::Store& store) {
@@ -395,7 +318,7 @@ class Emitter {
     Write write{in_lanes(store.value), addresses_.of(buffer, store.indices), buffer.streams};
     loops_.enter(loops_.innermost());
     write.data = b_.CreateZExtOrBitCast(
-        write.data, write.data->getType()->getWithNewType(memory_type(store.value->dtype)));
+        write.data, write.data->getType()->getWithNewType(loads_.memory_type(store.value->dtype)));
     return write;
   }
 
@@ -408,16 +331,10 @@ class Emitter {
   Arithmetic arithmetic_;
   Loops loops_;
   Addresses addresses_;
-  Rim rim_{b_, loops_};
-  std::map<FieldId, const Buffer*> inputs_;
+  EmitValue emit_value_ = [this](Expr e, bool lanes) { return lanes ? in_lanes(e) : value(e); };
+  Loads loads_;
   std::vector<llvm::PHINode*> states_;
-  std::unordered_map<Expr, Value*> values_;
-  std::unordered_map<Expr, Value*> spread_;
-  /// The last state of each Iterate.
-  std::unordered_map<Expr, std::vector<Value*>> iterated_;
-  std::map<std::pair<Expr, Part>, Value*> parts_;
-  /// The multiples of the vector loop's counter at which strided windows start.
-  std::map<std::pair<Value*, int64_t>, Value*> scaled_;
+  Known known_;
   std::map<Value*, Span> spans_;
 };
 

@@ -14,7 +14,7 @@ using llvm::BasicBlock;
 using llvm::PHINode;
 using llvm::Value;
 
-InnerLoop::InnerLoop(llvm::IRBuilder<>& builder, Loops& loops, Expr iterate, Emit emit)
+InnerLoop::InnerLoop(llvm::IRBuilder<>& builder, Loops& loops, Expr iterate, EmitValue emit)
     : b_(builder),
       loops_(loops),
       e_(iterate),
@@ -76,7 +76,7 @@ void InnerLoop::emit_checkpoint(Value* round) const {
   b_.SetInsertPoint(goes_on);
 }
 
-std::vector<Value*> InnerLoop::finish() {
+std::vector<Value*> InnerLoop::finish(const EmitAll& emit_all) {
   Loops::State fresh;
   std::vector<Value*> firsts;
   for (Expr start : e_->starts()) {
@@ -108,6 +108,7 @@ std::vector<Value*> InnerLoop::finish() {
     state.values.push_back(state.is_vector[n] == is_vector_ ? kept[n] : phi(firsts[n], invariants));
   }
   state.going = b_.CreateAnd(was_going, b_.CreateICmpSLT(spread(round), most_));
+  emit_all({{(*e_)[1]}}, state.going);
   Value* done = emit_((*e_)[1], is_vector_);
   loops_.enter(state.level);
   state.going = b_.CreateAnd(state.going, b_.CreateNot(done));
@@ -116,6 +117,7 @@ std::vector<Value*> InnerLoop::finish() {
   b_.CreateCondBr(any(state.going), body, after_);
   loops_.append_to(state.level, body);
 
+  emit_all(e_->nexts(), state.going);
   std::vector<std::pair<PHINode*, Value*>> carried = {{was_going, state.going}};
   for (size_t n = 0; n < kept.size(); ++n) {
     Expr next = e_->nexts()[n];

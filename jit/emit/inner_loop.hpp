@@ -19,17 +19,17 @@ namespace fencil {
 
 class InnerLoop {
  public:
-  /// Emits a value, and with `in_lanes` copies a scalar to every lane.
-  using Emit = std::function<llvm::Value*(Expr, bool in_lanes)>;
+  /// Emits the values that `lanes` need at one point of a round.
+  using EmitAll = std::function<void(std::span<const Expr>, llvm::Value* lanes)>;
 
   /// Emits the start values and the number of rounds.
-  InnerLoop(llvm::IRBuilder<>& builder, Loops& loops, Expr iterate, Emit emit);
+  InnerLoop(llvm::IRBuilder<>& builder, Loops& loops, Expr iterate, EmitValue emit);
 
   /// The level that the loop stands in.
   int level() const { return level_; }
   /// Emits the rounds, and returns the last state. A value that this emits at level() or
   /// further in does not exist after the loop.
-  std::vector<llvm::Value*> finish();
+  std::vector<llvm::Value*> finish(const EmitAll& emit_all);
 
  private:
   llvm::BasicBlock* block(const char* name) const;
@@ -43,7 +43,7 @@ class InnerLoop {
   llvm::IRBuilder<>& b_;
   Loops& loops_;
   Expr e_;
-  Emit emit_;
+  EmitValue emit_;
   int level_;
   bool is_vector_;
   llvm::Value* most_ = nullptr;

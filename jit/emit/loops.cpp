@@ -198,8 +198,8 @@ bool Loops::is_vector(Expr e) const {
 BasicBlock* Loops::split(int level) {
   BasicBlock* last = blocks_[level];
   llvm::Instruction* end = last->getTerminator();
-  BasicBlock* rest = end ? last->splitBasicBlock(end, "iterated")
-                         : BasicBlock::Create(function_.getContext(), "iterated", &function_);
+  BasicBlock* rest = end ? last->splitBasicBlock(end, "rest")
+                         : BasicBlock::Create(function_.getContext(), "rest", &function_);
   if (end) last->getTerminator()->eraseFromParent();
   b_.SetInsertPoint(last);
   return rest;

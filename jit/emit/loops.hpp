@@ -15,6 +15,9 @@
 
 namespace fencil {
 
+/// Emits a value, and with `in_lanes` copies a scalar to every lane.
+using EmitValue = std::function<llvm::Value*(Expr, bool in_lanes)>;
+
 class Loops {
  public:
   /// Opens the loops in `function`, which is empty.
@@ -122,7 +125,7 @@ class Loops {
   const Kernel& kernel_;
   unsigned lanes_;
   std::vector<Loop> loops_;
-  /// The first block of each level, and its last so far. They differ once it contains an Iterate.
+  /// The first block of each level, and its last so far. They differ once it contains a branch.
   std::vector<llvm::BasicBlock*> heads_;
   std::vector<llvm::BasicBlock*> blocks_;
   mutable std::unordered_map<Expr, std::vector<Expr>> variables_;

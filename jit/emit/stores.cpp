@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "jit/emit/stand_ins.hpp"
+
 namespace fencil {
 namespace {
 
@@ -70,7 +72,14 @@ void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
       return loops.previous(llvm::Constant::getNullValue(now->getType()), now);
     };
     mask = previous(mask);
-    for (Write& write : writes) write = {previous(write.data), previous(write.address)};
+    for (Write& write : writes) {
+      // The first iteration stores no lane.
+      Value* address =
+          write.address->getType()->isVectorTy()
+              ? previous(write.address)
+              : loops.previous(spare_memory(builder, write.data->getType()), write.address);
+      write = {previous(write.data), address};
+    }
   }
   loops.enter(loops.innermost());
   // A line that is still incomplete when the next stream is written goes to memory in halves, which

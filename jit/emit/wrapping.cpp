@@ -1,6 +1,8 @@
 #include "jit/emit/wrapping.hpp"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -8,6 +10,7 @@
 #include <algorithm>
 
 #include "jit/emit/lane_patterns.hpp"
+#include "jit/emit/stand_ins.hpp"
 
 namespace fencil {
 namespace {
@@ -19,26 +22,51 @@ Value* constant_like(Value* like, int64_t number) {
   return llvm::ConstantInt::getSigned(like->getType(), number);
 }
 
-/// `index` lies less than a period past the end.
-Value* turned_back(llvm::IRBuilder<>& b, Value* index, Period period) {
-  return b.CreateSelect(b.CreateICmpSLT(index, constant_like(index, period.stop())), index,
-                        b.CreateSub(index, constant_like(index, period.count)));
+using Blocks = llvm::SmallSetVector<BasicBlock*, 8>;
+
+Value* count_like(llvm::IRBuilder<>& b, Value* like, Cycle cycle) {
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(like->getType());
+  return vector ? b.CreateVectorSplat(vector->getNumElements(), cycle.count) : cycle.count;
 }
 
-/// Moves the instructions of `body` that make up `value` to the end of `head`.
-void hoist(Value* value, const BasicBlock* body, BasicBlock* head) {
+Value* stop_of(llvm::IRBuilder<>& b, Value* count, Cycle cycle) {
+  const int64_t first = cycle.shortest.first;
+  return first == 0 ? count : b.CreateAdd(count, constant_like(count, first));
+}
+
+/// `index` lies less than a cycle past the end.
+Value* turned_back(llvm::IRBuilder<>& b, Value* index, Cycle cycle) {
+  Value* count = count_like(b, index, cycle);
+  return b.CreateSelect(b.CreateICmpSLT(index, stop_of(b, count, cycle)), index,
+                        b.CreateSub(index, count));
+}
+
+/// Whether the instructions of `body` that make up `value` can move ahead of all of `body`.
+bool can_hoist(Value* value, const Blocks& body, int depth = 0) {
+  constexpr int kDeepest = 8;
   auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
-  if (!instruction || instruction->getParent() != body) return;
+  if (!instruction || !body.contains(instruction->getParent())) return true;
+  return depth < kDeepest && llvm::isSafeToSpeculativelyExecute(instruction) &&
+         std::ranges::all_of(
+             instruction->operands(),
+             [&](Value* operand) { return can_hoist(operand, body, depth + 1); });
+}
+
+/// Moves those instructions to the end of `head`.
+void hoist(Value* value, const Blocks& body, BasicBlock* head) {
+  auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
+  if (!instruction || !body.contains(instruction->getParent())) return;
   for (Value* operand : instruction->operands()) hoist(operand, body, head);
   instruction->moveBefore(*head, head->end());
 }
 
 }  // namespace
 
-Value* wrap_index(llvm::IRBuilder<>& builder, Value* index, Period period) {
-  Value* count = constant_like(index, period.count);
+Value* wrap_index(llvm::IRBuilder<>& builder, Value* index, Cycle cycle) {
+  Value* count = count_like(builder, index, cycle);
+  const Period period = cycle.shortest;
   const auto forward = [&](Value* distance) {
-    if (llvm::isPowerOf2_64(period.count))
+    if (cycle.is_constant() && llvm::isPowerOf2_64(period.count))
       return builder.CreateAnd(distance, constant_like(index, period.count - 1));
     Value* rest = builder.CreateSRem(distance, count);
     return builder.CreateSelect(builder.CreateIsNeg(rest), builder.CreateAdd(rest, count), rest);
@@ -46,23 +74,26 @@ Value* wrap_index(llvm::IRBuilder<>& builder, Value* index, Period period) {
   // This stands for the index that is a multiple of the count.
   const int64_t zero = period.wrap(0);
   if (zero == 0 && period.first == 0) return forward(index);
-  return turned_back(builder, builder.CreateAdd(forward(index), constant_like(index, zero)),
-                     period);
+  return turned_back(builder, builder.CreateAdd(forward(index), constant_like(index, zero)), cycle);
 }
 
-Value* step_around(llvm::IRBuilder<>& builder, Value* index, int64_t distance, Period period) {
-  return turned_back(
-      builder, builder.CreateAdd(index, constant_like(index, period.forward(distance))), period);
+Value* step_around(llvm::IRBuilder<>& builder, Value* index, int64_t distance, Cycle cycle) {
+  if (cycle.is_constant()) distance = cycle.shortest.forward(distance);
+  if (distance == 0) return index;
+  Value* moved = builder.CreateAdd(index, constant_like(index, distance));
+  if (std::abs(distance) > cycle.shortest.count) return wrap_index(builder, moved, cycle);
+  if (distance < 0) moved = builder.CreateAdd(moved, count_like(builder, index, cycle));
+  return turned_back(builder, moved, cycle);
 }
 
-Value* lanes_around(llvm::IRBuilder<>& builder, Value* index, unsigned lanes, Period period) {
+Value* lanes_around(llvm::IRBuilder<>& builder, Value* index, unsigned lanes, Cycle cycle) {
   llvm::SmallVector<llvm::Constant*> distances;
   for (unsigned lane = 0; lane < lanes; ++lane)
-    distances.push_back(builder.getInt64(period.forward(lane)));
+    distances.push_back(builder.getInt64(cycle.shortest.forward(lane)));
   return turned_back(builder,
                      builder.CreateAdd(builder.CreateVectorSplat(lanes, index),
                                        llvm::ConstantVector::get(distances)),
-                     period);
+                     cycle);
 }
 
 Value* Rim::address(const Stretch& stretch, Value* index, int64_t offset) {
@@ -71,17 +102,26 @@ Value* Rim::address(const Stretch& stretch, Value* index, int64_t offset) {
                       b_.getInt64(stretch.displacement + offset * size));
 }
 
+Value* Rim::load_at(const Stretch& stretch, Value* index, int64_t offset, Value* mask) {
+  Value* from = address(stretch, index, offset);
+  return load_vector(b_, stretch.element, loops_.lanes(),
+                     stretch.is_guarded ? aim_load(b_, from, mask) : from, mask);
+}
+
 Rim::Start Rim::start_of(const Stretch& stretch) {
-  Start& start = starts_[{stretch.base, stretch.offset, stretch.period}];
+  const Cycle cycle = stretch.cycle;
+  Start& start = starts_[{stretch.base, stretch.offset, cycle}];
   if (start.index) return start;
   const llvm::IRBuilderBase::InsertPointGuard guard(b_);
   loops_.enter(stretch.level);
-  start.index =
-      wrap_index(b_, b_.CreateAdd(stretch.base, b_.getInt64(stretch.offset)), stretch.period);
+  Value*& base = bases_[{stretch.base, cycle}];
+  if (!base) base = wrap_index(b_, stretch.base, cycle);
+  start.index = step_around(b_, base, stretch.offset, cycle);
   const unsigned lanes = loops_.lanes();
-  Value* left = b_.CreateBinaryIntrinsic(
-      llvm::Intrinsic::smin, b_.CreateSub(b_.getInt64(stretch.period.stop()), start.index),
-      b_.getInt64(lanes));
+  Value* left = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin,
+                                         b_.CreateSub(stop_of(b_, cycle.count, cycle), start.index),
+                                         b_.getInt64(lanes));
+  start.index_after_end = b_.CreateSub(b_.getInt64(cycle.shortest.first), left);
   llvm::Type* narrow = llvm::FixedVectorType::get(b_.getInt32Ty(), lanes);
   start.before_end =
       b_.CreateICmpSLT(b_.CreateTrunc(loops_.lane_numbers(), narrow),
@@ -90,57 +130,76 @@ Rim::Start Rim::start_of(const Stretch& stretch) {
 }
 
 Value* Rim::load_around(const Stretch& stretch, Value* mask) {
-  const auto [index, before_end] = start_of(stretch);
+  const Start start = start_of(stretch);
   const unsigned lanes = loops_.lanes();
-  llvm::Type* type = llvm::FixedVectorType::get(stretch.element, lanes);
-  const llvm::Align alignment(stretch.element->getScalarSizeInBits() / 8);
-  Value* zeros = llvm::Constant::getNullValue(type);
-  if (stretch.period.count < lanes) {
-    Value* indices = lanes_around(b_, index, lanes, stretch.period);
-    return b_.CreateMaskedGather(type, address(stretch, indices, 0), alignment, mask, zeros);
+  if (stretch.cycle.shortest.count < lanes) {
+    llvm::Type* type = llvm::FixedVectorType::get(stretch.element, lanes);
+    return b_.CreateMaskedGather(
+        type, address(stretch, lanes_around(b_, start.index, lanes, stretch.cycle), 0),
+        llvm::Align(stretch.element->getScalarSizeInBits() / 8), mask,
+        llvm::Constant::getNullValue(type));
   }
-  const auto masked = [&](Value* side) { return mask ? b_.CreateAnd(side, mask) : side; };
-  Value* first =
-      b_.CreateMaskedLoad(type, address(stretch, index, 0), alignment, masked(before_end), zeros);
-  return b_.CreateMaskedLoad(type, address(stretch, index, -stretch.period.count), alignment,
-                             masked(b_.CreateNot(before_end)), first);
+  const auto masked = [&](Value* side) -> Value* {
+    if (mask) return b_.CreateAnd(side, mask);
+    return stretch.has_slack ? nullptr : side;
+  };
+  Value* before = load_at(stretch, start.index, 0, masked(start.before_end));
+  Value* after = load_at(stretch, start.index_after_end, 0, masked(b_.CreateNot(start.before_end)));
+  return b_.CreateSelect(start.before_end, before, after);
 }
 
-Value* Rim::load(const Stretch& stretch, Value* mask, bool has_slack) {
-  const auto straight = [&](Value* lanes) {
-    return load_vector(b_, stretch.element, loops_.lanes(),
-                       address(stretch, stretch.base, stretch.offset), lanes);
+Value* Rim::load_shared(Stretch stretch) {
+  const int64_t lanes = loops_.lanes();
+  const int64_t skipped = stretch.offset & (lanes - 1);
+  stretch.offset -= skipped;
+  const auto shared = [&] {
+    Value*& made =
+        shared_[{stretch.row, stretch.displacement, stretch.element, start_of(stretch).before_end}];
+    if (!made) made = load_around(stretch, nullptr);
+    return made;
   };
-  if (!stretch.period) return straight(mask);
-  Value* around = load_around(stretch, mask);
-  if (stretch.level != loops_.innermost() || stretch.period.count < loops_.lanes()) return around;
-  // The choice is made at the top of the body, to which nothing can move from behind an `iterate`.
-  const auto* base = llvm::dyn_cast<llvm::Instruction>(stretch.base);
-  if (base && base->getParent() != loops_.block(stretch.level)) return around;
+  Value* first = shared();
+  if (skipped > 0) stretch.offset += lanes;
+  return b_.CreateShuffleVector(first, shared(), llvm::createSequentialMask(skipped, lanes, 0));
+}
 
-  choices_.emplace_back(around, straight(has_slack ? nullptr : mask));
-  const Halo reach{stretch.offset, stretch.offset + loops_.lanes() - 1};
-  const auto same = std::ranges::find_if(reaches_, [&](const auto& other) {
-    return std::get<0>(other) == stretch.base && std::get<1>(other) == stretch.period;
-  });
-  if (same == reaches_.end()) {
-    reaches_.emplace_back(stretch.base, stretch.period, reach);
-  } else {
-    std::get<2>(*same) = std::get<2>(*same) | reach;
-  }
+Value* Rim::load(const Stretch& stretch, Value* mask) {
+  if (!stretch.cycle) return load_at(stretch, stretch.base, stretch.offset, mask);
+  // Even a lane that is not needed wraps into the row.
+  if (stretch.is_whole && !stretch.is_guarded) mask = nullptr;
+  if (stretch.level != loops_.innermost() || stretch.cycle.shortest.count < loops_.lanes())
+    return load_around(stretch, mask);
+  Value* around = mask ? load_around(stretch, mask) : load_shared(stretch);
+  choices_.push_back({stretch, around, load_at(stretch, stretch.base, stretch.offset, mask)});
   return around;
 }
 
-Value* Rim::stays_inside(BasicBlock* head, const BasicBlock* body) {
-  b_.SetInsertPoint(head);
-  Value* all = b_.getTrue();
-  for (const auto& [base, period, reach] : reaches_) {
-    hoist(base, body, head);
-    Value* distance = b_.CreateAdd(base, b_.getInt64(reach.least - period.first));
-    Value* room = b_.getInt64(std::max<int64_t>(period.count - reach.size(), 0));
-    all = b_.CreateAnd(b_.CreateICmpULT(distance, room), all);
+Value* Rim::stays_inside(BasicBlock* head) {
+  // For each base and cycle, the offsets of the lanes.
+  std::vector<std::tuple<Value*, Cycle, Halo>> reaches;
+  for (const Choice& choice : choices_) {
+    const Stretch& stretch = choice.stretch;
+    const Halo reach{stretch.offset, stretch.offset + loops_.lanes() - 1};
+    const auto same = std::ranges::find_if(reaches, [&](const auto& other) {
+      return std::get<0>(other) == stretch.base && std::get<1>(other) == stretch.cycle;
+    });
+    if (same == reaches.end()) {
+      reaches.emplace_back(stretch.base, stretch.cycle, reach);
+    } else {
+      std::get<2>(*same) = std::get<2>(*same) | reach;
+    }
   }
-  return all;
+  Value* all = nullptr;
+  for (const auto& [base, cycle, reach] : reaches) {
+    loops_.enter(0);
+    Value* room = b_.CreateSub(cycle.count, b_.getInt64(reach.size()));
+    room = b_.CreateSelect(b_.CreateIsNeg(room), b_.getInt64(0), room);
+    b_.SetInsertPoint(head);
+    Value* fits =
+        b_.CreateICmpULT(b_.CreateAdd(base, b_.getInt64(reach.least - cycle.shortest.first)), room);
+    all = all ? b_.CreateAnd(fits, all) : fits;
+  }
+  return all ? all : b_.getFalse();
 }
 
 void Rim::split() {
@@ -148,9 +207,8 @@ void Rim::split() {
   BasicBlock* head = loops_.block(loops_.innermost());
   BasicBlock* body = head->splitBasicBlock(head->getFirstNonPHIIt(), "inside");
   head->getTerminator()->eraseFromParent();
-  Value* is_inside = stays_inside(head, body);
 
-  llvm::SmallSetVector<BasicBlock*, 8> plain;
+  Blocks plain;
   plain.insert(body);
   BasicBlock* last = nullptr;
   for (size_t n = 0; n < plain.size(); ++n) {
@@ -160,6 +218,12 @@ void Rim::split() {
       plain.insert(llvm::succ_begin(plain[n]), llvm::succ_end(plain[n]));
     }
   }
+  // The choice is made at the top of the body. A load whose start is not known there always wraps.
+  std::erase_if(choices_, [&](const Choice& each) { return !can_hoist(each.stretch.base, plain); });
+  for (const Choice& choice : choices_) hoist(choice.stretch.base, plain, head);
+  Value* is_inside = stays_inside(head);
+  b_.SetInsertPoint(head);
+
   llvm::ValueToValueMapTy copy_of;
   llvm::SmallVector<BasicBlock*> wrapping;
   for (BasicBlock* block : plain) {
@@ -176,7 +240,7 @@ void Rim::split() {
                   llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
 
   llvm::SmallVector<llvm::WeakTrackingVH> unused;
-  for (const auto& [around, straight] : choices_) {
+  for (const auto& [stretch, around, straight] : choices_) {
     unused.emplace_back(copy_of.lookup(straight));
     around->replaceAllUsesWith(straight);
     unused.emplace_back(around);

@@ -4,6 +4,8 @@
 
 #include "frontend/support/hash.hpp"
 #include "jit/plan/index_ranges.hpp"
+#include "jit/plan/shared_work.hpp"
+#include "jit/plan/wrapped_reads.hpp"
 
 namespace fencil {
 namespace {
@@ -30,12 +32,20 @@ class Flattener {
       : b_(builder),
         m_(builder.module),
         kernel_(std::move(kernel)),
+        counters_(counters),
         ranges_(m_, counters, &builder.nest.uniforms) {
     std::erase_if(counters, [&](const auto& entry) { return !m_.axes[entry.first].is_periodic; });
     kernel_.counters = std::move(counters);
   }
 
   Kernel& kernel() { return kernel_; }
+
+  /// Adds the kernel to the nest, and returns its position there.
+  int finish() {
+    simplify_wrapped_reads(m_, kernel_, counters_, b_.nest.uniforms);
+    guard_shared_work(m_, kernel_);
+    return b_.add(std::move(kernel_));
+  }
 
   Position start(bool guarded) {
     Position here{.exists = m_.boolean(true), .guarded = guarded};
@@ -66,9 +76,8 @@ class Flattener {
         inner.variables[e->variable()] = {(*this)((*e)[0], at)};
         return (*this)((*e)[1], inner);
       }
-      case Op::If: return branch((*this)((*e)[0], at), (*e)[1], (*e)[2], at);
-      case Op::Where:
-        return branch(between((*e)[0], number(e->ref, at), (*e)[1]), (*e)[2], (*e)[3], at);
+      case Op::If: return branch(condition_of(e, at), (*e)[1], (*e)[2], at);
+      case Op::Where: return branch(condition_of(e, at), (*e)[2], (*e)[3], at);
       default: break;
     }
     expect(is_pointwise(e->op) || e->op == Op::Select,
@@ -109,6 +118,20 @@ class Flattener {
                     m_.apply(Op::Mul, m_.cast(block, DType::Int64), m_.integer(layout.block_gap)));
   }
 
+  /// Stores `value`, which is a part of `stage`, and returns the buffer. Where no reader needs the
+  /// stage, the buffer gets zeros, so that the kernel can skip the work.
+  int store(Expr stage, Expr value, const Position& at) {
+    const auto tested = b_.stages.sides.find(stage);
+    if (tested != b_.stages.sides.end() && at.known == Known::Fully) {
+      Expr zero = m_.cast(m_.integer(0), value->dtype);
+      for (auto side = tested->second.rbegin(); side != tested->second.rend(); ++side) {
+        value = m_.choose(Op::Select, condition_of(side->choice, at), side->is_first ? value : zero,
+                          side->is_first ? zero : value);
+      }
+    }
+    return b_.store_scratch(kernel_, Buffer::Kind::Stage, value);
+  }
+
   /// Makes this kernel the scan, which runs along its last loop, and returns a buffer for each
   /// state.
   std::vector<int> define_scan(Expr scan, Position at) {
@@ -120,8 +143,7 @@ class Flattener {
     kernel_.ub = (*scan)[1];
     for (Expr start : scan->starts()) kernel_.starts.push_back((*this)(start, at));
     std::vector<int> buffers;
-    for (Expr next : scan->nexts())
-      buffers.push_back(b_.store_scratch(kernel_, Buffer::Kind::Stage, (*this)(next, at)));
+    for (Expr next : scan->nexts()) buffers.push_back(store(scan, (*this)(next, at), at));
     return buffers;
   }
 
@@ -202,6 +224,12 @@ class Flattener {
       if (may_lack || needs_mask(axis, at)) mask = m_.apply(Op::And, mask, within(field, axis, at));
     }
     return m_.load(field->ref, mask, indices);
+  }
+
+  /// `choice` is an If or a Where.
+  Expr condition_of(Expr choice, const Position& at) {
+    if (choice->op == Op::If) return (*this)((*choice)[0], at);
+    return between((*choice)[0], number(choice->ref, at), (*choice)[1]);
   }
 
   Expr branch(Expr condition, Expr a, Expr b, Position at) {
@@ -392,13 +420,14 @@ class Flattener {
     inner.kernel_.home = kernel_.home;
     inner.kernel_.reasons = {{StageReason::Kind::Scan, scan->span}};
     std::vector<int> buffers = inner.define_scan(scan, column);
-    b_.add(std::move(inner.kernel_));
+    inner.finish();
     return {std::move(buffers), axis};
   }
 
   NestBuilder& b_;
   Module& m_;
   Kernel kernel_;
+  Halos counters_;
   IndexRanges ranges_;
   std::unordered_map<std::vector<int64_t>, Expr, WordsHash> done_;
   std::map<std::pair<int, Path>, int> gathers_;
@@ -437,14 +466,12 @@ void add_stage_kernel(NestBuilder& builder, int group) {
       continue;
     }
     Expr value = flatten.define(stage, start);
-    const auto store = [&](Expr part) {
-      buffers.push_back(builder.store_scratch(flatten.kernel(), Buffer::Kind::Stage, part));
-    };
+    const auto store = [&](Expr part) { buffers.push_back(flatten.store(stage, part, start)); };
     if (stage->op != Op::Iterate) store(value);
     for (size_t n = 0; stage->op == Op::Iterate && n < stage->states(); ++n)
       store(builder.module.get(value, static_cast<int>(n)));
   }
-  builder.kernel_of.push_back(builder.add(std::move(flatten.kernel())));
+  builder.kernel_of.push_back(flatten.finish());
 }
 
 void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes, bool is_fold) {
@@ -465,7 +492,7 @@ void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes,
           flatten.stored_index(builder.nest.buffers[store.buffer].layout, axis, start));
     flatten.kernel().stores.push_back(std::move(store));
   }
-  builder.kernel_of.push_back(builder.add(std::move(flatten.kernel())));
+  builder.kernel_of.push_back(flatten.finish());
 }
 
 }  // namespace fencil

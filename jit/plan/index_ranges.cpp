@@ -27,11 +27,14 @@ std::optional<Halo> IndexRanges::find(Expr e) {
       const int64_t bound = e->op == Op::Lo ? bounds->first : bounds->second;
       return Halo{bound, bound};
     }
+    case Op::Min:
+    case Op::Max: {
+      const std::optional<Halo> range = of_operation(e);
+      return range ? range : of_clamp(e);
+    }
     case Op::Add:
     case Op::Sub:
     case Op::Mul:
-    case Op::Min:
-    case Op::Max:
     case Op::Div:
     case Op::FloorDiv:
     case Op::Mod: return of_operation(e);
@@ -57,6 +60,41 @@ std::optional<Halo> IndexRanges::of_operation(Expr e) {
     }
   }
   return all;
+}
+
+/// Any value has a range once it is limited at both ends.
+std::optional<Halo> IndexRanges::of_clamp(Expr e) {
+  Expr inner = (*e)[0];
+  if (inner->op != (e->op == Op::Min ? Op::Max : Op::Min)) return std::nullopt;
+  const std::optional<Halo> a = of((*inner)[1]);
+  const std::optional<Halo> b = of((*e)[1]);
+  return a && b ? std::optional(*a | *b) : std::nullopt;
+}
+
+bool is_far_from_overflow(IndexRanges& ranges, Expr e) {
+  // Each term lies within kUnbounded.
+  constexpr int kMostTerms = 6;
+  std::vector<Expr> pending = {e};
+  for (int terms = 1; !pending.empty();) {
+    Expr term = pending.back();
+    pending.pop_back();
+    if (term->op == Op::Index || ranges.of(term)) continue;
+    if ((term->op != Op::Add && term->op != Op::Sub) || ++terms > kMostTerms) return false;
+    pending.insert(pending.end(), term->operands.begin(), term->operands.end());
+  }
+  return true;
+}
+
+std::vector<Expr> terms_of_guard(Expr guard) {
+  std::vector<Expr> terms = {guard};
+  for (size_t n = 0; n < terms.size(); ++n) {
+    while (terms[n]->op == Op::And) {
+      Expr both = terms[n];
+      terms[n] = (*both)[0];
+      if (std::ranges::count(terms, (*both)[1]) == 0) terms.push_back((*both)[1]);
+    }
+  }
+  return terms;
 }
 
 Halos counters_of(const Module& module, const Segment& segment) {

@@ -23,12 +23,20 @@ class IndexRanges {
  private:
   std::optional<Halo> find(Expr e);
   std::optional<Halo> of_operation(Expr e);
+  std::optional<Halo> of_clamp(Expr e);
 
   const Module& m_;
   Halos counters_;
   const std::vector<Expr>* uniforms_;
   std::unordered_map<Expr, std::optional<Halo>> known_;
 };
+
+/// Whether `e` is a short sum of counters and of terms with a range, so that neither it nor its
+/// neighbors overflow.
+bool is_far_from_overflow(IndexRanges& ranges, Expr e);
+
+/// The conditions that the guard of a load joins with `and`.
+std::vector<Expr> terms_of_guard(Expr guard);
 
 /// The indices that a segment can have, as its set and the bounds of its target limit them. Only
 /// Cartesian axes whose limits are known have an entry.

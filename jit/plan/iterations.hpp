@@ -1,7 +1,8 @@
 // Keeps an Iterate away from the positions that do not need it.
 //
-// A kernel computes both sides of a choice, and a stage covers a whole box. That is harmless for
-// any other value. But a loop may never be done on values that the program has guarded against.
+// A lane computes each side of a choice that any lane takes, and a stage covers a whole box. That
+// is harmless for any other value. But a loop may never be done on values that the program has
+// guarded against.
 #pragma once
 
 #include "frontend/ir/module.hpp"

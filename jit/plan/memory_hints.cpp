@@ -12,13 +12,40 @@ constexpr int64_t kElementsAhead = 4;
 
 using Fixed = std::map<AxisId, int64_t>;
 
+/// Whether `load` may lie far outside its field, with `counters` as the ranges of the loops.
+bool reaches_far(const Module& m, Expr load, const Halos& counters) {
+  constexpr int64_t kNear = 8;
+  if ((*load)[0]->is(1)) return false;
+  const FieldDecl& field = m.fields[load->ref];
+  IndexRanges ranges(m, counters);
+  for (size_t d = 0; d < field.axes.size(); ++d) {
+    const auto bounds = m.known_bounds(load->ref, field.axes[d]);
+    const std::optional<Halo> range = ranges.of((*load)[d + 1]);
+    if (bounds && range && !m.axes[field.axes[d]].is_periodic &&
+        (range->least + kNear < bounds->first || range->most - kNear >= bounds->second))
+      return true;
+  }
+  return field.is_partial;
+}
+
+void mark_short_inputs(const Module& m, Nest& nest, const Halos& counters) {
+  std::vector<Expr> values;
+  for (const Kernel& kernel : nest.kernels)
+    std::ranges::transform(kernel.stores, std::back_inserter(values), &Kernel::Store::value);
+  for (Expr e : topological_order(values)) {
+    if (e->op != Op::Load || !reaches_far(m, e, counters)) continue;
+    for (Buffer& buffer : nest.buffers)
+      buffer.is_short |= buffer.field == e->ref && buffer.kind == Buffer::Kind::Input;
+  }
+}
+
 /// Whether the loops go through each row of the input only once. An input that lacks an outer axis
 /// is read again and again, so it is in cache already.
 bool is_streamed(const Buffer& buffer, const Fixed& fixed, const Kernel& root) {
   AxisSet own = AxisSet::of(buffer.layout.order);
   for (const auto& entry : fixed) own = own - AxisSet::of(entry.first);
-  if (buffer.kind != Buffer::Kind::Input || !buffer.layout.contiguous || own.size() < 2 ||
-      own.size() > std::ssize(root.loops))
+  if (buffer.kind != Buffer::Kind::Input || !buffer.layout.contiguous || buffer.is_short ||
+      own.size() < 2 || own.size() > std::ssize(root.loops))
     return false;
   return own == AxisSet::of({root.loops.begin(), root.loops.begin() + own.size()});
 }
@@ -72,7 +99,7 @@ void fetch_further_on(const Module& m, Nest& nest) {
       const Buffer& buffer = nest.buffers[n];
       const FieldDecl& field = m.fields[buffer.field];
       const bool streams =
-          buffer.kind == Buffer::Kind::Input && buffer.layout.contiguous &&
+          buffer.kind == Buffer::Kind::Input && buffer.layout.contiguous && !buffer.is_short &&
           buffer.layout.order.back() == kernel.vector_axis &&
           std::ranges::all_of(kernel.loops, [&](AxisId axis) { return halos.contains(axis); });
       if (!streams || field.axes.size() != kernel.loops.size() || !fetched.insert(n).second)
@@ -114,11 +141,16 @@ void fetch_through_tables(Module& m, const Nest& nest, Kernel& kernel) {
           return index->op != Op::Index && index->axes.has(kernel.vector_axis);
         }))
       continue;
+    // Of the guard, the terms that are the same in all lanes say whether the neighbor is there.
+    Expr is_present = m.boolean(true);
+    for (Expr term : terms_of_guard((*e)[0])) {
+      if (!term->axes.has(kernel.vector_axis)) is_present = m.apply(Op::And, is_present, term);
+    }
+    Expr load = m.load(e->ref, is_present, indices);
     // The prefetch is not worth running a loop twice.
-    if (std::ranges::count(topological_order(indices), Op::Iterate, &Node::op) > 0) continue;
-    for (Expr& index : indices) index = advance[m.fields[e->ref].role == FieldRole::Table](index);
-    if (Expr ahead = m.load(e->ref, m.boolean(true), indices); ahead->axes.has(kernel.location))
-      kernel.ahead.push_back(ahead);
+    if (std::ranges::count(topological_order({{load}}), Op::Iterate, &Node::op) > 0) continue;
+    Expr ahead = advance[m.fields[e->ref].role == FieldRole::Table](load);
+    if (ahead->axes.has(kernel.location)) kernel.ahead.push_back(ahead);
   }
 }
 
@@ -149,6 +181,7 @@ void fetch_output(const Module& m, Nest& nest, int output) {
 void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
                       const MemoryHints& hints) {
   const SpanScope span(module, segment.span);
+  mark_short_inputs(module, nest, counters_of(module, segment));
   if (hints.prefetch) {
     const bool reduces = nest.rolled == kNone && (nest.is_fold() || nest.reduces_columns());
     if (reduces) fetch_further_on(module, nest);

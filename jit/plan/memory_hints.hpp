@@ -19,8 +19,8 @@ struct MemoryHints {
   bool streams_whole_lines = false;
 };
 
-/// `nest` is the stage graph of `segment`. Sets Kernel::prefetches, Kernel::ahead and
-/// Buffer::streams.
+/// `nest` is the stage graph of `segment`. Sets Kernel::prefetches, Kernel::ahead,
+/// Buffer::is_short and Buffer::streams.
 void add_memory_hints(Module& module, const Segment& segment, Nest& nest, const MemoryHints& hints);
 
 }  // namespace fencil

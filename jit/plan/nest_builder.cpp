@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/plan/iterations.hpp"
+#include "jit/plan/wrapped_reads.hpp"
 
 namespace fencil {
 namespace {
@@ -150,7 +151,10 @@ int NestBuilder::add(Kernel kernel) {
     std::map<AxisId, int64_t> fixed;
     for (size_t d = 0; d < axes.size(); ++d) {
       if ((*e)[d + 1]->is_literal()) fixed[axes[d]] = (*e)[d + 1]->attr;
-      const auto offset = as_offset((*e)[d + 1]);
+      // A field that the program wraps around by itself is read much as along a periodic axis.
+      const auto wrapped = as_wrapped_index((*e)[d + 1]);
+      const bool is_input = nest.buffers[inputs_.at(e->ref)].kind == Buffer::Kind::Input;
+      const auto offset = as_offset(wrapped && is_input ? wrapped->inner : (*e)[d + 1]);
       if (!offset || offset->first != axes[d]) continue;
       const Halo halo{offset->second, offset->second};
       Halo& all = halos.try_emplace(axes[d], halo).first->second;

@@ -39,6 +39,9 @@ struct Layout {
   int64_t offset = 0;
   /// Whether kernels may read kSlackBytes before and after the field's memory.
   bool has_slack = false;
+  /// Whether all indices of the field can be read. A host's slice of a distributed field lacks
+  /// some.
+  bool is_whole = false;
   /// If this is not 0, the field's location is stored in blocks of so many elements.
   int64_t block = 0;
   /// The gap after each block, in strides of the location.
@@ -113,6 +116,9 @@ struct Buffer {
   int twin_of = kNone;
   /// Whether an Output gets streaming stores. add_memory_hints() sets this.
   bool streams = false;
+  /// Whether the loops run far beyond an Input, so that many of its guarded reads have addresses
+  /// outside it. add_memory_hints() sets this.
+  bool is_short = false;
 
   bool is_scratch() const { return kind == Kind::Stage || kind == Kind::Terms; }
 };

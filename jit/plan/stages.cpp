@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "jit/plan/iterations.hpp"
+#include "jit/plan/skips.hpp"
 
 namespace fencil {
 namespace {
@@ -42,6 +43,7 @@ class Planner {
 
   Stages run(std::span<const Expr> roots, std::optional<Halo> levels) {
     const std::vector<Expr> order = topological_order(roots);
+    sides_ = find_sides(m_, roots, order);
     for (Expr e : order) {
       estimate(e);
       for (Expr operand : e->operands) {
@@ -124,9 +126,34 @@ class Planner {
       Expr e = pending.back();
       pending.pop_back();
       if (!seen.insert(e).second) continue;
-      if (!e->free.empty()) pending.insert(pending.end(), e->operands.begin(), e->operands.end());
-      if (e->free.empty() && reads_columns_.contains(e) && e->axes.has(own[own.size() - 2]))
+      const bool stays = !e->free.empty() || is_skipped_by_state(e, scan);
+      if (stays) pending.insert(pending.end(), e->operands.begin(), e->operands.end());
+      if (!stays && reads_columns_.contains(e) && e->axes.has(own[own.size() - 2]))
         forced_[e] = StageReason::Kind::ScanOperand;
+    }
+  }
+
+  /// Whether `e` is costly, and only the scan itself can tell where it is needed.
+  bool is_skipped_by_state(Expr e, Expr scan) const {
+    const auto asks_state = [&](const Side& side) {
+      return side.condition() && side.condition()->uses(scan->variable());
+    };
+    return may_stage(e) && e->op != Op::Iterate && costs_.at(e) >= kWorthSkipping &&
+           std::ranges::any_of(sides_.at(e), asks_state);
+  }
+
+  /// Makes the newest candidate test the conditions under which it is needed.
+  void test_sides(Expr e) {
+    constexpr int kCheapCondition = 8;
+    if (costs_.at(e) < kWorthSkipping) return;
+    for (const Side& side : sides_.at(e)) {
+      if (Expr condition = side.condition()) {
+        if (!condition->free.empty() || open_ended_.contains(condition)) continue;
+        if (costs_.at(condition) > kCheapCondition && may_stage(condition))
+          forced_.emplace(condition, StageReason::Kind::Reused);
+        add(uses_[condition], {static_cast<int>(candidates_.size() - 1)}, true);
+      }
+      tested_[e].push_back(side);
     }
   }
 
@@ -172,6 +199,7 @@ class Planner {
       std::ranges::copy_if(uses, std::inserter(readers, readers.end()), served);
       std::erase_if(uses, served);
       candidates_.push_back(stage(e, readers));
+      test_sides(e);
       add(uses, {static_cast<int>(candidates_.size() - 1)}, candidates_.back().guarded);
     }
     for (const auto& [use, guarded] : uses) {
@@ -267,7 +295,7 @@ class Planner {
     std::map<decltype(group_key(0)), std::vector<int>> members;
     for (int n = static_cast<int>(candidates_.size()) - 1; n >= 0; --n)
       members[group_key(n)].push_back(n);
-    Stages stages;
+    Stages stages{.sides = tested_};
     std::vector<int> group_of(candidates_.size());
     for (const auto& entry : members) {
       int size = options_.kernel_limit + 1;
@@ -314,6 +342,9 @@ class Planner {
   /// Nodes that get a stage even if they are used only once.
   std::unordered_map<Expr, StageReason::Kind> forced_;
   std::unordered_map<Expr, Uses> uses_;
+  /// The sides that each node is confined to, and those of them that each stage tests.
+  Sides sides_;
+  Sides tested_;
   /// The first is the segment itself.
   std::vector<Candidate> candidates_;
   int64_t count_ = 0;

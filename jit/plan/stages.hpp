@@ -6,6 +6,7 @@
 
 #include <optional>
 #include "jit/plan/plan.hpp"
+#include "jit/plan/sides.hpp"
 
 namespace fencil {
 
@@ -36,6 +37,8 @@ struct Stages {
   /// Producers first. The last is the segment itself, and has no nodes.
   std::vector<StageGroup> groups;
   std::unordered_map<Expr, int> group_of;
+  /// For a costly stage, the sides of choices outside which it need not be computed.
+  Sides sides;
 };
 
 /// `order` lists the loops, outermost first. `levels` is the segment's vertical range, if known.

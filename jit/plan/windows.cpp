@@ -6,6 +6,7 @@
 
 #include "frontend/support/hash.hpp"
 #include "jit/plan/nest_builder.hpp"
+#include "jit/plan/wrapped_reads.hpp"
 
 namespace fencil {
 namespace {
@@ -70,16 +71,20 @@ class WindowFinder {
     }
     if (!first) return;
     key.push_back(first->stride);
-    const auto shape = shapes_.try_emplace(std::move(key), static_cast<int>(shapes_.size()));
-    places_[e] = {shape.first->second, *first};
+    places_[e] = {shape_of(std::move(key)), *first};
   }
 
-  std::optional<Place> place_of(Expr user, Expr operand) const {
+  int shape_of(std::vector<int64_t> key) {
+    return shapes_.try_emplace(std::move(key), static_cast<int>(shapes_.size())).first->second;
+  }
+
+  std::optional<Place> place_of(Expr user, Expr operand) {
     if (user->op != Op::Load)
       return places_.contains(operand) ? std::optional(places_.at(operand)) : std::nullopt;
-    const std::optional<RowIndex> index = as_row_index(operand);
+    const std::optional<WrappedIndex> wrapped = as_wrapped_index(operand);
+    const std::optional<RowIndex> index = as_row_index(wrapped ? wrapped->inner : operand);
     if (!index || user->dtype == DType::Bool || !is_row_(user, index->stride)) return std::nullopt;
-    return Place{0, *index};
+    return Place{wrapped ? shape_of({wrapped->count->id, wrapped->first}) : shape_of({}), *index};
   }
 
   std::vector<Window> grouped(std::span<const Expr> nodes) const {

@@ -150,7 +150,22 @@ std::string ExpressionWriter::region(const Place& at) {
                     : side;
 }
 
+/// Choices with a costly side, which whole vectors do not take.
+std::string ExpressionWriter::seldom_chosen(const string& type, const Place& at) {
+  const string test = word({fill("int32($) % 16 == 3", {leaf("int32", at)}),
+                            fill("index($) % 24 > 15", {any_axis(at)}), "not flag", "flag"});
+  const string costly = fill("$ % $", {value(type, at.deeper()), leaf(type, at)});
+  const string form =
+      word({"(if c then x else y)", "(if not c then y else x * x - y)",
+            "(let r = if c then {x + y, x * 2} else {y, y} in r[0] - r[1])",
+            "(if c then (if c then x else y) % 7 + x else y)",
+            "((if c then x else y) - (if y > 0 then x % 5 else y))",
+            "(if c then (if y > 0 then x else x % 5) else y)", "(if c and x > 0 then y else -y)"});
+  return fill("(let c = $ in let x = $ in let y = $ in $)", {test, costly, leaf(type, at), form});
+}
+
 std::string ExpressionWriter::chosen(const string& type, const Place& at) {
+  if (chance(25)) return seldom_chosen(type, at);
   if (chance(45))
     return fill("concat_where($, $, $)",
                 {region(at), value(type, at.deeper()), value(type, at.deeper())});
@@ -204,6 +219,31 @@ std::string ExpressionWriter::rescaled(const string& type, const Place& at) {
               {operand, axis, chance(30) ? "(" + scaled + ") / 2" : scaled, leaf(type, at)});
 }
 
+/// At an index that the program wraps around by itself.
+std::string ExpressionWriter::wrapped(const string& type, const Place& at) {
+  const string axis = pick(axes(at));
+  const string stop = axis == "K" ? "hi(profile, K)" : "hi(i0, " + axis + ")";
+  const Place there{at.location, at.levels, 0, at.depth - 1};
+  const string operand = chance(60) ? leaf(type, there) : value(type, there);
+  const string distance = number(1, 3);
+  if (chance(15)) {
+    return fill("(let v = $ in concat_where($ < $, v[$ + ($ - $)], v[$ - $]))",
+                {operand, axis, distance, axis, stop, chance(80) ? distance : "4", axis, distance});
+  }
+  if (chance(15)) {
+    return fill("(let v = $ in if index($) == $ - 1 then v[$ = $] else v[$ + 1])",
+                {operand, axis, stop, axis, word({"0", "0", "1"}), axis});
+  }
+  const string count =
+      word({stop, stop, stop + " - 2", stop + " + 1", stop + " * n", stop + " - n", "n + 2"});
+  const auto read = [&] {
+    const string form = word({"v[$ = (index($) + $) % m]", "v[$ = (index($) + $) % m]",
+                              "v[$ = fmod(index($) + m + $, m)]", "v[$ = (index($) + $) % m + 1]"});
+    return fill(form, {axis, axis, chance(80) ? number(-5, 5) : word({"n", "40", "-n"})});
+  };
+  return fill("(let v = $ in let m = $ in $ - $ * $)", {operand, count, read(), read(), read()});
+}
+
 std::string ExpressionWriter::through_table(const string& type, const Place& at) {
   if (at.location != "Edge" && chance(12)) {
     const bool on_cells = at.location == "Cell";
@@ -250,6 +290,7 @@ std::string ExpressionWriter::through_table(const string& type, const Place& at)
 std::string ExpressionWriter::moved(const string& type, const Place& at) {
   if (chance(15)) return indexed(type, at);
   if (!axes(at).empty() && chance(12)) return rescaled(type, at);
+  if (!axes(at).empty() && chance(10)) return wrapped(type, at);
   return kind_.on_mesh && (!at.levels || chance(70)) ? through_table(type, at) : shifted(type, at);
 }
 
@@ -271,6 +312,10 @@ std::string ExpressionWriter::scan(const string& type, const Place& at) {
   if (chance(15))
     return fill("scan(fn(s, x) -> iterate(fn(z) -> z / 2 + s, fn(z) -> z < x, 3)(s), $, $(1)$)($)",
                 {direction, type, range, argument});
+  if (chance(25)) {
+    return fill("scan(fn(s, x, y) -> if $ > 6 then x % 3 + y % 5 - s else s / 2 + y, $, 1$)($, $)",
+                {word({"s", "y"}), direction, range, argument, leaf(type, at)});
+  }
   if (chance(60))
     return fill("scan(fn(s, x) -> s / 2 + x, $, 1$)($)", {direction, range, argument});
   return fill("scan(fn(s, x, y) -> {s[1] + x, if x < y then s[0] else y}, $, {0, $}$)($, $)[$]",
@@ -301,7 +346,7 @@ std::string ExpressionWriter::of_state(const string& type, const Place& at, cons
                   {value(type, at.deeper()), any_axis(at), index, number});
     case 4: return moved_by_state(type, at, number, index);
     case 5:
-      return fill("(if $ < $ then $ else $)",
+      return fill(word({"(if $ < $ then $ else $)", "(if $ < $ then ($) % 5 else $)"}),
                   {number, value(type, at.deeper()), of_state(type, at.deeper(), number, counter),
                    value(type, at.deeper())});
     default: return loop_from(type, at.deeper(), number, counter);

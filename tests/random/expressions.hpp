@@ -70,10 +70,12 @@ class ExpressionWriter : public Choices {
   string functional(const string& type, const Place& at);
   string converted(const string& type, const Place& at);
   string chosen(const string& type, const Place& at);
+  string seldom_chosen(const string& type, const Place& at);
   string region(const Place& at);
   string shifted(const string& type, const Place& at);
   string indexed(const string& type, const Place& at);
   string rescaled(const string& type, const Place& at);
+  string wrapped(const string& type, const Place& at);
   string through_table(const string& type, const Place& at);
   string moved(const string& type, const Place& at);
   string scan(const string& type, const Place& at);

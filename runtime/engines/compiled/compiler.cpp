@@ -22,6 +22,7 @@ Layout layout_of(Environment& environment, FieldId id) {
   layout.contiguous =
       !order.empty() && field.dimensions[order.back()].stride == size_of(field.dtype);
   layout.has_slack = field.owner != nullptr;
+  layout.is_whole = field.owner || !field.distributed;
   for (const Dimension& dimension : field.dimensions) {
     const AxisId axis = environment.module().fields[id].axes[layout.strides.size()];
     if (environment.module().axes[axis].is_periodic) layout.periods[axis] = dimension.period();

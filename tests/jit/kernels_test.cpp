@@ -1,0 +1,164 @@
+// What the code of a kernel avoids: absent pages, branches that no lane takes, and gathers.
+#include <doctest/doctest.h>
+
+#include <sstream>
+
+#include "tests/jit/subject.hpp"
+
+namespace fencil::test {
+namespace {
+
+/// A fencil over I and K with these statements.
+Subject grid_subject(const std::string& body, int64_t levels = 40) {
+  Subject subject(
+      "fencil f(a: float64[I, K], b: float64[I, K], top: float64[I, K], n: int64, out: float64[I, "
+      "K]) { " +
+          body + " }",
+      {{"I", 11}, {"K", levels}});
+  subject.arguments["top"] = Array::zeros(DType::Float64, {11, 2});
+  return subject;
+}
+
+/// The lines of `code` that hold `word`, in the blocks that can be skipped or in the others.
+int lines_with(const std::string& code, const std::string& word, bool in_skipped_blocks) {
+  std::istringstream lines(code);
+  int count = 0;
+  bool is_skipped = false;
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with(" ")) is_skipped = line.starts_with("needed");
+    count += is_skipped == in_skipped_blocks && line.find(word) != std::string::npos;
+  }
+  return count;
+}
+
+/// Checks the answers, and that every remainder of floats lies behind a branch.
+void check_skips_remainders(Subject subject) {
+  for (const Contiguous contiguous : {Contiguous::Vertical, Contiguous::Horizontal}) {
+    subject.backend.contiguous = contiguous;
+    subject.check();
+    const std::string code = subject.llvm();
+    CHECK(lines_with(code, "frem", true) > 0);
+    CHECK(lines_with(code, "frem", false) == 0);
+  }
+}
+
+}  // namespace
+
+TEST_SUITE("jit") {
+  TEST_CASE("the row of a missing neighbor is read from a stand-in") {
+    for (const char* value : {"sum(p[V2E])", "sum((p / 3 / p)[V2E])"}) {
+      INFO(value);
+      Subject subject(
+          fmt::format("fencil f(p: float64[Edge, K], out: float64[Vertex, K]) {{ out <- {}; }}",
+                      value),
+          {{"K", 20}}, Mesh::open("icosahedral:R2B1"));
+      subject.backend.options.tuning.prefetch = false;
+      subject.check();
+      const std::string code = subject.llvm();
+      CHECK(occurrences(code.substr(code.rfind("define void")), "@stand_in") >= 6);
+    }
+  }
+
+  TEST_CASE("only a guarded row that may lie far outside its field gets a stand-in") {
+    const auto stand_ins = [](const char* body) {
+      const Subject subject = grid_subject(body);
+      subject.check();
+      return occurrences(subject.llvm(), "stand_in");
+    };
+    CHECK(stand_ins("out <- a + b;") == 0);
+    CHECK(stand_ins("out <- if a > 0 then b[K + 1] else a;") == 0);
+    CHECK(stand_ins("out <- if a > 0 then b[I + 1] else a;") > 0);
+    CHECK(stand_ins("out <- if a > 0 then b[K + n] else a;") > 0);
+    CHECK(stand_ins("out <- if a > 0 then b[K = 3 * index(K)] else a;") > 0);
+    CHECK(stand_ins("out <- concat_where(K < 2, top, a);") > 0);
+    // The first of the delayed stores has no lane.
+    CHECK(stand_ins("out @ (K: 1 .. 40 step 2) <- out[K - 1];") > 0);
+  }
+
+  TEST_CASE("a field that lacks most rows of a loop is not prefetched") {
+    const auto prefetches = [](int64_t rows) {
+      Subject subject = grid_subject("out <- if a > 0 then top[I + 1] + top else 0;");
+      subject.arguments["a"] = subject.arguments["out"] = Array::zeros(DType::Float64, {30, 40});
+      subject.arguments["top"] = Array::zeros(DType::Float64, {rows, 40});
+      return occurrences(subject.llvm(), "call void @llvm.prefetch");
+    };
+    CHECK(prefetches(2) < prefetches(30));
+  }
+
+  TEST_CASE("a cheap choice stays a select") {
+    CHECK(occurrences(grid_subject("out <- if a > 0 then a * b + 1 else b / 3;").llvm(),
+                      "needed") == 0);
+  }
+
+  TEST_CASE("a costly side of a choice lies behind a branch") {
+    for (const char* body : {
+             "out <- if a > 9 then b % a else b;",
+             "out <- if n > 0 then b else b % a;",
+             "out <- concat_where(K < 3, b % a, b);",
+             "out <- if a > 9 and b % a > 1 then 1 else b;",
+             "x = b % a; {out, b} <- if a > 9 then {x + 1, x * a} else {a, b};",
+             "out <- if a > 0 then (if b > 9 then b % a else 2) else b;",
+             "x = b % a; out <- (if a > 9 then x else 1) * (if b > 9 then x + 2 else a);",
+             "t = if a > 9 then b % a else b; out @ (K: 1 .. 40) <- t[K - 1] - t;",
+             "out <- iterate(fn(z) -> if z > 9 then z % a else z + 3, fn(z) -> z == b, 4)(a);",
+             "out <- scan(fn(s, x, y) -> if x > 9 then (s + x) % y + x % 3 else s, true, 0)(a, b);",
+             "out <- scan(fn(s, x, y) -> if s > 9 then x % y else s + x, true, 0)(a, b);",
+             "out <- if a[K = 0] > 9 then scan(fn(s, x) -> s % x + 1, true, 0)(b) else a;",
+         }) {
+      INFO(body);
+      check_skips_remainders(grid_subject(body));
+    }
+  }
+
+  TEST_CASE("a stage tests the conditions of its readers") {
+    for (const char* body : {
+             "t = b; t = t % 7 * a + b; t = t % 5 * a + b; t = t % 3 * a + b; t = t % 2 * a + b; "
+             "out <- if sqrt(a) > 3 then t else b;",
+             "t = a % b % 3; out @ (I: 1 .. 10) <- concat_where(K < 3, t[I - 1] + t[I + 1], b);",
+         }) {
+      INFO(body);
+      Subject subject = grid_subject(body);
+      subject.backend.options.tuning.kernel_limit = 8;
+      subject.backend.options.tuning.recompute_limit = 8;
+      CHECK(occurrences(subject.plan(), "kernel") > 1);
+      check_skips_remainders(subject);
+    }
+  }
+
+  TEST_CASE("each spelling of a wrapped read gives the same plan, with no gather") {
+    const auto subject_of = [](const std::string& read) {
+      return grid_subject("m = hi(a, K); out <- " + read + ";");
+    };
+    const std::string plan = subject_of("a[K = (index(K) - 1) % m]").plan();
+    for (const char* read : {"a[K = (index(K) + m - 1) % m]", "a[K = fmod(index(K) - 1 + m, m)]",
+                             "a[K = (index(K) + 2) % m][K = (index(K) - 3) % m]",
+                             "concat_where(K < 1, a[K + (m - 1)], a[K - 1])",
+                             "if index(K) == 0 then a[K = m - 1] else a[K - 1]",
+                             "a[K = if index(K) > 0 then index(K) - 1 else m - 1]"}) {
+      INFO(read);
+      const Subject subject = subject_of(read);
+      subject.check();
+      CHECK(subject.plan() == plan);
+      CHECK(occurrences(subject.llvm(), "gather") == 0);
+    }
+  }
+
+  TEST_CASE("a remainder by a scalar gathers only for an unusual count") {
+    Subject subject =
+        grid_subject("out <- a[K = (index(K) + 1) % n] - a[K = (index(K) + n - 2) % n];");
+    CHECK(lines_with(subject.llvm(), "gather", true) > 0);
+    // The one other line declares the function.
+    CHECK(lines_with(subject.llvm(), "gather", false) == 1);
+    CHECK(occurrences(subject.llvm(), "inside.rim:") == 1);
+    for (const int64_t count : {40, 37, 16, 15, 1, 0, -3, 41}) {
+      INFO(count);
+      Scalar{DType::Int64, count}.store(subject.arguments["n"].bytes.data());
+      for (const auto memory : {Backend::Memory::Fenced, Backend::Memory::Hosts}) {
+        subject.backend.memory = memory;
+        subject.check();
+      }
+    }
+  }
+}
+
+}  // namespace fencil::test

@@ -64,13 +64,24 @@ llvm::Constant* Loads::missing_in_memory(DType dtype) const {
   return arithmetic_.constant(Scalar::missing(dtype == DType::Bool ? DType::UInt8 : dtype));
 }
 
+Loads::Pick Loads::missing_row(DType dtype) {
+  constexpr int64_t kLongestRow = 1024;
+  llvm::Constant* missing = missing_in_memory(dtype);
+  const auto known = kernel_.counters.find(kernel_.vector_axis);
+  if (known == kernel_.counters.end() || known->second.size() < 0 ||
+      known->second.size() >= kLongestRow)
+    return {{constant_row(b_, missing, lanes_)}, b_.getInt64(0)};
+  // The loop starts at a multiple of the lanes, and may run one iteration past its end.
+  const int64_t first = known->second.least & -int64_t{lanes_};
+  const int64_t count = known->second.most - first + 2 * int64_t{lanes_};
+  return {{constant_row(b_, missing, count), 0, -first * size_of(dtype)}};
+}
+
 Loads::Pick Loads::pick(Expr e) {
   const bool is_load = e->op == Op::Load;
   const Pick first = is_load ? Pick{addresses_.row(buffer_of(e), indices_of(e))} : pick((*e)[1]);
   if ((*e)[0]->is(1)) return first;
-  const Pick second =
-      is_load ? Pick{{constant_vector(b_, missing_in_memory(e->dtype), lanes_)}, b_.getInt64(0)}
-              : pick((*e)[2]);
+  const Pick second = is_load ? missing_row(e->dtype) : pick((*e)[2]);
   Value* condition = emit_((*e)[0], false);
   Pick chosen{{nullptr, std::max({loops_.level_of((*e)[0]), first.row.level, second.row.level}),
                first.row.offset}};
@@ -123,7 +134,7 @@ Value* Loads::read(Expr e, Value* from, Value* mask) {
                : b_.CreateMaskedLoad(type, from, alignment, mask, otherwise);
   } else {
     // A scalar load has no mask.
-    if (mask) from = b_.CreateSelect(mask, from, constant_vector(b_, missing, lanes_));
+    if (mask) from = b_.CreateSelect(mask, from, constant_row(b_, missing, lanes_));
     data = b_.CreateAlignedLoad(type, from, alignment);
   }
   return e->dtype == DType::Bool ? b_.CreateIsNotNull(data) : data;

@@ -47,11 +47,11 @@ class Loads {
   Rim& rim() { return rim_; }
 
  private:
-  /// A row that has been chosen among others, or a vector of missing values in place of a row.
+  /// A row that has been chosen among others, or missing values in place of a row.
   struct Pick {
     Addresses::Place row;
-    /// All bits are set if the address advances with the lanes, and none if it is that of missing
-    /// values. This is null if it always advances.
+    /// All bits are set if the address advances with the lanes, and none if it stays at one vector
+    /// of missing values. This is null if it always advances.
     llvm::Value* advances = nullptr;
   };
 
@@ -65,6 +65,7 @@ class Loads {
   /// Whether a row with a guard in each lane may lie far outside its field.
   bool may_stray(Expr load) const;
 
+  Pick missing_row(DType dtype);
   Pick pick(Expr e);
   /// The stretch of a load's row that starts at index 0. `before` is as for Addresses::along().
   Stretch stretch_of(Expr load, int64_t before = 0);

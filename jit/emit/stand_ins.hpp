@@ -8,8 +8,8 @@
 
 namespace fencil {
 
-/// The address of a constant vector with `element` in each lane.
-llvm::Value* constant_vector(llvm::IRBuilder<>& builder, llvm::Constant* element, unsigned lanes);
+/// The address of `count` constant copies of `element`.
+llvm::Value* constant_row(llvm::IRBuilder<>& builder, llvm::Constant* element, size_t count);
 
 /// Emits `address` if any lane of `mask` is on, and else the address of a vector that can be read.
 /// The mask may be a scalar.

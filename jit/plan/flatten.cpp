@@ -34,7 +34,11 @@ class Flattener {
         kernel_(std::move(kernel)),
         counters_(counters),
         ranges_(m_, counters, &builder.nest.uniforms) {
-    std::erase_if(counters, [&](const auto& entry) { return !m_.axes[entry.first].is_periodic; });
+    // Code that depends on few ranges serves more shapes.
+    std::erase_if(counters, [&](const auto& entry) {
+      const bool is_column = kernel_.location != kNone && entry.first == kernel_.vector_axis;
+      return !is_column && !m_.axes[entry.first].is_periodic;
+    });
     kernel_.counters = std::move(counters);
   }
 

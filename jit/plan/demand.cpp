@@ -6,8 +6,8 @@
 
 namespace fencil {
 
-Demand::Demand(Module& module, std::span<const Expr> roots,
-               const std::function<bool(Expr)>& is_target)
+KernelDemand::KernelDemand(Module& module, std::span<const Expr> roots,
+                           const std::function<bool(Expr)>& is_target)
     : m_(module), roots_(roots), order_(topological_order(roots)) {
   for (Expr root : roots) everywhere_.insert(root->free.begin(), root->free.end());
   int targets = 0;
@@ -19,7 +19,7 @@ Demand::Demand(Module& module, std::span<const Expr> roots,
   std::erase_if(order_, [&](Expr e) { return !has_target(e); });
 }
 
-Expr Demand::of(Expr target) {
+Expr KernelDemand::of(Expr target) {
   target_ = target;
   needs_ = {{target, m_.boolean(true)}};
   for (auto e = std::ranges::find(order_, target) + 1; e != order_.end(); ++e) {
@@ -29,18 +29,18 @@ Expr Demand::of(Expr target) {
   return by_any(roots_);
 }
 
-Expr Demand::by_any(std::span<const Expr> users) {
+Expr KernelDemand::by_any(std::span<const Expr> users) {
   Expr any = m_.boolean(false);
   for (Expr user : users) any = either(any, by(user));
   return any;
 }
 
-Expr Demand::either(Expr a, Expr b) {
+Expr KernelDemand::either(Expr a, Expr b) {
   if (a->is(0) || b->is(1)) return b;
   return b->is(0) || a->is(1) ? a : m_.apply(Op::Or, a, b);
 }
 
-Expr Demand::through(Expr e) {
+Expr KernelDemand::through(Expr e) {
   const std::span<const Expr> operands(e->operands);
   Expr first = operands[0];
   Expr never = m_.boolean(false);
@@ -54,18 +54,18 @@ Expr Demand::through(Expr e) {
   return either(either(by(first), by_any(e->starts())), in_rounds);
 }
 
-Expr Demand::choice(Expr condition, Expr a, Expr b) {
+Expr KernelDemand::choice(Expr condition, Expr a, Expr b) {
   return either(by(condition), may_test(condition) ? chosen(condition, a, b) : either(a, b));
 }
 
-Expr Demand::chosen(Expr condition, Expr a, Expr b) {
+Expr KernelDemand::chosen(Expr condition, Expr a, Expr b) {
   if (a == b) return a;
   return a->is(1) && b->is(0) ? condition : m_.choose(Op::Select, condition, a, b);
 }
 
 /// Whether `condition` can be known before the target is computed. Unless the target is a long
 /// loop, it is better computed in vain than again for each index along another axis.
-bool Demand::may_test(Expr condition) const {
+bool KernelDemand::may_test(Expr condition) const {
   const auto is_known = [&](int v) { return target_->uses(v) || everywhere_.contains(v); };
   if (last_target(condition) >= last_target(target_)) return false;
   if (is_open_ended(target_)) return std::ranges::all_of(condition->free, is_known);

@@ -10,10 +10,11 @@
 
 namespace fencil {
 
-class Demand {
+class KernelDemand {
  public:
   /// `roots` must outlive this object.
-  Demand(Module& module, std::span<const Expr> roots, const std::function<bool(Expr)>& is_target);
+  KernelDemand(Module& module, std::span<const Expr> roots,
+               const std::function<bool(Expr)>& is_target);
 
   bool has_target(Expr e) const { return last_target(e) > 0; }
   /// Returns a condition that holds wherever `target` is needed.

@@ -29,7 +29,7 @@ bool is_open_ended(Expr e) { return e->op == Op::Iterate && !is_few((*e)[0]); }
 
 void confine_iterations(Module& module, std::span<Expr> roots) {
   const std::vector<Expr> before(roots.begin(), roots.end());
-  Demand demand(module, before, [](Expr e) { return e->op == Op::Iterate; });
+  KernelDemand demand(module, before, [](Expr e) { return e->op == Op::Iterate; });
   Rewriter confine(module, [&](Expr e, Rewriter& self) {
     Expr made = self.operands_of(e);
     if (e->op != Op::Iterate) return made;

@@ -65,7 +65,7 @@ void guard_shared_work(Module& module, Kernel& kernel) {
     return;
   const std::unordered_set<Expr> functions = uncovered_functions(kernel, values, order);
   const std::unordered_set<Expr> known(order.begin(), order.end());
-  Demand demand(module, values, [&](Expr e) { return functions.contains(e); });
+  KernelDemand demand(module, values, [&](Expr e) { return functions.contains(e); });
   Rewriter guard(module, [&](Expr e, Rewriter& self) {
     Expr made = self.operands_of(e);
     Expr is_needed = functions.contains(e) ? demand.of(e) : module.boolean(true);

@@ -15,7 +15,7 @@ Subject grid_subject(const std::string& body, int64_t levels = 40) {
       "K]) { " +
           body + " }",
       {{"I", 11}, {"K", levels}});
-  subject.arguments["top"] = Array::zeros(DType::Float64, {11, 2});
+  subject.arguments["top"] = Array::zeros(DType::Float64, {11, 20});
   return subject;
 }
 
@@ -70,7 +70,7 @@ TEST_SUITE("jit") {
     CHECK(stand_ins("out <- if a > 0 then b[I + 1] else a;") > 0);
     CHECK(stand_ins("out <- if a > 0 then b[K + n] else a;") > 0);
     CHECK(stand_ins("out <- if a > 0 then b[K = 3 * index(K)] else a;") > 0);
-    CHECK(stand_ins("out <- concat_where(K < 2, top, a);") > 0);
+    CHECK(stand_ins("out <- concat_where(K < 20, top, a);") > 0);
     // The first of the delayed stores has no lane.
     CHECK(stand_ins("out @ (K: 1 .. 40 step 2) <- out[K - 1];") > 0);
   }

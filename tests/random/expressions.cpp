@@ -313,8 +313,9 @@ std::string ExpressionWriter::scan(const string& type, const Place& at) {
     return fill("scan(fn(s, x) -> iterate(fn(z) -> z / 2 + s, fn(z) -> z < x, 3)(s), $, $(1)$)($)",
                 {direction, type, range, argument});
   if (chance(25)) {
-    return fill("scan(fn(s, x, y) -> if $ > 6 then x % 3 + y % 5 - s else s / 2 + y, $, 1$)($, $)",
-                {word({"s", "y"}), direction, range, argument, leaf(type, at)});
+    return fill(
+        "scan(fn(s, x, y) -> x + (if $ > 6 then x % 3 + y % 5 - s else s / 2) - y, $, 1$)($, $)",
+        {word({"s", "y"}), direction, range, argument, leaf(type, at)});
   }
   if (chance(60))
     return fill("scan(fn(s, x) -> s / 2 + x, $, 1$)($)", {direction, range, argument});

@@ -59,18 +59,16 @@ Array whole(const Fencil& fencil, const Field& field) {
 
 Outcome run(const Fencil& fencil, const Arrays& arguments, const Backend& backend, int steps) {
   std::vector<Field> fields = make_fields(fencil, arguments, backend);
-  std::vector<FencedField> fenced;
+  std::map<FieldId, FencedField> fenced;
   std::mt19937_64 random(backend.memory_seed);
-  for (Field& field : fields) {
+  for (FieldId id = 0; id < std::ssize(fields); ++id) {
+    Field& field = fields[id];
     if (backend.memory == Backend::Memory::Owned || field.distributed || field.dimensions.empty() ||
         field.bounds().empty())
       continue;
     const Array values = field.to_array();
-    field =
-        fenced
-            .emplace_back(field, backend.memory == Backend::Memory::Hosts && !field.is_renumbered(),
-                          random)
-            .field();
+    const bool is_hosts = backend.memory == Backend::Memory::Hosts && !field.is_renumbered();
+    field = fenced.try_emplace(id, field, is_hosts, random).first->second.field();
     field.assign(values);
   }
   Executable call(fencil, fields,
@@ -82,7 +80,17 @@ Outcome run(const Fencil& fencil, const Arrays& arguments, const Backend& backen
     outcome.arrays[fencil.module().fields[id].name] = whole(fencil, fields[id]);
     outcome.distributed += fields[id].distributed ? 1 : 0;
   }
-  for (const FencedField& each : fenced) outcome.padding_hit += each.check_padding() ? 0 : 1;
+  // A swap also exchanges the gaps between the elements of a lattice.
+  if (call.compilation()) {
+    for_each_statement(call.compilation()->program().body, [&](const Statement& statement) {
+      if (statement.kind != Statement::Kind::Swap) return;
+      std::erase_if(fenced, [&](const auto& entry) {
+        return entry.second.field().is_renumbered() &&
+               (entry.first == statement.target || entry.first == statement.partner);
+      });
+    });
+  }
+  for (const auto& entry : fenced) outcome.padding_hit += entry.second.check_padding() ? 0 : 1;
   return outcome;
 }
 

@@ -69,12 +69,17 @@ def examine(seed: int, meshes: list[str], folder: Path, options: argparse.Namesp
         command += ["--mesh", mesh, "--size", f"K={levels}", "--layout", layout, "--json", *flags]
         command += ["--steps", str(STEPS), "--threads", str(options.threads)]
         environment = os.environ | {"FENCIL_CACHE_DIR": str(folder / "cache")}
-        printed = subprocess.check_output([*command, f"--out=out={name}.npy"], cwd=folder, env=environment)
+        printed = subprocess.check_output(
+            [*command, f"--out=out={name}.npy"], cwd=folder, env=environment
+        )
         return float(min(json.loads(printed)["step_ms"][1:]))
 
     ways: list[tuple[str, bool, list[str]]] = [("default", False, []), ("stored", True, [])]
     ways += [("tuned", False, ["--autotune"])] if options.autotune else []
-    rounds = [[step_ms(name, stores, *flags) for name, stores, flags in ways] for _ in range(options.rounds)]
+    rounds = [
+        [step_ms(name, stores, *flags) for name, stores, flags in ways]
+        for _ in range(options.rounds)
+    ]
     results = [np.load(folder / f"{name}.npy") for name, _, _ in ways]
     # A name can be fused into a multiply-add, and a stored value cannot.
     agreeing = np.isclose(results[0], results[1], rtol=1e-6, atol=1e-9, equal_nan=True)

@@ -153,7 +153,8 @@ class Chooser {
   /// A loop that may not end must run only where the program asks for it.
   bool may_store(Expr e, const NeededBox& hull) const {
     return e->free.empty() && !endless_.contains(e) && e->axes.size() <= kMaxFieldRank &&
-           std::ranges::all_of(hull, [](const auto& entry) { return entry.second.room.has_value(); });
+           std::ranges::all_of(hull,
+                               [](const auto& entry) { return entry.second.room.has_value(); });
   }
 
   bool pays(Expr e, const Copies& copies, const NeededBox& hull) {

@@ -29,12 +29,16 @@ std::vector<Statement> with_versions(Module& m, std::vector<Statement> statement
 class Storer {
  public:
   Storer(std::shared_ptr<Module> module, const StoringOptions& options)
-      : module_(std::move(module)), m_(*module_), options_(options), needed_(m_, options.count_of) {}
+      : module_(std::move(module)),
+        m_(*module_),
+        options_(options),
+        needed_(m_, options.count_of) {}
 
   void run(std::vector<Statement>& body) {
     std::vector<Statement> together;
     for (Statement& statement : std::exchange(body, {})) {
-      if (!statement.is_computed() || options_.has_aliases) split(std::exchange(together, {}), body);
+      if (!statement.is_computed() || options_.has_aliases)
+        split(std::exchange(together, {}), body);
       run(statement.then_body);
       run(statement.else_body);
       (statement.is_computed() ? together : body).push_back(std::move(statement));
@@ -113,14 +117,16 @@ class Storer {
     Segment segment{.span = span};
     for (const auto& [axis, along] : group.box) {
       const bool is_location = m_.axes[axis].kind == AxisKind::Location;
-      const Halo all = is_location ? Halo{0, options_.count_of(axis) - 1} : along.room.value_or(Halo());
+      const Halo all =
+          is_location ? Halo{0, options_.count_of(axis) - 1} : along.room.value_or(Halo());
       if (needed_.known(along.now) != all)
-        segment.set.push_back(dense_range(m_, axis, {rewrite(along.now.lo), rewrite(along.now.hi)}));
+        segment.set.push_back(
+            dense_range(m_, axis, {rewrite(along.now.lo), rewrite(along.now.hi)}));
     }
     for (Expr value : group.values) {
       // The box is a hull, so the value may leave its fields at points that nothing reads.
-      Expr guarded = m_.choose(Op::If, m_.boolean(true), rewritten(value, rewrite),
-                               m_.missing(value->dtype));
+      Expr guarded =
+          m_.choose(Op::If, m_.boolean(true), rewritten(value, rewrite), m_.missing(value->dtype));
       segment.outputs.push_back({temporary_for(value, group.box), guarded});
     }
     Statement statement{.span = span};
@@ -156,7 +162,8 @@ class Storer {
     for (StoredGroup& group : chosen_.groups) {
       if ((group.*readers).erase(reader) == 0) continue;
       if (!group.reading_groups.empty() || !group.reading_statements.empty()) continue;
-      for (Expr value : group.values) spare_.emplace(shapes_.at(fields_.at(value)), fields_.at(value));
+      for (Expr value : group.values)
+        spare_.emplace(shapes_.at(fields_.at(value)), fields_.at(value));
     }
   }
 

@@ -47,7 +47,7 @@ void poison_temporaries(Environment& environment, const Program& program) {
   for_each_statement(program.body, [&](const Statement& statement) {
     for (const FieldId id : targets_of(statement)) {
       const Field& field = environment.field(id);
-      if (program.module->fields[id].role != FieldRole::Temporary || field.distributed) continue;
+      if (program.module->fields[id].role == FieldRole::Parameter || field.distributed) continue;
       const int64_t before = reinterpret_cast<intptr_t>(field.data) - field.addresses().start;
       std::fill_n(field.data - before, field.addresses().size(), std::byte{0xFF});
     }

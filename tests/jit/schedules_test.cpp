@@ -106,6 +106,22 @@ TEST_SUITE("jit") {
         0);
   }
 
+  TEST_CASE("statements on a lattice pass rows on, unless one reads the other's neighbors") {
+    const auto lengths = [](const std::string& body) {
+      std::vector<int> all;
+      for (const WavefrontSchedule& wave :
+           schedule_of("fencil f(a: float64[Cell], b: float64[Cell], s: float64) {" + body + "}",
+                       {.cache_bytes = 4096, .mesh = "icosahedral:R2B3"})
+               .wavefronts)
+        all.push_back(wave.statements());
+      return all;
+    };
+    CHECK(lengths("a <- sum(b[C2E2C]); s <- fold(plus, 0) { a * a; };") == std::vector{2});
+    CHECK(lengths("a <- sum(b[C2E2C]); s <- fold(plus, 0) { sum(a[C2E2C]); };") ==
+          std::vector{1, 1});
+    CHECK(lengths("a <- sum(b[C2E2C]); b <- a;") == std::vector{1});
+  }
+
   TEST_CASE("a loop is cut for several workers only if it is large") {
     const auto rows = [](int64_t extent, int workers) {
       return only_loop("fencil f(a: float64[I, J]) { a <- a * a; }",

@@ -74,9 +74,8 @@ TEST_SUITE("jit") {
   }
 
   TEST_CASE("a chain of run-time or wrapped offsets is stored link by link") {
-    for (const char* link :
-         {"t = t[I = (index(I) + 1) % 64] + t[I = (index(I) - 1) % 64] - t / 3;",
-          "t = if I < 60 then t[I + n] + t[I + 2 * n] - t / 3 + u else u;"}) {
+    for (const char* link : {"t = t[I = (index(I) + 1) % 64] + t[I = (index(I) - 1) % 64] - t / 3;",
+                             "t = if I < 60 then t[I + n] + t[I + 2 * n] - t / 3 + u else u;"}) {
       CHECK(stored_by({on_grid("t = u;" + repeated(link, 6) + "a <- t;"), kGrid}).statements > 0);
     }
   }
@@ -114,16 +113,17 @@ TEST_SUITE("jit") {
 
   TEST_CASE("a stored value is missing wherever its fields would have made it missing") {
     for (const char* read : {"c[K + 1]", "c[K + n]", "c[K = int64(u)]", "(c + index(K))[K - 2]"}) {
-      const std::string body =
-          fmt::format("c = maximum(int64(u), 5) * 3; a <- float(if u > 0 then {} else c); "
-                      "b @ (K: 1 .. 20) <- float(c);",
-                      read);
+      const std::string body = fmt::format(
+          "c = maximum(int64(u), 5) * 3; a <- float(if u > 0 then {} else c); "
+          "b @ (K: 1 .. 20) <- float(c);",
+          read);
       CHECK(stored_by({on_grid(body), kGrid, "", 0}).statements > 0);
     }
   }
 
   TEST_CASE("an error in the bounds names the user's field, although the value is stored") {
-    const Fencil fencil = load(on_grid(std::string(kCostly) + "a <- e; b @ (K: n .. 20) <- e[K + 1];"));
+    const Fencil fencil =
+        load(on_grid(std::string(kCostly) + "a <- e; b @ (K: n .. 20) <- e[K + 1];"));
     Backend backend;
     backend.options.tuning.trip_cost = 0;
     CHECK_THROWS_WITH(run(fencil, random_arguments(fencil, kGrid, 1), backend),

@@ -28,7 +28,7 @@ std::unique_ptr<Step> Execution::make_step(const Statement& statement) {
 }
 
 std::span<const WavefrontSchedule> Execution::wavefronts_of(std::span<Step* const> steps) {
-  if (steps.size() < 2) return {};
+  if (steps.size() == 1 && !compiled(steps[0]).schedule().has_seams()) return {};
   if (const auto known = wavefronts_.find(steps[0]); known != wavefronts_.end())
     return known->second;
   std::vector<ScheduledStatement> batch;

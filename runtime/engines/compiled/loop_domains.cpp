@@ -59,6 +59,11 @@ class Divider {
                                                         : resolved_.set[dimension_of(axis)]);
       }
     }
+    if (code_.lattice && &nest == &code_.tables && split) {
+      const Spacing spacing = context_.environment.topology().lattice()->spacing(
+          *location_named(m_.axes[location_].name));
+      if (spacing.row >= spacing.color) domain.positions_per_row = spacing.row;
+    }
     domain.box =
         is_empty(domain.set) ? Box{static_cast<int>(domain.set.size())} : bounds_of(domain.set);
     return domain;

@@ -21,6 +21,25 @@ Work KernelSchedule::stored_work() const {
   return work;
 }
 
+Run LoopSchedule::rows() const {
+  if (domain.positions_per_row == 0) return {work.bounds.start[0], work.bounds.stop[0]};
+  const std::vector<int32_t>& positions = domain.split->rest;
+  return {positions.front() / domain.positions_per_row,
+          positions.back() / domain.positions_per_row + 1};
+}
+
+Run LoopSchedule::indices_in(Run rows) const {
+  if (domain.positions_per_row > 0) {
+    const auto first_of = [this](int64_t row) {
+      const std::vector<int32_t>& positions = domain.split->rest;
+      return std::ranges::lower_bound(positions, row * domain.positions_per_row) -
+             positions.begin();
+    };
+    rows = {first_of(rows.start), first_of(rows.stop)};
+  }
+  return {std::max(rows.start, work.bounds.start[0]), std::min(rows.stop, work.bounds.stop[0])};
+}
+
 double count_positions(const Nest& nest, const LoopSchedule& loop, size_t k, AxisSet axes) {
   const Kernel& kernel = nest.kernels[k];
   const Box& computed = loop.kernels[k].box;

@@ -63,6 +63,9 @@ struct LoopDomain {
   /// The two axes of the lattice, or kNone for a loop that is not on the lattice.
   AxisId row = kNone;
   AxisId column = kNone;
+  /// For the seams of a lattice, the storage positions in each of its rows. It is 0 for any other
+  /// loop, and if a row's positions are not consecutive.
+  int64_t positions_per_row = 0;
 
   bool is_on_lattice() const { return row != kNone; }
   bool operator==(const LoopDomain&) const = default;
@@ -193,6 +196,11 @@ struct LoopSchedule {
   bool is_stored(size_t kernel) const {
     return kernels[kernel].kind == KernelSchedule::Kind::Stored;
   }
+  /// The rows that a wavefront sees. They are the indices of the outermost loop, except that seams
+  /// lie in the rows of their lattice.
+  Run rows() const;
+  /// The indices of the outermost loop that lie in some of those rows.
+  Run indices_in(Run rows) const;
   int64_t stored_stages() const {
     return std::ranges::count(kernels, KernelSchedule::Kind::Stored, &KernelSchedule::kind);
   }
@@ -218,6 +226,7 @@ struct StatementSchedule {
     return copies.empty() && !overlaps_messages &&
            std::ranges::all_of(loops, [](const auto& loop) { return loop.stored_stages() == 0; });
   }
+  bool has_seams() const { return loops.size() > 1 && loops.back().domain.positions_per_row > 0; }
   bool operator==(const StatementSchedule&) const = default;
 };
 
@@ -261,7 +270,7 @@ struct WavefrontSchedule {
   /// The position of the first statement, in the list that the wavefronts were chosen from.
   int first = 0;
   WavefrontShape shape;
-  /// One for each statement, of which there are at least 2.
+  /// One for each statement. A single statement is a wavefront if it passes rows on to its seams.
   std::vector<Lag> lags;
 
   int statements() const { return static_cast<int>(lags.size()); }

@@ -14,7 +14,8 @@ constexpr double kShareInCache = 0.4;
 /// Starting a statement takes as long as so many trips of one value.
 constexpr double kTripsPerStatement = 50;
 constexpr double kHaloOnLattice = 0.05;
-/// A chunk of a table's elements cannot roll, and the lists of its stages have to be built and read.
+/// A chunk of a table's elements cannot roll, and the lists of its stages have to be built and
+/// read.
 constexpr double kHaloInTables = 0.3;
 /// A seam grows by about 10 / sqrt(cells) of a mesh with each move, and its elements take about ten
 /// times as long as those on the lattice.

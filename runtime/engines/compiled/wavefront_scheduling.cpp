@@ -17,7 +17,8 @@ constexpr int64_t kSlabsPerWorker = 4;
 /// Tracks which fields the statements of a wavefront read and write.
 class Traffic {
  public:
-  Traffic(Environment& environment, AxisId axis) : environment_(&environment), axis_(axis) {}
+  Traffic(Environment& environment, AxisId axis, bool is_on_lattice)
+      : environment_(&environment), axis_(axis), is_on_lattice_(is_on_lattice) {}
 
   void add(const Statement& statement, ReadPatterns& reads, Run rows) {
     const std::vector<FieldId> targets = targets_of(statement);
@@ -27,7 +28,7 @@ class Traffic {
     shares_ = distances_.empty() || std::ranges::any_of(targets, is_known) ||
               std::ranges::any_of(reads.fields(), is_known);
     for (const FieldId id : reads.fields())
-      distances_[id] = std::max(distances_[id], reads.distance(id, axis_, rows));
+      distances_[id] = std::max(distances_[id], distance_of(id, reads, rows));
     for (const FieldId target : targets) {
       // A fold writes its result only after the wavefront, when every earlier reader has finished.
       if (statement.kind == Statement::Kind::Assign) written_.insert(target);
@@ -66,37 +67,55 @@ class Traffic {
   int64_t bytes_per_row() const {
     int64_t bytes = 1;
     for (const auto& entry : distances_) {
-      if (!AxisSet::of(environment_->module().fields[entry.first].axes).has(axis_)) continue;
+      const AxisId axis = axis_of(entry.first);
+      if (!AxisSet::of(environment_->module().fields[entry.first].axes).has(axis)) continue;
       const Field& field = environment_->field(entry.first);
-      bytes += field.bounds().volume() /
-               std::max<int64_t>(environment_->bounds(entry.first, axis_).count(), 1) *
-               size_of(field.dtype);
+      const int64_t rows = is_on_lattice_ ? environment_->topology().lattice()->rows
+                                          : environment_->bounds(entry.first, axis).count();
+      bytes += field.bounds().volume() / std::max<int64_t>(rows, 1) * size_of(field.dtype);
     }
     return bytes;
   }
 
  private:
+  /// The field's own axis that the rows run along.
+  AxisId axis_of(FieldId id) const {
+    const Module& m = environment_->module();
+    return is_on_lattice_ ? m.location(AxisSet::of(m.fields[id].axes)) : axis_;
+  }
+
+  /// Across a seam, a neighbor may lie in any row.
+  int64_t distance_of(FieldId id, ReadPatterns& reads, Run rows) const {
+    if (!is_on_lattice_) return reads.distance(id, axis_, rows);
+    return axis_of(id) == kNone || reads.distance(id, axis_of(id), {0, 2}) == 0 ? 0 : kFarDistance;
+  }
+
   Environment* environment_;
   AxisId axis_;
+  bool is_on_lattice_;
   std::map<FieldId, int64_t> distances_;
   std::set<FieldId> written_;
   bool shares_ = false;
 };
 
-/// The loop's outermost axis, or kNone if the loop cannot be run a few rows at a time.
-AxisId row_axis(const Nest& nest, const LoopSchedule& loop) {
+/// The axis of the loop's rows, or kNone if the loop cannot be run a few rows at a time. On a mesh,
+/// that would cost too much of the stages' halos.
+AxisId row_axis(const Compilation& compilation, const LoopSchedule& loop) {
+  const Nest& nest = compilation.nest(loop.domain.nest).nest;
   const Kernel& root = nest.root();
-  const bool cartesian = root.location == kNone && !loop.domain.is_on_lattice();
-  if (!cartesian || root.loops.size() < 2 || nest.uncut.has(root.loops[0])) return kNone;
-  return root.loops[0];
+  if (root.location != kNone || loop.domain.is_on_lattice()) {
+    const bool has_rows = loop.domain.is_on_lattice()
+                              ? root.loops[0] == loop.domain.row
+                              : root.loops[0] == root.location && loop.domain.positions_per_row > 0;
+    return has_rows && nest.kernels.size() == 1 ? compilation.axes().row : kNone;
+  }
+  return root.loops.size() < 2 || nest.uncut.has(root.loops[0]) ? kNone : root.loops[0];
 }
 
 /// The row axis that all loops of a statement share, or kNone if the statement must run alone.
 AxisId row_axis(const Compilation& compilation, const StatementSchedule& schedule) {
   if (schedule.loops.empty() || !schedule.runs_in_parts()) return kNone;
-  const auto axis_of = [&](const LoopSchedule& loop) {
-    return row_axis(compilation.nest(loop.domain.nest).nest, loop);
-  };
+  const auto axis_of = [&](const LoopSchedule& loop) { return row_axis(compilation, loop); };
   const AxisId axis = axis_of(schedule.loops[0]);
   return std::ranges::count(schedule.loops, axis, axis_of) == std::ssize(schedule.loops) ? axis
                                                                                          : kNone;
@@ -125,15 +144,14 @@ Candidate longest_wavefront(SchedulingContext& context, std::span<const Schedule
   Candidate best;
   const AxisId axis = row_axis(context.compilation, *batch[0].schedule);
   if (axis == kNone) return best;
-  Traffic traffic(context.environment, axis);
+  Traffic traffic(context.environment, axis, axis == context.compilation.axes().row);
   WavefrontAxis rows{axis, INT64_MAX, INT64_MIN};
   rows.wraps = context.environment.module().axes[axis].is_periodic;
   for (const auto& [statement, schedule] : batch.first(std::min(batch.size(), kLongestWavefront))) {
     if (row_axis(context.compilation, *schedule) != axis) break;
     Run own = {INT64_MAX, INT64_MIN};
     for (const LoopSchedule& loop : schedule->loops) {
-      own = {std::min(own.start, loop.work.bounds.start[0]),
-             std::max(own.stop, loop.work.bounds.stop[0])};
+      own = {std::min(own.start, loop.rows().start), std::max(own.stop, loop.rows().stop)};
     }
     traffic.add(*statement, context.reads_of(*statement), own);
     const int64_t row = traffic.bytes_per_row();
@@ -160,10 +178,12 @@ Candidate longest_wavefront(SchedulingContext& context, std::span<const Schedule
 std::vector<WavefrontSchedule> schedule_wavefronts(SchedulingContext& context,
                                                    std::span<const ScheduledStatement> batch) {
   std::vector<WavefrontSchedule> waves;
-  for (int first = 0; first + 1 < std::ssize(batch);) {
+  for (int first = 0; first < std::ssize(batch);) {
+    const bool has_seams = batch[first].schedule->has_seams();
+    if (first + 1 == std::ssize(batch) && !has_seams) break;
     const auto [rows, reach, statements, possible] =
         longest_wavefront(context, batch.subspan(first));
-    if (statements > 1) {
+    if (statements > 1 || (statements == 1 && has_seams)) {
       const int64_t slabs = count_slabs(rows, statements * reach, context.machine.workers);
       WavefrontSchedule& wave = waves.emplace_back(WavefrontSchedule{first, {{rows}, slabs}});
       for (int n = 0; n < statements; ++n) wave.lags.push_back({n * reach});

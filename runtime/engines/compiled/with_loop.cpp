@@ -144,8 +144,9 @@ void WithLoop::run(Scheduler& scheduler, Totals* totals) const {
 
 void WithLoop::run_on_worker(Run rows, int worker, Totals* totals) const {
   Work part = schedule_.work;
-  part.bounds.start[0] = std::max(rows.start, part.bounds.start[0]);
-  part.bounds.stop[0] = std::min(rows.stop, part.bounds.stop[0]);
+  const Run indices = schedule_.indices_in(rows);
+  part.bounds.start[0] = indices.start;
+  part.bounds.stop[0] = indices.stop;
   const Tiling tiles(part);
   for (int64_t n = 0; n < tiles.count(); ++n) run_tile(tiles.tile(n), arguments_, worker, totals);
   if (schedule_.streams) finish_streaming_stores();

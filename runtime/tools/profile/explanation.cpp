@@ -128,8 +128,8 @@ std::vector<std::string> explain(Environment& environment, const Compilation& co
   std::vector<std::string> plan;
   plan.reserve(statement.fused.size());
   for (const Span span : statement.stored) {
-    plan.push_back(fmt::format("{} is computed once and stored, for {}.", cited(span),
-                               cited(statement.span)));
+    plan.push_back(
+        fmt::format("{} is computed once and stored, for {}.", cited(span), cited(statement.span)));
   }
   for (const Span span : statement.fused) plan.push_back(cited(span) + " is fused into its loop.");
   if (!statement.apart.empty())

@@ -37,11 +37,11 @@ class TimeLoopWriter : Choices {
     if (form < 2) body += "t <- t + 1;\n";
     if (form == 1) body = fill("while (t < $) {\n$}\n", {last, body});
     if (form > 1) body = fill("for t in 1 .. $ {\n$}\n", {last, body});
-    const std::string field = fill("$[$]", {type_, fmt::format("{}", fmt::join(axes_, ", "))});
+    const std::string field = fill("$[$]", {type_, join(axes_)});
     text = fill(
         "$fencil f(a: $, b: $, c: $, history: $[T, $], trace: $[T, P], wavelet: $[T, P], "
         "at: int64[P], force: $[P], total: $, $: int64) {\n$}\n",
-        {periodic, field, field, field, type_, fmt::format("{}", fmt::join(axes_, ", ")), type_,
+        {periodic, field, field, field, type_, join(axes_), type_,
          type_, type_, type_, form < 2 ? "t" : "unused", body});
   }
 
@@ -63,7 +63,7 @@ class TimeLoopWriter : Choices {
           fill("$: $ .. hi(a, $) - 3",
                {axis, may_move && chance(15) ? word({"3 + t % 2", "3 + t"}) : "3", axis}));
     }
-    return fmt::format("({})", fmt::join(ranges, ", "));
+    return fmt::format("({})", join(ranges));
   }
 
   std::string shifted(const std::string& value, bool is_near) {
@@ -109,7 +109,7 @@ class TimeLoopWriter : Choices {
     for (const std::string& axis : axes_)
       indices.push_back(
           fill("$ = $", {axis, word({"abs(at) * 5", "abs(at)", "at + t", "index(P) + 4", "5"})}));
-    return fmt::format("{}", fmt::join(indices, ", "));
+    return join(indices);
   }
 
   std::string statement(bool may_nest = true) {
@@ -139,7 +139,7 @@ class TimeLoopWriter : Choices {
     }
   }
 
-  std::string type_ = word({"float64", "int32"});
+  std::string type_ = word({"float32", "float64", "int64"});
   std::vector<std::string> axes_ = {"I", "J", "K"};
   std::set<std::string> periodic_;
   int serial_ = 0;

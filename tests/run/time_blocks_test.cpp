@@ -40,11 +40,11 @@ TEST_SUITE("run") {
              "b <- b + trace[T = t];",
              "b @ (I: t + 1 .. t + 2) <- b[I - 1] + a;",
              "b @ (I: t .. 80) <- a * b;",
-             "b @ (I: 0 .. 40 + t) <- a[I + t];",
+             "b @ (I: 0 .. 40 + t) <- a[I + t / 3];",
              "b <- concat_where(I < t, a, b);",
              "n <- fold(plus, n) { (I: t .. t + 20, J: 0 .. 12): a; };",
          }) {
-      INFO(statement);
+      INFO(std::string(statement));
       CHECK(counters_of_block(fmt::format("for t in 0 .. 30 {{ {} }}", statement)).scheduled == 1);
     }
     // The tiles are chosen again each time that the size has doubled.
@@ -61,7 +61,7 @@ TEST_SUITE("run") {
                                   "b @ (I: 0 .. 4) <- a[I + t];", "b @ (I: 16 - t .. 20) <- a;",
                                   "b @ (I: 0 .. 19) <- concat_where(I < t + 1, a[I + 3], 0);",
                                   "if (a[I = t + 3] > 0) { b <- a; }"}) {
-      INFO(statement);
+      INFO(std::string(statement));
       check_holds(refusal_of_block(fmt::format("for t in 0 .. 19 {{ {} }}", statement)),
                   "in the round with t = 17");
     }
@@ -72,7 +72,7 @@ TEST_SUITE("run") {
                               "{a, b} @ inner <- {a[I - 1] + b, b[J + 1] - a};",
                               "a <- with { inner: a[I - 1] + a[J + 1]; default: 7; };",
                               "a @ (I: 1 .. n + 3) <- a[I - 1];"}) {
-      INFO(block);
+      INFO(std::string(block));
       CHECK(counters_of_block(block).copied == 0);
     }
   }
@@ -83,7 +83,7 @@ TEST_SUITE("run") {
              {"{a, b} @ inner <- {a[I - 1] + a[I + 1] - b, a};", 1},
              {"a @ inner <- a[I - 1] + a[I + 1] + t; trace @ (T: t .. t + 1) <- a[I = 9, J = 3];",
               2}}) {
-      INFO(block);
+      INFO(std::string(block));
       const std::string loop = fmt::format("for t in 0 .. 11 {{ {} }}", block);
       Backend backend = with_small_cache();
       CHECK(counters_of_block(loop, backend).in_time_blocks == 11 * statements);

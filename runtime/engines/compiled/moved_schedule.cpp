@@ -24,14 +24,15 @@ bool scans_stay(Environment& environment, const Nest& nest, const LoopSchedule& 
 }
 
 /// Whether a kernel's buffers, which were sized for the indices `first` of its loop `d`, have room
-/// for `now`. A buffer starts at an aligned index along its last two loops.
+/// for `now`. A stage starts at an aligned index along its last two loops, and terms along their last.
 bool has_room(const KernelSchedule& kernel, int d, Run first, Run now) {
   if (kernel.buffers.empty()) return true;
+  const int aligned_loops = kernel.kind == KernelSchedule::Kind::Last ? 1 : 2;
   const auto aligned_size = [halo = kernel.follows[d].halo](Run run) {
     return run.stop - ((run.start + halo.least) & -kVectorAlignment);
   };
   return now.size() <= first.size() &&
-         (d + 2 < kernel.box.rank || aligned_size(now) <= aligned_size(first));
+         (d + aligned_loops < kernel.box.rank || aligned_size(now) <= aligned_size(first));
 }
 
 bool move_loop(const Nest& nest, LoopSchedule& loop, AxisId axis, const Range& first,

@@ -151,8 +151,10 @@ void TimeBlock::push(Pass pass) {
     run();
     lag = counter_.add(pass.touches);
   }
-  if (const char* text = getenv(passes_.empty() ? "FB_FIRST" : "FB_LATER"))
-    for (WithLoop::Frozen& frozen : pass.loops) frozen.prefetch(atoi(text));
+  // Only a statement's first pass waits for memory. The rows ahead of any other are not needed soon.
+  if (std::ranges::count(passes_, pass.statement, &Pass::statement) > 0) {
+    for (WithLoop::Frozen& frozen : pass.loops) frozen.stop_prefetching();
+  }
   lags_.push_back(lag);
   passes_.push_back(std::move(pass));
 }

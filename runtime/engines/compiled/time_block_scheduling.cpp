@@ -1,7 +1,7 @@
 #include "runtime/engines/compiled/time_block_scheduling.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <cmath>
 
 #include "runtime/data/memory.hpp"
 #include "runtime/engines/compiled/lag_counter.hpp"
@@ -9,11 +9,6 @@
 
 namespace fencil {
 namespace {
-
-int64_t knob(const char* name, int64_t usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atoll(text) : usual;
-}
 
 /// More rounds save next to no traffic, and make the host wait longer for a pause.
 constexpr int64_t kMostRounds = 16;
@@ -31,7 +26,7 @@ constexpr int kCoresPerCache = 8;
 
 /// Whether fields of this size would come from memory in every round.
 bool overflows(const MachineModel& machine, double bytes) {
-  return bytes > static_cast<double>(knob("FB_MIN", machine.shared_cache / 2));
+  return bytes > static_cast<double>(machine.shared_cache) / 2;
 }
 
 /// The fields that a statement reads or writes.
@@ -67,8 +62,11 @@ class TimeBlockChooser {
     if (!overflows(machine_, bytes)) return std::nullopt;
     row_bytes_ = bytes / static_cast<double>(largest.along(axes[0]).size());
     if (axes.size() > 1 && take_axis(kColumns, axes[1]) && axes.size() == 2)
-      columns().granule = knob("FB_GRANULE", kVectorAlignment);
-    if (!choose_rounds_and_strips()) return std::nullopt;
+      columns().granule = kVectorAlignment;
+    const std::vector<Lag> lags =
+        lags_by_round(std::clamp<int64_t>(kMostPasses / std::ssize(round_), 2, kMostRounds));
+    choose_patches(lags.back()[kColumns] - lags[lags.size() - 2][kColumns]);
+    if (!choose_rounds(lags)) return std::nullopt;
     choose_slabs();
     return block_;
   }
@@ -176,38 +174,35 @@ class TimeBlockChooser {
     return fewest;
   }
 
-  /// A patch should fit the cache of one core, from which the next pass takes most of it. All rows
-  /// that are under way in a strip must fit the core's share of the last-level cache.
-  bool choose_rounds_and_strips() {
-    const int64_t most =
-        std::clamp<int64_t>(kMostPasses / std::ssize(round_), 2, knob("FB_ROUNDS", kMostRounds));
-    const std::vector<Lag> lags = lags_by_round(most);
-    const auto patch_bytes = static_cast<double>(knob("FB_PATCH", machine_.tile_cache));
-    const auto share = static_cast<double>(knob(
-        "FB_SHARE", machine_.shared_cache / 2 / std::clamp(machine_.workers, 2, kCoresPerCache)));
-    const int64_t fewest_rows = knob("FB_ROWS", fewest_patch_rows());
-    const double column_bytes = row_bytes_ / static_cast<double>(columns().extent());
+  /// A patch should fit the cache of one core, from which the next pass takes most of it. Each round
+  /// moves the strips back by `shift` columns.
+  void choose_patches(int64_t shift) {
+    const int64_t fewest_rows = fewest_patch_rows();
     const int64_t granule = columns().granule;
-    const int64_t shift = (lags.back()[kColumns] - lags[most - 2][kColumns]);
-    const int64_t narrowest =
-        knob("FB_NARROW", std::max(granule * kVectorAlignment * (granule > 1 ? 2 : 0),
-                                   kIndicesPerCut * std::max<int64_t>(shift, 1)));
-    const int64_t width = std::max(
-        static_cast<int64_t>(patch_bytes / column_bytes / static_cast<double>(fewest_rows)),
-        narrowest);
-    const int64_t strips = std::max<int64_t>(columns().extent() / width, 1);
-    if (strips == 1) columns() = {};
-    if (strips > 1)
-      columns().step = round_up((columns().extent() + granule - 1) / strips + 1, granule);
-    const double strip_bytes = row_bytes_ / static_cast<double>(strips);
-    rows().step = std::max(static_cast<int64_t>(patch_bytes / strip_bytes), fewest_rows);
-    for (block_.rounds = most; block_.rounds > 1; --block_.rounds) {
-      block_.lag = lags[block_.rounds - 1];
-      if (strips == 1) block_.lag[kColumns] = 0;
-      const int64_t lag = block_.lag[kRows];
-      if (static_cast<double>(rows().step + lag) * strip_bytes <= share &&
-          2 * lag <= rows().extent() / machine_.workers)
-        return rows().extent() >= machine_.workers;
+    const int64_t extent = columns().extent();
+    const auto rows_in_cache = [&] { return static_cast<double>(machine_.tile_cache) / row_bytes_; };
+    const double wanted = std::floor(static_cast<double>(fewest_rows) / rows_in_cache());
+    const int64_t most = extent / (kIndicesPerCut * std::max(shift, granule));
+    const auto strips = static_cast<int64_t>(std::min(wanted, static_cast<double>(most)));
+    if (strips > 1) {
+      columns().step = round_up((extent + granule - 1) / strips + 1, granule);
+      row_bytes_ /= static_cast<double>(strips);
+    } else {
+      columns() = {};
+    }
+    rows().step = std::max(static_cast<int64_t>(rows_in_cache()), fewest_rows);
+  }
+
+  /// All rows that are under way in a strip must fit the core's share of the last-level cache, and
+  /// each worker must get a slab.
+  bool choose_rounds(std::span<const Lag> lags) {
+    const int64_t share = machine_.shared_cache / 2 / std::clamp(machine_.workers, 2, kCoresPerCache);
+    for (block_.rounds = std::ssize(lags); block_.rounds > 1; --block_.rounds) {
+      const int64_t lag = lags[block_.rounds - 1][kRows];
+      block_.lag = {lag, columns().axis == kNone ? 0 : lags[block_.rounds - 1][kColumns]};
+      if (static_cast<double>(rows().step + lag) * row_bytes_ <= static_cast<double>(share) &&
+          std::max<int64_t>(2 * lag, 1) <= rows().extent() / machine_.workers)
+        return true;
     }
     return false;
   }
@@ -217,7 +212,7 @@ class TimeBlockChooser {
     const int64_t thinnest = std::max(2 * kIndicesPerCut * block_.lag[kRows], rows().step);
     block_.shape.slabs =
         machine_.workers * std::clamp<int64_t>(rows().extent() / machine_.workers / thinnest, 1,
-                                               knob("FB_SLABS", kMostSlabsPerWorker));
+                                               kMostSlabsPerWorker);
   }
 
   SchedulingContext& context_;
@@ -226,7 +221,7 @@ class TimeBlockChooser {
   const MachineModel& machine_;
   std::vector<RoundMember> round_;
   TimeBlockSchedule block_;
-  /// The bytes that one row has, in all fields of the sweeps together.
+  /// The bytes that one row of a strip has, in all fields of the sweeps together.
   double row_bytes_ = 0;
 };
 

@@ -83,8 +83,8 @@ class WithLoop {
 
     /// Runs a part of `work` on the calling thread, in the memory of `worker`.
     void run(const Box& part, int worker) const;
-    /// Says how many rows ahead the kernels prefetch.
-    void prefetch(int64_t rows) { arguments[loop->nest_.step_word] = rows; }
+    /// Makes the kernels prefetch only the rows that they are reading anyway.
+    void stop_prefetching() { arguments[loop->nest_.step_word] = 0; }
   };
   /// The run reads each field of `displacements` from a copy that lies so many bytes further on.
   Frozen freeze(const std::map<FieldId, int64_t>& displacements) const;

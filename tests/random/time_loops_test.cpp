@@ -41,8 +41,8 @@ class TimeLoopWriter : Choices {
     text = fill(
         "$fencil f(a: $, b: $, c: $, history: $[T, $], trace: $[T, P], wavelet: $[T, P], "
         "at: int64[P], force: $[P], total: $, $: int64) {\n$}\n",
-        {periodic, field, field, field, type_, join(axes_), type_,
-         type_, type_, type_, form < 2 ? "t" : "unused", body});
+        {periodic, field, field, field, type_, join(axes_), type_, type_, type_, type_,
+         form < 2 ? "t" : "unused", body});
   }
 
   const int rounds = 4 + below(12);

@@ -24,7 +24,8 @@ bool scans_stay(Environment& environment, const Nest& nest, const LoopSchedule& 
 }
 
 /// Whether a kernel's buffers, which were sized for the indices `first` of its loop `d`, have room
-/// for `now`. A stage starts at an aligned index along its last two loops, and terms along their last.
+/// for `now`. A stage starts at an aligned index along its last two loops, and terms along their
+/// last.
 bool has_room(const KernelSchedule& kernel, int d, Run first, Run now) {
   if (kernel.buffers.empty()) return true;
   const int aligned_loops = kernel.kind == KernelSchedule::Kind::Last ? 1 : 2;

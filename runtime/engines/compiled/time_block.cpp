@@ -151,7 +151,8 @@ void TimeBlock::push(Pass pass) {
     run();
     lag = counter_.add(pass.touches);
   }
-  // Only a statement's first pass waits for memory. The rows ahead of any other are not needed soon.
+  // Only a statement's first pass waits for memory. The rows ahead of any other are not needed
+  // soon.
   if (std::ranges::count(passes_, pass.statement, &Pass::statement) > 0) {
     for (WithLoop::Frozen& frozen : pass.loops) frozen.stop_prefetching();
   }

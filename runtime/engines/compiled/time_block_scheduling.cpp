@@ -174,13 +174,15 @@ class TimeBlockChooser {
     return fewest;
   }
 
-  /// A patch should fit the cache of one core, from which the next pass takes most of it. Each round
-  /// moves the strips back by `shift` columns.
+  /// A patch should fit the cache of one core, from which the next pass takes most of it. Each
+  /// round moves the strips back by `shift` columns.
   void choose_patches(int64_t shift) {
     const int64_t fewest_rows = fewest_patch_rows();
     const int64_t granule = columns().granule;
     const int64_t extent = columns().extent();
-    const auto rows_in_cache = [&] { return static_cast<double>(machine_.tile_cache) / row_bytes_; };
+    const auto rows_in_cache = [&] {
+      return static_cast<double>(machine_.tile_cache) / row_bytes_;
+    };
     const double wanted = std::floor(static_cast<double>(fewest_rows) / rows_in_cache());
     const int64_t most = extent / (kIndicesPerCut * std::max(shift, granule));
     const auto strips = static_cast<int64_t>(std::min(wanted, static_cast<double>(most)));
@@ -196,7 +198,8 @@ class TimeBlockChooser {
   /// All rows that are under way in a strip must fit the core's share of the last-level cache, and
   /// each worker must get a slab.
   bool choose_rounds(std::span<const Lag> lags) {
-    const int64_t share = machine_.shared_cache / 2 / std::clamp(machine_.workers, 2, kCoresPerCache);
+    const int64_t share =
+        machine_.shared_cache / 2 / std::clamp(machine_.workers, 2, kCoresPerCache);
     for (block_.rounds = std::ssize(lags); block_.rounds > 1; --block_.rounds) {
       const int64_t lag = lags[block_.rounds - 1][kRows];
       block_.lag = {lag, columns().axis == kNone ? 0 : lags[block_.rounds - 1][kColumns]};
@@ -211,8 +214,8 @@ class TimeBlockChooser {
     if (machine_.workers == 1) return;
     const int64_t thinnest = std::max(2 * kIndicesPerCut * block_.lag[kRows], rows().step);
     block_.shape.slabs =
-        machine_.workers * std::clamp<int64_t>(rows().extent() / machine_.workers / thinnest, 1,
-                                               kMostSlabsPerWorker);
+        machine_.workers *
+        std::clamp<int64_t>(rows().extent() / machine_.workers / thinnest, 1, kMostSlabsPerWorker);
   }
 
   SchedulingContext& context_;

@@ -29,9 +29,10 @@ class Backlog {
   virtual int64_t rounds() const = 0;
   /// Takes the place of Executor::run().
   virtual void add(Step& step) = 0;
-  /// Offers the values that a Swap or a Keep has to move. If this returns false, the caller must
-  /// move them at once.
-  virtual bool add(const Statement& statement, const Transfer& transfer) = 0;
+  /// Must be called before a Swap or a Keep runs. Returns whether the values that it moves are to
+  /// be added to the backlog. If not, they must move at once.
+  virtual bool takes(const Statement& statement) = 0;
+  virtual void add(const Statement& statement, const Transfer& transfer) = 0;
   /// Must be called before the step is prepared again.
   virtual void release(const Step& step) = 0;
   /// Does all the work that has been put off. If that fails, the rest of it is dropped.

@@ -34,6 +34,8 @@ SampledReads::SampledReads(Environment& environment, const Statement& statement,
     indices_.push_back((*e)[0]);
     steering_axes_ |= (*e)[0]->axes;
   }
+  // A kernel may round such a function in another way, and so read another element.
+  if (std::ranges::any_of(topological_order(indices_), is_transcendental, &Node::op)) return;
   steering_fields_ = fields_in(indices_);
   per_position_ = 0;
   for (Expr root : roots) *per_position_ += paths[root];

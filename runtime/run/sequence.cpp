@@ -358,7 +358,8 @@ void Sequence::run_other(Entry& entry) {
   } else if (statement.kind == Statement::Kind::If) {
     run(*next_block(entry));
   } else if (statement.kind == Statement::Kind::Swap) {
-    swapped_.run(statement, entry.cause, backlog_);
+    swapped_.run(statement, entry.cause,
+                 backlog_ && backlog_->takes(statement) ? backlog_ : nullptr);
     for (Step* step : entry.affected) step->rebind();
   } else if (statement.kind == Statement::Kind::Keep) {
     keep(statement);
@@ -368,9 +369,11 @@ void Sequence::run_other(Entry& entry) {
 void Sequence::keep(const Statement& statement) {
   const Field& copy = environment_.field(statement.target);
   const Field& original = environment_.field(environment_.module().fields[statement.target].of);
-  if (backlog_ && backlog_->add(statement, {Transfer::Kind::Copy, &copy, copy.data, original.data,
-                                            copy.bounds()}))
+  if (backlog_ && backlog_->takes(statement)) {
+    backlog_->add(statement,
+                  {Transfer::Kind::Copy, &copy, copy.data, original.data, copy.bounds()});
     return;
+  }
   const ObservedActivity scope(environment_.observer, Activity::Copy, &statement);
   copy_slice(copy, original);
 }

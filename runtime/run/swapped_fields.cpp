@@ -27,8 +27,9 @@ void SwappedFields::run(const Statement& statement, const Statement* cause, Back
   }
   const auto move = [&](const Box& box) {
     const Transfer::Kind kind = is_spare(b) ? Transfer::Kind::Copy : Transfer::Kind::Exchange;
-    if (!box.empty() && !(backlog && backlog->add(statement, transfer_of(kind, a, b, box))))
-      move_values(kind, a, b, box, cause);
+    if (box.empty()) return;
+    backlog ? backlog->add(statement, transfer_of(kind, a, b, box))
+            : move_values(kind, a, b, box, cause);
   };
   if (inside.volume() <= whole.volume() / 2) {
     move(inside);

@@ -24,6 +24,9 @@ class TimeLoopWriter : Choices {
                {"T", rounds + (chance(10) ? -below(3) : 1)},
                {"P", 3}};
     is_wide = is_wide || axes_.size() == 3;
+    cache_bytes = size_of(type_ == "float32" ? DType::Float32 : DType::Int64);
+    for (const std::string& axis : axes_) cache_bytes *= extents.at(axis);
+    cache_bytes /= pick<int>({24, 24, 48});
     std::string periodic;
     for (const std::string& axis : axes_) {
       if (chance(35)) periodic_.insert(axis);
@@ -50,6 +53,8 @@ class TimeLoopWriter : Choices {
   /// Whether the fields are too large for the interpreter to be quick.
   bool is_wide = false;
   std::map<std::string, int64_t> extents;
+  /// A cache that two of the fields overflow.
+  int64_t cache_bytes = 0;
   std::string text;
 
  private:
@@ -178,8 +183,7 @@ TEST_SUITE("random") {
       const TimeLoopWriter loop(seed);
       std::mt19937_64 random(seed);
       Backend backend = random_backend(random, false, true);
-      backend.options.tuning.cache_bytes =
-          std::array{32, 128, 512}[random() % 3] * (loop.is_wide ? 8 : 1);
+      backend.options.tuning.cache_bytes = loop.cache_bytes;
       Backend reference = loop.is_wide ? Backend{.options = backend.options} : interpreter();
       reference.options.tuning.time_blocking = false;
       INFO("seed ", seed, ": ", backend.name, "\n", loop.text);
@@ -194,7 +198,7 @@ TEST_SUITE("random") {
       blocked += found.counters.in_time_blocks > 0;
     }
     MESSAGE("programs: ", range.count, ", in time blocks: ", blocked);
-    CHECK(blocked >= range.count / 4);
+    CHECK(blocked >= range.count / 3);
   }
 }
 

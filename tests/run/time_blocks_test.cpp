@@ -92,6 +92,20 @@ TEST_SUITE("run") {
     }
   }
 
+  TEST_CASE("a time block follows a temporary that grows between the runs of its loop") {
+    const char* block = R"(for round in 0 .. 6 {
+      temporary x: int64[I, J] @ (I: 0 .. 60 + 20 * (round / 5));
+      temporary y: int64[I, J] @ (I: 0 .. 60 + 20 * (round / 5));
+      {x, y} <- {a, b};
+      for t in 0 .. 4 {
+        y @ (I: 1 .. hi(x, I) - 1) <- x[I - 1] + x[I + 1];
+        x @ (I: 1 .. hi(x, I) - 1) <- y[I - 1] + y[I + 1];
+      }
+      b @ (I: 0 .. hi(x, I)) <- x;
+    })";
+    CHECK(counters_of_block(block, with_small_cache()).in_time_blocks == 6 * 4 * 2);
+  }
+
   TEST_CASE("a loop in time blocks stops after a whole round") {
     const Fencil fencil = load(R"(fencil f(a: int64[I, J], n: int64) {
       for t in 0 .. 1000000000000 {

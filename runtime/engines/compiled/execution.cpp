@@ -56,13 +56,22 @@ void Execution::forget_plans_with(const CompiledStep& step) {
 
 Backlog* Execution::backlog_for(const Statement* loop, std::span<const RoundStatement> round) {
   KnownLoop& known = loops_[loop];
-  if (known.scheduled == counters.scheduled) return known.block.get();
+  const Module& m = environment.module();
+  for (size_t n = 0; known.changes == kNone && n < round.size(); ++n) {
+    for (const FieldId target : targets_of(*round[n].statement)) {
+      if (m.fields[m.origin_of(target)].is_resized) known.resized.push_back(m.origin_of(target));
+    }
+  }
+  int64_t changes = counters.scheduled;
+  for (const FieldId id : known.resized) changes += environment.resizes(id);
+  if (changes == known.changes) return known.block.get();
   std::optional<TimeBlockSchedule> schedule =
       schedule_time_block(scheduling, round, [](const RoundStatement& each) {
         return compiled(each.step).is_prepared() ? &compiled(each.step).schedule() : nullptr;
       });
-  known = {counters.scheduled,
-           schedule ? std::make_unique<TimeBlock>(*this, round, *std::move(schedule)) : nullptr};
+  known.block =
+      schedule ? std::make_unique<TimeBlock>(*this, round, *std::move(schedule)) : nullptr;
+  known.changes = changes;
   return known.block.get();
 }
 

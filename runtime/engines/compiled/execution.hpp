@@ -57,8 +57,10 @@ class Execution final : public Executor {
   /// The wavefronts of each batch of steps that run() has seen, by the batch's first step.
   std::map<const Step*, std::vector<WavefrontSchedule>> wavefronts_;
   struct KnownLoop {
-    /// Counters::scheduled when the choice was made.
-    int64_t scheduled = kNone;
+    /// The temporaries that the loop writes and whose bounds may change between its runs.
+    std::vector<FieldId> resized;
+    /// How often statements had been scheduled, and those resized, when the choice was made.
+    int64_t changes = kNone;
     /// Null if the rounds run one by one.
     std::unique_ptr<TimeBlock> block;
   };

@@ -9,6 +9,8 @@ namespace {
 
 /// The tiles of a loop suit a set that is up to this many times as long, or as short.
 constexpr int64_t kMostStretch = 2;
+/// A tile grows with its set up to this length. A longer set is worth cutting in two.
+constexpr int64_t kLongestGrownTile = 1 << 20;
 
 Run hull_of(const Range& range) { return {range.lb, range.last() + 1}; }
 
@@ -57,7 +59,8 @@ bool move_loop(const Nest& nest, LoopSchedule& loop, AxisId axis, const Range& f
   }
   // An axis that was too short to be cut stays whole.
   if (loop.tile.extents[d] >= size)
-    loop.work.tile[d] = loop.tile.extents[d] = std::max(size, now.size());
+    loop.work.tile[d] = loop.tile.extents[d] =
+        std::max(size, std::min(now.size(), kLongestGrownTile));
   loop.domain.set[d] = range;
   loop.work.bounds.start[d] = loop.domain.box.start[d] = now.start;
   loop.work.bounds.stop[d] = loop.domain.box.stop[d] = now.stop;

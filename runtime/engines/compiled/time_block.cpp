@@ -41,17 +41,19 @@ void TimeBlock::add(Step& step) {
   push(std::move(pass));
 }
 
-bool TimeBlock::add(const Statement& statement, const Transfer& transfer) {
+bool TimeBlock::takes(const Statement& statement) {
   const RoundRole role = roles_.at(&statement);
   if (role == RoundRole::Barrier) run();
-  if (role != RoundRole::Transfer) return false;
+  return role == RoundRole::Transfer;
+}
+
+void TimeBlock::add(const Statement& statement, const Transfer& transfer) {
   const auto number = [](const std::byte* data) { return reinterpret_cast<intptr_t>(data); };
-  push({.role = role,
+  push({.role = RoundRole::Transfer,
         .statement = &statement,
         .transfer = transfer,
         .touches = {{number(transfer.to), true},
                     {number(transfer.from), transfer.kind == Transfer::Kind::Exchange}}});
-  return true;
 }
 
 void TimeBlock::release(const Step& step) {

@@ -21,7 +21,8 @@ class TimeBlock final : public Backlog {
 
   int64_t rounds() const override { return schedule_.rounds; }
   void add(Step& step) override;
-  bool add(const Statement& statement, const Transfer& transfer) override;
+  bool takes(const Statement& statement) override;
+  void add(const Statement& statement, const Transfer& transfer) override;
   void release(const Step& step) override;
   void run() override;
 

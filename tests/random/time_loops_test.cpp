@@ -24,6 +24,9 @@ class TimeLoopWriter : Choices {
                {"T", rounds + (chance(10) ? -below(3) : 1)},
                {"P", 3}};
     is_wide = is_wide || axes_.size() == 3;
+    cache_bytes = size_of(type_ == "float32" ? DType::Float32 : DType::Int64);
+    for (const std::string& axis : axes_) cache_bytes *= extents.at(axis);
+    cache_bytes /= pick<int>({24, 24, 48});
     std::string periodic;
     for (const std::string& axis : axes_) {
       if (chance(35)) periodic_.insert(axis);
@@ -37,12 +40,12 @@ class TimeLoopWriter : Choices {
     if (form < 2) body += "t <- t + 1;\n";
     if (form == 1) body = fill("while (t < $) {\n$}\n", {last, body});
     if (form > 1) body = fill("for t in 1 .. $ {\n$}\n", {last, body});
-    const std::string field = fill("$[$]", {type_, fmt::format("{}", fmt::join(axes_, ", "))});
+    const std::string field = fill("$[$]", {type_, join(axes_)});
     text = fill(
         "$fencil f(a: $, b: $, c: $, history: $[T, $], trace: $[T, P], wavelet: $[T, P], "
         "at: int64[P], force: $[P], total: $, $: int64) {\n$}\n",
-        {periodic, field, field, field, type_, fmt::format("{}", fmt::join(axes_, ", ")), type_,
-         type_, type_, type_, form < 2 ? "t" : "unused", body});
+        {periodic, field, field, field, type_, join(axes_), type_, type_, type_, type_,
+         form < 2 ? "t" : "unused", body});
   }
 
   const int rounds = 4 + below(12);
@@ -50,6 +53,8 @@ class TimeLoopWriter : Choices {
   /// Whether the fields are too large for the interpreter to be quick.
   bool is_wide = false;
   std::map<std::string, int64_t> extents;
+  /// A cache that two of the fields overflow.
+  int64_t cache_bytes = 0;
   std::string text;
 
  private:
@@ -63,7 +68,7 @@ class TimeLoopWriter : Choices {
           fill("$: $ .. hi(a, $) - 3",
                {axis, may_move && chance(15) ? word({"3 + t % 2", "3 + t"}) : "3", axis}));
     }
-    return fmt::format("({})", fmt::join(ranges, ", "));
+    return fmt::format("({})", join(ranges));
   }
 
   std::string shifted(const std::string& value, bool is_near) {
@@ -109,7 +114,7 @@ class TimeLoopWriter : Choices {
     for (const std::string& axis : axes_)
       indices.push_back(
           fill("$ = $", {axis, word({"abs(at) * 5", "abs(at)", "at + t", "index(P) + 4", "5"})}));
-    return fmt::format("{}", fmt::join(indices, ", "));
+    return join(indices);
   }
 
   std::string statement(bool may_nest = true) {
@@ -139,7 +144,7 @@ class TimeLoopWriter : Choices {
     }
   }
 
-  std::string type_ = word({"float64", "int32"});
+  std::string type_ = word({"float32", "float64", "int64"});
   std::vector<std::string> axes_ = {"I", "J", "K"};
   std::set<std::string> periodic_;
   int serial_ = 0;
@@ -178,8 +183,7 @@ TEST_SUITE("random") {
       const TimeLoopWriter loop(seed);
       std::mt19937_64 random(seed);
       Backend backend = random_backend(random, false, true);
-      backend.options.tuning.cache_bytes =
-          std::array{32, 128, 512}[random() % 3] * (loop.is_wide ? 8 : 1);
+      backend.options.tuning.cache_bytes = loop.cache_bytes;
       Backend reference = loop.is_wide ? Backend{.options = backend.options} : interpreter();
       reference.options.tuning.time_blocking = false;
       INFO("seed ", seed, ": ", backend.name, "\n", loop.text);
@@ -194,7 +198,7 @@ TEST_SUITE("random") {
       blocked += found.counters.in_time_blocks > 0;
     }
     MESSAGE("programs: ", range.count, ", in time blocks: ", blocked);
-    CHECK(blocked >= range.count / 4);
+    CHECK(blocked >= range.count / 3);
   }
 }
 

@@ -9,6 +9,8 @@ namespace {
 
 /// The tiles of a loop suit a set that is up to this many times as long, or as short.
 constexpr int64_t kMostStretch = 2;
+/// A tile grows with its set up to this length. A longer set is worth cutting in two.
+constexpr int64_t kLongestGrownTile = 1 << 20;
 
 Run hull_of(const Range& range) { return {range.lb, range.last() + 1}; }
 
@@ -24,14 +26,16 @@ bool scans_stay(Environment& environment, const Nest& nest, const LoopSchedule& 
 }
 
 /// Whether a kernel's buffers, which were sized for the indices `first` of its loop `d`, have room
-/// for `now`. A buffer starts at an aligned index along its last two loops.
+/// for `now`. A stage starts at an aligned index along its last two loops, and terms along their
+/// last.
 bool has_room(const KernelSchedule& kernel, int d, Run first, Run now) {
   if (kernel.buffers.empty()) return true;
+  const int aligned_loops = kernel.kind == KernelSchedule::Kind::Last ? 1 : 2;
   const auto aligned_size = [halo = kernel.follows[d].halo](Run run) {
     return run.stop - ((run.start + halo.least) & -kVectorAlignment);
   };
   return now.size() <= first.size() &&
-         (d + 2 < kernel.box.rank || aligned_size(now) <= aligned_size(first));
+         (d + aligned_loops < kernel.box.rank || aligned_size(now) <= aligned_size(first));
 }
 
 bool move_loop(const Nest& nest, LoopSchedule& loop, AxisId axis, const Range& first,
@@ -55,7 +59,8 @@ bool move_loop(const Nest& nest, LoopSchedule& loop, AxisId axis, const Range& f
   }
   // An axis that was too short to be cut stays whole.
   if (loop.tile.extents[d] >= size)
-    loop.work.tile[d] = loop.tile.extents[d] = std::max(size, now.size());
+    loop.work.tile[d] = loop.tile.extents[d] =
+        std::max(size, std::min(now.size(), kLongestGrownTile));
   loop.domain.set[d] = range;
   loop.work.bounds.start[d] = loop.domain.box.start[d] = now.start;
   loop.work.bounds.stop[d] = loop.domain.box.stop[d] = now.stop;

@@ -41,17 +41,19 @@ void TimeBlock::add(Step& step) {
   push(std::move(pass));
 }
 
-bool TimeBlock::add(const Statement& statement, const Transfer& transfer) {
+bool TimeBlock::takes(const Statement& statement) {
   const RoundRole role = roles_.at(&statement);
   if (role == RoundRole::Barrier) run();
-  if (role != RoundRole::Transfer) return false;
+  return role == RoundRole::Transfer;
+}
+
+void TimeBlock::add(const Statement& statement, const Transfer& transfer) {
   const auto number = [](const std::byte* data) { return reinterpret_cast<intptr_t>(data); };
-  push({.role = role,
+  push({.role = RoundRole::Transfer,
         .statement = &statement,
         .transfer = transfer,
         .touches = {{number(transfer.to), true},
                     {number(transfer.from), transfer.kind == Transfer::Kind::Exchange}}});
-  return true;
 }
 
 void TimeBlock::release(const Step& step) {
@@ -151,8 +153,11 @@ void TimeBlock::push(Pass pass) {
     run();
     lag = counter_.add(pass.touches);
   }
-  if (const char* text = getenv(passes_.empty() ? "FB_FIRST" : "FB_LATER"))
-    for (WithLoop::Frozen& frozen : pass.loops) frozen.prefetch(atoi(text));
+  // Only a statement's first pass waits for memory. The rows ahead of any other are not needed
+  // soon.
+  if (std::ranges::count(passes_, pass.statement, &Pass::statement) > 0) {
+    for (WithLoop::Frozen& frozen : pass.loops) frozen.stop_prefetching();
+  }
   lags_.push_back(lag);
   passes_.push_back(std::move(pass));
 }

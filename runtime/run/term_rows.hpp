@@ -35,7 +35,7 @@ struct TermRows {
     const int64_t padded_rows = bytes <= kShortRow && stride >= kShortRow ? rows - 1 : 0;
     alignas(64) std::array<std::byte, kPackedBytes + kShortRow> packed;
     for (int64_t row = 0; row < rows;) {
-      if (4 * bytes > kPackedBytes) {
+      if (8 * bytes >= kPackedBytes) {
         visit(data + row++ * stride, count);
         continue;
       }

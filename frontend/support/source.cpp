@@ -141,7 +141,7 @@ SourcePlace Span::located() const {
   if (!source) return {};
   const Span own = original();
   const std::string_view text = own.source->text;
-  int line = 1;
+  int line = own.source->first_line;
   for (size_t i = 0; i < own.begin; ++i) {
     line += text[i] == '\n' || (text[i] == '\r' && text.substr(i + 1, 1) != "\n");
   }

@@ -49,6 +49,8 @@ struct Source {
   std::vector<std::shared_ptr<const Source>> imports;
   /// Whether this text was read because another imports it.
   bool is_imported = false;
+  /// The number of the first line, which is not 1 for a later part of what has been typed.
+  int first_line = 1;
 
   /// Whether `other` is this text or one of its imports.
   bool reaches(const Source& other) const;

@@ -93,7 +93,7 @@ class Writer {
   void add(Span span) {
     const auto [entry, is_new] = sources_.try_emplace(span.source, sources_.size());
     all(entry->second, span.begin);
-    if (is_new) all(path_of(*span.source), span.source->text);
+    if (is_new) all(path_of(*span.source), span.source->text, span.source->first_line);
   }
 
   const Module& m_;

@@ -34,8 +34,8 @@ std::pair<llvm::DIFile*, unsigned> LineTables::locate(Span span) {
       if (span.source->text[at] == '\n') file.line_starts.push_back(at + 1);
     }
   }
-  return {file.entry,
-          std::ranges::upper_bound(file.line_starts, span.begin) - file.line_starts.begin()};
+  return {file.entry, std::ranges::upper_bound(file.line_starts, span.begin) -
+                          file.line_starts.begin() + span.source->first_line - 1};
 }
 
 void LineTables::describe(llvm::Function& function, Span whole,

@@ -71,15 +71,15 @@ TEST_SUITE("jit") {
     CHECK(on_levels("o @ (K: 1 .. 9) <- u[K - 1];") == "K");
     CHECK(on_levels("o @ (K: 8 .. 9) <- u[K - 1];") == "J");
     CHECK(on_levels("o @ (K: n .. 9) <- u[K - 1];") == "K");
-    CHECK(on_levels("o @ (K: n .. 2) <- u[K - 1];") == "J");
-    CHECK(on_levels("s <- fold(plus, 0) { (I: 0 .. 2, J: 0 .. 600, K: n .. 2): u; };") == "J");
+    CHECK(on_levels("o @ (K: n + 7 .. 9) <- u[K - 1];") == "J");
+    CHECK(on_levels("s <- fold(plus, 0) { (I: 0 .. 2, J: 0 .. 600, K: n + 7 .. 9): u; };") == "J");
     // So few points are not worth more code, and so few columns would fill no vector either.
-    CHECK(on_levels("o @ (K: n .. 2) <- u[K - 1];", 20) == "K");
+    CHECK(on_levels("o @ (K: n + 7 .. 9) <- u[K - 1];", 20) == "K");
     CHECK(on_levels("o @ (K: 8 .. 9) <- u[K - 1];", 2) == "K");
   }
 
   TEST_CASE("one level of a mesh runs in vectors across its elements") {
-    for (const char* levels : {"7 .. 8", "n .. 2"}) {
+    for (const char* levels : {"7 .. 8", "n + 6 .. 8"}) {
       const Shaped tables(on_edges("", levels), {{"K", 8}}, "icosahedral:R2B3", false);
       CHECK(tables.vector_axes() == "Edge");
       const Shaped lattice(on_edges("", levels), {{"K", 8}}, "icosahedral:R2B3");

@@ -77,7 +77,8 @@ Session::Session(std::shared_ptr<RuntimeState> state)
 }
 
 std::shared_ptr<const Source> Session::source_of(const std::string& text) const {
-  return std::make_shared<Source>(Source{name_, std::string(line_ - 1, '\n') + text});
+  return std::make_shared<Source>(
+      Source{.name = name_, .text = text, .first_line = static_cast<int>(line_)});
 }
 
 void Session::evaluate(const std::string& input, const std::string& name, int64_t line) {
@@ -113,8 +114,10 @@ void Session::take_import(const syntax::Name& wanted) {
   std::string text = wanted.span.source->text.substr(0, wanted.span.end) + ";";
   std::replace_if(
       text.begin(), text.begin() + wanted.span.begin, [](char c) { return c != '\n'; }, ' ');
-  Loaded file{.typed = std::make_shared<Source>(Source{name_, std::move(text)}),
-              .is_watched = true};
+  Loaded file{
+      .typed = std::make_shared<Source>(Source{
+          .name = name_, .text = std::move(text), .first_line = wanted.span.source->first_line}),
+      .is_watched = true};
   file.options.path = std::filesystem::absolute(name_.empty() ? "<input>" : name_);
   load(wanted.text, std::move(file));
 }

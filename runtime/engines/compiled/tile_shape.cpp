@@ -60,11 +60,11 @@ class Chooser {
       while (footprint() > cache_bytes && halve(d)) {
       }
     }
+    cut_across_layouts();
     for (const int d : order) {
       while (!nest_.folded.has(loops_[d]) && totals_bytes() > cache_bytes / 2 && halve(d)) {
       }
     }
-    cut_across_layouts();
     for (int d = 0; d < rank(); ++d) {
       while (workers > 1 && tasks() < kTasksPerWorker * workers && points() >= 2 * kPointsPerTask &&
              !nest_.uncut.has(loops_[d]) && halve(d)) {

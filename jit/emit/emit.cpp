@@ -43,6 +43,18 @@ unsigned lanes_for(const Module& m, const Nest& nest, const Kernel& kernel, cons
   return target.traits.lanes(widest) * (doubled ? 2 : 1);
 }
 
+/// The condition on which all values of a costly kernel choose, if that is the same everywhere. The
+/// kernel then has a function for each side. Otherwise the result is null.
+Expr switch_of(const Kernel& kernel) {
+  if (kernel.stores.empty() || kernel.cost < kWorthSkipping) return nullptr;
+  Expr first = kernel.stores[0].value;
+  const auto chooses = [&](const Kernel::Store& store) {
+    return store.value->op == Op::Select && (*store.value)[0] == (*first)[0];
+  };
+  return std::ranges::all_of(kernel.stores, chooses) && (*first)[0]->uniform() ? (*first)[0]
+                                                                               : nullptr;
+}
+
 class Emitter {
  public:
   Emitter(llvm::Function& function, const Module& module, const Nest& nest, const Kernel& kernel,
@@ -58,24 +70,32 @@ class Emitter {
         addresses_(b_, loops_, module, nest, kernel, [this](Expr e) { return value(e); }),
         loads_(b_, loops_, addresses_, arithmetic_, nest, kernel, target.traits, emit_value_) {}
 
-  void run() {
+  /// Makes the kernel leave its work to `other` unless `condition` holds.
+  void run_only_if(Expr condition, llvm::Function& other) {
+    SkippedBlock block(b_, loops_, 0, value(condition), false, nullptr);
+    loops_.enter(0);
+    llvm::Function& own = *b_.GetInsertBlock()->getParent();
+    b_.CreateCall(&other, {own.getArg(0), own.getArg(1), own.getArg(2)});
+    block.close_by_returning();
+  }
+
+  /// `values` has what each of the kernel's stores writes.
+  void run(std::span<const Expr> values) {
     emit_all(kernel_.starts, {loops_.active()});
     for (Expr start : kernel_.starts) states_.push_back(loops_.carried(in_lanes(start)));
-    open_windows();
-    std::vector<Expr> values(kernel_.stores.size());
-    std::ranges::transform(kernel_.stores, values.begin(), &Kernel::Store::value);
+    open_windows(values);
     emit_all(values, {loops_.active()});
     std::vector<Write> writes;
-    writes.reserve(kernel_.stores.size());
-    for (const Kernel::Store& store : kernel_.stores) writes.push_back(prepare(store));
-    for (size_t n = 0; n < states_.size(); ++n)
-      loops_.carry(states_[n], in_lanes(kernel_.stores[n].value));
+    writes.reserve(values.size());
+    for (size_t n = 0; n < values.size(); ++n)
+      writes.push_back(prepare(kernel_.stores[n], values[n]));
+    for (size_t n = 0; n < states_.size(); ++n) loops_.carry(states_[n], in_lanes(values[n]));
     for (const Kernel::Prefetch& prefetch : kernel_.prefetches)
       loads_.prefetch(prefetch, m_.fields[nest_.buffers[prefetch.buffer].field].dtype);
     for (Expr load : kernel_.ahead) loads_.prefetch(load);
     emit_stores(b_, loops_, kernel_, target_.traits, std::move(writes));
     loops_.close();
-    loads_.rim().split();
+    loads_.rim().split(kernel_);
   }
 
   const std::map<Value*, Span>& spans() const { return spans_; }
@@ -232,7 +252,7 @@ class Emitter {
   void emit_skip(const Skip& skip, Need need) {
     for (Expr input : skip.inputs) results_of(input, need);
     SkippedBlock block(b_, loops_, skip.level, results_of(skip.condition, need)[0], skip.holds,
-                       need.lanes);
+                       need.lanes, skip.is_marginal);
     Known known = known_;
     Addresses::Emitted addresses = addresses_.save(kNone);
     need.lanes = block.lanes();
@@ -256,11 +276,11 @@ class Emitter {
     }
   }
 
-  void open_windows() {
+  void open_windows(std::span<const Expr> values) {
     const bool strided = &kernel_ == &nest_.root() && nest_.strided.has(kernel_.vector_axis);
     if (!kernel_.ends_in_vectors() || strided) return;
     const auto fits = [this](Expr e, int64_t stride) { return loads_.fits_window(e, stride); };
-    const std::vector<Window> windows = find_windows(kernel_, lanes_, fits);
+    const std::vector<Window> windows = find_windows(values, kernel_.vector_axis, lanes_, fits);
     std::map<WindowPart, std::vector<Expr>> by_part;
     for (const Window& window : windows) {
       for (const WindowPart part : parts_of(window)) by_part[part].push_back(window.last());
@@ -313,12 +333,12 @@ class Emitter {
     return known_.parts[{e, part}] = operation(e, operands);
   }
 
-  Write prepare(const Kernel::Store& store) {
+  Write prepare(const Kernel::Store& store, Expr e) {
     const Buffer& buffer = nest_.buffers[store.buffer];
-    Write write{in_lanes(store.value), addresses_.of(buffer, store.indices), buffer.streams};
+    Write write{in_lanes(e), addresses_.of(buffer, store.indices), buffer.streams};
     loops_.enter(loops_.innermost());
     write.data = b_.CreateZExtOrBitCast(
-        write.data, write.data->getType()->getWithNewType(loads_.memory_type(store.value->dtype)));
+        write.data, write.data->getType()->getWithNewType(loads_.memory_type(e->dtype)));
     return write;
   }
 
@@ -338,10 +358,8 @@ class Emitter {
   std::map<Value*, Span> spans_;
 };
 
-}  // namespace
-
-void emit_kernel(llvm::Module& output, const std::string& symbol, const Module& module,
-                 const Nest& nest, const Kernel& kernel, const Target& target, LineTables* lines) {
+llvm::Function& declare_kernel(llvm::Module& output, const std::string& symbol,
+                               const Target& target) {
   llvm::LLVMContext& context = output.getContext();
   llvm::Type* pointer = llvm::PointerType::getUnqual(context);
   llvm::Function* function = llvm::Function::Create(
@@ -354,9 +372,28 @@ void emit_kernel(llvm::Module& output, const std::string& symbol, const Module& 
   for (const auto& [n, name] :
        {std::pair(0, "arguments"), std::pair(1, "start"), std::pair(2, "stop")})
     function->getArg(n)->setName(name);
-  Emitter emitter(*function, module, nest, kernel, target);
-  emitter.run();
-  if (lines) lines->describe(*function, nest.span_of(kernel), emitter.spans());
+  return *function;
+}
+
+}  // namespace
+
+void emit_kernel(llvm::Module& output, const std::string& symbol, const Module& module,
+                 const Nest& nest, const Kernel& kernel, const Target& target, LineTables* lines) {
+  Expr condition = switch_of(kernel);
+  const auto emit = [&](llvm::Function& function, llvm::Function* other) {
+    std::vector<Expr> values(kernel.stores.size());
+    std::ranges::transform(kernel.stores, values.begin(), [&](const Kernel::Store& store) {
+      return condition ? (*store.value)[other ? 1 : 2] : store.value;
+    });
+    Emitter emitter(function, module, nest, kernel, target);
+    if (other) emitter.run_only_if(condition, *other);
+    emitter.run(values);
+    if (lines) lines->describe(function, nest.span_of(kernel), emitter.spans());
+  };
+  llvm::Function& function = declare_kernel(output, symbol, target);
+  llvm::Function* other = condition ? &declare_kernel(output, symbol + ".else", target) : nullptr;
+  if (other) emit(*other, nullptr);
+  emit(function, other);
 }
 
 }  // namespace fencil

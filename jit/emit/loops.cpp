@@ -104,6 +104,19 @@ Value* Loops::reaching(int64_t before, bool on_entry) {
   return mask = b_.CreateICmpULT(done, count);
 }
 
+std::vector<Value*> Loops::end_masks() const {
+  std::vector<Value*> masks;
+  for (const auto& [key, mask] : reaching_) {
+    if (!key.second) masks.push_back(mask);
+  }
+  return masks;
+}
+
+std::pair<Value*, Value*> Loops::full_counters() {
+  enter(0);
+  return {vector_loop().first, b_.CreateSub(vector_loop().stop, b_.getInt64(lanes_ - 1))};
+}
+
 Value* Loops::narrow(Value* wide) {
   return b_.CreateVectorSplat(lanes_, b_.CreateTrunc(wide, b_.getInt32Ty()));
 }

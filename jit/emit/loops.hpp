@@ -51,6 +51,11 @@ class Loops {
   /// start. With `on_entry`, the mask is for an imagined iteration before the first. The mask
   /// ignores the gaps of a strided set.
   llvm::Value* reaching(int64_t before, bool on_entry);
+  /// The masks that reaching() has made for the iterations. All of them are full in an iteration
+  /// whose counter lies in full_counters().
+  std::vector<llvm::Value*> end_masks() const;
+  /// Emits the first and the stop of the counters at which a vector lies within the loop's range.
+  std::pair<llvm::Value*, llvm::Value*> full_counters();
 
   /// A value from the previous iteration of the innermost loop, and `first` in the first one.
   llvm::PHINode* carried(llvm::Value* first) { return carried(first, innermost()); }

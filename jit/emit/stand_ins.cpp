@@ -29,7 +29,7 @@ llvm::Value* aim_load(llvm::IRBuilder<>& builder, llvm::Value* address, llvm::Va
 llvm::Value* spare_memory(llvm::IRBuilder<>& builder, llvm::Type* type) {
   const llvm::IRBuilderBase::InsertPointGuard guard(builder);
   builder.SetInsertPointPastAllocas(builder.GetInsertBlock()->getParent());
-  llvm::AllocaInst* memory = builder.CreateAlloca(type, nullptr, "stand_in");
+  llvm::AllocaInst* memory = builder.CreateAlloca(type, nullptr, "spare");
   // A larger alignment would cost the kernel a register for its frame.
   memory->setAlignment(llvm::Align(sizeof(int64_t)));
   return memory;

@@ -1,5 +1,6 @@
 #include "jit/emit/wrapping.hpp"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
@@ -174,7 +175,7 @@ Value* Rim::load(const Stretch& stretch, Value* mask) {
   return around;
 }
 
-Value* Rim::stays_inside(BasicBlock* head) {
+Value* Rim::stays_inside(BasicBlock* head, Value* counter) {
   // For each base and cycle, the offsets of the lanes.
   std::vector<std::tuple<Value*, Cycle, Halo>> reaches;
   for (const Choice& choice : choices_) {
@@ -189,20 +190,31 @@ Value* Rim::stays_inside(BasicBlock* head) {
       std::get<2>(*same) = std::get<2>(*same) | reach;
     }
   }
-  Value* all = nullptr;
+  // For each base, its first value that is inside and the stop of those.
+  llvm::MapVector<Value*, std::pair<Value*, Value*>> ranges;
+  if (counter) ranges[counter] = loops_.full_counters();
+  loops_.enter(0);
   for (const auto& [base, cycle, reach] : reaches) {
+    Value* first = b_.getInt64(cycle.shortest.first - reach.least);
+    Value* stop = b_.CreateAdd(cycle.count, b_.getInt64(cycle.shortest.first - reach.most));
+    const auto [entry, is_new] = ranges.try_emplace(base, first, stop);
+    if (is_new) continue;
+    entry->second = {b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, entry->second.first, first),
+                     b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, entry->second.second, stop)};
+  }
+  Value* all = nullptr;
+  for (const auto& [base, range] : ranges) {
     loops_.enter(0);
-    Value* room = b_.CreateSub(cycle.count, b_.getInt64(reach.size()));
+    Value* room = b_.CreateSub(range.second, range.first);
     room = b_.CreateSelect(b_.CreateIsNeg(room), b_.getInt64(0), room);
     b_.SetInsertPoint(head);
-    Value* fits =
-        b_.CreateICmpULT(b_.CreateAdd(base, b_.getInt64(reach.least - cycle.shortest.first)), room);
+    Value* fits = b_.CreateICmpULT(b_.CreateSub(base, range.first), room);
     all = all ? b_.CreateAnd(fits, all) : fits;
   }
   return all ? all : b_.getFalse();
 }
 
-void Rim::split() {
+void Rim::split(const Kernel& kernel) {
   if (choices_.empty()) return;
   BasicBlock* head = loops_.block(loops_.innermost());
   BasicBlock* body = head->splitBasicBlock(head->getFirstNonPHIIt(), "inside");
@@ -221,7 +233,8 @@ void Rim::split() {
   // The choice is made at the top of the body. A load whose start is not known there always wraps.
   std::erase_if(choices_, [&](const Choice& each) { return !can_hoist(each.stretch.base, plain); });
   for (const Choice& choice : choices_) hoist(choice.stretch.base, plain, head);
-  Value* is_inside = stays_inside(head);
+  Value* is_inside =
+      stays_inside(head, kernel.ends_in_vectors() ? loops_.counter(kernel.vector_axis) : nullptr);
   b_.SetInsertPoint(head);
 
   llvm::ValueToValueMapTy copy_of;
@@ -244,6 +257,10 @@ void Rim::split() {
     unused.emplace_back(copy_of.lookup(straight));
     around->replaceAllUsesWith(straight);
     unused.emplace_back(around);
+  }
+  for (Value* mask : kernel.ends_in_vectors() ? loops_.end_masks() : std::vector<Value*>()) {
+    mask->replaceAllUsesWith(llvm::ConstantInt::getTrue(mask->getType()));
+    unused.emplace_back(mask);
   }
   llvm::RecursivelyDeleteTriviallyDeadInstructionsPermissive(unused);
 }

@@ -2,7 +2,8 @@
 //
 // Along an outer loop, wrapping is a choice of address. Along the lanes, a vector that crosses the
 // end of the axis is put together from two loads. Only the *rim* of a row has such vectors, so the
-// body of the vector loop exists twice: with plain loads, and with wrapping ones for the rim.
+// body of the vector loop exists twice: with plain loads and no masks for the ends of the row, and
+// with wrapping loads for the rim.
 #pragma once
 
 #include "jit/emit/loops.hpp"
@@ -72,7 +73,7 @@ class Rim {
   }
 
   /// Makes the two versions of the innermost loop's body. The loops must have been closed.
-  void split();
+  void split(const Kernel& kernel);
 
  private:
   /// Where a stretch starts within the cycle.
@@ -99,8 +100,9 @@ class Rim {
   llvm::Value* load_around(const Stretch& stretch, llvm::Value* mask);
   /// Shuffles a stretch out of wrapping loads that it shares with its neighbors.
   llvm::Value* load_shared(Stretch stretch);
-  /// Emits the test that no stretch of this iteration wraps, at the end of `head`.
-  llvm::Value* stays_inside(llvm::BasicBlock* head);
+  /// Emits the test that no stretch of this iteration wraps, at the end of `head`. If `counter` is
+  /// that of the vector loop, all lanes must also lie within that loop's range.
+  llvm::Value* stays_inside(llvm::BasicBlock* head, llvm::Value* counter);
 
   llvm::IRBuilder<>& b_;
   Loops& loops_;

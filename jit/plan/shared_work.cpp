@@ -26,7 +26,7 @@ std::unordered_set<Expr> uncovered_functions(const Kernel& kernel, std::span<con
   std::vector<Expr> members;
   if (kernel.ends_in_vectors()) {
     for (const Window& window :
-         find_windows(kernel, kMostLanes, [](Expr, int64_t) { return true; }))
+         find_windows(values, kernel.vector_axis, kMostLanes, [](Expr, int64_t) { return true; }))
       std::ranges::transform(window.members, std::back_inserter(members),
                              [](auto& member) { return member.second; });
   }

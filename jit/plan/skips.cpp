@@ -11,6 +11,9 @@
 namespace fencil {
 namespace {
 
+/// In additions.
+constexpr int kCostOfMisprediction = 120;
+
 class SkipFinder {
  public:
   explicit SkipFinder(const SkipScope& scope) : scope_(scope) {}
@@ -113,11 +116,18 @@ class SkipFinder {
   }
 
   void drop_cheap_tests() {
-    std::map<Test, int64_t> savings;
-    for (const Value& value : values_) savings[value.test] += saving_of(value.node);
+    for (const Value& value : values_) savings_[value.test] += saving_of(value.node);
     for (Value& value : values_) {
-      if (savings.at(value.test) < kWorthSkipping) value.test = {};
+      if (savings_.at(value.test) < kWorthSkipping) value.test = {};
     }
+  }
+
+  bool is_marginal(Test test, int level) const {
+    const auto follows_data = [](Expr e) {
+      return e->op == Op::Var || (e->op == Op::Load && !e->uniform());
+    };
+    return savings_.at(test) < kCostOfMisprediction && scope_.level_of(test.condition) == level &&
+           std::ranges::any_of(topological_order({{test.condition}}), follows_data);
   }
 
   /// One side of a choice may use the result of another choice on the same condition. Counting
@@ -142,7 +152,8 @@ class SkipFinder {
     std::unordered_set<Expr> outputs;
     for (const Value& user : values_) {
       if (user.test && numbers.try_emplace(user.skip(), skips.size()).second) {
-        skips.push_back({user.test.condition, user.test.holds, user.level});
+        skips.push_back(
+            {user.test.condition, user.test.holds, user.level, is_marginal(user.test, user.level)});
         rounds.push_back(user.round);
       }
       if (user.test) skips[numbers.at(user.skip())].values.push_back(user.node);
@@ -167,6 +178,8 @@ class SkipFinder {
   /// Operands first. A condition comes before all that is needed only under it.
   std::vector<Value> values_;
   std::unordered_map<Expr, size_t> numbers_;
+  /// The additions that each test can skip.
+  std::map<Test, int64_t> savings_;
 };
 
 }  // namespace

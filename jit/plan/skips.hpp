@@ -11,8 +11,7 @@
 
 namespace fencil {
 
-/// In additions. Skipping this much saves about as much as a mispredicted branch costs, so no
-/// pattern of lanes makes a kernel slower.
+/// In additions. Less work than this is not worth a test.
 inline constexpr int kWorthSkipping = 30;
 
 /// Values of one loop level that are needed only where `condition` equals `holds`.
@@ -20,6 +19,9 @@ struct Skip {
   Expr condition = nullptr;
   bool holds = true;
   int level = 0;
+  /// Whether the condition follows the data, and the skip saves less than a mispredicted branch
+  /// costs. This is the same for all skips of one level on one condition.
+  bool is_marginal = false;
   std::vector<Expr> values;
   /// What the values are computed from. These come before the branch.
   std::vector<Expr> inputs;

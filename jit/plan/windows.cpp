@@ -131,11 +131,9 @@ std::optional<RowIndex> as_row_index(Expr index) {
   return found;
 }
 
-std::vector<Window> find_windows(const Kernel& kernel, unsigned lanes,
+std::vector<Window> find_windows(std::span<const Expr> values, AxisId axis, unsigned lanes,
                                  const std::function<bool(Expr, int64_t)>& is_row) {
-  std::vector<Expr> values(kernel.stores.size());
-  std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
-  return WindowFinder(kernel.vector_axis, is_row).run(values, lanes);
+  return WindowFinder(axis, is_row).run(values, lanes);
 }
 
 }  // namespace fencil

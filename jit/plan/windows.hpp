@@ -27,8 +27,9 @@ struct Window {
   int64_t width() const { return members.back().first - members.front().first; }
 };
 
-/// `is_row` says whether a load may be part of a window, given the stride of its index.
-std::vector<Window> find_windows(const Kernel& kernel, unsigned lanes,
+/// `values` are what a kernel stores, and its lanes run along `axis`. `is_row` says whether a load
+/// may be part of a window, given the stride of its index.
+std::vector<Window> find_windows(std::span<const Expr> values, AxisId axis, unsigned lanes,
                                  const std::function<bool(Expr, int64_t)>& is_row);
 
 }  // namespace fencil

@@ -68,10 +68,7 @@ class WrapSimplifier {
     for (const auto& [scalar, clamped] : usual)
       are_usual = m_.apply(Op::And, are_usual, m_.apply(Op::Eq, scalar, clamped));
     Rewriter assume = simplifier(usual);
-    for (Expr& value : values) {
-      if (Expr quick = assume(value); quick != value)
-        value = m_.choose(Op::Select, are_usual, quick, value);
-    }
+    for (Expr& value : values) value = m_.choose(Op::Select, are_usual, assume(value), value);
   }
 
  private:

@@ -63,7 +63,7 @@ TEST_SUITE("jit") {
     const auto stand_ins = [](const char* body) {
       const Subject subject = grid_subject(body);
       subject.check();
-      return occurrences(subject.llvm(), "stand_in");
+      return occurrences(subject.llvm(), "stand_in") + occurrences(subject.llvm(), "%spare");
     };
     CHECK(stand_ins("out <- a + b;") == 0);
     CHECK(stand_ins("out <- if a > 0 then b[K + 1] else a;") == 0);
@@ -93,7 +93,7 @@ TEST_SUITE("jit") {
   TEST_CASE("a costly side of a choice lies behind a branch") {
     for (const char* body : {
              "out <- if a > 9 then b % a else b;",
-             "out <- if n > 0 then b else b % a;",
+             "out <- a + (if n > 0 then b else b % a);",
              "out <- concat_where(K < 3, b % a, b);",
              "out <- if a > 9 and b % a > 1 then 1 else b;",
              "x = b % a; {out, b} <- if a > 9 then {x + 1, x * a} else {a, b};",
@@ -108,6 +108,15 @@ TEST_SUITE("jit") {
       INFO(body);
       check_skips_remainders(grid_subject(body));
     }
+  }
+
+  TEST_CASE("a branch that saves little lingers, unless it is easy to predict") {
+    const auto lingers = [](const char* body) {
+      return occurrences(grid_subject(body).llvm(), "%spare") > 0;
+    };
+    CHECK(lingers("out <- if a > 0 then b % a else b;"));
+    CHECK_FALSE(lingers("out <- if a > 0 then b % a % 7 % 5 % 3 else b;"));
+    CHECK_FALSE(lingers("out <- concat_where(K < 3, b % a, b);"));
   }
 
   TEST_CASE("a stage tests the conditions of its readers") {
@@ -146,10 +155,10 @@ TEST_SUITE("jit") {
   TEST_CASE("a remainder by a scalar gathers only for an unusual count") {
     Subject subject =
         grid_subject("out <- a[K = (index(K) + 1) % n] - a[K = (index(K) + n - 2) % n];");
-    CHECK(lines_with(subject.llvm(), "gather", true) > 0);
-    // The one other line declares the function.
-    CHECK(lines_with(subject.llvm(), "gather", false) == 1);
-    CHECK(occurrences(subject.llvm(), "inside.rim:") == 1);
+    const std::string code = subject.llvm();
+    const size_t unusual = code.find("define void @f.0.0.else");
+    CHECK(occurrences(code.substr(0, unusual), "gather") == 0);
+    CHECK(occurrences(code.substr(unusual), "gather") > 0);
     for (const int64_t count : {40, 37, 16, 15, 1, 0, -3, 41}) {
       INFO(count);
       Scalar{DType::Int64, count}.store(subject.arguments["n"].bytes.data());

@@ -314,7 +314,7 @@ std::string ExpressionWriter::scan(const string& type, const Place& at) {
                 {direction, type, range, argument});
   if (chance(25)) {
     return fill(
-        "scan(fn(s, x, y) -> x + (if $ > 6 then x % 3 + y % 5 - s else s / 2) - y, $, 1$)($, $)",
+        "scan(fn(s, x, y) -> x + (if $ > 6 then y % 3 + y % 5 - s else s / 2) - y, $, 1$)($, $)",
         {word({"s", "y"}), direction, range, argument, leaf(type, at)});
   }
   if (chance(60))

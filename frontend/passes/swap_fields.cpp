@@ -15,10 +15,10 @@ std::optional<Statement> take_swap(Segment& segment, const MaySwap& may_swap) {
     const auto donor = std::ranges::find(segment.outputs, heir->value->ref, &Output::target);
     if (donor == segment.outputs.end() || !may_swap(donor->target, heir->target)) continue;
     Statement swap{.kind = Statement::Kind::Swap,
-                         .target = donor->target,
-                         .span = segment.span,
-                         .ranges = segment.set,
-                         .partner = heir->target};
+                   .target = donor->target,
+                   .span = segment.span,
+                   .ranges = segment.set,
+                   .partner = heir->target};
     donor->target = heir->target;
     segment.outputs.erase(heir);
     return swap;

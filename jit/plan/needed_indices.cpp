@@ -96,12 +96,14 @@ Needed NeededIndices::after_move(Expr move, const NeededBox& box) {
   if (along.is_periodic) return move->op == Op::Shift ? whole(before.room) : Needed();
 
   Expr amount = (*move)[0];
-  if (before.room && fencil::after_move(m_, Known::Fully, move) == Known::Fully) {
-    return {*before.room + Halo{amount->attr, amount->attr},
-            {m_.apply(Op::Add, before.now.lo, amount), m_.apply(Op::Add, before.now.hi, amount)},
-            before.expected};
-  }
   std::optional<Halo> room = known(limits_of((*move)[1], axis));
+  if (before.room && fencil::after_move(m_, Known::Fully, move) == Known::Fully) {
+    const Needed moved{
+        *before.room + Halo{amount->attr, amount->attr},
+        {m_.apply(Op::Add, before.now.lo, amount), m_.apply(Op::Add, before.now.hi, amount)},
+        before.expected};
+    return room ? narrowed(moved, whole(room).now) : moved;
+  }
   if (!room) {
     Halos counters;
     for (const auto& [other, needed] : box) {
@@ -128,16 +130,45 @@ Needed NeededIndices::in_scan(Expr scan, const Needed& outside) {
   return m_.axes[scan->ref].is_periodic && levels.room != outside.room ? Needed() : levels;
 }
 
+Needed NeededIndices::narrowed(const Needed& all, Extent extent) {
+  if (!all.room || !extent) return all;
+  const std::optional<Halo> room =
+      known({clamped(extent.lo, *all.room), clamped(extent.hi, *all.room)});
+  if (!room || room == all.room) return all;
+  const Needed part = part_of(room, all.now);
+  return part.room ? part : all;
+}
+
+void NeededIndices::narrow_to_branch(Expr choice, size_t i, NeededBox& box) {
+  bool is_inside = i == 2;
+  Expr region = choice;
+  if (choice->op == Op::If) {
+    Expr condition = (*choice)[0];
+    if (condition->op < Op::Eq || condition->op > Op::Ge) return;
+    region = split_by(m_, condition, m_.boolean(true), m_.boolean(false));
+    if (region->op != Op::Where) return;
+    is_inside = (*region)[2]->is(1) == (i == 1);
+  }
+  Needed& along = box[region->ref];
+  if (m_.axes[region->ref].is_periodic || !along.room) return;
+  const Extent all = whole(along.room).now;
+  const Extent inside{clamped((*region)[0], *along.room), clamped((*region)[1], *along.room)};
+  if (is_inside) {
+    along = narrowed(along, inside);
+  } else if (inside.lo == all.lo || inside.hi == all.hi) {
+    along = narrowed(along,
+                     inside.lo == all.lo ? Extent{inside.hi, all.hi} : Extent{all.lo, inside.lo});
+  }
+}
+
 NeededBox NeededIndices::of_operand(Expr e, size_t i, NeededBox box) {
   if (is_move(e->op) && i == 1) {
     const Needed there = after_move(e, box);
     box[e->op == Op::Neighbor ? m_.connectivities[e->ref].to : e->ref] = there;
   } else if (e->op == Op::Scan) {
     box[e->ref] = in_scan(e, box[e->ref]);
-  } else if (e->op == Op::Where && i == 2 && !m_.axes[e->ref].is_periodic && box[e->ref].room) {
-    const Needed& all = box[e->ref];
-    const Needed inside = part_of(all.room, intersect(m_, all.now, {(*e)[0], (*e)[1]}));
-    if (inside.room && inside.expected < all.expected) box[e->ref] = inside;
+  } else if (e->op != Op::Iterate && e->guards(i)) {
+    narrow_to_branch(e, i, box);
   }
   NeededBox own;
   for (const AxisId axis : (*e)[i]->axes) own[axis] = box[axis];

@@ -45,6 +45,10 @@ class NeededIndices {
 
  private:
   Needed part_of(std::optional<Halo> room, Extent extent);
+  /// Leaves out what lies beyond `extent`, if that depends on no scalar and anything is left.
+  Needed narrowed(const Needed& all, Extent extent);
+  /// Narrows `box` to the indices at which a choice takes its operand `i`.
+  void narrow_to_branch(Expr choice, size_t i, NeededBox& box);
   Needed after_move(Expr move, const NeededBox& box);
   Expr folded(Expr e);
   Expr clamped(Expr index, Halo room);

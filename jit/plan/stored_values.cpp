@@ -132,9 +132,11 @@ class Chooser {
         next.density *= volume_of(demand.box) / volume_of(next.box);
       }
       if (e->op != Op::Neighbor) {
-        const bool is_constant =
-            after_move(m_, Known::Fully, e) == Known::Fully && demand.box.at(e->ref).room;
-        note_destination(e, is_constant ? next.box.at(e->ref).room : std::nullopt);
+        const std::optional<Halo> from = after_move(m_, Known::Fully, e) == Known::Fully
+                                             ? demand.box.at(e->ref).room
+                                             : std::nullopt;
+        const int64_t offset = (*e)[0]->attr;
+        note_destination(e, from ? std::optional(*from + Halo{offset, offset}) : std::nullopt);
       }
     }
     // A scan's buffer holds whole columns.

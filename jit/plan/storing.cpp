@@ -100,15 +100,21 @@ class Storer {
     Expr moved = self((*e)[1]);
     // A move that leaves the fields of its value makes all of the value missing. A temporary has
     // other bounds than those fields, so the limits have to be written out.
-    const Extent limits = needed_.limits_of((*e)[1], e->ref);
-    const Extent now = needed_.limits_of(moved, e->ref);
-    const std::optional<Halo> inside = needed_.known(limits);
-    const std::optional<Halo>& reached = chosen_.destinations.at(e);
-    const bool stays_inside = inside && reached && (*inside | *reached) == *inside;
-    if (limits && !stays_inside && (self(limits.lo) != now.lo || self(limits.hi) != now.hi)) {
-      const SpanScope span(m_, e->span);
-      moved = m_.where(e->ref, self(limits.lo), self(limits.hi), moved, m_.missing(e->dtype));
-    }
+    const Extent all{m_.integer(-kUnbounded), m_.integer(kUnbounded)};
+    const auto limits_of = [&](Expr value) {
+      const Extent own = needed_.limits_of(value, e->ref);
+      return own ? Extent{self(own.lo), self(own.hi)} : all;
+    };
+    const auto is_never_left = [&](Extent extent) {
+      const std::optional<Halo> inside = needed_.known(extent);
+      const std::optional<Halo>& reached = chosen_.destinations.at(e);
+      return inside && reached && (*inside | *reached) == *inside;
+    };
+    const Extent before = limits_of((*e)[1]);
+    const Extent now = limits_of(moved);
+    if ((before.lo != now.lo || before.hi != now.hi) &&
+        !(is_never_left(before) && is_never_left(now)))
+      moved = m_.where(e->ref, before.lo, before.hi, moved, m_.missing(e->dtype));
     return m_.rebuild(e, {self((*e)[0]), moved});
   }
 

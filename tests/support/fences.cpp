@@ -51,14 +51,10 @@ FencedField::FencedField(Field like, bool hosts, std::mt19937_64& random)
   field_.owner = hosts ? nullptr : pages_;
 }
 
-bool FencedField::check_padding(bool holes_may_change) const {
-  Field elements = field_;
-  for (Dimension& dimension : elements.dimensions) {
-    if (holes_may_change) dimension.numbering = nullptr;
-  }
-  Array filler = Array::zeros(elements.dtype, elements.counts());
+bool FencedField::check_padding() const {
+  Array filler = Array::zeros(field_.dtype, field_.counts());
   std::ranges::fill(filler.bytes, kAllBits);
-  elements.assign(filler);
+  field_.assign(filler);
   return std::ranges::all_of(usable_, [](std::byte each) { return each == kAllBits; });
 }
 

@@ -15,9 +15,8 @@ class FencedField {
   FencedField(Field like, bool hosts, std::mt19937_64& random);
 
   const Field& field() const { return field_; }
-  /// Whether all that is no element is as it was. It overwrites the elements. The holes of a
-  /// lattice count as elements if `holes_may_change` is set.
-  bool check_padding(bool holes_may_change = false) const;
+  /// Whether all that is no element is as it was. It overwrites the elements.
+  bool check_padding() const;
 
  private:
   Field field_;

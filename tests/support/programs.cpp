@@ -82,14 +82,7 @@ Outcome run(const Fencil& fencil, const Arrays& arguments, const Backend& backen
     outcome.arrays[fencil.module().fields[id].name] = whole(fencil, fields[id]);
     outcome.distributed += fields[id].distributed ? 1 : 0;
   }
-  // Fields that are swapped exchange all of their storage positions.
-  bool swaps = false;
-  if (call.compilation()) {
-    for_each_statement(call.compilation()->program().body, [&](const Statement& statement) {
-      swaps = swaps || statement.kind == Statement::Kind::Swap;
-    });
-  }
-  for (const FencedField& each : fenced) outcome.padding_hit += each.check_padding(swaps) ? 0 : 1;
+  for (const FencedField& each : fenced) outcome.padding_hit += each.check_padding() ? 0 : 1;
   return outcome;
 }
 

@@ -157,6 +157,7 @@ void wrap_along(Module& module, Statement& statement, AxisId axis) {
   Wrapper wrap(module, axis, expressions_of(statement));
   // The sets and the other scalars come first, while the outputs are set aside.
   std::vector<std::vector<Output>> outputs;
+  outputs.reserve(statement.segments.size());
   for (Segment& segment : statement.segments) outputs.push_back(std::exchange(segment.outputs, {}));
   map_expressions(statement, std::ref(wrap));
   for (size_t n = 0; n < outputs.size(); ++n) statement.segments[n].outputs = std::move(outputs[n]);

@@ -43,12 +43,14 @@ def test_sums_have_the_same_bits_however_they_are_cut(way):
     random = np.random.default_rng(1)
     u = random.normal(size=(61, 53, 19)) * 10.0 ** random.integers(-20, 20, (61, 53, 19))
     band = random.integers(-1, 6, (61, 53), dtype=np.int32)
-    arguments = text, dict(u=u, band=band), ["i", "j", "k", "ij", "jk", "bins"], "--size", "B=5"
+    arguments = text, {"u": u, "band": band}, ["i", "j", "k", "ij", "jk", "bins"], "--size", "B=5"
     plain = run(*arguments)
     wanted = [u.sum(axes) for axes in (0, 1, 2, (0, 1), (1, 2))]
     wanted.append(np.array([u[band == b].sum(0) for b in range(5)]))
     before, flags = WAYS[way]
-    for found, first, right in zip(run(*arguments, *flags, before=before), plain, wanted):
+    for found, first, right in zip(
+        run(*arguments, *flags, before=before), plain, wanted, strict=True
+    ):
         assert found.tobytes() == first.tobytes()
         np.testing.assert_allclose(found, right, 1e-9)
 
@@ -62,7 +64,7 @@ def test_steps_hand_fields_on(way, steps):
     }"""
     u, old = np.random.default_rng(2).integers(0, 9, (2, 23, 7)).astype(float)
     before, flags = WAYS[way]
-    found = run(text, dict(u=u, old=old), ["u", "old"], "--steps", steps, *flags, before=before)
+    found = run(text, {"u": u, "old": old}, ["u", "old"], "--steps", steps, *flags, before=before)
     for _ in range(steps):
         u[1:-1], old[1:-1] = u[:-2] + u[2:] - old[1:-1], u[1:-1].copy()
     np.testing.assert_array_equal(found, [u, old])

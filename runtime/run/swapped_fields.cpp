@@ -8,6 +8,27 @@
 #include "runtime/run/observer.hpp"
 
 namespace fencil {
+namespace {
+
+/// Calls `visit` for the parts of `box` that lie between the holes of the field's location.
+template <typename Visit>
+void for_each_stretch(const Field& field, const Box& box, const Visit& visit) {
+  const auto numbered = std::ranges::find_if(
+      field.dimensions, [](const Dimension& dimension) { return dimension.numbering != nullptr; });
+  if (numbered == field.dimensions.end()) {
+    visit(box);
+    return;
+  }
+  const auto d = numbered - field.dimensions.begin();
+  const std::vector<int32_t>& numbers = numbered->numbering->number;
+  for (Box part = box; part.start[d] < box.stop[d]; part.start[d] = part.stop[d] + 1) {
+    part.stop[d] = part.start[d];
+    while (part.stop[d] < box.stop[d] && numbers[part.stop[d]] >= 0) ++part.stop[d];
+    if (part.extent(static_cast<int>(d)) > 0) visit(part);
+  }
+}
+
+}  // namespace
 
 void SwappedFields::run(const Statement& statement, const Statement* cause, Backlog* backlog) {
   const FieldId a = statement.target;
@@ -80,11 +101,14 @@ void SwappedFields::move_values(Transfer::Kind kind, FieldId to, FieldId from, c
   }
   const Transfer transfer = transfer_of(kind, to, from, intersect(box, first.slice()));
   const auto move = [&](const Box& tile, int /*worker*/) {
-    if (!first.distributed) {
-      transfer.run(tile);
-    } else {
-      kind == Transfer::Kind::Copy ? copy_box(first, second, tile) : swap_box(first, second, tile);
-    }
+    for_each_stretch(first, tile, [&](const Box& part) {
+      if (!first.distributed) {
+        transfer.run(part);
+      } else {
+        kind == Transfer::Kind::Copy ? copy_box(first, second, part)
+                                     : swap_box(first, second, part);
+      }
+    });
   };
   if (transfer.box.volume() <= kElementsPerTile) {
     move(transfer.box, 0);

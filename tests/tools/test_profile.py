@@ -162,7 +162,8 @@ ON_PLANE = [":size I=40 J=40 K=8", "u <- 1.0 * index(I) * index(J) * index(K)"]
             "a <- u; b <- a[I + 1]",
             "not fused with the statement before, because it reads `a` at other positions",
         ),
-        (ON_PLANE, "u @ (I: 1 .. 40) <- u[I - 1]", "12480 values of `u` are copied first"),
+        (ON_PLANE, "u @ (I: 1 .. 5) <- u[I - 1]", "1280 values of `u` are copied first"),
+        (ON_PLANE, "u @ (I: 1 .. 40) <- u[I - 1]", "It writes `u` into a spare field"),
         (
             ON_PLANE,
             "let e = exp(sin(u)) in e + e[I + 1] + e[J + 1]",

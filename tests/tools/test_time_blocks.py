@@ -40,7 +40,8 @@ def test_steps_that_run_at_one_time_share_their_time():
 
 
 @pytest.mark.parametrize(
-    ("words", "calls"), [(["--entry", "step", "--steps", 21], 21), (["--size", "T=21"], 1)]
+    ("words", "calls"),
+    [(["--entry", "step", "--steps", 21], 21), (["--size", "T=21", "--steps", 1], 1)],
 )
 def test_a_profile_counts_every_round(words, calls):
     (whole,) = json.loads(fencil("profile", *FIELD, *words, "--json"))["fencils"]

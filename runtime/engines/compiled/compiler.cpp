@@ -103,6 +103,8 @@ bool may_swap(Environment& environment, FieldId a, FieldId b) {
                    !m.fields[b].is_resized && x.dtype == y.dtype && !x.dimensions.empty() &&
                    x.dimensions == y.dimensions && std::ranges::none_of(x.dimensions, is_blocked) &&
                    !x.owner == !y.owner && !x.distributed == !y.distributed;
+  // A spare, for which a field is compared with itself, would not keep the values of a host's halo.
+  are_alike = are_alike && (a != b || !environment.topology().is_decomposed());
   if (are_alike && x.distributed) {
     are_alike = x.distributed->partition() == y.distributed->partition() &&
                 x.distributed->array == y.distributed->array;

@@ -151,6 +151,13 @@ std::vector<std::string> explain(Environment& environment, const Compilation& co
                     "Assigning another field would save that.",
                     box.volume(), m.fields[id].name));
   }
+  for (const FieldId target : targets_of(prepared.statement)) {
+    if (m.fields[target].role != FieldRole::Snapshot) continue;
+    plan.push_back(fmt::format(
+        "It writes `{}` into a spare field, because it reads that at other positions. The two then "
+        "swap their memory, and the values are copied back at most once in a run.",
+        m.fields[target].name));
+  }
   if (std::ranges::any_of(main.nest().buffers, &Buffer::streams))
     plan.emplace_back(
         "It writes around the caches, because nothing reads its results while they could stay "

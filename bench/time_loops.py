@@ -132,7 +132,7 @@ def measure(launcher: Launcher, peers: list[str], rounds: int, small: bool) -> T
     for workload in SWEEPS:
         sized = workload.small() if small else workload
         results.sweeps.append(measure_sweep(sized, launcher, rounds))
-    # The numbers of steps are multiples of 6, after which two or three time levels are back in place.
+    # After a multiple of 6 steps, two or three time levels are back in their places.
     if "devito" in peers:
         side, steps = (64, 6) if small else (2048, 48)
         results.waves.append(measure_wave("devito", side, steps, launcher, rounds))

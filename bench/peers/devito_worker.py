@@ -1,4 +1,4 @@
-"""The acoustic wave in Devito, with two and three time levels, and with blocks of several shapes."""
+"""The acoustic wave in Devito, with two or three time levels, and blocks of several shapes."""
 
 import os
 from functools import cache, partial

@@ -1,4 +1,4 @@
-"""The acoustic wave in Numba. Its fields have a halo, so the inner loop has no test for the wrap."""
+"""The acoustic wave in Numba. Its fields have a halo, so the inner loop never wraps."""
 
 from collections.abc import Callable
 from functools import partial

@@ -14,11 +14,11 @@ std::optional<Statement> take_swap(Segment& segment, const MaySwap& may_swap) {
     if (heir->value->op != Op::Field || heir->value->ref == heir->target) continue;
     const auto donor = std::ranges::find(segment.outputs, heir->value->ref, &Output::target);
     if (donor == segment.outputs.end() || !may_swap(donor->target, heir->target)) continue;
-    const Statement swap{.kind = Statement::Kind::Swap,
-                         .target = donor->target,
-                         .span = segment.span,
-                         .ranges = segment.set,
-                         .partner = heir->target};
+    Statement swap{.kind = Statement::Kind::Swap,
+                   .target = donor->target,
+                   .span = segment.span,
+                   .ranges = segment.set,
+                   .partner = heir->target};
     donor->target = heir->target;
     segment.outputs.erase(heir);
     return swap;

@@ -111,6 +111,7 @@ class TimeLoopWriter : Choices {
   /// An index along each axis, for each P. Some lie outside the fields.
   std::string places() {
     std::vector<std::string> indices;
+    indices.reserve(axes_.size());
     for (const std::string& axis : axes_)
       indices.push_back(
           fill("$ = $", {axis, word({"abs(at) * 5", "abs(at)", "at + t", "index(P) + 4", "5"})}));

@@ -21,6 +21,7 @@ from bench import (
     report,
     saturation,
     shallow_water,
+    shapes,
     tools,
 )
 from bench.catalog import HDIFF, NABLA2, WORKLOADS, Workload
@@ -31,6 +32,7 @@ from bench.targets import Target, assess
 from bench.worker import BenchError
 
 PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon", "cpp_stencils"]
+PROBES += ["shapes"]
 PROBES += ["tools", "saturation", "shallow_water", "nas_mg", "models"]
 
 
@@ -109,6 +111,8 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.ranks = ranks.measure(untuned, arguments.rounds, arguments.small)
     if begins("cpp_stencils"):
         results.cpp_stencils = cpp_stencils.measure(untuned, arguments.rounds, arguments.small)
+    if begins("shapes"):
+        results.shapes = shapes.measure(untuned, arguments.rounds, arguments.small)
     if begins("tools"):
         results.tools = tools.measure(untuned, arguments.rounds, arguments.small)
     if begins("saturation"):

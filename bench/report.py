@@ -196,6 +196,7 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         *rank_tables(results.ranks),
         *icon_tables(results.icon),
         table_of("Stencils in text and in C++", results.cpp_stencils),
+        table_of("Moving bounds, few levels and long histories", results.shapes),
         table_of(
             "Profiling: its cost in percent, and its figures over others'", results.tools.profiles
         ),

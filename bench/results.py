@@ -17,6 +17,7 @@ from bench.race import Outcome
 from bench.ranks import RankResults
 from bench.saturation import Saturation
 from bench.shallow_water import ShallowWater
+from bench.shapes import Shape
 from bench.tools import ToolResults
 from bench.worker import THREADS
 
@@ -35,6 +36,7 @@ class Results:
     ranks: RankResults = field(default_factory=RankResults)
     icon: IconResults = field(default_factory=IconResults)
     cpp_stencils: list[CppOutcome] = field(default_factory=list)
+    shapes: list[Shape] = field(default_factory=list)
     tools: ToolResults = field(default_factory=ToolResults)
     saturation: list[Saturation] = field(default_factory=list)
     shallow_water: list[ShallowWater] = field(default_factory=list)

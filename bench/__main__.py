@@ -21,6 +21,7 @@ from bench import (
     report,
     saturation,
     shallow_water,
+    shapes,
     time_loops,
     tools,
 )
@@ -32,7 +33,7 @@ from bench.targets import Target, assess
 from bench.worker import BenchError
 
 PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon", "cpp_stencils"]
-PROBES += ["tools", "saturation", "shallow_water", "nas_mg", "models", "time_loops"]
+PROBES += ["tools", "saturation", "shallow_water", "nas_mg", "models", "shapes", "time_loops"]
 
 
 def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -110,6 +111,8 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.ranks = ranks.measure(untuned, arguments.rounds, arguments.small)
     if begins("cpp_stencils"):
         results.cpp_stencils = cpp_stencils.measure(untuned, arguments.rounds, arguments.small)
+    if begins("shapes"):
+        results.shapes = shapes.measure(untuned, arguments.rounds, arguments.small)
     if begins("tools"):
         results.tools = tools.measure(untuned, arguments.rounds, arguments.small)
     if begins("saturation"):

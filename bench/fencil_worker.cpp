@@ -177,7 +177,7 @@ class Worker {
     const MemoryGauge memory;
     const Stopwatch starting;
     CallOptions options = options_;
-    options.tuning.time_blocking = !name.ends_with("step by step");
+    if (name.ends_with("step by step")) options.tuning.time_blocking = TimeBlocking::Never;
     variant.call = std::make_unique<Executable>(fencil, arguments, scheduler_, options);
     if (!request.value("compile_only", false)) variant.call->run();
     const double start_ms = starting.ms();

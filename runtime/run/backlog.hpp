@@ -10,6 +10,9 @@ namespace fencil {
 
 class Step;
 
+/// When an engine runs several rounds of a loop at a time. The last value is for tests.
+enum class TimeBlocking : uint8_t { Never, WhereItPays, WherePossible };
+
 /// One statement in the block of a loop, or within an `if` there.
 struct RoundStatement {
   const Statement* statement = nullptr;
@@ -19,6 +22,10 @@ struct RoundStatement {
   std::span<const FieldId> controls;
   bool is_conditional = false;
 };
+
+/// The indices that a rank computes, along the Cartesian axes that ranks divide. Those of a
+/// periodic axis may go around its end.
+using Window = std::map<AxisId, Run>;
 
 /// Between two calls of run(), scalars and `controls` are up to date, and other fields may not be.
 class Backlog {

@@ -54,8 +54,8 @@ class Executor {
   /// Called before a loop that has no loop in its block. `loop` is null for the steps of a run.
   /// Returns null unless the engine wants to run several rounds at a time. The backlog lasts until
   /// the next call.
-  virtual Backlog* backlog_for(const Statement* /*loop*/,
-                               std::span<const RoundStatement> /*round*/) {
+  virtual Backlog* backlog_for(const Statement* /*loop*/, std::span<const RoundStatement> /*round*/,
+                               const Window& /*window*/) {
     return nullptr;
   }
   /// Called before a set, an offset or a condition is computed from these uniform values. Ranks use

@@ -66,7 +66,9 @@ Sequence::Sequence(Environment& environment, const std::vector<Statement>& body,
   entries_ = build(body, earlier);
   for_each(entries_, [this](Entry& entry) {
     if (entry.statement->kind == Statement::Kind::Swap) find_affected_steps(entry);
-    if (entry.statement->is_loop()) entry.round = round_of(entry.then_body);
+    // A condition that reads an element needs all of the round before.
+    const bool waits = entry.statement->kind == Statement::Kind::While && entry.reads_elements;
+    if (entry.statement->is_loop() && !waits) entry.round = round_of(entry.then_body);
   });
   step_round_ = round_of(entries_);
 }
@@ -296,7 +298,7 @@ void Sequence::run(std::vector<Entry>& entries) {
 Sequence::Pace Sequence::pace_of(const Statement* loop, std::span<const RoundStatement> round,
                                  std::optional<int64_t> rounds) {
   Backlog* backlog =
-      round.empty() || rounds.value_or(2) < 2 ? nullptr : engine_.backlog_for(loop, round);
+      round.empty() || rounds.value_or(2) < 2 ? nullptr : engine_.backlog_for(loop, round, {});
   if (!backlog) return {};
   if (!rounds) return {backlog, backlog->rounds()};
   // Groups of equal size leave no short one at the end.
@@ -317,8 +319,8 @@ void Sequence::repeat(std::vector<Entry>& body, Pace pace, const GoesOn& goes_on
         const bool is_due = ticks() - last_pause_ > kPauseInterval;
         if (is_due) last_pause_ = ticks();
         if (is_due && environment_.between_rounds) environment_.between_rounds();
-        if (!backlog_)
-          between = engine_.any(is_due) ? 1 : std::min(2 * between, kMostRoundsPerPause);
+        const bool was_due = engine_.any(is_due);
+        if (!backlog_) between = was_due ? 1 : std::min(2 * between, kMostRoundsPerPause);
         left = between;
       }
       run(body);

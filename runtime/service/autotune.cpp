@@ -17,16 +17,16 @@ constexpr int kRounds = 5;
 constexpr double kGain = 0.97;
 
 std::string text_of(const Tuning& t) {
-  return fmt::format("{} {} {} {:d} {:d} {:d} {}", t.recompute_limit, t.kernel_limit, t.cache_bytes,
-                     t.streaming_stores, t.prefetch, t.time_blocking, t.trip_cost);
+  return fmt::format("{} {} {} {:d} {:d} {}", t.recompute_limit, t.kernel_limit, t.cache_bytes,
+                     t.streaming_stores, t.prefetch, t.trip_cost);
 }
 
-std::optional<Tuning> parse_tuning(const std::string& text) {
-  Tuning t;
+/// The text has only the settings that a search varies. The others stay as they are in `t`.
+std::optional<Tuning> parse_tuning(const std::string& text, Tuning t) {
   std::istringstream words(text);
   words.imbue(std::locale::classic());
   if (!(words >> t.recompute_limit >> t.kernel_limit >> t.cache_bytes >> t.streaming_stores >>
-        t.prefetch >> t.time_blocking >> t.trip_cost))
+        t.prefetch >> t.trip_cost))
     return std::nullopt;
   return t;
 }
@@ -131,7 +131,8 @@ Tuning autotune(const Fencil& fencil, const std::vector<Field>& arguments,
   const std::string key = key_of(fencil, arguments, scheduler->workers(), options);
   std::string text = disk ? join(disk->find(key).value_or(std::vector<std::string>())) : "";
   if (Communicator* ranks = fencil.topology()->ranks()) text = ranks->broadcast(0, text);
-  if (const std::optional<Tuning> remembered = parse_tuning(text)) return *remembered;
+  if (const std::optional<Tuning> remembered = parse_tuning(text, options.tuning))
+    return *remembered;
   const Tuning best = Search(fencil, arguments, scheduler, options).run();
   if (disk) disk->store(key, {text_of(best)});
   return best;

@@ -82,6 +82,7 @@ Counters Executable::counters() const {
   if (among_ranks_) {
     all.visited += among_ranks_->elements_visited();
     all.messages = among_ranks_->mailbox().messages;
+    all.deep_exchanges = among_ranks_->mailbox().deep_exchanges;
     all.message_bytes = among_ranks_->mailbox().bytes;
   }
   return all;
@@ -146,7 +147,9 @@ void Executable::build(const Fencil& fencil, const std::vector<Field>& arguments
     if (options.poison) poison_temporaries(*environment_, compilation_->program());
     engine_ = std::move(execution);
   }
-  if (ranks) among_ranks_ = std::make_unique<RankExecutor>(*environment_, *engine_);
+  const GhostCosts costs{interpreted ? TimeBlocking::Never : tuning_.time_blocking,
+                         tuning_.cache_bytes};
+  if (ranks) among_ranks_ = std::make_unique<RankExecutor>(*environment_, *engine_, costs);
   sequence_ = std::make_unique<Sequence>(*environment_,
                                          (interpreted ? program_ : compilation_->program()).body,
                                          ranks ? *among_ranks_ : *engine_, scheduler_.get());

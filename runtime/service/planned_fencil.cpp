@@ -21,7 +21,8 @@ ProgramSchedule PlannedFencil::schedule(int workers) {
                               tuning_.time_blocking);
   std::optional<RankExecutor> among_ranks;
   Executor* executor = &collector;
-  if (ranks) executor = &among_ranks.emplace(*environment_, collector);
+  const GhostCosts costs{tuning_.time_blocking, tuning_.cache_bytes};
+  if (ranks) executor = &among_ranks.emplace(*environment_, collector, costs);
   ProgramSchedule schedule;
   together(ranks, [&] {
     Sequence sequence(*environment_, compilation_->program().body, *executor, nullptr);

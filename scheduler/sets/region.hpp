@@ -21,6 +21,10 @@ struct Run {
   auto operator<=>(const Run&) const = default;
 };
 
+inline Run common_part(Run a, Run b) {
+  return {std::max(a.start, b.start), std::min(a.stop, b.stop)};
+}
+
 /// A set of indices as runs in ascending order. No run is empty, and no two runs touch.
 using Runs = std::vector<Run>;
 

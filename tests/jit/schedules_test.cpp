@@ -201,7 +201,7 @@ TEST_SUITE("jit") {
     CHECK(block.rounds > 4);
     CHECK(block.lag[kRows] == 2 * (block.rounds - 1));
     CHECK(block.lag[kRows] <= block.shape.room());
-    CHECK(block.shape.axes[kRows].wraps);
+    CHECK(block.shape.axes[kRows].wraps());
     CHECK(block.shape.slabs % 2 == 0);
     CHECK(blocks(leapfrog, 40).empty());
     // Each round needs all of the round before.

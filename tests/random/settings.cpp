@@ -41,6 +41,7 @@ Backend random_backend(std::mt19937_64& random, bool colorize, bool strict) {
   // The programs' sets are small, and seldom have only one index along an axis.
   backend.options.narrow_limit = std::array{1, 3, 6}[random() % 3];
   backend.options.least_narrow_points = 0;
+  backend.options.tuning.time_blocking = TimeBlocking::WherePossible;
   backend.name = fmt::format(
       "{}, {}, layout {}, scheduler {}, {} bits, recompute {}, kernel {}, cache {}, memory {}, "
       "narrow {}, trip {}",

@@ -1,7 +1,8 @@
 // Random programs give the bits of one process on any number of ranks, over several steps.
 #include <doctest/doctest.h>
 
-#include "tests/random/settings.hpp"
+#include "tests/random/time_loops.hpp"
+#include "tests/run/checks.hpp"
 #include "tests/support/comparison.hpp"
 #include "tests/support/world.hpp"
 
@@ -70,11 +71,43 @@ void check_programs(const std::vector<TestMesh>& settings) {
   CHECK(total(tally.overlapped) > 0);
 }
 
+void check_loops_on_ranks(const std::vector<TestMesh>& settings) {
+  Seeds range = seeds(std::max(80 / world()->size(), 20));
+  range.first += uint64_t{1'000'000} * world()->size();
+  int64_t deep_exchanges = 0;
+  for (uint64_t seed = range.first; seed < range.first + range.count; ++seed) {
+    const TestMesh& setting = settings[seed % settings.size()];
+    const TimeLoop loop = random_time_loop(seed, setting);
+    std::mt19937_64 random(seed);
+    Backend backend = random_backend(random, random() % 4 > 0, true);
+    backend.options.tuning.cache_bytes = loop.cache_bytes / world()->size();
+    const Fencil shared =
+        load(loop.text, setting.topology(backend.colorize, always_distributed(random() % 2 == 0)));
+    const Fencil alone = load(loop.text, setting.topology(backend.colorize));
+    INFO("seed ", seed, ": ", backend.name, "\n", loop.text);
+    const Arrays arguments = random_arguments(alone, loop.extents, seed);
+    Backend reference = {.options = backend.options};
+    reference.options.tuning.time_blocking = TimeBlocking::Never;
+    Outcome expected;
+    if (!refusal([&] { expected = run(alone, arguments, reference, loop.steps); }).empty()) {
+      CHECK_THROWS_AS(run(shared, arguments, backend, loop.steps), RankFailure);
+      continue;
+    }
+    const Outcome found = run(shared, arguments, backend, loop.steps);
+    CHECK(first_difference(expected.arrays, found.arrays) == "");
+    deep_exchanges += found.counters.deep_exchanges > 0;
+  }
+  if (world()->rank() == 0) MESSAGE("loops: ", range.count, ", with deep ghosts: ", deep_exchanges);
+  CHECK(deep_exchanges > 0);
+}
+
 }  // namespace
 
 TEST_SUITE("ranks" * doctest::skip(!world())) {
   TEST_CASE("random Cartesian programs on ranks") { check_programs({{}}); }
   TEST_CASE("random programs on meshes on ranks") { check_programs(test_meshes()); }
+  TEST_CASE("random time loops on ranks") { check_loops_on_ranks({{}}); }
+  TEST_CASE("random time loops on meshes on ranks") { check_loops_on_ranks(time_loop_meshes()); }
 }
 
 }  // namespace fencil::test

@@ -87,7 +87,7 @@ TEST_SUITE("run") {
       const std::string loop = fmt::format("for t in 0 .. 11 {{ {} }}", block);
       Backend backend = with_small_cache();
       CHECK(counters_of_block(loop, backend).in_time_blocks == 11 * statements);
-      backend.options.tuning.time_blocking = false;
+      backend.options.tuning.time_blocking = TimeBlocking::Never;
       CHECK(counters_of_block(loop, backend).in_time_blocks == 0);
     }
   }
@@ -104,6 +104,12 @@ TEST_SUITE("run") {
       b @ (I: 0 .. hi(x, I)) <- x;
     })";
     CHECK(counters_of_block(block, with_small_cache()).in_time_blocks == 6 * 4 * 2);
+  }
+
+  TEST_CASE("a loop whose condition reads an element sees it after every round") {
+    const char* block = R"(a <- 0;
+      while (a[I = 40, J = 5] < 5) { a @ inner <- maximum(a[I - 1], a[I + 1]) + 1; n <- n + 1; })";
+    CHECK(counters_of_block(block, with_small_cache()).in_time_blocks == 0);
   }
 
   TEST_CASE("a loop in time blocks stops after a whole round") {

@@ -8,6 +8,7 @@
 #include "jit/code/loaded_code.hpp"
 #include "jit/plan/memory_hints.hpp"
 #include "jit/plan/narrow_axes.hpp"
+#include "runtime/run/backlog.hpp"
 #include "runtime/run/environment.hpp"
 #include "scheduler/threads/scheduler.hpp"
 
@@ -25,8 +26,7 @@ struct Tuning {
   /// The additions that take as long as writing a value to main memory and reading it back. It
   /// decides which values are stored in temporaries.
   int trip_cost = 40;
-  /// Whether several rounds of a loop may run in one pass over memory.
-  bool time_blocking = true;
+  TimeBlocking time_blocking = TimeBlocking::WhereItPays;
 
   bool operator==(const Tuning&) const = default;
 };

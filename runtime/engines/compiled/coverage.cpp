@@ -74,6 +74,31 @@ int Coverage::chains_of(const Segment& segment) {
   return joined(roots, {});
 }
 
+void Coverage::follow_chains(const Segment& segment, AxisId location,
+                             std::vector<int32_t> positions, const Visit& visit) {
+  // Chains have greater numbers than those that go on from them.
+  std::map<std::pair<int, AxisId>, std::vector<int32_t>, std::greater<>> pending;
+  pending[{chains_of(segment), location}] = std::move(positions);
+  while (!pending.empty()) {
+    auto entry = pending.extract(pending.begin());
+    std::vector<int32_t>& here = entry.mapped();
+    std::ranges::sort(here);
+    here.erase(std::unique(here.begin(), here.end()), here.end());
+    visit(entry.key().second, here);
+    for (const auto& [connectivity, rest] : chains_[entry.key().first]) {
+      const Connectivity& link = environment_.module().connectivities[connectivity];
+      const BoundTable& table = environment_.table(connectivity);
+      std::vector<int32_t>& reached = pending[{rest, link.to}];
+      for (const int32_t position : here) {
+        for (int slot = 0; slot < link.width; ++slot) {
+          if (const int32_t neighbor = table.neighbor(position, slot); neighbor >= 0)
+            reached.push_back(neighbor);
+        }
+      }
+    }
+  }
+}
+
 const std::vector<uint8_t>& Coverage::regular(int chains) {
   std::vector<uint8_t>& all = regular_[chains];
   if (!all.empty()) return all;
@@ -94,23 +119,27 @@ const std::vector<uint8_t>& Coverage::regular(int chains) {
 }
 
 std::shared_ptr<const ElementSplit> Coverage::split(AxisId location, const Range& numbers,
-                                                    Run positions, std::optional<int> chains,
-                                                    Halo rows, Halo columns) {
+                                                    Run positions, const Runs* held,
+                                                    std::optional<int> chains, Halo rows,
+                                                    Halo columns) {
   return splits_.get(
-      {location, numbers.lb, numbers.ub, numbers.step, numbers.width, positions.start,
-       positions.stop, chains.value_or(kNone), rows.least, rows.most, columns.least, columns.most},
-      [&] { return make_split(location, numbers, positions, chains, rows, columns); });
+      {{location, numbers.lb, numbers.ub, numbers.step, numbers.width, positions.start,
+        positions.stop, chains.value_or(kNone), rows.least, rows.most, columns.least, columns.most},
+       held ? std::optional(*held) : std::nullopt},
+      [&] { return make_split(location, numbers, positions, held, chains, rows, columns); });
 }
 
 ElementSplit Coverage::make_split(AxisId location, const Range& numbers, Run positions,
-                                  std::optional<int> chains, Halo rows, Halo columns) {
+                                  const Runs* held, std::optional<int> chains, Halo rows,
+                                  Halo columns) {
   elements_visited += positions.size();
   const std::vector<int32_t>& number = environment_.positions(location)->number;
   std::vector<uint8_t> left(number.size());
   const bool dense = numbers.dense();
   std::transform(number.begin() + positions.start, number.begin() + positions.stop,
                  left.begin() + positions.start, [&](int32_t n) {
-                   return dense ? numbers.lb <= n && n < numbers.ub : numbers.contains(n);
+                   return (dense ? numbers.lb <= n && n < numbers.ub : numbers.contains(n)) &&
+                          (!held || contains(*held, n));
                  });
   const std::vector<uint8_t>* fits = &left;
   if (chains.value_or(0) != 0) with_deep_stack([&] { fits = &regular(*chains); });
@@ -123,18 +152,6 @@ ElementSplit Coverage::make_split(AxisId location, const Range& numbers, Run pos
     if (left[position]) made.rest.push_back(position);
   }
   return made;
-}
-
-std::shared_ptr<const ElementSplit> Coverage::restricted(
-    const std::shared_ptr<const ElementSplit>& whole, const Numbering& numbering,
-    const Runs& numbers) {
-  return restricted_.get({whole, numbers}, [&] {
-    elements_visited += std::ssize(whole->rest);
-    ElementSplit part = *whole;
-    std::erase_if(part.rest,
-                  [&](int32_t position) { return !contains(numbers, numbering.number[position]); });
-    return part;
-  });
 }
 
 std::array<std::shared_ptr<const ElementSplit>, 2> Coverage::divided(

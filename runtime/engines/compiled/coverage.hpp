@@ -48,14 +48,17 @@ class Coverage {
   /// A number for the chains of connectivities that a segment reads through.
   int chains_of(const Segment& segment);
 
+  using Visit = std::function<void(AxisId location, std::span<const int32_t> positions)>;
+  /// Visits `positions`, and all elements that the segment reaches from them through tables.
+  void follow_chains(const Segment& segment, AxisId location, std::vector<int32_t> positions,
+                     const Visit& visit);
+
   /// A point is on the lattice if each of its colors is among `numbers` and regular along `chains`,
   /// and if its offsets by `rows` and `columns` stay inside the array. Without `chains` no point
-  /// is. Elements outside `positions` are left out altogether.
+  /// is. Elements outside `positions`, or outside `held` if that is given, are left out altogether.
   std::shared_ptr<const ElementSplit> split(AxisId location, const Range& numbers, Run positions,
-                                            std::optional<int> chains, Halo rows, Halo columns);
-  /// `whole`, with only those elements in its rest that are among `numbers`.
-  std::shared_ptr<const ElementSplit> restricted(const std::shared_ptr<const ElementSplit>& whole,
-                                                 const Numbering& numbering, const Runs& numbers);
+                                            const Runs* held, std::optional<int> chains, Halo rows,
+                                            Halo columns);
   /// Two splits without a lattice: the rest of `whole` that is among `numbers`, and the others.
   std::array<std::shared_ptr<const ElementSplit>, 2> divided(
       const std::shared_ptr<const ElementSplit>& whole, const Numbering& numbering,
@@ -73,7 +76,7 @@ class Coverage {
   using Subset = std::pair<std::shared_ptr<const ElementSplit>, Runs>;
 
   int intern(Chains chains);
-  ElementSplit make_split(AxisId location, const Range& numbers, Run positions,
+  ElementSplit make_split(AxisId location, const Range& numbers, Run positions, const Runs* held,
                           std::optional<int> chains, Halo rows, Halo columns);
   /// For each storage position, whether all of the chains follow the lookup table from there. The
   /// chains must not be empty.
@@ -83,8 +86,7 @@ class Coverage {
   std::vector<Chains> chains_ = {{}};
   std::map<Chains, int> ids_ = {{{}, 0}};
   std::map<int, std::vector<uint8_t>> regular_;
-  RecentValues<std::vector<int64_t>, ElementSplit> splits_;
-  RecentValues<Subset, ElementSplit> restricted_;
+  RecentValues<std::pair<std::vector<int64_t>, std::optional<Runs>>, ElementSplit> splits_;
   RecentValues<Subset, std::array<ElementSplit, 2>> divided_;
   /// No schedule holds one of these, so there is room for those of many statements.
   RecentValues<std::tuple<Run, const Numbering*, Runs>, Run, 64> longest_runs_;

@@ -29,12 +29,13 @@ std::unique_ptr<Step> Execution::make_step(const Statement& statement) {
 
 std::span<const WavefrontSchedule> Execution::wavefronts_of(std::span<Step* const> steps) {
   if (steps.size() == 1 && !compiled(steps[0]).schedule().has_seams()) return {};
-  if (const auto known = wavefronts_.find(steps[0]); known != wavefronts_.end())
-    return known->second;
+  const auto known = wavefronts_.find(steps[0]);
+  if (known != wavefronts_.end() && known->second.steps == steps.size()) return known->second.waves;
   std::vector<ScheduledStatement> batch;
   batch.reserve(steps.size());
   for (Step* step : steps) {
     batch.push_back({&compiled(step).statement(), &compiled(step).schedule()});
+    forget_wavefronts_with(compiled(step));
     compiled(step).batch = steps[0];
     compiled(step).is_in_wavefront = false;
   }
@@ -43,18 +44,18 @@ std::span<const WavefrontSchedule> Execution::wavefronts_of(std::span<Step* cons
     for (Step* step : steps.subspan(wave.first, wave.statements()))
       compiled(step).is_in_wavefront = true;
   }
-  return wavefronts_[steps[0]] = std::move(waves);
+  return (wavefronts_[steps[0]] = {steps.size(), std::move(waves)}).waves;
 }
 
 void Execution::forget_wavefronts_with(const CompiledStep& step) { wavefronts_.erase(step.batch); }
 
 void Execution::forget_plans_with(const CompiledStep& step) {
   ++counters.scheduled;
-  // Among ranks, a step that needs other ghosts also changes where the batches begin.
-  step.peers ? wavefronts_.clear() : forget_wavefronts_with(step);
+  forget_wavefronts_with(step);
 }
 
-Backlog* Execution::backlog_for(const Statement* loop, std::span<const RoundStatement> round) {
+Backlog* Execution::backlog_for(const Statement* loop, std::span<const RoundStatement> round,
+                                const Window& window) {
   KnownLoop& known = loops_[loop];
   const Module& m = environment.module();
   for (size_t n = 0; known.changes == kNone && n < round.size(); ++n) {
@@ -66,7 +67,7 @@ Backlog* Execution::backlog_for(const Statement* loop, std::span<const RoundStat
   for (const FieldId id : known.resized) changes += environment.resizes(id);
   if (changes == known.changes) return known.block.get();
   std::optional<TimeBlockSchedule> schedule =
-      schedule_time_block(scheduling, round, [](const RoundStatement& each) {
+      schedule_time_block(scheduling, round, window, [](const RoundStatement& each) {
         return compiled(each.step).is_prepared() ? &compiled(each.step).schedule() : nullptr;
       });
   known.block =

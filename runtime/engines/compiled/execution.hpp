@@ -30,6 +30,8 @@ struct Counters {
   /// The messages with ghosts that this rank has sent, and their size.
   int64_t messages = 0;
   int64_t message_bytes = 0;
+  /// Exchanges whose ghosts were deep enough for several rounds of a loop.
+  int64_t deep_exchanges = 0;
 };
 
 class Execution final : public Executor {
@@ -38,7 +40,8 @@ class Execution final : public Executor {
 
   std::unique_ptr<Step> make_step(const Statement& statement) override;
   void run(std::span<Step* const> steps) override;
-  Backlog* backlog_for(const Statement* loop, std::span<const RoundStatement> round) override;
+  Backlog* backlog_for(const Statement* loop, std::span<const RoundStatement> round,
+                       const Window& window) override;
   /// A step calls this when it gets a new schedule, from which wavefronts and time blocks follow.
   void forget_plans_with(const CompiledStep& step);
   void forget_wavefronts_with(const CompiledStep& step);
@@ -56,8 +59,12 @@ class Execution final : public Executor {
   std::span<const WavefrontSchedule> wavefronts_of(std::span<Step* const> steps);
   void run_as(const WavefrontSchedule& wave, std::span<Step* const> steps);
 
-  /// The wavefronts of each batch of steps that run() has seen, by the batch's first step.
-  std::map<const Step*, std::vector<WavefrontSchedule>> wavefronts_;
+  struct KnownBatch {
+    size_t steps = 0;
+    std::vector<WavefrontSchedule> waves;
+  };
+  /// The batches that run() has seen, by their first steps. No step is in two of them.
+  std::map<const Step*, KnownBatch> wavefronts_;
   struct KnownLoop {
     /// The temporaries that the loop writes and whose bounds may change between its runs.
     std::vector<FieldId> resized;

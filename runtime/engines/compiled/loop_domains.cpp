@@ -133,13 +133,13 @@ class Divider {
                               ? Run{resolved_.window->start[d], resolved_.window->stop[d]}
                               : Run{0, numbering.storage_size()};
     Coverage& coverage = context_.coverage;
-    std::shared_ptr<const ElementSplit> split =
-        code_.lattice
-            ? coverage.split(location_, resolved_.set[d], positions, coverage.chains_of(segment_),
-                             reach_along(code_.lattice->nest, axes_.row),
-                             reach_along(code_.lattice->nest, axes_.column))
-            : coverage.split(location_, resolved_.set[d], positions, std::nullopt, {}, {});
-    if (resolved_.numbers) split = coverage.restricted(split, numbering, *resolved_.numbers);
+    const std::shared_ptr<const ElementSplit> split =
+        code_.lattice ? coverage.split(location_, resolved_.set[d], positions, resolved_.numbers,
+                                       coverage.chains_of(segment_),
+                                       reach_along(code_.lattice->nest, axes_.row),
+                                       reach_along(code_.lattice->nest, axes_.column))
+                      : coverage.split(location_, resolved_.set[d], positions, resolved_.numbers,
+                                       std::nullopt, {}, {});
     domains_.on_lattice = split->on_lattice;
     domains_.elements = split->on_lattice + std::ssize(split->rest);
     if (code_.lattice) add_lattice(*code_.lattice, split);

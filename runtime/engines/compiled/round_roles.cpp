@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/engines/compiled/sweep_axes.hpp"
 #include "runtime/run/evaluator.hpp"
 #include "runtime/run/sampled_reads.hpp"
 
@@ -34,7 +35,7 @@ class RoleFinder {
     for (const RoundMember& member : round_) {
       most_positions_ = std::max(most_positions_, member.positions());
       for (const FieldId target : targets_of(*member.statement)) {
-        if (has_rows(target)) block_.swept.insert(target);
+        if (axis_cut_by(context_, target, axis_) != kNone) block_.swept.insert(target);
       }
     }
     for (const RoundMember& member : round_) block_.roles.push_back(role_of(member));
@@ -51,10 +52,6 @@ class RoleFinder {
   }
 
  private:
-  bool has_rows(FieldId id) const {
-    const AxisSet axes = AxisSet::of(m_.fields[id].axes);
-    return axes.has(axis_) && m_.axes_of_kind(axes, AxisKind::Cartesian) == axes;
-  }
   bool are_few(double elements) const {
     return elements <= std::max(most_positions_ / kPositionsPerElement, kFewElements);
   }
@@ -75,20 +72,26 @@ class RoleFinder {
 
   bool may_sweep(const RoundMember& member) {
     const Statement& statement = *member.statement;
-    ReadPatterns& reads = context_.reads_of(statement);
     const auto is_near = [&](FieldId id) {
       return !block_.swept.contains(id) ||
-             reads.distance(id, axis_, member.along(axis_)) <= kFarthestSweptRead;
+             distance_along(context_, statement, id, axis_, member.along(axis_)) <=
+                 kFarthestSweptRead;
     };
-    return may_cut_along(context_.compilation, statement, axis_) &&
-           (!member.schedule || member.schedule->runs_in_parts()) &&
-           std::ranges::all_of(reads.fields(), is_near);
+    // The bands of a lattice follow from the schedules of its sweeps.
+    return may_cut_along(context_, statement, axis_) &&
+           (member.schedule ? member.schedule->runs_in_parts()
+                            : !is_lattice_axis(context_, axis_)) &&
+           std::ranges::all_of(inputs_of(context_, statement), is_near);
   }
 
   bool may_scatter(const RoundMember& member) {
-    const auto is_swept = [&](const AxisRead& read) { return block_.swept.contains(read.field); };
+    const auto is_read = [&](FieldId id) {
+      const std::vector<AxisRead>& reads =
+          context_.reads_of(*member.statement).along(axis_cut_by(context_, id, axis_));
+      return std::ranges::count(reads, id, &AxisRead::field) > 0;
+    };
     return !member.statement->value->uniform() && are_few(member.positions()) &&
-           std::ranges::none_of(context_.reads_of(*member.statement).along(axis_), is_swept);
+           std::ranges::none_of(block_.swept, is_read);
   }
 
   bool may_sample(const RoundMember& member) {
@@ -170,7 +173,7 @@ Run RoundMember::along(AxisId axis) const {
 }
 
 RoundMember describe_member(Environment& environment, const RoundStatement& statement,
-                            const StatementSchedule* schedule) {
+                            const StatementSchedule* schedule, const Window& window) {
   RoundMember member{statement, schedule};
   const auto value = [&](Expr e) {
     return std::clamp(evaluate(environment, e).bits, -Range::kLimit, Range::kLimit);
@@ -182,7 +185,9 @@ RoundMember describe_member(Environment& environment, const RoundStatement& stat
     for (const AxisId axis : environment.module().fields[target].axes) {
       const Range bounds = environment.bounds(target, axis);
       Run& run = set.try_emplace(axis, Run{bounds.lb, bounds.ub}).first->second;
-      run.stop = std::min(run.stop, run.start + bounds.count());
+      const int64_t most = window.contains(axis) ? window.at(axis).size() : bounds.count();
+      if (run.size() > most && window.contains(axis)) run.start = window.at(axis).start;
+      run.stop = std::min(run.stop, run.start + most);
     }
   }
   return member;
@@ -192,14 +197,6 @@ std::vector<FieldId> inputs_of(SchedulingContext& context, const Statement& stat
   if (statement.kind == Statement::Kind::Keep)
     return {context.environment.module().fields[statement.target].of};
   return context.reads_of(statement).fields();
-}
-
-bool may_cut_along(const Compilation& compilation, const Statement& statement, AxisId axis) {
-  return std::ranges::all_of(statement.segments, [&](const Segment& segment) {
-    const Nest& nest = compilation.code_of(segment).tables.nest;
-    return nest.root().location == kNone && loop_index(nest.root(), axis) != kNone &&
-           !nest.uncut.has(axis);
-  });
 }
 
 bool assign_roles(SchedulingContext& context, std::span<const RoundMember> round, AxisId axis,

@@ -21,13 +21,10 @@ struct RoundMember : RoundStatement {
 
 /// Estimates the sets from the values that the scalars have now.
 RoundMember describe_member(Environment& environment, const RoundStatement& statement,
-                            const StatementSchedule* schedule);
+                            const StatementSchedule* schedule, const Window& window);
 
 /// The fields that a statement uses the values of.
 std::vector<FieldId> inputs_of(SchedulingContext& context, const Statement& statement);
-
-/// Whether any part of the statement can be computed by itself, if the part is a run along `axis`.
-bool may_cut_along(const Compilation& compilation, const Statement& statement, AxisId axis);
 
 /// Sets the roles of `block` and its two sets of fields, for rows along `axis`. Returns false if
 /// some statement of every round would have to wait for the whole round before it.

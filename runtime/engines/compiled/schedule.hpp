@@ -247,10 +247,12 @@ struct WavefrontAxis {
   int64_t step = 1;
   /// Strips begin at multiples of this, which keeps their vectors whole.
   int64_t granule = 1;
-  /// Whether the axis is periodic, so that its last index borders on the first.
-  bool wraps = false;
+  /// The bounds of a periodic axis, around which the indices wrap. It is empty for any other.
+  Run period;
 
   int64_t extent() const { return stop - start; }
+  /// Whether the last index borders on the first.
+  bool wraps() const { return period.size() == extent(); }
   bool operator==(const WavefrontAxis&) const = default;
 };
 
@@ -287,6 +289,19 @@ enum class RoundRole : uint8_t {
   Barrier,   ///< ends the block, and then runs by itself
 };
 
+/// Rows of a lattice that are divided alike. seam_bands.hpp explains the division.
+struct Stripe {
+  Run rows;
+  /// The columns that the wavefront computes, and all others.
+  Runs inner;
+  Runs band;
+
+  bool operator==(const Stripe&) const = default;
+};
+
+/// All rows of a lattice in order, and one more for the elements that follow them.
+using Stripes = std::vector<Stripe>;
+
 /// Several rounds of a loop that run as one wavefront. time_block.hpp describes how.
 struct TimeBlockSchedule {
   /// At least 2.
@@ -301,6 +316,10 @@ struct TimeBlockSchedule {
   /// The scalars and small fields that may change before the wavefront reads them. Each pass has
   /// its own copy of them.
   std::set<FieldId> held;
+  /// On a lattice, its division for each lag that a pass may have. Otherwise this is empty.
+  std::vector<Stripes> bands;
+  /// The splits of the sweeps, from which `bands` follow.
+  std::vector<Shared<ElementSplit>> splits;
 
   bool operator==(const TimeBlockSchedule&) const = default;
 };

@@ -27,8 +27,8 @@ class CollectingStep final : public Step {
 }  // namespace
 
 ScheduleCollector::ScheduleCollector(Environment& environment, const Compilation& compilation,
-                                     const MachineModel& machine, bool blocks_time)
-    : context_{environment, compilation, machine, blocks_time}, schedule_{machine} {
+                                     const MachineModel& machine, TimeBlocking time_blocking)
+    : context_{environment, compilation, machine, time_blocking}, schedule_{machine} {
   for_each_statement(compilation.program().body, [&](const Statement& statement) {
     numbers_.emplace(&statement, static_cast<int>(numbers_.size()));
   });
@@ -41,9 +41,10 @@ std::unique_ptr<Step> ScheduleCollector::make_step(const Statement& statement) {
 }
 
 Backlog* ScheduleCollector::backlog_for(const Statement* loop,
-                                        std::span<const RoundStatement> round) {
+                                        std::span<const RoundStatement> round,
+                                        const Window& window) {
   const std::optional<TimeBlockSchedule> block =
-      schedule_time_block(context_, round, [&](const RoundStatement& each) {
+      schedule_time_block(context_, round, window, [&](const RoundStatement& each) {
         const std::optional<StatementSchedule>& own =
             schedule_.statements[numbers_.at(each.statement)];
         return own ? &*own : nullptr;

@@ -10,10 +10,11 @@ namespace fencil {
 class ScheduleCollector final : public Executor {
  public:
   ScheduleCollector(Environment& environment, const Compilation& compilation,
-                    const MachineModel& machine, bool blocks_time);
+                    const MachineModel& machine, TimeBlocking time_blocking);
 
   std::unique_ptr<Step> make_step(const Statement& statement) override;
-  Backlog* backlog_for(const Statement* loop, std::span<const RoundStatement> round) override;
+  Backlog* backlog_for(const Statement* loop, std::span<const RoundStatement> round,
+                       const Window& window) override;
 
   /// Prepares the statements of `sequence`, whose steps must come from this executor. Throws the
   /// Error that a run would throw for a wrong index set or a read that leaves its field.

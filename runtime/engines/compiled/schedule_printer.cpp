@@ -1,5 +1,6 @@
 #include "runtime/engines/compiled/schedule_printer.hpp"
 
+#include "runtime/engines/compiled/seam_bands.hpp"
 #include "runtime/run/resolved_sets.hpp"
 #include "scheduler/threads/tiling.hpp"
 
@@ -159,7 +160,7 @@ std::string shape_text(const Module& m, const WavefrontShape& shape) {
   std::string text =
       fmt::format("as a wavefront over ({})\n    in {}, {} at a time", range_of_axis(m, rows),
                   count_text(shape.slabs, "slab"), count_text(rows.step, "row"));
-  if (columns.axis == kNone) return text;
+  if (columns.step >= columns.extent()) return text;
   return text + fmt::format(", in strips of {} along {}", columns.step, m.axes[columns.axis].name);
 }
 
@@ -179,6 +180,12 @@ std::string time_block_text(const Module& m, int loop, const TimeBlockSchedule& 
       fmt::format("  {} run {} at a time, {}, with a lag of up to {}\n",
                   loop == kNone ? "several steps" : fmt::format("the rounds of statement {}", loop),
                   block.rounds, shape_text(m, block.shape), count_text(block.lag[kRows], "row"));
+  if (!block.bands.empty()) {
+    const WavefrontAxis& rows = block.shape.axes[kRows];
+    text += fmt::format(
+        "    a band around the seams follows round by round, with {:.0f}% of the points\n",
+        100 * share_of_band(block.bands[block.lag[kRows] / 2], {rows.start, rows.stop}));
+  }
   const std::map<RoundRole, const char*> notes = {
       {RoundRole::Scatter, "adds its terms as the wavefront passes"},
       {RoundRole::Sample, "runs afterwards, on the elements that the wavefront saves for it"},

@@ -14,8 +14,7 @@ struct SchedulingContext {
   /// Scheduling needs its stage graphs, and no machine code.
   const Compilation& compilation;
   const MachineModel machine;
-  /// Tuning::time_blocking.
-  bool blocks_time = true;
+  TimeBlocking time_blocking = TimeBlocking::WhereItPays;
   /// Lets the statements share their splits of the mesh.
   Coverage coverage{environment};
   /// The lists of loops, by the nest, the elements, the range of the counter and a chunk's length.

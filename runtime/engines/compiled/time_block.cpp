@@ -6,9 +6,53 @@
 
 #include "runtime/data/field_partition.hpp"
 #include "runtime/engines/compiled/compiled_step.hpp"
+#include "runtime/engines/compiled/sweep_axes.hpp"
 #include "runtime/run/observer.hpp"
 
 namespace fencil {
+namespace {
+
+/// A worker takes this many rows of the band around the seams at a time.
+constexpr int64_t kBandRowsPerTile = 32;
+
+/// Calls `visit` for the parts of a patch that lie in the inner columns, or in the band.
+template <typename Visit>
+void for_each_piece(const Stripes& stripes, Runs Stripe::* columns, const Patch& patch,
+                    const Visit& visit) {
+  const auto end_of = [](const Stripe& stripe) { return stripe.rows.stop; };
+  for (auto stripe = std::ranges::upper_bound(stripes, patch[kRows].start, {}, end_of);
+       stripe != stripes.end() && stripe->rows.start < patch[kRows].stop; ++stripe) {
+    for (const Run& run : (*stripe).*columns) {
+      if (run.overlaps(patch[kColumns]))
+        visit(Patch{common_part(stripe->rows, patch[kRows]), common_part(run, patch[kColumns])});
+    }
+  }
+}
+
+/// The storage positions of the elements at the points of a patch.
+std::vector<Run> positions_in(const Lattice& lattice, Location location, const Patch& patch) {
+  const Numbering& numbering = lattice.numbering(location);
+  const Spacing spacing = lattice.spacing(location);
+  std::vector<Run> runs;
+  const auto add = [&](int64_t position) {
+    if (numbering.number[position] < 0) return;
+    if (runs.empty() || runs.back().stop != position) runs.push_back({position, position});
+    ++runs.back().stop;
+  };
+  for (int64_t row = patch[kRows].start; row < std::min(patch[kRows].stop, lattice.rows); ++row) {
+    for (int color = 0; color < lattice.colors(location); ++color) {
+      for (int64_t column = patch[kColumns].start; column < patch[kColumns].stop; ++column)
+        add(spacing.position(row, color, column));
+    }
+  }
+  if (patch[kRows].stop <= lattice.rows || patch[kColumns].start > 0) return runs;
+  const int64_t first_pole = lattice.rows * lattice.pitch * lattice.colors(location);
+  for (int64_t position = first_pole; position < numbering.storage_size(); ++position)
+    add(position);
+  return runs;
+}
+
+}  // namespace
 
 TimeBlock::TimeBlock(Execution& execution, std::span<const RoundStatement> round,
                      TimeBlockSchedule schedule)
@@ -29,6 +73,7 @@ void TimeBlock::add(Step& step) {
   Pass pass{roles_.at(&compiled.statement()), &compiled.statement(), &compiled};
   const bool is_frozen = pass.role == RoundRole::Sweep || pass.role == RoundRole::Sample;
   if (is_frozen && !compiled.schedule().runs_in_parts()) pass.role = RoundRole::Barrier;
+  if (pass.role == RoundRole::Sweep && !keeps_to_bands(compiled)) pass.role = RoundRole::Barrier;
   if (pass.role == RoundRole::Barrier) run();
   if (pass.role == RoundRole::Barrier || pass.role == RoundRole::Ahead) {
     execution_.run(std::array{&step});
@@ -39,6 +84,14 @@ void TimeBlock::add(Step& step) {
   if (pass.role == RoundRole::Scatter) collect_updates(pass);
   if (pass.role == RoundRole::Sample) collect_samples(pass);
   push(std::move(pass));
+}
+
+bool TimeBlock::keeps_to_bands(const CompiledStep& step) const {
+  return !is_on_lattice() || std::ranges::all_of(step.loops(), [&](const WithLoop& loop) {
+    return std::ranges::any_of(schedule_.splits, [&](const Shared<ElementSplit>& split) {
+      return split.value == loop.schedule().domain.split.value;
+    });
+  });
 }
 
 bool TimeBlock::takes(const Statement& statement) {
@@ -67,7 +120,19 @@ Touch TimeBlock::touch(FieldId id, bool writes) const {
   return {reinterpret_cast<intptr_t>(environment_.field(id).data), writes};
 }
 
+std::pair<int, Location> TimeBlock::location_of(FieldId id) const {
+  const Module& m = environment_.module();
+  const AxisId axis = m.location(AxisSet::of(m.fields[id].axes));
+  return {dimension_of(m.fields[id].axes, axis), *location_named(m.axes[axis].name)};
+}
+
 std::array<int64_t, 2> TimeBlock::place_of(FieldId id, const int64_t* indices) const {
+  if (is_on_lattice()) {
+    const auto [d, location] = location_of(id);
+    const AxisId axis = environment_.module().fields[id].axes[d];
+    return environment_.topology().lattice()->point_of(
+        location, environment_.positions(axis)->position[indices[d]]);
+  }
   std::array<int64_t, 2> place{};
   for (const size_t d : {kRows, kColumns}) {
     const AxisId axis = schedule_.shape.axes[d].axis;
@@ -103,9 +168,10 @@ void TimeBlock::touch_swept_fields(Pass& pass) const {
       const AxisId axis = schedule_.shape.axes[d].axis;
       if (axis == kNone) continue;
       for (const ResolvedSet& resolved : pass.step->sets()) {
-        const Run computed = {resolved.along(axis).lb, resolved.along(axis).last() + 1};
+        const Range range = is_on_lattice() ? Range() : resolved.along(axis);
         read.distance[d] =
-            std::max(read.distance[d], pass.step->reads().distance(id, axis, computed));
+            std::max(read.distance[d], distance_along(execution_.scheduling, *pass.statement, id,
+                                                      axis, {range.lb, range.last() + 1}));
       }
     }
   }
@@ -149,7 +215,8 @@ void TimeBlock::collect_samples(Pass& pass) {
 
 void TimeBlock::push(Pass pass) {
   Lag lag = counter_.add(pass.touches);
-  if (lag[kRows] > schedule_.shape.room() || lag[kColumns] >= kFarDistance) {
+  if (lag[kRows] > schedule_.shape.room() || lag[kColumns] >= kFarDistance ||
+      (is_on_lattice() && lag[kRows] >= std::ssize(schedule_.bands))) {
     run();
     lag = counter_.add(pass.touches);
   }
@@ -173,13 +240,29 @@ Box TimeBlock::clip(Box box, std::span<const AxisId> axes, const Patch& patch) c
   return box;
 }
 
+void TimeBlock::transfer(const Pass& pass, const Patch& patch) const {
+  const FieldId target = pass.statement->target;
+  if (!is_on_lattice()) {
+    pass.transfer.run(clip(pass.transfer.box, environment_.module().fields[target].axes, patch));
+    return;
+  }
+  const auto [d, location] = location_of(target);
+  for (const Run& run : positions_in(*environment_.topology().lattice(), location, patch)) {
+    Box part = pass.transfer.box;
+    part.start[d] = std::max(part.start[d], run.start);
+    part.stop[d] = std::min(part.stop[d], run.stop);
+    pass.transfer.run(part);
+  }
+}
+
 void TimeBlock::run_patch(Pass& pass, const Patch& patch, int worker) const {
   if (pass.role == RoundRole::Sweep) {
-    for (const WithLoop::Frozen& frozen : pass.loops)
-      frozen.run(clip(frozen.work.bounds, frozen.loop->nest().root().loops, patch), worker);
+    for (const WithLoop::Frozen& frozen : pass.loops) {
+      if (frozen.loop->is_on_lattice() == is_on_lattice())
+        frozen.run(clip(frozen.work.bounds, frozen.loop->nest().root().loops, patch), worker);
+    }
   } else if (pass.role == RoundRole::Transfer) {
-    pass.transfer.run(
-        clip(pass.transfer.box, environment_.module().fields[pass.statement->target].axes, patch));
+    transfer(pass, patch);
   }
   const auto row_of = [](const Point& point) { return point.place[kRows]; };
   for (auto point = std::ranges::lower_bound(pass.points, patch[kRows].start, {}, row_of);
@@ -190,6 +273,20 @@ void TimeBlock::run_patch(Pass& pass, const Patch& patch, int worker) const {
     if (pass.role == RoundRole::Sample) point->value = now;
     if (pass.role == RoundRole::Scatter)
       apply(pass.statement->op, now, point->value).store(point->address);
+  }
+}
+
+void TimeBlock::run_band(Pass& pass, const Stripes& stripes) const {
+  const Run columns = {0, schedule_.shape.axes[kColumns].stop};
+  execution_.scheduler.run(
+      {{1, {0}, {stripes.back().rows.stop}}, {kBandRowsPerTile}}, [&](const Box& tile, int worker) {
+        for_each_piece(stripes, &Stripe::band, {Run{tile.start[0], tile.stop[0]}, columns},
+                       [&](const Patch& piece) { run_patch(pass, piece, worker); });
+      });
+  for (const WithLoop::Frozen& frozen : pass.loops) {
+    if (pass.role != RoundRole::Sweep || frozen.loop->is_on_lattice()) continue;
+    execution_.scheduler.run(frozen.work,
+                             [&](const Box& tile, int worker) { frozen.run(tile, worker); });
   }
 }
 
@@ -226,11 +323,17 @@ void TimeBlock::run() {
   run_wavefront(schedule_.shape, lags, execution_.scheduler,
                 [&](size_t n, const Patch& patch, int worker) {
                   const int64_t start = observer && is_copy(passes[n]) ? ticks() : 0;
-                  run_patch(passes[n], patch, worker);
+                  const auto run = [&](const Patch& piece) { run_patch(passes[n], piece, worker); };
+                  is_on_lattice()
+                      ? for_each_piece(schedule_.bands[lags[n][kRows]], &Stripe::inner, patch, run)
+                      : run(patch);
                   if (start != 0) copy_ns[n] += ticks() - start;
                 });
+  for (size_t n = 0; is_on_lattice() && n < passes.size(); ++n)
+    run_band(passes[n], schedule_.bands[lags[n][kRows]]);
   for (size_t n = 0; n < passes.size(); ++n) {
     Pass& pass = passes[n];
+    if (pass.role == RoundRole::Sweep) pass.step->finish();
     if (pass.role == RoundRole::Sample) run_receiver(pass);
     if (observer && is_copy(pass)) observer->note_share(*pass.statement, copy_ns[n]);
     execution_.counters.in_time_blocks += pass.step != nullptr;

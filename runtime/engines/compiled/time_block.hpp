@@ -57,6 +57,11 @@ class TimeBlock final : public Backlog {
     std::vector<SampledReads::Element> elements;
   };
 
+  bool is_on_lattice() const { return !schedule_.bands.empty(); }
+  /// Whether the step still has the seams for which the bands were made.
+  bool keeps_to_bands(const CompiledStep& step) const;
+  /// The dimension along which a field on the lattice has its location, and that location.
+  std::pair<int, Location> location_of(FieldId id) const;
   Touch touch(FieldId id, bool writes) const;
   std::array<int64_t, 2> place_of(FieldId id, const int64_t* indices) const;
   void freeze(Pass& pass) const;
@@ -67,7 +72,11 @@ class TimeBlock final : public Backlog {
 
   /// The part of `box`, whose dimensions follow `axes`, that lies in the patch.
   Box clip(Box box, std::span<const AxisId> axes, const Patch& patch) const;
+  void transfer(const Pass& pass, const Patch& patch) const;
+  /// On a lattice, this leaves out the seams.
   void run_patch(Pass& pass, const Patch& patch, int worker) const;
+  /// Computes the seams, and all else that the wavefront has left out.
+  void run_band(Pass& pass, const Stripes& stripes) const;
   static void run_receiver(Pass& pass);
 
   Execution& execution_;

@@ -5,7 +5,8 @@
 
 #include "runtime/data/memory.hpp"
 #include "runtime/engines/compiled/lag_counter.hpp"
-#include "runtime/engines/compiled/round_roles.hpp"
+#include "runtime/engines/compiled/seam_bands.hpp"
+#include "runtime/engines/compiled/sweep_axes.hpp"
 
 namespace fencil {
 namespace {
@@ -23,6 +24,11 @@ constexpr int64_t kIndicesPerCut = 8;
 constexpr int64_t kMostSlabsPerWorker = 4;
 /// So many cores share one last-level cache, at most.
 constexpr int kCoresPerCache = 8;
+/// A point in the band around the seams takes this many times as long as one that a round without a
+/// time block takes from memory.
+constexpr double kCostOfBand = 2;
+/// A time block on a lattice has to save at least this share of the traffic.
+constexpr double kLeastSaving = 0.25;
 
 /// Whether fields of this size would come from memory in every round.
 bool overflows(const MachineModel& machine, double bytes) {
@@ -38,12 +44,13 @@ std::vector<FieldId> fields_used(SchedulingContext& context, const Statement& st
 
 class TimeBlockChooser {
  public:
-  TimeBlockChooser(SchedulingContext& context, std::vector<RoundMember> round)
+  TimeBlockChooser(SchedulingContext& context, std::vector<RoundMember> round, const Window& window)
       : context_(context),
         environment_(context.environment),
         m_(environment_.module()),
         machine_(context.machine),
-        round_(std::move(round)) {}
+        round_(std::move(round)),
+        window_(window) {}
 
   std::optional<TimeBlockSchedule> run() {
     const RoundMember& largest = std::ranges::max(round_, {}, [](const RoundMember& member) {
@@ -52,21 +59,30 @@ class TimeBlockChooser {
                  : 0;
     });
     if (largest.statement->kind != Statement::Kind::Assign) return std::nullopt;
-    std::vector<AxisId> axes =
-        context_.compilation.code_of(largest.statement->segments[0]).tables.nest.root().loops;
-    std::erase_if(axes, [&](AxisId axis) { return largest.along(axis).size() < 2; });
+    const std::vector<AxisId>& loops =
+        main_nest(context_, largest.statement->segments[0]).root().loops;
+    std::vector<AxisId> axes = loops;
+    const bool is_on_lattice = std::ranges::count(loops, context_.compilation.axes().row) > 0;
+    std::erase_if(axes, [&](AxisId axis) {
+      return is_on_lattice ? !is_lattice_axis(context_, axis) : largest.along(axis).size() < 2;
+    });
     if (axes.empty() || !assign_roles(context_, round_, axes[0], block_) ||
         !take_axis(kRows, axes[0]))
       return std::nullopt;
     const double bytes = bytes_swept();
     if (!overflows(machine_, bytes)) return std::nullopt;
-    row_bytes_ = bytes / static_cast<double>(largest.along(axes[0]).size());
-    if (axes.size() > 1 && take_axis(kColumns, axes[1]) && axes.size() == 2)
+    row_bytes_ = bytes / static_cast<double>(is_on_lattice ? rows().extent()
+                                                           : largest.along(axes[0]).size());
+    const bool has_columns = axes.size() > 1 && take_axis(kColumns, axes[1]);
+    if (is_on_lattice && !has_columns) return std::nullopt;
+    if (has_columns && (is_on_lattice ? axes[1] == loops.back() : axes.size() == 2))
       columns().granule = kVectorAlignment;
     const std::vector<Lag> lags =
         lags_by_round(std::clamp<int64_t>(kMostPasses / std::ssize(round_), 2, kMostRounds));
     choose_patches(lags.back()[kColumns] - lags[lags.size() - 2][kColumns]);
-    if (!choose_rounds(lags)) return std::nullopt;
+    if (!choose_rounds(lags) || (is_on_lattice && !choose_bands(lags))) return std::nullopt;
+    block_.lag = lags[block_.rounds - 1];
+    if (columns().axis == kNone) block_.lag[kColumns] = 0;
     choose_slabs();
     return block_;
   }
@@ -85,18 +101,21 @@ class TimeBlockChooser {
   /// Makes `axis` the rows or the columns, if all passes can be cut along it.
   bool take_axis(size_t d, AxisId axis) {
     WavefrontAxis taken{axis, INT64_MAX, INT64_MIN};
-    taken.wraps = m_.axes[axis].is_periodic;
     for (const FieldId id : block_.swept) {
-      if (!AxisSet::of(m_.fields[id].axes).has(axis)) return false;
-      const Range bounds = environment_.bounds(id, axis);
-      const bool differs = bounds.lb != taken.start || bounds.ub != taken.stop;
-      if (taken.wraps && differs && id != *block_.swept.begin()) return false;
-      taken.start = std::min(taken.start, bounds.lb);
-      taken.stop = std::max(taken.stop, bounds.ub);
+      if (axis_cut_by(context_, id, axis) == kNone) return false;
+      const Run own = indices_along(context_, id, axis);
+      if (m_.axes[axis].is_periodic && id == *block_.swept.begin()) taken.period = own;
+      if (m_.axes[axis].is_periodic && own != taken.period) return false;
+      taken.start = std::min(taken.start, own.start);
+      taken.stop = std::max(taken.stop, own.stop);
     }
-    bool may_cut = !block_.swept.empty();
+    if (const auto found = window_.find(axis); found != window_.end()) {
+      taken.start = found->second.start;
+      taken.stop = found->second.stop;
+    }
+    bool may_cut = !block_.swept.empty() && taken.start < taken.stop;
     for_each_sweep([&](const RoundMember& member) {
-      may_cut = may_cut && may_cut_along(context_.compilation, *member.statement, axis);
+      may_cut = may_cut && may_cut_along(context_, *member.statement, axis);
     });
     if (!may_cut) return false;
     taken.step = taken.extent();
@@ -109,10 +128,15 @@ class TimeBlockChooser {
     std::map<FieldId, double> by_field;
     for_each_sweep([&](const RoundMember& member) {
       for (const FieldId id : fields_used(context_, *member.statement)) {
-        if (member.is_conditional || !AxisSet::of(m_.fields[id].axes).has(rows().axis)) continue;
-        double bytes = size_of(m_.fields[id].dtype);
-        for (const AxisId axis : m_.fields[id].axes)
-          bytes *= static_cast<double>(std::max<int64_t>(member.along(axis).size(), 1));
+        if (member.is_conditional || axis_cut_by(context_, id, rows().axis) == kNone) continue;
+        const Field& field = environment_.field(id);
+        double bytes = size_of(field.dtype);
+        for (int d = 0; const AxisId axis : m_.fields[id].axes) {
+          const bool is_cartesian = m_.axes[axis].kind == AxisKind::Cartesian;
+          const int64_t count = is_cartesian ? member.along(axis).size() : field.slice().extent(d);
+          bytes *= static_cast<double>(std::max<int64_t>(count, 1));
+          ++d;
+        }
         by_field[id] = std::max(by_field[id], bytes);
       }
     });
@@ -142,7 +166,7 @@ class TimeBlockChooser {
       for (const size_t d : {kRows, kColumns}) {
         const AxisId axis = block_.shape.axes[d].axis;
         if (role == RoundRole::Sweep && axis != kNone)
-          read.distance[d] = context_.reads_of(statement).distance(id, axis, member.along(axis));
+          read.distance[d] = distance_along(context_, statement, id, axis, member.along(axis));
       }
     }
     return touches;
@@ -165,7 +189,7 @@ class TimeBlockChooser {
     int64_t fewest = kFewestPatchRows;
     for_each_sweep([&](const RoundMember& member) {
       for (const Segment& segment : member.statement->segments) {
-        for (const Halos& halos : kernel_halos(context_.compilation.code_of(segment).tables.nest)) {
+        for (const Halos& halos : kernel_halos(main_nest(context_, segment))) {
           if (halos.contains(rows().axis))
             fewest = std::max(fewest, kPatchRowsPerHalo * halos.at(rows().axis).size());
         }
@@ -189,7 +213,7 @@ class TimeBlockChooser {
     if (strips > 1) {
       columns().step = round_up((extent + granule - 1) / strips + 1, granule);
       row_bytes_ /= static_cast<double>(strips);
-    } else {
+    } else if (!is_lattice_axis(context_, columns().axis)) {
       columns() = {};
     }
     rows().step = std::max(static_cast<int64_t>(rows_in_cache()), fewest_rows);
@@ -202,12 +226,32 @@ class TimeBlockChooser {
         machine_.shared_cache / 2 / std::clamp(machine_.workers, 2, kCoresPerCache);
     for (block_.rounds = std::ssize(lags); block_.rounds > 1; --block_.rounds) {
       const int64_t lag = lags[block_.rounds - 1][kRows];
-      block_.lag = {lag, columns().axis == kNone ? 0 : lags[block_.rounds - 1][kColumns]};
       if (static_cast<double>(rows().step + lag) * row_bytes_ <= static_cast<double>(share) &&
           std::max<int64_t>(2 * lag, 1) <= rows().extent() / machine_.workers)
         return true;
     }
     return false;
+  }
+
+  /// More rounds take less from memory in the wavefront, but leave a wider band to be taken from
+  /// memory in every round.
+  bool choose_bands(std::span<const Lag> lags) {
+    std::vector<const RoundMember*> sweeps;
+    for_each_sweep([&](const RoundMember& member) {
+      sweeps.push_back(&member);
+      for (const LoopSchedule& loop : member.schedule->loops)
+        block_.splits.push_back(loop.domain.split);
+    });
+    const Run all = {rows().start, rows().stop};
+    block_.bands = find_seam_bands(context_, sweeps, all, lags[block_.rounds - 1][kRows]);
+    if (context_.time_blocking == TimeBlocking::WherePossible) return true;
+    std::pair<double, int64_t> best = {1 - kLeastSaving, 0};
+    for (int64_t rounds = 2; rounds <= block_.rounds; ++rounds) {
+      const double band = share_of_band(block_.bands[lags[rounds - 1][kRows] / 2], all);
+      best = std::min(best, {1 / static_cast<double>(rounds) + kCostOfBand * band, rounds});
+    }
+    block_.rounds = best.second;
+    return block_.rounds > 1;
   }
 
   void choose_slabs() {
@@ -223,6 +267,7 @@ class TimeBlockChooser {
   const Module& m_;
   const MachineModel& machine_;
   std::vector<RoundMember> round_;
+  const Window& window_;
   TimeBlockSchedule block_;
   /// The bytes that one row of a strip has, in all fields of the sweeps together.
   double row_bytes_ = 0;
@@ -232,9 +277,11 @@ class TimeBlockChooser {
 
 std::optional<TimeBlockSchedule> schedule_time_block(SchedulingContext& context,
                                                      std::span<const RoundStatement> round,
+                                                     const Window& window,
                                                      const ScheduleOf& schedule_of) {
   Environment& environment = context.environment;
-  if (!context.blocks_time || environment.has_aliases()) return std::nullopt;
+  if (context.time_blocking == TimeBlocking::Never || environment.has_aliases())
+    return std::nullopt;
   // This quick test spares a loop over small fields all the rest.
   double most_bytes = 0;
   for (const RoundStatement& each : round) {
@@ -246,8 +293,9 @@ std::optional<TimeBlockSchedule> schedule_time_block(SchedulingContext& context,
   std::vector<RoundMember> members;
   members.reserve(round.size());
   for (const RoundStatement& each : round)
-    members.push_back(describe_member(environment, each, each.step ? schedule_of(each) : nullptr));
-  return TimeBlockChooser(context, std::move(members)).run();
+    members.push_back(
+        describe_member(environment, each, each.step ? schedule_of(each) : nullptr, window));
+  return TimeBlockChooser(context, std::move(members), window).run();
 }
 
 }  // namespace fencil

@@ -13,6 +13,7 @@ using ScheduleOf = std::function<const StatementSchedule*(const RoundStatement&)
 /// and it is fast for those that they have now.
 std::optional<TimeBlockSchedule> schedule_time_block(SchedulingContext& context,
                                                      std::span<const RoundStatement> round,
+                                                     const Window& window,
                                                      const ScheduleOf& schedule_of);
 
 }  // namespace fencil

@@ -3,18 +3,18 @@
 namespace fencil {
 namespace {
 
-Run common_part(Run a, Run b) { return {std::max(a.start, b.start), std::min(a.stop, b.stop)}; }
-
 /// Calls `visit` for the indices of `run`, which may go around the end of a periodic axis.
 template <typename Visit>
 void for_each_part(const WavefrontAxis& axis, Run run, const Visit& visit) {
   if (run.size() == 0) return;
-  if (run.stop > axis.stop) {
-    const int64_t first = Period{axis.start, axis.extent()}.wrap(run.start);
-    run = {first, first + run.size()};
+  if (axis.period.size() == 0) {
+    visit(run);
+    return;
   }
-  visit(Run{run.start, std::min(run.stop, axis.stop)});
-  if (run.stop > axis.stop) visit(Run{axis.start, run.stop - axis.extent()});
+  const Period period{axis.period.start, axis.period.size()};
+  run = {period.wrap(run.start), period.wrap(run.start) + run.size()};
+  visit(Run{run.start, std::min(run.stop, period.stop())});
+  if (run.stop > period.stop()) visit(Run{period.first, run.stop - axis.period.size()});
 }
 
 class WavefrontRunner {
@@ -27,8 +27,8 @@ class WavefrontRunner {
         body_(body) {}
 
   void run_slab(int64_t n, int worker) const {
-    const bool is_cut_below = n > 0 || rows_.wraps;
-    const bool is_cut_above = n + 1 < slabs_ || rows_.wraps;
+    const bool is_cut_below = n > 0 || rows_.wraps();
+    const bool is_cut_above = n + 1 < slabs_ || rows_.wraps();
     const Run fronts = {border(n), border(n + 1) + (is_cut_above ? 0 : lags_.back()[kRows])};
     run_strips(fronts, worker, [&](int64_t lag) {
       return Run{border(n) + (is_cut_below ? lag : 0), border(n + 1) - (is_cut_above ? lag : 0)};
@@ -66,7 +66,7 @@ class WavefrontRunner {
 
   void run_patch(size_t pass, Run rows, Run strip, int worker) const {
     const int64_t lag = lags_[pass][kColumns];
-    const int64_t skipped = columns_.wraps ? lag : 0;
+    const int64_t skipped = columns_.wraps() ? lag : 0;
     const Run columns = common_part({strip.start - lag, strip.stop - lag},
                                     {columns_.start + skipped, columns_.stop + skipped});
     for_each_part(rows_, rows, [&](Run some_rows) {
@@ -90,7 +90,7 @@ void run_wavefront(const WavefrontShape& shape, std::span<const Lag> lags, Sched
   scheduler.run({{1, {0}, {shape.slabs}}, {1}},
                 [&runner](const Box& tile, int worker) { runner.run_slab(tile.start[0], worker); });
   if (lags.back()[kRows] == 0) return;
-  const int64_t wedges = shape.axes[kRows].wraps ? shape.slabs : shape.slabs - 1;
+  const int64_t wedges = shape.axes[kRows].wraps() ? shape.slabs : shape.slabs - 1;
   scheduler.run({{1, {0}, {wedges}}, {1}}, [&runner](const Box& tile, int worker) {
     runner.run_wedge(tile.start[0], worker);
   });

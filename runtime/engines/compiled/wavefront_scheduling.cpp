@@ -146,7 +146,7 @@ Candidate longest_wavefront(SchedulingContext& context, std::span<const Schedule
   if (axis == kNone) return best;
   Traffic traffic(context.environment, axis, axis == context.compilation.axes().row);
   WavefrontAxis rows{axis, INT64_MAX, INT64_MIN};
-  rows.wraps = context.environment.module().axes[axis].is_periodic;
+  const bool wraps = context.environment.module().axes[axis].is_periodic;
   for (const auto& [statement, schedule] : batch.first(std::min(batch.size(), kLongestWavefront))) {
     if (row_axis(context.compilation, *schedule) != axis) break;
     Run own = {INT64_MAX, INT64_MIN};
@@ -159,9 +159,10 @@ Candidate longest_wavefront(SchedulingContext& context, std::span<const Schedule
     const int64_t lag = (best.possible + 1) * reach;
     rows.start = std::min(rows.start, own.start);
     rows.stop = std::max(rows.stop, own.stop);
+    if (wraps) rows.period = {rows.start, rows.stop};
     rows.step = std::max(machine.tile_cache / row, kFewestRowsPerStep);
     if (!traffic.shares() || reach > kMaxReach) break;
-    if (rows.wraps && (!traffic.wraps_at_ends(rows) || rows.extent() < 2 * lag)) break;
+    if (wraps && (!traffic.wraps_at_ends(rows) || rows.extent() < 2 * lag)) break;
     // A wavefront pays if the rows under way fit the cache and the whole fields do not.
     const int64_t under_way = rows.step + lag;
     if (under_way > machine.shared_cache / 4 / row && row > kShortRow) break;

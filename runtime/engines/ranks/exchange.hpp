@@ -13,6 +13,7 @@ struct Mailbox {
   /// The totals that this rank has sent.
   int64_t messages = 0;
   int64_t bytes = 0;
+  int64_t deep_exchanges = 0;
 };
 
 class Exchange {

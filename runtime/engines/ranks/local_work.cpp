@@ -141,6 +141,39 @@ LocalWork local_work(Environment& environment, const Statement& statement,
   return work;
 }
 
+LocalWork wide_work(Environment& environment, std::span<const ResolvedSet> resolved_sets,
+                    const IndicesByAxis& wide) {
+  LocalWork work;
+  for (ResolvedSet resolved : resolved_sets) {
+    const Box bounds = bounds_of(resolved.set);
+    std::vector<Box> windows = {bounds};
+    IndicesByAxis by_axis;
+    for (int d = 0; d < bounds.rank; ++d) {
+      const AxisId axis = resolved.axes[d];
+      const Runs all = runs_of(bounds.start[d], bounds.stop[d]);
+      by_axis[axis] = wide.contains(axis) ? legal_runs(resolved.set[d], wide.at(axis), false) : all;
+      Runs positions = by_axis[axis];
+      if (wide.contains(axis) && environment.module().axes[axis].kind == AxisKind::Location) {
+        resolved.numbers = &wide.at(axis);
+        if (!positions.empty()) positions = runs_of(0, environment.numbering(axis)->storage_size());
+      }
+      for (Box window : std::exchange(windows, {})) {
+        for (const Run& run : positions) {
+          window.start[d] = run.start;
+          window.stop[d] = run.stop;
+          windows.push_back(window);
+        }
+      }
+    }
+    for (const Box& window : windows) {
+      resolved.window = window;
+      work.resolved_sets.push_back(resolved);
+      work.indices.push_back(by_axis);
+    }
+  }
+  return work;
+}
+
 std::vector<ProductSet> written_products(Environment& environment, const Statement& statement,
                                          std::span<const ResolvedSet> resolved_sets,
                                          FieldId target) {

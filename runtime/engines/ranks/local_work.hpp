@@ -22,6 +22,11 @@ struct LocalWork {
 LocalWork local_work(Environment& environment, const Statement& statement,
                      std::span<const ResolvedSet> resolved_sets);
 
+/// What a rank computes of an assignment if it goes beyond its slice, up to the indices `wide`.
+/// Those are given along the divided axes, and must outlive the result.
+LocalWork wide_work(Environment& environment, std::span<const ResolvedSet> resolved_sets,
+                    const IndicesByAxis& wide);
+
 /// Product sets that cover all that the ranks together write of a distributed target.
 std::vector<ProductSet> written_products(Environment& environment, const Statement& statement,
                                          std::span<const ResolvedSet> resolved_sets,

@@ -52,6 +52,13 @@ struct Lattice {
     if (order == Order::HostByPoint) return {n * pitch, 1, n};
     return order == Order::Rows ? Spacing{n * pitch, pitch, 1} : Spacing{pitch, rows * pitch, 1};
   }
+  /// The row and the column of a storage position. All positions after the last row count as the
+  /// first point of one more row.
+  std::array<int64_t, 2> point_of(Location location, int64_t position) const {
+    if (position >= rows * pitch * colors(location)) return {rows, 0};
+    const Spacing apart = spacing(location);
+    return {position / apart.row % rows, position / apart.column % pitch};
+  }
   int colors(Location location) const { return lookup.colors.at(std::string(name_of(location))); }
   const Numbering& numbering(Location location) const {
     return numberings[static_cast<size_t>(location)];

@@ -110,6 +110,11 @@ def test_a_mesh_keeps_the_table_that_it_was_given():
     assert out.tolist() == [11, 110]
 
 
+needs_dlpack_1 = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="this NumPy has no flags in DLPack"
+)
+
+
 class Producer:
     def __init__(self):
         self.values = np.ones((2, 3))
@@ -117,7 +122,8 @@ class Producer:
 
 class CopiesUnlessAsked(Producer):
     def __dlpack__(self, *, copy=None, **options):
-        return self.values.__dlpack__(copy=copy is not False, **options)
+        values = self.values if copy is False else self.values.copy()
+        return values.__dlpack__(**({} if values.flags.writeable else options))
 
 
 class Old(Producer):
@@ -153,7 +159,7 @@ class CopiesItsBuffer(Producer):
         return memoryview(self.values.copy())
 
 
-COPIERS = [HasToCopy, FlagsItsCopy, OldAndCopies]
+COPIERS = [HasToCopy, pytest.param(FlagsItsCopy, marks=needs_dlpack_1), OldAndCopies]
 COPIERS += [CopiesItsBuffer] if sys.version_info >= (3, 12) else []
 
 
@@ -179,6 +185,7 @@ def test_a_producer_that_can_lend_its_memory_does(module, kind):
     assert (out.values == 8).all()
 
 
+@needs_dlpack_1
 def test_a_bound_scalar_that_is_read_only_is_still_read_in_place(module):
     factor, value, out = CopiesUnlessAsked(), np.array(2.0), zeros()
     factor.values = np.broadcast_to(value, ())

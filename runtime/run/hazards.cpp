@@ -175,8 +175,9 @@ std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& s
         const bool in_place = std::ranges::all_of(
             access, [](const auto& entry) { return entry.second.kind == Reach::Kind::Column; });
         const auto endangers = [&](const ResolvedSet& writer) {
-          return overwrites(environment, statement, writer, field, read,
-                            in_place && &writer == &reader);
+          // A rank may have one set several times, with windows that do not meet.
+          const bool is_same = writer.segment == reader.segment && writer.set == reader.set;
+          return overwrites(environment, statement, writer, field, read, in_place && is_same);
         };
         if (!copied.contains(field) && std::ranges::any_of(resolved_sets, endangers))
           copied.insert(field);

@@ -18,6 +18,8 @@ struct ResolvedSet {
   std::optional<Box> window;
   /// If this is not null, the rank computes only these elements of the location.
   const Runs* numbers = nullptr;
+  /// Whether the rank computes its ghosts too, for several rounds without an exchange.
+  bool covers_ghosts = false;
   bool reads_ghosts = false;
   /// For a resolved set that reads ghosts, the indices at which it reads none. They form one run
   /// along each axis, except along a location that has a numbering.

@@ -146,6 +146,7 @@ LocalWork wide_work(Environment& environment, std::span<const ResolvedSet> resol
   LocalWork work;
   for (ResolvedSet resolved : resolved_sets) {
     const Box bounds = bounds_of(resolved.set);
+    resolved.covers_ghosts = true;
     std::vector<Box> windows = {bounds};
     IndicesByAxis by_axis;
     for (int d = 0; d < bounds.rank; ++d) {

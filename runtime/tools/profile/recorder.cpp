@@ -132,14 +132,18 @@ void Recorder::note_loops(const PreparedStatement& prepared) {
   Entry& entry = entries_.at(&prepared.statement);
   entry.loops.clear();
   entry.in_wavefront = false;
+  for (const WithLoop* loop : prepared.loops) {
+    const Nest* original = compilation_->nest(loop->schedule().domain.nest).original;
+    const auto [first, is_seam] = entry.nests.at(original ? original : &loop->nest());
+    entry.loops.push_back({loop, first, profiler_->label(loop->nest().name), is_seam});
+  }
+  // What a rank computes on its ghosts counts as little as the halo of a stage does.
+  if (std::ranges::any_of(prepared.resolved_sets, &ResolvedSet::covers_ghosts)) return;
   entry.work.assign(entry.kernel_ms.size(), {});
   const std::vector<std::vector<KernelWork>> work = work_of(environment_, prepared);
   KernelWork all;
   for (size_t n = 0; n < work.size(); ++n) {
-    const WithLoop* loop = prepared.loops[n];
-    const Nest* original = compilation_->nest(loop->schedule().domain.nest).original;
-    const auto [first, is_seam] = entry.nests.at(original ? original : &loop->nest());
-    entry.loops.push_back({loop, first, profiler_->label(loop->nest().name), is_seam});
+    const size_t first = entry.loops[n].first_kernel;
     for (size_t k = 0; k < work[n].size(); ++k) {
       entry.work[first + k].bytes += work[n][k].bytes;
       entry.work[first + k].flops += work[n][k].flops;
@@ -244,6 +248,19 @@ void Recorder::note_share(const Statement& statement, int64_t ns) {
   entries_.at(&statement).share_ns += ns;
 }
 
+bool Recorder::take_turns(std::span<const Loop> loops) {
+  int64_t end = 0;
+  for (const Loop& each : loops) {
+    const int64_t earlier = end;
+    for (const WorkerClock& clock : each.loop->clocks()) {
+      if (clock.first == 0) continue;
+      if (clock.first < earlier) return true;
+      end = std::max(end, clock.last);
+    }
+  }
+  return false;
+}
+
 void Recorder::end_statements() {
   const int64_t stop = ticks();
   const auto busy = [](const Entry* entry) {
@@ -256,7 +273,8 @@ void Recorder::end_statements() {
   int64_t all = 1;
   for (const Entry* entry : running_) all += busy(entry);
   // The statements of a wavefront take turns, so they share its time as they share its work.
-  const bool is_wavefront = running_.size() > 1 || is_time_block_;
+  const bool is_wavefront = running_.size() > 1 || is_time_block_ ||
+                            (!running_.empty() && take_turns(running_[0]->loops));
   const double scale = static_cast<double>(stop - running_since_) / static_cast<double>(all);
   const std::scoped_lock lock(record_->mutex);
   if (is_wavefront) note_wavefront();
@@ -279,7 +297,7 @@ void Recorder::note_wavefront() {
   std::map<int, Profiler::Interval> by_worker;
   for (Entry* entry : running_) {
     std::vector<std::string>& plan = record_->profile.statements[entry->index].plan;
-    if (!std::exchange(entry->in_wavefront, true))
+    if ((running_.size() > 1 || is_time_block_) && !std::exchange(entry->in_wavefront, true))
       plan.push_back(is_time_block_ ? "Several of its rounds run in one pass over memory, so it "
                                       "may move its bytes faster than the memory can."
                                     : fmt::format("It is one of {} statements in a wavefront, "

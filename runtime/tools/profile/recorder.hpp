@@ -53,6 +53,8 @@ class Recorder final : public CallObserver {
   void add_pass(std::string_view name, double ms);
   /// Kernels get `scale` times their workers' time, or with 0 the time of their loop.
   void read_clocks(Entry& entry, double scale);
+  /// Whether a loop began before an earlier one had ended, as seams do in a wavefront.
+  static bool take_turns(std::span<const Loop> loops);
   void note_wavefront();
   /// Counts a call of each statement that has run since the last time.
   void book_turns(bool has_failed);

@@ -299,6 +299,15 @@ Expr split_by(Module& m, Expr condition, Expr a, Expr b) {
                : m.where(index->ref, strict ? next : limit, m.integer(kUnbounded), a, b);
 }
 
+std::optional<BranchRegion> region_of_branch(Module& m, Expr choice, size_t i) {
+  if (choice->op == Op::Where) return {{choice->ref, {(*choice)[0], (*choice)[1]}, i == 2}};
+  if (choice->op != Op::If || (*choice)[0]->op < Op::Eq || (*choice)[0]->op > Op::Ge)
+    return std::nullopt;
+  Expr region = split_by(m, (*choice)[0], m.boolean(true), m.boolean(false));
+  if (region->op != Op::Where) return std::nullopt;
+  return {{region->ref, {(*region)[0], (*region)[1]}, (*region)[2]->is(1) == (i == 1)}};
+}
+
 Extent extent_of_branches(Module& module, std::span<const Expr> roots, AxisId axis) {
   return BranchExtents(module, roots, axis).of_all(roots).extent;
 }

@@ -10,6 +10,16 @@ namespace fencil {
 /// of an index with a scalar becomes a Where, which the bounds check understands.
 Expr split_by(Module& m, Expr condition, Expr a, Expr b);
 
+/// The indices along one axis, inside or outside of which a choice takes one of its sides.
+struct BranchRegion {
+  AxisId axis = kNone;
+  Extent extent;
+  bool is_inside = true;
+};
+
+/// Returns nothing unless `choice` selects its guarded operand `i` by comparing an index.
+std::optional<BranchRegion> region_of_branch(Module& m, Expr choice, size_t i);
+
 /// Returns the range of `roots` when all of their fields are guarded: the smallest range that
 /// covers what each branch has on its own side. The result is absent if no field has the axis.
 Extent extent_of_branches(Module& module, std::span<const Expr> roots, AxisId axis);

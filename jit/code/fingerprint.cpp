@@ -65,11 +65,12 @@ class Writer {
 
   void add(const Kernel& kernel) {
     const auto& [loops, vector_axis, stores, prefetches, ahead, delays_stores, starts, forward, lb,
-                 ub, location, list, home, gathers, reads, fixed_reads, counters, cost, reasons] =
-        kernel;
+                 ub, location, list, home, gathers, reads, fixed_reads, counters, limits, cost,
+                 reasons] = kernel;
     all(loops, vector_axis, stores, prefetches, ahead, delays_stores, starts, forward,
-        counters.size(), reads.size());
+        counters.size(), limits.size(), reads.size());
     for (const auto& [axis, range] : counters) all(axis, range.least, range.most);
+    for (const auto& [axis, range] : limits) all(axis, range.least, range.most);
     for (const auto& read : reads) add(read.first);
   }
 

@@ -129,15 +129,30 @@ Value* Loads::read(Expr e, Value* from, Value* mask) {
     // Lanes that are merely inactive may hold anything, and zero is free.
     Value* otherwise = mask == loops_.active() ? llvm::Constant::getNullValue(type)
                                                : b_.CreateVectorSplat(lanes_, missing);
-    data = from->getType()->isVectorTy()
-               ? b_.CreateMaskedGather(type, from, alignment, mask, otherwise)
-               : b_.CreateMaskedLoad(type, from, alignment, mask, otherwise);
+    // No CPU gathers elements of fewer than four bytes.
+    const bool gathers = size_of(e->dtype) >= 4;
+    if (!from->getType()->isVectorTy()) {
+      data = b_.CreateMaskedLoad(type, from, alignment, mask, otherwise);
+    } else {
+      data = gathers ? b_.CreateMaskedGather(type, from, alignment, mask, otherwise)
+                     : read_lanes(from, mask, missing);
+    }
   } else {
     // A scalar load has no mask.
     if (mask) from = b_.CreateSelect(mask, from, constant_row(b_, missing, lanes_));
     data = b_.CreateAlignedLoad(type, from, alignment);
   }
   return e->dtype == DType::Bool ? b_.CreateIsNotNull(data) : data;
+}
+
+Value* Loads::read_lanes(Value* from, Value* mask, llvm::Constant* missing) {
+  from = b_.CreateSelect(mask, from, b_.CreateVectorSplat(lanes_, constant_row(b_, missing, 1)));
+  Value* data = llvm::PoisonValue::get(llvm::FixedVectorType::get(missing->getType(), lanes_));
+  for (unsigned lane = 0; lane < lanes_; ++lane) {
+    Value* address = b_.CreateExtractElement(from, lane);
+    data = b_.CreateInsertElement(data, b_.CreateLoad(missing->getType(), address), lane);
+  }
+  return data;
 }
 
 Stretch Loads::stretch_of(Expr load, int64_t before) {

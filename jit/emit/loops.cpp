@@ -58,6 +58,12 @@ Loops::Loop Loops::bounds(int n) {
                          b_.CreateConstGEP1_64(b_.getInt64Ty(), function_.getArg(parameter), word));
   };
   Loop loop{kernel_.loops[n], read(1, n), read(2, n)};
+  if (const auto limit = kernel_.limits.find(loop.axis); limit != kernel_.limits.end()) {
+    loop.first = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, loop.first,
+                                          b_.getInt64(limit->second.least));
+    loop.stop = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, loop.stop,
+                                         b_.getInt64(limit->second.most + 1));
+  }
   if (&kernel_ != &nest_.root() || !nest_.strided.has(loop.axis)) return loop;
   Value* lb = read(0, nest_.set_word + 3 * n);
   loop.step = read(0, nest_.set_word + 3 * n + 1);

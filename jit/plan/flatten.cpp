@@ -253,10 +253,20 @@ class Flattener {
     return move->data_dependent() ? (*this)((*move)[0], at) : b_.uniform((*move)[0]);
   }
 
+  /// Offsets that are the same everywhere are added in one order, with the constant last. So two
+  /// ways to a position give one expression, and a chain of moves does not grow exponentially.
+  Expr shifted(Expr index, Expr by) {
+    Expr last = index->op == Op::Add ? (*index)[1] : nullptr;
+    const bool goes_first = last && last->axes.empty() && by->axes.empty() && !by->is_literal() &&
+                            (last->is_literal() || by->id < last->id);
+    return goes_first ? m_.apply(Op::Add, shifted((*index)[0], by), last)
+                      : m_.apply(Op::Add, index, by);
+  }
+
   Expr move(Expr e, Position at) {
     const AxisId axis = e->ref;
     Expr index = amount(e, at);
-    if (e->op == Op::Shift) index = m_.apply(Op::Add, at.indices.at(axis), index);
+    if (e->op == Op::Shift) index = shifted(at.indices.at(axis), index);
     if (e->op == Op::At) at.unchecked = at.unchecked - AxisSet::of(axis);
     if (e->data_dependent()) at.unchecked |= AxisSet::of(axis);
     at.indices[axis] = index;
@@ -462,6 +472,8 @@ void add_stage_kernel(NestBuilder& builder, int group) {
       kernel_of_group(builder, group, first->axes, first->op == Op::Scan ? first->ref : kNone),
       stages.levels ? Halos{{builder.module.vertical, *stages.levels}} : Halos());
   flatten.kernel().reasons = stages.reasons;
+  if (stages.guarded && stages.levels && first->op != Op::Scan)
+    flatten.kernel().limits[builder.module.vertical] = *stages.levels;
   const Position start = flatten.start(stages.guarded);
   for (Expr stage : stages.nodes) {
     std::vector<int>& buffers = builder.buffers_of[stage];

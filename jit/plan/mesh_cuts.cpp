@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 #include <unordered_map>
 
 #include "jit/plan/stages.hpp"
@@ -16,25 +17,41 @@ constexpr int kFewOperations = 4;
 
 bool hops_to(Expr e, size_t i) { return e->op == Op::Neighbor && i == 1; }
 
+/// Whether `e` needs operand `i` on other levels than its own: as a scan, or behind a shift.
+bool changes_level(const Module& m, Expr e, size_t i) {
+  if (e->op == Op::Shift) return e->ref == m.vertical && i == 1;
+  return (e->op == Op::Scan || !e->free.empty()) && (*e)[i]->free.empty();
+}
+
 class Cutter {
  public:
   Cutter(const Module& module, std::span<const Expr> roots, const StoringOptions& options)
       : m_(module), options_(options), order_(topological_order(roots)) {
+    std::unordered_set<Expr> has_hops;
+    for (Expr e : order_) {
+      const auto hops = [&](Expr operand) { return has_hops.contains(operand); };
+      if (e->op == Op::Neighbor || std::ranges::any_of(e->operands, hops)) has_hops.insert(e);
+    }
     for (Expr root : roots) facts_[root].shallowest_use = 0;
     for (auto e = order_.rbegin(); e != order_.rend(); ++e) {
       const int depth = facts_[*e].depth;
       deepest_ = std::max(deepest_, depth);
       for (size_t i = 0; i < (*e)->operands.size(); ++i) {
         Facts& operand = facts_[(**e)[i]];
-        operand.depth = std::max(operand.depth, depth + hops_to(*e, i));
+        const bool is_cut =
+            options.gathers_lanes && changes_level(m_, *e, i) && has_hops.contains((**e)[i]);
+        if (is_cut) cut_below_.insert(depth);
+        const bool descends = hops_to(*e, i) || is_cut;
+        operand.depth = std::max(operand.depth, depth + descends);
         operand.shallowest_use = std::min(operand.shallowest_use, depth);
-        operand.is_moved |= hops_to(*e, i);
+        operand.is_moved |= descends;
       }
     }
   }
 
   std::unordered_set<Expr> run(double share) {
-    if (deepest_ < 2) return {};
+    const int uncut = options_.trip > 0 && cut_below_.empty() ? options_.uncut_depth : 1;
+    if (deepest_ <= uncut) return {};
     const std::vector<int> tops = choose_bands(share);
     std::unordered_set<Expr> stored;
     for (Expr e : order_) {
@@ -43,6 +60,7 @@ class Cutter {
       // The components of a loop are stored together.
       stored.insert(e->op == Op::Get ? (*e)[0] : e);
       own.hops = own.operations = 0;
+      own.is_costly = false;
     }
     return stored;
   }
@@ -56,15 +74,19 @@ class Cutter {
     /// The longest chain of moves below the node, and its operations, down to the stored values.
     int hops = 0;
     int operations = 0;
+    /// Whether a scan or a math function is among those operations.
+    bool is_costly = false;
   };
 
   Facts& measure(Expr e) {
     Facts& own = facts_[e];
     own.hops = 0;
+    own.is_costly = !e->uniform() && (e->op == Op::Scan || is_transcendental(e->op));
     own.operations = e->uniform() || e->operands.empty() ? 0 : cost_of(e);
     for (size_t i = 0; i < e->operands.size(); ++i) {
       const Facts& operand = facts_[(*e)[i]];
       own.hops = std::max(own.hops, operand.hops + (hops_to(e, i) && !(*e)[i]->axes.empty()));
+      own.is_costly = own.is_costly || operand.is_costly;
       own.operations = std::min(own.operations + operand.operations, kFewOperations + 1);
     }
     return own;
@@ -72,7 +94,7 @@ class Cutter {
 
   static bool is_worth_a_field(Expr e, const Facts& own) {
     const bool is_small = own.hops == 1 && own.operations <= kFewOperations && !own.is_moved;
-    return own.hops > 0 && !is_small && e->free.empty();
+    return (own.hops > 0 ? !is_small : own.is_costly && own.is_moved) && e->free.empty();
   }
 
   /// A guess at the number of points of a value with these axes.
@@ -98,7 +120,7 @@ class Cutter {
     for (Expr e : order_) {
       const Facts& own = measure(e);
       if (m_.location(e->axes) == kNone || e->operands.empty()) continue;
-      work[own.depth] += size_of(e->axes) * (e->op == Op::Neighbor ? 1 : cost_of(e));
+      work[own.depth] += size_of(e->axes) * options_.cost_at_point(e);
       if (own.shallowest_use < own.depth && is_worth_a_field(e, own))
         handed_up[own.depth][own.shallowest_use] += size_of(e->axes);
     }
@@ -120,8 +142,10 @@ class Cutter {
     best[0].first = 0;
     const int widest = options_.trip > 0 ? kWidestBand : 1;
     for (int stop = 1; stop <= deepest_; ++stop) {
-      for (int top = std::max(0, stop - widest); top < stop; ++top)
+      for (int top = stop - 1; top >= std::max(0, stop - widest); --top) {
+        if (top < stop - 1 && cut_below_.contains(top)) break;
         best[stop] = std::min(best[stop], {best[top].first + cost_of_band(top, stop), top});
+      }
     }
     std::vector<int> tops(deepest_ + 1, best[deepest_].second);
     for (int stop = deepest_; stop > 0; stop = best[stop].second)
@@ -135,6 +159,8 @@ class Cutter {
   std::unordered_map<Expr, Facts> facts_;
   std::map<AxisSet, double> sizes_;
   int deepest_ = 0;
+  /// The depths at which a band must end.
+  std::set<int> cut_below_;
 };
 
 }  // namespace

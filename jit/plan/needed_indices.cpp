@@ -140,20 +140,14 @@ Needed NeededIndices::narrowed(const Needed& all, Extent extent) {
 }
 
 void NeededIndices::narrow_to_branch(Expr choice, size_t i, NeededBox& box) {
-  bool is_inside = i == 2;
-  Expr region = choice;
-  if (choice->op == Op::If) {
-    Expr condition = (*choice)[0];
-    if (condition->op < Op::Eq || condition->op > Op::Ge) return;
-    region = split_by(m_, condition, m_.boolean(true), m_.boolean(false));
-    if (region->op != Op::Where) return;
-    is_inside = (*region)[2]->is(1) == (i == 1);
-  }
-  Needed& along = box[region->ref];
-  if (m_.axes[region->ref].is_periodic || !along.room) return;
+  const std::optional<BranchRegion> region = region_of_branch(m_, choice, i);
+  if (!region) return;
+  Needed& along = box[region->axis];
+  if (m_.axes[region->axis].is_periodic || !along.room) return;
   const Extent all = whole(along.room).now;
-  const Extent inside{clamped((*region)[0], *along.room), clamped((*region)[1], *along.room)};
-  if (is_inside) {
+  const Extent inside{clamped(region->extent.lo, *along.room),
+                      clamped(region->extent.hi, *along.room)};
+  if (region->is_inside) {
     along = narrowed(along, inside);
   } else if (inside.lo == all.lo || inside.hi == all.hi) {
     along = narrowed(along,
@@ -167,7 +161,7 @@ NeededBox NeededIndices::of_operand(Expr e, size_t i, NeededBox box) {
     box[e->op == Op::Neighbor ? m_.connectivities[e->ref].to : e->ref] = there;
   } else if (e->op == Op::Scan) {
     box[e->ref] = in_scan(e, box[e->ref]);
-  } else if (e->op != Op::Iterate && e->guards(i)) {
+  } else if (e->guards(i)) {
     narrow_to_branch(e, i, box);
   }
   NeededBox own;

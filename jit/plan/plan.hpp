@@ -207,6 +207,9 @@ struct Kernel {
   /// inside its field does not wrap.
   Halos counters;
 
+  /// A stage that is read under a condition leaves out the indices of a box that lie beyond these.
+  Halos limits;
+
   /// The work at each position, in additions.
   int cost = 0;
   /// For a stage, why each of its values is not inlined.

@@ -4,6 +4,8 @@
 #include <set>
 #include <unordered_set>
 
+#include "frontend/ir/branches.hpp"
+#include "frontend/ir/stored_temporaries.hpp"
 #include "jit/plan/iterations.hpp"
 #include "jit/plan/skips.hpp"
 
@@ -28,17 +30,41 @@ struct Use {
   auto operator<=>(const Use&) const = default;
 };
 
-/// Maps each use to whether it is guarded. A use is guarded only if all reads at its position are.
-using Uses = std::map<Use, bool>;
+/// What all reads at one position have in common.
+struct Reads {
+  /// Whether every one of them is under a condition.
+  bool guarded = false;
+  /// The levels that they may need, if those are known.
+  std::optional<Halo> levels;
+};
 
-void add(Uses& uses, Use use, bool guarded) {
-  bool& known = uses.try_emplace(std::move(use), guarded).first->second;
-  known = known && guarded;
+using Uses = std::map<Use, Reads>;
+
+void add(Uses& uses, Use use, Reads reads) {
+  Reads& all = uses.try_emplace(std::move(use), reads).first->second;
+  all.guarded = all.guarded && reads.guarded;
+  all.levels =
+      all.levels && reads.levels ? std::optional(*all.levels | *reads.levels) : std::nullopt;
+}
+
+/// The part of `levels` on which a choice may need its operand `i`.
+Halo levels_in_branch(Module& m, Expr choice, size_t i, Halo levels) {
+  const std::optional<BranchRegion> region = region_of_branch(m, choice, i);
+  if (!region || region->axis != m.vertical || m.axes[m.vertical].is_periodic) return levels;
+  const std::optional<int64_t> lo = known_value(m, region->extent.lo);
+  const std::optional<int64_t> hi = known_value(m, region->extent.hi);
+  if (!lo || !hi || *lo >= *hi) return levels;
+  Halo part = levels;
+  if (region->is_inside) part = {std::max(levels.least, *lo), std::min(levels.most, *hi - 1)};
+  if (!region->is_inside && *lo <= levels.least) part.least = std::max(levels.least, *hi);
+  if (!region->is_inside && *hi > levels.most)
+    part.most = std::min(levels.most, std::max(*lo, levels.least) - 1);
+  return part.least <= part.most ? part : levels;
 }
 
 class Planner {
  public:
-  Planner(const Module& module, std::span<const AxisId> loops, const PlanOptions& options)
+  Planner(Module& module, std::span<const AxisId> loops, const PlanOptions& options)
       : m_(module), loops_(loops), options_(options) {}
 
   Stages run(std::span<const Expr> roots, std::optional<Halo> levels) {
@@ -62,7 +88,7 @@ class Planner {
     Candidate& segment = candidates_.emplace_back();
     segment.levels = levels;
     for (Expr root : roots) {
-      add(uses_[root], {}, false);
+      add(uses_[root], {}, {false, levels});
       for (const AxisId axis : root->axes) segment.halos[axis];
     }
     for (auto it = order.rbegin(); it != order.rend(); ++it) visit(*it);
@@ -90,6 +116,10 @@ class Planner {
     for (Expr operand : e->operands) cost += reads_scan ? 0 : costs_[operand];
     costs_[e] = e->uniform() ? 0 : std::min(cost, kCostCeiling);
 
+    const auto calls = [&](Expr operand) { return calls_.contains(operand); };
+    if (!e->uniform() && !reads_scan &&
+        (is_transcendental(e->op) || std::ranges::any_of(e->operands, calls)))
+      calls_.insert(e);
     const auto reads_columns = [&](Expr operand) { return reads_columns_.contains(operand); };
     if (e->axes.has(m_.vertical) && !reads_scan &&
         (e->op == Op::Field || std::ranges::any_of(e->operands, reads_columns)))
@@ -151,16 +181,16 @@ class Planner {
         if (!condition->free.empty() || open_ended_.contains(condition)) continue;
         if (costs_.at(condition) > kCheapCondition && may_stage(condition))
           forced_.emplace(condition, StageReason::Kind::Reused);
-        add(uses_[condition], {static_cast<int>(candidates_.size() - 1)}, true);
+        add(uses_[condition], {static_cast<int>(candidates_.size() - 1)},
+            {true, candidates_.back().levels});
       }
       tested_[e].push_back(side);
     }
   }
 
-  bool worth_staging(Expr e, int64_t uses, bool through_tables) const {
+  bool worth_staging(Expr e, int64_t uses, int weight) const {
     if (forced_.contains(e)) return uses > 0;
     if (!may_stage(e) || uses == 0) return false;
-    const int weight = through_tables ? 10 : 1;
     return (repeats_in_outer_loop(e) ? uses : uses - 1) * costs_.at(e) * weight >
            options_.recompute_limit;
   }
@@ -168,8 +198,9 @@ class Planner {
   /// Whether a stage would be computed only where one of `uses` needs it.
   bool is_needed_throughout(const Uses& uses) const {
     return options_.padded.empty() && options_.strided.empty() &&
-           std::ranges::all_of(
-               uses, [](const auto& use) { return use.first.offsets.empty() && !use.second; });
+           std::ranges::all_of(uses, [](const auto& use) {
+             return use.first.offsets.empty() && !use.second.guarded;
+           });
   }
 
   /// Whether `e` is constant along an outer loop but varies along an inner one. A kernel cannot
@@ -192,22 +223,27 @@ class Planner {
     const bool through_tables =
         m_.location(e->axes) != kNone &&
         std::ranges::any_of(uses, [](const auto& use) { return !use.first.path.empty(); });
-    if (e->op == Op::Scan ||
-        (worth_staging(e, std::ranges::count_if(uses, served), through_tables) &&
-         (!open_ended_.contains(e) || is_needed_throughout(uses)))) {
+    // Each load of such a copy is unaligned, and needs a mask of its own.
+    const bool on_other_levels = std::ranges::any_of(uses, [&](const auto& use) {
+      return use.second.guarded && use.first.offsets.contains(m_.vertical);
+    });
+    const int weight = through_tables ? 10 : on_other_levels || calls_.contains(e) ? 5 : 1;
+    if (e->op == Op::Scan || (worth_staging(e, std::ranges::count_if(uses, served), weight) &&
+                              (!open_ended_.contains(e) || is_needed_throughout(uses)))) {
       Uses readers;
       std::ranges::copy_if(uses, std::inserter(readers, readers.end()), served);
       std::erase_if(uses, served);
       candidates_.push_back(stage(e, readers));
       test_sides(e);
-      add(uses, {static_cast<int>(candidates_.size() - 1)}, candidates_.back().guarded);
+      add(uses, {static_cast<int>(candidates_.size() - 1)},
+          {candidates_.back().guarded, candidates_.back().levels});
     }
-    for (const auto& [use, guarded] : uses) {
-      for (size_t i = 0; i < e->operands.size(); ++i) pass_on(e, i, use, guarded);
+    for (const auto& [use, reads] : uses) {
+      for (size_t i = 0; i < e->operands.size(); ++i) pass_on(e, i, use, reads);
     }
   }
 
-  void pass_on(Expr e, size_t i, Use use, bool guarded) {
+  void pass_on(Expr e, size_t i, Use use, Reads reads) {
     Expr operand = (*e)[i];
     if (operand->operands.empty() && !forced_.contains(operand)) return;
     if (is_move(e->op) && i == 1) {
@@ -215,6 +251,11 @@ class Planner {
       if (use.known == Known::Not) return;
       if (e->op == Op::Neighbor) use.path.emplace_back(e->ref, static_cast<int>((*e)[0]->attr));
       if (e->op == Op::Shift && (*e)[0]->is_literal()) use.offsets[e->ref] += (*e)[0]->attr;
+      if (e->op != Op::Neighbor && e->ref == m_.vertical && reads.levels) {
+        reads.levels = use.known == Known::Fully
+                           ? std::optional(*reads.levels + Halo{(*e)[0]->attr, (*e)[0]->attr})
+                           : std::nullopt;
+      }
     }
     std::erase_if(use.offsets, [&](const auto& offset) {
       return offset.second == 0 || !operand->axes.has(offset.first) ||
@@ -225,7 +266,8 @@ class Planner {
       fail_at(e->span, "this expression is read at too many positions",
               "assign a part of it to a field in a statement of its own");
     }
-    add(uses_[operand], std::move(use), guarded || e->guards(i));
+    if (e->guards(i) && reads.levels) reads.levels = levels_in_branch(m_, e, i, *reads.levels);
+    add(uses_[operand], std::move(use), {reads.guarded || e->guards(i), reads.levels});
   }
 
   std::optional<Halo> levels_of(Expr e, const Uses& readers) const {
@@ -235,12 +277,10 @@ class Planner {
                   std::clamp((*e)[1]->attr, -kUnbounded, kUnbounded) - 1};
     }
     std::optional<Halo> all;
-    for (const auto& [use, guarded] : readers) {
-      const std::optional<Halo>& base = candidates_[use.owner].levels;
-      if (!base) return std::nullopt;
-      const int64_t offset = use.offsets.contains(m_.vertical) ? use.offsets.at(m_.vertical) : 0;
-      const Halo own = *base + Halo{offset, offset};
-      all = all.value_or(own) | own;
+    for (const auto& entry : readers) {
+      const std::optional<Halo>& own = entry.second.levels;
+      if (!own) return std::nullopt;
+      all = all.value_or(*own) | *own;
     }
     return all;
   }
@@ -257,9 +297,9 @@ class Planner {
     made.reason = {reason_for(e, readers), e->op == Op::Field ? Span{} : e->span,
                    std::ssize(readers)};
     AxisSet relative = e->op == Op::Scan ? e->axes - AxisSet::of(e->ref) : e->axes;
-    for (const auto& [use, guarded] : readers) {
+    for (const auto& [use, reads] : readers) {
       const Candidate& reader = candidates_[use.owner];
-      made.guarded = made.guarded || guarded;
+      made.guarded = made.guarded || reads.guarded;
       made.depth = std::max(made.depth, reader.depth + 1);
       if (m_.location(e->axes) != kNone) made.elements.emplace(reader.home, use.path);
       for (const AxisId axis : AxisSet(relative)) {
@@ -323,7 +363,7 @@ class Planner {
     return stages;
   }
 
-  const Module& m_;
+  Module& m_;
   std::span<const AxisId> loops_;
   const PlanOptions& options_;
   /// The cost of each node with everything below it inlined.
@@ -331,6 +371,8 @@ class Planner {
   /// The operations that would be in a node's own kernel.
   std::unordered_map<Expr, int> sizes_;
   std::unordered_set<Expr> counted_;
+  /// Nodes that call a math function, whose time no wait for memory hides.
+  std::unordered_set<Expr> calls_;
   /// Nodes that read a field along the vertical, and not only through a scan.
   std::unordered_set<Expr> reads_columns_;
   /// Nodes that contain an open-ended Iterate, and not only through a scan.
@@ -363,6 +405,9 @@ int cost_of(Expr e) {
     case Op::Neg: return 0;
 
     case Op::Iterate: return kCostOfRounds;
+    // Keeping NaN and the sign of zero takes several instructions.
+    case Op::Min:
+    case Op::Max: return is_float(e->dtype) ? 4 : 1;
     case Op::Div:
     case Op::Sqrt: return 8;
     case Op::FloorDiv:
@@ -387,9 +432,8 @@ Known after_move(const Module& module, Known before, Expr move) {
   return std::max(before, move->ref == module.vertical ? Known::Horizontally : Known::Not);
 }
 
-Stages choose_stages(const Module& module, std::span<const Expr> roots,
-                     std::span<const AxisId> order, std::optional<Halo> levels,
-                     const PlanOptions& options) {
+Stages choose_stages(Module& module, std::span<const Expr> roots, std::span<const AxisId> order,
+                     std::optional<Halo> levels, const PlanOptions& options) {
   return Planner(module, order, options).run(roots, levels);
 }
 

@@ -29,7 +29,7 @@ struct StageGroup {
   bool guarded = false;
   /// The position in Stages::groups of the group whose elements this one computes.
   int home = kNone;
-  /// The widest range of levels on which the group is computed, if that is known.
+  /// The widest range of levels on which the group is needed, if that is known.
   std::optional<Halo> levels;
 };
 
@@ -42,8 +42,7 @@ struct Stages {
 };
 
 /// `order` lists the loops, outermost first. `levels` is the segment's vertical range, if known.
-Stages choose_stages(const Module& module, std::span<const Expr> roots,
-                     std::span<const AxisId> order, std::optional<Halo> levels,
-                     const PlanOptions& options);
+Stages choose_stages(Module& module, std::span<const Expr> roots, std::span<const AxisId> order,
+                     std::optional<Halo> levels, const PlanOptions& options);
 
 }  // namespace fencil

@@ -191,7 +191,7 @@ class Chooser {
       Expr next = pending.back();
       pending.pop_back();
       if (next->operands.empty() || (next != e && cuts_.contains(next))) continue;
-      cost += next->op == Op::Neighbor ? 1 : cost_of(next);
+      cost += options_.cost_at_point(next);
       for (Expr operand : next->operands) {
         const bool counts = operand->axes.size() >= e->axes.size() || !operand->free.empty();
         if (counts && seen.insert(operand).second) pending.push_back(operand);

@@ -6,6 +6,7 @@
 #include "frontend/ir/rewriter.hpp"
 #include "frontend/ir/stored_temporaries.hpp"
 #include "frontend/passes/passes.hpp"
+#include "jit/plan/stages.hpp"
 #include "jit/plan/stored_values.hpp"
 
 namespace fencil {
@@ -188,6 +189,10 @@ class Storer {
 };
 
 }  // namespace
+
+int StoringOptions::cost_at_point(Expr e) const {
+  return e->op == Op::Neighbor ? neighbor : cost_of(e);
+}
 
 Program store_values(Program program, const StoringOptions& options) {
   Storer(program.module, options).run(program.body);

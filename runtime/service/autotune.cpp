@@ -69,7 +69,7 @@ class Search {
   Tuning run() {
     best_ = compile(options_.tuning);
     const int64_t cache = CacheSizes::of(0).tile;
-    vary(&Tuning::trip_cost, {3, 12, 120, 1000});
+    vary(&Tuning::trip_cost, {2, 8, 60, 1000});
     vary(&Tuning::recompute_limit, {8, 30, 200});
     vary(&Tuning::cache_bytes, {cache / 4, cache / 2, 2 * cache, 8 * cache});
     vary(&Tuning::prefetch, {false, true});

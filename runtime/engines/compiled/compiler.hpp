@@ -25,7 +25,7 @@ struct Tuning {
   bool prefetch = true;
   /// The additions that take as long as writing a value to main memory and reading it back. It
   /// decides which values are stored in temporaries.
-  int trip_cost = 40;
+  int trip_cost = 20;
   TimeBlocking time_blocking = TimeBlocking::WhereItPays;
 
   bool operator==(const Tuning&) const = default;

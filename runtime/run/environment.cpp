@@ -139,9 +139,11 @@ bool Environment::rebind(const std::vector<Field>& arguments) {
   return moved;
 }
 
-const Field& Environment::field(FieldId id) {
-  const auto found = fields_.find(id);
-  return found != fields_.end() ? found->second : fields_.emplace(id, derive(id)).first->second;
+const Field& Environment::find_field(FieldId id) {
+  auto found = fields_.find(id);
+  if (found == fields_.end()) found = fields_.emplace(id, derive(id)).first;
+  if (id >= std::ssize(by_id_)) by_id_.resize(id + 1);
+  return *(by_id_[id] = &found->second);
 }
 
 bool Environment::resize(FieldId id, const std::vector<Run>& bounds) {
@@ -177,6 +179,7 @@ void Environment::swap(FieldId a, FieldId b) {
 }
 
 void Environment::free_temporaries() {
+  by_id_.clear();
   std::erase_if(fields_, [&](const auto& entry) {
     return module_.fields[module_.origin_of(entry.first)].role == FieldRole::Temporary;
   });

@@ -40,6 +40,8 @@ class Environment {
  public:
   Environment(const Module& module, const Topology& topology, std::vector<Field> arguments,
               std::map<std::string, int64_t> counts);
+  Environment(const Environment&) = delete;
+  Environment& operator=(const Environment&) = delete;
 
   const Module& module() const { return module_; }
   const Topology& topology() const { return topology_; }
@@ -49,7 +51,9 @@ class Environment {
   bool rebind(const std::vector<Field>& arguments);
 
   /// The field's dimensions follow its declared axes.
-  const Field& field(FieldId id);
+  const Field& field(FieldId id) {
+    return id < std::ssize(by_id_) && by_id_[id] ? *by_id_[id] : find_field(id);
+  }
   /// Gives a resized temporary these bounds along its Cartesian axes, in the order of their ids.
   /// Returns whether they have changed. Its values are then undefined.
   bool resize(FieldId id, const std::vector<Run>& bounds);
@@ -87,12 +91,15 @@ class Environment {
   std::function<void()> between_rounds;
 
  private:
+  const Field& find_field(FieldId id);
   Field derive(FieldId id);
 
   const Module& module_;
   const Topology& topology_;
   bool has_aliases_;
   std::map<FieldId, Field> fields_;
+  /// A quick way into `fields_`. An entry may be null.
+  std::vector<const Field*> by_id_;
   std::map<FieldId, int64_t> resizes_;
   std::map<std::string, int64_t> counts_;
   std::map<ConnectivityId, const BoundTable*> tables_;

@@ -78,9 +78,12 @@ void FieldTotals::prepare(std::span<const ResolvedSet> resolved_sets) {
     axis->step = places_;
     places_ *= std::ssize(axis->offsets);
   }
-  page_bits_ = std::min<int>(
-      all_terms < static_cast<double>(places_ >> kSmallPageBits) ? kSmallPageBits : kPageBits,
-      std::bit_width(static_cast<uint64_t>(places_)));
+  const int all_bits = std::bit_width(static_cast<uint64_t>(places_));
+  // A page is searched for its few terms, so it is as small as a table of 4,096 pages allows.
+  const int sparse_bits = std::clamp(all_bits - 12, 2, kSmallPageBits);
+  page_bits_ =
+      std::min(all_terms < static_cast<double>(places_ >> kSmallPageBits) ? sparse_bits : kPageBits,
+               all_bits);
   // Words of one cell that lie a multiple of 4096 bytes apart would get in each other's way.
   stride_ = page_size() + (page_bits_ > kSmallPageBits ? 8 : 0);
   for (Pages& pages : workers_) pages = {std::vector<int32_t>((places_ >> page_bits_) + 1)};

@@ -11,6 +11,9 @@
 namespace fencil {
 namespace {
 
+/// In bytes.
+constexpr int64_t kShortTermRow = 1024;
+
 /// The most indices along loop `d` of kernel `k` that a tile needs at once.
 int64_t capacity_of(const Nest& nest, const LoopSchedule& loop, size_t k, int d) {
   const Kernel& kernel = nest.kernels[k];
@@ -74,20 +77,22 @@ BufferSchedule shape_buffer(const Module& module, const Nest& nest, const LoopSc
             order[a] == loop.rolled && buffer.kind != Buffer::Kind::Terms,
             a + aligned_axes >= order.size()};
     int64_t extent = capacity_of(nest, loop, buffer.producer, axis.loop);
+    // Short rows of terms lie end to end, so that they are added up as one run.
+    const bool is_packed = buffer.kind == Buffer::Kind::Terms && extent * size < kShortTermRow;
     if (axis.loop + 1 == std::ssize(order) && a + 1 < order.size() &&
         keeps_last_level(module, nest, buffer.producer)) {
       axis.stride = 0;
       extent = 1;
     } else if (axis.rolls) {
       extent = shaped.ring_rows = static_cast<int64_t>(std::bit_ceil<uint64_t>(extent));
-    } else if (axis.is_aligned) {
+    } else if (axis.is_aligned && !is_packed) {
       extent = round_up(extent, kTransposeBlock);
     }
     if (extent >= INT32_MAX || __builtin_mul_overflow(size, extent, &size) ||
         size > (int64_t{1} << 48)) {
       fail("an intermediate is too large for any memory");
     }
-    if (a + 1 == order.size()) size = round_up(size, kCacheLine);
+    if (a + 1 == order.size() && !is_packed) size = round_up(size, kCacheLine);
   }
   shaped.bytes = round_up(size, kCacheLine);
   return shaped;

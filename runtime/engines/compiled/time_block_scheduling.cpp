@@ -15,8 +15,9 @@ namespace {
 constexpr int64_t kMostRounds = 16;
 /// A block has at most this many passes, unless two rounds have more.
 constexpr int64_t kMostPasses = 256;
-/// A patch has at least this many rows, and more where its stages compute a halo of rows again.
-constexpr int64_t kFewestPatchRows = 4;
+/// A pass reads about so many rows around its patch.
+constexpr int64_t kRowsAround = 3;
+/// A patch has so many rows for each row of halo that its stages compute again.
 constexpr int64_t kPatchRowsPerHalo = 8;
 /// The cuts between strips, and the wedges between slabs, should touch at most one index in so
 /// many.
@@ -186,7 +187,7 @@ class TimeBlockChooser {
   }
 
   int64_t fewest_patch_rows() {
-    int64_t fewest = kFewestPatchRows;
+    int64_t fewest = 1;
     for_each_sweep([&](const RoundMember& member) {
       for (const Segment& segment : member.statement->segments) {
         for (const Halos& halos : kernel_halos(main_nest(context_, segment))) {
@@ -207,7 +208,8 @@ class TimeBlockChooser {
     const auto rows_in_cache = [&] {
       return static_cast<double>(machine_.tile_cache) / row_bytes_;
     };
-    const double wanted = std::floor(static_cast<double>(fewest_rows) / rows_in_cache());
+    const double wanted =
+        std::floor(static_cast<double>(fewest_rows + kRowsAround) / rows_in_cache());
     const int64_t most = extent / (kIndicesPerCut * std::max(shift, granule));
     const auto strips = static_cast<int64_t>(std::min(wanted, static_cast<double>(most)));
     if (strips > 1) {
@@ -216,7 +218,7 @@ class TimeBlockChooser {
     } else if (!is_lattice_axis(context_, columns().axis)) {
       columns() = {};
     }
-    rows().step = std::max(static_cast<int64_t>(rows_in_cache()), fewest_rows);
+    rows().step = std::max(static_cast<int64_t>(rows_in_cache()) - kRowsAround, fewest_rows);
   }
 
   /// All rows that are under way in a strip must fit the core's share of the last-level cache, and

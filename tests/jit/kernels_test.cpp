@@ -123,7 +123,7 @@ TEST_SUITE("jit") {
     for (const char* body : {
              "t = b; t = t % 7 * a + b; t = t % 5 * a + b; t = t % 3 * a + b; t = t % 2 * a + b; "
              "out <- if sqrt(a) > 3 then t else b;",
-             "t = a % b % 3; out @ (I: 1 .. 10) <- concat_where(K < 3, t[I - 1] + t[I + 1], b);",
+             "t = a % b % 3; out @ (I: 1 .. 10) <- concat_where(K < n, t[I - 1] + t[I + 1], b);",
          }) {
       INFO(body);
       Subject subject = grid_subject(body);

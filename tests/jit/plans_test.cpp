@@ -42,6 +42,27 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("a stage that is read under a condition on the level is computed only where needed") {
+    for (const auto& [value, least, most] :
+         std::initializer_list<std::tuple<const char*, int, int>>{
+             {"if K > 0 then t + t[K - 1] else t", 0, 11},
+             {"concat_where(K < 9, t[K + 1] * t[K + 2], u)", 1, 10},
+             {"concat_where(K < 4, u, t[K - 2] - t[K - 3])", 1, 9}}) {
+      const Fencil fencil = load(fmt::format(
+          "fencil f(u: float64[I, K], o: float64[I, K]) {{ t = u % 3.0 % 0.7; o <- {}; }}", value));
+      const Arrays arguments = random_arguments(fencil, {{"I", 5}, {"K", 12}}, 1);
+      const std::vector<Field> fields = make_fields(fencil, arguments, {});
+      const Program core = specialize(fencil, fields, {});
+      Environment environment(*core.module, *fencil.topology(), fields, {});
+      const Compilation compilation(core, environment, {});
+      const Nest& nest = compilation.nest(0).nest;
+      REQUIRE(nest.kernels.size() == 2);
+      CHECK(nest.kernels[0].limits.at(core.module->vertical) == Halo{least, most});
+      CHECK(first_difference(run(fencil, arguments, interpreter()).arrays,
+                             run(fencil, arguments, {}).arrays) == "");
+    }
+  }
+
   TEST_CASE("each trait of the target is part of what names its code") {
     const Target plain{.triple = "x86_64-linux-gnu", .cpu = "x86-64"};
     std::set<std::string> names = {code_generator_identity(plain)};

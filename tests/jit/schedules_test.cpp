@@ -211,6 +211,36 @@ TEST_SUITE("jit") {
     CHECK(std::ranges::count(blocks(now_and_then, 600).at(0).roles, RoundRole::Barrier) == 1);
   }
 
+  TEST_CASE("a time block on a lattice leaves a band around the seams, which widens with the lag") {
+    const auto blocks = [](const char* mesh) {
+      return schedule_of(R"(fencil f(a: float64[Cell, K], b: float64[Cell, K]) {
+                              for t in 0 .. 100 { b <- sum(a[C2E2C]); a <- sum(b[C2E2C]); }
+                            })",
+                         {.extents = {{"K", 2}}, .cache_bytes = 16384, .mesh = mesh})
+          .time_blocks;
+    };
+    const TimeBlockSchedule block = blocks("torus:200x150").at(0);
+    CHECK(block.rounds > 2);
+    CHECK(block.lag[kRows] == 2 * block.rounds - 1);
+    REQUIRE(std::ssize(block.bands) > block.lag[kRows]);
+    const auto widest = [&](int64_t lag) {
+      return count(std::ranges::max(block.bands[lag], {}, [](const Stripe& stripe) {
+                     return stripe.rows.size();
+                   }).inner);
+    };
+    CHECK(widest(0) > 140);
+    CHECK(widest(3) == widest(0) - 6);
+    // Here the band would be most of the mesh.
+    CHECK(blocks("icosahedral:R2B3").empty());
+  }
+
+  TEST_CASE("short rows of a fold's terms lie end to end") {
+    const LoopSchedule loop =
+        only_loop("fencil f(u: float64[I, K], s: float64) { s <- fold(plus, 0) { u * u; }; }",
+                  {.extents = {{"I", 900}, {"K", 5}}});
+    CHECK(loop.kernels.back().buffers.at(0).axes[0].stride == 5 * 8);
+  }
+
   TEST_CASE("a time block cuts large planes into strips, and takes sources and receivers along") {
     const ProgramSchedule schedule = schedule_of(
         R"(

@@ -1,6 +1,7 @@
 // Which values the planner stores in temporaries, and that storing them changes no result.
 #include <doctest/doctest.h>
 
+#include "tests/jit/subject.hpp"
 #include "tests/support/comparison.hpp"
 
 namespace fencil::test {
@@ -73,11 +74,21 @@ TEST_SUITE("jit") {
     CHECK(deep.fields.size() == 2);
   }
 
-  TEST_CASE("a chain of run-time or wrapped offsets is stored link by link") {
-    for (const char* link : {"t = t[I = (index(I) + 1) % 64] + t[I = (index(I) - 1) % 64] - t / 3;",
-                             "t = if I < 60 then t[I + n] + t[I + 2 * n] - t / 3 + u else u;"}) {
+  TEST_CASE("a chain of offsets that no stage can follow is stored link by link") {
+    for (const char* link : {"t = t[I = (3 * index(I) + 1) % 64] + t[I = 63 - index(I)] - t / 3;",
+                             "t = u + (if I < 60 then t[I + n] + t[I + 2 * n] - t / 3 else 0);"}) {
       CHECK(stored_by({on_grid("t = u;" + repeated(link, 6) + "a <- t;"), kGrid}).statements > 0);
     }
+  }
+
+  TEST_CASE("a chain of offsets that nothing bounds computes each position once") {
+    const auto size = [](int links) {
+      const char* link = "t = if I < 60 then t[I + n] + t[I + 2 * n] - t / 3 + u else u;";
+      Subject subject(on_grid("t = u;" + repeated(link, links) + "a <- t;"), kGrid);
+      subject.check();
+      return subject.plan().size();
+    };
+    CHECK(size(8) < 10 * size(4));
   }
 
   TEST_CASE("a value that is gathered at a few places is not stored") {

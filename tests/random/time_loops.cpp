@@ -15,9 +15,21 @@ std::string as_loop(const std::string& body, int form, int rounds) {
   return form == 0 ? counted : fill("while (t < $) {\n$}\n", {last, counted});
 }
 
-class CartesianWriter : Choices, public TimeLoop {
+class LoopWriter : protected Choices {
+ protected:
+  LoopWriter(uint64_t seed, bool is_steady) : Choices(seed, {}), is_steady_(is_steady) {}
+
+  std::string moving(std::vector<std::string> steady, const std::vector<std::string>& others) {
+    if (!is_steady_) steady.insert(steady.end(), others.begin(), others.end());
+    return pick(steady);
+  }
+
+  bool is_steady_;
+};
+
+class CartesianWriter : LoopWriter, public TimeLoop {
  public:
-  explicit CartesianWriter(uint64_t seed) : Choices(seed, {}) {
+  CartesianWriter(uint64_t seed, bool is_steady) : LoopWriter(seed, is_steady) {
     axes_.resize(pick<int>({1, 2, 2, 2, 3}));
     is_wide = axes_.size() == 2 && chance(30);
     extents = {{"I", axes_.size() == 1 ? 300 + below(300) : 24 + below(40)},
@@ -60,15 +72,16 @@ class CartesianWriter : Choices, public TimeLoop {
       if (periodic_.contains(axis) && chance(70)) continue;
       ranges.push_back(
           fill("$: $ .. hi(a, $) - 3",
-               {axis, may_move && chance(15) ? word({"3 + t % 2", "3 + t"}) : "3", axis}));
+               {axis, may_move && !is_steady_ && chance(15) ? word({"3 + t % 2", "3 + t"}) : "3",
+                axis}));
     }
     return fmt::format("({})", join(ranges));
   }
 
   std::string shifted(const std::string& value, bool is_near) {
-    return fill("$[$ + $]",
-                {value, pick(axes_),
-                 is_near || chance(70) ? word({"1", "-1"}) : word({"2", "-3", "t % 3", "-t % 2"})});
+    return fill("$[$ + $]", {value, pick(axes_),
+                             is_near || chance(70) ? word({"1", "-1"})
+                                                   : moving({"2", "-3"}, {"t % 3", "-t % 2"})});
   }
 
   std::string stencil(const std::string& of) {
@@ -77,8 +90,8 @@ class CartesianWriter : Choices, public TimeLoop {
                           : shifted(of, false);
     for (int n = below(3); n > 0; --n)
       sum += fill(" $ $", {word({"+", "-"}), shifted(chance(70) ? of : field(), false)});
-    return sum + word({"", "", " + " + type_ + "(t)", " - force[P = 1]", " + total",
-                       " + wavelet[T = t, P = 0]"});
+    return sum + moving({"", "", " + " + type_ + "(t)", " - force[P = 1]", " + total"},
+                        {" + wavelet[T = t, P = 0]"});
   }
 
   std::string sweep() {
@@ -115,7 +128,8 @@ class CartesianWriter : Choices, public TimeLoop {
   std::string statement(bool may_nest = true) {
     const std::string x = field();
     const std::string axis = pick(axes_);
-    switch (below(may_nest ? 11 : 9)) {
+    const int kind = below(may_nest ? 11 : 9);
+    switch (is_steady_ && kind > 0 && kind < 7 ? 7 : kind) {
       case 0: return fill("$ @ ($: 0 .. 1) <- $[$ $];\n", {x, axis, x, axis, word({"+ 1", "= 2"})});
       case 1:
       case 2: return fill("$ <- $ + sum(wavelet[T = t], P, $);\n", {x, x, places()});
@@ -145,9 +159,9 @@ class CartesianWriter : Choices, public TimeLoop {
   int serial_ = 0;
 };
 
-class MeshWriter : Choices, public TimeLoop {
+class MeshWriter : LoopWriter, public TimeLoop {
  public:
-  MeshWriter(uint64_t seed, const Mesh& mesh) : Choices(seed, {}) {
+  MeshWriter(uint64_t seed, bool is_steady, const Mesh& mesh) : LoopWriter(seed, is_steady) {
     const int rounds = 4 + below(8);
     extents = {{"K", pick<int>({4, 4, 9})}, {"T", rounds + 1}, {"P", 3}};
     is_wide = true;
@@ -157,7 +171,8 @@ class MeshWriter : Choices, public TimeLoop {
     const int form = below(4);
     if (form == 0) steps = rounds;
     text = fill(
-        "fencil f(a: $[Cell, K], b: $[Cell, K], e: $[Edge, K], v: $[Vertex, K], w: $[Edge], "
+        "connectivity N: Cell -> Cell;\nfencil f(a: $[Cell, K], b: $[Cell, K], e: $[Edge, K], v: "
+        "$[Vertex, K], w: $[Edge], "
         "trace: $[T, P], wavelet: $[T, P], at: int64[P], total: $, $: int64) {\n$}\n",
         {type_, type_, type_, type_, type_, type_, type_, type_, form < 2 ? "t" : "unused",
          as_loop(body, form, rounds)});
@@ -165,8 +180,8 @@ class MeshWriter : Choices, public TimeLoop {
 
  private:
   std::string set() {
-    return word({"", "", "", "", " @ (K: 1 .. hi(a, K))", " @ (K: t % 2 .. 3)",
-                 " @ (Cell: 7 .. hi(a, Cell) - 50)", " @ (Cell: t / 3 .. 900)"});
+    return moving({"", "", "", "", " @ (K: 1 .. hi(a, K))", " @ (Cell: 7 .. hi(a, Cell) - 50)"},
+                  {" @ (K: t % 2 .. 3)", " @ (Cell: t / 3 .. 900)"});
   }
 
   /// A value on the cells that reads the neighbors of `x`.
@@ -196,7 +211,7 @@ class MeshWriter : Choices, public TimeLoop {
   std::string statement() {
     const std::string x = word({"a", "b"});
     const std::string cell = word({"abs(at) * 97", "abs(at) + t", "index(P) * 311"});
-    switch (below(7)) {
+    switch (is_steady_ ? 2 + below(5) : below(7)) {
       case 0: return fill("$ <- $ + sum(wavelet[T = t], P, Cell = $, K = 1);\n", {x, x, cell});
       case 1: return fill("trace @ (T: t .. t + 1) <- $[Cell = $, K = 2];\n", {x, cell});
       case 2: return "total <- total + 2;\n";
@@ -211,9 +226,9 @@ class MeshWriter : Choices, public TimeLoop {
 
 }  // namespace
 
-TimeLoop random_time_loop(uint64_t seed, const TestMesh& setting) {
-  if (!setting.mesh) return CartesianWriter(seed);
-  return MeshWriter(seed, *setting.mesh);
+TimeLoop random_time_loop(uint64_t seed, const TestMesh& setting, bool is_steady) {
+  if (!setting.mesh) return CartesianWriter(seed, is_steady);
+  return MeshWriter(seed, is_steady, *setting.mesh);
 }
 
 std::vector<TestMesh> time_loop_meshes() {

@@ -15,8 +15,9 @@ struct TimeLoop {
   bool is_wide = false;
 };
 
-/// A loop on Cartesian axes if `setting` has no mesh.
-TimeLoop random_time_loop(uint64_t seed, const TestMesh& setting);
+/// A loop on Cartesian axes if `setting` has no mesh. A steady loop has no source or receiver,
+/// and none of its bounds and offsets move.
+TimeLoop random_time_loop(uint64_t seed, const TestMesh& setting, bool is_steady);
 
 /// Meshes on which much lies between the seams.
 std::vector<TestMesh> time_loop_meshes();

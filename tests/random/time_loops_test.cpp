@@ -38,7 +38,7 @@ void check_time_loops(const std::vector<TestMesh>& settings, uint64_t usual_coun
   uint64_t blocked = 0;
   for (uint64_t seed = range.first; seed < range.first + range.count; ++seed) {
     const TestMesh& setting = settings[seed % settings.size()];
-    const TimeLoop loop = random_time_loop(seed, setting);
+    const TimeLoop loop = random_time_loop(seed, setting, false);
     std::mt19937_64 random(seed);
     Backend backend = random_backend(random, setting.mesh != nullptr, true);
     backend.options.tuning.cache_bytes = loop.cache_bytes;

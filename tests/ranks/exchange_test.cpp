@@ -94,6 +94,18 @@ std::shared_ptr<const Topology> distributed(const std::shared_ptr<const Mesh>& m
 }  // namespace
 
 TEST_SUITE("ranks" * doctest::skip(!world())) {
+  TEST_CASE("a loop on small slices exchanges deep ghosts, and so less often") {
+    const std::string loop = R"(for t in 0 .. 24 {
+      v @ (I: 1 .. n - 1) <- u[I - 1] + u[I + 1];
+      u @ (I: 1 .. n - 1) <- v[I - 1] - v[I + 1];
+    })";
+    Setup one_by_one;
+    one_by_one.backend.options.tuning.time_blocking = TimeBlocking::Never;
+    CHECK(sent(loop, one_by_one) == rows(2 * 48, 2 * 48));
+    // Ghosts that are deeper than a slice come from more ranks than the next.
+    CHECK(sent(loop).messages <= 2 * 48 * borders() / 4);
+  }
+
   TEST_CASE("pointwise statements and shifts within a slab send nothing") {
     CHECK(sent("v <- u + w; w @ (J: 1 .. m) <- v[J - 1]; s <- fold(plus, s) { w; };", {3}) ==
           Sent{});

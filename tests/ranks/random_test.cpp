@@ -2,7 +2,6 @@
 #include <doctest/doctest.h>
 
 #include "tests/random/time_loops.hpp"
-#include "tests/run/checks.hpp"
 #include "tests/support/comparison.hpp"
 #include "tests/support/world.hpp"
 
@@ -77,7 +76,7 @@ void check_loops_on_ranks(const std::vector<TestMesh>& settings) {
   int64_t deep_exchanges = 0;
   for (uint64_t seed = range.first; seed < range.first + range.count; ++seed) {
     const TestMesh& setting = settings[seed % settings.size()];
-    const TimeLoop loop = random_time_loop(seed, setting);
+    const TimeLoop loop = random_time_loop(seed, setting, seed % 5 > 0);
     std::mt19937_64 random(seed);
     Backend backend = random_backend(random, random() % 4 > 0, true);
     backend.options.tuning.cache_bytes = loop.cache_bytes / world()->size();
@@ -89,7 +88,9 @@ void check_loops_on_ranks(const std::vector<TestMesh>& settings) {
     Backend reference = {.options = backend.options};
     reference.options.tuning.time_blocking = TimeBlocking::Never;
     Outcome expected;
-    if (!refusal([&] { expected = run(alone, arguments, reference, loop.steps); }).empty()) {
+    try {
+      expected = run(alone, arguments, reference, loop.steps);
+    } catch (const Error&) {
       CHECK_THROWS_AS(run(shared, arguments, backend, loop.steps), RankFailure);
       continue;
     }
@@ -98,7 +99,7 @@ void check_loops_on_ranks(const std::vector<TestMesh>& settings) {
     deep_exchanges += found.counters.deep_exchanges > 0;
   }
   if (world()->rank() == 0) MESSAGE("loops: ", range.count, ", with deep ghosts: ", deep_exchanges);
-  CHECK(deep_exchanges > 0);
+  CHECK(std::cmp_greater_equal(deep_exchanges, range.count / 5));
 }
 
 }  // namespace

@@ -2,11 +2,9 @@
 stored in a temporary, and autotuned."""
 
 import argparse
-import json
-import os
 import random
 import statistics
-import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,12 +12,15 @@ import netCDF4
 import numpy as np
 from scipy.spatial import ConvexHull
 
+import fencil
 from bench.deep_programs import deep_program
-from bench.launch import ROOT, scratch_folder
+from bench.launch import scratch_folder
 from bench.worker import THREADS
 
-STEPS = 4
 IRREGULAR_POINTS = {"irregular_small.nc": 1_500, "irregular_large.nc": 15_000}
+# The ways take turns for at least so many rounds, and for at least so many seconds.
+ROUNDS = 7
+SECONDS = 0.3
 
 
 @dataclass
@@ -56,47 +57,55 @@ def write_irregular_mesh(path: Path, count: int) -> None:
         corners[:] = triangles[np.argsort(triangles.min(axis=1))]
 
 
-def examine(seed: int, meshes: list[str], folder: Path, options: argparse.Namespace) -> Finding:
+def least_ms(calls: list[fencil.BoundCall]) -> list[float]:
+    """The shortest run of each call. Each timed run follows another of the same call."""
+    least = [float("inf")] * len(calls)
+    start, rounds = time.perf_counter(), 0
+    while rounds < ROUNDS or time.perf_counter() - start < SECONDS:
+        for n, call in enumerate(calls):
+            call()
+            before = time.perf_counter()
+            call()
+            least[n] = min(least[n], 1e3 * (time.perf_counter() - before))
+        rounds += 1
+    return least
+
+
+def examine(seed: int, name: str, mesh: fencil.Mesh, tunes: bool) -> Finding:
     program = deep_program(seed)
     choose = random.Random(seed)
-    mesh = meshes[seed % len(meshes)]
     levels = choose.choice([8, 20, 60])
     layout = choose.choice(["vertical", "horizontal"])
+    written, stored = (
+        fencil.load(program.text(stores), mesh).deep.with_options(layout=layout)
+        for stores in (False, True)
+    )
+    default = written.initialize({"K": levels}, **program.inputs())
+    fields = {parameter: default.field(parameter) for parameter in written.parameters}
 
-    def step_ms(name: str, stores_every_name: bool, *flags: str) -> float:
-        (folder / f"{name}.fen").write_text(program.text(stores_every_name))
-        command = [options.build / "bin" / "fencil", "run", f"{name}.fen", *program.inputs()]
-        command += ["--mesh", mesh, "--size", f"K={levels}", "--layout", layout, "--json", *flags]
-        command += ["--steps", str(STEPS), "--threads", str(options.threads)]
-        environment = os.environ | {"FENCIL_CACHE_DIR": str(folder / "cache")}
-        printed = subprocess.check_output(
-            [*command, f"--out=out={name}.npy"], cwd=folder, env=environment
-        )
-        return float(min(json.loads(printed)["step_ms"][1:]))
+    def result(function: fencil.Function) -> bytes:
+        function(**fields)
+        return fields["out"].to_numpy().tobytes()
 
-    ways: list[tuple[str, bool, list[str]]] = [("default", False, []), ("stored", True, [])]
-    ways += [("tuned", False, ["--autotune"])] if options.autotune else []
-    rounds = [
-        [step_ms(name, stores, *flags) for name, stores, flags in ways]
-        for _ in range(options.rounds)
-    ]
-    results = [np.load(folder / f"{name}.npy") for name, _, _ in ways]
-    # A name can be fused into a multiply-add, and a stored value cannot.
-    agreeing = np.isclose(results[0], results[1], rtol=1e-6, atol=1e-9, equal_nan=True)
-    if not agreeing.all() or (options.autotune and results[0].tobytes() != results[2].tobytes()):
+    # A name can be fused into a multiply-add and a stored value cannot, unless both are strict.
+    pairs = [[each.with_options(strict=True) for each in (written, stored)]]
+    calls = [default, stored.bind(**fields)]
+    if tunes:
+        tuned = written.with_options(autotune=True)
+        pairs.append([written, tuned])
+        calls.append(tuned.bind(**fields))
+    if any(result(one) != result(other) for one, other in pairs):
         raise SystemExit(f"seed {seed}: the results differ")
-    default, stored, *tuned = np.min(rounds, axis=0)
-    setting = f"{len(program.stages)} stages, {Path(mesh).name} x {levels}, {layout}"
-    return Finding(seed, setting, default, stored, tuned[0] if tuned else None)
+    default_ms, stored_ms, *tuned_ms = least_ms(calls)
+    setting = f"{len(program.stages)} stages, {name} x {levels}, {layout}"
+    return Finding(seed, setting, default_ms, stored_ms, tuned_ms[0] if tunes else None)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python3 -m bench.cliffs", description=__doc__)
-    parser.add_argument("meshes", nargs="*", type=Path, help="mesh files to run on as well")
-    parser.add_argument("--build", type=lambda name: Path(name).resolve(), default=ROOT / "build")
+    parser = argparse.ArgumentParser(prog="scripts/find-cliffs", description=__doc__)
+    parser.add_argument("meshes", nargs="*", help="mesh files to run on as well")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=200)
-    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=THREADS)
     parser.add_argument("--no-autotune", dest="autotune", action="store_false")
     options = parser.parse_args()
@@ -106,10 +115,12 @@ def main() -> None:
     with scratch_folder() as folder:
         for name, count in IRREGULAR_POINTS.items():
             write_irregular_mesh(folder / name, count)
-        meshes = ["icosahedral:R2B3", "icosahedral:R2B5", *IRREGULAR_POINTS]
-        meshes += [str(path.resolve()) for path in options.meshes]
+        runtime = fencil.Runtime(threads=options.threads, cache=folder / "cache")
+        sources = ["icosahedral:R2B3", "icosahedral:R2B5"]
+        sources += [str(folder / name) for name in IRREGULAR_POINTS] + options.meshes
+        meshes = [(Path(each).name, fencil.Mesh(each, runtime=runtime)) for each in sources]
         for seed in range(options.first, options.first + options.count):
-            found = examine(seed, meshes, folder, options)
+            found = examine(seed, *meshes[seed % len(meshes)], options.autotune)
             findings.append(found)
             tuned = f"{found.default_ms / found.tuned_ms:8.2f}" if found.tuned_ms else ""
             print(

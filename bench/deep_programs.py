@@ -22,16 +22,13 @@ class Stage:
 class DeepProgram:
     stages: list[Stage]
 
-    def inputs(self) -> list[str]:
-        """Values for the command that vary from point to point, so that branches do."""
-        return [
-            word
-            for location in LOCATIONS
-            for word in (
-                f"{input_on(location)}=sin(float(3 * index({location}) + index(K)))",
-                f"{weight_on(location)}=0.2 + 0.1 * sin(float(index({location})))",
-            )
-        ]
+    def inputs(self) -> dict[str, str]:
+        """Expressions that vary from point to point, so that branches do."""
+        values = {}
+        for location in LOCATIONS:
+            values[input_on(location)] = f"sin(float(3 * index({location}) + index(K)))"
+            values[weight_on(location)] = f"0.2 + 0.1 * sin(float(index({location})))"
+        return values
 
     def text(self, stores_every_name: bool) -> str:
         last = self.stages[-1]

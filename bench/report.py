@@ -208,6 +208,7 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         table_of("Stencils on periodic axes", results.models.wrapped),
         table_of("Conjugate gradients", results.models.solvers),
         table_of("Time loops of 32 steps", results.time_loops.sweeps),
+        table_of("Time loops on a mesh and on ranks", results.time_loops.blocked),
         table_of("A step of an acoustic wave", results.time_loops.waves),
         speed_table(results.workloads),
         table("Targets, in the default layout", ["target", "measured", "goal", ""], verdicts),

@@ -106,6 +106,9 @@ def of_applications(results: Results) -> Iterator[Target]:
         goal = 1.6 if sweep.name.startswith("jacobi") else 1.2
         what = f"streaming copies, {sweep.name} on {sweep.domain}"
         yield at_least(what, sweep.copies_ms / sweep.ms, goal)
+    for loop in results.time_loops.blocked:
+        what = f"step by step, {loop.name} on {loop.domain} and {loop.ranks} rank(s)"
+        yield at_least(what, loop.step_by_step_ms / loop.ms, 1.3 if loop.ranks == 1 else 1)
     for wave in results.time_loops.waves:
         what = f"{wave.peer.capitalize()}, a wave on {wave.domain}"
         yield at_least(what, wave.peer_us / wave.fencil_us, 1.3 if wave.peer == "devito" else 1)

@@ -1,4 +1,4 @@
-"""Time loops: sweeps against streaming copies, and an acoustic wave against Devito and Numba."""
+"""Time loops: against streaming copies, against single steps, and against Devito and Numba."""
 
 import statistics
 from dataclasses import asdict, dataclass, field, replace
@@ -10,7 +10,8 @@ from bench.catalog import SOURCES, UNIT, Workload, make_job
 from bench.job import Job
 from bench.launch import Launcher, scratch_folder
 from bench.race import Runner, compare, finalists, interleave
-from bench.worker import THREADS, Worker
+from bench.ranks import job_of
+from bench.worker import THREADS, BenchError, Worker
 
 # As in time_loops.fen.
 STEPS = 32
@@ -24,6 +25,18 @@ SWEEPS = [
         ("seven_points_in_place", ("u",), 384, 384),
     )
 ]
+MIDPOINT = Workload(
+    "midpoint",
+    SOURCES / "time_loops.fen",
+    "midpoint",
+    {"q": UNIT, "w": (0.0, 1.0)},
+    outputs=("q",),
+    levels=20,
+    bisections=7,
+    tables=("C2E2C", "C2E"),
+)
+# Each with its number of ranks.
+AGAINST_STEPS = [(MIDPOINT, 1), (MIDPOINT, 2), (SWEEPS[0], 2), (replace(SWEEPS[0], side=64), 2)]
 VARIANTS = ["vertical", "vertical, step by step"]
 SOURCE_COUNT = 4
 # The points that the wave's stencil reaches in one step.
@@ -41,6 +54,15 @@ class Sweep:
 
 
 @dataclass
+class Blocked:
+    name: str
+    domain: str
+    ranks: int
+    ms: float
+    step_by_step_ms: float
+
+
+@dataclass
 class Wave:
     domain: str
     peer: str
@@ -53,6 +75,7 @@ class Wave:
 @dataclass
 class TimeLoopResults:
     sweeps: list[Sweep] = field(default_factory=list)
+    blocked: list[Blocked] = field(default_factory=list)
     waves: list[Wave] = field(default_factory=list)
 
 
@@ -77,6 +100,19 @@ def measure_sweep(workload: Workload, launcher: Launcher, rounds: int) -> Sweep:
         copy = replace(job, read_bytes=size, written_bytes=size, in_place=False)
         blocked, stepwise, copy_ms = race_job(job, copy, fencil, limit, rounds)
     return Sweep(workload.name, workload.domain, blocked, stepwise, STEPS * copy_ms)
+
+
+def measure_blocked(workload: Workload, ranks: int, launcher: Launcher, rounds: int) -> Blocked:
+    with job_of(workload, launcher) as job, launcher.fencil(ranks) as fencil:
+        if workload.mesh:
+            fencil.ask("tables", mesh=workload.mesh, names=[], folder=job.folder)
+        fencil.ask("prepare", job=asdict(replace(job, threads=THREADS // ranks)), variants=VARIANTS)
+        runners = [Runner(fencil, name) for name in VARIANTS]
+        if compare(workload.name, job.dtype, runners) != 0:
+            raise BenchError(f"{workload.name} has other bits step by step")
+        interleave(runners, rounds)
+    times = (statistics.median(runner.samples) for runner in runners)
+    return Blocked(workload.name, workload.domain, ranks, *times)
 
 
 def wave_job(side: int, steps: int, margin: int, folder: Path, cache: Path) -> Job:
@@ -132,6 +168,9 @@ def measure(launcher: Launcher, peers: list[str], rounds: int, small: bool) -> T
     for workload in SWEEPS:
         sized = workload.small() if small else workload
         results.sweeps.append(measure_sweep(sized, launcher, rounds))
+    for workload, ranks in AGAINST_STEPS:
+        sized = workload.small() if small else workload
+        results.blocked.append(measure_blocked(sized, ranks, launcher, rounds))
     # After a multiple of 6 steps, two or three time levels are back in their places.
     if "devito" in peers:
         side, steps = (64, 6) if small else (2048, 48)

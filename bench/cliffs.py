@@ -7,6 +7,7 @@ import statistics
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import netCDF4
 import numpy as np
@@ -17,6 +18,7 @@ from bench.deep_programs import deep_program
 from bench.launch import scratch_folder
 from bench.worker import THREADS
 
+LAYOUTS: list[Literal["vertical", "horizontal"]] = ["vertical", "horizontal"]
 IRREGULAR_POINTS = {"irregular_small.nc": 1_500, "irregular_large.nc": 15_000}
 # The ways take turns for at least so many rounds, and for at least so many seconds.
 ROUNDS = 7
@@ -75,7 +77,7 @@ def examine(seed: int, name: str, mesh: fencil.Mesh, tunes: bool) -> Finding:
     program = deep_program(seed)
     choose = random.Random(seed)
     levels = choose.choice([8, 20, 60])
-    layout = choose.choice(["vertical", "horizontal"])
+    layout = choose.choice(LAYOUTS)
     written, stored = (
         fencil.load(program.text(stores), mesh).deep.with_options(layout=layout)
         for stores in (False, True)

@@ -57,7 +57,7 @@ class Command:
 
     def step_ms(self, text: str, *words: object, ranks: int = 1) -> float:
         report = self.output_of(text, "run", "--json", "--steps", STEPS, *words, ranks=ranks)
-        return statistics.median(json.loads(report)["step_ms"][1:])
+        return float(statistics.median(json.loads(report)["step_ms"][1:]))
 
     def input_ms(self, count: int) -> float:
         """The mean time of a definition, in a script of so many that each use the one before."""

@@ -297,6 +297,7 @@ class Emitter {
     // The last part of an iteration ends with the last lane of the last member.
     const int64_t start = 1 - window.stride;
     std::vector<WindowPart> parts;
+    parts.reserve(window.stride + 1);
     for (int64_t n = 0; n < window.stride; ++n)
       parts.push_back({false, start + n * lanes, window.width()});
     if (window.width() >= window.stride) parts.push_back({true, start - lanes, window.width()});

@@ -95,14 +95,13 @@ class Chooser {
     cuts_.merge(cut_mesh_expression(m_, std::span(roots).subspan(first), share, options_));
   }
 
-  void add(Expr e, Copy copy, Demand demand) {
+  void add(Expr e, Copy copy, const Demand& demand) {
     if (e->operands.empty() || e->axes.empty()) return;
     Copies& copies = copies_[e];
     // A value that cannot be stored may have any number of copies, which then count as one.
     if (copies.size() > 4 * kMostCopies && copy.way != 0) copy.way = 1;
-    const auto [entry, is_new] = copies.try_emplace(copy, std::move(demand));
+    const auto [entry, is_new] = copies.try_emplace(copy, demand);
     if (is_new) return;
-    // NOLINTNEXTLINE(bugprone-use-after-move): try_emplace moves only if it inserts.
     needed_.join(entry->second.box, demand.box);
     entry->second.density = std::max(entry->second.density, demand.density);
   }
@@ -144,7 +143,7 @@ class Chooser {
       if (copy.known == Known::Horizontally) next.density = 1;
       copy = {copy.loop};
     }
-    add(operand, copy, std::move(next));
+    add(operand, copy, next);
   }
 
   void note_destination(Expr move, std::optional<Halo> room) {

@@ -55,7 +55,8 @@ std::string on_grid(const std::string& body) {
   return "fencil f(u: float64[I, K], a: float64[I, K], b: float64[I, K], n: int64) {" + body + "}";
 }
 
-const std::map<std::string, int64_t> kGrid = {{"I", 64}, {"K", 20}};
+std::map<std::string, int64_t> grid_extents() { return {{"I", 64}, {"K", 20}}; }
+
 constexpr const char* kCostly = "e = u % 0.3 % 0.2 % 0.15 % 0.1;";
 
 }  // namespace
@@ -77,14 +78,15 @@ TEST_SUITE("jit") {
   TEST_CASE("a chain of offsets that no stage can follow is stored link by link") {
     for (const char* link : {"t = t[I = (3 * index(I) + 1) % 64] + t[I = 63 - index(I)] - t / 3;",
                              "t = u + (if I < 60 then t[I + n] + t[I + 2 * n] - t / 3 else 0);"}) {
-      CHECK(stored_by({on_grid("t = u;" + repeated(link, 6) + "a <- t;"), kGrid}).statements > 0);
+      CHECK(stored_by({on_grid("t = u;" + repeated(link, 6) + "a <- t;"), grid_extents()})
+                .statements > 0);
     }
   }
 
   TEST_CASE("a chain of offsets that nothing bounds computes each position once") {
     const auto size = [](int links) {
       const char* link = "t = if I < 60 then t[I + n] + t[I + 2 * n] - t / 3 + u else u;";
-      Subject subject(on_grid("t = u;" + repeated(link, links) + "a <- t;"), kGrid);
+      Subject subject(on_grid("t = u;" + repeated(link, links) + "a <- t;"), grid_extents());
       subject.check();
       return subject.plan().size();
     };
@@ -101,7 +103,7 @@ TEST_SUITE("jit") {
 
   TEST_CASE("statements share a costly value, if they need it at the same points") {
     const auto values = [](const std::string& body) {
-      return stored_by({on_grid(kCostly + body), kGrid}).values;
+      return stored_by({on_grid(kCostly + body), grid_extents()}).values;
     };
     CHECK(values("a <- e + 1; b @ (K: 1 .. 20) <- e * 2;") == 1);
     CHECK(values("{a, b @ (K: 1 .. 20)} <- {e + 1, e * 2};") == 1);
@@ -117,7 +119,7 @@ TEST_SUITE("jit") {
         {on_grid(std::string(kCostly) +
                  "s = scan(fn(above, x) -> {x - above[1], above[0] % 3.0 + x % 0.7}, true, "
                  "{0.0, 0.0})(e); {a, b @ (K: 19 .. 20)} <- {s[0], s[1]};"),
-         kGrid});
+         grid_extents()});
     CHECK(stored.statements == 1);
     CHECK(stored.values == 2);
   }
@@ -128,7 +130,7 @@ TEST_SUITE("jit") {
           "c = maximum(int64(u), 5) * 3; a <- float(if u > 0 then {} else c); "
           "b @ (K: 1 .. 20) <- float(c);",
           read);
-      CHECK(stored_by({on_grid(body), kGrid, "", 0}).statements > 0);
+      CHECK(stored_by({on_grid(body), grid_extents(), "", 0}).statements > 0);
     }
   }
 
@@ -137,7 +139,7 @@ TEST_SUITE("jit") {
         load(on_grid(std::string(kCostly) + "a <- e; b @ (K: n .. 20) <- e[K + 1];"));
     Backend backend;
     backend.options.tuning.trip_cost = 0;
-    CHECK_THROWS_WITH(run(fencil, random_arguments(fencil, kGrid, 1), backend),
+    CHECK_THROWS_WITH(run(fencil, random_arguments(fencil, grid_extents(), 1), backend),
                       doctest::Contains("`u` has K: 0 .. 20, but this needs K: 2 .. 21"));
   }
 

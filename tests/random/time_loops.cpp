@@ -15,7 +15,10 @@ std::string as_loop(const std::string& body, int form, int rounds) {
   return form == 0 ? counted : fill("while (t < $) {\n$}\n", {last, counted});
 }
 
-class LoopWriter : protected Choices {
+class LoopWriter : protected Choices, protected TimeLoop {
+ public:
+  const TimeLoop& loop() const { return *this; }
+
  protected:
   LoopWriter(uint64_t seed, bool is_steady) : Choices(seed, {}), is_steady_(is_steady) {}
 
@@ -27,7 +30,7 @@ class LoopWriter : protected Choices {
   bool is_steady_;
 };
 
-class CartesianWriter : LoopWriter, public TimeLoop {
+class CartesianWriter : public LoopWriter {
  public:
   CartesianWriter(uint64_t seed, bool is_steady) : LoopWriter(seed, is_steady) {
     axes_.resize(pick<int>({1, 2, 2, 2, 3}));
@@ -159,7 +162,7 @@ class CartesianWriter : LoopWriter, public TimeLoop {
   int serial_ = 0;
 };
 
-class MeshWriter : LoopWriter, public TimeLoop {
+class MeshWriter : public LoopWriter {
  public:
   MeshWriter(uint64_t seed, bool is_steady, const Mesh& mesh) : LoopWriter(seed, is_steady) {
     const int rounds = 4 + below(8);
@@ -227,8 +230,8 @@ class MeshWriter : LoopWriter, public TimeLoop {
 }  // namespace
 
 TimeLoop random_time_loop(uint64_t seed, const TestMesh& setting, bool is_steady) {
-  if (!setting.mesh) return CartesianWriter(seed, is_steady);
-  return MeshWriter(seed, is_steady, *setting.mesh);
+  if (!setting.mesh) return CartesianWriter(seed, is_steady).loop();
+  return MeshWriter(seed, is_steady, *setting.mesh).loop();
 }
 
 std::vector<TestMesh> time_loop_meshes() {

@@ -48,7 +48,14 @@ class ReadRange {
         whole->axes.has(axis_) ? if_fixed(extent_of_limit(m_, whole, axis_)) : Extent{};
     const AxisRange* range = segment.range(axis_);
     if (!range || (all && is_periodic())) return all;
-    if (is_periodic()) return period_of(m_, {{c_.inliner(output.value)}}, axis_);
+    if (is_periodic()) {
+      // A fold's term and the indices of its bins meet at one position.
+      std::vector<Expr> values;
+      for (const Output& each : segment.outputs) {
+        if (each.target == output.target) values.push_back(c_.inliner(each.value));
+      }
+      return period_of(m_, values, axis_);
+    }
     const Extent part = if_fixed({range->lb, range->ub});
     return part ? intersect(m_, part, all) : all;
   }
@@ -100,7 +107,7 @@ class BinRanges {
     for (const AxisId axis : m_.fields[field_].unbounded) {
       if (const Extent read = ReadRange(c_, field_, axis).in(program_)) {
         read_.push_back(dense_range(m_, axis, read));
-      } else if (const Extent period = period_of_parameters(axis)) {
+      } else if (const Extent period = usual_period(reduction.fold, axis)) {
         read_.push_back(dense_range(m_, axis, period));
       } else if (AxisSet::of(reduction.fold.bins).has(axis) && !m_.axes[axis].is_periodic) {
         from_data_ |= AxisSet::of(axis);
@@ -126,11 +133,14 @@ class BinRanges {
   }
 
  private:
-  /// The bounds that the parameters have along a periodic axis, unless they are known to differ.
-  Extent period_of_parameters(AxisId axis) {
-    Extent period;
+  /// For a result that meets no field along a periodic axis. It gets the bounds of its terms, or
+  /// else those of the parameters, unless these are known to differ.
+  Extent usual_period(const Statement& fold, AxisId axis) {
+    if (!m_.axes[axis].is_periodic) return {};
+    Extent period = period_of(m_, {{c_.inliner(fold.segments[0].outputs[0].value)}}, axis);
+    if (period) return period;
     for (const FieldId id : parameter_fields(program_.parameters)) {
-      if (!m_.axes[axis].is_periodic || !m_.field(id)->axes.has(axis)) continue;
+      if (!m_.field(id)->axes.has(axis)) continue;
       const Extent own = extent_of_limit(m_, m_.field(id), axis);
       if (period && m_.known_bounds(id, axis) && (own.lo != period.lo || own.hi != period.hi))
         return {};

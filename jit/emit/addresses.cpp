@@ -85,21 +85,22 @@ Addresses::Along Addresses::along(const Buffer& buffer, std::span<const Expr> in
 
 Value* Addresses::wrapped(Expr index, Cycle cycle) {
   if (!cycle || lies_in(cycle.shortest, index)) return value_(index);
-  Value*& made = emitted_.wrapped[{index, cycle}];
-  if (made) return made;
+  // No reference into `emitted_` is kept, since an index that has an inner loop replaces it.
+  const std::pair key(index, cycle);
+  if (emitted_.wrapped.contains(key)) return emitted_.wrapped[key];
   const int level = loops_.level_of(index);
   // Neighbors share the division, as long as the sum is sure not to overflow.
   if (index->op == Op::Add && as_row_index(index)) {
     Value* start = wrapped((*index)[0], cycle);
     loops_.enter(level);
-    return made = step_around(b_, start, (*index)[1]->attr, cycle);
+    return emitted_.wrapped[key] = step_around(b_, start, (*index)[1]->attr, cycle);
   }
   const bool is_counter = index->op == Op::Index;
   Value* plain = is_counter ? loops_.counter(index->ref) : value_(index);
   loops_.enter(level);
-  made = wrap_index(b_, plain, cycle);
+  Value* made = wrap_index(b_, plain, cycle);
   if (is_counter && loops_.is_vector(index)) made = lanes_around(b_, made, loops_.lanes(), cycle);
-  return made;
+  return emitted_.wrapped[key] = made;
 }
 
 Addresses::Emitted Addresses::save(int variable) {

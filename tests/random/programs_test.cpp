@@ -39,8 +39,9 @@ std::string fault_of(const std::string& text, ProgramKind kind, const Setting& s
 
   const std::string printed = print(plain.program());
   const Fencil reread = load(printed, setting.tables);
-  // A temporary may read back as a longer equivalent.
+  // A temporary may read back as a longer equivalent. So may bins that lie where their terms land.
   if (text.find("temporary") == std::string::npos &&
+      std::ranges::none_of(plain.module().fields, &FieldDecl::is_resized) &&
       past_declarations(print(reread.program())) != past_declarations(printed))
     return "printed: it reads back as another program";
 

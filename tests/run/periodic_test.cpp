@@ -84,6 +84,15 @@ TEST_SUITE("run") {
     check_row("o + sum(u, K, K = index(K) + 1)", {50, 10, 20, 30, 40});
     check_row("sum(u, K, K = 8)[K + 1]", {0, 0, 0, 0, 150});
     check_row("(two + sum(u, K, K = index(K)))[K = index(K)]", {91, 62, 91, 62, 91});
+    check_row("sum(u, K, K = int64(sum(1 + 0 * u, K, K = index(K))))", {0, 0, 0, 150, 0});
+  }
+
+  TEST_CASE("bins that meet no field wrap around their terms") {
+    check_row("sum(u, K, K = index(K))[K = index(K) + 6]", {20, 30, 40, 50, 10});
+  }
+
+  TEST_CASE("an index that an inner loop computes wraps around") {
+    check_row("u[K = iterate(fn(k) -> k + 3, fn(k) -> k > n, 9)(index(K))]", {30, 10, 20, 30, 10});
   }
 
   TEST_CASE("a temporary wraps around its own bounds, which no scalar may set") {

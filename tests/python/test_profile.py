@@ -60,13 +60,12 @@ def test_a_script_is_profiled_unchanged(tmp_path, monkeypatch):
 
 
 def test_the_plan_of_a_statement_on_two_locations_names_its_buffers():
-    source = """fencil f(x: float64[Edge], v: float64[Vertex], e: float64[Edge]) {
-      wide = sum(exp(x[C2E]));
-      {v, e} <- {sum(x[V2E]), sum(sum(sum(wide[E2C])[V2E])[E2V])};
+    source = """fencil f(x: float64[Edge, K], v: float64[Vertex, K], e: float64[Edge, K]) {
+      {v, e} <- {sum(x[V2E]), x / scan(plus, true, 0.0)(x)};
     }"""
     runtime = fencil.Runtime(profile=True)
     mesh = fencil.Mesh("icosahedral:R2B3", runtime=runtime)
-    fencil.load(source, mesh).f.initialize(x="elat")()
+    fencil.load(source, mesh).f.initialize({"K": 8}, x="elat")()
     (statement,) = runtime.profile().data["fencils"][-1]["statements"]
     plan = " ".join(statement["plan"])
     assert "is buffered" in plan and "one loop" not in plan

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "frontend/elaborate/elaborate.hpp"
 #include "frontend/elaborate/value.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/ir/branches.hpp"
+#include "frontend/ir/rewriter.hpp"
 #include "frontend/ir/stored_temporaries.hpp"
 #include "jit/plan/index_ranges.hpp"
 #include "jit/plan/stages.hpp"
@@ -24,6 +25,13 @@ double volume_of(const NeededBox& box) {
 }
 
 Expr NeededIndices::folded(Expr e) {
+  Rewriter counted(m_, [this](Expr node, Rewriter& self) {
+    const bool is_count = node->op == Op::Hi && node->attr == kNone &&
+                          m_.axes[node->ref].kind == AxisKind::Location &&
+                          !m_.axes[node->ref].is_open;
+    return is_count ? m_.integer(count_of_(node->ref)) : self.operands_of(node);
+  });
+  e = counted(e);
   const std::optional<int64_t> value = e->is_literal() ? e->attr : known_value(m_, e);
   return value ? m_.integer(*value) : e;
 }

@@ -129,8 +129,10 @@ Value* Loads::read(Expr e, Value* from, Value* mask) {
     // Lanes that are merely inactive may hold anything, and zero is free.
     Value* otherwise = mask == loops_.active() ? llvm::Constant::getNullValue(type)
                                                : b_.CreateVectorSplat(lanes_, missing);
-    // No CPU gathers elements of fewer than four bytes.
-    const bool gathers = size_of(e->dtype) >= 4;
+    // No CPU gathers elements of fewer than four bytes. Where LLVM would not use the instruction,
+    // it would branch around each lane.
+    const bool gathers =
+        size_of(e->dtype) >= 4 && (traits_.has_fast_gathers || traits_.has_cheap_masks);
     if (!from->getType()->isVectorTy()) {
       data = b_.CreateMaskedLoad(type, from, alignment, mask, otherwise);
     } else {

@@ -47,6 +47,8 @@ class ExpressionWriter : public Choices {
   /// `field`, but for its first levels, which come from the short field `top`.
   string under_top(const string& type, const string& field);
 
+  /// A parameter that has all the axes of a place.
+  static string field_at(const Place& at);
   /// A value that has bounds along all the axes of its place.
   string bounded(const string& type, const Place& at);
   /// An index from data, which is sometimes outside the fields.

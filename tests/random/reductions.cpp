@@ -3,9 +3,12 @@
 
 namespace fencil::test {
 
+std::string ExpressionWriter::field_at(const Place& at) {
+  return static_cast<char>(at.location[0] | ' ') + string(at.levels ? "0" : "2");
+}
+
 std::string ExpressionWriter::bounded(const string& type, const Place& at) {
-  const string field(1, static_cast<char>(at.location[0] | ' '));
-  return fill("($ + $($$))", {value(type, at), type, field, at.levels ? "0" : "2"});
+  return fill("($ + $($))", {value(type, at), type, field_at(at)});
 }
 
 std::string ExpressionWriter::bin(const Place& at) {
@@ -38,7 +41,9 @@ std::string ExpressionWriter::reduced(const string& type, const Place& at) {
     case 4: along = at.levels ? "K, K = " + bin(inner) : "K"; break;
     default: along = "K";
   }
-  return fill("$($($, $)$)", {type, reduction, bounded(type, inner), along, read});
+  // A plain field is read in place.
+  const string terms = chance(20) ? field_at(inner) : bounded(type, inner);
+  return fill("$($($, $)$)", {type, reduction, terms, along, read});
 }
 
 }  // namespace fencil::test

@@ -40,29 +40,6 @@ int64_t capacity_of(const Nest& nest, const LoopSchedule& loop, size_t k, int d)
   return std::min(longest, whole.stop[d] - (whole.start[d] & -kVectorAlignment));
 }
 
-/// Whether kernel `k` is a scan of which only the last level is read. Each level can then overwrite
-/// the one before.
-bool keeps_last_level(const Module& module, const Nest& nest, int k) {
-  const Kernel& scan = nest.kernels[k];
-  if (!scan.is_scan() || !nest.reduces_columns()) return false;
-  IndexRanges ranges(module, {}, &nest.uniforms);
-  const std::optional<Halo> end = ranges.of(scan.forward ? scan.ub : scan.lb);
-  if (!end || end->size() > 0) return false;
-  const Halo last = *end + (scan.forward ? Halo{-1, -1} : Halo());
-  std::vector<Expr> roots;
-  for (const Kernel& reader : nest.kernels) {
-    roots.insert(roots.end(), reader.starts.begin(), reader.starts.end());
-    for (const Kernel::Store& store : reader.stores) roots.push_back(store.value);
-  }
-  return std::ranges::all_of(topological_order(roots), [&](Expr e) {
-    if (e->op != Op::Load) return true;
-    const Buffer& buffer = *std::ranges::find(nest.buffers, e->ref, &Buffer::field);
-    const std::vector<AxisId>& axes = module.fields[e->ref].axes;
-    const size_t level = std::ranges::find(axes, scan.loops.back()) - axes.begin();
-    return buffer.producer != k || (buffer.twin_of == kNone && ranges.of((*e)[level + 1]) == last);
-  });
-}
-
 /// Everything about buffer `n` but its offset. Its last `aligned_axes` start at an aligned index.
 BufferSchedule shape_buffer(const Module& module, const Nest& nest, const LoopSchedule& loop, int n,
                             size_t aligned_axes) {
@@ -99,6 +76,27 @@ BufferSchedule shape_buffer(const Module& module, const Nest& nest, const LoopSc
 }
 
 }  // namespace
+
+bool keeps_last_level(const Module& module, const Nest& nest, int k) {
+  const Kernel& scan = nest.kernels[k];
+  if (!scan.is_scan() || !nest.reduces_columns()) return false;
+  IndexRanges ranges(module, {}, &nest.uniforms);
+  const std::optional<Halo> end = ranges.of(scan.forward ? scan.ub : scan.lb);
+  if (!end || end->size() > 0) return false;
+  const Halo last = *end + (scan.forward ? Halo{-1, -1} : Halo());
+  std::vector<Expr> roots;
+  for (const Kernel& reader : nest.kernels) {
+    roots.insert(roots.end(), reader.starts.begin(), reader.starts.end());
+    for (const Kernel::Store& store : reader.stores) roots.push_back(store.value);
+  }
+  return std::ranges::all_of(topological_order(roots), [&](Expr e) {
+    if (e->op != Op::Load) return true;
+    const Buffer& buffer = *std::ranges::find(nest.buffers, e->ref, &Buffer::field);
+    const std::vector<AxisId>& axes = module.fields[e->ref].axes;
+    const size_t level = std::ranges::find(axes, scan.loops.back()) - axes.begin();
+    return buffer.producer != k || (buffer.twin_of == kNone && ranges.of((*e)[level + 1]) == last);
+  });
+}
 
 void lay_out_buffers(const Module& module, const Nest& nest, LoopSchedule& loop) {
   std::vector<bool> transposes(nest.kernels.size());

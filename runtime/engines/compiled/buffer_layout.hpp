@@ -8,6 +8,10 @@
 
 namespace fencil {
 
+/// Whether kernel `k` is a scan of which only the last level is read. Each level can then overwrite
+/// the one before.
+bool keeps_last_level(const Module& module, const Nest& nest, int k);
+
 /// Sets KernelSchedule::buffers and LoopSchedule::worker_bytes. The loop's tiles, lists and stored
 /// stages must have been chosen. Throws Error for a buffer that no memory could hold.
 void lay_out_buffers(const Module& module, const Nest& nest, LoopSchedule& loop);

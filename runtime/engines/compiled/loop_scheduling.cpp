@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/engines/compiled/buffer_layout.hpp"
+#include "runtime/engines/compiled/column_sums.hpp"
 #include "runtime/engines/compiled/element_lists.hpp"
 #include "runtime/engines/compiled/plain_copies.hpp"
 #include "runtime/engines/compiled/stored_stages.hpp"
@@ -105,6 +106,7 @@ LoopSchedule schedule_loop(SchedulingContext& context, LoopDomain domain, bool o
   const Nest& nest = context.compilation.nest(domain.nest).nest;
   LoopSchedule loop{.domain = std::move(domain), .rolled = nest.rolled};
   loop.kernels = find_boxes(environment, nest, loop.domain.box);
+  find_column_sums(environment.module(), nest, loop.kernels);
   // Messages advance only in the pauses of a loop. A loop that does not roll pauses only between
   // tiles, so it is cut as if there were at least two workers.
   const int workers = std::max(machine.workers, overlaps_messages && nest.rolled == kNone ? 2 : 1);

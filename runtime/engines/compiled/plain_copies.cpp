@@ -7,26 +7,6 @@
 namespace fencil {
 namespace {
 
-/// The input that `value` reads at the kernel's own position, if its rows are those of the kernel.
-std::optional<CopiedInput> copied_by(const Module& m, const Nest& nest, const Kernel& kernel,
-                                     Expr value) {
-  if (value->op != Op::Load || !(*value)[0]->is(1) || value->dtype == DType::Bool)
-    return std::nullopt;
-  const auto buffer = std::ranges::find(nest.buffers, value->ref, &Buffer::field);
-  const Layout& layout = buffer->layout;
-  const std::vector<AxisId>& axes = m.fields[value->ref].axes;
-  if (buffer->kind != Buffer::Kind::Input || !layout.contiguous || layout.strides.empty() ||
-      !layout.periods.empty() || axes.size() != kernel.loops.size() ||
-      layout.order.back() != kernel.loops.back())
-    return std::nullopt;
-  CopiedInput input{static_cast<int>(buffer - nest.buffers.begin())};
-  for (size_t d = 0; d < axes.size(); ++d) {
-    if ((*value)[d + 1]->op != Op::Index || (*value)[d + 1]->ref != axes[d]) return std::nullopt;
-    input.strides[loop_index(kernel, axes[d])] = layout.strides[d];
-  }
-  return input;
-}
-
 /// Whether kernels read the buffer only through its transposed copy.
 bool is_only_transposed(const Nest& nest, int buffer) {
   return std::ranges::none_of(nest.kernels,
@@ -46,6 +26,30 @@ void keep_inside(const Kernel& kernel, const FieldDecl& declared, const Field& f
 
 }  // namespace
 
+bool reads_own_position(const Module& module, Expr value) {
+  if (value->op != Op::Load || !(*value)[0]->is(1)) return false;
+  const auto is_counter = [](Expr index, AxisId axis) {
+    return index->op == Op::Index && index->ref == axis;
+  };
+  return std::ranges::equal(std::span(value->operands).subspan(1), module.fields[value->ref].axes,
+                            is_counter);
+}
+
+std::optional<CopiedInput> copied_by(const Module& module, const Nest& nest, const Kernel& kernel,
+                                     Expr value) {
+  if (!reads_own_position(module, value) || value->dtype == DType::Bool) return std::nullopt;
+  const auto buffer = std::ranges::find(nest.buffers, value->ref, &Buffer::field);
+  const Layout& layout = buffer->layout;
+  const std::vector<AxisId>& axes = module.fields[value->ref].axes;
+  if (buffer->kind != Buffer::Kind::Input || !layout.contiguous || layout.strides.empty() ||
+      !layout.periods.empty() || AxisSet::of(axes) != AxisSet::of(kernel.loops))
+    return std::nullopt;
+  CopiedInput input{static_cast<int>(buffer - nest.buffers.begin())};
+  for (size_t d = 0; d < axes.size(); ++d)
+    input.strides[loop_index(kernel, axes[d])] = layout.strides[d];
+  return input;
+}
+
 void find_plain_copies(Environment& environment, const Nest& nest, LoopSchedule& loop) {
   const Module& m = environment.module();
   // The kernels of a rolling tile prefetch each other's rows.
@@ -63,7 +67,9 @@ void find_plain_copies(Environment& environment, const Nest& nest, LoopSchedule&
     std::fill_n(readable.stop.begin(), readable.rank, INT64_MAX);
     for (const Kernel::Store& store : kernel.stores) {
       const std::optional<CopiedInput> input = copied_by(m, nest, kernel, store.value);
-      if (!input || (is_stage && !is_only_transposed(nest, store.buffer))) break;
+      if (!input || nest.buffers[input->buffer].layout.order.back() != kernel.loops.back() ||
+          (is_stage && !is_only_transposed(nest, store.buffer)))
+        break;
       const FieldId field = nest.buffers[input->buffer].field;
       // A host's array may hold only this rank's part of the field.
       if (is_stage && environment.field(field).distributed && !environment.field(field).owner)

@@ -8,6 +8,13 @@
 
 namespace fencil {
 
+/// Whether `value` is a load with no guard, whose indices are the counters of its own axes.
+bool reads_own_position(const Module& module, Expr value);
+
+/// The input that `value` reads in that way, if it has all axes of the kernel.
+std::optional<CopiedInput> copied_by(const Module& module, const Nest& nest, const Kernel& kernel,
+                                     Expr value);
+
 /// Sets KernelSchedule::copied and KernelSchedule::readable.
 void find_plain_copies(Environment& environment, const Nest& nest, LoopSchedule& loop);
 

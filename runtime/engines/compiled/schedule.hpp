@@ -164,6 +164,8 @@ struct KernelSchedule {
   std::vector<CopiedInput> copied;
   /// The indices at which all of those inputs have memory.
   Box readable{1};
+  /// If the kernel would only add up the columns of an input, that input. See column_sums.hpp.
+  std::optional<CopiedInput> summed;
 
   /// The bounds of a Stored stage's fields, which are `box` with an aligned start of each row.
   Box stored_bounds() const;

@@ -108,6 +108,8 @@ class LoopPrinter {
       return fmt::format("      kernel {} is not needed\n", k);
     std::string text = fmt::format("      kernel {} over {} is {}\n", k, box_text(k),
                                    loop_.is_stored(k) ? "stored whole" : "buffered");
+    if (kernel.summed)
+      text += fmt::format("        {} is summed in place\n", name_of_buffer(kernel.summed->buffer));
     if (!loop_.is_stored(k)) return text + buffers_text(kernel);
     for (const Kernel::Store& store : nest_.kernels[k].stores) {
       text += fmt::format("        {}: {}\n", name_of_buffer(store.buffer),

@@ -182,7 +182,9 @@ class Chooser {
     double total = 0;
     for (int n = 0; n < std::ssize(nest_.buffers); ++n) {
       const Buffer& buffer = nest_.buffers[n];
-      if (buffer.kind == Buffer::Kind::Terms) continue;
+      if (buffer.kind == Buffer::Kind::Terms ||
+          (buffer.is_scratch() && kernels_[buffer.producer].kind == KernelSchedule::Kind::Unused))
+        continue;
       double bytes = size_of(m_.fields[buffer.field].dtype);
       for (const AxisId axis : m_.fields[buffer.field].axes)
         bytes *= static_cast<double>(kept(n, axis));
@@ -202,7 +204,7 @@ class Chooser {
     if (m_.axes[axis].kind == AxisKind::Location) axis = nest_.root().location;
     if (const auto d = std::ranges::find(loops_, axis); d != loops_.end())
       return shape_.extents[d - loops_.begin()] + extra;
-    if (!buffer.is_scratch()) return 1;
+    if (!buffer.is_scratch() || kernels_[buffer.producer].summed) return 1;
     return kernels_[buffer.producer].box.extent(loop_index(nest_.kernels[buffer.producer], axis));
   }
 

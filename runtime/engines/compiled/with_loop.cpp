@@ -5,6 +5,7 @@
 
 #include "jit/emit/checkpoint.hpp"
 #include "runtime/data/memory.hpp"
+#include "runtime/engines/compiled/column_sums.hpp"
 #include "runtime/engines/compiled/stage_buffers.hpp"
 #include "runtime/engines/compiled/term_buffers.hpp"
 #include "runtime/run/evaluator.hpp"
@@ -247,7 +248,11 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
         box.start[d] += kernels[k].follows[d].halo.size();
       }
       const bool is_in_place = transposes_in_place(kernels[k], box);
-      if (!is_in_place) run_kernel(k, arguments, box);
+      if (kernels[k].summed) {
+        sum_columns(nest_, k, kernels[k], box, arguments);
+      } else if (!is_in_place) {
+        run_kernel(k, arguments, box);
+      }
       transpose_buffers(nest_, k, kernels[k], box, memory, is_in_place);
       if (clock) clock->charge(k);
     }

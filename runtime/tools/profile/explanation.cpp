@@ -28,6 +28,7 @@ void explain_stages(const WithLoop& loop, const Wording& wording, std::vector<st
   bool transposes = false;
   const Nest& nest = loop.nest();
   for (size_t k = 0; k < nest.kernels.size(); ++k) {
+    if (loop.schedule().kernels[k].kind == KernelSchedule::Kind::Unused) continue;
     for (const StageReason& reason : nest.kernels[k].reasons) {
       transposes = transposes || reason.kind == StageReason::Kind::ScanOperand;
       if (reason.kind == StageReason::Kind::ScanOperand) continue;

@@ -7,13 +7,16 @@ namespace fencil {
 namespace {
 
 /// By field, as in FieldBytes: the first kernel of a nest that uses it.
-std::map<std::pair<FieldId, bool>, size_t> first_users(const Module& m, const Nest& nest) {
+std::map<std::pair<FieldId, bool>, size_t> first_users(const Module& m, const WithLoop& loop) {
+  const Nest& nest = loop.nest();
   const auto whole = [&](int buffer) {
     const FieldId id = nest.buffers[buffer].field;
     return m.fields[id].role == FieldRole::Color ? m.fields[id].of : id;
   };
   std::map<std::pair<FieldId, bool>, size_t> users;
   for (size_t k = 0; k < nest.kernels.size(); ++k) {
+    if (const std::optional<CopiedInput>& summed = loop.schedule().kernels[k].summed)
+      users[{whole(summed->buffer), false}] = k;
     for (const auto& read : nest.kernels[k].reads) users.try_emplace({whole(read.first), false}, k);
     for (const Kernel::Store& store : nest.kernels[k].stores)
       users.try_emplace({whole(store.buffer), true}, k);
@@ -58,13 +61,13 @@ std::vector<std::vector<KernelWork>> work_of(Environment& environment,
   // Loops share a field's bytes as they share the values.
   FieldBytes values;
   for (const WithLoop* loop : prepared.loops) {
-    for (const auto& user : first_users(environment.module(), loop->nest()))
+    for (const auto& user : first_users(environment.module(), *loop))
       values[user.first] += values_of(*loop);
   }
   std::vector<std::vector<KernelWork>> work;
   for (const WithLoop* loop : prepared.loops) {
     std::vector<KernelWork>& own = work.emplace_back(loop->nest().kernels.size());
-    for (const auto& [key, k] : first_users(environment.module(), loop->nest())) {
+    for (const auto& [key, k] : first_users(environment.module(), *loop)) {
       if (bytes.contains(key) && values[key] > 0)
         own[k].bytes += bytes.at(key) * values_of(*loop) / values[key];
     }

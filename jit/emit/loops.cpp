@@ -115,12 +115,22 @@ std::vector<Value*> Loops::end_masks() const {
   for (const auto& [key, mask] : reaching_) {
     if (!key.second) masks.push_back(mask);
   }
+  if (is_full_) masks.push_back(is_full_);
   return masks;
 }
 
 std::pair<Value*, Value*> Loops::full_counters() {
   enter(0);
   return {vector_loop().first, b_.CreateSub(vector_loop().stop, b_.getInt64(lanes_ - 1))};
+}
+
+Value* Loops::all_of(Value* mask) {
+  if (mask != active_ || vector_loop().step) return b_.CreateAndReduce(mask);
+  const llvm::IRBuilderBase::InsertPointGuard guard(b_);
+  const auto [first, stop] = full_counters();
+  Value* count = b_.CreateSub(b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, stop, first), first);
+  enter(level_of(AxisSet::of(kernel_.vector_axis)));
+  return is_full_ = b_.CreateICmpULT(b_.CreateSub(vector_loop().counter, first), count);
 }
 
 Value* Loops::narrow(Value* wide) {

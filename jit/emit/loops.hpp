@@ -51,8 +51,10 @@ class Loops {
   /// start. With `on_entry`, the mask is for an imagined iteration before the first. The mask
   /// ignores the gaps of a strided set.
   llvm::Value* reaching(int64_t before, bool on_entry);
-  /// The masks that reaching() has made for the iterations. All of them are full in an iteration
-  /// whose counter lies in full_counters().
+  /// Emits whether all lanes of `mask` are on. For active(), a scalar comparison usually tells.
+  llvm::Value* all_of(llvm::Value* mask);
+  /// The masks that reaching() and all_of() have made for the iterations. All of them are full in
+  /// an iteration whose counter lies in full_counters().
   std::vector<llvm::Value*> end_masks() const;
   /// Emits the first and the stop of the counters at which a vector lies within the loop's range.
   std::pair<llvm::Value*, llvm::Value*> full_counters();
@@ -135,6 +137,7 @@ class Loops {
   std::vector<llvm::BasicBlock*> blocks_;
   mutable std::unordered_map<Expr, std::vector<Expr>> variables_;
   llvm::Value* active_ = nullptr;
+  llvm::Value* is_full_ = nullptr;
   std::map<int, llvm::Value*> arguments_;
   std::map<std::pair<int64_t, bool>, llvm::Value*> reaching_;
   /// For each level, the values that its loop carries: the phi node and its next value.

@@ -1,5 +1,7 @@
 #include "jit/emit/stores.hpp"
 
+#include <llvm/IR/MDBuilder.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -110,8 +112,11 @@ void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
   llvm::BasicBlock* full = block("full");
   llvm::BasicBlock* partial = block("partial");
   llvm::BasicBlock* after = block("stored");
+  // The weights keep the rare side, and the masks that only it needs, out of the loop's way.
+  builder.CreateCondBr(loops.all_of(mask), full, partial,
+                       llvm::MDBuilder(builder.getContext()).createBranchWeights(16, 1));
+  builder.SetInsertPoint(full);
   Value* streams = may_stream(builder, loops, kernel, writes, line_bytes);
-  builder.CreateCondBr(builder.CreateAndReduce(mask), full, partial);
   const auto finish = [&](llvm::BasicBlock* side, Value* lanes) {
     builder.SetInsertPoint(side);
     write_each(builder, writes, lanes);

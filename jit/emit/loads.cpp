@@ -154,6 +154,7 @@ Value* Loads::read_lanes(Value* from, Value* mask, llvm::Constant* missing) {
     Value* address = b_.CreateExtractElement(from, lane);
     data = b_.CreateInsertElement(data, b_.CreateLoad(missing->getType(), address), lane);
   }
+  data->setName(missing->getType()->isFloatingPointTy() ? "gather.float" : "gather.integer");
   return data;
 }
 

@@ -39,6 +39,7 @@ TEST_SUITE("jit") {
                                      ? "x double> @llvm.masked.load"
                                      : "x double>, ptr") > 0);
       CHECK(occurrences(lattice, "x double> @llvm.masked.gather") == 0);
+      CHECK(occurrences(lattice, "gather.float") == 0);
     }
   }
 

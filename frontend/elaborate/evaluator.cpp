@@ -8,7 +8,7 @@
 #include "frontend/elaborate/numbers.hpp"
 #include "frontend/elaborate/truncation.hpp"
 #include "frontend/support/deep_stack.hpp"
-#include "frontend/text/parser.hpp"
+#include "frontend/text/free_names.hpp"
 
 namespace fencil::elaboration {
 namespace {

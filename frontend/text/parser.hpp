@@ -18,7 +18,4 @@ bool is_unfinished(const std::string& items);
 /// terms.
 const syntax::Term* parse_expression(const Source& source, syntax::File& file);
 
-/// Returns the names that a term uses and does not bind, each with the span of its first use.
-std::vector<syntax::Name> free_names(const syntax::Term& term);
-
 }  // namespace fencil

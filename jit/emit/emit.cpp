@@ -40,7 +40,8 @@ unsigned lanes_for(const Module& m, const Nest& nest, const Kernel& kernel, cons
       widest == 8 &&
       (kernel.is_scan() ? values.size() <= kFewStates
                         : std::ranges::any_of(topological_order(values), is_small_loop));
-  // A sum of columns has little else to do, and so takes two cache lines of each level at once.
+  // A reduction of columns has little else to do, so it takes two cache lines of each level at
+  // once.
   if (doubled && kernel.is_scan() && nest.reduces_columns() && values.size() == 1)
     return 2 * target.traits.line_bytes / widest;
   return target.traits.lanes(widest) * (doubled ? 2 : 1);

@@ -67,9 +67,9 @@ class Loads {
 
   Pick missing_row(DType dtype);
   Pick pick(Expr e);
-  /// The stretch of a load's row that starts at index 0. `before` is as for Addresses::along().
   /// A gather by scalar loads, with no branch. Lanes outside `mask` get `missing`.
   llvm::Value* read_lanes(llvm::Value* from, llvm::Value* mask, llvm::Constant* missing);
+  /// The stretch of a load's row that starts at index 0. `before` is as for Addresses::along().
   Stretch stretch_of(Expr load, int64_t before = 0);
   llvm::Value* read_pattern(Expr e, const LanePattern& pattern);
   llvm::Value* read(Expr e, llvm::Value* from, llvm::Value* mask);

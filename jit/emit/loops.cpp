@@ -124,13 +124,22 @@ std::pair<Value*, Value*> Loops::full_counters() {
   return {vector_loop().first, b_.CreateSub(vector_loop().stop, b_.getInt64(lanes_ - 1))};
 }
 
+Value* Loops::lies_between(Value* index, Value* first, Value* stop) {
+  Value* count = nullptr;
+  {
+    const llvm::IRBuilderBase::InsertPointGuard guard(b_);
+    enter(0);
+    count = b_.CreateSub(b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, stop, first), first);
+  }
+  return b_.CreateICmpULT(b_.CreateSub(index, first), count);
+}
+
 Value* Loops::all_of(Value* mask) {
   if (mask != active_ || vector_loop().step) return b_.CreateAndReduce(mask);
   const llvm::IRBuilderBase::InsertPointGuard guard(b_);
   const auto [first, stop] = full_counters();
-  Value* count = b_.CreateSub(b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, stop, first), first);
   enter(level_of(AxisSet::of(kernel_.vector_axis)));
-  return is_full_ = b_.CreateICmpULT(b_.CreateSub(vector_loop().counter, first), count);
+  return is_full_ = lies_between(vector_loop().counter, first, stop);
 }
 
 Value* Loops::narrow(Value* wide) {

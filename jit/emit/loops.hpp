@@ -51,6 +51,8 @@ class Loops {
   /// start. With `on_entry`, the mask is for an imagined iteration before the first. The mask
   /// ignores the gaps of a strided set.
   llvm::Value* reaching(int64_t before, bool on_entry);
+  /// Emits whether `first <= index < stop`, as one comparison. The two bounds belong to level 0.
+  llvm::Value* lies_between(llvm::Value* index, llvm::Value* first, llvm::Value* stop);
   /// Emits whether all lanes of `mask` are on. For active(), a scalar comparison usually tells.
   llvm::Value* all_of(llvm::Value* mask);
   /// The masks that reaching() and all_of() have made for the iterations. All of them are full in

@@ -54,16 +54,14 @@ Value* may_stream(llvm::IRBuilder<>& b, Loops& loops, const Kernel& kernel,
     if (bytes_of(write.data) < line_bytes) {
       const int64_t per_line = 8 * line_bytes / write.data->getType()->getScalarSizeInBits();
       Value* first = nullptr;
-      Value* count = nullptr;
+      Value* stop = nullptr;
       {
         const llvm::IRBuilderBase::InsertPointGuard guard(b);
         loops.enter(0);
         first = b.CreateAnd(b.CreateAdd(loops.first_lane(), b.getInt64(per_line - 1)), -per_line);
-        Value* stop = b.CreateAnd(loops.stop(kernel.vector_axis), -per_line);
-        count = b.CreateSub(b.CreateBinaryIntrinsic(llvm::Intrinsic::smax, stop, first), first);
+        stop = b.CreateAnd(loops.stop(kernel.vector_axis), -per_line);
       }
-      fits = b.CreateAnd(
-          b.CreateICmpULT(b.CreateSub(loops.counter(kernel.vector_axis), first), count), fits);
+      fits = b.CreateAnd(loops.lies_between(loops.counter(kernel.vector_axis), first, stop), fits);
     }
     all = all ? b.CreateAnd(all, fits) : fits;
   }

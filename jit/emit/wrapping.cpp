@@ -204,11 +204,8 @@ Value* Rim::stays_inside(BasicBlock* head, Value* counter) {
   }
   Value* all = nullptr;
   for (const auto& [base, range] : ranges) {
-    loops_.enter(0);
-    Value* room = b_.CreateSub(range.second, range.first);
-    room = b_.CreateSelect(b_.CreateIsNeg(room), b_.getInt64(0), room);
     b_.SetInsertPoint(head);
-    Value* fits = b_.CreateICmpULT(b_.CreateSub(base, range.first), room);
+    Value* fits = loops_.lies_between(base, range.first, range.second);
     all = all ? b_.CreateAnd(fits, all) : fits;
   }
   return all ? all : b_.getFalse();

@@ -4,6 +4,7 @@
 
 #include "frontend/elaborate/builtins.hpp"
 #include "frontend/elaborate/connectivities.hpp"
+#include "frontend/text/free_names.hpp"
 #include "frontend/text/parser.hpp"
 #include "runtime/service/executable.hpp"
 #include "runtime/tools/files/first_reads.hpp"

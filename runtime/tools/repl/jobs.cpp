@@ -4,7 +4,7 @@
 
 #include "frontend/elaborate/assigned_names.hpp"
 #include "frontend/print/printer.hpp"
-#include "frontend/text/parser.hpp"
+#include "frontend/text/free_names.hpp"
 #include "runtime/data/field_copy.hpp"
 #include "runtime/run/evaluator.hpp"
 #include "runtime/run/labelled_fields.hpp"

@@ -6,7 +6,7 @@
 #include "frontend/elaborate/builtins.hpp"
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/support/deep_stack.hpp"
-#include "frontend/text/parser.hpp"
+#include "frontend/text/free_names.hpp"
 #include "runtime/tools/files/expressions.hpp"
 #include "runtime/tools/files/input_arrays.hpp"
 #include "runtime/tools/repl/typed_blocks.hpp"

@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "frontend/text/parser.hpp"
+#include "frontend/text/free_names.hpp"
 
 namespace fencil::session {
 namespace {

@@ -63,14 +63,7 @@ class Fuser {
   }
 
   void append(Segment& to, const Segment& from) {
-    Rewriter forward(m_, [&](Expr e, Rewriter& self) {
-      if (e->op != Op::Field) return self.operands_of(e);
-      const auto written = std::ranges::find(to.outputs, e->ref, &Output::target);
-      return written == to.outputs.end() ? e : written->value;
-    });
-    std::vector<Output> outputs = from.outputs;
-    for (Output& output : outputs) output.value = forward(output.value);
-    to.outputs.insert(to.outputs.end(), outputs.begin(), outputs.end());
+    std::ranges::copy(reading_from(m_, to.outputs, from.outputs), std::back_inserter(to.outputs));
   }
 
   Module& m_;
@@ -93,6 +86,17 @@ std::set<FieldId> read_elsewhere(const Statement& statement, Rewriter& inliner) 
     if (e->op == Op::Field) fields.insert(e->ref);
   }
   return fields;
+}
+
+std::vector<Output> reading_from(Module& module, std::span<const Output> earlier,
+                                 std::vector<Output> later) {
+  Rewriter forward(module, [&](Expr e, Rewriter& self) {
+    if (e->op != Op::Field) return self.operands_of(e);
+    const auto written = std::ranges::find(earlier, e->ref, &Output::target);
+    return written == earlier.end() ? e : written->value;
+  });
+  for (Output& output : later) output.value = forward(output.value);
+  return later;
 }
 
 Program fuse_statements(Program program, const ShapeOf& shape_of) {

@@ -35,6 +35,10 @@ Program contract(Program program);
 /// call_inliner().
 std::set<FieldId> read_elsewhere(const Statement& statement, Rewriter& inliner);
 
+/// Puts the values of the `earlier` outputs in the place of each read of their targets.
+std::vector<Output> reading_from(Module& module, std::span<const Output> earlier,
+                                 std::vector<Output> later);
+
 /// Makes one loop of consecutive assignments over the same index set, where neither reads the
 /// other's targets at another position. No two fields may share memory.
 Program fuse_statements(Program program, const ShapeOf& shape_of);

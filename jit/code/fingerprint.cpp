@@ -21,10 +21,10 @@ class Writer {
   std::string bytes;
 
   void add(const Nest& nest) {
-    const auto& [name, kernels, buffers, uniforms, strided, far_strided, set_word, step_word, words,
-                 rolled, uncut, reach, block, folded, span] = nest;
-    all(name, kernels, buffers, strided.bits(), far_strided.bits(), set_word, step_word, words,
-        rolled);
+    const auto& [name, kernels, buffers, uniforms, strided, far_strided, set_word, step_word,
+                 sum_word, words, rolled, uncut, reach, block, folded, span] = nest;
+    all(name, kernels, buffers, strided.bits(), far_strided.bits(), set_word, step_word, sum_word,
+        words, rolled);
     for (const Kernel& kernel : kernels) {
       if (with_lines_ && nest.span_of(kernel)) add(nest.span_of(kernel).original());
     }
@@ -64,11 +64,11 @@ class Writer {
   }
 
   void add(const Kernel& kernel) {
-    const auto& [loops, vector_axis, stores, prefetches, ahead, delays_stores, starts, forward, lb,
-                 ub, location, list, home, gathers, reads, fixed_reads, counters, limits, cost,
-                 reasons] = kernel;
-    all(loops, vector_axis, stores, prefetches, ahead, delays_stores, starts, forward,
-        counters.size(), limits.size(), reads.size());
+    const auto& [loops, vector_axis, stores, prefetches, ahead, delays_stores, has_long_rows,
+                 starts, forward, lb, ub, location, list, home, gathers, reads, fixed_reads,
+                 counters, limits, cost, reasons] = kernel;
+    all(loops, vector_axis, stores, prefetches, ahead, delays_stores, has_long_rows, starts,
+        forward, counters.size(), limits.size(), reads.size());
     for (const auto& [axis, range] : counters) all(axis, range.least, range.most);
     for (const auto& [axis, range] : limits) all(axis, range.least, range.most);
     for (const auto& read : reads) add(read.first);
@@ -80,8 +80,8 @@ class Writer {
   }
 
   void add(const Kernel::Prefetch& prefetch) {
-    const auto& [buffer, indices] = prefetch;
-    all(buffer, indices.size());
+    const auto& [buffer, indices, colors] = prefetch;
+    all(buffer, colors, indices.size());
     for (const auto& [loop, in_vectors, offset] : indices) all(loop, in_vectors, offset);
   }
 

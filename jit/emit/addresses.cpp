@@ -110,6 +110,8 @@ Addresses::Emitted Addresses::save(int variable) {
   std::erase_if(emitted_.wrapped,
                 [&](const auto& entry) { return entry.first.first->uses(variable); });
   std::erase_if(emitted_.patterns, [&](const auto& entry) { return entry.first->uses(variable); });
+  std::erase_if(emitted_.lanes,
+                [&](const auto& entry) { return entry.first.first->uses(variable); });
   return saved;
 }
 
@@ -225,6 +227,24 @@ Value* Addresses::of(const Buffer& buffer, std::span<const Expr> indices) {
   return displaced(at.base, at.offset);
 }
 
+bool Addresses::has_one_stride(const Buffer& buffer, std::span<const Expr> indices) const {
+  const auto has_lanes = [&](Expr index) { return loops_.is_vector(index); };
+  if (std::ranges::count_if(indices, has_lanes) != 1) return false;
+  const size_t d = std::ranges::find_if(indices, has_lanes) - indices.begin();
+  return constant_stride(buffer, d) != 0 && !term_of(buffer, d, indices[d]).period &&
+         !(buffer.is_scratch() && m_.fields[buffer.field].axes[d] == nest_.rolled);
+}
+
+Value* Addresses::of_lane(const Buffer& buffer, std::span<const Expr> indices, Value* index) {
+  const Place row = start_of_row(buffer, indices);
+  const size_t d =
+      std::ranges::find_if(indices, [&](Expr each) { return loops_.is_vector(each); }) -
+      indices.begin();
+  loops_.enter(std::max(row.level, loops_.level_of(indices[d])));
+  Value* distance = b_.CreateMul(index, b_.getInt64(constant_stride(buffer, d)));
+  return displaced(b_.CreateGEP(b_.getInt8Ty(), row.base, distance), row.offset);
+}
+
 std::optional<LanePattern> Addresses::pattern(const Buffer& buffer, std::span<const Expr> indices) {
   if (buffer.kind != Buffer::Kind::Input || !runs_along(buffer, indices) || is_row(buffer, indices))
     return std::nullopt;
@@ -232,6 +252,32 @@ std::optional<LanePattern> Addresses::pattern(const Buffer& buffer, std::span<co
   if (!emitted_.patterns.contains(index))
     emitted_.patterns[index] = find_lane_pattern(b_, loops_, index, value_);
   return emitted_.patterns[index];
+}
+
+Value* Addresses::through_colors(const std::vector<int64_t>& colors, int64_t stride) {
+  Value*& distance = emitted_.through_colors[{colors, stride}];
+  if (distance) return distance;
+  const int level = loops_.level_of(AxisSet::of(kernel_.vector_axis));
+  const auto in_bytes = [&](Value* index, int64_t times) {
+    return b_.CreateMul(index, b_.getInt64(times * stride));
+  };
+  const int64_t pace = 1 + std::ssize(colors);
+  loops_.enter(0);
+  Value* first = loops_.entry_counter();
+  Value* width = b_.CreateSub(loops_.stop(kernel_.vector_axis), first);
+  Value* start = in_bytes(first, 1 - pace);
+  Value* origin = start;
+  // Each color takes an equal share of the loop's indices.
+  for (int64_t n = 1; n < pace; ++n) {
+    loops_.enter(0);
+    Value* turn =
+        b_.CreateAdd(first, b_.CreateUDiv(b_.CreateMul(width, b_.getInt64(n)), b_.getInt64(pace)));
+    Value* own = b_.CreateAdd(b_.CreateSub(start, in_bytes(width, n)), b_.getInt64(colors[n - 1]));
+    loops_.enter(level);
+    origin =
+        b_.CreateSelect(b_.CreateICmpSLT(loops_.counter(kernel_.vector_axis), turn), origin, own);
+  }
+  return distance = b_.CreateAdd(origin, in_bytes(loops_.counter(kernel_.vector_axis), pace));
 }
 
 Value* Addresses::of(const Kernel::Prefetch& prefetch) {
@@ -245,6 +291,12 @@ Value* Addresses::of(const Kernel::Prefetch& prefetch) {
     if (index == prefetch.indices.end()) continue;
     const int64_t stride = constant_stride(buffer, index - prefetch.indices.begin()) *
                            (index->in_vectors ? loops_.lanes() : 1);
+    if (index->loop == kernel_.vector_axis && !prefetch.colors.empty()) {
+      Value* distance = through_colors(prefetch.colors, stride);
+      loops_.enter(level);
+      at.base = b_.CreateGEP(b_.getInt8Ty(), at.base, distance);
+      continue;
+    }
     const auto [sum, is_new] = emitted_.sums.try_emplace({at.base, b_.getInt64(stride)});
     loops_.enter(level);
     if (is_new) {

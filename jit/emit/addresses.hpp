@@ -27,6 +27,8 @@ class Addresses {
     std::map<std::tuple<Expr, Period, int64_t, int>, llvm::Value*> distances;
     std::map<Expr, std::optional<LanePattern>> patterns;
     std::map<std::pair<Expr, Cycle>, llvm::Value*> wrapped;
+    std::map<std::pair<Expr, unsigned>, llvm::Value*> lanes;
+    std::map<std::pair<std::vector<int64_t>, int64_t>, llvm::Value*> through_colors;
   };
 
   /// `value` emits an index.
@@ -71,6 +73,12 @@ class Addresses {
   llvm::Value* current(Place row, DType dtype, llvm::Value* advances = nullptr);
   /// One address for a row or a scalar, and one per lane otherwise.
   llvm::Value* of(const Buffer& buffer, std::span<const Expr> indices);
+  /// Whether the lanes of an access differ in just one index, which neither wraps nor rolls.
+  bool has_one_stride(const Buffer& buffer, std::span<const Expr> indices) const;
+  /// The address of one lane of such an access, which has `index` as that index.
+  llvm::Value* of_lane(const Buffer& buffer, std::span<const Expr> indices, llvm::Value* index);
+  /// Where the scalar is remembered that `e` has in one lane. It is null at first.
+  llvm::Value*& lane_value(Expr e, unsigned lane) { return emitted_.lanes[{e, lane}]; }
   /// The pattern of lanes that lie close together along an input's contiguous axis. A row has one
   /// only if it wraps.
   std::optional<LanePattern> pattern(const Buffer& buffer, std::span<const Expr> indices);
@@ -102,6 +110,8 @@ class Addresses {
   int64_t constant_stride(const Buffer& buffer, size_t d) const;
   Place advance(Place from, const Buffer& buffer, Term term);
   Place locate(const Buffer& buffer, Terms terms);
+  /// The bytes from index 0 of the first color's row to where a prefetch of several colors stands.
+  llvm::Value* through_colors(const std::vector<int64_t>& colors, int64_t stride);
   llvm::Value* displaced(llvm::Value* base, int64_t bytes);
 
   llvm::IRBuilder<>& b_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "jit/emit/inner_loop.hpp"
+#include "jit/emit/limb_sum.hpp"
 #include "jit/emit/loads.hpp"
 #include "jit/emit/skipped_block.hpp"
 #include "jit/emit/stores.hpp"
@@ -44,6 +45,11 @@ unsigned lanes_for(const Module& m, const Nest& nest, const Kernel& kernel, cons
   // once.
   if (doubled && kernel.is_scan() && nest.reduces_columns() && values.size() == 1)
     return 2 * target.traits.line_bytes / widest;
+  // The counting, the masks and the prefetches are much of a short body. With narrow registers, it
+  // therefore takes a whole cache line at once.
+  constexpr int kShortBody = 64;
+  if (kernel.has_long_rows && kernel.cost <= kShortBody && !doubled)
+    return std::min(target.traits.line_bytes / widest, 2 * target.traits.lanes(widest));
   return target.traits.lanes(widest) * (doubled ? 2 : 1);
 }
 
@@ -93,13 +99,20 @@ class Emitter {
     writes.reserve(values.size());
     for (size_t n = 0; n < values.size(); ++n)
       writes.push_back(prepare(kernel_.stores[n], values[n]));
+    std::optional<LimbSum> sum;
+    if (&kernel_ == &nest_.root() && nest_.sum_word != kNone) {
+      sum.emplace(b_, loops_, target_.traits, nest_.sum_word);
+      for (Expr term : values.last(nest_.terms().size())) sum->add(in_lanes(term));
+    }
     for (size_t n = 0; n < states_.size(); ++n) loops_.carry(states_[n], in_lanes(values[n]));
     for (const Kernel::Prefetch& prefetch : kernel_.prefetches)
       loads_.prefetch(prefetch, m_.fields[nest_.buffers[prefetch.buffer].field].dtype);
     for (Expr load : kernel_.ahead) loads_.prefetch(load);
     emit_stores(b_, loops_, kernel_, target_.traits, std::move(writes));
     loops_.close();
+    llvm::Instruction* end = b_.GetInsertBlock()->getTerminator();
     loads_.rim().split(kernel_);
+    if (sum) sum->finish(end);
   }
 
   const std::map<Value*, Span>& spans() const { return spans_; }

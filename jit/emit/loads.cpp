@@ -12,6 +12,11 @@ using llvm::Value;
 
 std::span<const Expr> indices_of(Expr load) { return std::span(load->operands).subspan(1); }
 
+Value* named_gather(Value* data) {
+  data->setName(data->getType()->isFPOrFPVectorTy() ? "gather.float" : "gather.integer");
+  return data;
+}
+
 }  // namespace
 
 Loads::Loads(llvm::IRBuilder<>& builder, Loops& loops, Addresses& addresses, Arithmetic& arithmetic,
@@ -98,6 +103,12 @@ Loads::Pick Loads::pick(Expr e) {
   return chosen;
 }
 
+bool Loads::gathers(DType dtype) const {
+  // No CPU gathers elements of fewer than four bytes. Where LLVM would not use the instruction, it
+  // would branch around each lane.
+  return size_of(dtype) >= 4 && (traits_.has_fast_gathers || traits_.has_cheap_masks);
+}
+
 Value* Loads::load(Expr e) {
   if (e->op == Op::Select || is_whole_row(e)) {
     const Pick picked = pick(e);
@@ -107,6 +118,11 @@ Value* Loads::load(Expr e) {
   const std::span<const Expr> indices = indices_of(e);
   Expr guard = (*e)[0];
   if (const auto found = addresses_.pattern(buffer_of(e), indices)) return read_pattern(e, *found);
+  if (!gathers(e->dtype) && loops_.is_vector(e) && !addresses_.is_row(buffer_of(e), indices) &&
+      lane_loads_.can_gather(e)) {
+    Value* data = named_gather(lane_loads_.gather(e));
+    return e->dtype == DType::Bool ? b_.CreateIsNotNull(data) : data;
+  }
   Value* from = addresses_.of(buffer_of(e), indices);
   Value* mask = emit_(guard, loops_.is_vector(e));
   loops_.enter(loops_.level_of(e));
@@ -129,15 +145,11 @@ Value* Loads::read(Expr e, Value* from, Value* mask) {
     // Lanes that are merely inactive may hold anything, and zero is free.
     Value* otherwise = mask == loops_.active() ? llvm::Constant::getNullValue(type)
                                                : b_.CreateVectorSplat(lanes_, missing);
-    // No CPU gathers elements of fewer than four bytes. Where LLVM would not use the instruction,
-    // it would branch around each lane.
-    const bool gathers =
-        size_of(e->dtype) >= 4 && (traits_.has_fast_gathers || traits_.has_cheap_masks);
     if (!from->getType()->isVectorTy()) {
       data = b_.CreateMaskedLoad(type, from, alignment, mask, otherwise);
     } else {
-      data = gathers ? b_.CreateMaskedGather(type, from, alignment, mask, otherwise)
-                     : read_lanes(from, mask, missing);
+      data = gathers(e->dtype) ? b_.CreateMaskedGather(type, from, alignment, mask, otherwise)
+                               : read_lanes(from, mask, missing);
     }
   } else {
     // A scalar load has no mask.
@@ -154,8 +166,7 @@ Value* Loads::read_lanes(Value* from, Value* mask, llvm::Constant* missing) {
     Value* address = b_.CreateExtractElement(from, lane);
     data = b_.CreateInsertElement(data, b_.CreateLoad(missing->getType(), address), lane);
   }
-  data->setName(missing->getType()->isFloatingPointTy() ? "gather.float" : "gather.integer");
-  return data;
+  return named_gather(data);
 }
 
 Stretch Loads::stretch_of(Expr load, int64_t before) {
@@ -224,7 +235,8 @@ Value* Loads::load_part(Expr load, WindowPart part) {
 void Loads::prefetch(const Kernel::Prefetch& prefetch, DType dtype) {
   const bool per_lane =
       std::ranges::count(prefetch.indices, kernel_.vector_axis, &Kernel::Prefetch::Index::loop) > 0;
-  fetch(addresses_.of(prefetch), per_lane ? lanes_ * size_of(dtype) : 1);
+  fetch(addresses_.of(prefetch),
+        per_lane ? (1 + prefetch.colors.size()) * lanes_ * size_of(dtype) : 1);
 }
 
 void Loads::prefetch(Expr load) {

@@ -4,8 +4,7 @@
 // A load whose guard fails in all lanes may have any address, so it aims at a stand-in instead.
 #pragma once
 
-#include "jit/emit/addresses.hpp"
-#include "jit/emit/arithmetic.hpp"
+#include "jit/emit/lane_loads.hpp"
 
 namespace fencil {
 
@@ -67,6 +66,8 @@ class Loads {
 
   Pick missing_row(DType dtype);
   Pick pick(Expr e);
+  /// Whether a gather of this type is one instruction.
+  bool gathers(DType dtype) const;
   /// A gather by scalar loads, with no branch. Lanes outside `mask` get `missing`.
   llvm::Value* read_lanes(llvm::Value* from, llvm::Value* mask, llvm::Constant* missing);
   /// The stretch of a load's row that starts at index 0. `before` is as for Addresses::along().
@@ -86,6 +87,7 @@ class Loads {
   unsigned lanes_;
   Rim rim_{b_, loops_};
   std::map<FieldId, const Buffer*> inputs_;
+  LaneLoads lane_loads_{b_, loops_, addresses_, arithmetic_, inputs_, emit_};
   /// The multiples of the vector loop's counter at which strided windows start.
   std::map<std::pair<llvm::Value*, int64_t>, llvm::Value*> scaled_;
 };

@@ -142,6 +142,16 @@ Value* Loops::all_of(Value* mask) {
   return is_full_ = lies_between(vector_loop().counter, first, stop);
 }
 
+Value* Loops::nearest_index(unsigned lane) {
+  const Loop& loop = vector_loop();
+  enter(0);
+  Value* last = b_.CreateSub(loop.stop, b_.getInt64(1));
+  enter(level_of(AxisSet::of(loop.axis)));
+  Value* index = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin,
+                                          b_.CreateAdd(loop.counter, b_.getInt64(lane)), last);
+  return b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, index, loop.first);
+}
+
 Value* Loops::narrow(Value* wide) {
   return b_.CreateVectorSplat(lanes_, b_.CreateTrunc(wide, b_.getInt32Ty()));
 }

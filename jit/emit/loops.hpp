@@ -1,10 +1,10 @@
 // The loops of a kernel, which is a function of this type:
 //
-//   void kernel(const int64_t* arguments, const int64_t* start, const int64_t* stop)
+//   void kernel(int64_t* arguments, const int64_t* start, const int64_t* stop)
 //
 // The kernel finds the first legal index at or after each start by itself, so it is right for any
 // box whose vector loop is shorter than 2^31. The body exists once: the ends of a row, and the gaps
-// of a strided set, are masked.
+// of a strided set, are masked. Only a kernel that adds up its terms writes to its arguments.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>
@@ -45,6 +45,10 @@ class Loops {
   }
   llvm::Value* first_lane() const { return vector_loop().first; }
   llvm::Value* stop(AxisId axis) const { return loops_[level_of(AxisSet::of(axis)) - 1].stop; }
+  /// Whether the vector loop may have lanes within its range that are no legal indices.
+  bool has_gaps() const { return vector_loop().step != nullptr; }
+  /// Emits the index of a lane, or the nearest index within the vector loop's range.
+  llvm::Value* nearest_index(unsigned lane);
   /// The lanes that are legal indices.
   llvm::Value* active() const { return active_; }
   /// A mask of the lanes that lie in the vector loop's range, widened by `before` indices at its

@@ -17,9 +17,20 @@ constexpr unsigned kShortestStream = 16;
 
 unsigned bytes_of(const Value* data) { return data->getType()->getPrimitiveSizeInBits() / 8; }
 
+/// Emits the last steps of an address again, so that they become part of the store in this block.
+Value* recomputed(llvm::IRBuilder<>& b, Value* address, const llvm::BasicBlock* from) {
+  auto* step = llvm::dyn_cast<llvm::GetElementPtrInst>(address);
+  if (!step || step->getParent() != from || address->getType()->isVectorTy()) return address;
+  llvm::Instruction* copy = step->clone();
+  copy->setOperand(0, recomputed(b, step->getPointerOperand(), from));
+  return b.Insert(copy);
+}
+
 /// A null `mask` writes all lanes.
-void write_each(llvm::IRBuilder<>& b, const std::vector<Write>& writes, Value* mask) {
-  for (const auto& [data, to, streams, mask_word] : writes) {
+void write_each(llvm::IRBuilder<>& b, const std::vector<Write>& writes, Value* mask,
+                const llvm::BasicBlock* body) {
+  for (const auto& [data, address, streams, mask_word] : writes) {
+    Value* to = recomputed(b, address, body);
     const llvm::Align alignment(data->getType()->getScalarSizeInBits() / 8);
     if (to->getType()->isVectorTy()) {
       b.CreateMaskedScatter(data, to, alignment, mask);
@@ -100,13 +111,14 @@ void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
   // A streaming store has no mask, and on some CPUs a masked store is slow. In both cases, full
   // vectors take a branch of their own.
   if (!mask || (traits.has_cheap_masks && std::ranges::none_of(writes, &Write::streams))) {
-    write_each(builder, writes, mask);
+    write_each(builder, writes, mask, nullptr);
     return;
   }
   const auto block = [&](const char* name) {
     return llvm::BasicBlock::Create(builder.getContext(), name,
                                     builder.GetInsertBlock()->getParent());
   };
+  const llvm::BasicBlock* body = builder.GetInsertBlock();
   llvm::BasicBlock* full = block("full");
   llvm::BasicBlock* partial = block("partial");
   llvm::BasicBlock* after = block("stored");
@@ -117,7 +129,7 @@ void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
   Value* streams = may_stream(builder, loops, kernel, writes, line_bytes);
   const auto finish = [&](llvm::BasicBlock* side, Value* lanes) {
     builder.SetInsertPoint(side);
-    write_each(builder, writes, lanes);
+    write_each(builder, writes, lanes, body);
     builder.CreateBr(after);
   };
   finish(partial, mask);

@@ -308,12 +308,15 @@ class Flattener {
     at.exists = m_.apply(Op::And, before, m_.between(m_.integer(0), slot, m_.integer(link.width)));
     if (m_.axes[link.from].is_open)
       at.exists = m_.apply(Op::And, at.exists, is_element(link.from, at.indices.at(link.from)));
-    Expr entry = load_index(link.table, at.exists, {at.indices.at(link.from), slot});
+    at.known = after_move(m_, at.known, e);
+    at.path.emplace_back(e->ref, static_cast<int>(slot->attr));
+    const bool is_listed = !b_.options.listed.empty() && at.known != Known::Not &&
+                           kernel_.vector_axis == kernel_.location;
+    Expr entry = is_listed ? read_gather(kNone, at.path)
+                           : load_index(link.table, at.exists, {at.indices.at(link.from), slot});
     if (!link.complete)
       at.exists = m_.apply(Op::And, at.exists, m_.apply(Op::Ge, entry, m_.integer(0)));
     at.indices[link.to] = entry;
-    at.known = after_move(m_, at.known, e);
-    at.path.emplace_back(e->ref, static_cast<int>(slot->attr));
     Expr value = (*this)((*e)[1], at);
     // If an earlier neighbor is missing, the move to that neighbor discards this value.
     return at.exists == before ? value : or_missing(at.exists, value);
@@ -322,10 +325,14 @@ class Flattener {
   /// The position in the stage's list of the element at `at`.
   Expr listed(int group, const Position& at) {
     if (b_.stages.groups[group].home != group) return m_.index(kernel_.location);
-    const auto [entry, is_new] = gathers_.try_emplace({group, at.path});
+    return read_gather(b_.kernel_of[group], at.path);
+  }
+
+  Expr read_gather(int producer, const Path& path) {
+    const auto [entry, is_new] = gathers_.try_emplace({producer, path});
     if (is_new) {
       entry->second = b_.scratch(Buffer::Kind::Indices, DType::Int32, {kernel_.location});
-      kernel_.gathers.push_back({entry->second, b_.kernel_of[group], at.path});
+      kernel_.gathers.push_back({entry->second, producer, path});
     }
     return read_list(entry->second);
   }
@@ -490,7 +497,7 @@ void add_stage_kernel(NestBuilder& builder, int group) {
   builder.kernel_of.push_back(flatten.finish());
 }
 
-void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes, bool is_fold) {
+void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes) {
   Flattener flatten(
       builder,
       kernel_of_group(builder, static_cast<int>(builder.stages.groups.size() - 1), axes, kNone),
@@ -498,7 +505,7 @@ void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes,
   const Position start = flatten.start(false);
   for (const Output& output : segment.outputs) {
     Expr value = flatten(output.value, start);
-    if (is_fold) {
+    if (flatten.kernel().stores.size() + builder.options.terms >= segment.outputs.size()) {
       builder.store_scratch(flatten.kernel(), Buffer::Kind::Terms, value);
       continue;
     }

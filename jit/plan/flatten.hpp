@@ -13,6 +13,6 @@ namespace fencil {
 void add_stage_kernel(NestBuilder& builder, int group);
 
 /// Adds the last kernel, which computes the segment itself over `axes`, in the same way.
-void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes, bool is_fold);
+void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes);
 
 }  // namespace fencil

@@ -1,6 +1,7 @@
 #include "jit/plan/memory_hints.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "frontend/ir/rewriter.hpp"
 #include "jit/plan/index_ranges.hpp"
@@ -9,6 +10,7 @@ namespace fencil {
 namespace {
 
 constexpr int64_t kElementsAhead = 4;
+constexpr int64_t kLongRow = 64;
 
 using Fixed = std::map<AxisId, int64_t>;
 
@@ -67,11 +69,18 @@ void fetch_next_rows(const Module& m, Nest& nest) {
   // The last kernel keeps memory busy with its stores.
   if (hosts.size() > 1) hosts.pop_back();
   std::map<size_t, size_t> turns;
+  // The colors of a field go to one kernel.
+  std::map<std::pair<FieldId, Fixed>, size_t> dealt;
   for (const auto& [n, reach] : nest.reach) {
     const Buffer& buffer = nest.buffers[n];
     for (const Fixed& fixed : streams[n]) {
       if (!reach.contains(nest.rolled) || !is_streamed(buffer, fixed, root)) continue;
-      const size_t k = hosts[turns[buffer.layout.order.size() - fixed.size()]++ % hosts.size()];
+      const bool is_joined = buffer.layout.part_of != kNone && root.vector_axis != m.vertical;
+      const auto [entry, is_new] =
+          dealt.try_emplace({is_joined ? buffer.layout.part_of : buffer.field, fixed});
+      if (is_new)
+        entry->second = hosts[turns[buffer.layout.order.size() - fixed.size()]++ % hosts.size()];
+      const size_t k = entry->second;
       Kernel& host = nest.kernels[k];
       Kernel::Prefetch& prefetch = host.prefetches.emplace_back(Kernel::Prefetch{n});
       for (const AxisId axis : m.fields[buffer.field].axes) {
@@ -84,6 +93,35 @@ void fetch_next_rows(const Module& m, Nest& nest) {
                                        : Kernel::Prefetch::Index{axis, across_lanes, lead});
       }
     }
+  }
+}
+
+/// Joins the prefetches for the colors of a field. Their rows follow each other in memory, which
+/// delivers one stream faster than several that take turns.
+void join_colors(const Module& m, const Nest& nest, Kernel& kernel) {
+  if (kernel.vector_axis == m.vertical) return;
+  const auto layout_of = [&](const Kernel::Prefetch& each) -> const Layout& {
+    return nest.buffers[each.buffer].layout;
+  };
+  std::vector<Kernel::Prefetch> all = std::exchange(kernel.prefetches, {});
+  std::ranges::sort(all, {}, [&](const auto& each) { return layout_of(each).offset; });
+  for (Kernel::Prefetch& next : all) {
+    const Layout& layout = layout_of(next);
+    const auto is_alike = [](const auto& a, const auto& b) {
+      return a.loop == b.loop && (a.loop != kNone || a.offset == b.offset);
+    };
+    const auto first = std::ranges::find_if(kernel.prefetches, [&](const Kernel::Prefetch& each) {
+      return layout.part_of != kNone && layout_of(each).part_of == layout.part_of &&
+             layout.order.back() == kernel.vector_axis &&
+             std::ranges::equal(each.indices, next.indices, is_alike);
+    });
+    if (first == kernel.prefetches.end()) {
+      kernel.prefetches.push_back(std::move(next));
+      continue;
+    }
+    first->colors.push_back(layout.offset - layout_of(*first).offset);
+    for (size_t d = 0; d < next.indices.size(); ++d)
+      first->indices[d].offset = std::max(first->indices[d].offset, next.indices[d].offset);
   }
 }
 
@@ -183,7 +221,14 @@ void fetch_output(const Module& m, Nest& nest, int output) {
 void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
                       const MemoryHints& hints) {
   const SpanScope span(module, segment.span);
-  mark_short_inputs(module, nest, counters_of(module, segment));
+  const Halos counters = counters_of(module, segment);
+  mark_short_inputs(module, nest, counters);
+  for (Kernel& kernel : nest.kernels) {
+    const auto row = counters.find(kernel.vector_axis);
+    kernel.has_long_rows = segment.colorized == kNone && kernel.location == kNone &&
+                           kernel.ends_in_vectors() && row != counters.end() &&
+                           row->second.size() + 1 >= kLongRow;
+  }
   if (hints.prefetch) {
     const bool reduces = nest.rolled == kNone && (nest.is_fold() || nest.reduces_columns());
     if (reduces) fetch_further_on(module, nest);
@@ -192,12 +237,14 @@ void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
   }
   for (int n = 0; n < std::ssize(nest.buffers); ++n) {
     Buffer& buffer = nest.buffers[n];
-    if (buffer.kind != Buffer::Kind::Output || !hints.streams(buffer.field)) continue;
-    buffer.streams =
-        !hints.streams_whole_lines ||
-        !has_ragged_rows(module, buffer, counters_of(module, segment), hints.line_bytes);
-    if (!buffer.streams && hints.prefetch) fetch_output(module, nest, n);
+    if (buffer.kind != Buffer::Kind::Output) continue;
+    buffer.streams = hints.streams(buffer.field) &&
+                     (!hints.streams_whole_lines ||
+                      !has_ragged_rows(module, buffer, counters, hints.line_bytes));
+    const bool is_read = std::ranges::count(nest.buffers, buffer.field, &Buffer::field) > 1;
+    if (hints.prefetch && !buffer.streams && !is_read) fetch_output(module, nest, n);
   }
+  for (Kernel& kernel : nest.kernels) join_colors(module, nest, kernel);
 }
 
 }  // namespace fencil

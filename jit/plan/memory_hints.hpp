@@ -20,7 +20,7 @@ struct MemoryHints {
 };
 
 /// `nest` is the stage graph of `segment`. Sets Kernel::prefetches, Kernel::ahead,
-/// Buffer::is_short and Buffer::streams.
+/// Kernel::has_long_rows, Buffer::is_short and Buffer::streams.
 void add_memory_hints(Module& module, const Segment& segment, Nest& nest, const MemoryHints& hints);
 
 }  // namespace fencil

@@ -162,6 +162,11 @@ int NestBuilder::add(Kernel kernel) {
     }
     kernel.fixed_reads[inputs_.at(e->ref)].insert(std::move(fixed));
   }
+  // Nothing reads the positions along the way to a neighbor's neighbor, unless a field is read
+  // there.
+  std::erase_if(kernel.gathers, [&](const Kernel::Gather& gather) {
+    return gather.producer == kNone && !kernel.reads.contains(gather.buffer);
+  });
   for (const Kernel::Store& store : kernel.stores) {
     const auto input = inputs_.find(nest.buffers[store.buffer].field);
     if (input == inputs_.end() || !kernel.reads.contains(input->second)) continue;

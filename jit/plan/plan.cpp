@@ -1,6 +1,7 @@
 #include "jit/plan/plan.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "jit/plan/flatten.hpp"
 #include "jit/plan/index_ranges.hpp"
@@ -99,8 +100,10 @@ void find_reach(Nest& nest) {
 }
 
 /// The outermost axis along which anything is read at more than one offset. A nest with stages or a
-/// long body rolls even without such an axis, because a rolling tile can prefetch its next rows.
-AxisId axis_to_roll(const Nest& nest) {
+/// long body rolls even without such an axis, because a rolling tile can prefetch its next rows. So
+/// does one whose lanes run along a row of the lattice: its colors take turns in memory, which the
+/// CPU's own prefetching follows poorly.
+AxisId axis_to_roll(const Nest& nest, AxisSet lattice) {
   AxisSet fixed = nest.uncut;
   for (const Kernel& kernel : nest.kernels) {
     for (const AxisId axis : {kernel.vector_axis, kernel.location})
@@ -120,14 +123,16 @@ AxisId axis_to_roll(const Nest& nest) {
     }
   }
   if (nest.reduces_columns()) return kNone;
-  const bool computes_long = nest.kernels.size() > 1 || nest.root().cost > kLongBody;
-  return computes_long && nest.root().location == kNone ? outermost : kNone;
+  const bool prefetches = nest.kernels.size() > 1 || nest.root().cost > kLongBody ||
+                          (lattice.has(nest.root().vector_axis) && !nest.is_fold());
+  return prefetches && nest.root().location == kNone ? outermost : kNone;
 }
 
-void lay_out_arguments(const Module& m, Nest& nest) {
+void lay_out_arguments(const Module& m, Nest& nest, bool sums) {
   nest.step_word = static_cast<int>(nest.uniforms.size());
   nest.set_word = nest.step_word + 1;
   nest.words = nest.set_word + 3 * static_cast<int>(nest.root().loops.size());
+  if (sums) nest.sum_word = std::exchange(nest.words, nest.words + SumWords::kCount);
   for (Buffer& buffer : nest.buffers) {
     buffer.word = nest.words;
     nest.words += 2 + static_cast<int>(m.fields[buffer.field].axes.size());
@@ -152,8 +157,9 @@ std::vector<Halos> kernel_halos(const Nest& nest) {
   return of_kernel;
 }
 
-Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOptions& options) {
+Nest plan(Module& module, const Segment& segment, const PlanOptions& options) {
   const SpanScope span(module, segment.span);
+  const bool is_fold = options.terms == segment.outputs.size();
   std::vector<Expr> roots(segment.outputs.size());
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
   std::vector<AxisId> order = loop_order(module, segment, roots, options);
@@ -176,7 +182,7 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
   for (int group = 0; group + 1 < std::ssize(builder.stages.groups); ++group)
     add_stage_kernel(builder, group);
 
-  add_root_kernel(builder, segment, axes, is_fold);
+  add_root_kernel(builder, segment, axes);
 
   Nest nest = std::move(builder.nest);
   nest.span = segment.span;
@@ -188,8 +194,8 @@ Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOption
   nest.strided = (options.strided & axes) - options.numbered - options.listed;
   nest.far_strided = options.far_strided;
   find_reach(nest);
-  nest.rolled = axis_to_roll(nest);
-  lay_out_arguments(module, nest);
+  nest.rolled = axis_to_roll(nest, options.padded);
+  lay_out_arguments(module, nest, options.sums && nest.root().ends_in_vectors());
   return nest;
 }
 

@@ -12,6 +12,7 @@
 // of indices.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
@@ -80,6 +81,10 @@ struct PlanOptions {
   int64_t narrow_limit = 0;
   /// Axes that the caller knows to be narrow. They change the loops, and never the stages.
   AxisSet narrow;
+  /// How many of the segment's last outputs are the terms of a fold, and have no target.
+  size_t terms = 0;
+  /// Whether those terms all go into one floating-point sum.
+  bool sums = false;
 };
 
 /// Offsets from `least` to `most`.
@@ -148,7 +153,8 @@ struct Kernel {
     Expr value = nullptr;
   };
   /// The kernel reads `producer` at the end of `path`; `buffer` says where that is in the
-  /// producer's list.
+  /// producer's list. With no producer, `buffer` has the storage position at the end of the path,
+  /// or -1. Seams read that in place of tables, whose lines would each be used for one element.
   struct Gather {
     int buffer = kNone;
     int producer = kNone;
@@ -167,6 +173,9 @@ struct Kernel {
     };
     int buffer = kNone;
     std::vector<Index> indices;
+    /// How far the rows of further colors lie behind the buffer's, in bytes and ascending. The
+    /// vector loop then fetches all of these rows one after the other, at as many times the pace.
+    std::vector<int64_t> colors;
   };
 
   /// Outermost first.
@@ -180,6 +189,9 @@ struct Kernel {
   /// Whether each vector is stored only after the next one has been loaded. A load that overlaps a
   /// recent store would have to wait for that store.
   bool delays_stores = false;
+  /// Whether the vector loop runs along a Cartesian axis with many indices, so that longer vectors
+  /// waste few lanes. add_memory_hints() sets this.
+  bool has_long_rows = false;
 
   /// For a scan, the initial states. The scan runs along the last loop and stores its next states.
   std::vector<Expr> starts;
@@ -222,6 +234,15 @@ struct Kernel {
   bool is_scan() const { return !starts.empty(); }
 };
 
+/// The argument words of a kernel that adds up its terms, counted from Nest::sum_word. The kernel
+/// reads two rounders. It writes two sums of limbs, which hold all terms whole if the faults are 0.
+struct SumWords {
+  static constexpr int kRounders = 0;
+  static constexpr int kLimbs = 2;
+  static constexpr int kFaults = 4;
+  static constexpr int kCount = 5;
+};
+
 /// The stage graph of a segment.
 struct Nest {
   std::string name;
@@ -236,6 +257,8 @@ struct Nest {
   int set_word = 0;
   /// The argument word that says how many rows ahead the kernels prefetch.
   int step_word = 0;
+  /// The first of the SumWords, or kNone unless the last kernel adds up its terms.
+  int sum_word = kNone;
   int words = 0;
   /// Tiles advance along this axis, and stages keep only the rows of it that are still needed.
   AxisId rolled = kNone;
@@ -253,6 +276,17 @@ struct Nest {
   Span span;
 
   const Kernel& root() const { return kernels.back(); }
+  /// The last kernel's stores of terms. Those of a fold that an assignment carries follow the
+  /// outputs.
+  std::span<const Kernel::Store> terms() const {
+    const auto is_term = [this](const Kernel::Store& store) {
+      return buffers[store.buffer].kind == Buffer::Kind::Terms;
+    };
+    return {std::ranges::find_if(root().stores, is_term), root().stores.end()};
+  }
+  bool has_terms() const {
+    return buffers[root().stores.back().buffer].kind == Buffer::Kind::Terms;
+  }
   bool is_fold() const { return buffers[root().stores[0].buffer].kind == Buffer::Kind::Terms; }
   /// Whether the nest has a scan, and keeps only single levels of it.
   bool reduces_columns() const {
@@ -264,7 +298,7 @@ struct Nest {
 };
 
 /// `segment` has no calls and no reductions, and its outputs have one shape.
-Nest plan(Module& module, const Segment& segment, bool is_fold, const PlanOptions& options);
+Nest plan(Module& module, const Segment& segment, const PlanOptions& options);
 
 /// For each kernel, the offsets from a tile at which the kernel is computed.
 std::vector<Halos> kernel_halos(const Nest& nest);

@@ -16,6 +16,8 @@ class Accumulator {
   void add(const Accumulator& other);
   void clear();
   Scalar result() const;
+  /// Null unless this is a sum of floating-point numbers.
+  ExactSum* exact_sum() { return is_exact_sum() ? &sum_ : nullptr; }
 
  private:
   bool is_exact_sum() const { return op_ == Op::Add && is_float(value_.dtype); }

@@ -22,10 +22,12 @@ class ScalarTotals final : public Totals {
   }
 
   void add(const TermBlock& block, int worker) override {
-    if (is_used_[worker] == 0) is_used_[worker] = 1;
+    Accumulator& total = use(worker);
     block.terms.for_each_run(
-        [&](const std::byte* terms, int64_t count) { totals_[worker].add(terms, count); });
+        [&](const std::byte* terms, int64_t count) { total.add(terms, count); });
   }
+
+  ExactSum* exact_sum(int worker) override { return use(worker).exact_sum(); }
 
   void conclude(Peers* peers) override {
     for (size_t worker = 1; worker < totals_.size(); ++worker) {
@@ -37,6 +39,11 @@ class ScalarTotals final : public Totals {
   }
 
  private:
+  Accumulator& use(int worker) {
+    if (is_used_[worker] == 0) is_used_[worker] = 1;
+    return totals_[worker];
+  }
+
   Environment& environment_;
   std::vector<Accumulator> totals_;
   /// For each worker, whether its total may have a term. A small fold runs on worker 0 alone.

@@ -38,6 +38,8 @@ class Totals {
   /// A run calls clear(), then add() from any workers, and then conclude().
   virtual void clear() = 0;
   virtual void add(const TermBlock& block, int worker) = 0;
+  /// If all terms go into one floating-point sum, a worker may add to its own part of that instead.
+  virtual ExactSum* exact_sum(int /*worker*/) { return nullptr; }
   /// `peers` is null in one process.
   virtual void conclude(Peers* peers) = 0;
 

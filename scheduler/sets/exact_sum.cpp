@@ -112,6 +112,11 @@ constexpr int64_t kBlockTerms = 2048;
 /// The next block may have terms that are so many binades larger, and still takes one pass.
 constexpr int64_t kHeadroom = 4;
 
+/// Whether there are rounders for terms whose exponent fields are at most `top`.
+bool has_limbs(int64_t top) {
+  return top >= kLimbBits && std::cmp_less(top + 3, Format<double>::kNonFiniteExponent);
+}
+
 struct BlockSum {
   uint64_t high = 0;
   uint64_t low = 0;
@@ -286,18 +291,31 @@ void ExactSum::add(const float* terms, int64_t count) {
   }
 }
 
+void ExactSum::deposit_limbs(int64_t high, int64_t low, int64_t top) {
+  if (terms_since_carry_ + 2 >= kTermsPerCarry) reset_to(total());
+  terms_since_carry_ += 2;
+  for (const auto& [limb, position] : {std::pair(low, top - kLimbBits), std::pair(high, top + 1)}) {
+    lanes_[0][position / kDigitBits] +=
+        static_cast<__int128>(limb) * (int64_t{1} << position % kDigitBits);
+  }
+}
+
+std::array<double, 2> ExactSum::rounders() const {
+  // Without a guess, the rounders only have to be ordinary numbers, with which adding is quick.
+  constexpr int64_t kExponentOfOne = 1023;
+  return rounders_for(has_limbs(likely_top_) ? likely_top_ : kExponentOfOne);
+}
+
+bool ExactSum::add_limbs(int64_t high, int64_t low, int64_t count) {
+  if (!has_limbs(likely_top_) || count > kBlockTerms || !DefaultFloatMode::is_in_force())
+    return false;
+  deposit_limbs(high, low, likely_top_);
+  return true;
+}
+
 void ExactSum::add_block(const double* terms, int64_t count) {
-  const auto add_limbs = [this](const BlockSum& sum, int64_t top) {
-    if (terms_since_carry_ + 2 >= kTermsPerCarry) reset_to(total());
-    terms_since_carry_ += 2;
-    for (const auto& [limb, position] :
-         {std::pair(sum.low, top - kLimbBits), std::pair(sum.high, top + 1)}) {
-      lanes_[0][position / kDigitBits] +=
-          static_cast<__int128>(static_cast<int64_t>(limb)) * (int64_t{1} << position % kDigitBits);
-    }
-  };
-  const auto has_limbs = [](int64_t top) {
-    return top >= kLimbBits && std::cmp_less(top + 3, Format<double>::kNonFiniteExponent);
+  const auto add_sum = [this](const BlockSum& sum, int64_t top) {
+    deposit_limbs(static_cast<int64_t>(sum.high), static_cast<int64_t>(sum.low), top);
   };
   if (count < 16) {
     add_all(terms, count);
@@ -305,7 +323,7 @@ void ExactSum::add_block(const double* terms, int64_t count) {
   }
   if (has_limbs(likely_top_)) {
     if (const BlockSum sum = try_limbs(terms, count, likely_top_); sum.next < 0) {
-      add_limbs(sum, likely_top_);
+      add_sum(sum, likely_top_);
       return;
     }
   }
@@ -315,7 +333,7 @@ void ExactSum::add_block(const double* terms, int64_t count) {
   // Terms that are spread over many binades are quicker one by one.
   for (int pass = 0; pass < 6 && has_limbs(top); ++pass) {
     const BlockSum sum = sum_limbs(terms, count, top, rests[pass % 2].data());
-    add_limbs(sum, top);
+    add_sum(sum, top);
     terms = rests[pass % 2].data();
     top = sum.next;
     if (top >= 0) likely_top_ = 0;

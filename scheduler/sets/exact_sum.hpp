@@ -13,6 +13,12 @@ class ExactSum {
   void add(const double* terms, int64_t count);
   void add(const float* terms, int64_t count);
   void add(const ExactSum& other);
+  /// A kernel may cut terms into limbs by itself (jit/emit/limb_sum.hpp). It uses these constants,
+  /// which suit terms like the last ones.
+  std::array<double, 2> rounders() const;
+  /// Adds the sums of the upper and the lower limbs, which have held `count` terms whole. Returns
+  /// false and adds nothing if the sums cannot be trusted.
+  bool add_limbs(int64_t high, int64_t low, int64_t count);
   /// Resets the sum to zero, without allocating.
   void clear();
 
@@ -30,6 +36,7 @@ class ExactSum {
   void deposit(Digits& digits, Float term);
   template <class Float>
   void add_all(const Float* terms, int64_t count);
+  void deposit_limbs(int64_t high, int64_t low, int64_t top);
   void add_block(const double* terms, int64_t count);
   template <class Float>
   Float rounded() const;

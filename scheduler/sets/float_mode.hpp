@@ -15,7 +15,7 @@ namespace fencil {
 class DefaultFloatMode {
  public:
   DefaultFloatMode() {
-    if (is_default()) return;
+    if (is_in_force()) return;
     std::fegetenv(&hosts_.emplace());
     std::fesetenv(FE_DFL_ENV);
   }
@@ -25,12 +25,12 @@ class DefaultFloatMode {
     if (hosts_) std::fesetenv(&*hosts_);
   }
 
- private:
-  static bool is_default() {
+  static bool is_in_force() {
     const volatile double tiny = std::numeric_limits<double>::denorm_min();
     return 1 + tiny == 1 && 1 - tiny == 1 && std::bit_cast<uint64_t>(tiny + tiny) != 0;
   }
 
+ private:
   std::optional<std::fenv_t> hosts_;
 };
 

@@ -80,9 +80,15 @@ TEST_SUITE("jit") {
       Subject subject = grid_subject("out <- if a > 0 then top[I + 1] + top else 0;");
       subject.arguments["a"] = subject.arguments["out"] = Array::zeros(DType::Float64, {30, 40});
       subject.arguments["top"] = Array::zeros(DType::Float64, {rows, 40});
+      subject.backend.options.tuning.cache_bytes = 1024;
       return occurrences(subject.llvm(), "call void @llvm.prefetch");
     };
     CHECK(prefetches(2) < prefetches(30));
+  }
+
+  TEST_CASE("fields that fit the cache together are not prefetched") {
+    CHECK(occurrences(grid_subject("out @ (I: 0 .. 2) <- a[I + 1] + a;").llvm(), "llvm.prefetch") ==
+          0);
   }
 
   TEST_CASE("a cheap choice stays a select") {

@@ -12,7 +12,7 @@
 namespace fencil::test {
 namespace {
 
-constexpr const char* kNabla2 = R"(
+constexpr const char* kPlannedNabla2 = R"(
   fencil nabla2(vn: float64[Edge, K], a: float64[Cell, C2E], b: float64[Vertex, V2E], out: float64[Edge, K]) {
     div = sum(vn[C2E] * a);
     curl = sum(vn[V2E] * b);
@@ -29,7 +29,7 @@ TEST_SUITE("jit") {
     for (const auto& [mesh, contiguous] :
          {std::pair(sphere, Contiguous::Vertical), std::pair(sphere, Contiguous::Horizontal),
           std::pair(scramble(*sphere, 1), Contiguous::Vertical)}) {
-      Subject subject(kNabla2, {{"K", 16}}, mesh);
+      Subject subject(kPlannedNabla2, {{"K", 16}}, mesh);
       subject.backend.options.strict = false;
       subject.backend.contiguous = contiguous;
       const std::string code = subject.llvm();
@@ -236,7 +236,7 @@ TEST_SUITE("jit") {
 
   TEST_CASE("autotuning changes no result, and is remembered beside the code") {
     const TemporaryFolder folder;
-    Subject subject(kNabla2, {{"K", 4}}, Mesh::open("torus:6x6"));
+    Subject subject(kPlannedNabla2, {{"K", 4}}, Mesh::open("torus:6x6"));
     subject.backend.options.autotune = true;
     subject.backend.options.cache = std::make_shared<CodeCache>(DiskCache(folder.path()));
     // The plan, its code, and the tally of the folder.

@@ -139,6 +139,19 @@ class Generator : public ExpressionWriter {
         {word({"plus", kind_.floats ? "plus" : "multiplies", "minimum", "maximum"}), segments});
   }
 
+  /// The assignment's kernel may compute the fold's terms.
+  string assignment_and_fold(const Named& target) {
+    const bool is_whole = chance(50);
+    const string set = is_whole ? "" : index_set(target);
+    const string terms =
+        fill("$($) * $($)", {types_[0], target.name, types_[0],
+                             chance(50) ? field_at(target.place) : word({"3", "n", "total"})});
+    return fill(
+        "$$ <- $;\ntotal <- fold($, 1) { $$; };\n",
+        {target.name, is_whole ? "" : " @ " + set, value_for(target, is_whole ? 0 : kMargin),
+         word({"plus", "plus", "maximum"}), is_whole ? "" : set + ": ", terms});
+  }
+
   string through_temporary(const Named& target) {
     const string name = fmt::format("held{}", ++serial_);
     return fill("temporary $: $;\n$ <- $;\nif (flag) { $ @ ($: 4 .. 7) <- $; }\n$ @ $ <- $;\n",
@@ -230,6 +243,7 @@ class Generator : public ExpressionWriter {
       return kind == 1 ? loop(target, nesting - 1) : call_of_fencil(nesting - 1);
     }
     if (chance(4)) return add_into_bins(target);
+    if (chance(6) && !axes(target.place).empty()) return assignment_and_fold(target);
     if (chance(6) && !axes(target.place).empty()) return moving_bound(target);
     const string& location = target.place.location;
     const int roll = below(100);

@@ -22,6 +22,7 @@ struct Setting {
 struct Tally {
   uint64_t valid = 0;
   uint64_t colorized = 0;
+  uint64_t carried = 0;
 };
 
 /// A connectivity that only dead code uses is declared in the first printing alone.
@@ -68,6 +69,7 @@ std::string fault_of(const std::string& text, ProgramKind kind, const Setting& s
   const Outcome outcome = run(subject, arguments, backend);
   ++tally.valid;
   tally.colorized += outcome.counters.colorized > 0;
+  tally.carried += outcome.counters.carried > 0;
   if (outcome.padding_hit > 0) return "padding: written by " + backend.name;
   const std::string difference = first_difference(expected, outcome.arrays);
   return difference.empty() ? ""
@@ -88,7 +90,8 @@ Tally check_programs(const std::vector<Setting>& settings, Seeds range) {
     };
     if (check_random_program(seed, kind, fault)) tally = next;
   }
-  MESSAGE("programs: ", range.count, ", valid: ", tally.valid, ", colorized: ", tally.colorized);
+  MESSAGE("programs: ", range.count, ", valid: ", tally.valid, ", colorized: ", tally.colorized,
+          ", carrying a fold: ", tally.carried);
   return tally;
 }
 

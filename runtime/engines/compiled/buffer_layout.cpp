@@ -19,7 +19,7 @@ int64_t capacity_of(const Nest& nest, const LoopSchedule& loop, size_t k, int d)
   const Kernel& kernel = nest.kernels[k];
   const Box& whole = loop.kernels[k].box;
   const auto& [along, halo] = loop.kernels[k].follows[d];
-  if (nest.is_fold() && k + 1 == nest.kernels.size()) {
+  if (nest.has_terms() && k + 1 == nest.kernels.size()) {
     const bool is_whole = loop.tile.piece[d] >= whole.extent(d) && !loop.lists;
     if (d + 1 < whole.rank) return loop.tile.piece[d];
     return is_whole && kernel.loops[d] != kernel.location

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "runtime/data/field_copy.hpp"
+#include "runtime/engines/compiled/carried_folds.hpp"
 #include "runtime/engines/compiled/moved_schedule.hpp"
 #include "runtime/run/evaluator.hpp"
 #include "runtime/run/hazards.hpp"
@@ -38,12 +39,28 @@ CompiledStep::CompiledStep(Execution& execution, const Statement& statement)
       m_(environment_.module()),
       statement_(statement),
       reads_(execution.scheduling.reads_of(statement)) {
-  if (statement.kind == Statement::Kind::Fold)
+  if (statement.kind == Statement::Kind::Fold) {
     totals_ = make_totals(environment_, statement, &execution.scheduler);
+    execution.folds[&statement] = this;
+  } else if (statement.segments.size() == 1) {
+    carried_ = execution.compilation.code_of(statement.segments[0]).tables.carried;
+  }
+}
+
+CompiledStep::~CompiledStep() { execution_.folds.erase(&statement_); }
+
+CompiledStep* CompiledStep::next_fold() const {
+  const auto found = carried_ ? execution_.folds.find(carried_) : execution_.folds.end();
+  return found == execution_.folds.end() ? nullptr : found->second;
+}
+
+void CompiledStep::drop_terms() {
+  if (CompiledStep* fold = next_fold()) fold->is_carried_ = false;
 }
 
 void CompiledStep::prepare(const std::vector<ResolvedSet>& resolved_sets) {
   execution_.forget_plans_with(*this);
+  is_carried_ = false;
   if (totals_) totals_->prepare(resolved_sets);
   // The old schedule is still alive here, so the new one finds its splits of the mesh again.
   adopt(schedule_statement(execution_.scheduling, statement_, resolved_sets,
@@ -54,6 +71,7 @@ void CompiledStep::prepare(const std::vector<ResolvedSet>& resolved_sets) {
 }
 
 bool CompiledStep::follow(const std::vector<ResolvedSet>& resolved_sets) {
+  is_carried_ = false;
   const bool copies_stay =
       (schedule_.copies.empty() &&
        stays_without_hazards(environment_, statement_, reads_, sets_, resolved_sets)) ||
@@ -117,28 +135,43 @@ std::vector<WithLoop> CompiledStep::bind_loops(std::span<const LoopSchedule> sch
 
 void CompiledStep::run() {
   begin();
+  if (is_carried_) {
+    finish();
+    return;
+  }
   std::optional<Polling> polling;
   if (schedule_.overlaps_messages) polling.emplace(execution_.workspace, *peers);
-  for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, totals_.get());
+  for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, receiver_);
   if (polling) {
     peers->await_ghosts();
     for (const auto& hazard : schedule_.copies)
       peers->copy_ghosts(hazard.first, copies_.at(hazard.first));
-    for (const WithLoop& loop : late_loops_) loop.run(execution_.scheduler, totals_.get());
+    for (const WithLoop& loop : late_loops_) loop.run(execution_.scheduler, receiver_);
   }
   finish();
 }
 
 void CompiledStep::begin() {
   for (const auto& [field, box] : schedule_.copies) copy(field, box);
-  if (totals_) totals_->clear();
+  receiver_ = totals_.get();
+  if (CompiledStep* fold = next_fold()) {
+    const auto has_terms = [](const WithLoop& loop) { return loop.nest().has_terms(); };
+    fold->is_carried_ = fold->is_prepared_ && !fold->schedule_.overlaps_messages &&
+                        covers_terms(sets_, fold->sets_) &&
+                        std::ranges::all_of(loops_, has_terms) &&
+                        std::ranges::all_of(late_loops_, has_terms);
+    if (fold->is_carried_) receiver_ = fold->totals_.get();
+  }
+  if (receiver_ && !is_carried_) receiver_->clear();
 }
 
 void CompiledStep::run_rows(Run rows, int worker) {
-  for (const WithLoop& loop : loops_) loop.run_on_worker(rows, worker, totals_.get());
+  if (is_carried_) return;
+  for (const WithLoop& loop : loops_) loop.run_on_worker(rows, worker, receiver_);
 }
 
 void CompiledStep::finish() {
+  execution_.counters.carried += std::exchange(is_carried_, false);
   if (totals_) totals_->conclude(peers);
   execution_.counters.assigned += per_run_.assigned;
   execution_.counters.colorized += per_run_.colorized;
@@ -149,7 +182,7 @@ void CompiledStep::finish() {
 
 FieldTotals& CompiledStep::run_terms() {
   begin();
-  for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, totals_.get());
+  for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, receiver_);
   return static_cast<FieldTotals&>(*totals_);
 }
 

@@ -9,6 +9,7 @@ namespace fencil {
 class CompiledStep final : public Step {
  public:
   CompiledStep(Execution& execution, const Statement& statement);
+  ~CompiledStep() override;
 
   /// Has a schedule made for the resolved sets, and adopts it.
   void prepare(const std::vector<ResolvedSet>& resolved_sets) override;
@@ -31,6 +32,9 @@ class CompiledStep final : public Step {
   /// Computes the terms of a fold into a field, and leaves the field as it is.
   FieldTotals& run_terms();
 
+  /// Says that an assignment is about to run without computing the terms of the fold after it.
+  void drop_terms();
+
   /// The first step of the batch for which the execution has chosen this step's wavefront, or has
   /// chosen none. It is null until then.
   const Step* batch = nullptr;
@@ -40,6 +44,8 @@ class CompiledStep final : public Step {
   /// Allocates the memory that the schedule needs, and binds the kernels' arguments.
   void adopt(StatementSchedule schedule);
   void report_loops() const;
+  /// The step of the fold that this assignment may carry. It is null if there is none yet.
+  CompiledStep* next_fold() const;
   std::vector<WithLoop> bind_loops(std::span<const LoopSchedule> schedules) const;
   void copy(FieldId field, const Box& box);
   int64_t origin_of(const Buffer& buffer) const;
@@ -61,6 +67,12 @@ class CompiledStep final : public Step {
   std::vector<WithLoop> late_loops_;
   /// Null unless the statement is a fold.
   std::unique_ptr<Totals> totals_;
+  /// For an assignment, the fold that it may carry, or null. See carried_folds.hpp.
+  const Statement* carried_ = nullptr;
+  /// For a fold, whether the assignment before it adds the terms in this run.
+  bool is_carried_ = false;
+  /// The totals that the loops add their terms to in this run, or null.
+  Totals* receiver_ = nullptr;
   /// What one run adds to the execution's counters.
   Counters per_run_;
 };

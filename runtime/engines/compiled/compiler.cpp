@@ -7,6 +7,7 @@
 #include "jit/code/fingerprint.hpp"
 #include "jit/code/host_target.hpp"
 #include "runtime/data/memory.hpp"
+#include "runtime/engines/compiled/carried_folds.hpp"
 #include "runtime/engines/compiled/in_place.hpp"
 #include "runtime/engines/compiled/storing_costs.hpp"
 
@@ -158,15 +159,36 @@ bool reads(Environment& environment, const Statement& statement, const Field& me
   });
 }
 
+/// The bytes that this rank holds of a field.
+int64_t own_bytes(Environment& environment, FieldId id) {
+  const Field& memory = environment.field(id);
+  return memory.bounds().volume() / (memory.distributed ? memory.distributed->ranks() : 1) *
+         size_of(memory.dtype);
+}
+
+/// Whether all fields of the program fit a cache together, so that prefetching gains nothing.
+bool stays_in(int64_t cache, Environment& environment, const Program& program) {
+  const Module& m = environment.module();
+  std::set<FieldId> fields;
+  for_each_statement(program.body, [&](const Statement& statement) {
+    if (!statement.is_computed()) return;
+    for (const FieldId id : targets_of(statement)) fields.insert(id);
+    for (const FieldId id : fields_in(expressions_of(statement))) fields.insert(id);
+  });
+  for (const FieldId id : fields) {
+    cache -= own_bytes(environment, id);
+    if (cache < 0 || m.fields[m.origin_of(id)].is_resized) return false;
+  }
+  return true;
+}
+
 /// An ordinary store reads its line into the cache first. That read is wasted on a large target
 /// that the statement does not read, unless another statement reads the target while it is still
 /// cached.
 bool worth_streaming(Environment& environment, FieldId target,
                      std::span<const Statement* const> statements, size_t position, int64_t cache) {
   const Field& memory = environment.field(target);
-  const int64_t bytes = memory.bounds().volume() /
-                        (memory.distributed ? memory.distributed->ranks() : 1) *
-                        size_of(memory.dtype);
+  const int64_t bytes = own_bytes(environment, target);
   if (bytes < cache / 4 || reads(environment, *statements[position], memory)) return false;
   // After a swap, the values are read under the partner's name.
   if (bytes <= cache && std::ranges::count(statements, target, &Statement::partner) > 0)
@@ -281,12 +303,13 @@ Compilation::Compilation(const Program& core, Environment& environment,
                             }});
     // Lowering has looked at the layouts of temporaries that now need no memory.
     environment.free_temporaries();
-    plan_all(environment, options);
+    plan_all(environment, options, shape_of);
   });
   laps.mark("plan");
 }
 
-void Compilation::plan_all(Environment& environment, const CompileOptions& options) {
+void Compilation::plan_all(Environment& environment, const CompileOptions& options,
+                           const ShapeOf& shape_of) {
   Module& m = *program().module;
   // A nest that is planned later must see the same layouts, even if a temporary has been resized.
   const auto layouts = std::make_shared<std::map<FieldId, Layout>>();
@@ -301,9 +324,11 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
                        .recompute_limit = options.tuning.recompute_limit,
                        .kernel_limit = options.tuning.kernel_limit,
                        .narrow_limit = narrow_limit};
-  MemoryHints hints{.prefetch = options.tuning.prefetch,
-                    .line_bytes = target_.traits.line_bytes,
-                    .streams_whole_lines = !target_.traits.vector_fills_line()};
+  const CacheSizes cache = CacheSizes::of(options.tuning.cache_bytes);
+  MemoryHints hints{
+      .prefetch = options.tuning.prefetch && !stays_in(cache.tile, environment, program()),
+      .line_bytes = target_.traits.line_bytes,
+      .streams_whole_lines = !target_.traits.vector_fills_line()};
   for (AxisId axis = 0; axis < std::ssize(m.axes); ++axis) {
     if (m.axes[axis].kind == AxisKind::Location && environment.numbering(axis))
       planning.numbered |= AxisSet::of(axis);
@@ -311,7 +336,7 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
   const std::vector<const Statement*> statements = statements_of(program());
   size_t position = 0;
   const auto add = [&](CompiledNest& compiled, const Statement& statement, size_t n,
-                       const char* suffix) {
+                       const Statement* carried, const char* suffix) {
     const Segment& segment = statement.segments[n];
     planning.padded =
         segment.colorized == kNone ? AxisSet() : AxisSet::of({axes().row, axes().column});
@@ -321,12 +346,12 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
     hints.streams = [&](FieldId id) {
       if (m.fields[id].role == FieldRole::Color) id = m.fields[id].of;
       return options.tuning.streaming_stores && planning.strided.empty() &&
-             worth_streaming(environment, id, statements, position,
-                             CacheSizes::of(options.tuning.cache_bytes).shared);
+             worth_streaming(environment, id, statements, position, cache.shared);
     };
     compiled.statement = &statement;
     compiled.segment = &segment;
     compiled.options = planning;
+    compiled.carried = carried;
     plan_nest(compiled, hints);
     compiled.nest.name = fmt::format("{}.{}{}", program().name, segments_.size() - 1, suffix);
     compiled.number = static_cast<int>(nests_.size());
@@ -339,21 +364,45 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
     for (size_t n = 0; n < statements[s]->segments.size(); ++n) {
       CompiledSegment& compiled = segments_[&statements[s]->segments[n]];
       const bool on_lattice = colorized[s]->segments[n].colorized != kNone;
+      // The next in the text may lie in another block.
+      const bool carries = s + 1 < statements.size() && statements[s + 1] == statements[s] + 1 &&
+                           can_carry(environment, *statements[s], *statements[s + 1], shape_of) &&
+                           (!on_lattice || colorized[s + 1]->segments[0].colorized != kNone);
       planning.listed = {};
       if (on_lattice) {
-        add(compiled.lattice.emplace(), *colorized[s], n, ".lattice");
+        add(compiled.lattice.emplace(), *colorized[s], n, carries ? colorized[s + 1] : nullptr,
+            ".lattice");
         planning.listed = AxisSet::of(colorized[s]->segments[n].colorized);
       }
-      add(compiled.tables, *statements[s], n, on_lattice ? ".seams" : "");
+      add(compiled.tables, *statements[s], n, carries ? statements[s + 1] : nullptr,
+          on_lattice ? ".seams" : "");
     }
   }
 }
 
 void Compilation::plan_nest(CompiledNest& compiled, const MemoryHints& hints) const {
   Module& m = *program().module;
-  const bool is_fold = compiled.statement->kind == Statement::Kind::Fold;
-  compiled.nest = plan(m, *compiled.segment, is_fold, compiled.options);
-  if (is_fold) compiled.nest.folded = folded_loops(m, *compiled.statement, compiled.nest.root());
+  const auto with_fold = [&](const Segment& segment, const Statement& fold, size_t terms) {
+    PlanOptions options = compiled.options;
+    options.terms = terms;
+    options.sums =
+        m.fields[fold.target].axes.empty() && fold.op == Op::Add && is_float(fold.value->dtype);
+    Nest nest = plan(m, segment, options);
+    nest.folded = folded_loops(m, fold, nest.root());
+    return nest;
+  };
+  const Segment& own = *compiled.segment;
+  compiled.nest = compiled.statement->kind == Statement::Kind::Fold
+                      ? with_fold(own, *compiled.statement, own.outputs.size())
+                      : plan(m, own, compiled.options);
+  // Terms are added up along the last loop. They get no stages, so that all nests of a segment have
+  // the same kernels.
+  if (compiled.carried && compiled.nest.root().ends_in_vectors()) {
+    const Segment& fold = compiled.carried->segments[0];
+    Nest both = with_fold(with_terms(m, own, fold), *compiled.carried, fold.outputs.size());
+    if (both.kernels.size() == compiled.nest.kernels.size() && both.root().ends_in_vectors())
+      compiled.nest = std::move(both);
+  }
   add_memory_hints(m, *compiled.segment, compiled.nest, hints);
 }
 
@@ -396,6 +445,7 @@ void Compilation::replan(CompiledNest& compiled, AxisSet narrow) const {
   CompiledNest other{.statement = compiled.statement,
                      .segment = compiled.segment,
                      .options = compiled.options,
+                     .carried = compiled.carried,
                      .original = &nests_[compiled.number]->nest};
   other.options.narrow = narrow;
   // Lanes that lie apart can be neither streamed nor fetched a line at a time.

@@ -57,6 +57,8 @@ struct CompiledNest {
   const Statement* statement = nullptr;
   const Segment* segment = nullptr;
   PlanOptions options;
+  /// The fold whose terms the nest may compute too, or null. See carried_folds.hpp.
+  const Statement* carried = nullptr;
   /// For a nest that was planned for narrow axes at run time, the nest that it stands in for. The
   /// two have the same stages.
   const Nest* original = nullptr;
@@ -102,7 +104,7 @@ class Compilation {
   std::string code_text(CodeForm form) const;
 
  private:
-  void plan_all(Environment& environment, const CompileOptions& options);
+  void plan_all(Environment& environment, const CompileOptions& options, const ShapeOf& shape_of);
   void plan_nest(CompiledNest& compiled, const MemoryHints& hints) const;
   /// Replaces a copy of a nest by one for these narrow axes, unless that has the same vector loop.
   void replan(CompiledNest& compiled, AxisSet narrow) const;

@@ -84,17 +84,21 @@ class Lister {
     const bool follows_root = reader.home + 1 == std::ssize(nest_.kernels);
     const std::span<const int32_t> sources =
         follows_root ? elements_ : lists_.indices[nest_.kernels[reader.home].list];
-    std::vector<int32_t>& list = lists_.indices[nest_.kernels[gather.producer].list];
     std::vector<int32_t>& positions = lists_.indices[gather.buffer];
-    const int64_t chunk_start = lists_.starts[gather.producer].back();
-
     for (int64_t n = starts[starts.size() - 2]; n < starts.back(); ++n) {
       int32_t element = sources.empty() ? static_cast<int32_t>(n) : sources[n];
       for (const Hop& hop : hops)
         element = element < 0 ? element : hop.table->neighbor(element, hop.slot, hop.ordered);
-      positions.push_back(
-          element < 0 ? 0 : listed_at_[gather.producer].position_of(element, list, chunk_start));
+      positions.push_back(gather.producer == kNone ? element : place(element, gather.producer));
     }
+  }
+
+  /// The position of an element in the list of a stage, which takes the element up if necessary.
+  int32_t place(int32_t element, int stage) {
+    return element < 0
+               ? 0
+               : listed_at_[stage].position_of(element, lists_.indices[nest_.kernels[stage].list],
+                                               lists_.starts[stage].back());
   }
 
   Environment& environment_;

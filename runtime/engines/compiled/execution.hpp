@@ -21,6 +21,8 @@ struct Counters {
   int64_t in_wavefronts = 0;
   /// Statements that were put off to run with those of other rounds.
   int64_t in_time_blocks = 0;
+  /// Folds whose terms were computed by the assignment before them.
+  int64_t carried = 0;
   /// How often a statement was scheduled.
   int64_t scheduled = 0;
   /// Points that were computed while messages were under way.
@@ -54,6 +56,8 @@ class Execution final : public Executor {
   Counters counters;
   /// May be null.
   LoopObserver* loop_observer = nullptr;
+  /// The step of each fold that has one.
+  std::map<const Statement*, CompiledStep*> folds;
 
  private:
   std::span<const WavefrontSchedule> wavefronts_of(std::span<Step* const> steps);

@@ -14,6 +14,7 @@ namespace fencil {
 namespace {
 
 constexpr int64_t kRowsAheadWithStep = 8;
+constexpr int64_t kPointsAhead = 192;
 
 /// The part of `stage` that `reader` needs in order to compute `box`.
 Box box_read(const Kernel& stage, const Kernel& reader, const Box& box, const Halos& halos) {
@@ -74,28 +75,47 @@ std::vector<KernelSchedule> find_boxes(Environment& environment, const Nest& nes
   return kernels;
 }
 
-/// Cuts the location into chunks of a tile's length. Each chunk then counts as one index.
-void list_chunks(SchedulingContext& context, const Nest& nest, LoopSchedule& loop) {
+/// Makes the lists that the kernels gather through. If they gather from stages, the location is cut
+/// into chunks of a tile's length, and each chunk then counts as one index.
+void list_gathers(SchedulingContext& context, const Nest& nest, LoopSchedule& loop) {
+  std::set<int> producers;
+  for (const Kernel& kernel : nest.kernels) {
+    for (const Kernel::Gather& gather : kernel.gathers) producers.insert(gather.producer);
+  }
+  if (producers.empty()) return;
+  const bool has_chunks = producers != std::set{kNone};
   const int d = loop_index(nest.root(), nest.root().location);
   const std::span<const int32_t> elements =
       nest.root().list == kNone ? std::span<const int32_t>() : loop.domain.split->rest;
   Work& work = loop.work;
   const Run counter{work.bounds.start[d], work.bounds.stop[d]};
-  const int64_t chunk = loop.tile.extents[d];
-  loop.lists = {context.lists.get({loop.domain.nest, loop.domain.split.value, counter, chunk}, [&] {
-    context.coverage.elements_visited += counter.size();
-    return list_elements(context.environment, nest, {counter.start, counter.stop}, elements, chunk);
-  })};
+  const int64_t chunk = has_chunks ? loop.tile.extents[d] : counter.size();
+  (has_chunks ? loop.lists : loop.neighbors) = {
+      context.lists.get({loop.domain.nest, loop.domain.split.value, counter, chunk}, [&] {
+        context.coverage.elements_visited += counter.size();
+        return list_elements(context.environment, nest, {counter.start, counter.stop}, elements,
+                             chunk);
+      })};
+  if (!has_chunks) return;
   work.bounds.start[d] = 0;
   work.bounds.stop[d] = std::ssize(loop.lists->starts.back()) - 1;
   work.tile[d] = 1;
 }
 
 int64_t rows_to_prefetch(const Nest& nest, const LoopSchedule& loop) {
+  if (loop.rolled == kNone) return 1;
+  const int rolled = loop_index(nest.root(), loop.rolled);
+  // Kernels that take turns fetch the rows of each other's next step.
+  int64_t rows = loop.tile.rows_per_step;
+  if (nest.kernels.size() == 1) {
+    // Rows that come earlier than they need to only push others out of the cache.
+    int64_t points = 1;
+    for (int d = rolled + 1; d < loop.domain.box.rank; ++d)
+      points = std::min(points * loop.tile.extents[d], kPointsAhead);
+    rows = (kPointsAhead + points - 1) / points;
+  }
   // A set with a step leaves the rows in between to other sets, which run several rows later.
-  const bool skips_rows =
-      loop.rolled != kNone && !loop.domain.set[loop_index(nest.root(), loop.rolled)].dense();
-  return std::max(loop.tile.rows_per_step, skips_rows ? kRowsAheadWithStep : 1);
+  return std::max(rows, loop.domain.set[rolled].dense() ? 1 : kRowsAheadWithStep);
 }
 
 }  // namespace
@@ -115,9 +135,7 @@ LoopSchedule schedule_loop(SchedulingContext& context, LoopDomain domain, bool o
   loop.work = {loop.domain.box, loop.tile.extents};
   for (const AxisId axis : nest.uncut& AxisSet::of(nest.root().loops))
     loop.work.uncut |= 1U << loop_index(nest.root(), axis);
-  if (std::ranges::any_of(nest.kernels,
-                          [](const Kernel& kernel) { return !kernel.gathers.empty(); }))
-    list_chunks(context, nest, loop);
+  list_gathers(context, nest, loop);
   choose_stored_stages(nest, loop);
   find_plain_copies(environment, nest, loop);
   lay_out_buffers(environment.module(), nest, loop);

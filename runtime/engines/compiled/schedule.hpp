@@ -188,6 +188,9 @@ struct LoopSchedule {
   std::vector<KernelSchedule> kernels;
   /// Present if a kernel reads a stage through tables.
   Shared<ElementLists> lists;
+  /// In place of `lists`, if the only gathers are of storage positions. The loop is then one chunk,
+  /// which tiles may cut anywhere.
+  Shared<ElementLists> neighbors;
   /// The memory that each worker needs for the kernels' arguments and buffers.
   int64_t worker_bytes = 0;
   /// Whether any output is written with streaming stores.

@@ -10,6 +10,8 @@ namespace {
 constexpr double kPointsPerCall = 1024;
 /// Fewer points than this are not worth handing to another thread.
 constexpr double kPointsPerTask = 16384;
+/// A point takes so many times as long if each lane is a listed element.
+constexpr double kCostOfListed = 8;
 constexpr int64_t kValuesPerPiece = 2048;
 constexpr int64_t kRowsPerPiece = 8;
 constexpr double kBytesOfTotal = 32;
@@ -65,17 +67,23 @@ class Chooser {
       while (!nest_.folded.has(loops_[d]) && totals_bytes() > cache_bytes / 2 && halve(d)) {
       }
     }
+    const Kernel& root = nest_.root();
+    const double least =
+        kPointsPerTask /
+        (root.list != kNone && root.vector_axis == root.location ? kCostOfListed : 1);
     for (int d = 0; d < rank(); ++d) {
-      while (workers > 1 && tasks() < kTasksPerWorker * workers && points() >= 2 * kPointsPerTask &&
+      while (workers > 1 && tasks() < kTasksPerWorker * workers && points() >= 2 * least &&
              !nest_.uncut.has(loops_[d]) && halve(d)) {
       }
     }
     if (const auto rolled = std::ranges::find(loops_, nest_.rolled); rolled != loops_.end()) {
       const int64_t rows = shape_.extents[rolled - loops_.begin()];
+      // A kernel that is alone hands nothing on through the cache.
+      const double step = nest_.kernels.size() == 1 ? kPointsPerTask : kPointsPerCall;
       shape_.rows_per_step =
-          std::clamp(static_cast<int64_t>(kPointsPerCall * rows / points()), int64_t{1}, rows);
+          std::clamp(static_cast<int64_t>(step * rows / points()), int64_t{1}, rows);
     }
-    if (nest_.is_fold()) choose_pieces();
+    if (nest_.has_terms()) choose_pieces();
     return shape_;
   }
 
@@ -121,7 +129,7 @@ class Chooser {
     const bool shares = rows != kNone && !nest_.folded.has(loops_[last]);
     const int64_t reserved = shares ? std::min(kRowsPerPiece, longest(rows)) : 1;
     int64_t room =
-        std::max(kValuesPerPiece / std::ssize(nest_.root().stores), kValuesPerPiece / 4) / reserved;
+        std::max(kValuesPerPiece / std::ssize(nest_.terms()), kValuesPerPiece / 4) / reserved;
     for (int d = last; d >= 0; --d) {
       shape_.piece[d] = std::clamp<int64_t>(d == rows ? room * reserved : room, 1, longest(d));
       room = std::max<int64_t>((d == rows ? room * reserved : room) / shape_.piece[d], 1);

@@ -155,6 +155,7 @@ void TimeBlock::freeze(Pass& pass) const {
                   bytes.size());
     displacements[id] = reinterpret_cast<intptr_t>(copy) - bytes.start;
   }
+  pass.step->drop_terms();
   for (const WithLoop& loop : pass.step->loops()) pass.loops.push_back(loop.freeze(displacements));
 }
 

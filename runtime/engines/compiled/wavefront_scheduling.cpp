@@ -10,6 +10,9 @@ constexpr int64_t kMaxReach = 16;
 constexpr size_t kLongestWavefront = 64;
 /// Each step computes the halos of its stages again, so a step must not be too short.
 constexpr int64_t kFewestRowsPerStep = 8;
+/// On a lattice, a step hands little on and has to find its seams, so it is this many times as
+/// long.
+constexpr int64_t kLatticeStep = 4;
 /// Rows of up to this many bytes never count as too large for the cache.
 constexpr int64_t kShortRow = 16384;
 constexpr int64_t kSlabsPerWorker = 4;
@@ -144,7 +147,9 @@ Candidate longest_wavefront(SchedulingContext& context, std::span<const Schedule
   Candidate best;
   const AxisId axis = row_axis(context.compilation, *batch[0].schedule);
   if (axis == kNone) return best;
-  Traffic traffic(context.environment, axis, axis == context.compilation.axes().row);
+  const bool is_on_lattice = axis == context.compilation.axes().row;
+  Traffic traffic(context.environment, axis, is_on_lattice);
+  const int64_t step_bytes = machine.tile_cache * (is_on_lattice ? kLatticeStep : 1);
   WavefrontAxis rows{axis, INT64_MAX, INT64_MIN};
   const bool wraps = context.environment.module().axes[axis].is_periodic;
   for (const auto& [statement, schedule] : batch.first(std::min(batch.size(), kLongestWavefront))) {
@@ -160,7 +165,7 @@ Candidate longest_wavefront(SchedulingContext& context, std::span<const Schedule
     rows.start = std::min(rows.start, own.start);
     rows.stop = std::max(rows.stop, own.stop);
     if (wraps) rows.period = {rows.start, rows.stop};
-    rows.step = std::max(machine.tile_cache / row, kFewestRowsPerStep);
+    rows.step = std::max(step_bytes / row, kFewestRowsPerStep);
     if (!traffic.shares() || reach > kMaxReach) break;
     if (wraps && (!traffic.wraps_at_ends(rows) || rows.extent() < 2 * lag)) break;
     // A wavefront pays if the rows under way fit the cache and the whole fields do not.

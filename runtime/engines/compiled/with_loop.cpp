@@ -99,8 +99,9 @@ void WithLoop::bind_lists() {
         address_of(list.data()) - first * int64_t{sizeof(int32_t)};
   };
   if (nest_.root().list != kNone) bind_list(nest_.root().list, schedule_.domain.split->rest, 0);
-  if (!schedule_.lists) return;
-  const auto& [starts, indices] = *schedule_.lists;
+  const Shared<ElementLists>& lists = schedule_.lists ? schedule_.lists : schedule_.neighbors;
+  if (!lists) return;
+  const auto& [starts, indices] = *lists;
   for (const Kernel& kernel : nest_.kernels) {
     if (indices.contains(kernel.list)) bind_list(kernel.list, indices.at(kernel.list), 0);
     for (const Kernel::Gather& gather : kernel.gathers)
@@ -279,8 +280,8 @@ void WithLoop::run_kernel(size_t k, const int64_t* arguments, const Box& box) co
 
 void WithLoop::run_last(Box box, const int64_t* arguments, const Worker& worker) const {
   const auto compute = [&](Box& part) {
-    worker.totals ? fold_pieces(part, 0, worker)
-                  : run_kernel(functions_.size() - 1, arguments, part);
+    nest_.has_terms() ? fold_pieces(part, 0, worker)
+                      : run_kernel(functions_.size() - 1, arguments, part);
   };
   if (!is_on_lattice()) {
     compute(box);
@@ -304,12 +305,23 @@ void WithLoop::run_last(Box box, const int64_t* arguments, const Worker& worker)
   }
 }
 
+void WithLoop::run_piece(const Box& piece, const Worker& worker) const {
+  auto* arguments = reinterpret_cast<int64_t*>(worker.memory);
+  place_buffers(nest_, schedule_.kernels.back(), piece, worker.memory);
+  const bool computes = schedule_.kernels.back().copied.empty();
+  // In blocks, a piece takes several calls of the kernel.
+  ExactSum* sum = worker.totals && computes && nest_.sum_word != kNone && nest_.block == 0
+                      ? worker.totals->exact_sum(worker.number)
+                      : nullptr;
+  if (sum) offer_rounders(nest_, arguments, *sum);
+  if (computes) run_kernel(functions_.size() - 1, arguments, piece);
+  if (worker.totals && !(sum && take_limbs(nest_, piece, arguments, *sum)))
+    add_terms(nest_, schedule_, piece, arguments, *worker.totals, worker.number);
+}
+
 void WithLoop::fold_pieces(Box& box, int d, const Worker& worker) const {
   if (d == box.rank) {
-    const auto* arguments = reinterpret_cast<const int64_t*>(worker.memory);
-    place_buffers(nest_, schedule_.kernels.back(), box, worker.memory);
-    if (schedule_.kernels.back().copied.empty()) run_kernel(functions_.size() - 1, arguments, box);
-    add_terms(nest_, schedule_, box, arguments, *worker.totals, worker.number);
+    run_piece(box, worker);
     return;
   }
   const Run all{box.start[d], box.stop[d]};

@@ -69,7 +69,8 @@ class WithLoop {
   /// Must be called when the schedule has been moved, or a scalar in an offset has changed.
   void bind_scalars(Environment& environment);
 
-  /// `totals` takes the terms of a fold, and is null for an assignment.
+  /// `totals` takes the terms of a fold. With null, the terms that an assignment carries are
+  /// dropped.
   void run(Scheduler& scheduler, Totals* totals) const;
   /// Runs only some rows of the outermost axis, on the calling thread, in the memory of `worker`.
   void run_on_worker(Run rows, int worker, Totals* totals) const;
@@ -117,6 +118,7 @@ class WithLoop {
   void run_last(Box box, const int64_t* arguments, const Worker& worker) const;
   /// Computes and adds up the terms of `box`, cutting it into pieces from loop `d` inward.
   void fold_pieces(Box& box, int d, const Worker& worker) const;
+  void run_piece(const Box& piece, const Worker& worker) const;
 
   const Nest& nest_;
   const std::vector<KernelFunction>& functions_;

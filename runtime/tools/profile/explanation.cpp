@@ -143,6 +143,10 @@ std::vector<std::string> explain(Environment& environment, const Compilation& co
                         AxisSet::of(loop->nest().root().loops)));
   };
   const WithLoop& main = *std::ranges::max(prepared.loops, {}, weight);
+  if (const Statement* fold = compilation.nest(main.schedule().domain.nest).carried;
+      fold && main.nest().has_terms()) {
+    plan.push_back(fmt::format("Its loop also computes the terms of {}.", cited(fold->span)));
+  }
   explain_stages(main, wording, plan);
   if (std::ranges::count(topological_order(expressions_of(statement)), Op::Iterate, &Node::op) > 0)
     plan.emplace_back(

@@ -197,9 +197,11 @@ void Recorder::book_turns(bool has_failed) {
     // back.
     const int64_t turns = std::max<int64_t>(std::exchange(entry.turns, 0), entry.nests.empty());
     StatementProfile& profile = whole.statements[entry.index];
+    // A fold whose terms the statement before has computed runs no kernel, and so does no work.
+    const bool has_worked = std::ranges::any_of(entry.kernel_ms, [](double ms) { return ms > 0; });
     for (int64_t turn = 0; !has_failed && turn < turns; ++turn) {
       profile.time.add(in_ms(ns) / static_cast<double>(turns));
-      for (size_t k = 0; k < entry.work.size(); ++k) {
+      for (size_t k = 0; has_worked && k < entry.work.size(); ++k) {
         if (entry.kernel_ms[k] > 0)
           profile.kernels[k].time.add(entry.kernel_ms[k] / static_cast<double>(turns));
         for (Cost* cost : std::initializer_list<Cost*>{&profile.kernels[k], &profile, &whole}) {

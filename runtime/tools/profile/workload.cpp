@@ -24,7 +24,7 @@ std::map<std::pair<FieldId, bool>, size_t> first_users(const Module& m, const Wi
   return users;
 }
 
-void count_operations(const WithLoop& loop, size_t k, bool is_fold, KernelWork& work) {
+void count_operations(const WithLoop& loop, size_t k, KernelWork& work) {
   const Kernel& kernel = loop.nest().kernels[k];
   const AxisSet all = AxisSet::of(kernel.loops);
   std::vector<Expr> values;
@@ -32,8 +32,8 @@ void count_operations(const WithLoop& loop, size_t k, bool is_fold, KernelWork& 
   std::map<std::pair<AxisSet, bool>, int> counts;
   for (const Kernel::Store& store : kernel.stores) {
     values.push_back(store.value);
-    counts[{all, false}] +=
-        is_fold && &kernel == &loop.nest().root() && is_float(store.value->dtype);
+    counts[{all, false}] += loop.nest().buffers[store.buffer].kind == Buffer::Kind::Terms &&
+                            is_float(store.value->dtype);
   }
   for (Expr e : topological_order(values)) {
     if (is_float(e->dtype) && e->op > Op::Cast && e->op != Op::Neg && e->op != Op::Abs)
@@ -71,8 +71,7 @@ std::vector<std::vector<KernelWork>> work_of(Environment& environment,
       if (bytes.contains(key) && values[key] > 0)
         own[k].bytes += bytes.at(key) * values_of(*loop) / values[key];
     }
-    for (size_t k = 0; k < own.size(); ++k)
-      count_operations(*loop, k, prepared.statement.kind == Statement::Kind::Fold, own[k]);
+    for (size_t k = 0; k < own.size(); ++k) count_operations(*loop, k, own[k]);
   }
   return work;
 }

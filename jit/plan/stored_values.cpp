@@ -59,6 +59,7 @@ class Chooser {
     for (Expr e : order) {
       const auto is_endless = [&](Expr operand) { return endless_.contains(operand); };
       if (is_open_ended(e) || std::ranges::any_of(e->operands, is_endless)) endless_.insert(e);
+      if (is_index_arithmetic(e)) index_arithmetic_.insert(e);
       if (e->op == Op::Get) components_[(*e)[0]].push_back(e);
     }
     for (auto e = order.rbegin(); e != order.rend(); ++e) {
@@ -151,11 +152,22 @@ class Chooser {
     all = all && room ? std::optional(*all | *room) : std::nullopt;
   }
 
-  /// A loop that may not end must run only where the program asks for it.
+  bool is_index_arithmetic(Expr e) const {
+    const auto is_known = [&](Expr operand) {
+      return operand->axes.empty() || operand->op == Op::Index ||
+             index_arithmetic_.contains(operand);
+    };
+    return is_integer(e->dtype) && is_pointwise(e->op) && e->op != Op::Power &&
+           std::ranges::all_of(e->operands, is_known);
+  }
+
+  /// A loop that may not end must run only where the program asks for it. An index such as `k / 2`
+  /// gives loads a pattern, and would make them gathers if it came from memory.
   bool may_store(Expr e, const NeededBox& hull) const {
-    return e->free.empty() && !endless_.contains(e) && e->axes.size() <= kMaxFieldRank &&
-           std::ranges::all_of(hull,
-                               [](const auto& entry) { return entry.second.room.has_value(); });
+    return e->free.empty() && !endless_.contains(e) && !index_arithmetic_.contains(e) &&
+           e->axes.size() <= kMaxFieldRank && std::ranges::all_of(hull, [](const auto& entry) {
+             return entry.second.room.has_value();
+           });
   }
 
   bool pays(Expr e, const Copies& copies, const NeededBox& hull) {
@@ -250,6 +262,7 @@ class Chooser {
   std::map<std::vector<int64_t>, int> loop_of_;
   std::unordered_set<Expr> cuts_;
   std::unordered_set<Expr> endless_;
+  std::unordered_set<Expr> index_arithmetic_;
   /// The Get nodes of each scan and each `iterate`.
   std::unordered_map<Expr, std::vector<Expr>> components_;
   std::unordered_map<Expr, Copies> copies_;

@@ -93,6 +93,14 @@ TEST_SUITE("jit") {
     CHECK(size(8) < 10 * size(4));
   }
 
+  TEST_CASE("an index that is computed from other indices is never stored") {
+    CHECK(stored_by(
+              {on_grid("t = u[K = index(K) / 2] + u[K = (index(K) + 1) / 2];"
+                       "a <- t[I = index(I) / 2]; b @ (I: 0 .. 64 step 2) <- t[I = index(I) / 2];"),
+               grid_extents(), "", 0})
+              .values == 1);
+  }
+
   TEST_CASE("a value that is gathered at a few places is not stored") {
     CHECK(stored_by({fmt::format("fencil f(u: float64[I, K], at: int64[R], a: float64[R, K]) {{ {} "
                                  "a <- e[I = at] + e[I = at + 1]; }}",

@@ -23,6 +23,9 @@ namespace fencil {
 /// Vectors start at multiples of this index, so a vector may start up to 15 indices before a box.
 inline constexpr int64_t kVectorAlignment = 16;
 
+/// Kernels count the lanes of a vector loop in 32 bits.
+inline constexpr int64_t kLongestLoop = int64_t{1} << 30;
+
 /// All that a schedule knows of the machine.
 struct MachineModel {
   int workers = 1;

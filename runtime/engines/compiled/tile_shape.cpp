@@ -21,6 +21,8 @@ constexpr double kColumnTileBytes = 64 << 10;
 constexpr int kTasksPerWorker = 8;
 /// A tile is at least this many times as long as its halo, which is computed twice.
 constexpr int64_t kHaloRatio = 8;
+/// Without stages, a halo is only read twice. That costs less than cutting the rows short.
+constexpr int64_t kReadHaloRatio = 4;
 constexpr int64_t kShortestVectorRun = 64;
 constexpr int64_t kShortestScanRun = 32;
 /// The most levels that go inside a vector loop, where each level is one more stream through
@@ -31,8 +33,6 @@ constexpr int64_t kLevelsInside = 4;
 constexpr int64_t kSmallBlock = 128;
 /// So many cache lines of one input survive in the first-level cache.
 constexpr double kLinesAcross = 256;
-/// Kernels count the lanes of a vector loop in 32 bits.
-constexpr int64_t kLongestLoop = int64_t{1} << 30;
 
 class Chooser {
  public:
@@ -161,7 +161,8 @@ class Chooser {
     int64_t shortest = is_vector(d) ? kShortestVectorRun : 1;
     if (loops_[d] != nest_.root().vector_axis || nest_.reduces_columns())
       shortest = std::min<int64_t>(shortest, kShortestScanRun);
-    if (shape_.extents[d] == 1 || half < std::max(shortest, kHaloRatio * halo(d))) return false;
+    const int64_t ratio = nest_.kernels.size() == 1 ? kReadHaloRatio : kHaloRatio;
+    if (shape_.extents[d] == 1 || half < std::max(shortest, ratio * halo(d))) return false;
     shape_.extents[d] = half;
     return true;
   }

@@ -156,6 +156,9 @@ void WithLoop::run_on_worker(Run rows, int worker, Totals* totals) const {
 
 WithLoop::Frozen WithLoop::freeze(const std::map<FieldId, int64_t>& displacements) const {
   Frozen frozen{this, schedule_.work, arguments_};
+  // A time block cuts its own patches to fit the cache. Only stages need their rows cut too.
+  if (nest_.kernels.size() == 1 && nest_.rolled != kNone && nest_.root().ends_in_vectors())
+    frozen.work.tile[frozen.work.bounds.rank - 1] = kLongestLoop;
   for (const Buffer& buffer : nest_.buffers) {
     if (buffer.kind == Buffer::Kind::Input && displacements.contains(buffer.field))
       frozen.arguments[buffer.word] += displacements.at(buffer.field);

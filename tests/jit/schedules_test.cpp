@@ -153,6 +153,26 @@ TEST_SUITE("jit") {
     CHECK(stored.buffers.empty());
   }
 
+  TEST_CASE("few points are shared among the workers only if each is costly") {
+    const auto is_cut = [](const std::string& value) {
+      const LoopSchedule loop = only_loop("fencil f(a: float64[I, K]) { a <- " + value + "; }",
+                                          {.extents = {{"I", 256}, {"K", 32}}, .workers = 2});
+      return loop.work.longest(0) < 256;
+    };
+    CHECK_FALSE(is_cut("2 * a"));
+    CHECK(is_cut("exp(a) + sin(a)"));
+  }
+
+  TEST_CASE("a tile without stages is cut across its rows before it is cut along them") {
+    const LoopSchedule loop = only_loop(
+        R"(fencil f(a: float64[I, J, K], b: float64[I, J, K]) {
+             b @ (I: 1 .. 7, J: 1 .. 95) <- a[I - 1] + a[I + 1] + a[J - 1] + a[J + 1];
+           })",
+        {.extents = {{"I", 8}, {"J", 96}, {"K", 384}}, .cache_bytes = 256 << 10});
+    CHECK(loop.work.longest(1) < 24);
+    CHECK(loop.work.longest(2) == 384);
+  }
+
   TEST_CASE("no tile cuts a scan, however small the cache") {
     const LoopSchedule loop =
         only_loop("fencil f(a: float64[I, K]) { a <- scan(fn(s, v) -> s + v, true, 0.0)(a); }",

@@ -10,8 +10,10 @@ namespace {
 constexpr double kPointsPerCall = 1024;
 /// Fewer points than this are not worth handing to another thread.
 constexpr double kPointsPerTask = 16384;
-/// A point takes so many times as long if each lane is a listed element.
-constexpr double kCostOfListed = 8;
+/// The additions and inputs of the stencil that kPointsPerTask is meant for.
+constexpr double kLightStencil = 8;
+/// A kernel takes so many times as long if it gathers its lanes.
+constexpr double kCostOfGathers = 4;
 constexpr int64_t kValuesPerPiece = 2048;
 constexpr int64_t kRowsPerPiece = 8;
 constexpr double kBytesOfTotal = 32;
@@ -67,14 +69,11 @@ class Chooser {
       while (!nest_.folded.has(loops_[d]) && totals_bytes() > cache_bytes / 2 && halve(d)) {
       }
     }
-    const Kernel& root = nest_.root();
-    const double least =
-        kPointsPerTask /
-        (root.list != kNone && root.vector_axis == root.location ? kCostOfListed : 1);
-    for (int d = 0; d < rank(); ++d) {
-      while (workers > 1 && tasks() < kTasksPerWorker * workers && points() >= 2 * least &&
-             !nest_.uncut.has(loops_[d]) && halve(d)) {
-      }
+    if (workers > 1) {
+      // Costly points are shared out even if they are few, but in few tiles, which have little
+      // halo.
+      share_out(2 * workers, kPointsPerTask / weight_of_point());
+      share_out(kTasksPerWorker * workers, kPointsPerTask);
     }
     if (const auto rolled = std::ranges::find(loops_, nest_.rolled); rolled != loops_.end()) {
       const int64_t rows = shape_.extents[rolled - loops_.begin()];
@@ -88,6 +87,32 @@ class Chooser {
   }
 
  private:
+  /// Cuts the tile until there are `wanted` tasks, unless they would have fewer points than
+  /// `least`.
+  void share_out(int wanted, double least) {
+    for (int d = 0; d < rank(); ++d) {
+      while (tasks() < wanted && points() >= 2 * least && !nest_.uncut.has(loops_[d]) && halve(d)) {
+      }
+    }
+  }
+
+  /// How many points of a light stencil take as long as one point of this nest.
+  double weight_of_point() const {
+    double cost = 0;
+    for (const Kernel& kernel : nest_.kernels) {
+      const bool gathers = kernel.location != kNone && kernel.vector_axis == kernel.location &&
+                           (kernel.list != kNone || reads_tables(kernel));
+      cost +=
+          (kernel.cost + static_cast<double>(kernel.reads.size())) * (gathers ? kCostOfGathers : 1);
+    }
+    return std::clamp(cost / kLightStencil, 1.0, kPointsPerTask / kPointsPerCall);
+  }
+
+  bool reads_tables(const Kernel& kernel) const {
+    return std::ranges::any_of(
+        kernel.reads, [&](const auto& read) { return is_table(nest_.buffers[read.first]); });
+  }
+
   /// An input in another layout than the loops has its unit stride along an outer loop. Each point
   /// inside that loop then reads a cache line of its own, which must last until the next index.
   void cut_across_layouts() {

@@ -100,7 +100,12 @@ Value* Loops::reaching(int64_t before, bool on_entry) {
                b_.CreateICmpULT(done_at(b_.CreateSub(entry_counter(), b_.getInt64(lanes_))), count);
 
   const int level = level_of(AxisSet::of(loop.axis));
-  if (skips_gaps(loop)) {
+  // In a loop with a rim, only the rim's body needs masks. The other should not have to count for
+  // them.
+  const auto wraps = [&](const auto& read) {
+    return nest_.buffers[read.first].layout.periods.contains(loop.axis);
+  };
+  if (skips_gaps(loop) || std::ranges::any_of(kernel_.reads, wraps)) {
     enter(level);
     return mask = b_.CreateICmpULT(done_at(loop.counter), count);
   }

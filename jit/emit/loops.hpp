@@ -34,6 +34,10 @@ class Loops {
   unsigned lanes() const { return lanes_; }
   /// Whether the vector loop's counter is always a multiple of the lanes.
   bool is_aligned() const { return !skips_gaps(vector_loop()); }
+  /// Whether `index` is such a counter, or its first value.
+  bool is_multiple_of_lanes(const llvm::Value* index) const {
+    return is_aligned() && (index == vector_loop().counter || index == entry_counter());
+  }
   /// Makes the builder append to a level.
   void enter(int level);
   /// The first block of a level.

@@ -35,6 +35,12 @@ Value* stop_of(llvm::IRBuilder<>& b, Value* count, Cycle cycle) {
   return first == 0 ? count : b.CreateAdd(count, constant_like(count, first));
 }
 
+/// Whether wrapping an index only keeps its low bits.
+bool is_masked(Cycle cycle) {
+  return cycle.is_constant() && cycle.shortest.first == 0 &&
+         llvm::isPowerOf2_64(cycle.shortest.count);
+}
+
 /// `index` lies less than a cycle past the end.
 Value* turned_back(llvm::IRBuilder<>& b, Value* index, Cycle cycle) {
   Value* count = count_like(b, index, cycle);
@@ -82,7 +88,8 @@ Value* step_around(llvm::IRBuilder<>& builder, Value* index, int64_t distance, C
   if (cycle.is_constant()) distance = cycle.shortest.forward(distance);
   if (distance == 0) return index;
   Value* moved = builder.CreateAdd(index, constant_like(index, distance));
-  if (std::abs(distance) > cycle.shortest.count) return wrap_index(builder, moved, cycle);
+  if (is_masked(cycle) || std::abs(distance) > cycle.shortest.count)
+    return wrap_index(builder, moved, cycle);
   if (distance < 0) moved = builder.CreateAdd(moved, count_like(builder, index, cycle));
   return turned_back(builder, moved, cycle);
 }
@@ -130,6 +137,13 @@ Rim::Start Rim::start_of(const Stretch& stretch) {
   return start;
 }
 
+bool Rim::keeps_vectors_whole(const Stretch& stretch) const {
+  const int64_t lanes = loops_.lanes();
+  const Period period = stretch.cycle.shortest;
+  return loops_.is_multiple_of_lanes(stretch.base) && stretch.cycle.is_constant() &&
+         period.first % lanes == 0 && period.count % lanes == 0;
+}
+
 Value* Rim::load_around(const Stretch& stretch, Value* mask) {
   const Start start = start_of(stretch);
   const unsigned lanes = loops_.lanes();
@@ -140,6 +154,8 @@ Value* Rim::load_around(const Stretch& stretch, Value* mask) {
         llvm::Align(stretch.element->getScalarSizeInBits() / 8), mask,
         llvm::Constant::getNullValue(type));
   }
+  if (keeps_vectors_whole(stretch) && stretch.offset % int64_t{lanes} == 0)
+    return load_at(stretch, start.index, 0, mask);
   const auto masked = [&](Value* side) -> Value* {
     if (mask) return b_.CreateAnd(side, mask);
     return stretch.has_slack ? nullptr : side;
@@ -168,8 +184,10 @@ Value* Rim::load(const Stretch& stretch, Value* mask) {
   if (!stretch.cycle) return load_at(stretch, stretch.base, stretch.offset, mask);
   // Even a lane that is not needed wraps into the row.
   if (stretch.is_whole && !stretch.is_guarded) mask = nullptr;
-  if (stretch.level != loops_.innermost() || stretch.cycle.shortest.count < loops_.lanes())
-    return load_around(stretch, mask);
+  if (stretch.level != loops_.innermost() || stretch.cycle.shortest.count < loops_.lanes()) {
+    return !mask && keeps_vectors_whole(stretch) ? load_shared(stretch)
+                                                 : load_around(stretch, mask);
+  }
   Value* around = mask ? load_around(stretch, mask) : load_shared(stretch);
   choices_.push_back({stretch, around, load_at(stretch, stretch.base, stretch.offset, mask)});
   return around;

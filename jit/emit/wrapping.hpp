@@ -97,6 +97,8 @@ class Rim {
                        llvm::Value* mask);
   llvm::Value* address(const Stretch& stretch, llvm::Value* index, int64_t offset);
   Start start_of(const Stretch& stretch);
+  /// Whether the cycle ends between two vectors, if these start at the stretch's base.
+  bool keeps_vectors_whole(const Stretch& stretch) const;
   llvm::Value* load_around(const Stretch& stretch, llvm::Value* mask);
   /// Shuffles a stretch out of wrapping loads that it shares with its neighbors.
   llvm::Value* load_shared(Stretch stretch);

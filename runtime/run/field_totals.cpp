@@ -188,8 +188,9 @@ Cells FieldTotals::gathered(int64_t page) {
   return all;
 }
 
-std::vector<int64_t> FieldTotals::used_pages() const {
-  std::vector<int64_t> all;
+std::span<const int64_t> FieldTotals::used_pages() {
+  std::vector<int64_t>& all = used_pages_;
+  all.clear();
   for (const Pages& pages : workers_) all.insert(all.end(), pages.used.begin(), pages.used.end());
   std::ranges::sort(all);
   all.erase(std::unique(all.begin(), all.end()), all.end());
@@ -319,11 +320,11 @@ void FieldTotals::store() {
   const Scalar start = is_in_place_ ? Scalar::identity(fold_.op, fold_.value->dtype)
                                     : evaluate(environment_, fold_.value);
   const auto in_tiles = [this](int64_t count, int64_t each, const auto& body) {
-    const Work work{{1, {0}, {count}}, {each}};
     const auto run = [&](const Box& tile, int /*worker*/) { body(tile.start[0], tile.stop[0]); };
-    threads_ ? threads_->run(work, std::cref(run)) : run(work.bounds, 0);
+    threads_&& count > each ? threads_->run({{1, {0}, {count}}, {each}}, std::cref(run))
+                            : body(0, count);
   };
-  const std::vector<int64_t> used = used_pages();
+  const std::span<const int64_t> used = used_pages();
   if (!is_in_place_ && std::ssize(used) <= (places_ - 1) >> page_bits_) {
     std::array<int64_t, CellArithmetic::kMostWords> none{};
     alignas(int64_t) std::array<std::byte, sizeof(int64_t)> value{};

@@ -74,7 +74,8 @@ class FieldTotals final : public Totals {
                      Pages& pages) const;
   /// Moves all workers' cells of a page into those of one. The result has no words if none has any.
   Cells gathered(int64_t page);
-  std::vector<int64_t> used_pages() const;
+  /// Ascending. The result lasts until the next call.
+  std::span<const int64_t> used_pages();
   /// Calls `visit(n, indices, offset)` for the n-th of `count` places from `first` on. The indices
   /// count from 0.
   template <typename Visit>
@@ -101,6 +102,7 @@ class FieldTotals final : public Totals {
   /// The words from one word of a cell to the next.
   int64_t stride_ = 0;
   std::vector<Pages> workers_;
+  std::vector<int64_t> used_pages_;
 };
 
 }  // namespace fencil

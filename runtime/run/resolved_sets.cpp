@@ -43,23 +43,27 @@ void check_target(Environment& environment, const Statement& statement, const Re
   }
 }
 
-ResolvedSet piece_of(Environment& environment, const Statement& statement, size_t n) {
-  const Module& m = environment.module();
-  const Segment& segment = statement.segments[n];
-  const FieldId target = segment.outputs[0].target;
-  ResolvedSet resolved{n, m.fields[target].axes};
-  if (statement.kind == Statement::Kind::Fold) {
-    for (const AxisRange& range : segment.set) resolved.axes.push_back(range.axis);
-  }
+/// `resolved` has its segment and its axes already.
+void resolve_ranges(Environment& environment, const Statement& statement, ResolvedSet& resolved) {
+  const Segment& segment = statement.segments[resolved.segment];
+  resolved.set.clear();
   for (const AxisId axis : resolved.axes) {
     const AxisRange* range = segment.range(axis);
     resolved.set.push_back(range ? resolve(environment, *range, segment.span)
-                                 : environment.bounds(target, axis));
+                                 : environment.bounds(segment.outputs[0].target, axis));
   }
-  if (is_empty(resolved.set)) return resolved;
-
+  if (is_empty(resolved.set)) return;
   for (const Output& output : segment.outputs)
     check_target(environment, statement, resolved, output.target);
+}
+
+ResolvedSet piece_of(Environment& environment, const Statement& statement, size_t n) {
+  const Segment& segment = statement.segments[n];
+  ResolvedSet resolved{n, environment.module().fields[segment.outputs[0].target].axes};
+  if (statement.kind == Statement::Kind::Fold) {
+    for (const AxisRange& range : segment.set) resolved.axes.push_back(range.axis);
+  }
+  resolve_ranges(environment, statement, resolved);
   return resolved;
 }
 
@@ -142,6 +146,16 @@ std::vector<ResolvedSet> resolve_sets(Environment& environment, const Statement&
     }
   }
   return resolved_sets;
+}
+
+void resolve_sets_again(Environment& environment, const Statement& statement,
+                        std::vector<ResolvedSet>& sets) {
+  if (statement.segments.size() != 1 || sets.size() != 1) {
+    sets = resolve_sets(environment, statement);
+    return;
+  }
+  resolve_ranges(environment, statement, sets[0]);
+  if (is_empty(sets[0].set)) sets.clear();
 }
 
 std::string describe(const Module& module, AxisId axis, int64_t lb, int64_t ub) {

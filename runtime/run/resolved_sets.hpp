@@ -35,6 +35,11 @@ struct ResolvedSet {
 /// a segment have one shape.
 std::vector<ResolvedSet> resolve_sets(Environment& environment, const Statement& statement);
 
+/// Gives the same result in `sets`, which holds an earlier one for the statement. A single set
+/// keeps its memory.
+void resolve_sets_again(Environment& environment, const Statement& statement,
+                        std::vector<ResolvedSet>& sets);
+
 /// "K: 0 .. 10"
 std::string describe(const Module& module, AxisId axis, int64_t lb, int64_t ub);
 

@@ -200,10 +200,11 @@ void Sequence::prepare_sets(Entry& entry, std::optional<AxisSet> steered) {
     const ObservedActivity scope(environment_.observer, Activity::Prepare);
     for (const Statement& original : entry.statement->originals)
       check_bounds(environment_, original, resolve_sets(environment_, original));
-    std::vector<ResolvedSet> sets = resolve_sets(environment_, *entry.statement);
+    std::vector<ResolvedSet>& sets = entry.next_sets;
+    resolve_sets_again(environment_, *entry.statement, sets);
     if (!steered || !entry.reads.stay_inside(entry.sets, sets, *steered))
       check_bounds(environment_, *entry.statement, sets);
-    entry.sets = std::move(sets);
+    entry.sets.swap(sets);
     if (!entry.step || (steered && entry.step->follow(entry.sets))) return;
   }
   if (backlog_) backlog_->release(*entry.step);

@@ -40,6 +40,8 @@ class Sequence {
     ReadPatterns reads;
     /// The sets for which the statement was last prepared.
     std::vector<ResolvedSet> sets;
+    /// The sets from the time before, whose memory the next ones take.
+    std::vector<ResolvedSet> next_sets;
     /// The scalars and the single elements on which the statement's sets, offsets, condition or
     /// bounds depend.
     std::vector<Expr> steering;

@@ -70,6 +70,19 @@ TEST_SUITE("run") {
     check_row("if can_deref(u[K + 100]) then u[K + 100] else -1", {10, 20, 30, 40, 50});
   }
 
+  TEST_CASE("a wide stencil wraps around rows of whole vectors") {
+    for (const int count : {8, 24, 64, 72}) {
+      const Numbers u = small_integers(count);
+      Numbers wanted(count);
+      for (int k = 0; k < count; ++k)
+        wanted[k] = u[(k + count - 4) % count] + 2 * u[(k + 1) % count] + 3 * u[(k + 4) % count];
+      check_answers(
+          "periodic K; fencil f(u: float64[K], o: float64[K]) { o <- u[K - 4] + 2 * u[K + 1] + 3 * "
+          "u[K + 4]; }",
+          {{"u", vector_of(u)}, {"o", vector_of(u)}}, {{"o", wanted}});
+    }
+  }
+
   TEST_CASE("a value sees the wrapped position") {
     check_row("float(index(K))[K + 2]", {0, 1, 2, -2, -1});
     check_row("(u + index(K))[K = n]", {52, 52, 52, 52, 52});

@@ -156,7 +156,7 @@ struct Quick {
   // A row that lies far from the others goes on by itself.
   const bool are_near = rows.stride < kTermsAhead;
   const double* ahead = rows.terms + (are_near ? rows.count * (rows.stride + first) : first) +
-                        (rows.count == 1 ? kTermsAhead : 4 * kLanes);
+                        (rows.count == 1 ? kTermsAhead : 6 * kLanes);
   for (int64_t r = 0; r < rows.count; ++r) {
     fetch(ahead + r * (are_near ? kLanes : rows.stride));
     quick.add(rows.terms + r * rows.stride + first);

@@ -15,7 +15,9 @@ constexpr double kLightStencil = 8;
 /// A kernel takes so many times as long if it gathers its lanes.
 constexpr double kCostOfGathers = 4;
 constexpr int64_t kValuesPerPiece = 2048;
-constexpr int64_t kRowsPerPiece = 8;
+/// Rows that follow each other in memory are fetched a piece ahead, so their pieces are shorter.
+constexpr int64_t kRowsPerPiece = 16;
+constexpr int64_t kNearRowsPerPiece = 8;
 constexpr double kBytesOfTotal = 32;
 /// A tile that only reduces columns has no halo to pay for, so its stages may as well stay near the
 /// first-level cache.
@@ -152,7 +154,8 @@ class Chooser {
     // Where each lane has a result of its own, a few rows share the loading and storing of it.
     const int rows = shape_.piece_rows;
     const bool shares = rows != kNone && !nest_.folded.has(loops_[last]);
-    const int64_t reserved = shares ? std::min(kRowsPerPiece, longest(rows)) : 1;
+    const int64_t most = rows + 1 == last ? kNearRowsPerPiece : kRowsPerPiece;
+    const int64_t reserved = shares ? std::min(most, longest(rows)) : 1;
     int64_t room =
         std::max(kValuesPerPiece / std::ssize(nest_.terms()), kValuesPerPiece / 4) / reserved;
     for (int d = last; d >= 0; --d) {

@@ -167,21 +167,6 @@ To convert(From value) {
 
 }  // namespace
 
-Scalar Scalar::load(DType dtype, const void* address) {
-  if (dtype == DType::Bool) return of(dtype, *static_cast<const uint8_t*>(address) != 0);
-  return dispatch(dtype, [&](auto value) {
-    std::memcpy(&value, address, sizeof value);
-    return of(dtype, value);
-  });
-}
-
-void Scalar::store(void* address) const {
-  dispatch(dtype, [&]<typename T>(T) {
-    const T value = as<T>();
-    std::memcpy(address, &value, sizeof value);
-  });
-}
-
 Scalar Scalar::missing(DType dtype) {
   return is_float(dtype) ? of(dtype, Limits<double>::quiet_NaN()) : Scalar{dtype, 0};
 }

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -33,8 +34,19 @@ struct Scalar {
     }
   }
 
-  static Scalar load(DType dtype, const void* address);
-  void store(void* address) const;
+  static Scalar load(DType dtype, const void* address) {
+    if (dtype == DType::Bool) return of(dtype, *static_cast<const uint8_t*>(address) != 0);
+    return dispatch(dtype, [&](auto value) {
+      std::memcpy(&value, address, sizeof value);
+      return of(dtype, value);
+    });
+  }
+  void store(void* address) const {
+    dispatch(dtype, [&]<typename T>(T) {
+      const T value = as<T>();
+      std::memcpy(address, &value, sizeof value);
+    });
+  }
 
   /// What a missing neighbor reads as: NaN, 0 or false.
   static Scalar missing(DType dtype);

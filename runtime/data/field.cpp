@@ -184,11 +184,4 @@ bool Field::elements_overlap() const {
   return false;
 }
 
-int64_t Field::origin() const {
-  auto address = reinterpret_cast<uintptr_t>(data);
-  for (const Dimension& d : dimensions)
-    address -= static_cast<uint64_t>(d.lo) * static_cast<uint64_t>(d.stride);
-  return static_cast<int64_t>(address);
-}
-
 }  // namespace fencil

@@ -93,7 +93,12 @@ struct Field {
   /// without meeting.
   bool elements_overlap() const;
   /// The address that index 0 in every dimension would have.
-  int64_t origin() const;
+  int64_t origin() const {
+    auto address = reinterpret_cast<uintptr_t>(data);
+    for (const Dimension& d : dimensions)
+      address -= static_cast<uint64_t>(d.lo) * static_cast<uint64_t>(d.stride);
+    return static_cast<int64_t>(address);
+  }
 
   /// Copies `array` into the field; each rank reads what it owns. The array has the field's type
   /// and counts, its order of dimensions, and a location's elements by number.

@@ -168,10 +168,10 @@ void Environment::swap(FieldId a, FieldId b) {
   Field& second = fields_.at(b);
   const intptr_t distance =
       reinterpret_cast<intptr_t>(second.data) - reinterpret_cast<intptr_t>(first.data);
-  for (auto& [id, part] : fields_) {
-    const FieldDecl& declared = module_.fields[id];
+  for (auto part = fields_.begin(); topology_.lattice() && part != fields_.end(); ++part) {
+    const FieldDecl& declared = module_.fields[part->first];
     if (declared.role != FieldRole::Color || (declared.of != a && declared.of != b)) continue;
-    part.data += declared.of == a ? distance : -distance;
+    part->second.data += declared.of == a ? distance : -distance;
   }
   std::swap(first.data, second.data);
   first.owner.swap(second.owner);

@@ -251,9 +251,7 @@ const std::vector<Sample>& Evaluator::iterated(Expr e) {
   return columns_[std::move(key)] = std::move(state);
 }
 
-Scalar evaluate(Environment& environment, Expr e) {
-  if (e->is_literal()) return e->literal();
-  if (e->op == Op::Field) return environment.field(e->ref).value();
+Scalar evaluate_compound(Environment& environment, Expr e) {
   // A loop's condition is evaluated in every round, so a small expression needs no evaluator.
   if (e->depth <= kSmall && is_pointwise(e->op)) {
     std::array<Scalar, 3> values;

@@ -72,7 +72,13 @@ class Evaluator {
   size_t column_samples_ = 0;
 };
 
+/// The value of a uniform expression that is neither a literal nor a scalar.
+Scalar evaluate_compound(Environment& environment, Expr e);
+
 /// The value of a uniform expression.
-Scalar evaluate(Environment& environment, Expr e);
+inline Scalar evaluate(Environment& environment, Expr e) {
+  if (e->is_literal()) return e->literal();
+  return e->op == Op::Field ? environment.field(e->ref).value() : evaluate_compound(environment, e);
+}
 
 }  // namespace fencil

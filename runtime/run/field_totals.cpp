@@ -79,8 +79,8 @@ void FieldTotals::prepare(std::span<const ResolvedSet> resolved_sets) {
     places_ *= std::ssize(axis->offsets);
   }
   const int all_bits = std::bit_width(static_cast<uint64_t>(places_));
-  // A page is searched for its few terms, so it is as small as a table of 4,096 pages allows.
-  const int sparse_bits = std::clamp(all_bits - 12, 2, kSmallPageBits);
+  // A page is searched for its few terms, so it is as small as a table of 16,384 pages allows.
+  const int sparse_bits = std::clamp(all_bits - 14, 0, kSmallPageBits);
   page_bits_ =
       std::min(all_terms < static_cast<double>(places_ >> kSmallPageBits) ? sparse_bits : kPageBits,
                all_bits);
@@ -204,8 +204,10 @@ void FieldTotals::for_each_place(int64_t first, int64_t count, const Visit& visi
   std::array<int64_t, kMaxRank> indices{};
   for (int64_t n = 0; n < count;) {
     int64_t outer = 0;
+    int64_t rest = first + n;
     for (const Axis& axis : axes_) {
-      indices[axis.dimension] = (first + n) / axis.step % axis.count;
+      indices[axis.dimension] = &axis == &inner ? rest : rest / axis.step;
+      rest -= indices[axis.dimension] * axis.step;
       const int64_t offset = &axis == &inner ? 0 : axis.offsets[indices[axis.dimension]];
       outer = outer == kForeign || offset == kForeign ? kForeign : outer + offset;
     }

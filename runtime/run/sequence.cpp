@@ -29,12 +29,17 @@ std::vector<Expr> scalars_in(std::span<const Expr> roots) {
   return scalars;
 }
 
-std::vector<Expr> sets_and_offsets_of(const Statement& statement) {
+std::vector<Expr> bounds_of_sets(const Statement& statement) {
   std::vector<Expr> indices;
   for (const Segment& segment : statement.segments) {
     for (const AxisRange& range : segment.set)
       indices.insert(indices.end(), {range.lb, range.ub, range.step, range.width});
   }
+  return indices;
+}
+
+std::vector<Expr> sets_and_offsets_of(const Statement& statement) {
+  std::vector<Expr> indices = bounds_of_sets(statement);
   for (Expr e : topological_order(expressions_of(statement))) {
     if (e->op == Op::Shift || e->op == Op::At || e->op == Op::Where || e->op == Op::Scan)
       indices.push_back((*e)[0]);
@@ -107,6 +112,7 @@ void Sequence::find_controls(Entry& entry, const Earlier& earlier) {
   const Statement& statement = *entry.statement;
   std::vector<Expr> indices = sets_and_offsets_of(statement);
   entry.watched = scalars_in(indices);
+  entry.has_fixed_sets = scalars_in(bounds_of_sets(statement)).empty();
   if (!statement.is_computed())
     std::ranges::copy(expressions_of(statement), std::back_inserter(indices));
   entry.steering = scalars_in(indices);
@@ -200,8 +206,8 @@ void Sequence::prepare_sets(Entry& entry, std::optional<AxisSet> steered) {
     const ObservedActivity scope(environment_.observer, Activity::Prepare);
     for (const Statement& original : entry.statement->originals)
       check_bounds(environment_, original, resolve_sets(environment_, original));
-    std::vector<ResolvedSet>& sets = entry.next_sets;
-    resolve_sets_again(environment_, *entry.statement, sets);
+    std::vector<ResolvedSet>& sets = steered && entry.has_fixed_sets ? entry.sets : entry.next_sets;
+    if (&sets != &entry.sets) resolve_sets_again(environment_, *entry.statement, sets);
     if (!steered || !entry.reads.stay_inside(entry.sets, sets, *steered))
       check_bounds(environment_, *entry.statement, sets);
     entry.sets.swap(sets);

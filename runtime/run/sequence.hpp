@@ -54,6 +54,8 @@ class Sequence {
     /// The fields that `steering` and the bounds of `resized` depend on.
     std::vector<FieldId> controls;
     bool prepared = false;
+    /// Whether no scalar goes into the sets.
+    bool has_fixed_sets = false;
     /// Whether nothing that may run earlier writes any of the controls.
     bool foreseeable = true;
     bool reads_elements = false;

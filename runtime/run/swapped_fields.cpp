@@ -33,7 +33,7 @@ void for_each_stretch(const Field& field, const Box& box, const Visit& visit) {
 void SwappedFields::run(const Statement& statement, const Statement* cause, Backlog* backlog) {
   const FieldId a = statement.target;
   const FieldId b = statement.partner;
-  causes_[a] = causes_[b] = cause;
+  if (environment_.observer) causes_[a] = causes_[b] = cause;
   if (statement.ranges.empty()) {
     swap(a, b);
     return;

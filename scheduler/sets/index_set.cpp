@@ -23,13 +23,6 @@ std::optional<int64_t> first_multiple_in(int64_t stride, int64_t modulus, int64_
 
 }  // namespace
 
-bool Box::empty() const {
-  for (int d = 0; d < rank; ++d) {
-    if (stop[d] <= start[d]) return true;
-  }
-  return false;
-}
-
 int64_t Box::volume() const {
   if (empty()) return 0;
   int64_t product = 1;
@@ -66,20 +59,6 @@ int64_t Range::first_from(int64_t i) const {
   if (i <= lb) return lb;
   const int64_t phase = (i - lb) % step;
   return phase < width ? i : std::min(i - phase + step, ub);
-}
-
-int64_t Range::last() const {
-  const int64_t phase = (ub - 1 - lb) % step;
-  return ub - 1 - phase + std::min(phase, width - 1);
-}
-
-int64_t Range::count() const {
-  if (empty()) return 0;
-  return (ub - lb) / step * std::min(width, step) + std::min((ub - lb) % step, width);
-}
-
-bool is_empty(const IndexSet& set) {
-  return std::any_of(set.begin(), set.end(), [](const Range& range) { return range.empty(); });
 }
 
 Box bounds_of(const IndexSet& set) {

@@ -19,7 +19,12 @@ struct Box {
   std::array<int64_t, kMaxRank> stop{};
 
   int64_t extent(int d) const { return std::max<int64_t>(stop[d] - start[d], 0); }
-  bool empty() const;
+  bool empty() const {
+    for (int d = 0; d < rank; ++d) {
+      if (stop[d] <= start[d]) return true;
+    }
+    return false;
+  }
   /// Returns the number of points, which saturates at the largest int64.
   int64_t volume() const;
   bool operator==(const Box&) const = default;
@@ -46,8 +51,14 @@ struct Range {
   /// The first legal index at or after `i`, or `ub` if there is none.
   int64_t first_from(int64_t i) const;
   /// The last legal index. Requires a range that is not empty.
-  int64_t last() const;
-  int64_t count() const;
+  int64_t last() const {
+    const int64_t phase = dense() ? 0 : (ub - 1 - lb) % step;
+    return ub - 1 - phase + std::min(phase, width - 1);
+  }
+  int64_t count() const {
+    if (empty()) return 0;
+    return dense() ? ub - lb : (ub - lb) / step * width + std::min((ub - lb) % step, width);
+  }
   Range shifted(int64_t by) const { return {lb + by, ub + by, step, width}; }
   bool operator==(const Range&) const = default;
 };
@@ -55,7 +66,7 @@ struct Range {
 /// One range per dimension. A set with no ranges is a single point.
 using IndexSet = std::vector<Range>;
 
-bool is_empty(const IndexSet& set);
+inline bool is_empty(const IndexSet& set) { return std::ranges::any_of(set, &Range::empty); }
 /// Returns the smallest box around `set`, which must not be empty. The first and last index of the
 /// box in each dimension are legal.
 Box bounds_of(const IndexSet& set);

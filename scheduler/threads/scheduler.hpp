@@ -25,6 +25,12 @@ struct Work {
   int64_t longest(int d) const {
     return may_cut(d) && tile[d] > 0 ? std::min(tile[d], bounds.extent(d)) : bounds.extent(d);
   }
+  bool is_one_tile() const {
+    for (int d = 0; d < bounds.rank; ++d) {
+      if (bounds.extent(d) == 0 || longest(d) < bounds.extent(d)) return false;
+    }
+    return true;
+  }
   bool operator==(const Work&) const = default;
 };
 

@@ -153,7 +153,9 @@ class TbbScheduler final : public Scheduler {
     return workers_;
   }
 
-  void run(const Work& work, const Body& body) override { run_watched(work, body, nullptr); }
+  void run(const Work& work, const Body& body) override {
+    work.is_one_tile() ? body(work.bounds, 0) : run_watched(work, body, nullptr);
+  }
 
   void run_watched(const Work& work, const Body& body,
                    const std::function<void()>& watch) override {

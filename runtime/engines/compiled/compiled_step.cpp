@@ -198,18 +198,20 @@ void CompiledStep::copy(FieldId field, const Box& box) {
       work, [&ends](const Box& tile, int /*worker*/) { copy_box(ends.first, ends.second, tile); });
 }
 
-int64_t CompiledStep::origin_of(const Buffer& buffer) const {
-  const FieldDecl& declared = m_.fields[buffer.field];
-  const FieldId whole = declared.role == FieldRole::Color ? declared.of : buffer.field;
-  const int64_t origin = environment_.field(buffer.field).origin();
-  if (buffer.kind == Buffer::Kind::Output || !schedule_.copies.contains(whole)) return origin;
-  return origin - environment_.field(whole).origin() + copies_.at(whole).origin();
+int64_t CompiledStep::distance_to_copy(FieldId id) const {
+  const FieldId whole = m_.fields[id].role == FieldRole::Color ? m_.fields[id].of : id;
+  if (!schedule_.copies.contains(whole)) return 0;
+  return copies_.at(whole).origin() - environment_.field(whole).origin();
 }
 
 void CompiledStep::rebind() {
+  const auto origin_of = [this](const Buffer& buffer) {
+    const bool may_be_copied = buffer.kind == Buffer::Kind::Input && !schedule_.copies.empty();
+    return environment_.field(buffer.field).origin() +
+           (may_be_copied ? distance_to_copy(buffer.field) : 0);
+  };
   for (std::vector<WithLoop>* loops : {&loops_, &late_loops_}) {
-    for (WithLoop& loop : *loops)
-      loop.bind_fields([this](const Buffer& buffer) { return origin_of(buffer); });
+    for (WithLoop& loop : *loops) loop.bind_fields(origin_of);
   }
 }
 

@@ -48,7 +48,8 @@ class CompiledStep final : public Step {
   CompiledStep* next_fold() const;
   std::vector<WithLoop> bind_loops(std::span<const LoopSchedule> schedules) const;
   void copy(FieldId field, const Box& box);
-  int64_t origin_of(const Buffer& buffer) const;
+  /// The bytes from a field to the copy that the statement reads in its place, or 0.
+  int64_t distance_to_copy(FieldId id) const;
 
   Execution& execution_;
   Environment& environment_;

@@ -65,13 +65,6 @@ WithLoop::WithLoop(Environment& environment, const CompiledNest& code, const Loo
                    {.ns = std::vector<int64_t>(nest_.kernels.size() + kCacheLine / 8)});
 }
 
-void WithLoop::bind_fields(const std::function<int64_t(const Buffer&)>& origin_of) {
-  for (const Buffer& buffer : nest_.buffers) {
-    if (buffer.kind == Buffer::Kind::Input || buffer.kind == Buffer::Kind::Output)
-      arguments_[buffer.word] = origin_of(buffer);
-  }
-}
-
 void WithLoop::bind_scalars(Environment& environment) {
   std::ranges::transform(nest_.uniforms, arguments_.begin(),
                          [&](Expr e) { return evaluate(environment, e).bits; });
@@ -260,7 +253,8 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
       transpose_buffers(nest_, k, kernels[k], box, memory, is_in_place);
       if (clock) clock->charge(k);
     }
-    run_last(box_of(kernels.size() - 1, step), arguments, worker);
+    Box last = box_of(kernels.size() - 1, step);
+    run_last(last, arguments, worker);
     if (clock) clock->charge(kernels.size() - 1);
   }
 }
@@ -281,7 +275,7 @@ void WithLoop::run_kernel(size_t k, const int64_t* arguments, const Box& box) co
   }
 }
 
-void WithLoop::run_last(Box box, const int64_t* arguments, const Worker& worker) const {
+void WithLoop::run_last(Box& box, const int64_t* arguments, const Worker& worker) const {
   const auto compute = [&](Box& part) {
     nest_.has_terms() ? fold_pieces(part, 0, worker)
                       : run_kernel(functions_.size() - 1, arguments, part);

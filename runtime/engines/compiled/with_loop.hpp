@@ -65,7 +65,13 @@ class WithLoop {
            Workspace& workspace);
 
   /// Must come before a run. `origin_of` gives the address of index 0 of an input or an output.
-  void bind_fields(const std::function<int64_t(const Buffer&)>& origin_of);
+  template <typename OriginOf>
+  void bind_fields(const OriginOf& origin_of) {
+    for (const Buffer& buffer : nest_.buffers) {
+      if (buffer.kind == Buffer::Kind::Input || buffer.kind == Buffer::Kind::Output)
+        arguments_[buffer.word] = origin_of(buffer);
+    }
+  }
   /// Must be called when the schedule has been moved, or a scalar in an offset has changed.
   void bind_scalars(Environment& environment);
 
@@ -115,7 +121,7 @@ class WithLoop {
                 Totals* totals) const;
   void run_spans(const Box& tile, const Worker& worker) const;
   void run_rows(const Box& tile, const Worker& worker) const;
-  void run_last(Box box, const int64_t* arguments, const Worker& worker) const;
+  void run_last(Box& box, const int64_t* arguments, const Worker& worker) const;
   /// Computes and adds up the terms of `box`, cutting it into pieces from loop `d` inward.
   void fold_pieces(Box& box, int d, const Worker& worker) const;
   void run_piece(const Box& piece, const Worker& worker) const;

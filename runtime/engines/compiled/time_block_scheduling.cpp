@@ -17,6 +17,11 @@ constexpr int64_t kMostRounds = 16;
 constexpr int64_t kMostPasses = 256;
 /// A pass reads about so many rows around its patch.
 constexpr int64_t kRowsAround = 3;
+/// A strip is at least so many granules wide, since each pass takes the columns beside it from memory.
+constexpr int64_t kGranulesPerStrip = 32;
+/// A patch has so many times the bytes of a tile's cache. Its long streams gain more than a smaller
+/// patch would from staying nearer to the core.
+constexpr double kCachesPerPatch = 2;
 /// A patch has so many rows for each row of halo that its stages compute again.
 constexpr int64_t kPatchRowsPerHalo = 8;
 /// The cuts between strips, and the wedges between slabs, should touch at most one index in so
@@ -199,8 +204,7 @@ class TimeBlockChooser {
     return fewest;
   }
 
-  /// A patch should fit the cache of one core, from which the next pass takes most of it. Each
-  /// round moves the strips back by `shift` columns.
+  /// The rows that a pass needs at once should fit the cache of one core. Each round moves the strips back by `shift` columns.
   void choose_patches(int64_t shift) {
     const int64_t fewest_rows = fewest_patch_rows();
     const int64_t granule = columns().granule;
@@ -210,7 +214,9 @@ class TimeBlockChooser {
     };
     const double wanted =
         std::floor(static_cast<double>(fewest_rows + kRowsAround) / rows_in_cache());
-    const int64_t most = extent / (kIndicesPerCut * std::max(shift, granule));
+    const int64_t granules =
+        context_.time_blocking == TimeBlocking::WherePossible ? kIndicesPerCut : kGranulesPerStrip;
+    const int64_t most = extent / std::max(kIndicesPerCut * shift, granules * granule);
     const auto strips = static_cast<int64_t>(std::min(wanted, static_cast<double>(most)));
     if (strips > 1) {
       columns().step = round_up((extent + granule - 1) / strips + 1, granule);
@@ -218,7 +224,7 @@ class TimeBlockChooser {
     } else if (!is_lattice_axis(context_, columns().axis)) {
       columns() = {};
     }
-    rows().step = std::max(static_cast<int64_t>(rows_in_cache()) - kRowsAround, fewest_rows);
+    rows().step = std::max(static_cast<int64_t>(kCachesPerPatch * rows_in_cache()), fewest_rows);
   }
 
   /// All rows that are under way in a strip must fit the core's share of the last-level cache, and

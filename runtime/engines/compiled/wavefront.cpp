@@ -27,22 +27,29 @@ class WavefrontRunner {
         body_(body) {}
 
   void run_slab(int64_t n, int worker) const {
-    const bool is_cut_below = n > 0 || rows_.wraps();
-    const bool is_cut_above = n + 1 < slabs_ || rows_.wraps();
-    const Run fronts = {border(n), border(n + 1) + (is_cut_above ? 0 : lags_.back()[kRows])};
+    const Run fronts = {border(n), border(n + 1) + (has_wedges() ? 0 : lags_.back()[kRows])};
     run_strips(fronts, worker, [&](int64_t lag) {
-      return Run{border(n) + (is_cut_below ? lag : 0), border(n + 1) - (is_cut_above ? lag : 0)};
+      const int64_t left_out = has_wedges() ? lag : 0;
+      return Run{border(n) + left_out, border(n + 1) - left_out};
     });
   }
 
-  /// The wedge between slab `n` and the next.
+  /// The wedge between slab `n` and the next. That of the last slab lies at both ends of the rows.
   void run_wedge(int64_t n, int worker) const {
-    const int64_t middle = border(n + 1);
-    run_strips({middle, middle + 2 * lags_.back()[kRows]}, worker,
-               [&](int64_t lag) { return Run{middle - lag, middle + lag}; });
+    run_wedge_at(border(n + 1), worker);
+    if (n + 1 == slabs_ && !rows_.wraps()) run_wedge_at(border(0), worker);
   }
 
+  bool has_wedges() const { return lags_.back()[kRows] > 0 && (slabs_ > 1 || rows_.wraps()); }
+
  private:
+  void run_wedge_at(int64_t middle, int worker) const {
+    run_strips({middle, middle + 2 * lags_.back()[kRows]}, worker, [&](int64_t lag) {
+      const Run rows = {middle - lag, middle + lag};
+      return rows_.wraps() ? rows : common_part(rows, {rows_.start, rows_.stop});
+    });
+  }
+
   int64_t border(int64_t n) const {
     return n == slabs_ ? rows_.stop : rows_.start + rows_.extent() / slabs_ * n;
   }
@@ -89,9 +96,8 @@ void run_wavefront(const WavefrontShape& shape, std::span<const Lag> lags, Sched
   const WavefrontRunner runner(shape, lags, body);
   scheduler.run({{1, {0}, {shape.slabs}}, {1}},
                 [&runner](const Box& tile, int worker) { runner.run_slab(tile.start[0], worker); });
-  if (lags.back()[kRows] == 0) return;
-  const int64_t wedges = shape.axes[kRows].wraps() ? shape.slabs : shape.slabs - 1;
-  scheduler.run({{1, {0}, {wedges}}, {1}}, [&runner](const Box& tile, int worker) {
+  if (!runner.has_wedges()) return;
+  scheduler.run({{1, {0}, {shape.slabs}}, {1}}, [&runner](const Box& tile, int worker) {
     runner.run_wedge(tile.start[0], worker);
   });
 }

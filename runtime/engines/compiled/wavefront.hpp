@@ -4,8 +4,8 @@
 // Along one axis, each pass follows the first at a distance of some rows, which is its lag. So the
 // rows that it reads are finished and still in cache, and the rows that it overwrites are no longer
 // needed. Each worker takes a slab and leaves out a wedge at either end, which widens with the lag.
-// The wedges are computed afterwards. On a periodic axis, the two ends of all the rows make one
-// more wedge.
+// The wedges are computed afterwards. The two ends of all the rows make one wedge together, so that
+// there is one for each slab.
 //
 // Where rows are too long for the cache, a worker goes through its slab once for each strip of
 // columns. The strips of later passes lie further back by a lag too. On a periodic axis, a pass

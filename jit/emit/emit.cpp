@@ -297,7 +297,8 @@ class Emitter {
     const bool strided = &kernel_ == &nest_.root() && nest_.strided.has(kernel_.vector_axis);
     if (!kernel_.ends_in_vectors() || strided) return;
     const auto fits = [this](Expr e, int64_t stride) { return loads_.fits_window(e, stride); };
-    const std::vector<Window> windows = find_windows(values, kernel_.vector_axis, lanes_, fits);
+    std::vector<Window> windows = find_windows(values, kernel_.vector_axis, lanes_, fits);
+    drop_cheap_windows(windows, target_.traits.vector_registers);
     std::map<WindowPart, std::vector<Expr>> by_part;
     for (const Window& window : windows) {
       for (const WindowPart part : parts_of(window)) by_part[part].push_back(window.last());

@@ -6,6 +6,7 @@
 
 #include "frontend/support/hash.hpp"
 #include "jit/plan/nest_builder.hpp"
+#include "jit/plan/stages.hpp"
 #include "jit/plan/wrapped_reads.hpp"
 
 namespace fencil {
@@ -134,6 +135,21 @@ std::optional<RowIndex> as_row_index(Expr index) {
 std::vector<Window> find_windows(std::span<const Expr> values, AxisId axis, unsigned lanes,
                                  const std::function<bool(Expr, int64_t)>& is_row) {
   return WindowFinder(axis, is_row).run(values, lanes);
+}
+
+void drop_cheap_windows(std::vector<Window>& windows, int registers) {
+  constexpr int kFreeRegisters = 8;
+  constexpr int kCheap = 3;
+  if (2 * std::ssize(windows) <= registers - kFreeRegisters) return;
+  const auto cost = [](const auto& self, Expr e, int room) -> int {
+    if (e->op == Op::Load || e->uniform()) return 0;
+    int sum = std::max(cost_of(e), 1);
+    for (Expr operand : e->operands) sum += sum > room ? 0 : self(self, operand, room - sum);
+    return sum;
+  };
+  std::erase_if(windows, [&](const Window& window) {
+    return window.stride == 1 && cost(cost, window.last(), kCheap) <= kCheap;
+  });
 }
 
 }  // namespace fencil

@@ -32,4 +32,9 @@ struct Window {
 std::vector<Window> find_windows(std::span<const Expr> values, AxisId axis, unsigned lanes,
                                  const std::function<bool(Expr, int64_t)>& is_row);
 
+/// A window that has no register is stored and loaded again, which takes longer than to load each
+/// member by itself. So if the windows would not leave a few of the `registers` free, this drops
+/// those that save next to no arithmetic.
+void drop_cheap_windows(std::vector<Window>& windows, int registers);
+
 }  // namespace fencil

@@ -1,10 +1,12 @@
 """What whole models need: cheap rounds of loops, sums along axes, periodic axes and a solver."""
 
-from dataclasses import dataclass, field, replace
+import statistics
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
 
-from bench.catalog import SOURCES, UNIT, Workload
-from bench.launch import Launcher
-from bench.race import race
+from bench.catalog import SOURCES, UNIT, Workload, make_job
+from bench.launch import Launcher, scratch_folder
+from bench.race import Runner, interleave, race
 
 # As in rounds.fen.
 ROUNDS = 10_000
@@ -78,6 +80,20 @@ class ModelResults:
     solvers: list[Solver] = field(default_factory=list)
 
 
+def measure_wrapped(periodic: Workload, launcher: Launcher, rounds: int) -> Wrapped:
+    padded = replace(periodic, source=SOURCES / "padded.fen", side=periodic.side + 2 * RIM)
+    with ExitStack() as stack:
+        runners = []
+        for workload in (periodic, padded):
+            fencil = stack.enter_context(launcher.fencil())
+            job = make_job(workload, fencil, stack.enter_context(scratch_folder()), launcher.cache)
+            fencil.ask("prepare", job=asdict(job), variants=["vertical"])
+            runners.append(Runner(fencil, "vertical"))
+        interleave(runners, 4 * rounds)
+    times = (statistics.median(runner.samples) for runner in runners)
+    return Wrapped(periodic.name, periodic.domain, *times)
+
+
 def measure(launcher: Launcher, rounds: int, small: bool) -> ModelResults:
     def sized(workload: Workload) -> Workload:
         return workload.small() if small else workload
@@ -93,9 +109,7 @@ def measure(launcher: Launcher, rounds: int, small: bool) -> ModelResults:
             Sum(workload.name, outcome.domain, outcome.fencil_ms("vertical"), *shares)
         )
     for workload in map(sized, PERIODIC):
-        padded = replace(workload, source=SOURCES / "padded.fen", side=workload.side + 2 * RIM)
-        times = (race(w, [], launcher, rounds).fencil_ms("vertical") for w in (workload, padded))
-        results.wrapped.append(Wrapped(workload.name, workload.domain, *times))
+        results.wrapped.append(measure_wrapped(workload, launcher, rounds))
     outcome = race(sized(POISSON), ["cpp"], launcher, rounds)
     results.solvers.append(
         Solver(outcome.domain, outcome.fencil_ms("vertical"), outcome.best("cpp")[1])

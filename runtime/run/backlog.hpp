@@ -34,6 +34,8 @@ class Backlog {
 
   /// How many rounds should lie between two calls of run(). It is at least 2.
   virtual int64_t rounds() const = 0;
+  /// Whether a loop of a single round, such as a call of one step, should use the backlog too.
+  virtual bool suits_one_round() const { return false; }
   /// Takes the place of Executor::run().
   virtual void add(Step& step) = 0;
   /// Must be called before a Swap or a Keep runs. Returns whether the values that it moves are to

@@ -302,11 +302,18 @@ void Sequence::run(std::vector<Entry>& entries) {
   }
 }
 
+bool Sequence::may_put_off(std::span<const RoundStatement> round, int64_t rounds) const {
+  // Off a lattice, the statements of one round need no backlog to share a pass over memory.
+  const Topology& topology = environment_.topology();
+  return rounds == 1 ? round.size() > 1 && topology.lattice() && !topology.ranks()
+                     : rounds > 1 && !round.empty();
+}
+
 Sequence::Pace Sequence::pace_of(const Statement* loop, std::span<const RoundStatement> round,
                                  std::optional<int64_t> rounds) {
   Backlog* backlog =
-      round.empty() || rounds.value_or(2) < 2 ? nullptr : engine_.backlog_for(loop, round, {});
-  if (!backlog) return {};
+      may_put_off(round, rounds.value_or(2)) ? engine_.backlog_for(loop, round, {}) : nullptr;
+  if (!backlog || (rounds == 1 && !backlog->suits_one_round())) return {};
   if (!rounds) return {backlog, backlog->rounds()};
   // Groups of equal size leave no short one at the end.
   const int64_t groups = (*rounds - 1) / backlog->rounds() + 1;
@@ -412,7 +419,7 @@ void Sequence::run(int64_t steps, const AfterStep& after_step) {
       if (!scalars_.empty()) engine_.settle(scalars_);
       foresee(entries_);
     };
-    if (steps > 1) look_ahead();
+    if (may_put_off(step_round_, steps)) look_ahead();
     const Pace pace = pace_of(nullptr, step_round_, steps);
     steps_at_a_time_ = pace.at_a_time;
     std::optional<ObservedRun> observed;

@@ -103,6 +103,7 @@ class Sequence {
     Backlog* backlog = nullptr;
     int64_t at_a_time = 1;
   };
+  bool may_put_off(std::span<const RoundStatement> round, int64_t rounds) const;
   /// `rounds` is the number of rounds, if that is known.
   Pace pace_of(const Statement* loop, std::span<const RoundStatement> round,
                std::optional<int64_t> rounds);

@@ -215,7 +215,7 @@ TEST_SUITE("jit") {
                                           for t in 0 .. 100 {{ {} }}
                                         }})",
                                      statements),
-                         {.extents = {{"I", side}, {"J", side}}, .cache_bytes = 4096, .workers = 2})
+                         {.extents = {{"I", side}, {"J", side}}, .cache_bytes = 8192, .workers = 2})
           .time_blocks;
     };
     const char* leapfrog = "{a, b} <- {a[I - 2] + a[I + 1] - b, a};";

@@ -59,6 +59,9 @@ std::string fault_of(const std::string& text, ProgramKind kind, const Setting& s
   try {
     expected = run(is_relaxed ? colored : plain, arguments, reference).arrays;
   } catch (const Error& error) {
+    // Printing writes out every range, which is the remedy for an unclear one.
+    if (!colorizes && std::string_view(error.what()).find("is unclear") != std::string_view::npos)
+      return {};
     const Backend other = is_relaxed ? interpreter() : backend;
     const std::string second = refusal([&] { run(subject, arguments, other); });
     // The printed text has other lines, so only there may the places differ.

@@ -92,6 +92,31 @@ TEST_SUITE("run") {
     }
   }
 
+  TEST_CASE("the statements of one call share a pass over a large lattice") {
+    const std::string text = R"(fencil f(a: int64[Cell], b: int64[Cell], c: int64[Cell],
+                                         v: int64[Cell, C2E2C], w: int64[Cell, C2E2C]) {
+      b <- sum(v * a[C2E2C] + w);
+      c <- sum(v * b[C2E2C] + w);
+      a <- sum(v * c[C2E2C] + w);
+    })";
+    const auto blocked = [&](const char* name, int64_t cache_bytes) {
+      const Fencil fencil =
+          load(text, std::make_shared<Topology>(Mesh::open(name), TopologyOptions{true}));
+      const Arrays arguments = random_arguments(fencil, {}, 1);
+      Backend backend;
+      backend.options.tuning.cache_bytes = cache_bytes;
+      const Outcome outcome = run(fencil, arguments, backend);
+      backend.options.tuning.time_blocking = TimeBlocking::Never;
+      CHECK(first_difference(run(fencil, arguments, backend).arrays, outcome.arrays) == "");
+      return outcome.counters.in_time_blocks;
+    };
+    CHECK(blocked("torus:160x160", 64 << 10) == 3);
+    // The fields fit the cache.
+    CHECK(blocked("torus:160x160", 512 << 10) == 0);
+    // The band around the seams would have too many of the points.
+    CHECK(blocked("icosahedral:R2B3", 8 << 10) == 0);
+  }
+
   TEST_CASE("a time block follows a temporary that grows between the runs of its loop") {
     const char* block = R"(for round in 0 .. 6 {
       temporary x: int64[I, J] @ (I: 0 .. 60 + 20 * (round / 5));

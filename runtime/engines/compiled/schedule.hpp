@@ -314,8 +314,10 @@ using Stripes = std::vector<Stripe>;
 struct TimeBlockSchedule {
   /// At least 2.
   int64_t rounds = 0;
+  /// Whether the statements of a single round gain from running together.
+  bool suits_one_round = false;
   WavefrontShape shape;
-  /// The lag that the last round is expected to have. A block ends early if it outgrows the shape.
+  /// The greatest lag that is expected. A block ends early if it outgrows the shape or the bands.
   Lag lag{};
   /// One for each statement within the loop, in the order of the text.
   std::vector<RoundRole> roles;

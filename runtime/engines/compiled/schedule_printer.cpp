@@ -185,9 +185,10 @@ std::string time_block_text(const Module& m, int loop, const TimeBlockSchedule& 
   if (!block.bands.empty()) {
     const WavefrontAxis& rows = block.shape.axes[kRows];
     text += fmt::format(
-        "    a band around the seams follows round by round, with {:.0f}% of the points\n",
+        "    a band around the seams follows pass by pass, with {:.0f}% of the points\n",
         100 * share_of_band(block.bands[block.lag[kRows] / 2], {rows.start, rows.stop}));
   }
+  if (block.suits_one_round) text += "    the statements of a single round run in this way too\n";
   const std::map<RoundRole, const char*> notes = {
       {RoundRole::Scatter, "adds its terms as the wavefront passes"},
       {RoundRole::Sample, "runs afterwards, on the elements that the wavefront saves for it"},

@@ -8,6 +8,8 @@ namespace {
 /// Rows share a stripe if that moves at most one point in so many to the band. Along a slanted
 /// boundary each row would otherwise be computed by itself, with the whole halo of its stages.
 constexpr int64_t kPointsPerLoss = 32;
+/// A point in the band takes this many times as long as one that a statement takes from memory.
+constexpr double kCostOfBand = 2;
 
 /// For each row of the lattice, its columns that hold no seam and nothing that a seam reads.
 std::vector<Runs> clear_of_seams(SchedulingContext& context,
@@ -88,6 +90,23 @@ double share_of_band(const Stripes& stripes, Run rows) {
   for (const Stripe& stripe : stripes) inner += stripe.rows.size() * count(stripe.inner);
   const int64_t pitch = count(stripes[0].inner) + count(stripes[0].band);
   return 1 - static_cast<double>(inner) / static_cast<double>(rows.size() * pitch);
+}
+
+double cost_of_passes(std::span<const PassTraffic> passes, std::span<const double> shares) {
+  LagCounter counter(1);
+  std::set<int64_t> cached;
+  double cost = 0;
+  for (const PassTraffic& pass : passes) {
+    int64_t lag = counter.add(pass.touches)[kRows];
+    if (lag >= std::ssize(shares)) {
+      counter.clear();
+      cached.clear();
+      lag = counter.add(pass.touches)[kRows];
+    }
+    for (const auto& [memory, bytes] : pass.bytes)
+      cost += bytes * ((cached.insert(memory).second ? 1 : 0) + kCostOfBand * shares[lag]);
+  }
+  return cost;
 }
 
 }  // namespace fencil

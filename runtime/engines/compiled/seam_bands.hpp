@@ -7,6 +7,7 @@
 // the wavefront neither needs a value of the band nor overwrites one that the band still needs.
 #pragma once
 
+#include "runtime/engines/compiled/lag_counter.hpp"
 #include "runtime/engines/compiled/round_roles.hpp"
 
 namespace fencil {
@@ -19,5 +20,15 @@ std::vector<Stripes> find_seam_bands(SchedulingContext& context,
 
 /// The share of the points in `rows` that lie in the band.
 double share_of_band(const Stripes& stripes, Run rows);
+
+struct PassTraffic {
+  std::vector<Touch> touches;
+  /// The bytes that the pass uses, by Touch::memory.
+  std::map<int64_t, double> bytes;
+};
+
+/// The time that the passes take, as bytes from memory. `shares` has the share of the band for each
+/// lag, and a pass that needs a greater lag begins a new wavefront.
+double cost_of_passes(std::span<const PassTraffic> passes, std::span<const double> shares);
 
 }  // namespace fencil

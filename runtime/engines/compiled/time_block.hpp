@@ -20,6 +20,7 @@ class TimeBlock final : public Backlog {
             TimeBlockSchedule schedule);
 
   int64_t rounds() const override { return schedule_.rounds; }
+  bool suits_one_round() const override { return schedule_.suits_one_round; }
   void add(Step& step) override;
   bool takes(const Statement& statement) override;
   void add(const Statement& statement, const Transfer& transfer) override;

@@ -17,7 +17,8 @@ constexpr int64_t kMostRounds = 16;
 constexpr int64_t kMostPasses = 256;
 /// A pass reads about so many rows around its patch.
 constexpr int64_t kRowsAround = 3;
-/// A strip is at least so many granules wide, since each pass takes the columns beside it from memory.
+/// A strip is at least so many granules wide, since each pass takes the columns beside it from
+/// memory.
 constexpr int64_t kGranulesPerStrip = 32;
 /// A patch has so many times the bytes of a tile's cache. Its long streams gain more than a smaller
 /// patch would from staying nearer to the core.
@@ -30,9 +31,8 @@ constexpr int64_t kIndicesPerCut = 8;
 constexpr int64_t kMostSlabsPerWorker = 4;
 /// So many cores share one last-level cache, at most.
 constexpr int kCoresPerCache = 8;
-/// A point in the band around the seams takes this many times as long as one that a round without a
-/// time block takes from memory.
-constexpr double kCostOfBand = 2;
+/// No lag on a lattice is greater than this.
+constexpr int64_t kWidestBand = 32;
 /// A time block on a lattice has to save at least this share of the traffic.
 constexpr double kLeastSaving = 0.25;
 
@@ -84,10 +84,9 @@ class TimeBlockChooser {
     if (has_columns && (is_on_lattice ? axes[1] == loops.back() : axes.size() == 2))
       columns().granule = kVectorAlignment;
     const std::vector<Lag> lags =
-        lags_by_round(std::clamp<int64_t>(kMostPasses / std::ssize(round_), 2, kMostRounds));
+        rehearse(std::clamp<int64_t>(kMostPasses / std::ssize(round_), 2, kMostRounds));
     choose_patches(lags.back()[kColumns] - lags[lags.size() - 2][kColumns]);
-    if (!choose_rounds(lags) || (is_on_lattice && !choose_bands(lags))) return std::nullopt;
-    block_.lag = lags[block_.rounds - 1];
+    if (!(is_on_lattice ? choose_bands(lags) : choose_rounds(lags))) return std::nullopt;
     if (columns().axis == kNone) block_.lag[kColumns] = 0;
     choose_slabs();
     return block_;
@@ -129,22 +128,26 @@ class TimeBlockChooser {
     return true;
   }
 
-  /// The bytes that the sweeps of one round use, of the fields that have rows.
+  /// The bytes that a sweep uses of a field, or 0 if the field has no rows.
+  double bytes_of(const RoundMember& member, FieldId id) {
+    if (member.is_conditional || axis_cut_by(context_, id, rows().axis) == kNone) return 0;
+    const Field& field = environment_.field(id);
+    double bytes = size_of(field.dtype);
+    for (int d = 0; const AxisId axis : m_.fields[id].axes) {
+      const bool is_cartesian = m_.axes[axis].kind == AxisKind::Cartesian;
+      const int64_t count = is_cartesian ? member.along(axis).size() : field.slice().extent(d);
+      bytes *= static_cast<double>(std::max<int64_t>(count, 1));
+      ++d;
+    }
+    return bytes;
+  }
+
+  /// The bytes that the sweeps of one round use together.
   double bytes_swept() {
     std::map<FieldId, double> by_field;
     for_each_sweep([&](const RoundMember& member) {
-      for (const FieldId id : fields_used(context_, *member.statement)) {
-        if (member.is_conditional || axis_cut_by(context_, id, rows().axis) == kNone) continue;
-        const Field& field = environment_.field(id);
-        double bytes = size_of(field.dtype);
-        for (int d = 0; const AxisId axis : m_.fields[id].axes) {
-          const bool is_cartesian = m_.axes[axis].kind == AxisKind::Cartesian;
-          const int64_t count = is_cartesian ? member.along(axis).size() : field.slice().extent(d);
-          bytes *= static_cast<double>(std::max<int64_t>(count, 1));
-          ++d;
-        }
-        by_field[id] = std::max(by_field[id], bytes);
-      }
+      for (const FieldId id : fields_used(context_, *member.statement))
+        by_field[id] = std::max(by_field[id], bytes_of(member, id));
     });
     double all = 0;
     for (const auto& entry : by_field) all += entry.second;
@@ -178,15 +181,20 @@ class TimeBlockChooser {
     return touches;
   }
 
-  /// The lag of the last pass after one round, after two rounds, and so on.
-  std::vector<Lag> lags_by_round(int64_t rounds) {
+  /// Fills `passes_`, and returns the lag of the last pass after one round, after two, and so on.
+  std::vector<Lag> rehearse(int64_t rounds) {
     std::map<FieldId, int64_t> memory;
     for (const FieldId id : block_.swept) memory[id] = id;
     LagCounter counter(columns().granule);
     std::vector<Lag> lags(rounds);
     for (Lag& lag : lags) {
-      for (size_t n = 0; n < round_.size(); ++n)
-        lag = counter.add(touches_of(round_[n], block_.roles[n], memory));
+      for (size_t n = 0; n < round_.size(); ++n) {
+        PassTraffic& pass = passes_.emplace_back(touches_of(round_[n], block_.roles[n], memory));
+        lag = counter.add(pass.touches);
+        if (block_.roles[n] != RoundRole::Sweep) continue;
+        for (const FieldId id : fields_used(context_, *round_[n].statement))
+          pass.bytes[memory.contains(id) ? memory[id] : id] = bytes_of(round_[n], id);
+      }
     }
     return lags;
   }
@@ -204,7 +212,8 @@ class TimeBlockChooser {
     return fewest;
   }
 
-  /// The rows that a pass needs at once should fit the cache of one core. Each round moves the strips back by `shift` columns.
+  /// The rows that a pass needs at once should fit the cache of one core. Each round moves the
+  /// strips back by `shift` columns.
   void choose_patches(int64_t shift) {
     const int64_t fewest_rows = fewest_patch_rows();
     const int64_t granule = columns().granule;
@@ -228,22 +237,30 @@ class TimeBlockChooser {
   }
 
   /// All rows that are under way in a strip must fit the core's share of the last-level cache, and
-  /// each worker must get a slab.
-  bool choose_rounds(std::span<const Lag> lags) {
+  /// each worker must get a slab. The result is negative if even a single patch is too large.
+  int64_t most_lag() {
     const int64_t share =
         machine_.shared_cache / 2 / std::clamp(machine_.workers, 2, kCoresPerCache);
-    for (block_.rounds = std::ssize(lags); block_.rounds > 1; --block_.rounds) {
-      const int64_t lag = lags[block_.rounds - 1][kRows];
-      if (static_cast<double>(rows().step + lag) * row_bytes_ <= static_cast<double>(share) &&
-          std::max<int64_t>(2 * lag, 1) <= rows().extent() / machine_.workers)
-        return true;
-    }
-    return false;
+    if (rows().extent() < machine_.workers) return kNone;
+    return std::min(static_cast<int64_t>(static_cast<double>(share) / row_bytes_) - rows().step,
+                    rows().extent() / machine_.workers / 2);
   }
 
-  /// More rounds take less from memory in the wavefront, but leave a wider band to be taken from
-  /// memory in every round.
+  static int64_t rounds_within(std::span<const Lag> lags, int64_t most) {
+    return std::ranges::count_if(lags, [most](const Lag& lag) { return lag[kRows] <= most; });
+  }
+
+  bool choose_rounds(std::span<const Lag> lags) {
+    block_.rounds = rounds_within(lags, most_lag());
+    if (block_.rounds > 1) block_.lag = lags[block_.rounds - 1];
+    return block_.rounds > 1;
+  }
+
+  /// A greater lag takes less from memory in the wavefront, but leaves a wider band to be taken
+  /// from memory in every pass. The best lag may be less than that of a round.
   bool choose_bands(std::span<const Lag> lags) {
+    const int64_t most = std::min({most_lag(), lags.back()[kRows], kWidestBand});
+    if (most < 0) return false;
     std::vector<const RoundMember*> sweeps;
     for_each_sweep([&](const RoundMember& member) {
       sweeps.push_back(&member);
@@ -251,15 +268,29 @@ class TimeBlockChooser {
         block_.splits.push_back(loop.domain.split);
     });
     const Run all = {rows().start, rows().stop};
-    block_.bands = find_seam_bands(context_, sweeps, all, lags[block_.rounds - 1][kRows]);
-    if (context_.time_blocking == TimeBlocking::WherePossible) return true;
-    std::pair<double, int64_t> best = {1 - kLeastSaving, 0};
-    for (int64_t rounds = 2; rounds <= block_.rounds; ++rounds) {
-      const double band = share_of_band(block_.bands[lags[rounds - 1][kRows] / 2], all);
-      best = std::min(best, {1 / static_cast<double>(rounds) + kCostOfBand * band, rounds});
-    }
-    block_.rounds = best.second;
-    return block_.rounds > 1;
+    block_.bands = find_seam_bands(context_, sweeps, all, most);
+    std::vector<double> shares;
+    for (const Stripes& stripes : block_.bands) shares.push_back(share_of_band(stripes, all));
+    const auto rounds_for = [&](int64_t lag) {
+      return std::max<int64_t>(rounds_within(lags, lag), 2);
+    };
+    const auto cost_of = [&](int64_t rounds, std::span<const double> bands) {
+      return cost_of_passes(std::span(passes_).first(rounds * round_.size()), bands) /
+             static_cast<double>(rounds);
+    };
+    const bool is_eager = context_.time_blocking == TimeBlocking::WherePossible;
+    // Without a time block, only statements that read no neighbor of each other share a pass.
+    const double enough = (1 - kLeastSaving) * cost_of(1, {{0.0}});
+    std::pair<double, int64_t> best = {enough, kNone};
+    for (int64_t lag = 0; lag <= most; ++lag)
+      best = std::min(best, {cost_of(rounds_for(lag), std::span(shares).first(lag + 1)), lag});
+    const int64_t lag = is_eager ? most : best.second;
+    if (lag == kNone) return false;
+    block_.rounds = rounds_for(lag);
+    block_.lag = {lag, std::min(lags[block_.rounds - 1][kColumns], lag * columns().granule)};
+    block_.bands.resize(lag + 1);
+    block_.suits_one_round = is_eager || cost_of(1, std::span(shares).first(lag + 1)) < enough;
+    return true;
   }
 
   void choose_slabs() {
@@ -277,6 +308,8 @@ class TimeBlockChooser {
   std::vector<RoundMember> round_;
   const Window& window_;
   TimeBlockSchedule block_;
+  /// One for each statement in each round that a block may have.
+  std::vector<PassTraffic> passes_;
   /// The bytes that one row of a strip has, in all fields of the sweeps together.
   double row_bytes_ = 0;
 };

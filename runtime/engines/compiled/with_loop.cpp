@@ -244,6 +244,13 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
         if (d == kNone) continue;
         box.start[d] += kernels[k].follows[d].halo.size();
       }
+      // The kernel leaves out what lies beyond its limits, so that need not be transposed either.
+      for (const auto& [axis, limit] : nest_.kernels[k].limits) {
+        const int d = loop_index(nest_.kernels[k], axis);
+        if (d == kNone) continue;
+        box.start[d] = std::max(box.start[d], limit.least);
+        box.stop[d] = std::min(box.stop[d], limit.most + 1);
+      }
       const bool is_in_place = transposes_in_place(kernels[k], box);
       if (kernels[k].summed) {
         sum_columns(nest_, k, kernels[k], box, arguments);

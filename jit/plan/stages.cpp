@@ -272,9 +272,11 @@ class Planner {
 
   std::optional<Halo> levels_of(Expr e, const Uses& readers) const {
     if (e->op == Op::Scan) {
-      if (!(*e)[0]->is_literal() || !(*e)[1]->is_literal()) return std::nullopt;
-      return Halo{std::clamp((*e)[0]->attr, -kUnbounded, kUnbounded),
-                  std::clamp((*e)[1]->attr, -kUnbounded, kUnbounded) - 1};
+      const std::optional<int64_t> lb = known_value(m_, (*e)[0]);
+      const std::optional<int64_t> ub = known_value(m_, (*e)[1]);
+      if (!lb || !ub) return std::nullopt;
+      return Halo{std::clamp(*lb, -kUnbounded, kUnbounded),
+                  std::clamp(*ub, -kUnbounded, kUnbounded) - 1};
     }
     std::optional<Halo> all;
     for (const auto& entry : readers) {

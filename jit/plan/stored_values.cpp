@@ -31,6 +31,8 @@ struct Demand {
   NeededBox box;
   /// How often the copy is computed, for each point of the box.
   double density = 1;
+  /// Whether a move or an inner loop lies on some way from the loop to the copy.
+  bool is_indirect = false;
 };
 
 using Copies = std::map<Copy, Demand>;
@@ -105,6 +107,7 @@ class Chooser {
     if (is_new) return;
     needed_.join(entry->second.box, demand.box);
     entry->second.density = std::max(entry->second.density, demand.density);
+    entry->second.is_indirect |= demand.is_indirect;
   }
 
   void visit(Expr e, Copies& copies) {
@@ -124,7 +127,8 @@ class Chooser {
   void pass_on(Expr e, size_t i, Copy copy, const Demand& demand) {
     Expr operand = (*e)[i];
     if (operand->operands.empty() || operand->axes.empty()) return;
-    Demand next{needed_.of_operand(e, i, demand.box), demand.density};
+    Demand next{needed_.of_operand(e, i, demand.box), demand.density,
+                demand.is_indirect || is_move(e->op) || is_loop(e) || e->op == Op::Get};
     if (is_move(e->op) && i == 1) {
       copy.known = after_move(m_, copy.known, e);
       if (copy.known != Known::Fully) {
@@ -230,12 +234,18 @@ class Chooser {
       const Halo room = along.room.value_or(Halo());
       key.insert(key.end(), {axis, room.least, room.most, along.now.lo->id, along.now.hi->id});
     }
-    for (const auto& entry : copies) {
-      const Loop& reader = loops_[entry.first.loop];
-      if (reader.group != kNone && reader.statement == group.statement)
-        group.level = std::max(group.level, result_.groups[reader.group].level + 1);
+    key.insert(key.end(), {group.statement, 0});
+    for (const auto& [copy, demand] : copies) {
+      const Loop& reader = loops_[copy.loop];
+      if (reader.group == kNone || reader.statement != group.statement) continue;
+      // A value can join a group on the same box that reads it only at its own position.
+      key.back() = result_.groups[reader.group].level;
+      const auto same = loop_of_.find(key);
+      const bool may_join =
+          !demand.is_indirect && !is_loop(e) && same != loop_of_.end() && same->second == copy.loop;
+      group.level = std::max(group.level, static_cast<int>(key.back()) + (may_join ? 0 : 1));
     }
-    key.insert(key.end(), {group.statement, group.level});
+    key.back() = group.level;
     const auto [known, is_new] = loop_of_.try_emplace(key, static_cast<int>(loops_.size()));
     if (is_new) {
       group.box = hull;
@@ -247,6 +257,7 @@ class Chooser {
     std::ranges::copy(is_loop(e) ? components_.at(e) : std::vector{e},
                       std::back_inserter(joined.values));
     for (const auto& entry : copies) {
+      if (entry.first.loop == known->second) continue;
       const Loop& reader = loops_[entry.first.loop];
       reader.group == kNone ? joined.reading_statements.insert(reader.statement)
                             : joined.reading_groups.insert(reader.group);

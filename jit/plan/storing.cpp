@@ -68,14 +68,14 @@ class Storer {
       return std::tuple(chosen_.groups[g].statement, -chosen_.groups[g].level, g);
     });
 
-    Rewriter rewrite(m_, [this](Expr e, Rewriter& self) { return rewritten(e, self); });
     auto next = order.begin();
     for (int n = 0; n < std::ssize(statements); ++n) {
       const size_t first = body.size();
       for (; next != order.end() && chosen_.groups[*next].statement == n; ++next) {
-        body.push_back(statement_for(chosen_.groups[*next], statements[n].span, rewrite));
+        body.push_back(statement_for(chosen_.groups[*next], statements[n].span));
         release(&StoredGroup::reading_groups, *next);
       }
+      Rewriter rewrite = rewriter();
       Statement& changed = body.emplace_back(inlined[n]);
       for (size_t s = 0; s < changed.segments.size(); ++s) {
         for (size_t o = 0; o < changed.segments[s].outputs.size(); ++o)
@@ -91,6 +91,11 @@ class Storer {
       body[first].originals = std::move(originals);
     }
     fields_.clear();
+  }
+
+  /// Each statement needs its own, since a group computes values that later statements only read.
+  Rewriter rewriter() {
+    return {m_, [this](Expr e, Rewriter& self) { return rewritten(e, self); }};
   }
 
   Expr rewritten(Expr e, Rewriter& self) {
@@ -119,7 +124,8 @@ class Storer {
     return m_.rebuild(e, {self((*e)[0]), moved});
   }
 
-  Statement statement_for(const StoredGroup& group, Span span, Rewriter& rewrite) {
+  Statement statement_for(const StoredGroup& group, Span span) {
+    Rewriter rewrite = rewriter();
     const SpanScope scope(m_, span);
     Segment segment{.span = span};
     for (const auto& [axis, along] : group.box) {

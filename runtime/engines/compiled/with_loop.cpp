@@ -194,6 +194,19 @@ void WithLoop::run_tile(const Box& tile, std::span<const int64_t> arguments, int
   is_on_lattice() ? run_spans(tile, own) : run_rows(tile, own);
 }
 
+Run WithLoop::columns_with_points(Run rows, const Box& tile) const {
+  const int d = dimension_of(schedule_.domain.column);
+  Run hull = {tile.stop[d], tile.start[d]};
+  for (int64_t row = rows.start; row < rows.stop; ++row) {
+    for (const auto& [start, stop] : schedule_.domain.split->lattice.of(row)) {
+      const Run inside = common_part({start, stop}, {tile.start[d], tile.stop[d]});
+      if (inside.size() > 0)
+        hull = {std::min(hull.start, inside.start), std::max(hull.stop, inside.stop)};
+    }
+  }
+  return hull;
+}
+
 void WithLoop::run_spans(const Box& tile, const Worker& worker) const {
   // Stages are computed only around each run of rows that have points in this tile.
   const int rows = dimension_of(schedule_.domain.row);
@@ -201,19 +214,29 @@ void WithLoop::run_spans(const Box& tile, const Worker& worker) const {
   for (int64_t row = tile.start[rows]; row < tile.stop[rows]; ++row) {
     Box part = tile;
     part.start[rows] = row;
-    std::swap(part.start[columns], part.stop[columns]);
-    for (bool any = true; any && row < tile.stop[rows]; row += any) {
-      any = false;
-      for (const auto& [start, stop] : schedule_.domain.split->lattice.of(row)) {
-        if (stop <= tile.start[columns] || start >= tile.stop[columns]) continue;
-        part.start[columns] = std::min<int64_t>(part.start[columns], start);
-        part.stop[columns] = std::max<int64_t>(part.stop[columns], stop);
-        any = true;
-      }
-    }
+    while (row < tile.stop[rows] && columns_with_points({row, row + 1}, tile).size() > 0) ++row;
     part.stop[rows] = row;
-    if (!part.empty()) run_rows(intersect(part, tile), worker);
+    const Run hull = columns_with_points({part.start[rows], row}, tile);
+    part.start[columns] = hull.start;
+    part.stop[columns] = hull.stop;
+    if (!part.empty()) run_rows(part, worker);
   }
+}
+
+Box WithLoop::part_for_stages(Box step, const Box& tile) const {
+  if (!is_on_lattice() || schedule_.rolled != schedule_.domain.row) return step;
+  const int rows = dimension_of(schedule_.rolled);
+  int64_t ahead = 0;
+  for (const KernelSchedule& kernel : schedule_.kernels) {
+    for (const auto& [along, halo] : kernel.follows)
+      ahead = std::max(ahead, along == rows ? halo.size() : 0);
+  }
+  const Run hull = columns_with_points(
+      {step.start[rows], std::min(step.stop[rows] + ahead, tile.stop[rows])}, tile);
+  const int columns = dimension_of(schedule_.domain.column);
+  step.start[columns] = hull.start;
+  step.stop[columns] = hull.stop;
+  return step;
 }
 
 void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
@@ -235,34 +258,40 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
           std::min(step.start[rolled] + schedule_.tile.rows_per_step, tile.stop[rolled]);
     }
     if (workspace_.between_rows) workspace_.between_rows();
-    for (size_t k = 0; k + 1 < kernels.size(); ++k) {
-      if (kernels[k].kind != KernelSchedule::Kind::Buffered) continue;
-      Box box = box_of(k, step);
-      if (!first) {
-        // The step before has left the stage's rows in the ring, up to the far side of its halo.
-        const int d = loop_index(nest_.kernels[k], schedule_.rolled);
-        if (d == kNone) continue;
-        box.start[d] += kernels[k].follows[d].halo.size();
-      }
-      // The kernel leaves out what lies beyond its limits, so that need not be transposed either.
-      for (const auto& [axis, limit] : nest_.kernels[k].limits) {
-        const int d = loop_index(nest_.kernels[k], axis);
-        if (d == kNone) continue;
-        box.start[d] = std::max(box.start[d], limit.least);
-        box.stop[d] = std::min(box.stop[d], limit.most + 1);
-      }
-      const bool is_in_place = transposes_in_place(kernels[k], box);
-      if (kernels[k].summed) {
-        sum_columns(nest_, k, kernels[k], box, arguments);
-      } else if (!is_in_place) {
-        run_kernel(k, arguments, box);
-      }
-      transpose_buffers(nest_, k, kernels[k], box, memory, is_in_place);
-      if (clock) clock->charge(k);
-    }
+    if (kernels.size() > 1) run_stages(part_for_stages(step, tile), first, worker);
     Box last = box_of(kernels.size() - 1, step);
     run_last(last, arguments, worker);
     if (clock) clock->charge(kernels.size() - 1);
+  }
+}
+
+void WithLoop::run_stages(const Box& step, bool first, const Worker& worker) const {
+  auto* arguments = reinterpret_cast<int64_t*>(worker.memory);
+  const std::span<const KernelSchedule> kernels = schedule_.kernels;
+  for (size_t k = 0; k + 1 < kernels.size(); ++k) {
+    if (kernels[k].kind != KernelSchedule::Kind::Buffered) continue;
+    Box box = box_of(k, step);
+    if (!first) {
+      // The step before has left the stage's rows in the ring, up to the far side of its halo.
+      const int d = loop_index(nest_.kernels[k], schedule_.rolled);
+      if (d == kNone) continue;
+      box.start[d] += kernels[k].follows[d].halo.size();
+    }
+    // The kernel leaves out what lies beyond its limits, so that need not be transposed either.
+    for (const auto& [axis, limit] : nest_.kernels[k].limits) {
+      const int d = loop_index(nest_.kernels[k], axis);
+      if (d == kNone) continue;
+      box.start[d] = std::max(box.start[d], limit.least);
+      box.stop[d] = std::min(box.stop[d], limit.most + 1);
+    }
+    const bool is_in_place = transposes_in_place(kernels[k], box);
+    if (kernels[k].summed) {
+      sum_columns(nest_, k, kernels[k], box, arguments);
+    } else if (!is_in_place) {
+      run_kernel(k, arguments, box);
+    }
+    transpose_buffers(nest_, k, kernels[k], box, worker.memory, is_in_place);
+    if (worker.clock) worker.clock->charge(k);
   }
 }
 

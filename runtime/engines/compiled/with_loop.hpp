@@ -119,6 +119,13 @@ class WithLoop {
   Box box_of(size_t kernel, const Box& tile) const;
   void run_tile(const Box& tile, std::span<const int64_t> arguments, int worker,
                 Totals* totals) const;
+  /// The hull of the tile's columns in which those rows have points of the lattice.
+  Run columns_with_points(Run rows, const Box& tile) const;
+  /// Narrows a step of a tile to the columns whose stages this step or a later one needs. Along a
+  /// slanted boundary, that leaves out much of the tile.
+  Box part_for_stages(Box step, const Box& tile) const;
+  /// `first` says whether this is the first step of its tile.
+  void run_stages(const Box& step, bool first, const Worker& worker) const;
   void run_spans(const Box& tile, const Worker& worker) const;
   void run_rows(const Box& tile, const Worker& worker) const;
   void run_last(Box& box, const int64_t* arguments, const Worker& worker) const;

@@ -50,6 +50,14 @@ unsigned lanes_for(const Module& m, const Nest& nest, const Kernel& kernel, cons
   constexpr int kShortBody = 64;
   if (kernel.has_long_rows && kernel.cost <= kShortBody && !doubled)
     return std::min(target.traits.line_bytes / widest, 2 * target.traits.lanes(widest));
+  // With levels inside the vector loop, only vectors of whole lines can be streamed.
+  constexpr int kTinyBody = 24;
+  const auto streams = [&](const Kernel::Store& store) {
+    return nest.buffers[store.buffer].streams;
+  };
+  if (!kernel.ends_in_vectors() && kernel.cost <= kTinyBody &&
+      std::ranges::any_of(kernel.stores, streams) && !doubled)
+    return std::min(target.traits.line_bytes / widest, 2 * target.traits.lanes(widest));
   return target.traits.lanes(widest) * (doubled ? 2 : 1);
 }
 
@@ -355,6 +363,12 @@ class Emitter {
   Write prepare(const Kernel::Store& store, Expr e) {
     const Buffer& buffer = nest_.buffers[store.buffer];
     Write write{in_lanes(e), addresses_.of(buffer, store.indices), buffer.streams, buffer.word + 1};
+    if (buffer.streams && addresses_.is_row(buffer, store.indices)) {
+      const Addresses::Place row = addresses_.row(buffer, store.indices);
+      loops_.enter(row.level);
+      write.row = b_.CreateGEP(b_.getInt8Ty(), row.base, b_.getInt64(row.offset));
+      write.row_level = row.level;
+    }
     loops_.enter(loops_.innermost());
     write.data = b_.CreateZExtOrBitCast(
         write.data, write.data->getType()->getWithNewType(loads_.memory_type(e->dtype)));

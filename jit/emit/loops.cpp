@@ -140,11 +140,22 @@ Value* Loops::lies_between(Value* index, Value* first, Value* stop) {
 }
 
 Value* Loops::all_of(Value* mask) {
-  if (mask != active_ || vector_loop().step) return b_.CreateAndReduce(mask);
+  return mask != active_ || vector_loop().step ? b_.CreateAndReduce(mask) : is_inside();
+}
+
+Value* Loops::is_inside() {
   const llvm::IRBuilderBase::InsertPointGuard guard(b_);
   const auto [first, stop] = full_counters();
   enter(level_of(AxisSet::of(kernel_.vector_axis)));
   return is_full_ = lies_between(vector_loop().counter, first, stop);
+}
+
+Value* Loops::in_range_at(Value* counter) {
+  const Loop& loop = vector_loop();
+  Value* count = narrow(b_.CreateSub(loop.stop, loop.first));
+  return b_.CreateICmpULT(b_.CreateAdd(narrow(b_.CreateSub(counter, loop.first)),
+                                       b_.CreateTrunc(lane_numbers(), count->getType())),
+                          count);
 }
 
 Value* Loops::nearest_index(unsigned lane) {
@@ -195,7 +206,8 @@ void Loops::mask_lanes(int level) {
     carries_.emplace(level,
                      std::pair(phases, b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, next,
                                                                 b_.CreateSub(next, period))));
-    active_ = b_.CreateAnd(active_, b_.CreateICmpULT(phases, legal));
+    legal_ = b_.CreateICmpSLT(phases, legal);
+    active_ = b_.CreateAnd(active_, legal_);
     return;
   }
   Value* step = spread(loop.step);

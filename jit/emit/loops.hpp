@@ -55,6 +55,11 @@ class Loops {
   llvm::Value* nearest_index(unsigned lane);
   /// The lanes that are legal indices.
   llvm::Value* active() const { return active_; }
+  /// The lanes that lie in no gap of the set. It is null unless the loop goes through gaps.
+  llvm::Value* legal() const { return legal_; }
+  /// Emits, at the builder's place, the lanes from `counter` on that lie in the vector loop's
+  /// range.
+  llvm::Value* in_range_at(llvm::Value* counter);
   /// A mask of the lanes that lie in the vector loop's range, widened by `before` indices at its
   /// start. With `on_entry`, the mask is for an imagined iteration before the first. The mask
   /// ignores the gaps of a strided set.
@@ -63,8 +68,10 @@ class Loops {
   llvm::Value* lies_between(llvm::Value* index, llvm::Value* first, llvm::Value* stop);
   /// Emits whether all lanes of `mask` are on. For active(), a scalar comparison usually tells.
   llvm::Value* all_of(llvm::Value* mask);
-  /// The masks that reaching() and all_of() have made for the iterations. All of them are full in
-  /// an iteration whose counter lies in full_counters().
+  /// Emits whether all lanes lie within the vector loop's range, in its gaps or not.
+  llvm::Value* is_inside();
+  /// The masks that reaching() and is_inside() have made for the iterations. All of them are full
+  /// in an iteration whose counter lies in full_counters().
   std::vector<llvm::Value*> end_masks() const;
   /// Emits the first and the stop of the counters at which a vector lies within the loop's range.
   std::pair<llvm::Value*, llvm::Value*> full_counters();
@@ -147,6 +154,7 @@ class Loops {
   std::vector<llvm::BasicBlock*> blocks_;
   mutable std::unordered_map<Expr, std::vector<Expr>> variables_;
   llvm::Value* active_ = nullptr;
+  llvm::Value* legal_ = nullptr;
   llvm::Value* is_full_ = nullptr;
   std::map<int, llvm::Value*> arguments_;
   std::map<std::pair<int64_t, bool>, llvm::Value*> reaching_;

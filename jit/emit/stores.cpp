@@ -26,122 +26,223 @@ Value* recomputed(llvm::IRBuilder<>& b, Value* address, const llvm::BasicBlock* 
   return b.Insert(copy);
 }
 
-/// A null `mask` writes all lanes.
-void write_each(llvm::IRBuilder<>& b, const std::vector<Write>& writes, Value* mask,
-                const llvm::BasicBlock* body) {
-  for (const auto& [data, address, streams, mask_word] : writes) {
-    Value* to = recomputed(b, address, body);
-    const llvm::Align alignment(data->getType()->getScalarSizeInBits() / 8);
-    if (to->getType()->isVectorTy()) {
-      b.CreateMaskedScatter(data, to, alignment, mask);
-    } else if (mask) {
-      b.CreateMaskedStore(data, to, alignment, mask);
-    } else if (streams) {
-      b.CreateAlignedStore(data, to, llvm::Align(bytes_of(data)))
-          ->setMetadata(
-              llvm::LLVMContext::MD_nontemporal,
-              llvm::MDNode::get(b.getContext(), llvm::ConstantAsMetadata::get(b.getInt32(1))));
-    } else {
-      b.CreateAlignedStore(data, to, alignment);
-    }
-  }
-}
+class StoreEmitter {
+ public:
+  StoreEmitter(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
+               const TargetTraits& traits, std::vector<Write> writes)
+      : b_(builder),
+        loops_(loops),
+        kernel_(kernel),
+        traits_(traits),
+        line_bytes_(traits.line_bytes),
+        writes_(std::move(writes)) {}
 
-/// Emits the test that the streaming stores of a full vector are aligned, and that their lines get
-/// no ordinary stores. Returns null if no write streams.
-Value* may_stream(llvm::IRBuilder<>& b, Loops& loops, const Kernel& kernel,
-                  const std::vector<Write>& writes, unsigned line_bytes) {
-  Value* all = nullptr;
-  for (const Write& write : writes) {
-    if (!write.streams) continue;
-    Value* bits = nullptr;
-    {
-      const llvm::IRBuilderBase::InsertPointGuard guard(b);
-      loops.enter(0);
-      bits = b.CreateOr(loops.argument(write.mask_word), bytes_of(write.data) - 1);
+  void run() {
+    // The gaps of a set can get their old values again if the kernel reads them anyway, since then
+    // no other thread may be writing to them.
+    if (kernel_.delays_stores && loops_.legal() && !traits_.has_cheap_masks) {
+      blend_all();
+      return;
     }
-    Value* fits =
-        b.CreateIsNull(b.CreateAnd(b.CreatePtrToInt(write.address, b.getInt64Ty()), bits));
-    if (bytes_of(write.data) < line_bytes) {
-      const int64_t per_line = 8 * line_bytes / write.data->getType()->getScalarSizeInBits();
-      Value* first = nullptr;
-      Value* stop = nullptr;
-      {
-        const llvm::IRBuilderBase::InsertPointGuard guard(b);
-        loops.enter(0);
-        first = b.CreateAnd(b.CreateAdd(loops.first_lane(), b.getInt64(per_line - 1)), -per_line);
-        stop = b.CreateAnd(loops.stop(kernel.vector_axis), -per_line);
-      }
-      fits = b.CreateAnd(loops.lies_between(loops.counter(kernel.vector_axis), first, stop), fits);
+    Value* mask = loops_.active();
+    if (kernel_.delays_stores) {
+      mask = previous(mask);
+      delay_writes();
     }
-    all = all ? b.CreateAnd(all, fits) : fits;
+    choose_streams();
+    Value* streams = may_stream();
+    loops_.enter(loops_.innermost());
+    body_ = b_.GetInsertBlock();
+    const bool branches = mask && !traits_.has_cheap_masks;
+    Value* is_full = branches ? loops_.all_of(mask) : nullptr;
+    if (streams || branches) after_ = block("stored");
+    if (streams) side(streams, "streamed", [this] { stream_all(); });
+    if (branches) {
+      side(is_full, "full", [&] {
+        for (const Write& write : writes_) store(write, nullptr);
+      });
+    }
+    for (const Write& write : writes_) store(write, mask);
+    if (!after_) return;
+    b_.CreateBr(after_);
+    b_.SetInsertPoint(after_);
   }
-  return all;
-}
+
+ private:
+  Value* previous(Value* now) {
+    return loops_.previous(llvm::Constant::getNullValue(now->getType()), now);
+  }
+
+  void blend_all() {
+    // A mask that is as wide as the values goes from one iteration to the next at no cost.
+    loops_.enter(loops_.innermost());
+    llvm::Type* wide =
+        llvm::VectorType::getInteger(llvm::cast<llvm::VectorType>(writes_[0].data->getType()));
+    Value* wide_legal = previous(b_.CreateSExt(loops_.legal(), wide));
+    delay_writes();
+    const auto [first, stop] = loops_.full_counters();
+    loops_.enter(loops_.innermost());
+    body_ = b_.GetInsertBlock();
+    after_ = block("stored");
+    Value* counter = b_.CreateSub(loops_.counter(kernel_.vector_axis), b_.getInt64(loops_.lanes()));
+    side(loops_.lies_between(counter, first, stop), "full", [&] {
+      for (const Write& write : writes_) blend(write, b_.CreateIsNeg(wide_legal));
+    });
+    Value* mask = b_.CreateAnd(b_.CreateIsNeg(wide_legal), loops_.in_range_at(counter));
+    for (const Write& write : writes_) store(write, mask);
+    b_.CreateBr(after_);
+    b_.SetInsertPoint(after_);
+  }
+
+  void delay_writes() {
+    for (Write& write : writes_) {
+      // The first iteration stores no lane.
+      Value* address =
+          write.address->getType()->isVectorTy()
+              ? previous(write.address)
+              : loops_.previous(spare_memory(b_, write.data->getType()), write.address);
+      write = {previous(write.data), address};
+    }
+  }
+
+  /// A line that is still incomplete when the next stream is written goes to memory in halves,
+  /// which takes several times as long. So with several streams, the first half waits for the
+  /// second.
+  void choose_streams() {
+    const bool is_alone =
+        kernel_.ends_in_vectors() && std::ranges::count(writes_, true, &Write::streams) == 1;
+    for (Write& write : writes_) {
+      const unsigned bytes = bytes_of(write.data);
+      const bool is_half = kernel_.ends_in_vectors() && !is_alone && 2 * bytes == line_bytes_;
+      write.streams = write.streams && write.row && kernel_.vector_axis != kNone &&
+                      (is_half || bytes >= (is_alone ? kShortestStream : line_bytes_));
+      if (write.streams && is_half) first_halves_[&write] = previous(write.data);
+    }
+  }
+
+  /// Emits the test that the vector lies in lines which are aligned and get no ordinary stores.
+  /// Returns null if no write streams.
+  Value* may_stream() {
+    int64_t unit = 0;
+    int level = 0;
+    for (const Write& write : writes_) {
+      if (!write.streams) continue;
+      const int64_t per_line = 8 * line_bytes_ / write.data->getType()->getScalarSizeInBits();
+      unit = std::max<int64_t>({unit, per_line, loops_.lanes()});
+      level = std::max(level, write.row_level);
+    }
+    if (unit == 0) return nullptr;
+    loops_.enter(0);
+    Value* first = b_.CreateAnd(b_.CreateAdd(loops_.first_lane(), b_.getInt64(unit - 1)), -unit);
+    Value* stop = b_.CreateAnd(loops_.stop(kernel_.vector_axis), -unit);
+    Value* count =
+        b_.CreateSub(b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, stop, first), first);
+    for (const Write& write : writes_) {
+      if (!write.streams) continue;
+      loops_.enter(0);
+      count =
+          b_.CreateSelect(b_.CreateIsNull(loops_.argument(write.mask_word)), count, b_.getInt64(0));
+    }
+    loops_.enter(level);
+    Value* bits = b_.getInt64(0);
+    for (const Write& write : writes_) {
+      if (write.streams) bits = b_.CreateOr(b_.CreatePtrToInt(write.row, b_.getInt64Ty()), bits);
+    }
+    count = b_.CreateSelect(b_.CreateIsNull(b_.CreateAnd(bits, line_bytes_ - 1)), count,
+                            b_.getInt64(0));
+    loops_.enter(loops_.innermost());
+    return b_.CreateICmpULT(b_.CreateSub(loops_.counter(kernel_.vector_axis), first), count);
+  }
+
+  llvm::BasicBlock* block(const char* name) const {
+    return llvm::BasicBlock::Create(b_.getContext(), name, b_.GetInsertBlock()->getParent());
+  }
+
+  /// Emits the stores of `emit` where `condition` holds, and leaves the builder on the other side.
+  void side(Value* condition, const char* name, const std::function<void()>& emit) {
+    llvm::BasicBlock* taken = block(name);
+    llvm::BasicBlock* otherwise = block("otherwise");
+    // The weights keep the rare side, and the masks that only it needs, out of the loop's way.
+    b_.CreateCondBr(condition, taken, otherwise,
+                    llvm::MDBuilder(b_.getContext()).createBranchWeights(16, 1));
+    b_.SetInsertPoint(taken);
+    emit();
+    b_.CreateBr(after_);
+    b_.SetInsertPoint(otherwise);
+  }
+
+  static llvm::Align alignment_of(const Value* data) {
+    return llvm::Align(data->getType()->getScalarSizeInBits() / 8);
+  }
+
+  Value* address_of(const Write& write) {
+    return b_.GetInsertBlock() == body_ ? write.address : recomputed(b_, write.address, body_);
+  }
+
+  /// A null `mask` writes all lanes.
+  void store(const Write& write, Value* mask) {
+    Value* to = address_of(write);
+    if (to->getType()->isVectorTy()) {
+      b_.CreateMaskedScatter(write.data, to, alignment_of(write.data), mask);
+    } else if (mask) {
+      b_.CreateMaskedStore(write.data, to, alignment_of(write.data), mask);
+    } else {
+      b_.CreateAlignedStore(write.data, to, alignment_of(write.data));
+    }
+  }
+
+  void blend(Write write, Value* mask) {
+    if (!write.address->getType()->isVectorTy()) {
+      Value* old =
+          b_.CreateAlignedLoad(write.data->getType(), write.address, alignment_of(write.data));
+      write.data = b_.CreateSelect(std::exchange(mask, nullptr), write.data, old);
+    }
+    store(write, mask);
+  }
+
+  void stream(Value* data, Value* to) {
+    b_.CreateAlignedStore(data, to, llvm::Align(std::min(bytes_of(data), line_bytes_)))
+        ->setMetadata(
+            llvm::LLVMContext::MD_nontemporal,
+            llvm::MDNode::get(b_.getContext(), llvm::ConstantAsMetadata::get(b_.getInt32(1))));
+  }
+
+  void stream_all() {
+    for (const Write& write : writes_) {
+      if (first_halves_.contains(&write)) continue;
+      write.streams ? stream(write.data, address_of(write)) : store(write, nullptr);
+    }
+    if (first_halves_.empty()) return;
+    llvm::BasicBlock* second = block("second_half");
+    b_.CreateCondBr(
+        b_.CreateIsNull(b_.CreateAnd(loops_.counter(kernel_.vector_axis), loops_.lanes())), after_,
+        second);
+    b_.SetInsertPoint(second);
+    for (const auto& [write, first_half] : first_halves_) {
+      Value* to = address_of(*write);
+      stream(first_half, b_.CreateGEP(first_half->getType(), to, b_.getInt64(-1)));
+      stream(write->data, to);
+    }
+  }
+
+  llvm::IRBuilder<>& b_;
+  Loops& loops_;
+  const Kernel& kernel_;
+  const TargetTraits& traits_;
+  unsigned line_bytes_;
+  std::vector<Write> writes_;
+  /// For a write that streams two vectors at a time, its data in the iteration before.
+  std::map<const Write*, Value*> first_halves_;
+  /// The block that has computed the addresses, and the one in which the sides meet again.
+  const llvm::BasicBlock* body_ = nullptr;
+  llvm::BasicBlock* after_ = nullptr;
+};
 
 }  // namespace
 
 void emit_stores(llvm::IRBuilder<>& builder, Loops& loops, const Kernel& kernel,
                  const TargetTraits& traits, std::vector<Write> writes) {
-  Value* mask = loops.active();
-  if (kernel.delays_stores) {
-    const auto previous = [&](Value* now) {
-      return loops.previous(llvm::Constant::getNullValue(now->getType()), now);
-    };
-    mask = previous(mask);
-    for (Write& write : writes) {
-      // The first iteration stores no lane.
-      Value* address =
-          write.address->getType()->isVectorTy()
-              ? previous(write.address)
-              : loops.previous(spare_memory(builder, write.data->getType()), write.address);
-      write = {previous(write.data), address};
-    }
-  }
-  loops.enter(loops.innermost());
-  // A line that is still incomplete when the next stream is written goes to memory in halves, which
-  // takes several times as long.
-  const unsigned line_bytes = traits.line_bytes;
-  const bool one_stream =
-      kernel.ends_in_vectors() && std::ranges::count(writes, true, &Write::streams) == 1;
-  for (Write& write : writes) {
-    write.streams = write.streams && !write.address->getType()->isVectorTy() &&
-                    bytes_of(write.data) >= (one_stream ? kShortestStream : line_bytes);
-  }
-  // A streaming store has no mask, and on some CPUs a masked store is slow. In both cases, full
-  // vectors take a branch of their own.
-  if (!mask || (traits.has_cheap_masks && std::ranges::none_of(writes, &Write::streams))) {
-    write_each(builder, writes, mask, nullptr);
-    return;
-  }
-  const auto block = [&](const char* name) {
-    return llvm::BasicBlock::Create(builder.getContext(), name,
-                                    builder.GetInsertBlock()->getParent());
-  };
-  const llvm::BasicBlock* body = builder.GetInsertBlock();
-  llvm::BasicBlock* full = block("full");
-  llvm::BasicBlock* partial = block("partial");
-  llvm::BasicBlock* after = block("stored");
-  // The weights keep the rare side, and the masks that only it needs, out of the loop's way.
-  builder.CreateCondBr(loops.all_of(mask), full, partial,
-                       llvm::MDBuilder(builder.getContext()).createBranchWeights(16, 1));
-  builder.SetInsertPoint(full);
-  Value* streams = may_stream(builder, loops, kernel, writes, line_bytes);
-  const auto finish = [&](llvm::BasicBlock* side, Value* lanes) {
-    builder.SetInsertPoint(side);
-    write_each(builder, writes, lanes, body);
-    builder.CreateBr(after);
-  };
-  finish(partial, mask);
-  if (streams) {
-    llvm::BasicBlock* streamed = block("streamed");
-    builder.SetInsertPoint(std::exchange(full, block("cached")));
-    builder.CreateCondBr(streams, streamed, full);
-    finish(streamed, nullptr);
-    for (Write& write : writes) write.streams = false;
-  }
-  finish(full, nullptr);
-  builder.SetInsertPoint(after);
+  StoreEmitter(builder, loops, kernel, traits, std::move(writes)).run();
 }
 
 }  // namespace fencil

@@ -12,9 +12,12 @@ struct Write {
   llvm::Value* address = nullptr;
   /// The store bypasses the caches whenever its vector is whole and aligned.
   bool streams = false;
-  /// The argument word with further bits that must be 0 in an aligned address. The runtime sets
-  /// them all if the values should stay in the cache.
+  /// The argument word that the runtime sets if the values should stay in the cache after all.
   int mask_word = 0;
+  /// If the store streams and its lanes are consecutive: the address for the index 0 of the vector
+  /// loop, and the loop level that computes it.
+  llvm::Value* row = nullptr;
+  int row_level = 0;
 };
 
 /// Appends to the innermost loop, and leaves the builder where the body ends.

@@ -65,8 +65,8 @@ class TimeBlockChooser {
                  : 0;
     });
     if (largest.statement->kind != Statement::Kind::Assign) return std::nullopt;
-    const std::vector<AxisId>& loops =
-        main_nest(context_, largest.statement->segments[0]).root().loops;
+    const Kernel& root = main_nest(context_, largest.statement->segments[0]).root();
+    const std::vector<AxisId>& loops = root.loops;
     std::vector<AxisId> axes = loops;
     const bool is_on_lattice = std::ranges::count(loops, context_.compilation.axes().row) > 0;
     std::erase_if(axes, [&](AxisId axis) {
@@ -81,7 +81,7 @@ class TimeBlockChooser {
                                                            : largest.along(axes[0]).size());
     const bool has_columns = axes.size() > 1 && take_axis(kColumns, axes[1]);
     if (is_on_lattice && !has_columns) return std::nullopt;
-    if (has_columns && (is_on_lattice ? axes[1] == loops.back() : axes.size() == 2))
+    if (has_columns && (is_on_lattice ? axes[1] == root.vector_axis : axes.size() == 2))
       columns().granule = kVectorAlignment;
     const std::vector<Lag> lags =
         rehearse(std::clamp<int64_t>(kMostPasses / std::ssize(round_), 2, kMostRounds));

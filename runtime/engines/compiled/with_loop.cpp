@@ -155,7 +155,7 @@ WithLoop::Frozen WithLoop::freeze(const std::map<FieldId, int64_t>& displacement
   for (const Buffer& buffer : nest_.buffers) {
     if (buffer.kind == Buffer::Kind::Input && displacements.contains(buffer.field))
       frozen.arguments[buffer.word] += displacements.at(buffer.field);
-    // With all bits in this mask, the kernel takes no address for aligned.
+    // This word turns the streaming stores off.
     if (buffer.streams) frozen.arguments[buffer.word + 1] = -1;
   }
   return frozen;

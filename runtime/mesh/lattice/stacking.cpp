@@ -15,6 +15,10 @@ constexpr int64_t kLeastStripWidth = 16;
 /// Holes that any mesh may have on top of its share, since the rim of a tiny one is most of it.
 constexpr int64_t kFreeHoles = 256;
 
+constexpr int64_t kConflictingPitch = 64;
+/// A whole cache line of float64, so that rows stay aligned.
+constexpr int64_t kPitchPadding = 8;
+
 /// Where the rows of one patch go when it is cut into strips of one pitch.
 struct Strips {
   Box box;
@@ -55,8 +59,9 @@ void assign_rows(const std::vector<Patch>& patches, std::vector<Strips>& strips,
   }
 }
 
-Numbering number_elements(const Lattice& lattice, Location location, int64_t count,
-                          const std::vector<Patch>& patches, const std::vector<Strips>& strips) {
+Numbering number_elements(const Lattice& lattice, int64_t strip_width, Location location,
+                          int64_t count, const std::vector<Patch>& patches,
+                          const std::vector<Strips>& strips) {
   const int colors = lattice.colors(location);
   Numbering numbering;
   numbering.position.assign(count, -1);
@@ -64,8 +69,8 @@ Numbering number_elements(const Lattice& lattice, Location location, int64_t cou
   for (size_t index = 0; index < patches.size(); ++index) {
     const Strips& cut = strips[index];
     for (const Site& site : patches[index].sites[index_of(location)]) {
-      const int64_t row = cut.rows[cut.slot(site.at, lattice.pitch)];
-      const int64_t column = (site.at.dj - cut.box.low.j) % lattice.pitch;
+      const int64_t row = cut.rows[cut.slot(site.at, strip_width)];
+      const int64_t column = (site.at.dj - cut.box.low.j) % strip_width;
       const int64_t position = (row * colors + site.at.color) * lattice.pitch + column;
       if (numbering.number[position] >= 0) continue;
       numbering.number[position] = site.element;
@@ -122,6 +127,12 @@ Discovery stack_patches(const Mesh& mesh, const LookupTable& lookup,
     least_storage = std::min(least_storage, storage());
   }
 
+  // Rows that lie a large power of two apart would compete for a few sets of the cache.
+  const bool conflicts =
+      lattice.pitch >= 2 * kConflictingPitch && lattice.pitch % kConflictingPitch == 0;
+  const int64_t strip_width = lattice.pitch;
+  if (conflicts) lattice.pitch += kPitchPadding;
+
   for (const Location location : kLocations) {
     const int64_t count = mesh.count(location);
     if (lattice.rows * lattice.pitch * lattice.colors(location) + count >
@@ -130,7 +141,7 @@ Discovery stack_patches(const Mesh& mesh, const LookupTable& lookup,
                   "with its holes the mesh would have more positions than 32 bits can number"};
     }
     lattice.numberings[index_of(location)] =
-        number_elements(lattice, location, count, patches, strips);
+        number_elements(lattice, strip_width, location, count, patches, strips);
   }
   return {.lattice = std::move(lattice)};
 }

@@ -9,6 +9,9 @@
 namespace fencil {
 namespace {
 
+/// A power with a whole exponent up to this becomes a product.
+constexpr int kMostFactors = 4;
+
 bool binds(Op op) {
   return op == Op::Reduce || op == Op::Scan || op == Op::Iterate || op == Op::Let;
 }
@@ -179,9 +182,13 @@ Expr Module::apply(Op op, std::vector<Expr> operands) {
       (op == Op::And || op == Op::Or || (is_integer(dtype) && (op == Op::Min || op == Op::Max)))) {
     return a;
   }
-  // `a * a` is the correctly rounded square, so it can replace the power.
-  if (op == Op::Power && b->is_literal() && b->literal() == Scalar::of(dtype, 2))
-    return apply(Op::Mul, a, a);
+  // A product of a few factors is as accurate as a vector library's power, and much quicker.
+  for (int n = 2; op == Op::Power && b->is_literal() && n <= kMostFactors; ++n) {
+    if (b->literal() != Scalar::of(dtype, n)) continue;
+    Expr half = n < 4 ? a : apply(Op::Power, a, literal(Scalar::of(dtype, n / 2)));
+    Expr square = apply(Op::Mul, half, half);
+    return n % 2 == 0 ? square : apply(Op::Mul, square, a);
+  }
   if (op == Op::And && dtype == DType::Bool && (a->is(1) || b->is(1))) return a->is(1) ? b : a;
   if ((op == Op::Add || op == Op::Sub) && b->is(0)) return a;
   if (op == Op::Add && a->is(0)) return b;

@@ -6,6 +6,7 @@
 
 #include <numbers>
 
+#include "jit/emit/elementary.hpp"
 #include "jit/emit/math_library.hpp"
 
 namespace fencil {
@@ -106,9 +107,18 @@ Value* Arithmetic::on_floats(Expr e, llvm::ArrayRef<Value*> operands) {
       return b_.CreateFCmpOLT(builtin(intrinsic::fabs), ConstantFP::getInfinity(a->getType()));
     default: break;
   }
-  // A square is correctly rounded, which is all that the library could achieve.
-  if (e->op == Op::Power && (*e)[1]->is_literal() && (*e)[1]->literal().as<double>() == 2)
-    return b_.CreateFMul(a, a);
+  std::optional<double> exponent;
+  if (e->op == Op::Power && (*e)[1]->is_literal()) exponent = (*e)[1]->literal().as<double>();
+  // Unlike a root, a power is positive for -0 and for minus infinity.
+  if (exponent == 0.5) {
+    Value* is_least = b_.CreateFCmpOEQ(a, ConstantFP::getInfinity(a->getType(), true));
+    return b_.CreateUnaryIntrinsic(
+        intrinsic::fabs, b_.CreateSelect(is_least, a, b_.CreateUnaryIntrinsic(intrinsic::sqrt, a)));
+  }
+  if (is_elementary(e, target_.traits)) {
+    if (e->op == Op::Power) return emit_power(b_, a, b, exponent);
+    return e->op == Op::Exp ? emit_exp(b_, a) : emit_log(b_, a);
+  }
   if (e->op == Op::ArcSinh || e->op == Op::ArcCosh) return area_function(e->op, e->dtype, a);
   if (e->op == Op::Sinh || e->op == Op::Cosh) return hyperbolic(e->op, e->dtype, a);
   return library_call(e->op, e->dtype, operands);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "jit/emit/inner_loop.hpp"
+#include "jit/emit/lanes.hpp"
 #include "jit/emit/limb_sum.hpp"
 #include "jit/emit/loads.hpp"
 #include "jit/emit/skipped_block.hpp"
@@ -17,49 +18,6 @@ namespace fencil {
 namespace {
 
 using llvm::Value;
-
-/// The kernel gets as many lanes as fill a register with the widest element that it loads or
-/// stores. Indices do not count.
-unsigned lanes_for(const Module& m, const Nest& nest, const Kernel& kernel, const Target& target) {
-  int widest = 4;
-  const auto count = [&](int buffer) {
-    const FieldDecl& field = m.fields[nest.buffers[buffer].field];
-    if (AxisSet::of(field.axes).has(kernel.vector_axis))
-      widest = std::max(widest, size_of(field.dtype));
-  };
-  for (const auto& read : kernel.reads) count(read.first);
-  for (const Kernel::Store& store : kernel.stores) count(store.buffer);
-  // Each step of a scan or an `iterate` waits for the one before, so a small loop works on two
-  // registers at once.
-  constexpr size_t kFewStates = 4;
-  std::vector<Expr> values(kernel.stores.size());
-  std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
-  const auto is_small_loop = [&](Expr e) {
-    return e->op == Op::Iterate && e->axes.has(kernel.vector_axis) && e->states() <= kFewStates;
-  };
-  const bool doubled =
-      widest == 8 &&
-      (kernel.is_scan() ? values.size() <= kFewStates
-                        : std::ranges::any_of(topological_order(values), is_small_loop));
-  // A reduction of columns has little else to do, so it takes two cache lines of each level at
-  // once.
-  if (doubled && kernel.is_scan() && nest.reduces_columns() && values.size() == 1)
-    return 2 * target.traits.line_bytes / widest;
-  // The counting, the masks and the prefetches are much of a short body. With narrow registers, it
-  // therefore takes a whole cache line at once.
-  constexpr int kShortBody = 64;
-  if (kernel.has_long_rows && kernel.cost <= kShortBody && !doubled)
-    return std::min(target.traits.line_bytes / widest, 2 * target.traits.lanes(widest));
-  // With levels inside the vector loop, only vectors of whole lines can be streamed.
-  constexpr int kTinyBody = 24;
-  const auto streams = [&](const Kernel::Store& store) {
-    return nest.buffers[store.buffer].streams;
-  };
-  if (!kernel.ends_in_vectors() && kernel.cost <= kTinyBody &&
-      std::ranges::any_of(kernel.stores, streams) && !doubled)
-    return std::min(target.traits.line_bytes / widest, 2 * target.traits.lanes(widest));
-  return target.traits.lanes(widest) * (doubled ? 2 : 1);
-}
 
 /// The condition on which all values of a costly kernel choose, if that is the same everywhere. The
 /// kernel then has a function for each side. Otherwise the result is null.
@@ -81,7 +39,7 @@ class Emitter {
         nest_(nest),
         kernel_(kernel),
         target_(target),
-        lanes_(lanes_for(module, nest, kernel, target)),
+        lanes_(lanes_for(module, nest, kernel, target.traits)),
         b_(function.getContext()),
         arithmetic_(b_, target),
         loops_(b_, function, nest, kernel, lanes_),

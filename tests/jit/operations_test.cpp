@@ -4,6 +4,9 @@
 #include <cmath>
 #include <limits>
 
+#include <random>
+
+#include "jit/code/host_target.hpp"
 #include "tests/support/comparison.hpp"
 
 namespace fencil::test {
@@ -101,6 +104,16 @@ bool applies(const OpInfo& info, DType dtype) {
   return info.kind == OpKind::Arithmetic ? dtype != DType::Bool : is_float(dtype);
 }
 
+constexpr std::array kConstantExponents = {0.0,  0.5,  1.0,  2.0,  3.0,  4.0, 5.0,
+                                           -1.0, -2.0, -3.0, 0.65, -0.5, 8.5};
+
+/// In units of the last place. A NaN counts as infinitely far.
+double units_between(double found, long double exact) {
+  const double size = std::abs(static_cast<double>(exact));
+  const long double units = std::abs(found - exact) / (std::nextafter(size, kInfinity) - size);
+  return std::isnan(units) ? kInfinity : static_cast<double>(units);
+}
+
 }  // namespace
 
 TEST_SUITE("jit") {
@@ -157,6 +170,54 @@ TEST_SUITE("jit") {
         }
       }
     }
+  }
+
+  TEST_CASE("powers with constant exponents agree with the C library at every edge") {
+    std::vector<std::pair<DType, std::string>> outputs;
+    for (const double exponent : kConstantExponents)
+      outputs.emplace_back(DType::Float64, fmt::format("power(a, {:e})", exponent));
+    const Trial trial(DType::Float64, outputs);
+    const Arrays found = trial.compiled(512);
+    for (size_t e = 0; e < kConstantExponents.size(); ++e) {
+      const std::vector<double> got = to_doubles(found.at(fmt::format("out{}_power", e)));
+      for (size_t n = 0; n < kEdges.size(); ++n) {
+        const double want = std::pow(kEdges[n], kConstantExponents[e]);
+        const double is = got[n * kEdges.size()];
+        INFO(kEdges[n], " to the power ", kConstantExponents[e], " is ", is);
+        CHECK((std::isnan(want) ? std::isnan(is) : std::signbit(want) == std::signbit(is)));
+        CHECK((std::isnan(want) || is == want || units_between(is, want) <= 3));
+      }
+    }
+  }
+
+  TEST_CASE("exp, log and power are accurate over their whole range" *
+            doctest::skip(!host_target().traits.has_fma)) {
+    constexpr int64_t kCount = 50'000;
+    const std::string text = R"(
+      fencil f(t: float64[I], x: float64[I], y: float64[I], e: float64[I], l: float64[I],
+               p: float64[I], small: float64[I]) {
+        {e, l, p, small} <- {exp(t), log(x), power(x, y), power(x, -0.9)};
+      })";
+    Arrays arrays = random_arguments(load(text), {{"I", kCount}}, 1);
+    const auto values = [&](const char* name) { return arrays.at(name).data<double>(); };
+    std::mt19937_64 random(1);
+    std::uniform_real_distribution<double> logarithm(-744, 709);
+    for (int64_t n = 0; n < kCount; ++n) {
+      values("t")[n] = logarithm(random);
+      // Bases near 1 need the greatest exponents.
+      values("x")[n] = std::exp(logarithm(random) * std::array{1.0, 1e-3, 1e-8}[n % 3]);
+      values("y")[n] = values("t")[n] / std::log(values("x")[n]);
+    }
+    arrays = run(text, arrays, {}).arrays;
+    double worst = 0;
+    for (int64_t n = 0; n < kCount; ++n) {
+      const long double x = values("x")[n];
+      worst = std::max({worst, units_between(values("e")[n], std::exp(0.0L + values("t")[n])),
+                        units_between(values("l")[n], std::log(x)),
+                        units_between(values("p")[n], std::pow(x, 0.0L + values("y")[n])),
+                        units_between(values("small")[n], std::pow(x, 0.0L - 0.9))});
+    }
+    CHECK(worst < 2);
   }
 
   TEST_CASE("a math function's result does not depend on the other lanes") {

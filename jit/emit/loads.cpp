@@ -118,7 +118,8 @@ Value* Loads::load(Expr e) {
   const std::span<const Expr> indices = indices_of(e);
   Expr guard = (*e)[0];
   if (const auto found = addresses_.pattern(buffer_of(e), indices)) return read_pattern(e, *found);
-  if (!gathers(e->dtype) && loops_.is_vector(e) && !addresses_.is_row(buffer_of(e), indices) &&
+  const bool prefers_lanes = !traits_.has_fast_gathers || !gathers(e->dtype);
+  if (prefers_lanes && loops_.is_vector(e) && !addresses_.is_row(buffer_of(e), indices) &&
       lane_loads_.can_gather(e)) {
     Value* data = named_gather(lane_loads_.gather(e));
     return e->dtype == DType::Bool ? b_.CreateIsNotNull(data) : data;

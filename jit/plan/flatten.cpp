@@ -58,7 +58,7 @@ class Flattener {
     return here;
   }
 
-  /// Computes `e` here even though it is a stage.
+  /// Computes `e` here, with no look at what is known already.
   Expr define(Expr e, const Position& at) {
     const SpanScope span(m_, e->span);
     switch (e->op) {
@@ -153,7 +153,10 @@ class Flattener {
 
  private:
   bool is_staged(Expr e, const Position& at) const {
-    return at.known == Known::Fully && b_.stages.group_of.contains(e);
+    // The group of this kernel has no number among the kernels yet.
+    const auto group = b_.stages.group_of.find(e);
+    return at.known == Known::Fully && group != b_.stages.group_of.end() &&
+           group->second < std::ssize(b_.kernel_of);
   }
 
   std::vector<int64_t> key_of(Expr e, const Position& at) const {
@@ -479,16 +482,17 @@ void add_stage_kernel(NestBuilder& builder, int group) {
       kernel_of_group(builder, group, first->axes, first->op == Op::Scan ? first->ref : kNone),
       stages.levels ? Halos{{builder.module.vertical, *stages.levels}} : Halos());
   flatten.kernel().reasons = stages.reasons;
-  if (stages.guarded && stages.levels && first->op != Op::Scan)
+  if (std::ranges::count(stages.guarded, false) == 0 && stages.levels && first->op != Op::Scan)
     flatten.kernel().limits[builder.module.vertical] = *stages.levels;
-  const Position start = flatten.start(stages.guarded);
-  for (Expr stage : stages.nodes) {
+  for (size_t node = 0; node < stages.nodes.size(); ++node) {
+    Expr stage = stages.nodes[node];
+    const Position start = flatten.start(stages.guarded[node]);
     std::vector<int>& buffers = builder.buffers_of[stage];
     if (stage->op == Op::Scan) {
       buffers = flatten.define_scan(stage, start);
       continue;
     }
-    Expr value = flatten.define(stage, start);
+    Expr value = flatten(stage, start);
     const auto store = [&](Expr part) { buffers.push_back(flatten.store(stage, part, start)); };
     if (stage->op != Op::Iterate) store(value);
     for (size_t n = 0; stage->op == Op::Iterate && n < stage->states(); ++n)

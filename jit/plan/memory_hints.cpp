@@ -68,7 +68,15 @@ void fetch_next_rows(const Module& m, Nest& nest) {
   }
   // The last kernel keeps memory busy with its stores.
   if (hosts.size() > 1) hosts.pop_back();
-  std::map<size_t, size_t> turns;
+  // For each number of axes, how many inputs each kernel fetches. A kernel that takes longer gets
+  // more of them, so that memory is busy all the time.
+  std::map<size_t, std::map<size_t, int>> loads;
+  const auto deal = [&](std::map<size_t, int>& load) {
+    const size_t k = std::ranges::min(
+        hosts, {}, [&](size_t host) { return (load[host] + 1.0) / (1 + nest.kernels[host].cost); });
+    ++load[k];
+    return k;
+  };
   // The colors of a field go to one kernel.
   std::map<std::pair<FieldId, Fixed>, size_t> dealt;
   for (const auto& [n, reach] : nest.reach) {
@@ -78,8 +86,7 @@ void fetch_next_rows(const Module& m, Nest& nest) {
       const bool is_joined = buffer.layout.part_of != kNone && root.vector_axis != m.vertical;
       const auto [entry, is_new] =
           dealt.try_emplace({is_joined ? buffer.layout.part_of : buffer.field, fixed});
-      if (is_new)
-        entry->second = hosts[turns[buffer.layout.order.size() - fixed.size()]++ % hosts.size()];
+      if (is_new) entry->second = deal(loads[buffer.layout.order.size() - fixed.size()]);
       const size_t k = entry->second;
       Kernel& host = nest.kernels[k];
       Kernel::Prefetch& prefetch = host.prefetches.emplace_back(Kernel::Prefetch{n});
@@ -150,6 +157,24 @@ void fetch_further_on(const Module& m, Nest& nest) {
             {axis, false,
              axis == kernel.vector_axis ? ahead / size_of(field.dtype) : halos.at(axis).most});
       }
+    }
+  }
+}
+
+/// A scan whose lanes are contiguous columns reads a few bytes here and there. It fetches the
+/// columns of later vectors, from their start to their end.
+void fetch_next_columns(const Module& m, const Nest& nest, Kernel& kernel) {
+  constexpr int64_t kColumnsAhead = 16;
+  if (!kernel.is_scan() || kernel.vector_axis == kNone || kernel.list != kNone) return;
+  for (const auto& [n, halos] : kernel.reads) {
+    const Buffer& buffer = nest.buffers[n];
+    if (buffer.kind != Buffer::Kind::Input || !buffer.layout.contiguous || buffer.is_short ||
+        buffer.layout.order != kernel.loops || halos.size() != kernel.loops.size())
+      continue;
+    Kernel::Prefetch& prefetch = kernel.prefetches.emplace_back(Kernel::Prefetch{n});
+    for (const AxisId axis : m.fields[buffer.field].axes) {
+      prefetch.indices.push_back(
+          {axis, axis == kernel.loops.back(), axis == kernel.vector_axis ? kColumnsAhead : 0});
     }
   }
 }
@@ -233,7 +258,10 @@ void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
     const bool reduces = nest.rolled == kNone && (nest.is_fold() || nest.reduces_columns());
     if (reduces) fetch_further_on(module, nest);
     if (nest.rolled != kNone && nest.root().location == kNone) fetch_next_rows(module, nest);
-    for (Kernel& kernel : nest.kernels) fetch_through_tables(module, nest, kernel);
+    for (Kernel& kernel : nest.kernels) {
+      if (nest.rolled == kNone) fetch_next_columns(module, nest, kernel);
+      fetch_through_tables(module, nest, kernel);
+    }
   }
   for (int n = 0; n < std::ssize(nest.buffers); ++n) {
     Buffer& buffer = nest.buffers[n];

@@ -81,6 +81,14 @@ AxisId avoid_narrow_axes(const Module& m, std::vector<AxisId>& order, AxisSet ax
   return inside;
 }
 
+SegmentLevels levels_of(Module& m, const Segment& segment, const Halos& indices) {
+  if (!indices.contains(m.vertical)) return {};
+  const AxisRange* range = segment.range(m.vertical);
+  const bool is_fixed =
+      !range || (known_value(m, range->lb) && known_value(m, range->ub) && range->step->is(1));
+  return {indices.at(m.vertical), is_fixed && !segment.is_default};
+}
+
 void widen(Halos& halos, AxisId axis, Halo halo) {
   Halo& all = halos.try_emplace(axis, halo).first->second;
   all = all | halo;
@@ -164,9 +172,7 @@ Nest plan(Module& module, const Segment& segment, const PlanOptions& options) {
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
   std::vector<AxisId> order = loop_order(module, segment, roots, options);
   const Halos indices = counters_of(module, segment);
-  const auto levels =
-      indices.contains(module.vertical) ? std::optional(indices.at(module.vertical)) : std::nullopt;
-  Stages stages = choose_stages(module, roots, order, levels, options);
+  Stages stages = choose_stages(module, roots, order, levels_of(module, segment, indices), options);
   const AxisSet axes = axes_of(module, segment, options);
   const AxisId inside = may_gather(roots, options)
                             ? avoid_narrow_axes(module, order, axes, indices, is_fold, options)

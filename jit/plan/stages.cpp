@@ -8,6 +8,7 @@
 #include "frontend/ir/stored_temporaries.hpp"
 #include "jit/plan/iterations.hpp"
 #include "jit/plan/skips.hpp"
+#include "jit/plan/stage_groups.hpp"
 
 namespace fencil {
 namespace {
@@ -67,7 +68,8 @@ class Planner {
   Planner(Module& module, std::span<const AxisId> loops, const PlanOptions& options)
       : m_(module), loops_(loops), options_(options) {}
 
-  Stages run(std::span<const Expr> roots, std::optional<Halo> levels) {
+  Stages run(std::span<const Expr> roots, SegmentLevels segment_levels) {
+    const auto [levels, is_exact] = segment_levels;
     const std::vector<Expr> order = topological_order(roots);
     sides_ = find_sides(m_, roots, order);
     for (Expr e : order) {
@@ -87,29 +89,19 @@ class Planner {
     }
     Candidate& segment = candidates_.emplace_back();
     segment.levels = levels;
+    if (axes_.has(m_.vertical))
+      segment.column = levels && is_exact ? Column{{kZero, *levels}} : Column{{kSegment, {}}};
     for (Expr root : roots) {
       add(uses_[root], {}, {false, levels});
       for (const AxisId axis : root->axes) segment.halos[axis];
     }
     for (auto it = order.rbegin(); it != order.rend(); ++it) visit(*it);
-    return grouped();
+    Stages stages = group_stages(m_, candidates_, options_);
+    stages.sides = std::move(tested_);
+    return stages;
   }
 
  private:
-  struct Candidate {
-    Expr node = nullptr;
-    bool guarded = false;
-    /// The longest chain of readers between the candidate and the segment.
-    int depth = 0;
-    int home = 0;
-    /// The offsets from the segment's position. An axis is absent if a scan along it lies between.
-    Halos halos;
-    /// For each reader, its home and the path from there to the candidate's elements.
-    std::set<std::pair<int, Path>> elements;
-    std::optional<Halo> levels;
-    StageReason reason;
-  };
-
   void estimate(Expr e) {
     const bool reads_scan = e->op == Op::Get && (*e)[0]->op == Op::Scan;
     int cost = cost_of(e);
@@ -144,12 +136,16 @@ class Planner {
   }
 
   /// A scan runs in vectors across columns. Where each column is contiguous, the scan's operands
-  /// are first computed along the columns, and then transposed.
+  /// are first computed along the columns, and then transposed. An operand that has only one field
+  /// is quicker to load lane by lane, unless the columns come from a list and cannot be prefetched.
   void stage_operands(Expr scan) {
     std::vector<AxisId> own;
     std::ranges::copy_if(loops_, std::back_inserter(own),
                          [&](AxisId axis) { return scan->axes.has(axis); });
     if (own.size() < 2 || own.back() != scan->ref) return;
+    const bool is_listed =
+        !(scan->axes & (options_.listed | (options_.in_runs ? AxisSet() : options_.numbered)))
+             .empty();
     std::vector<Expr> pending(scan->nexts().begin(), scan->nexts().end());
     std::unordered_set<Expr> seen;
     while (!pending.empty()) {
@@ -158,9 +154,22 @@ class Planner {
       if (!seen.insert(e).second) continue;
       const bool stays = !e->free.empty() || is_skipped_by_state(e, scan);
       if (stays) pending.insert(pending.end(), e->operands.begin(), e->operands.end());
-      if (!stays && reads_columns_.contains(e) && e->axes.has(own[own.size() - 2]))
+      if (!stays && reads_columns_.contains(e) && e->axes.has(own[own.size() - 2]) &&
+          (is_listed || !has_one_load(e)))
         forced_[e] = StageReason::Kind::ScanOperand;
     }
+  }
+
+  /// Whether `e` is a little arithmetic on one field, which it reads in its own column.
+  bool has_one_load(Expr e) const {
+    constexpr int kLittle = 12;
+    const auto reads = [this](Expr operand) { return reads_columns_.contains(operand); };
+    if (e->op == Op::Field) return e->dtype != DType::Bool;
+    const bool stays_in_column =
+        is_pointwise(e->op) || (e->op == Op::Shift && e->ref == m_.vertical && (*e)[0]->uniform());
+    return stays_in_column && costs_.at(e) <= kLittle &&
+           std::ranges::count_if(e->operands, reads) == 1 &&
+           has_one_load(*std::ranges::find_if(e->operands, reads));
   }
 
   /// Whether `e` is costly, and only the scan itself can tell where it is needed.
@@ -298,12 +307,25 @@ class Planner {
     // A field's span is its declaration among the parameters, which is no place to point at.
     made.reason = {reason_for(e, readers), e->op == Op::Field ? Span{} : e->span,
                    std::ssize(readers)};
+    if (e->op == Op::Scan && e->ref == m_.vertical) {
+      made.column =
+          made.levels ? Column{{kZero, *made.levels}} : Column{{{(*e)[0]->id, (*e)[1]->id}, {}}};
+    }
     AxisSet relative = e->op == Op::Scan ? e->axes - AxisSet::of(e->ref) : e->axes;
     for (const auto& [use, reads] : readers) {
       const Candidate& reader = candidates_[use.owner];
       made.guarded = made.guarded || reads.guarded;
       made.depth = std::max(made.depth, reader.depth + 1);
+      made.readers[use.owner] |=
+          !use.offsets.empty() || !use.path.empty() || use.known != Known::Fully;
       if (m_.location(e->axes) != kNone) made.elements.emplace(reader.home, use.path);
+      if (e->axes.has(m_.vertical) && e->op != Op::Scan) {
+        const int64_t by = use.offsets.contains(m_.vertical) ? use.offsets.at(m_.vertical) : 0;
+        for (const auto& [range, halo] : reader.column) {
+          Halo& all = made.column.try_emplace(range, halo + Halo{by, by}).first->second;
+          all = all | (halo + Halo{by, by});
+        }
+      }
       for (const AxisId axis : AxisSet(relative)) {
         const auto base = reader.halos.find(axis);
         if (base == reader.halos.end() && m_.axes[axis].kind != AxisKind::Location)
@@ -319,50 +341,6 @@ class Planner {
     const bool shares = made.elements.size() == 1 && made.elements.begin()->second.empty();
     made.home = shares ? made.elements.begin()->first : static_cast<int>(candidates_.size());
     return made;
-  }
-
-  /// Values may share a loop if neither is then computed where it would read outside a field.
-  auto group_key(int n) const {
-    const Candidate& c = candidates_[n];
-    const AxisSet axes = c.node ? c.node->axes : AxisSet();
-    const AxisSet exact = axes - options_.padded - m_.axes_of_kind(axes, AxisKind::Location);
-    Halos halos = c.halos;
-    std::erase_if(halos, [&](const auto& halo) { return !exact.has(halo.first); });
-    const bool alone = !c.node || c.node->op == Op::Scan || std::ssize(halos) != exact.size();
-    return std::tuple(-c.depth, alone ? n : 0, axes, c.guarded, halos, c.elements,
-                      axes.has(m_.vertical) ? c.levels : std::nullopt);
-  }
-
-  Stages grouped() const {
-    std::map<decltype(group_key(0)), std::vector<int>> members;
-    for (int n = static_cast<int>(candidates_.size()) - 1; n >= 0; --n)
-      members[group_key(n)].push_back(n);
-    Stages stages{.sides = tested_};
-    std::vector<int> group_of(candidates_.size());
-    for (const auto& entry : members) {
-      int size = options_.kernel_limit + 1;
-      for (const int n : entry.second) {
-        // A store counts too.
-        const int own = candidates_[n].node ? 4 + sizes_.at(candidates_[n].node) : 0;
-        size += own;
-        if (size > options_.kernel_limit) {
-          stages.groups.emplace_back();
-          size = own;
-        }
-        StageGroup& group = stages.groups.back();
-        const Candidate& c = candidates_[n];
-        group_of[n] = static_cast<int>(stages.groups.size() - 1);
-        group.guarded = c.guarded;
-        group.home = c.home;
-        group.levels = c.levels;
-        if (!c.node) continue;
-        group.nodes.push_back(c.node);
-        group.reasons.push_back(c.reason);
-        stages.group_of[c.node] = group_of[n];
-      }
-    }
-    for (StageGroup& group : stages.groups) group.home = group_of[group.home];
-    return stages;
   }
 
   Module& m_;
@@ -435,7 +413,7 @@ Known after_move(const Module& module, Known before, Expr move) {
 }
 
 Stages choose_stages(Module& module, std::span<const Expr> roots, std::span<const AxisId> order,
-                     std::optional<Halo> levels, const PlanOptions& options) {
+                     SegmentLevels levels, const PlanOptions& options) {
   return Planner(module, order, options).run(roots, levels);
 }
 

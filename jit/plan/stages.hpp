@@ -22,11 +22,12 @@ int cost_of(Expr e);
 
 /// Values that one kernel will compute together.
 struct StageGroup {
-  /// All nodes have the same axes. A Scan is alone in its group.
+  /// All nodes have the same axes. A Scan is alone in its group. A node may read another
+  /// at its own position.
   std::vector<Expr> nodes;
   std::vector<StageReason> reasons;
-  /// Whether a reader may not need the values. Their reads may then leave their fields.
-  bool guarded = false;
+  /// For each node, whether a reader may not need it. Its reads may then leave their fields.
+  std::vector<bool> guarded;
   /// The position in Stages::groups of the group whose elements this one computes.
   int home = kNone;
   /// The widest range of levels on which the group is needed, if that is known.
@@ -41,8 +42,15 @@ struct Stages {
   Sides sides;
 };
 
-/// `order` lists the loops, outermost first. `levels` is the segment's vertical range, if known.
+struct SegmentLevels {
+  /// The levels that the segment may have, if they are known.
+  std::optional<Halo> widest;
+  /// Whether it is sure to have all of them.
+  bool is_exact = false;
+};
+
+/// `order` lists the loops, outermost first.
 Stages choose_stages(Module& module, std::span<const Expr> roots, std::span<const AxisId> order,
-                     std::optional<Halo> levels, const PlanOptions& options);
+                     SegmentLevels levels, const PlanOptions& options);
 
 }  // namespace fencil

@@ -27,12 +27,14 @@ struct Copy {
   auto operator<=>(const Copy&) const = default;
 };
 
+/// How far from the position of its loop a copy is needed.
+enum class Distance : uint8_t { None, InColumn, Any };
+
 struct Demand {
   NeededBox box;
   /// How often the copy is computed, for each point of the box.
   double density = 1;
-  /// Whether a move or an inner loop lies on some way from the loop to the copy.
-  bool is_indirect = false;
+  Distance distance = Distance::None;
 };
 
 using Copies = std::map<Copy, Demand>;
@@ -107,7 +109,7 @@ class Chooser {
     if (is_new) return;
     needed_.join(entry->second.box, demand.box);
     entry->second.density = std::max(entry->second.density, demand.density);
-    entry->second.is_indirect |= demand.is_indirect;
+    entry->second.distance = std::max(entry->second.distance, demand.distance);
   }
 
   void visit(Expr e, Copies& copies) {
@@ -128,7 +130,7 @@ class Chooser {
     Expr operand = (*e)[i];
     if (operand->operands.empty() || operand->axes.empty()) return;
     Demand next{needed_.of_operand(e, i, demand.box), demand.density,
-                demand.is_indirect || is_move(e->op) || is_loop(e) || e->op == Op::Get};
+                std::max(demand.distance, distance_of(e))};
     if (is_move(e->op) && i == 1) {
       copy.known = after_move(m_, copy.known, e);
       if (copy.known != Known::Fully) {
@@ -149,6 +151,13 @@ class Chooser {
       copy = {copy.loop};
     }
     add(operand, copy, next);
+  }
+
+  Distance distance_of(Expr e) const {
+    if (e->op == Op::Iterate) return Distance::Any;
+    if (e->op == Op::Scan) return Distance::InColumn;
+    if (!is_move(e->op)) return Distance::None;
+    return e->op == Op::Shift && e->ref == m_.vertical ? Distance::InColumn : Distance::Any;
   }
 
   void note_destination(Expr move, std::optional<Halo> room) {
@@ -238,11 +247,14 @@ class Chooser {
     for (const auto& [copy, demand] : copies) {
       const Loop& reader = loops_[copy.loop];
       if (reader.group == kNone || reader.statement != group.statement) continue;
-      // A value can join a group on the same box that reads it only at its own position.
+      // A value can join a group on the same box that reads it only in its own column. A cut
+      // is meant to lie between two statements, unless nothing moves.
       key.back() = result_.groups[reader.group].level;
       const auto same = loop_of_.find(key);
       const bool may_join =
-          !demand.is_indirect && !is_loop(e) && same != loop_of_.end() && same->second == copy.loop;
+          demand.distance <= (cuts_.contains(e) ? Distance::None : Distance::InColumn) &&
+          copy.known == Known::Fully && !is_loop(e) && same != loop_of_.end() &&
+          same->second == copy.loop;
       group.level = std::max(group.level, static_cast<int>(key.back()) + (may_join ? 0 : 1));
     }
     key.back() = group.level;

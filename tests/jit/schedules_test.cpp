@@ -99,13 +99,11 @@ TEST_SUITE("jit") {
     CHECK(loop("float64[K]", "sum(u, I)").kernels[0].copied.size() == 1);
     CHECK(loop("float64[K]", "sum(u * u, I)").kernels[0].copied.empty());
     const LoopSchedule column = loop("float64[I]", "sum(u, K)");
-    CHECK(column.kernels[0].kind == KernelSchedule::Kind::Unused);
-    CHECK(column.kernels[1].summed);
-    CHECK(loop("float64[I]", "max_over(u, K)").kernels[0].copied.size() == 1);
-    CHECK_FALSE(loop("float64[I]", "sum(u * u, K)").kernels[1].summed);
-    CHECK(column.kernels[1].buffers[0].axes[0].stride == 0);
+    CHECK(column.kernels[0].summed);
+    CHECK_FALSE(loop("float64[I]", "sum(u * u, K)").kernels[0].summed);
+    CHECK(column.kernels[0].buffers[0].axes[0].stride == 0);
     CHECK(
-        loop("float64[I]", "scan(plus, true, 0.0)(u)[K = 7]").kernels[1].buffers[0].axes[0].stride >
+        loop("float64[I]", "scan(plus, true, 0.0)(u)[K = 7]").kernels[0].buffers[0].axes[0].stride >
         0);
   }
 

@@ -35,22 +35,6 @@ bool follows_tiles(const Nest& nest, const KernelSchedule& scan) {
          scan.follows.size() == nest.root().loops.size() + 1;
 }
 
-/// The kernel that only copies an input for `term` to read, or kNone.
-int copier_for(const Module& m, const Nest& nest, Expr term) {
-  const auto twin = std::ranges::find(nest.buffers, term->ref, &Buffer::field);
-  if (twin->twin_of == kNone || !reads_own_position(m, term)) return kNone;
-  const auto reads_copy = [&](const Kernel& kernel) {
-    return std::ranges::any_of(kernel.reads, [&](const auto& read) {
-      return nest.buffers[read.first].producer == twin->producer;
-    });
-  };
-  const Kernel& copier = nest.kernels[twin->producer];
-  return copier.stores.size() == 1 && copier.ends_in_vectors() && copier.limits.empty() &&
-                 std::ranges::count_if(nest.kernels, reads_copy) == 1
-             ? twin->producer
-             : kNone;
-}
-
 /// Some columns that lie side by side. The strides count elements.
 struct Columns {
   std::byte* sums;
@@ -115,10 +99,7 @@ void find_column_sums(const Module& module, const Nest& nest, std::span<KernelSc
     if (!term || term->op != Op::Load || !follows_tiles(nest, kernels[k]) ||
         !keeps_last_level(module, nest, k))
       continue;
-    const int copier = copier_for(module, nest, term);
-    if (copier != kNone) term = nest.kernels[copier].stores[0].value;
     kernels[k].summed = copied_by(module, nest, scan, term);
-    if (kernels[k].summed && copier != kNone) kernels[copier] = {};
   }
 }
 

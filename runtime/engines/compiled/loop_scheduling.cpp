@@ -137,7 +137,7 @@ LoopSchedule schedule_loop(SchedulingContext& context, LoopDomain domain, bool o
     loop.work.uncut |= 1U << loop_index(nest.root(), axis);
   list_gathers(context, nest, loop);
   choose_stored_stages(nest, loop);
-  find_plain_copies(environment, nest, loop);
+  find_plain_copies(environment.module(), nest, loop);
   lay_out_buffers(environment.module(), nest, loop);
   loop.prefetch_rows = rows_to_prefetch(nest, loop);
   loop.streams = std::ranges::any_of(nest.buffers, &Buffer::streams);

@@ -163,10 +163,8 @@ struct KernelSchedule {
   std::vector<BufferSchedule> buffers;
   /// For a Stored stage, the greatest extent of its own tiles along each loop. 0 sets no limit.
   std::vector<int64_t> stored_tile;
-  /// If the kernel would only copy inputs, the input for each of its stores.
+  /// If a fold's kernel would only copy inputs, the input for each of its stores.
   std::vector<CopiedInput> copied;
-  /// The indices at which all of those inputs have memory.
-  Box readable{1};
   /// If the kernel would only add up the columns of an input, that input. See column_sums.hpp.
   std::optional<CopiedInput> summed;
 

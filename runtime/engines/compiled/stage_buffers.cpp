@@ -1,6 +1,5 @@
 #include "runtime/engines/compiled/stage_buffers.hpp"
 
-#include "runtime/engines/compiled/plain_copies.hpp"
 #include "runtime/engines/compiled/transpose.hpp"
 
 namespace fencil {
@@ -9,13 +8,13 @@ namespace {
 /// Transposes the last two axes of `twin`, for each index of the axes from `axis` on. `own` and
 /// `source` are the argument words of the twin and of the buffer that it copies.
 void transpose_twin(const BufferSchedule& twin, const Box& box, const int64_t* own,
-                    const int64_t* source, size_t axis, uint64_t to, uint64_t from, bool fetches) {
+                    const int64_t* source, size_t axis, uint64_t to, uint64_t from) {
   const int d = twin.axes[axis].loop;
   if (axis + 2 < twin.axes.size()) {
     for (int64_t i = box.start[d]; i < box.stop[d]; ++i) {
       const uint64_t row = twin.axes[axis].rolls ? i & own[1] : i;
       transpose_twin(twin, box, own, source, axis + 1, to + row * own[2 + axis],
-                     from + row * source[2 + axis], fetches);
+                     from + row * source[2 + axis]);
     }
     return;
   }
@@ -27,7 +26,7 @@ void transpose_twin(const BufferSchedule& twin, const Box& box, const int64_t* o
   from += static_cast<uint64_t>(row) * source[2 + axis] +
           static_cast<uint64_t>(column) * twin.element_size;
   transpose({as_pointer(to), own[2 + axis]}, {as_pointer(from), source[2 + axis]},
-            box.stop[other] - row, box.stop[d] - column, twin.element_size, fetches);
+            box.stop[other] - row, box.stop[d] - column, twin.element_size);
 }
 
 }  // namespace
@@ -56,33 +55,15 @@ void place_buffers(const Nest& nest, const KernelSchedule& kernel, const Box& bo
   }
 }
 
-bool transposes_in_place(const KernelSchedule& kernel, const Box& box) {
-  if (kernel.copied.empty()) return false;
-  // A transposition moves whole blocks.
-  for (int d = std::max(box.rank - 2, 0); d < box.rank; ++d) {
-    if ((box.start[d] & -kTransposeBlock) < kernel.readable.start[d] ||
-        ((box.stop[d] + kTransposeBlock - 1) & -kTransposeBlock) > kernel.readable.stop[d])
-      return false;
-  }
-  return true;
-}
-
-void transpose_buffers(const Nest& nest, size_t k, const KernelSchedule& kernel, const Box& box,
-                       std::byte* memory, bool is_in_place) {
+void transpose_buffers(const Nest& nest, const KernelSchedule& kernel, const Box& box,
+                       std::byte* memory) {
   const auto* arguments = reinterpret_cast<const int64_t*>(memory);
   for (const BufferSchedule& each : kernel.buffers) {
     const Buffer& buffer = nest.buffers[each.buffer];
     if (buffer.twin_of == kNone || box.empty()) continue;
     const int64_t* own = arguments + buffer.word;
     const int64_t* source = arguments + nest.buffers[buffer.twin_of].word;
-    std::array<int64_t, 2 + kMaxRank> input{};
-    if (is_in_place) {
-      const std::vector<Kernel::Store>& stores = nest.kernels[k].stores;
-      const auto store = std::ranges::find(stores, buffer.twin_of, &Kernel::Store::buffer);
-      input = words_in_place(nest, kernel.copied[store - stores.begin()], arguments);
-      source = input.data();
-    }
-    transpose_twin(each, box, own, source, 0, own[0], source[0], is_in_place);
+    transpose_twin(each, box, own, source, 0, own[0], source[0]);
   }
 }
 

@@ -14,13 +14,9 @@ void bind_buffers(const Nest& nest, const KernelSchedule& kernel, std::span<int6
 void place_buffers(const Nest& nest, const KernelSchedule& kernel, const Box& box,
                    std::byte* memory);
 
-/// Whether a kernel need not run on `box`, because its inputs can be transposed where they are.
-bool transposes_in_place(const KernelSchedule& kernel, const Box& box);
-
-/// Fills the transposed copies of what kernel `k` has just computed on `box`, or else of its
-/// inputs.
-void transpose_buffers(const Nest& nest, size_t k, const KernelSchedule& kernel, const Box& box,
-                       std::byte* memory, bool is_in_place);
+/// Fills the transposed copies of what a kernel has just computed on `box`.
+void transpose_buffers(const Nest& nest, const KernelSchedule& kernel, const Box& box,
+                       std::byte* memory);
 
 /// Kernels take addresses as argument words.
 inline std::byte* as_pointer(uint64_t address) {

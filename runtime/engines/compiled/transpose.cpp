@@ -8,17 +8,9 @@
 namespace fencil {
 namespace {
 
-constexpr int64_t kRowsAhead = 2 * kTransposeBlock;
-
-[[gnu::always_inline]] inline void fetch_line(const std::byte* first, size_t line) {
-  __builtin_prefetch(first + 64 * line, 0, 2);
-}
-
-/// `to` and `from` point at the first element of a block. As many bytes as the block has are
-/// prefetched from `ahead` on.
+/// `to` and `from` point at the first element of a block.
 template <typename T>
-[[gnu::always_inline]] inline void transpose_block(Matrix to, Matrix from, const std::byte* ahead) {
-  for (size_t line = 0; line < sizeof(T); ++line) fetch_line(ahead, line);
+[[gnu::always_inline]] inline void transpose_block(Matrix to, Matrix from) {
   using Row [[gnu::vector_size(kTransposeBlock * sizeof(T))]] = T;
   // A template argument would lose the vector type.
   Row x[kTransposeBlock];  // NOLINT(modernize-avoid-c-arrays)
@@ -45,14 +37,12 @@ template <typename T>
 /// A block of doubles fills all registers of AVX2, so it is moved in strips of two columns. The
 /// loads put the halves of each vector together, which leaves one shuffle for it.
 template <>
-[[gnu::always_inline]] inline void transpose_block<double>(Matrix to, Matrix from,
-                                                           const std::byte* ahead) {
+[[gnu::always_inline]] inline void transpose_block<double>(Matrix to, Matrix from) {
   using Pair [[gnu::vector_size(2 * sizeof(double))]] = double;
 #pragma GCC unroll 4
   for (int c = 0; c < kTransposeBlock; c += 2) {
 #pragma GCC unroll 2
     for (int r = 0; r < kTransposeBlock; r += 4) {
-      fetch_line(ahead, c + r / 4);
       Pair x[4];  // NOLINT(modernize-avoid-c-arrays)
 #pragma GCC unroll 4
       for (int n = 0; n < 4; ++n)
@@ -71,35 +61,30 @@ template <>
 
 template <typename T>
 [[gnu::always_inline]] inline void transpose_blocks(Matrix to, Matrix from, int64_t rows,
-                                                    int64_t columns, bool fetches) {
+                                                    int64_t columns) {
   for (int64_t r = 0; r < rows; r += kTransposeBlock) {
     for (int64_t c = 0; c < columns; c += kTransposeBlock) {
       std::byte* place = to.data + c * to.row_stride + r * sizeof(T);
-      // Memory is fastest in the order of its addresses. The target is in the cache already.
-      const std::byte* ahead =
-          fetches ? from.data + (r + kRowsAhead) * from.row_stride + c * kTransposeBlock * sizeof(T)
-                  : to.data;
       transpose_block<T>({place, to.row_stride},
-                         {from.data + r * from.row_stride + c * sizeof(T), from.row_stride}, ahead);
+                         {from.data + r * from.row_stride + c * sizeof(T), from.row_stride});
     }
   }
 }
 
 FENCIL_CPU_CLONES void transpose_any(Matrix to, Matrix from, int64_t rows, int64_t columns,
-                                     int element_size, bool fetches) {
+                                     int element_size) {
   switch (element_size) {
-    case 1: transpose_blocks<uint8_t>(to, from, rows, columns, fetches); break;
-    case 2: transpose_blocks<uint16_t>(to, from, rows, columns, fetches); break;
-    case 4: transpose_blocks<uint32_t>(to, from, rows, columns, fetches); break;
-    default: transpose_blocks<double>(to, from, rows, columns, fetches);
+    case 1: transpose_blocks<uint8_t>(to, from, rows, columns); break;
+    case 2: transpose_blocks<uint16_t>(to, from, rows, columns); break;
+    case 4: transpose_blocks<uint32_t>(to, from, rows, columns); break;
+    default: transpose_blocks<double>(to, from, rows, columns);
   }
 }
 
 }  // namespace
 
-void transpose(Matrix to, Matrix from, int64_t rows, int64_t columns, int element_size,
-               bool fetches) {
-  transpose_any(to, from, rows, columns, element_size, fetches);
+void transpose(Matrix to, Matrix from, int64_t rows, int64_t columns, int element_size) {
+  transpose_any(to, from, rows, columns, element_size);
 }
 
 }  // namespace fencil

@@ -18,8 +18,7 @@ struct Matrix {
 };
 
 /// Element (r, c) of `from` becomes element (c, r) of `to`. Whole blocks are moved, padding
-/// included. With `fetches`, the rows of `from` that come later are prefetched.
-void transpose(Matrix to, Matrix from, int64_t rows, int64_t columns, int element_size,
-               bool fetches);
+/// included.
+void transpose(Matrix to, Matrix from, int64_t rows, int64_t columns, int element_size);
 
 }  // namespace fencil

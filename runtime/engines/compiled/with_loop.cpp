@@ -284,13 +284,12 @@ void WithLoop::run_stages(const Box& step, bool first, const Worker& worker) con
       box.start[d] = std::max(box.start[d], limit.least);
       box.stop[d] = std::min(box.stop[d], limit.most + 1);
     }
-    const bool is_in_place = transposes_in_place(kernels[k], box);
     if (kernels[k].summed) {
       sum_columns(nest_, k, kernels[k], box, arguments);
-    } else if (!is_in_place) {
+    } else {
       run_kernel(k, arguments, box);
     }
-    transpose_buffers(nest_, k, kernels[k], box, worker.memory, is_in_place);
+    transpose_buffers(nest_, kernels[k], box, worker.memory);
     if (worker.clock) worker.clock->charge(k);
   }
 }

@@ -4,8 +4,10 @@
 #include <llvm/TargetParser/Host.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <vector>
 
+#include "frontend/support/error.hpp"
 #include "frontend/support/source.hpp"
 
 namespace fencil {
@@ -35,6 +37,23 @@ InstructionSet best_instructions(std::string_view triple, const CpuFeatures& has
                                                          : InstructionSet::Avx2;
 }
 
+/// The widest vectors that FENCIL_CPU allows, in bits.
+int named_vector_bits(std::string_view triple, const CpuFeatures& has) {
+  const char* text = secure_getenv("FENCIL_CPU");
+  const std::string_view name = text && *text ? text : "native";
+  if (name == "native") return 512;
+  std::vector<std::string> possible = {"native"};
+  for (const auto& [own, bits, instructions] :
+       {std::tuple("sse", 128, InstructionSet::Sse2), std::tuple("avx2", 256, InstructionSet::Avx2),
+        std::tuple("avx512", 512, InstructionSet::Avx512)}) {
+    if (best_instructions(triple, has, bits) != instructions) continue;
+    if (name == own) return bits;
+    possible.emplace_back(own);
+  }
+  fail("FENCIL_CPU is `{}`, which this machine cannot run\nnote: here it may be {}", name,
+       join(possible));
+}
+
 TargetTraits traits_of(InstructionSet instructions, const CpuFeatures& has) {
   // Only AMD's processors have SSE4a, and their gathers are slower than scalar loads.
   const bool has_fast_gathers = !has.lookup("sse4a");
@@ -57,8 +76,9 @@ TargetTraits traits_of(InstructionSet instructions, const CpuFeatures& has) {
 
 Target host_target(int max_vector_bits) {
   const CpuFeatures has = llvm::sys::getHostCPUFeatures();
-  Target target{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(),
-                allowed_features(has, max_vector_bits)};
+  const std::string triple = llvm::sys::getProcessTriple();
+  max_vector_bits = std::min(max_vector_bits, named_vector_bits(triple, has));
+  Target target{triple, llvm::sys::getHostCPUName().str(), allowed_features(has, max_vector_bits)};
   target.instructions = best_instructions(target.triple, has, max_vector_bits);
   target.traits = traits_of(target.instructions, has);
   return target;

@@ -5,7 +5,9 @@
 
 namespace fencil {
 
-/// This machine's CPU, as if it had no vectors wider than `max_vector_bits` (128, 256 or 512).
+/// This machine's CPU, as if it had no vectors wider than `max_vector_bits` (128, 256 or 512),
+/// or than the environment variable FENCIL_CPU names. Throws Error if the CPU lacks what that
+/// names.
 Target host_target(int max_vector_bits = 512);
 
 }  // namespace fencil

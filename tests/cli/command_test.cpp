@@ -39,6 +39,26 @@ TEST_SUITE("cli") {
     CHECK(numbers("b.npy") == Numbers{6, 8, 26, 28});
   }
 
+#if defined(__x86_64__)
+  TEST_CASE_FIXTURE(Shell, "FENCIL_CPU names the instructions that kernels may use") {
+    const auto with = [this](const char* cpu) {
+      return shell(fmt::format(
+          "FENCIL_CPU={} '" FENCIL_COMMAND "' ir add.fen a=a.npy s=1 --after asm", cpu));
+    };
+    const Result oldest = with("sse");
+    CHECK(oldest.out.find("xmm") != std::string::npos);
+    CHECK(oldest.out.find("ymm") == std::string::npos);
+    if (__builtin_cpu_supports("avx2")) {
+      const Result avx2 = with("avx2");
+      CHECK(avx2.out.find("ymm") != std::string::npos);
+      CHECK(avx2.out.find("zmm") == std::string::npos);
+    }
+    const Result unknown = with("neon");
+    CHECK(unknown.status == 1);
+    check_holds(unknown.err, "here it may be native, sse");
+  }
+#endif
+
   TEST_CASE_FIXTURE(Shell, "tuples are given and written by component") {
     write_text(path("t.fen"),
                "fencil t(p: {float64[I, J], int32}, q: {float64, bool}[I, J], r: {int32, bool}) {"

@@ -88,7 +88,23 @@ def test_a_profile_shows_the_lines_and_the_names_of_python(tmp_path):
     assert measured["place"] == f"{script}:9"
     (statement,) = measured["statements"]
     assert (statement["place"], statement["name"]) == (f"{script}:10", "twice(width, out=step)")
-    assert "dimension is contiguous" in measured["tuning_advice"]
+    assert "make_backend(autotune=True)" in measured["tuning_advice"]
+
+
+@pytest.mark.parametrize(("layout", "contiguous"), [("vertical", 1), ("horizontal", 0)])
+def test_a_backend_allocates_in_its_layout_and_autotunes(layout, contiguous):
+    tuned = make_backend(layout=layout, autotune=True)
+    values = np.arange(600.0).reshape(30, 20)
+    u = gtx.as_field([X, K], values, allocator=tuned)
+    out = gtx.zeros({X: 30, K: 19}, allocator=tuned)
+    assert u.ndarray.strides[contiguous] == 8
+    below.with_backend(tuned)(u, out=out)
+    assert np.array_equal(out.asnumpy(), 2 * values[:, :-1] + values[:, 1:])
+
+
+def test_an_unknown_layout_is_refused():
+    with pytest.raises(ValueError, match="cannot be 'blocked'"):
+        make_backend(layout="blocked")
 
 
 def test_a_missing_table_is_named():

@@ -41,6 +41,20 @@ def test_a_runtime_counts_its_calls_on_all_threads(tmp_path):
         fencil.Runtime().profile()
 
 
+def test_the_profile_of_several_programs_opens_with_a_table_of_them():
+    runtime = fencil.Runtime(profile=True)
+    text = "fencil {}(u: float64[I]) {{ u <- u + 1; }}"
+    fencil.load(text.format("often"), runtime=runtime).often.bind(np.zeros(9)).run(7)
+    assert str(runtime.profile()).startswith("often")
+    fencil.load(text.format("once"), runtime=runtime).once(np.zeros(9))
+    title, heading, *rows = str(runtime.profile()).split("\n\n")[0].splitlines()
+    assert title.startswith("All programs")
+    calls = heading.split().index("calls")
+    assert {row.split()[0]: row.split()[calls] for row in rows} == {"often": "7", "once": "1"}
+    page = runtime.profile().render("html")
+    assert page.index("All programs") < page.index("Timeline")
+
+
 def test_the_profile_shows_what_a_host_s_order_costs():
     runtime = fencil.Runtime(profile=True)
     mesh = fencil.Mesh("icosahedral:R2B3", runtime=runtime)

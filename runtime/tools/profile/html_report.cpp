@@ -241,6 +241,7 @@ std::string to_html(const Profile& profile) {
                                          escaped(profile.cpu));
   for (const std::string& problem : profile.cache_problems)
     html += R"(<p class="note">)" + escaped(problem) + "</p>\n";
+  if (const Summary all = overview(profile); !all.table.empty()) html += section(all);
   html += roofline(profile) + timeline(profile);
   for (const FencilProfile* fencil : by_time(profile))
     html += section(summarize(*fencil, profile.ranks.size()));

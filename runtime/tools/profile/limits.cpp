@@ -45,11 +45,11 @@ class Trials {
 };
 
 double bandwidth(const std::shared_ptr<Scheduler>& scheduler) {
-  // Large processors have a last-level cache for every eight cores or so.
-  const int64_t bytes = 2 * CacheSizes::of(0).shared * (1 + scheduler->workers() / 8);
+  // The fields must be several times the cache, of which large processors have one for every eight
+  // cores or so. An update in place is no measure, since it counts each line twice for one visit.
+  const int64_t bytes = 4 * CacheSizes::of(0).shared * (1 + scheduler->workers() / 8);
   const Trials ns(scheduler, bytes / kColumns / 8);
-  return static_cast<double>(bytes) *
-         std::max({3 / ns("c <- a + b;"), 2 / ns("a <- a + 1;"), 4 / ns("c <- c + a + b;")});
+  return static_cast<double>(bytes) * std::max(2 / ns("c <- a;"), 3 / ns("c <- a + b;"));
 }
 
 /// Chains of multiply-adds that are short enough for the CPU to overlap.

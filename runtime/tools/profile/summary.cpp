@@ -175,6 +175,24 @@ std::vector<const FencilProfile*> by_time(const Profile& profile) {
   return order;
 }
 
+Summary overview(const Profile& profile) {
+  if (profile.fencils.size() < 2) return {};
+  double all_ms = 0;
+  for (const FencilProfile& fencil : profile.fencils) all_ms += fencil.time.total_ms;
+  Summary summary{.title = fmt::format("All programs, which took {} ms together", figure(all_ms)),
+                  .table = {{"program", "line", "calls", "ms", "share", "GB/s", "of limit"}}};
+  for (const FencilProfile* fencil : by_time(profile)) {
+    const Times& time = fencil->time;
+    summary.table.push_back({fencil->name, fencil->place.substr(fencil->place.rfind('/') + 1),
+                             std::to_string(time.calls), figure(time.mean()),
+                             percent(ratio(time.total_ms, all_ms)),
+                             figure(time.rate(fencil->bytes)),
+                             percent(std::max(memory_share(*fencil, fencil->limits),
+                                              flop_share(*fencil, fencil->limits)))});
+  }
+  return summary;
+}
+
 std::vector<Remarks> plan_of(const FencilProfile& fencil) {
   std::vector<Remarks> remarks;
   if (!fencil.plan.empty()) remarks.push_back({fencil.name, fencil.plan});

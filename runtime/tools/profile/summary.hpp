@@ -23,6 +23,8 @@ struct Summary {
 };
 
 Summary summarize(const FencilProfile& fencil, size_t ranks);
+/// A row for each fencil, the slowest first. The table is empty unless several have run.
+Summary overview(const Profile& profile);
 /// Returns only the plans of a fencil and of the statements that have run.
 std::vector<Remarks> plan_of(const FencilProfile& fencil);
 /// Returns the profile's fencils, the slowest first.

@@ -105,6 +105,8 @@ std::string as_text(const std::vector<Remarks>& remarks) {
 
 std::string to_text(const Profile& profile) {
   std::vector<std::string> sections;
+  if (const Summary all = overview(profile); !all.table.empty())
+    sections.push_back(all.title + "\n" + as_text(all.table));
   for (const FencilProfile* fencil : by_time(profile)) {
     const Summary summary = summarize(*fencil, profile.ranks.size());
     std::string& text = sections.emplace_back(printable(summary.title) + "\n");

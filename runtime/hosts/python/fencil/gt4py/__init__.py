@@ -32,17 +32,20 @@ def make_backend(
     colorize: bool = True,
     strict: bool = False,
     check: bool = False,
+    autotune: bool = False,
+    layout: _words.Layout = "vertical",
     save_in: _words.Path | None = None,
 ) -> Any:
     """A `gt4py.next.backend.Backend`, with the options of `fencil run` that have these names.
 
+    The `layout` is that of the fields which the backend allocates.
     With `save_in`, it also writes the text of each program that it compiles into that folder.
     """
     folder = None if save_in is None else pathlib.Path(os.fsdecode(save_in)).absolute()
     return _Backend(
         name="fencil",
-        executor=_Executor(_Options(threads, colorize, strict, check), folder),
-        allocator=_allocator,
+        executor=_Executor(_Options(threads, colorize, strict, check, autotune), folder),
+        allocator=_allocator(layout),
         transforms=_TRANSFORMS,
     )
 

@@ -1,9 +1,10 @@
-"""Fields in the layout that runs fastest."""
+"""Aligned fields, in either layout."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from gt4py._core.definitions import DeviceType
@@ -11,6 +12,8 @@ from gt4py.next import common
 from gt4py.next.custom_layout_allocators import BaseFieldBufferAllocator
 from gt4py.storage.allocators import numpy_array_utils
 from numpy.typing import NDArray
+
+from fencil._words import Layout
 
 _LINE = 64
 _LARGE = 1 << 17
@@ -23,17 +26,22 @@ def _empty(shape: tuple[int], dtype: np.dtype[np.uint8]) -> NDArray[np.uint8]:
     return np.empty(skipped + int(shape[0]), dtype)[skipped:]
 
 
-def _layout(dimensions: Sequence[common.Dimension]) -> tuple[int, ...]:
-    """The vertical is contiguous, and slots are outermost, as in the fields that fencil owns."""
+def _order(layout: Layout, dimensions: Sequence[common.Dimension]) -> tuple[int, ...]:
+    """Slots are outermost, as in the fields that fencil owns."""
     kinds = common.DimensionKind
-    depth = {kinds.LOCAL: 0, kinds.HORIZONTAL: 1, kinds.VERTICAL: 2}
+    vertical = 3 if layout == "vertical" else 1
+    depth = {kinds.LOCAL: 0, kinds.HORIZONTAL: 2, kinds.VERTICAL: vertical}
     order = sorted(range(len(dimensions)), key=lambda n: depth[dimensions[n].kind])
     return tuple(order.index(n) for n in range(len(dimensions)))
 
 
-allocator: Any = BaseFieldBufferAllocator(
-    device_type=DeviceType.CPU,
-    array_utils=dataclasses.replace(numpy_array_utils, empty=_empty),
-    layout_mapper=_layout,
-    byte_alignment=_LINE,
-)
+@functools.cache
+def allocator(layout: Layout) -> Any:
+    if layout not in get_args(Layout):
+        raise ValueError(f"`layout` cannot be {layout!r}\nnote: it is 'vertical' or 'horizontal'")
+    return BaseFieldBufferAllocator(
+        device_type=DeviceType.CPU,
+        array_utils=dataclasses.replace(numpy_array_utils, empty=_empty),
+        layout_mapper=functools.partial(_order, layout),
+        byte_alignment=_LINE,
+    )

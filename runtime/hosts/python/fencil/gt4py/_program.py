@@ -40,14 +40,15 @@ class Options:
     colorize: bool = True
     strict: bool = False
     check: bool = False
+    autotune: bool = False
 
 
 class _Runtime(Runtime):
     # The other kinds cannot arise here, or GT4Py has no say in them.
     _wording = (
         "give-table=give `{0}` in the offset provider",
-        "use-horizontal-layout=Fields whose horizontal dimension is contiguous would save that.",
-        "try-tuning=Try fields in which another dimension is contiguous.",
+        'use-horizontal-layout=Fields from `make_backend(layout="horizontal")` would save that.',
+        "try-tuning=Try `make_backend(autotune=True)`, and fields with its other `layout`.",
     )
 
 
@@ -93,7 +94,7 @@ class LoadedProgram:
         # A switch takes few values, and as a constant it spares the branch that is not taken.
         switches = [each.original_name for each in translation.parameters if each.is_bool]
         function = module[translation.entry].with_options(
-            strict=options.strict, check=options.check, partial=True, frozen=switches
+            strict=options.strict, check=options.check, autotune=options.autotune, partial=True, frozen=switches
         )
         return function, mesh
 

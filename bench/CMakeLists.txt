@@ -13,7 +13,7 @@ target_compile_definitions(bench_peers PRIVATE LEVELS=80 POINTS=32)
 if(FENCIL_TESTS)
   add_test(NAME bench
            COMMAND ${FENCIL_PYTHON} -B -m bench --build ${PROJECT_BINARY_DIR} --small --rounds 1
-                   --peers limit,cpp --only workloads,ranks,tools,nas_mg,models
+                   --peers limit,cpp --only workloads,ranks,tools,nas_mg,models,blocks
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(bench PROPERTIES TIMEOUT 600)
 endif()

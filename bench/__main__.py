@@ -10,6 +10,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from bench import (
+    blocks,
     calls,
     cpp_stencils,
     icon,
@@ -34,6 +35,7 @@ from bench.worker import BenchError
 
 PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon", "cpp_stencils"]
 PROBES += ["tools", "saturation", "shallow_water", "nas_mg", "models", "shapes", "time_loops"]
+PROBES += ["blocks", "icon_model", "graupel"]
 
 
 def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -121,16 +123,24 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.shallow_water = shallow_water.measure(launcher, arguments.rounds, arguments.small)
     if begins("nas_mg"):
         results.nas_mg = nas_mg.measure(launcher, arguments.rounds, arguments.small)
+    if begins("blocks"):
+        results.blocks = blocks.measure(launcher, arguments.rounds, arguments.small)
     if begins("models"):
         results.models = models.measure(launcher, arguments.rounds, arguments.small)
     if begins("time_loops"):
         results.time_loops = time_loops.measure(untuned, peers, arguments.rounds, arguments.small)
-    if begins("icon"):
+    if {"icon", "icon_model", "graupel"} & set(arguments.only):
         try:
             launcher.pythons["icon4py"] = install.python_312_with("icon4py", install.ICON4PY)
-            results.icon = icon.measure(launcher, peers, arguments.rounds, arguments.small)
         except install.UnavailableError as error:
             results.unavailable["icon4py"] = str(error)
+            return results
+    if begins("icon"):
+        results.icon = icon.measure(launcher, peers, arguments.rounds, arguments.small)
+    if begins("icon_model"):
+        results.icon_model = icon.measure_model(launcher, peers, arguments.rounds, arguments.small)
+    if begins("graupel"):
+        results.graupel = icon.measure_graupel(launcher, peers, arguments.rounds, arguments.small)
     return results
 
 

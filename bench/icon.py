@@ -11,11 +11,14 @@ from typing import Any
 
 from bench.launch import Launcher, scratch_folder
 from bench.peers.icon_cases import CASES
-from bench.race import Runner, compare
+from bench.race import Runner, compare, interleave
 from bench.worker import BenchError
 
 FENCIL, TABLES = "fencil", "fencil tables"
 PEERS = ("gtfn", "dace")
+# Of the whole model.
+LEVELS = 35
+WET_SHARES = (0, 0.3, 1)
 
 
 @dataclass
@@ -42,29 +45,60 @@ def write_grid(launcher: Launcher, spec: str, folder: Path) -> str:
     return path
 
 
+def enter(
+    stack: ExitStack, launcher: Launcher, backends: Sequence[str], request: str, **given: Any
+) -> tuple[list[Runner], dict[str, float]]:
+    """Returns a runner for each backend that can prepare, and its ms to the first result."""
+    runners, first_ms = [], {}
+    for backend in backends:
+        worker = stack.enter_context(launcher.gt4py(backend))
+        try:
+            first_ms[backend] = worker.ask(request, backend=backend, **given)
+            runners.append(Runner(worker, backend))
+        except BenchError as error:
+            if backend not in PEERS:
+                raise
+            print(f"The race goes on without {backend}: {error}", file=sys.stderr)
+    return runners, first_ms
+
+
 def race(
-    name: str, backends: Sequence[str], launcher: Launcher, rounds: int, **domain: Any
+    name: str, runners: Sequence[Runner], first_ms: dict[str, float], rounds: int
 ) -> IconOutcome:
-    outcome = IconOutcome(name)
+    difference = compare(name, "float64", runners)
+    for runner in runners:
+        runner.samples = []
+    interleave(runners, rounds)
+    step_ms = {each.variant: statistics.median(each.samples) for each in runners}
+    return IconOutcome(name, first_ms, step_ms, difference)
+
+
+def measure_model(
+    launcher: Launcher, peers: Sequence[str], rounds: int, small: bool
+) -> list[IconOutcome]:
+    backends = [FENCIL, *(["gtfn"] if "gtfn" in peers else [])]
+    outcomes = []
+    for spec in ("R2B2",) if small else ("R2B4", "R2B5"):
+        with scratch_folder() as folder, ExitStack() as stack:
+            grid = write_grid(launcher, spec, folder)
+            entered = enter(stack, launcher, backends, "prepare_model", grid=grid, levels=LEVELS)
+            outcomes.append(race(f"{spec}, {LEVELS} levels", *entered, rounds))
+    return outcomes
+
+
+def measure_graupel(
+    launcher: Launcher, peers: Sequence[str], rounds: int, small: bool
+) -> list[IconOutcome]:
+    cells, levels = (320, 16) if small else (20480, 70)
+    backends = [FENCIL, *(["gtfn"] if "gtfn" in peers else [])]
+    outcomes = []
     with ExitStack() as stack:
-        runners = []
-        for backend in backends:
-            worker = stack.enter_context(launcher.gt4py(backend))
-            try:
-                outcome.first_ms[backend] = worker.ask(
-                    "prepare", backend=backend, program=name, **domain
-                )
-                runners.append(Runner(worker, backend))
-            except BenchError as error:
-                if backend not in PEERS:
-                    raise
-                print(f"{name} goes on without {backend}: {error}", file=sys.stderr)
-        outcome.difference = compare(name, "float64", runners)
-        for _ in range(rounds):
-            for runner in runners:
-                runner.take_turn()
-    outcome.step_ms = {each.variant: statistics.median(each.samples) for each in runners}
-    return outcome
+        entered = enter(stack, launcher, backends, "prepare_graupel", cells=cells, levels=levels)
+        for share in WET_SHARES:
+            for runner in entered[0]:
+                runner.worker.ask("wet", share=share)
+            outcomes.append(race(f"{cells} x {levels}, {share:.0%} wet", *entered, rounds))
+    return outcomes
 
 
 def measure(launcher: Launcher, peers: Sequence[str], rounds: int, small: bool) -> IconResults:
@@ -74,9 +108,10 @@ def measure(launcher: Launcher, peers: Sequence[str], rounds: int, small: bool) 
         grid = write_grid(launcher, spec, folder)
         backends = [FENCIL, TABLES, *(peer for peer in PEERS if peer in peers)]
         for name in CASES:
-            results.programs.append(
-                race(name, backends, launcher, rounds, grid=grid, levels=levels)
-            )
+            with ExitStack() as stack:
+                given = {"program": name, "grid": grid, "levels": levels}
+                entered = enter(stack, launcher, backends, "prepare", **given)
+                results.programs.append(race(name, *entered, rounds))
         with launcher.gt4py(FENCIL) as worker:
             grid = write_grid(launcher, "R2B2", folder)
             results.dycore_ms = worker.ask("dycore", backend=FENCIL, grid=grid, levels=levels)

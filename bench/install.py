@@ -12,8 +12,10 @@ SCRIPTS = Path(__file__).parent.parent / "scripts"
 REQUIREMENTS = {"halide": "halide==21.0.0", "gtfn": "gt4py==1.2.1", "devito": "devito==4.8.23"}
 # Debian's Numba makes no vector code of the wave, and takes four times as long.
 REQUIREMENTS["numba_wave"] = "numba==0.68.1"
+ATMOSPHERE = ("dycore", "diffusion", "tracer-advection", "microphysics", "muphys")
 ICON4PY = [
-    f"icon4py-{part}==0.4.1" for part in ("common[io]", "atmosphere-dycore", "atmosphere-diffusion")
+    f"icon4py-{part}==0.4.1"
+    for part in ("common[io]", "driver", *(f"atmosphere-{each}" for each in ATMOSPHERE))
 ]
 # The one that icon4py is tested with. Later ones refuse its advection.
 ICON4PY.append("dace==2.0.0a6")

@@ -27,7 +27,7 @@ class Multigrid:
 def report_of(command: list[str], environment: dict[str, str]) -> dict[str, str]:
     done = subprocess.run(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True)
     if done.returncode != 0:
-        raise BenchError(f"nas_mg: {command[0]} ended with status {done.returncode}")
+        raise BenchError(f"{command[0]} ended with status {done.returncode}")
     return dict(line.split(": ") for line in done.stdout.splitlines())
 
 

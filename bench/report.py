@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from bench.calls import TINY, CallResults
-from bench.icon import FENCIL, IconResults
+from bench.icon import FENCIL, IconOutcome, IconResults
 from bench.launch import PEERS
 from bench.probes import COMPILE_LIMIT_S
 from bench.race import Outcome
@@ -161,8 +161,8 @@ def rank_tables(results: RankResults) -> list[str]:
     ]
 
 
-def icon_tables(results: IconResults) -> list[str]:
-    backends = list(dict.fromkeys(name for x in results.programs for name in x.step_ms))
+def backend_tables(title: str, outcomes: Sequence[IconOutcome]) -> list[str]:
+    backends = list(dict.fromkeys(name for x in outcomes for name in x.step_ms))
 
     def cells(times: Mapping[str, float]) -> list[str]:
         return [
@@ -170,15 +170,19 @@ def icon_tables(results: IconResults) -> list[str]:
             for name in backends
         ]
 
-    steps = [[x.name, *cells(x.step_ms), f"{x.difference:.1e}"] for x in results.programs]
-    firsts = [[x.name, *cells(x.first_ms)] for x in results.programs]
+    steps = [[x.name, *cells(x.step_ms), f"{x.difference:.1e}"] for x in outcomes]
+    firsts = [[x.name, *cells(x.first_ms)] for x in outcomes]
+    return [
+        table(f"{title}: ms a step", ["", *backends, "differ by"], steps),
+        table("Its ms to the first result", ["", *backends], firsts),
+    ]
+
+
+def icon_tables(results: IconResults) -> list[str]:
     times = results.dycore_ms.values()
     dycore = [[str(len(times)), f"{sum(times):.0f}", f"{max(times):.0f}"]] if times else []
     return [
-        table(
-            f"icon4py on {results.domain}: ms a step", ["program", *backends, "differ by"], steps
-        ),
-        table("Its ms to the first result", ["program", *backends], firsts),
+        *backend_tables(f"icon4py on {results.domain}", results.programs),
         table("Compiling the dynamical core", ["programs", "ms", "the longest"], dycore),
     ]
 
@@ -195,6 +199,10 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         *call_tables(results.calls),
         *rank_tables(results.ranks),
         *icon_tables(results.icon),
+        *backend_tables("The whole ICON model", results.icon_model),
+        *backend_tables("muphys' graupel", results.graupel),
+        table_of("nabla2 on a Fortran host's blocks", results.blocks),
+        table_of("The profiler's limit and a streaming copy of 1 GB", results.tools.limits),
         table_of("Stencils in text and in C++", results.cpp_stencils),
         table_of("Moving bounds, few levels and long histories", results.shapes),
         table_of(

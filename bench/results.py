@@ -7,11 +7,13 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench.blocks import Blocked
 from bench.calls import CallResults
 from bench.cpp_stencils import CppOutcome
-from bench.icon import IconResults
+from bench.icon import IconOutcome, IconResults
 from bench.models import ModelResults
 from bench.nas_mg import Multigrid
+from bench.peers.native import WITHOUT_AVX512
 from bench.probes import Compile, FirstResult, Scaling
 from bench.race import Outcome
 from bench.ranks import RankResults
@@ -36,6 +38,9 @@ class Results:
     calls: CallResults = field(default_factory=CallResults)
     ranks: RankResults = field(default_factory=RankResults)
     icon: IconResults = field(default_factory=IconResults)
+    icon_model: list[IconOutcome] = field(default_factory=list)
+    graupel: list[IconOutcome] = field(default_factory=list)
+    blocks: list[Blocked] = field(default_factory=list)
     cpp_stencils: list[CppOutcome] = field(default_factory=list)
     shapes: list[Shape] = field(default_factory=list)
     tools: ToolResults = field(default_factory=ToolResults)
@@ -66,6 +71,7 @@ def describe_machine() -> dict[str, str]:
         if (index / "type").read_text().strip() != "Instruction"
     ]
     flags = find(r"flags\s*: (.*)", "/proc/cpuinfo").split()
+    flags = [flag for flag in flags if not (WITHOUT_AVX512 and flag == "avx512f")]
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return {
         "cpu": find(r"model name\s*: (.*)", "/proc/cpuinfo"),

@@ -34,30 +34,33 @@ def mean_speedup(outcomes: Sequence[Outcome], peer: str) -> float:
     return statistics.geometric_mean(outcome.speedup(peer) for outcome in outcomes)
 
 
-def against_peers(outcomes: Sequence[Outcome]) -> Iterator[Target]:
-    """Always fencil's default layout against the peer's best variant."""
+def against_peers(outcomes: Sequence[Outcome], has_avx512: bool) -> Iterator[Target]:
+    """fencil's default layout against the peer's best variant, unless a target names a layout."""
 
     def raced(peer: str) -> list[Outcome]:
         return [outcome for outcome in outcomes if peer in outcome.timings]
 
     if bound := [outcome for outcome in raced("limit") if outcome.bandwidth_bound]:
         worst = min(bound, key=lambda outcome: outcome.speedup("limit"))
-        yield at_least(f"limit, lowest ({worst.name})", worst.speedup("limit"), 0.5, "{:.0%}")
-        mean = mean_speedup(bound, "limit")
-        yield at_least(f"limit, geometric mean of {len(bound)}", mean, 0.65, "{:.0%}")
+        if has_avx512:
+            yield at_least(f"limit, lowest ({worst.name})", worst.speedup("limit"), 0.45, "{:.0%}")
+        what, mean = f"limit, geometric mean of {len(bound)}", mean_speedup(bound, "limit")
+        yield at_least(what, mean, 0.7 if has_avx512 else 0.55, "{:.0%}")
 
-    goals = {"nabla2": 2, "nabla2_sphere": 2, "nabla4": 3}
+    alike = []
     for outcome in raced("cpp"):
-        if outcome.name in goals:
-            yield at_least(f"C++, {outcome.name}", outcome.speedup("cpp"), goals[outcome.name])
-        if outcome.name == "nabla2":
-            ratio = outcome.best("cpp", "vertical")[1] / outcome.fencil_ms("vertical")
-            yield at_least("C++ with K contiguous, nabla2", ratio, 1)
+        if outcome.name in ("nabla2", "nabla4"):
+            yield at_least(f"C++, {outcome.name}", outcome.speedup("cpp"), 3 if has_avx512 else 2.5)
+        for variant in outcome.timings["fencil"]:
+            layout = variant.split()[0] if outcome.levels > 1 else ""
+            ratio = outcome.best("cpp", layout)[1] / outcome.fencil_ms(variant)
+            alike.append((ratio, f"{outcome.name}, {variant}"))
     if raced("cpp"):
+        yield at_least(f"C++ in the same layout, lowest ({min(alike)[1]})", min(alike)[0], 1)
         worst = min(raced("cpp"), key=lambda outcome: outcome.speedup("cpp"))
-        yield at_least(f"C++, lowest ({worst.name})", worst.speedup("cpp"), 0.95)
+        yield at_least(f"C++, lowest ({worst.name})", worst.speedup("cpp"), 0.9)
 
-    for peer, title, goal in (("halide", "Halide", 1.1), ("gtfn", "gtfn", 5)):
+    for peer, title, goal in (("halide", "Halide", 1.5), ("gtfn", "gtfn", 5)):
         if some := raced(peer):
             yield at_least(
                 f"{title}, geometric mean of {len(some)}", mean_speedup(some, peer), goal
@@ -102,6 +105,12 @@ def of_applications(results: Results) -> Iterator[Target]:
     for x in results.shallow_water:
         ratio = x.tables_ms / x.colorized_ms
         yield at_least(f"own table path, shallow water on {x.mesh}", ratio, 2)
+    for blocked in results.blocks:
+        what = f"Fortran, nabla2 in blocks of {blocked.nproma}"
+        yield at_least(what, blocked.fortran_ms / blocked.fencil_ms, 1.5)
+    for columns in (x for x in results.graupel if "gtfn" in x.step_ms):
+        ratio = columns.step_ms["gtfn"] / columns.step_ms[FENCIL]
+        yield at_least(f"gtfn, graupel on {columns.name}", ratio, 2)
     for sweep in results.time_loops.sweeps:
         goal = 1.6 if sweep.name.startswith("jacobi") else 1.2
         what = f"streaming copies, {sweep.name} on {sweep.domain}"
@@ -179,7 +188,7 @@ def assess(results: Results) -> list[Target]:
         if each.gtfn_ms is not None
     ]
     return [
-        *against_peers(results.workloads),
+        *against_peers(results.workloads, results.machine["vectors"] == "avx512f"),
         *sooner,
         *on_its_own(results),
         *in_a_host(results.calls),

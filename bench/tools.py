@@ -5,10 +5,11 @@ import re
 import statistics
 import subprocess
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
-from bench.catalog import WORKLOADS, Workload
+from bench.catalog import HDIFF, WORKLOADS, Workload
 from bench.launch import Launcher, scratch_folder
+from bench.race import Runner, finalists
 from bench.ranks import job_of
 from bench.worker import THREADS, BenchError
 
@@ -32,11 +33,18 @@ class Profiled:
 
 
 @dataclass
+class Limit:
+    profiler_gb_per_s: float
+    copy_gb_per_s: float
+
+
+@dataclass
 class ToolResults:
     # From sending a new definition and a statement to having the summary, and to callable code.
     redefine_ms: float = 0
     compile_ms: float = 0
     profiles: list[Profiled] = field(default_factory=list)
+    limits: list[Limit] = field(default_factory=list)
 
 
 def redefinitions(launcher: Launcher, rounds: int) -> tuple[float, float]:
@@ -105,7 +113,24 @@ def profiled(workload: Workload, launcher: Launcher, rounds: int) -> Profiled:
     )
 
 
+def limit(launcher: Launcher, rounds: int, small: bool) -> Limit:
+    """Each new process measures the profiler's limit again, in turns with the copy."""
+    half = 1 << (20 if small else 29)
+    ours, theirs = [], []
+    with job_of(HDIFF.small(), launcher) as job, launcher.peer("limit") as peer:
+        copy = replace(job, read_bytes=half, written_bytes=half, in_place=False)
+        variants = peer.ask("prepare", job=asdict(copy), variants=None)
+        runners = finalists([Runner(peer, variant) for variant in variants])
+        for _ in range(rounds):
+            with scratch_folder() as cache, launcher.cpp_host(cache) as host:
+                host.ask("prepare", job=asdict(job), mesh="", variants=["profiled"])
+                host.ask("time", variant="profiled", steps=1)
+                ours.append(host.ask("profile", variant="profiled")["limits"]["gb_per_s"])
+            theirs.append(2 * half / min(runner.heat(2) for runner in runners) / 1e6)
+    return Limit(statistics.median(ours), statistics.median(theirs))
+
+
 def measure(launcher: Launcher, rounds: int, small: bool) -> ToolResults:
     chosen = [each for each in WORKLOADS if each.name in PROFILED]
     profiles = [profiled(each.small() if small else each, launcher, rounds) for each in chosen]
-    return ToolResults(*redefinitions(launcher, rounds), profiles)
+    return ToolResults(*redefinitions(launcher, rounds), profiles, [limit(launcher, rounds, small)])

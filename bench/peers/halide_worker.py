@@ -14,10 +14,12 @@ import numpy as np
 from bench.job import Array, Job
 from bench.peers import arrays, halide_programs, native
 from bench.peers.halide_programs import Algorithm, Space
+from bench.peers.native import WITHOUT_AVX512
 from bench.peers.serve import Variant, Variants, serve
 
 AUTOSCHEDULERS = ("Adams2019", "Mullapudi2016")
-TARGET = hl.Target("host-no_asserts-no_bounds_query")
+HOST = "x86-64-linux-sse41-avx-avx2-fma-f16c" if WITHOUT_AVX512 else "host"
+TARGET = hl.Target(f"{HOST}-no_asserts-no_bounds_query")
 # Around the inputs of red-black. A whole vector, to keep the rows aligned.
 MARGIN = 8
 

@@ -1,9 +1,12 @@
 """One GT4Py backend on icon4py's programs. Its requests are like those of bench/worker.py:
 
-prepare   backend, program, grid, levels   Answers with the milliseconds to the first result.
-time      variant, steps                   The variant is ignored.
-result    variant, folder
-dycore    backend, grid, levels            Answers with the milliseconds for each program.
+prepare          backend, program, grid, levels   Answers with the milliseconds to the first result.
+prepare_model    backend, grid, levels            The same, for the whole model.
+prepare_graupel  backend, cells, levels           The same, for muphys' graupel.
+wet              share                            Gives graupel other columns.
+time             variant, steps                   The variant is ignored.
+result           variant, folder
+dycore           backend, grid, levels            Answers with the milliseconds for each program.
 """
 
 import functools
@@ -22,9 +25,14 @@ from gt4py.next.type_system import type_specifications as ts
 from icon4py.model.common import model_backends, model_options
 from icon4py.model.common.grid import grid_manager, gridfile, vertical
 
+from bench.peers.graupel import Graupel
 from bench.peers.icon_cases import ATMOSPHERE, CASES, HALF_LEVELS, initial, program_of
 from bench.peers.serve import elapsed_ms
 from bench.worker import THREADS
+from examples.icon.baroclinic_wave import Model
+
+# In seconds. R2B5 is stable with it.
+MODEL_DT = 150
 
 
 def backend_for(name: str, program: Any) -> Any:
@@ -79,7 +87,9 @@ def dycore_programs() -> dict[str, Any]:
 
 class Server:
     step: Callable[[], object]
-    outputs: dict[str, Any]
+    # Returns the outputs that are compared.
+    outcome: Callable[[], dict[str, Any]]
+    graupel: Graupel
 
     def prepare(self, backend: str, program: str, grid: str, levels: int) -> float:
         case, definition = CASES[program], program_of(program)
@@ -87,26 +97,52 @@ class Server:
         mesh = read_grid(grid, levels, chosen)
         scalars = case.scalars(mesh.num_cells, mesh.num_edges, levels)
         arguments = arguments_for(definition, mesh, chosen, {**scalars, **case.floats})
-        self.outputs = {name: arguments[name].ndarray for name in case.outputs}
+        outputs = {name: arguments[name].ndarray for name in case.outputs}
 
         @functools.cache
         def configured() -> Any:
             # As in icon4py's model, the sizes and the switches are static.
             return definition.with_backend(chosen).with_static_params(*scalars)
 
+        def afresh() -> dict[str, Any]:
+            for name, array in outputs.items():
+                array[...] = initial(name, array.shape)
+            self.step()
+            return outputs
+
         self.step = lambda: configured()(**arguments, offset_provider=mesh.connectivities)
+        self.outcome = afresh
         return elapsed_ms(self.step)
+
+    def prepare_model(self, backend: str, grid: str, levels: int) -> float:
+        def start() -> None:
+            model = Model(backend_for(backend, None), Path(grid), levels, MODEL_DT)
+            self.step = model.step
+            self.outcome = lambda: {x: model.prognostic(x) for x in ("rho", "exner", "theta_v")}
+
+        return elapsed_ms(start)
+
+    def prepare_graupel(self, backend: str, cells: int, levels: int) -> float:
+        def start() -> None:
+            self.graupel = Graupel(backend_for(backend, None), cells, levels)
+            self.wet(1)
+
+        return elapsed_ms(start)
+
+    def wet(self, share: float) -> None:
+        self.step, outputs = self.graupel.bind(share)
+        self.step()
+        # Dry columns leave the others at zero, which is no measure for a difference.
+        self.outcome = lambda: {x: a for x, a in outputs.items() if share or x in ("t_out", "v")}
 
     def time(self, variant: str, steps: int) -> list[float]:
         return [elapsed_ms(self.step) for _ in range(steps)]
 
     def result(self, variant: str, folder: str) -> list[str]:
-        for name, array in self.outputs.items():
-            array[...] = initial(name, array.shape)
-        self.step()
-        for name, array in self.outputs.items():
+        outputs = self.outcome()
+        for name, array in outputs.items():
             np.save(Path(folder, f"{name}.npy"), array.copy(order="C"))
-        return list(self.outputs)
+        return list(outputs)
 
     def dycore(self, backend: str, grid: str, levels: int) -> dict[str, float]:
         """Every domain that is given by arguments is empty, and every switch is on."""

@@ -13,7 +13,11 @@ HERE = Path(__file__).parent
 TUNING = ["-O3", "-march=native", "-ffast-math"]
 # Further flags, by the end of a variant's name. Gathers can be faster on narrower vectors.
 WIDTHS: dict[str, list[str]] = {"": []}
-if platform.machine() == "x86_64":
+# fencil and its peers are held to the same instructions.
+WITHOUT_AVX512 = os.environ.get("FENCIL_CPU") == "avx2"
+if WITHOUT_AVX512:
+    TUNING.append("-mno-avx512f")
+elif platform.machine() == "x86_64":
     TUNING.append("-mprefer-vector-width=512")
     WIDTHS[", 256-bit"] = ["-mprefer-vector-width=256"]
 

@@ -65,7 +65,7 @@ class Colorizer {
         case Op::Arg: return colorize_reference(e, color);
         case Op::Lo:
         case Op::Hi:
-          return e->attr == kNone
+          return e->attr == kNone || m_.axes[e->ref].kind == AxisKind::Location
                      ? e
                      : m_.bound(e->op, owner_.field(static_cast<FieldId>(e->attr), 0), e->ref);
         case Op::Index: return index(e->ref, color);

@@ -113,24 +113,28 @@ void adopt_variables(const NetcdfReader& file, std::vector<NetcdfOutput>& output
 
 }  // namespace
 
+void UuidHash::add(uint64_t word) {
+  low_ = std::rotl((low_ ^ word) * 0x9e3779b97f4a7c15 + 1, 29);
+  high_ = std::rotl((high_ + low_) * 0xd6e8feb86659fd93, 31);
+}
+
+std::string UuidHash::text() const {
+  // Version 8 marks a uuid that comes from a custom hash.
+  return fmt::format("{:08x}-{:04x}-8{:03x}-a{:03x}-{:012x}", high_ >> 32, high_ >> 16 & 0xffff,
+                     high_ & 0xfff, low_ >> 52, low_ & 0xffffffffffff);
+}
+
 std::string uuid_of(const Mesh& mesh, const Geometry* geometry) {
-  uint64_t high = 0;
-  uint64_t low = 0;
-  const auto mix = [&](uint64_t word) {
-    low = std::rotl((low ^ word) * 0x9e3779b97f4a7c15 + 1, 29);
-    high = std::rotl((high + low) * 0xd6e8feb86659fd93, 31);
-  };
+  UuidHash hash;
   for (const BaseConnectivity& connectivity : kBaseConnectivities) {
-    for (const int32_t entry : mesh.table(connectivity.name).entries) mix(entry);
+    for (const int32_t entry : mesh.table(connectivity.name).entries) hash.add(entry);
   }
   if (geometry != nullptr) {
     for (const Vec3 p : geometry->points(Location::Vertex)) {
-      for (const double value : {p.x, p.y, p.z}) mix(std::bit_cast<uint64_t>(value));
+      for (const double value : {p.x, p.y, p.z}) hash.add(std::bit_cast<uint64_t>(value));
     }
   }
-  // Version 8 marks a uuid that comes from a custom hash.
-  return fmt::format("{:08x}-{:04x}-8{:03x}-a{:03x}-{:012x}", high >> 32, high >> 16 & 0xffff,
-                     high & 0xfff, low >> 52, low & 0xffffffffffff);
+  return hash.text();
 }
 
 void write_icon_grid(const NamedPath& path, const Mesh& mesh,

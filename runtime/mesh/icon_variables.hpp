@@ -11,6 +11,17 @@
 
 namespace fencil {
 
+/// A hash of any words, in the form of a uuid.
+class UuidHash {
+ public:
+  void add(uint64_t word);
+  std::string text() const;
+
+ private:
+  uint64_t high_ = 0;
+  uint64_t low_ = 0;
+};
+
 /// A hash of the tables and the vertices, in the form of a uuid. `geometry` may be null.
 std::string uuid_of(const Mesh& mesh, const Geometry* geometry);
 

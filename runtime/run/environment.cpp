@@ -212,7 +212,8 @@ Field Environment::color_of(FieldId id, const Field& whole) const {
   const int64_t stride = whole.dimensions[d].stride;
   const Spacing spacing = lattice.spacing(*location_named(module_.axes[location].name));
   Field part = whole;
-  part.data += declared.color * spacing.color * stride;
+  // Of a partial field, the part has all rows. Only those that the field holds are ever read.
+  part.data += (declared.color * spacing.color - whole.dimensions[d].lo) * stride;
   part.dimensions[d] = {{}, 0, lattice.pitch, spacing.column * stride};
   part.dimensions.insert(part.dimensions.begin() + d, {{}, 0, lattice.rows, spacing.row * stride});
   return part;

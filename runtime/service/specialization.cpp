@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t kValuesPerCopy = 1 << 16;
 
-/// Whether the tables and the arrays have exactly the elements of a host's lattice, evenly spaced.
+/// Whether the tables have exactly the elements of a host's lattice, and the arrays no others.
 bool fits_lattice(const Fencil& fencil, const std::vector<Field>& fields,
                   const Topology& topology) {
   const auto count = [&](const std::string& location, int64_t otherwise) {
@@ -28,7 +28,7 @@ bool fits_lattice(const Fencil& fencil, const std::vector<Field>& fields,
   return std::ranges::all_of(fields, [&](const Field& field) {
     return std::ranges::all_of(field.dimensions, [&](const Dimension& d) {
       return !topology.positions(d.axis) ||
-             (d.lo == 0 && d.hi == count(d.axis, -1) && d.block == 0);
+             (d.lo >= 0 && d.hi <= count(d.axis, -1) && d.block == 0);
     });
   });
 }

@@ -174,6 +174,59 @@ TEST_SUITE("jit") {
     CHECK(streams("a[J + 1]", 256, 3) == host_target().traits.vector_fills_line());
   }
 
+  TEST_CASE("several streamed outputs get every element, wherever their rows end") {
+    for (const auto& [first, stop] : {std::pair(0, 64), {8, 56}, {16, 24}, {3, 2101}, {4, 2108}}) {
+      Subject subject(
+          fmt::format(R"(fencil f(a: float64[I, J], b: float64[I, J], c: float64[I, J]) {{
+                                       t = a[J + 1] % 0.3 % 0.2 * a;
+                                       {{b, c}} @ (J: {} .. {}) <- {{t + 1, t / a}};
+                                     }})",
+                      first, stop),
+          {{"I", 5}, {"J", stop + 8}});
+      subject.backend.options.tuning.cache_bytes = 256;
+      subject.check();
+      CHECK(occurrences(subject.llvm(), "!nontemporal") >= 2);
+    }
+  }
+
+  TEST_CASE("a scan's operand has a stage only if it reads several fields") {
+    const auto kernels = [](const char* operand) {
+      const Subject subject(
+          fmt::format("fencil f(a: float64[I, K], b: float64[I, K], x: float64[I, K]) {{"
+                      "x <- scan(fn(s, v) -> s / 2 + v, true, 0.0)({}); }}",
+                      operand),
+          {{"I", 37}, {"K", 21}});
+      subject.check();
+      return subject.call()->compilation()->nest(0).nest.kernels.size();
+    };
+    CHECK(kernels("2 * a + 1") == 2);
+    CHECK(kernels("a * b") == 3);
+  }
+
+  TEST_CASE("stages at the same positions share a kernel, also if one reads the other") {
+    const Subject subject(R"(fencil f(u: float64[I, J], o: float64[I, J]) {
+                               p = u % 0.3 % 0.2 % 0.15 % 0.1;
+                               q = p % 0.09 % 0.08 % 0.07 % 0.06;
+                               o @ (I: 1 .. 19) <- p[I - 1] * q[I + 1] + q[I - 1] * p[I + 1];
+                             })",
+                          {{"I", 20}, {"J", 30}});
+    subject.check();
+    const auto call = subject.call();
+    const Nest& nest = call->compilation()->nest(0).nest;
+    REQUIRE(nest.kernels.size() == 2);
+    CHECK(nest.kernels[0].stores.size() == 2);
+  }
+
+  TEST_CASE("a lattice whose rows are padded gives the interpreter's bits") {
+    const std::shared_ptr<const Mesh> mesh = Mesh::open("torus:128x6");
+    CHECK(Topology(mesh).lattice()->pitch == 136);
+    for (const Contiguous contiguous : {Contiguous::Vertical, Contiguous::Horizontal}) {
+      Subject subject(kPlannedNabla2, {{"K", 3}}, mesh);
+      subject.backend.contiguous = contiguous;
+      CHECK(subject.check().colorized > 0);
+    }
+  }
+
   TEST_CASE("multiples and fractions of an index use no gather, in any memory") {
     for (const char* value :
          {"(a[K - 1] * a + a[K + 1])[K = 2 * index(K)]", "a[K = 3 * index(K) - 2]",

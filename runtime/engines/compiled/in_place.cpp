@@ -31,7 +31,7 @@ bool gains_in_place(const Module& module, const Segment& segment, const Lattice&
   }
   std::unordered_map<Expr, int> known;
   const int hops = hops_of(module, roots, known);
-  if (hops == 0 || lattice.order == Lattice::Order::HostByColor) return hops > 0;
+  if (hops == 0 || lattice.order != Lattice::Order::HostByPoint) return hops > 0;
 
   // Where colors are interleaved, a colorized loop reads each field as several streams in place of
   // one. Only the work that it saves on intermediates can pay for the extra streams.

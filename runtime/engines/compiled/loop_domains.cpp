@@ -127,6 +127,28 @@ class Divider {
     }
   }
 
+  /// The offsets from a point's row that must lie within the lattice. They include the rows that a
+  /// partial field lacks, so that colorized kernels never read those.
+  Halo rows_to_keep_clear(const Nest& nest) const {
+    const Lattice& lattice = *context_.environment.topology().lattice();
+    Halo all = reach_along(nest, axes_.row);
+    for (const auto& [buffer, halos] : nest.reach) {
+      const FieldDecl& part = m_.fields[nest.buffers[buffer].field];
+      if (part.role != FieldRole::Color || !m_.fields[part.of].is_partial) continue;
+      const AxisId location = m_.location(AxisSet::of(m_.fields[part.of].axes));
+      const Range held = context_.environment.bounds(part.of, location);
+      const Spacing spacing = lattice.spacing(*location_named(m_.axes[location].name));
+      const auto rows_before = [&](int64_t position, int64_t column) {
+        const int64_t beyond = position - spacing.position(0, part.color, column);
+        return std::clamp<int64_t>((beyond + spacing.row - 1) / spacing.row, 0, lattice.rows);
+      };
+      const Halo lacked{-rows_before(held.lb, 0),
+                        lattice.rows - rows_before(held.ub, lattice.pitch - 1)};
+      all = all | (halos.at(axes_.row) + lacked);
+    }
+    return all;
+  }
+
   void add_numbered(const Numbering& numbering) {
     const int d = dimension_of(location_);
     const Run positions = resolved_.window
@@ -134,12 +156,12 @@ class Divider {
                               : Run{0, numbering.storage_size()};
     Coverage& coverage = context_.coverage;
     const std::shared_ptr<const ElementSplit> split =
-        code_.lattice ? coverage.split(location_, resolved_.set[d], positions, resolved_.numbers,
-                                       coverage.chains_of(segment_),
-                                       reach_along(code_.lattice->nest, axes_.row),
-                                       reach_along(code_.lattice->nest, axes_.column))
-                      : coverage.split(location_, resolved_.set[d], positions, resolved_.numbers,
-                                       std::nullopt, {}, {});
+        code_.lattice
+            ? coverage.split(location_, resolved_.set[d], positions, resolved_.numbers,
+                             coverage.chains_of(segment_), rows_to_keep_clear(code_.lattice->nest),
+                             reach_along(code_.lattice->nest, axes_.column))
+            : coverage.split(location_, resolved_.set[d], positions, resolved_.numbers,
+                             std::nullopt, {}, {});
     domains_.on_lattice = split->on_lattice;
     domains_.elements = split->on_lattice + std::ssize(split->rest);
     if (code_.lattice) add_lattice(*code_.lattice, split);

@@ -26,7 +26,7 @@ AxisId axis_cut_by(SchedulingContext& context, FieldId field, AxisId axis) {
   const AxisId location = m.location(axes);
   const auto is_blocked = [](const Dimension& dimension) { return dimension.block != 0; };
   const bool has_points =
-      location != kNone && location_named(m.axes[location].name) &&
+      location != kNone && location_named(m.axes[location].name) && !m.fields[field].is_partial &&
       std::ranges::none_of(context.environment.field(field).dimensions, is_blocked);
   return has_points ? location : kNone;
 }

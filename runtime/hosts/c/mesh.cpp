@@ -111,5 +111,10 @@ fencil_status fencil_mesh_describe(fencil_mesh* mesh, const char** text) {
 }
 
 fencil_status fencil_mesh_save(fencil_mesh* mesh, const char* grid_path, const char* lattice_path) {
-  return guarded(mesh, [&] { save_mesh(*open(mesh).state, grid_path, lattice_path); });
+  return guarded(mesh, [&] { save_mesh(*open(mesh).state, grid_path, lattice_path, false); });
+}
+
+fencil_status fencil_mesh_save_renumbered(fencil_mesh* mesh, const char* grid_path,
+                                          const char* lattice_path) {
+  return guarded(mesh, [&] { save_mesh(*open(mesh).state, grid_path, lattice_path, true); });
 }

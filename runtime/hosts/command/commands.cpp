@@ -219,7 +219,8 @@ void mesh_command(const Runtime& runtime, const Options& options) {
   check_is_none_of(options.grid_out, {options.lattice});
   const Mesh mesh = open_mesh(runtime, options);
   const std::string text = mesh.describe();
-  mesh.save(options.grid_out, options.lattice_out);
+  options.renumber ? mesh.save_renumbered(options.grid_out, options.lattice_out)
+                   : mesh.save(options.grid_out, options.lattice_out);
   std::fputs(text.c_str(), stdout);
 }
 

@@ -153,7 +153,9 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
   mesh->add_option("MESH", options.mesh,
                    "An ICON, MPAS or UGRID file, icosahedral:RnBk or torus:NxM")
       ->required();
-  mesh->add_option("--out", options.grid_out, "Write it as an ICON grid file");
+  CLI::Option* grid = mesh->add_option("--out", options.grid_out, "Write it as an ICON grid file");
+  mesh->add_flag("--renumber", options.renumber, "Number that grid's elements along the lattice")
+      ->needs(grid);
   mesh->add_option("--lattice", options.lattice, "The lookup table of a lattice of your own");
   mesh->add_option("--lattice-out", options.lattice_out, "Write the lookup table in use");
 

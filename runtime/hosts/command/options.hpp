@@ -50,6 +50,7 @@ struct Options {
   std::string after = "core";
 
   std::string grid_out;
+  bool renumber = false;
   std::string lattice_out;
 };
 

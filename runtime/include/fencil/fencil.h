@@ -244,6 +244,9 @@ fencil_status fencil_mesh_variable(fencil_mesh* mesh, const char* name, fencil_a
 fencil_status fencil_mesh_describe(fencil_mesh* mesh, const char** text);
 /* Writes an ICON grid file and the lookup table in use. Either path may be NULL. */
 fencil_status fencil_mesh_save(fencil_mesh* mesh, const char* grid_path, const char* lattice_path);
+/* The same, but the grid is numbered along its lattice, as by `fencil mesh --renumber`. */
+fencil_status fencil_mesh_save_renumbered(fencil_mesh* mesh, const char* grid_path,
+                                          const char* lattice_path);
 
 /* ---- Modules: the fencils of one source text ------------------------------------------------- */
 

@@ -296,6 +296,10 @@ class Mesh : public detail::Handle<fencil_mesh, fencil_mesh_free> {
     detail::check(
         fencil_mesh_save(get(), detail::or_null(grid_path), detail::or_null(lattice_path)));
   }
+  void save_renumbered(const std::string& grid_path, const std::string& lattice_path = {}) const {
+    detail::check(fencil_mesh_save_renumbered(get(), detail::or_null(grid_path),
+                                              detail::or_null(lattice_path)));
+  }
 };
 
 class Profile {

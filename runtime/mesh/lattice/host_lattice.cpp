@@ -3,13 +3,18 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <ranges>
 #include <set>
 
 namespace fencil {
 namespace {
 
 constexpr int kMostColors = 6;
-constexpr int kSamples = 64;
+constexpr int kSamples = 128;
+constexpr int kMajority = kSamples / 2 + 1;
+/// Of a small limited area, the boundary zones and the seams may be the greater part.
+constexpr int kFewestVotes = kSamples / 6;
+constexpr int64_t kLongestRow = 1 << 14;
 /// A distance between points up to this is taken to be within a row.
 constexpr int64_t kNear = 3;
 
@@ -18,24 +23,33 @@ struct Guess {
   Lattice::Order order;
   int64_t points;
   std::array<int64_t, 3> colors;
+  /// Only a numbering by row needs this in advance.
+  int64_t pitch;
+  /// The fewest votes for the commonest row of any color, up to a majority.
+  int votes;
+  /// The most columns between an element and its neighbors.
+  int64_t spread;
 
   int64_t of(Location location) const { return colors[static_cast<size_t>(location)]; }
+  /// How many consecutive elements have one color.
+  int64_t run() const {
+    if (order == Lattice::Order::HostByPoint) return 1;
+    return order == Lattice::Order::HostByRow ? pitch : points;
+  }
   int64_t element(Location location, int64_t point, int64_t color) const {
-    return order == Lattice::Order::HostByPoint ? point * of(location) + color
-                                                : color * points + point;
+    return (point / run() * of(location) + color) * run() + point % run();
   }
   std::pair<int64_t, int64_t> point_and_color(Location location, int64_t element) const {
-    if (order == Lattice::Order::HostByPoint)
-      return {element / of(location), element % of(location)};
-    return {element % points, element / points};
+    return {element / run() / of(location) * run() + element % run(),
+            element / run() % of(location)};
   }
 };
 
-/// The distances between points in each color's commonest row, if that is most of its sample.
-std::optional<std::set<int64_t>> common_distances(const Guess& guess,
-                                                  const std::vector<HostTable>& tables) {
+/// Returns the distances between points in each color's commonest row, and counts the votes.
+std::set<int64_t> common_distances(Guess& guess, const std::vector<HostTable>& tables) {
   using Row = std::vector<std::pair<int64_t, int64_t>>;
   std::set<int64_t> distances;
+  guess.votes = kMajority;
   for (const auto& [table, from, to] : tables) {
     for (int64_t color = 0; color < guess.of(from); ++color) {
       std::minstd_rand random(color + 1);
@@ -53,32 +67,62 @@ std::optional<std::set<int64_t>> common_distances(const Guess& guess,
       }
       const auto& [row, count] =
           *std::ranges::max_element(votes, {}, &std::pair<const Row, int>::second);
-      if (2 * count <= kSamples) return std::nullopt;
+      guess.votes = std::min(guess.votes, count);
+      if (count < kFewestVotes) return {};
       for (const auto& neighbor : row) distances.insert(std::abs(neighbor.first));
     }
   }
   return distances;
 }
 
-/// Returns a row length that divides `points` and leaves all neighbors in nearby columns.
-std::optional<int64_t> pitch_for(const std::set<int64_t>& distances, int64_t points) {
+/// Completes the guess with a row length that divides its points and leaves all neighbors in nearby
+/// columns, if there is one.
+std::optional<Guess> tested(Guess guess, const std::vector<HostTable>& tables) {
+  const std::set<int64_t> distances = common_distances(guess, tables);
   const auto far = distances.upper_bound(kNear);
   if (far == distances.end()) return std::nullopt;
-  std::optional<std::pair<int64_t, int64_t>> best;
-  for (int64_t pitch = std::max(*far - kNear, kNear + 1); pitch <= *far + kNear; ++pitch) {
-    int64_t spread = 0;
-    for (const int64_t distance : distances)
-      spread = std::max(spread, std::min(distance % pitch, pitch - distance % pitch));
-    if (points % pitch == 0 && spread <= 2 * kNear && (!best || spread < best->first))
-      best = {spread, pitch};
+  const bool is_given = guess.pitch != 0;
+  const int64_t last = is_given ? guess.pitch : *far + kNear;
+  std::optional<Guess> best;
+  for (guess.pitch = is_given ? last : std::max(*far - kNear, kNear + 1); guess.pitch <= last;
+       ++guess.pitch) {
+    guess.spread = 0;
+    for (const int64_t distance : distances) {
+      const int64_t columns = distance % guess.pitch;
+      guess.spread = std::max(guess.spread, std::min(columns, guess.pitch - columns));
+    }
+    if (guess.points % guess.pitch == 0 && guess.spread <= 2 * kNear &&
+        (!best || guess.spread < best->spread))
+      best = guess;
   }
-  return best ? std::optional(best->second) : std::nullopt;
+  return best;
 }
 
-Lattice lattice_of(const Guess& guess, int64_t pitch, const std::array<int64_t, 3>& counts) {
+/// The usual length of a run in which each element's neighbors follow those of the one before. In a
+/// numbering by row, that is a row without its seams.
+int64_t usual_run(const Table& table) {
+  const auto continues = [&](int64_t element) {
+    return std::ranges::is_permutation(
+        table.row(element - 1) |
+            std::views::transform([](int32_t entry) { return entry < 0 ? entry : entry + 1; }),
+        table.row(element));
+  };
+  std::minstd_rand random(1);
+  std::map<int64_t, int> votes = {{0, 0}};
+  for (int n = 0; n < kSamples / 4; ++n) {
+    int64_t first = static_cast<int64_t>(random()) % table.rows();
+    int64_t stop = first + 1;
+    while (first > 0 && stop - first < kLongestRow && continues(first)) --first;
+    while (stop < table.rows() && stop - first < kLongestRow && continues(stop)) ++stop;
+    if (stop - first > 1) ++votes[stop - first];
+  }
+  return std::ranges::max_element(votes, {}, &std::pair<const int64_t, int>::second)->first;
+}
+
+Lattice lattice_of(const Guess& guess, const std::array<int64_t, 3>& counts) {
   Lattice lattice{.lookup = {"host"},
-                  .rows = guess.points / pitch,
-                  .pitch = pitch,
+                  .rows = guess.points / guess.pitch,
+                  .pitch = guess.pitch,
                   .patch_rows = {0},
                   .order = guess.order};
   for (size_t n = 0; n < counts.size(); ++n) {
@@ -111,17 +155,32 @@ std::optional<Lattice> find_host_lattice(const std::vector<HostTable>& tables,
                                          const std::array<int64_t, 3>& counts) {
   int64_t fewest = INT32_MAX;
   for (const int64_t count : counts) fewest = count > 0 ? std::min(fewest, count) : fewest;
+  std::vector<Guess> guesses;
   for (int colors = 1; colors <= kMostColors && !tables.empty(); ++colors) {
-    std::optional<Guess> guess = guess_for(counts, fewest, colors);
-    if (!guess) continue;
-    for (const Lattice::Order order : {Lattice::Order::HostByPoint, Lattice::Order::HostByColor}) {
-      guess->order = order;
-      const auto distances = common_distances(*guess, tables);
-      const auto pitch = distances ? pitch_for(*distances, guess->points) : std::nullopt;
-      if (pitch) return lattice_of(*guess, *pitch, counts);
-    }
+    if (const std::optional<Guess> guess = guess_for(counts, fewest, colors))
+      guesses.push_back(*guess);
   }
-  return std::nullopt;
+  std::optional<Guess> best;
+  const auto test = [&](Guess guess, Lattice::Order order, int64_t pitch) {
+    guess.order = order;
+    guess.pitch = pitch;
+    if (pitch != 0) guess.points -= guess.points % pitch;
+    const std::optional<Guess> found = guess.points > 0 ? tested(guess, tables) : std::nullopt;
+    const auto merit = [](const Guess& g) { return std::pair(g.votes, -g.spread); };
+    if (found && (!best || merit(*found) > merit(*best))) best = found;
+  };
+  const auto is_settled = [&] { return best && best->votes == kMajority; };
+  for (const Guess& guess : guesses) {
+    if (!is_settled()) test(guess, Lattice::Order::HostByPoint, 0);
+    if (!is_settled()) test(guess, Lattice::Order::HostByColor, 0);
+  }
+  const int64_t run = guesses.empty() || is_settled() ? 0 : usual_run(*tables[0].table);
+  for (const Guess& guess : guesses) {
+    if (run == 0 || is_settled()) break;
+    for (int64_t pitch = std::max(run, kNear + 1); pitch <= run + 2 * kNear; ++pitch)
+      test(guess, Lattice::Order::HostByRow, pitch);
+  }
+  return best ? std::optional(lattice_of(*best, counts)) : std::nullopt;
 }
 
 }  // namespace fencil

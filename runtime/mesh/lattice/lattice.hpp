@@ -3,7 +3,7 @@
 // Patches (the diamonds of a sphere, an unrolled torus or limited area) are stacked into one array
 // of `rows` by `pitch` points. The element of color c at point (i, j) is stored at position
 // (i * colors + c) * pitch + j. A point may lack some of its elements: those are holes. Elements
-// that no patch holds (the poles) follow after the last row. host_lattice.hpp has two other orders.
+// that no patch holds (the poles) follow after the last row. host_lattice.hpp has other orders.
 #pragma once
 
 #include <array>
@@ -41,16 +41,17 @@ struct Lattice {
   /// Where the elements are stored, by Location.
   std::array<Numbering, 3> numberings;
 
-  /// The order in storage. Rows is described above. The other two are found in a host's own
+  /// The order in storage. Rows is described above. The others are found in a host's own
   /// numbering, where each position is the element's number.
-  enum class Order : uint8_t { Rows, HostByPoint, HostByColor };
+  enum class Order : uint8_t { Rows, HostByPoint, HostByColor, HostByRow };
   Order order = Order::Rows;
 
   bool is_hosts() const { return order != Order::Rows; }
   Spacing spacing(Location location) const {
     const int64_t n = colors(location);
     if (order == Order::HostByPoint) return {n * pitch, 1, n};
-    return order == Order::Rows ? Spacing{n * pitch, pitch, 1} : Spacing{pitch, rows * pitch, 1};
+    return order == Order::HostByColor ? Spacing{pitch, rows * pitch, 1}
+                                       : Spacing{n * pitch, pitch, 1};
   }
   /// The row and the column of a storage position. All positions after the last row count as the
   /// first point of one more row.

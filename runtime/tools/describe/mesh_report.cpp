@@ -4,6 +4,7 @@
 
 #include "frontend/support/stopwatch.hpp"
 #include "runtime/io/output_files.hpp"
+#include "runtime/mesh/icon_renumbering.hpp"
 #include "runtime/mesh/lattice/lattice_table.hpp"
 #include "runtime/mesh/mesh_parts.hpp"
 #include "runtime/tools/files/old_file.hpp"
@@ -36,7 +37,19 @@ std::string describe_table(const Mesh& mesh, const Lattice* lattice, const std::
                             varies ? ", slot order varies" : "");
 }
 
-std::string describe(const Mesh& mesh, const Discovery& found, double ms, const Wording& wording) {
+std::string describe_numbering(const Lattice* in_place) {
+  if (!in_place)
+    return "numbering: not along the lattice, so a host's arrays are read through tables\n";
+  const char* unit = in_place->order == Lattice::Order::HostByPoint   ? "point"
+                     : in_place->order == Lattice::Order::HostByColor ? "color"
+                                                                      : "row";
+  return fmt::format(
+      "numbering: by {}, in rows of {} points, so a host's arrays can be colorized\n", unit,
+      in_place->pitch);
+}
+
+std::string describe(MeshState& state, const Discovery& found, double ms) {
+  const Mesh& mesh = state.whole();
   std::string text = headline_of(mesh);
   const Lattice* lattice = found.lattice ? &*found.lattice : nullptr;
   if (lattice) {
@@ -47,6 +60,8 @@ std::string describe(const Mesh& mesh, const Discovery& found, double ms, const 
         lattice->patch_rows.size() == 1 ? "" : "es", lattice->rows, lattice->pitch, ms,
         lattice->colors(Location::Cell), lattice->colors(Location::Edge),
         lattice->colors(Location::Vertex));
+    const std::shared_ptr<const Topology> in_place = state.in_place();
+    text += describe_numbering(in_place ? in_place->lattice() : nullptr);
   } else {
     text += fmt::format("lattice: none, so kernels read tables ({})\n", found.reason);
   }
@@ -54,7 +69,7 @@ std::string describe(const Mesh& mesh, const Discovery& found, double ms, const 
     text += fmt::format("geometry: none ({})\n", mesh.parts().why_unplaced);
   text += "connectivities:\n";
   for (const char* name : {"C2E", "C2V", "E2C", "E2V", "V2E", "V2C"})
-    text += describe_table(mesh, lattice, name, wording);
+    text += describe_table(mesh, lattice, name, state.runtime()->wording());
   return text + fmt::format("variables: {}\n", join(mesh.variable_names()));
 }
 
@@ -71,23 +86,26 @@ std::string headline_of(const Mesh& mesh) {
 }
 
 std::string describe(MeshState& mesh) {
-  const Mesh& whole = mesh.whole();
+  mesh.whole();
   const Stopwatch clock;
   const Discovery found = discover(mesh);
-  return describe(whole, found, clock.ms(), mesh.runtime()->wording());
+  return describe(mesh, found, clock.ms());
 }
 
-void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path) {
-  OutputFiles staged;
-  if (lattice_path) {
-    const Discovery found = discover(mesh);
-    if (!found.lattice) fail("{} has no lattice to write: {}", mesh.whole().name(), found.reason);
-    staged.write_bytes(lattice_path, print_lookup_table(found.lattice->lookup));
+void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path, bool renumbers) {
+  const Discovery found = lattice_path || renumbers ? discover(mesh) : Discovery();
+  if ((lattice_path || renumbers) && !found.lattice) {
+    fail("{} has no lattice to {}: {}", mesh.whole().name(), renumbers ? "number along" : "write",
+         found.reason);
   }
+  OutputFiles staged;
+  if (lattice_path) staged.write_bytes(lattice_path, print_lookup_table(found.lattice->lookup));
   if (grid_path) {
     const auto write = [&](const auto& path) {
-      write_icon_grid(path, mesh.whole(),
-                      [&](NetcdfContents& grid) { fit_grid_to_old_file(grid, grid_path); });
+      write_icon_grid(path, mesh.whole(), [&](NetcdfContents& grid) {
+        if (renumbers) renumber_icon_grid(grid, mesh.whole(), *found.lattice);
+        fit_grid_to_old_file(grid, grid_path);
+      });
     };
     staged.write(grid_path, write, OutputFiles::Old::Revised);
   }

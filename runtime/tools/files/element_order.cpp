@@ -10,6 +10,7 @@
 #include "runtime/mesh/coordinate_roles.hpp"
 #include "runtime/mesh/file_placement.hpp"
 #include "runtime/mesh/geometry.hpp"
+#include "runtime/mesh/icon_renumbering.hpp"
 #include "runtime/mesh/matching.hpp"
 
 namespace fencil {
@@ -71,6 +72,7 @@ class ElementFinder {
     const MeshParts& parts = mesh_.parts();
     if (&file_ == parts.file.get() && dimension_.name == parts.dimensions[location_]) return {};
     const std::string uuid = grid_uuid(file_);
+    if (is_renumbering_of(mesh_, uuid)) return by_original_numbers();
     const bool is_other_grid = !uuid.empty() && are_other_grids(uuid, mesh_.uuid());
     if (const std::optional<ElementOrder> placed = by_coordinates()) {
       // An edge of another grid may point the other way, which changes the sign of a flux.
@@ -129,6 +131,25 @@ class ElementFinder {
         own.shape == variable.shape &&
         own.dimensions[0] == (parts.file ? parts.dimensions[location_] : noun_of(location_));
     return is_on_location ? to_doubles(own) : std::vector<double>();
+  }
+
+  /// For data on the grid that the mesh was renumbered from.
+  ElementOrder by_original_numbers() const {
+    if (const std::optional<ElementOrder> placed = by_coordinates()) return *placed;
+    const ElementOrder listed =
+        attributes_.contains("location_index_set") ? by_index_set() : by_numbers();
+    if (!listed.conflict.empty()) return listed;
+    const std::optional<Order> positions = positions_of(original_numbers(mesh_, location_), 1);
+    if (!positions || std::ssize(*positions) != mesh_.count(location_)) {
+      return refusal(
+          fmt::format("it belongs to the grid that {} was renumbered from, whose "
+                      "permutation there is damaged",
+                      mesh_.name()));
+    }
+    Order order = inverse(*positions);
+    if (!listed.order.empty())
+      std::ranges::transform(order, order.begin(), [&](int64_t old) { return listed.order[old]; });
+    return {std::move(order)};
   }
 
   ElementOrder by_index_set() const {

@@ -1,5 +1,6 @@
 """nabla2 on a Fortran host's blocks, against the loops that the host would have itself."""
 
+import itertools
 import math
 import statistics
 import subprocess
@@ -19,6 +20,7 @@ NPROMAS = (8, 32, 128, 1024)
 @dataclass
 class Blocked:
     domain: str
+    numbering: str
     nproma: int
     fencil_ms: float
     # Of its best variant.
@@ -43,8 +45,12 @@ def measure(launcher: Launcher, rounds: int, small: bool) -> list[Blocked]:
         ]
         runners = [([hosts[0], "fencil"], {"FENCIL_CACHE_DIR": str(folder)})]
         runners += [([host, "fortran"], OPENMP) for host in hosts]
-        for nproma in NPROMAS:
-            words = [str(x) for x in (NABLA2.source, mesh, nproma, levels, THREADS)]
+        renumbered = folder / "renumbered.nc"
+        command = [str(launcher.build / "bin" / "fencil"), "mesh", mesh, "--renumber"]
+        subprocess.run([*command, "--out", str(renumbered)], check=True, capture_output=True)
+        grids = {"as generated": mesh, "renumbered": str(renumbered)}
+        for (numbering, grid), nproma in itertools.product(grids.items(), NPROMAS):
+            words = [str(x) for x in (NABLA2.source, grid, nproma, levels, THREADS)]
             turns = [[report_of(x + words, env) for x, env in runners] for _ in range(rounds)]
             sums = [float(report["sum"]) for turn in turns for report in turn]
             if not all(math.isclose(x, sums[0], rel_tol=TOLERANCE["float64"]) for x in sums):
@@ -55,5 +61,5 @@ def measure(launcher: Launcher, rounds: int, small: bool) -> list[Blocked]:
                 statistics.median(float(report["ms"]) for report in reports)
                 for reports in zip(*turns, strict=True)
             )
-            results.append(Blocked(f"{mesh} x {levels}", nproma, own, min(peers)))
+            results.append(Blocked(f"{mesh} x {levels}", numbering, nproma, own, min(peers)))
     return results

@@ -106,7 +106,7 @@ def of_applications(results: Results) -> Iterator[Target]:
         ratio = x.tables_ms / x.colorized_ms
         yield at_least(f"own table path, shallow water on {x.mesh}", ratio, 2)
     for blocked in results.blocks:
-        what = f"Fortran, nabla2 in blocks of {blocked.nproma}"
+        what = f"Fortran, nabla2 in blocks of {blocked.nproma}, {blocked.numbering}"
         yield at_least(what, blocked.fortran_ms / blocked.fencil_ms, 1.5)
     for columns in (x for x in results.graupel if "gtfn" in x.step_ms):
         ratio = columns.step_ms["gtfn"] / columns.step_ms[FENCIL]

@@ -35,11 +35,6 @@ Program regularize_slots(Program program, const LookupTable& lookup);
 /// reads the element's slot state: the lattice slot that the file's slot stands for there.
 Program split_shifts(Program program, const LookupTable& lookup);
 
-struct LatticeAxes {
-  AxisId row = kNone;
-  AxisId column = kNone;
-};
-
 /// Needs expanded reductions and split shifts. The result has the same segments as `program`, and
 /// `axes` gets the two Cartesian axes that replace the locations. A segment is left unchanged if:
 /// - its location is not on the lattice;

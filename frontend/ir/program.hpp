@@ -28,6 +28,12 @@ struct Output {
   Span span;
 };
 
+/// The two Cartesian axes that take the place of a location in a colorized segment.
+struct LatticeAxes {
+  AxisId row = kNone;
+  AxisId column = kNone;
+};
+
 /// An index set, and the outputs that are computed on it.
 struct Segment {
   /// The index set. In an assignment, an axis that is left out is taken whole. A fold names every

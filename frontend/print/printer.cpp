@@ -64,6 +64,7 @@ class ProgramPrinter {
     }
     if (!text_.empty()) text_ += '\n';
     signature();
+    declare_bare_axes();
     NamePool locals = globals_;
     block(program_.body, "  ", locals);
     return text_ + "}\n";
@@ -72,6 +73,7 @@ class ProgramPrinter {
  private:
   void collect(const std::vector<Expr>& roots) {
     for (Expr e : topological_order(roots)) {
+      if (e->op == Op::Index) indexed_ |= AxisSet::of(e->ref);
       if (field_named_by(e) != kNone) fields_.insert(field_named_by(e));
       if (e->op == Op::Neighbor || e->op == Op::Reduce) connectivities_.insert(e->ref);
       if (e->op == Op::Call && called_.insert(e->ref).second) {
@@ -85,6 +87,21 @@ class ProgramPrinter {
     for (const AxisId axis : m_.axes_of_kind(m_.field(id)->axes, AxisKind::Cartesian)) {
       const Extent extent = extent_of_limit(m_, m_.field(id), axis);
       collect({extent.lo, extent.hi});
+    }
+  }
+
+  /// An axis whose only fields were removed as unused needs a field that names it.
+  void declare_bare_axes() {
+    AxisSet bare = m_.axes_of_kind(indexed_, AxisKind::Cartesian) - AxisSet::of(m_.vertical);
+    for (const FieldId id : parameter_fields(program_.parameters))
+      bare = bare - AxisSet::of(m_.fields[id].axes);
+    for (const FieldId id : fields_) bare = bare - AxisSet::of(m_.fields[id].axes);
+    for_each_statement(program_.body, [&](const Statement& statement) {
+      for (const Segment& segment : statement.segments) bare = bare - segment.ranged();
+    });
+    for (const AxisId axis : bare) {
+      text_ += fmt::format("  temporary {0}: bool[{1}] @ ({1}: 0 .. 0);\n",
+                           globals_.fresh("unused"), m_.axes[axis].name);
     }
   }
 
@@ -349,6 +366,8 @@ class ProgramPrinter {
   NamePool globals_;
   Spelling spelling_;
   std::set<FieldId> fields_;
+  /// The axes whose index the program asks for.
+  AxisSet indexed_;
   std::set<ConnectivityId> connectivities_;
   std::set<FunctionId> called_;
   /// The functions to print, each after the functions that it calls.

@@ -22,7 +22,7 @@ class Writer {
 
   void add(const Nest& nest) {
     const auto& [name, kernels, buffers, uniforms, strided, far_strided, set_word, step_word,
-                 sum_word, words, rolled, uncut, reach, block, folded, span] = nest;
+                 sum_word, words, rolled, in_rows, uncut, reach, block, folded, span] = nest;
     all(name, kernels, buffers, strided.bits(), far_strided.bits(), set_word, step_word, sum_word,
         words, rolled);
     for (const Kernel& kernel : kernels) {
@@ -54,8 +54,8 @@ class Writer {
 
   void add(const Buffer& buffer) {
     const auto& [kind, field, layout, word, producer, twin_of, streams, is_short] = buffer;
-    // `block` and `block_gap` are left out, since the kernels' indices already contain them.
-    const auto& [order, contiguous, strides, part_of, offset, has_slack, is_whole, block, block_gap,
+    // `blocks` and `block_gap` are left out, since the kernels' indices already contain them.
+    const auto& [order, contiguous, strides, part_of, offset, has_slack, is_whole, blocks, block_gap,
                  periods] = layout;
     all(kind, field, m_.fields[field].dtype, m_.fields[field].axes, word, producer, streams, order,
         contiguous, strides, part_of, offset, has_slack, periods.size());
@@ -65,7 +65,7 @@ class Writer {
 
   void add(const Kernel& kernel) {
     const auto& [loops, vector_axis, stores, prefetches, ahead, delays_stores, has_long_rows,
-                 starts, forward, lb, ub, location, list, home, gathers, reads, fixed_reads,
+                 starts, forward, lb, ub, location, list, home, gathers, cuts, reads, fixed_reads,
                  counters, limits, cost, reasons] = kernel;
     all(loops, vector_axis, stores, prefetches, ahead, delays_stores, has_long_rows, starts,
         forward, counters.size(), limits.size(), reads.size());

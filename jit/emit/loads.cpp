@@ -31,6 +31,9 @@ Loads::Loads(llvm::IRBuilder<>& builder, Loops& loops, Addresses& addresses, Ari
       lanes_(loops.lanes()) {
   for (const auto& read : kernel.reads)
     inputs_[nest.buffers[read.first].field] = &nest.buffers[read.first];
+  // An output may be prefetched like a load.
+  for (const Kernel::Store& store : kernel.stores)
+    inputs_.try_emplace(nest.buffers[store.buffer].field, &nest.buffers[store.buffer]);
 }
 
 bool Loads::is_whole_row(Expr e) const {

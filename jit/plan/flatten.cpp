@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/support/hash.hpp"
+#include "jit/plan/blocks.hpp"
 #include "jit/plan/index_ranges.hpp"
 #include "jit/plan/shared_work.hpp"
 #include "jit/plan/wrapped_reads.hpp"
@@ -107,21 +108,6 @@ class Flattener {
                is_staged(e, at) ? read_stage(e, 0, m_.boolean(true), at) : define(e, at);
   }
 
-  /// In units of the field's stride along `axis`.
-  Expr stored_index(const Layout& layout, AxisId axis, const Position& at) {
-    Expr index = at.indices.at(axis);
-    if (layout.block == 0 || m_.axes[axis].kind != AxisKind::Location) return index;
-    if (b_.nest.block == 0) b_.nest.block = layout.block;
-    // Lanes that all lie in one block stay consecutive in memory.
-    const bool one_block = kernel_.has_consecutive_elements() && index == m_.index(axis) &&
-                           layout.block == b_.nest.block;
-    Expr any = one_block ? m_.apply(Op::Add, m_.bound(Op::Hi, kNone, axis), m_.integer(-1)) : index;
-    Expr block =
-        m_.apply(Op::Div, m_.cast(any, DType::Int32), m_.literal({DType::Int32, layout.block}));
-    return m_.apply(Op::Add, index,
-                    m_.apply(Op::Mul, m_.cast(block, DType::Int64), m_.integer(layout.block_gap)));
-  }
-
   /// Stores `value`, which is a part of `stage`, and returns the buffer. Where no reader needs the
   /// stage, the buffer gets zeros, so that the kernel can skip the work.
   int store(Expr stage, Expr value, const Position& at) {
@@ -174,7 +160,7 @@ class Flattener {
   }
 
   bool needs_mask(AxisId axis, const Position& at) const {
-    if (m_.axes[axis].kind == AxisKind::Location || b_.options.padded.has(axis)) return false;
+    if (m_.axes[axis].kind == AxisKind::Location || b_.options.padded().has(axis)) return false;
     return at.guarded || at.unchecked.has(axis);
   }
 
@@ -221,7 +207,8 @@ class Flattener {
     const int buffer = b_.input(field->ref);
     std::vector<Expr> indices;
     for (const AxisId axis : m_.fields[field->ref].axes) {
-      indices.push_back(stored_index(b_.nest.buffers[buffer].layout, axis, at));
+      indices.push_back(
+          stored_index(b_, kernel_, b_.nest.buffers[buffer].layout, axis, at.indices));
       if (m_.axes[axis].is_periodic) {
         if (!b_.nest.buffers[buffer].layout.periods.at(axis)) mask = m_.boolean(false);
         continue;
@@ -515,8 +502,9 @@ void add_root_kernel(NestBuilder& builder, const Segment& segment, AxisSet axes)
     }
     Kernel::Store store{builder.output(output.target), {}, value};
     for (const AxisId axis : builder.module.fields[output.target].axes)
-      store.indices.push_back(
-          flatten.stored_index(builder.nest.buffers[store.buffer].layout, axis, start));
+      store.indices.push_back(stored_index(builder, flatten.kernel(),
+                                           builder.nest.buffers[store.buffer].layout, axis,
+                                           start.indices));
     flatten.kernel().stores.push_back(std::move(store));
   }
   builder.kernel_of.push_back(flatten.finish());

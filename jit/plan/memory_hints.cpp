@@ -47,7 +47,7 @@ bool is_streamed(const Buffer& buffer, const Fixed& fixed, const Kernel& root) {
   AxisSet own = AxisSet::of(buffer.layout.order);
   for (const auto& entry : fixed) own = own - AxisSet::of(entry.first);
   if (buffer.kind != Buffer::Kind::Input || !buffer.layout.contiguous || buffer.is_short ||
-      own.size() < 2 || own.size() > std::ssize(root.loops))
+      buffer.layout.blocks || own.size() < 2 || own.size() > std::ssize(root.loops))
     return false;
   return own == AxisSet::of({root.loops.begin(), root.loops.begin() + own.size()});
 }
@@ -179,6 +179,31 @@ void fetch_next_columns(const Module& m, const Nest& nest, Kernel& kernel) {
   }
 }
 
+/// The next row of a field in blocks lies at no constant distance, so its address is computed like
+/// that of a load.
+void fetch_next_blocks(Module& m, const Nest& nest, Kernel& kernel) {
+  if (kernel.cuts.empty() || nest.rolled == kNone) return;
+  Expr counter = m.index(nest.rolled);
+  Expr later = m.apply(Op::Add, counter, m.integer(1));
+  Rewriter next_row(
+      m, [&](Expr e, Rewriter& self) { return e == counter ? later : self.operands_of(e); });
+  const auto fetch = [&](const Buffer& buffer, std::span<const Expr> indices) {
+    if (buffer.layout.blocks)
+      kernel.ahead.push_back(
+          next_row(m.load(buffer.field, m.boolean(true), {indices.begin(), indices.end()})));
+  };
+  std::vector<Expr> values;
+  for (const Kernel::Store& store : kernel.stores) {
+    values.push_back(store.value);
+    if (!nest.buffers[store.buffer].streams) fetch(nest.buffers[store.buffer], store.indices);
+  }
+  for (Expr e : topological_order(values)) {
+    if (e->op == Op::Load && e->free.empty())
+      fetch(*std::ranges::find(nest.buffers, e->ref, &Buffer::field),
+            std::span(e->operands).subspan(1));
+  }
+}
+
 /// Makes expressions refer to an element further on in the kernel's loop.
 Rewriter further_on(Module& m, AxisId location, int64_t distance) {
   Expr last = m.apply(Op::Add, m.bound(Op::Hi, kNone, location), m.integer(-1));
@@ -234,7 +259,8 @@ bool has_ragged_rows(const Module& m, const Buffer& output, const Halos& counter
 /// Fetches the lines of an output that is neither read nor streamed, so that its stores do not
 /// wait.
 void fetch_output(const Module& m, Nest& nest, int output) {
-  if (nest.rolled == kNone || nest.root().location != kNone) return;
+  if (nest.rolled == kNone || nest.root().location != kNone || nest.buffers[output].layout.blocks)
+    return;
   Kernel::Prefetch& prefetch =
       nest.kernels.back().prefetches.emplace_back(Kernel::Prefetch{output});
   for (const AxisId axis : m.fields[nest.buffers[output].field].axes)
@@ -272,7 +298,10 @@ void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
     const bool is_read = std::ranges::count(nest.buffers, buffer.field, &Buffer::field) > 1;
     if (hints.prefetch && !buffer.streams && !is_read) fetch_output(module, nest, n);
   }
-  for (Kernel& kernel : nest.kernels) join_colors(module, nest, kernel);
+  for (Kernel& kernel : nest.kernels) {
+    join_colors(module, nest, kernel);
+    if (hints.prefetch) fetch_next_blocks(module, nest, kernel);
+  }
 }
 
 }  // namespace fencil

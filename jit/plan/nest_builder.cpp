@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/plan/blocks.hpp"
 #include "jit/plan/iterations.hpp"
 #include "jit/plan/wrapped_reads.hpp"
 
@@ -150,11 +151,14 @@ int NestBuilder::add(Kernel kernel) {
     const std::vector<AxisId>& axes = module.fields[e->ref].axes;
     std::map<AxisId, int64_t> fixed;
     for (size_t d = 0; d < axes.size(); ++d) {
-      if ((*e)[d + 1]->is_literal()) fixed[axes[d]] = (*e)[d + 1]->attr;
+      const Buffer& buffer = nest.buffers[inputs_.at(e->ref)];
+      Expr index = (*e)[d + 1];
+      if (axes[d] == options.lattice.column) index = column_of(buffer.layout, index);
+      if (index->is_literal()) fixed[axes[d]] = index->attr;
       // A field that the program wraps around by itself is read much as along a periodic axis.
-      const auto wrapped = as_wrapped_index((*e)[d + 1]);
-      const bool is_input = nest.buffers[inputs_.at(e->ref)].kind == Buffer::Kind::Input;
-      const auto offset = as_offset(wrapped && is_input ? wrapped->inner : (*e)[d + 1]);
+      const auto wrapped = as_wrapped_index(index);
+      const auto offset =
+          as_offset(wrapped && buffer.kind == Buffer::Kind::Input ? wrapped->inner : index);
       if (!offset || offset->first != axes[d]) continue;
       const Halo halo{offset->second, offset->second};
       Halo& all = halos.try_emplace(axes[d], halo).first->second;

@@ -14,7 +14,7 @@ namespace {
 constexpr int kLongBody = 48;
 
 AxisSet axes_of(const Module& m, const Segment& segment, const PlanOptions& options) {
-  AxisSet axes = AxisSet::of(m.fields[segment.outputs[0].target].axes) | options.padded;
+  AxisSet axes = AxisSet::of(m.fields[segment.outputs[0].target].axes) | options.padded();
   for (const AxisRange& range : segment.set) {
     if (range.axis != segment.colorized) axes |= AxisSet::of(range.axis);
   }
@@ -52,6 +52,25 @@ std::vector<AxisId> loop_order(const Module& m, const Segment& segment, std::spa
   return order;
 }
 
+/// Where the lanes run along the rows of a lattice, a few levels take turns in each row. They then
+/// share the row's weights through the cache, and each is a long run through memory. Returns
+/// whether `order` is changed to that.
+bool put_levels_into_rows(const Module& m, std::vector<AxisId>& order, std::span<const Expr> roots,
+                          const PlanOptions& options) {
+  const auto [row, column] = options.lattice;
+  // Kernels are cut at the end of each block, and a few vectors do not make a loop.
+  constexpr int64_t kTinyBlock = 8;
+  const auto prevents = [&](Expr e) {
+    const Blocking blocks = e->op == Op::Field ? options.layout_of(e->ref).blocks : Blocking();
+    return e->op == Op::Scan || (blocks && blocks.size <= kTinyBlock);
+  };
+  if (order.back() != column || std::ranges::any_of(topological_order(roots), prevents))
+    return false;
+  std::erase(order, m.vertical);
+  order.insert(std::ranges::find(order, row) + 1, m.vertical);
+  return true;
+}
+
 /// Whether the nest may gain from leaving a narrow axis. A scan and its operands cover whole
 /// columns, however few levels the segment has. On the lattice, gathers would take the place of
 /// plain loads that are prefetched, which only pays beside a costly operation.
@@ -59,7 +78,7 @@ bool may_gather(std::span<const Expr> roots, const PlanOptions& options) {
   constexpr int kCostly = 8;
   const std::vector<Expr> nodes = topological_order(roots);
   return std::ranges::count(nodes, Op::Scan, &Node::op) == 0 &&
-         (options.padded.empty() ||
+         (options.padded().empty() ||
           std::ranges::any_of(nodes, [](Expr e) { return cost_of(e) >= kCostly; }));
 }
 
@@ -171,6 +190,7 @@ Nest plan(Module& module, const Segment& segment, const PlanOptions& options) {
   std::vector<Expr> roots(segment.outputs.size());
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
   std::vector<AxisId> order = loop_order(module, segment, roots, options);
+  const bool levels_take_turns = !is_fold && put_levels_into_rows(module, order, roots, options);
   const Halos indices = counters_of(module, segment);
   Stages stages = choose_stages(module, roots, order, levels_of(module, segment, indices), options);
   const AxisSet axes = axes_of(module, segment, options);
@@ -179,10 +199,10 @@ Nest plan(Module& module, const Segment& segment, const PlanOptions& options) {
                             : kNone;
   NestBuilder builder(module, options, std::move(stages), order);
   builder.inside = inside;
-  // Tables and weights are the same on all levels, so a few levels at a time go inside the vector
-  // loop.
-  const bool on_mesh = module.location(axes) != kNone || !options.padded.empty();
-  if (inside == kNone && on_mesh && !is_fold && axes.has(module.vertical) &&
+  // Tables and weights are the same on all levels, so elsewhere on a mesh a few levels at a time go
+  // inside the vector loop.
+  const bool on_mesh = module.location(axes) != kNone || !options.padded().empty();
+  if (!levels_take_turns && inside == kNone && on_mesh && !is_fold && axes.has(module.vertical) &&
       builder.kernel_over(axes).vector_axis != module.vertical)
     builder.inside = module.vertical;
   for (int group = 0; group + 1 < std::ssize(builder.stages.groups); ++group)
@@ -200,7 +220,8 @@ Nest plan(Module& module, const Segment& segment, const PlanOptions& options) {
   nest.strided = (options.strided & axes) - options.numbered - options.listed;
   nest.far_strided = options.far_strided;
   find_reach(nest);
-  nest.rolled = axis_to_roll(nest, options.padded);
+  nest.rolled = axis_to_roll(nest, options.padded());
+  if (levels_take_turns && axes.has(module.vertical)) nest.in_rows = module.vertical;
   lay_out_arguments(module, nest, options.sums && nest.root().ends_in_vectors());
   return nest;
 }

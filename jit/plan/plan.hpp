@@ -26,6 +26,18 @@ namespace fencil {
 /// The vectors at the two ends of a loop reach less than this far past the loop's bounds.
 inline constexpr int64_t kSlackBytes = 512;
 
+/// How a field's location is stored in blocks. See blocks.hpp.
+struct Blocking {
+  /// The elements of a block, or 0 if the field has no blocks.
+  int64_t size = 0;
+  /// In one color of a lattice, the point (i, j) is the element `first + i * per_row + j`.
+  int64_t first = 0;
+  int64_t per_row = 0;
+
+  explicit operator bool() const { return size != 0; }
+  auto operator<=>(const Blocking&) const = default;
+};
+
 /// What a plan needs to know about a field's memory.
 struct Layout {
   /// From the largest stride to the smallest.
@@ -43,8 +55,7 @@ struct Layout {
   /// Whether all indices of the field can be read. A host's slice of a distributed field lacks
   /// some.
   bool is_whole = false;
-  /// If this is not 0, the field's location is stored in blocks of so many elements.
-  int64_t block = 0;
+  Blocking blocks;
   /// The gap after each block, in strides of the location.
   int64_t block_gap = 0;
   /// For each periodic axis, the storage positions into which a load wraps its index.
@@ -63,8 +74,8 @@ struct PlanOptions {
   /// Whether the segment covers a few runs of storage positions. It then needs no list, even along
   /// a `numbered` location.
   bool in_runs = false;
-  /// Axes along which reads need no mask, because the caller stays Nest::reach away from the ends.
-  AxisSet padded;
+  /// The axes of a colorized segment. Any other segment has none.
+  LatticeAxes lattice;
   /// Axes along which an index set may have a step.
   AxisSet strided;
   /// Axes along which that step may be longer than kShortStep.
@@ -85,6 +96,11 @@ struct PlanOptions {
   size_t terms = 0;
   /// Whether those terms all go into one floating-point sum.
   bool sums = false;
+
+  /// Axes along which reads need no mask, because the caller stays Nest::reach away from the ends.
+  AxisSet padded() const {
+    return lattice.row == kNone ? AxisSet() : AxisSet::of({lattice.row, lattice.column});
+  }
 };
 
 /// Offsets from `least` to `most`.
@@ -135,7 +151,7 @@ struct Buffer {
 
 /// Why a value has a buffer.
 struct StageReason {
-  enum class Kind : uint8_t { Reused, Hoisted, Scan, ScanOperand, Long };
+  enum class Kind : uint8_t { Reused, Hoisted, Scan, ScanOperand, Long, Blocks };
 
   Kind kind = Kind::Reused;
   Span span;
@@ -207,6 +223,8 @@ struct Kernel {
   /// elements shares the reader's home. Any other kernel is its own home.
   int home = kNone;
   std::vector<Gather> gathers;
+  /// One call of the kernel must stay within one block of each of these, along the vector loop.
+  std::set<Blocking> cuts;
 
   /// For each buffer that the kernel reads, the offsets of the reads from the kernel's position. An
   /// axis is absent if no read along it has a constant offset.
@@ -262,12 +280,13 @@ struct Nest {
   int words = 0;
   /// Tiles advance along this axis, and stages keep only the rows of it that are still needed.
   AxisId rolled = kNone;
+  /// The vertical, if its levels take turns in each row of a lattice. A tile then has few of them.
+  AxisId in_rows = kNone;
   /// Axes along which a tile must be whole.
   AxisSet uncut;
   /// For each buffer, the offsets from a tile at which any kernel reads the buffer.
   std::map<int, Halos> reach;
-  /// If not 0, a kernel whose lanes are consecutive elements of a location must not cross a
-  /// multiple of this.
+  /// The size of the blocks of the first field that has any, or 0.
   int64_t block = 0;
   /// For a fold, the loops along which all terms go to the same result.
   AxisSet folded;

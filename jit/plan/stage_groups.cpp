@@ -9,7 +9,7 @@ namespace {
 /// Values may share a loop if neither is then computed where it would read outside a field.
 auto place_of(const Module& m, const Candidate& c, int number, const PlanOptions& options) {
   const AxisSet axes = c.node ? c.node->axes : AxisSet();
-  const AxisSet exact = axes - options.padded - m.axes_of_kind(axes, AxisKind::Location) -
+  const AxisSet exact = axes - options.padded() - m.axes_of_kind(axes, AxisKind::Location) -
                         (c.column.empty() ? AxisSet() : AxisSet::of(m.vertical));
   Halos halos = c.halos;
   std::erase_if(halos, [&](const auto& halo) { return !exact.has(halo.first); });

@@ -6,6 +6,7 @@
 
 #include "frontend/ir/branches.hpp"
 #include "frontend/ir/stored_temporaries.hpp"
+#include "jit/plan/blocks.hpp"
 #include "jit/plan/iterations.hpp"
 #include "jit/plan/skips.hpp"
 #include "jit/plan/stage_groups.hpp"
@@ -116,6 +117,9 @@ class Planner {
     if (e->axes.has(m_.vertical) && !reads_scan &&
         (e->op == Op::Field || std::ranges::any_of(e->operands, reads_columns)))
       reads_columns_.insert(e);
+    const auto is_in_blocks = [&](Expr operand) { return in_blocks_.contains(operand); };
+    if (reads_blocks(e, options_) || std::ranges::any_of(e->operands, is_in_blocks))
+      in_blocks_.insert(e);
     const auto may_not_end = [&](Expr operand) { return open_ended_.contains(operand); };
     if (is_open_ended(e) || (!reads_scan && std::ranges::any_of(e->operands, may_not_end)))
       open_ended_.insert(e);
@@ -206,7 +210,7 @@ class Planner {
 
   /// Whether a stage would be computed only where one of `uses` needs it.
   bool is_needed_throughout(const Uses& uses) const {
-    return options_.padded.empty() && options_.strided.empty() &&
+    return options_.padded().empty() && options_.strided.empty() &&
            std::ranges::all_of(uses, [](const auto& use) {
              return use.first.offsets.empty() && !use.second.guarded;
            });
@@ -229,6 +233,12 @@ class Planner {
     const auto served = [&](const auto& use) {
       return e->op == Op::Scan || use.first.known == Known::Fully;
     };
+    const bool crosses_blocks =
+        in_blocks_.contains(e) && std::ranges::any_of(uses, [&](const auto& use) {
+          return use.first.offsets.contains(options_.lattice.row) ||
+                 use.first.offsets.contains(options_.lattice.column);
+        });
+    if (crosses_blocks && reads_blocks(e, options_)) forced_.emplace(e, StageReason::Kind::Blocks);
     const bool through_tables =
         m_.location(e->axes) != kNone &&
         std::ranges::any_of(uses, [](const auto& use) { return !use.first.path.empty(); });
@@ -236,7 +246,9 @@ class Planner {
     const bool on_other_levels = std::ranges::any_of(uses, [&](const auto& use) {
       return use.second.guarded && use.first.offsets.contains(m_.vertical);
     });
-    const int weight = through_tables ? 10 : on_other_levels || calls_.contains(e) ? 5 : 1;
+    const int weight = through_tables || crosses_blocks        ? 10
+                       : on_other_levels || calls_.contains(e) ? 5
+                                                               : 1;
     if (e->op == Op::Scan || (worth_staging(e, std::ranges::count_if(uses, served), weight) &&
                               (!open_ended_.contains(e) || is_needed_throughout(uses)))) {
       Uses readers;
@@ -254,7 +266,8 @@ class Planner {
 
   void pass_on(Expr e, size_t i, Use use, Reads reads) {
     Expr operand = (*e)[i];
-    if (operand->operands.empty() && !forced_.contains(operand)) return;
+    if (operand->operands.empty() && !forced_.contains(operand) && !in_blocks_.contains(operand))
+      return;
     if (is_move(e->op) && i == 1) {
       use.known = after_move(m_, use.known, e);
       if (use.known == Known::Not) return;
@@ -368,6 +381,8 @@ class Planner {
   Sides sides_;
   Sides tested_;
   /// The first is the segment itself.
+  /// The values that read a color of a field in blocks.
+  std::unordered_set<Expr> in_blocks_;
   std::vector<Candidate> candidates_;
   int64_t count_ = 0;
 };

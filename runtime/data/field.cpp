@@ -162,6 +162,10 @@ bool Field::is_renumbered() const {
   return std::ranges::any_of(dimensions, [](const Dimension& d) { return d.numbering != nullptr; });
 }
 
+bool Field::has_blocks() const {
+  return std::ranges::any_of(dimensions, [](const Dimension& d) { return d.block != 0; });
+}
+
 bool Field::is_same_view(const Field& other) const {
   return data == other.data && dtype == other.dtype && dimensions == other.dimensions;
 }

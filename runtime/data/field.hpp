@@ -84,6 +84,7 @@ struct Field {
   int64_t resident_bytes() const;
   /// Whether the field's location is stored in another order than that of its numbers.
   bool is_renumbered() const;
+  bool has_blocks() const;
   /// Whether each index has the same address in both fields.
   bool is_same_view(const Field& other) const;
   bool overlaps(const Field& other) const;

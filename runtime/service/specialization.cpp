@@ -27,8 +27,7 @@ bool fits_lattice(const Fencil& fencil, const std::vector<Field>& fields,
   }
   return std::ranges::all_of(fields, [&](const Field& field) {
     return std::ranges::all_of(field.dimensions, [&](const Dimension& d) {
-      return !topology.positions(d.axis) ||
-             (d.lo >= 0 && d.hi <= count(d.axis, -1) && d.block == 0);
+      return !topology.positions(d.axis) || (d.lo >= 0 && d.hi <= count(d.axis, -1));
     });
   });
 }
@@ -63,8 +62,12 @@ std::string why_unordered(const Fencil& fencil, MeshState& mesh, const Arguments
   if (!any_on_mesh(Binding::Kind::Array)) return "none of its fields is stored in lattice order";
   return any_on_mesh(Binding::Kind::Owned)
              ? "some arrays overlap each other, so they cannot be copied into lattice order"
-             : "the fields are a host's arrays, in whose order it would gain nothing. Owned fields "
-               "are stored in lattice order";
+         : mesh.in_place()
+             ? "the fields are a host's arrays, in whose order it would gain nothing. Owned fields "
+               "are stored in lattice order"
+             : "the fields are a host's arrays, and the mesh is not numbered along its lattice. "
+               "Owned "
+               "fields are, and so is a grid from `fencil mesh --renumber`";
 }
 
 }  // namespace

@@ -116,6 +116,15 @@ TEST_SUITE("frontend") {
     check_holds(texts.at("expand-reductions"), "x[C2E[0]] + x[C2E[1]] + x[C2E[2]]");
   }
 
+  TEST_CASE("an axis that only an unused temporary has is still declared") {
+    const std::string text = print(load(R"(fencil f(o: int64[I]) {
+      temporary t: float64[Band] @ (Band: 0 .. 4);
+      o <- (index(Band) * index(I))[Band = 2];
+    })")
+                                       .program());
+    CHECK(print(load(text).program()) == text);
+  }
+
   TEST_CASE("the text after each pass parses") {
     check_passes(kNabla2);
     check_passes(read_text(FENCIL_SOURCE_DIR "/examples/nabla2.fen"));

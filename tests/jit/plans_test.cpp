@@ -182,7 +182,7 @@ TEST_SUITE("jit") {
                                        {{b, c}} @ (J: {} .. {}) <- {{t + 1, t / a}};
                                      }})",
                       first, stop),
-          {{"I", 5}, {"J", stop + 8}});
+          {{"I", stop < 100 ? 128 : 4}, {"J", stop + 8}});
       subject.backend.options.tuning.cache_bytes = 256;
       subject.check();
       CHECK(occurrences(subject.llvm(), "!nontemporal") >= 2);

@@ -17,6 +17,11 @@ def by_color(count, colors):
     return np.arange(count) % colors * (count // colors) + np.arange(count) // colors
 
 
+def by_row(count, colors, pitch=32):
+    point, color = np.divmod(np.arange(count), colors)
+    return (point // pitch * colors + color) * pitch + point % pitch
+
+
 def renumbered(spec, cells, edges):
     """The two functions give each element's new number."""
     mesh = fencil.Mesh(spec)
@@ -47,7 +52,7 @@ def shuffled(count, _):
     return np.random.default_rng(count).permutation(count)
 
 
-@pytest.mark.parametrize("spec", ["torus:24x20", "icosahedral:R2B4"])
+@pytest.mark.parametrize("spec", ["torus:32x20", "icosahedral:R2B4"])
 @pytest.mark.parametrize(
     ("numbering", "order", "colorized"),
     [
@@ -55,6 +60,8 @@ def shuffled(count, _):
         (as_is, "F", False),
         (by_color, "C", True),
         (by_color, "F", True),
+        (by_row, "C", True),
+        (by_row, "F", True),
         (shuffled, "C", False),
     ],
 )
@@ -72,6 +79,56 @@ def test_rows_that_break_the_pattern_keep_their_meaning():
     tables["E2C"][::7] = tables["E2C"][::7, ::-1]
     tables["C2E"][::31, 1] = 3
     assert grad_div(tables, "C")[1] > 0.2
+
+
+def in_blocks(values, nproma):
+    """ICON's (nproma, levels or slots, blocks), with NaN after the last element."""
+    padded = np.full((-(-len(values) // nproma) * nproma, values.shape[1]), np.nan)
+    padded[: len(values)] = values
+    return np.asfortranarray(padded.reshape(-1, nproma, values.shape[1]).transpose(1, 2, 0))
+
+
+@pytest.mark.parametrize("nproma", [3, 8, 16, 50, 96, 1024])
+@pytest.mark.parametrize(("numbering", "colorized"), [(by_row, True), (by_color, True), (as_is, False)])
+def test_blocks_are_colorized_along_rows(numbering, colorized, nproma):
+    tables = renumbered("torus:32x20", numbering, numbering)
+    wanted, _ = grad_div(tables, "C", colorize=False)
+    edges, cells = len(tables["E2C"]), len(tables["C2E"])
+    vn, w, out = (
+        in_blocks(x, nproma) for x in (random(edges, 6), random(cells, 3), np.full((edges, 6), 7.0))
+    )
+    views = [fencil.View(x, blocked=n) for x, n in ((vn, edges), (w, cells), (out, edges))]
+    bound = fencil.load(GRAD_DIV, fencil.Mesh(tables=tables)).f.bind(*views[:2], 5, views[2])
+    bound()
+    np.testing.assert_equal(out, in_blocks(wanted, nproma))
+    assert (bound.statistic("colorized") > 0.6 * bound.statistic("assigned")) == colorized
+
+
+GUARDED = """
+fencil f(vn: float64[Edge, K], w: float64[Cell, C2E], out: float64[Edge, K]) {
+  div = if index(Cell) >= 0 then sum(vn[C2E] * w) else 0;
+  out <- div[E2C[1]] - div[E2C[0]] + float64(lo(vn, Edge) + hi(w, Cell));
+}"""
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("numbering", "order"), [(as_is, "C"), (by_row, "C"), (by_row, "F")])
+def test_parts_of_a_location_are_colorized_where_they_hold_the_neighbors(numbering, order, seed):
+    tables = renumbered("torus:32x20", numbering, numbering)
+    mesh, rng = fencil.Mesh(tables=tables), np.random.default_rng(seed)
+    shapes = [(len(tables["E2C"]), 6), (len(tables["C2E"]), 3), (len(tables["E2C"]), 6)]
+    ends = [rng.integers(0, count // 6, 2) for count, _ in shapes]
+    outputs, shares = [], []
+    for interpret in (True, False):
+        arrays = [np.array(random(*shape), order=order) for shape in shapes]
+        parts = [part(x[a : len(x) - b], a) for x, (a, b) in zip(arrays, ends, strict=True)]
+        function = fencil.load(GUARDED, mesh).f
+        bound = function.with_options(partial=True, strict=True, interpret=interpret).bind(*parts)
+        bound()
+        outputs.append(arrays[2])
+        shares.append(bound.statistic("colorized") / len(arrays[2]))
+    np.testing.assert_equal(*outputs)
+    assert shares[1] > 0.3
 
 
 PARTS = """
@@ -92,7 +149,7 @@ def partial(request):
 
 
 def part(values, first):
-    return fencil.View(values, origin=[first])
+    return fencil.View(values, origin=[first, *[0] * (values.ndim - 1)])
 
 
 def test_partial_arrays(partial):

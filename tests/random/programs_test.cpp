@@ -115,6 +115,18 @@ TEST_SUITE("random") {
     CHECK(tally.colorized >= range.count / 4);
   }
 
+  TEST_CASE("random programs on a host's numbering") {
+    std::vector<Setting> settings;
+    for (const TestMesh& mesh : hosts_meshes()) {
+      settings.push_back({mesh});
+      REQUIRE(settings.back().lattice->lattice());
+    }
+    const Seeds range = seeds(100);
+    const Tally tally = check_programs(settings, range);
+    CHECK(tally.valid >= range.count / 2);
+    CHECK(tally.colorized >= range.count / 10);
+  }
+
   TEST_CASE("the generator uses every builtin and element type") {
     std::string text;
     for (uint64_t seed = 0; seed < 200; ++seed)

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "runtime/mesh/lattice/host_numbering.hpp"
 #include "tests/lattice/meshes.hpp"
 #include "tests/random/generator.hpp"
 #include "tests/support/comparison.hpp"
@@ -11,6 +12,29 @@
 #include "tests/support/scramble.hpp"
 
 namespace fencil::test {
+namespace {
+
+std::shared_ptr<const Mesh> numbered_by_row(const Mesh& mesh) {
+  PerLocation<NumberRange> all;
+  for (const Location location : kLocations) all[location] = {0, mesh.count(location)};
+  const auto old = number_along(discover_lattice(mesh).lattice.value(), all).value();
+  std::map<std::string, Table> tables;
+  for (const BaseConnectivity& link : kBaseConnectivities) {
+    const std::vector<int32_t>& targets = old[link.target];
+    Table& table = tables[link.name] = mesh.table(link.name);
+    for (int64_t element = 0; element < table.rows(); ++element) {
+      std::ranges::transform(
+          mesh.table(link.name).row(old[link.source][element]), table.row(element).begin(),
+          [&](int32_t to) {
+            return to < 0 ? to
+                          : static_cast<int32_t>(std::ranges::find(targets, to) - targets.begin());
+          });
+    }
+  }
+  return Mesh::from_tables(std::move(tables));
+}
+
+}  // namespace
 
 Seeds seeds(uint64_t usual_count) {
   const char* text = std::getenv("FENCIL_TEST_SEEDS");  // NOLINT(concurrency-mt-unsafe)
@@ -83,8 +107,17 @@ std::vector<TestMesh> test_meshes() {
           {mesh_of(torus(kagome, 7, 8)), false, kagome}};
 }
 
+std::vector<TestMesh> hosts_meshes() {
+  const auto keep = [](int i, int j) { return i + j > 2; };
+  const auto area = scramble(*mesh_of(plane(builtin("triangles"), 15, 15, keep)), 2);
+  return {{.mesh = Mesh::open("torus:12x9"), .is_hosts = true},
+          {.mesh = numbered_by_row(*Mesh::open("torus:16x9")), .is_hosts = true},
+          {.mesh = numbered_by_row(*area), .is_hosts = true}};
+}
+
 std::shared_ptr<const Topology> TestMesh::topology(bool colorize, Distribution distribution) const {
-  TopologyOptions options{colorize, colorize ? lookup : std::nullopt};
+  TopologyOptions options{colorize && !is_hosts, colorize ? lookup : std::nullopt};
+  options.colorize_in_place = colorize && is_hosts;
   options.distribution = std::move(distribution);
   const int64_t cells = mesh ? mesh->count(Location::Cell) : 0;
   Table table{2};

@@ -24,6 +24,8 @@ struct TestMesh {
   std::shared_ptr<const Mesh> mesh;
   bool triangles = true;
   std::optional<LookupTable> lookup;
+  /// Whether fields keep the mesh's own numbering, as a host's arrays do.
+  bool is_hosts = false;
 
   /// With the table of N, which follows no lattice.
   std::shared_ptr<const Topology> topology(bool colorize, Distribution distribution = {}) const;
@@ -31,6 +33,8 @@ struct TestMesh {
 
 /// A torus, a sphere, a limited area with a hole, hexagons, a cube of quads, and a user's lattice.
 std::vector<TestMesh> test_meshes();
+/// Meshes that are numbered along their lattices, for a host's arrays.
+std::vector<TestMesh> hosts_meshes();
 
 ProgramKind random_kind(const TestMesh& mesh, std::mt19937_64& random);
 

@@ -7,6 +7,7 @@
 
 #include "jit/plan/plan.hpp"
 #include "runtime/data/memory.hpp"
+#include "runtime/mesh/table.hpp"
 
 namespace fencil::test {
 namespace {
@@ -15,18 +16,27 @@ constexpr auto kAllBits = std::byte{0xFF};
 /// Wider than a row, so that a read of the wrong row does not jump over it.
 constexpr int64_t kFenceBytes = 1 << 20;
 
-/// Half keep their order. The rest have any, with gaps, and with axes that run backward.
+/// Half keep their order. The rest have any, with gaps, and with axes that run backward. A
+/// location may be stored in blocks.
 void choose_strides(Field& field, std::mt19937_64& random) {
   std::vector<int> order = field.order();
   const bool is_plain = random() % 2 == 0;
   for (size_t n = order.size(); n > 1 && !is_plain; --n)
     std::swap(order[n - 1], order[random() % n]);
   int64_t stride = size_of(field.dtype) * (!is_plain && random() % 4 == 0 ? 2 : 1);
+  Dimension* blocked = nullptr;
   for (auto d = order.rbegin(); d != order.rend(); ++d) {
     Dimension& dimension = field.dimensions[*d];
     dimension.stride = !is_plain && random() % 4 == 0 ? -stride : stride;
-    stride *= dimension.extent() + (is_plain ? 0 : static_cast<int64_t>(random() % 3));
+    if (location_named(dimension.axis) && dimension.stride > 0 && random() % 2 == 0) {
+      const int64_t block = std::array{4, 7, 8, 16, 40}[random() % 5];
+      if (block < dimension.extent()) (blocked = &dimension)->block = block;
+    }
+    stride *= (dimension.block != 0 ? dimension.block : dimension.extent()) +
+              (is_plain ? 0 : static_cast<int64_t>(random() % 3));
   }
+  // A whole stride more leaves a gap after each block, even if the other axes have one index.
+  if (blocked) blocked->block_stride = stride + blocked->stride;
 }
 
 }  // namespace

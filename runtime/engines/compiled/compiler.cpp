@@ -29,14 +29,22 @@ Layout layout_of(Environment& environment, FieldId id) {
     const AxisId axis = environment.module().fields[id].axes[layout.strides.size()];
     if (environment.module().axes[axis].is_periodic) layout.periods[axis] = dimension.period();
     layout.strides.push_back(dimension.stride);
-    if (dimension.block == 0) continue;
-    layout.block = dimension.block;
-    layout.block_gap = dimension.block_stride / dimension.stride - dimension.block;
   }
   const Module& m = environment.module();
+  const FieldDecl& declared = m.fields[id];
+  const bool is_color = declared.role == FieldRole::Color;
+  for (const Dimension& dimension : environment.field(is_color ? declared.of : id).dimensions) {
+    if (dimension.block == 0) continue;
+    layout.blocks = {dimension.block};
+    layout.block_gap = dimension.block_stride / dimension.stride - dimension.block;
+    if (!is_color) continue;
+    const Spacing spacing =
+        environment.topology().lattice()->spacing(*location_named(dimension.axis));
+    layout.blocks = {dimension.block, spacing.position(0, declared.color, 0), spacing.row};
+  }
   if (m.fields[m.origin_of(id)].is_resized) {
     layout.strides.clear();
-  } else if (const FieldDecl& declared = m.fields[id]; declared.role == FieldRole::Color) {
+  } else if (is_color) {
     layout.part_of = declared.of;
     layout.offset = field.data - environment.field(declared.of).data;
   }
@@ -101,11 +109,10 @@ bool may_swap(Environment& environment, FieldId a, FieldId b) {
   const Module& m = environment.module();
   const Field& x = environment.field(a);
   const Field& y = environment.field(b);
-  const auto is_blocked = [](const Dimension& d) { return d.block != 0; };
   bool are_alike = !environment.has_aliases() && !m.fields[a].is_resized &&
                    !m.fields[b].is_resized && x.dtype == y.dtype && !x.dimensions.empty() &&
-                   x.dimensions == y.dimensions && std::ranges::none_of(x.dimensions, is_blocked) &&
-                   !x.owner == !y.owner && !x.distributed == !y.distributed;
+                   x.dimensions == y.dimensions && !x.has_blocks() && !x.owner == !y.owner &&
+                   !x.distributed == !y.distributed;
   // A spare, for which a field is compared with itself, would not keep the values of a host's halo.
   are_alike = are_alike && (a != b || !environment.topology().is_decomposed());
   if (are_alike && x.distributed) {
@@ -288,8 +295,7 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
   const auto add = [&](CompiledNest& compiled, const Statement& statement, size_t n,
                        const Statement* carried, const char* suffix) {
     const Segment& segment = statement.segments[n];
-    planning.padded =
-        segment.colorized == kNone ? AxisSet() : AxisSet::of({axes().row, axes().column});
+    planning.lattice = segment.colorized == kNone ? LatticeAxes() : axes();
     planning.in_runs = covers_few_runs(environment, statement, segment);
     planning.strided = strided_axes(statement, segment, 1);
     planning.far_strided = strided_axes(statement, segment, kShortStep);

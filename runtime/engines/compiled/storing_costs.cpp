@@ -25,7 +25,7 @@ constexpr double kHaloOfGathers = 3;
 /// A seam grows by about 10 / sqrt(cells) of a mesh with each move, and its elements take about ten
 /// times as long as those on the lattice.
 constexpr double kSeamCost = 100;
-/// With the location contiguous, a seam gathers each lane by itself.
+/// On a single level, a seam gathers each lane by itself, and no levels share its lists.
 constexpr double kSeamCostOfGathers = 1000;
 
 }  // namespace
@@ -74,7 +74,7 @@ Program store_values(Program program, Environment& environment, const Tuning& tu
     options.gathers_lanes = false;
     options.halo_per_hop = kHaloOnLattice;
     options.uncut_depth = 2;
-    options.seam_per_hop = (along_lanes > 0 ? kSeamCostOfGathers : kSeamCost) /
+    options.seam_per_hop = (along_lanes > 0 && levels == 1 ? kSeamCostOfGathers : kSeamCost) /
                            std::sqrt(static_cast<double>(topology.count("Cell").value_or(1)));
   }
   return store_values(std::move(program), options);

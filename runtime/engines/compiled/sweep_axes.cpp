@@ -24,10 +24,9 @@ AxisId axis_cut_by(SchedulingContext& context, FieldId field, AxisId axis) {
   if (!is_lattice_axis(context, axis))
     return axes.has(axis) && m.axes_of_kind(axes, AxisKind::Cartesian) == axes ? axis : kNone;
   const AxisId location = m.location(axes);
-  const auto is_blocked = [](const Dimension& dimension) { return dimension.block != 0; };
-  const bool has_points =
-      location != kNone && location_named(m.axes[location].name) && !m.fields[field].is_partial &&
-      std::ranges::none_of(context.environment.field(field).dimensions, is_blocked);
+  const bool has_points = location != kNone && location_named(m.axes[location].name) &&
+                          !m.fields[field].is_partial &&
+                          !context.environment.field(field).has_blocks();
   return has_points ? location : kNone;
 }
 

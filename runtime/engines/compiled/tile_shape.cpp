@@ -32,6 +32,10 @@ constexpr int64_t kShortestScanRun = 32;
 /// The most levels that go inside a vector loop, where each level is one more stream through
 /// memory. A kernel that reads tables gets twice as many.
 constexpr int64_t kLevelsInside = 4;
+/// The levels that take turns in a row of a lattice. Cutting such rows short costs more than
+/// overflowing a tile's share of the cache.
+constexpr int64_t kLevelsInRows = 8;
+constexpr double kRoomForRows = 2;
 /// In blocks of at most so many elements, the levels lie close enough together to be one stream. A
 /// tile then takes all of them.
 constexpr int64_t kSmallBlock = 128;
@@ -48,17 +52,22 @@ class Chooser {
 
   TileShape run(int workers, double cache_bytes) {
     std::vector<int> order;
-    const bool has_small_blocks = nest_.block > 0 && nest_.block <= kSmallBlock;
     if (nest_.reduces_columns() && nest_.rolled == kNone)
       cache_bytes = std::min(cache_bytes, kColumnTileBytes);
     for (int d = 0; d < rank(); ++d) {
       if (nest_.uncut.has(loops_[d]) || loops_[d] == nest_.rolled) continue;
-      if (is_inside(d) && !has_small_blocks)
+      if (is_inside(d) && !has_small_blocks())
         shape_.extents[d] =
             std::min(shape_.extents[d],
                      std::max(nest_.root().location == kNone ? kLevelsInside : 2 * kLevelsInside,
                               kHaloRatio * halo(d)));
-      if (!is_inside(d)) order.push_back(d);
+      if (loops_[d] == nest_.in_rows) {
+        const int64_t levels = (has_small_blocks() ? 2 : 1) * kLevelsInRows;
+        shape_.extents[d] = std::min(shape_.extents[d], std::max(levels, kHaloRatio * halo(d)));
+        cache_bytes *= kRoomForRows;
+      } else if (!is_inside(d)) {
+        order.push_back(d);
+      }
     }
     // Cutting costs nothing along an axis that has neither a halo nor vectors.
     std::ranges::sort(order, {}, [&](int d) { return std::tuple(is_vector(d), halo(d) > 0, d); });
@@ -165,6 +174,7 @@ class Chooser {
   }
 
   int rank() const { return static_cast<int>(loops_.size()); }
+  bool has_small_blocks() const { return nest_.block > 0 && nest_.block <= kSmallBlock; }
   bool is_inside(int d) const { return d + 1 == rank() && !nest_.root().ends_in_vectors(); }
   bool is_vector(int d) const {
     return std::ranges::count(nest_.kernels, loops_[d], &Kernel::vector_axis) > 0;
@@ -187,7 +197,8 @@ class Chooser {
   bool halve(int d) {
     const int64_t half = (shape_.extents[d] + 1) / 2;
     int64_t shortest = is_vector(d) ? kShortestVectorRun : 1;
-    if (loops_[d] != nest_.root().vector_axis || nest_.reduces_columns())
+    if (loops_[d] != nest_.root().vector_axis || nest_.reduces_columns() ||
+        (has_small_blocks() && is_inside(rank() - 1) && nest_.rolled != kNone))
       shortest = std::min<int64_t>(shortest, kShortestScanRun);
     const int64_t ratio = nest_.kernels.size() == 1 ? kReadHaloRatio : kHaloRatio;
     if (shape_.extents[d] == 1 || half < std::max(shortest, ratio * halo(d))) return false;

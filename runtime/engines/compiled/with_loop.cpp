@@ -127,7 +127,7 @@ void WithLoop::run(Scheduler& scheduler, Totals* totals) const {
     if (!schedule_.is_stored(k)) continue;
     scheduler.run(schedule_.kernels[k].stored_work(), [this, k](const Box& tile, int worker) {
       if (!clocks_.empty()) clocks_[worker].start();
-      call_kernel(functions_[k], arguments_.data(), tile);
+      run_kernel(k, arguments_.data(), tile);
       if (!clocks_.empty()) clocks_[worker].charge(k);
     });
   }
@@ -297,16 +297,26 @@ void WithLoop::run_stages(const Box& step, bool first, const Worker& worker) con
 void WithLoop::run_kernel(size_t k, const int64_t* arguments, const Box& box) const {
   const Kernel& kernel = nest_.kernels[k];
   KernelCheckpoint checkpoint(workspace_.between_rows);
-  if (nest_.block == 0 || !kernel.has_consecutive_elements()) {
+  if (kernel.cuts.empty()) {
     call_kernel(functions_[k], arguments, box);
     checkpoint.rethrow();
     return;
   }
-  const int d = loop_index(kernel, kernel.location);
-  for (Box part = box; part.start[d] < box.stop[d]; part.start[d] = part.stop[d]) {
-    part.stop[d] = std::min(round_up(part.start[d] + 1, nest_.block), box.stop[d]);
-    call_kernel(functions_[k], arguments, part);
-    checkpoint.rethrow();
+  const int d = loop_index(kernel, kernel.vector_axis);
+  const int rows = is_on_lattice() ? loop_index(kernel, schedule_.domain.row) : kNone;
+  const Run all = rows == kNone ? Run{0, 1} : Run{box.start[rows], box.stop[rows]};
+  Box part = box;
+  for (int64_t row = all.start; row < all.stop; ++row) {
+    if (rows != kNone) part.stop[rows] = (part.start[rows] = row) + 1;
+    for (part.start[d] = box.start[d]; part.start[d] < box.stop[d]; part.start[d] = part.stop[d]) {
+      part.stop[d] = box.stop[d];
+      for (const auto& [size, first, per_row] : kernel.cuts) {
+        const int64_t element = first + row * per_row + part.start[d];
+        part.stop[d] = std::min(part.stop[d], part.start[d] + size - element % size);
+      }
+      call_kernel(functions_[k], arguments, part);
+      checkpoint.rethrow();
+    }
   }
 }
 

@@ -18,6 +18,7 @@ std::string why_buffered(const StageReason& reason) {
     case StageReason::Kind::Reused: return fmt::format("it is read at {} positions", reason.uses);
     case StageReason::Kind::Hoisted: return "it is the same all along an outer loop";
     case StageReason::Kind::Scan: return "it is a scan";
+    case StageReason::Kind::Blocks: return "its neighbors may lie in another block";
     default: return "one kernel would be too long to compile quickly";
   }
 }

@@ -65,7 +65,7 @@ class Writer {
 
   void add(const Kernel& kernel) {
     const auto& [loops, vector_axis, stores, prefetches, ahead, delays_stores, has_long_rows,
-                 starts, forward, lb, ub, location, list, home, gathers, cuts, reads, fixed_reads,
+                 starts, forward, lb, ub, levels_per_pass, location, list, home, gathers, cuts, reads, fixed_reads,
                  counters, limits, cost, reasons] = kernel;
     all(loops, vector_axis, stores, prefetches, ahead, delays_stores, has_long_rows, starts,
         forward, counters.size(), limits.size(), reads.size());

@@ -132,6 +132,7 @@ class Emitter {
     switch (e->op) {
       case Op::Literal: return arithmetic_.constant(e->literal());
       case Op::Arg: return loops_.argument(e->ref);
+      case Op::Lo: return loops_.first(e->ref);
       case Op::Hi: return loops_.stop(e->ref);
       case Op::Var:
         return (loops_.states.contains(e->ref) ? loops_.states.at(e->ref).values

@@ -48,6 +48,7 @@ class Loops {
     return loops_[level_of(AxisSet::of(axis)) - 1].counter;
   }
   llvm::Value* first_lane() const { return vector_loop().first; }
+  llvm::Value* first(AxisId axis) const { return loops_[level_of(AxisSet::of(axis)) - 1].first; }
   llvm::Value* stop(AxisId axis) const { return loops_[level_of(AxisSet::of(axis)) - 1].stop; }
   /// Whether the vector loop may have lanes within its range that are no legal indices.
   bool has_gaps() const { return vector_loop().step != nullptr; }

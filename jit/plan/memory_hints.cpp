@@ -179,28 +179,30 @@ void fetch_next_columns(const Module& m, const Nest& nest, Kernel& kernel) {
   }
 }
 
-/// The next row of a field in blocks lies at no constant distance, so its address is computed like
-/// that of a load.
-void fetch_next_blocks(Module& m, const Nest& nest, Kernel& kernel) {
-  if (kernel.cuts.empty() || nest.rolled == kNone) return;
-  Expr counter = m.index(nest.rolled);
-  Expr later = m.apply(Op::Add, counter, m.integer(1));
-  Rewriter next_row(
+/// Prefetches what the kernel loads or stores `distance` further along `axis`, of the buffers that
+/// are `wanted`. Each address is computed like that of a load, so it needs no constant stride.
+void fetch_along(Module& m, const Nest& nest, Kernel& kernel, AxisId axis, int64_t distance,
+                 const std::function<bool(const Buffer&)>& wanted) {
+  Expr counter = m.index(axis);
+  Expr later = m.apply(Op::Add, counter, m.integer(distance));
+  Rewriter advance(
       m, [&](Expr e, Rewriter& self) { return e == counter ? later : self.operands_of(e); });
-  const auto fetch = [&](const Buffer& buffer, std::span<const Expr> indices) {
-    if (buffer.layout.blocks)
-      kernel.ahead.push_back(
-          next_row(m.load(buffer.field, m.boolean(true), {indices.begin(), indices.end()})));
+  const auto fetch = [&](const Buffer& buffer, Expr access) {
+    // The indices are computed again, which must not read a field.
+    const auto reads = [](Expr e) { return e->op == Op::Load || !e->free.empty(); };
+    const std::vector<Expr> indices(access->operands.begin() + 1, access->operands.end());
+    if (access->axes.has(axis) && wanted(buffer) && !buffer.streams && !buffer.is_short &&
+        std::ranges::none_of(topological_order(indices), reads))
+      kernel.ahead.push_back(advance(m.load(buffer.field, m.boolean(true), indices)));
   };
   std::vector<Expr> values;
   for (const Kernel::Store& store : kernel.stores) {
     values.push_back(store.value);
-    if (!nest.buffers[store.buffer].streams) fetch(nest.buffers[store.buffer], store.indices);
+    const Buffer& target = nest.buffers[store.buffer];
+    fetch(target, m.load(target.field, m.boolean(true), store.indices));
   }
   for (Expr e : topological_order(values)) {
-    if (e->op == Op::Load && e->free.empty())
-      fetch(*std::ranges::find(nest.buffers, e->ref, &Buffer::field),
-            std::span(e->operands).subspan(1));
+    if (e->op == Op::Load) fetch(*std::ranges::find(nest.buffers, e->ref, &Buffer::field), e);
   }
 }
 
@@ -283,7 +285,8 @@ void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
   if (hints.prefetch) {
     const bool reduces = nest.rolled == kNone && (nest.is_fold() || nest.reduces_columns());
     if (reduces) fetch_further_on(module, nest);
-    if (nest.rolled != kNone && nest.root().location == kNone) fetch_next_rows(module, nest);
+    if (nest.rolled != kNone && nest.root().location == kNone && !nest.runs_in_passes())
+      fetch_next_rows(module, nest);
     for (Kernel& kernel : nest.kernels) {
       if (nest.rolled == kNone) fetch_next_columns(module, nest, kernel);
       fetch_through_tables(module, nest, kernel);
@@ -296,11 +299,20 @@ void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
                      (!hints.streams_whole_lines ||
                       !has_ragged_rows(module, buffer, counters, hints.line_bytes));
     const bool is_read = std::ranges::count(nest.buffers, buffer.field, &Buffer::field) > 1;
-    if (hints.prefetch && !buffer.streams && !is_read) fetch_output(module, nest, n);
+    if (hints.prefetch && !buffer.streams && !is_read && !nest.runs_in_passes())
+      fetch_output(module, nest, n);
   }
   for (Kernel& kernel : nest.kernels) {
     join_colors(module, nest, kernel);
-    if (hints.prefetch) fetch_next_blocks(module, nest, kernel);
+    if (!hints.prefetch) continue;
+    if (nest.runs_in_passes()) {
+      const int64_t levels = std::max(kernel.levels_per_pass, 2);
+      fetch_along(module, nest, kernel, module.vertical, kernel.forward ? levels : -levels,
+                  [](const Buffer& buffer) { return !buffer.is_scratch(); });
+    } else if (nest.rolled != kNone && !kernel.cuts.empty()) {
+      fetch_along(module, nest, kernel, nest.rolled, 1,
+                  [](const Buffer& buffer) { return buffer.layout.blocks.size != 0; });
+    }
   }
 }
 

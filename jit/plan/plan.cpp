@@ -5,6 +5,7 @@
 
 #include "jit/plan/flatten.hpp"
 #include "jit/plan/index_ranges.hpp"
+#include "jit/plan/level_passes.hpp"
 #include "jit/plan/narrow_axes.hpp"
 
 namespace fencil {
@@ -12,6 +13,8 @@ namespace {
 
 /// In additions. During a loop body this long, memory is idle unless the next rows are prefetched.
 constexpr int kLongBody = 48;
+/// Memory serves so many levels well enough all at once.
+constexpr int kFewLevels = 8;
 
 AxisSet axes_of(const Module& m, const Segment& segment, const PlanOptions& options) {
   AxisSet axes = AxisSet::of(m.fields[segment.outputs[0].target].axes) | options.padded();
@@ -219,6 +222,10 @@ Nest plan(Module& module, const Segment& segment, const PlanOptions& options) {
   // A list holds only the elements of the set, so a loop over a list has no step.
   nest.strided = (options.strided & axes) - options.numbered - options.listed;
   nest.far_strided = options.far_strided;
+  const bool has_few_levels =
+      indices.contains(module.vertical) && indices.at(module.vertical).size() < kFewLevels;
+  if (!nest.uncut.empty() && !nest.reduces_columns() && !has_few_levels)
+    divide_into_passes(module, nest);
   find_reach(nest);
   nest.rolled = axis_to_roll(nest, options.padded());
   if (levels_take_turns && axes.has(module.vertical)) nest.in_rows = module.vertical;

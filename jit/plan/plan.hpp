@@ -160,7 +160,7 @@ struct StageReason {
 };
 
 /// Kernels have Load nodes in place of fields and moves. Index is a loop's counter, Arg one of
-/// Nest::uniforms, Hi the stop of a loop, and Var the state of the kernel's scan or of an
+/// Nest::uniforms, Lo and Hi the ends of a loop, and Var the state of the kernel's scan or of an
 /// Iterate.
 struct Kernel {
   struct Store {
@@ -215,6 +215,10 @@ struct Kernel {
   /// The bounds of the scan's loop, which the runtime evaluates.
   Expr lb = nullptr;
   Expr ub = nullptr;
+  /// If not 0, the runner calls the kernel for so many levels at a time, since each level is a
+  /// stream through memory. A scan then takes up the states that it has stored for the level
+  /// before.
+  int levels_per_pass = 0;
 
   /// The location among the loops. That loop runs over `list` if there is one, else over storage.
   AxisId location = kNone;
@@ -305,6 +309,9 @@ struct Nest {
   }
   bool has_terms() const {
     return buffers[root().stores.back().buffer].kind == Buffer::Kind::Terms;
+  }
+  bool runs_in_passes() const {
+    return std::ranges::any_of(kernels, [](const Kernel& k) { return k.levels_per_pass != 0; });
   }
   bool is_fold() const { return buffers[root().stores[0].buffer].kind == Buffer::Kind::Terms; }
   /// Whether the nest has a scan, and keeps only single levels of it.

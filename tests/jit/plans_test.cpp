@@ -277,6 +277,19 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("with the horizontal contiguous, scans resume from one pass of levels to the next") {
+    for (const int64_t levels : {9, 10, 23}) {
+      Subject subject(R"(fencil f(a: float64[I, K], n: int64, x: float64[I, K]) {
+        down = scan(fn(s, v) -> {s[0] / 2 + v, s[1] != (v > 0)}, true, {1.0, true}, (K: n .. hi(a, K)))(a);
+        x @ (K: 1 .. hi(a, K)) <- scan(fn(s, d, v) -> (if d[1] then d[0] else v) - s / 4, false, 3.0)(down, a);
+      })",
+                      {{"I", 37}, {"K", levels}});
+      subject.backend.contiguous = Contiguous::Horizontal;
+      subject.check();
+      CHECK(subject.call()->compilation()->nest(0).nest.runs_in_passes());
+    }
+  }
+
   TEST_CASE("a long expression is split into kernels of bounded size") {
     std::string chain = "t = u;";
     for (int n = 0; n < 600; ++n) chain += fmt::format(" t = t * u[I + {}] + {};", n % 3, n);

@@ -29,6 +29,8 @@ constexpr int64_t kHaloRatio = 8;
 constexpr int64_t kReadHaloRatio = 4;
 constexpr int64_t kShortestVectorRun = 64;
 constexpr int64_t kShortestScanRun = 32;
+/// In passes of a few levels, long runs through memory matter more than the size of the stages.
+constexpr int64_t kShortestPassRun = 160;
 /// The most levels that go inside a vector loop, where each level is one more stream through
 /// memory. A kernel that reads tables gets twice as many.
 constexpr int64_t kLevelsInside = 4;
@@ -200,6 +202,7 @@ class Chooser {
     if (loops_[d] != nest_.root().vector_axis || nest_.reduces_columns() ||
         (has_small_blocks() && is_inside(rank() - 1) && nest_.rolled != kNone))
       shortest = std::min<int64_t>(shortest, kShortestScanRun);
+    if (is_vector(d) && nest_.runs_in_passes()) shortest = kShortestPassRun;
     const int64_t ratio = nest_.kernels.size() == 1 ? kReadHaloRatio : kHaloRatio;
     if (shape_.extents[d] == 1 || half < std::max(shortest, ratio * halo(d))) return false;
     shape_.extents[d] = half;

@@ -296,6 +296,22 @@ void WithLoop::run_stages(const Box& step, bool first, const Worker& worker) con
 
 void WithLoop::run_kernel(size_t k, const int64_t* arguments, const Box& box) const {
   const Kernel& kernel = nest_.kernels[k];
+  if (kernel.levels_per_pass == 0) {
+    run_blocks(k, arguments, box);
+    return;
+  }
+  const int d = box.rank - 1;
+  Box pass = box;
+  for (int64_t done = 0; done < box.extent(d); done += kernel.levels_per_pass) {
+    const int64_t count = std::min<int64_t>(kernel.levels_per_pass, box.extent(d) - done);
+    pass.start[d] = kernel.forward ? box.start[d] + done : box.stop[d] - done - count;
+    pass.stop[d] = pass.start[d] + count;
+    run_blocks(k, arguments, pass);
+  }
+}
+
+void WithLoop::run_blocks(size_t k, const int64_t* arguments, const Box& box) const {
+  const Kernel& kernel = nest_.kernels[k];
   KernelCheckpoint checkpoint(workspace_.between_rows);
   if (kernel.cuts.empty()) {
     call_kernel(functions_[k], arguments, box);

@@ -116,6 +116,7 @@ class WithLoop {
   void bind_lists();
   void allocate_stored_stages(const Module& module);
   void run_kernel(size_t kernel, const int64_t* arguments, const Box& box) const;
+  void run_blocks(size_t kernel, const int64_t* arguments, const Box& box) const;
   Box box_of(size_t kernel, const Box& tile) const;
   void run_tile(const Box& tile, std::span<const int64_t> arguments, int worker,
                 Totals* totals) const;

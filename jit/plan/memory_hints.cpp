@@ -4,12 +4,12 @@
 #include <utility>
 
 #include "frontend/ir/rewriter.hpp"
+#include "jit/plan/column_prefetches.hpp"
 #include "jit/plan/index_ranges.hpp"
 
 namespace fencil {
 namespace {
 
-constexpr int64_t kElementsAhead = 4;
 constexpr int64_t kLongRow = 64;
 
 using Fixed = std::map<AxisId, int64_t>;
@@ -206,46 +206,6 @@ void fetch_along(Module& m, const Nest& nest, Kernel& kernel, AxisId axis, int64
   }
 }
 
-/// Makes expressions refer to an element further on in the kernel's loop.
-Rewriter further_on(Module& m, AxisId location, int64_t distance) {
-  Expr last = m.apply(Op::Add, m.bound(Op::Hi, kNone, location), m.integer(-1));
-  Expr later = m.apply(Op::Min, m.apply(Op::Add, m.index(location), m.integer(distance)), last);
-  return {m, [counter = m.index(location), later](Expr e, Rewriter& self) {
-            return e == counter ? later : self.operands_of(e);
-          }};
-}
-
-void fetch_through_tables(Module& m, const Nest& nest, Kernel& kernel) {
-  if (kernel.location == kNone || kernel.vector_axis == kernel.location) return;
-  // The prefetch of a column needs an entry of a table, so tables are fetched twice as far ahead.
-  std::array advance = {further_on(m, kernel.location, kElementsAhead),
-                        further_on(m, kernel.location, 2 * kElementsAhead)};
-  std::vector<Expr> values(kernel.stores.size());
-  std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
-  for (Expr e : topological_order(values)) {
-    if (e->op != Op::Load || !e->axes.has(kernel.location) || !e->free.empty()) continue;
-    if (std::ranges::find(nest.buffers, e->ref, &Buffer::field)->kind != Buffer::Kind::Input)
-      continue;
-    // Without a list, the elements' own scalars are consecutive.
-    if (kernel.list == kNone && !e->axes.has(kernel.vector_axis)) continue;
-    std::vector<Expr> indices(e->operands.begin() + 1, e->operands.end());
-    if (std::ranges::any_of(indices, [&](Expr index) {
-          return index->op != Op::Index && index->axes.has(kernel.vector_axis);
-        }))
-      continue;
-    // Of the guard, the terms that are the same in all lanes say whether the neighbor is there.
-    Expr is_present = m.boolean(true);
-    for (Expr term : terms_of_guard((*e)[0])) {
-      if (!term->axes.has(kernel.vector_axis)) is_present = m.apply(Op::And, is_present, term);
-    }
-    Expr load = m.load(e->ref, is_present, indices);
-    // The prefetch is not worth running a loop twice.
-    if (std::ranges::count(topological_order({{load}}), Op::Iterate, &Node::op) > 0) continue;
-    Expr ahead = advance[m.fields[e->ref].role == FieldRole::Table](load);
-    if (ahead->axes.has(kernel.location)) kernel.ahead.push_back(ahead);
-  }
-}
-
 /// Whether the output's rows are short, and start or end inside a cache line. The ends of such a
 /// row need ordinary stores, which wait for their lines and hold up the streaming stores.
 bool has_ragged_rows(const Module& m, const Buffer& output, const Halos& counters,
@@ -289,15 +249,22 @@ void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
       fetch_next_rows(module, nest);
     for (Kernel& kernel : nest.kernels) {
       if (nest.rolled == kNone) fetch_next_columns(module, nest, kernel);
-      fetch_through_tables(module, nest, kernel);
+      if (walks_columns(kernel)) fetch_inputs_ahead(module, nest, kernel);
     }
   }
   for (int n = 0; n < std::ssize(nest.buffers); ++n) {
     Buffer& buffer = nest.buffers[n];
     if (buffer.kind != Buffer::Kind::Output) continue;
+    // A walk through columns can prefetch their ragged ends, if enough whole lines lie between.
+    const auto levels = counters.find(nest.root().vector_axis);
+    const bool fetches_ends =
+        hints.prefetch && walks_columns(nest.root()) && levels != counters.end() &&
+        levels->second.size() >= 3 * hints.line_bytes / size_of(module.fields[buffer.field].dtype);
     buffer.streams = hints.streams(buffer.field) &&
-                     (!hints.streams_whole_lines ||
+                     (!hints.streams_whole_lines || fetches_ends ||
                       !has_ragged_rows(module, buffer, counters, hints.line_bytes));
+    if (fetches_ends && buffer.streams)
+      fetch_ragged_ends(module, nest, n, levels->second, hints.line_bytes);
     const bool is_read = std::ranges::count(nest.buffers, buffer.field, &Buffer::field) > 1;
     if (hints.prefetch && !buffer.streams && !is_read && !nest.runs_in_passes())
       fetch_output(module, nest, n);

@@ -66,8 +66,7 @@ std::string why_unordered(const Fencil& fencil, MeshState& mesh, const Arguments
              ? "the fields are a host's arrays, in whose order it would gain nothing. Owned fields "
                "are stored in lattice order"
              : "the fields are a host's arrays, and the mesh is not numbered along its lattice. "
-               "Owned "
-               "fields are, and so is a grid from `fencil mesh --renumber`";
+               "Owned fields are, and so is a grid that has been renumbered";
 }
 
 }  // namespace

@@ -158,6 +158,28 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("through tables, statements share a pass if they read results only in their columns") {
+    const auto in_wavefronts = [](const char* body, Contiguous contiguous = Contiguous::Vertical) {
+      Subject subject(
+          fmt::format(
+              "fencil f(e: float64[Edge, K], a: float64[Cell, K], b: float64[Cell, K]) {{ {} }}",
+              body),
+          {{"K", 35}}, Mesh::open("torus:16x16"));
+      subject.fencil = subject.fencil.on(
+          std::make_shared<Topology>(Mesh::open("torus:16x16"), TopologyOptions{false}));
+      subject.backend.contiguous = contiguous;
+      subject.backend.options.tuning.cache_bytes = 4096;
+      subject.backend.scheduler = make_tbb_scheduler(2);
+      return subject.check(2).in_wavefronts / 2;
+    };
+    const char* columns = "a <- sum(e[C2E]); b @ (K: 1 .. 35) <- a[K - 1] + b[K - 1];";
+    CHECK(in_wavefronts(columns) == 2);
+    CHECK(in_wavefronts(columns, Contiguous::Horizontal) == 0);
+    CHECK(in_wavefronts("{a, b @ (K: 1 .. 35)} <- {sum(e[C2E]) - a, a[K - 1]};") == 1);
+    CHECK(in_wavefronts("a <- sum(e[C2E]); b <- sum(a[C2E2C]);") == 0);
+    CHECK(in_wavefronts("a <- sum(b[C2E2C]); b @ (K: 0 .. 9) <- a;") == 0);
+  }
+
   TEST_CASE("only a large output that is not read gets streaming stores") {
     const auto streams = [](const char* value, int64_t cache_bytes, int first = 8) {
       Subject subject(
@@ -278,7 +300,7 @@ TEST_SUITE("jit") {
   }
 
   TEST_CASE("with the horizontal contiguous, scans resume from one pass of levels to the next") {
-    for (const int64_t levels : {9, 10, 23}) {
+    for (const int64_t levels : {10, 11, 23}) {
       Subject subject(R"(fencil f(a: float64[I, K], n: int64, x: float64[I, K]) {
         down = scan(fn(s, v) -> {s[0] / 2 + v, s[1] != (v > 0)}, true, {1.0, true}, (K: n .. hi(a, K)))(a);
         x @ (K: 1 .. hi(a, K)) <- scan(fn(s, d, v) -> (if d[1] then d[0] else v) - s / 4, false, 3.0)(down, a);

@@ -134,6 +134,7 @@ std::vector<WithLoop> CompiledStep::bind_loops(std::span<const LoopSchedule> sch
 }
 
 void CompiledStep::run() {
+  make_copies();
   begin();
   if (is_carried_) {
     finish();
@@ -152,7 +153,6 @@ void CompiledStep::run() {
 }
 
 void CompiledStep::begin() {
-  for (const auto& [field, box] : schedule_.copies) copy(field, box);
   receiver_ = totals_.get();
   if (CompiledStep* fold = next_fold()) {
     const auto has_terms = [](const WithLoop& loop) { return loop.nest().has_terms(); };
@@ -167,6 +167,13 @@ void CompiledStep::begin() {
 
 void CompiledStep::run_rows(Run rows, int worker) {
   if (is_carried_) return;
+  for (auto [field, box] : schedule_.copies) {
+    const std::vector<AxisId>& axes = m_.fields[field].axes;
+    const auto d = std::ranges::find(axes, m_.location(AxisSet::of(axes))) - axes.begin();
+    box.start[d] = std::max(box.start[d], rows.start);
+    box.stop[d] = std::min(box.stop[d], rows.stop);
+    if (!box.empty()) copy_box(copies_.at(field), environment_.field(field), box);
+  }
   for (const WithLoop& loop : loops_) loop.run_on_worker(rows, worker, receiver_);
 }
 
@@ -181,21 +188,25 @@ void CompiledStep::finish() {
 }
 
 FieldTotals& CompiledStep::run_terms() {
+  make_copies();
   begin();
   for (const WithLoop& loop : loops_) loop.run(execution_.scheduler, receiver_);
   return static_cast<FieldTotals&>(*totals_);
 }
 
-void CompiledStep::copy(FieldId field, const Box& box) {
-  const ObservedActivity scope(environment_.observer, Activity::Copy, &statement_);
-  const std::pair<const Field&, const Field&> ends(copies_.at(field), environment_.field(field));
-  Work work{box};
-  if (box.rank > 0 && !box.empty()) {
-    const int outermost = ends.first.order()[0];
-    work.tile[outermost] = 1 + kElementsPerCopy / (box.volume() / box.extent(outermost));
+void CompiledStep::make_copies() {
+  for (const auto& [field, box] : schedule_.copies) {
+    const ObservedActivity scope(environment_.observer, Activity::Copy, &statement_);
+    const std::pair<const Field&, const Field&> ends(copies_.at(field), environment_.field(field));
+    Work work{box};
+    if (box.rank > 0 && !box.empty()) {
+      const int outermost = ends.first.order()[0];
+      work.tile[outermost] = 1 + kElementsPerCopy / (box.volume() / box.extent(outermost));
+    }
+    execution_.scheduler.run(work, [&ends](const Box& tile, int /*worker*/) {
+      copy_box(ends.first, ends.second, tile);
+    });
   }
-  execution_.scheduler.run(
-      work, [&ends](const Box& tile, int /*worker*/) { copy_box(ends.first, ends.second, tile); });
 }
 
 int64_t CompiledStep::distance_to_copy(FieldId id) const {

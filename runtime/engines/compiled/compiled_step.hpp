@@ -47,7 +47,7 @@ class CompiledStep final : public Step {
   /// The step of the fold that this assignment may carry. It is null if there is none yet.
   CompiledStep* next_fold() const;
   std::vector<WithLoop> bind_loops(std::span<const LoopSchedule> schedules) const;
-  void copy(FieldId field, const Box& box);
+  void make_copies();
   /// The bytes from a field to the copy that the statement reads in its place, or 0.
   int64_t distance_to_copy(FieldId id) const;
 

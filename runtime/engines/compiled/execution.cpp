@@ -28,7 +28,7 @@ std::unique_ptr<Step> Execution::make_step(const Statement& statement) {
 }
 
 std::span<const WavefrontSchedule> Execution::wavefronts_of(std::span<Step* const> steps) {
-  if (steps.size() == 1 && !compiled(steps[0]).schedule().has_seams()) return {};
+  if (steps.size() == 1 && !compiled(steps[0]).schedule().has_parts()) return {};
   const auto known = wavefronts_.find(steps[0]);
   if (known != wavefronts_.end() && known->second.steps == steps.size()) return known->second.waves;
   std::vector<ScheduledStatement> batch;

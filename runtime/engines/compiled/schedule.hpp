@@ -228,11 +228,15 @@ struct StatementSchedule {
   int64_t colorized = 0;
 
   /// Whether each tile can run by itself, with nothing to be done before or after all of them.
-  bool runs_in_parts() const {
-    return copies.empty() && !overlaps_messages &&
+  bool runs_in_parts(bool can_copy_parts = false) const {
+    return !overlaps_messages && (copies.empty() || can_copy_parts) &&
            std::ranges::all_of(loops, [](const auto& loop) { return loop.stored_stages() == 0; });
   }
-  bool has_seams() const { return loops.size() > 1 && loops.back().domain.positions_per_row > 0; }
+  /// Whether the statement is on a mesh, and would go through its elements several times.
+  bool has_parts() const {
+    return loops.size() + copies.size() > 1 &&
+           (elements > 0 || (!loops.empty() && loops.back().domain.positions_per_row > 0));
+  }
   bool operator==(const StatementSchedule&) const = default;
 };
 

@@ -168,7 +168,7 @@ std::string shape_text(const Module& m, const WavefrontShape& shape) {
 
 std::string wavefront_text(const Module& m, const WavefrontSchedule& wave) {
   if (wave.statements() == 1)
-    return fmt::format("  statement {} and its seams run {}\n", wave.first,
+    return fmt::format("  the loops of statement {} run {}\n", wave.first,
                        shape_text(m, wave.shape));
   std::vector<std::string> lags(wave.statements());
   std::ranges::transform(wave.lags, lags.begin(),

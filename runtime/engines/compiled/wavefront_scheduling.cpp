@@ -10,9 +10,9 @@ constexpr int64_t kMaxReach = 16;
 constexpr size_t kLongestWavefront = 64;
 /// Each step computes the halos of its stages again, so a step must not be too short.
 constexpr int64_t kFewestRowsPerStep = 8;
-/// On a lattice, a step hands little on and has to find its seams, so it is this many times as
-/// long.
-constexpr int64_t kLatticeStep = 4;
+/// On a mesh, a step has to find its seams and to start its prefetches again, so it is this many
+/// times as long.
+constexpr int64_t kMeshStep = 4;
 /// Rows of up to this many bytes never count as too large for the cache.
 constexpr int64_t kShortRow = 16384;
 constexpr int64_t kSlabsPerWorker = 4;
@@ -101,11 +101,22 @@ class Traffic {
   bool shares_ = false;
 };
 
-/// The axis of the loop's rows, or kNone if the loop cannot be run a few rows at a time. On a mesh,
-/// that would cost too much of the stages' halos.
+/// The axis of the loop's rows, or kNone if the loop cannot be run a few rows at a time. On a
+/// lattice, that would cost too much of the stages' halos. Through tables, each element is a row.
 AxisId row_axis(const Compilation& compilation, const LoopSchedule& loop) {
   const Nest& nest = compilation.nest(loop.domain.nest).nest;
   const Kernel& root = nest.root();
+  if (root.location != kNone && root.list == kNone) {
+    // Each level of a field with the horizontal contiguous would be cut into short runs.
+    const auto has_levels_apart = [&](const Buffer& buffer) {
+      const std::vector<AxisId>& order = buffer.layout.order;
+      const AxisId vertical = compilation.program().module->vertical;
+      return !buffer.is_scratch() && AxisSet::of(order).has(vertical) && order.back() != vertical;
+    };
+    const bool has_rows = root.loops[0] == root.location && !loop.lists &&
+                          std::ranges::none_of(nest.buffers, has_levels_apart);
+    return has_rows ? root.location : kNone;
+  }
   if (root.location != kNone || loop.domain.is_on_lattice()) {
     const bool has_rows = loop.domain.is_on_lattice()
                               ? root.loops[0] == loop.domain.row
@@ -117,9 +128,13 @@ AxisId row_axis(const Compilation& compilation, const LoopSchedule& loop) {
 
 /// The row axis that all loops of a statement share, or kNone if the statement must run alone.
 AxisId row_axis(const Compilation& compilation, const StatementSchedule& schedule) {
-  if (schedule.loops.empty() || !schedule.runs_in_parts()) return kNone;
+  if (schedule.loops.empty()) return kNone;
   const auto axis_of = [&](const LoopSchedule& loop) { return row_axis(compilation, loop); };
   const AxisId axis = axis_of(schedule.loops[0]);
+  // Along a location nothing is read in other rows, so each part can make its own copies.
+  if (axis == kNone ||
+      !schedule.runs_in_parts(compilation.program().module->axes[axis].kind == AxisKind::Location))
+    return kNone;
   return std::ranges::count(schedule.loops, axis, axis_of) == std::ssize(schedule.loops) ? axis
                                                                                          : kNone;
 }
@@ -148,8 +163,9 @@ Candidate longest_wavefront(SchedulingContext& context, std::span<const Schedule
   const AxisId axis = row_axis(context.compilation, *batch[0].schedule);
   if (axis == kNone) return best;
   const bool is_on_lattice = axis == context.compilation.axes().row;
+  const bool is_location = context.environment.module().axes[axis].kind == AxisKind::Location;
   Traffic traffic(context.environment, axis, is_on_lattice);
-  const int64_t step_bytes = machine.tile_cache * (is_on_lattice ? kLatticeStep : 1);
+  const int64_t step_bytes = machine.tile_cache * (is_on_lattice || is_location ? kMeshStep : 1);
   WavefrontAxis rows{axis, INT64_MAX, INT64_MIN};
   const bool wraps = context.environment.module().axes[axis].is_periodic;
   for (const auto& [statement, schedule] : batch.first(std::min(batch.size(), kLongestWavefront))) {
@@ -166,7 +182,7 @@ Candidate longest_wavefront(SchedulingContext& context, std::span<const Schedule
     rows.stop = std::max(rows.stop, own.stop);
     if (wraps) rows.period = {rows.start, rows.stop};
     rows.step = std::max(step_bytes / row, kFewestRowsPerStep);
-    if (!traffic.shares() || reach > kMaxReach) break;
+    if (!traffic.shares() || reach > (is_location ? 0 : kMaxReach)) break;
     if (wraps && (!traffic.wraps_at_ends(rows) || rows.extent() < 2 * lag)) break;
     // A wavefront pays if the rows under way fit the cache and the whole fields do not.
     const int64_t under_way = rows.step + lag;
@@ -185,11 +201,11 @@ std::vector<WavefrontSchedule> schedule_wavefronts(SchedulingContext& context,
                                                    std::span<const ScheduledStatement> batch) {
   std::vector<WavefrontSchedule> waves;
   for (int first = 0; first < std::ssize(batch);) {
-    const bool has_seams = batch[first].schedule->has_seams();
-    if (first + 1 == std::ssize(batch) && !has_seams) break;
+    const bool has_parts = batch[first].schedule->has_parts();
+    if (first + 1 == std::ssize(batch) && !has_parts) break;
     const auto [rows, reach, statements, possible] =
         longest_wavefront(context, batch.subspan(first));
-    if (statements > 1 || (statements == 1 && has_seams)) {
+    if (statements > 1 || (statements == 1 && has_parts)) {
       const int64_t slabs = count_slabs(rows, statements * reach, context.machine.workers);
       WavefrontSchedule& wave = waves.emplace_back(WavefrontSchedule{first, {{rows}, slabs}});
       for (int n = 0; n < statements; ++n) wave.lags.push_back({n * reach});

@@ -14,6 +14,8 @@ constexpr int kSamples = 128;
 constexpr int kMajority = kSamples / 2 + 1;
 /// Of a small limited area, the boundary zones and the seams may be the greater part.
 constexpr int kFewestVotes = kSamples / 6;
+/// Among fewer points, any one would be drawn often enough to pass for a pattern.
+constexpr int64_t kFewestPoints = 16;
 constexpr int64_t kLongestRow = 1 << 14;
 /// A distance between points up to this is taken to be within a row.
 constexpr int64_t kNear = 3;
@@ -165,7 +167,8 @@ std::optional<Lattice> find_host_lattice(const std::vector<HostTable>& tables,
     guess.order = order;
     guess.pitch = pitch;
     if (pitch != 0) guess.points -= guess.points % pitch;
-    const std::optional<Guess> found = guess.points > 0 ? tested(guess, tables) : std::nullopt;
+    const std::optional<Guess> found =
+        guess.points >= kFewestPoints ? tested(guess, tables) : std::nullopt;
     const auto merit = [](const Guess& g) { return std::pair(g.votes, -g.spread); };
     if (found && (!best || merit(*found) > merit(*best))) best = found;
   };

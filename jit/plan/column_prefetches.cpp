@@ -1,0 +1,108 @@
+#include "jit/plan/column_prefetches.hpp"
+
+#include "frontend/ir/rewriter.hpp"
+#include "jit/plan/index_ranges.hpp"
+#include "jit/plan/windows.hpp"
+
+namespace fencil {
+namespace {
+
+constexpr int64_t kElementsAhead = 3;
+/// Single values are fetched further ahead, since many share a line and a prefetch may need them.
+constexpr int64_t kValuesAhead = 16;
+/// A window begins with a load of the vector before the first.
+constexpr int64_t kLevelsBefore = 4;
+
+/// Makes expressions refer to an element further on in the kernel's loop.
+Rewriter further_on(Module& m, AxisId location, int64_t distance) {
+  Expr last = m.apply(Op::Add, m.bound(Op::Hi, kNone, location), m.integer(-1));
+  Expr later = m.apply(Op::Min, m.apply(Op::Add, m.index(location), m.integer(distance)), last);
+  return {m, [counter = m.index(location), later](Expr e, Rewriter& self) {
+            return e == counter ? later : self.operands_of(e);
+          }};
+}
+
+/// How far `index` lies from the counter of the vector loop. An index that follows the data is
+/// taken to be the counter itself, since it is usually near.
+int64_t offset_from_counter(Expr index) {
+  const std::optional<RowIndex> row = as_row_index(index);
+  return row && row->stride == 1 ? row->offset : 0;
+}
+
+Expr at_level(Module& m, Expr load, AxisId axis, Expr level) {
+  std::vector<Expr> indices(load->operands.begin() + 1, load->operands.end());
+  std::ranges::replace(indices, m.index(axis), level);
+  return m.load(load->ref, (*load)[0], indices);
+}
+
+}  // namespace
+
+void fetch_inputs_ahead(Module& m, const Nest& nest, Kernel& kernel) {
+  const AxisId along = kernel.vector_axis;
+  std::vector<Expr> values(kernel.stores.size());
+  std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
+  // Each column that is read, as a load at the counter, and the offsets of its reads.
+  std::vector<std::pair<Expr, Halo>> columns;
+  for (Expr e : topological_order(values)) {
+    if (e->op != Op::Load || !e->axes.has(kernel.location) || !e->free.empty()) continue;
+    if (std::ranges::find(nest.buffers, e->ref, &Buffer::field)->kind != Buffer::Kind::Input)
+      continue;
+    std::vector<Expr> indices(e->operands.begin() + 1, e->operands.end());
+    const std::vector<AxisId>& axes = m.fields[e->ref].axes;
+    int64_t offset = 0;
+    bool is_column = true;
+    for (size_t d = 0; d < axes.size(); ++d) {
+      if (!indices[d]->axes.has(along)) continue;
+      is_column = is_column && axes[d] == along;
+      offset = offset_from_counter(std::exchange(indices[d], m.index(along)));
+    }
+    // Of the guard, the terms that are the same in all lanes say whether the neighbor is there.
+    Expr is_present = m.boolean(true);
+    for (Expr term : terms_of_guard((*e)[0])) {
+      if (!term->axes.has(along)) is_present = m.apply(Op::And, is_present, term);
+    }
+    Expr load = m.load(e->ref, is_present, indices);
+    // The prefetch is not worth running a loop twice.
+    if (!is_column || std::ranges::count(topological_order({{load}}), Op::Iterate, &Node::op) > 0)
+      continue;
+    auto known = std::ranges::find(columns, load, &std::pair<Expr, Halo>::first);
+    if (known == columns.end()) known = columns.insert(known, {load, {offset, offset}});
+    known->second = known->second | Halo{offset, offset};
+  }
+  Rewriter near = further_on(m, kernel.location, kElementsAhead);
+  Rewriter far = further_on(m, kernel.location, kValuesAhead);
+  const auto is_table = [&](Expr e) {
+    return e->op == Op::Load && m.fields[e->ref].role == FieldRole::Table;
+  };
+  for (const auto& [load, offsets] : columns) {
+    const bool is_far =
+        is_table(load) ||
+        (!load->axes.has(along) && std::ranges::none_of(topological_order({{load}}), is_table));
+    Expr ahead = is_far ? far(load) : near(load);
+    if (!ahead->axes.has(kernel.location)) continue;
+    if (!load->axes.has(along)) {
+      kernel.ahead.push_back(ahead);
+      continue;
+    }
+    const auto fetch = [&](Expr base, int64_t offset) {
+      kernel.ahead.push_back(at_level(m, ahead, along, m.apply(Op::Add, base, m.integer(offset))));
+    };
+    fetch(m.index(along), offsets.most);
+    if (offsets.size() > 0) fetch(m.bound(Op::Lo, kNone, along), offsets.least - kLevelsBefore);
+  }
+}
+
+void fetch_ragged_ends(Module& m, Nest& nest, int output, Halo levels, int64_t line_bytes) {
+  Kernel& root = nest.kernels.back();
+  const Kernel::Store& store = *std::ranges::find(root.stores, output, &Kernel::Store::buffer);
+  Expr ahead = further_on(m, root.location, 2 * kElementsAhead)(
+      m.load(nest.buffers[output].field, m.boolean(true), store.indices));
+  const auto fetch = [&](int64_t level) {
+    root.ahead.push_back(at_level(m, ahead, root.vector_axis, m.integer(level)));
+  };
+  const int64_t per_line = line_bytes / size_of(ahead->dtype);
+  if (levels.least % per_line != 0) fetch(levels.least);
+  if ((levels.most + 1) % per_line != 0) fetch(levels.most);
+}
+
+}  // namespace fencil

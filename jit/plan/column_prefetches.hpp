@@ -1,0 +1,20 @@
+// Prefetches for a kernel that goes through the contiguous columns of a mesh, element by element.
+#pragma once
+
+#include "jit/plan/plan.hpp"
+
+namespace fencil {
+
+/// Fetches what the kernel reads a few elements further on, also through tables.
+void fetch_inputs_ahead(Module& m, const Nest& nest, Kernel& kernel);
+
+/// Fetches the lines in which the columns of a streamed output begin and end. Those lines get
+/// ordinary stores, which would hold up the streaming ones while they wait.
+void fetch_ragged_ends(Module& m, Nest& nest, int output, Halo levels, int64_t line_bytes);
+
+/// Whether these functions apply to the kernel.
+inline bool walks_columns(const Kernel& kernel) {
+  return kernel.location != kNone && kernel.vector_axis != kernel.location;
+}
+
+}  // namespace fencil

@@ -55,8 +55,8 @@ class Writer {
   void add(const Buffer& buffer) {
     const auto& [kind, field, layout, word, producer, twin_of, streams, is_short] = buffer;
     // `blocks` and `block_gap` are left out, since the kernels' indices already contain them.
-    const auto& [order, contiguous, strides, part_of, offset, has_slack, is_whole, blocks, block_gap,
-                 periods] = layout;
+    const auto& [order, contiguous, strides, part_of, offset, has_slack, is_whole, blocks,
+                 block_gap, periods] = layout;
     all(kind, field, m_.fields[field].dtype, m_.fields[field].axes, word, producer, streams, order,
         contiguous, strides, part_of, offset, has_slack, periods.size());
     all(is_short, is_whole);
@@ -65,8 +65,8 @@ class Writer {
 
   void add(const Kernel& kernel) {
     const auto& [loops, vector_axis, stores, prefetches, ahead, delays_stores, has_long_rows,
-                 starts, forward, lb, ub, levels_per_pass, location, list, home, gathers, cuts, reads, fixed_reads,
-                 counters, limits, cost, reasons] = kernel;
+                 starts, forward, lb, ub, levels_per_pass, location, list, home, gathers, cuts,
+                 reads, fixed_reads, counters, limits, cost, reasons] = kernel;
     all(loops, vector_axis, stores, prefetches, ahead, delays_stores, has_long_rows, starts,
         forward, counters.size(), limits.size(), reads.size());
     for (const auto& [axis, range] : counters) all(axis, range.least, range.most);

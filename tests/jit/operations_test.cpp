@@ -174,6 +174,7 @@ TEST_SUITE("jit") {
 
   TEST_CASE("powers with constant exponents agree with the C library at every edge") {
     std::vector<std::pair<DType, std::string>> outputs;
+    outputs.reserve(std::size(kConstantExponents));
     for (const double exponent : kConstantExponents)
       outputs.emplace_back(DType::Float64, fmt::format("power(a, {:e})", exponent));
     const Trial trial(DType::Float64, outputs);

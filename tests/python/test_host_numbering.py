@@ -89,7 +89,9 @@ def in_blocks(values, nproma):
 
 
 @pytest.mark.parametrize("nproma", [3, 8, 16, 50, 96, 1024])
-@pytest.mark.parametrize(("numbering", "colorized"), [(by_row, True), (by_color, True), (as_is, False)])
+@pytest.mark.parametrize(
+    ("numbering", "colorized"), [(by_row, True), (by_color, True), (as_is, False)]
+)
 def test_blocks_are_colorized_along_rows(numbering, colorized, nproma):
     tables = renumbered("torus:32x20", numbering, numbering)
     wanted, _ = grad_div(tables, "C", colorize=False)

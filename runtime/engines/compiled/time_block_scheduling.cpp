@@ -269,8 +269,9 @@ class TimeBlockChooser {
     });
     const Run all = {rows().start, rows().stop};
     block_.bands = find_seam_bands(context_, sweeps, all, most);
-    std::vector<double> shares;
-    for (const Stripes& stripes : block_.bands) shares.push_back(share_of_band(stripes, all));
+    std::vector<double> shares(block_.bands.size());
+    std::ranges::transform(block_.bands, shares.begin(),
+                           [&](const Stripes& stripes) { return share_of_band(stripes, all); });
     const auto rounds_for = [&](int64_t lag) {
       return std::max<int64_t>(rounds_within(lags, lag), 2);
     };

@@ -136,7 +136,7 @@ class ElementFinder {
   /// For data on the grid that the mesh was renumbered from.
   ElementOrder by_original_numbers() const {
     if (const std::optional<ElementOrder> placed = by_coordinates()) return *placed;
-    const ElementOrder listed =
+    ElementOrder listed =
         attributes_.contains("location_index_set") ? by_index_set() : by_numbers();
     if (!listed.conflict.empty()) return listed;
     const std::optional<Order> positions = positions_of(original_numbers(mesh_, location_), 1);

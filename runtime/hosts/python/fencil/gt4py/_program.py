@@ -94,7 +94,11 @@ class LoadedProgram:
         # A switch takes few values, and as a constant it spares the branch that is not taken.
         switches = [each.original_name for each in translation.parameters if each.is_bool]
         function = module[translation.entry].with_options(
-            strict=options.strict, check=options.check, autotune=options.autotune, partial=True, frozen=switches
+            strict=options.strict,
+            check=options.check,
+            autotune=options.autotune,
+            partial=True,
+            frozen=switches,
         )
         return function, mesh
 

@@ -148,11 +148,18 @@ void Sequence::for_each(std::vector<Entry>& entries, const std::function<void(En
 }
 
 void Sequence::find_affected_steps(Entry& swap) {
+  Step* before = nullptr;
   for_each(entries_, [&](const Entry& entry) {
+    Step* previous = std::exchange(before, entry.step.get());
     if (!entry.step) return;
     const std::set<FieldId> fields = fields_named_by(environment_.module(), *entry.statement);
-    if (fields.contains(swap.statement->target) || fields.contains(swap.statement->partner))
-      swap.affected.push_back(entry.step.get());
+    if (!fields.contains(swap.statement->target) && !fields.contains(swap.statement->partner))
+      return;
+    // An engine may compute the terms of a fold in the step before it.
+    if (entry.statement->kind == Statement::Kind::Fold && previous &&
+        (swap.affected.empty() || swap.affected.back() != previous))
+      swap.affected.push_back(previous);
+    swap.affected.push_back(entry.step.get());
   });
 }
 

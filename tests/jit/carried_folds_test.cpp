@@ -55,6 +55,16 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("carried terms read a field that only the fold names in the memory that it has now") {
+    for (const char* swaps : {"for n in 0 .. 3 { u <- u[I = (index(I) + 1) % 45] + 1; }",
+                              "for n in 0 .. 3 { {u, v} <- {u + v, u}; }"}) {
+      INFO(swaps);
+      const std::string body = fmt::format(
+          "for m in 0 .. 3 {{ {} w <- w / 3; s <- sum(float64(w) * u, I, J); }}", swaps);
+      CHECK(on_plane(body).check().carried == 3);
+    }
+  }
+
   TEST_CASE("a fold is carried in just the rounds in which the sets agree") {
     CHECK(on_plane("for n in 0 .. 4 { v @ (J: 0 .. 200 + n / 2) <- u + n;"
                    "s <- s + sum(v, I, (J: 0 .. 201 - n % 2)); }")

@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "tests/jit/subject.hpp"
+#include "tests/random/settings.hpp"
 #include "tests/support/comparison.hpp"
 
 namespace fencil::test {
@@ -165,6 +166,23 @@ TEST_SUITE("jit") {
     // The order of a sum and a maximum matters.
     CHECK(first_difference(lowered("max_over(sum(x[E2C][C2E]))"),
                            lowered("sum(max_over(x[E2C])[C2E])")) != "");
+  }
+
+  TEST_CASE("a stored order of slots is right at the seams, though it reads no neighbor") {
+    for (const TestMesh& mesh : test_meshes()) {
+      const Fencil fencil =
+          load(R"(fencil f(v: int64[Vertex, K], w: int64[Vertex], x: int64[Vertex]) {
+        weighted = fn(a) -> sum(map_list(fn(y, s) -> y * s)(a[E2V], index(E2V)));
+        x <- sum(weighted(w)[V2E]) * sum(weighted(v), Edge, K);
+      })",
+               mesh.topology(true));
+      const Arrays arguments = random_arguments(fencil, {{"K", 10}}, 1);
+      Backend backend;
+      backend.contiguous = Contiguous::Horizontal;
+      backend.options.tuning.trip_cost = 0;
+      CHECK(first_difference(run(fencil, arguments, interpreter()).arrays,
+                             run(fencil, arguments, backend).arrays) == "");
+    }
   }
 }
 

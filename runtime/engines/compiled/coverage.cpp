@@ -63,13 +63,20 @@ int Coverage::chains_of(const Segment& segment) {
     for (Expr part : parts) std::ranges::copy(chains_[of[part]], std::back_inserter(all));
     return intern(std::move(all));
   };
+  const Module& m = environment_.module();
+  const auto original = [&](ConnectivityId id) {
+    return m.connectivities[id].reorders == kNone ? id : m.connectivities[id].reorders;
+  };
   for (Expr e : topological_order(roots)) {
-    if (e->op != Op::Neighbor) {
+    const FieldRole role = e->op == Op::Field ? m.fields[e->ref].role : FieldRole::Parameter;
+    if (e->op == Op::Neighbor) {
+      of[e] = joined({{(*e)[0]}}, {{original(e->ref), of[(*e)[1]]}});
+    } else if (role == FieldRole::LatticeSlot || role == FieldRole::FileSlot) {
+      // Colorized code knows the order of the slots only where the table follows the lattice.
+      of[e] = intern({{original(m.fields[e->ref].of), 0}});
+    } else {
       of[e] = joined(e->operands, {});
-      continue;
     }
-    const ConnectivityId original = environment_.module().connectivities[e->ref].reorders;
-    of[e] = joined({{(*e)[0]}}, {{original == kNone ? e->ref : original, of[(*e)[1]]}});
   }
   return joined(roots, {});
 }

@@ -265,7 +265,9 @@ class Emitter {
     if (!kernel_.ends_in_vectors() || strided) return;
     const auto fits = [this](Expr e, int64_t stride) { return loads_.fits_window(e, stride); };
     std::vector<Window> windows = find_windows(values, kernel_.vector_axis, lanes_, fits);
-    drop_cheap_windows(windows, target_.traits.vector_registers);
+    // Vectors shorter than a cache line seldom straddle two, so loads are quicker than shuffles.
+    const TargetTraits& traits = target_.traits;
+    drop_cheap_windows(windows, traits.vector_fills_line() ? traits.vector_registers : 0);
     std::map<WindowPart, std::vector<Expr>> by_part;
     for (const Window& window : windows) {
       for (const WindowPart part : parts_of(window)) by_part[part].push_back(window.last());

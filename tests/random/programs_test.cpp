@@ -32,6 +32,17 @@ std::string past_declarations(std::string text) {
   return text.substr(text.find_first_not_of('\n'));
 }
 
+/// Where `original` quotes a reduction, the printed program names the temporary that holds it.
+bool is_printed_cause(std::string printed, std::string original) {
+  const size_t at = original.find('`');
+  const size_t end = original.find('`', at + 1);
+  if (at != std::string::npos && original.find('(', at) < end && printed.find('`') == at) {
+    printed.erase(at, printed.find('`', at + 1) - at);
+    original.erase(at, end - at);
+  }
+  return printed == original;
+}
+
 std::string fault_of(const std::string& text, ProgramKind kind, const Setting& setting,
                      std::mt19937_64 random, Tally& tally) {
   const Fencil plain = load(text, setting.tables);
@@ -65,7 +76,9 @@ std::string fault_of(const std::string& text, ProgramKind kind, const Setting& s
     const Backend other = is_relaxed ? interpreter() : backend;
     const std::string second = refusal([&] { run(subject, arguments, other); });
     // The printed text has other lines, so only there may the places differ.
-    if (colorizes ? second == error.what() : cause_of(second) == cause_of(error.what())) return {};
+    if (colorizes ? second == error.what()
+                  : is_printed_cause(cause_of(second), cause_of(error.what())))
+      return {};
     return fmt::format("refused: by {} with\n{}\nbut by {} with\n{}", reference.name, error.what(),
                        other.name, second);
   }

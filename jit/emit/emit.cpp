@@ -77,7 +77,7 @@ class Emitter {
     emit_stores(b_, loops_, kernel_, target_.traits, std::move(writes));
     loops_.close();
     llvm::Instruction* end = b_.GetInsertBlock()->getTerminator();
-    loads_.rim().split(kernel_);
+    loads_.rim().split(kernel_, has_costly_masks());
     if (sum) sum->finish(end);
   }
 
@@ -258,6 +258,19 @@ class Emitter {
         (need.part ? known_.parts[{output, *need.part}] : known_.values[output]) = *result++;
       }
     }
+  }
+
+  /// Whether the masks of loads from a host's arrays are worth a second body that has none.
+  bool has_costly_masks() const {
+    // A longer body takes too long to compile twice.
+    constexpr int kLongestBody = 160;
+    const auto needs_mask = [&](const auto& read) {
+      const Buffer& buffer = nest_.buffers[read.first];
+      return !buffer.layout.has_slack && buffer.layout.contiguous &&
+             buffer.layout.order.back() == kernel_.vector_axis;
+    };
+    return !target_.traits.has_cheap_masks && kernel_.ends_in_vectors() &&
+           kernel_.cost <= kLongestBody && std::ranges::any_of(kernel_.reads, needs_mask);
   }
 
   void open_windows(std::span<const Expr> values) {

@@ -229,8 +229,8 @@ Value* Rim::stays_inside(BasicBlock* head, Value* counter) {
   return all ? all : b_.getFalse();
 }
 
-void Rim::split(const Kernel& kernel) {
-  if (choices_.empty()) return;
+void Rim::split(const Kernel& kernel, bool for_masks) {
+  if (choices_.empty() && !for_masks) return;
   BasicBlock* head = loops_.block(loops_.innermost());
   BasicBlock* body = head->splitBasicBlock(head->getFirstNonPHIIt(), "inside");
   head->getTerminator()->eraseFromParent();

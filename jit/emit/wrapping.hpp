@@ -72,8 +72,9 @@ class Rim {
     shared_.clear();
   }
 
-  /// Makes the two versions of the innermost loop's body. The loops must have been closed.
-  void split(const Kernel& kernel);
+  /// Makes the two versions of the innermost loop's body, if a load wraps or `for_masks` is set.
+  /// The loops must have been closed.
+  void split(const Kernel& kernel, bool for_masks);
 
  private:
   /// Where a stretch starts within the cycle.

@@ -312,6 +312,19 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("where masks are costly, a host's rows are masked only at their ends") {
+    const Fencil fencil = load("fencil f(u: float64[I], v: float64[I]) { v <- sqrt(u); }");
+    const auto roots = [&](bool is_hosts) {
+      const std::vector<Field> owned = {fencil.allocate(0, {999}, Contiguous::Vertical),
+                                        fencil.allocate(1, {999}, Contiguous::Vertical)};
+      std::vector<Field> fields = owned;
+      if (is_hosts) fields[0].owner = nullptr;
+      const Executable call(fencil, fields, make_sequential_scheduler());
+      return occurrences(call.compilation()->code_text(CodeForm::LlvmIr), "> @llvm.sqrt");
+    };
+    CHECK(roots(true) - roots(false) == (host_target(512).traits.has_cheap_masks ? 0 : 1));
+  }
+
   TEST_CASE("a long expression is split into kernels of bounded size") {
     std::string chain = "t = u;";
     for (int n = 0; n < 600; ++n) chain += fmt::format(" t = t * u[I + {}] + {};", n % 3, n);

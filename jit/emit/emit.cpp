@@ -22,7 +22,8 @@ using llvm::Value;
 /// The condition on which all values of a costly kernel choose, if that is the same everywhere. The
 /// kernel then has a function for each side. Otherwise the result is null.
 Expr switch_of(const Kernel& kernel) {
-  if (kernel.stores.empty() || kernel.cost < kWorthSkipping) return nullptr;
+  if (kernel.stores.empty() || kernel.cost < kWorthSkipping || kernel.paired != kNone)
+    return nullptr;
   Expr first = kernel.stores[0].value;
   const auto chooses = [&](const Kernel::Store& store) {
     return store.value->op == Op::Select && (*store.value)[0] == (*first)[0];
@@ -34,15 +35,16 @@ Expr switch_of(const Kernel& kernel) {
 class Emitter {
  public:
   Emitter(llvm::Function& function, const Module& module, const Nest& nest, const Kernel& kernel,
-          const Target& target)
+          const Target& target, Rows rows)
       : m_(module),
         nest_(nest),
         kernel_(kernel),
         target_(target),
+        rows_(rows),
         lanes_(lanes_for(module, nest, kernel, target.traits)),
         b_(function.getContext()),
         arithmetic_(b_, target),
-        loops_(b_, function, nest, kernel, lanes_),
+        loops_(b_, function, nest, kernel, lanes_, rows),
         addresses_(b_, loops_, module, nest, kernel, [this](Expr e) { return value(e); }),
         loads_(b_, loops_, addresses_, arithmetic_, nest, kernel, target.traits, emit_value_) {}
 
@@ -55,27 +57,36 @@ class Emitter {
     block.close_by_returning();
   }
 
-  /// `values` has what each of the kernel's stores writes.
-  void run(std::span<const Expr> values) {
+  void run(std::span<const Kernel::Store> stores) {
+    std::vector<Expr> values(stores.size());
+    std::ranges::transform(stores, values.begin(), &Kernel::Store::value);
     emit_all(kernel_.starts, {loops_.active()});
     for (Expr start : kernel_.starts) states_.push_back(loops_.carried(in_lanes(start)));
     open_windows(values);
     emit_all(values, {loops_.active()});
     std::vector<Write> writes;
     writes.reserve(values.size());
-    for (size_t n = 0; n < values.size(); ++n)
-      writes.push_back(prepare(kernel_.stores[n], values[n]));
+    for (const Kernel::Store& store : stores) writes.push_back(prepare(store));
     std::optional<LimbSum> sum;
     if (&kernel_ == &nest_.root() && nest_.sum_word != kNone) {
       sum.emplace(b_, loops_, target_.traits, nest_.sum_word);
-      for (Expr term : values.last(nest_.terms().size())) sum->add(in_lanes(term));
+      for (Expr term : std::span(values).last(nest_.terms().size())) sum->add(in_lanes(term));
     }
     for (size_t n = 0; n < states_.size(); ++n) loops_.carry(states_[n], in_lanes(values[n]));
-    for (const Kernel::Prefetch& prefetch : kernel_.prefetches)
-      loads_.prefetch(prefetch, m_.fields[nest_.buffers[prefetch.buffer].field].dtype);
+    for (Kernel::Prefetch prefetch : kernel_.prefetches) {
+      const DType dtype = m_.fields[nest_.buffers[prefetch.buffer].field].dtype;
+      loads_.prefetch(prefetch, dtype);
+      const auto row =
+          std::ranges::find(prefetch.indices, kernel_.paired, &Kernel::Prefetch::Index::loop);
+      if (rows_ == Rows::Single || row == prefetch.indices.end()) continue;
+      ++row->offset;
+      loads_.prefetch(prefetch, dtype);
+    }
     for (Expr load : kernel_.ahead) loads_.prefetch(load);
+    const bool may_overlap = !target_.traits.has_cheap_masks && kernel_.is_repeatable &&
+                             std::ranges::none_of(writes, &Write::streams);
     emit_stores(b_, loops_, kernel_, target_.traits, std::move(writes));
-    loops_.close();
+    loops_.close(may_overlap);
     llvm::Instruction* end = b_.GetInsertBlock()->getTerminator();
     loads_.rim().split(kernel_, has_costly_masks());
     if (sum) sum->finish(end);
@@ -334,10 +345,12 @@ class Emitter {
     return known_.parts[{e, part}] = operation(e, operands);
   }
 
-  Write prepare(const Kernel::Store& store, Expr e) {
+  Write prepare(const Kernel::Store& store) {
+    Expr e = store.value;
     const Buffer& buffer = nest_.buffers[store.buffer];
-    Write write{in_lanes(e), addresses_.of(buffer, store.indices), buffer.streams, buffer.word + 1};
-    if (buffer.streams && addresses_.is_row(buffer, store.indices)) {
+    Write write{in_lanes(e), addresses_.of(buffer, store.indices),
+                buffer.streams && rows_ == Rows::Single, buffer.word + 1};
+    if (write.streams && addresses_.is_row(buffer, store.indices)) {
       const Addresses::Place row = addresses_.row(buffer, store.indices);
       loops_.enter(row.level);
       write.row = b_.CreateGEP(b_.getInt8Ty(), row.base, b_.getInt64(row.offset));
@@ -353,6 +366,7 @@ class Emitter {
   const Nest& nest_;
   const Kernel& kernel_;
   const Target& target_;
+  Rows rows_;
   unsigned lanes_;
   llvm::IRBuilder<> b_;
   Arithmetic arithmetic_;
@@ -382,25 +396,40 @@ llvm::Function& declare_kernel(llvm::Module& output, const std::string& symbol,
   return *function;
 }
 
+void call_before_returning(llvm::Function& caller, llvm::Function& callee) {
+  for (llvm::BasicBlock& block : caller) {
+    if (!llvm::isa<llvm::ReturnInst>(block.getTerminator())) continue;
+    llvm::IRBuilder<>(block.getTerminator())
+        .CreateCall(&callee, {caller.getArg(0), caller.getArg(1), caller.getArg(2)})
+        ->setTailCall();
+  }
+}
+
 }  // namespace
 
 void emit_kernel(llvm::Module& output, const std::string& symbol, const Module& module,
                  const Nest& nest, const Kernel& kernel, const Target& target, LineTables* lines) {
   Expr condition = switch_of(kernel);
-  const auto emit = [&](llvm::Function& function, llvm::Function* other) {
-    std::vector<Expr> values(kernel.stores.size());
-    std::ranges::transform(kernel.stores, values.begin(), [&](const Kernel::Store& store) {
-      return condition ? (*store.value)[other ? 1 : 2] : store.value;
-    });
-    Emitter emitter(function, module, nest, kernel, target);
-    if (other) emitter.run_only_if(condition, *other);
-    emitter.run(values);
+  // `other` has the second side of the condition, or the rows that are in no pair.
+  const auto emit = [&](llvm::Function& function, Rows rows, llvm::Function* other) {
+    std::vector<Kernel::Store> stores = kernel.stores;
+    if (rows == Rows::Pairs) std::ranges::copy(kernel.second_row, std::back_inserter(stores));
+    for (Kernel::Store& store : stores)
+      store.value = condition ? (*store.value)[other ? 1 : 2] : store.value;
+    Emitter emitter(function, module, nest, kernel, target, rows);
+    if (condition && other) emitter.run_only_if(condition, *other);
+    emitter.run(stores);
+    if (rows == Rows::Pairs) call_before_returning(function, *other);
     if (lines) lines->describe(function, nest.span_of(kernel), emitter.spans());
   };
   llvm::Function& function = declare_kernel(output, symbol, target);
-  llvm::Function* other = condition ? &declare_kernel(output, symbol + ".else", target) : nullptr;
-  if (other) emit(*other, nullptr);
-  emit(function, other);
+  const bool has_pairs = kernel.paired != kNone;
+  llvm::Function* other = nullptr;
+  if (condition || has_pairs) {
+    other = &declare_kernel(output, symbol + (has_pairs ? ".single" : ".else"), target);
+    emit(*other, Rows::Single, nullptr);
+  }
+  emit(function, has_pairs ? Rows::Pairs : Rows::Single, other);
 }
 
 }  // namespace fencil

@@ -8,8 +8,8 @@ using llvm::BasicBlock;
 using llvm::Value;
 
 Loops::Loops(llvm::IRBuilder<>& builder, llvm::Function& function, const Nest& nest,
-             const Kernel& kernel, unsigned lanes)
-    : b_(builder), function_(function), nest_(nest), kernel_(kernel), lanes_(lanes) {
+             const Kernel& kernel, unsigned lanes, Rows rows)
+    : b_(builder), function_(function), nest_(nest), kernel_(kernel), lanes_(lanes), rows_(rows) {
   llvm::LLVMContext& context = function.getContext();
   b_.SetInsertPoint(BasicBlock::Create(context, "entry", &function));
   Value* any = b_.getTrue();
@@ -52,11 +52,12 @@ Loops::Loops(llvm::IRBuilder<>& builder, llvm::Function& function, const Nest& n
   if (kernel.vector_axis != kNone) mask_lanes(level_of(AxisSet::of(kernel.vector_axis)));
 }
 
+Value* Loops::read(int parameter, int word) {
+  return b_.CreateLoad(b_.getInt64Ty(),
+                       b_.CreateConstGEP1_64(b_.getInt64Ty(), function_.getArg(parameter), word));
+}
+
 Loops::Loop Loops::bounds(int n) {
-  const auto read = [&](int parameter, int word) {
-    return b_.CreateLoad(b_.getInt64Ty(),
-                         b_.CreateConstGEP1_64(b_.getInt64Ty(), function_.getArg(parameter), word));
-  };
   Loop loop{kernel_.loops[n], read(1, n), read(2, n)};
   if (const auto limit = kernel_.limits.find(loop.axis); limit != kernel_.limits.end()) {
     loop.first = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, loop.first,
@@ -64,6 +65,7 @@ Loops::Loop Loops::bounds(int n) {
     loop.stop = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, loop.stop,
                                          b_.getInt64(limit->second.most + 1));
   }
+  if (loop.axis == kernel_.paired) keep_to_rows(loop);
   if (&kernel_ != &nest_.root() || !nest_.strided.has(loop.axis)) return loop;
   Value* lb = read(0, nest_.set_word + 3 * n);
   loop.step = read(0, nest_.set_word + 3 * n + 1);
@@ -72,6 +74,20 @@ Loops::Loop Loops::bounds(int n) {
   loop.first_phase = b_.CreateURem(b_.CreateSub(loop.first, lb), loop.step);
   skip_gap(loop, loop.first, loop.first_phase);
   return loop;
+}
+
+void Loops::keep_to_rows(Loop& loop) {
+  Value* border = b_.CreateSub(loop.stop, b_.CreateAnd(b_.CreateSub(loop.stop, loop.first), 1));
+  for (const Kernel::Store& store : kernel_.stores) {
+    const Buffer& buffer = nest_.buffers[store.buffer];
+    if (buffer.streams)
+      border = b_.CreateSelect(b_.CreateIsNull(read(0, buffer.word + 1)), loop.first, border);
+  }
+  if (rows_ == Rows::Pairs) {
+    loop.stop = border;
+  } else {
+    loop.first = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, loop.first, border);
+  }
 }
 
 void Loops::skip_gap(const Loop& loop, Value*& index, Value*& phase) {
@@ -110,6 +126,7 @@ Value* Loops::reaching(int64_t before, bool on_entry) {
     return mask = b_.CreateICmpULT(done_at(loop.counter), count);
   }
   llvm::PHINode* done = carried(done_at(entry_counter()), level);
+  if (before == 0) lanes_done_ = done;
   enter(level);
   carries_.emplace(level, std::pair(done, b_.CreateAdd(done, narrow(b_.getInt64(lanes_)))));
   return mask = b_.CreateICmpULT(done, count);
@@ -295,18 +312,44 @@ Value* Loops::argument(int word) {
     const llvm::IRBuilderBase::InsertPointGuard guard(b_);
     // The last block of level 0 may be one that only the rounds of an Iterate pass through.
     b_.SetInsertPoint(heads_[0], heads_[0]->begin());
-    value = b_.CreateLoad(b_.getInt64Ty(),
-                          b_.CreateConstGEP1_64(b_.getInt64Ty(), function_.getArg(0), word));
+    value = read(0, word);
   }
   return value;
 }
 
-void Loops::close() {
-  for (int n = innermost() - 1; n >= 0; --n) {
+void Loops::close_overlapping() {
+  const Loop& loop = loops_.back();
+  BasicBlock* latch = b_.GetInsertBlock();
+  enter(0);
+  Value* last = b_.CreateSub(loop.stop, b_.getInt64(lanes_));
+  loop.counter->setIncomingValue(0, loop.first);
+  // Every vector now has the mask of the first.
+  lanes_done_->replaceAllUsesWith(b_.CreateTrunc(lane_numbers(), lanes_done_->getType()));
+  lanes_done_->eraseFromParent();
+
+  BasicBlock* ragged = BasicBlock::Create(function_.getContext(), "ragged", &function_);
+  after_innermost_ = BasicBlock::Create(function_.getContext(), "next", &function_);
+  b_.SetInsertPoint(latch);
+  Value* next = b_.CreateAnd(b_.CreateAdd(loop.counter, b_.getInt64(lanes_)), -int64_t{lanes_});
+  loop.counter->addIncoming(next, latch);
+  b_.CreateCondBr(b_.CreateICmpSLE(next, last), heads_.back(), ragged);
+  b_.SetInsertPoint(ragged);
+  loop.counter->addIncoming(last, ragged);
+  b_.CreateCondBr(b_.CreateICmpSLT(loop.counter, last), heads_.back(), after_innermost_);
+  b_.SetInsertPoint(after_innermost_);
+}
+
+void Loops::close(bool may_overlap) {
+  // Any other value that the loop carries belongs to the vector just before.
+  const bool overlaps = may_overlap && kernel_.ends_in_vectors() && !has_gaps() &&
+                        !must_stay_aligned_ && lanes_done_ && carries_.count(innermost()) == 1;
+  if (overlaps) close_overlapping();
+  for (int n = innermost() - 1 - overlaps; n >= 0; --n) {
     const Loop& loop = loops_[n];
     for (auto [carry, end] = carries_.equal_range(n + 1); carry != end; ++carry)
       carry->second.first->addIncoming(carry->second.second, b_.GetInsertBlock());
-    Value* advance = b_.getInt64(loop.axis == kernel_.vector_axis ? lanes_ : 1);
+    const unsigned rows = loop.axis == kernel_.paired && rows_ == Rows::Pairs ? 2 : 1;
+    Value* advance = b_.getInt64(loop.axis == kernel_.vector_axis ? lanes_ : rows);
     Value* next = runs_backward(n) ? b_.CreateSub(loop.counter, advance)
                                    : b_.CreateAdd(loop.counter, advance);
     if (skips_gaps(loop)) {
@@ -328,6 +371,7 @@ void Loops::close() {
     b_.CreateCondBr(runs_backward(n) ? b_.CreateICmpSGE(next, loop.first)
                                      : b_.CreateICmpSLT(once_more ? loop.counter : next, loop.stop),
                     heads_[n + 1], after);
+    if (n + 1 == innermost()) after_innermost_ = after;
     b_.SetInsertPoint(after);
   }
   b_.CreateRetVoid();

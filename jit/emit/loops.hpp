@@ -3,8 +3,9 @@
 //   void kernel(int64_t* arguments, const int64_t* start, const int64_t* stop)
 //
 // The kernel finds the first legal index at or after each start by itself, so it is right for any
-// box whose vector loop is shorter than 2^31. The body exists once: the ends of a row, and the gaps
-// of a strided set, are masked. Only a kernel that adds up its terms writes to its arguments.
+// box whose vector loop is shorter than 2^31. The body exists once: the gaps of a strided set are
+// masked, and so are the ends of a row unless its vectors overlap. Only a kernel that adds up its
+// terms writes to its arguments.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>
@@ -18,11 +19,14 @@ namespace fencil {
 /// Emits a value, and with `in_lanes` copies a scalar to every lane.
 using EmitValue = std::function<llvm::Value*(Expr, bool in_lanes)>;
 
+/// Which indices of Kernel::paired a function takes: those that form pairs, or the others.
+enum class Rows : uint8_t { Pairs, Single };
+
 class Loops {
  public:
   /// Opens the loops in `function`, which is empty.
   Loops(llvm::IRBuilder<>& builder, llvm::Function& function, const Nest& nest,
-        const Kernel& kernel, unsigned lanes);
+        const Kernel& kernel, unsigned lanes, Rows rows);
 
   /// Level 0 is before all loops, and level n inside the n outermost.
   int innermost() const { return static_cast<int>(loops_.size()); }
@@ -32,10 +36,13 @@ class Loops {
   int level_of(Expr e) const;
   bool is_vector(Expr e) const;
   unsigned lanes() const { return lanes_; }
-  /// Whether the vector loop's counter is always a multiple of the lanes.
-  bool is_aligned() const { return !skips_gaps(vector_loop()); }
+  /// Whether the vector loop's counter is always a multiple of the lanes. close() keeps it so.
+  bool is_aligned() {
+    must_stay_aligned_ = true;
+    return !skips_gaps(vector_loop());
+  }
   /// Whether `index` is such a counter, or its first value.
-  bool is_multiple_of_lanes(const llvm::Value* index) const {
+  bool is_multiple_of_lanes(const llvm::Value* index) {
     return is_aligned() && (index == vector_loop().counter || index == entry_counter());
   }
   /// Makes the builder append to a level.
@@ -112,8 +119,12 @@ class Loops {
   int push_level(llvm::BasicBlock* body);
   void pop_level() { blocks_.pop_back(); }
 
-  /// Closes the loops after the builder's block, which is where the body has ended.
-  void close();
+  /// Closes the loops after the builder's block, which is where the body has ended. With
+  /// `may_overlap`, the vectors at the two ends of a row move inwards if the body allows it. They
+  /// then compute some positions twice, and only a row that is shorter than a vector is masked.
+  void close(bool may_overlap);
+  /// The block that follows the innermost loop, once that is closed.
+  llvm::BasicBlock* after_innermost() const { return after_innermost_; }
 
  private:
   struct Loop {
@@ -134,7 +145,12 @@ class Loops {
   llvm::PHINode* carried(llvm::Value* first, int level);
   /// Truncates a scalar to 32 bits, and copies it to every lane.
   llvm::Value* narrow(llvm::Value* wide);
+  /// Emits a word of the kernel's parameter with that number, at the builder's place.
+  llvm::Value* read(int parameter, int word);
   Loop bounds(int n);
+  /// Takes the indices of the paired loop that `rows_` names.
+  void keep_to_rows(Loop& loop);
+  void close_overlapping();
   /// If `index` lies in a gap of the set, moves it and its phase on to the next legal index.
   void skip_gap(const Loop& loop, llvm::Value*& index, llvm::Value*& phase);
   llvm::Value* wrapped(llvm::Value* phase, llvm::Value* step);
@@ -149,6 +165,7 @@ class Loops {
   const Nest& nest_;
   const Kernel& kernel_;
   unsigned lanes_;
+  Rows rows_;
   std::vector<Loop> loops_;
   /// The first block of each level, and its last so far. They differ once it contains a branch.
   std::vector<llvm::BasicBlock*> heads_;
@@ -157,6 +174,10 @@ class Loops {
   llvm::Value* active_ = nullptr;
   llvm::Value* legal_ = nullptr;
   llvm::Value* is_full_ = nullptr;
+  /// How far each lane is from the start of the vector loop, if that loop carries it.
+  llvm::PHINode* lanes_done_ = nullptr;
+  bool must_stay_aligned_ = false;
+  llvm::BasicBlock* after_innermost_ = nullptr;
   std::map<int, llvm::Value*> arguments_;
   std::map<std::pair<int64_t, bool>, llvm::Value*> reaching_;
   /// For each level, the values that its loop carries: the phi node and its next value.

@@ -237,12 +237,10 @@ void Rim::split(const Kernel& kernel, bool for_masks) {
 
   Blocks plain;
   plain.insert(body);
-  BasicBlock* last = nullptr;
+  BasicBlock* after = loops_.after_innermost();
   for (size_t n = 0; n < plain.size(); ++n) {
-    if (llvm::is_contained(llvm::successors(plain[n]), head)) {
-      last = plain[n];
-    } else {
-      plain.insert(llvm::succ_begin(plain[n]), llvm::succ_end(plain[n]));
+    for (BasicBlock* next : llvm::successors(plain[n])) {
+      if (next != head && next != after) plain.insert(next);
     }
   }
   // The choice is made at the top of the body. A load whose start is not known there always wraps.
@@ -260,9 +258,12 @@ void Rim::split(const Kernel& kernel, bool for_masks) {
   }
   llvm::remapInstructionsInBlocks(wrapping, copy_of);
   for (llvm::PHINode& carried : head->phis()) {
-    Value* next = carried.getIncomingValueForBlock(last);
-    Value* copy = copy_of.lookup(next);
-    carried.addIncoming(copy ? copy : next, llvm::cast<BasicBlock>(copy_of.lookup(last)));
+    for (BasicBlock* latch : plain) {
+      if (carried.getBasicBlockIndex(latch) < 0) continue;
+      Value* next = carried.getIncomingValueForBlock(latch);
+      Value* copy = copy_of.lookup(next);
+      carried.addIncoming(copy ? copy : next, llvm::cast<BasicBlock>(copy_of.lookup(latch)));
+    }
   }
   b_.CreateCondBr(is_inside, body, wrapping[0],
                   llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());

@@ -41,6 +41,20 @@ void mark_short_inputs(const Module& m, Nest& nest, const Halos& counters) {
   }
 }
 
+bool is_repeatable(const Module& m, const Nest& nest, const Kernel& kernel, bool has_aliases) {
+  const auto whole = [&](int buffer) {
+    const FieldId id = nest.buffers[buffer].field;
+    return m.fields[id].role == FieldRole::Color ? m.fields[id].of : id;
+  };
+  return std::ranges::none_of(kernel.stores, [&](const Kernel::Store& store) {
+    const auto is_target = [&](const auto& read) {
+      return whole(read.first) == whole(store.buffer);
+    };
+    return nest.buffers[store.buffer].kind != Buffer::Kind::Stage &&
+           (has_aliases || nest.has_terms() || std::ranges::any_of(kernel.reads, is_target));
+  });
+}
+
 /// Whether the loops go through each row of the input only once. An input that lacks an outer axis
 /// is read again and again, so it is in cache already.
 bool is_streamed(const Buffer& buffer, const Fixed& fixed, const Kernel& root) {
@@ -241,6 +255,7 @@ void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
     kernel.has_long_rows = segment.colorized == kNone && kernel.location == kNone &&
                            kernel.ends_in_vectors() && row != counters.end() &&
                            row->second.size() + 1 >= kLongRow;
+    kernel.is_repeatable = is_repeatable(module, nest, kernel, hints.has_aliases);
   }
   if (hints.prefetch) {
     const bool reduces = nest.rolled == kNone && (nest.is_fold() || nest.reduces_columns());

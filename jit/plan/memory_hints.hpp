@@ -17,10 +17,12 @@ struct MemoryHints {
   std::function<bool(FieldId)> streams;
   /// Whether streaming is slow on this CPU in a short row that starts or ends inside a cache line.
   bool streams_whole_lines = false;
+  /// Whether two of the fields may share memory.
+  bool has_aliases = false;
 };
 
 /// `nest` is the stage graph of `segment`. Sets Kernel::prefetches, Kernel::ahead,
-/// Kernel::has_long_rows, Buffer::is_short and Buffer::streams.
+/// Kernel::has_long_rows, Kernel::is_repeatable, Buffer::is_short and Buffer::streams.
 void add_memory_hints(Module& module, const Segment& segment, Nest& nest, const MemoryHints& hints);
 
 }  // namespace fencil

@@ -208,6 +208,13 @@ struct Kernel {
   /// Whether the vector loop runs along a Cartesian axis with many indices, so that longer vectors
   /// waste few lanes. add_memory_hints() sets this.
   bool has_long_rows = false;
+  /// Whether the kernel may compute a position twice, because it reads nothing that it writes.
+  /// add_memory_hints() sets this.
+  bool is_repeatable = false;
+  /// The outer loop that takes two indices at a time, if any, and the stores for the second index.
+  /// See row_pairs.hpp.
+  AxisId paired = kNone;
+  std::vector<Store> second_row;
 
   /// For a scan, the initial states. The scan runs along the last loop and stores its next states.
   std::vector<Expr> starts;

@@ -11,6 +11,7 @@ std::string loops_of(const Module& m, const Kernel& kernel) {
   for (const AxisId axis : kernel.loops) {
     std::string word = m.axes[axis].name;
     if (axis == kernel.location && kernel.list != kNone) word += " (listed)";
+    if (axis == kernel.paired) word += " (in pairs)";
     if (axis == kernel.vector_axis) word += " (vector)";
     if (kernel.is_scan() && axis == kernel.loops.back())
       word += kernel.forward ? " (scan)" : " (scan, backward)";

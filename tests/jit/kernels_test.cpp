@@ -3,6 +3,7 @@
 
 #include <sstream>
 
+#include "jit/code/host_target.hpp"
 #include "tests/jit/subject.hpp"
 
 namespace fencil::test {
@@ -77,7 +78,7 @@ TEST_SUITE("jit") {
 
   TEST_CASE("a field that lacks most rows of a loop is not prefetched") {
     const auto prefetches = [](int64_t rows) {
-      Subject subject = grid_subject("out <- if a > 0 then top[I + 1] + top else 0;");
+      Subject subject = grid_subject("out <- if a > 0 then top[I + 1] / top / 3 / 5 / 7 else 0;");
       subject.arguments["a"] = subject.arguments["out"] = Array::zeros(DType::Float64, {30, 40});
       subject.arguments["top"] = Array::zeros(DType::Float64, {rows, 40});
       subject.backend.options.tuning.cache_bytes = 1024;
@@ -89,6 +90,37 @@ TEST_SUITE("jit") {
   TEST_CASE("fields that fit the cache together are not prefetched") {
     CHECK(occurrences(grid_subject("out @ (I: 0 .. 2) <- a[I + 1] + a;").llvm(), "llvm.prefetch") ==
           0);
+  }
+
+  TEST_CASE("a light stencil on large fields takes its rows in pairs") {
+    const auto pairs = [](const std::string& body, bool streams) {
+      Subject subject = grid_subject(body);
+      subject.backend.options.tuning.cache_bytes = 32;
+      subject.backend.options.tuning.streaming_stores = streams;
+      subject.check(3);
+      return occurrences(subject.plan(), "(in pairs)") > 0;
+    };
+    for (const bool streams : {false, true}) {
+      for (const int stop : {4, 5, 9, 10})
+        CHECK(pairs(fmt::format("out @ (I: 1 .. {}) <- a[I - 1] + a + a[I + 1];", stop), streams));
+      CHECK(pairs("out @ (I: 1 .. 10) <- out + a[I - 1] + a + a[I + 1];", streams));
+      CHECK_FALSE(pairs("out <- a + b;", streams));
+    }
+  }
+
+  TEST_CASE("the vectors at the ends of a row overlap, unless the kernel reads its output") {
+    const auto overlaps = [](const std::string& body) {
+      const Subject subject = grid_subject(body);
+      subject.check();
+      return occurrences(subject.llvm(), "ragged") > 0;
+    };
+    for (const int start : {0, 3}) {
+      for (const int stop : {6, 7, 8, 9, 12, 39}) {
+        const std::string target = fmt::format("out @ (K: {} .. {})", start, stop);
+        CHECK(overlaps(target + " <- a + b;") == !host_target().traits.has_cheap_masks);
+        CHECK_FALSE(overlaps(target + " <- a + out;"));
+      }
+    }
   }
 
   TEST_CASE("a cheap choice stays a select") {

@@ -6,6 +6,7 @@
 #include "frontend/support/hash.hpp"
 #include "jit/code/fingerprint.hpp"
 #include "jit/code/host_target.hpp"
+#include "jit/plan/row_pairs.hpp"
 #include "runtime/data/memory.hpp"
 #include "runtime/engines/compiled/cache_use.hpp"
 #include "runtime/engines/compiled/carried_folds.hpp"
@@ -285,7 +286,8 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
   MemoryHints hints{
       .prefetch = options.tuning.prefetch && !stays_in(cache.tile, environment, program()),
       .line_bytes = target_.traits.line_bytes,
-      .streams_whole_lines = !target_.traits.vector_fills_line()};
+      .streams_whole_lines = !target_.traits.vector_fills_line(),
+      .has_aliases = environment.has_aliases()};
   for (AxisId axis = 0; axis < std::ssize(m.axes); ++axis) {
     if (m.axes[axis].kind == AxisKind::Location && environment.numbering(axis))
       planning.numbered |= AxisSet::of(axis);
@@ -360,6 +362,7 @@ void Compilation::plan_nest(CompiledNest& compiled, const MemoryHints& hints) co
       compiled.nest = std::move(both);
   }
   add_memory_hints(m, *compiled.segment, compiled.nest, hints);
+  if (own.colorized == kNone && hints.prefetch) pair_rows(m, compiled.nest);
 }
 
 const CompiledSegment& Compilation::code_for(const Segment& segment, const Extents& extents) const {

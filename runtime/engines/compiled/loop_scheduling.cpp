@@ -112,7 +112,8 @@ int64_t rows_to_prefetch(const Nest& nest, const LoopSchedule& loop) {
     int64_t points = 1;
     for (int d = rolled + 1; d < loop.domain.box.rank; ++d)
       points = std::min(points * loop.tile.extents[d], kPointsAhead);
-    rows = (kPointsAhead + points - 1) / points;
+    rows = std::max<int64_t>((kPointsAhead + points - 1) / points,
+                             nest.root().paired == loop.rolled ? 2 : 1);
   }
   // A set with a step leaves the rows in between to other sets, which run several rows later.
   return std::max(rows, loop.domain.set[rolled].dense() ? 1 : kRowsAheadWithStep);

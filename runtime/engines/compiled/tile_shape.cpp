@@ -94,6 +94,7 @@ class Chooser {
       const double step = nest_.kernels.size() == 1 ? kPointsPerTask : kPointsPerCall;
       shape_.rows_per_step =
           std::clamp(static_cast<int64_t>(step * rows / points()), int64_t{1}, rows);
+      if (nest_.root().paired == nest_.rolled) shape_.rows_per_step += shape_.rows_per_step % 2;
     }
     if (nest_.has_terms()) choose_pieces();
     return shape_;

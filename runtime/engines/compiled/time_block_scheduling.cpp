@@ -234,6 +234,8 @@ class TimeBlockChooser {
       columns() = {};
     }
     rows().step = std::max(static_cast<int64_t>(kCachesPerPatch * rows_in_cache()), fewest_rows);
+    // Kernels may take their rows in pairs.
+    rows().step += rows().step % 2;
   }
 
   /// All rows that are under way in a strip must fit the core's share of the last-level cache, and

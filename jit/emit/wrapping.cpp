@@ -67,6 +67,27 @@ void hoist(Value* value, const Blocks& body, BasicBlock* head) {
   instruction->moveBefore(*head, head->end());
 }
 
+/// Copies the body of the loop that starts with `head`. `copy_of` may name replacements for values
+/// from outside the body, and receives the copy of each value within it.
+llvm::SmallVector<BasicBlock*> copy_body(const Blocks& body, BasicBlock* head,
+                                         llvm::ValueToValueMapTy& copy_of) {
+  llvm::SmallVector<BasicBlock*> copies;
+  for (BasicBlock* block : body) {
+    copies.push_back(llvm::CloneBasicBlock(block, copy_of, ".rim", head->getParent()));
+    copy_of[block] = copies.back();
+  }
+  llvm::remapInstructionsInBlocks(copies, copy_of);
+  for (llvm::PHINode& carried : head->phis()) {
+    for (BasicBlock* latch : body) {
+      if (carried.getBasicBlockIndex(latch) < 0) continue;
+      Value* next = carried.getIncomingValueForBlock(latch);
+      Value* copy = copy_of.lookup(next);
+      carried.addIncoming(copy ? copy : next, llvm::cast<BasicBlock>(copy_of.lookup(latch)));
+    }
+  }
+  return copies;
+}
+
 }  // namespace
 
 Value* wrap_index(llvm::IRBuilder<>& builder, Value* index, Cycle cycle) {
@@ -229,6 +250,38 @@ Value* Rim::stays_inside(BasicBlock* head, Value* counter) {
   return all ? all : b_.getFalse();
 }
 
+std::vector<int64_t> Rim::few_counters_that_wrap(const Kernel& kernel) const {
+  // Each of them costs a copy of the body, which only a short body repays.
+  constexpr int kShortBody = 48;
+  constexpr size_t kFew = 3;
+  const auto range = kernel.counters.find(kernel.vector_axis);
+  if (choices_.empty() || range == kernel.counters.end() || !kernel.ends_in_vectors() ||
+      kernel.cost > kShortBody)
+    return {};
+  const int64_t lanes = loops_.lanes();
+  const auto [least, most] = range->second;
+  Halo inside{least & -lanes, most};
+  bool ends_in_vector = false;
+  for (const Choice& choice : choices_) {
+    const Stretch& stretch = choice.stretch;
+    if (!stretch.cycle.is_constant() || !loops_.is_multiple_of_lanes(stretch.base)) return {};
+    const Period period = stretch.cycle.shortest;
+    inside = {std::max(inside.least, period.first - stretch.offset),
+              std::min(inside.most, period.stop() - stretch.offset - lanes)};
+    ends_in_vector |= !keeps_vectors_whole(stretch);
+  }
+  std::vector<int64_t> counters;
+  for (int64_t counter = least & -lanes; counter <= most && counters.size() <= kFew;
+       counter += lanes) {
+    if (counter < inside.least || counter > inside.most) {
+      counters.push_back(counter);
+    } else {
+      counter = inside.most & -lanes;
+    }
+  }
+  return ends_in_vector && counters.size() <= kFew ? counters : std::vector<int64_t>();
+}
+
 void Rim::split(const Kernel& kernel, bool for_masks) {
   if (choices_.empty() && !for_masks) return;
   BasicBlock* head = loops_.block(loops_.innermost());
@@ -250,27 +303,30 @@ void Rim::split(const Kernel& kernel, bool for_masks) {
       stays_inside(head, kernel.ends_in_vectors() ? loops_.counter(kernel.vector_axis) : nullptr);
   b_.SetInsertPoint(head);
 
-  llvm::ValueToValueMapTy copy_of;
-  llvm::SmallVector<BasicBlock*> wrapping;
-  for (BasicBlock* block : plain) {
-    wrapping.push_back(llvm::CloneBasicBlock(block, copy_of, ".rim", head->getParent()));
-    copy_of[block] = wrapping.back();
-  }
-  llvm::remapInstructionsInBlocks(wrapping, copy_of);
-  for (llvm::PHINode& carried : head->phis()) {
-    for (BasicBlock* latch : plain) {
-      if (carried.getBasicBlockIndex(latch) < 0) continue;
-      Value* next = carried.getIncomingValueForBlock(latch);
-      Value* copy = copy_of.lookup(next);
-      carried.addIncoming(copy ? copy : next, llvm::cast<BasicBlock>(copy_of.lookup(latch)));
-    }
-  }
-  b_.CreateCondBr(is_inside, body, wrapping[0],
+  BasicBlock* rim = BasicBlock::Create(b_.getContext(), "rim", head->getParent());
+  b_.CreateCondBr(is_inside, body, rim,
                   llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
-
   llvm::SmallVector<llvm::WeakTrackingVH> unused;
+  const auto copy_for = [&](Value* counter) {
+    llvm::ValueToValueMapTy copy_of;
+    if (counter) copy_of[loops_.counter(kernel.vector_axis)] = counter;
+    const llvm::SmallVector<BasicBlock*> copies = copy_body(plain, head, copy_of);
+    for (const Choice& choice : choices_) unused.emplace_back(copy_of.lookup(choice.straight));
+    if (!counter) return copies[0];
+    for (BasicBlock* block : copies) llvm::SimplifyInstructionsInBlock(block);
+    return copies[0];
+  };
+  b_.SetInsertPoint(rim);
+  if (const std::vector<int64_t> counters = few_counters_that_wrap(kernel); counters.empty()) {
+    b_.CreateBr(copy_for(nullptr));
+  } else {
+    llvm::SwitchInst* cases =
+        b_.CreateSwitch(loops_.counter(kernel.vector_axis), copy_for(nullptr));
+    for (const int64_t counter : counters)
+      cases->addCase(b_.getInt64(counter), copy_for(b_.getInt64(counter)));
+  }
+
   for (const auto& [stretch, around, straight] : choices_) {
-    unused.emplace_back(copy_of.lookup(straight));
     around->replaceAllUsesWith(straight);
     unused.emplace_back(around);
   }

@@ -107,6 +107,10 @@ class Rim {
   /// that of the vector loop, all lanes must also lie within that loop's range.
   llvm::Value* stays_inside(llvm::BasicBlock* head, llvm::Value* counter);
 
+  /// The values of the vector loop's counter at which a load wraps, if a cycle ends inside a vector
+  /// and a body for each value pays. Such a body has constant addresses and masks.
+  std::vector<int64_t> few_counters_that_wrap(const Kernel& kernel) const;
+
   llvm::IRBuilder<>& b_;
   Loops& loops_;
   /// The base of each stretch, wrapped.

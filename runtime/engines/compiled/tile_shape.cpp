@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/data/memory.hpp"
+#include "scheduler/threads/tiling.hpp"
+
 namespace fencil {
 namespace {
 
@@ -206,7 +209,9 @@ class Chooser {
     if (is_vector(d) && nest_.runs_in_passes()) shortest = kShortestPassRun;
     const int64_t ratio = nest_.kernels.size() == 1 ? kReadHaloRatio : kHaloRatio;
     if (shape_.extents[d] == 1 || half < std::max(shortest, ratio * halo(d))) return false;
-    shape_.extents[d] = half;
+    // Along the last loop, tiles end at aligned distances. Two halves must still cover the whole.
+    const bool is_aligned = d + 1 == rank() && half > Tiling::kAlignment;
+    shape_.extents[d] = is_aligned ? round_up(half, Tiling::kAlignment) : half;
     return true;
   }
 

@@ -176,5 +176,7 @@ def measure(launcher: Launcher, peers: list[str], rounds: int, small: bool) -> T
         side, steps = (64, 6) if small else (2048, 48)
         results.waves.append(measure_wave("devito", side, steps, launcher, rounds))
     if "numba_wave" in peers:
-        results.waves.append(measure_wave("numba_wave", 64, 6 if small else 600, launcher, rounds))
+        # A turn is so short that it takes more of them to see past the noise.
+        steps = 6 if small else 600
+        results.waves.append(measure_wave("numba_wave", 64, steps, launcher, 8 * rounds))
     return results

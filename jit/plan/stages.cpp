@@ -380,9 +380,9 @@ class Planner {
   /// The sides that each node is confined to, and those of them that each stage tests.
   Sides sides_;
   Sides tested_;
-  /// The first is the segment itself.
   /// The values that read a color of a field in blocks.
   std::unordered_set<Expr> in_blocks_;
+  /// The first is the segment itself.
   std::vector<Candidate> candidates_;
   int64_t count_ = 0;
 };

@@ -123,6 +123,21 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("a short body has a copy for each vector that wraps, if a row ends inside one") {
+    const auto has_copies = [](const std::string& value, int64_t count) {
+      const Subject subject(
+          "periodic K; fencil f(u: float64[I, K], o: float64[I, K]) { o <- " + value + "; }",
+          {{"I", 3}, {"K", count}});
+      subject.check();
+      return occurrences(subject.llvm(), "switch ") > 0;
+    };
+    for (const int64_t count : {33, 35, 39}) CHECK(has_copies("u[K - 1] + u[K + 1]", count));
+    CHECK_FALSE(has_copies("u[K - 30] + u[K + 30]", 99));
+    std::string costly = "u[K - 1]";
+    for (int n = 0; n < 30; ++n) costly = fmt::format("({}) / u + u[K + 1]", costly);
+    CHECK_FALSE(has_copies(costly, 33));
+  }
+
   TEST_CASE("a cheap choice stays a select") {
     CHECK(occurrences(grid_subject("out <- if a > 0 then a * b + 1 else b / 3;").llvm(),
                       "needed") == 0);

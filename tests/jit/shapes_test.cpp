@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "runtime/service/planned_fencil.hpp"
+#include "scheduler/threads/tiling.hpp"
 #include "tests/run/checks.hpp"
 #include "tests/support/comparison.hpp"
 
@@ -98,6 +99,18 @@ TEST_SUITE("jit") {
         shaped.fencil.allocate(0, std::vector<int64_t>{16, 4096}, Contiguous::Horizontal);
     CHECK(shaped.tile().extents[0] == 16);
     CHECK(shaped.tile().extents[1] <= 256);
+  }
+
+  TEST_CASE("a row that is cut for the cache is cut where the threads' tiles may end") {
+    for (const int64_t count : {1000, 1010, 4100}) {
+      Shaped shaped("fencil f(u: float64[I, K], o: float64[I, K]) { o <- 2 * u; }",
+                    {{"I", 16}, {"K", count}});
+      shaped.fields[0] =
+          shaped.fencil.allocate(0, std::vector<int64_t>{16, count}, Contiguous::Horizontal);
+      const int64_t extent = shaped.tile().extents[1];
+      CHECK(extent < count);
+      CHECK(extent % Tiling::kAlignment == 0);
+    }
   }
 
   TEST_CASE("a tile takes all levels of small blocks, and a few of large ones") {

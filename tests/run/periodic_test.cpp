@@ -70,8 +70,8 @@ TEST_SUITE("run") {
     check_row("if can_deref(u[K + 100]) then u[K + 100] else -1", {10, 20, 30, 40, 50});
   }
 
-  TEST_CASE("a wide stencil wraps around rows of whole vectors") {
-    for (const int count : {8, 24, 64, 72}) {
+  TEST_CASE("a wide stencil wraps around rows that end with a vector or inside one") {
+    for (const int count : {8, 24, 64, 72, 5, 11, 17, 30, 66}) {
       const Numbers u = small_integers(count);
       Numbers wanted(count);
       for (int k = 0; k < count; ++k)

@@ -210,6 +210,7 @@ Expr Module::choose(Op op, Expr condition, Expr a, Expr b) {
   expect(condition->dtype == DType::Bool && a->dtype == b->dtype,
          "a choice is between values of one type");
   if (op == Op::Select && condition->is_literal()) return condition->attr ? a : b;
+  if (op == Op::Select && a->dtype == DType::Bool && a->is(1) && b->is(0)) return condition;
   return make(op, a->dtype, 0, 0, {condition, a, b});
 }
 

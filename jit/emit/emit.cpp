@@ -60,6 +60,7 @@ class Emitter {
   void run(std::span<const Kernel::Store> stores) {
     std::vector<Expr> values(stores.size());
     std::ranges::transform(stores, values.begin(), &Kernel::Store::value);
+    loads_.prefetch_ahead();
     emit_all(kernel_.starts, {loops_.active()});
     for (Expr start : kernel_.starts) states_.push_back(loops_.carried(in_lanes(start)));
     open_windows(values);
@@ -82,13 +83,12 @@ class Emitter {
       ++row->offset;
       loads_.prefetch(prefetch, dtype);
     }
-    for (Expr load : kernel_.ahead) loads_.prefetch(load);
     const bool may_overlap = !target_.traits.has_cheap_masks && kernel_.is_repeatable &&
                              std::ranges::none_of(writes, &Write::streams);
     emit_stores(b_, loops_, kernel_, target_.traits, std::move(writes));
     loops_.close(may_overlap);
     llvm::Instruction* end = b_.GetInsertBlock()->getTerminator();
-    loads_.rim().split(kernel_, has_costly_masks());
+    loads_.rim().split(kernel_, has_costly_ends());
     if (sum) sum->finish(end);
   }
 
@@ -124,6 +124,9 @@ class Emitter {
       return found->second;
     Value* made = compute(e);
     if (e->span && target_.symbols) spans_[made] = e->span;
+    for (const auto& [condition, holds] : kernel_.settled) {
+      if (condition == e) loads_.rim().settle(made, holds);
+    }
     return known_.values[e] = made;
   }
 
@@ -161,10 +164,28 @@ class Emitter {
       return addresses_.wrapped((*e)[0], addresses_.cycle_of((*e)[1]));
     if (loads_.picks_address(e)) return loads_.load(e);
     llvm::SmallVector<Value*, 3> operands;
-    for (Expr operand : e->operands)
-      operands.push_back(is_vector(e) ? in_lanes(operand) : value(operand));
+    for (Expr operand : e->operands) {
+      const bool is_mask = e->op == Op::Select && operands.empty() && is_vector(e);
+      operands.push_back(is_mask ? mask_for(e) : is_vector(e) ? in_lanes(operand) : value(operand));
+    }
     loops_.enter(level_of(e));
     return operation(e, operands);
+  }
+
+  /// The condition of a choice between vectors. Without registers for masks, a mask that comes from
+  /// an outer loop would be packed there, and widened again in each iteration.
+  Value* mask_for(Expr choice) {
+    Expr condition = (*choice)[0];
+    if (target_.traits.has_cheap_masks || level_of(condition) == level_of(choice) ||
+        choice->dtype == DType::Bool)
+      return in_lanes(condition);
+    Value* plain = value(condition);
+    loops_.enter(level_of(condition));
+    Value* wide =
+        b_.CreateSExt(plain, plain->getType()->getWithNewBitWidth(8 * size_of(choice->dtype)));
+    if (!is_vector(condition)) wide = b_.CreateVectorSplat(lanes_, wide);
+    loops_.enter(level_of(choice));
+    return b_.CreateIsNeg(wide);
   }
 
   const std::vector<Value*>& iterated(Expr e) {
@@ -271,8 +292,9 @@ class Emitter {
     }
   }
 
-  /// Whether the masks of loads from a host's arrays are worth a second body that has none.
-  bool has_costly_masks() const {
+  /// Whether the masks of loads from a host's arrays, or the conditions for the ends of a column,
+  /// are worth a second body that has none.
+  bool has_costly_ends() const {
     // A longer body takes too long to compile twice.
     constexpr int kLongestBody = 160;
     const auto needs_mask = [&](const auto& read) {
@@ -281,7 +303,8 @@ class Emitter {
              buffer.layout.order.back() == kernel_.vector_axis;
     };
     return !target_.traits.has_cheap_masks && kernel_.ends_in_vectors() &&
-           kernel_.cost <= kLongestBody && std::ranges::any_of(kernel_.reads, needs_mask);
+           kernel_.cost <= kLongestBody &&
+           (!kernel_.settled.empty() || std::ranges::any_of(kernel_.reads, needs_mask));
   }
 
   void open_windows(std::span<const Expr> values) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "jit/emit/skipped_block.hpp"
 #include "jit/emit/stand_ins.hpp"
+#include "jit/plan/column_prefetches.hpp"
 #include "jit/plan/windows.hpp"
 
 namespace fencil {
@@ -241,6 +243,25 @@ void Loads::prefetch(const Kernel::Prefetch& prefetch, DType dtype) {
       std::ranges::count(prefetch.indices, kernel_.vector_axis, &Kernel::Prefetch::Index::loop) > 0;
   fetch(addresses_.of(prefetch),
         per_lane ? (1 + prefetch.colors.size()) * lanes_ * size_of(dtype) : 1);
+}
+
+void Loads::prefetch_ahead() {
+  constexpr int kWorthABranch = 4;
+  const unsigned per_line = traits_.line_bytes / sizeof(double);
+  const auto is_row = [this](Expr load) { return loops_.is_vector(load); };
+  std::optional<SkippedBlock> block;
+  if (walks_columns(kernel_) && lanes_ < per_line &&
+      std::ranges::count_if(kernel_.ahead, is_row) >= kWorthABranch) {
+    // Only the first vector of a column, and those that reach into a new line, prefetch.
+    loops_.enter(loops_.innermost());
+    Value* counter = loops_.counter(kernel_.vector_axis);
+    Value* last = b_.CreateAdd(counter, b_.getInt64(lanes_ - 1));
+    Value* is_new = b_.CreateOr(b_.CreateIsNull(b_.CreateAnd(last, per_line - lanes_)),
+                                b_.CreateICmpSLE(counter, loops_.first_lane()));
+    block.emplace(b_, loops_, loops_.innermost(), is_new, true, nullptr);
+  }
+  for (Expr load : kernel_.ahead) prefetch(load);
+  if (block) block->close({});
 }
 
 void Loads::prefetch(Expr load) {

@@ -36,8 +36,8 @@ class Loads {
   llvm::Value* load_part(Expr load, WindowPart part);
 
   void prefetch(const Kernel::Prefetch& prefetch, DType dtype);
-  /// Fetches what `load` would read.
-  void prefetch(Expr load);
+  /// Fetches what the loads of Kernel::ahead would read.
+  void prefetch_ahead();
 
   /// The type of an element in memory.
   llvm::Type* memory_type(DType dtype) const {
@@ -75,6 +75,7 @@ class Loads {
   llvm::Value* read_pattern(Expr e, const LanePattern& pattern);
   llvm::Value* read(Expr e, llvm::Value* from, llvm::Value* mask);
   llvm::Constant* missing_in_memory(DType dtype) const;
+  void prefetch(Expr load);
   void fetch(llvm::Value* address, unsigned bytes);
 
   llvm::IRBuilder<>& b_;

@@ -3,7 +3,8 @@
 // Along an outer loop, wrapping is a choice of address. Along the lanes, a vector that crosses the
 // end of the axis is put together from two loads. Only the *rim* of a row has such vectors, so the
 // body of the vector loop exists twice: with plain loads and no masks for the ends of the row, and
-// with wrapping loads for the rim.
+// with wrapping loads for the rim. The same two bodies serve a row that does not wrap, if the masks
+// and the conditions for its ends are costly.
 #pragma once
 
 #include "jit/emit/loops.hpp"
@@ -72,9 +73,12 @@ class Rim {
     shared_.clear();
   }
 
-  /// Makes the two versions of the innermost loop's body, if a load wraps or `for_masks` is set.
+  /// Notes that `condition` equals `holds` in all lanes on the kernel's inner levels.
+  void settle(llvm::Value* condition, bool holds) { settled_.emplace_back(condition, holds); }
+
+  /// Makes the two versions of the innermost loop's body, if a load wraps or `for_ends` is set.
   /// The loops must have been closed.
-  void split(const Kernel& kernel, bool for_masks);
+  void split(const Kernel& kernel, bool for_ends);
 
  private:
   /// Where a stretch starts within the cycle.
@@ -103,9 +107,9 @@ class Rim {
   llvm::Value* load_around(const Stretch& stretch, llvm::Value* mask);
   /// Shuffles a stretch out of wrapping loads that it shares with its neighbors.
   llvm::Value* load_shared(Stretch stretch);
-  /// Emits the test that no stretch of this iteration wraps, at the end of `head`. If `counter` is
-  /// that of the vector loop, all lanes must also lie within that loop's range.
-  llvm::Value* stays_inside(llvm::BasicBlock* head, llvm::Value* counter);
+  /// Emits the test that no stretch of this iteration wraps, at the end of `head`. In a vector
+  /// loop, all lanes must also lie within that loop's range and on the kernel's inner levels.
+  llvm::Value* stays_inside(llvm::BasicBlock* head, const Kernel& kernel);
 
   /// The values of the vector loop's counter at which a load wraps, if a cycle ends inside a vector
   /// and a body for each value pays. Such a body has constant addresses and masks.
@@ -119,6 +123,7 @@ class Rim {
   /// The loads of load_shared(), by the row's address and element type and by their start.
   std::map<std::tuple<llvm::Value*, int64_t, llvm::Type*, llvm::Value*>, llvm::Value*> shared_;
   std::vector<Choice> choices_;
+  std::vector<std::pair<llvm::Value*, bool>> settled_;
 };
 
 }  // namespace fencil

@@ -7,20 +7,45 @@
 namespace fencil {
 namespace {
 
-constexpr int64_t kElementsAhead = 3;
+constexpr int64_t kElementsAhead = 2;
 /// Single values are fetched further ahead, since many share a line and a prefetch may need them.
 constexpr int64_t kValuesAhead = 16;
+/// The last vector of a column may overlap the one before, and then only its end is in a new line.
+constexpr int64_t kLastLane = 3;
 /// A window begins with a load of the vector before the first.
 constexpr int64_t kLevelsBefore = 4;
 
-/// Makes expressions refer to an element further on in the kernel's loop.
-Rewriter further_on(Module& m, AxisId location, int64_t distance) {
-  Expr last = m.apply(Op::Add, m.bound(Op::Hi, kNone, location), m.integer(-1));
-  Expr later = m.apply(Op::Min, m.apply(Op::Add, m.index(location), m.integer(distance)), last);
-  return {m, [counter = m.index(location), later](Expr e, Rewriter& self) {
-            return e == counter ? later : self.operands_of(e);
-          }};
-}
+bool is_load(Expr e) { return e->op == Op::Load; }
+
+/// Makes loads refer to an element further on in the kernel's loop.
+class FurtherOn {
+ public:
+  FurtherOn(Module& m, AxisId location, int64_t distance)
+      : later_(m.apply(Op::Add, m.index(location), m.integer(distance))),
+        freely_(moving_to(m, location, later_)),
+        within_(moving_to(m, location, m.apply(Op::Min, later_, last_of(m, location)))) {}
+
+  /// A prefetch may go beyond the loop's end, and then shares the address of the real access. The
+  /// loads that lead to its address may not.
+  Expr operator()(Expr load) {
+    const bool reads = std::ranges::any_of(topological_order(load->operands), is_load);
+    return reads ? within_(load) : freely_(load);
+  }
+
+ private:
+  static Expr last_of(Module& m, AxisId location) {
+    return m.apply(Op::Add, m.bound(Op::Hi, kNone, location), m.integer(-1));
+  }
+  static Rewriter moving_to(Module& m, AxisId location, Expr element) {
+    return {m, [counter = m.index(location), element](Expr e, Rewriter& self) {
+              return e == counter ? element : self.operands_of(e);
+            }};
+  }
+
+  Expr later_;
+  Rewriter freely_;
+  Rewriter within_;
+};
 
 /// How far `index` lies from the counter of the vector loop. An index that follows the data is
 /// taken to be the counter itself, since it is usually near.
@@ -69,8 +94,8 @@ void fetch_inputs_ahead(Module& m, const Nest& nest, Kernel& kernel) {
     if (known == columns.end()) known = columns.insert(known, {load, {offset, offset}});
     known->second = known->second | Halo{offset, offset};
   }
-  Rewriter near = further_on(m, kernel.location, kElementsAhead);
-  Rewriter far = further_on(m, kernel.location, kValuesAhead);
+  FurtherOn near(m, kernel.location, kElementsAhead);
+  FurtherOn far(m, kernel.location, kValuesAhead);
   const auto is_table = [&](Expr e) {
     return e->op == Op::Load && m.fields[e->ref].role == FieldRole::Table;
   };
@@ -87,22 +112,24 @@ void fetch_inputs_ahead(Module& m, const Nest& nest, Kernel& kernel) {
     const auto fetch = [&](Expr base, int64_t offset) {
       kernel.ahead.push_back(at_level(m, ahead, along, m.apply(Op::Add, base, m.integer(offset))));
     };
-    fetch(m.index(along), offsets.most);
+    fetch(m.index(along), offsets.most + kLastLane);
     if (offsets.size() > 0) fetch(m.bound(Op::Lo, kNone, along), offsets.least - kLevelsBefore);
   }
 }
 
-void fetch_ragged_ends(Module& m, Nest& nest, int output, Halo levels, int64_t line_bytes) {
+void fetch_output_ahead(Module& m, Nest& nest, int output, Halo levels, int64_t line_bytes) {
   Kernel& root = nest.kernels.back();
   const Kernel::Store& store = *std::ranges::find(root.stores, output, &Kernel::Store::buffer);
-  Expr ahead = further_on(m, root.location, 2 * kElementsAhead)(
+  const bool streams = nest.buffers[output].streams;
+  Expr ahead = FurtherOn(m, root.location, (streams ? 3 : 1) * kElementsAhead)(
       m.load(nest.buffers[output].field, m.boolean(true), store.indices));
-  const auto fetch = [&](int64_t level) {
-    root.ahead.push_back(at_level(m, ahead, root.vector_axis, m.integer(level)));
+  const auto fetch = [&](Expr level) {
+    root.ahead.push_back(at_level(m, ahead, root.vector_axis, level));
   };
   const int64_t per_line = line_bytes / size_of(ahead->dtype);
-  if (levels.least % per_line != 0) fetch(levels.least);
-  if ((levels.most + 1) % per_line != 0) fetch(levels.most);
+  if (!streams) fetch(m.apply(Op::Add, m.index(root.vector_axis), m.integer(kLastLane)));
+  if (streams && levels.least % per_line != 0) fetch(m.integer(levels.least));
+  if (streams && (levels.most + 1) % per_line != 0) fetch(m.integer(levels.most));
 }
 
 }  // namespace fencil

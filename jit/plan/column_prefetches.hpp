@@ -8,9 +8,9 @@ namespace fencil {
 /// Fetches what the kernel reads a few elements further on, also through tables.
 void fetch_inputs_ahead(Module& m, const Nest& nest, Kernel& kernel);
 
-/// Fetches the lines in which the columns of a streamed output begin and end. Those lines get
-/// ordinary stores, which would hold up the streaming ones while they wait.
-void fetch_ragged_ends(Module& m, Nest& nest, int output, Halo levels, int64_t line_bytes);
+/// Fetches the lines of an output that get ordinary stores. If the output is streamed, those are
+/// the lines in which its columns begin and end, which would hold up the streaming stores.
+void fetch_output_ahead(Module& m, Nest& nest, int output, Halo levels, int64_t line_bytes);
 
 /// Whether these functions apply to the kernel.
 inline bool walks_columns(const Kernel& kernel) {

@@ -223,7 +223,10 @@ class Flattener {
   /// `choice` is an If or a Where.
   Expr condition_of(Expr choice, const Position& at) {
     if (choice->op == Op::If) return (*this)((*choice)[0], at);
-    return between((*choice)[0], number(choice->ref, at), (*choice)[1]);
+    // Elements count from 0.
+    const bool is_first = m_.axes[choice->ref].kind == AxisKind::Location && (*choice)[0]->is(0);
+    return between(is_first ? m_.integer(-kUnbounded) : (*choice)[0], number(choice->ref, at),
+                   (*choice)[1]);
   }
 
   Expr branch(Expr condition, Expr a, Expr b, Position at) {

@@ -243,6 +243,34 @@ void fetch_output(const Module& m, Nest& nest, int output) {
     prefetch.indices.push_back({axis});
 }
 
+/// Chooses the outputs that are streamed, and prefetches the lines that get ordinary stores.
+void hint_outputs(Module& m, Nest& nest, const Halos& counters, const MemoryHints& hints) {
+  // With more streams that have ragged ends, a kernel takes twice as long as with none.
+  constexpr int kMostRaggedStreams = 4;
+  const auto levels = counters.find(nest.root().vector_axis);
+  const bool walks = hints.prefetch && walks_columns(nest.root()) && levels != counters.end();
+  int ragged_streams = 0;
+  for (int n = 0; n < std::ssize(nest.buffers); ++n) {
+    Buffer& buffer = nest.buffers[n];
+    if (buffer.kind != Buffer::Kind::Output) continue;
+    // A walk through columns can prefetch their ragged ends, if enough whole lines lie between.
+    const bool fetches_ends =
+        walks &&
+        levels->second.size() >= 3 * hints.line_bytes / size_of(m.fields[buffer.field].dtype);
+    buffer.streams =
+        hints.streams(buffer.field) &&
+        (!has_ragged_rows(m, buffer, counters, hints.line_bytes) ||
+         (fetches_ends ? ++ragged_streams <= kMostRaggedStreams : !hints.streams_whole_lines));
+    const bool is_read = std::ranges::count(nest.buffers, buffer.field, &Buffer::field) > 1;
+    const bool waits = hints.prefetch && !buffer.streams && !is_read && !nest.runs_in_passes();
+    if (buffer.streams ? fetches_ends : waits && walks) {
+      fetch_output_ahead(m, nest, n, levels->second, hints.line_bytes);
+    } else if (waits) {
+      fetch_output(m, nest, n);
+    }
+  }
+}
+
 }  // namespace
 
 void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
@@ -267,23 +295,7 @@ void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
       if (walks_columns(kernel)) fetch_inputs_ahead(module, nest, kernel);
     }
   }
-  for (int n = 0; n < std::ssize(nest.buffers); ++n) {
-    Buffer& buffer = nest.buffers[n];
-    if (buffer.kind != Buffer::Kind::Output) continue;
-    // A walk through columns can prefetch their ragged ends, if enough whole lines lie between.
-    const auto levels = counters.find(nest.root().vector_axis);
-    const bool fetches_ends =
-        hints.prefetch && walks_columns(nest.root()) && levels != counters.end() &&
-        levels->second.size() >= 3 * hints.line_bytes / size_of(module.fields[buffer.field].dtype);
-    buffer.streams = hints.streams(buffer.field) &&
-                     (!hints.streams_whole_lines || fetches_ends ||
-                      !has_ragged_rows(module, buffer, counters, hints.line_bytes));
-    if (fetches_ends && buffer.streams)
-      fetch_ragged_ends(module, nest, n, levels->second, hints.line_bytes);
-    const bool is_read = std::ranges::count(nest.buffers, buffer.field, &Buffer::field) > 1;
-    if (hints.prefetch && !buffer.streams && !is_read && !nest.runs_in_passes())
-      fetch_output(module, nest, n);
-  }
+  hint_outputs(module, nest, counters, hints);
   for (Kernel& kernel : nest.kernels) {
     join_colors(module, nest, kernel);
     if (!hints.prefetch) continue;

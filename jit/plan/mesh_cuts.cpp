@@ -17,9 +17,10 @@ constexpr int kFewOperations = 4;
 
 bool hops_to(Expr e, size_t i) { return e->op == Op::Neighbor && i == 1; }
 
-/// Whether `e` needs operand `i` on other levels than its own: as a scan, or behind a shift.
+/// Whether `e` needs operand `i` on other levels than its own: as a scan, or behind a shift. A
+/// shift that follows the data does not count, since it would gather from a stored value too.
 bool changes_level(const Module& m, Expr e, size_t i) {
-  if (e->op == Op::Shift) return e->ref == m.vertical && i == 1;
+  if (e->op == Op::Shift) return e->ref == m.vertical && i == 1 && (*e)[0]->uniform();
   return (e->op == Op::Scan || !e->free.empty()) && (*e)[i]->free.empty();
 }
 

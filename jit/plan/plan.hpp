@@ -200,7 +200,7 @@ struct Kernel {
   AxisId vector_axis = kNone;
   std::vector<Store> stores;
   std::vector<Prefetch> prefetches;
-  /// Loads that are only prefetched: the columns that tables lead to from an element further on.
+  /// Loads that are only prefetched, such as the columns that an element further on needs.
   std::vector<Expr> ahead;
   /// Whether each vector is stored only after the next one has been loaded. A load that overlaps a
   /// recent store would have to wait for that store.
@@ -211,6 +211,10 @@ struct Kernel {
   /// Whether the kernel may compute a position twice, because it reads nothing that it writes.
   /// add_memory_hints() sets this.
   bool is_repeatable = false;
+  /// Conditions on the vector loop's counter, and the value that each has on all `inner` levels.
+  /// See row_ends.hpp.
+  std::vector<std::pair<Expr, bool>> settled;
+  Halo inner{-kUnbounded, kUnbounded};
   /// The outer loop that takes two indices at a time, if any, and the stores for the second index.
   /// See row_pairs.hpp.
   AxisId paired = kNone;

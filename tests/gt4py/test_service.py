@@ -64,7 +64,8 @@ def test_an_error_has_the_name_that_python_has():
         reserved.with_backend(backend)(field(X, K), field(X, K), out=field(X, K))
 
 
-def test_a_profile_shows_the_lines_and_the_names_of_python(tmp_path):
+@pytest.mark.parametrize("static", ["", ".with_static_params('n')"])
+def test_a_profile_shows_the_lines_and_the_names_of_python(tmp_path, static):
     script = tmp_path / "model.py"
     script.write_text(
         "import gt4py.next as gtx\n"
@@ -75,16 +76,16 @@ def test_a_profile_shows_the_lines_and_the_names_of_python(tmp_path):
         "def twice(u: Row) -> Row:\n"
         "    return 2.0 * u\n"
         "@gtx.program(backend=backend)\n"
-        "def advance(width: Row, step: Row):\n"
+        "def advance(width: Row, step: Row, n: gtx.int32):\n"
         "    twice(width, out=step)\n"
-        "advance(gtx.ones({X: 9}), gtx.zeros({X: 9}))\n",
+        f"advance{static}(gtx.ones({{X: 9}}), gtx.zeros({{X: 9}}), 3, offset_provider={{}})\n",
         encoding="utf-8",
     )
     report = tmp_path / "profile.json"
     environment = os.environ | {"FENCIL_PROFILE": str(report)}
     subprocess.run([sys.executable, script], env=environment, check=True, timeout=120)
     (measured,) = fencil.Profile.load(report).data["fencils"]
-    assert [each.split(":")[0] for each in measured["arguments"]] == ["width", "step"]
+    assert [each.split(":")[0] for each in measured["arguments"]][:2] == ["width", "step"]
     assert measured["place"] == f"{script}:9"
     (statement,) = measured["statements"]
     assert (statement["place"], statement["name"]) == (f"{script}:10", "twice(width, out=step)")

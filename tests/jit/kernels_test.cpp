@@ -138,6 +138,51 @@ TEST_SUITE("jit") {
     CHECK_FALSE(has_copies(costly, 33));
   }
 
+  TEST_CASE("the middle of a column has a body without the formulas for its ends") {
+    const auto has_middle = [](const std::string& condition, int64_t levels = 35) {
+      const Subject subject = grid_subject(
+          fmt::format("out @ (K: 1 .. hi(a, K)) <- if {} then a / b else a + b;", condition),
+          levels);
+      subject.check();
+      const std::string code = subject.llvm();
+      return occurrences(code, "inside:") == 1 && occurrences(code, "select <") == 1;
+    };
+    const bool splits = !host_target().traits.has_cheap_masks;
+    for (const char* op : {"<", "<=", ">", ">=", "==", "!="}) {
+      for (const int level : {2, 4, 31, 33}) {
+        INFO(std::string(op), " ", level);
+        CHECK(has_middle(fmt::format("index(K) {} {}", op, level)) == splits);
+        CHECK(has_middle(fmt::format("{} {} index(K) + 2", level + 2, op)) == splits);
+      }
+      CHECK_FALSE(has_middle(fmt::format("index(K) {} 17", op)));
+    }
+    for (const int64_t levels : {17, 32, 33, 34})
+      CHECK(has_middle("index(K) == hi(a, K) - 1 or index(K) < 2", levels) == splits);
+    CHECK_FALSE(has_middle("index(K) < n"));
+  }
+
+  TEST_CASE("a walk through columns streams only a few outputs whose ends are ragged") {
+    const auto streams = [](int64_t levels) {
+      std::string parameters;
+      std::string body;
+      for (int n = 0; n < 7; ++n) {
+        parameters += fmt::format(", o{}: float64[Cell, K]", n);
+        body += fmt::format("o{} <- {} * sum(u[C2E]);", n, n + 2);
+      }
+      const std::string text =
+          fmt::format("fencil f(u: float64[Edge, K]{}) {{ {} }}", parameters, body);
+      const std::shared_ptr<const Mesh> mesh = Mesh::open("icosahedral:R2B0");
+      Subject subject(text, {{"K", levels}}, mesh);
+      subject.fencil = load(text, std::make_shared<Topology>(mesh, TopologyOptions{false}));
+      subject.backend.options.tuning.cache_bytes = 32;
+      subject.check();
+      const auto call = subject.call();
+      return std::ranges::count(call->compilation()->nest(0).nest.buffers, true, &Buffer::streams);
+    };
+    CHECK(streams(35) == 4);
+    CHECK(streams(40) == 7);
+  }
+
   TEST_CASE("a cheap choice stays a select") {
     CHECK(occurrences(grid_subject("out <- if a > 0 then a * b + 1 else b / 3;").llvm(),
                       "needed") == 0);

@@ -13,9 +13,12 @@ struct StoringCase {
   std::map<std::string, int64_t> extents;
   std::string mesh;
   int trip_cost = Tuning().trip_cost;
+  Contiguous contiguous = Contiguous::Vertical;
+  bool colorize = true;
 
   Fencil fencil() const {
-    return load(text, std::make_shared<Topology>(mesh.empty() ? nullptr : Mesh::open(mesh)));
+    return load(text, std::make_shared<Topology>(mesh.empty() ? nullptr : Mesh::open(mesh),
+                                                 TopologyOptions{colorize}));
   }
 };
 
@@ -30,6 +33,7 @@ Stored stored_by(const StoringCase& given) {
   const Fencil fencil = given.fencil();
   Stored stored;
   Backend backend;
+  backend.contiguous = given.contiguous;
   backend.options.strict = true;
   backend.options.tuning.trip_cost = given.trip_cost;
   backend.options.observe = [&](std::string_view pass, const Program& program) {
@@ -108,6 +112,19 @@ TEST_SUITE("jit") {
                                  kCostly),
                      {{"I", 64}, {"K", 20}, {"R", 3}}})
               .statements == 0);
+  }
+
+  TEST_CASE("a neighbor's column is not stored for a read at a level that follows the data") {
+    const char* text = R"(fencil f(u: float64[Cell, K], at: int32[Edge, K], o: float64[Edge, K]) {
+      left = u[E2C[0]];
+      o @ (K: 8 .. 9) <- left[K + at % 2];
+    })";
+    CHECK(stored_by({.text = text,
+                     .extents = {{"K", 12}},
+                     .mesh = "icosahedral:R2B1",
+                     .contiguous = Contiguous::Horizontal,
+                     .colorize = false})
+              .values == 0);
   }
 
   TEST_CASE("statements share a costly value, if they need it at the same points") {

@@ -86,6 +86,8 @@ Arrays random_arguments(const Fencil& fencil, ProgramKind kind, std::mt19937_64&
     extents = {{"I", extent(70)}, {"J", extent(14)}, {"K", extent(14)}};
   // One axis is long enough for several vectors and tiles.
   if (!kind.large && !kind.on_mesh) extents[std::array{"I", "J", "K"}[random() % 3]] = extent(40);
+  // Only a long column has a middle between its ends.
+  if (kind.on_mesh && !kind.large && random() % 8 == 0) extents["K"] += 14;
   Arrays arrays = random_arguments(fencil, extents, random());
   // Programs read it only under a guard.
   if (const auto top = arrays.find("top"); top != arrays.end()) {

@@ -6,6 +6,7 @@
 #include "frontend/support/hash.hpp"
 #include "jit/code/fingerprint.hpp"
 #include "jit/code/host_target.hpp"
+#include "jit/plan/row_ends.hpp"
 #include "jit/plan/row_pairs.hpp"
 #include "runtime/data/memory.hpp"
 #include "runtime/engines/compiled/cache_use.hpp"
@@ -363,6 +364,7 @@ void Compilation::plan_nest(CompiledNest& compiled, const MemoryHints& hints) co
   }
   add_memory_hints(m, *compiled.segment, compiled.nest, hints);
   if (own.colorized == kNone && hints.prefetch) pair_rows(m, compiled.nest);
+  find_row_ends(m, *compiled.segment, compiled.nest);
 }
 
 const CompiledSegment& Compilation::code_for(const Segment& segment, const Extents& extents) const {

@@ -12,6 +12,7 @@ from gt4py.next import backend, common
 from gt4py.next.ffront import foast_to_past, func_to_past, past_process_args, past_to_itir
 from gt4py.next.ffront.past_passes import linters
 from gt4py.next.instrumentation import metrics
+from gt4py.next.otf import workflow
 
 from fencil._calls import Function
 from fencil._fields import View
@@ -21,6 +22,14 @@ from fencil.gt4py._saving import write
 from fencil.gt4py._tables import Source, mesh_for, present_version
 from fencil.gt4py._writer import Translation, translate
 
+
+def _to_gtir(program: Any) -> Any:
+    """GT4Py's own step loses the program's place if it fills in static arguments."""
+    lowered = past_to_itir.past_to_gtir(program)
+    lowered.data.location = program.data.past_node.location
+    return lowered
+
+
 # GT4Py's own steps from Python to GTIR. Their caches are off, since the key of each takes longer to
 # compute than the step, and GT4Py keeps the loaded program anyway.
 TRANSFORMS = backend.Transforms(
@@ -28,7 +37,7 @@ TRANSFORMS = backend.Transforms(
     field_view_op_to_prog=foast_to_past.operator_to_program_factory(cached=False),
     past_lint=linters.adapted_linter_factory(cached=False),
     field_view_prog_args_transform=past_process_args.transform_program_args_factory(cached=False),
-    past_to_itir=past_to_itir.past_to_gtir_factory(cached=False),
+    past_to_itir=workflow.make_step(_to_gtir),
 )
 # A program is compiled for one offset provider, so it seldom meets a second set of tables.
 _MOST_MESHES = 4

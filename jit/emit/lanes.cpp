@@ -25,7 +25,8 @@ int widest_element(const Module& m, const Nest& nest, const Kernel& kernel) {
 /// `iterate` and of a math function do.
 bool has_long_chains(const Kernel& kernel, const TargetTraits& traits) {
   constexpr size_t kFewStates = 4;
-  if (kernel.is_scan()) return kernel.stores.size() <= kFewStates;
+  // A scan in passes goes on to the next columns after a few levels.
+  if (kernel.is_scan()) return kernel.stores.size() <= kFewStates && kernel.levels_per_pass == 0;
   std::vector<Expr> values(kernel.stores.size());
   std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
   int math = 0;

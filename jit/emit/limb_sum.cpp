@@ -4,6 +4,8 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "jit/emit/skipped_block.hpp"
+
 namespace fencil {
 
 using llvm::Instruction;
@@ -28,6 +30,7 @@ LimbSum::LimbSum(llvm::IRBuilder<>& builder, Loops& loops, const TargetTraits& t
     Value* bits = loops.argument(first_word + SumWords::kRounders + n);
     rounders_[n] = b_.CreateVectorSplat(lanes_, b_.CreateBitCast(bits, b_.getDoubleTy()));
   }
+  has_rounders_ = b_.CreateIsNotNull(loops.argument(first_word + SumWords::kRounders));
 }
 
 void LimbSum::accumulate(llvm::AllocaInst* variable, Instruction::BinaryOps op, Value* value) {
@@ -35,12 +38,14 @@ void LimbSum::accumulate(llvm::AllocaInst* variable, Instruction::BinaryOps op, 
 }
 
 void LimbSum::add(Value* terms) {
+  SkippedBlock block(b_, loops_, loops_.innermost(), has_rounders_, true, nullptr);
   loops_.enter(loops_.innermost());
   terms = b_.CreateSelect(loops_.active(), terms, llvm::Constant::getNullValue(terms->getType()));
   for (unsigned first = 0; first < loops_.lanes(); first += lanes_) {
     Value* part = b_.CreateShuffleVector(terms, llvm::createSequentialMask(first, lanes_, 0));
     add_register(b_.CreateFPCast(part, rounders_[0]->getType()));
   }
+  block.close({});
 }
 
 void LimbSum::add_register(Value* terms) {

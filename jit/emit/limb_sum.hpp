@@ -33,6 +33,8 @@ class LimbSum {
   /// The upper limb comes first in both.
   std::array<llvm::Value*, 2> rounders_{};
   std::array<llvm::AllocaInst*, 2> limbs_{};
+  /// The rounders are zero while the terms lie too far apart for two limbs.
+  llvm::Value* has_rounders_ = nullptr;
   /// A lane has a bit set above the fraction if two limbs did not hold one of its terms whole.
   llvm::AllocaInst* faults_ = nullptr;
   /// The number of vectors that have been added.

@@ -301,9 +301,7 @@ void ExactSum::deposit_limbs(int64_t high, int64_t low, int64_t top) {
 }
 
 std::array<double, 2> ExactSum::rounders() const {
-  // Without a guess, the rounders only have to be ordinary numbers, with which adding is quick.
-  constexpr int64_t kExponentOfOne = 1023;
-  return rounders_for(has_limbs(likely_top_) ? likely_top_ : kExponentOfOne);
+  return has_limbs(likely_top_) ? rounders_for(likely_top_) : std::array{0.0, 0.0};
 }
 
 bool ExactSum::add_limbs(int64_t high, int64_t low, int64_t count) {

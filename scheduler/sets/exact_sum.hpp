@@ -14,7 +14,7 @@ class ExactSum {
   void add(const float* terms, int64_t count);
   void add(const ExactSum& other);
   /// A kernel may cut terms into limbs by itself (jit/emit/limb_sum.hpp). It uses these constants,
-  /// which suit terms like the last ones.
+  /// which suit terms like the last ones. They are zero if no constants suited those.
   std::array<double, 2> rounders() const;
   /// Adds the sums of the upper and the lower limbs, which have held `count` terms whole. Returns
   /// false and adds nothing if the sums cannot be trusted.

@@ -75,6 +75,79 @@ BufferSchedule shape_buffer(const Module& module, const Nest& nest, const LoopSc
   return shaped;
 }
 
+/// Whether the buffers of kernel `k` keep rows from one step of a tile for the next.
+bool outlasts_step(const Nest& nest, const LoopSchedule& loop, int k) {
+  if (loop.rolled == kNone) return false;
+  const int d = loop_index(nest.kernels[k], loop.rolled);
+  return d == kNone || loop.kernels[k].follows[d].halo.size() > 0;
+}
+
+/// Whether the scan that fills `own` may do so in the memory of `other`. It must go over the same
+/// indices as the scan that has filled `other`, and read each element only where it writes its own.
+bool may_overwrite(const Nest& nest, const LoopSchedule& loop, const BufferSchedule& own,
+                   const BufferSchedule& other) {
+  const Buffer& written = nest.buffers[own.buffer];
+  const Buffer& read = nest.buffers[other.buffer];
+  const auto shape_of = [&](const Buffer& buffer, const BufferSchedule& shaped) {
+    const Kernel& kernel = nest.kernels[buffer.producer];
+    return std::tie(kernel.loops, kernel.lb, kernel.ub, kernel.home, buffer.twin_of,
+                    buffer.layout.order, loop.kernels[buffer.producer].follows, shaped.axes,
+                    shaped.ring_rows, shaped.bytes);
+  };
+  const Kernel& scan = nest.kernels[written.producer];
+  if (!scan.is_scan() || written.twin_of != kNone ||
+      shape_of(written, own) != shape_of(read, other))
+    return false;
+  std::vector<Expr> roots = scan.starts;
+  std::ranges::transform(scan.stores, std::back_inserter(roots), &Kernel::Store::value);
+  const Kernel::Store& store = *std::ranges::find(scan.stores, own.buffer, &Kernel::Store::buffer);
+  return std::ranges::all_of(topological_order(roots), [&](Expr e) {
+    return e->op != Op::Load || e->ref != read.field ||
+           std::ranges::equal(std::span(e->operands).subspan(1), store.indices);
+  });
+}
+
+/// Gives each buffer its offset, and returns the end of them all. A buffer takes the memory of one
+/// that is no longer needed, since that is still in the cache.
+int64_t assign_offsets(const Nest& nest, LoopSchedule& loop) {
+  // For each buffer, the last kernel that reads it or transposes it.
+  std::vector<int> last_use(nest.buffers.size());
+  std::ranges::transform(nest.buffers, last_use.begin(), &Buffer::producer);
+  for (int k = 0; k < std::ssize(nest.kernels); ++k) {
+    for (const auto& read : nest.kernels[k].reads) last_use[read.first] = k;
+  }
+  struct Room {
+    const BufferSchedule* holder = nullptr;
+    int64_t bytes = 0;
+  };
+  // The rooms by the kernel after which they are free, and those that are free, the latest last.
+  std::vector<std::vector<Room>> ending(nest.kernels.size());
+  std::vector<Room> free;
+  int64_t end = round_up(nest.words * int64_t{sizeof(int64_t)}, kCacheLine);
+  for (int k = 0; k < std::ssize(nest.kernels); ++k) {
+    for (BufferSchedule& own : loop.kernels[k].buffers) {
+      const bool shares =
+          nest.buffers[own.buffer].kind == Buffer::Kind::Stage && !outlasts_step(nest, loop, k);
+      Room room{nullptr, own.bytes};
+      const auto take = [&](std::vector<Room>& rooms, const auto& suits) {
+        const auto found = std::find_if(rooms.rbegin(), rooms.rend(), suits);
+        if (!shares || room.holder || found == rooms.rend()) return;
+        room = *found;
+        rooms.erase(std::next(found).base());
+      };
+      take(ending[k], [&](const Room& each) {
+        return nest.buffers[each.holder->buffer].producer < k &&
+               may_overwrite(nest, loop, own, *each.holder);
+      });
+      take(free, [&](const Room& each) { return each.bytes >= own.bytes; });
+      own.offset = room.holder ? room.holder->offset : std::exchange(end, end + own.bytes);
+      if (shares) ending[last_use[own.buffer]].push_back({&own, room.bytes});
+    }
+    std::ranges::copy(ending[k], std::back_inserter(free));
+  }
+  return end;
+}
+
 }  // namespace
 
 bool keeps_last_level(const Module& module, const Nest& nest, int k) {
@@ -100,20 +173,9 @@ bool keeps_last_level(const Module& module, const Nest& nest, int k) {
 
 void lay_out_buffers(const Module& module, const Nest& nest, LoopSchedule& loop) {
   std::vector<bool> transposes(nest.kernels.size());
-  std::vector<bool> is_read(nest.buffers.size());
   for (const Buffer& buffer : nest.buffers) {
     if (buffer.twin_of != kNone) transposes[buffer.producer] = true;
   }
-  for (const Kernel& kernel : nest.kernels) {
-    for (const auto& read : kernel.reads) is_read[read.first] = true;
-  }
-  // A buffer that is only transposed is dead right after its kernel, so all kernels put such
-  // buffers into the same memory, which stays in cache.
-  const auto is_short_lived = [&](int n) {
-    return !is_read[n] && nest.buffers[n].kind == Buffer::Kind::Stage;
-  };
-  std::vector<int64_t> short_lived_bytes(nest.kernels.size());
-  int64_t bytes = round_up(nest.words * int64_t{sizeof(int64_t)}, kCacheLine);
   for (int n = 0; n < std::ssize(nest.buffers); ++n) {
     const Buffer& buffer = nest.buffers[n];
     if (!buffer.is_scratch()) continue;
@@ -121,17 +183,10 @@ void lay_out_buffers(const Module& module, const Nest& nest, LoopSchedule& loop)
     // A stage that is stored or unused follows no tile.
     if (producer.follows.size() != buffer.layout.order.size()) continue;
     // A kernel's code assumes that all of its buffers have the same strides.
-    BufferSchedule shaped =
-        shape_buffer(module, nest, loop, n, transposes[buffer.producer] ? 2 : 1);
-    int64_t& end = is_short_lived(n) ? short_lived_bytes[buffer.producer] : bytes;
-    shaped.offset = std::exchange(end, end + shaped.bytes);
-    producer.buffers.push_back(std::move(shaped));
+    producer.buffers.push_back(
+        shape_buffer(module, nest, loop, n, transposes[buffer.producer] ? 2 : 1));
   }
-  for (KernelSchedule& kernel : loop.kernels) {
-    for (BufferSchedule& each : kernel.buffers)
-      each.offset += is_short_lived(each.buffer) ? bytes : 0;
-  }
-  loop.worker_bytes = bytes + std::ranges::max(short_lived_bytes);
+  loop.worker_bytes = assign_offsets(nest, loop);
 }
 
 }  // namespace fencil

@@ -1,7 +1,7 @@
 // Sizes the buffers of a loop for its largest tile, and places them in a worker's memory.
 //
-// That memory starts with a copy of the kernels' arguments. The buffers that later kernels read
-// come next. Last comes a part that all kernels share, for buffers that are only transposed.
+// That memory starts with a copy of the kernels' arguments. Buffers that are needed at different
+// times share their memory.
 #pragma once
 
 #include "runtime/engines/compiled/schedule.hpp"

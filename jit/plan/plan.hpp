@@ -84,6 +84,8 @@ struct PlanOptions {
   /// than this. For a value that is read through tables the limit is a tenth, because those
   /// positions share no work.
   int recompute_limit = 0;
+  /// Whether the target has only 16 vector registers.
+  bool has_few_registers = false;
   /// Code generation is superlinear in the operations of a loop, so a kernel is split at about this
   /// many operations.
   int kernel_limit = 0;

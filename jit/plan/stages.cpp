@@ -117,6 +117,12 @@ class Planner {
     if (e->axes.has(m_.vertical) && !reads_scan &&
         (e->op == Op::Field || std::ranges::any_of(e->operands, reads_columns)))
       reads_columns_.insert(e);
+    const auto is_weighted = [&](Expr operand) {
+      return weighted_.contains(operand) ||
+             (!operand->axes.has(m_.vertical) && !(operand->axes & options_.padded()).empty());
+    };
+    if (reads_columns_.contains(e) && std::ranges::any_of(e->operands, is_weighted))
+      weighted_.insert(e);
     const auto is_in_blocks = [&](Expr operand) { return in_blocks_.contains(operand); };
     if (reads_blocks(e, options_) || std::ranges::any_of(e->operands, is_in_blocks))
       in_blocks_.insert(e);
@@ -246,9 +252,12 @@ class Planner {
     const bool on_other_levels = std::ranges::any_of(uses, [&](const auto& use) {
       return use.second.guarded && use.first.offsets.contains(m_.vertical);
     });
-    const int weight = through_tables || crosses_blocks        ? 10
-                       : on_other_levels || calls_.contains(e) ? 5
-                                                               : 1;
+    // Each such copy keeps its own weights in registers for the length of a column.
+    const bool spills =
+        options_.has_few_registers && weighted_.contains(e) && loops_.back() == m_.vertical;
+    const int weight = through_tables || crosses_blocks || spills ? 10
+                       : on_other_levels || calls_.contains(e)    ? 5
+                                                                  : 1;
     if (e->op == Op::Scan || (worth_staging(e, std::ranges::count_if(uses, served), weight) &&
                               (!open_ended_.contains(e) || is_needed_throughout(uses)))) {
       Uses readers;
@@ -382,6 +391,8 @@ class Planner {
   Sides tested_;
   /// The values that read a color of a field in blocks.
   std::unordered_set<Expr> in_blocks_;
+  /// The values on a lattice that combine columns with something that is constant along them.
+  std::unordered_set<Expr> weighted_;
   /// The first is the segment itself.
   std::vector<Candidate> candidates_;
   int64_t count_ = 0;

@@ -43,6 +43,17 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("weighted sums on a lattice get stages if their weights would crowd the registers") {
+    const auto stages = [](Contiguous contiguous) {
+      Subject subject(kPlannedNabla2, {{"K", 16}}, Mesh::open("torus:16x16"));
+      subject.backend.options.max_vector_bits = 256;
+      subject.backend.contiguous = contiguous;
+      return occurrences(subject.plan(), "stage");
+    };
+    CHECK((stages(Contiguous::Vertical) > 0) == (host_target(256).traits.vector_registers <= 16));
+    CHECK(stages(Contiguous::Horizontal) == 0);
+  }
+
   TEST_CASE("a stage that is read under a condition on the level is computed only where needed") {
     for (const auto& [value, least, most] :
          std::initializer_list<std::tuple<const char*, int, int>>{

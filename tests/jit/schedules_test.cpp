@@ -87,6 +87,22 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("a scan writes over the scan before it, unless that is still needed") {
+    const auto shares = [](const std::string& value) {
+      const LoopSchedule loop =
+          only_loop(fmt::format(R"(fencil f(u: float64[I, K], out: float64[I, K]) {{
+                                     down = scan(plus, true, 0.0)(u);
+                                     out @ (K: 1 .. 39) <- {};
+                                   }})",
+                                value),
+                    {.extents = {{"I", 64}, {"K", 40}}, .contiguous = Contiguous::Horizontal});
+      return loop.kernels.at(0).buffers.at(0).offset == loop.kernels.at(1).buffers.at(0).offset;
+    };
+    CHECK(shares("2.0 * scan(plus, false, 0.0)(down)"));
+    CHECK_FALSE(shares("down * scan(plus, false, 0.0)(down)"));
+    CHECK_FALSE(shares("2.0 * scan(plus, false, 0.0)(down * down[K = 7])"));
+  }
+
   TEST_CASE("a sum reads a plain field in place, and a column's sum keeps one level") {
     const auto loop = [](const std::string& result, const std::string& value) {
       return schedule_of(

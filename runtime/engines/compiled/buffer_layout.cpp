@@ -90,14 +90,15 @@ bool may_overwrite(const Nest& nest, const LoopSchedule& loop, const BufferSched
   const Buffer& read = nest.buffers[other.buffer];
   const auto shape_of = [&](const Buffer& buffer, const BufferSchedule& shaped) {
     const Kernel& kernel = nest.kernels[buffer.producer];
-    return std::tie(kernel.loops, kernel.lb, kernel.ub, kernel.home, buffer.twin_of,
-                    buffer.layout.order, loop.kernels[buffer.producer].follows, shaped.axes,
-                    shaped.ring_rows, shaped.bytes);
+    return std::tie(kernel.loops, kernel.lb, kernel.ub, buffer.twin_of, buffer.layout.order,
+                    loop.kernels[buffer.producer].follows, shaped.axes, shaped.ring_rows,
+                    shaped.bytes);
   };
   const Kernel& scan = nest.kernels[written.producer];
   if (!scan.is_scan() || written.twin_of != kNone ||
       shape_of(written, own) != shape_of(read, other))
     return false;
+  if (scan.location != kNone && scan.home != nest.kernels[read.producer].home) return false;
   std::vector<Expr> roots = scan.starts;
   std::ranges::transform(scan.stores, std::back_inserter(roots), &Kernel::Store::value);
   const Kernel::Store& store = *std::ranges::find(scan.stores, own.buffer, &Kernel::Store::buffer);

@@ -281,6 +281,7 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
       options.narrow_limit.value_or(std::min(2, target_.traits.lanes(8) / 2));
   PlanOptions planning{.layout_of = known_layout,
                        .recompute_limit = options.tuning.recompute_limit,
+                       .has_few_registers = target_.traits.vector_registers <= 16,
                        .kernel_limit = options.tuning.kernel_limit,
                        .narrow_limit = narrow_limit};
   const CacheSizes cache = CacheSizes::of(options.tuning.cache_bytes);

@@ -152,7 +152,8 @@ AxisId axis_to_roll(const Nest& nest, AxisSet lattice) {
       if (entry.second.contains(axis) && entry.second.at(axis).size() > 0) return axis;
     }
   }
-  if (nest.reduces_columns()) return kNone;
+  // Scans across contiguous columns do best if their tiles follow each other in memory.
+  if (nest.reduces_columns() || nest.transposes()) return kNone;
   const bool prefetches = nest.kernels.size() > 1 || nest.root().cost > kLongBody ||
                           (lattice.has(nest.root().vector_axis) && !nest.is_fold());
   return prefetches && nest.root().location == kNone ? outermost : kNone;

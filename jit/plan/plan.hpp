@@ -86,6 +86,8 @@ struct PlanOptions {
   int recompute_limit = 0;
   /// Whether the target has only 16 vector registers.
   bool has_few_registers = false;
+  /// The size of one of them.
+  int vector_bytes = 0;
   /// Code generation is superlinear in the operations of a loop, so a kernel is split at about this
   /// many operations.
   int kernel_limit = 0;
@@ -322,6 +324,10 @@ struct Nest {
   }
   bool has_terms() const {
     return buffers[root().stores.back().buffer].kind == Buffer::Kind::Terms;
+  }
+  /// Whether a stage is transposed between two kernels whose vectors run along different axes.
+  bool transposes() const {
+    return std::ranges::any_of(buffers, [](const Buffer& b) { return b.twin_of != kNone; });
   }
   bool runs_in_passes() const {
     return std::ranges::any_of(kernels, [](const Kernel& k) { return k.levels_per_pass != 0; });

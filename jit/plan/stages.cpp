@@ -146,8 +146,9 @@ class Planner {
   }
 
   /// A scan runs in vectors across columns. Where each column is contiguous, the scan's operands
-  /// are first computed along the columns, and then transposed. An operand that has only one field
-  /// is quicker to load lane by lane, unless the columns come from a list and cannot be prefetched.
+  /// are first computed along the columns, and then transposed. Operands that read few columns
+  /// are quicker to load lane by lane, unless the columns come from a list and cannot be
+  /// prefetched.
   void stage_operands(Expr scan) {
     std::vector<AxisId> own;
     std::ranges::copy_if(loops_, std::back_inserter(own),
@@ -158,28 +159,49 @@ class Planner {
              .empty();
     std::vector<Expr> pending(scan->nexts().begin(), scan->nexts().end());
     std::unordered_set<Expr> seen;
+    std::vector<Expr> operands;
     while (!pending.empty()) {
       Expr e = pending.back();
       pending.pop_back();
       if (!seen.insert(e).second) continue;
       const bool stays = !e->free.empty() || is_skipped_by_state(e, scan);
       if (stays) pending.insert(pending.end(), e->operands.begin(), e->operands.end());
-      if (!stays && reads_columns_.contains(e) && e->axes.has(own[own.size() - 2]) &&
-          (is_listed || !has_one_load(e)))
+      if (!stays && reads_columns_.contains(e) && e->axes.has(own[own.size() - 2]))
+        operands.push_back(e);
+    }
+    std::map<Expr, size_t> little;
+    std::set<ColumnRead> all;
+    for (Expr e : operands) {
+      std::set<ColumnRead> reads;
+      if (is_listed || !find_column_reads(e, {}, reads)) continue;
+      little[e] = reads.size();
+      all.merge(reads);
+    }
+    const bool are_few = all.size() <= 2 * little.size();
+    for (Expr e : operands) {
+      // With more lanes, transposing costs less for each element, and loading does not.
+      const bool has_few_lanes = options_.vector_bytes <= 4 * size_of(e->dtype);
+      if (!little.contains(e) || (little[e] > 1 && !(are_few && has_few_lanes)))
         forced_[e] = StageReason::Kind::ScanOperand;
     }
   }
 
-  /// Whether `e` is a little arithmetic on one field, which it reads in its own column.
-  bool has_one_load(Expr e) const {
+  /// A field, and the vertical shifts that lead to it.
+  using ColumnRead = std::pair<Expr, std::vector<Expr>>;
+
+  /// Adds the reads of `e`. Returns whether `e` is a little arithmetic on its own column.
+  bool find_column_reads(Expr e, std::vector<Expr> shifts, std::set<ColumnRead>& reads) const {
     constexpr int kLittle = 12;
-    const auto reads = [this](Expr operand) { return reads_columns_.contains(operand); };
-    if (e->op == Op::Field) return e->dtype != DType::Bool;
-    const bool stays_in_column =
-        is_pointwise(e->op) || (e->op == Op::Shift && e->ref == m_.vertical && (*e)[0]->uniform());
-    return stays_in_column && costs_.at(e) <= kLittle &&
-           std::ranges::count_if(e->operands, reads) == 1 &&
-           has_one_load(*std::ranges::find_if(e->operands, reads));
+    if (e->op == Op::Field) {
+      reads.emplace(e, std::move(shifts));
+      return e->dtype != DType::Bool;
+    }
+    const bool is_shift = e->op == Op::Shift && e->ref == m_.vertical && (*e)[0]->uniform();
+    if (is_shift) shifts.push_back((*e)[0]);
+    return (is_shift || is_pointwise(e->op)) && costs_.at(e) <= kLittle &&
+           std::ranges::all_of(e->operands, [&](Expr operand) {
+             return !reads_columns_.contains(operand) || find_column_reads(operand, shifts, reads);
+           });
   }
 
   /// Whether `e` is costly, and only the scan itself can tell where it is needed.

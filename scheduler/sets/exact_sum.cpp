@@ -111,15 +111,25 @@ constexpr int64_t kBlockTerms = 2048;
 
 /// The next block may have terms that are so many binades larger, and still takes one pass.
 constexpr int64_t kHeadroom = 4;
+/// After so many blocks in a row that have not needed their last limb, the next is tried without
+/// it.
+constexpr int64_t kBlocksToDropLimb = 64;
 
-/// Whether there are rounders for terms whose exponent fields are at most `top`.
-bool has_limbs(int64_t top) {
-  return top >= kLimbBits && std::cmp_less(top + 3, Format<double>::kNonFiniteExponent);
+/// A single pass cuts each term into at most so many limbs.
+constexpr int kMostLimbs = 4;
+
+/// The position of limb `n` of terms whose exponent fields are at most `top`.
+int64_t position_of_limb(int64_t top, int n) { return top + 1 - n * (kLimbBits + 1); }
+
+/// Whether there are rounders for so many limbs of terms whose exponent fields are at most `top`.
+bool has_limbs(int64_t top, int limbs = 2) {
+  return position_of_limb(top, limbs - 1) >= 0 &&
+         std::cmp_less(top + 3, Format<double>::kNonFiniteExponent);
 }
 
 struct BlockSum {
-  uint64_t high = 0;
-  uint64_t low = 0;
+  /// The upper limb comes first.
+  std::array<int64_t, kMostLimbs> limbs{};
   /// The largest exponent field among what is left of the terms, or -1 if nothing is.
   int64_t next = -1;
 };
@@ -138,55 +148,55 @@ FENCIL_CPU_CLONES int64_t largest_exponent(const double* terms, int64_t count) {
   return exponent_field_of(largest);
 }
 
-/// Adding a term to one of these rounds it to the constant's last bit, and leaves a limb in the low
-/// bits of the sum. They are for terms whose exponent fields are at most `top`.
-[[gnu::always_inline]] inline std::array<double, 2> rounders_for(int64_t top) {
-  const auto constant = [](int64_t field) {
-    return std::bit_cast<double>(field << 52 | int64_t{1} << 51);
-  };
-  return {constant(top + 2), constant(top + 1 - kLimbBits)};
+/// Adding a term to this rounds it to the constant's last bit, and leaves limb `n` in the low bits
+/// of the sum. It is for terms whose exponent fields are at most `top`.
+[[gnu::always_inline]] inline double rounder_for(int64_t top, int n) {
+  return std::bit_cast<double>((position_of_limb(top, n) + 1) << 52 | int64_t{1} << 51);
 }
 
 /// Sums the two limbs of the terms, and leaves the rest of each term in `rests`.
 FENCIL_CPU_CLONES BlockSum sum_limbs(const double* __restrict terms, int64_t count, int64_t top,
                                      double* __restrict rests) {
-  const auto [upper, lower] = rounders_for(top);
-  BlockSum sum{0 - count * std::bit_cast<uint64_t>(upper),
-               0 - count * std::bit_cast<uint64_t>(lower)};
+  const double upper = rounder_for(top, 0);
+  const double lower = rounder_for(top, 1);
+  uint64_t high = 0 - count * std::bit_cast<uint64_t>(upper);
+  uint64_t low = 0 - count * std::bit_cast<uint64_t>(lower);
   int64_t largest = 0;
   for (int64_t i = 0; i < count; ++i) {
     const double first = terms[i] + upper;
     const double rest = terms[i] - (first - upper);
     const double second = rest + lower;
-    sum.high += std::bit_cast<uint64_t>(first);
-    sum.low += std::bit_cast<uint64_t>(second);
+    high += std::bit_cast<uint64_t>(first);
+    low += std::bit_cast<uint64_t>(second);
     rests[i] = rest - (second - lower);
     largest = std::max(largest, magnitude_of(rests[i]));
   }
-  sum.next = exponent_field_of(largest);
-  return sum;
+  return {{static_cast<int64_t>(high), static_cast<int64_t>(low)}, exponent_field_of(largest)};
 }
 
-/// Does the same in a single pass, for at least one vector of terms and a `top` that is only a
-/// guess. `next` is -1 if the two limbs have held all terms whole.
-FENCIL_CPU_CLONES BlockSum try_limbs(const double* terms, int64_t count, int64_t top) {
+template <int kLimbs>
+[[gnu::always_inline]] inline BlockSum try_limbs(const double* terms, int64_t count, int64_t top) {
   using namespace lanes;
-  const std::array rounders = rounders_for(top);
-  const double upper = rounders[0];
-  const double lower = rounders[1];
-  Bits high{};
-  Bits low{};
+  std::array<double, kLimbs> rounders;
+  for (int n = 0; n < kLimbs; ++n) rounders[n] = rounder_for(top, n);
+  // A template argument would lose the vector type.
+  Bits limbs[kLimbs]{};  // NOLINT(modernize-avoid-c-arrays)
   Bits changed{};
   Bits rests{};
   const auto add = [&](const Reals& term) __attribute__((always_inline)) {
-    const Reals first = term + upper;
-    const Reals rest = term - (first - upper);
-    const Reals second = rest + lower;
-    high += reinterpret_cast<Bits>(first);
-    low += reinterpret_cast<Bits>(second);
-    // A term that is too large changes the sign or the exponent of the constant.
-    changed |= reinterpret_cast<Bits>(first) ^ std::bit_cast<uint64_t>(upper);
-    rests |= reinterpret_cast<Bits>(rest) ^ reinterpret_cast<Bits>(second - lower);
+    Reals rest = term;
+#pragma GCC unroll 4
+    for (int n = 0; n < kLimbs; ++n) {
+      const Reals rounded = rest + rounders[n];
+      limbs[n] += reinterpret_cast<Bits>(rounded);
+      // A term that is too large changes the sign or the exponent of the constant.
+      if (n == 0) changed |= reinterpret_cast<Bits>(rounded) ^ std::bit_cast<uint64_t>(rounders[0]);
+      if (n + 1 < kLimbs) {
+        rest -= rounded - rounders[n];
+      } else {
+        rests |= reinterpret_cast<Bits>(rest) ^ reinterpret_cast<Bits>(rounded - rounders[n]);
+      }
+    }
   };
   Reals term;
   int64_t done = 0;
@@ -200,18 +210,28 @@ FENCIL_CPU_CLONES BlockSum try_limbs(const double* terms, int64_t count, int64_t
   add(reinterpret_cast<Reals>(reinterpret_cast<Words>(term) & (kNumbers >= done + kLanes - count)));
   done += kLanes;
 
-  BlockSum sum{0 - done * std::bit_cast<uint64_t>(upper),
-               0 - done * std::bit_cast<uint64_t>(lower)};
+  BlockSum sum{{}, -1};
+  for (int n = 0; n < kLimbs; ++n) {
+    uint64_t total = 0 - done * std::bit_cast<uint64_t>(rounders[n]);
+    for (int lane = 0; lane < kLanes; ++lane) total += limbs[n][lane];
+    sum.limbs[n] = static_cast<int64_t>(total);
+  }
   const Bits faults = changed >> 52 | rests << 1;
   uint64_t any = 0;
 #pragma GCC unroll 8
-  for (int lane = 0; lane < kLanes; ++lane) {
-    sum.high += high[lane];
-    sum.low += low[lane];
-    any |= faults[lane];
-  }
+  for (int lane = 0; lane < kLanes; ++lane) any |= faults[lane];
   sum.next = any == 0 ? -1 : top;
   return sum;
+}
+
+/// Sums `limbs` limbs in a single pass, for at least one vector of terms and a `top` that is only a
+/// guess. `next` is -1 if the limbs have held all terms whole.
+FENCIL_CPU_CLONES BlockSum try_limbs(const double* terms, int64_t count, int64_t top, int limbs) {
+  switch (limbs) {
+    case 2: return try_limbs<2>(terms, count, top);
+    case 3: return try_limbs<3>(terms, count, top);
+    default: return try_limbs<kMostLimbs>(terms, count, top);
+  }
 }
 
 }  // namespace
@@ -291,52 +311,63 @@ void ExactSum::add(const float* terms, int64_t count) {
   }
 }
 
-void ExactSum::deposit_limbs(int64_t high, int64_t low, int64_t top) {
-  if (terms_since_carry_ + 2 >= kTermsPerCarry) reset_to(total());
-  terms_since_carry_ += 2;
-  for (const auto& [limb, position] : {std::pair(low, top - kLimbBits), std::pair(high, top + 1)}) {
+void ExactSum::deposit_limbs(std::span<const int64_t> limbs, int64_t top) {
+  if (terms_since_carry_ + std::ssize(limbs) >= kTermsPerCarry) reset_to(total());
+  terms_since_carry_ += std::ssize(limbs);
+  for (int n = 0; n < std::ssize(limbs); ++n) {
+    const int64_t position = position_of_limb(top, n);
     lanes_[0][position / kDigitBits] +=
-        static_cast<__int128>(limb) * (int64_t{1} << position % kDigitBits);
+        static_cast<__int128>(limbs[n]) * (int64_t{1} << position % kDigitBits);
   }
 }
 
+bool ExactSum::expects_two_limbs() const { return likely_limbs_ == 2 && has_limbs(likely_top_); }
+
 std::array<double, 2> ExactSum::rounders() const {
-  return has_limbs(likely_top_) ? rounders_for(likely_top_) : std::array{0.0, 0.0};
+  if (!expects_two_limbs()) return {0.0, 0.0};
+  return {rounder_for(likely_top_, 0), rounder_for(likely_top_, 1)};
 }
 
 bool ExactSum::add_limbs(int64_t high, int64_t low, int64_t count) {
-  if (!has_limbs(likely_top_) || count > kBlockTerms || !DefaultFloatMode::is_in_force())
-    return false;
-  deposit_limbs(high, low, likely_top_);
+  if (!expects_two_limbs() || count > kBlockTerms || !DefaultFloatMode::is_in_force()) return false;
+  deposit_limbs(std::array{high, low}, likely_top_);
   return true;
 }
 
 void ExactSum::add_block(const double* terms, int64_t count) {
-  const auto add_sum = [this](const BlockSum& sum, int64_t top) {
-    deposit_limbs(static_cast<int64_t>(sum.high), static_cast<int64_t>(sum.low), top);
-  };
   if (count < 16) {
     add_all(terms, count);
     return;
   }
-  if (has_limbs(likely_top_)) {
-    if (const BlockSum sum = try_limbs(terms, count, likely_top_); sum.next < 0) {
-      add_sum(sum, likely_top_);
+  if (likely_limbs_ <= kMostLimbs && has_limbs(likely_top_, likely_limbs_)) {
+    if (const BlockSum sum = try_limbs(terms, count, likely_top_, likely_limbs_); sum.next < 0) {
+      deposit_limbs(std::span(sum.limbs).first(likely_limbs_), likely_top_);
+      blocks_with_spare_limb_ = sum.limbs[likely_limbs_ - 1] == 0 ? blocks_with_spare_limb_ + 1 : 0;
+      if (likely_limbs_ > 2 && blocks_with_spare_limb_ >= kBlocksToDropLimb) {
+        --likely_limbs_;
+        blocks_with_spare_limb_ = 0;
+      }
       return;
     }
   }
   int64_t top = largest_exponent(terms, count);
   likely_top_ = top + kHeadroom;
+  likely_limbs_ = 2;
+  blocks_with_spare_limb_ = 0;
   alignas(64) std::array<std::array<double, kBlockTerms>, 2> rests;
   // Terms that are spread over many binades are quicker one by one.
   for (int pass = 0; pass < 6 && has_limbs(top); ++pass) {
     const BlockSum sum = sum_limbs(terms, count, top, rests[pass % 2].data());
-    add_sum(sum, top);
+    deposit_limbs(std::span(sum.limbs).first(2), top);
+    // The guess must reach down to the last limb that holds something.
+    const int64_t lowest = position_of_limb(top, sum.limbs[1] != 0 ? 1 : 0);
+    while (pass > 0 && position_of_limb(likely_top_, likely_limbs_ - 1) > lowest) ++likely_limbs_;
     terms = rests[pass % 2].data();
     top = sum.next;
-    if (top >= 0) likely_top_ = 0;
   }
-  if (top >= 0) add_all(terms, count);
+  if (top < 0) return;
+  likely_top_ = 0;
+  add_all(terms, count);
 }
 
 void ExactSum::add(const ExactSum& other) {

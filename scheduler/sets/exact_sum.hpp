@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace fencil {
 
@@ -36,7 +37,8 @@ class ExactSum {
   void deposit(Digits& digits, Float term);
   template <class Float>
   void add_all(const Float* terms, int64_t count);
-  void deposit_limbs(int64_t high, int64_t low, int64_t top);
+  void deposit_limbs(std::span<const int64_t> limbs, int64_t top);
+  bool expects_two_limbs() const;
   void add_block(const double* terms, int64_t count);
   template <class Float>
   Float rounded() const;
@@ -52,6 +54,9 @@ class ExactSum {
   int64_t terms_since_carry_ = 0;
   /// A guess at the largest exponent field of the next block of terms, which saves a pass over it.
   int64_t likely_top_ = 0;
+  /// A guess at the number of limbs that hold those terms whole.
+  int likely_limbs_ = 2;
+  int64_t blocks_with_spare_limb_ = 0;
   /// The IEEE sum of the infinite and NaN terms alone.
   double non_finite_ = 0;
 };

@@ -46,9 +46,11 @@ TEST_SUITE("jit") {
   TEST_CASE("weighted sums on a lattice get stages if their weights would crowd the registers") {
     const auto stages = [](Contiguous contiguous) {
       Subject subject(kPlannedNabla2, {{"K", 16}}, Mesh::open("torus:16x16"));
+      subject.backend.options.strict = false;
       subject.backend.options.max_vector_bits = 256;
       subject.backend.contiguous = contiguous;
-      return occurrences(subject.plan(), "stage");
+      const std::string plan = subject.plan();
+      return occurrences(plan.substr(0, plan.find("seams")), "stage");
     };
     CHECK((stages(Contiguous::Vertical) > 0) == (host_target(256).traits.vector_registers <= 16));
     CHECK(stages(Contiguous::Horizontal) == 0);
@@ -222,18 +224,20 @@ TEST_SUITE("jit") {
     }
   }
 
-  TEST_CASE("a scan's operand has a stage only if it reads several fields") {
+  TEST_CASE("a scan's operand has a stage only if it reads many columns") {
     const auto kernels = [](const char* operand) {
-      const Subject subject(
+      Subject subject(
           fmt::format("fencil f(a: float64[I, K], b: float64[I, K], x: float64[I, K]) {{"
                       "x <- scan(fn(s, v) -> s / 2 + v, true, 0.0)({}); }}",
                       operand),
           {{"I", 37}, {"K", 21}});
+      subject.backend.options.max_vector_bits = 256;
       subject.check();
       return subject.call()->compilation()->nest(0).nest.kernels.size();
     };
     CHECK(kernels("2 * a + 1") == 2);
-    CHECK(kernels("a * b") == 3);
+    CHECK(kernels("a * b") == 2);
+    CHECK(kernels("a * b + (if K > 0 then a[K - 1] else 0.0)") == 3);
   }
 
   TEST_CASE("stages at the same positions share a kernel, also if one reads the other") {

@@ -103,6 +103,19 @@ TEST_SUITE("jit") {
     CHECK_FALSE(shares("2.0 * scan(plus, false, 0.0)(down * down[K = 7])"));
   }
 
+  TEST_CASE("tiles of a scan along contiguous columns roll only for a halo") {
+    const auto rolls = [](const std::string& operand) {
+      return only_loop(fmt::format(R"(fencil f(u: float64[I, J, K], out: float64[I, J, K]) {{
+                                        out @ (I: 1 .. 64) <- scan(plus, true, 0.0)({});
+                                      }})",
+                                   operand),
+                       {.extents = {{"I", 64}, {"J", 64}, {"K", 40}}})
+                 .rolled != kNone;
+    };
+    CHECK_FALSE(rolls("u"));
+    CHECK(rolls("u - u[I - 1]"));
+  }
+
   TEST_CASE("a sum reads a plain field in place, and a column's sum keeps one level") {
     const auto loop = [](const std::string& result, const std::string& value) {
       return schedule_of(

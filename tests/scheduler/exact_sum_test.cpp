@@ -124,6 +124,34 @@ TEST_SUITE("scheduler") {
 
   TEST_CASE("sums of floats agree with big integers") { check_random_sums<float>(); }
 
+  TEST_CASE("a sum stays exact while its blocks change their size and spread") {
+    for (int seed = 0; seed < 40; ++seed) {
+      CAPTURE(seed);
+      std::mt19937_64 random(seed);
+      const auto below = [&](int n) { return static_cast<int>(random() % n); };
+      // The smallest of these leave no room for the last limbs.
+      const int top = std::array{0, 900, -880, -930}[seed % 4];
+      ExactSum sum;
+      ExactSum one_by_one;
+      for (int phase = 0; phase < 8; ++phase) {
+        const int spread = 1 + below(200);
+        const int largest = top - below(12);
+        for (int block = below(2) == 0 ? 3 : 80; block > 0; --block) {
+          std::vector<double> terms(16 + below(20));
+          for (double& term : terms) {
+            term = std::ldexp(static_cast<double>(static_cast<int64_t>(random())),
+                              largest - 63 - below(spread));
+            one_by_one.add(-term);
+          }
+          sum.add(terms.data(), std::ssize(terms));
+        }
+      }
+      // A lost bit of any size would be left over.
+      sum.add(one_by_one);
+      REQUIRE(sum.to_double() == 0);
+    }
+  }
+
   TEST_CASE("a sum is rounded once, to nearest even") {
     CHECK(sum_of({1, 0x1p-53}).to_double() == 1);
     CHECK(sum_of({1, 0x1p-53, kSmallest}).to_double() == 1 + 0x1p-52);

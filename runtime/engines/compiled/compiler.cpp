@@ -282,6 +282,7 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
   PlanOptions planning{.layout_of = known_layout,
                        .recompute_limit = options.tuning.recompute_limit,
                        .has_few_registers = target_.traits.vector_registers <= 16,
+                       .vector_bytes = target_.traits.vector_bytes,
                        .kernel_limit = options.tuning.kernel_limit,
                        .narrow_limit = narrow_limit};
   const CacheSizes cache = CacheSizes::of(options.tuning.cache_bytes);

@@ -22,6 +22,7 @@ ConnectivityId in_lattice_order(Module& m, ConnectivityId id) {
   Connectivity ordered = m.connectivities[id];
   for (ordered.name += "_ordered"; m.find_connectivity(ordered.name);) ordered.name += '_';
   ordered.reorders = id;
+  if (ordered.first_gap < ordered.width) ordered.first_gap = 0;
   return m.add_connectivity(std::move(ordered));
 }
 

@@ -22,8 +22,8 @@ struct TableRequest {
 
 struct TableShape {
   int width = 0;
-  /// Whether every element has a neighbor in every slot.
-  bool complete = false;
+  /// Every element has a neighbor in the slots before this one.
+  int first_gap = 0;
   /// One more than the table's largest entry.
   int64_t reach = 0;
 };

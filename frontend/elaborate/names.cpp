@@ -62,7 +62,7 @@ std::optional<ConnectivityId> Dimensions::connectivity(const std::string& name) 
     error.set_place(module_.here.located());
     throw;
   }
-  return module_.add_connectivity({name, from, to, kNone, shape.width, shape.complete});
+  return module_.add_connectivity({name, from, to, kNone, shape.width, shape.first_gap});
 }
 
 std::optional<Value> Dimensions::find(const std::string& name) {

@@ -78,8 +78,8 @@ struct Connectivity {
   AxisId to = kNone;
   AxisId slots = kNone;
   int width = 0;
-  /// Whether every element has a neighbor in every slot.
-  bool complete = false;
+  /// Every element has a neighbor in the slots before this one.
+  int first_gap = 0;
   FieldId table = kNone;
   /// The original connectivity, if this one is a copy with each row put in lattice order; otherwise
   /// kNone.

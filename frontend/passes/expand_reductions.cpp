@@ -10,8 +10,7 @@ Program expand_reductions(Program program) {
       const Connectivity& link = m.connectivities[e->ref];
       Expr slot = (*e)[0];
       Expr value = self((*e)[1]);
-      const bool exists =
-          link.complete && slot->is_literal() && slot->attr >= 0 && slot->attr < link.width;
+      const bool exists = slot->is_literal() && slot->attr >= 0 && slot->attr < link.first_gap;
       if (exists && value->is_literal()) return value;
     }
     if (e->op != Op::Reduce) return self.inside_of(e);

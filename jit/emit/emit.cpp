@@ -292,8 +292,8 @@ class Emitter {
     }
   }
 
-  /// Whether the masks of loads from a host's arrays, or the conditions for the ends of a column,
-  /// are worth a second body that has none.
+  /// Whether the ends of a row are worth a body of their own. They need masks for loads from a
+  /// host's arrays, conditions for special levels, and clamped indices for loads lane by lane.
   bool has_costly_ends() const {
     // A longer body takes too long to compile twice.
     constexpr int kLongestBody = 160;
@@ -302,9 +302,10 @@ class Emitter {
       return !buffer.layout.has_slack && buffer.layout.contiguous &&
              buffer.layout.order.back() == kernel_.vector_axis;
     };
-    return !target_.traits.has_cheap_masks && kernel_.ends_in_vectors() &&
-           kernel_.cost <= kLongestBody &&
-           (!kernel_.settled.empty() || std::ranges::any_of(kernel_.reads, needs_mask));
+    if (!kernel_.ends_in_vectors() || kernel_.cost > kLongestBody) return false;
+    return !loops_.nearest_indices().empty() ||
+           (!target_.traits.has_cheap_masks &&
+            (!kernel_.settled.empty() || std::ranges::any_of(kernel_.reads, needs_mask)));
   }
 
   void open_windows(std::span<const Expr> values) {

@@ -280,10 +280,10 @@ void Loads::prefetch(Expr load) {
 
 void Loads::fetch(Value* address, unsigned bytes) {
   for (unsigned byte = 0; byte < bytes; byte += traits_.line_bytes) {
-    // The three constants ask for a read, into the second-level cache, of data.
+    // The three constants ask for a read, into the first-level cache, of data.
     b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {b_.getPtrTy()},
                        {b_.CreateConstGEP1_64(b_.getInt8Ty(), address, byte), b_.getInt32(0),
-                        b_.getInt32(2), b_.getInt32(1)});
+                        b_.getInt32(3), b_.getInt32(1)});
   }
 }
 

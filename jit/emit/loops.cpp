@@ -180,9 +180,11 @@ Value* Loops::nearest_index(unsigned lane) {
   enter(0);
   Value* last = b_.CreateSub(loop.stop, b_.getInt64(1));
   enter(level_of(AxisSet::of(loop.axis)));
-  Value* index = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin,
-                                          b_.CreateAdd(loop.counter, b_.getInt64(lane)), last);
-  return b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, index, loop.first);
+  Value* own = b_.CreateAdd(loop.counter, b_.getInt64(lane));
+  Value* index = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, own, last);
+  index = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, index, loop.first);
+  nearest_indices_.emplace_back(index, own);
+  return index;
 }
 
 Value* Loops::narrow(Value* wide) {

@@ -61,6 +61,8 @@ class Loops {
   bool has_gaps() const { return vector_loop().step != nullptr; }
   /// Emits the index of a lane, or the nearest index within the vector loop's range.
   llvm::Value* nearest_index(unsigned lane);
+  /// Each result of that, and the lane's own index, which it equals unless the vector is at an end.
+  const auto& nearest_indices() const { return nearest_indices_; }
   /// The lanes that are legal indices.
   llvm::Value* active() const { return active_; }
   /// The lanes that lie in no gap of the set. It is null unless the loop goes through gaps.
@@ -179,6 +181,7 @@ class Loops {
   bool must_stay_aligned_ = false;
   llvm::BasicBlock* after_innermost_ = nullptr;
   std::map<int, llvm::Value*> arguments_;
+  std::vector<std::pair<llvm::Value*, llvm::Value*>> nearest_indices_;
   std::map<std::pair<int64_t, bool>, llvm::Value*> reaching_;
   /// For each level, the values that its loop carries: the phi node and its next value.
   std::multimap<int, std::pair<llvm::PHINode*, llvm::Value*>> carries_;

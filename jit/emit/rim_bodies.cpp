@@ -180,9 +180,15 @@ void Rim::split(const Kernel& kernel, bool for_ends) {
     around->replaceAllUsesWith(straight);
     unused.emplace_back(around);
   }
-  for (Value* mask : kernel.ends_in_vectors() ? loops_.end_masks() : std::vector<Value*>()) {
-    mask->replaceAllUsesWith(llvm::ConstantInt::getTrue(mask->getType()));
-    unused.emplace_back(mask);
+  if (kernel.ends_in_vectors()) {
+    for (Value* mask : loops_.end_masks()) {
+      mask->replaceAllUsesWith(llvm::ConstantInt::getTrue(mask->getType()));
+      unused.emplace_back(mask);
+    }
+    for (const auto& [nearest, own] : loops_.nearest_indices()) {
+      nearest->replaceAllUsesWith(own);
+      unused.emplace_back(nearest);
+    }
   }
   for (const auto& [condition, holds] : settled_) {
     condition->replaceAllUsesWith(llvm::ConstantInt::getBool(condition->getType(), holds));

@@ -307,7 +307,7 @@ class Flattener {
                            kernel_.vector_axis == kernel_.location;
     Expr entry = is_listed ? read_gather(kNone, at.path)
                            : load_index(link.table, at.exists, {at.indices.at(link.from), slot});
-    if (!link.complete)
+    if ((slot->is_literal() ? slot->attr : link.width - 1) >= link.first_gap)
       at.exists = m_.apply(Op::And, at.exists, m_.apply(Op::Ge, entry, m_.integer(0)));
     at.indices[link.to] = entry;
     Expr value = (*this)((*e)[1], at);

@@ -201,13 +201,13 @@ TableShape Topology::shape(const TableRequest& request) const {
   const std::scoped_lock lock(mutex_);
   const auto [known, is_new] = shapes_.try_emplace(&entries);
   if (is_new) {
-    int32_t least = 0;
+    int first_gap = is_decomposed() ? 0 : entries.width;
     int32_t largest = -1;
-    for (const int32_t entry : entries.entries) {
-      least = std::min(least, entry);
-      largest = std::max(largest, entry);
+    for (int64_t n = 0; n < std::ssize(entries.entries); ++n) {
+      if (entries.entries[n] < 0) first_gap = std::min<int>(first_gap, n % entries.width);
+      largest = std::max(largest, entries.entries[n]);
     }
-    known->second = {entries.width, !is_decomposed() && least == 0, largest + int64_t{1}};
+    known->second = {entries.width, first_gap, largest + int64_t{1}};
   }
   return known->second;
 }

@@ -11,7 +11,9 @@ namespace fencil::fuzz {
 namespace {
 
 TableShape made_up_table(const TableRequest& request) {
-  return {.width = request.from == "Edge" ? 2 : 3, .complete = request.to != "Cell", .reach = 12};
+  return {.width = request.from == "Edge" ? 2 : 3,
+          .first_gap = request.to == "Cell" ? 1 : 2,
+          .reach = 12};
 }
 
 std::shared_ptr<const Source> source_of(const std::string& text) {

@@ -56,7 +56,7 @@ TEST_SUITE("jit") {
       subject.backend.options.tuning.prefetch = false;
       subject.check();
       const std::string code = subject.llvm();
-      CHECK(occurrences(code.substr(code.rfind("define void")), "@stand_in") >= 6);
+      CHECK(occurrences(code.substr(code.rfind("define void")), "@stand_in") >= 1);
     }
   }
 
@@ -90,6 +90,28 @@ TEST_SUITE("jit") {
   TEST_CASE("fields that fit the cache together are not prefetched") {
     CHECK(occurrences(grid_subject("out @ (I: 0 .. 2) <- a[I + 1] + a;").llvm(), "llvm.prefetch") ==
           0);
+  }
+
+  TEST_CASE("a table is tested for gaps only from the first slot that has any") {
+    const auto tests = [](const char* mesh) {
+      const Subject subject(
+          "fencil f(u: float64[Edge], out: float64[Vertex]) { out <- sum(u[V2E]); }", {},
+          Mesh::open(mesh));
+      subject.check();
+      const std::string plan = subject.plan();
+      return occurrences(plan.substr(plan.find("seams")), ">= 0");
+    };
+    CHECK(tests("torus:8x8") == 0);
+    CHECK(tests("icosahedral:R2B2") == 1);
+  }
+
+  TEST_CASE("loads lane by lane clamp their indices only at the ends of a row") {
+    const Subject subject(
+        "fencil f(u: float64[I], at: int32[I], out: float64[I]) { out <- u[I = at]; }",
+        {{"I", 37}});
+    subject.check();
+    const std::string code = subject.llvm();
+    CHECK((occurrences(code, "inside.rim") > 0) == (occurrences(code, "gather.float") > 0));
   }
 
   TEST_CASE("a light stencil on large fields takes its rows in pairs") {

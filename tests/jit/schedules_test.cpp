@@ -87,6 +87,20 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("a ring holds only the rows that the next stage reads, however long the chain") {
+    const LoopSchedule loop = only_loop(
+        R"(smooth(u) = let e = exp(sin(u)) in e[I - 1] + e[I + 1];
+           fencil f(u: float64[I, J], out: float64[I, J]) {
+             out @ (I: 6 .. 58) <- smooth(smooth(smooth(smooth(smooth(smooth(u))))));
+           })",
+        {.extents = {{"I", 64}, {"J", 1024}}, .cache_bytes = 4 << 20});
+    REQUIRE(loop.kernels.size() == 7);
+    REQUIRE(loop.tile.rows_per_step == 1);
+    CHECK(loop.kernels[0].box.extent(0) == 64);
+    for (size_t k = 0; k + 1 < loop.kernels.size(); ++k)
+      CHECK(loop.kernels[k].buffers.at(0).ring_rows == 4);
+  }
+
   TEST_CASE("a scan writes over the scan before it, unless that is still needed") {
     const auto shares = [](const std::string& value) {
       const LoopSchedule loop =

@@ -14,7 +14,7 @@ namespace {
 /// In bytes.
 constexpr int64_t kShortTermRow = 1024;
 
-/// The most indices along loop `d` of kernel `k` that a tile needs at once.
+/// The most indices along loop `d` of kernel `k` that a tile needs at once, unless it rolls there.
 int64_t capacity_of(const Nest& nest, const LoopSchedule& loop, size_t k, int d) {
   const Kernel& kernel = nest.kernels[k];
   const Box& whole = loop.kernels[k].box;
@@ -26,7 +26,6 @@ int64_t capacity_of(const Nest& nest, const LoopSchedule& loop, size_t k, int d)
                ? whole.stop[d] - (whole.start[d] & -kVectorAlignment)
                : loop.tile.piece[d] + kVectorAlignment - 1;
   }
-  if (kernel.loops[d] == loop.rolled) return loop.tile.rows_per_step + halo.size();
   int64_t longest = along == kNone ? whole.extent(d) : loop.tile.extents[along] + halo.size();
   if (loop.lists && kernel.loops[d] == kernel.location) {
     const std::vector<int64_t>& starts = loop.lists->starts[kernel.home];
@@ -42,7 +41,7 @@ int64_t capacity_of(const Nest& nest, const LoopSchedule& loop, size_t k, int d)
 
 /// Everything about buffer `n` but its offset. Its last `aligned_axes` start at an aligned index.
 BufferSchedule shape_buffer(const Module& module, const Nest& nest, const LoopSchedule& loop, int n,
-                            size_t aligned_axes) {
+                            size_t aligned_axes, int64_t kept_rows) {
   const Buffer& buffer = nest.buffers[n];
   const std::vector<AxisId>& order = buffer.layout.order;
   BufferSchedule shaped{n, size_of(module.fields[buffer.field].dtype),
@@ -53,7 +52,8 @@ BufferSchedule shape_buffer(const Module& module, const Nest& nest, const LoopSc
     axis = {loop_index(nest.kernels[buffer.producer], order[a]), size,
             order[a] == loop.rolled && buffer.kind != Buffer::Kind::Terms,
             a + aligned_axes >= order.size()};
-    int64_t extent = capacity_of(nest, loop, buffer.producer, axis.loop);
+    int64_t extent = axis.rolls ? loop.tile.rows_per_step + kept_rows
+                                : capacity_of(nest, loop, buffer.producer, axis.loop);
     // Short rows of terms lie end to end, so that they are added up as one run.
     const bool is_packed = buffer.kind == Buffer::Kind::Terms && extent * size < kShortTermRow;
     if (axis.loop + 1 == std::ssize(order) && a + 1 < order.size() &&
@@ -73,13 +73,6 @@ BufferSchedule shape_buffer(const Module& module, const Nest& nest, const LoopSc
   }
   shaped.bytes = round_up(size, kCacheLine);
   return shaped;
-}
-
-/// Whether the buffers of kernel `k` keep rows from one step of a tile for the next.
-bool outlasts_step(const Nest& nest, const LoopSchedule& loop, int k) {
-  if (loop.rolled == kNone) return false;
-  const int d = loop_index(nest.kernels[k], loop.rolled);
-  return d == kNone || loop.kernels[k].follows[d].halo.size() > 0;
 }
 
 /// Whether the scan that fills `own` may do so in the memory of `other`. It must go over the same
@@ -110,7 +103,7 @@ bool may_overwrite(const Nest& nest, const LoopSchedule& loop, const BufferSched
 
 /// Gives each buffer its offset, and returns the end of them all. A buffer takes the memory of one
 /// that is no longer needed, since that is still in the cache.
-int64_t assign_offsets(const Nest& nest, LoopSchedule& loop) {
+int64_t assign_offsets(const Nest& nest, LoopSchedule& loop, std::span<const int64_t> kept_rows) {
   // For each buffer, the last kernel that reads it or transposes it.
   std::vector<int> last_use(nest.buffers.size());
   std::ranges::transform(nest.buffers, last_use.begin(), &Buffer::producer);
@@ -127,8 +120,9 @@ int64_t assign_offsets(const Nest& nest, LoopSchedule& loop) {
   int64_t end = round_up(nest.words * int64_t{sizeof(int64_t)}, kCacheLine);
   for (int k = 0; k < std::ssize(nest.kernels); ++k) {
     for (BufferSchedule& own : loop.kernels[k].buffers) {
-      const bool shares =
-          nest.buffers[own.buffer].kind == Buffer::Kind::Stage && !outlasts_step(nest, loop, k);
+      const bool outlasts_step =
+          loop.rolled != kNone && (own.ring_rows == 0 || kept_rows[own.buffer] > 0);
+      const bool shares = nest.buffers[own.buffer].kind == Buffer::Kind::Stage && !outlasts_step;
       Room room{nullptr, own.bytes};
       const auto take = [&](std::vector<Room>& rooms, const auto& suits) {
         const auto found = std::find_if(rooms.rbegin(), rooms.rend(), suits);
@@ -172,7 +166,34 @@ bool keeps_last_level(const Module& module, const Nest& nest, int k) {
   });
 }
 
+std::vector<int64_t> rows_to_keep(const Nest& nest, std::span<const KernelSchedule> kernels) {
+  std::vector<int64_t> kept(nest.buffers.size());
+  // By the producing kernel, whose buffers share a shape, or else by the buffer.
+  const auto owner_of = [&](int n) {
+    const int producer = nest.buffers[n].producer;
+    return std::pair(producer, producer == kNone ? n : kNone);
+  };
+  std::map<std::pair<int, int>, Halo> rows;
+  for (size_t k = 0; k < kernels.size() && nest.rolled != kNone; ++k) {
+    const int d = loop_index(nest.kernels[k], nest.rolled);
+    if (d == kNone || kernels[k].follows.empty()) continue;
+    const int64_t lead = kernels[k].follows[d].halo.most;
+    for (const auto& [n, halos] : nest.kernels[k].reads) {
+      if (!halos.contains(nest.rolled)) continue;
+      const Halo read = halos.at(nest.rolled) + Halo{lead, lead};
+      Halo& all = rows.try_emplace(owner_of(n), read).first->second;
+      all = all | read;
+    }
+  }
+  for (int n = 0; n < std::ssize(kept); ++n) {
+    if (const auto found = rows.find(owner_of(n)); found != rows.end())
+      kept[n] = found->second.size();
+  }
+  return kept;
+}
+
 void lay_out_buffers(const Module& module, const Nest& nest, LoopSchedule& loop) {
+  const std::vector<int64_t> kept_rows = rows_to_keep(nest, loop.kernels);
   std::vector<bool> transposes(nest.kernels.size());
   for (const Buffer& buffer : nest.buffers) {
     if (buffer.twin_of != kNone) transposes[buffer.producer] = true;
@@ -185,9 +206,9 @@ void lay_out_buffers(const Module& module, const Nest& nest, LoopSchedule& loop)
     if (producer.follows.size() != buffer.layout.order.size()) continue;
     // A kernel's code assumes that all of its buffers have the same strides.
     producer.buffers.push_back(
-        shape_buffer(module, nest, loop, n, transposes[buffer.producer] ? 2 : 1));
+        shape_buffer(module, nest, loop, n, transposes[buffer.producer] ? 2 : 1, kept_rows[n]));
   }
-  loop.worker_bytes = assign_offsets(nest, loop);
+  loop.worker_bytes = assign_offsets(nest, loop, kept_rows);
 }
 
 }  // namespace fencil

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "runtime/data/memory.hpp"
+#include "runtime/engines/compiled/buffer_layout.hpp"
 #include "scheduler/threads/tiling.hpp"
 
 namespace fencil {
@@ -50,7 +51,11 @@ constexpr double kLinesAcross = 256;
 class Chooser {
  public:
   Chooser(const Module& module, const Nest& nest, std::span<const KernelSchedule> kernels)
-      : m_(module), nest_(nest), loops_(nest.root().loops), kernels_(kernels) {
+      : m_(module),
+        nest_(nest),
+        loops_(nest.root().loops),
+        kernels_(kernels),
+        kept_rows_(rows_to_keep(nest, kernels)) {
     for (int d = 0; d < rank(); ++d)
       shape_.extents[d] = std::min(kernels.back().box.extent(d), kLongestLoop);
   }
@@ -78,6 +83,11 @@ class Chooser {
     std::ranges::sort(order, {}, [&](int d) { return std::tuple(is_vector(d), halo(d) > 0, d); });
     for (const int d : order) {
       while (footprint() > cache_bytes && halve(d)) {
+      }
+    }
+    // A tile that overflows the whole cache does better with a larger share of halo.
+    for (const int d : order) {
+      while (nest_.rolled != kNone && footprint() > 2 * cache_bytes && halve(d, kReadHaloRatio)) {
       }
     }
     cut_across_layouts();
@@ -200,14 +210,14 @@ class Chooser {
     return widest;
   }
 
-  bool halve(int d) {
+  bool halve(int d, int64_t ratio = kHaloRatio) {
     const int64_t half = (shape_.extents[d] + 1) / 2;
     int64_t shortest = is_vector(d) ? kShortestVectorRun : 1;
     if (loops_[d] != nest_.root().vector_axis || nest_.reduces_columns() ||
         (has_small_blocks() && is_inside(rank() - 1) && nest_.rolled != kNone))
       shortest = std::min<int64_t>(shortest, kShortestScanRun);
     if (is_vector(d) && nest_.runs_in_passes()) shortest = kShortestPassRun;
-    const int64_t ratio = nest_.kernels.size() == 1 ? kReadHaloRatio : kHaloRatio;
+    if (nest_.kernels.size() == 1) ratio = kReadHaloRatio;
     if (shape_.extents[d] == 1 || half < std::max(shortest, ratio * halo(d))) return false;
     // Along the last loop, tiles end at aligned distances. Two halves must still cover the whole.
     const bool is_aligned = d + 1 == rank() && half > Tiling::kAlignment;
@@ -255,7 +265,8 @@ class Chooser {
   /// How many indices along `axis` a tile keeps of buffer `n`.
   int64_t kept(int n, AxisId axis) const {
     const Buffer& buffer = nest_.buffers[n];
-    const int64_t extra = std::min<int64_t>(halo(n, axis), 64);
+    const int64_t extra =
+        std::min<int64_t>(axis == nest_.rolled ? kept_rows_[n] : halo(n, axis), 64);
     if (axis == nest_.rolled)
       return buffer.is_scratch() ? std::bit_ceil<uint64_t>(extra + 1) : extra + 1;
     if (m_.axes[axis].kind == AxisKind::Location) axis = nest_.root().location;
@@ -269,6 +280,7 @@ class Chooser {
   const Nest& nest_;
   const std::vector<AxisId>& loops_;
   std::span<const KernelSchedule> kernels_;
+  std::vector<int64_t> kept_rows_;
   TileShape shape_;
 };
 

@@ -223,16 +223,22 @@ void WithLoop::run_spans(const Box& tile, const Worker& worker) const {
   }
 }
 
+int64_t WithLoop::rolled_halo() const {
+  const int rolled = dimension_of(schedule_.rolled);
+  int64_t widest = 0;
+  for (const KernelSchedule& kernel : schedule_.kernels) {
+    for (const auto& [along, halo] : kernel.follows)
+      widest = std::max(widest, along == rolled ? halo.size() : 0);
+  }
+  return widest;
+}
+
 Box WithLoop::part_for_stages(Box step, const Box& tile) const {
   if (!is_on_lattice() || schedule_.rolled != schedule_.domain.row) return step;
   const int rows = dimension_of(schedule_.rolled);
-  int64_t ahead = 0;
-  for (const KernelSchedule& kernel : schedule_.kernels) {
-    for (const auto& [along, halo] : kernel.follows)
-      ahead = std::max(ahead, along == rows ? halo.size() : 0);
-  }
-  const Run hull = columns_with_points(
-      {step.start[rows], std::min(step.stop[rows] + ahead, tile.stop[rows])}, tile);
+  const Run served = common_part({step.start[rows], step.stop[rows] + rolled_halo()},
+                                 {tile.start[rows], tile.stop[rows]});
+  const Run hull = columns_with_points(served, tile);
   const int columns = dimension_of(schedule_.domain.column);
   step.start[columns] = hull.start;
   step.stop[columns] = hull.stop;
@@ -249,33 +255,39 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
   }
 
   const int rolled = dimension_of(schedule_.rolled);
+  const int64_t rows = schedule_.tile.rows_per_step;
   Box step = tile;
+  // Some steps before the tile fill the rings with the stages' halos.
+  if (rolled != kNone) step.stop[rolled] = tile.start[rolled] - round_up(rolled_halo(), rows);
   for (bool first = true; first || (rolled != kNone && step.stop[rolled] < tile.stop[rolled]);
        first = false) {
     if (rolled != kNone) {
-      if (!first) step.start[rolled] = step.stop[rolled];
-      step.stop[rolled] =
-          std::min(step.start[rolled] + schedule_.tile.rows_per_step, tile.stop[rolled]);
+      step.start[rolled] = step.stop[rolled];
+      step.stop[rolled] = std::min(step.start[rolled] + rows, tile.stop[rolled]);
     }
     if (workspace_.between_rows) workspace_.between_rows();
-    if (kernels.size() > 1) run_stages(part_for_stages(step, tile), first, worker);
+    if (kernels.size() > 1) run_stages(part_for_stages(step, tile), tile, first, worker);
+    if (rolled != kNone && step.start[rolled] < tile.start[rolled]) continue;
     Box last = box_of(kernels.size() - 1, step);
     run_last(last, arguments, worker);
     if (clock) clock->charge(kernels.size() - 1);
   }
 }
 
-void WithLoop::run_stages(const Box& step, bool first, const Worker& worker) const {
+void WithLoop::run_stages(const Box& step, const Box& tile, bool first,
+                          const Worker& worker) const {
   auto* arguments = reinterpret_cast<int64_t*>(worker.memory);
   const std::span<const KernelSchedule> kernels = schedule_.kernels;
   for (size_t k = 0; k + 1 < kernels.size(); ++k) {
     if (kernels[k].kind != KernelSchedule::Kind::Buffered) continue;
     Box box = box_of(k, step);
-    if (!first) {
-      // The step before has left the stage's rows in the ring, up to the far side of its halo.
-      const int d = loop_index(nest_.kernels[k], schedule_.rolled);
-      if (d == kNone) continue;
-      box.start[d] += kernels[k].follows[d].halo.size();
+    if (const int d = loop_index(nest_.kernels[k], schedule_.rolled); d != kNone) {
+      // The steps before have computed the stage's rows up to the far side of its halo.
+      const auto& [along, halo] = kernels[k].follows[d];
+      box.start[d] = std::max(box.start[d] + halo.size(), tile.start[along] + halo.least);
+      if (box.start[d] >= box.stop[d]) continue;
+    } else if (!first) {
+      continue;
     }
     // The kernel leaves out what lies beyond its limits, so that need not be transposed either.
     for (const auto& [axis, limit] : nest_.kernels[k].limits) {

@@ -125,8 +125,10 @@ class WithLoop {
   /// Narrows a step of a tile to the columns whose stages this step or a later one needs. Along a
   /// slanted boundary, that leaves out much of the tile.
   Box part_for_stages(Box step, const Box& tile) const;
+  /// The widest halo of any stage along the rolled axis.
+  int64_t rolled_halo() const;
   /// `first` says whether this is the first step of its tile.
-  void run_stages(const Box& step, bool first, const Worker& worker) const;
+  void run_stages(const Box& step, const Box& tile, bool first, const Worker& worker) const;
   void run_spans(const Box& tile, const Worker& worker) const;
   void run_rows(const Box& tile, const Worker& worker) const;
   void run_last(Box& box, const int64_t* arguments, const Worker& worker) const;

@@ -433,6 +433,9 @@ class Flattener {
     Flattener inner(b_, b_.kernel_over(axes | AxisSet::of(axis), axis));
     inner.kernel_.home = kernel_.home;
     inner.kernel_.reasons = {{StageReason::Kind::Scan, scan->span}};
+    // The way to the column may have loads from blocks, which rely on this kernel's cuts.
+    const AxisId cut = kernel_.location != kNone ? kernel_.location : b_.options.lattice.column;
+    if (!kernel_.cuts.empty() && axes.has(cut)) inner.kernel_.cuts = kernel_.cuts;
     std::vector<int> buffers = inner.define_scan(scan, column);
     inner.finish();
     return {std::move(buffers), axis};

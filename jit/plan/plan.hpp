@@ -242,7 +242,8 @@ struct Kernel {
   /// elements shares the reader's home. Any other kernel is its own home.
   int home = kNone;
   std::vector<Gather> gathers;
-  /// One call of the kernel must stay within one block of each of these, along the vector loop.
+  /// One call of the kernel must stay within one block of each of these, along its location or
+  /// along the rows of its lattice.
   std::set<Blocking> cuts;
 
   /// For each buffer that the kernel reads, the offsets of the reads from the kernel's position. An

@@ -282,6 +282,19 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("a field in blocks may choose the column that a scan runs in") {
+    const auto mesh = Mesh::open("torus:6x6");
+    Subject subject(R"(fencil f(u: float64[Cell, K], at: int32[Cell], out: float64[Cell, K]) {
+                         out <- scan(plus, true, 0.0)(u)[Cell = at + 8];
+                       })",
+                    {{"K", 5}}, mesh);
+    subject.fencil =
+        subject.fencil.on(std::make_shared<Topology>(mesh, TopologyOptions{.colorize = false}));
+    subject.backend.memory = Backend::Memory::Hosts;
+    subject.backend.contiguous = Contiguous::Horizontal;
+    for (uint64_t& seed = subject.backend.memory_seed = 0; seed < 16; ++seed) subject.check();
+  }
+
   TEST_CASE("a quotient of a negative index is truncated") {
     Subject(
         "fencil f(a: float64[K], b: float64[K]) { b <- if b < 99 then a[K = (index(K) - 5) / 2] "

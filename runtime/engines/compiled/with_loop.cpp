@@ -330,7 +330,7 @@ void WithLoop::run_blocks(size_t k, const int64_t* arguments, const Box& box) co
     checkpoint.rethrow();
     return;
   }
-  const int d = loop_index(kernel, kernel.vector_axis);
+  const int d = loop_index(kernel, is_on_lattice() ? schedule_.domain.column : kernel.location);
   const int rows = is_on_lattice() ? loop_index(kernel, schedule_.domain.row) : kNone;
   const Run all = rows == kNone ? Run{0, 1} : Run{box.start[rows], box.stop[rows]};
   Box part = box;

@@ -245,7 +245,7 @@ void fetch_output(const Module& m, Nest& nest, int output) {
 
 /// Chooses the outputs that are streamed, and prefetches the lines that get ordinary stores.
 void hint_outputs(Module& m, Nest& nest, const Halos& counters, const MemoryHints& hints) {
-  // With more streams that have ragged ends, a kernel takes twice as long as with none.
+  // If a vector is half a line, more streams with ragged ends take twice as long as none.
   constexpr int kMostRaggedStreams = 4;
   const auto levels = counters.find(nest.root().vector_axis);
   const bool walks = hints.prefetch && walks_columns(nest.root()) && levels != counters.end();
@@ -259,8 +259,8 @@ void hint_outputs(Module& m, Nest& nest, const Halos& counters, const MemoryHint
         levels->second.size() >= 3 * hints.line_bytes / size_of(m.fields[buffer.field].dtype);
     buffer.streams =
         hints.streams(buffer.field) &&
-        (!has_ragged_rows(m, buffer, counters, hints.line_bytes) ||
-         (fetches_ends ? ++ragged_streams <= kMostRaggedStreams : !hints.streams_whole_lines));
+        (!hints.streams_whole_lines || !has_ragged_rows(m, buffer, counters, hints.line_bytes) ||
+         (fetches_ends && ++ragged_streams <= kMostRaggedStreams));
     const bool is_read = std::ranges::count(nest.buffers, buffer.field, &Buffer::field) > 1;
     const bool waits = hints.prefetch && !buffer.streams && !is_read && !nest.runs_in_passes();
     if (buffer.streams ? fetches_ends : waits && walks) {

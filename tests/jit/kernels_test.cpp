@@ -183,7 +183,7 @@ TEST_SUITE("jit") {
     CHECK_FALSE(has_middle("index(K) < n"));
   }
 
-  TEST_CASE("a walk through columns streams only a few outputs whose ends are ragged") {
+  TEST_CASE("a walk in short vectors streams only a few outputs whose columns have ragged ends") {
     const auto streams = [](int64_t levels) {
       std::string parameters;
       std::string body;
@@ -201,7 +201,7 @@ TEST_SUITE("jit") {
       const auto call = subject.call();
       return std::ranges::count(call->compilation()->nest(0).nest.buffers, true, &Buffer::streams);
     };
-    CHECK(streams(35) == 4);
+    CHECK(streams(35) == (host_target().traits.vector_fills_line() ? 7 : 4));
     CHECK(streams(40) == 7);
   }
 

@@ -109,9 +109,8 @@ Loads::Pick Loads::pick(Expr e) {
 }
 
 bool Loads::gathers(DType dtype) const {
-  // No CPU gathers elements of fewer than four bytes. Where LLVM would not use the instruction, it
-  // would branch around each lane.
-  return size_of(dtype) >= 4 && (traits_.has_fast_gathers || traits_.has_cheap_masks);
+  // No CPU gathers elements of fewer than four bytes.
+  return size_of(dtype) >= 4 && traits_.has_fast_gathers;
 }
 
 Value* Loads::load(Expr e) {
@@ -123,8 +122,7 @@ Value* Loads::load(Expr e) {
   const std::span<const Expr> indices = indices_of(e);
   Expr guard = (*e)[0];
   if (const auto found = addresses_.pattern(buffer_of(e), indices)) return read_pattern(e, *found);
-  const bool prefers_lanes = !traits_.has_fast_gathers || !gathers(e->dtype);
-  if (prefers_lanes && loops_.is_vector(e) && !addresses_.is_row(buffer_of(e), indices) &&
+  if (!gathers(e->dtype) && loops_.is_vector(e) && !addresses_.is_row(buffer_of(e), indices) &&
       lane_loads_.can_gather(e)) {
     Value* data = named_gather(lane_loads_.gather(e));
     return e->dtype == DType::Bool ? b_.CreateIsNotNull(data) : data;

@@ -114,6 +114,13 @@ TEST_SUITE("jit") {
     CHECK((occurrences(code, "inside.rim") > 0) == (occurrences(code, "gather.float") > 0));
   }
 
+  TEST_CASE("only a CPU whose gathers are fast gets them, however an index is computed") {
+    const Subject subject = grid_subject("out <- b[K = int64(a) / 3 * 7];");
+    subject.check();
+    CHECK((occurrences(subject.llvm(), "llvm.masked.gather") > 0) ==
+          host_target().traits.has_fast_gathers);
+  }
+
   TEST_CASE("a light stencil on large fields takes its rows in pairs") {
     const auto pairs = [](const std::string& body, bool streams) {
       Subject subject = grid_subject(body);

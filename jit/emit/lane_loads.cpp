@@ -9,13 +9,16 @@ namespace fencil {
 using llvm::Value;
 
 bool LaneLoads::is_simple(Expr e, int depth) const {
-  constexpr int kDeepest = 10;
+  constexpr int kDeepest = 14;
   if (!loops_.is_vector(e) || e->op == Op::Index) return true;
   if (depth == kDeepest || (depth > 0 && !is_integer(e->dtype) && e->op == Op::Load)) return false;
+  // The place in a block takes more steps, which pay if an inner loop shares them.
+  const bool scales = (e->op == Op::Mul || e->op == Op::Div) && (*e)[1]->is_literal() &&
+                      loops_.level_of(e) < loops_.innermost();
   const bool is_cheap =
       e->op == Op::Load
           ? addresses_.has_one_stride(*inputs_.at(e->ref), std::span(e->operands).subspan(1))
-          : e->op == Op::Cast || e->op == Op::Add || e->op == Op::And || e->op == Op::Ge;
+          : e->op == Op::Cast || e->op == Op::Add || e->op == Op::And || e->op == Op::Ge || scales;
   return is_cheap && std::ranges::all_of(
                          e->operands, [&](Expr operand) { return is_simple(operand, depth + 1); });
 }

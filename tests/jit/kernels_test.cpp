@@ -106,12 +106,12 @@ TEST_SUITE("jit") {
   }
 
   TEST_CASE("loads lane by lane clamp their indices only at the ends of a row") {
-    const Subject subject(
-        "fencil f(u: float64[I], at: int32[I], out: float64[I]) { out <- u[I = at]; }",
-        {{"I", 37}});
+    const Subject subject("fencil f(u: float64[Edge], out: float64[Cell]) { out <- sum(u[C2E]); }",
+                          {}, Mesh::open("icosahedral:R2B1"));
     subject.check();
     const std::string code = subject.llvm();
-    CHECK((occurrences(code, "inside.rim") > 0) == (occurrences(code, "gather.float") > 0));
+    const std::string seams = code.substr(code.rfind("define void"));
+    CHECK((occurrences(seams, "inside.rim") > 0) == !host_target().traits.has_fast_gathers);
   }
 
   TEST_CASE("only a CPU whose gathers are fast gets them, however an index is computed") {

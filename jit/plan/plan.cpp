@@ -139,6 +139,10 @@ AxisId axis_to_roll(const Nest& nest, AxisSet lattice) {
     for (const AxisId axis : {kernel.vector_axis, kernel.location})
       fixed |= axis == kNone ? AxisSet() : AxisSet::of(axis);
   }
+  // Levels inside the vector loop share its tables, which a stage's few rows at a time would undo.
+  const Kernel& root = nest.root();
+  if (nest.kernels.size() > 1 && root.location != kNone && !root.ends_in_vectors())
+    fixed |= AxisSet::of(root.loops.back());
   for (const Buffer& buffer : nest.buffers) {
     if (buffer.twin_of != kNone)
       fixed |= AxisSet::of(buffer.layout.order[buffer.layout.order.size() - 2]) |

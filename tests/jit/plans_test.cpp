@@ -282,6 +282,20 @@ TEST_SUITE("jit") {
     }
   }
 
+  TEST_CASE("tiles with stages do not roll along the levels that share their tables") {
+    const auto mesh = Mesh::open("torus:6x6");
+    Subject subject(R"(fencil f(u: float64[Cell, K], out: float64[Cell, K]) {
+                         out @ (K: 1 .. 20) <- sum((u / u[K - 1])[C2E2C]);
+                       })",
+                    {{"K", 20}}, mesh);
+    subject.fencil =
+        subject.fencil.on(std::make_shared<Topology>(mesh, TopologyOptions{.colorize = false}));
+    subject.backend.contiguous = Contiguous::Horizontal;
+    subject.check();
+    CHECK(occurrences(subject.plan(), "is buffered") == 1);
+    CHECK(occurrences(subject.plan(), "tiles roll") == 0);
+  }
+
   TEST_CASE("a field in blocks may choose the column that a scan runs in") {
     const auto mesh = Mesh::open("torus:6x6");
     Subject subject(R"(fencil f(u: float64[Cell, K], at: int32[Cell], out: float64[Cell, K]) {

@@ -292,7 +292,7 @@ TEST_SUITE("jit") {
         subject.fencil.on(std::make_shared<Topology>(mesh, TopologyOptions{.colorize = false}));
     subject.backend.contiguous = Contiguous::Horizontal;
     subject.check();
-    CHECK(occurrences(subject.plan(), "is buffered") == 1);
+    CHECK(occurrences(subject.plan(), "kernel 1") == 1);
     CHECK(occurrences(subject.plan(), "tiles roll") == 0);
   }
 

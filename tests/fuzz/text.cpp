@@ -11,9 +11,8 @@ namespace fencil::fuzz {
 namespace {
 
 TableShape made_up_table(const TableRequest& request) {
-  return {.width = request.from == "Edge" ? 2 : 3,
-          .first_gap = request.to == "Cell" ? 1 : 2,
-          .reach = 12};
+  const int width = request.from == "Edge" ? 2 : 3;
+  return {.width = width, .first_gap = request.to == "Cell" ? 0 : width, .reach = 12};
 }
 
 std::shared_ptr<const Source> source_of(const std::string& text) {

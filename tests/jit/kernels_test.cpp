@@ -47,16 +47,23 @@ void check_skips_remainders(Subject subject) {
 
 TEST_SUITE("jit") {
   TEST_CASE("the row of a missing neighbor is read from a stand-in") {
+    // With the gaps in the first slot, every slot is tested.
+    const auto mesh = Mesh::open("icosahedral:R2B1");
+    Table table = mesh->table("V2E");
+    for (int64_t row = 0; row < table.rows(); ++row) std::ranges::reverse(table.row(row));
+    const auto topology =
+        std::make_shared<Topology>(mesh, TopologyOptions{false, std::nullopt, {{"V2E", table}}});
     for (const char* value : {"sum(p[V2E])", "sum((p / 3 / p)[V2E])"}) {
       INFO(value);
       Subject subject(
           fmt::format("fencil f(p: float64[Edge, K], out: float64[Vertex, K]) {{ out <- {}; }}",
                       value),
-          {{"K", 20}}, Mesh::open("icosahedral:R2B1"));
+          {{"K", 20}}, mesh);
+      subject.fencil = subject.fencil.on(topology);
       subject.backend.options.tuning.prefetch = false;
       subject.check();
       const std::string code = subject.llvm();
-      CHECK(occurrences(code.substr(code.rfind("define void")), "@stand_in") >= 1);
+      CHECK(occurrences(code.substr(code.rfind("define void")), "@stand_in") >= 6);
     }
   }
 

@@ -233,11 +233,11 @@ int64_t WithLoop::rolled_halo() const {
   return widest;
 }
 
-Box WithLoop::part_for_stages(Box step, const Box& tile) const {
+Box WithLoop::part_for_stages(Box step, const Box& tile, int64_t halo) const {
   if (!is_on_lattice() || schedule_.rolled != schedule_.domain.row) return step;
   const int rows = dimension_of(schedule_.rolled);
-  const Run served = common_part({step.start[rows], step.stop[rows] + rolled_halo()},
-                                 {tile.start[rows], tile.stop[rows]});
+  const Run served =
+      common_part({step.start[rows], step.stop[rows] + halo}, {tile.start[rows], tile.stop[rows]});
   const Run hull = columns_with_points(served, tile);
   const int columns = dimension_of(schedule_.domain.column);
   step.start[columns] = hull.start;
@@ -256,9 +256,10 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
 
   const int rolled = dimension_of(schedule_.rolled);
   const int64_t rows = schedule_.tile.rows_per_step;
+  const int64_t halo = rolled == kNone ? 0 : rolled_halo();
   Box step = tile;
   // Some steps before the tile fill the rings with the stages' halos.
-  if (rolled != kNone) step.stop[rolled] = tile.start[rolled] - round_up(rolled_halo(), rows);
+  if (rolled != kNone) step.stop[rolled] = tile.start[rolled] - round_up(halo, rows);
   for (bool first = true; first || (rolled != kNone && step.stop[rolled] < tile.stop[rolled]);
        first = false) {
     if (rolled != kNone) {
@@ -266,7 +267,7 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
       step.stop[rolled] = std::min(step.start[rolled] + rows, tile.stop[rolled]);
     }
     if (workspace_.between_rows) workspace_.between_rows();
-    if (kernels.size() > 1) run_stages(part_for_stages(step, tile), tile, first, worker);
+    if (kernels.size() > 1) run_stages(part_for_stages(step, tile, halo), tile, first, worker);
     if (rolled != kNone && step.start[rolled] < tile.start[rolled]) continue;
     Box last = box_of(kernels.size() - 1, step);
     run_last(last, arguments, worker);

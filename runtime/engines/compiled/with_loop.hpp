@@ -123,8 +123,8 @@ class WithLoop {
   /// The hull of the tile's columns in which those rows have points of the lattice.
   Run columns_with_points(Run rows, const Box& tile) const;
   /// Narrows a step of a tile to the columns whose stages this step or a later one needs. Along a
-  /// slanted boundary, that leaves out much of the tile.
-  Box part_for_stages(Box step, const Box& tile) const;
+  /// slanted boundary, that leaves out much of the tile. `halo` is rolled_halo().
+  Box part_for_stages(Box step, const Box& tile, int64_t halo) const;
   /// The widest halo of any stage along the rolled axis.
   int64_t rolled_halo() const;
   /// `first` says whether this is the first step of its tile.

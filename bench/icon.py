@@ -28,6 +28,8 @@ class IconOutcome:
     first_ms: dict[str, float] = field(default_factory=dict)
     step_ms: dict[str, float] = field(default_factory=dict)
     difference: float = 0
+    # Of a whole model, by program and then by backend.
+    program_ms: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
 @dataclass
@@ -48,12 +50,15 @@ def write_grid(launcher: Launcher, spec: str, folder: Path) -> str:
 def enter(
     stack: ExitStack, launcher: Launcher, backends: Sequence[str], request: str, **given: Any
 ) -> tuple[list[Runner], dict[str, float]]:
-    """Returns a runner for each backend that can prepare, and its ms to the first result."""
+    """Returns a runner for each backend that can prepare, and the ms to a first result."""
     runners, first_ms = [], {}
     for backend in backends:
-        worker = stack.enter_context(launcher.gt4py(backend))
+        # The peers take many minutes to compile more than a single program.
+        cold = request == "prepare" or backend not in PEERS
+        worker = stack.enter_context(launcher.gt4py(backend, cold))
         try:
-            first_ms[backend] = worker.ask(request, backend=backend, **given)
+            ms = worker.ask(request, backend=backend, **given)
+            first_ms |= {backend: ms} if cold else {}
             runners.append(Runner(worker, backend))
         except BenchError as error:
             if backend not in PEERS:
@@ -73,6 +78,13 @@ def race(
     return IconOutcome(name, first_ms, step_ms, difference)
 
 
+def by_program(runners: Sequence[Runner]) -> dict[str, dict[str, float]]:
+    """With the program that takes fencil longest first."""
+    ms = {each.variant: each.worker.ask("programs") for each in runners}
+    names = sorted(ms[FENCIL], key=ms[FENCIL].get, reverse=True)
+    return {name: {backend: ms[backend][name] for backend in ms} for name in names}
+
+
 def measure_model(
     launcher: Launcher, peers: Sequence[str], rounds: int, small: bool
 ) -> list[IconOutcome]:
@@ -83,6 +95,7 @@ def measure_model(
             grid = write_grid(launcher, spec, folder)
             entered = enter(stack, launcher, backends, "prepare_model", grid=grid, levels=LEVELS)
             outcomes.append(race(f"{spec}, {LEVELS} levels", *entered, rounds))
+            outcomes[-1].program_ms = by_program(entered[0])
     return outcomes
 
 

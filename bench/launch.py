@@ -95,8 +95,8 @@ class Launcher:
         return Worker(name, [str(python), "-O", "-m", f"bench.peers.{MODULES[name]}"], environment)
 
     @contextmanager
-    def gt4py(self, backend: str) -> Iterator[Worker]:
-        """For icon4py's programs. Every cache of compiled code starts empty."""
+    def gt4py(self, backend: str, cold: bool = True) -> Iterator[Worker]:
+        """For icon4py's programs. Only a peer that is not `cold` keeps its compiled code."""
         python = self.pythons["icon4py"]
         # OpenMP's settings would bind fencil's calling thread too, if anything loaded OpenMP.
         # The peers compile in the calling process, as fencil does, so none waits for a worker.
@@ -106,7 +106,7 @@ class Launcher:
                 **self._python_environment(),
                 **({} if backend.startswith("fencil") else for_peers),
                 "FENCIL_CACHE_DIR": str(cache),
-                "GT4PY_BUILD_CACHE_DIR": str(cache),
+                "GT4PY_BUILD_CACHE_DIR": str(cache if cold else self.cache),
                 "GT4PY_BUILD_CACHE_LIFETIME": "persistent",
                 "GT4PY_UNSTRUCTURED_HORIZONTAL_HAS_UNIT_STRIDE": "1",
                 "CXX": "g++",

@@ -161,20 +161,25 @@ def rank_tables(results: RankResults) -> list[str]:
     ]
 
 
+def backend_table(title: str, rows: Mapping[str, Mapping[str, float]]) -> str:
+    """Each row has a time for each backend."""
+    backends = list(dict.fromkeys(name for times in rows.values() for name in times))
+
+    def cell(times: Mapping[str, float], name: str) -> str:
+        if name not in times:
+            return "failed"
+        return f"{times[name]:.2f} ({times[name] / times[FENCIL]:.2f}x)"
+
+    cells = [[row, *(cell(times, name) for name in backends)] for row, times in rows.items()]
+    return table(title, ["", *backends], cells)
+
+
 def backend_tables(title: str, outcomes: Sequence[IconOutcome]) -> list[str]:
-    backends = list(dict.fromkeys(name for x in outcomes for name in x.step_ms))
-
-    def cells(times: Mapping[str, float]) -> list[str]:
-        return [
-            f"{times[name]:.1f} ({times[name] / times[FENCIL]:.2f}x)" if name in times else "failed"
-            for name in backends
-        ]
-
-    steps = [[x.name, *cells(x.step_ms), f"{x.difference:.1e}"] for x in outcomes]
-    firsts = [[x.name, *cells(x.first_ms)] for x in outcomes]
+    steps = {f"{x.name} (they differ by {x.difference:.1e})": x.step_ms for x in outcomes}
     return [
-        table(f"{title}: ms a step", ["", *backends, "differ by"], steps),
-        table("Its ms to the first result", ["", *backends], firsts),
+        backend_table(f"{title}: ms a step", steps),
+        backend_table("Its ms to the first result", {x.name: x.first_ms for x in outcomes}),
+        *(backend_table(f"Its ms in each program on {x.name}", x.program_ms) for x in outcomes),
     ]
 
 

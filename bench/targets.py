@@ -108,6 +108,9 @@ def of_applications(results: Results) -> Iterator[Target]:
     for blocked in results.blocks:
         what = f"Fortran, nabla2 in blocks of {blocked.nproma}, {blocked.numbering}"
         yield at_least(what, blocked.fortran_ms / blocked.fencil_ms, 1.5)
+    for model in (x for x in results.icon_model if "gtfn" in x.step_ms):
+        ratio, name = min((x["gtfn"] / x[FENCIL], name) for name, x in model.program_ms.items())
+        yield at_least(f"gtfn, the closest program on {model.name}: {name}", ratio, 1)
     for columns in (x for x in results.graupel if "gtfn" in x.step_ms):
         ratio = columns.step_ms["gtfn"] / columns.step_ms[FENCIL]
         yield at_least(f"gtfn, graupel on {columns.name}", ratio, 2)

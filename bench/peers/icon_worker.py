@@ -2,13 +2,15 @@
 
 prepare          backend, program, grid, levels   Answers with the milliseconds to the first result.
 prepare_model    backend, grid, levels            The same, for the whole model.
-prepare_graupel  backend, cells, levels           The same, for muphys' graupel.
+programs                                          Answers with the model's time in each program.
+prepare_graupel  backend, cells, levels           Like `prepare`, for muphys' graupel.
 wet              share                            Gives graupel other columns.
 time             variant, steps                   The variant is ignored.
 result           variant, folder
 dycore           backend, grid, levels            Answers with the milliseconds for each program.
 """
 
+import dataclasses
 import functools
 import importlib
 import json
@@ -27,6 +29,7 @@ from icon4py.model.common.grid import grid_manager, gridfile, vertical
 
 from bench.peers.graupel import Graupel
 from bench.peers.icon_cases import ATMOSPHERE, CASES, HALF_LEVELS, initial, program_of
+from bench.peers.program_calls import TimedSteps
 from bench.peers.serve import elapsed_ms
 from bench.worker import THREADS
 from examples.icon.baroclinic_wave import Model
@@ -90,6 +93,7 @@ class Server:
     # Returns the outputs that are compared.
     outcome: Callable[[], dict[str, Any]]
     graupel: Graupel
+    steps: TimedSteps
 
     def prepare(self, backend: str, program: str, grid: str, levels: int) -> float:
         case, definition = CASES[program], program_of(program)
@@ -116,11 +120,19 @@ class Server:
 
     def prepare_model(self, backend: str, grid: str, levels: int) -> float:
         def start() -> None:
-            model = Model(backend_for(backend, None), Path(grid), levels, MODEL_DT)
-            self.step = model.step
+            own = backend_for("fencil", None)
+            peer = None if backend == "fencil" else backend_for(backend, None)
+            # fencil computes a peer's set-up too, in the peer's own arrays.
+            set_up = dataclasses.replace(own, allocator=(peer or own).allocator)
+            model = Model(set_up, Path(grid), levels, MODEL_DT)
+            self.step = self.steps = TimedSteps(model.step, peer)
+            self.step()
             self.outcome = lambda: {x: model.prognostic(x) for x in ("rho", "exner", "theta_v")}
 
         return elapsed_ms(start)
+
+    def programs(self) -> dict[str, float]:
+        return self.steps.medians()
 
     def prepare_graupel(self, backend: str, cells: int, levels: int) -> float:
         def start() -> None:

@@ -14,7 +14,10 @@ auto place_of(const Module& m, const Candidate& c, int number, const PlanOptions
   Halos halos = c.halos;
   std::erase_if(halos, [&](const auto& halo) { return !exact.has(halo.first); });
   const bool alone = !c.node || c.node->op == Op::Scan || std::ssize(halos) != exact.size();
-  return std::tuple(alone ? number : kNone, axes, halos, c.column, c.elements,
+  // A kernel runs as far ahead as any of its values is needed, and the others would wait in rings.
+  const auto rows = c.halos.find(options.lattice.row);
+  const int64_t lead = rows == c.halos.end() ? 0 : rows->second.most;
+  return std::tuple(alone ? number : kNone, lead, axes, halos, c.column, c.elements,
                     axes.has(m.vertical) ? c.levels : std::nullopt);
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/engines/compiled/coverage.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 
 #include "frontend/support/deep_stack.hpp"
@@ -43,6 +44,13 @@ void take_points(const Lattice& lattice, const std::string& location, Halo rows,
       split.on_lattice += colors;
     }
   }
+}
+
+/// Moves bit n of `value` to bit 2n.
+uint64_t spread_bits(uint64_t value) {
+  uint64_t spread = 0;
+  for (; value != 0; value &= value - 1) spread |= uint64_t{1} << 2 * std::countr_zero(value);
+  return spread;
 }
 
 }  // namespace
@@ -172,6 +180,24 @@ std::array<std::shared_ptr<const ElementSplit>, 2> Coverage::divided(
     return parts;
   });
   return {{{both, &both->front()}, {both, &both->back()}}};
+}
+
+std::shared_ptr<const ElementSplit> Coverage::in_patches(
+    const std::shared_ptr<const ElementSplit>& whole, AxisId location) {
+  return in_patches_.get(whole, [&] {
+    elements_visited += std::ssize(whole->rest);
+    const Lattice& lattice = *environment_.topology().lattice();
+    const Location kind = *location_named(environment_.module().axes[location].name);
+    std::vector<std::pair<uint64_t, int32_t>> places;
+    for (const int32_t position : whole->rest) {
+      const auto [row, column] = lattice.point_of(kind, position);
+      places.emplace_back(2 * spread_bits(row) + spread_bits(column), position);
+    }
+    std::ranges::sort(places);
+    ElementSplit made;
+    for (const auto& place : places) made.rest.push_back(place.second);
+    return made;
+  });
 }
 
 Run Coverage::longest_run(Run positions, const Numbering& numbering, const Runs& numbers) {

@@ -33,7 +33,7 @@ struct ElementSplit {
   RowSpans lattice;
   /// The number of elements at those points.
   int64_t on_lattice = 0;
-  /// The storage positions of the other elements, ascending.
+  /// The storage positions of the other elements. They ascend, unless they are in_patches().
   std::vector<int32_t> rest;
 
   bool operator==(const ElementSplit&) const = default;
@@ -63,6 +63,10 @@ class Coverage {
   std::array<std::shared_ptr<const ElementSplit>, 2> divided(
       const std::shared_ptr<const ElementSplit>& whole, const Numbering& numbering,
       const Runs& numbers);
+  /// The rest of `whole` along a Z-curve on the lattice. A chunk of it is then a patch with a small
+  /// halo, where in the order of storage it would be a piece of one row of one color.
+  std::shared_ptr<const ElementSplit> in_patches(const std::shared_ptr<const ElementSplit>& whole,
+                                                 AxisId location);
   /// The longest run within `positions` whose elements are all among `numbers`. It may be empty.
   Run longest_run(Run positions, const Numbering& numbering, const Runs& numbers);
 
@@ -88,6 +92,7 @@ class Coverage {
   std::map<int, std::vector<uint8_t>> regular_;
   RecentValues<std::pair<std::vector<int64_t>, std::optional<Runs>>, ElementSplit> splits_;
   RecentValues<Subset, std::array<ElementSplit, 2>> divided_;
+  RecentValues<std::shared_ptr<const ElementSplit>, ElementSplit> in_patches_;
   /// No schedule holds one of these, so there is room for those of many statements.
   RecentValues<std::tuple<Run, const Numbering*, Runs>, Run, 64> longest_runs_;
 };

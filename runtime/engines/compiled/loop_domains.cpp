@@ -59,7 +59,10 @@ class Divider {
                                                         : resolved_.set[dimension_of(axis)]);
       }
     }
-    if (code_.lattice && &nest == &code_.tables && split) {
+    const bool is_seam = code_.lattice && &nest == &code_.tables && split;
+    if (is_seam && nest.nest.kernels.size() > 1) {
+      domain.split = {context_.coverage.in_patches(split, location_)};
+    } else if (is_seam) {
       const Spacing spacing = context_.environment.topology().lattice()->spacing(
           *location_named(m_.axes[location_].name));
       if (spacing.row >= spacing.color) domain.positions_per_row = spacing.row;

@@ -7,9 +7,11 @@
 namespace fencil {
 namespace {
 
-constexpr int64_t kElementsAhead = 2;
+constexpr int64_t kElementsAhead = 4;
+/// The ragged ends of a streamed column hold up all later stores if they come late.
+constexpr int64_t kEndsAhead = 6;
 /// Single values are fetched further ahead, since many share a line and a prefetch may need them.
-constexpr int64_t kValuesAhead = 16;
+constexpr int64_t kValuesAhead = 32;
 /// The last vector of a column may overlap the one before, and then only its end is in a new line.
 constexpr int64_t kLastLane = 3;
 /// A window begins with a load of the vector before the first.
@@ -121,7 +123,7 @@ void fetch_output_ahead(Module& m, Nest& nest, int output, Halo levels, int64_t 
   Kernel& root = nest.kernels.back();
   const Kernel::Store& store = *std::ranges::find(root.stores, output, &Kernel::Store::buffer);
   const bool streams = nest.buffers[output].streams;
-  Expr ahead = FurtherOn(m, root.location, (streams ? 3 : 1) * kElementsAhead)(
+  Expr ahead = FurtherOn(m, root.location, streams ? kEndsAhead : kElementsAhead)(
       m.load(nest.buffers[output].field, m.boolean(true), store.indices));
   const auto fetch = [&](Expr level) {
     root.ahead.push_back(at_level(m, ahead, root.vector_axis, level));

@@ -375,6 +375,25 @@ TEST_SUITE("jit") {
     CHECK_FALSE(schedule.statements.at(1).has_value());
   }
 
+  TEST_CASE("two Laplacians on a lattice keep two rows of each stage, and seams repeat little") {
+    const ProgramSchedule schedule = schedule_of(
+        R"(lap(v, a, b) = let div = sum(v[C2E] * a) in let curl = sum(v[V2E] * b) in
+             div[E2C[1]] - div[E2C[0]] - curl[E2V[1]] + curl[E2V[0]];
+           fencil f(v: float64[Edge, K], a: float64[Cell, C2E], b: float64[Vertex, V2E],
+                    out: float64[Edge, K]) { out <- lap(lap(v, a, b), a, b); })",
+        {.extents = {{"K", 80}}, .cache_bytes = 512 << 10, .mesh = "torus:256x256"});
+    const std::vector<LoopSchedule>& loops = schedule.statements.at(0).value().loops;
+    REQUIRE(loops.size() == 2);
+    REQUIRE(loops[0].kernels.size() > 2);
+    for (const KernelSchedule& kernel : loops[0].kernels) {
+      for (const BufferSchedule& ring : kernel.buffers) CHECK(ring.ring_rows == 2);
+    }
+    const std::vector<std::vector<int64_t>>& starts = loops[1].lists->starts;
+    REQUIRE(starts.back().size() > 4);
+    for (const std::vector<int64_t>& stage : starts)
+      CHECK((stage.empty() || stage.back() < 5 * starts.back().back() / 2));
+  }
+
   TEST_CASE("on a mesh, the lattice and the chunks of the seams share the elements") {
     const char* text =
         R"(fencil f(vn: float64[Edge, K], w: float64[Cell, C2E], out: float64[Edge, K]) {

@@ -39,10 +39,13 @@ bool stays_in(int64_t cache, Environment& environment, const Program& program) {
 }
 
 bool worth_streaming(Environment& environment, FieldId target,
-                     std::span<const Statement* const> statements, size_t position, int64_t cache) {
+                     std::span<const Statement* const> statements, size_t position, int64_t cache,
+                     bool all_stay) {
   const Field& memory = environment.field(target);
   const int64_t bytes = own_bytes(environment, target);
-  if (bytes < cache / 4 || reads(environment, *statements[position], memory)) return false;
+  // Beside fields that flush the cache, even a smaller target is gone before the next call.
+  if (bytes < cache / (all_stay ? 4 : 16) || reads(environment, *statements[position], memory))
+    return false;
   // After a swap, the values are read under the partner's name.
   if (bytes <= cache && std::ranges::count(statements, target, &Statement::partner) > 0)
     return false;

@@ -11,8 +11,9 @@ bool stays_in(int64_t cache, Environment& environment, const Program& program);
 
 /// An ordinary store reads its line into the cache first. That read is wasted on a large target
 /// that the statement does not read, unless another statement reads the target while it is still
-/// cached.
+/// cached. `all_stay` is what stays_in() says of the program.
 bool worth_streaming(Environment& environment, FieldId target,
-                     std::span<const Statement* const> statements, size_t position, int64_t cache);
+                     std::span<const Statement* const> statements, size_t position, int64_t cache,
+                     bool all_stay);
 
 }  // namespace fencil

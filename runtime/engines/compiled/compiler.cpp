@@ -296,6 +296,7 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
       planning.numbered |= AxisSet::of(axis);
   }
   const std::vector<const Statement*> statements = statements_of(program());
+  const bool all_stay = stays_in(cache.shared, environment, program());
   size_t position = 0;
   const auto add = [&](CompiledNest& compiled, const Statement& statement, size_t n,
                        const Statement* carried, const char* suffix) {
@@ -307,7 +308,7 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
     hints.streams = [&](FieldId id) {
       if (m.fields[id].role == FieldRole::Color) id = m.fields[id].of;
       return options.tuning.streaming_stores && planning.strided.empty() &&
-             worth_streaming(environment, id, statements, position, cache.shared);
+             worth_streaming(environment, id, statements, position, cache.shared, all_stay);
     };
     compiled.statement = &statement;
     compiled.segment = &segment;

@@ -88,9 +88,10 @@ def by_program(runners: Sequence[Runner]) -> dict[str, dict[str, float]]:
 def measure_model(
     launcher: Launcher, peers: Sequence[str], rounds: int, small: bool
 ) -> list[IconOutcome]:
-    backends = [FENCIL, *(["gtfn"] if "gtfn" in peers else [])]
-    outcomes = []
+    outcomes: list[IconOutcome] = []
     for spec in ("R2B2",) if small else ("R2B4", "R2B5"):
+        # Sizes are static, so gtfn would compile for another half hour on the second grid.
+        backends = [FENCIL, *(["gtfn"] if "gtfn" in peers and not outcomes else [])]
         with scratch_folder() as folder, ExitStack() as stack:
             grid = write_grid(launcher, spec, folder)
             entered = enter(stack, launcher, backends, "prepare_model", grid=grid, levels=LEVELS)

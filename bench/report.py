@@ -167,7 +167,7 @@ def backend_table(title: str, rows: Mapping[str, Mapping[str, float]]) -> str:
 
     def cell(times: Mapping[str, float], name: str) -> str:
         if name not in times:
-            return "failed"
+            return "not run"
         return f"{times[name]:.2f} ({times[name] / times[FENCIL]:.2f}x)"
 
     cells = [[row, *(cell(times, name) for name in backends)] for row, times in rows.items()]

@@ -302,7 +302,9 @@ class Emitter {
       return !buffer.layout.has_slack && buffer.layout.contiguous &&
              buffer.layout.order.back() == kernel_.vector_axis;
     };
-    if (!kernel_.ends_in_vectors() || kernel_.cost > kLongestBody) return false;
+    // Lanes from a list wait for memory anyway.
+    if (!kernel_.ends_in_vectors() || kernel_.cost > kLongestBody || kernel_.has_listed_lanes())
+      return false;
     return !loops_.nearest_indices().empty() ||
            (!target_.traits.has_cheap_masks &&
             (!kernel_.settled.empty() || std::ranges::any_of(kernel_.reads, needs_mask)));

@@ -51,6 +51,10 @@ unsigned lanes_for(const Module& module, const Nest& nest, const Kernel& kernel,
         kernel.is_scan() && nest.reduces_columns() && kernel.stores.size() == 1;
     return 2 * (only_reduces ? traits.line_bytes / widest : in_register);
   }
+  // Each load has code for each lane here. More lanes are no faster, and take longer to compile.
+  constexpr int kListedLanes = 4;
+  if (kernel.has_listed_lanes() && !traits.has_fast_gathers)
+    return std::min(in_register, kListedLanes);
   // The counting, the masks and the prefetches are much of a short body. And with levels inside the
   // vector loop, only vectors of whole cache lines can be streamed.
   constexpr int kShortBody = 64;

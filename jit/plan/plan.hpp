@@ -269,6 +269,7 @@ struct Kernel {
   bool has_consecutive_elements() const {
     return location != kNone && location == vector_axis && list == kNone;
   }
+  bool has_listed_lanes() const { return list != kNone && location == vector_axis; }
   bool is_scan() const { return !starts.empty(); }
 };
 

@@ -112,13 +112,18 @@ TEST_SUITE("jit") {
     CHECK(tests("icosahedral:R2B2") == 1);
   }
 
-  TEST_CASE("loads lane by lane clamp their indices only at the ends of a row") {
-    const Subject subject("fencil f(u: float64[Edge], out: float64[Cell]) { out <- sum(u[C2E]); }",
-                          {}, Mesh::open("icosahedral:R2B1"));
-    subject.check();
-    const std::string code = subject.llvm();
-    const std::string seams = code.substr(code.rfind("define void"));
-    CHECK((occurrences(seams, "inside.rim") > 0) == !host_target().traits.has_fast_gathers);
+  TEST_CASE("loads lane by lane clamp their indices only at the ends of a row, except on seams") {
+    const char* text = "fencil f(u: float64[Edge], out: float64[Cell]) { out <- sum(u[C2E]); }";
+    const std::shared_ptr<const Mesh> mesh = Mesh::open("icosahedral:R2B1");
+    const auto has_two_bodies = [&](bool colorize) {
+      Subject subject(text, {}, mesh);
+      subject.fencil = load(text, std::make_shared<Topology>(mesh, TopologyOptions{colorize}));
+      subject.check();
+      const std::string code = subject.llvm();
+      return occurrences(code.substr(code.rfind("define void")), "inside.rim") > 0;
+    };
+    CHECK(has_two_bodies(false) == !host_target().traits.has_fast_gathers);
+    CHECK_FALSE(has_two_bodies(true));
   }
 
   TEST_CASE("only a CPU whose gathers are fast gets them, however an index is computed") {

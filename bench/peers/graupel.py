@@ -21,7 +21,8 @@ def atmosphere(cells: int, levels: int, wet_share: float) -> dict[str, Array]:
     generator = np.random.default_rng(0)
     shape = (cells, levels)
     height = TOP * (1 - (np.arange(levels) + 0.5) / levels)
-    te = np.maximum(generator.uniform(280, 300, (cells, 1)) - 6.5e-3 * height, 215)
+    # Some columns freeze down to the ground, or the frozen precipitation would be rounding noise.
+    te = np.maximum(generator.uniform(260, 300, (cells, 1)) - 6.5e-3 * height, 215)
     p = np.broadcast_to(1e5 * np.exp(-height / 8e3), shape)
     saturated = 380 / p * np.exp(17.27 * (te - 273.15) / (te - 35.86))
     is_wet = generator.random((cells, 1)) < wet_share

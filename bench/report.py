@@ -175,11 +175,11 @@ def backend_table(title: str, rows: Mapping[str, Mapping[str, float]]) -> str:
 
 
 def backend_tables(title: str, outcomes: Sequence[IconOutcome]) -> list[str]:
-    steps = {f"{x.name} (they differ by {x.difference:.1e})": x.step_ms for x in outcomes}
+    steps = {f"{x.name} (results within {x.difference:.1e})": x.step_ms for x in outcomes}
     return [
         backend_table(f"{title}: ms a step", steps),
         backend_table("Its ms to the first result", {x.name: x.first_ms for x in outcomes}),
-        *(backend_table(f"Its ms in each program on {x.name}", x.program_ms) for x in outcomes),
+        *(backend_table(f"Its ms in each program on {x.name}", x.program_ms) for x in outcomes[:1]),
     ]
 
 

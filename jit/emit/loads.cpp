@@ -269,7 +269,16 @@ void Loads::prefetch(Expr load) {
           lanes_ * size_of(load->dtype));
     return;
   }
-  if (loops_.is_vector(load)) return;
+  if (loops_.is_vector(load)) {
+    if (!kernel_.has_consecutive_elements() ||
+        buffer_of(load).layout.order.back() == kernel_.location || buffer_of(load).layout.blocks)
+      return;
+    Value* addresses = addresses_.of(buffer_of(load), indices_of(load));
+    loops_.enter(loops_.level_of(load));
+    for (unsigned lane = 0; addresses->getType()->isVectorTy() && lane < lanes_; ++lane)
+      fetch(b_.CreateExtractElement(addresses, lane), 1);
+    return;
+  }
   Value* is_present = emit_((*load)[0], false);
   Value* address = addresses_.of(buffer_of(load), indices_of(load));
   loops_.enter(loops_.level_of(load));

@@ -12,6 +12,7 @@ constexpr int64_t kElementsAhead = 4;
 constexpr int64_t kEndsAhead = 6;
 /// Single values are fetched further ahead, since many share a line and a prefetch may need them.
 constexpr int64_t kValuesAhead = 32;
+constexpr int64_t kLanesAhead = 16;
 /// The last vector of a column may overlap the one before, and then only its end is in a new line.
 constexpr int64_t kLastLane = 3;
 /// A window begins with a load of the vector before the first.
@@ -116,6 +117,33 @@ void fetch_inputs_ahead(Module& m, const Nest& nest, Kernel& kernel) {
     };
     fetch(m.index(along), offsets.most + kLastLane);
     if (offsets.size() > 0) fetch(m.bound(Op::Lo, kNone, along), offsets.least - kLevelsBefore);
+  }
+}
+
+void fetch_lanes_ahead(Module& m, const Nest& nest, Kernel& kernel, int64_t line_bytes) {
+  std::vector<Expr> values(kernel.stores.size());
+  std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
+  FurtherOn further(m, kernel.location, kLanesAhead);
+  for (Expr e : topological_order(values)) {
+    if (e->op != Op::Load || !e->axes.has(kernel.location) || !e->free.empty()) continue;
+    const Buffer& buffer = *std::ranges::find(nest.buffers, e->ref, &Buffer::field);
+    const std::vector<AxisId>& axes = m.fields[e->ref].axes;
+    if (buffer.kind != Buffer::Kind::Input || buffer.layout.order.back() != m.vertical) continue;
+    std::vector<Expr> indices(e->operands.begin() + 1, e->operands.end());
+    bool are_apart = false;
+    for (size_t d = 0; d < buffer.layout.strides.size(); ++d) {
+      if (axes[d] != m.vertical) {
+        are_apart |= indices[d]->axes.has(kernel.location) && buffer.layout.strides[d] > line_bytes;
+      } else if (indices[d]->axes.has(m.vertical)) {
+        // A level that is shifted, or that follows the data, is usually in the same line.
+        indices[d] = m.index(m.vertical);
+      }
+    }
+    Expr load = m.load(e->ref, m.boolean(true), indices);
+    if (!are_apart || std::ranges::count(topological_order({{load}}), Op::Iterate, &Node::op) > 0)
+      continue;
+    if (Expr ahead = further(load); std::ranges::count(kernel.ahead, ahead) == 0)
+      kernel.ahead.push_back(ahead);
   }
 }
 

@@ -8,11 +8,15 @@ namespace fencil {
 /// Fetches what the kernel reads a few elements further on, also through tables.
 void fetch_inputs_ahead(Module& m, const Nest& nest, Kernel& kernel);
 
+/// The same for a kernel whose lanes are consecutive elements, and which needs only a level or two.
+/// Each lane then has a line of its own.
+void fetch_lanes_ahead(Module& m, const Nest& nest, Kernel& kernel, int64_t line_bytes);
+
 /// Fetches the lines of an output that get ordinary stores. If the output is streamed, those are
 /// the lines in which its columns begin and end, which would hold up the streaming stores.
 void fetch_output_ahead(Module& m, Nest& nest, int output, Halo levels, int64_t line_bytes);
 
-/// Whether these functions apply to the kernel.
+/// Whether the kernel's vectors run along the columns.
 inline bool walks_columns(const Kernel& kernel) {
   return kernel.location != kNone && kernel.vector_axis != kernel.location;
 }

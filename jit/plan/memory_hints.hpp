@@ -11,6 +11,8 @@ namespace fencil {
 
 struct MemoryHints {
   bool prefetch = true;
+  /// Whether the program's fields overflow even the last-level cache.
+  bool from_memory = false;
   /// The size of a cache line.
   int64_t line_bytes = 64;
   /// Whether an output is worth writing around the caches.

@@ -224,6 +224,22 @@ TEST_SUITE("jit") {
     CHECK(streams(40) == 7);
   }
 
+  TEST_CASE("one level of long columns from memory is prefetched for each lane") {
+    const auto prefetches = [](int64_t levels, int64_t cache_bytes) {
+      const char* text = R"(fencil f(u: float64[Edge, K], out: float64[Cell, K]) {
+                              out @ (K: 1 .. 2) <- sum(u[C2E]); })";
+      const std::shared_ptr<const Mesh> mesh = Mesh::open("icosahedral:R2B0");
+      Subject subject(text, {{"K", levels}}, mesh);
+      subject.fencil = load(text, std::make_shared<Topology>(mesh, TopologyOptions{false}));
+      subject.backend.options.tuning.cache_bytes = cache_bytes;
+      subject.check();
+      return occurrences(subject.llvm(), "call void @llvm.prefetch");
+    };
+    CHECK(prefetches(35, 32) >= 3 * host_target().traits.lanes(8));
+    CHECK(prefetches(35, 4096) == 0);
+    CHECK(prefetches(4, 32) == 0);
+  }
+
   TEST_CASE("a cheap choice stays a select") {
     CHECK(occurrences(grid_subject("out <- if a > 0 then a * b + 1 else b / 3;").llvm(),
                       "needed") == 0);

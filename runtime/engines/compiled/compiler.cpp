@@ -288,6 +288,7 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
   const CacheSizes cache = CacheSizes::of(options.tuning.cache_bytes);
   MemoryHints hints{
       .prefetch = options.tuning.prefetch && !stays_in(cache.tile, environment, program()),
+      .from_memory = !stays_in(cache.shared, environment, program()),
       .line_bytes = target_.traits.line_bytes,
       .streams_whole_lines = !target_.traits.vector_fills_line(),
       .has_aliases = environment.has_aliases()};
@@ -296,7 +297,6 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
       planning.numbered |= AxisSet::of(axis);
   }
   const std::vector<const Statement*> statements = statements_of(program());
-  const bool all_stay = stays_in(cache.shared, environment, program());
   size_t position = 0;
   const auto add = [&](CompiledNest& compiled, const Statement& statement, size_t n,
                        const Statement* carried, const char* suffix) {
@@ -308,7 +308,8 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
     hints.streams = [&](FieldId id) {
       if (m.fields[id].role == FieldRole::Color) id = m.fields[id].of;
       return options.tuning.streaming_stores && planning.strided.empty() &&
-             worth_streaming(environment, id, statements, position, cache.shared, all_stay);
+             worth_streaming(environment, id, statements, position, cache.shared,
+                             !hints.from_memory);
     };
     compiled.statement = &statement;
     compiled.segment = &segment;

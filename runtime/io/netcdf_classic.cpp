@@ -27,7 +27,7 @@ class ClassicHeader {
   ClassicHeader(BinaryFile& file, int version)
       : file_(file), count_bytes_(version == 5 ? 8 : 4), offset_bytes_(version == 1 ? 4 : 8) {}
 
-  void check() {
+  ClassicRecords check() {
     const uint64_t stated_records = number(count_bytes_);
     // All ones is the format's mark for a stream, which the library would take for a count.
     if (stated_records == (~uint64_t{0} >> (64 - 8 * count_bytes_)))
@@ -60,6 +60,13 @@ class ClassicHeader {
              file_.size(), extent.variable, end);
       }
     }
+    // In a file with no record yet, nothing has limited these.
+    const auto exact = [](double bytes) { return static_cast<int64_t>(std::min(bytes, 0x1p53)); };
+    ClassicRecords found{exact(records), count_bytes_, exact(record_bytes)};
+    for (const Extent& extent : extents) {
+      if (extent.has_records) found.starts[extent.variable] = exact(extent.begin);
+    }
+    return found;
   }
 
  private:
@@ -135,14 +142,15 @@ class ClassicHeader {
 
 }  // namespace
 
-void check_classic_netcdf(const std::filesystem::path& path) {
+std::optional<ClassicRecords> check_classic_netcdf(const std::filesystem::path& path) {
   BinaryFile file = BinaryFile::for_reading(path);
   std::array<char, 4> magic{};
   if (file.size() < 8) fail("{} is not a netCDF file: it has {} bytes", file.name(), file.size());
   file.read(magic.data(), magic.size());
   const int version = static_cast<unsigned char>(magic[3]);
-  if (std::string_view(magic.data(), 3) != "CDF") return;
-  if (version == 1 || version == 2 || version == 5) ClassicHeader(file, version).check();
+  if (std::string_view(magic.data(), 3) != "CDF" || (version != 1 && version != 2 && version != 5))
+    return std::nullopt;
+  return ClassicHeader(file, version).check();
 }
 
 }  // namespace fencil

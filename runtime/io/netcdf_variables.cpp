@@ -8,12 +8,13 @@
 namespace fencil {
 namespace {
 
-const NetcdfVariable& only_data_variable(const NetcdfReader& file) {
+const NetcdfVariable& unnamed_variable(const NetcdfReader& file, const std::string& namesake) {
   const std::set<std::string> auxiliary = auxiliary_names(file);
   std::vector<std::string> names;
   for (const NetcdfVariable& variable : file.variables()) {
     if (!auxiliary.contains(variable.name)) names.push_back(variable.name);
   }
+  if (names.size() != 1 && file.find(namesake)) return file.get(namesake);
   if (names.empty()) fail("{} has no data variable", file.name());
   if (names.size() > 1) {
     fail("{0} has several variables: {1}\nnote: name one, as in {0}:{2}", file.name(),
@@ -36,8 +37,10 @@ void drop_dimension(OpenVariable& open, const std::string& pick) {
   const int64_t first = found->first;
   int64_t index = first - 1;
   const char* last = pick.data() + pick.size();
-  if (std::from_chars(&pick[name.size() + 1], last, index).ptr != last || index < first ||
-      index >= first + found->extent) {
+  const auto [end, error] = std::from_chars(&pick[name.size() + 1], last, index);
+  // A negative index counts from the end, unless the dimension has negative indices of its own.
+  if (index < 0 && first >= 0) index += first + found->extent;
+  if (end != last || error != std::errc() || index < first || index >= first + found->extent) {
     fail("{} has no `{}`\nnote: that dimension has {} entries, counted from {}", label, pick,
          found->extent, first);
   }
@@ -56,7 +59,7 @@ void drop_dimension(OpenVariable& open, const std::string& pick) {
 }  // namespace
 
 OpenVariable open_netcdf_variable(std::shared_ptr<const NetcdfReader> file, std::string name,
-                                  std::optional<DType> wanted) {
+                                  std::optional<DType> wanted, const std::string& namesake) {
   check_format(*file);
   std::vector<std::string> picks;
   while (!file->find(name) && name.find('=', name.rfind(':') + 1) != std::string::npos) {
@@ -64,7 +67,8 @@ OpenVariable open_netcdf_variable(std::shared_ptr<const NetcdfReader> file, std:
     picks.push_back(name.substr(start));
     name.erase(std::max<size_t>(start, 1) - 1);
   }
-  const NetcdfVariable* variable = name.empty() ? &only_data_variable(*file) : &file->get(name);
+  const NetcdfVariable* variable =
+      name.empty() ? &unnamed_variable(*file, namesake) : &file->get(name);
   OpenVariable open{std::move(file), variable};
   LazyArray& array = open.array;
   array.read = [file = open.file, variable, wanted](const Part& part) {

@@ -16,10 +16,11 @@ struct OpenVariable {
   std::map<std::string, int64_t> picks;
 };
 
-/// Opens the variable `name`, or the file's only data variable if `name` is empty. "u:time=2" picks
-/// one index of a dimension, and drops that dimension. If `wanted` is a floating-point type,
-/// integers are converted to it.
+/// Opens the variable `name`. If that is empty, it opens the file's only data variable, or else
+/// `namesake`. "u:time=2" picks one index of a dimension, and drops that dimension. If `wanted` is
+/// a floating-point type, integers are converted to it.
 OpenVariable open_netcdf_variable(std::shared_ptr<const NetcdfReader> file, std::string name,
-                                  std::optional<DType> wanted = {});
+                                  std::optional<DType> wanted = {},
+                                  const std::string& namesake = {});
 
 }  // namespace fencil

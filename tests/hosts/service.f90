@@ -162,6 +162,10 @@ contains
 
     call step%save(["p=service.npy"])
     call step%initialize(["p=service.npy"])
+    call step%append(["p=service-history.nc"], ["steps=2"])
+    call step%initialize(["p=0"], ["K=5"])
+    call step%clear()
+    call step%restart("service-history.nc")
     call again%free()
     call step%get_field("p", again)
     call again%copy_to(back(2::2, :), "K,Cell", stat=stat, errmsg=errmsg)

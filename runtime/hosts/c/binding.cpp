@@ -3,7 +3,7 @@
 #include "runtime/hosts/c/arrays.hpp"
 #include "runtime/hosts/c/handles.hpp"
 #include "runtime/service/same_inputs.hpp"
-#include "runtime/tools/files/arguments.hpp"
+#include "runtime/tools/files/restart.hpp"
 
 using namespace fencil;
 using namespace fencil::api;
@@ -33,6 +33,39 @@ std::map<FieldId, Field> bindings_to_keep(Dispatcher& state, const Assignments& 
     for (const FieldId id : parameter_fields({named})) bound.erase(id);
   }
   return bound;
+}
+
+/// Collective. `restart` may be null.
+void initialize(Dispatcher& state, const char* restart, const char* const* values,
+                const char* const* sizes) {
+  const RuntimeState& runtime = state.module().runtime();
+  std::map<FieldId, Field> made;
+  runtime.together([&] {
+    state.follow_module();
+    const Assignments assignments = parse_assignments(values, "NAME=VALUE");
+    const std::map<FieldId, Field> bound = bindings_to_keep(state, assignments);
+    ValueOptions options = value_options(runtime, state.settings(), sizes);
+    options.on_checked = [&](const Fencil& each) { state.module().version()->add_warnings(each); };
+    require_same_values(runtime.ranks(), assignments, options.sizes);
+    restart ? require_same_file(runtime.ranks(), "file to restart from", restart)
+            : require_same_text(runtime.ranks(), "file to restart from", "");
+    const Fencil fencil = state.fencil().on(state.module().mesh()->ordered());
+    const std::vector<Field> fields =
+        restart ? restart_arguments(fencil, restart, assignments, options, bound)
+                : make_arguments(fencil, assignments, options, bound);
+    // An expression may have read what the host has bound.
+    uint64_t digest = 0;
+    for (FieldId id = 0; id < std::ssize(fields); ++id) {
+      if (bound.contains(id) && bound.at(id).data == fields[id].data) continue;
+      const Field& field = made[id] = fields[id];
+      if (runtime.ranks() && !field.distributed) digest = mix_bytes(digest, field.to_array().bytes);
+    }
+    if (runtime.ranks()) runtime.ranks()->agree("inputs", digest);
+  });
+  for (const auto& [id, field] : made)
+    state.bind(id, [&] {
+      return Binding{field.dimensions.empty() ? Binding::Kind::Value : Binding::Kind::Owned, field};
+    });
 }
 
 }  // namespace
@@ -106,36 +139,13 @@ fencil_status fencil_call_clear(fencil_call* call) {
 
 fencil_status fencil_call_initialize(fencil_call* call, const char* const* values,
                                      const char* const* sizes) {
-  return with_call(call, [&](Dispatcher& state) {
-    const RuntimeState& runtime = state.module().runtime();
-    std::map<FieldId, Field> made;
-    runtime.together([&] {
-      state.follow_module();
-      const Assignments assignments = parse_assignments(values, "NAME=VALUE");
-      const std::map<FieldId, Field> bound = bindings_to_keep(state, assignments);
-      ValueOptions options = value_options(runtime, state.settings(), sizes);
-      options.on_checked = [&](const Fencil& each) {
-        state.module().version()->add_warnings(each);
-      };
-      require_same_values(runtime.ranks(), assignments, options.sizes);
-      const std::vector<Field> fields = make_arguments(
-          state.fencil().on(state.module().mesh()->ordered()), assignments, options, bound);
-      // An expression may have read what the host has bound.
-      uint64_t digest = 0;
-      for (FieldId id = 0; id < std::ssize(fields); ++id) {
-        if (bound.contains(id)) continue;
-        const Field& field = made[id] = fields[id];
-        if (runtime.ranks() && !field.distributed)
-          digest = mix_bytes(digest, field.to_array().bytes);
-      }
-      if (runtime.ranks()) runtime.ranks()->agree("inputs", digest);
-    });
-    for (const auto& [id, field] : made)
-      state.bind(id, [&] {
-        return Binding{field.dimensions.empty() ? Binding::Kind::Value : Binding::Kind::Owned,
-                       field};
-      });
-  });
+  return with_call(call, [&](Dispatcher& state) { initialize(state, nullptr, values, sizes); });
+}
+
+fencil_status fencil_call_restart(fencil_call* call, const char* path, const char* const* values,
+                                  const char* const* sizes) {
+  return with_call(
+      call, [&](Dispatcher& state) { initialize(state, given(path, "path"), values, sizes); });
 }
 
 fencil_status fencil_call_get_scalar(fencil_call* call, const char* name, int type, void* value) {

@@ -1,49 +1,12 @@
 #include "runtime/hosts/c/arrays.hpp"
 #include "runtime/hosts/c/handles.hpp"
-#include "runtime/run/labelled_fields.hpp"
 #include "runtime/service/same_inputs.hpp"
 #include "runtime/tools/describe/printing.hpp"
-#include "runtime/tools/files/outputs.hpp"
 
 using namespace fencil;
 using namespace fencil::api;
 
 namespace {
-
-fencil_status collective(fencil_call* call, const auto& work) {
-  return with_call(call, [&](Dispatcher& state) {
-    state.module().runtime().together([&] {
-      state.follow_module();
-      work(state);
-    });
-  });
-}
-
-/// Whether the host's array is only this rank's part of a field.
-bool is_part(const Dispatcher& state, const Binding& binding) {
-  return binding.kind == Binding::Kind::Array &&
-         (binding.own || state.fencil().topology()->is_decomposed());
-}
-
-/// Gives the outputs among `fields` the coordinates of all that is bound.
-std::vector<Field> with_labels(Dispatcher& state, std::vector<Field> fields,
-                               const Outputs& outputs) {
-  std::vector<Field> bound(fields.size());
-  for (FieldId id = 0; id < std::ssize(bound); ++id) bound[id] = state.binding(id).field;
-  for (const FieldId id : outputs.fields()) inherit_labels(fields[id], bound);
-  return fields;
-}
-
-std::vector<Field> fields_to_save(Dispatcher& state, const Outputs& outputs) {
-  std::vector<Field> fields(state.fencil().arguments());
-  for (const FieldId id : outputs.fields()) {
-    const Binding& binding = state.binding(id);
-    if (binding.kind == Binding::Kind::None)
-      fail("`{}` has no value to save", state.fencil().module().fields[id].name);
-    fields[id] = is_part(state, binding) ? state.specialization().fields()[id] : binding.field;
-  }
-  return with_labels(state, std::move(fields), outputs);
-}
 
 /// While this lives, the call's functions refuse the thread, which is in a function of the host's.
 class Asking {
@@ -133,23 +96,6 @@ fencil_status fencil_call_stop_when(fencil_call* call, fencil_stop_function stop
       const Asking asking(*call);
       return stop(context) != 0;
     };
-  });
-}
-
-fencil_status fencil_call_save(fencil_call* call, const char* const* files, int dry_run) {
-  return collective(call, [&](Dispatcher& state) {
-    const Fencil fencil = state.fencil();
-    const Assignments requests = parse_assignments(files, "NAME=FILE");
-    const Outputs outputs(fencil, requests);
-    require_same_outputs(state.module().runtime().ranks(), requests);
-    if (dry_run == 0) return outputs.write(fields_to_save(state, outputs));
-    std::vector<Field> fields(fencil.arguments());
-    for (const FieldId id : outputs.fields()) {
-      const Binding& binding = state.binding(id);
-      if (binding.kind == Binding::Kind::None || is_part(state, binding)) return;
-      fields[id] = binding.field;
-    }
-    outputs.check_old_files(with_labels(state, std::move(fields), outputs));
   });
 }
 

@@ -124,6 +124,16 @@ fencil_status with_call(fencil_call* call, const Work& work) noexcept {
   });
 }
 
+/// As with_call(), on all ranks together, and for the module's present text.
+fencil_status collective(fencil_call* call, const auto& work) {
+  return with_call(call, [&](Dispatcher& state) {
+    state.module().runtime().together([&] {
+      state.follow_module();
+      work(state);
+    });
+  });
+}
+
 /// Keeps a text result alive for this thread. `which` tells the two results of one function apart.
 const char* kept(std::string text, int which = 0);
 

@@ -11,6 +11,7 @@
 #include <span>
 
 #include "runtime/hosts/command/options.hpp"
+#include "runtime/hosts/command/output_plan.hpp"
 #include "runtime/hosts/command/report.hpp"
 #include "runtime/hosts/command/terminal.hpp"
 
@@ -94,17 +95,17 @@ struct StepTimes {
   Progress progress;
   Clock::time_point start = Clock::now();
 
-  static void note(void* context, int64_t done) {
+  static void note(void* context, int64_t /*done*/) {
     StepTimes& times = *static_cast<StepTimes*>(context);
     times.ms.push_back(
         std::chrono::duration<double, std::milli>(Clock::now() - times.start).count());
-    if (times.is_shown) times.progress.show(done, times.steps);
+    if (times.is_shown) times.progress.show(std::ssize(times.ms), times.steps);
     times.start = Clock::now();
   }
 
-  /// Steps that have run at one time get equal parts of their time.
-  void share_among(size_t at_a_time) {
-    for (size_t first = 0; first < ms.size(); first += at_a_time) {
+  /// Steps that have run at one time get equal parts of their time, from `first` on.
+  void share_among(size_t first, size_t at_a_time) {
+    for (; first < ms.size(); first += at_a_time) {
       const std::span group = std::span(ms).subspan(first, std::min(at_a_time, ms.size() - first));
       std::ranges::fill(
           group, std::reduce(group.begin(), group.end()) / static_cast<double>(group.size()));
@@ -116,16 +117,23 @@ Outcome run(const Runtime& runtime, const Options& options) {
   const Program program = load(runtime, options);
   const Call call = program.module.call(options.entry, call_options(options));
   const size_t printed = print_warnings(runtime, program.module);
-  call.save(options.outputs, true);
-  call.initialize(program.values, options.sizes);
+  const OutputPlan outputs(call, options);
+  outputs.check();
+  options.restart.empty() ? call.initialize(program.values, options.sizes)
+                          : call.restart(options.restart, program.values, options.sizes);
   print_warnings(runtime, program.module, printed);
   // Whether the fields fit the files that exist is known only now.
-  call.save(options.outputs, true);
+  outputs.check();
   call.compile();
   StepTimes times{options.steps, runtime.rank() == 0};
-  call.run_steps(options.steps, &StepTimes::note, &times);
-  times.share_among(static_cast<size_t>(call.statistic("steps_at_a_time")));
-  call.save(options.outputs);
+  for (int done = 0, count = 0; done < options.steps || done == 0; done += count) {
+    count = std::min(options.steps - done, options.every > 0 ? options.every : options.steps);
+    times.start = StepTimes::Clock::now();
+    call.run_steps(count, &StepTimes::note, &times);
+    times.share_among(done, static_cast<size_t>(call.statistic("steps_at_a_time")));
+    outputs.write(count, done + count == options.steps);
+    if (count == 0) break;
+  }
   return {call, program.parse_ms, std::move(times.ms)};
 }
 
@@ -163,7 +171,8 @@ void check_report_files(const Options& options, bool runs) {
     // A profile may replace the one that it is compared with, or those that it is joined from.
     if (name != options.save) check_is_none_of(name, {options.compare});
     if (name != options.save || runs) {
-      check_is_none_of(name, {options.file, options.lattice}, options.values);
+      check_is_none_of(name, {options.file, options.lattice, options.restart, options.checkpoint},
+                       options.values);
       check_is_none_of(name, {}, {"mesh=" + options.mesh});
       check_is_none_of(name, {}, options.outputs);
     }

@@ -77,6 +77,17 @@ void add_run_options(CLI::App& command, Options& options) {
   command.add_option("--steps", options.steps, "Call the fencil this many times")
       ->transform(CLI::Validator(as_decimal, ""))
       ->check(CLI::Range(0, std::numeric_limits<int>::max()));
+  CLI::Option* every =
+      command.add_option("--every", options.every, "Append the outputs after each so many steps")
+          ->transform(CLI::Validator(as_decimal, ""))
+          ->check(CLI::Range(1, std::numeric_limits<int>::max()));
+  command.add_option("--time", options.time, "The scalar that holds the time of each record")
+      ->needs(every);
+  command.add_option("--time-units", options.time_units, "Such as 'seconds since 2000-01-01'")
+      ->needs(every);
+  command.add_option("--checkpoint", options.checkpoint,
+                     "Keep the latest value of every output in this .nc file");
+  command.add_option("--restart", options.restart, "Go on from this checkpoint or history");
   command.add_flag("--interpret", options.interpret, "Use the reference interpreter");
   command.add_flag("--check", options.check,
                    "Report the first missing value that reaches an output");
@@ -106,6 +117,8 @@ void check_program_options(const Options& options) {
     if (!names.insert(name).second) refuse_usage("`" + name + "` is given two values");
   }
   for (const std::string& word : options.outputs) name_in(word, "NAME=FILE");
+  if (options.every > 0 && options.outputs.empty() && options.checkpoint.empty())
+    refuse_usage("--every needs --out or --checkpoint");
   for (const std::string& word : options.sizes) {
     const std::string digits = word.substr(name_in(word, "AXIS=N").size() + 1);
     if (digits.find_first_not_of("0123456789") != std::string::npos)
@@ -183,7 +196,8 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
   if (options.mesh.empty() && !options.lattice.empty()) refuse_usage("--lattice needs --mesh");
   if (run->parsed()) return run_command;
   // With an output file there are no extra steps, so that the file is the one that `run` writes.
-  if (profile->count("--steps") == 0 && options.outputs.empty()) options.steps = kProfiledSteps;
+  if (profile->count("--steps") == 0 && options.outputs.empty() && options.checkpoint.empty())
+    options.steps = kProfiledSteps;
   return profile_command;
 }
 
@@ -218,6 +232,7 @@ void flush_output() {
 void require_same_flags(const Runtime& runtime, Command command, const Options& options) {
   runtime.compare("command", command == run_command ? "run" : "profile");
   runtime.compare("number of steps", std::to_string(options.steps));
+  runtime.compare("steps between records", std::to_string(options.every));
   List flags;
   for (const auto& [flag, is_set] :
        {std::pair("--no-colorize", options.no_colorize), std::pair("--strict", options.strict),

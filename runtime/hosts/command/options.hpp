@@ -31,6 +31,12 @@ struct Options {
   /// NAME=FILE
   List outputs;
   int steps = 1;
+  /// The steps between two records, or 0 if the outputs are written once.
+  int every = 0;
+  std::string time;
+  std::string time_units;
+  std::string checkpoint;
+  std::string restart;
   /// 0 for every core.
   int threads = 0;
   bool interpret = false;

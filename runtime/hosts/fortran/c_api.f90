@@ -267,6 +267,18 @@ module fencil_c_api
       type(c_ptr), intent(in) :: files(*)
       integer(c_int), value :: dry_run
     end function
+    integer(c_int) function fencil_call_append(call, files, options, dry_run) bind(c)
+      import
+      type(c_ptr), value :: call
+      type(c_ptr), intent(in) :: files(*), options(*)
+      integer(c_int), value :: dry_run
+    end function
+    integer(c_int) function fencil_call_restart(call, path, values, sizes) bind(c)
+      import
+      type(c_ptr), value :: call
+      character(kind=c_char), intent(in) :: path(*)
+      type(c_ptr), intent(in) :: values(*), sizes(*)
+    end function
     integer(c_int) function fencil_call_statistic(call, name, value) bind(c)
       import
       type(c_ptr), value :: call

@@ -17,7 +17,8 @@ module fencil_calls
     logical :: rebound = .true.
   contains
     procedure :: create, free, set, get, get_field, freeze, clear, initialize
-    procedure :: compile, is_compiling, run, stop_when, save, get_statistic
+    procedure :: restart => restart_from
+    procedure :: compile, is_compiling, run, stop_when, save, append, get_statistic
     procedure, private :: bind_float32, bind_float64, bind_int8, &
                           bind_int16, bind_int32, bind_int64, bind_bool, bind_field
     generic :: bind => bind_float32, bind_float64, bind_int8, &
@@ -122,6 +123,21 @@ contains
     call self%check(stat, errmsg)
   end subroutine
 
+  subroutine restart_from(self, path, values, sizes, stat, errmsg)
+    class(fencil_call), intent(inout) :: self
+    character(*), intent(in) :: path
+    character(*), intent(in), optional :: values(:), sizes(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_strings), target :: c_values, c_sizes
+    call make_list(c_values, values)
+    call make_list(c_sizes, sizes)
+    self%rebound = .true.
+    if (may_join(self)) call note(self, &
+      fencil_call_restart(self%c_handle(), c_string(path), c_values%pointers, c_sizes%pointers))
+    call self%check(stat, errmsg)
+  end subroutine
+
   subroutine set(self, name, value, stat, errmsg)
     class(fencil_call), intent(inout) :: self
     character(*), intent(in) :: name
@@ -190,6 +206,20 @@ contains
     call make_list(c_files, files)
     if (may_join(self)) &
       call note(self, fencil_call_save(self%c_handle(), c_files%pointers, 0_c_int))
+    call self%check(stat, errmsg)
+  end subroutine
+
+  subroutine append(self, files, options, stat, errmsg)
+    class(fencil_call), intent(inout) :: self
+    character(*), intent(in) :: files(:)
+    character(*), intent(in), optional :: options(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_strings), target :: c_files, c_options
+    call make_list(c_files, files)
+    call make_list(c_options, options)
+    if (may_join(self)) call note(self, &
+      fencil_call_append(self%c_handle(), c_files%pointers, c_options%pointers, 0_c_int))
     call self%check(stat, errmsg)
   end subroutine
 

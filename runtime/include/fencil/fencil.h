@@ -405,6 +405,13 @@ fencil_status fencil_call_clear(fencil_call* call);
 fencil_status fencil_call_initialize(fencil_call* call, const char* const* values,
                                      const char* const* sizes);
 
+/* Collective. As fencil_call_initialize, but the run goes on from the netCDF file at `path`. Each
+ * output that the file has takes the last record of its namesake, whatever `values` say. So does
+ * an input that has no other value. It is an error if the file lacks an output that the fencil
+ * reads before it writes it, or if such a field is bound already. */
+fencil_status fencil_call_restart(fencil_call* call, const char* path, const char* const* values,
+                                  const char* const* sizes);
+
 /* Collective. Compiles now what the next run would. With `background` not 0 it returns at once, and
  * a failure is reported by the next compile or run; among ranks it does not go to the background.
  */
@@ -445,6 +452,18 @@ fencil_status fencil_call_get_field(fencil_call* call, const char* name, fencil_
  * "name=file.png[:K=3]", and replaces those only once all are complete. With `dry_run` not 0 it
  * only checks that it could. */
 fencil_status fencil_call_save(fencil_call* call, const char* const* files, int dry_run);
+
+/* Collective. Adds a record to each history, "name=file.nc[:variable]", and makes the file if need
+ * be. That takes the time of one record, and no failure or kill harms an earlier one. With
+ * `dry_run` not 0 it only checks that it could, after more steps.
+ *
+ * time=NAME|NUMBER   The record's time, which must increase. The default is a scalar output called
+ *                    `time`. If there is none, the time counts steps.
+ * units=TEXT         Those of the time, such as "seconds since 2000-01-01".
+ * steps=N            For a time that counts steps, those since the last record. The default is 1.
+ */
+fencil_status fencil_call_append(fencil_call* call, const char* const* files,
+                                 const char* const* options, int dry_run);
 
 /* Collective. The program after a pass, for the arguments that are bound. */
 fencil_status fencil_call_print(fencil_call* call, const char* pass, const char** text);

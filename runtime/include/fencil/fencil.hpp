@@ -175,6 +175,11 @@ class Call : public detail::Handle<fencil_call, fencil_call_free> {
   const Call& initialize(const List& values, const List& sizes = {}) const {
     return chain(fencil_call_initialize(get(), detail::Words(values), detail::Words(sizes)));
   }
+  const Call& restart(const std::string& path, const List& values = {},
+                      const List& sizes = {}) const {
+    return chain(
+        fencil_call_restart(get(), path.c_str(), detail::Words(values), detail::Words(sizes)));
+  }
   void clear() const { detail::check(fencil_call_clear(get())); }
 
   void compile() const { detail::check(fencil_call_compile(get(), 0)); }
@@ -198,6 +203,9 @@ class Call : public detail::Handle<fencil_call, fencil_call_free> {
   }
   void save(const List& files, bool dry_run = false) const {
     detail::check(fencil_call_save(get(), detail::Words(files), dry_run));
+  }
+  void append(const List& files, const List& options = {}, bool dry_run = false) const {
+    detail::check(fencil_call_append(get(), detail::Words(files), detail::Words(options), dry_run));
   }
   std::string print(const std::string& pass) const {
     return detail::get<const char*>(fencil_call_print, get(), pass.c_str());

@@ -153,10 +153,21 @@ class ArgumentMaker {
             value);
       return;
     }
-    if (parameter.field == kNone)
+    if (parameter.field != kNone) {
+      inputs_[parameter.field] = read_input(fencil_, parameter.field, value);
+      return;
+    }
+    // The components of a tuple take their namesakes, so at most picks may follow the path.
+    const std::optional<NetcdfName> name = as_netcdf(value);
+    const std::string picks = name ? name->variable : "";
+    if (!name || (!picks.empty() && picks.find('=') >= picks.find(':')))
       fail("`{0}` is a tuple\nnote: give a file for each component, as in {0}.0={1}",
            parameter.name, value);
-    inputs_[parameter.field] = read_input(fencil_, parameter.field, value);
+    for (const FieldId id : parameter_fields({parameter})) {
+      inputs_[id] = read_input(fencil_, id,
+                               name->path + ":" + variable_name(m_.fields[id].name) +
+                                   (picks.empty() ? "" : ":" + picks));
+    }
   }
 
   bool is_read_first(FieldId id, Writes writes) {

@@ -54,7 +54,10 @@ class FieldFile {
     contents_.revision = old_.revision();
   }
 
-  const NetcdfContents& contents() const { return contents_; }
+  const NetcdfContents& contents(const Amend& amend) {
+    if (amend) amend(contents_);
+    return contents_;
+  }
 
  private:
   void check_extents(const NamedArray& field) const {
@@ -430,13 +433,14 @@ std::vector<FieldAxis> AxisContext::describe(const std::vector<std::string>& axe
 }
 
 void check_field_file(const std::filesystem::path& target, const std::vector<NamedArray>& fields,
-                      const AxisContext& context) {
-  check_netcdf(FieldFile(target, fields, context, FieldFile::Values::NotYetKnown).contents());
+                      const AxisContext& context, const Amend& amend) {
+  check_netcdf(FieldFile(target, fields, context, FieldFile::Values::NotYetKnown).contents(amend));
 }
 
 void write_field_file(const NamedPath& draft, const std::filesystem::path& target,
-                      const std::vector<NamedArray>& fields, const AxisContext& context) {
-  write_netcdf(draft, FieldFile(target, fields, context, FieldFile::Values::Final).contents());
+                      const std::vector<NamedArray>& fields, const AxisContext& context,
+                      const Amend& amend) {
+  write_netcdf(draft, FieldFile(target, fields, context, FieldFile::Values::Final).contents(amend));
 }
 
 }  // namespace fencil

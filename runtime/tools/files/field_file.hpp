@@ -32,12 +32,16 @@ struct AxisContext {
   }
 };
 
+/// Changes what is about to be written, which has the fields as `parts`.
+using Amend = std::function<void(NetcdfContents&)>;
+
 /// Throws Error if the fields cannot go into `target`, which need not exist. It reads no field.
 void check_field_file(const std::filesystem::path& target, const std::vector<NamedArray>& fields,
-                      const AxisContext& context);
+                      const AxisContext& context, const Amend& amend = {});
 
 /// Writes the file `draft`, which has the fields and all else that `target` holds.
 void write_field_file(const NamedPath& draft, const std::filesystem::path& target,
-                      const std::vector<NamedArray>& fields, const AxisContext& context);
+                      const std::vector<NamedArray>& fields, const AxisContext& context,
+                      const Amend& amend = {});
 
 }  // namespace fencil

@@ -97,7 +97,7 @@ class Fitter {
         time.empty()
             ? "name each axis like its dimension, as in float64[lat, lon]; only a dimension of "
               "length 1 may be left over. Pick an index of any other, as in file.nc:variable:time=0"
-            : fmt::format("`{0}` runs along time; pick one record, as in file.nc:variable:{0}=0, "
+            : fmt::format("`{0}` runs along time; pick one record, as in file.nc:variable:{0}=-1, "
                           "or name an axis like it",
                           time));
   }
@@ -135,6 +135,12 @@ class Fitter {
 
 }  // namespace
 
+std::string variable_name(std::string parameter) {
+  std::ranges::replace(parameter, '[', '_');
+  std::erase(parameter, ']');
+  return parameter;
+}
+
 AxisContext axis_context(const Fencil& fencil) {
   const Module& m = fencil.module();
   AxisContext context{fencil.topology()->mesh(), m.axes[m.vertical].name};
@@ -167,7 +173,8 @@ LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& val
   if (!name) return Fitter(fencil, field, value).run(open_npy(value));
   return fit(fencil, field,
              open_netcdf_variable(std::make_shared<const NetcdfReader>(name->path), name->variable,
-                                  fencil.module().fields[field].dtype),
+                                  fencil.module().fields[field].dtype,
+                                  variable_name(fencil.module().fields[field].name)),
              value);
 }
 

@@ -8,6 +8,9 @@
 
 namespace fencil {
 
+/// The name that a parameter has in a netCDF file: "p_0" for "p[0]".
+std::string variable_name(std::string parameter);
+
 AxisContext axis_context(const Fencil& fencil);
 
 /// Opens a variable of the mesh. On a generated mesh, the result has no `file`. If `wanted` is a

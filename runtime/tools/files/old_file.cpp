@@ -85,6 +85,33 @@ void fit_grid_to_old_file(NetcdfContents& grid, const std::filesystem::path& pat
   }
 }
 
+AxisFit fit_axis(const NetcdfReader& file, const AxisContext& context, const NamedArray& field,
+                 size_t axis, const FileDimension& dimension, const Attributes& attributes) {
+  const LazyArray& array = field.array;
+  const std::string& name = array.dimensions[axis];
+  if (array.shape[axis] != dimension.extent) {
+    return {.conflict = fmt::format("it has {} entries along {}, where the file's {} has {}",
+                                    array.shape[axis], name, dimension.name, dimension.extent)};
+  }
+  if (array.first_index(axis) != dimension.first) {
+    return {.conflict =
+                fmt::format("it starts at {} along {}, where the file's {} starts at {}",
+                            array.first_index(axis), name, dimension.name, dimension.first)};
+  }
+  if (const std::optional<Location> location = context.location_of(name)) {
+    ElementOrder found = element_order(*context.mesh, *location, file, attributes, dimension);
+    if (found.conflict.empty()) return {std::move(found.order)};
+    return {.conflict = fmt::format("the file's {} is not known to be that of {}", dimension.name,
+                                    context.mesh->name())};
+  }
+  const Coordinate* own = coordinate_of(field, axis);
+  if (!own || !has_coordinate(file, dimension)) return {};
+  Agreement agreement = compare(*own, read_coordinate(file, dimension, name));
+  if (agreement.kind == Agreement::Kind::Same) return {std::move(agreement.order)};
+  return {.conflict = fmt::format("its coordinates along {} are not those of the file's {}", name,
+                                  dimension.name)};
+}
+
 OldFile::OldFile(const std::filesystem::path& path, const std::vector<NamedArray>& fields,
                  const AxisContext& context)
     : file_(open_old_file(path)),
@@ -172,33 +199,6 @@ void OldFile::check_grid() {
   if (!others.empty()) return;
   revision_.dropped_attributes.insert(kUuidAttribute);
   for (const std::string& name : on_grid) release(name);
-}
-
-OldFile::Fit OldFile::fit(const NamedArray& field, size_t axis, const FileDimension& dimension,
-                          const Attributes& attributes) const {
-  const LazyArray& array = field.array;
-  const std::string& name = array.dimensions[axis];
-  if (array.shape[axis] != dimension.extent) {
-    return {.conflict = fmt::format("it has {} entries along {}, where the file's {} has {}",
-                                    array.shape[axis], name, dimension.name, dimension.extent)};
-  }
-  if (array.first_index(axis) != dimension.first) {
-    return {.conflict =
-                fmt::format("it starts at {} along {}, where the file's {} starts at {}",
-                            array.first_index(axis), name, dimension.name, dimension.first)};
-  }
-  if (const std::optional<Location> location = context_.location_of(name)) {
-    ElementOrder found = element_order(*context_.mesh, *location, *file_, attributes, dimension);
-    if (found.conflict.empty()) return {std::move(found.order)};
-    return {.conflict = fmt::format("the file's {} is not known to be that of {}", dimension.name,
-                                    context_.mesh->name())};
-  }
-  const Coordinate* own = coordinate_of(field, axis);
-  if (!own || !has_coordinate(*file_, dimension)) return {};
-  Agreement agreement = compare(*own, read_coordinate(*file_, dimension, name));
-  if (agreement.kind == Agreement::Kind::Same) return {std::move(agreement.order)};
-  return {.conflict = fmt::format("its coordinates along {} are not those of the file's {}", name,
-                                  dimension.name)};
 }
 
 void OldFile::check_records(size_t field, size_t axis, const FileDimension& dimension) const {
@@ -291,7 +291,8 @@ void OldFile::settle(size_t field) {
   for (size_t axis = 0; axis < target.places.size(); ++axis) {
     if (target.positions[axis] == kNoDimension) continue;
     const FileDimension dimension = dimension_of(axis);
-    Fit found = fit(named, axis, dimension, attributes_on_mesh(*file_, *target.variable));
+    AxisFit found = fit_axis(*file_, context_, named, axis, dimension,
+                             attributes_on_mesh(*file_, *target.variable));
     if (found.conflict.empty())
       target.places[axis] = {dimension.name, std::move(found.order)};
     else
@@ -368,7 +369,7 @@ std::optional<OldFile::Place> OldFile::find_place(size_t field, size_t axis) con
          (own && !has_coordinate(*file_, dimension))))
       continue;
     const Attributes attributes = attributes_along({dimension.name});
-    Fit found = fit(named, axis, dimension, attributes);
+    AxisFit found = fit_axis(*file_, context_, named, axis, dimension, attributes);
     if (found.conflict.empty())
       return Place{dimension.name, std::move(found.order), attributes.text("location_index_set")};
     if (location) conflict = found.conflict;

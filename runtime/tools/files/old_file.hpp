@@ -15,6 +15,17 @@ std::shared_ptr<const NetcdfReader> open_old_file(const std::filesystem::path& p
 /// of that file. Then copies into `grid` the global attributes that users have added.
 void fit_grid_to_old_file(NetcdfContents& grid, const std::filesystem::path& path);
 
+struct AxisFit {
+  /// For each index of the axis, its position along the dimension.
+  Order order;
+  /// Why the axis does not fit, which is empty if it does.
+  std::string conflict;
+};
+
+/// How an axis of a field fits a dimension of the file. `attributes` are those of its variable.
+AxisFit fit_axis(const NetcdfReader& file, const AxisContext& context, const NamedArray& field,
+                 size_t axis, const FileDimension& dimension, const Attributes& attributes);
+
 /// Decides what becomes of each variable and dimension of the old file.
 class OldFile {
  public:
@@ -66,13 +77,6 @@ class OldFile {
   void drop_target(size_t field) { revision_.dropped_variables.insert(fields_[field].name); }
 
  private:
-  /// How an axis of a field fits a dimension.
-  struct Fit {
-    Order order;
-    /// Why the axis does not fit, which is empty if it does.
-    std::string conflict;
-  };
-
   void find_target(const NamedArray& field);
   void check_grid();
   /// Keeps or releases each dimension of the field's old variable.
@@ -80,8 +84,6 @@ class OldFile {
   /// Finds old dimensions for the axes that the old variable lacks. All fields must be settled.
   void join_dimensions(size_t field);
   std::optional<Place> find_place(size_t field, size_t axis) const;
-  Fit fit(const NamedArray& field, size_t axis, const FileDimension& dimension,
-          const Attributes& attributes) const;
   /// The attributes by which the file's variables say where data on these dimensions lies.
   Attributes attributes_along(const std::vector<std::string>& dimensions) const;
   /// What the file says of the points at the field's places.

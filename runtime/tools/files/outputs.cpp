@@ -18,8 +18,8 @@ using Old = OutputFiles::Old;
 void check_variable_name(const std::string& name, const std::string& value) {
   if (name.find_first_of(":=") != std::string::npos) {
     fail(
-        "cannot write {}: an output is a whole variable, and no index can be picked\nnote: write "
-        "each record to a file or a variable of its own",
+        "cannot write {}: an output is a whole variable, and no index can be picked\nnote: to keep "
+        "several times, append them to a history",
         value);
   }
   constexpr size_t kLongest = 255;
@@ -28,6 +28,12 @@ void check_variable_name(const std::string& name, const std::string& value) {
   if (name.size() > kLongest || name.ends_with(' ') || std::ranges::any_of(name, is_control) ||
       (first < 0x80 && first != '_' && !std::isalnum(first)))
     fail("cannot write {}: netCDF does not allow `{}` as the name of a variable", value, name);
+}
+
+std::vector<LazyArray> arrays_of(const std::vector<Field>& fields) {
+  std::vector<LazyArray> arrays(fields.size());
+  std::ranges::transform(fields, arrays.begin(), &Field::as_array);
+  return arrays;
 }
 
 }  // namespace
@@ -51,8 +57,7 @@ Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fe
     for (const FieldId id : parameter_fields({parameter})) {
       std::string variable = fencil.module().fields[id].name;
       if (netcdf && !netcdf->variable.empty()) variable.replace(0, name.size(), netcdf->variable);
-      std::ranges::replace(variable, '[', '_');
-      std::erase(variable, ']');
+      variable = variable_name(variable);
       if (netcdf) check_variable_name(variable, value);
       if (std::ranges::count(file.fields, variable, &std::pair<std::string, FieldId>::first) > 0)
         fail("`{}` is written to {} twice", variable, path.string());
@@ -84,11 +89,44 @@ void Outputs::check_old_files(const std::vector<Field>& arguments) const {
   if (const Communicator* ranks = fencil_.topology()->ranks(); ranks && ranks->rank() != 0) return;
   for (const auto& [path, file] : files_) {
     if (!file.is_netcdf) continue;
-    std::vector<NamedArray> arrays;
-    arrays.reserve(file.fields.size());
-    for (const auto& [name, id] : file.fields) arrays.push_back({name, arguments[id].as_array()});
-    check_field_file(file.path, arrays, axis_context(fencil_));
+    check_field_file(file.path, file.named(arrays_of(arguments)), axis_context(fencil_));
   }
+}
+
+std::vector<NamedArray> Outputs::File::named(const std::vector<LazyArray>& arguments) const {
+  std::vector<NamedArray> arrays;
+  arrays.reserve(fields.size());
+  for (const auto& [name, id] : fields) arrays.push_back({name, arguments[id]});
+  return arrays;
+}
+
+void Outputs::keep_time(std::optional<FieldId> clock) {
+  for (auto& [path, file] : files_) {
+    if (!file.is_netcdf)
+      fail("cannot append to {}: only a netCDF file holds records", file.path.string());
+    if (!clock) continue;
+    // A restart finds the scalar under its own name, which may be that of the coordinate.
+    const std::pair entry(variable_name(fencil_.module().fields[*clock].name), *clock);
+    std::erase(file.fields, entry);
+    if (entry.first == kTime) continue;
+    if (std::ranges::count(file.fields, entry.first, &std::pair<std::string, FieldId>::first) == 0)
+      file.fields.push_back(entry);
+  }
+}
+
+void Outputs::check_histories(const std::vector<Field>& arguments, const Moment& moment,
+                              Due due) const {
+  if (const Communicator* ranks = fencil_.topology()->ranks(); ranks && ranks->rank() != 0) return;
+  for (const auto& [path, file] : files_)
+    check_history(file.path, file.named(arrays_of(arguments)), axis_context(fencil_), moment, due);
+}
+
+void Outputs::append(const std::vector<Field>& arguments, const Moment& moment) const {
+  with_gathered(fencil_.topology()->ranks(), arguments, [&](const std::vector<LazyArray>& arrays) {
+    check_histories(arguments, moment, Due::Now);
+    for (const auto& [path, file] : files_)
+      append_record(file.path, file.named(arrays), axis_context(fencil_), moment);
+  });
 }
 
 void Outputs::write(const std::vector<Field>& arguments) const {
@@ -102,9 +140,7 @@ void Outputs::write_files(const std::vector<Field>& fields,
   const Module& m = fencil_.module();
   for (const auto& entry : files_) {
     const File& file = entry.second;
-    std::vector<NamedArray> arrays;
-    arrays.reserve(file.fields.size());
-    for (const auto& [name, id] : file.fields) arrays.push_back({name, arguments[id]});
+    const std::vector<NamedArray> arrays = file.named(arguments);
     staged.write(
         file.path,
         [&](const NamedPath& path) {

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "runtime/service/assignments.hpp"
-#include "runtime/tools/files/field_file.hpp"
+#include "runtime/tools/files/history_file.hpp"
 #include "runtime/tools/plot/plots.hpp"
 
 namespace fencil {
@@ -24,6 +24,13 @@ class Outputs {
   /// writes.
   void write(const std::vector<Field>& arguments) const;
 
+  /// Makes all files histories. Each also gets the scalar that holds the time, if there is one.
+  void keep_time(std::optional<FieldId> clock);
+  /// Throws Error if append() would fail because of what the files hold now.
+  void check_histories(const std::vector<Field>& arguments, const Moment& moment, Due due) const;
+  /// Adds a record to each history.
+  void append(const std::vector<Field>& arguments, const Moment& moment) const;
+
  private:
   struct File {
     std::filesystem::path path;
@@ -32,6 +39,8 @@ class Outputs {
     std::vector<std::pair<std::string, FieldId>> fields;
     /// The indices to show, if the file is a picture.
     std::optional<Picks> picks;
+
+    std::vector<NamedArray> named(const std::vector<LazyArray>& arguments) const;
   };
 
   void write_files(const std::vector<Field>& fields, const std::vector<LazyArray>& arguments) const;

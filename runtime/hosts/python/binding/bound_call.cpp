@@ -29,14 +29,16 @@ BoundCall::BoundCall(const Function& function, const nb::tuple& positional,
 }
 
 BoundCall::BoundCall(const Function& function, const nb::dict& keywords, const List& values,
-                     const List& sizes)
+                     const List& sizes, const std::string& restart)
     : tracked_(function.new_call()) {
   std::shared_ptr<const Signature> signature;
   together(tracked_.runtime(), [&] {
     signature = tracked_.signature();
     bind_all(signature->match(nb::tuple(), keywords, Signature::Missing::Allow));
   });
-  with_call([&](const Call& call) { call.initialize(values, sizes); });
+  with_call([&](const Call& call) {
+    restart.empty() ? call.initialize(values, sizes) : call.restart(restart, values, sizes);
+  });
   for (const Parameter& parameter : signature->components()) {
     const auto held = held_.find(parameter.name);
     if (held != held_.end() && std::holds_alternative<Borrowed>(held->second)) continue;
@@ -128,11 +130,11 @@ nb::object BoundCall::scalar(const std::string& name) {
                                          : *found);
 }
 
-void BoundCall::save(const List& files) {
+void BoundCall::save(const List& files, const std::optional<List>& options) {
   const auto turn = take_turn();
   together(tracked_.runtime(), [&] { check_masks(); });
   const WithoutGil released;
-  tracked_.call().save(files);
+  options ? tracked_.call().append(files, *options) : tracked_.call().save(files);
 }
 
 nb::object BoundCall::run_steps(nb::handle steps) {

@@ -12,9 +12,10 @@ class BoundCall {
  public:
   /// Collective, as are `update` and `run`.
   BoundCall(const Function& function, const nb::tuple& positional, const nb::dict& keywords);
-  /// Binds `keywords`, and gives the other parameters what `fencil_call_initialize` does.
+  /// Binds `keywords`, and gives the other parameters what `fencil_call_initialize` does, or
+  /// `fencil_call_restart` if `restart` is not empty.
   BoundCall(const Function& function, const nb::dict& keywords, const List& values,
-            const List& sizes);
+            const List& sizes, const std::string& restart);
 
   /// Binds all of the keywords, or on a failure leaves the call as it was.
   void update(const nb::dict& keywords);
@@ -26,8 +27,8 @@ class BoundCall {
   /// The value that a scalar has now.
   nb::object scalar(const std::string& name);
 
-  /// Collective. `files` are those of `fencil_call_save`.
-  void save(const List& files);
+  /// Collective. With `options` this is `fencil_call_append`, and otherwise `fencil_call_save`.
+  void save(const List& files, const std::optional<List>& options);
 
   /// Gives `work` the call in this thread's turn, and without the GIL.
   template <typename Work>

@@ -239,8 +239,9 @@ void define_calls(nb::module_& m) {
       .def(nb::init<const Function&, const nb::tuple&, const nb::dict&>())
       .def("__init__",
            [](BoundCall* self, const Function& function, const nb::dict& keywords,
-              const Words& values, const Words& sizes) {
-             new (self) BoundCall(function, keywords, list_of(values), list_of(sizes));
+              const Words& values, const Words& sizes, const nb::bytes& restart) {
+             new (self)
+                 BoundCall(function, keywords, list_of(values), list_of(sizes), text_of(restart));
            })
       .def("field",
            [](BoundCall& self, const std::string& name) {
@@ -268,7 +269,10 @@ void define_calls(nb::module_& m) {
            [](BoundCall& self, const std::string& pass) {
              return decode(self.with_call([&](const Call& call) { return call.print(pass); }));
            })
-      .def("save", [](BoundCall& self, const Words& words) { self.save(list_of(words)); });
+      .def("save", [](BoundCall& self, const Words& words) { self.save(list_of(words), {}); })
+      .def("append", [](BoundCall& self, const Words& words, const Words& options) {
+        self.save(list_of(words), list_of(options));
+      });
 }
 
 }  // namespace

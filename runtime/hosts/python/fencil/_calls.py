@@ -11,22 +11,29 @@ from fencil._fields import Field
 class BoundCall:
     """A fencil with its arguments, which it keeps alive. `bind` and `initialize` make one."""
 
-    __slots__ = ("__weakref__", "_handle", "_module")
+    __slots__ = ("__weakref__", "_appended", "_handle", "_module", "_steps")
 
     def __init__(self, module: _core.Module, handle: _core.BoundCall) -> None:
         self._module = module
         self._handle = handle
+        # The steps that have run, and how many had at the last record of each history.
+        self._steps = 0
+        self._appended: dict[str, int] = {}
 
     def __call__(self) -> Any:
         """Runs one step, and returns the scalar outputs as a `Function` does."""
-        return self._handle.run(1)
+        results = self._handle.run(1)
+        self._steps += 1
+        return results
 
     def run(self, steps: int = 1) -> Any:
         """Runs each step on the fields as the last one left them.
 
         Ctrl-C stops it between two steps, or between two rounds of a loop.
         """
-        return self._handle.run_steps(steps)
+        results = self._handle.run_steps(steps)
+        self._steps += int(steps)
+        return results
 
     def update(self, /, **arguments: object) -> None:
         """Replaces some arguments. If one is refused, all stay as they were."""
@@ -60,6 +67,30 @@ class BoundCall:
     def save(self, /, **files: _words.Path) -> None:
         """Writes parameters, each to "file.npy", "file.nc[:variable]" or "file.png[:K=3]"."""
         self._handle.save(_words.pairs(files))
+
+    def append(
+        self,
+        path: _words.Path,
+        /,
+        *names: str,
+        time: str | float | None = None,
+        units: str | None = None,
+    ) -> None:
+        """Adds a record of these parameters to the history in a netCDF file.
+
+        `time` is a number or the name of a scalar, and `units` are its own. The default is a scalar
+        output called `time`, or else a count of the steps that this call has run.
+        """
+
+        def words() -> tuple[list[bytes], list[bytes]]:
+            if not names:
+                raise _core.UsageError('error: name what to append, as in append(path, "u", "h")')
+            steps = max(1, self._steps - self._appended.get(os.fspath(path), 0))
+            options = {"time": time, "units": units, "steps": steps}
+            return _words.pairs(dict.fromkeys(names, path)), _words.pairs(options)
+
+        self._handle.append(*self._module.runtime().together(words))
+        self._appended[os.fspath(path)] = self._steps
 
 
 class Function:
@@ -96,6 +127,23 @@ class Function:
         before it is read. Any other parameter that is left out is the mesh's variable of that name.
         `sizes` has each axis that neither the mesh nor a value fixes.
         """
+        return self._start(None, sizes, values)
+
+    def restart(
+        self, path: _words.Path, sizes: Mapping[str, int] | None = None, /, **values: object
+    ) -> BoundCall:
+        """As `initialize`, but each output takes the last record of its namesake in a netCDF file.
+
+        So does an input that has no other value.
+        """
+        return self._start(path, sizes, values)
+
+    def _start(
+        self,
+        restart: _words.Path | None,
+        sizes: Mapping[str, int] | None,
+        values: Mapping[str, object],
+    ) -> BoundCall:
         scalars = self._handle.scalars()
         numbers = {
             name: x
@@ -106,10 +154,11 @@ class Function:
         # An expression can use only what comes before it.
         made = numbers | texts
 
-        def words() -> tuple[list[bytes], list[bytes]]:
+        def words() -> tuple[list[bytes], list[bytes], bytes]:
             if not isinstance(sizes, Mapping | None):
                 raise _core.UsageError('error: `sizes` is not a mapping, such as {"K": 80}')
-            return _words.pairs(made), _words.pairs(sizes or {})
+            file = b"" if restart is None else _words.path(restart, "the file to restart from")
+            return _words.pairs(made), _words.pairs(sizes or {}), file
 
         others = {name: x for name, x in values.items() if name not in made}
         handle = _core.BoundCall(self._handle, others, *self._module.runtime().together(words))

@@ -55,6 +55,7 @@ class FileParser : TermParser {
         all.push_back({blank, std::nullopt, syntax::Name{wanted->text, start.to(wanted->span)}});
         continue;
       }
+      names_arguments_ = false;
       std::optional<Statement> typed = declaration() ? std::nullopt : item();
       all.push_back({std::exchange(file_, blank), std::move(typed)});
       statements_ = 0;
@@ -117,6 +118,7 @@ class FileParser : TermParser {
     const bool awaits_block = peek(n).kind == Token::Kind::End && !defines && n > 1 &&
                               (peek(1).kind == Token::Kind::Name ||
                                (sees("(", 1) && peek(1).span.begin > peek().span.end));
+    names_arguments_ = true;
     if (sees_for() || (sees_while() && (has_block || awaits_block))) return statement(0);
     if (sees("temporary") && peek(1).kind == Token::Kind::Name)
       fail_at(peek().span, "a temporary belongs inside a block",
@@ -289,7 +291,8 @@ class FileParser : TermParser {
     parsed.kind = Statement::Kind::Call;
     parsed.target.name = name("a statement");
     accept("(");
-    list(")", [&] { parsed.arguments.push_back(expression()); });
+    list(")",
+         [&] { parsed.arguments.push_back(names_arguments_ ? bracket_item() : expression()); });
     if (sees("=")) {
       fail_at(peek().span, "a function cannot be defined here",
               "define it outside the fencil, or write `f = fn(x) -> ...;`");
@@ -427,6 +430,8 @@ class FileParser : TermParser {
 
   syntax::File& file_;
   Declared& declared_;
+  /// Whether this is a statement at a prompt, where a call may name its arguments.
+  bool names_arguments_ = false;
   int statements_ = 0;
 };
 

@@ -17,6 +17,8 @@ class TermParser {
   TermParser(const Source& source, std::deque<syntax::Term>& terms)
       : tokens_(tokenize(source)), terms_(terms) {}
 
+  /// An expression, or `NAME = expression`.
+  const syntax::Term* bracket_item();
   const syntax::Term* expression();
   /// Reads an expression that has no operators outside brackets. The index set after `@` is read
   /// this way, since `<-` follows it.
@@ -66,7 +68,6 @@ class TermParser {
   const syntax::Term* binary(int level);
   const syntax::Term* primary();
   const syntax::Term* number();
-  const syntax::Term* bracket_item();
   const syntax::Term* index_set(Span start);
 
   std::vector<Token> tokens_;

@@ -30,6 +30,33 @@ std::vector<FileDimension> spatial_dimensions(const OpenVariable& variable) {
   return dimensions;
 }
 
+/// The connectivity from `location` that has `width` slots: the usual one, or else the only such
+/// one that the file declares.
+std::string slots_for(const Topology& topology, const syntax::File& file, const syntax::Name& name,
+                      Location location, int64_t width) {
+  constexpr std::array kUsual = {"C2E", "E2C", "V2E"};
+  std::string usual = kUsual[static_cast<size_t>(location)];
+  const auto fits = [&](const TableRequest& request) {
+    try {
+      return request.from == name_of(location) && topology.shape(request).width == width;
+    } catch (const MissingTable&) {
+      return false;
+    }
+  };
+  const auto [from, to] = *elaboration::standard_connectivity(usual);
+  if (fits({usual, from, to})) return usual;
+  std::vector<std::string> found;
+  for (const syntax::ConnectivityDeclaration& each : file.connectivities) {
+    if (fits({each.name.text, each.from.text, each.to.text})) found.push_back(each.name.text);
+  }
+  if (found.size() > 1) {
+    fail_at(name.span,
+            fmt::format("the slots of `{}` may be those of {}", name.text, join(found, " or ")),
+            "read it into a field whose type says which");
+  }
+  return found.empty() ? usual : found[0];
+}
+
 /// Like type_of_variable(), but a second dimension that is not vertical is the target's sparse axis
 /// if that fits.
 syntax::Type type_of(const Fencil& fencil, const Parameter& target, const syntax::Name& name,
@@ -37,7 +64,7 @@ syntax::Type type_of(const Fencil& fencil, const Parameter& target, const syntax
   const Module& m = fencil.module();
   const Mesh& mesh = *fencil.topology()->mesh();
   const std::string& vertical = m.axes[m.vertical].name;
-  syntax::Type type = type_of_variable(mesh, name, variable, vertical);
+  syntax::Type type = type_of_variable(*fencil.topology(), fencil.file(), name, variable);
   if (type.axes.size() < 2 || type.axes[1].text == vertical) return type;
   const std::vector<FileDimension> dimensions = spatial_dimensions(variable);
   const int64_t width = dimensions[mesh.location_of_dimension(dimensions[0].name) ? 1 : 0].extent;
@@ -89,8 +116,10 @@ OpenVariable open_for_expression(const Mesh& mesh, const std::string& name, bool
   return open_mesh_variable(mesh, name, DType::Float64);
 }
 
-syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name,
-                              const OpenVariable& variable, const std::string& vertical) {
+syntax::Type type_of_variable(const Topology& topology, const syntax::File& file,
+                              const syntax::Name& name, const OpenVariable& variable) {
+  const Mesh& mesh = *topology.mesh();
+  const std::string& vertical = file.vertical.text;
   syntax::Type type{variable.array.dtype};
   const std::vector<FileDimension> dimensions = spatial_dimensions(variable);
   if (dimensions.empty()) return type;
@@ -105,10 +134,10 @@ syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name,
   type.axes.push_back({std::string(name_of(location))});
   if (dimensions.size() == 1) return type;
   const FileDimension& second = dimensions[along == dimensions.begin() ? 1 : 0];
-  constexpr std::array usual = {"C2E", "E2C", "V2E"};
   const bool is_vertical =
       second.role == AxisRole::Z || second.name == vertical || second.axis == vertical;
-  type.axes.push_back({is_vertical ? vertical : usual[static_cast<size_t>(location)]});
+  type.axes.push_back(
+      {is_vertical ? vertical : slots_for(topology, file, name, location, second.extent)});
   return type;
 }
 

@@ -16,10 +16,10 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
 /// as float64, so that it can be NaN, unless `wants_integers` is set.
 OpenVariable open_for_expression(const Mesh& mesh, const std::string& name, bool wants_integers);
 
-/// Returns the field type of a mesh's variable. A second dimension is the axis `vertical` if it
-/// holds levels, and otherwise the usual sparse axis of its location. Throws Error.
-syntax::Type type_of_variable(const Mesh& mesh, const syntax::Name& name,
-                              const OpenVariable& variable, const std::string& vertical);
+/// Returns the field type of a mesh's variable. A second dimension is the file's vertical axis if
+/// it holds levels, and otherwise the slots of a connectivity of that width. Throws Error.
+syntax::Type type_of_variable(const Topology& topology, const syntax::File& file,
+                              const syntax::Name& name, const OpenVariable& variable);
 
 /// Returns `term`, rounded to `dtype` if that is a float. `file` owns the terms that this adds.
 const syntax::Term* rounded_to(DType dtype, const syntax::Term* term, syntax::File& file);

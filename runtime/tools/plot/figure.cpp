@@ -27,13 +27,15 @@ constexpr auto kSigned = std::to_array<Color>({{20, 50, 120},
 
 /// The range of the finite values, widened if it would be a single point.
 struct Scale {
-  explicit Scale(const std::vector<double>& values) {
+  Scale(const std::vector<double>& values, const ValueLimits& limits) {
     for (const double value : values) {
       if (!std::isfinite(value)) continue;
       low = std::min(low, value);
       high = std::max(high, value);
     }
     if (low > high) low = high = 0;
+    low = limits.low.value_or(std::min(low, limits.high.value_or(low)));
+    high = limits.high.value_or(std::max(high, low));
     if (high / 2 - low / 2 > std::abs(high) * 1e-14 + 1e-300) return;
     const double margin = low == 0 ? 1 : std::abs(low) / 16;
     low = std::max(low - margin, std::numeric_limits<double>::lowest());
@@ -142,9 +144,11 @@ void draw_legend(Figure& figure, int top, const Key& key) {
 }  // namespace
 
 Figure draw_values(const Raster& raster, const std::vector<double>& values,
-                   const std::string& title) {
-  Scale scale(values);
-  const bool is_signed = -scale.low > scale.high / 8 && scale.high > -scale.low / 8;
+                   const std::string& title, const ValueLimits& limits) {
+  Scale scale(values, limits);
+  const bool is_signed = limits.low || limits.high
+                             ? scale.low == -scale.high
+                             : -scale.low > scale.high / 8 && scale.high > -scale.low / 8;
   if (is_signed) scale.low = -(scale.high = std::max(scale.high, -scale.low));
   const std::span<const Color> ramp = is_signed ? std::span<const Color>(kSigned) : kRising;
   Figure figure = painted(raster, title, [&](int64_t element) {
@@ -177,8 +181,9 @@ Figure draw_kinds(const Raster& raster, const std::vector<int>& kinds, const Key
   return figure;
 }
 
-Figure draw_curve(const Ruler& x, const std::vector<double>& values, const std::string& title) {
-  const Scale scale(values);
+Figure draw_curve(const Ruler& x, const std::vector<double>& values, const std::string& title,
+                  const ValueLimits& limits) {
+  const Scale scale(values, limits);
   Figure figure =
       framed(Raster::kMostWidth, Raster::kMostWidth / 2, x, {{}, scale.low, scale.high}, title);
   const Rectangle& area = figure.area;
@@ -189,7 +194,7 @@ Figure draw_curve(const Ruler& x, const std::vector<double>& values, const std::
       continue;
     }
     const Point p{area.left + (static_cast<double>(n) + 0.5) / (x.last - x.first) * area.width,
-                  area.bottom() - scale.share(values[n]) * area.height};
+                  area.bottom() - std::clamp(scale.share(values[n]), 0.0, 1.0) * area.height};
     // Of many points in one column of pixels, only the extremes show.
     std::vector<Point>& path = paths.back();
     if (path.size() < 3 || p.x - path[path.size() - 3].x > 1) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 #include <sstream>
 
@@ -18,7 +19,7 @@ std::vector<size_t> shown_dimensions(const Plotted& plotted, const Picks& picks,
   const std::vector<Dimension>& all = plotted.field.dimensions;
   std::vector<size_t> free;
   for (size_t d = 0; d < all.size(); ++d) {
-    if (picks.contains(all[d].axis)) continue;
+    if (picks.indices.contains(all[d].axis)) continue;
     if (has_map && location_named(all[d].axis)) return {d};
     free.push_back(d);
   }
@@ -52,22 +53,30 @@ bool add_pick(std::string_view word, Picks& picks) {
   if (sign == 0 || sign == std::string_view::npos ||
       !std::ranges::all_of(word.substr(0, sign), is_letter))
     return false;
+  const auto read = [&](auto& number) {
+    const auto [end, error] =
+        std::from_chars(word.data() + sign + 1, word.data() + word.size(), number);
+    return error == std::errc() && end == word.data() + word.size();
+  };
+  const std::string name(word.substr(0, sign));
+  if (double limit = 0; name == "vmin" || name == "vmax") {
+    if (!read(limit) || !std::isfinite(limit)) return false;
+    (name == "vmin" ? picks.limits.low : picks.limits.high) = limit;
+    return true;
+  }
   int64_t index = 0;
-  const auto [end, error] =
-      std::from_chars(word.data() + sign + 1, word.data() + word.size(), index);
-  if (error != std::errc() || end != word.data() + word.size()) return false;
-  picks[std::string(word.substr(0, sign))] = index;
+  if (!read(index)) return false;
+  picks.indices[name] = index;
   return true;
 }
 
-std::optional<std::pair<std::string, Picks>> as_png(const std::string& value) {
+std::optional<std::pair<std::string, Picks>> as_png(const std::string& value, Picks picks) {
   const auto is_png = [](const std::string& path) {
     return path.size() > 4 && has_extension(path, ".png");
   };
-  if (is_png(value)) return std::pair(value, Picks());
+  if (is_png(value)) return std::pair(value, picks);
   const std::string path = value.substr(0, value.rfind(':'));
   if (!is_png(path)) return std::nullopt;
-  Picks picks;
   std::istringstream words(value.substr(path.size() + 1));
   for (std::string word; std::getline(words, word, ',');) {
     if (!add_pick(word, picks))
@@ -78,12 +87,14 @@ std::optional<std::pair<std::string, Picks>> as_png(const std::string& value) {
 
 void check_picks(const std::string& name, const std::vector<std::string>& axes,
                  const Picks& picks) {
-  for (const auto& pick : picks) {
+  if (const auto& [low, high] = picks.limits; low && high && *low >= *high)
+    fail("vmin={} is not below vmax={}", *low, *high);
+  for (const auto& pick : picks.indices) {
     if (std::ranges::count(axes, pick.first) == 0) fail("`{}` has no axis {}", name, pick.first);
   }
-  if (picks.size() == axes.size())
+  if (picks.indices.size() == axes.size())
     fail("`{}` is a single number{}, so there is nothing to plot", name,
-         picks.empty() ? "" : " there");
+         picks.indices.empty() ? "" : " there");
 }
 
 Figure plot_field(const Plotted& plotted, const Picks& picks) {
@@ -100,7 +111,7 @@ Figure plot_field(const Plotted& plotted, const Picks& picks) {
   for (size_t d = 0; d < all.size(); ++d) {
     if (std::ranges::count(shown, d) > 0) continue;
     const Range has{all[d].lo, all[d].lo + all[d].count()};
-    const int64_t index = picks.contains(axes[d]) ? picks.at(axes[d]) : has.lb;
+    const int64_t index = picks.indices.contains(axes[d]) ? picks.indices.at(axes[d]) : has.lb;
     if (!has.contains(index))
       fail("`{0}` has {1}: {2} .. {3}, so it cannot be shown at {1}={4}", plotted.name, axes[d],
            has.lb, has.ub, index);
@@ -111,19 +122,19 @@ Figure plot_field(const Plotted& plotted, const Picks& picks) {
   const std::string title = plotted.name + (fixed.empty() ? "" : " at " + join(fixed));
   const std::vector<double> values = to_doubles(plotted.values.read(part));
   if (const std::optional<Location> location = location_named(axes[shown[0]]); location && geometry)
-    return draw_values(rasterize(*geometry, *location), values, title);
+    return draw_values(rasterize(*geometry, *location), values, title, picks.limits);
   const auto ruler = [&](size_t d) {
     return Ruler{axes[d], static_cast<double>(all[d].lo),
                  static_cast<double>(all[d].lo + all[d].count()), true};
   };
-  if (shown.size() == 1) return draw_curve(ruler(shown[0]), values, title);
+  if (shown.size() == 1) return draw_curve(ruler(shown[0]), values, title, picks.limits);
   const auto stride = [&](size_t d) {
     return std::accumulate(part.shape.begin() + d + 1, part.shape.end(), int64_t{1},
                            std::multiplies());
   };
   return draw_values(
       rasterize(ruler(shown[0]), stride(shown[0]), ruler(shown[1]), stride(shown[1])), values,
-      title);
+      title, picks.limits);
 }
 
 Figure plot_lattice(const Topology& topology, std::string_view view, Location location) {

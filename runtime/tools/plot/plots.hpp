@@ -6,16 +6,20 @@
 
 namespace fencil {
 
-/// The index at which to show each axis, by the axis's name.
-using Picks = std::map<std::string, int64_t>;
+struct Picks {
+  /// The index at which to show each axis, by the axis's name.
+  std::map<std::string, int64_t> indices;
+  ValueLimits limits;
+};
 
-/// Adds a pick such as "K=3". Returns false for a word of any other form.
+/// Adds a word such as "K=3", "vmin=0" or "vmax=1e-3". Returns false for one of any other form.
 bool add_pick(std::string_view word, Picks& picks);
 /// Splits "file.png" or "file.png:K=3,C2E=0" into a path and picks. Returns nothing for other
 /// files.
-std::optional<std::pair<std::string, Picks>> as_png(const std::string& value);
+std::optional<std::pair<std::string, Picks>> as_png(const std::string& value, Picks picks = {});
 
-/// Throws Error for a scalar, and for a pick that is not one of the field's axes.
+/// Throws Error for a scalar, for limits in the wrong order, and for a pick that is not one of the
+/// field's axes.
 void check_picks(const std::string& name, const std::vector<std::string>& axes, const Picks& picks);
 
 struct Plotted {

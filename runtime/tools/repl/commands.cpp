@@ -8,6 +8,7 @@
 #include "frontend/text/parser.hpp"
 #include "runtime/tools/describe/printing.hpp"
 #include "runtime/tools/plot/plots.hpp"
+#include "runtime/tools/repl/builtin_help.hpp"
 
 namespace fencil::session {
 namespace {
@@ -17,7 +18,8 @@ void help(Session& session, Words& words);
 std::vector<Command> all_commands() {
   std::vector<Command> all(state_commands().begin(), state_commands().end());
   all.insert(all.end(), study_commands().begin(), study_commands().end());
-  all.push_back({"help", "[COMMAND|builtins]", "this list", help});
+  all.push_back(
+      {"help", "[COMMAND|BUILTIN|builtins]", "this list, or an example of a builtin", help});
   // The host that reads the input carries this command out.
   all.push_back({"quit", "", "leaves, as Ctrl-D does",
                  [](Session& /*session*/, Words& words) { words.finish(); }});
@@ -31,7 +33,7 @@ constexpr const char* kIntroduction = R"(Type any of these. The last `;` may be 
   v <- lap(u)                            a statement, which creates `v` if need be
   lap(v) * 2                             an expression; `ans` keeps its value
   fencil step(u: float64[I]) { ... }     a fencil
-  step(v)                                a call; arguments that are left out go by name
+  step(v, dt = 0.1)                      a call; arguments that are left out go by name
 
 )";
 
@@ -82,7 +84,12 @@ void help(Session& session, Words& words) {
       text += fmt::format("  {:<38} {}\n", usage_of(command), command.meaning);
   }
   if (wanted == "builtins") text = join(elaboration::builtin_names(), " ") + "\n";
-  if (text.empty()) words.refuse(fmt::format("there is no command `:{}`", wanted));
+  if (text.empty()) text = help_on_builtin(wanted).value_or("");
+  if (text.empty()) {
+    const std::string guess = suggest(wanted, elaboration::builtin_names());
+    words.refuse(fmt::format("there is no command `:{0}` and no builtin `{0}`{1}", wanted,
+                             guess.empty() ? "" : "\nnote: " + guess));
+  }
   session.console.write((wanted.empty() ? kIntroduction : "") + text);
 }
 
@@ -216,6 +223,8 @@ Completions complete(const Session& session, const std::string& text) {
     for (std::string& each : found.words) {
       if (end < text.size() && name == "help" && text[word] != ':') each.erase(0, 1);
     }
+    if (end < text.size() && name == "help")
+      std::ranges::copy(elaboration::builtin_names(), std::back_inserter(found.words));
     if (end < text.size() && name == "ir") {
       found.words.insert(found.words.end(), printable_stages().begin(), printable_stages().end());
       if (text.find_first_not_of(' ', end) >= word) found.start = word;

@@ -11,6 +11,7 @@
 #include "runtime/tools/files/expressions.hpp"
 #include "runtime/tools/files/first_reads.hpp"
 #include "runtime/tools/files/input_arrays.hpp"
+#include "runtime/tools/repl/keywords.hpp"
 #include "runtime/tools/repl/typed_blocks.hpp"
 
 namespace fencil::session {
@@ -299,9 +300,7 @@ void JobMaker::complete_calls(syntax::Statement& statement, std::deque<Term>& te
   const syntax::Name& callee = statement.target.name;
   if (statement.kind == Kind::Call && scope_.fencils.contains(callee.text)) {
     const auto& parameters = scope_.fencils.at(callee.text).item.parameters;
-    for (size_t p = statement.arguments.size(); p < parameters.size(); ++p)
-      statement.arguments.push_back(&terms.emplace_back(
-          Term{Term::Kind::Name, callee.span, {{parameters[p].name.text, callee.span}}}));
+    statement.arguments = in_declared_order(callee, parameters, statement.arguments, terms);
   }
   for (std::vector<syntax::Statement>* block : {&statement.then_body, &statement.else_body}) {
     for (syntax::Statement& inner : *block) complete_calls(inner, terms);
@@ -386,9 +385,11 @@ Variable JobMaker::evaluate(syntax::File file, const Term& term, const syntax::N
 Job JobMaker::call(const syntax::File& file, const Term& call) {
   const std::string& callee = call.children[0]->names[0].text;
   const std::vector<syntax::Parameter>& parameters = scope_.fencils.at(callee).item.parameters;
-  if (call.children.size() > parameters.size() + 1)
+  const std::vector<const Term*> arguments = in_declared_order(
+      call.children[0]->names[0], parameters, std::span(call.children).subspan(1), *file.terms);
+  if (arguments.size() > parameters.size())
     fail_at(call.span, fmt::format("`{}` takes {} arguments, but gets {}", callee,
-                                   parameters.size(), call.children.size() - 1));
+                                   parameters.size(), arguments.size()));
   Job job{scope_.fencil(callee)};
   std::vector<std::optional<Variable>> values(parameters.size());
   const Scope::Bounds of_others = [&](size_t /*n*/,
@@ -406,9 +407,7 @@ Job JobMaker::call(const syntax::File& file, const Term& call) {
       if (values[p]) continue;
       const auto& [declared, type] = parameters[p];
       const syntax::Name own{declared.text, call.children[0]->span};
-      const Term& term = p + 1 < call.children.size()
-                             ? *call.children[p + 1]
-                             : file.terms->emplace_back(Term{Term::Kind::Name, own.span, {own}});
+      const Term& term = *arguments[p];
       const syntax::Name name = term.kind == Term::Kind::Name ? term.names[0] : syntax::Name{};
       const bool is_output = is_output_of(job.fencil, p);
       const auto held = named_by(scope_, term);

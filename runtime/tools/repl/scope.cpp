@@ -260,7 +260,7 @@ const Variable& Scope::of_mesh(const syntax::Name& name, bool wants_integers) {
   if (of_mesh_.contains(key)) return of_mesh_.at(key);
   const OpenVariable open = open_for_expression(*topology->mesh(), name.text, wants_integers);
   Variable made =
-      read(name, type_of_variable(*topology->mesh(), name, open, vertical),
+      read(name, type_of_variable(*topology, draft({}, name.span).file, name, open),
            [&](const Fencil& fencil) { return fit(fencil, 0, open, "the mesh's " + name.text); });
   return of_mesh_[key] = std::move(made);
 }

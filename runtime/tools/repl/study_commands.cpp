@@ -9,6 +9,7 @@
 #include "runtime/tools/profile/summary.hpp"
 #include "runtime/tools/repl/commands.hpp"
 #include "runtime/tools/repl/display.hpp"
+#include "runtime/tools/repl/value_table.hpp"
 
 namespace fencil::session {
 namespace {
@@ -170,6 +171,25 @@ void compare(Session& session, Words& words) {
     session.console.write(differences(sides[0][n], sides[1][n]));
 }
 
+/// The text and the value of the one expression in `words`, within the caller's trial of the scope.
+std::pair<std::string, Field> field_in(Session& session, const Words& words, const char* verb,
+                                       const char* participle) {
+  std::vector<syntax::Item> items = parse_items(session.source_of(words.rest()));
+  JobMaker maker = session.maker();
+  if (items.size() != 1 || !expression_in(items[0]) || maker.call_in(items[0]))
+    words.refuse(fmt::format("only one expression can be {}", participle));
+  const syntax::Term& term = *expression_in(items[0]);
+  const Variable* variable =
+      term.kind == syntax::Term::Kind::Name ? session.scope.find(term.names[0]) : nullptr;
+  if (!variable) {
+    session.run_once(maker.jobs_for(items)[0]);
+    variable = &session.scope.variables.at(kAnswer);
+  }
+  if (!variable->type.components.empty())
+    fail_at(term.span, "this is a tuple", fmt::format("{} a component, as in `pair[0]`", verb));
+  return {term.span.quoted(), variable->fields[0]};
+}
+
 Figure plot_input(Session& session, Words& words, const Picks& picks) {
   const std::string view = words.front();
   Scope& scope = session.scope;
@@ -179,36 +199,29 @@ Figure plot_input(Session& session, Words& words, const Picks& picks) {
     words.take();
     const std::optional<Location> location =
         words.empty() ? Location::Cell : location_named(words.take());
-    if (!location || !picks.empty())
+    if (!location || !picks.indices.empty() || picks.limits.low || picks.limits.high)
       words.refuse(fmt::format("only Cell, Edge or Vertex may follow `{}`", view));
     words.finish();
     return plot_lattice(*scope.topology, view, *location);
   }
-  std::vector<syntax::Item> items = parse_items(session.source_of(words.rest()));
-  JobMaker maker = session.maker();
-  if (items.size() != 1 || !expression_in(items[0]) || maker.call_in(items[0]))
-    words.refuse("only one expression can be plotted");
-  const syntax::Term& term = *expression_in(items[0]);
-  const Variable* variable =
-      term.kind == syntax::Term::Kind::Name ? scope.find(term.names[0]) : nullptr;
-  if (!variable) {
-    session.run_once(maker.jobs_for(items)[0]);
-    variable = &scope.variables.at(kAnswer);
-  }
-  if (!variable->type.components.empty())
-    fail_at(term.span, "this is a tuple", "plot a component, as in `pair[0]`");
-  const Field& field = variable->fields[0];
-  return plot_field(
-      {term.span.quoted(), field, field.as_array(), scope.topology->mesh(), scope.vertical}, picks);
+  const auto [name, field] = field_in(session, words, "plot", "plotted");
+  return plot_field({name, field, field.as_array(), scope.topology->mesh(), scope.vertical}, picks);
+}
+
+void print(Session& session, Words& words) {
+  Slices slices;
+  while (add_slice(words.back(), slices)) words.drop_back();
+  const Scope::Trial trial(session.scope);
+  const auto [name, field] = field_in(session, words, "print", "printed");
+  session.console.write(table_of(name, field, slices));
 }
 
 void plot(Session& session, Words& words) {
   std::string path = "plot.png";
   Picks picks;
   for (;; words.drop_back()) {
-    if (auto png = as_png(words.back())) {
-      path = png->first;
-      picks.merge(png->second);
+    if (auto png = as_png(words.back(), picks)) {
+      std::tie(path, picks) = *png;
     } else if (!add_pick(words.back(), picks)) {
       break;
     }
@@ -230,8 +243,10 @@ constexpr auto kStudyCommands = std::to_array<Command>({
     {"profile", "[FILE.html|FILE.json] INPUT", "the same by statement and kernel, with advice",
      profile, true},
     {"compare", "INPUT", "compares compiled code with the interpreter", compare, true},
-    {"plot", "EXPRESSION [K=N] [FILE.png]", "draws it; or the mesh's diamonds, colors or seams",
-     plot, true, true},
+    {"print", "EXPRESSION [Cell=N] [K=A..B]", "its values, as a column or a table", print, true},
+    {"plot", "EXPRESSION [K=N] [FILE.png]",
+     "draws it, within vmin=A and vmax=B; or the mesh's diamonds, colors or seams", plot, true,
+     true},
 });
 
 }  // namespace

@@ -166,7 +166,9 @@ def test_other_files_are_left_alone():
 def test_a_full_disk_loses_no_record_and_the_run_can_go_on():
     words = ["run", "count.fen", "--size=I=1000", "rate=1", "--every=1", "--out=u=h.nc"]
     limit = ["prlimit", "--fsize=33000"]
-    assert "File too large" in fencil(*words, "u=0", "--steps=9", "--no-cache", before=limit, status=1)
+    assert "File too large" in fencil(
+        *words, "u=0", "--steps=9", "--no-cache", before=limit, status=1
+    )
     assert load("h.nc").u[:, -1].values.tolist() == [1, 2, 3]
     fencil(*words, "--restart=h.nc")
     assert (load("h.nc").u.T == [1, 2, 3, 4]).all()
@@ -176,7 +178,9 @@ def test_a_full_disk_loses_no_record_and_the_run_can_go_on():
 def test_a_kill_leaves_only_whole_records(size):
     words = ["run", "count.fen", "--size=I=50000", "rate=1", "--every=1", "--out=u=h.nc"]
     with subprocess.Popen([FENCIL, *words, "u=0", "--steps=2000"]) as run:
-        while run.poll() is None and not (os.path.exists("h.nc") and os.path.getsize("h.nc") > size):
+        while run.poll() is None and not (
+            os.path.exists("h.nc") and os.path.getsize("h.nc") > size
+        ):
             time.sleep(0)
         run.kill()
     fencil(*words, "--restart=h.nc")

@@ -3,6 +3,7 @@
 #include "runtime/hosts/c/arrays.hpp"
 #include "runtime/hosts/c/handles.hpp"
 #include "runtime/service/same_inputs.hpp"
+#include "runtime/tools/files/input_arrays.hpp"
 #include "runtime/tools/files/restart.hpp"
 
 using namespace fencil;
@@ -89,6 +90,17 @@ fencil_status fencil_call_bind(fencil_call* call, const char* name, const fencil
   });
 }
 
+fencil_status fencil_call_match_dimensions(fencil_call* call, const char* name,
+                                           const char* const* dimensions,
+                                           const char* const* attributes, int32_t* places) {
+  return with_parameter(call, name, [&](Dispatcher& state, FieldId id, const FieldDecl&) {
+    std::ranges::copy(
+        match_dimensions(state.fencil(), id, parse_assignments(dimensions, "NAME=EXTENT"),
+                         parse_assignments(attributes, "PLACE:NAME=TEXT")),
+        given(places, "place for the result"));
+  });
+}
+
 fencil_status fencil_call_bind_field(fencil_call* call, const char* name, fencil_field* field) {
   return with_parameter(call, name, [&](Dispatcher& state, FieldId id, const FieldDecl& declared) {
     state.bind(id, [&] {
@@ -172,6 +184,9 @@ fencil_status fencil_call_get_field(fencil_call* call, const char* name, fencil_
     if (binding.kind != Binding::Kind::Owned)
       fail("`{}` is not bound to an owned field", declared.name);
     given(field, "place for the result");
-    *field = new fencil_field{.mesh = state.module().mesh(), .field = binding.field};
+    *field = new fencil_field{.mesh = state.module().mesh(),
+                              .field = binding.field,
+                              .declaring = state.fencil(),
+                              .parameter = id};
   });
 }

@@ -13,8 +13,8 @@ using namespace fencil::api;
 namespace {
 
 /// Reads `type` as the type of a fencil's only parameter, so that the module's declarations apply.
-Field allocate(ModuleState& module, const std::string& type, const ValueOptions& settings) {
-  const syntax::File wrapper = parse(std::make_shared<Source>(
+Fencil declare(ModuleState& module, const std::string& type, syntax::File& wrapper) {
+  wrapper = parse(std::make_shared<Source>(
       Source{"the type", "fencil a_field(field: " + type + ") { field <- false; }"}));
   if (wrapper.fencils.size() != 1 || wrapper.fencils[0].parameters.size() != 1 ||
       !wrapper.fencils[0].parameters[0].type.components.empty())
@@ -25,7 +25,7 @@ Field allocate(ModuleState& module, const std::string& type, const ValueOptions&
   const Fencil fencil(std::move(file), {}, module.mesh()->plain());
   const bool on_mesh =
       fencil.module().location(AxisSet::of(fencil.module().fields[0].axes)) != kNone;
-  return make_arguments(on_mesh ? fencil.on(module.mesh()->ordered()) : fencil, {}, settings)[0];
+  return on_mesh ? fencil.on(module.mesh()->ordered()) : fencil;
 }
 
 /// The field as the host numbers its elements, which on a decomposed mesh is by local position.
@@ -72,8 +72,9 @@ fencil_status fencil_field_create(fencil_module* module, const char* type, const
       const Assignments extents = parse_assignments(sizes, "AXIS=N");
       require_same_values(state.runtime().ranks(), {}, extents);
       made.mesh = state.mesh();
-      made.field = allocate(state, given(type, "type"),
-                            {extents, chosen.layout(), chosen.flag("replicated")});
+      made.field = make_arguments(
+          made.declaring.emplace(declare(state, given(type, "type"), made.declaration)), {},
+          {extents, chosen.layout(), chosen.flag("replicated")})[0];
     });
   });
 }

@@ -38,6 +38,11 @@ struct fencil_field {
   const char* tag = kKind;
   std::shared_ptr<fencil::MeshState> mesh;
   fencil::Field field;
+  /// A fencil with a parameter of the field's type, which says what its axes are.
+  std::optional<fencil::Fencil> declaring;
+  fencil::FieldId parameter = 0;
+  /// The text that `declaring` points into, if it was made only for this field.
+  fencil::syntax::File declaration;
 
   const fencil::Wording& wording() const { return mesh->runtime()->wording(); }
 };

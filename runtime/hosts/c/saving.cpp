@@ -1,4 +1,4 @@
-// The functions of a call that write its arguments to files.
+// The functions that write fields to files.
 #include <charconv>
 
 #include "runtime/hosts/c/handles.hpp"
@@ -121,5 +121,21 @@ fencil_status fencil_call_append(fencil_call* call, const char* const* files,
     const bool goes_on = clock && read_before_written(fencil).contains(*clock);
     if (const auto fields = fields_to_check(state, outputs))
       outputs.check_histories(*fields, moment, goes_on ? Due::Later : Due::Unknown);
+  });
+}
+
+fencil_status fencil_field_save(const fencil_field* field, const char* file) {
+  return guarded(field, [&] {
+    const RuntimeState& runtime = *open(field).mesh->runtime();
+    runtime.together([&] {
+      const Fencil& fencil = *field->declaring;
+      const Assignments request = {
+          {fencil.module().fields[field->parameter].name, given(file, "file")}};
+      const Outputs outputs(fencil, request);
+      require_same_outputs(runtime.ranks(), request);
+      std::vector<Field> fields(fencil.arguments());
+      fields[field->parameter] = field->field;
+      outputs.write(fields);
+    });
   });
 }

@@ -345,6 +345,9 @@ void fencil_field_free(fencil_field* field);
  * on each rank; on a decomposed mesh, with this rank's elements. */
 fencil_status fencil_field_copy_from(fencil_field* field, const fencil_array* array);
 fencil_status fencil_field_copy_to(const fencil_field* field, const fencil_array* array);
+/* Collective. Writes it to a file as fencil_call_save does. It goes by the name of the parameter
+ * that it was taken from, or else by "field". */
+fencil_status fencil_field_save(const fencil_field* field, const char* file);
 /* Its type and shape, and its memory, which lasts as long as the field. `data` is NULL if the field
  * is distributed or in lattice order. `axes` gets their names, joined by commas, and may be NULL.
  */
@@ -378,6 +381,13 @@ typedef struct fencil_parameter {
 fencil_status fencil_call_parameter(fencil_call* call, int index, fencil_parameter* parameter);
 /* The name of its fencil. */
 fencil_status fencil_call_entry(fencil_call* call, const char** name);
+
+/* For a host whose arrays have named dimensions: which is which axis of the parameter, by the rules
+ * for netCDF files. `dimensions` are "name=extent", and `attributes` those of their coordinates,
+ * such as "0:units=Pa" for the first. For each axis, `places` gets a position or -1. */
+fencil_status fencil_call_match_dimensions(fencil_call* call, const char* name,
+                                           const char* const* dimensions,
+                                           const char* const* attributes, int32_t* places);
 
 /* A binding lasts until the next for that name. One that fails leaves the parameter unbound.
  * Binding other memory with the same shape and strides is cheap, and compiles nothing. */

@@ -128,6 +128,9 @@ class Field : public detail::Handle<fencil_field, fencil_field_free> {
   void copy_to(const fencil_array& array) const {
     detail::check(fencil_field_copy_to(get(), &array));
   }
+  void save(const std::string& file) const {
+    detail::check(fencil_field_save(get(), file.c_str()));
+  }
   fencil_array view() const {
     fencil_array array{};
     detail::check(fencil_field_view(get(), &array, nullptr));

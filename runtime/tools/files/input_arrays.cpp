@@ -168,6 +168,29 @@ LazyArray fit(const Fencil& fencil, FieldId field, const OpenVariable& open,
   return Fitter(fencil, field, origin).run(open);
 }
 
+std::vector<int> match_dimensions(const Fencil& fencil, FieldId field,
+                                  const Assignments& dimensions, const Assignments& attributes) {
+  std::vector<FileDimension> described;
+  for (const auto& [name, extent] : dimensions) {
+    if (!parse_count(extent)) throw std::invalid_argument("the extent of " + name + " is no count");
+    const std::string prefix = fmt::format("{}:", described.size());
+    Attributes own;
+    for (const auto& [key, text] : attributes) {
+      if (key.starts_with(prefix)) own.set_text(key.substr(prefix.size()), text);
+    }
+    const AxisRole stated = role_of(own);
+    described.push_back({.name = name,
+                         .extent = *parse_count(extent),
+                         .role = stated == AxisRole::None ? role_by_name(name) : stated,
+                         .is_role_stated = stated != AxisRole::None});
+  }
+  std::vector<std::string> axes;
+  for (const AxisId axis : fencil.module().fields[field].axes)
+    axes.push_back(fencil.module().axes[axis].name);
+  const AxisContext context = axis_context(fencil);
+  return DimensionMatcher(context.mesh, context.names).match(context.describe(axes), described, {});
+}
+
 LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& value) {
   const std::optional<NetcdfName> name = as_netcdf(value);
   if (!name) return Fitter(fencil, field, value).run(open_npy(value));

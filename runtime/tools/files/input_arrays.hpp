@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/io/file_names.hpp"
-#include "runtime/run/fencil.hpp"
+#include "runtime/service/assignments.hpp"
 #include "runtime/tools/files/field_file.hpp"
 
 namespace fencil {
@@ -24,6 +24,12 @@ OpenVariable open_mesh_variable(const Mesh& mesh, const std::string& name,
 /// value that does not fit throws only when it is read, so the fencil must outlive the result.
 LazyArray fit(const Fencil& fencil, FieldId field, const OpenVariable& open,
               const std::string& origin);
+
+/// For each axis of the parameter, the position of its dimension or -1, by the rules for files.
+/// `dimensions` have names and extents. `attributes` are those of their coordinates, each named
+/// like "0:units" for the first dimension.
+std::vector<int> match_dimensions(const Fencil& fencil, FieldId field,
+                                  const Assignments& dimensions, const Assignments& attributes);
 
 /// Opens "file.npy" or "file.nc:variable", and fits it to the parameter `field`.
 LazyArray read_input(const Fencil& fencil, FieldId field, const std::string& value);

@@ -58,12 +58,16 @@ TrackedCall Function::new_call() const { return {module_, entry_, options_, froz
 
 List Function::parameters() { return Lease(*this)->signature()->names(); }
 
-List Function::scalars() {
-  const auto signature = Lease(*this)->signature();
-  List names;
-  for (const Parameter& component : signature->components())
-    if (component.rank == 0) names.push_back(component.name);
-  return names;
+std::vector<Parameter> Function::components() { return Lease(*this)->signature()->components(); }
+
+std::array<int32_t, FENCIL_MAX_RANK> Function::match_dimensions(const std::string& name,
+                                                                const List& dimensions,
+                                                                const List& attributes) {
+  std::array<int32_t, FENCIL_MAX_RANK> places{};
+  check(fencil_call_match_dimensions(Lease(*this)->call().get(), name.c_str(),
+                                     detail::Words(dimensions), detail::Words(attributes),
+                                     places.data()));
+  return places;
 }
 
 nb::object Function::call(const nb::tuple& positional, const nb::dict& keywords) {

@@ -2,6 +2,8 @@
 // The GIL guards every member here.
 #pragma once
 
+#include <array>
+
 #include "signature.hpp"
 
 namespace fencil::python {
@@ -45,8 +47,11 @@ class Function {
   /// These are collective.
   TrackedCall new_call() const;
   List parameters();
-  /// The components that have no axes.
-  List scalars();
+  std::vector<Parameter> components();
+  /// As `fencil_call_match_dimensions`.
+  std::array<int32_t, FENCIL_MAX_RANK> match_dimensions(const std::string& name,
+                                                        const List& dimensions,
+                                                        const List& attributes);
   /// Binds, runs and unbinds.
   nb::object call(const nb::tuple& positional, const nb::dict& keywords);
 

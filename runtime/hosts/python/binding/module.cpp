@@ -210,6 +210,11 @@ void define_arguments(nb::module_& m) {
              const fencil_array array = self.view();
              return std::vector(array.shape, array.shape + array.rank);
            })
+      .def("_save",
+           [](const Field& self, const nb::bytes& bytes) {
+             const std::string file = text_of(bytes);
+             without_gil([&] { self.save(file); });
+           })
       .def("_copy_from", &copy_field<&Field::copy_from>, nb::arg(), nb::arg().none(),
            nb::arg().none())
       .def("_copy_to", &copy_field<&Field::copy_to>, nb::arg(), nb::arg().none(), nb::arg().none());
@@ -232,7 +237,19 @@ void define_calls(nb::module_& m) {
                  Function(std::move(module), std::move(entry), list_of(options), std::move(frozen));
            })
       .def("parameters", &Function::parameters)
-      .def("scalars", &Function::scalars)
+      .def("components",
+           [](Function& self) {
+             nb::list all;
+             for (const Parameter& each : self.components())
+               all.append(
+                   nb::make_tuple(each.name, each.axes, dtype_name(each.type), each.is_output));
+             return all;
+           })
+      .def("match_dimensions",
+           [](Function& self, const std::string& name, const Words& dimensions,
+              const Words& attributes) {
+             return self.match_dimensions(name, list_of(dimensions), list_of(attributes));
+           })
       .def("call", &Function::call);
 
   nb::class_<BoundCall>(m, "BoundCall")

@@ -6,7 +6,9 @@ fencil.load("hdiff.fen").hdiff(u=u, coeff=c, out=out)
 from fencil import _core
 from fencil._calls import BoundCall, Function
 from fencil._core import Error, Interrupted, UsageError
+from fencil._display import Picture
 from fencil._fields import Field, View
+from fencil._magic import load_ipython_extension
 from fencil._mesh import Mesh
 from fencil._module import Module, load
 from fencil._profile import Profile
@@ -22,10 +24,12 @@ __all__ = [
     "Interrupted",
     "Mesh",
     "Module",
+    "Picture",
     "Profile",
     "ProgramWarning",
     "Runtime",
     "UsageError",
     "View",
     "load",
+    "load_ipython_extension",
 ]

@@ -1,20 +1,23 @@
 """Calling a fencil: once, or many times with the same arguments."""
 
+import inspect
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fencil import _core, _warnings, _words
+from fencil import _core, _display, _signature, _warnings, _words, _xarray
 from fencil._fields import Field
 
 
 class BoundCall:
     """A fencil with its arguments, which it keeps alive. `bind` and `initialize` make one."""
 
-    __slots__ = ("__weakref__", "_appended", "_handle", "_module", "_steps")
+    __slots__ = ("__weakref__", "_appended", "_function", "_handle", "_module", "_steps")
 
-    def __init__(self, module: _core.Module, handle: _core.BoundCall) -> None:
-        self._module = module
+    def __init__(self, function: "Function", handle: _core.BoundCall) -> None:
+        self._function = function
+        self._module = function._module
         self._handle = handle
         # The steps that have run, and how many had at the last record of each history.
         self._steps = 0
@@ -31,13 +34,19 @@ class BoundCall:
 
         Ctrl-C stops it between two steps, or between two rounds of a loop.
         """
+        if _display.in_notebook() and isinstance(steps, int) and steps > 1:
+            is_alone = self._module.runtime().ranks() == 1
+            return _display.with_progress(self._run, steps) if is_alone else self._run(steps)
+        return self._run(steps)
+
+    def _run(self, steps: int) -> Any:
         results = self._handle.run_steps(steps)
         self._steps += int(steps)
         return results
 
     def update(self, /, **arguments: object) -> None:
         """Replaces some arguments. If one is refused, all stay as they were."""
-        self._handle.update(arguments)
+        self._handle.update(self._function._plain((), arguments)[1])
 
     def field(self, name: str) -> Field:
         """The owned field that is bound to a parameter, and no copy of it."""
@@ -62,7 +71,7 @@ class BoundCall:
 
     def ir(self, after: str = "core") -> str:
         """The program after a pass, as `fencil ir --after` prints it."""
-        return self._handle.print(after)
+        return _display.Text(self._handle.print(after))
 
     def save(self, /, **files: _words.Path) -> None:
         """Writes parameters, each to "file.npy", "file.nc[:variable]" or "file.png[:K=3]"."""
@@ -92,10 +101,14 @@ class BoundCall:
         self._handle.append(*self._module.runtime().together(words))
         self._appended[os.fspath(path)] = self._steps
 
+    def __repr__(self) -> str:
+        return f"<fencil.BoundCall of {self._function._name}, after {self._steps} steps>"
+
 
 class Function:
-    """One fencil of a `Module`. Threads may call it at the same time."""
-
+    __doc__ = _signature.Help(  # type: ignore[assignment]
+        "One fencil of a `Module`. Threads may call it at the same time."
+    )
     __slots__ = ("_frozen", "_handle", "_module", "_name", "_options")
 
     def __init__(
@@ -113,11 +126,22 @@ class Function:
 
     def __call__(self, /, *positional: object, **keywords: object) -> Any:
         """Runs it once. Returns None, its one scalar output, or a tuple of all of them."""
-        return self._handle.call(positional, keywords)
+        return self._handle.call(*self._plain(positional, keywords))
+
+    def _plain(
+        self, positional: tuple[object, ...], keywords: dict[str, object]
+    ) -> tuple[tuple[object, ...], dict[str, object]]:
+        """The same arguments, with a view in place of each DataArray."""
+        if "xarray" not in sys.modules or not _xarray.has_labels((*positional, *keywords.values())):
+            return positional, keywords
+        arguments = _xarray.Arguments(self._handle, self._module.mesh())
+        return self._module.runtime().together(
+            lambda: (arguments.by_position(positional), arguments.by_name(keywords))
+        )
 
     def bind(self, /, *positional: object, **keywords: object) -> BoundCall:
         """Takes the arguments of a call, for any number of runs."""
-        return BoundCall(self._module, _core.BoundCall(self._handle, positional, keywords))
+        return BoundCall(self, _core.BoundCall(self._handle, *self._plain(positional, keywords)))
 
     def initialize(self, sizes: Mapping[str, int] | None = None, /, **values: object) -> BoundCall:
         """Binds every parameter, to new owned fields and scalars as `fencil run` makes them.
@@ -144,7 +168,7 @@ class Function:
         sizes: Mapping[str, int] | None,
         values: Mapping[str, object],
     ) -> BoundCall:
-        scalars = self._handle.scalars()
+        scalars = [name for name, axes, _, _ in self._handle.components() if not axes]
         numbers = {
             name: x
             for name, x in values.items()
@@ -160,10 +184,10 @@ class Function:
             file = b"" if restart is None else _words.path(restart, "the file to restart from")
             return _words.pairs(made), _words.pairs(sizes or {}), file
 
-        others = {name: x for name, x in values.items() if name not in made}
+        _, others = self._plain((), {name: x for name, x in values.items() if name not in made})
         handle = _core.BoundCall(self._handle, others, *self._module.runtime().together(words))
         _warnings.issue_new(self._module)
-        return BoundCall(self._module, handle)
+        return BoundCall(self, handle)
 
     def with_options(
         self,
@@ -198,5 +222,12 @@ class Function:
         """Their names, in the declared order."""
         return tuple(self._handle.parameters())
 
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return _signature.signature_of(self._handle)
+
     def __repr__(self) -> str:
         return f"<fencil.Function {self._name}>"
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(self.__doc__)

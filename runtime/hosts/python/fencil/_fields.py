@@ -1,13 +1,19 @@
 """What a field parameter takes besides a plain array."""
 
+import base64
+import html
+import importlib
 import operator
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fencil import _core, _words
+from fencil._display import Picture
 
 
 class View(_core.View):
@@ -85,6 +91,56 @@ class Field(_core.Field):
         array = self._runtime.together(lambda: np.empty(self.shape, self.dtype))
         self.copy_to(array)
         return array
+
+    def to_xarray(self) -> Any:
+        """A copy as a DataArray, with the names, coordinates and units that a file would get."""
+        with self._scratch_folder() as folder:
+            self.save(Path(folder, "field.nc"))
+            xarray = importlib.import_module("xarray")
+            dataset = xarray.load_dataset(Path(folder, "field.nc"), decode_coords="all")
+        (array,) = dataset.data_vars.values()
+        return array
+
+    def save(self, file: _words.Path) -> None:
+        """Writes it to "file.npy", "file.nc[:variable]" or "file.png[:K=3]"."""
+        self._save(self._runtime.together(lambda: _words.path(file, "the file")))
+
+    def plot(
+        self, *, vmin: float | None = None, vmax: float | None = None, **indices: int
+    ) -> Picture:
+        """A map, a plane or a curve, as in `plot(K=3)`. `vmin` and `vmax` limit the colors."""
+        picks = b",".join(_words.pairs({**indices, "vmin": vmin, "vmax": vmax})).decode()
+        with self._scratch_folder() as folder:
+            self.save(f"{folder}/field.png:{picks}".removesuffix(":"))
+            return Picture(Path(folder, "field.png").read_bytes())
+
+    def _scratch_folder(self) -> tempfile.TemporaryDirectory[str]:
+        if self._runtime.ranks() > 1:
+            raise _core.UsageError("error: this needs one process\nnote: on ranks, use `save`")
+        return tempfile.TemporaryDirectory()
+
+    def __getitem__(self, key: Any) -> Any:
+        """Copies the values that NumPy's index selects."""
+        return self.to_numpy()[key].copy()
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        array = self.to_numpy()
+        array[key] = values
+        self.copy_from(array)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.to_numpy())
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        """A notebook shows the range of its values, and a picture."""
+        if self._runtime.ranks() > 1 or not self.shape or 0 in self.shape:
+            return {"text/plain": repr(self)}
+        values = self.to_numpy()
+        least, most = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+        text = f"{self!r} from {least:.6g} to {most:.6g}, with {np.isnan(values).sum()} NaNs"
+        png = base64.b64encode(self.plot().png).decode()
+        picture = f'<img alt="A picture of the field" src="data:image/png;base64,{png}">'
+        return {"text/plain": text, "text/html": f"<pre>{html.escape(text)}</pre>{picture}"}
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:

@@ -1,12 +1,16 @@
 """Meshes: from a file, generated, or from the host's own tables."""
 
+import contextlib
+import tempfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fencil import _core, _words
+from fencil import _core, _words, _xarray
+from fencil._display import Text
 from fencil._fields import Field, zeros
 from fencil._runtime import Communicator, Runtime, choose
 
@@ -22,15 +26,17 @@ def _integers(values: object) -> object:
 class Mesh:
     """Neighbor tables, and the lattice that is found in them.
 
-    `source` is an ICON, MPAS or UGRID file, "icosahedral:RnBk" or "torus:NxM". `tables` adds or
-    replaces connectivities, each an array of (element, slot). For a mesh that the host has
-    decomposed, `owners` has for each location the global numbers and the owning ranks of this
-    rank's elements. Both count elements from `base`.
+    `source` is an ICON, MPAS or UGRID file, "icosahedral:RnBk" or "torus:NxM". It may also be such
+    a file as an xarray Dataset, or a UXarray grid.
+
+    `tables` adds or replaces connectivities, each an array of (element, slot). For a mesh that the
+    host has decomposed, `owners` has for each location the global numbers and the owning ranks of
+    this rank's elements. Both count elements from `base`.
     """
 
     def __init__(
         self,
-        source: _words.Path | None = None,
+        source: Any = None,
         *,
         tables: Mapping[str, object] | None = None,
         owners: Mapping[str, tuple[object, object]] | None = None,
@@ -43,7 +49,11 @@ class Mesh:
         def words() -> tuple[bytes, list[bytes]]:
             if source is None and not tables:
                 raise _core.UsageError("error: a mesh needs a source or tables")
-            path = b"" if source is None else _words.path(source, "the mesh's source")
+            file = source
+            if dataset is not None:
+                file = Path(scratch.enter_context(tempfile.TemporaryDirectory()), "Dataset")
+                dataset.to_netcdf(file, engine="netcdf4")
+            path = b"" if file is None else _words.path(file, "the mesh's source")
             return path, _words.pairs({"colorize": colorize, "lattice": lattice})
 
         def fill() -> None:
@@ -54,7 +64,11 @@ class Mesh:
 
         self._runtime = choose(runtime, comm)
         core = self._runtime._handle
-        self._handle = _core.Mesh(core, *core.together(words))
+        dataset = _xarray.as_dataset(source)
+        self._name = "a Dataset" if dataset is not None else str(source or "tables")
+        # The mesh keeps its file open, so the file needs its name only until then.
+        with contextlib.ExitStack() as scratch:
+            self._handle = _core.Mesh(core, *core.together(words))
         core.together(fill)
 
     def count(self, location: str) -> int:
@@ -84,7 +98,13 @@ class Mesh:
 
     def describe(self) -> str:
         """What `fencil mesh` prints."""
-        return self._handle.describe()
+        return Text(self._handle.describe())
+
+    def __repr__(self) -> str:
+        return f"<fencil.Mesh from {self._name}>"
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(self.describe())
 
     def save(self, path: _words.Path) -> None:
         """Writes an ICON grid file."""

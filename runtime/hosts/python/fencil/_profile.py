@@ -1,9 +1,11 @@
 """Where the time has gone."""
 
+import html
 import json
 from typing import Any, Literal, TypeAlias
 
 from fencil import _core, _words
+from fencil._display import Text
 
 Format: TypeAlias = Literal["text", "json", "html", "trace"]
 
@@ -26,14 +28,20 @@ class Profile:
         return data
 
     def render(self, format: Format = "text") -> str:
-        return self._handle.render(format)
+        return Text(self._handle.render(format))
 
     def save(self, path: _words.Path, format: Format | None = None) -> None:
         """By default, ".trace.json", ".json" and ".html" say which format it is."""
         self._handle.save(_words.path(path, "`path`"), format or "")
 
     def changes_since(self, before: "Profile") -> str:
-        return self._handle.changes_since(before._handle)
+        return Text(self._handle.changes_since(before._handle))
 
     def __str__(self) -> str:
         return self.render()
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        # A frame keeps the page's styles apart from the notebook's.
+        page = html.escape(self.render("html"))
+        frame = f'<iframe sandbox width="100%" height="600" srcdoc="{page}"></iframe>'
+        return {"text/plain": self.render(), "text/html": frame}

@@ -89,6 +89,9 @@ class Runtime:
     def ranks(self) -> int:
         return self._handle.ranks()
 
+    def __repr__(self) -> str:
+        return f"<fencil.Runtime with {self.threads} threads, rank {self.rank} of {self.ranks}>"
+
     def cache_problem(self) -> str | None:
         """Why this process cannot keep compiled code on disk, or None if it can."""
         return self._handle.cache_problem() or None

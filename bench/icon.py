@@ -51,7 +51,7 @@ def enter(
     stack: ExitStack, launcher: Launcher, backends: Sequence[str], request: str, **given: Any
 ) -> tuple[list[Runner], dict[str, float]]:
     """Returns a runner for each backend that can prepare, and the ms to a first result."""
-    runners, first_ms = [], {}
+    runners, first_ms = [], dict[str, float]()
     for backend in backends:
         # The peers take many minutes to compile more than a single program.
         cold = request == "prepare" or backend not in PEERS

@@ -98,8 +98,8 @@ class Launcher:
     def gt4py(self, backend: str, cold: bool = True) -> Iterator[Worker]:
         """For icon4py's programs. Only a peer that is not `cold` keeps its compiled code."""
         python = self.pythons["icon4py"]
-        # icon4py imports scikit-learn, which has a copy of OpenMP. If that bound the calling thread,
-        # the peers' own copy would see one core, and put all its threads there.
+        # icon4py imports scikit-learn, which has a copy of OpenMP. If that bound the calling
+        # thread, the peers' own copy would see one core, and put all its threads there.
         # The peers compile in the calling process, as fencil does, so none waits for a worker.
         for_peers = OPENMP | {"OMP_PROC_BIND": "false", "GT4PY_BUILD_JOBS": "0"}
         with scratch_folder(within=self.cache) as cache:

@@ -106,9 +106,7 @@ class BoundCall:
 
 
 class Function:
-    __doc__ = _signature.Help(  # type: ignore[assignment]
-        "One fencil of a `Module`. Threads may call it at the same time."
-    )
+    __doc__ = _signature.Help("One fencil of a `Module`. Threads may call it at the same time.")
     __slots__ = ("_frozen", "_handle", "_module", "_name", "_options")
 
     def __init__(

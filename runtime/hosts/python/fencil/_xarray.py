@@ -24,10 +24,26 @@ def has_labels(values: tuple[object, ...]) -> bool:
     )
 
 
+def _as_ugrid(grid: Any) -> Any:
+    """UXarray's own conversion keeps attributes of the grid's file that are no longer true."""
+    topology = {"cf_role": "mesh_topology", "topology_dimension": 2}
+    topology["node_coordinates"] = "node_lon node_lat"
+    variables: dict[str, object] = {
+        "node_lon": ("n_node", grid.node_lon.values, {"units": "degrees_east"}),
+        "node_lat": ("n_node", grid.node_lat.values, {"units": "degrees_north"}),
+    }
+    for source in ("face", "edge"):
+        name = f"{source}_node_connectivity"
+        table = np.maximum(getattr(grid, name).values, -1).astype(np.int32)
+        variables[name] = ((f"n_{source}", f"{source}_corner"), table, {"_FillValue": -1})
+        topology[name] = name
+    return sys.modules["xarray"].Dataset(variables | {"mesh": ((), 0, topology)})
+
+
 def as_dataset(source: object) -> Any:
     """The Dataset that describes a mesh, or None if the source is none of xarray's or UXarray's."""
     if _is(source, "uxarray", "Grid"):
-        return source.to_xarray("ugrid")
+        return _as_ugrid(source)
     return source if _is(source, "xarray", "Dataset") else None
 
 
@@ -67,8 +83,7 @@ class Arguments:
             elif value.dims[place] in value.coords:
                 self._check_points(name, axis, value[value.dims[place]])
         spare = [place for place in range(value.ndim) if place not in places]
-        view: NDArray[Any] = value.values.transpose(places + spare)
-        return view[(..., *[0] * len(spare))]
+        return value.values.transpose(places + spare)[(..., *[0] * len(spare))]
 
     def _match(self, name: str, axes: list[str], array: Any) -> list[int]:
         dimensions = [f"{dimension}={extent}".encode() for dimension, extent in array.sizes.items()]

@@ -109,7 +109,7 @@ def test_a_time_step_is_picked_and_never_taken_for_a_level_or_a_slot():
     assert (read("float64[Cell, T]", "a.nc") == VALUES).all()
     for axes in ["Cell", "Cell, K", "Cell, C2E"]:
         assert "(time = 3, cell = 18)" in read(f"float64[{axes}]", "a.nc", status=1)
-    for pick in ["time=3", "time=-1", "time=1x", "time="]:
+    for pick in ["time=3", "time=-4", "time=1x", "time="]:
         assert "has 3 entries" in read("float64[Cell]", f"a.nc:u:{pick}", status=1)
     assert "no dimension `t`" in read("float64[Cell]", "a.nc:u:t=0", status=1)
 

@@ -149,7 +149,9 @@ class Function:
         before it is read. Any other parameter that is left out is the mesh's variable of that name.
         `sizes` has each axis that neither the mesh nor a value fixes.
         """
-        return self._start(None, sizes, values)
+        bound = self._start(None, sizes, values)
+        _warnings.issue_new(self._module)
+        return bound
 
     def restart(
         self, path: _words.Path, sizes: Mapping[str, int] | None = None, /, **values: object
@@ -158,7 +160,9 @@ class Function:
 
         So does an input that has no other value.
         """
-        return self._start(path, sizes, values)
+        bound = self._start(path, sizes, values)
+        _warnings.issue_new(self._module)
+        return bound
 
     def _start(
         self,
@@ -184,7 +188,6 @@ class Function:
 
         _, others = self._plain((), {name: x for name, x in values.items() if name not in made})
         handle = _core.BoundCall(self._handle, others, *self._module.runtime().together(words))
-        _warnings.issue_new(self._module)
         return BoundCall(self, handle)
 
     def with_options(

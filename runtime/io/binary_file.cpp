@@ -2,12 +2,18 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
 #include "frontend/support/error.hpp"
 
 namespace fencil {
+
+void swap_bytes(std::span<std::byte> bytes, int element_size) {
+  for (auto at = bytes.begin(); at != bytes.end(); at += element_size)
+    std::reverse(at, at + element_size);
+}
 
 void fail_with_errno(const char* verb, const std::filesystem::path& path) {
   const std::string reason = std::generic_category().message(errno);

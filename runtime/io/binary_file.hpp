@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "runtime/io/named_path.hpp"
@@ -44,6 +45,9 @@ class BinaryFile {
   int64_t size_ = 0;
   int64_t position_ = 0;
 };
+
+/// Turns each element from one byte order to the other.
+void swap_bytes(std::span<std::byte> bytes, int element_size);
 
 /// Throws "cannot <verb> <path>: <reason>", with the reason from errno.
 [[noreturn]] void fail_with_errno(const char* verb, const std::filesystem::path& path);

@@ -186,13 +186,6 @@ Array widen_halves(const Array& halves) {
   return result;
 }
 
-void swap_bytes(Array& array) {
-  const int size = size_of(array.dtype);
-  for (auto at = array.bytes.begin(); at != array.bytes.end(); at += size) {
-    std::reverse(at, at + size);
-  }
-}
-
 void check_length(const BinaryFile& file, DType dtype, const std::vector<int64_t>& shape) {
   double needed = size_of(dtype);
   for (const int64_t extent : shape) needed *= std::max<int64_t>(extent, 1);
@@ -236,7 +229,7 @@ LazyArray open_npy(const std::filesystem::path& path) {
       file->read(next, count * size_of(stored));
       next += count * size_of(stored);
     });
-    if (swapped) swap_bytes(values);
+    if (swapped) swap_bytes(values.bytes, size_of(values.dtype));
     if (half) values = widen_halves(values);
     if (stored == DType::Bool) {
       for (std::byte& value : values.bytes) value = std::min(value, std::byte{1});

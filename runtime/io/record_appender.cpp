@@ -18,10 +18,7 @@ constexpr int64_t kPlaceOfCount = 4;
 constexpr int64_t kBytesAtOnce = int64_t{16} << 20;
 
 void make_big_endian(std::span<std::byte> bytes, int element_size) {
-  if constexpr (std::endian::native == std::endian::little) {
-    for (auto element = bytes.begin(); element != bytes.end(); element += element_size)
-      std::reverse(element, element + element_size);
-  }
+  if constexpr (std::endian::native == std::endian::little) swap_bytes(bytes, element_size);
 }
 
 }  // namespace

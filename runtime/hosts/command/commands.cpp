@@ -126,14 +126,17 @@ Outcome run(const Runtime& runtime, const Options& options) {
   outputs.check();
   call.compile();
   StepTimes times{options.steps, runtime.rank() == 0};
-  for (int done = 0, count = 0; done < options.steps || done == 0; done += count) {
-    count = std::min(options.steps - done, options.every > 0 ? options.every : options.steps);
+  // Even a run of no steps writes its outputs.
+  int done = 0;
+  do {
+    const int count =
+        std::min(options.steps - done, options.every > 0 ? options.every : options.steps);
     times.start = StepTimes::Clock::now();
     call.run_steps(count, &StepTimes::note, &times);
     times.share_among(done, static_cast<size_t>(call.statistic("steps_at_a_time")));
-    outputs.write(count, done + count == options.steps);
-    if (count == 0) break;
-  }
+    done += count;
+    outputs.write(count, done == options.steps);
+  } while (done < options.steps);
   return {call, program.parse_ms, std::move(times.ms)};
 }
 

@@ -87,9 +87,9 @@ std::vector<FieldId> Outputs::fields() const {
 
 void Outputs::check_old_files(const std::vector<Field>& arguments) const {
   if (const Communicator* ranks = fencil_.topology()->ranks(); ranks && ranks->rank() != 0) return;
+  const std::vector<LazyArray> arrays = arrays_of(arguments);
   for (const auto& [path, file] : files_) {
-    if (!file.is_netcdf) continue;
-    check_field_file(file.path, file.named(arrays_of(arguments)), axis_context(fencil_));
+    if (file.is_netcdf) check_field_file(file.path, file.named(arrays), axis_context(fencil_));
   }
 }
 
@@ -117,8 +117,9 @@ void Outputs::keep_time(std::optional<FieldId> clock) {
 void Outputs::check_histories(const std::vector<Field>& arguments, const Moment& moment,
                               Due due) const {
   if (const Communicator* ranks = fencil_.topology()->ranks(); ranks && ranks->rank() != 0) return;
+  const std::vector<LazyArray> arrays = arrays_of(arguments);
   for (const auto& [path, file] : files_)
-    check_history(file.path, file.named(arrays_of(arguments)), axis_context(fencil_), moment, due);
+    check_history(file.path, file.named(arrays), axis_context(fencil_), moment, due);
 }
 
 void Outputs::append(const std::vector<Field>& arguments, const Moment& moment) const {

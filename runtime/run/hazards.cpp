@@ -22,9 +22,15 @@ struct Reach {
   };
   Kind kind = Kind::Offset;
   int64_t value = 0;
+  /// For an Offset, the indices at which the value is used. A choice discards it elsewhere.
+  int64_t first = -Range::kLimit;
+  int64_t stop = Range::kLimit;
 
   auto operator<=>(const Reach&) const = default;
 };
+
+/// Whether to count only the reads whose values are used, or all that a kernel may make.
+enum class Reads : uint8_t { Used, Loaded };
 
 /// An absent axis is read at the index being written.
 using Access = std::map<AxisId, Reach>;
@@ -42,14 +48,38 @@ Access after_move(Environment& environment, Expr e, Access access) {
     reach = {Reach::Kind::Fixed, amount};
   } else if (reach.kind != Reach::Kind::Anywhere) {
     reach.value += amount;
+    if (reach.first > -Range::kLimit) reach.first += amount;
+    if (reach.stop < Range::kLimit) reach.stop += amount;
   }
   if (reach == Reach{}) access.erase(axis);
   return access;
 }
 
+/// The ways in which operand `i` of the Where `e` is used, if `e` is used as `access`.
+std::vector<Access> on_side(const Module& m, Expr e, size_t i, const Access& access) {
+  if (i < 2 || m.axes[e->ref].is_periodic) return {access};
+  const Reach reach = access.contains(e->ref) ? access.at(e->ref) : Reach{};
+  if (reach.kind != Reach::Kind::Offset || !(*e)[0]->is_literal() || !(*e)[1]->is_literal())
+    return {access};
+  std::vector<Access> ways;
+  const auto add = [&](int64_t first, int64_t stop) {
+    const Reach part{reach.kind, reach.value, std::max(reach.first, first),
+                     std::min(reach.stop, stop)};
+    if (part.first < part.stop) ways.emplace_back(access)[e->ref] = part;
+  };
+  const auto [lb, ub] = std::pair((*e)[0]->literal().bits, (*e)[1]->literal().bits);
+  if (i == 2) {
+    add(lb, ub);
+  } else {
+    add(-Range::kLimit, lb);
+    add(ub, Range::kLimit);
+  }
+  return ways;
+}
+
 /// The ways in which a segment reads each of `fields`.
 std::map<FieldId, std::set<Access>> accesses_of(Environment& environment, const Segment& segment,
-                                                const std::set<FieldId>& fields) {
+                                                const std::set<FieldId>& fields, Reads counted) {
   std::vector<Expr> roots(segment.outputs.size());
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
   const std::vector<Expr> order = topological_order(roots);
@@ -78,8 +108,15 @@ std::map<FieldId, std::set<Access>> accesses_of(Environment& environment, const 
     if (e->op == Op::Field) found[e->ref] = at[e];
     for (Access access : at[e]) {
       if (e->op == Op::Scan) access[e->ref] = {Reach::Kind::Column};
-      for (size_t i = 0; i < e->operands.size(); ++i)
-        add((*e)[i], is_move(e->op) && i == 1 ? after_move(environment, e, access) : access);
+      for (size_t i = 0; i < e->operands.size(); ++i) {
+        if (is_move(e->op) && i == 1) {
+          add((*e)[i], after_move(environment, e, access));
+        } else if (e->op != Op::Where || counted == Reads::Loaded) {
+          add((*e)[i], access);
+        } else {
+          for (const Access& way : on_side(environment.module(), e, i, access)) add((*e)[i], way);
+        }
+      }
     }
   }
   return found;
@@ -91,7 +128,9 @@ IndexSet indices_read(Environment& environment, FieldId field, const Access& acc
   for (const AxisId axis : environment.module().fields[field].axes) {
     const Reach reach = access.contains(axis) ? access.at(axis) : Reach{};
     if (reach.kind == Reach::Kind::Offset) {
-      set.push_back(reader.along(axis).shifted(reach.value));
+      Range& range = set.emplace_back(reader.along(axis).shifted(reach.value));
+      if (range.dense()) range.lb = std::max(range.lb, reach.first);
+      range.ub = std::min(range.ub, reach.stop);
     } else {
       set.push_back(reach.kind == Reach::Kind::Fixed ? Range{reach.value, reach.value + 1}
                                                      : environment.bounds(field, axis));
@@ -161,7 +200,7 @@ std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& s
   std::vector<std::map<FieldId, std::set<Access>>> accesses;
   accesses.reserve(statement.segments.size());
   for (const Segment& segment : statement.segments)
-    accesses.push_back(accesses_of(environment, segment, at_risk));
+    accesses.push_back(accesses_of(environment, segment, at_risk, Reads::Used));
 
   std::map<FieldId, Box> boxes;
   std::set<FieldId> copied;
@@ -172,8 +211,12 @@ std::map<FieldId, Box> find_hazards(Environment& environment, const Statement& s
         const Box box = storage_of(environment, field, read);
         Box& all = boxes.try_emplace(field, box).first->second;
         all = hull(all, box);
-        const bool in_place = std::ranges::all_of(
-            access, [](const auto& entry) { return entry.second.kind == Reach::Kind::Column; });
+        if (is_empty(read)) continue;
+        const bool in_place = std::ranges::all_of(access, [](const auto& entry) {
+          const Reach& reach = entry.second;
+          return reach.kind == Reach::Kind::Column ||
+                 (reach.kind == Reach::Kind::Offset && reach.value == 0);
+        });
         const auto endangers = [&](const ResolvedSet& writer) {
           // A rank may have one set several times, with windows that do not meet.
           const bool is_same = writer.segment == reader.segment && writer.set == reader.set;
@@ -194,7 +237,7 @@ std::map<FieldId, Box> boxes_loaded(Environment& environment, const Segment& seg
   const Box window = resolved.window.value_or(bounds_of(resolved.set));
   for (int d = 0; d < window.rank; ++d) dense.set[d] = {window.start[d], window.stop[d]};
   std::map<FieldId, Box> boxes;
-  for (const auto& [field, ways] : accesses_of(environment, segment, fields)) {
+  for (const auto& [field, ways] : accesses_of(environment, segment, fields, Reads::Loaded)) {
     Box all{static_cast<int>(environment.field(field).dimensions.size())};
     for (const Access& access : ways) {
       const IndexSet read = indices_read(environment, field, access, dense);
@@ -217,7 +260,12 @@ bool stays_without_hazards(Environment& environment, const Statement& statement,
   if (statement.kind != Statement::Kind::Assign || now.empty()) return true;
   const std::optional<AxisSet> moved = moved_axes(before, now);
   if (!moved) return false;
-  // Whether a read meets a write depends only on where the two lie relative to each other.
+  // Unless a region stays behind, whether a read meets a write depends only on where the two lie
+  // relative to each other.
+  const auto has_region = [&](AxisId axis) {
+    return std::ranges::any_of(topological_order(expressions_of(statement)),
+                               [&](Expr e) { return e->op == Op::Where && e->ref == axis; });
+  };
   const auto stays = [&](const AxisRead& read, AxisId axis) {
     const IndexPattern& at = read.indices;
     if (!at.terms.empty() || at.base == IndexPattern::Base::Unknown) return false;
@@ -225,7 +273,8 @@ bool stays_without_hazards(Environment& environment, const Statement& statement,
     if (at.base != IndexPattern::Base::Position || now.size() > 1) return false;
     const Range& old = before[0].along(axis);
     const Range& range = now[0].along(axis);
-    return (at.least == 0 && at.most == 0) || old.shifted(range.lb - old.lb) == range;
+    return (at.least == 0 && at.most == 0) ||
+           (old.shifted(range.lb - old.lb) == range && !has_region(axis));
   };
   const auto is_safe = [&](FieldId target, FieldId id) {
     if (id != target)

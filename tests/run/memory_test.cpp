@@ -139,6 +139,44 @@ TEST_SUITE("run") {
     }
   }
 
+  TEST_CASE("a read that a region keeps away from the written levels needs no copy") {
+    const Arrays arguments = {{"w", noise({5, 12}, 3)}};
+    const Numbers w = to_doubles(arguments.at("w"));
+    for (const int border : {11, 10}) {
+      const std::string text = fmt::format(
+          "fencil f(w: float64[I, K]) {{\n"
+          "  w @ (K: 0 .. 11) <- w + concat_where(K < {}, 1.0, w)[K + 1]; }}",
+          border);
+      Numbers wanted = w;
+      for (size_t n = 0; n < w.size(); ++n) {
+        const int k = static_cast<int>(n % 12);
+        if (k < 11) wanted[n] += k + 1 < border ? 1.0 : w[n + 1];
+      }
+      check_answers(text, arguments, {{"w", wanted}});
+      for (const Backend& backend : all_backends()) {
+        if (backend.options.interpret) continue;
+        INFO(backend.name);
+        CHECK((run(text, arguments, backend).counters.copied == 0) == (border == 11));
+      }
+    }
+  }
+
+  TEST_CASE("a set that moves into the reach of a region gets a copy") {
+    const Arrays arguments = {{"w", noise({3, 40}, 4)}};
+    Numbers wanted = to_doubles(arguments.at("w"));
+    for (int start = 0; start < 24; start += 4) {
+      for (int i = 0; i < 3; ++i) {
+        for (int k = start + 16; k > start; --k)
+          wanted[40 * i + k] = k - 1 < 20 ? 1.0 : 2 * wanted[40 * i + k - 1] + 1;
+      }
+    }
+    check_answers(
+        "fencil f(w: float64[I, K]) {\n"
+        "  for t in 0 .. 6 {\n"
+        "    w @ (K: 4 * t + 1 .. 4 * t + 17) <- concat_where(K < 20, 1.0, 2 * w + 1)[K - 1]; } }",
+        arguments, {{"w", wanted}});
+  }
+
   TEST_CASE("a temporary that is read at different offsets on different levels") {
     const Arrays arguments = {{"x", noise({9, 4}, 2)}, {"o", Array::zeros(DType::Float64, {9, 4})}};
     const Numbers x = to_doubles(arguments.at("x"));

@@ -103,6 +103,12 @@ def test_a_backend_allocates_in_its_layout_and_autotunes(layout, contiguous):
     assert np.array_equal(out.asnumpy(), 2 * values[:, :-1] + values[:, 1:])
 
 
+def test_a_field_of_few_levels_is_packed_and_a_longer_one_is_aligned():
+    chosen = make_backend()
+    strides = [gtx.zeros({X: 30, K: n}, allocator=chosen).ndarray.strides for n in (1, 3, 4, 5)]
+    assert [row for row, _ in strides] == [8, 24, 32, 64]
+
+
 def test_an_unknown_layout_is_refused():
     with pytest.raises(ValueError, match="cannot be 'blocked'"):
         make_backend(layout="blocked")

@@ -35,11 +35,21 @@ def _order(layout: Layout, dimensions: Sequence[common.Dimension]) -> tuple[int,
     return tuple(order.index(n) for n in range(len(dimensions)))
 
 
+class _Allocator(BaseFieldBufferAllocator):  # type: ignore[misc]
+    def __gt_allocate__(self, domain: common.Domain, dtype: Any, *rest: Any, **named: Any) -> Any:
+        """Rows of up to half a cache line are packed, since padding would multiply their size."""
+        order = self.layout_mapper(domain.dims)
+        row = domain.shape[order.index(max(order))] if order else 0
+        is_short = 0 < 2 * row * dtype.byte_size <= _LINE
+        chosen = dataclasses.replace(self, byte_alignment=dtype.byte_size) if is_short else self
+        return BaseFieldBufferAllocator.__gt_allocate__(chosen, domain, dtype, *rest, **named)
+
+
 @functools.cache
 def allocator(layout: Layout) -> Any:
     if layout not in get_args(Layout):
         raise ValueError(f"`layout` cannot be {layout!r}\nnote: it is 'vertical' or 'horizontal'")
-    return BaseFieldBufferAllocator(
+    return _Allocator(
         device_type=DeviceType.CPU,
         array_utils=dataclasses.replace(numpy_array_utils, empty=_empty),
         layout_mapper=functools.partial(_order, layout),

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/X86TargetParser.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -15,10 +16,22 @@ namespace {
 
 using CpuFeatures = llvm::StringMap<bool>;
 
-std::string allowed_features(const CpuFeatures& has, int max_vector_bits) {
+/// The features that LLVM takes from the name of a CPU.
+llvm::SmallVector<llvm::StringRef> features_of(llvm::StringRef cpu) {
+  llvm::SmallVector<llvm::StringRef> features;
+  if (llvm::X86::parseArchX86(cpu) != llvm::X86::CK_None)
+    llvm::X86::getFeaturesForCPU(cpu, features);
+  return features;
+}
+
+std::string allowed_features(llvm::StringRef cpu, const CpuFeatures& has, int max_vector_bits) {
+  // LLVM takes half a millisecond for each object to read a full list.
+  const llvm::SmallVector<llvm::StringRef> implied = features_of(cpu);
   std::vector<std::string> features;
-  for (const auto& entry : has)
-    features.push_back((entry.second ? "+" : "-") + entry.first().str());
+  for (const auto& entry : has) {
+    if (!entry.second || !llvm::is_contained(implied, entry.first()))
+      features.push_back((entry.second ? "+" : "-") + entry.first().str());
+  }
   std::ranges::sort(features);
   // LLVM reads the list in order, and turning a feature off turns off all that build on it.
   for (const auto& [feature, bits] : {std::pair("avx512f", 512), std::pair("avx", 256)}) {
@@ -75,10 +88,12 @@ TargetTraits traits_of(InstructionSet instructions, const CpuFeatures& has) {
 }  // namespace
 
 Target host_target(int max_vector_bits) {
-  const CpuFeatures has = llvm::sys::getHostCPUFeatures();
+  // In a virtual machine, each question to the CPU is slow.
+  static const CpuFeatures has = llvm::sys::getHostCPUFeatures();
+  static const llvm::StringRef cpu = llvm::sys::getHostCPUName();
   const std::string triple = llvm::sys::getProcessTriple();
   max_vector_bits = std::min(max_vector_bits, named_vector_bits(triple, has));
-  Target target{triple, llvm::sys::getHostCPUName().str(), allowed_features(has, max_vector_bits)};
+  Target target{triple, cpu.str(), allowed_features(cpu, has, max_vector_bits)};
   target.instructions = best_instructions(target.triple, has, max_vector_bits);
   target.traits = traits_of(target.instructions, has);
   return target;

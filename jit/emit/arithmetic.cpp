@@ -1,6 +1,5 @@
 #include "jit/emit/arithmetic.hpp"
 
-#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
 
@@ -8,6 +7,7 @@
 
 #include "jit/emit/elementary.hpp"
 #include "jit/emit/math_library.hpp"
+#include "jit/emit/registers.hpp"
 
 namespace fencil {
 namespace {
@@ -107,18 +107,13 @@ Value* Arithmetic::on_floats(Expr e, llvm::ArrayRef<Value*> operands) {
       return b_.CreateFCmpOLT(builtin(intrinsic::fabs), ConstantFP::getInfinity(a->getType()));
     default: break;
   }
-  std::optional<double> exponent;
-  if (e->op == Op::Power && (*e)[1]->is_literal()) exponent = (*e)[1]->literal().as<double>();
   // Unlike a root, a power is positive for -0 and for minus infinity.
-  if (exponent == 0.5) {
+  if (e->op == Op::Power && (*e)[1]->is_literal() && (*e)[1]->literal().as<double>() == 0.5) {
     Value* is_least = b_.CreateFCmpOEQ(a, ConstantFP::getInfinity(a->getType(), true));
     return b_.CreateUnaryIntrinsic(
         intrinsic::fabs, b_.CreateSelect(is_least, a, b_.CreateUnaryIntrinsic(intrinsic::sqrt, a)));
   }
-  if (is_elementary(e, target_.traits)) {
-    if (e->op == Op::Power) return emit_power(b_, a, b, exponent);
-    return e->op == Op::Exp ? emit_exp(b_, a) : emit_log(b_, a);
-  }
+  if (is_elementary(e, target_.traits)) return emit_elementary(b_, e, operands, target_);
   if (e->op == Op::ArcSinh || e->op == Op::ArcCosh) return area_function(e->op, e->dtype, a);
   if (e->op == Op::Sinh || e->op == Op::Cosh) return hyperbolic(e->op, e->dtype, a);
   return library_call(e->op, e->dtype, operands);
@@ -201,31 +196,23 @@ Value* Arithmetic::area_function(Op op, DType dtype, Value* a) {
 
 Value* Arithmetic::library_call(Op op, DType dtype, llvm::ArrayRef<Value*> operands) {
   const unsigned native = target_.traits.lanes(size_of(dtype));
-  const unsigned lanes = lanes_of(operands[0]);
   llvm::Type* vector = llvm::FixedVectorType::get(type(dtype), native);
   llvm::FunctionCallee callee = b_.GetInsertBlock()->getModule()->getOrInsertFunction(
       vector_math_symbol(op, dtype, target_),
       llvm::FunctionType::get(vector, llvm::SmallVector<llvm::Type*>(operands.size(), vector),
                               false));
 
-  llvm::SmallVector<Value*> pieces;
-  for (unsigned first = 0; first < std::max(lanes, 1U); first += native) {
-    llvm::SmallVector<int> picked(native);
-    for (unsigned i = 0; i < native && lanes > 0; ++i)
-      picked[i] = static_cast<int>((first + i) % lanes);
-    llvm::SmallVector<Value*> arguments;
-    for (Value* operand : operands) {
-      arguments.push_back(lanes == 0 ? b_.CreateVectorSplat(native, operand)
-                                     : b_.CreateShuffleVector(operand, picked));
-    }
-    llvm::CallInst* call = b_.CreateCall(callee, arguments);
+  llvm::SmallVector<Value*> pieces = in_registers(b_, operands[0], native);
+  llvm::SmallVector<Value*> seconds;
+  if (operands.size() > 1) seconds = in_registers(b_, operands[1], native);
+  for (size_t n = 0; n < pieces.size(); ++n) {
+    llvm::CallInst* call = seconds.empty() ? b_.CreateCall(callee, pieces[n])
+                                           : b_.CreateCall(callee, {pieces[n], seconds[n]});
     call->setDoesNotAccessMemory();
     call->setDoesNotThrow();
-    pieces.push_back(call);
+    pieces[n] = call;
   }
-  if (lanes == 0) return b_.CreateExtractElement(pieces[0], uint64_t{0});
-  if (pieces.size() > 1) return llvm::concatenateVectors(b_, pieces);
-  return b_.CreateShuffleVector(pieces[0], llvm::createSequentialMask(0, lanes, 0));
+  return from_registers(b_, pieces, operands[0]->getType());
 }
 
 Value* Arithmetic::on_integers(Expr e, Value* a, Value* b) {

@@ -302,10 +302,10 @@ class Emitter {
       return !buffer.layout.has_slack && buffer.layout.contiguous &&
              buffer.layout.order.back() == kernel_.vector_axis;
     };
-    // Lanes from a list wait for memory anyway.
+    // Elements from a list wait for memory anyway.
     if (!kernel_.ends_in_vectors() || kernel_.cost > kLongestBody || kernel_.has_listed_lanes())
       return false;
-    return !loops_.nearest_indices().empty() ||
+    return (!loops_.nearest_indices().empty() && kernel_.list == kNone) ||
            (!target_.traits.has_cheap_masks &&
             (!kernel_.settled.empty() || std::ranges::any_of(kernel_.reads, needs_mask)));
   }

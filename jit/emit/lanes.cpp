@@ -52,7 +52,7 @@ unsigned lanes_for(const Module& module, const Nest& nest, const Kernel& kernel,
     return 2 * (only_reduces ? traits.line_bytes / widest : in_register);
   }
   // Each load has code for each lane here. More lanes are no faster, and take longer to compile.
-  constexpr int kListedLanes = 4;
+  constexpr int kListedLanes = 2;
   if (kernel.has_listed_lanes() && !traits.has_fast_gathers)
     return std::min(in_register, kListedLanes);
   // The counting, the masks and the prefetches are much of a short body. And with levels inside the

@@ -40,9 +40,13 @@ void LimbSum::accumulate(llvm::AllocaInst* variable, Instruction::BinaryOps op, 
 void LimbSum::add(Value* terms) {
   SkippedBlock block(b_, loops_, loops_.innermost(), has_rounders_, true, nullptr);
   loops_.enter(loops_.innermost());
-  terms = b_.CreateSelect(loops_.active(), terms, llvm::Constant::getNullValue(terms->getType()));
+  Value* zeros = llvm::Constant::getNullValue(terms->getType());
+  terms = b_.CreateSelect(loops_.active(), terms, zeros);
   for (unsigned first = 0; first < loops_.lanes(); first += lanes_) {
-    Value* part = b_.CreateShuffleVector(terms, llvm::createSequentialMask(first, lanes_, 0));
+    // Zeros fill up a vector that is shorter than a register.
+    llvm::SmallVector<int> picked = llvm::createSequentialMask(first, lanes_, 0);
+    for (int& lane : picked) lane = std::min<int>(lane, static_cast<int>(loops_.lanes()));
+    Value* part = b_.CreateShuffleVector(terms, zeros, picked);
     add_register(b_.CreateFPCast(part, rounders_[0]->getType()));
   }
   block.close({});

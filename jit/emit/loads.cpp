@@ -14,6 +14,9 @@ using llvm::Value;
 
 std::span<const Expr> indices_of(Expr load) { return std::span(load->operands).subspan(1); }
 
+/// No CPU gathers elements of fewer than four bytes.
+bool can_gather(DType dtype) { return size_of(dtype) >= 4; }
+
 Value* named_gather(Value* data) {
   data->setName(data->getType()->isFPOrFPVectorTy() ? "gather.float" : "gather.integer");
   return data;
@@ -108,11 +111,6 @@ Loads::Pick Loads::pick(Expr e) {
   return chosen;
 }
 
-bool Loads::gathers(DType dtype) const {
-  // No CPU gathers elements of fewer than four bytes.
-  return size_of(dtype) >= 4 && traits_.has_fast_gathers;
-}
-
 Value* Loads::load(Expr e) {
   if (e->op == Op::Select || is_whole_row(e)) {
     const Pick picked = pick(e);
@@ -120,13 +118,24 @@ Value* Loads::load(Expr e) {
                 may_overrun(e) ? nullptr : loops_.active());
   }
   const std::span<const Expr> indices = indices_of(e);
-  Expr guard = (*e)[0];
   if (const auto found = addresses_.pattern(buffer_of(e), indices)) return read_pattern(e, *found);
-  if (!gathers(e->dtype) && loops_.is_vector(e) && !addresses_.is_row(buffer_of(e), indices) &&
-      lane_loads_.can_gather(e)) {
-    Value* data = named_gather(lane_loads_.gather(e));
-    return e->dtype == DType::Bool ? b_.CreateIsNotNull(data) : data;
-  }
+  const bool gathers = can_gather(e->dtype) && traits_.has_fast_gathers;
+  if (gathers || !loops_.is_vector(e) || addresses_.is_row(buffer_of(e), indices) ||
+      !lane_loads_.can_gather(e))
+    return load_masked(e, gathers);
+  // The rim of a row runs seldom, and a gather instruction takes far less time to compile.
+  const bool may_have_rim = kernel_.ends_in_vectors() && kernel_.list == kNone;
+  Value* on_rim = may_have_rim && traits_.has_cheap_masks && can_gather(e->dtype)
+                      ? load_masked(e, true)
+                      : nullptr;
+  Value* data = named_gather(lane_loads_.gather(e));
+  if (on_rim) rim_.replace(data, on_rim);
+  return e->dtype == DType::Bool ? b_.CreateIsNotNull(data) : data;
+}
+
+Value* Loads::load_masked(Expr e, bool gathers) {
+  const std::span<const Expr> indices = indices_of(e);
+  Expr guard = (*e)[0];
   Value* from = addresses_.of(buffer_of(e), indices);
   Value* mask = emit_(guard, loops_.is_vector(e));
   loops_.enter(loops_.level_of(e));
@@ -135,10 +144,10 @@ Value* Loads::load(Expr e) {
   if (std::ranges::none_of(indices, [&](Expr index) { return loops_.is_vector(index); }))
     from = b_.CreateVectorSplat(lanes_, from);
   if (!from->getType()->isVectorTy() && may_stray(e)) from = aim_load(b_, from, mask);
-  return read(e, from, mask);
+  return read(e, from, mask, gathers);
 }
 
-Value* Loads::read(Expr e, Value* from, Value* mask) {
+Value* Loads::read(Expr e, Value* from, Value* mask, bool gathers) {
   loops_.enter(loops_.level_of(e));
   llvm::Type* type = memory_type(e->dtype);
   llvm::Constant* missing = missing_in_memory(e->dtype);
@@ -152,8 +161,8 @@ Value* Loads::read(Expr e, Value* from, Value* mask) {
     if (!from->getType()->isVectorTy()) {
       data = b_.CreateMaskedLoad(type, from, alignment, mask, otherwise);
     } else {
-      data = gathers(e->dtype) ? b_.CreateMaskedGather(type, from, alignment, mask, otherwise)
-                               : read_lanes(from, mask, missing);
+      data = gathers ? b_.CreateMaskedGather(type, from, alignment, mask, otherwise)
+                     : read_lanes(from, mask, missing);
     }
   } else {
     // A scalar load has no mask.

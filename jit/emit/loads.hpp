@@ -66,14 +66,14 @@ class Loads {
 
   Pick missing_row(DType dtype);
   Pick pick(Expr e);
-  /// Whether a gather of this type is one instruction.
-  bool gathers(DType dtype) const;
+  /// With `gathers`, lanes that lie apart are loaded by one instruction.
+  llvm::Value* load_masked(Expr e, bool gathers);
   /// A gather by scalar loads, with no branch. Lanes outside `mask` get `missing`.
   llvm::Value* read_lanes(llvm::Value* from, llvm::Value* mask, llvm::Constant* missing);
   /// The stretch of a load's row that starts at index 0. `before` is as for Addresses::along().
   Stretch stretch_of(Expr load, int64_t before = 0);
   llvm::Value* read_pattern(Expr e, const LanePattern& pattern);
-  llvm::Value* read(Expr e, llvm::Value* from, llvm::Value* mask);
+  llvm::Value* read(Expr e, llvm::Value* from, llvm::Value* mask, bool gathers = false);
   llvm::Constant* missing_in_memory(DType dtype) const;
   void prefetch(Expr load);
   void fetch(llvm::Value* address, unsigned bytes);

@@ -41,7 +41,25 @@ void* open_library(const char* file, const char* package) {
   return library;
 }
 
+constexpr std::array kElementaryNames = {"exp", "log", "power", "small_power"};
+
+template <int VectorBytes>
+void* find_elementary(const std::string& name) {
+  for (size_t n = 0; n < kElementaryNames.size(); ++n) {
+    for (const bool is_pair : {false, true}) {
+      if (name == elementary_symbol(static_cast<Elementary>(n), is_pair, VectorBytes))
+        return elementary_function<VectorBytes>(static_cast<Elementary>(n), is_pair);
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
+
+std::string elementary_symbol(Elementary function, bool is_pair, int vector_bytes) {
+  return fmt::format("fencil_{}_{}x{}", kElementaryNames.at(static_cast<size_t>(function)),
+                     is_pair ? 2 : 1, vector_bytes);
+}
 
 std::string vector_math_symbol(Op op, DType dtype, const Target& target) {
   std::string name(info_of(op).name);
@@ -68,6 +86,12 @@ std::string vector_math_symbol(Op op, DType dtype, const Target& target) {
 void* find_kernel_symbol(const std::string& name) {
   if (name == kIntegerPowerSymbol) return reinterpret_cast<void*>(&call_integer_power);
   if (name == kCheckpointSymbol) return reinterpret_cast<void*>(&KernelCheckpoint::must_leave);
+#if defined(__x86_64__)
+  if (void* function = find_elementary<64>(name)) return function;
+  if (void* function = find_elementary<32>(name)) return function;
+#else
+  if (void* function = find_elementary<16>(name)) return function;
+#endif
   // A library is loaded by the first program that needs it. It is never unloaded, since code may
   // call it until the process ends.
   if (name.starts_with("_ZGV")) {

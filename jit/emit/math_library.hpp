@@ -9,11 +9,15 @@
 #include "frontend/ir/dtype.hpp"
 #include "frontend/ir/op.hpp"
 #include "jit/emit/target.hpp"
+#include "jit/math/functions.hpp"
 
 namespace fencil {
 
 /// int64_t (int64_t base, int64_t exponent, int64_t is_signed)
 inline constexpr std::string_view kIntegerPowerSymbol = "fencil_integer_power";
+
+/// One of the functions of jit/math/functions.hpp.
+std::string elementary_symbol(Elementary function, bool is_pair, int vector_bytes);
 
 /// The function that applies `op` to a vector as wide as the target's.
 std::string vector_math_symbol(Op op, DType dtype, const Target& target);

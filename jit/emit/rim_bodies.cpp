@@ -162,6 +162,12 @@ void Rim::split(const Kernel& kernel, bool for_ends) {
     if (counter) copy_of[loops_.counter(kernel.vector_axis)] = counter;
     const llvm::SmallVector<BasicBlock*> copies = copy_body(plain, head, copy_of);
     for (const Choice& choice : choices_) unused.emplace_back(copy_of.lookup(choice.straight));
+    for (const auto& [value, on_rim] : replaced_) {
+      Value* copy = copy_of.lookup(value);
+      if (!copy) continue;
+      copy->replaceAllUsesWith(copy_of.lookup(on_rim));
+      unused.emplace_back(copy);
+    }
     if (!counter) return copies[0];
     for (BasicBlock* block : copies) llvm::SimplifyInstructionsInBlock(block);
     return copies[0];
@@ -180,6 +186,7 @@ void Rim::split(const Kernel& kernel, bool for_ends) {
     around->replaceAllUsesWith(straight);
     unused.emplace_back(around);
   }
+  for (const auto& entry : replaced_) unused.emplace_back(entry.second);
   if (kernel.ends_in_vectors()) {
     for (Value* mask : loops_.end_masks()) {
       mask->replaceAllUsesWith(llvm::ConstantInt::getTrue(mask->getType()));

@@ -76,6 +76,9 @@ class Rim {
   /// Notes that `condition` equals `holds` in all lanes on the kernel's inner levels.
   void settle(llvm::Value* condition, bool holds) { settled_.emplace_back(condition, holds); }
 
+  /// Notes that the rim's body should use `on_rim` in place of `value`. It comes before `value`.
+  void replace(llvm::Value* value, llvm::Value* on_rim) { replaced_.emplace_back(value, on_rim); }
+
   /// Makes the two versions of the innermost loop's body, if a load wraps or `for_ends` is set.
   /// The loops must have been closed.
   void split(const Kernel& kernel, bool for_ends);
@@ -124,6 +127,7 @@ class Rim {
   std::map<std::tuple<llvm::Value*, int64_t, llvm::Type*, llvm::Value*>, llvm::Value*> shared_;
   std::vector<Choice> choices_;
   std::vector<std::pair<llvm::Value*, bool>> settled_;
+  std::vector<std::pair<llvm::Value*, llvm::Value*>> replaced_;
 };
 
 }  // namespace fencil

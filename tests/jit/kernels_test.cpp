@@ -126,7 +126,8 @@ TEST_SUITE("jit") {
     CHECK_FALSE(has_two_bodies(true));
   }
 
-  TEST_CASE("only a CPU whose gathers are fast gets them, however an index is computed") {
+  TEST_CASE(
+      "only a CPU whose gathers are fast gets them inside a row, however an index is computed") {
     const Subject subject = grid_subject("out <- b[K = int64(a) / 3 * 7];");
     subject.check();
     CHECK((occurrences(subject.llvm(), "llvm.masked.gather") > 0) ==

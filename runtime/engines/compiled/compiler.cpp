@@ -199,6 +199,8 @@ std::vector<std::string> generate_objects(const Module& m, std::span<const Kerne
     *lightest += size;
     shares[lightest - loads.begin()].push_back(ref);
   }
+  // The calling thread takes the first share, and starts before the others.
+  if (!loads.empty()) std::swap(shares[0], shares[std::ranges::max_element(loads) - loads.begin()]);
   std::vector<std::string> objects(shares.size());
   scheduler.run({{1, {0}, {std::ssize(shares)}}, {1}}, [&](const Box& tile, int /*worker*/) {
     const int64_t n = tile.start[0];

@@ -62,16 +62,20 @@ def parse_arguments() -> argparse.Namespace:
     add("--small", action="store_true", help="tiny domains, to check agreement")
     add("--autotune", action="store_true", help="let fencil tune its plans for the timed steps")
     add("--default-only", action="store_true", help="leave out fencil's other layout and tables")
+    add("--baseline", type=Path, help="a folder with another fencil package, for icon_model")
     add("--build", type=Path, required=True, help="the CMake build folder")
     add("--out", type=Path, help="a folder for results.json and results.png")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if arguments.baseline and not (arguments.baseline / "fencil").is_dir():
+        parser.error("--baseline has no package `fencil`; make it with `pip install --target`")
     return arguments
 
 
 def measure(arguments: argparse.Namespace) -> Results:
     launcher = Launcher(arguments.build.resolve(), arguments.autotune)
+    launcher.baseline = arguments.baseline and arguments.baseline.resolve()
     results = Results(shlex.join(["scripts/bench", *sys.argv[1:]]), describe_machine(), {})
     for peer in (peer for peer in arguments.peers if peer in install.REQUIREMENTS):
         try:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bench.launch import Launcher, scratch_folder
+from bench.launch import BASELINE, Launcher, scratch_folder
 from bench.peers.icon_cases import CASES
 from bench.race import Runner, compare, interleave
 from bench.worker import BenchError
@@ -57,7 +57,7 @@ def enter(
         cold = request == "prepare" or backend not in PEERS
         worker = stack.enter_context(launcher.gt4py(backend, cold))
         try:
-            ms = worker.ask(request, backend=backend, **given)
+            ms = worker.ask(request, backend=FENCIL if backend == BASELINE else backend, **given)
             first_ms |= {backend: ms} if cold else {}
             runners.append(Runner(worker, backend))
         except BenchError as error:
@@ -92,6 +92,7 @@ def measure_model(
     for spec in ("R2B2",) if small else ("R2B4", "R2B5"):
         # Sizes are static, so gtfn would compile for another half hour on the second grid.
         backends = [FENCIL, *(["gtfn"] if "gtfn" in peers and not outcomes else [])]
+        backends += [BASELINE] if launcher.baseline else []
         with scratch_folder() as folder, ExitStack() as stack:
             grid = write_grid(launcher, spec, folder)
             entered = enter(stack, launcher, backends, "prepare_model", grid=grid, levels=LEVELS)

@@ -17,6 +17,7 @@ MPIRUN = ROOT / "scripts" / "mpirun-local"
 PEERS = ("limit", "cpp", "halide", "gtfn", "dace", "devito", "numba_wave")
 MODULES = {"limit": "limit", "cpp": "cpp", "halide": "halide_worker", "gtfn": "gtfn_worker"}
 MODULES |= {"numba": "numba_worker", "devito": "devito_worker", "numba_wave": "numba_wave"}
+BASELINE = "fencil baseline"
 # These race only in the probe `time_loops`.
 WAVE_PEERS = ("devito", "numba_wave")
 OPENMP = {"OMP_NUM_THREADS": str(THREADS), "OMP_PROC_BIND": "true", "OMP_WAIT_POLICY": "active"}
@@ -54,6 +55,8 @@ class Launcher:
     autotune: bool = False
     # The peers that do not run in the driver's Python, and "fencil" for its package.
     pythons: dict[str, Path] = field(default_factory=dict)
+    # A folder with the Python package of another build of fencil.
+    baseline: Path | None = None
 
     @property
     def cache(self) -> Path:
@@ -114,6 +117,8 @@ class Launcher:
                 "CXXFLAGS": " ".join(TUNING),
                 "PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}",
             }
+            if backend == BASELINE:
+                environment["PYTHONPATH"] = f"{self.baseline}{os.pathsep}{ROOT}"
             command = [str(python), "-O", "-m", "bench.peers.icon_worker"]
             with Worker(backend, command, environment) as worker:
                 yield worker

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from fencil import _core
 
 _LOCATIONS = ("Cell", "Edge", "Vertex")
+# The usual arguments. Asking each whether it is a DataArray would take longer than a small call.
+_PLAIN = frozenset({np.ndarray, float, int, bool})
 
 
 def _is(value: object, package: str, kind: str) -> TypeGuard[Any]:
@@ -19,9 +21,9 @@ def _is(value: object, package: str, kind: str) -> TypeGuard[Any]:
 def has_labels(values: tuple[object, ...]) -> bool:
     """Whether a DataArray is among the values, or in a tuple among them."""
     kind = getattr(sys.modules.get("xarray"), "DataArray", None)
-    return kind is not None and any(
-        isinstance(x, kind) or (isinstance(x, tuple) and has_labels(x)) for x in values
-    )
+    if kind is None or _PLAIN.issuperset(map(type, values)):
+        return False
+    return any(isinstance(x, kind) or (isinstance(x, tuple) and has_labels(x)) for x in values)
 
 
 def _as_ugrid(grid: Any) -> Any:

@@ -131,9 +131,10 @@ class LoadedProgram:
         if out is not None:
             arguments = (*arguments, out)
         function = self.function(arguments, offset_provider)
-        values = [_argument(arguments[position]) for position in self._positions]
+        values = tuple([_argument(arguments[position]) for position in self._positions])
         start = time.perf_counter()
-        function(*values)
+        # No value is a DataArray, and the search for one would show in a small program's time.
+        function._handle.call(values, {})
         if metrics.is_level_enabled(metrics.PERFORMANCE):
             metrics.add_sample_to_current_source(
                 metrics.COMPUTE_METRIC, time.perf_counter() - start

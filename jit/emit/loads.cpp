@@ -232,6 +232,11 @@ Value* Loads::load_part(Expr load, WindowPart part) {
   Value* mask = index.stride == 1 && (stretch.cycle || !overruns)
                     ? loops_.reaching(part.width, part.on_entry)
                     : nullptr;
+  // Even with no lane on, a load waits for its lines. Before a neighbor's column, they are not in
+  // the cache.
+  stretch.is_guarded |= part.on_entry && mask && !stretch.cycle && walks_columns(kernel_) &&
+                        buffer.kind == Buffer::Kind::Input &&
+                        std::ranges::count(topological_order(load->operands), Op::Load, &Node::op);
   stretch.base = part.on_entry ? loops_.entry_counter() : loops_.counter(kernel_.vector_axis);
   stretch.offset = index.offset + part.shift;
   stretch.level = part.on_entry ? 0 : loops_.innermost();

@@ -20,6 +20,14 @@ constexpr int64_t kLevelsBefore = 4;
 
 bool is_load(Expr e) { return e->op == Op::Load; }
 
+/// Null if a stage is read. A field that is updated in place has an Output besides.
+const Buffer* input_of(const Nest& nest, Expr load) {
+  const auto found = std::ranges::find_if(nest.buffers, [&](const Buffer& buffer) {
+    return buffer.field == load->ref && buffer.kind == Buffer::Kind::Input;
+  });
+  return found == nest.buffers.end() ? nullptr : &*found;
+}
+
 /// Makes loads refer to an element further on in the kernel's loop.
 class FurtherOn {
  public:
@@ -73,8 +81,7 @@ void fetch_inputs_ahead(Module& m, const Nest& nest, Kernel& kernel) {
   std::vector<std::pair<Expr, Halo>> columns;
   for (Expr e : topological_order(values)) {
     if (e->op != Op::Load || !e->axes.has(kernel.location) || !e->free.empty()) continue;
-    if (std::ranges::find(nest.buffers, e->ref, &Buffer::field)->kind != Buffer::Kind::Input)
-      continue;
+    if (!input_of(nest, e)) continue;
     std::vector<Expr> indices(e->operands.begin() + 1, e->operands.end());
     const std::vector<AxisId>& axes = m.fields[e->ref].axes;
     int64_t offset = 0;
@@ -126,14 +133,14 @@ void fetch_lanes_ahead(Module& m, const Nest& nest, Kernel& kernel, int64_t line
   FurtherOn further(m, kernel.location, kLanesAhead);
   for (Expr e : topological_order(values)) {
     if (e->op != Op::Load || !e->axes.has(kernel.location) || !e->free.empty()) continue;
-    const Buffer& buffer = *std::ranges::find(nest.buffers, e->ref, &Buffer::field);
+    const Buffer* input = input_of(nest, e);
+    if (!input || input->layout.order.back() != m.vertical) continue;
     const std::vector<AxisId>& axes = m.fields[e->ref].axes;
-    if (buffer.kind != Buffer::Kind::Input || buffer.layout.order.back() != m.vertical) continue;
     std::vector<Expr> indices(e->operands.begin() + 1, e->operands.end());
     bool are_apart = false;
-    for (size_t d = 0; d < buffer.layout.strides.size(); ++d) {
+    for (size_t d = 0; d < input->layout.strides.size(); ++d) {
       if (axes[d] != m.vertical) {
-        are_apart |= indices[d]->axes.has(kernel.location) && buffer.layout.strides[d] > line_bytes;
+        are_apart |= indices[d]->axes.has(kernel.location) && input->layout.strides[d] > line_bytes;
       } else if (indices[d]->axes.has(m.vertical)) {
         // A level that is shifted, or that follows the data, is usually in the same line.
         indices[d] = m.index(m.vertical);

@@ -94,6 +94,22 @@ TEST_SUITE("jit") {
     CHECK(prefetches(2) < prefetches(30));
   }
 
+  TEST_CASE("columns that are updated in place are prefetched like any others") {
+    const auto prefetches = [](const std::string& read) {
+      const std::string text = fmt::format(
+          "fencil f(u: float64[Edge, K], v: float64[Cell, K], w: float64[Cell, K]) {{\n"
+          "  w <- {} + sum(u[C2E]); }}",
+          read);
+      const std::shared_ptr<const Mesh> mesh = Mesh::open("icosahedral:R2B1");
+      Subject subject(text, {{"K", 40}}, mesh);
+      subject.fencil = load(text, std::make_shared<Topology>(mesh, TopologyOptions{false}));
+      subject.backend.options.tuning.cache_bytes = 32;
+      subject.check();
+      return subject.call()->compilation()->nest(0).nest.root().ahead.size();
+    };
+    CHECK(prefetches("w") == prefetches("v"));
+  }
+
   TEST_CASE("fields that fit the cache together are not prefetched") {
     CHECK(occurrences(grid_subject("out @ (I: 0 .. 2) <- a[I + 1] + a;").llvm(), "llvm.prefetch") ==
           0);

@@ -110,6 +110,7 @@ class BlockElaborator {
 
   void define(const Parsed& parsed, Body& body) {
     refuse_assignable(parsed.target.name, "`=` only gives a name to an expression");
+    note_name(m_, parsed.target.name, *parsed.value);
     Value value = f_.evaluate(*parsed.value);
     f_.compute_reductions(value, body);
     f_.scope.bind(parsed.target.name.text, std::move(value));

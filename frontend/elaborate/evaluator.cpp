@@ -49,6 +49,13 @@ std::string_view text_of(Span span) {
 
 }  // namespace
 
+void note_name(Module& module, const syntax::Name& name, const Term& term) {
+  const Term* result = &term;
+  while (result->kind == Term::Kind::Lambda || result->kind == Term::Kind::Let)
+    result = result->children.back();
+  module.value_names.add({name.text, term.span, result->span});
+}
+
 struct Evaluator::Local {
   const std::string* name;
   Value value;
@@ -123,6 +130,7 @@ Value Evaluator::evaluate(const Term& term, const Environment& environment) {
       return Value::function(
           {"fn", static_cast<int>(term.names.size()), closure(term, environment)});
     case Term::Kind::Let: {
+      note_name(context_.module, term.names[0], *term.children[0]);
       auto local = std::make_shared<Local>(
           Local{&term.names[0].text, evaluate(*term.children[0], environment), environment.locals});
       return evaluate(*term.children[1], {std::move(local), environment.time});
@@ -192,6 +200,7 @@ Value Evaluator::look_up(const syntax::Name& name, const Environment& environmen
 }
 
 Value Evaluator::define(const syntax::Definition& definition) {
+  note_name(context_.module, definition.name, *definition.term);
   if (definition.term->kind != Term::Kind::Lambda) return evaluate(*definition.term, {});
   const auto invoke = [this, &definition, body = closure(*definition.term, {})](Values arguments) {
     const std::optional<Value> kept =

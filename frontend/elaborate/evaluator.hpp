@@ -56,4 +56,7 @@ class Evaluator {
   int64_t steps_ = 0;
 };
 
+/// Keeps the name of `term` for reports.
+void note_name(Module& module, const syntax::Name& name, const syntax::Term& term);
+
 }  // namespace fencil::elaboration

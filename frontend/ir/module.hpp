@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "frontend/ir/node.hpp"
+#include "frontend/ir/value_names.hpp"
 
 namespace fencil {
 
@@ -38,6 +39,7 @@ class Module : public Symbols {
   std::map<std::pair<FieldId, AxisId>, std::pair<Expr, Expr>> fixed_bounds;
   /// The source text, which is kept alive here because spans point into it.
   std::shared_ptr<const Source> source;
+  ValueNames value_names;
   /// What the elaborator has found suspect, with each place once.
   std::vector<Diagnostic> warnings;
   /// New nodes get this span.

@@ -63,10 +63,9 @@ std::string why_unordered(const Fencil& fencil, MeshState& mesh, const Arguments
   return any_on_mesh(Binding::Kind::Owned)
              ? "some arrays overlap each other, so they cannot be copied into lattice order"
          : mesh.in_place()
-             ? "the fields are a host's arrays, in whose order it would gain nothing. Owned fields "
-               "are stored in lattice order"
-             : "the fields are a host's arrays, and the mesh is not numbered along its lattice. "
-               "Owned fields are, and so is a grid that has been renumbered";
+             ? "the fields are a host's arrays, in whose order it would gain nothing"
+             : "the fields are a host's arrays, and the mesh is not numbered along its lattice, as "
+               "a grid that has been renumbered is";
 }
 
 }  // namespace

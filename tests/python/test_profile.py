@@ -45,14 +45,15 @@ def test_the_profile_of_several_programs_opens_with_a_table_of_them():
     runtime = fencil.Runtime(profile=True)
     text = "fencil {}(u: float64[I]) {{ u <- u + 1; }}"
     fencil.load(text.format("often"), runtime=runtime).often.bind(np.zeros(9)).run(7)
-    assert str(runtime.profile()).startswith("often")
+    assert str(runtime.profile()).startswith("Where the time goes in often")
     fencil.load(text.format("once"), runtime=runtime).once(np.zeros(9))
-    title, heading, *rows = str(runtime.profile()).split("\n\n")[0].splitlines()
-    assert title.startswith("All programs")
+    title, table, *_ = str(runtime.profile()).split("\n\n")
+    heading, *rows = table.splitlines()
+    assert "2 programs took" in title
     calls = heading.split().index("calls")
     assert {row.split()[0]: row.split()[calls] for row in rows} == {"often": "7", "once": "1"}
     page = runtime.profile().render("html")
-    assert page.index("All programs") < page.index("Timeline")
+    assert page.index("2 programs took") < page.index("Timeline")
 
 
 def test_the_profile_shows_what_a_host_s_order_costs():

@@ -167,7 +167,7 @@ ON_PLANE = [":size I=40 J=40 K=8", "u <- 1.0 * index(I) * index(J) * index(K)"]
         (
             ON_PLANE,
             "let e = exp(sin(u)) in e + e[I + 1] + e[J + 1]",
-            "`exp(sin(u))` (<input>:3) is buffered tile by tile, because it is read at 3 positions",
+            "`e` (<input>:3) is buffered tile by tile, because it is read at 3 positions",
         ),
         (ON_PLANE, "scan(fn(s, x) -> s + x, true, 0.0)(u)", "because it is a scan"),
         (ON_MESH, "p[E2C[0]]", "% of its elements are colorized"),
@@ -271,11 +271,15 @@ def test_a_saved_profile_reads_back_and_is_compared(steps):
         ({"bytes": 8e8}, "It is bound by memory"),
         ({"bytes": 3e9}, "come from a cache"),
         ({"flops": 9e9}, "It is bound by arithmetic"),
-        ({"costly_share": 0.25}, "25% of its operations are divisions"),
+        ({"costly_share": 0.25, "flops": 2e9}, "math functions, which are 25% of its operations"),
         ({"seam_ms": 30}, "Seams take 30%"),
         ({"wait_ms": 40}, "Waiting for other ranks takes 40%"),
         ({"thread_ms": [90, 10]}, "Some threads are mostly idle"),
+        ({"cause": "It has few levels."}, "It has few levels."),
         ({}, "near neither limit"),
+        # Neither of these takes the time that it would be blamed for.
+        ({"costly_share": 0.25}, "near neither limit"),
+        ({"seam_ms": 30, "colorized": 70}, "near neither limit"),
     ],
 )
 def test_advice_follows_the_figures(changes, advice):
@@ -284,16 +288,52 @@ def test_advice_follows_the_figures(changes, advice):
     whole["limits"] = {"gb_per_s": 10, "gflop_per_s": 100}
     whole["time"] |= {"calls": 10, "total_ms": 100, "first_ms": 10}
     usual = {"time": whole["time"], "bytes": 1e8, "flops": 1e8, "seam_ms": 1, "costly_share": 0}
-    whole["statements"][0] |= usual | {"thread_ms": [50, 50]} | changes
+    whole["statements"][0] |= usual | {"thread_ms": [50, 50]}
+    whole["statements"][0] |= {"elements": 100, "colorized": 95} | changes
     Path("p.json").write_text(json.dumps(saved))
     report = " ".join(fencil("profile", "p.json").split())
     assert advice in report
-    assert ("near neither limit" in report) == (not changes)
+    assert ("near neither limit" in report) == (advice == "near neither limit")
+
+
+NAMED = """smooth(x) = (x[I - 1] + x[I + 1] + x[J - 1] + x[J + 1]) / 4;
+fencil f(a: float64[I, J], b: float64[I, J], s: float64) {
+  s <- s + 1;
+  warmth = exp(sin(a));
+  b @ (I: 1 .. 499, J: 1 .. 499) <- smooth(warmth) + smooth(log(cos(a) + 2));
+}"""
+
+
+def test_the_report_opens_with_the_slowest_statement_and_folds_its_kernels_away():
+    Path("f.fen").write_text(NAMED)
+    words = ["f.fen", "a=1", "s=0", "--size=I=500", "--size=J=500", "--save=p.json"]
+    text = fencil("profile", *words, "--html=p.html")
+    opening, table, advice, *_ = text.split("\n\n")
+    assert opening.startswith("Where the time goes in f") and advice.startswith("What to do")
+    assert [row.split()[0] for row in table.splitlines()] == ["statement", "b", "s"]
+    assert "`warmth` (f.fen:4) is buffered" in text and "f.1.0" not in text
+    kernels = json.loads(Path("p.json").read_text())["fencils"][0]["statements"][1]["kernels"]
+    assert "warmth" in kernels[0]["text"]
+    page = Path("p.html").read_text()
+    assert page.index("What to do") < page.index("Roofline") < page.index("<details")
+    assert page.index('<details class="kernels">') < page.index(kernels[0]["name"])
+
+
+@pytest.mark.parametrize(("levels", "layout", "is_named"), [
+    ("3 .. 4", "vertical", True), ("3 .. 4", "horizontal", False), ("0 .. 20", "vertical", False),
+])  # fmt: skip
+def test_one_level_of_long_columns_is_named_as_a_cause(levels, layout, is_named):
+    fields = "a: float64[I, K], b: float64[I, K]"
+    Path("f.fen").write_text(f"fencil f({fields}) {{ b @ (K: {levels}) <- a; }}")
+    measured = profile("f.fen", "a=1", "b=0", "--size=I=99", "--size=K=20", "--layout", layout)
+    cause = measured["fencils"][0]["statements"][0].get("cause", "")
+    assert ("`--layout horizontal` would save that" in cause) == is_named
 
 
 def test_a_profile_of_version_1_opens():
     stored = Path(__file__).parent / "profile-v1.json"
-    assert "nabla2.0.lattice" in fencil("profile", stored)
+    assert "Where the time goes in nabla2" in fencil("profile", stored, "--html", "p.html")
+    assert "nabla2.0.lattice" in Page("p.html").text
     assert profile(stored) == json.loads(stored.read_text())
 
 

@@ -1,7 +1,9 @@
 // The plan of a statement in words.
 #include "runtime/tools/profile/workload.hpp"
 
-#include "frontend/support/remedy.hpp"
+#include <cmath>
+
+#include "runtime/data/memory.hpp"
 
 namespace fencil {
 namespace {
@@ -11,6 +13,15 @@ constexpr size_t kMostStagesNamed = 8;
 
 std::string cited(Span span) {
   return span ? fmt::format("`{}` ({})", span.quoted(), span.line()) : "A value";
+}
+
+/// Cites a value by its name, or else by its text and the name of what it is a part of.
+std::string cited(const Module& m, Span span) {
+  const ValueNames::Entry* named = m.value_names.around(span);
+  if (!named) return cited(span);
+  return named->names(span)
+             ? fmt::format("`{}` ({})", named->name, span.line())
+             : fmt::format("`{}` in `{}` ({})", span.quoted(), named->name, span.line());
 }
 
 std::string why_buffered(const StageReason& reason) {
@@ -23,7 +34,7 @@ std::string why_buffered(const StageReason& reason) {
   }
 }
 
-void explain_stages(const WithLoop& loop, const Wording& wording, std::vector<std::string>& plan) {
+void explain_stages(const Module& m, const WithLoop& loop, std::vector<std::string>& plan) {
   // Each color has a stage of its own for one expression.
   std::set<std::tuple<const Source*, uint32_t, uint32_t>> seen;
   bool transposes = false;
@@ -37,17 +48,17 @@ void explain_stages(const WithLoop& loop, const Wording& wording, std::vector<st
           seen.size() > kMostStagesNamed)
         continue;
       plan.push_back(loop.schedule().is_stored(k)
-                         ? cited(reason.span) +
+                         ? cited(m, reason.span) +
                                " is stored whole, because tiles would repeat too much of it."
                          : fmt::format("{} is buffered tile by tile, because {}.",
-                                       cited(reason.span), why_buffered(reason)));
+                                       cited(m, reason.span), why_buffered(reason)));
     }
   }
   if (seen.size() > kMostStagesNamed)
-    plan.push_back(fmt::format("{} more values are buffered.", seen.size() - kMostStagesNamed));
+    plan.push_back(fmt::format("In all, {} values are buffered.", seen.size()));
   if (transposes)
-    plan.push_back("What a scan reads is transposed, because it runs in vectors across columns. " +
-                   wording.word(remedy(Remedy::UseHorizontalLayout)));
+    plan.emplace_back(
+        "What a scan reads is transposed, because it runs in vectors across columns.");
   if (seen.empty()) plan.emplace_back("It is one loop, with every intermediate in registers.");
 }
 
@@ -96,7 +107,9 @@ void explain_mesh(Environment& environment, const Compilation& compilation,
   if (prepared.colorized > 0) {
     plan.push_back(fmt::format(
         "{:.1f}% of its elements are colorized.{}",
-        100.0 * static_cast<double>(prepared.colorized) / static_cast<double>(prepared.elements),
+        std::floor(1000.0 * static_cast<double>(prepared.colorized) /
+                   static_cast<double>(prepared.elements)) /
+            10,
         prepared.colorized == prepared.elements
             ? ""
             : " The others read tables, because their neighbors cross a seam or a boundary" +
@@ -122,16 +135,56 @@ void explain_mesh(Environment& environment, const Compilation& compilation,
 
 }  // namespace
 
+std::string label_of(const Module& m, std::span<const Span> values) {
+  constexpr size_t kMostNames = 4;
+  std::vector<std::string> names;
+  for (const Span span : values) {
+    const ValueNames::Entry* named = m.value_names.around(span);
+    const std::string name = !named               ? span.quoted()
+                             : named->names(span) ? named->name
+                                                  : "part of " + named->name;
+    if (!name.empty() && std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  if (names.size() <= kMostNames) return join(names);
+  names.resize(kMostNames);
+  return join(names) + ", ...";
+}
+
+bool wastes_lines(Environment& environment, const PreparedStatement& prepared) {
+  constexpr int64_t kLevelsWanted = 2;
+  const Module& m = environment.module();
+  const auto has_few_levels = [&](const ResolvedSet& resolved) {
+    return AxisSet::of(resolved.axes).has(m.vertical) &&
+           resolved.along(m.vertical).count() <= kLevelsWanted;
+  };
+  const auto has_long_columns = [&](FieldId id) {
+    const Field& field = environment.field(id);
+    const int last = field.order().back();
+    return m.fields[id].axes[last] == m.vertical &&
+           field.dimensions[last].extent() * size_of(field.dtype) >= kCacheLine;
+  };
+  if (m.vertical == kNone || prepared.statement.kind != Statement::Kind::Assign ||
+      !std::ranges::all_of(prepared.resolved_sets, has_few_levels))
+    return false;
+  // A scan goes through whole columns, however few of its levels are wanted.
+  const std::vector<Expr> roots = expressions_of(prepared.statement);
+  if (std::ranges::count(topological_order(roots), Op::Scan, &Node::op) > 0) return false;
+  std::vector<FieldId> fields = fields_in(roots);
+  std::ranges::copy(targets_of(prepared.statement), std::back_inserter(fields));
+  return std::ranges::any_of(
+      fields, [&](FieldId id) { return m.fields[id].axes.size() > 1 && has_long_columns(id); });
+}
+
 std::vector<std::string> explain(Environment& environment, const Compilation& compilation,
-                                 const PreparedStatement& prepared, const Wording& wording) {
+                                 const PreparedStatement& prepared) {
   const Module& m = environment.module();
   const Statement& statement = prepared.statement;
   if (prepared.loops.empty()) return {"Its index sets are empty."};
   std::vector<std::string> plan;
   plan.reserve(statement.fused.size());
   for (const Span span : statement.stored) {
-    plan.push_back(
-        fmt::format("{} is computed once and stored, for {}.", cited(span), cited(statement.span)));
+    plan.push_back(fmt::format("{} is computed once and stored, for {}.", cited(m, span),
+                               cited(statement.span)));
   }
   for (const Span span : statement.fused) plan.push_back(cited(span) + " is fused into its loop.");
   if (!statement.apart.empty())
@@ -148,7 +201,7 @@ std::vector<std::string> explain(Environment& environment, const Compilation& co
       fold && main.nest().has_terms()) {
     plan.push_back(fmt::format("Its loop also computes the terms of {}.", cited(fold->span)));
   }
-  explain_stages(main, wording, plan);
+  explain_stages(m, main, plan);
   if (std::ranges::count(topological_order(expressions_of(statement)), Op::Iterate, &Node::op) > 0)
     plan.emplace_back(
         "Each vector repeats `iterate` until its last lane is done. The operations count one "

@@ -18,11 +18,14 @@ constexpr const char* kHead = R"(<!DOCTYPE html>
 body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(--paper); max-width: 1000px; margin: 2em auto; padding: 0 1em }
 h2 { margin-top: 1.8em } h2, h3, p, li { overflow-wrap: anywhere } p { margin: .3em 0 }
 h3, code, td:nth-child(-n+2) { font: 13px ui-monospace, monospace } h3 { font-weight: bold; margin: 1.2em 0 0 }
-ul { margin: .3em 0 } .note, .kernel { color: var(--faint) } .wide { overflow-x: auto }
+ul { margin: .3em 0 } .note, .kernels summary { color: var(--faint) } .kernels { margin-left: 2.5em }
+summary { cursor: pointer } summary h2 { display: inline; font-size: 17px } body > details { margin: .8em 0 }
 table { border-collapse: collapse; width: 100%; margin: 1em 0; font-variant-numeric: tabular-nums }
-td, th { text-align: right; padding: .2em .6em; border-bottom: 1px solid var(--rule); white-space: pre }
-td:nth-child(-n+2), th:nth-child(-n+2) { text-align: left }
-svg { font: 12px system-ui, sans-serif; fill: var(--ink); width: 100%; min-width: 700px } line { stroke: var(--rule) }
+td, th { text-align: right; padding: .2em .5em; border-bottom: 1px solid var(--rule); white-space: nowrap }
+td:nth-child(-n+2), th:nth-child(-n+2), .words { text-align: left; white-space: normal; overflow-wrap: anywhere }
+td:nth-child(2) { min-width: 14ch } td.words { font: 13px ui-monospace, monospace }
+.share { min-width: 4em; background: linear-gradient(to right, #2f6fb766 var(--share), transparent 0) }
+svg { font: 12px system-ui, sans-serif; fill: var(--ink); width: 100% } line { stroke: var(--rule) }
 .roof { fill: none; stroke: var(--ink); stroke-width: 2 } rect, circle { stroke: var(--paper); stroke-width: .5 }
 rect:hover, circle:hover { stroke: var(--ink); stroke-width: 1.5 } .on { fill: #fff; pointer-events: none; font-size: 11px }
 .call { fill: #667085 } .statement { fill: #2f6fb7 } rect.kernel { fill: #1f8a70 } .compile, .prepare { fill: #8a5cc2 }
@@ -55,6 +58,15 @@ std::string marked_up(const std::string& sentence) {
   return is_code ? html + "</code>" : html;
 }
 
+/// What fits the legend of the roofline.
+std::string shortened(std::string name) {
+  size_t end = 42;
+  if (name.size() <= end) return name;
+  // The cut must not divide a character.
+  while (end > 0 && (name[end] & 0xC0) == 0x80) --end;
+  return name.erase(end) + "...";
+}
+
 std::string label(double x, double y, const char* anchor, std::string_view text) {
   return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y, anchor,
                      escaped(text));
@@ -64,22 +76,36 @@ std::string rule(double x1, double y1, double x2, double y2) {
   return fmt::format(R"(<line x1="{:.1f}" y1="{:.1f}" x2="{:.1f}" y2="{:.1f}"/>)", x1, y1, x2, y2);
 }
 
-std::string section(const Summary& summary) {
-  std::string html = "<h2>" + escaped(summary.title) + "</h2>\n";
-  for (const std::string& fact : summary.facts) html += "<p>" + marked_up(fact) + "</p>\n";
-  html += R"(<div class="wide"><table>)";
-  for (const Cells& row : summary.table) {
-    html += row[0].starts_with("  ") ? R"(<tr class="kernel">)" : "<tr>";
-    for (const std::string& cell : row)
-      html +=
-          fmt::format("<{0}>{1}</{0}>", &row == summary.table.data() ? "th" : "td", escaped(cell));
+/// The third column is a share, which also gets a bar.
+std::string table_of(const TextTable& table) {
+  if (table.empty()) return {};
+  std::string html = "<table>";
+  for (const Cells& row : table) {
+    html += "<tr>";
+    const bool is_heading = &row == table.data();
+    for (size_t c = 0; c < row.size(); ++c) {
+      std::string kind = table[0][c] == "symbol" ? R"( class="words")" : "";
+      if (c == 2 && !is_heading)
+        kind = fmt::format(R"( class="share" style="--share: {}")", row[c]);
+      html += fmt::format("<{0}{1}>{2}</{0}>", is_heading ? "th" : "td", kind, escaped(row[c]));
+    }
     html += "</tr>\n";
   }
-  html += "</table></div>\n";
-  for (const auto& [heading, sentences] : summary.remarks) {
+  return html + "</table>\n";
+}
+
+std::string body_of(const Section& section) {
+  std::string html;
+  for (const std::string& fact : section.facts) html += "<p>" + marked_up(fact) + "</p>\n";
+  html += table_of(section.table);
+  for (const auto& [heading, sentences, kernels] : section.remarks) {
     html += "<h3>" + escaped(heading) + "</h3><ul>";
     for (const std::string& sentence : sentences) html += "<li>" + marked_up(sentence) + "</li>";
     html += "</ul>\n";
+    if (!kernels.empty()) {
+      html += R"(<details class="kernels"><summary>Its kernels</summary>)" + table_of(kernels) +
+              "</details>\n";
+    }
   }
   return html;
 }
@@ -109,10 +135,12 @@ std::string roofline(const Profile& profile) {
   };
   std::vector<Point> points;
   Limits limits;
+  // The rates of a scalar's statement would stretch the scale.
+  const double least_ms = total_ms(profile) / 1000;
   for (const FencilProfile& fencil : profile.fencils) {
     if (fencil.limits.gb_per_s > limits.gb_per_s) limits = fencil.limits;
     for (const StatementProfile& s : fencil.statements) {
-      if (s.flops > 0 && s.bytes > 0 && s.time.rate(s.flops) > 0)
+      if (s.bytes > 0 && s.time.rate(s.flops) > 0 && s.time.total_ms >= least_ms)
         points.push_back({&s, s.flops / s.bytes, s.time.rate(s.flops)});
     }
   }
@@ -129,7 +157,7 @@ std::string roofline(const Profile& profile) {
   const double start = std::pow(10, x.first);
   const LogScale y(std::min(low.rate, start * limits.gb_per_s) / 1.2,
                    std::max(high.rate, limits.gflop_per_s) * 1.2, 330, 20);
-  html += R"(<div class="wide"><svg viewBox="0 0 1000 375" role="img" aria-label="Roofline">)";
+  html += R"(<svg viewBox="0 0 1000 375" role="img" aria-label="Roofline">)";
   for (int n = x.first; n <= x.last; ++n) {
     const double at = x(std::pow(10, n));
     html += rule(at, y.from, at, y.to) +
@@ -157,9 +185,9 @@ std::string roofline(const Profile& profile) {
     html += R"(<g class="on">)" +
             label(x(intensity), y(rate) + 4, "middle", std::to_string(n + 1)) + "</g>" +
             label(660, 32 + 20.0 * static_cast<double>(n), "start",
-                  fmt::format("{}. {}", n + 1, cost->name));
+                  fmt::format("{}. {}", n + 1, shortened(cost->name)));
   }
-  return html + "</svg></div>\n";
+  return html + "</svg>\n";
 }
 
 std::string timeline(const Profile& profile) {
@@ -226,7 +254,7 @@ std::string timeline(const Profile& profile) {
     left += 100;
   }
   return fmt::format(
-      R"(<h2>Timeline</h2>{}<div class="wide"><svg viewBox="0 0 1000 {}" role="img" aria-label="Timeline">{}</svg></div>)"
+      R"(<h2>Timeline</h2>{}<svg viewBox="0 0 1000 {}" role="img" aria-label="Timeline">{}</svg>)"
       "\n",
       is_cut ? R"(<p class="note">This is the start of the run. The trace has more.</p>)" : "",
       y + 52, body);
@@ -241,10 +269,14 @@ std::string to_html(const Profile& profile) {
                                          escaped(profile.cpu));
   for (const std::string& problem : profile.cache_problems)
     html += R"(<p class="note">)" + escaped(problem) + "</p>\n";
-  if (const Summary all = overview(profile); !all.table.empty()) html += section(all);
+  for (const Section& section : opening_of(profile))
+    html += "<h2>" + escaped(section.title) + "</h2>\n" + body_of(section);
   html += roofline(profile) + timeline(profile);
-  for (const FencilProfile* fencil : by_time(profile))
-    html += section(summarize(*fencil, profile.ranks.size()));
+  for (const Section& section : details_of(profile)) {
+    html += fmt::format("<details{}><summary><h2>{}</h2></summary>\n{}</details>\n",
+                        profile.fencils.size() == 1 ? " open" : "", escaped(section.title),
+                        body_of(section));
+  }
   return html + "</body></html>\n";
 }
 

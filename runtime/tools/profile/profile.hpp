@@ -52,7 +52,7 @@ struct Cost {
 };
 
 struct KernelProfile : Cost {
-  /// The text of what the kernel computes.
+  /// What the kernel computes, in the user's words. Its `name` is the symbol of its code.
   std::string text;
 };
 
@@ -73,6 +73,8 @@ struct StatementProfile : Cost {
   /// The fraction of the statement's operations that are divisions, roots and math functions.
   double costly_share = 0;
   std::vector<std::string> plan;
+  /// Why it is slow, if its plan shows that. An older profile lacks it.
+  std::string cause;
   std::vector<KernelProfile> kernels;
 };
 

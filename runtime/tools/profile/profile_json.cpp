@@ -30,8 +30,8 @@ void take_value(const nlohmann::json& value, T& into) {
 
 template <typename T>
 void take_member(const nlohmann::json& object, std::string_view name, T& into) {
-  // This member is younger than the format's version.
-  if (name == "tuning_advice" && !object.contains(name)) return;
+  // These members are younger than the format's version.
+  if ((name == "tuning_advice" || name == "cause") && !object.contains(name)) return;
   take_value(object.at(name), into);
 }
 
@@ -44,7 +44,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Times, calls, total_ms, first_ms, squares, le
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelProfile, name, place, time, bytes, flops, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StatementProfile, name, place, time, bytes, flops, lattice_ms,
                                    seam_ms, copy_ms, exchange_ms, wait_ms, thread_ms, rank_ms,
-                                   elements, colorized, costly_share, plan, kernels)
+                                   elements, colorized, costly_share, plan, cause, kernels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Limits, gb_per_s, gflop_per_s)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassTime, name, ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FencilProfile, name, place, time, bytes, flops, arguments,
@@ -81,9 +81,13 @@ std::string to_json(const Profile& profile) {
   nlohmann::json document;
   to_json(document, profile);
   if (!profile.cache_problems.empty()) document["cache_problems"] = profile.cache_problems;
-  // A profile that was read without this member is written without it.
+  // A profile that was read without these members is written without them.
+  const auto drop_if_empty = [](nlohmann::json& object, const char* name) {
+    if (object[name].get_ref<std::string&>().empty()) object.erase(name);
+  };
   for (nlohmann::json& fencil : document["fencils"]) {
-    if (fencil["tuning_advice"].get_ref<std::string&>().empty()) fencil.erase("tuning_advice");
+    drop_if_empty(fencil, "tuning_advice");
+    for (nlohmann::json& statement : fencil["statements"]) drop_if_empty(statement, "cause");
   }
   document["format"] = kFormat;
   document["version"] = Profile::kVersion;

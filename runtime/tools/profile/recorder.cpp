@@ -71,14 +71,14 @@ void Recorder::add_statement(const Statement& statement, FencilProfile& blank) {
   StatementProfile& added = blank.statements.emplace_back();
   added.name = statement.span.quoted();
   added.place = statement.span.line();
+  const Module& m = environment_.module();
   if (!statement.stored.empty()) {
-    added.name = statement.stored[0].quoted();
+    added.name = label_of(m, statement.stored);
     added.place = statement.stored[0].line();
   }
   added.thread_ms.resize(blank.threads);
   added.rank_ms.resize(1);
   if (statement.kind == Statement::Kind::Keep) {
-    const Module& m = environment_.module();
     const std::string& field = m.fields[m.fields[statement.target].of].name;
     added.name = "a copy of " + field;
     if (!m.fields[statement.target].axes.empty())
@@ -93,8 +93,12 @@ void Recorder::add_statement(const Statement& statement, FencilProfile& blank) {
     for (size_t k = 0; k < nest.kernels.size(); ++k) {
       KernelProfile& kernel = added.kernels.emplace_back();
       kernel.name = KernelRef{&nest, k}.symbol();
-      kernel.place = nest.span_of(nest.kernels[k]).line();
-      kernel.text = nest.span_of(nest.kernels[k]).quoted();
+      std::vector<Span> values;
+      for (const StageReason& reason : nest.kernels[k].reasons) {
+        if (reason.span) values.push_back(reason.span);
+      }
+      kernel.place = values.empty() ? added.place : values[0].line();
+      kernel.text = values.empty() ? added.name : label_of(m, values);
     }
   };
   for (const Segment& segment : statement.segments) {
@@ -151,11 +155,18 @@ void Recorder::note_loops(const PreparedStatement& prepared) {
       all.costly += work[n][k].costly;
     }
   }
-  std::vector<std::string> plan =
-      explain(environment_, *compilation_, prepared, profiler_->wording());
+  std::vector<std::string> plan = explain(environment_, *compilation_, prepared);
+  std::string cause;
+  if (wastes_lines(environment_, prepared)) {
+    cause =
+        "It needs only a level or two of each column, and every value costs a whole cache line. " +
+        profiler_->wording().word(remedy(Remedy::UseHorizontalLayout)) +
+        " Statements on all levels may then be slower.";
+  }
   const std::scoped_lock lock(record_->mutex);
   StatementProfile& profile = record_->profile.statements[entry.index];
   profile.plan = std::move(plan);
+  profile.cause = std::move(cause);
   profile.costly_share = all.costly / std::max(all.flops, 1.0);
   profile.elements = static_cast<double>(prepared.elements);
   profile.colorized = static_cast<double>(prepared.colorized);

@@ -1,50 +1,81 @@
 #include "runtime/tools/profile/summary.hpp"
 
-#include <numeric>
+#include <map>
 
-#include "frontend/support/remedy.hpp"
 #include "frontend/support/source.hpp"
+#include "runtime/tools/profile/advice.hpp"
 
 namespace fencil {
 namespace {
 
-/// Below this many milliseconds, starting threads and loops is much of a statement's time.
-constexpr double kBrief = 0.05;
-/// A share of a statement's time that is worth advice.
-constexpr double kNotable = 0.2;
-/// Of its operations. From here on, the costly ones take longer than the rest.
-constexpr double kCostlyShare = 0.1;
+/// The slowest statements get advice, and so do a few more if they take this share of all the time.
+constexpr double kWorthAdvice = 0.05;
+constexpr size_t kFewestAdvised = 3;
+constexpr size_t kMostAdvised = 6;
+/// A table of more rows than this ends with one row for all that take less than a hundredth.
+constexpr size_t kFewRows = 8;
 
-double ratio(double a, double b) { return b > 0 ? a / b : 0; }
-std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
-double memory_share(const Cost& cost, const Limits& limits) {
-  return ratio(cost.time.rate(cost.bytes), limits.gb_per_s);
-}
-double flop_share(const Cost& cost, const Limits& limits) {
-  return ratio(cost.time.rate(cost.flops), limits.gflop_per_s);
-}
-
-/// By how much the largest exceeds the mean.
-double imbalance(const std::vector<double>& ms) {
-  const double sum = std::accumulate(ms.begin(), ms.end(), 0.0);
-  return sum > 0 ? std::ranges::max(ms) * static_cast<double>(ms.size()) / sum - 1 : 0;
+template <typename T>
+std::vector<const T*> slowest_first(const std::vector<T>& all) {
+  std::vector<const T*> order(all.size());
+  std::iota(order.begin(), order.end(), all.data());
+  std::ranges::sort(order, {}, [](const T* each) { return std::pair(-each->time.total_ms, each); });
+  return order;
 }
 
-Cells row_of(const std::string& name, const Cost& cost, const Limits& limits) {
-  const auto calls = static_cast<double>(cost.time.calls);
-  const double share = std::max(memory_share(cost, limits), flop_share(cost, limits));
-  return {name,
-          cost.place.substr(cost.place.rfind('/') + 1),
-          std::to_string(cost.time.calls),
-          figure(cost.time.mean()),
-          percent(ratio(cost.time.deviation(), cost.time.mean())),
-          figure(ratio(cost.bytes, calls) / 1e6),
-          figure(cost.time.rate(cost.bytes)),
-          figure(cost.time.rate(cost.flops)),
-          limits.gb_per_s > 0 ? percent(share) : "-"};
+/// `limits_of` gives the limits for each of `costs`.
+template <typename T>
+TextTable time_table(const char* what, const std::vector<T>& costs, double all_ms,
+                     const auto& limits_of) {
+  TextTable table = {{what, "line", "share", "calls", "ms", "GB/s", "GFLOP/s", "of limit"}};
+  std::vector<const T*> order = slowest_first(costs);
+  std::erase_if(order, [](const T* cost) { return cost->time.calls == 0; });
+  size_t shown = 0;
+  for (const T* cost : order) {
+    const Times& time = cost->time;
+    if (shown >= kFewRows && shown + 1 < order.size() && time.total_ms < all_ms / 100) break;
+    const Limits limits = limits_of(*cost);
+    const double of_limit = std::max(memory_share(*cost, limits), flop_share(*cost, limits));
+    table.push_back({cost->name, short_place(*cost), percent(ratio(time.total_ms, all_ms)),
+                     std::to_string(time.calls), figure(time.mean()),
+                     figure(time.rate(cost->bytes)), figure(time.rate(cost->flops)),
+                     limits.gb_per_s > 0 && cost->bytes > 0 ? percent(of_limit) : "-"});
+    ++shown;
+  }
+  double rest_ms = 0;
+  for (const T* cost : std::span(order).subspan(shown)) rest_ms += cost->time.total_ms;
+  if (shown < order.size()) {
+    table.push_back(
+        {fmt::format("{} more", order.size() - shown), "", percent(ratio(rest_ms, all_ms))});
+    table.back().resize(table[0].size());
+  }
+  return shown == 0 ? TextTable() : table;
 }
 
-std::string parts_of(const StatementProfile& s) {
+TextTable statement_table(const FencilProfile& fencil) {
+  return time_table("statement", fencil.statements, fencil.time.total_ms,
+                    [&](const Cost& /*statement*/) { return fencil.limits; });
+}
+
+TextTable kernel_table(const StatementProfile& statement) {
+  TextTable table;
+  for (const auto& [slowest, count, share] : kernel_groups(statement)) {
+    if (table.empty()) table.push_back({"computes", "line", "share", "ms", "symbol"});
+    table.push_back({slowest->text, short_place(*slowest), percent(share),
+                     figure(share * statement.time.mean()),
+                     slowest->name + (count > 1 ? fmt::format(" and {} more", count - 1) : "")});
+  }
+  return table;
+}
+
+std::string time_of(const StatementProfile& s) {
+  std::string text = fmt::format("A call takes {} ms", figure(s.time.mean()));
+  if (s.time.mean() < kBriefMs) return text + ".";
+  if (s.time.calls > 2)
+    text += fmt::format(" (spread {})", percent(ratio(s.time.deviation(), s.time.mean())));
+  if (s.bytes > 0)
+    text += fmt::format(", and must move {} MB",
+                        figure(s.bytes / static_cast<double>(s.time.calls) / 1e6));
   std::vector<std::string> parts;
   for (const auto& [name, ms] : {std::pair("lattice", s.lattice_ms),
                                  {"seams", s.seam_ms},
@@ -59,70 +90,25 @@ std::string parts_of(const StatementProfile& s) {
     parts.push_back("thread imbalance " + percent(imbalance(s.thread_ms)));
   if (s.rank_ms.size() > 1 && !s.kernels.empty())
     parts.push_back("rank imbalance " + percent(imbalance(s.rank_ms)));
-  return parts.empty() ? "" : "Time: " + join(parts) + ".";
+  return text + (parts.empty() ? "." : ". Of that time: " + join(parts) + ".");
 }
 
-std::vector<std::string> advice_for(const StatementProfile& s, const FencilProfile& fencil) {
-  const Limits& limits = fencil.limits;
-  std::vector<std::string> advice;
-  const auto share = [&](double ms) { return ratio(ms, s.time.total_ms); };
-  if (s.time.mean() < kBrief)
-    return {
-        "It is too brief for its rates to mean much. More points in a call would use the machine "
-        "better."};
-  if (s.time.calls == 1)
-    return {"It has run only once, and a first call may touch new memory. Profile more steps."};
-  if (share(s.seam_ms) > kNotable)
-    advice.push_back(
-        fmt::format("Seams take {} of its time. They are fewer on a finer mesh, and with fewer "
-                    "hops in one statement.",
-                    percent(share(s.seam_ms))));
-  if (share(s.copy_ms) > kNotable)
-    advice.push_back(fmt::format("Copying takes {} of its time.", percent(share(s.copy_ms))));
-  if (share(s.exchange_ms) > kNotable)
-    advice.push_back(fmt::format(
-        "Packing messages takes {} of its time. Fewer ranks with more threads would send less.",
-        percent(share(s.exchange_ms))));
-  if (share(s.wait_ms) > kNotable) {
-    advice.push_back(
-        fmt::format("Waiting for other ranks takes {} of its time. If neither this statement nor "
-                    "one before it has a rank imbalance, the network is the limit.",
-                    percent(share(s.wait_ms))));
-  }
-  if (imbalance(s.thread_ms) > 2 * kNotable)
-    advice.emplace_back(
-        "Some threads are mostly idle: it has too few tiles, or their cores are busy. Fewer "
-        "threads may be as fast.");
-  if (memory_share(s, limits) > 1.15) {
-    advice.emplace_back(
-        "It is faster than memory, so its fields come from a cache. Larger ones will be slower for "
-        "each point.");
-  } else if (memory_share(s, limits) > 0.6) {
-    advice.emplace_back(
-        "It is bound by memory. Only fewer bytes would help: float32, or `=` in place of a field "
-        "that holds an intermediate.");
-  } else if (flop_share(s, limits) > 0.5) {
-    advice.emplace_back("It is bound by arithmetic. float32 has twice the lanes.");
-  } else if (s.costly_share > kCostlyShare) {
-    advice.push_back(
-        fmt::format("{} of its operations are divisions, roots or math functions, which take ten "
-                    "times as long as the others or more. "
-                    "Multiply by stored inverses, and compute what is constant once, into a field.",
-                    percent(s.costly_share)));
-  } else if (advice.empty() && limits.gb_per_s > 0) {
-    advice.push_back("It is near neither limit. " + (fencil.tuning_advice.empty()
-                                                         ? remedy(Remedy::TryTuning).text
-                                                         : fencil.tuning_advice));
-  }
-  return advice;
-}
-
-std::string calls_of(const Times& time) {
-  if (time.calls < 2)
-    return time.calls == 0 ? "No call" : fmt::format("1 call of {} ms", figure(time.total_ms));
-  return fmt::format("{} calls: the first of {} ms, and then {} ms each ({} to {})", time.calls,
-                     figure(time.first_ms), figure(time.mean()), figure(time.least_ms),
-                     figure(time.most_ms));
+std::string calls_of(const FencilProfile& fencil, size_t ranks) {
+  const Times& time = fencil.time;
+  const std::string threads =
+      fmt::format("{}{} thread{}", ranks > 1 ? fmt::format("{} ranks of ", ranks) : "",
+                  fencil.threads, fencil.threads == 1 ? "" : "s");
+  if (time.calls == 0) return "It has not been called.";
+  std::string text =
+      time.calls == 1
+          ? fmt::format("Its one call took {} ms on {}.", figure(time.total_ms), threads)
+          : fmt::format(
+                "A call takes {} ms on {} ({} to {}). The first of the {} calls took {} ms.",
+                figure(time.mean()), threads, figure(time.least_ms), figure(time.most_ms),
+                time.calls, figure(time.first_ms));
+  if (fencil.limits.gb_per_s <= 0) return text;
+  return text + fmt::format(" The machine's limits are {} GB/s and {} GFLOP/s.",
+                            figure(fencil.limits.gb_per_s), figure(fencil.limits.gflop_per_s));
 }
 
 /// Names that follow each other with one type share it.
@@ -139,58 +125,100 @@ std::string fields_of(const FencilProfile& fencil) {
 
 std::string compilation_of(const FencilProfile& fencil) {
   double total = 0;
+  for (const PassTime& pass : fencil.passes) total += pass.ms;
   std::vector<std::string> parts;
   for (const auto& [name, ms] : fencil.passes) {
-    total += ms;
-    parts.push_back(fmt::format("{} {:.2f}", name, ms));
+    if (ms >= total / 20) parts.push_back(fmt::format("{} {} ms", name, figure(ms)));
   }
   return fmt::format(
-      "Compiling took {} ms: {}. Compilations: {}; cache hits: {} on disk, {} in memory.",
+      "Compiling took {} ms, most of it in these steps: {}. Compilations: {}; cache hits: {} on "
+      "disk, {} in memory.",
       figure(total), join(parts), fencil.compilations, fencil.disk_hits, fencil.memory_hits);
 }
 
-std::string heading_of(const StatementProfile& statement) {
-  return statement.place.empty() ? statement.name : statement.place + ": " + statement.name;
+std::string heading_of(const Cost& cost) {
+  return cost.place.empty() ? cost.name : cost.place + ": " + cost.name;
+}
+
+std::string title_of(const FencilProfile& fencil) {
+  return fmt::format("{} ({})", fencil.name, fencil.place);
+}
+
+std::vector<Remarks> advice_in(const Profile& profile) {
+  const double all_ms = total_ms(profile);
+  std::multimap<double, Remarks, std::greater<>> by_share;
+  const auto add = [&](const Cost& cost, double ms, std::vector<std::string> sentences) {
+    const double share = ratio(ms, all_ms);
+    if (sentences.empty()) return;
+    by_share.emplace(share, Remarks{fmt::format("{} of the time: {} ({})", percent(share),
+                                                cost.name, short_place(cost)),
+                                    std::move(sentences)});
+  };
+  for (const FencilProfile& fencil : profile.fencils) {
+    if (fencil.reorder_ms > 0) {
+      add(fencil, fencil.reorder_ms,
+          {"This time goes to copying host arrays into lattice order and back. Owned fields "
+           "throughout would save that."});
+    }
+    for (const StatementProfile& statement : fencil.statements) {
+      if (statement.time.total_ms > all_ms / 100)
+        add(statement, statement.time.total_ms, advice_for(statement, fencil));
+    }
+  }
+  std::vector<Remarks> advice;
+  for (auto& [share, remarks] : by_share) {
+    if (advice.size() < (share < kWorthAdvice ? kFewestAdvised : kMostAdvised))
+      advice.push_back(std::move(remarks));
+  }
+  return advice;
 }
 
 }  // namespace
-
-std::string figure(double value) {
-  const double size = std::abs(value);
-  if (size == 0 || !std::isfinite(size)) return "0";
-  return fmt::format("{:.{}f}", value,
-                     std::clamp(2 - static_cast<int>(std::floor(std::log10(size))), 0, 6));
-}
 
 std::string track_name(int caller, int worker) {
   const std::string own = worker < 0 ? "calls" : fmt::format("thread {}", worker);
   return caller == 0 ? own : fmt::format("{} of caller {}", own, caller);
 }
 
-std::vector<const FencilProfile*> by_time(const Profile& profile) {
-  std::vector<const FencilProfile*> order(profile.fencils.size());
-  std::iota(order.begin(), order.end(), profile.fencils.data());
-  std::ranges::sort(order, {},
-                    [](const FencilProfile* f) { return std::pair(-f->time.total_ms, f); });
-  return order;
+std::vector<Section> opening_of(const Profile& profile) {
+  std::vector<Section> sections;
+  if (profile.fencils.size() == 1) {
+    const FencilProfile& fencil = profile.fencils[0];
+    sections.push_back({"Where the time goes in " + title_of(fencil),
+                        {calls_of(fencil, profile.ranks.size())},
+                        statement_table(fencil)});
+  } else if (!profile.fencils.empty()) {
+    const double all_ms = total_ms(profile);
+    sections.push_back(
+        {"Where the time goes",
+         {fmt::format("{} programs took {} ms together.", profile.fencils.size(), figure(all_ms))},
+         time_table("program", profile.fencils, all_ms,
+                    [](const FencilProfile& fencil) { return fencil.limits; })});
+  }
+  if (std::vector<Remarks> advice = advice_in(profile); !advice.empty())
+    sections.push_back({.title = "What to do about it", .remarks = std::move(advice)});
+  return sections;
 }
 
-Summary overview(const Profile& profile) {
-  if (profile.fencils.size() < 2) return {};
-  double all_ms = 0;
-  for (const FencilProfile& fencil : profile.fencils) all_ms += fencil.time.total_ms;
-  Summary summary{.title = fmt::format("All programs, which took {} ms together", figure(all_ms)),
-                  .table = {{"program", "line", "calls", "ms", "share", "GB/s", "of limit"}}};
-  for (const FencilProfile* fencil : by_time(profile)) {
-    const Times& time = fencil->time;
-    summary.table.push_back({fencil->name, fencil->place.substr(fencil->place.rfind('/') + 1),
-                             std::to_string(time.calls), figure(time.mean()),
-                             percent(ratio(time.total_ms, all_ms)),
-                             figure(time.rate(fencil->bytes)),
-                             percent(std::max(memory_share(*fencil, fencil->limits),
-                                              flop_share(*fencil, fencil->limits)))});
+std::vector<Section> details_of(const Profile& profile) {
+  std::vector<Section> sections;
+  for (const FencilProfile* fencil : slowest_first(profile.fencils)) {
+    Section& section = sections.emplace_back(Section{"How " + title_of(*fencil) + " runs"});
+    if (profile.fencils.size() > 1) {
+      section.facts.push_back(calls_of(*fencil, profile.ranks.size()));
+      section.table = statement_table(*fencil);
+    }
+    if (!fencil->arguments.empty()) section.facts.push_back("Its fields are " + fields_of(*fencil));
+    if (!fencil->passes.empty()) section.facts.push_back(compilation_of(*fencil));
+    section.facts.insert(section.facts.end(), fencil->plan.begin(), fencil->plan.end());
+    for (const StatementProfile& statement : fencil->statements) {
+      if (statement.time.calls == 0) continue;
+      Remarks& remarks = section.remarks.emplace_back(
+          Remarks{heading_of(statement), {time_of(statement)}, kernel_table(statement)});
+      std::ranges::copy(statement.plan, std::back_inserter(remarks.sentences));
+    }
   }
-  return summary;
+  return sections;
 }
 
 std::vector<Remarks> plan_of(const FencilProfile& fencil) {
@@ -200,46 +228,6 @@ std::vector<Remarks> plan_of(const FencilProfile& fencil) {
     if (statement.time.calls > 0) remarks.push_back({heading_of(statement), statement.plan});
   }
   return remarks;
-}
-
-Summary summarize(const FencilProfile& fencil, size_t ranks) {
-  const Times& time = fencil.time;
-  Summary summary{fmt::format("{} ({})", fencil.name, fencil.place)};
-  if (!fencil.arguments.empty()) summary.facts.push_back(fields_of(fencil));
-  summary.facts.push_back(calls_of(time) +
-                          fmt::format(", on {}{} thread{}.",
-                                      ranks > 1 ? fmt::format("{} ranks of ", ranks) : "",
-                                      fencil.threads, fencil.threads == 1 ? "" : "s"));
-  if (fencil.limits.gb_per_s > 0)
-    summary.facts.back() +=
-        fmt::format(" The measured limits are {} GB/s and {} GFLOP/s.",
-                    figure(fencil.limits.gb_per_s), figure(fencil.limits.gflop_per_s));
-  if (!fencil.passes.empty()) summary.facts.push_back(compilation_of(fencil));
-  summary.facts.insert(summary.facts.end(), fencil.plan.begin(), fencil.plan.end());
-  if (fencil.reorder_ms > 0)
-    summary.facts.push_back(
-        fmt::format("{} of the time goes to copying host arrays into lattice order and back. Owned "
-                    "fields throughout would save that.",
-                    percent(ratio(fencil.reorder_ms, time.total_ms))));
-  for (const StatementProfile& statement : fencil.statements) {
-    if (statement.time.calls == 0) continue;
-    summary.table.push_back(row_of(statement.name, statement, fencil.limits));
-    for (const KernelProfile& kernel : statement.kernels) {
-      if (kernel.time.calls > 0)
-        summary.table.push_back(row_of("  " + kernel.name, kernel, fencil.limits));
-    }
-    Remarks& remarks = summary.remarks.emplace_back(Remarks{heading_of(statement), statement.plan});
-    if (const std::string parts = parts_of(statement); !parts.empty())
-      remarks.sentences.insert(remarks.sentences.begin(), parts);
-    if (statement.time.total_ms < time.total_ms / 20) continue;
-    for (const std::string& advice : advice_for(statement, fencil))
-      remarks.sentences.push_back("Advice: " + advice);
-  }
-  if (summary.remarks.size() > 1) summary.table.push_back(row_of("all", fencil, fencil.limits));
-  if (!summary.table.empty())
-    summary.table.insert(summary.table.begin(), {"statement, kernel", "line", "calls", "ms",
-                                                 "spread", "MB", "GB/s", "GFLOP/s", "of limit"});
-  return summary;
 }
 
 }  // namespace fencil

@@ -38,9 +38,7 @@ Cells difference(const std::string& name, const Cost* before, const Cost* after)
   const auto mb = [](const Cost* cost) {
     return cost ? figure(cost->bytes / static_cast<double>(cost->time.calls) / 1e6) : "-";
   };
-  Cells row = {
-      name,     any.place.substr(any.place.rfind('/') + 1), ms(before), ms(after), "", mb(before),
-      mb(after)};
+  Cells row = {name, short_place(any), ms(before), ms(after), "", mb(before), mb(after)};
   if (!before || !after || before->time.mean() <= 0 || after->time.mean() <= 0) return row;
   const Times& a = before->time;
   const Times& b = after->time;
@@ -79,7 +77,7 @@ std::vector<std::pair<const T*, const T*>> paired(const std::vector<T>& before,
 
 }  // namespace
 
-std::string as_text(const std::vector<Cells>& table) {
+std::string as_text(const TextTable& table) {
   std::vector<size_t> widths(table.empty() ? 0 : table[0].size());
   for (const Cells& row : table) {
     for (size_t c = 0; c < row.size(); ++c) widths[c] = std::max(widths[c], row[c].size());
@@ -89,6 +87,7 @@ std::string as_text(const std::vector<Cells>& table) {
     for (size_t c = 0; c < row.size(); ++c)
       text +=
           fmt::format(fmt::runtime(c < 2 ? "  {:<{}}" : "  {:>{}}"), printable(row[c]), widths[c]);
+    text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';
   }
   return text;
@@ -96,7 +95,7 @@ std::string as_text(const std::vector<Cells>& table) {
 
 std::string as_text(const std::vector<Remarks>& remarks) {
   std::string text;
-  for (const auto& [heading, sentences] : remarks) {
+  for (const auto& [heading, sentences, kernels] : remarks) {
     text += "  " + printable(heading) + "\n";
     for (const std::string& sentence : sentences) text += wrapped(sentence, "    - ");
   }
@@ -105,14 +104,13 @@ std::string as_text(const std::vector<Remarks>& remarks) {
 
 std::string to_text(const Profile& profile) {
   std::vector<std::string> sections;
-  if (const Summary all = overview(profile); !all.table.empty())
-    sections.push_back(all.title + "\n" + as_text(all.table));
-  for (const FencilProfile* fencil : by_time(profile)) {
-    const Summary summary = summarize(*fencil, profile.ranks.size());
-    std::string& text = sections.emplace_back(printable(summary.title) + "\n");
-    for (const std::string& fact : summary.facts) text += wrapped(fact, "  ");
-    if (!summary.table.empty())
-      text += "\n" + as_text(summary.table) + "\n" + as_text(summary.remarks);
+  for (const std::vector<Section>& some : {opening_of(profile), details_of(profile)}) {
+    for (const auto& [title, facts, table, remarks] : some) {
+      std::string& text = sections.emplace_back(printable(title) + "\n");
+      for (const std::string& fact : facts) text += wrapped(fact, "  ");
+      if (!table.empty()) text += "\n" + as_text(table);
+      if (!remarks.empty()) text += (facts.empty() ? "" : "\n") + as_text(remarks);
+    }
   }
   if (sections.empty()) sections.emplace_back("No fencil has run.\n");
   for (const std::string& problem : profile.cache_problems)
@@ -121,7 +119,7 @@ std::string to_text(const Profile& profile) {
 }
 
 std::string compare(const Profile& before, const Profile& after) {
-  std::vector<Cells> table = {
+  TextTable table = {
       {"fencil, statement", "line", "ms before", "ms after", "change", "MB before", "MB after"}};
   for (const auto& [old, now] : paired(before.fencils, after.fencils)) {
     table.push_back(difference((now ? now : old)->name, old, now));

@@ -19,6 +19,13 @@ std::vector<std::vector<KernelWork>> work_of(Environment& environment,
 
 /// Sentences: what is fused, buffered, stored or not colorized, why, and what would change it.
 std::vector<std::string> explain(Environment& environment, const Compilation& compilation,
-                                 const PreparedStatement& prepared, const Wording& wording);
+                                 const PreparedStatement& prepared);
+
+/// What the user calls the values at these spans.
+std::string label_of(const Module& module, std::span<const Span> values);
+
+/// Whether the statement needs only a level or two of contiguous columns, so that each value costs
+/// a cache line.
+bool wastes_lines(Environment& environment, const PreparedStatement& prepared);
 
 }  // namespace fencil

@@ -328,8 +328,11 @@ Sequence::Pace Sequence::pace_of(const Statement* loop, std::span<const RoundSta
 }
 
 template <typename GoesOn>
-void Sequence::repeat(std::vector<Entry>& body, Pace pace, const GoesOn& goes_on) {
-  const auto end_backlog = [this] {
+void Sequence::repeat(std::vector<Entry>& body, Pace pace, int64_t rounds, const GoesOn& goes_on) {
+  OpenLoop loop{rounds, innermost_};
+  innermost_ = &loop;
+  const auto end_backlog = [&] {
+    innermost_ = loop.outer;
     if (backlog_) std::exchange(backlog_, nullptr)->run();
   };
   backlog_ = pace.backlog;
@@ -345,6 +348,7 @@ void Sequence::repeat(std::vector<Entry>& body, Pace pace, const GoesOn& goes_on
         left = between;
       }
       run(body);
+      ++loop.done;
       if (backlog_ && left == 1) backlog_->run();
       if (environment_.observer) environment_.observer->end_round();
     }
@@ -356,10 +360,20 @@ void Sequence::repeat(std::vector<Entry>& body, Pace pace, const GoesOn& goes_on
   end_backlog();
 }
 
+double Sequence::progress() const {
+  double share = 0;
+  for (const OpenLoop* loop = innermost_; loop; loop = loop->outer) {
+    share = loop->rounds > 0
+                ? (static_cast<double>(loop->done) + share) / static_cast<double>(loop->rounds)
+                : 0;
+  }
+  return share;
+}
+
 void Sequence::run_other(Entry& entry) {
   const Statement& statement = *entry.statement;
   if (statement.kind == Statement::Kind::While) {
-    repeat(entry.then_body, pace_of(&statement, entry.round, std::nullopt), [&] {
+    repeat(entry.then_body, pace_of(&statement, entry.round, std::nullopt), 0, [&] {
       prepare(entry);
       return evaluate(environment_, statement.value).bits != 0;
     });
@@ -372,7 +386,7 @@ void Sequence::run_other(Entry& entry) {
     const int64_t count = std::clamp(rounds.stop, -Range::kLimit, Range::kLimit) -
                           std::clamp(rounds.start, -Range::kLimit, Range::kLimit);
     try {
-      repeat(entry.then_body, pace_of(&statement, entry.round, count), [&] {
+      repeat(entry.then_body, pace_of(&statement, entry.round, count), count, [&] {
         if (rounds.start >= rounds.stop) return false;
         Scalar{DType::Int64, rounds.start++}.store(counter);
         return true;
@@ -417,6 +431,7 @@ void Sequence::run(int64_t steps, const AfterStep& after_step) {
   const auto report = [&](int64_t done) {
     while (reported < done) {
       ++reported;
+      ++steps_done_;
       if (after_step) after_step(reported);
     }
   };
@@ -430,7 +445,7 @@ void Sequence::run(int64_t steps, const AfterStep& after_step) {
     const Pace pace = pace_of(nullptr, step_round_, steps);
     steps_at_a_time_ = pace.at_a_time;
     std::optional<ObservedRun> observed;
-    repeat(entries_, pace, [&] {
+    repeat(entries_, pace, steps, [&] {
       if (begun == steps) restore();
       if (begun == steps || begun - reported == pace.at_a_time) {
         if (observed && environment_.observer) environment_.observer->note_steps(begun - reported);
@@ -444,6 +459,7 @@ void Sequence::run(int64_t steps, const AfterStep& after_step) {
       return true;
     });
   } catch (const Interrupted&) {
+    steps_done_ += std::max<int64_t>(begun - 1 - reported, 0);
     restore();
     throw;
   } catch (...) {

@@ -24,6 +24,11 @@ class Sequence {
   void run(int64_t steps, const AfterStep& after_step);
   /// How many steps of the last run ended at one time. Its last group of steps may be smaller.
   int64_t steps_at_a_time() const { return steps_at_a_time_; }
+  /// How many whole steps all runs have done, those of interrupted runs too.
+  int64_t steps_done() const { return steps_done_; }
+  /// The share of the present run that is done, by its steps and the rounds of its open `for`
+  /// loops.
+  double progress() const;
   /// Runs nothing, and checks the statements whose `controls` are all among the `known` scalars.
   void check(const std::set<FieldId>& known) { foresee(entries_, &known); }
   /// Prepares each statement that depends on no earlier result, and runs nothing. Returns the
@@ -107,9 +112,15 @@ class Sequence {
   /// `rounds` is the number of rounds, if that is known.
   Pace pace_of(const Statement* loop, std::span<const RoundStatement> round,
                std::optional<int64_t> rounds);
-  /// Runs `body` for as long as `goes_on` says so.
+  /// A loop that is running. `rounds` is 0 if it is unknown.
+  struct OpenLoop {
+    int64_t rounds = 0;
+    const OpenLoop* outer = nullptr;
+    int64_t done = 0;
+  };
+  /// Runs `body` for as long as `goes_on` says so, which is for `rounds` rounds unless that is 0.
   template <typename GoesOn>
-  void repeat(std::vector<Entry>& body, Pace pace, const GoesOn& goes_on);
+  void repeat(std::vector<Entry>& body, Pace pace, int64_t rounds, const GoesOn& goes_on);
 
   Environment& environment_;
   Executor& engine_;
@@ -123,6 +134,8 @@ class Sequence {
   /// Null except within a loop whose rounds run several at a time.
   Backlog* backlog_ = nullptr;
   int64_t steps_at_a_time_ = 1;
+  int64_t steps_done_ = 0;
+  const OpenLoop* innermost_ = nullptr;
   /// When Environment::between_rounds was last called, in ticks().
   int64_t last_pause_ = 0;
 };

@@ -23,6 +23,7 @@ std::map<std::string, int64_t, std::less<>> counts_of(const Specialization& spec
           {"colorized", counters.colorized},
           {"messages", counters.messages},
           {"message_bytes", counters.message_bytes},
+          {"steps", specialization.executable().steps_done()},
           {"reordered_bytes", specialization.reordered_bytes()}};
 }
 
@@ -37,12 +38,19 @@ Dispatcher::Dispatcher(std::shared_ptr<ModuleState> module, const std::string& e
   settings_.options.profiler = module_->runtime().profiler();
   settings_.options.symbols = module_->runtime().has_symbols();
   for (const char* name : {"compile_ms", "compilations", "disk_hits", "memory_hits", "assigned",
-                           "colorized", "messages", "message_bytes", "reordered_bytes"})
+                           "colorized", "messages", "message_bytes", "steps", "reordered_bytes"})
     totals_[name] = 0;
 
   usage_->options = settings_.options;
   settings_.options.between_rounds = [this] {
-    if (should_stop && should_stop()) throw Interrupted(diagnose(kInterruptedLoop));
+    if (is_stopping_ || (should_stop && should_stop() != Stop::No))
+      throw Interrupted(diagnose(kInterruptedLoop));
+  };
+  settings_.options.within_step = [this](bool is_pointless) {
+    const Stop answer = should_stop ? should_stop() : Stop::No;
+    is_stopping_ |= answer != Stop::No;
+    if (answer == Stop::Now || (is_stopping_ && is_pointless))
+      throw Interrupted(diagnose(kInterruptedLoop));
   };
   usage_->entry = module_->version()->fencil(entry)->program().name;
   module_->enroll(usage_);
@@ -232,6 +240,7 @@ void Dispatcher::update() {
 }
 
 Specialization& Dispatcher::specialization() {
+  is_stopping_ = false;
   Communicator* ranks = module_->runtime().ranks();
   if (stale_ || watches_ || generation_ != module_->generation()) {
     stale_ = true;

@@ -47,8 +47,14 @@ class Dispatcher {
   /// Returns one of this rank's statistics, or nothing if `name` is unknown.
   std::optional<double> statistic(std::string_view name);
 
-  /// If set, this is asked between the rounds of a loop whether to interrupt the run.
-  std::function<bool()> should_stop;
+  enum class Stop : uint8_t { No, AfterRound, Now };
+  /// If set, this is asked between the rounds of a loop, and within a long step, whether to
+  /// interrupt the run.
+  std::function<Stop()> should_stop;
+  /// See Sequence::progress().
+  double progress() const {
+    return entries_.empty() ? 0 : entries_.front().specialization->executable().progress();
+  }
 
  private:
   struct Entry {
@@ -84,6 +90,8 @@ class Dispatcher {
   bool stale_ = true;
   /// Whether a frozen scalar is in the host's memory, where it may change unannounced.
   bool watches_ = false;
+  /// Whether the host has asked the present run to stop.
+  bool is_stopping_ = false;
   Signature signature_;
   /// The specializations, with the most recently used first.
   std::list<Entry> entries_;

@@ -126,10 +126,11 @@ void Executable::build(const Fencil& fencil, const std::vector<Field>& arguments
       std::make_unique<Environment>(*program_.module, *topology_, arguments, std::move(counts));
   environment_->checkpoint = options.checkpoint;
   environment_->between_rounds = options.between_rounds;
-  // Ranks can stop only together, and a caller with a checkpoint of its own needs no watch.
+  // Ranks can stop only together.
   const auto watch = [&](const Program& inlined) {
-    if (!ranks && options.between_rounds && !options.checkpoint && IterateWatch::is_needed(inlined))
-      watch_ = std::make_unique<IterateWatch>(*environment_, *scheduler_);
+    if (!ranks && options.within_step)
+      watch_ =
+          std::make_unique<StepWatch>(*environment_, inlined, *scheduler_, options.within_step);
   };
   if (interpreted) {
     watch(program_);

@@ -7,7 +7,7 @@
 #include "runtime/engines/ranks/rank_executor.hpp"
 #include "runtime/run/sequence.hpp"
 #include "runtime/service/call_observer.hpp"
-#include "runtime/service/iterate_watch.hpp"
+#include "runtime/service/step_watch.hpp"
 
 namespace fencil {
 
@@ -32,6 +32,8 @@ struct CallOptions : CompileOptions {
   std::function<void()> checkpoint;
   /// See Environment::between_rounds.
   std::function<void()> between_rounds;
+  /// This takes the place of `checkpoint`, and needs `between_rounds`. See step_watch.hpp.
+  WithinStep within_step;
 };
 
 /// The core IR for these arguments, with frozen scalars as constants.
@@ -71,8 +73,10 @@ class Executable {
   double compile_ms() const { return compile_ms_; }
   /// What this rank has counted over all runs so far.
   Counters counters() const;
-  /// See Sequence::steps_at_a_time().
+  /// See Sequence for these three.
   int64_t steps_at_a_time() const { return sequence_->steps_at_a_time(); }
+  int64_t steps_done() const { return sequence_->steps_done(); }
+  double progress() const { return sequence_->progress(); }
   /// The size of this rank's part of the arguments and the temporaries.
   int64_t field_bytes() const;
   CodeOrigin code_origin() const { return code_origin_; }
@@ -92,7 +96,7 @@ class Executable {
   Program program_;
   std::unique_ptr<Environment> environment_;
   std::unique_ptr<Compilation> compilation_;
-  std::unique_ptr<IterateWatch> watch_;
+  std::unique_ptr<StepWatch> watch_;
   std::unique_ptr<Executor> engine_;
   std::unique_ptr<RankExecutor> among_ranks_;
   std::unique_ptr<Sequence> sequence_;

@@ -40,10 +40,12 @@ TEST_SUITE("api") {
     struct Asked {
       fencil_call* call;
       int times = 0;
+      double share = -1;
     } asked{call.get()};
     const auto at_third_time = [](void* context) {
       Asked& state = *static_cast<Asked*>(context);
       CHECK(fencil_call_run(state.call) == FENCIL_BAD_USAGE);
+      CHECK(fencil_call_progress(state.call, &state.share) == FENCIL_OK);
       return static_cast<int>(++state.times == 3);
     };
     call.set("last", -1).stop_when(at_third_time, &asked);
@@ -54,6 +56,23 @@ TEST_SUITE("api") {
     call.set("last", rounds + 3).stop_when(nullptr).run();
     CHECK(u == Numbers(u.size(), rounds + 3));
     CHECK(asked.times == 3);
+    // A `while` does not know how far it has come.
+    CHECK(asked.share == 0);
+    CHECK(fencil_call_progress(call.get(), &asked.share) == FENCIL_BAD_USAGE);
+  }
+
+  TEST_CASE("progress counts the steps and the rounds of a loop") {
+    const Runtime runtime = uncached();
+    const Call call =
+        runtime.parse("fencil f(n: float64) { for t in 0 .. 1000000000 { n <- n + 1; } }").call();
+    std::pair<fencil_call*, double> asked(call.get(), 0);
+    const auto once_begun = [](void* context) {
+      auto& [own, share] = *static_cast<decltype(asked)*>(context);
+      return static_cast<int>(fencil_call_progress(own, &share) != FENCIL_OK || share > 0);
+    };
+    call.set("n", 0).stop_when(once_begun, &asked);
+    check_fails(FENCIL_INTERRUPTED, "between two rounds", [&] { call.run_steps(4); });
+    CHECK(asked.second * 4e9 == doctest::Approx(call.scalar<double>("n")));
   }
 
   TEST_CASE("a reload reads the imports again, of a text too") {

@@ -13,13 +13,17 @@ import os, signal, threading
 threading.Timer(2, os.kill, (os.getpid(), signal.SIGINT)).start()
 run.run(steps=10**9)
 """
+LONG_LOOP = """
+threading.Timer(2, os.kill, (os.getpid(), signal.SIGINT)).start()
+fencil.load("fencil f(x: float64) { for t in 0 .. 10000000000 { x <- x + 1; } }").f(0.0)
+"""
 
 
 @pytest.fixture(scope="module")
 def outputs(tmp_path_factory):
     """The last output of each cell of code, by the cell's last line."""
     notebook = nbformat.read(ROOT / "examples" / "python" / "heat.ipynb", as_version=4)
-    for source in (LONG_RUN, "run()", "%%fencil\nfencil f(u: float64[I]) { u <- v; }"):
+    for source in (LONG_RUN, LONG_LOOP, "run()", "%%fencil\nfencil f(u: float64[I]) { u <- v; }"):
         notebook.cells.append(nbformat.v4.new_code_cell(source))
         del notebook.cells[-1]["id"]
     folder = tmp_path_factory.mktemp("notebook")
@@ -52,9 +56,10 @@ def test_objects_display_themselves(outputs, line, kind, part):
     assert part in outputs[line][-1].data[kind]
 
 
-def test_a_long_run_shows_its_progress_and_can_be_stopped(outputs):
-    progress, error = outputs["run.run(steps=10**9)"]
-    assert "of 1000000000 steps in" in progress.data["text/plain"]
+@pytest.mark.parametrize("source", [LONG_RUN, LONG_LOOP], ids=["steps", "loop"])
+def test_a_long_run_shows_its_progress_and_can_be_stopped(outputs, source):
+    progress, error = outputs[source.strip().splitlines()[-1]]
+    assert progress.data["text/plain"].startswith("stopped after")
     assert error.ename == "KeyboardInterrupt"
     assert float(outputs["run()"][-1].data["text/plain"]) > 201
 

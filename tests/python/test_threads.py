@@ -102,6 +102,7 @@ def test_ctrl_c_stops_between_steps(module):
     steps = bound.run(0)
     assert 0 < steps < 10**8
     assert (u == steps).all()
+    assert bound.statistic("steps") == steps
     assert bound() == steps + 1
 
 
@@ -164,6 +165,38 @@ def test_a_signal_stops_an_endless_loop_and_the_call_stays_usable(alarm, way, ra
     bound()
     count(u, v, rounds + 5)
     assert (u == rounds + 5).all()
+
+
+def slow_step(target, rounds):
+    """Interpreted, a million elements take many minutes."""
+    value = "u"
+    for _ in range(4):
+        value = f"iterate(fn(x) -> x + 1, fn(x) -> x < 0, {rounds})({value})"
+    source = f"fencil f(u: float64[I], v: float64[I]) {{ {target} <- {value}; }}"
+    return fencil.load(source).f.with_options(interpret=True)
+
+
+@pytest.mark.parametrize(("target", "signals"), [("v", 1), ("u", 2)], ids=["anew", "in place"])
+def test_a_long_step_is_abandoned_only_if_that_loses_nothing_or_is_asked_twice(
+    alarm, target, signals
+):
+    u, v = np.zeros((2, 10**6))
+    bound = slow_step(target, 1000).bind(u, v)
+    bound.compile()
+    seen = []
+
+    def interrupt(*_):
+        seen.append(None)
+        if len(seen) == signals:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        raise KeyboardInterrupt
+
+    alarm(interrupt)
+    signal.setitimer(signal.ITIMER_REAL, 0.3, 0.3)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        bound()
+    assert len(seen) == signals and "partly written" in caught.value.__notes__[0]
+    assert bound.statistic("steps") == 0
 
 
 def test_a_handler_that_uses_the_running_call_gets_an_error(alarm):

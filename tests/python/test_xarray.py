@@ -138,3 +138,11 @@ def test_a_fencil_has_a_signature_and_help(module):
     assert str(inspect.signature(module.pair)).endswith("lambda_: int32, /)")
     assert "a: float64[I, J], written in place" in pydoc.render_doc(module.add)
     assert "Threads may call it" in fencil.Function.__doc__
+
+
+def test_a_field_copies_a_data_array_by_the_names_of_its_dimensions():
+    mesh = fencil.Mesh("icosahedral:R2B0")
+    field = mesh.field("float64[Cell, K]", K=80)
+    values = np.arange(6400.0).reshape(80, 80)
+    field.copy_from(xarray.DataArray(values, dims=("height", "ncells")))
+    assert np.array_equal(field.to_numpy(), values.T)

@@ -92,10 +92,20 @@ fencil_status fencil_call_run_steps(fencil_call* call, int64_t steps,
 fencil_status fencil_call_stop_when(fencil_call* call, fencil_stop_function stop, void* context) {
   return with_call(call, [&](Dispatcher& state) {
     state.should_stop = [=] {
-      if (!stop) return false;
+      if (!stop) return Dispatcher::Stop::No;
       const Asking asking(*call);
-      return stop(context) != 0;
+      const int answer = stop(context);
+      if (answer == 0) return Dispatcher::Stop::No;
+      return answer == FENCIL_STOP_NOW ? Dispatcher::Stop::Now : Dispatcher::Stop::AfterRound;
     };
+  });
+}
+
+fencil_status fencil_call_progress(fencil_call* call, double* share) {
+  return guarded([&] {
+    if (open(call).asking != std::this_thread::get_id())
+      throw std::invalid_argument("progress can be asked for only while a run asks its host");
+    *given(share, "place for the result") = call->state->progress();
   });
 }
 
@@ -117,7 +127,7 @@ fencil_status fencil_call_statistic(fencil_call* call, const char* name, double*
     if (!own) throw std::invalid_argument(fmt::format("there is no statistic `{}`", key));
     given(value, "place for the result");
     Communicator* ranks = state.module().runtime().ranks();
-    if (!ranks || key == "compile_ms" || key == "threads") {
+    if (!ranks || key == "compile_ms" || key == "threads" || key == "steps") {
       *value = *own;
       return;
     }

@@ -445,11 +445,18 @@ fencil_status fencil_call_run_steps(fencil_call* call, int64_t steps,
 /* While a run is in a `for` or a `while`, its thread calls `stop` every few milliseconds, between
  * two rounds. If that returns anything but 0 on any rank, the run ends on all of them with
  * FENCIL_INTERRUPTED. The outputs are then as the last whole round left them, and the call can be
- * run again. Within `stop`, the functions of this call fail. NULL, the default, never stops.
- * In a process that runs alone, a program whose `iterate` may be endless also asks within a
- * statement, once it has not asked for a second. The outputs are then partly written. */
+ * run again. NULL, the default, never stops. Within `stop`, the other functions of this call fail.
+ *
+ * A process that runs alone also asks within a statement, once it has not asked for a second. The
+ * run then stops when the round is whole. It stops at once, with its outputs partly written, if
+ * `stop` returns FENCIL_STOP_NOW, if the program has an `iterate` that may be endless, or if it has
+ * no loop and reads nothing that it writes. */
+enum { FENCIL_STOP_NOW = -0x7fffffff };
 typedef int (*fencil_stop_function)(void* context);
 fencil_status fencil_call_stop_when(fencil_call* call, fencil_stop_function stop, void* context);
+/* Only within `stop`: the share of the run that is done, from 0 to 1. It counts the steps and the
+ * rounds of the `for` loops that are running. */
+fencil_status fencil_call_progress(fencil_call* call, double* share);
 
 /* The scalar as a `type`, which it must fit. */
 fencil_status fencil_call_get_scalar(fencil_call* call, const char* name, int type, void* value);
@@ -482,6 +489,7 @@ fencil_status fencil_call_print(fencil_call* call, const char* pass, const char*
  *
  * compile_ms      This rank's time from source to callable code, the last time.
  * threads         That this rank's runs use.
+ * steps           The whole steps that have run, on each rank. A run is one step.
  * steps_at_a_time How many steps the last fencil_call_run_steps ran in one pass over memory.
  * compilations, disk_hits, memory_hits   How often code was generated, or found in a cache.
  * assigned, colorized                    Mesh elements, and those that colorized kernels computed.

@@ -155,8 +155,7 @@ nb::object BoundCall::run(int64_t steps) {
   const auto turn = take_turn();
   if (steps > 0) {
     together(tracked_.runtime(), [&] { check_masks(); });
-    const WithoutGil released;
-    tracked_.call().run_steps(steps);
+    watched([&] { tracked_.call().run_steps(steps); });
   }
   return tracked_.signature()->results(tracked_.call());
 }

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "function.hpp"
+#include "signals.hpp"
 
 namespace fencil::python {
 
@@ -34,8 +35,13 @@ class BoundCall {
   template <typename Work>
   auto with_call(const Work& work) {
     const auto turn = take_turn();
-    const WithoutGil released;
-    return work(tracked_.call());
+    if constexpr (std::is_void_v<decltype(work(tracked_.call()))>) {
+      watched([&] { work(tracked_.call()); });
+    } else {
+      decltype(work(tracked_.call())) result{};
+      watched([&] { result = work(tracked_.call()); });
+      return result;
+    }
   }
 
  private:

@@ -1,7 +1,5 @@
 #include "errors.hpp"
 
-#include "signals.hpp"
-
 namespace fencil::python {
 namespace {
 
@@ -58,7 +56,6 @@ void define_errors(nb::module_& module) {
     try {
       std::rethrow_exception(thrown);
     } catch (const Failure& failure) {
-      if (restore_handlers_exception()) return;
       PyErr_SetObject(type_for(failure.status()), decode(failure.what()).ptr());
     }
   });

@@ -82,10 +82,7 @@ nb::object Function::call(const nb::tuple& positional, const nb::dict& keywords)
     for (const auto& [parameter, argument] : arguments) bind(call, parameter->name, argument);
     lease->freeze();
   });
-  {
-    const WithoutGil released;
-    call.run();
-  }
+  watched([&] { call.run(); });
   return signature->results(call);
 }
 

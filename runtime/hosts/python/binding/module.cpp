@@ -301,6 +301,7 @@ NB_MODULE(_core, m) {
   nb::set_leak_warnings(nb::cast<bool>(nb::module_::import_("sys").attr("flags").attr("dev_mode")));
   m.def("version", &fencil_version);
   find_main_thread();
+  m.def("set_progress_hook", set_progress_hook);
   define_errors(m);
   define_profile(m);
   define_runtime(m);

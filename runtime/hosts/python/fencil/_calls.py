@@ -13,36 +13,30 @@ from fencil._fields import Field
 class BoundCall:
     """A fencil with its arguments, which it keeps alive. `bind` and `initialize` make one."""
 
-    __slots__ = ("__weakref__", "_appended", "_function", "_handle", "_module", "_steps")
+    __slots__ = ("__weakref__", "_appended", "_function", "_handle", "_module")
 
     def __init__(self, function: "Function", handle: _core.BoundCall) -> None:
         self._function = function
         self._module = function._module
         self._handle = handle
-        # The steps that have run, and how many had at the last record of each history.
-        self._steps = 0
+        # How many steps had run at the last record of each history.
         self._appended: dict[str, int] = {}
 
     def __call__(self) -> Any:
         """Runs one step, and returns the scalar outputs as a `Function` does."""
-        results = self._handle.run(1)
-        self._steps += 1
-        return results
+        return self._handle.run(1)
 
     def run(self, steps: int = 1) -> Any:
         """Runs each step on the fields as the last one left them.
 
-        Ctrl-C stops it between two steps, or between two rounds of a loop.
+        Ctrl-C stops it between two steps, or between two rounds of a loop. A second Ctrl-C abandons
+        a long step.
         """
-        if _display.in_notebook() and isinstance(steps, int) and steps > 1:
-            is_alone = self._module.runtime().ranks() == 1
-            return _display.with_progress(self._run, steps) if is_alone else self._run(steps)
-        return self._run(steps)
+        return self._handle.run_steps(steps)
 
-    def _run(self, steps: int) -> Any:
-        results = self._handle.run_steps(steps)
-        self._steps += int(steps)
-        return results
+    @property
+    def _steps(self) -> int:
+        return int(self._handle.statistic("steps"))
 
     def update(self, /, **arguments: object) -> None:
         """Replaces some arguments. If one is refused, all stay as they were."""
@@ -91,18 +85,20 @@ class BoundCall:
         output called `time`, or else a count of the steps that this call has run.
         """
 
+        done = self._steps
+
         def words() -> tuple[list[bytes], list[bytes]]:
             if not names:
                 raise _core.UsageError('error: name what to append, as in append(path, "u", "h")')
-            steps = max(1, self._steps - self._appended.get(os.fspath(path), 0))
+            steps = max(1, done - self._appended.get(os.fspath(path), 0))
             options = {"time": time, "units": units, "steps": steps}
             return _words.pairs(dict.fromkeys(names, path)), _words.pairs(options)
 
         self._handle.append(*self._module.runtime().together(words))
-        self._appended[os.fspath(path)] = self._steps
+        self._appended[os.fspath(path)] = done
 
     def __repr__(self) -> str:
-        return f"<fencil.BoundCall of {self._function._name}, after {self._steps} steps>"
+        return f"<fencil.BoundCall of {self._function._name}>"
 
 
 class Function:

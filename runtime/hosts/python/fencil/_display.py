@@ -2,11 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from fencil import _words
+from fencil import _core, _words
 
 # In seconds: how long a run goes on before it shows its progress, and between two updates.
 _PATIENCE = 0.5
@@ -37,27 +36,42 @@ class Picture:
         return f"<fencil.Picture of {len(self.png)} bytes>"
 
 
-def in_notebook() -> bool:
+class Progress:
+    """Keeps one line of a notebook up to date during a long run. Elsewhere it does nothing."""
+
+    def __init__(self) -> None:
+        self._line: Any = None
+        self._start: float | None = None
+        self._due = 0.0
+
+    def __call__(self, state: str, share: float) -> None:
+        now = time.monotonic()
+        if self._start is None:
+            self._start, self._due = now, now + _PATIENCE
+        spent = now - self._start
+        if state in ("done", "stopped"):
+            line, self._line, self._start = self._line, None, None
+            if line:
+                line.update(Text(f"{state} after {spent:.1f} s"))
+        elif now >= self._due and _in_notebook():
+            self._due = now + _PATIENCE
+            self._line = self._line or sys.modules["IPython.display"].display(
+                Text(), display_id=True
+            )
+            self._line.update(Text(_words_for(state, share, spent)))
+
+
+def _words_for(state: str, share: float, spent: float) -> str:
+    if state == "finishing":
+        return "finishing this step; interrupt again to abandon it"
+    if share == 0:
+        return f"running for {spent:.0f} s"
+    return f"{int(100 * share)}% done, about {spent / share * (1 - share):.0f} s left"
+
+
+def _in_notebook() -> bool:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     return hasattr(shell, "kernel")
 
 
-def with_progress(run: Callable[[int], Any], steps: int) -> Any:
-    """Calls `run` with batches of the steps, and returns its last result."""
-    display = sys.modules["IPython.display"].display
-    start, done, batch, line = time.monotonic(), 0, 1, None
-    try:
-        while True:
-            results = run(batch)
-            done += batch
-            if done == steps:
-                return results
-            spent = time.monotonic() - start
-            batch = min(steps - done, 8 * batch, 1 + int(_PATIENCE * done / max(spent, 1e-9)))
-            if spent > _PATIENCE:
-                line = line or display(Text(), display_id=True)
-                left = spent / done * (steps - done)
-                line.update(Text(f"step {done} of {steps}, {left:.0f} s left"))
-    finally:
-        if line:
-            line.update(Text(f"{done} of {steps} steps in {time.monotonic() - start:.1f} s"))
+_core.set_progress_hook(Progress())

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fencil import _core, _words
+from fencil import _core, _words, _xarray
 from fencil._display import Picture
 
 
@@ -79,7 +79,15 @@ class Field(_core.Field):
         return np.dtype(self._dtype())
 
     def copy_from(self, array: object) -> None:
-        """Takes the values of an array of its type and shape, numbered as the mesh is."""
+        """Takes the values of an array of its type and shape, numbered as the mesh is.
+
+        The dimensions of a DataArray are matched by name, as in a call.
+        """
+        if _xarray.has_labels((array,)):
+            text = f"fencil f(values: {self.dtype}[{', '.join(self.axes)}]) {{}}"
+            module = _core.Module(self._runtime, self._mesh, text.encode(), False, [])
+            arguments = _xarray.Arguments(_core.Function(module, "f", [], ()), self._mesh)
+            array = self._runtime.together(lambda: arguments.by_name({"values": array})["values"])
         self._copy_from(self._runtime, self._mesh, array)
 
     def copy_to(self, array: object) -> None:

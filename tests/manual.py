@@ -25,6 +25,11 @@ def blocks(page, language=""):
     return found
 
 
+def block_with(page, start, language=""):
+    (found,) = (text for text in _blocks(page, language) if text.startswith(start))
+    return found
+
+
 def commands(page, pattern):
     """The words of each command line in which the pattern is found. There must be one."""
     found = _lines(page, pattern)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from manual import blocks, commands
+from manual import block_with, blocks, commands
 from support import ROOT, assert_close, geometry, nabla2, random, run
 
 import fencil
@@ -21,7 +21,7 @@ def mesh(tmp_path, monkeypatch):
 
 
 def test_the_readme(mesh):
-    Path("laplacian.fen").write_text(blocks("README")[0])
+    Path("laplacian.fen").write_text(block_with("README", "fencil laplacian"))
     p, weight, out = random(320, 4), random(320, 3), np.zeros((320, 4))
     exec(blocks("README", "python")[0], {"p": p, "weight": weight, "out": out})
     slope = p[mesh.table("E2C")[:, 1]] - p[mesh.table("E2C")[:, 0]]
@@ -43,10 +43,9 @@ def test_the_page_on_python(mesh):
     )
 
 
-@pytest.mark.parametrize("page", ["README", "shallow-water"])
-def test_shallow_water(page):
+def test_shallow_water():
     """On the smallest mesh, which a later flag chooses."""
-    for words in commands(page, r"python examples/shallow_water"):
+    for words in commands("shallow-water", r"python examples/shallow_water"):
         start = words.index("python")
         launcher = [ROOT / "scripts" / "mpirun-local", *words[1:start]] if start else []
         run(*launcher, sys.executable, *words[start + 1 :], "--mesh", "icosahedral:R2B1")

@@ -6,6 +6,7 @@ import sys
 import nbclient
 import nbformat
 import pytest
+from manual import blocks
 from support import ROOT
 
 LONG_RUN = """
@@ -23,7 +24,8 @@ fencil.load("fencil f(x: float64) { for t in 0 .. 10000000000 { x <- x + 1; } }"
 def outputs(tmp_path_factory):
     """The last output of each cell of code, by the cell's last line."""
     notebook = nbformat.read(ROOT / "examples" / "python" / "heat.ipynb", as_version=4)
-    for source in (LONG_RUN, LONG_LOOP, "run()", "%%fencil\nfencil f(u: float64[I]) { u <- v; }"):
+    wrong = "%%fencil\nfencil f(u: float64[I]) { u <- v; }"
+    for source in (LONG_RUN, LONG_LOOP, "run()", wrong, *blocks("notebooks", "python")[:3]):
         notebook.cells.append(nbformat.v4.new_code_cell(source))
         del notebook.cells[-1]["id"]
     folder = tmp_path_factory.mktemp("notebook")
@@ -47,6 +49,7 @@ def outputs(tmp_path_factory):
         ("spread", "text/plain", "\n  heat: float64[Cell], written in place"),
         ('run.field("heat")', "text/html", "from 0 to 1, with 0 NaNs</pre><img"),
         ('run.field("heat").plot(vmin=0, vmax=1)', "image/png", "iVBOR"),
+        ('model.field("heat").plot(vmin=0, vmax=1)', "image/png", "iVBOR"),
         ("heat", "text/plain", "clon"),
         ('run.ir("plan")', "text/plain", "\nschedule for"),
         ("runtime.profile()", "text/html", "<iframe"),

@@ -6,7 +6,7 @@ import pydoc
 import numpy as np
 import pytest
 import xarray
-from manual import blocks
+from manual import block_with, blocks
 from support import random
 
 import fencil
@@ -107,7 +107,7 @@ def test_the_manual(mesh):
     mesh.save("grid.nc")
     xarray.Dataset({"t": (("time", "lev", "cell"), np.zeros((2, 3, 320)))}).to_netcdf("state.nc")
     names = {}
-    exec(blocks("notebooks", "python")[0], names)
+    exec(block_with("notebooks", "import xarray", "python"), names)
     assert names["state"].t[:, :, 9].values.tolist() == [[0, 0, 0], [0, 1, 2]]
     assert (names["mesh"].table("V2E") == mesh.table("V2E")).all()
     assert (names["mesh"].variable("clat") == mesh.variable("clat")).all()

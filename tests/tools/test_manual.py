@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -10,12 +11,12 @@ import numpy as np
 import pytest
 import xarray
 from command import FENCIL, IS_SANITIZED, ROOT, fencil, on_ranks
-from manual import blocks, commands, pages_with
+from manual import PAGES, block_with, blocks, commands, pages_with
 from PIL import Image
 
 BUILD = Path(FENCIL).parent.parent
 # Neither a synopsis nor the head of a fencil.
-COMMAND = r"^(mpirun -n \d )?(build/bin/)?(fencil|nas_mg) (?!.* [\[{])"
+COMMAND = r"^(mpirun -n \d )?(build/bin/)?(fencil|nas_mg) (?!\w+\(|.* [\[{])"
 CELLS, LEVELS = 320, 4
 HOSTS = {
     "cpp": """#include <cstdio>
@@ -41,7 +42,9 @@ HOSTS = {
 def files():
     """Those that the manual expects its reader to have."""
     Path("examples").symlink_to(ROOT / "examples")
-    Path("laplacian.fen").write_text(blocks("README")[0])
+    Path("laplacian.fen").write_text(block_with("README", "fencil laplacian"))
+    for name in ("waves", "dye"):
+        Path(f"{name}.fen").write_text(block_with("first-model", f"# {name}.fen"))
     Path("smooth.cpp").write_text(blocks("cpp", "cpp")[0])
     fencil("mesh", "icosahedral:R2B1", "--out", "grid.nc")
     random = np.random.default_rng(1)
@@ -61,9 +64,32 @@ def test_its_commands_succeed_and_write_their_files(page):
         subprocess.run([*launcher, BUILD / "bin" / Path(program).name, *arguments], check=True)
         for flag, value in itertools.pairwise(arguments):
             if flag in ("--out", "--lattice-out", "--html"):
-                assert Path(value.rpartition("=")[2]).stat().st_size > 0
+                assert Path(value.split(":")[0].rpartition("=")[2]).stat().st_size > 0
     if page == "README":
-        assert len(set(Image.open("heat.png").getdata())) > 100
+        assert len(set(Image.open("waves.png").getdata())) > 100
+
+
+def test_the_waves_are_the_same_everywhere():
+    assert block_with("README", "fencil waves") in Path("examples/waves.fen").read_text()
+    assert block_with("README", "fencil waves") in Path("waves.fen").read_text()
+
+
+def test_the_dye_prints_what_the_guide_shows():
+    (words,) = commands("first-model", "^fencil run dye.fen")
+    shown = re.escape(blocks("first-model", "text")[0]).replace(r"\.\.\.", r"\d*")
+    assert re.match(shown, fencil(*words[1:]))
+    assert xarray.load_dataset("dye.nc").sizes["time"] == 4
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_its_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", PAGES[page].read_text(), flags=re.S)
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = PAGES[page].parent / path if path else PAGES[page]
+        assert target.exists(), path
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
+        anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+        assert not anchor or anchor in anchors, f"{path}#{anchor}"
 
 
 def test_smooth_is_the_same_in_both_languages():

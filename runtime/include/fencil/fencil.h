@@ -59,13 +59,15 @@ const char* fencil_last_error(void);
 /* One more fact about a failure, or what to do about the failure. */
 typedef struct fencil_note {
   const char* text;
-  /* The kind of a remedy whose words depend on the interface, or else NULL. The kinds are
+  /* The kind of a remedy whose words depend on the interface, or else NULL. The kinds are:
    *
-   *   choose-entry, give-mesh, give-include-folder, give-import-folder, enable-profile,
-   * save-profile give-size, give-mesh-or-size, choose-size   with the name of an axis as their
-   * argument give-table, replace-table                   with the name of a connectivity
+   * - choose-entry, give-mesh, give-include-folder, give-import-folder, enable-profile and
+   *   save-profile, which have no argument;
+   * - give-size, give-mesh-or-size and choose-size, whose argument is the name of an axis;
+   * - give-table and replace-table, whose argument is the name of a connectivity;
+   * - use-horizontal-layout and try-tuning, in profiles.
    *
-   * and, in profiles, use-horizontal-layout and try-tuning. More may follow. */
+   * More may follow. */
   const char* remedy;
   /* The remedy's arguments. The list ends with NULL. */
   const char* const* arguments;

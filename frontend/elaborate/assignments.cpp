@@ -8,6 +8,7 @@
 #include "frontend/elaborate/numbers.hpp"
 #include "frontend/elaborate/reductions.hpp"
 #include "frontend/ir/stored_temporaries.hpp"
+#include "frontend/support/remedy.hpp"
 
 namespace fencil::elaboration {
 namespace {
@@ -87,9 +88,16 @@ class Assigner {
                                [&](Expr e) { return m_.substitute(e, values.variable, {{slot}}); });
     }
     values = c_.number(std::move(values));
-    if (const AxisSet extra = values.expr->axes - axes; !extra.empty()) refuse_axis(field, *extra);
-    segment.outputs.push_back(
-        {target.field, convert(c_, values, field.dtype, fmt::format("`{}`", field.name))});
+    try {
+      if (const AxisSet extra = values.expr->axes - axes; !extra.empty())
+        refuse_axis(field, *extra);
+      segment.outputs.push_back(
+          {target.field, convert(c_, values, field.dtype, fmt::format("`{}`", field.name))});
+    } catch (Error& error) {
+      if (field.role != FieldRole::Temporary)
+        error.add_note(remedy(Remedy::Redeclare, {field.name}));
+      throw;
+    }
   }
 
   [[noreturn]] void refuse_axis(const FieldDecl& field, AxisId extra) const {

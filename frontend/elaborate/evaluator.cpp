@@ -8,6 +8,7 @@
 #include "frontend/elaborate/numbers.hpp"
 #include "frontend/elaborate/truncation.hpp"
 #include "frontend/support/deep_stack.hpp"
+#include "frontend/support/remedy.hpp"
 #include "frontend/text/free_names.hpp"
 
 namespace fencil::elaboration {
@@ -194,9 +195,12 @@ Value Evaluator::look_up(const syntax::Name& name, const Environment& environmen
                          name.text);
   if (remedy.empty() && name.text.size() == 1 && name.text[0] >= 'A' && name.text[0] <= 'Z')
     remedy = "an axis exists once the type of a parameter names it";
-  if (remedy.empty())
-    remedy = "declare it as a parameter, or give it a value with `=` before this line";
-  context_.refuse(fmt::format("`{}` is not defined", name.text), remedy);
+  try {
+    context_.refuse(fmt::format("`{}` is not defined", name.text), remedy);
+  } catch (Error& error) {
+    if (remedy.empty()) error.add_note(fencil::remedy(Remedy::Define, {name.text}));
+    throw;
+  }
 }
 
 Value Evaluator::define(const syntax::Definition& definition) {

@@ -22,6 +22,8 @@ constexpr auto kRemedies = std::to_array<RemedyWords>({
     {"choose-size", "if both are right, give the size of {0}"},
     {"give-table", "give the mesh a table for {0}"},
     {"replace-table", "or give the mesh another table for {0}"},
+    {"redeclare", "or declare `{0}` with the type of the value"},
+    {"define", "declare it as a parameter, or give it a value with `=` before this line"},
     {"give-include-folder", "give the folder of a header of your own as an include folder"},
     {"give-import-folder", "give its folder as an include folder"},
     {"enable-profile", "turn profiling on when the runtime is created"},

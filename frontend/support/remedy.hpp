@@ -21,6 +21,9 @@ enum class Remedy : uint8_t {
   /// These two take the name of a connectivity.
   GiveTable,
   ReplaceTable,
+  /// These two take the name of a field, and one that is not defined.
+  Redeclare,
+  Define,
   GiveIncludeFolder,
   GiveImportFolder,
   EnableProfile,

@@ -162,6 +162,7 @@ contains
 
     call step%save(["p=service.npy"])
     call step%initialize(["p=service.npy"])
+    call step%label("p", ["units=Pa"])
     call step%append(["p=service-history.nc"], ["steps=2"])
     call step%initialize(["p=0"], ["K=5"])
     call step%clear()

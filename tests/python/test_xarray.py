@@ -108,6 +108,8 @@ def test_the_manual(mesh):
     xarray.Dataset({"t": (("time", "lev", "cell"), np.zeros((2, 3, 320)))}).to_netcdf("state.nc")
     names = {}
     exec(block_with("notebooks", "import xarray", "python"), names)
+    exec(block_with("notebooks", "t = state", "python"), names)
+    assert (xarray.load_dataset("warm.nc").t[0] == names["t"]).all()
     assert names["state"].t[:, :, 9].values.tolist() == [[0, 0, 0], [0, 1, 2]]
     assert (names["mesh"].table("V2E") == mesh.table("V2E")).all()
     assert (names["mesh"].variable("clat") == mesh.variable("clat")).all()
@@ -146,3 +148,45 @@ def test_a_field_copies_a_data_array_by_the_names_of_its_dimensions():
     values = np.arange(6400.0).reshape(80, 80)
     field.copy_from(xarray.DataArray(values, dims=("height", "ncells")))
     assert np.array_equal(field.to_numpy(), values.T)
+
+
+def test_a_history_keeps_the_labels_of_a_data_array(mesh):
+    lev = xarray.Variable("lev", [0.1, 250, 1e5], {"units": "m", "positive": "down"})
+    attributes = {"units": "kg m-3", "long_name": "dye = 100%"}
+    q = xarray.DataArray(np.ones((320, 3)), {"lev": lev}, ("cell", "lev"), attrs=attributes)
+    text = "fencil f(q: float64[Cell, K], r: float64[Cell, K], t: float64) { r <- q; t <- t + 1; }"
+    model = fencil.load(text, mesh).f.initialize(q=q)
+    model.label("r", units="g")
+    for _ in range(2):
+        model.run()
+        with pytest.raises(fencil.Error):
+            model.update(q=np.ones(3))
+        model.append("h.nc", "q", "r", time="t")
+    history = xarray.load_dataset("h.nc")
+    assert attributes.items() <= history.q.attrs.items()
+    assert history.r.units == "g"
+    assert history.q.dims == history.r.dims == ("time", "lev", "cell")
+    assert history.lev.variable.equals(lev)
+    assert lev.attrs.items() <= history.lev.attrs.items()
+    assert model.plot("q", K=1).png.startswith(b"\x89PNG")
+
+    model.update(q=q.values)
+    model.save(q="plain.nc")
+    assert "units" not in xarray.load_dataset("plain.nc").q.attrs
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda call: call.label("a", unit="K"), "no label `unit`\nnote: it has units"),
+        (lambda call: call.label("a", **{"Z:name": "z"}), "`a` has no axis Z"),
+        (lambda call: call.label("a", **{"I:values": "1 x"}), "must be 2 numbers"),
+        (lambda call: call.label("a", **{"I:units": "m"}), "attributes, but no values"),
+        (lambda call: call.field("a"), "bound to your own array"),
+        (lambda call: call.plot("a", cmap="viridis"), "`cmap='viridis'` is neither an index"),
+        (lambda call: call.plot("a", lev=1), "its axes are I, J"),
+    ],
+)
+def test_a_bound_call_says_what_is_wrong(module, use, message):
+    with pytest.raises(fencil.Error, match=message):
+        use(module.add.bind(np.zeros((2, 2)), np.ones((2, 2))))

@@ -93,3 +93,14 @@ def test_a_mesh_variable_takes_the_slots_of_a_declared_table():
         file.write(declared + "fencil f(u: float64[Edge]) { u <- u; }")
     fencil("run", "f.fen", "--mesh=grid.nc", "E2E=table.npy", f"u={use}", "--out=u=u.npy")
     assert (np.load("u.npy") == 30).all()
+
+
+def test_an_input_of_integers_is_converted_for_a_parameter_of_floats():
+    lines = [":size K=3", "dz <- 1 + index(K)"]
+    lines += ["fencil f(dz: float64[K], s: float64) { s <- sum(dz / 2, K); }", "f()"]
+    assert fencil("repl", text="\n".join(lines)).endswith("s = 3.0\n")
+
+
+@pytest.mark.parametrize("value", ["600.5", "index(K)"])
+def test_a_variable_of_another_type_is_to_be_deleted(value):
+    assert ":delete dt" in fencil("repl", text=f":size K=3\ndt <- 1200\ndt <- {value}", status=1)

@@ -2,6 +2,7 @@
 #include "frontend/support/hash.hpp"
 #include "runtime/hosts/c/arrays.hpp"
 #include "runtime/hosts/c/handles.hpp"
+#include "runtime/io/stated_labels.hpp"
 #include "runtime/service/same_inputs.hpp"
 #include "runtime/tools/files/input_arrays.hpp"
 #include "runtime/tools/files/restart.hpp"
@@ -87,6 +88,24 @@ fencil_status fencil_call_bind(fencil_call* call, const char* name, const fencil
       return binding;
     };
     state.bind(id, std::cref(make));
+  });
+}
+
+fencil_status fencil_call_label(fencil_call* call, const char* name, const char* const* labels) {
+  return with_parameter(call, name, [&](Dispatcher& state, FieldId id, const FieldDecl& declared) {
+    Binding binding = state.binding(id);
+    if (binding.kind == Binding::Kind::None) fail("`{}` has no value to label", declared.name);
+    const Assignments statements = parse_assignments(labels, "LABEL=TEXT");
+    const Module& m = state.fencil().module();
+    if (const AxisId location = m.location(AxisSet::of(declared.axes)); location != kNone) {
+      for (const auto& statement : statements) {
+        if (statement.first.starts_with(m.axes[location].name + ":"))
+          fail("{} takes its labels from the mesh", m.axes[location].name);
+      }
+    }
+    binding.field.labels =
+        with_stated_labels({declared.name, binding.field.as_array()}, statements);
+    state.bind(id, [&] { return binding; });
   });
 }
 
@@ -181,6 +200,11 @@ fencil_status fencil_call_get_integer(fencil_call* call, const char* name, int64
 fencil_status fencil_call_get_field(fencil_call* call, const char* name, fencil_field** field) {
   return with_parameter(call, name, [&](Dispatcher& state, FieldId id, const FieldDecl& declared) {
     const Binding& binding = state.binding(id);
+    if (binding.kind == Binding::Kind::Array)
+      fail(
+          "`{}` is not bound to an owned field\nnote: it is bound to your own array, which the "
+          "fencil uses in place",
+          declared.name);
     if (binding.kind != Binding::Kind::Owned)
       fail("`{}` is not bound to an owned field", declared.name);
     given(field, "place for the result");

@@ -91,7 +91,7 @@ fencil_status fencil_call_append(fencil_call* call, const char* const* files,
   return collective(call, [&](Dispatcher& state) {
     const Fencil fencil = state.fencil();
     const Assignments requests = parse_assignments(files, "NAME=FILE");
-    const Options chosen(options, {"time", "units", "steps"});
+    const Options chosen(options, {"time", "time_units", "steps"});
     const std::optional<std::string> time = chosen.text("time");
     const std::optional<FieldId> clock = find_clock(fencil, time);
     Outputs outputs(fencil, requests);
@@ -99,7 +99,7 @@ fencil_status fencil_call_append(fencil_call* call, const char* const* files,
     require_same_outputs(state.module().runtime().ranks(), requests);
     require_same_text(state.module().runtime().ranks(), "time", time.value_or(""));
 
-    Moment moment{.counts_steps = !clock && !time, .units = chosen.text("units").value_or("")};
+    Moment moment{.counts_steps = !clock && !time, .units = chosen.text("time_units").value_or("")};
     if (moment.counts_steps && !moment.units.empty())
       throw std::invalid_argument("the time has units, but no scalar or number gives it");
     const int64_t steps = chosen.count("steps").value_or(1);

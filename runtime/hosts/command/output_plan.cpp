@@ -38,7 +38,7 @@ OutputPlan::OutputPlan(Call call, const Options& options) : call_(std::move(call
   }
   at_end_.insert(at_end_.end(), checkpoint_.begin(), checkpoint_.end());
   if (!options.time.empty()) time_.push_back("time=" + options.time);
-  if (!options.time_units.empty()) time_.push_back("units=" + options.time_units);
+  if (!options.time_units.empty()) time_.push_back("time_units=" + options.time_units);
 }
 
 void OutputPlan::check() const {

@@ -273,6 +273,12 @@ module fencil_c_api
       type(c_ptr), intent(in) :: files(*), options(*)
       integer(c_int), value :: dry_run
     end function
+    integer(c_int) function fencil_call_label(call, name, labels) bind(c)
+      import
+      type(c_ptr), value :: call
+      character(kind=c_char), intent(in) :: name(*)
+      type(c_ptr), intent(in) :: labels(*)
+    end function
     integer(c_int) function fencil_call_restart(call, path, values, sizes) bind(c)
       import
       type(c_ptr), value :: call

@@ -18,7 +18,7 @@ module fencil_calls
   contains
     procedure :: create, free, set, get, get_field, freeze, clear, initialize
     procedure :: restart => restart_from
-    procedure :: compile, is_compiling, run, stop_when, save, append, get_statistic
+    procedure :: compile, is_compiling, run, stop_when, label, save, append, get_statistic
     procedure, private :: bind_float32, bind_float64, bind_int8, &
                           bind_int16, bind_int32, bind_int64, bind_bool, bind_field
     generic :: bind => bind_float32, bind_float64, bind_int8, &
@@ -206,6 +206,18 @@ contains
     call make_list(c_files, files)
     if (may_join(self)) &
       call note(self, fencil_call_save(self%c_handle(), c_files%pointers, 0_c_int))
+    call self%check(stat, errmsg)
+  end subroutine
+
+  subroutine label(self, name, labels, stat, errmsg)
+    class(fencil_call), intent(inout) :: self
+    character(*), intent(in) :: name, labels(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_strings), target :: c_labels
+    call make_list(c_labels, labels)
+    if (may_join(self)) &
+      call note(self, fencil_call_label(self%c_handle(), c_string(name), c_labels%pointers))
     call self%check(stat, errmsg)
   end subroutine
 

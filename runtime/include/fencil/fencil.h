@@ -65,6 +65,7 @@ typedef struct fencil_note {
    *   save-profile, which have no argument;
    * - give-size, give-mesh-or-size and choose-size, whose argument is the name of an axis;
    * - give-table and replace-table, whose argument is the name of a connectivity;
+   * - redeclare and define, whose argument is the name that the error is about;
    * - use-horizontal-layout and try-tuning, in profiles.
    *
    * More may follow. */
@@ -467,6 +468,15 @@ fencil_status fencil_call_get_integer(fencil_call* call, const char* name, int64
 /* A new handle on the owned field that is bound to `name`. */
 fencil_status fencil_call_get_field(fencil_call* call, const char* name, fencil_field** field);
 
+/* Says what the argument that is bound to `name` is, for the netCDF files that it goes into. The
+ * labels last until the parameter is bound again. Here K stands for any axis but a location.
+ *
+ * units=TEXT, long_name=TEXT, standard_name=TEXT   The attributes of the field's variable.
+ * K:name=TEXT        The name of the dimension.
+ * K:values=NUMBERS   The dimension's coordinate, separated by blanks.
+ * K:ATTRIBUTE=TEXT   An attribute of that coordinate, as in "K:units=Pa". */
+fencil_status fencil_call_label(fencil_call* call, const char* name, const char* const* labels);
+
 /* Collective. Writes parameters to files, "name=file.npy", "name=file.nc[:variable]" or
  * "name=file.png[:K=3]", and replaces those only once all are complete. With `dry_run` not 0 it
  * only checks that it could. */
@@ -478,7 +488,7 @@ fencil_status fencil_call_save(fencil_call* call, const char* const* files, int 
  *
  * time=NAME|NUMBER   The record's time, which must increase. The default is a scalar output called
  *                    `time`. If there is none, the time counts steps.
- * units=TEXT         Those of the time, such as "seconds since 2000-01-01".
+ * time_units=TEXT    The units of the time, such as "seconds since 2000-01-01".
  * steps=N            For a time that counts steps, those since the last record. The default is 1.
  */
 fencil_status fencil_call_append(fencil_call* call, const char* const* files,

@@ -204,6 +204,9 @@ class Call : public detail::Handle<fencil_call, fencil_call_free> {
   Field field(const std::string& name) const {
     return Field(detail::get<fencil_field*>(fencil_call_get_field, get(), name.c_str()));
   }
+  void label(const std::string& name, const List& labels) const {
+    detail::check(fencil_call_label(get(), name.c_str(), detail::Words(labels)));
+  }
   void save(const List& files, bool dry_run = false) const {
     detail::check(fencil_call_save(get(), detail::Words(files), dry_run));
   }

@@ -90,7 +90,8 @@ void check_picks(const std::string& name, const std::vector<std::string>& axes,
   if (const auto& [low, high] = picks.limits; low && high && *low >= *high)
     fail("vmin={} is not below vmax={}", *low, *high);
   for (const auto& pick : picks.indices) {
-    if (std::ranges::count(axes, pick.first) == 0) fail("`{}` has no axis {}", name, pick.first);
+    if (std::ranges::count(axes, pick.first) == 0)
+      fail("`{}` has no axis {}\nnote: its axes are {}", name, pick.first, join(axes));
   }
   if (picks.indices.size() == axes.size())
     fail("`{}` is a single number{}, so there is nothing to plot", name,

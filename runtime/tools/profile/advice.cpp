@@ -23,7 +23,7 @@ std::vector<std::string> overheads_of(const StatementProfile& s) {
   if (share(s.seam_ms) > std::max(kNotable, 1.5 * on_seams))
     advice.push_back(
         fmt::format("Seams take {} of its time, for {} of its elements. They are fewer on a finer "
-                    "mesh, and with fewer hops in one statement.",
+                    "mesh, and if one statement reads fewer neighbors of neighbors.",
                     percent(share(s.seam_ms)), percent(on_seams)));
   if (share(s.copy_ms) > kNotable)
     advice.push_back(
@@ -78,7 +78,7 @@ std::string slowest_kernels(const StatementProfile& s) {
     parts.push_back(fmt::format("{} ({})", text == s.name ? "its result" : "`" + text + "`",
                                 percent(group.share)));
   }
-  return fmt::format("It runs as {} kernels, one after the other. The slowest compute {}.",
+  return fmt::format("It runs as {} kernels, one after the other. Most of its time goes into {}.",
                      groups.size(), join(parts));
 }
 

@@ -59,7 +59,9 @@ void explain_stages(const Module& m, const WithLoop& loop, std::vector<std::stri
   if (transposes)
     plan.emplace_back(
         "What a scan reads is transposed, because it runs in vectors across columns.");
-  if (seen.empty()) plan.emplace_back("It is one loop, with every intermediate in registers.");
+  if (seen.empty())
+    plan.push_back(fmt::format("{} is one loop, with every intermediate in registers.",
+                               loop.is_on_lattice() ? "On the lattice it" : "It"));
 }
 
 std::string why_no_lattice(const Environment& environment) {

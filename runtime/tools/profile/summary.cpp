@@ -147,22 +147,25 @@ std::string title_of(const FencilProfile& fencil) {
 std::vector<Remarks> advice_in(const Profile& profile) {
   const double all_ms = total_ms(profile);
   std::multimap<double, Remarks, std::greater<>> by_share;
-  const auto add = [&](const Cost& cost, double ms, std::vector<std::string> sentences) {
+  const auto add = [&](const Cost& program, const Cost& cost, double ms,
+                       std::vector<std::string> sentences) {
     const double share = ratio(ms, all_ms);
     if (sentences.empty()) return;
-    by_share.emplace(share, Remarks{fmt::format("{} of the time: {} ({})", percent(share),
-                                                cost.name, short_place(cost)),
-                                    std::move(sentences)});
+    const bool names_program = profile.fencils.size() > 1 && &cost != &program;
+    by_share.emplace(
+        share, Remarks{fmt::format("{} of the time: {} ({}{})", percent(share), cost.name,
+                                   short_place(cost), names_program ? ", in " + program.name : ""),
+                       std::move(sentences)});
   };
   for (const FencilProfile& fencil : profile.fencils) {
     if (fencil.reorder_ms > 0) {
-      add(fencil, fencil.reorder_ms,
+      add(fencil, fencil, fencil.reorder_ms,
           {"This time goes to copying host arrays into lattice order and back. Owned fields "
            "throughout would save that."});
     }
     for (const StatementProfile& statement : fencil.statements) {
       if (statement.time.total_ms > all_ms / 100)
-        add(statement, statement.time.total_ms, advice_for(statement, fencil));
+        add(fencil, statement, statement.time.total_ms, advice_for(statement, fencil));
     }
   }
   std::vector<Remarks> advice;

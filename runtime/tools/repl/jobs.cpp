@@ -416,7 +416,10 @@ Job JobMaker::call(const syntax::File& file, const Term& call) {
       const auto from_mesh = [&](const Fencil& fencil) {
         return read_mesh_variable(fencil, 0, name.text);
       };
-      if (held && (is_output || !is_scalar || held->second.type.dtype == type.dtype)) {
+      const bool converts = held && held->second.type.dtype != type.dtype &&
+                            (is_scalar || (type.components.empty() && is_float(type.dtype) &&
+                                           !is_float(held->second.type.dtype)));
+      if (held && (is_output || !converts)) {
         std::tie(job.names[p], values[p]) = *held;
         job.overwrites = job.overwrites || is_output;
       } else if (is_free && (is_output || scope_.is_of_mesh(name.text))) {

@@ -240,7 +240,7 @@ constexpr auto kStudyCommands = std::to_array<Command>({
     {"ir", "PASS INPUT", "the program after a pass of the compiler", ir, true},
     {"plan", "INPUT", "what is fused, buffered and colorized, and why", plan, true},
     {"time", "INPUT", "the time of a step, on copies of its outputs", time, true},
-    {"profile", "[FILE.html|FILE.json] INPUT", "the same by statement and kernel, with advice",
+    {"profile", "[FILE.html|FILE.json] INPUT", "where the time of a step goes, with advice",
      profile, true},
     {"compare", "INPUT", "compares compiled code with the interpreter", compare, true},
     {"print", "EXPRESSION [Cell=N] [K=A..B]", "its values, as a column or a table", print, true},

@@ -286,6 +286,11 @@ void define_calls(nb::module_& m) {
            [](BoundCall& self, const std::string& pass) {
              return decode(self.with_call([&](const Call& call) { return call.print(pass); }));
            })
+      .def("label",
+           [](BoundCall& self, const std::string& name, const Words& words) {
+             const List labels = list_of(words);
+             self.with_call([&](const Call& call) { call.label(name, labels); });
+           })
       .def("save", [](BoundCall& self, const Words& words) { self.save(list_of(words), {}); })
       .def("append", [](BoundCall& self, const Words& words, const Words& options) {
         self.save(list_of(words), list_of(options));

@@ -36,11 +36,11 @@ List Signature::components_of(const std::string& name) const {
   return found;
 }
 
-void Signature::misuse(const std::string& cause) const {
+void Signature::misuse(const std::string& cause, const std::string& note) const {
   std::string all;
   for (const Tree& parameter : parameters_) all += (all.empty() ? "" : ", ") + parameter.name;
   fail(FENCIL_BAD_USAGE, "`" + entry_ + "` " + cause,
-       "it is called as " + entry_ + "(" + all + ")");
+       "it is called as " + entry_ + "(" + all + ")" + (note.empty() ? "" : "\nnote: " + note));
 }
 
 Signature::Arguments Signature::match(const nb::tuple& positional, const nb::dict& keywords,
@@ -77,7 +77,9 @@ void Signature::collect(const Tree& tree, nb::handle value, Missing missing,
     if (!value.is_none())
       arguments.emplace_back(&parameter, to_argument(value, parameter, mesh_));
     else if (missing == Missing::Refuse && !is_result(parameter))
-      misuse("needs a value for `" + tree.name + "`");
+      misuse(
+          "needs a value for `" + tree.name + "`",
+          mesh_.get() ? "only `initialize` takes what is left out from the mesh's variables" : "");
     return;
   }
   const size_t size = tree.branches.size();

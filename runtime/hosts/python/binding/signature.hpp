@@ -36,7 +36,7 @@ class Signature {
   void insert(size_t component);
   void collect(const Tree& tree, nb::handle value, Missing missing, Arguments& arguments) const;
   nb::object result(const Tree& tree, const Call& call) const;
-  [[noreturn]] void misuse(const std::string& cause) const;
+  [[noreturn]] void misuse(const std::string& cause, const std::string& note = {}) const;
 
   Mesh mesh_;
   std::string entry_;

@@ -4,21 +4,26 @@ import inspect
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from fencil import _core, _display, _signature, _warnings, _words, _xarray
-from fencil._fields import Field
+from fencil._fields import Field, picture
+
+# By parameter, the labels that `fencil_call_label` takes.
+_Labels: TypeAlias = dict[str, dict[str, str]]
 
 
 class BoundCall:
     """A fencil with its arguments, which it keeps alive. `bind` and `initialize` make one."""
 
-    __slots__ = ("__weakref__", "_appended", "_function", "_handle", "_module")
+    __slots__ = ("__weakref__", "_appended", "_function", "_handle", "_labels", "_module")
 
-    def __init__(self, function: "Function", handle: _core.BoundCall) -> None:
+    def __init__(self, function: "Function", handle: _core.BoundCall, labels: _Labels) -> None:
         self._function = function
         self._module = function._module
         self._handle = handle
+        # The call learns them just before it writes a file, because each binding forgets them.
+        self._labels = labels
         # How many steps had run at the last record of each history.
         self._appended: dict[str, int] = {}
 
@@ -40,11 +45,31 @@ class BoundCall:
 
     def update(self, /, **arguments: object) -> None:
         """Replaces some arguments. If one is refused, all stay as they were."""
-        self._handle.update(self._function._plain((), arguments)[1])
+        labels: _Labels = {}
+        self._handle.update(self._function._plain((), arguments, labels)[1])
+        kept = {name: x for name, x in self._labels.items() if name.split("[")[0] not in arguments}
+        self._labels = kept | labels
+
+    def label(self, name: str, /, **attributes: str) -> None:
+        """Gives a parameter the `units`, `long_name` or `standard_name` that files are to show."""
+        self._handle.label(name, _words.pairs(attributes))
+        self._labels[name] = self._labels.get(name, {}) | attributes
+
+    def _state_labels(self) -> None:
+        for name, labels in self._labels.items():
+            self._handle.label(name, _words.pairs(labels))
 
     def field(self, name: str) -> Field:
         """The owned field that is bound to a parameter, and no copy of it."""
+        self._state_labels()
         return Field(self._module, self._handle.field(name))
+
+    def plot(
+        self, name: str, /, *, vmin: float | None = None, vmax: float | None = None, **indices: int
+    ) -> _display.Picture:
+        """Draws a parameter as `Field.plot` does, even if the parameter is your own array."""
+        picks = {**indices, "vmin": vmin, "vmax": vmax}
+        return picture(self._module.runtime(), lambda file: self.save(**{name: file}), picks)
 
     def scalar(self, name: str) -> Any:
         """The value that a scalar parameter has now."""
@@ -69,6 +94,7 @@ class BoundCall:
 
     def save(self, /, **files: _words.Path) -> None:
         """Writes parameters, each to "file.npy", "file.nc[:variable]" or "file.png[:K=3]"."""
+        self._state_labels()
         self._handle.save(_words.pairs(files))
 
     def append(
@@ -77,12 +103,12 @@ class BoundCall:
         /,
         *names: str,
         time: str | float | None = None,
-        units: str | None = None,
+        time_units: str | None = None,
     ) -> None:
         """Adds a record of these parameters to the history in a netCDF file.
 
-        `time` is a number or the name of a scalar, and `units` are its own. The default is a scalar
-        output called `time`, or else a count of the steps that this call has run.
+        `time` is a number or the name of a scalar. The default is a scalar output called `time`,
+        or else a count of the steps that this call has run.
         """
 
         done = self._steps
@@ -91,14 +117,18 @@ class BoundCall:
             if not names:
                 raise _core.UsageError('error: name what to append, as in append(path, "u", "h")')
             steps = max(1, done - self._appended.get(os.fspath(path), 0))
-            options = {"time": time, "units": units, "steps": steps}
+            options = {"time": time, "time_units": time_units, "steps": steps}
             return _words.pairs(dict.fromkeys(names, path)), _words.pairs(options)
 
+        self._state_labels()
         self._handle.append(*self._module.runtime().together(words))
         self._appended[os.fspath(path)] = done
 
     def __repr__(self) -> str:
         return f"<fencil.BoundCall of {self._function._name}>"
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(f"{self._function.__doc__}\nIt is bound, and has run {self._steps} steps.")
 
 
 class Function:
@@ -123,19 +153,24 @@ class Function:
         return self._handle.call(*self._plain(positional, keywords))
 
     def _plain(
-        self, positional: tuple[object, ...], keywords: dict[str, object]
+        self,
+        positional: tuple[object, ...],
+        keywords: dict[str, object],
+        labels: _Labels | None = None,
     ) -> tuple[tuple[object, ...], dict[str, object]]:
-        """The same arguments, with a view in place of each DataArray."""
+        """The same arguments, with a view in place of each DataArray. `labels` gets theirs."""
         if "xarray" not in sys.modules or not _xarray.has_labels((*positional, *keywords.values())):
             return positional, keywords
-        arguments = _xarray.Arguments(self._handle, self._module.mesh())
+        arguments = _xarray.Arguments(self._handle, self._module.mesh(), labels)
         return self._module.runtime().together(
             lambda: (arguments.by_position(positional), arguments.by_name(keywords))
         )
 
     def bind(self, /, *positional: object, **keywords: object) -> BoundCall:
         """Takes the arguments of a call, for any number of runs."""
-        return BoundCall(self, _core.BoundCall(self._handle, *self._plain(positional, keywords)))
+        labels: _Labels = {}
+        handle = _core.BoundCall(self._handle, *self._plain(positional, keywords, labels))
+        return BoundCall(self, handle, labels)
 
     def initialize(self, sizes: Mapping[str, int] | None = None, /, **values: object) -> BoundCall:
         """Binds every parameter, to new owned fields and scalars as `fencil run` makes them.
@@ -182,9 +217,11 @@ class Function:
             file = b"" if restart is None else _words.path(restart, "the file to restart from")
             return _words.pairs(made), _words.pairs(sizes or {}), file
 
-        _, others = self._plain((), {name: x for name, x in values.items() if name not in made})
+        labels: _Labels = {}
+        given = {name: x for name, x in values.items() if name not in made}
+        _, others = self._plain((), given, labels)
         handle = _core.BoundCall(self._handle, others, *self._module.runtime().together(words))
-        return BoundCall(self, handle)
+        return BoundCall(self, handle, labels)
 
     def with_options(
         self,

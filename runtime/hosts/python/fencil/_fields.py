@@ -3,9 +3,10 @@
 import base64
 import html
 import importlib
+import numbers
 import operator
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,28 @@ from numpy.typing import DTypeLike, NDArray
 
 from fencil import _core, _words, _xarray
 from fencil._display import Picture
+
+
+def _scratch_folder(runtime: _core.Runtime) -> tempfile.TemporaryDirectory[str]:
+    if runtime.ranks() > 1:
+        raise _core.UsageError("error: this needs one process\nnote: on ranks, use `save`")
+    return tempfile.TemporaryDirectory()
+
+
+def picture(
+    runtime: _core.Runtime, save: Callable[[str], None], picks: Mapping[str, object]
+) -> Picture:
+    """What `save` draws, with the indices and the limits of the colors in `picks`."""
+    for key, value in picks.items():
+        if not isinstance(value, numbers.Real | None):
+            raise _core.UsageError(
+                f"error: `{key}={value!r}` is neither an index nor a limit of the colors\n"
+                "note: a plot takes those as in plot(K=3, vmin=0, vmax=1)"
+            )
+    words = b",".join(_words.pairs(picks)).decode()
+    with _scratch_folder(runtime) as folder:
+        save(f"{folder}/field.png:{words}".removesuffix(":"))
+        return Picture(Path(folder, "field.png").read_bytes())
 
 
 class View(_core.View):
@@ -102,7 +125,7 @@ class Field(_core.Field):
 
     def to_xarray(self) -> Any:
         """A copy as a DataArray, with the names, coordinates and units that a file would get."""
-        with self._scratch_folder() as folder:
+        with _scratch_folder(self._runtime) as folder:
             self.save(Path(folder, "field.nc"))
             xarray = importlib.import_module("xarray")
             dataset = xarray.load_dataset(Path(folder, "field.nc"), decode_coords="all")
@@ -117,15 +140,7 @@ class Field(_core.Field):
         self, *, vmin: float | None = None, vmax: float | None = None, **indices: int
     ) -> Picture:
         """A map, a plane or a curve, as in `plot(K=3)`. `vmin` and `vmax` limit the colors."""
-        picks = b",".join(_words.pairs({**indices, "vmin": vmin, "vmax": vmax})).decode()
-        with self._scratch_folder() as folder:
-            self.save(f"{folder}/field.png:{picks}".removesuffix(":"))
-            return Picture(Path(folder, "field.png").read_bytes())
-
-    def _scratch_folder(self) -> tempfile.TemporaryDirectory[str]:
-        if self._runtime.ranks() > 1:
-            raise _core.UsageError("error: this needs one process\nnote: on ranks, use `save`")
-        return tempfile.TemporaryDirectory()
+        return picture(self._runtime, self.save, {**indices, "vmin": vmin, "vmax": vmax})
 
     def __getitem__(self, key: Any) -> Any:
         """Copies the values that NumPy's index selects."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import tempfile
+import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -104,7 +105,8 @@ class Mesh:
         return f"<fencil.Mesh from {self._name}>"
 
     def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
-        printer.text(self.describe())
+        lines = self.describe().splitlines()
+        printer.text("\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines))
 
     def save(self, path: _words.Path) -> None:
         """Writes an ICON grid file."""

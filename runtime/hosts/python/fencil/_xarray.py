@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fencil import _core
 
 _LOCATIONS = ("Cell", "Edge", "Vertex")
+_DESCRIPTIVE = ("units", "long_name", "standard_name")
 # The usual arguments. Asking each whether it is a DataArray would take longer than a small call.
 _PLAIN = frozenset({np.ndarray, float, int, bool})
 
@@ -49,11 +50,35 @@ def as_dataset(source: object) -> Any:
     return source if _is(source, "xarray", "Dataset") else None
 
 
+def _texts(attributes: Mapping[str, object], keys: tuple[str, ...], prefix: str) -> dict[str, str]:
+    return {prefix + key: x for key in keys if isinstance(x := attributes.get(key), str) and x}
+
+
+def _labels_of(array: Any, places: Mapping[str, int]) -> dict[str, str]:
+    """Its attributes, dimensions and coordinates, as `fencil_call_label` takes them."""
+    labels = _texts(array.attrs, _DESCRIPTIVE, "")
+    for axis, place in places.items():
+        if axis in _LOCATIONS:
+            continue
+        labels[f"{axis}:name"] = str(array.dims[place])
+        points = array.coords.variables.get(array.dims[place])
+        if points is not None and points.dtype.kind in "iuf" and points.size > 0:
+            labels[f"{axis}:values"] = " ".join(map(repr, points.values.tolist()))
+            labels |= _texts(points.attrs, (*_DESCRIPTIVE, "axis", "positive"), f"{axis}:")
+    return labels
+
+
 class Arguments:
     """Turns the DataArrays of one call into views with the axes of their parameters."""
 
-    def __init__(self, function: _core.Function, mesh: _core.Mesh | None) -> None:
-        self._function, self._mesh = function, mesh
+    def __init__(
+        self,
+        function: _core.Function,
+        mesh: _core.Mesh | None,
+        labels: dict[str, dict[str, str]] | None = None,
+    ) -> None:
+        """`labels` gets, for each parameter, what files are to say of its DataArray."""
+        self._function, self._mesh, self._labels = function, mesh, labels
         self._declared = {name: (axes, out) for name, axes, _, out in function.components()}
         # For each axis, the coordinates that arguments have along it, with those arguments' names.
         self._coordinates: dict[str, list[tuple[str, Any]]] = {}
@@ -84,6 +109,8 @@ class Arguments:
                 self._check_elements(name, value, value.dims[place])
             elif value.dims[place] in value.coords:
                 self._check_points(name, axis, value[value.dims[place]])
+        if self._labels is not None:
+            self._labels[name] = _labels_of(value, dict(zip(axes, places, strict=True)))
         spare = [place for place in range(value.ndim) if place not in places]
         return value.values.transpose(places + spare)[(..., *[0] * len(spare))]
 

@@ -19,9 +19,14 @@ bool drops_remainder(const syntax::Term& term, const Values& operands) {
   const auto is_integer_literal = [](const Value& value) {
     return value.weak && value.expr->is_literal() && value.expr->dtype == DType::Int64;
   };
-  return term.op == Op::Div && std::ranges::all_of(operands, is_integer_literal) &&
-         apply(Op::Fmod, operands[0].expr->literal(), operands[1].expr->literal()).bits != 0 &&
-         !term.span.source->is_generated && has_only_literals(&term);
+  if (term.op != Op::Div || !std::ranges::all_of(operands, is_integer_literal) ||
+      term.span.source->is_generated)
+    return false;
+  const auto is_zero = [&](Op op) {
+    return apply(op, operands[0].expr->literal(), operands[1].expr->literal()).bits == 0;
+  };
+  // With names, as in `levels / 2`, the integer is often meant. A quotient of 0 hardly ever is.
+  return !is_zero(Op::Fmod) && (has_only_literals(&term) || is_zero(Op::Div));
 }
 
 Value with_truncation(Value result, Op op, const Values& operands) {

@@ -102,6 +102,12 @@ void Dispatcher::unbind(FieldId id) {
   *by_id_[id] = {.frozen = by_id_[id]->frozen};
 }
 
+std::vector<Field> Dispatcher::bound_fields() {
+  std::vector<Field> fields(fencil().arguments());
+  for (FieldId id = 0; id < std::ssize(fields); ++id) fields[id] = binding(id).field;
+  return fields;
+}
+
 void Dispatcher::bind(FieldId id, const std::function<Binding()>& make) {
   unbind(id);
   Binding& binding = *by_id_[id];

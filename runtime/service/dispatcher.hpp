@@ -30,6 +30,8 @@ class Dispatcher {
 
   /// The parameter's binding, which is empty until the host binds it.
   const Binding& binding(FieldId id);
+  /// The field of each binding, by parameter.
+  std::vector<Field> bound_fields();
   /// Binds a parameter to the result of `make`. If `make` throws, the parameter is left unbound.
   void bind(FieldId id, const std::function<Binding()>& make);
   void unbind(FieldId id);

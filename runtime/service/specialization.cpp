@@ -83,8 +83,12 @@ void check_binding(const Fencil& fencil, FieldId id, const Binding& binding) {
     std::ranges::transform(field.dimensions, axes.begin(), [&](const Dimension& d) {
       return binding.kind == Binding::Kind::Owned ? d.axis : std::to_string(d.extent());
     });
-    fail("`{}` is declared as {}, but its argument is {}[{}]", declared.name, print_type(m, id),
-         name_of(field.dtype), join(axes));
+    fail("`{}` is declared as {}, but its argument is {}[{}]{}", declared.name, print_type(m, id),
+         name_of(field.dtype), join(axes),
+         field.dtype == declared.dtype
+             ? ""
+             : fmt::format("\nnote: fencil uses a field in place, so convert it to {} first",
+                           name_of(declared.dtype)));
   }
   if (fencil.is_output(id) && (binding.read_only || binding.frozen))
     fail("`{}` is an output, but its argument is {}", declared.name,

@@ -168,6 +168,7 @@ def test_a_history_keeps_the_labels_of_a_data_array(mesh):
     assert history.q.dims == history.r.dims == ("time", "lev", "cell")
     assert history.lev.variable.equals(lev)
     assert lev.attrs.items() <= history.lev.attrs.items()
+    assert model.field("r").to_xarray().lev.variable.equals(lev)
     assert model.plot("q", K=1).png.startswith(b"\x89PNG")
 
     model.update(q=q.values)
@@ -184,6 +185,7 @@ def test_a_history_keeps_the_labels_of_a_data_array(mesh):
         (lambda call: call.label("a", **{"I:units": "m"}), "attributes, but no values"),
         (lambda call: call.field("a"), "bound to your own array"),
         (lambda call: call.plot("a", cmap="viridis"), "`cmap='viridis'` is neither an index"),
+        (lambda call: call.plot("a", I=0.5), "`I=0.5` is neither an index"),
         (lambda call: call.plot("a", lev=1), "its axes are I, J"),
     ],
 )

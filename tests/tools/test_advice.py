@@ -97,3 +97,9 @@ def test_the_repl_warns_once():
     lines = repl("f(x) = 3/2 * x", "f(1.0)", "f(2.0)", "fencil g(x: float64) { x <- 1/2; }", "g(y)")
     warnings = [line for line in lines if "warning:" in line]
     assert [line.split(": ")[0] for line in warnings] == ["<input>:1:8", "<input>:4:29"]
+
+
+@pytest.mark.parametrize(("tau", "warns"), [(3000, True), (7, False)])
+def test_named_integers_warn_if_their_quotient_is_zero(tau, warns):
+    Path("f.fen").write_text(f"dt = 60; tau = {tau}; fencil f(t: float64) {{ t <- dt / tau * t; }}")
+    assert ("`dt / tau` divides integers" in fencil("run", "f.fen", "t=1")) == warns

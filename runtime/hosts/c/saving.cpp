@@ -21,8 +21,7 @@ bool is_part(const Dispatcher& state, const Binding& binding) {
 /// Gives the outputs among `fields` the coordinates of all that is bound.
 std::vector<Field> with_labels(Dispatcher& state, std::vector<Field> fields,
                                const Outputs& outputs) {
-  std::vector<Field> bound(fields.size());
-  for (FieldId id = 0; id < std::ssize(bound); ++id) bound[id] = state.binding(id).field;
+  const std::vector<Field> bound = state.bound_fields();
   for (const FieldId id : outputs.fields()) inherit_labels(fields[id], bound);
   return fields;
 }

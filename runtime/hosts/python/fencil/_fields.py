@@ -28,7 +28,8 @@ def picture(
 ) -> Picture:
     """What `save` draws, with the indices and the limits of the colors in `picks`."""
     for key, value in picks.items():
-        if not isinstance(value, numbers.Real | None):
+        kind = numbers.Real | None if key in ("vmin", "vmax") else numbers.Integral
+        if not isinstance(value, kind):
             raise _core.UsageError(
                 f"error: `{key}={value!r}` is neither an index nor a limit of the colors\n"
                 "note: a plot takes those as in plot(K=3, vmin=0, vmax=1)"

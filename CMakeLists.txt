@@ -11,7 +11,8 @@ if(NOT CMAKE_C_COMPILER AND NOT CMAKE_CXX_COMPILER AND NOT CMAKE_TOOLCHAIN_FILE
   endif()
 endif()
 
-project(fencil VERSION 0.1.0 LANGUAGES C CXX)
+project(fencil VERSION 0.1.0 LANGUAGES NONE)
+include(cmake/dependencies.cmake)
 
 option(FENCIL_TESTS "Build the test suite" ON)
 option(FENCIL_BENCH "Build the benchmarks" ON)
@@ -34,9 +35,13 @@ set(flags -Wall -Wextra -Wshadow $<$<BOOL:${FENCIL_WERROR}>:-Werror>
           -Wno-missing-field-initializers -ffp-contract=off)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
 
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
+# A wheel keeps its libraries in the package.
+if(SKBUILD)
+  set(FENCIL_LIBDIR fencil)
+else()
+  include(GNUInstallDirs)
+  set(FENCIL_LIBDIR ${CMAKE_INSTALL_LIBDIR})
+endif()
 
 # Most of a source's time goes to headers and their templates. So private names must differ within a
 # folder. A main.cpp stays alone.
@@ -87,7 +92,6 @@ add_subdirectory(jit)
 add_subdirectory(runtime)
 # A wheel has install rules of its own.
 if(NOT SKBUILD)
-  include(GNUInstallDirs)
   add_subdirectory(runtime/hosts/fortran)
   add_subdirectory(runtime/hosts/package)
   add_subdirectory(examples/nas_mg)

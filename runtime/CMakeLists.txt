@@ -1,12 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(netCDF REQUIRED)
-find_package(PNG REQUIRED)
-find_path(EDIT_INCLUDE_DIR histedit.h REQUIRED)
-find_library(EDIT_LIBRARY edit REQUIRED)
-find_path(SCOTCH_INCLUDE_DIR scotch.h PATH_SUFFIXES scotch REQUIRED)
-find_library(SCOTCH_LIBRARY scotch REQUIRED)
-find_library(SCOTCH_ERROR_LIBRARY scotcherr REQUIRED)
-
 fencil_layer(io io USES ir PRIVATE netCDF::netcdf)
 fencil_layer(mesh mesh USES io color PRIVATE ${SCOTCH_LIBRARY} ${SCOTCH_ERROR_LIBRARY})
 target_include_directories(fencil_mesh SYSTEM PRIVATE ${SCOTCH_INCLUDE_DIR})

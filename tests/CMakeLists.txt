@@ -1,5 +1,4 @@
 find_package(doctest REQUIRED)
-find_package(netCDF REQUIRED)
 cmake_path(SET shared NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -88,7 +88,7 @@ Lowered lower(const Program& core, const LowerOptions& options) {
   const auto show = [&](std::string_view name) {
     if (options.observe && !name.empty()) options.observe(name, lowering.program);
   };
-  with_deep_stack([&] {
+  with_deep_stack(core.module->depth(), [&] {
     show(kBeforePasses);
     for (const auto& [name, run] : kPasses) {
       (lowering.*run)();

@@ -1,5 +1,4 @@
 # libfencil_clang, which libfencil opens from its own folder when it first meets C++.
-find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19/lib/cmake/llvm)
 
 file(GLOB standard CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/include include/*)
 set(entries "")
@@ -30,7 +29,7 @@ target_include_directories(fencil_clang SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # Debian's CMake package for Clang links the shared LLVM, which would meet a host's own.
 foreach(name Tooling Frontend Driver Serialization Parse Sema APINotes Analysis ASTMatchers Edit AST
              Lex Basic Support)
-  find_library(CLANG_${name}_LIBRARY libclang${name}.a HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
+  find_library(CLANG_${name}_LIBRARY libclang${name}.a HINTS ${LLVM_LIBRARY_DIRS} REQUIRED NO_CACHE)
   list(APPEND clang_libraries ${CLANG_${name}_LIBRARY})
 endforeach()
 llvm_map_components_to_libnames(llvm_libraries frontendopenmp frontendhlsl option profiledata

@@ -30,6 +30,8 @@ intptr_t stack_position() { return reinterpret_cast<intptr_t>(__builtin_frame_ad
 /// count too.
 class TokenCounter {
  public:
+  explicit TokenCounter(MakeRoom make_room) : make_room_(make_room) {}
+
   void operator()(const clang::Token& token) {
     since_semicolon_ =
         token.is(clang::tok::semi) || token.is(clang::tok::eod) ? 0 : since_semicolon_ + 1;
@@ -46,9 +48,13 @@ class TokenCounter {
     }
     if (start_ - stack_position() > kMostStackBytes)
       throw Exhausted{token.getLocation(), "this is nested too deep"};
+    // A long statement makes a deep tree. So may a long source, through lambdas in expressions.
+    if (!make_room_(static_cast<int>(kClangDepth + tokens_ / 4 + 4 * since_semicolon_)))
+      throw Exhausted{token.getLocation(), "the stack cannot be extended to read this"};
   }
 
  private:
+  MakeRoom make_room_;
   intptr_t start_ = stack_position();
   int64_t tokens_ = 0;
   int64_t since_semicolon_ = 0;
@@ -74,9 +80,9 @@ class InstantiationCounter : public clang::TemplateInstantiationCallback {
 
 }  // namespace
 
-void parse_within_budget(clang::CompilerInstance& compiler) {
+void parse_within_budget(clang::CompilerInstance& compiler, MakeRoom make_room) {
   compiler.getPreprocessor().setPreprocessToken(true);
-  compiler.getPreprocessor().setTokenWatcher(TokenCounter());
+  compiler.getPreprocessor().setTokenWatcher(TokenCounter(make_room));
   compiler.createSema(clang::TU_Complete, nullptr);
   compiler.getSema().TemplateInstCallbacks.push_back(std::make_unique<InstantiationCounter>());
   // Clang has no way to stop: after a fatal error it parses on. So an exception leaves Clang's

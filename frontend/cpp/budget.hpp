@@ -4,11 +4,13 @@
 
 #include <clang/Frontend/CompilerInstance.h>
 
+#include "frontend/cpp/reader.hpp"
+
 namespace fencil::cpp {
 
 /// Parses the main file, and hands it to the compiler's consumer. If the source takes too many
 /// tokens, templates or levels of nesting, parsing is abandoned, and the compiler's diagnostics get
 /// an error.
-void parse_within_budget(clang::CompilerInstance& compiler);
+void parse_within_budget(clang::CompilerInstance& compiler, MakeRoom make_room);
 
 }  // namespace fencil::cpp

@@ -68,7 +68,7 @@ const clang::Expr* unwrapped(const clang::Expr& e) {
 }  // namespace
 
 void Interpreter::count_step() {
-  if (++steps_ <= kMostSteps && depth_ <= kMostDepth) return;
+  if (++steps_ <= kMostSteps && depth_ <= kMostDepth && make_room_(kClangDepth)) return;
   throw Refusal("expanding the loops and the calls takes too many steps, or nests too deep",
                 "use `lift` for a value that is needed at several positions, and `scan` for a long "
                 "recurrence");

@@ -20,7 +20,8 @@ inline constexpr std::string_view kBuiltInFolder = "/<fencil>";
 
 class Interpreter {
  public:
-  explicit Interpreter(clang::ASTContext& context) : context_(context) {}
+  Interpreter(clang::ASTContext& context, MakeRoom make_room)
+      : context_(context), make_room_(make_room) {}
 
   /// Translates every function that is marked FENCIL. A refusal becomes one of Clang's diagnostics.
   Translation translate();
@@ -168,6 +169,7 @@ class Interpreter {
   Frame& frame() { return frames_.back(); }
 
   clang::ASTContext& context_;
+  MakeRoom make_room_;
   Emitter emitter_;
   Memory memory_{emitter_};
   std::deque<Frame> frames_;

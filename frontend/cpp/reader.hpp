@@ -26,6 +26,13 @@ struct Request {
   std::function<std::optional<std::string>(const std::string& path)> read;
 };
 
+/// Clang's own recursions, over templates and constants, need as much stack as an expression of
+/// this depth.
+inline constexpr int kClangDepth = 5000;
+
+/// make_room() of the library that runs the reader. It returns false where that would throw.
+using MakeRoom = bool (*)(int depth) noexcept;
+
 /// The fencil text from `offset` on was made from the bytes `begin` to `end` of
 /// Translation::files[file].
 struct Origin {
@@ -48,4 +55,5 @@ struct Translation {
 
 /// Translates the C++ of `request` into `result`. The calling thread needs a deep stack.
 extern "C" [[gnu::visibility("default")]] void fencil_translate_cpp(
-    const fencil::cpp::Request& request, fencil::cpp::Translation& result) noexcept;
+    const fencil::cpp::Request& request, fencil::cpp::MakeRoom make_room,
+    fencil::cpp::Translation& result) noexcept;

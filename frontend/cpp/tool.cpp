@@ -63,18 +63,20 @@ class Files : public vfs::ProxyFileSystem {
 
 class Consumer : public clang::ASTConsumer {
  public:
-  explicit Consumer(Translation& result) : result_(result) {}
+  Consumer(MakeRoom make_room, Translation& result) : make_room_(make_room), result_(result) {}
   void HandleTranslationUnit(clang::ASTContext& context) override {
-    if (!context.getDiagnostics().hasErrorOccurred()) result_ = Interpreter(context).translate();
+    if (!context.getDiagnostics().hasErrorOccurred())
+      result_ = Interpreter(context, make_room_).translate();
   }
 
  private:
+  MakeRoom make_room_;
   Translation& result_;
 };
 
 class Action : public clang::ASTFrontendAction {
  public:
-  explicit Action(Translation& result) : result_(result) {}
+  Action(MakeRoom make_room, Translation& result) : make_room_(make_room), result_(result) {}
   bool BeginInvocation(clang::CompilerInstance& compiler) override {
     compiler.getPreprocessorOpts().DisablePragmaDebugCrash = true;
     return true;
@@ -89,14 +91,15 @@ class Action : public clang::ASTFrontendAction {
     return true;
   }
 
-  void ExecuteAction() override { parse_within_budget(getCompilerInstance()); }
+  void ExecuteAction() override { parse_within_budget(getCompilerInstance(), make_room_); }
 
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& /*compiler*/,
                                                         llvm::StringRef /*file*/) override {
-    return std::make_unique<Consumer>(result_);
+    return std::make_unique<Consumer>(make_room_, result_);
   }
 
  private:
+  MakeRoom make_room_;
   Translation& result_;
 };
 
@@ -187,7 +190,7 @@ class Printer : public clang::TextDiagnosticPrinter {
   bool lacks_header_ = false;
 };
 
-Translation translate(const Request& request) {
+Translation translate(const Request& request, MakeRoom make_room) {
   Translation result;
   std::string errors;
   llvm::raw_string_ostream stream(errors);
@@ -199,8 +202,8 @@ Translation translate(const Request& request) {
       clang::FileSystemOptions(),
       llvm::makeIntrusiveRefCnt<Files>(request,
                                        llvm::makeIntrusiveRefCnt<vfs::InMemoryFileSystem>()));
-  clang::tooling::ToolInvocation invocation(command_line(request), std::make_unique<Action>(result),
-                                            files.get());
+  clang::tooling::ToolInvocation invocation(
+      command_line(request), std::make_unique<Action>(make_room, result), files.get());
   invocation.setDiagnosticConsumer(&printer);
   if (invocation.run() && printer.getNumErrors() == 0) return result;
   return {printer.failure(errors, request)};
@@ -209,10 +212,10 @@ Translation translate(const Request& request) {
 }  // namespace
 }  // namespace fencil::cpp
 
-void fencil_translate_cpp(const fencil::cpp::Request& request,
+void fencil_translate_cpp(const fencil::cpp::Request& request, fencil::cpp::MakeRoom make_room,
                           fencil::cpp::Translation& result) noexcept {
   try {
-    result = fencil::cpp::translate(request);
+    result = fencil::cpp::translate(request, make_room);
   } catch (const std::bad_alloc&) {
     result.failure.emplace().cause = "no room";  // Short enough to need no memory itself.
   } catch (const std::exception& failure) {

@@ -67,7 +67,7 @@ Program elaborate(const syntax::File& file, const ElaborateOptions& options) {
   Program program{std::make_shared<Module>()};
   program.module->source = file.source;
   const syntax::Fencil& fencil = elaboration::entry_of(file, options.entry);
-  with_deep_stack([&] {
+  with_deep_stack(0, [&] {
     {
       elaboration::Frame frame(*program.module, file, options);
       elaboration::elaborate_fencil(frame, fencil, file, options, program);
@@ -84,7 +84,7 @@ TermType type_of_term(const syntax::File& file, ElaborateOptions options,
                       const syntax::Term& term) {
   TermType result{.program = {std::make_shared<Module>()}};
   options.keep_functions = false;
-  with_deep_stack([&] {
+  with_deep_stack(0, [&] {
     elaboration::Frame frame(*result.program.module, file, options);
     elaboration::elaborate_fencil(frame, elaboration::entry_of(file, options.entry), file, options,
                                   result.program);

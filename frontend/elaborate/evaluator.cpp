@@ -92,6 +92,7 @@ void Evaluator::refuse_recursion() const {
   const std::function<void(const syntax::Name&)> visit = [&](const syntax::Name& use) {
     const syntax::Definition* definition = definition_of(use);
     if (!definition) return;
+    make_room(0);
     if (const auto [state, is_new] = finished.emplace(use.text, false); is_new) {
       for (const syntax::Name& inner : free_names(*definition->term)) visit(inner);
       state->second = true;
@@ -109,6 +110,7 @@ Value Evaluator::evaluate(const Term& term, const Environment& environment) {
     context_.refuse(fmt::format("terms and calls are nested more than {} deep here", kMaxDepth),
                     "a function must not be applied to itself");
   }
+  make_room(context_.module.depth());
   if (++steps_ > kMaxSteps)
     context_.refuse(fmt::format("expanding the functions takes more than {} steps", kMaxSteps));
   const std::unique_ptr<int, void (*)(int*)> level(&++depth_, [](int* depth) { --*depth; });

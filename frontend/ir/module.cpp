@@ -91,6 +91,8 @@ Expr Module::make(Op op, DType dtype, int ref, int64_t attr, std::vector<Expr> o
     fail_at(here, fmt::format("this expression is nested more than {} deep", kMaxDepth),
             "assign a part of it to a field in a statement of its own");
   }
+  if (node.depth > depth_) make_room(node.depth);
+  depth_ = std::max(depth_, node.depth);
   if (nodes_.size() >= kMaxNodes) {
     fail_at(here,
             fmt::format("the fencil grows beyond {} operations when it is inlined", kMaxNodes),

@@ -103,6 +103,9 @@ class Module : public Symbols {
   /// Returns a node like `e` with other operands and another `ref`.
   Expr rebuild(Expr e, int ref, std::vector<Expr> operands);
 
+  /// The depth of the deepest expression that has been made.
+  int depth() const { return depth_; }
+
  private:
   struct Hash {
     size_t operator()(Expr e) const;
@@ -123,6 +126,7 @@ class Module : public Symbols {
   int close(int variable, std::span<Expr> scope);
 
   std::deque<Node> nodes_;
+  int depth_ = 0;
   std::unordered_set<Expr, Hash, Equal> interned_;
   /// The next unbound variable. It starts above the id of any bound variable, which only counts
   /// nested binders.

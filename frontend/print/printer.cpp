@@ -382,7 +382,8 @@ class ProgramPrinter {
 std::string print(const Program& program,
                   const std::function<std::string(const Function&)>& comment) {
   std::string text;
-  with_deep_stack([&] { text = ProgramPrinter(close_functions(program)).run(comment); });
+  with_deep_stack(program.module->depth(),
+                  [&] { text = ProgramPrinter(close_functions(program)).run(comment); });
   return text;
 }
 

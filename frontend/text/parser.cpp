@@ -442,7 +442,7 @@ syntax::File parse(const std::shared_ptr<const Source>& source, const ImportOpti
   syntax::File file{root};
   Importer importer(*root, options);
   Declared declared;
-  with_deep_stack([&] { FileParser(*root, file, declared).run(importer); });
+  with_deep_stack(0, [&] { FileParser(*root, file, declared).run(importer); });
   return file;
 }
 
@@ -450,7 +450,7 @@ std::vector<syntax::Item> parse_items(std::shared_ptr<const Source> source) {
   syntax::File file{std::move(source)};
   std::vector<syntax::Item> items;
   Declared declared;
-  with_deep_stack([&] { items = FileParser(*file.source, file, declared).items(); });
+  with_deep_stack(0, [&] { items = FileParser(*file.source, file, declared).items(); });
   return items;
 }
 
@@ -465,7 +465,7 @@ bool is_unfinished(const std::string& items) {
 
 const Term* parse_expression(const Source& source, syntax::File& file) {
   const Term* term = nullptr;
-  with_deep_stack([&] {
+  with_deep_stack(0, [&] {
     TermParser parser(source, *file.terms);
     term = parser.expression();
     if (!parser.at_end()) parser.unexpected("the end of the expression");

@@ -1,5 +1,7 @@
 #include "frontend/text/term_parser.hpp"
 
+#include "frontend/support/deep_stack.hpp"
+
 #include <charconv>
 #include <set>
 
@@ -40,6 +42,7 @@ TermParser::Nesting::Nesting(TermParser& parser) : parser_(parser) {
     fail_at(parser.peek().span, fmt::format("this is nested more than {} deep", kMaxNesting),
             "give a part of it a name");
   }
+  make_room(0);
   ++parser.depth_;
 }
 

@@ -66,10 +66,12 @@ std::string generate_code(const Module& module, std::span<const KernelRef> kerne
 
 std::string code_generator_identity(const Target& target) {
   // A new trait does not compile until this binding names it.
-  const auto& [vector_bytes, registers, line_bytes, cheap_masks, fast_gathers, fma] = target.traits;
-  return fmt::format("{}\n{}\n{}\n{}\n{} {} {} {} {} {} {}\n", LLVM_VERSION_STRING, target.triple,
-                     target.cpu, target.features, static_cast<int>(target.instructions),
-                     vector_bytes, registers, line_bytes, cheap_masks, fast_gathers, fma);
+  const auto& [vector_bytes, registers, math_bytes, line_bytes, cheap_masks, fast_gathers, fma,
+               streaming] = target.traits;
+  return fmt::format("{}\n{}\n{}\n{}\n{} {} {} {} {} {} {} {} {}\n", LLVM_VERSION_STRING,
+                     target.triple, target.cpu, target.features,
+                     static_cast<int>(target.instructions), vector_bytes, registers, math_bytes,
+                     line_bytes, cheap_masks, fast_gathers, fma, streaming);
 }
 
 std::string digest(std::string_view bytes) {

@@ -195,7 +195,7 @@ Value* Arithmetic::area_function(Op op, DType dtype, Value* a) {
 }
 
 Value* Arithmetic::library_call(Op op, DType dtype, llvm::ArrayRef<Value*> operands) {
-  const unsigned native = target_.traits.lanes(size_of(dtype));
+  const unsigned native = target_.traits.math_lanes(size_of(dtype));
   llvm::Type* vector = llvm::FixedVectorType::get(type(dtype), native);
   llvm::FunctionCallee callee = b_.GetInsertBlock()->getModule()->getOrInsertFunction(
       vector_math_symbol(op, dtype, target_),

@@ -26,7 +26,7 @@ Value* result_memory(llvm::IRBuilder<>& b, llvm::Type* vector) {
 
 Value* call_elementary(llvm::IRBuilder<>& b, Elementary function, llvm::ArrayRef<Value*> operands,
                        const Target& target) {
-  const unsigned native = target.traits.lanes(sizeof(double));
+  const unsigned native = target.traits.math_lanes(sizeof(double));
   llvm::Type* vector = llvm::FixedVectorType::get(b.getDoubleTy(), native);
   const llvm::SmallVector<Value*> xs = in_registers(b, operands[0], native);
   llvm::SmallVector<Value*> ys(xs.size(), llvm::UndefValue::get(vector));
@@ -36,7 +36,7 @@ Value* call_elementary(llvm::IRBuilder<>& b, Elementary function, llvm::ArrayRef
     for (Value* argument : arguments) types.push_back(argument->getType());
     llvm::CallInst* made =
         b.CreateCall(b.GetInsertBlock()->getModule()->getOrInsertFunction(
-                         elementary_symbol(function, xs.size() > 1, target.traits.vector_bytes),
+                         elementary_symbol(function, xs.size() > 1, target.traits.math_bytes),
                          llvm::FunctionType::get(vector, types, false)),
                      arguments);
     made->setOnlyAccessesArgMemory();

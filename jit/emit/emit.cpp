@@ -416,6 +416,11 @@ llvm::Function& declare_kernel(llvm::Module& output, const std::string& symbol,
   const std::string vector_bits = std::to_string(8 * target.traits.vector_bytes);
   function->addFnAttr("prefer-vector-width", vector_bits);
   function->addFnAttr("min-legal-vector-width", vector_bits);
+  if (target.instructions == InstructionSet::Sve) {
+    // With a known length, LLVM keeps ordinary vectors in SVE's registers.
+    const unsigned scale = target.traits.vector_bytes / 16;
+    function->addFnAttr(llvm::Attribute::getWithVScaleRangeArgs(context, scale, scale));
+  }
   for (const auto& [n, name] :
        {std::pair(0, "arguments"), std::pair(1, "start"), std::pair(2, "stop")})
     function->getArg(n)->setName(name);

@@ -9,7 +9,6 @@
 namespace fencil {
 namespace {
 
-constexpr const char* kSleef = "libsleef.so.3";
 constexpr const char* kLibmvec = "libmvec.so.1";
 
 /// How each library writes an instruction set in the names of its functions.
@@ -23,6 +22,7 @@ LibraryTags library_tags(InstructionSet instructions) {
   switch (instructions) {
     case InstructionSet::Avx512: return {"e", "avx512f"};
     case InstructionSet::Avx2: return {"d", "avx2"};
+    case InstructionSet::Sve:
     case InstructionSet::Neon: return {nullptr, "advsimd"};
     case InstructionSet::Sse2: break;
   }
@@ -31,14 +31,6 @@ LibraryTags library_tags(InstructionSet instructions) {
 
 int64_t call_integer_power(int64_t base, int64_t exponent, int64_t is_signed) {
   return integer_power(base, exponent, is_signed != 0);
-}
-
-void* open_library(const char* file, const char* package) {
-  void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-  if (!library)
-    fail("this program needs the vector math library {}\nnote: Debian's package is {}", file,
-         package);
-  return library;
 }
 
 constexpr std::array kElementaryNames = {"exp", "log", "power", "small_power"};
@@ -66,7 +58,7 @@ std::string vector_math_symbol(Op op, DType dtype, const Target& target) {
   if (name.starts_with("arc")) name.erase(1, 2);
   if (op == Op::Gamma) name = "tgamma";
   if (op == Op::Power) name = "pow";
-  const int lanes = target.traits.lanes(size_of(dtype));
+  const int lanes = target.traits.math_lanes(size_of(dtype));
   const auto [libmvec, sleef] = library_tags(target.instructions);
   // The C library has had these three for x86-64 since 2.22, and they are about twice as fast as
   // SLEEF's.
@@ -92,16 +84,14 @@ void* find_kernel_symbol(const std::string& name) {
 #else
   if (void* function = find_elementary<16>(name)) return function;
 #endif
-  // A library is loaded by the first program that needs it. It is never unloaded, since code may
-  // call it until the process ends.
+  // libmvec is loaded by the first program that needs it. It is never unloaded, since code may call
+  // it until the process ends.
   if (name.starts_with("_ZGV")) {
-    static void* const libmvec = open_library(kLibmvec, "libc6");
+    static void* const libmvec = dlopen(kLibmvec, RTLD_NOW | RTLD_LOCAL);
+    if (!libmvec) fail("this program needs {}, which is a part of the GNU C library", kLibmvec);
     return dlsym(libmvec, name.c_str());
   }
-  if (name.starts_with("Sleef_")) {
-    static void* const sleef = open_library(kSleef, "libsleef3");
-    return dlsym(sleef, name.c_str());
-  }
+  // This also searches the libraries that libfencil links, such as SLEEF.
   return dlsym(RTLD_DEFAULT, name.c_str());
 }
 

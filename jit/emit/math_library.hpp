@@ -19,7 +19,7 @@ inline constexpr std::string_view kIntegerPowerSymbol = "fencil_integer_power";
 /// One of the functions of jit/math/functions.hpp.
 std::string elementary_symbol(Elementary function, bool is_pair, int vector_bytes);
 
-/// The function that applies `op` to a vector as wide as the target's.
+/// The function that applies `op` to a vector of the target's `math_lanes`.
 std::string vector_math_symbol(Op op, DType dtype, const Target& target);
 
 /// The address of a function that is named above or in checkpoint.hpp, or of a C function that LLVM

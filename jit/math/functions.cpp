@@ -1,17 +1,22 @@
-// This file is built once for each instruction set, whose vectors have VECTOR_BYTES. The C++
-// compiler turns the functions of one number into vector code, so they must stay free of branches.
-// What they use of the standard library must be small enough to be inlined, or the linker might
-// give another file a copy with these instructions.
+// This file is built once for each instruction set, whose vectors have VECTOR_BYTES. What it uses
+// of the standard library must be small enough to be inlined, or the linker might give another file
+// a copy with these instructions.
 #include "jit/math/functions.hpp"
 
 #include <array>
 #include <bit>
-#include <cmath>
+#include <cstddef>
 #include <limits>
 #include <numbers>
 
+#include "jit/math/numbers.hpp"
+
 namespace fencil {
 namespace {
+
+using math::Bits;
+using math::Real;
+using math::Vector;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
@@ -41,161 +46,135 @@ constexpr std::array kLongLogTail = {
 
 /// A number with more bits than a double has.
 struct Sum {
-  double high;
+  Real high;
   /// Adding -0 changes no number, so it costs nothing.
-  double low = -0.0;
+  Real low = -0.0;
 };
 
-uint64_t bits(double x) { return std::bit_cast<uint64_t>(x); }
-double real(uint64_t x) { return std::bit_cast<double>(x); }
-
-Sum multiply(double a, double b) {
-  const double high = a * b;
-  return {high, std::fma(a, b, -high)};
+FENCIL_INLINE Sum multiply(Real a, Real b) {
+  const Real high = a * b;
+  return {high, fma(a, b, -high)};
 }
 
 /// `a` is 0, or no smaller in size than `b`.
-Sum add_smaller(double a, double b) {
-  const double high = a + b;
+FENCIL_INLINE Sum add_smaller(Real a, Real b) {
+  const Real high = a + b;
   return {high, (a - high) + b};
 }
 
 /// Every second term from the N-th on.
-template <size_t N, size_t Count>
-double chain(const std::array<double, Count>& terms, double square) {
-  if constexpr (N + 2 < Count) return std::fma(chain<N + 2>(terms, square), square, terms[N]);
+template <std::size_t N, std::size_t Count>
+FENCIL_INLINE Real chain(const std::array<double, Count>& terms, Real square) {
+  if constexpr (N + 2 < Count) return fma(chain<N + 2>(terms, square), square, terms[N]);
   return terms[N];
 }
 
 /// The even and the odd terms are two chains, so that each step waits half as long.
-template <size_t Count>
-double polynomial(const std::array<double, Count>& terms, double x) {
-  return std::fma(chain<1>(terms, x * x), x, chain<0>(terms, x * x));
+template <std::size_t Count>
+FENCIL_INLINE Real polynomial(const std::array<double, Count>& terms, Real x) {
+  return fma(chain<1>(terms, x * x), x, chain<0>(terms, x * x));
 }
 
-[[gnu::always_inline]] inline double exp_of(Sum x) {
+FENCIL_INLINE Real exp_of(Sum x) {
   // Beyond these bounds the result is 0 or infinite. A NaN passes both.
-  double high = -746 > x.high ? -746 : x.high;
-  high = 710 < high ? 710 : high;
-  const double n = __builtin_roundeven(high * std::numbers::log2e);
-  const double r = std::fma(n, -kLn2High, high) + std::fma(n, -kLn2Low, x.low);
-  const double fraction = std::fma(r * r, polynomial(kExpTail, r), r) + 1;
+  Real high = if_less(x.high, -746, -746, x.high);
+  high = if_less(710, high, 710, high);
+  const Real n = nearest(high * std::numbers::log2e);
+  const Real r = fma(n, -kLn2High, high) + fma(n, -kLn2Low, x.low);
+  const Real fraction = fma(r * r, polynomial(kExpTail, r), r) + 1;
   // 2^n may be out of range although the result is not, so it is applied in two halves. The
   // addition leaves the sum of their biased exponents in the low bits.
-  const uint64_t both = bits(n + (0x1.8p52 + 2 * 1023));
-  const uint64_t half = both >> 1;
+  const Bits both = bits(n + (0x1.8p52 + 2 * 1023));
+  const Bits half = both >> 1;
   return fraction * real(half << kExponentShift) * real((both - half) << kExponentShift);
 }
 
 /// A positive number is 2^exponent times its fraction, which lies between the roots of 1/2 and
 /// of 2.
 struct Parts {
-  double exponent;
-  double fraction;
+  Real exponent;
+  Real fraction;
 };
 
-[[gnu::always_inline]] inline Parts split(double x) {
+FENCIL_INLINE Parts split(Real x) {
   constexpr auto kLeast = std::bit_cast<uint64_t>(std::numbers::sqrt2 / 2);
-  const bool is_subnormal = x < std::numeric_limits<double>::min();
-  const double scaled = x * 0x1p54;
-  const uint64_t moved = bits(is_subnormal ? scaled : x) + (bits(1.0) - kLeast);
+  constexpr auto kOne = std::bit_cast<uint64_t>(1.0);
+  constexpr double kLeastNormal = std::numeric_limits<double>::min();
+  const Bits moved = bits(if_less(x, kLeastNormal, x * 0x1p54, x)) + (kOne - kLeast);
   // The biased exponent becomes the fraction of 2^52.
-  const double biased = real(moved >> kExponentShift | bits(0x1p52));
-  return {biased - (is_subnormal ? 0x1p52 + 1023 + 54 : 0x1p52 + 1023),
+  const Real biased = real(moved >> kExponentShift | std::bit_cast<uint64_t>(0x1p52));
+  return {biased - if_less(x, kLeastNormal, 0x1p52 + 1023 + 54, 0x1p52 + 1023),
           real((moved & ((uint64_t{1} << kExponentShift) - 1)) + kLeast)};
 }
 
 /// Replaces the logarithm of `x` where that is 0, infinite or NaN.
-double with_ends(double x, double log) {
-  log = x < kInfinity ? log : x;
-  return x == 0 ? -kInfinity : log;
+FENCIL_INLINE Real with_ends(Real x, Real log) {
+  return if_equal(x, 0, -kInfinity, if_less(x, kInfinity, log, x));
 }
 
-[[gnu::always_inline]] inline double log_of_fraction(double m) {
-  const double f = m - 1;
-  const double s = f / (m + 1);
-  const double z = s * s;
+FENCIL_INLINE Real log_of_fraction(Real m) {
+  const Real f = m - 1;
+  const Real s = f / (m + 1);
+  const Real z = s * s;
   // 2 s equals f - s f, in which the error of s weighs less.
-  return std::fma(s, std::fma(z, polynomial(kLogTail, z), -f), f);
+  return fma(s, fma(z, polynomial(kLogTail, z), -f), f);
 }
 
-[[gnu::always_inline]] inline Sum long_log_of_fraction(double m) {
-  const double f = m - 1;
+FENCIL_INLINE Sum long_log_of_fraction(Real m) {
+  const Real f = m - 1;
   const Sum divisor = add_smaller(1, m);
-  const double inverse = 1 / divisor.high;
-  const double s = f * inverse;
-  const double s_low = std::fma(-s, divisor.low, std::fma(-s, divisor.high, f)) * inverse;
+  const Real inverse = 1 / divisor.high;
+  const Real s = f * inverse;
+  const Real s_low = fma(-s, divisor.low, fma(-s, divisor.high, f)) * inverse;
   const Sum z = multiply(s, s);
   Sum cube = multiply(s, z.high);
-  cube.low = std::fma(s, z.low, cube.low);
-  const double rest = polynomial(kLongLogTail, z.high);
-  const double series = std::fma(z.high, rest, 2.0 / 3);
-  const double series_low = std::fma(z.high, rest, 2.0 / 3 - series) + kTwoThirdsLow;
+  cube.low = fma(s, z.low, cube.low);
+  const Real rest = polynomial(kLongLogTail, z.high);
+  const Real series = fma(z.high, rest, 2.0 / 3);
+  const Real series_low = fma(z.high, rest, 2.0 / 3 - series) + kTwoThirdsLow;
   Sum tail = multiply(cube.high, series);
-  tail.low = std::fma(cube.high, series_low, std::fma(cube.low, series, tail.low));
+  tail.low = fma(cube.high, series_low, fma(cube.low, series, tail.low));
   // The derivative by s is 2 / (1 - z).
-  const double slope = std::fma(z.high + z.high * z.high, 2.0, 2.0);
+  const Real slope = fma(z.high + z.high * z.high, 2.0, 2.0);
   const Sum sum = add_smaller(s + s, tail.high);
-  return {sum.high, sum.low + std::fma(s_low, slope, tail.low)};
+  return {sum.high, sum.low + fma(s_low, slope, tail.low)};
 }
 
-[[gnu::always_inline]] inline double log_of(double x) {
+FENCIL_INLINE Real log_of(Real x) {
   const auto [exponent, m] = split(x);
-  const double sum = std::fma(exponent, kLn2High, std::fma(exponent, kLn2Low, log_of_fraction(m)));
-  const double log = with_ends(x, sum);
-  return x < 0 ? kNaN : log;
+  const Real sum = fma(exponent, kLn2High, fma(exponent, kLn2Low, log_of_fraction(m)));
+  const Real log = with_ends(x, sum);
+  return if_less(x, 0, kNaN, log);
 }
 
 template <bool IsSmall>
-[[gnu::always_inline]] inline double power_of_size(double x, double y) {
-  const double size = std::abs(x);
+FENCIL_INLINE Real power_of_size(Real x, Real y) {
+  const Real size = abs(x);
   const auto [exponent, m] = split(size);
   const Sum part = IsSmall ? Sum{log_of_fraction(m)} : long_log_of_fraction(m);
   Sum log = add_smaller(exponent * kLn2High, part.high);
-  log.low = std::fma(exponent, kLn2Low, log.low + part.low);
+  log.low = fma(exponent, kLn2Low, log.low + part.low);
   const Sum product = multiply(y, with_ends(size, log.high));
-  const double low = std::fma(y, log.low, product.low);
+  const Real low = fma(y, log.low, product.low);
   // The error of a huge product is huge too, or NaN.
-  return exp_of({product.high, std::abs(product.high) < 746 ? low : 0});
+  return exp_of({product.high, if_less(abs(product.high), 746, low, 0)});
 }
 
-using Vector [[gnu::vector_size(VECTOR_BYTES)]] = double;
-constexpr size_t kLanes = VECTOR_BYTES / sizeof(double);
-
-template <Elementary F, size_t Count>
-[[gnu::always_inline]] inline void apply(std::array<double, Count>& x,
-                                         const std::array<double, Count>& y) {
-#pragma omp simd simdlen(Count)
-  for (size_t n = 0; n < Count; ++n) {
-    if constexpr (F == Elementary::Exp) {
-      x[n] = exp_of({x[n]});
-    } else if constexpr (F == Elementary::Log) {
-      x[n] = log_of(x[n]);
-    } else {
-      x[n] = power_of_size < F == Elementary::SmallPower > (x[n], y[n]);
-    }
-  }
+template <Elementary F>
+FENCIL_INLINE Real apply(Real x, Real y) {
+  if constexpr (F == Elementary::Exp) return exp_of({x});
+  if constexpr (F == Elementary::Log) return log_of(x);
+  return power_of_size<(F == Elementary::SmallPower)>(x, y);
 }
 
 template <Elementary F>
 Vector single(Vector x, Vector y) {
-  using Lanes = std::array<double, kLanes>;
-  auto lanes = std::bit_cast<Lanes>(x);
-  apply<F>(lanes, std::bit_cast<Lanes>(y));
-  return std::bit_cast<Vector>(lanes);
+  return apply<F>({x, x}, {y, y}).first;
 }
-
-struct Pair {
-  Vector first;
-  Vector second;
-};
 
 template <Elementary F>
 Vector pair(Vector x, Vector x2, Vector y, Vector y2, Vector* second_result) {
-  using Lanes = std::array<double, 2 * kLanes>;
-  auto lanes = std::bit_cast<Lanes>(Pair{x, x2});
-  apply<F>(lanes, std::bit_cast<Lanes>(Pair{y, y2}));
-  const auto results = std::bit_cast<Pair>(lanes);
+  const Real results = apply<F>({x, x2}, {y, y2});
   *second_result = results.second;
   return results.first;
 }

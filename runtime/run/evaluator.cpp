@@ -266,7 +266,7 @@ Scalar evaluate_compound(Environment& environment, Expr e) {
   }
   Scalar value;
   const auto work = [&] { value = Evaluator(environment, {{e}})(e).value; };
-  e->depth <= kShallow ? work() : with_deep_stack(work);
+  e->depth <= kShallow ? work() : with_deep_stack(e->depth, work);
   return value;
 }
 

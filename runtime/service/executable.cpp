@@ -61,8 +61,9 @@ Program specialize(const Fencil& fencil, const std::vector<Field>& arguments,
   Program program =
       fencil.elaborated(!options.interpret && !options.check, aliases_among(arguments),
                         shapes_of(fencil, arguments, options.partial));
-  with_deep_stack(
-      [&] { program = wrap_positions(freeze_scalars(std::move(program), options.frozen)); });
+  with_deep_stack(program.module->depth(), [&] {
+    program = wrap_positions(freeze_scalars(std::move(program), options.frozen));
+  });
   return program;
 }
 

@@ -13,6 +13,7 @@
 #include "jit/code/codegen.hpp"
 #include "jit/code/fingerprint.hpp"
 #include "runtime/io/names.hpp"
+#include "scheduler/threads/own_folder.hpp"
 
 namespace fencil {
 namespace {
@@ -60,27 +61,26 @@ class Inputs {
   std::map<std::string, std::shared_ptr<const Source>> files_;
 };
 
-/// The path of the C++ reader, beside this library. It is worked out when this library is loaded,
-/// since the loader's path may be relative.
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
-const fs::path kClangLibrary = []() noexcept {
-  Dl_info self{};
-  std::error_code ignored;
-  dladdr(reinterpret_cast<void*>(&is_same_program), &self);
-  return fs::canonical(self.dli_fname ? self.dli_fname : "", ignored)
-      .replace_filename("libfencil_clang.so");
-}();
+fs::path clang_library() { return own_folder() / "libfencil_clang.so"; }
 
 cpp::Translation run_clang(const cpp::Request& request) {
   // The library is never closed, since Clang has static objects.
-  void* library = dlopen(kClangLibrary.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+  void* library = dlopen(clang_library().c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
   auto* translate = library ? reinterpret_cast<decltype(fencil_translate_cpp)*>(
                                   dlsym(library, "fencil_translate_cpp"))
                             : nullptr;
   if (!translate)
     fail("cannot read C++: {}\nnote: libfencil_clang.so belongs beside libfencil", dlerror());
   cpp::Translation result;
-  with_deep_stack([&] { translate(request, result); });
+  const auto try_to_make_room = [](int depth) noexcept {
+    try {
+      make_room(depth);
+      return true;
+    } catch (const std::exception&) {
+      return false;
+    }
+  };
+  with_deep_stack(cpp::kClangDepth, [&] { translate(request, try_to_make_room, result); });
   return result;
 }
 
@@ -88,7 +88,7 @@ std::string key_of(const cpp::Request& request) {
   std::error_code ignored;
   return join_parts(
       {"c++", build_identity(),
-       std::to_string(fs::last_write_time(kClangLibrary, ignored).time_since_epoch().count()),
+       std::to_string(fs::last_write_time(clang_library(), ignored).time_since_epoch().count()),
        request.path, request.text, join_parts(request.defines),
        join_parts(request.include_folders)});
 }

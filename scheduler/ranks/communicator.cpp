@@ -1,8 +1,5 @@
 #include "scheduler/ranks/communicator.hpp"
 
-#define OMPI_SKIP_MPICXX 1
-#include <mpi.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -10,19 +7,21 @@
 #include <numeric>
 #include <utility>
 
-#include "scheduler/ranks/launcher.hpp"
+#include "scheduler/ranks/mpi_library.hpp"
 #include "scheduler/threads/forks.hpp"
 
 namespace fencil {
 
 struct Communicator::Handle {
-  MPI_Comm comm = MPI_COMM_NULL;
+  /// It is 0 once it has been freed.
+  fencil_mpi_handle comm = 0;
   bool started_mpi = false;
-  MPI_Op combine = MPI_OP_NULL;
+  fencil_mpi_handle combine = 0;
   /// The MPI datatype that reduce() uses for a value of each size in bytes.
-  std::map<size_t, MPI_Datatype> records;
-  std::vector<MPI_Request> receives;
-  std::vector<MPI_Request> sends;
+  std::map<size_t, fencil_mpi_handle> records;
+  /// Arrays of MPI's requests.
+  std::vector<std::byte> receives;
+  std::vector<std::byte> sends;
 };
 
 namespace {
@@ -30,6 +29,9 @@ namespace {
 /// A longer message is sent in parts, because MPI counts in int.
 constexpr size_t kLongestMessage = size_t{1} << 30;
 constexpr size_t kMostGathered = size_t{1} << 27;
+
+/// Only for when of_launcher() or of_host() has opened the plug-in.
+const fencil_mpi_plugin& mpi() { return *open_mpi({}).calls; }
 
 /// The function of the reduce() in progress. MPI hands its callback no context, but calls it on the
 /// thread that reduces.
@@ -39,7 +41,7 @@ thread_local Communicator::Combine current_combine = nullptr;
 thread_local std::vector<std::byte> current_record;
 
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
-void combine_records(void* earlier, void* later, int* count, MPI_Datatype* /*type*/) {
+void combine_records(void* earlier, void* later, int* count, void* /*type*/) {
   const size_t bytes = current_record.size();
   // `count` may be 0, since some of MPI's algorithms divide the records among the ranks.
   for (size_t at = 0; at < *count * bytes; at += bytes) {
@@ -50,11 +52,10 @@ void combine_records(void* earlier, void* later, int* count, MPI_Datatype* /*typ
 }
 
 void check(int status) {
-  if (status == MPI_SUCCESS) return;
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  MPI_Error_string(status, text.data(), &length);
-  throw std::runtime_error("MPI failed: " + std::string(text.data(), length));
+  if (status == 0) return;
+  std::array<char, 1024> text{};
+  mpi().describe_error(status, text.data(), text.size());
+  throw std::runtime_error("MPI failed: " + std::string(text.data()));
 }
 
 template <typename Visit>
@@ -63,31 +64,43 @@ void in_pieces(size_t bytes, const Visit& visit) {
     visit(done, static_cast<int>(std::min(bytes - done, kLongestMessage)));
 }
 
-void spread_into(MPI_Comm comm, int root, std::string& bytes) {
-  in_pieces(bytes.size(), [&](size_t at, int length) {
-    check(MPI_Bcast(&bytes[at], length, MPI_BYTE, root, comm));
-  });
+void spread_into(fencil_mpi_handle comm, int root, std::string& bytes) {
+  in_pieces(bytes.size(),
+            [&](size_t at, int length) { check(mpi().broadcast(comm, root, &bytes[at], length)); });
 }
 
-void spread(MPI_Comm comm, int root, std::string& bytes) {
+void spread(fencil_mpi_handle comm, int root, std::string& bytes) {
   uint64_t size = bytes.size();
-  check(MPI_Bcast(&size, 1, MPI_UINT64_T, root, comm));
+  check(mpi().broadcast(comm, root, &size, sizeof(size)));
   bytes.resize(size);
   spread_into(comm, root, bytes);
 }
 
-void wait_for(std::vector<MPI_Request>& requests) {
+void* add_request(std::vector<std::byte>& requests) {
+  requests.resize(requests.size() + mpi().request_bytes);
+  return &requests[requests.size() - mpi().request_bytes];
+}
+
+int count_of(const std::vector<std::byte>& requests) {
+  return static_cast<int>(requests.size() / mpi().request_bytes);
+}
+
+void wait_for(std::vector<std::byte>& requests) {
   if (requests.empty()) return;
-  check(MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE));
+  check(mpi().wait_all(requests.data(), count_of(requests)));
   requests.clear();
 }
 
-bool mpi_is_running() {
-  int started = 0;
-  int ended = 0;
-  MPI_Initialized(&started);
-  MPI_Finalized(&ended);
-  return started != 0 && ended == 0;
+int count_ranks(fencil_mpi_handle comm) {
+  int rank = 0;
+  int size = 0;
+  check(mpi().place(comm, &rank, &size));
+  return size;
+}
+
+bool host_runs_mpi() {
+  const std::optional<MpiLibrary> library = MpiLibrary::loaded();
+  return library && library->is_running();
 }
 
 /// The fork depth of the process that first used MPI here. Its children share its connections, but
@@ -98,26 +111,19 @@ void check_thread() {
   if (mpi_fork_depth < 0) mpi_fork_depth = fork_depth();
   if (mpi_fork_depth != fork_depth())
     throw std::invalid_argument("a process that was forked from a rank may not use MPI");
-  int level = 0;
-  int is_main = 0;
-  // MPI allows these two queries on any thread.
-  check(MPI_Query_thread(&level));
-  check(MPI_Is_thread_main(&is_main));
-  if (level >= MPI_THREAD_SERIALIZED || is_main != 0) return;
+  int allowed = 0;
+  check(mpi().may_call(&allowed));
+  if (allowed != 0) return;
   throw std::invalid_argument(
       "this thread may not use MPI\nnote: call fencil from the thread that started MPI, or start "
       "that with MPI_THREAD_SERIALIZED");
 }
 
-[[noreturn]] void refuse_launch(const Launch& launch) {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  MPI_Get_library_version(text.data(), &length);
-  const std::string version = text.data();
+/// `launcher` names the mpirun that would work.
+[[noreturn]] void refuse_launch(const Launch& launch, const std::string& launcher) {
   throw std::runtime_error(
       "a launcher has started several processes (" + launch.evidence +
-      "), but MPI has not joined them, so each would run alone\nnote: use the mpirun of " +
-      version.substr(0, version.find_first_of(",\n")) +
+      "), but MPI has not joined them, so each would run alone\nnote: use " + launcher +
       ", or srun --mpi=pmix. For runs that are meant to be separate, set PMI_SIZE=1 for each");
 }
 
@@ -125,72 +131,63 @@ void check_thread() {
 
 std::shared_ptr<Communicator> Communicator::of_launcher() {
   const Launch launch = find_launch();
-  auto handle = std::make_unique<Handle>();
-  int started = 0;
-  MPI_Initialized(&started);
-  if (!launch.invites_mpi && !mpi_is_running()) {
+  if (!launch.invites_mpi && !host_runs_mpi()) {
     if (launch.evidence.empty()) return nullptr;
     // The launcher offers MPI no way to find the other processes, so starting MPI would end this
     // one.
-    refuse_launch(launch);
+    refuse_launch(launch, "mpirun");
   }
-  if (started == 0) {
-    int provided = 0;
-    // The thread that creates a runtime need not be the one that uses it.
-    check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided));
+  const MpiLibrary& library = open_mpi(launch).library;
+  auto handle = std::make_unique<Handle>();
+  if (!library.was_started()) {
+    check(mpi().start());
     handle->started_mpi = true;
   }
-  if (!mpi_is_running()) throw std::invalid_argument("MPI has been ended, and cannot start again");
-  int size = 0;
-  check(MPI_Comm_size(MPI_COMM_WORLD, &size));
+  if (!library.is_running())
+    throw std::invalid_argument("MPI has been ended, and cannot start again");
+  const int size = count_ranks(mpi().world());
   if (size == 1 && !launch.evidence.empty()) {
-    if (handle->started_mpi) MPI_Finalize();
-    refuse_launch(launch);
+    if (handle->started_mpi) mpi().finish();
+    refuse_launch(launch, "the mpirun of " + library.name());
   }
   if (size == 1 && !handle->started_mpi) return nullptr;
   check_thread();
-  check(MPI_Comm_dup(MPI_COMM_WORLD, &handle->comm));
+  check(mpi().duplicate(mpi().world(), &handle->comm));
   return std::make_shared<Communicator>(std::move(handle));
 }
 
 std::shared_ptr<Communicator> Communicator::of_host(int handle) {
-  if (!mpi_is_running())
+  if (!host_runs_mpi())
     throw std::invalid_argument("a communicator needs MPI to have been started, and not ended");
   check_thread();
-  MPI_Comm comm = MPI_Comm_f2c(handle);
-  int joins_groups = 0;
-  if (comm && comm != MPI_COMM_NULL) check(MPI_Comm_test_inter(comm, &joins_groups));
-  if (!comm || comm == MPI_COMM_NULL || joins_groups != 0)
+  const fencil_mpi_handle comm = mpi().from_fortran(handle);
+  if (comm == 0)
     throw std::invalid_argument(std::to_string(handle) +
                                 " is not the Fortran handle of an intracommunicator");
-  int size = 0;
-  check(MPI_Comm_size(comm, &size));
-  if (size == 1) return nullptr;
+  if (count_ranks(comm) == 1) return nullptr;
   auto own = std::make_unique<Handle>();
-  check(MPI_Comm_dup(comm, &own->comm));
+  check(mpi().duplicate(comm, &own->comm));
   return std::make_shared<Communicator>(std::move(own));
 }
 
 Communicator::Communicator(std::unique_ptr<Handle> handle) : handle_(std::move(handle)) {
-  MPI_Comm_set_errhandler(handle_->comm, MPI_ERRORS_RETURN);
-  MPI_Comm_rank(handle_->comm, &rank_);
-  MPI_Comm_size(handle_->comm, &size_);
-  check(MPI_Op_create(combine_records, 0, &handle_->combine));
+  check(mpi().place(handle_->comm, &rank_, &size_));
+  check(mpi().make_operation(combine_records, &handle_->combine));
 }
 
 Communicator::~Communicator() = default;
 
 bool Communicator::is_open() const {
-  return handle_->comm != MPI_COMM_NULL && mpi_fork_depth == fork_depth() && mpi_is_running();
+  return handle_->comm != 0 && mpi_fork_depth == fork_depth() && open_mpi({}).library.is_running();
 }
 
 void Communicator::close() {
   if (!is_open()) return;
   check_thread();
-  for (auto& record : handle_->records) MPI_Type_free(&record.second);
-  MPI_Op_free(&handle_->combine);
-  MPI_Comm_free(&handle_->comm);
-  if (handle_->started_mpi) MPI_Finalize();
+  for (const auto& record : handle_->records) mpi().free_record(record.second);
+  mpi().free_operation(handle_->combine);
+  mpi().free_comm(std::exchange(handle_->comm, 0));
+  if (handle_->started_mpi) mpi().finish();
 }
 
 void Communicator::agree(std::string_view subject, uint64_t digest) {
@@ -243,12 +240,11 @@ std::pair<int64_t, int64_t> Communicator::settle(std::string_view subject, uint6
                                   ~static_cast<int64_t>(digest),
                                   word,
                                   ~word};
-  check(
-      MPI_Allreduce(MPI_IN_PLACE, least.data(), least.size(), MPI_INT64_T, MPI_MIN, handle_->comm));
+  check(mpi().least(handle_->comm, least.data(), least.size()));
   if (least[0] < size_) {
     const auto sender = static_cast<int>(least[0]);
     Announcement first = std::move(failure).value_or(Announcement());
-    check(MPI_Bcast(&first.code, 1, MPI_INT, sender, handle_->comm));
+    check(mpi().broadcast(handle_->comm, sender, &first.code, sizeof(first.code)));
     spread(handle_->comm, sender, first.summary);
     spread(handle_->comm, sender, first.details);
     first.rank = least[1] == 0 ? sender : -1;
@@ -264,18 +260,17 @@ std::pair<int64_t, int64_t> Communicator::settle(std::string_view subject, uint6
 
 std::string Communicator::broadcast(int root, std::string bytes) {
   agree("sequence of steps", 1);
-  MPI_Comm group = MPI_COMM_NULL;
-  check(MPI_Comm_split(handle_->comm, root, rank_ == root ? 0 : 1, &group));
+  fencil_mpi_handle group = 0;
+  check(mpi().split(handle_->comm, root, rank_ == root ? 0 : 1, &group));
   spread(group, 0, bytes);
-  MPI_Comm_free(&group);
+  mpi().free_comm(group);
   return bytes;
 }
 
 std::vector<std::string> Communicator::all_gather(const std::string& bytes) {
   agree("sequence of steps", 2);
-  const uint64_t own = bytes.size();
   std::vector<uint64_t> lengths(size_);
-  check(MPI_Allgather(&own, 1, MPI_UINT64_T, lengths.data(), 1, MPI_UINT64_T, handle_->comm));
+  check(mpi().gather_numbers(handle_->comm, bytes.size(), lengths.data()));
   std::vector<std::string> parts(size_);
   // Large parts are broadcast one by one, since MPI_Allgatherv has int offsets and needs room for
   // all parts twice.
@@ -291,8 +286,8 @@ std::vector<std::string> Communicator::all_gather(const std::string& bytes) {
   std::vector<int> starts(size_ + 1);
   std::partial_sum(sizes.begin(), sizes.end(), starts.begin() + 1);
   std::string all(starts.back(), '\0');
-  check(MPI_Allgatherv(bytes.data(), sizes[rank_], MPI_BYTE, all.data(), sizes.data(),
-                       starts.data(), MPI_BYTE, handle_->comm));
+  check(mpi().gather_bytes(handle_->comm, bytes.data(), sizes[rank_], all.data(), sizes.data(),
+                           starts.data()));
   for (int r = 0; r < size_; ++r) parts[r] = all.substr(starts[r], sizes[r]);
   return parts;
 }
@@ -301,7 +296,7 @@ std::map<int, std::string> Communicator::deliver(const std::map<int, std::string
   std::vector<uint64_t> sizes(size_);
   for (const auto& [peer, letter] : letters) sizes[peer] = letter.size();
   agree("sequence of steps", 3);
-  check(MPI_Alltoall(MPI_IN_PLACE, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, handle_->comm));
+  check(mpi().trade_numbers(handle_->comm, sizes.data()));
   std::map<int, std::string> arrived;
   for (int peer = 0; peer < size_; ++peer) {
     if (sizes[peer] > 0) arrived[peer].resize(sizes[peer]);
@@ -317,36 +312,29 @@ std::map<int, std::string> Communicator::deliver(const std::map<int, std::string
 
 void Communicator::reduce(std::span<std::byte> value, Combine combine) {
   const auto [record, is_new] = handle_->records.try_emplace(value.size());
-  if (is_new) {
-    check(MPI_Type_contiguous(static_cast<int>(value.size()), MPI_BYTE, &record->second));
-    check(MPI_Type_commit(&record->second));
-  }
+  if (is_new) check(mpi().make_record(static_cast<int>(value.size()), &record->second));
   current_combine = combine;
   current_record.resize(value.size());
-  check(MPI_Allreduce(MPI_IN_PLACE, value.data(), 1, record->second, handle_->combine,
-                      handle_->comm));
+  check(mpi().reduce(handle_->comm, value.data(), record->second, handle_->combine));
 }
 
 void Communicator::receive(int peer, std::span<std::byte> bytes) {
   in_pieces(bytes.size(), [&](size_t at, int length) {
-    check(MPI_Irecv(&bytes[at], length, MPI_BYTE, peer, 0, handle_->comm,
-                    &handle_->receives.emplace_back()));
+    check(mpi().receive(handle_->comm, peer, &bytes[at], length, add_request(handle_->receives)));
   });
 }
 
 void Communicator::send(int peer, std::span<const std::byte> bytes) {
   in_pieces(bytes.size(), [&](size_t at, int length) {
-    check(MPI_Isend(&bytes[at], length, MPI_BYTE, peer, 0, handle_->comm,
-                    &handle_->sends.emplace_back()));
+    check(mpi().send(handle_->comm, peer, &bytes[at], length, add_request(handle_->sends)));
   });
 }
 
 void Communicator::poll() {
-  for (std::vector<MPI_Request>* requests : {&handle_->receives, &handle_->sends}) {
+  for (std::vector<std::byte>* requests : {&handle_->receives, &handle_->sends}) {
     if (requests->empty()) continue;
     int done = 0;
-    check(MPI_Testall(static_cast<int>(requests->size()), requests->data(), &done,
-                      MPI_STATUSES_IGNORE));
+    check(mpi().test_all(requests->data(), count_of(*requests), &done));
     if (done != 0) requests->clear();
   }
 }

@@ -1,5 +1,6 @@
 #include "scheduler/ranks/launcher.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdlib>
@@ -68,9 +69,7 @@ LauncherVariables slurm_variables() {
   return {"SLURM_PROCID", size, nullptr};
 }
 
-}  // namespace
-
-Launch find_launch() {
+Launch find_processes() {
   bool has_interface = false;
   for (const LauncherVariables& names : kLaunchers) {
     if (const std::optional<std::string> evidence = evidence_in(names))
@@ -80,6 +79,18 @@ Launch find_launch() {
   if (const std::optional<std::string> evidence = evidence_in(slurm_variables()))
     return {*evidence, has_interface && !evidence->empty()};
   return {"", has_interface};
+}
+
+}  // namespace
+
+Launch find_launch() {
+  constexpr std::array kOfMpich = {"MPI_LOCALNRANKS", "MV2_COMM_WORLD_RANK", "MPIRUN_RANK",
+                                   "PALS_RANKID", "ALPS_APP_PE"};
+  Launch launch = find_processes();
+  launch.is_of_mpich =
+      number_in("OMPI_COMM_WORLD_RANK") < 0 &&
+      std::ranges::any_of(kOfMpich, [](const char* name) { return number_in(name) >= 0; });
+  return launch;
 }
 
 std::optional<int> launched_rank() {

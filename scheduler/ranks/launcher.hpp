@@ -12,6 +12,8 @@ struct Launch {
   std::string evidence;
   /// Whether there are or may be several processes, and the launcher offers MPI a way to find them.
   bool invites_mpi = false;
+  /// Whether the launcher belongs to an MPI of the MPICH family. Slurm belongs to none.
+  bool is_of_mpich = false;
 };
 
 Launch find_launch();

@@ -35,7 +35,7 @@ void read_text(const std::string& text) {
 }  // namespace fencil::fuzz
 
 int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  fencil::with_deep_stack([&] { fencil::fuzz::read_text({data, size}); });
+  fencil::with_deep_stack(0, [&] { fencil::fuzz::read_text({data, size}); });
   return 0;
 }
 

@@ -204,7 +204,8 @@ std::vector<std::string> generate_objects(const Module& m, std::span<const Kerne
   std::vector<std::string> objects(shares.size());
   scheduler.run({{1, {0}, {std::ssize(shares)}}, {1}}, [&](const Box& tile, int /*worker*/) {
     const int64_t n = tile.start[0];
-    with_deep_stack([&] { objects[n] = generate_code(m, shares[n], target, CodeForm::Object); });
+    with_deep_stack(m.depth(),
+                    [&] { objects[n] = generate_code(m, shares[n], target, CodeForm::Object); });
   });
   return objects;
 }
@@ -215,7 +216,7 @@ std::string fingerprint_of(const Module& m, std::span<CompiledNest* const> compi
   std::ranges::transform(compiled_nests, nests.begin(),
                          [](const CompiledNest* compiled) { return &compiled->nest; });
   std::string text;
-  with_deep_stack([&] { text = fingerprint(m, nests, target); });
+  with_deep_stack(m.depth(), [&] { text = fingerprint(m, nests, target); });
   return text;
 }
 
@@ -254,7 +255,7 @@ Compilation::Compilation(const Program& core, Environment& environment,
     if (pass != "core") laps.mark(pass);
     if (options.observe) options.observe(pass, program);
   };
-  with_deep_stack([&] {
+  with_deep_stack(core.module->depth(), [&] {
     lowered_ = lower(core, {lookup ? &*lookup : nullptr, !options.strict && !in_place,
                             !options.strict && target_.traits.has_fma, shape_of, observe,
                             !environment.has_aliases(), colorizes,
@@ -309,7 +310,8 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
     planning.far_strided = strided_axes(statement, segment, kShortStep);
     hints.streams = [&](FieldId id) {
       if (m.fields[id].role == FieldRole::Color) id = m.fields[id].of;
-      return options.tuning.streaming_stores && planning.strided.empty() &&
+      return target_.traits.has_streaming_stores && options.tuning.streaming_stores &&
+             planning.strided.empty() &&
              worth_streaming(environment, id, statements, position, cache.shared,
                              !hints.from_memory);
     };
@@ -416,8 +418,9 @@ void Compilation::replan(CompiledNest& compiled, AxisSet narrow) const {
                      .original = &nests_[compiled.number]->nest};
   other.options.narrow = narrow;
   // Lanes that lie apart can be neither streamed nor fetched a line at a time.
-  with_deep_stack(
-      [&] { plan_nest(other, {.prefetch = false, .streams = [](FieldId) { return false; }}); });
+  with_deep_stack(program().module->depth(), [&] {
+    plan_nest(other, {.prefetch = false, .streams = [](FieldId) { return false; }});
+  });
   other.nest.name = compiled.nest.name + ".narrow";
   if (other.nest.root().vector_axis != compiled.nest.root().vector_axis)
     compiled = std::move(other);
@@ -457,7 +460,7 @@ std::pair<std::shared_ptr<LoadedCode>, CodeReceipt> Compilation::load_nests(
 
 std::string Compilation::plan_text() const {
   std::string text;
-  with_deep_stack([&] {
+  with_deep_stack(program().module->depth(), [&] {
     for (const CompiledNest* compiled : nests_) text += print(*program().module, compiled->nest);
   });
   return text;
@@ -465,8 +468,9 @@ std::string Compilation::plan_text() const {
 
 std::string Compilation::code_text(CodeForm form) const {
   std::string text;
-  with_deep_stack(
-      [&] { text = generate_code(*program().module, kernels_of(nests_), target_, form); });
+  with_deep_stack(program().module->depth(), [&] {
+    text = generate_code(*program().module, kernels_of(nests_), target_, form);
+  });
   return text;
 }
 

@@ -157,7 +157,8 @@ ElementSplit Coverage::make_split(AxisId location, const Range& numbers, Run pos
                           (!held || contains(*held, n));
                  });
   const std::vector<uint8_t>* fits = &left;
-  if (chains.value_or(0) != 0) with_deep_stack([&] { fits = &regular(*chains); });
+  if (chains.value_or(0) != 0)
+    with_deep_stack(environment_.module().depth(), [&] { fits = &regular(*chains); });
 
   ElementSplit made;
   if (chains)

@@ -61,7 +61,7 @@ class InterpretedStep final : public Step {
   using Take = std::function<void(Evaluator&, const ResolvedSet&, Scalar)>;
 
   void for_each_value(const Take& take) const {
-    with_deep_stack([&] {
+    with_deep_stack(environment_.module().depth(), [&] {
       Evaluator evaluator(environment_, expressions_of(statement_));
       visit_pieces(evaluator, take);
     });

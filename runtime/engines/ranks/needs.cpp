@@ -240,7 +240,8 @@ class Finder {
 std::map<FieldId, Region> find_needs(Environment& environment, std::span<const Demand> demands,
                                      KnownSets& sets) {
   std::map<FieldId, Region> regions;
-  with_deep_stack([&] { regions = Finder(environment, sets).run(demands); });
+  with_deep_stack(environment.module().depth(),
+                  [&] { regions = Finder(environment, sets).run(demands); });
   return regions;
 }
 

@@ -172,6 +172,11 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
   mesh->add_option("--lattice", options.lattice, "The lookup table of a lattice of your own");
   mesh->add_option("--lattice-out", options.lattice_out, "Write the lookup table in use");
 
+  CLI::App* plugin = app.add_subcommand("mpi-plugin", "Build the plug-in for another MPI");
+  plugin->add_option("MPICC", options.compiler, "That MPI's C compiler; its flags follow a --")
+      ->required();
+  plugin->add_option("--out", options.plugin_out, "Write it there, and not beside the library");
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -182,13 +187,15 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
       return nullptr;
     }
     if (app.get_subcommands().empty() && argc > 1 && argv[1][0] != '-')
-      refuse_usage(
-          fmt::format("`{}` is not a command: give run, profile, repl, ir or mesh", argv[1]));
+      refuse_usage(fmt::format(
+          "`{}` is not a command: give run, profile, repl, ir, mesh or mpi-plugin", argv[1]));
     refuse_usage(error.what());
   }
-  if (app.get_subcommands().empty()) refuse_usage("give a command: run, profile, repl, ir or mesh");
+  if (app.get_subcommands().empty())
+    refuse_usage("give a command: run, profile, repl, ir, mesh or mpi-plugin");
   if (repl->parsed()) return repl_command;
   if (mesh->parsed()) return mesh_command;
+  if (plugin->parsed()) return mpi_plugin_command;
   if (profile->parsed() && CLI::detail::to_lower(options.file).ends_with(".json"))
     return report_command;
   check_program_options(options);

@@ -58,6 +58,10 @@ struct Options {
   std::string grid_out;
   bool renumber = false;
   std::string lattice_out;
+
+  /// The C compiler of an MPI, and its flags.
+  List compiler;
+  std::string plugin_out;
 };
 
 void run_command(const Runtime& runtime, const Options& options);
@@ -67,5 +71,6 @@ void report_command(const Runtime& runtime, const Options& options);
 void repl_command(const Runtime& runtime, const Options& options);
 void ir_command(const Runtime& runtime, const Options& options);
 void mesh_command(const Runtime& runtime, const Options& options);
+void mpi_plugin_command(const Runtime& runtime, const Options& options);
 
 }  // namespace fencil::cli

@@ -1,11 +1,14 @@
 # The contents of the wheel. Only scikit-build-core comes here; see pyproject.toml.
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind REQUIRED CONFIG)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp)
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN fencil ${binding_sources})
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN fencil ${binding_sources})
 target_link_libraries(_core PRIVATE fencil_shared)
-target_compile_options(nanobind-static PRIVATE -w)
+foreach(library nanobind-static nanobind-static-abi3)
+  if(TARGET ${library})
+    target_compile_options(${library} PRIVATE -w)
+  endif()
+endforeach()
 
 # A wheel cannot hold links, so the library has one name.
 set_property(TARGET fencil_shared PROPERTY VERSION)

@@ -291,7 +291,8 @@ class Traffic {
 FieldBytes compulsory_bytes(Environment& environment, const Statement& statement,
                             std::span<const ResolvedSet> resolved_sets) {
   FieldBytes bytes;
-  with_deep_stack([&] { bytes = Traffic(environment).run(statement, resolved_sets); });
+  with_deep_stack(environment.module().depth(),
+                  [&] { bytes = Traffic(environment).run(statement, resolved_sets); });
   return bytes;
 }
 

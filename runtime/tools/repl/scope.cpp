@@ -189,6 +189,7 @@ void Scope::use(Draft& draft, const std::vector<syntax::Name>& names) {
     }
     const syntax::Definition& definition = definitions.at(name.text).item;
     bool any = false;
+    make_room(0);
     for (const syntax::Name& inner : free_names(*definition.term)) any = visit(inner) || any;
     if (any) {
       draft.fencil().body.push_back({syntax::Statement::Kind::Define,
@@ -198,7 +199,7 @@ void Scope::use(Draft& draft, const std::vector<syntax::Name>& names) {
     }
     return uses_data[name.text] = any;
   };
-  with_deep_stack([&] { std::ranges::for_each(names, visit); });
+  with_deep_stack(0, [&] { std::ranges::for_each(names, visit); });
 }
 
 Fencil Scope::fencil(const std::string& name) const {

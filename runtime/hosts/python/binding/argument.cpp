@@ -30,7 +30,7 @@ Scalar from_integer(nb::handle value, const Parameter& parameter) {
 Argument to_argument(nb::handle value, const Parameter& parameter, const Mesh& mesh) {
   if (PyBool_Check(value.ptr())) return scalar_of(value.ptr() == Py_True);
   if (PyLong_Check(value.ptr())) return from_integer(value, parameter);
-  if (PyFloat_Check(value.ptr())) return scalar_of(PyFloat_AS_DOUBLE(value.ptr()));
+  if (PyFloat_Check(value.ptr())) return scalar_of(PyFloat_AsDouble(value.ptr()));
   if (!PyObject_CheckBuffer(value.ptr())) {
     if (nb::isinstance<Field>(value)) return nb::cast<Field>(value);
     if (parameter.rank == 0 && !nb::hasattr(value, "__dlpack__"))

@@ -1,0 +1,63 @@
+/* What libfencil needs of MPI. MPI libraries differ in their types and constants, so libfencil
+ * links none of them, and calls a plug-in that was built for the one in use. */
+#ifndef FENCIL_MPI_PLUGIN_H
+#define FENCIL_MPI_PLUGIN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* It changes with each change to this file. */
+enum { FENCIL_MPI_PLUGIN_VERSION = 1 };
+
+/* A communicator, a datatype or an operation of MPI, which may be an integer or a pointer. */
+typedef intptr_t fencil_mpi_handle;
+
+/* As MPI_User_function. */
+typedef void (*fencil_mpi_combine)(void* earlier, void* later, int* count, void* type);
+
+/* A function that returns an int returns MPI's status, which is 0 for success. */
+typedef struct fencil_mpi_plugin {
+  int version;
+  /* The size of one MPI_Request. The caller keeps arrays of them. */
+  size_t request_bytes;
+  void (*describe_error)(int status, char* text, size_t room);
+
+  int (*start)(void);
+  int (*finish)(void);
+  /* Whether the level of thread support lets this thread call MPI. */
+  int (*may_call)(int* allowed);
+
+  fencil_mpi_handle (*world)(void);
+  /* Returns 0 unless `fortran` is the handle of an intracommunicator. */
+  fencil_mpi_handle (*from_fortran)(int fortran);
+  int (*place)(fencil_mpi_handle comm, int* rank, int* size);
+  /* Errors on the copy are returned, and do not end the process. */
+  int (*duplicate)(fencil_mpi_handle comm, fencil_mpi_handle* copy);
+  int (*split)(fencil_mpi_handle comm, int color, int key, fencil_mpi_handle* part);
+  void (*free_comm)(fencil_mpi_handle comm);
+
+  int (*broadcast)(fencil_mpi_handle comm, int root, void* bytes, int count);
+  /* In place. */
+  int (*least)(fencil_mpi_handle comm, int64_t* numbers, int count);
+  int (*gather_numbers)(fencil_mpi_handle comm, uint64_t own, uint64_t* all);
+  int (*gather_bytes)(fencil_mpi_handle comm, const void* own, int count, void* all,
+                      const int* counts, const int* starts);
+  /* Number r goes to rank r, and is replaced by the number from that rank. */
+  int (*trade_numbers)(fencil_mpi_handle comm, uint64_t* numbers);
+
+  /* The operation does not commute, and a record is that many bytes. */
+  int (*make_operation)(fencil_mpi_combine combine, fencil_mpi_handle* operation);
+  int (*make_record)(int bytes, fencil_mpi_handle* record);
+  void (*free_operation)(fencil_mpi_handle operation);
+  void (*free_record)(fencil_mpi_handle record);
+  /* One record, in place. */
+  int (*reduce)(fencil_mpi_handle comm, void* value, fencil_mpi_handle record,
+                fencil_mpi_handle operation);
+
+  int (*receive)(fencil_mpi_handle comm, int peer, void* bytes, int count, void* request);
+  int (*send)(fencil_mpi_handle comm, int peer, const void* bytes, int count, void* request);
+  int (*test_all)(void* requests, int count, int* done);
+  int (*wait_all)(void* requests, int count);
+} fencil_mpi_plugin;
+
+#endif

@@ -67,6 +67,15 @@ foreach(count 2 3 4 9)
                                                  PROCESSORS 2)
 endforeach()
 
+# A short set under MPICH. With FENCIL_TEST_MPI=mpich, all tests above use MPICH.
+add_library(yield MODULE ranks/yield.c)
+add_dependencies(fencil_tests yield)
+set(mpich env FENCIL_TEST_MPI=mpich ${mpirun})
+add_shared_check(models-mpich models/check.py "${mpich};-n;3" --distribute always)
+add_test(NAME ranks-mpich COMMAND ${mpich} -n 2 $<TARGET_FILE:fencil_tests> --test-suite=ranks)
+set_tests_properties(ranks-mpich PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test cases: +0 "
+                                            PROCESSORS 2)
+
 add_test(NAME tools
          COMMAND env FENCIL_COMMAND=$<TARGET_FILE:fencil>
                  ${FENCIL_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/tools)

@@ -28,7 +28,7 @@ endforeach()
 add_executable(ranks ranks.f90)
 target_link_libraries(ranks PRIVATE checks MPI::MPI_Fortran)
 find_program(MPIRUN_LOCAL mpirun-local HINTS .. ../../scripts REQUIRED)
-add_test(NAME ranks COMMAND ${MPIRUN_LOCAL} --timeout 100 -n 4 $<TARGET_FILE:ranks>)
+add_test(NAME ranks COMMAND ${MPIRUN_LOCAL} -n 4 $<TARGET_FILE:ranks>)
 
 add_executable(openmp openmp.c)
 target_link_libraries(openmp PRIVATE fencil::fencil OpenMP::OpenMP_C)

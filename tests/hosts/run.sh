@@ -16,7 +16,7 @@ fail() {
 }
 
 build() {
-  { cmake -S "$1" -B "$1/build" && cmake --build "$1/build"; } >build.log 2>&1 ||
+  { cmake -S "$1" -B "$1/build" "${@:2}" && cmake --build "$1/build"; } >build.log 2>&1 ||
     { cat build.log && fail "$1 does not build"; }
 }
 
@@ -24,7 +24,10 @@ echo "== interface"
 hosts/interface.sh
 
 echo "== building"
+cp -r hosts hosts-mpich
 for folder in examples/{c,cpp,fortran} hosts; do build "$folder"; done
+build hosts-mpich -DMPI_Fortran_COMPILER="$(command -v mpifort.mpich)" -DMPIRUN_LOCAL="$PWD/mpirun-local"
+[[ $(ldd hosts-mpich/build/ranks) == *libmpich* ]] || fail "the host for MPICH has another MPI"
 rpath=-Wl,-rpath,$(pkg-config --variable=libdir fencil)
 # shellcheck disable=SC2046  # pkg-config prints several flags.
 {
@@ -41,7 +44,7 @@ for program in "$prefix/bin/fencil" "${examples[@]}"; do
 done
 
 mkdir path
-for tool in bash ctest mpirun; do ln -s "$(command -v "$tool")" path; done
+for tool in bash ctest mpirun mpirun.mpich hydra_pmi_proxy; do ln -s "$(command -v "$tool")" path; done
 export PATH=$PWD/path:$prefix/bin
 # Otherwise mpirun insists on finding ssh.
 export OMPI_MCA_plm=isolated
@@ -62,3 +65,5 @@ done
 
 echo "== tests"
 ctest --test-dir hosts/build --output-on-failure --no-tests=error --timeout 120
+FENCIL_TEST_MPI=mpich ctest --test-dir hosts-mpich/build --output-on-failure --no-tests=error \
+  --timeout 120 --tests-regex ranks

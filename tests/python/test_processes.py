@@ -3,10 +3,12 @@
 import importlib.metadata
 import importlib.resources
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pytest
 import support
@@ -43,8 +45,27 @@ def test_beside_numba(order):
     assert python(HERE / "beside_numba.py", *order) == "agreed\n"
 
 
+def test_nabla2_on_a_real_icon_grid(tmp_path):
+    grid = ROOT.parent / "shared" / "meshes" / "icon_lam_ch_4444.nc"
+    if not grid.exists():
+        pytest.skip("there is no ../shared")
+    command = shutil.which("fencil", path=Path(sys.executable).parent)
+    words = [ROOT / "examples" / "nabla2.fen", "--mesh", grid, "--size=K=2", "vn=cos(9 * elat)"]
+    report = json.loads(run(command, "run", *words, f"--out=out={tmp_path}/out.nc", "--json"))
+    assert report["colorized"] > 0.5
+    run(command, "run", *words, f"--out=out={tmp_path}/plain.npy", "--interpret")
+    with netCDF4.Dataset(tmp_path / "out.nc") as file:
+        actual, expected = file["out"][:].filled(np.nan).T, np.load(tmp_path / "plain.npy")
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-12 * np.nanmax(abs(expected)))
+
+
+@pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
 @pytest.mark.parametrize("ranks", [2, 3])
-def test_on_ranks(ranks):
+def test_on_ranks(ranks, mpi, monkeypatch):
+    monkeypatch.setenv("FENCIL_TEST_MPI", mpi)
+    if mpi == "mpich":
+        monkeypatch.setenv("PYTHONPATH", os.environ["FENCIL_TEST_MPI4PY"])
+        monkeypatch.setenv("MPI4PY_LIBMPI", "libmpich.so.12")
     mpirun = (ROOT / "scripts" / "mpirun-local", "-n", ranks)
     output = run(*mpirun, *PYTHON, "-m", "mpi4py", HERE / "on_ranks.py")
     assert output == f"agreed on {ranks} ranks\n"

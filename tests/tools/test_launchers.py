@@ -14,6 +14,7 @@ ALONE = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self",
     "OMPI_MCA_oob_tcp_if_include": "lo",
+    "UCX_TLS": "self",
 }
 RUN = ["run", "add.fen", "u=1", "s=2", "--size", "I=4", "--size", "J=4", "--out", "u=out.npy"]
 

@@ -9,7 +9,7 @@ from command import FENCIL, IS_SANITIZED, on_ranks
 
 HOST = """
 import ctypes, sys, threading
-mpi = fencil = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
+mpi, fencil = ctypes.CDLL("libmpi.so.40"), ctypes.CDLL(sys.argv[1])
 fencil.fencil_last_error.restype = ctypes.c_char_p
 mpi.MPI_Init_thread(None, None, int(sys.argv[2]), ctypes.byref(ctypes.c_int()))
 def create():

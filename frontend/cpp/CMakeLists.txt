@@ -26,12 +26,10 @@ add_library(fencil_cpp INTERFACE)
 set_target_properties(fencil_clang PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_include_directories(fencil_clang SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 
-# Debian's CMake package for Clang links the shared LLVM, which would meet a host's own.
-foreach(name Tooling Frontend Driver Serialization Parse Sema APINotes Analysis ASTMatchers Edit AST
-             Lex Basic Support)
-  find_library(CLANG_${name}_LIBRARY libclang${name}.a HINTS ${LLVM_LIBRARY_DIRS} REQUIRED NO_CACHE)
-  list(APPEND clang_libraries ${CLANG_${name}_LIBRARY})
-endforeach()
+# Clang's CMake package links the shared LLVM, which would meet a host's own. Clang's parts differ
+# between its versions, and the linker takes from them only what it needs.
+cmake_path(GET clang_library PARENT_PATH clang_folder)
+file(GLOB clang_libraries ${clang_folder}/libclang[A-Z]*.a)
 llvm_map_components_to_libnames(llvm_libraries frontendopenmp frontendhlsl option profiledata
                                 targetparser windowsdriver)
 target_link_libraries(fencil_clang PRIVATE fencil_cpp fencil_text "$<LINK_GROUP:RESCAN,${clang_libraries}>"

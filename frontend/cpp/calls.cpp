@@ -140,7 +140,7 @@ Value Interpreter::construct(const clang::CXXConstructExpr& e) {
 
 void Interpreter::initialize_members(const clang::CXXConstructorDecl& constructor) {
   const std::vector<clang::QualType> types =
-      parts_of(context_.getRecordType(constructor.getParent()));
+      parts_of(context_.getTypeDeclType(llvm::cast<clang::TypeDecl>(constructor.getParent())));
   for (const clang::CXXCtorInitializer* each : constructor.inits()) {
     if (each->isIndirectMemberInitializer())
       throw Refusal("a stencil cannot use an anonymous struct or union", "give it a name");

@@ -225,7 +225,7 @@ Value Interpreter::variable(const clang::ValueDecl& declared) {
 }
 
 Value Interpreter::member(const Value& object, const clang::FieldDecl& field) {
-  check_type(context_.getRecordType(field.getParent()));
+  check_type(context_.getTypeDeclType(llvm::cast<clang::TypeDecl>(field.getParent())));
   const Value place = Memory::part_of(object, position_of(field));
   return field.getType()->isReferenceType() ? memory_.load(place) : place;
 }

@@ -194,10 +194,15 @@ Translation translate(const Request& request, MakeRoom make_room) {
   Translation result;
   std::string errors;
   llvm::raw_string_ostream stream(errors);
+#if LLVM_VERSION_MAJOR < 21
   const auto options = llvm::makeIntrusiveRefCnt<clang::DiagnosticOptions>();
+  Printer printer(stream, options.get());
+#else
+  const auto options = std::make_unique<clang::DiagnosticOptions>();
+  Printer printer(stream, *options);
+#endif
   options->ShowLineNumbers = false;
   options->TemplateBacktraceLimit = 4;
-  Printer printer(stream, options.get());
   const auto files = llvm::makeIntrusiveRefCnt<clang::FileManager>(
       clang::FileSystemOptions(),
       llvm::makeIntrusiveRefCnt<Files>(request,

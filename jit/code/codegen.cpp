@@ -17,6 +17,12 @@
 namespace fencil {
 namespace {
 
+#if LLVM_VERSION_MAJOR < 21
+using Triple = std::string;
+#else
+using Triple = llvm::Triple;
+#endif
+
 std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target) {
   static std::once_flag registered;
   std::call_once(registered, [] {
@@ -24,12 +30,12 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target) {
     llvm::InitializeNativeTargetAsmPrinter();
   });
   std::string problem;
-  const llvm::Target* backend = llvm::TargetRegistry::lookupTarget(target.triple, problem);
+  const llvm::Target* backend = llvm::TargetRegistry::lookupTarget(Triple(target.triple), problem);
   if (!backend) fail("LLVM cannot generate code for {}: {}", target.triple, problem);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
-      target.triple, target.cpu, target.features, options, llvm::Reloc::PIC_,
+      Triple(target.triple), target.cpu, target.features, options, llvm::Reloc::PIC_,
       llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less, true));
 }
 
@@ -41,7 +47,7 @@ std::string generate_code(const Module& module, std::span<const KernelRef> kerne
   llvm::LLVMContext context;
   context.setDiscardValueNames(form != CodeForm::LlvmIr);
   llvm::Module output("fencil", context);
-  output.setTargetTriple(target.triple);
+  output.setTargetTriple(Triple(target.triple));
   output.setDataLayout(machine->createDataLayout());
   const auto lines = target.symbols ? std::make_unique<LineTables>(output) : nullptr;
   for (const KernelRef& ref : kernels)

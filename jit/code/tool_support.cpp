@@ -1,9 +1,15 @@
 #include "jit/code/tool_support.hpp"
 
-#include <llvm/ExecutionEngine/Orc/DebugObjectManagerPlugin.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/Debugging/DebugInfoSupport.h>
 #include <llvm/ExecutionEngine/Orc/TargetProcess/JITLoaderGDB.h>
+#if LLVM_VERSION_MAJOR < 22
+#include <llvm/ExecutionEngine/Orc/DebugObjectManagerPlugin.h>
+#else
+#include <llvm/ExecutionEngine/Orc/Debugging/ELFDebugObjectPlugin.h>
+#endif
 
+#include "frontend/support/error.hpp"
 #include "jit/code/perf_files.hpp"
 
 namespace fencil {
@@ -15,8 +21,12 @@ llvm::Error announce_to_perf(llvm::jitlink::LinkGraph& graph) {
   for (const llvm::jitlink::Symbol* symbol : graph.defined_symbols()) {
     if (!symbol->hasName() || !symbol->isCallable()) continue;
     const llvm::ArrayRef<char> code = symbol->getSymbolContent();
-    PerfSymbol told{
-        symbol->getName().str(), symbol->getAddress().getValue(), {code.data(), code.size()}};
+#if LLVM_VERSION_MAJOR < 20
+    const llvm::StringRef name = symbol->getName();
+#else
+    const llvm::StringRef name = *symbol->getName();
+#endif
+    PerfSymbol told{name.str(), symbol->getAddress().getValue(), {code.data(), code.size()}};
     for (const auto& [address, line] : dwarf->first->getLineInfoForAddressRange(
              {told.address, symbol->getBlock().getSection().getOrdinal()}, code.size(),
              llvm::DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath)) {
@@ -45,11 +55,18 @@ class PerfPlugin : public llvm::orc::DebugInfoPreservationPlugin {
 void announce_to_tools(llvm::orc::ObjectLinkingLayer& linker) {
   llvm::orc::ExecutionSession& session = linker.getExecutionSession();
   linker.addPlugin(std::make_unique<PerfPlugin>());
+#if LLVM_VERSION_MAJOR < 22
   linker.addPlugin(std::make_unique<llvm::orc::DebugObjectManagerPlugin>(
       session,
       std::make_unique<llvm::orc::EPCDebugObjectRegistrar>(
           session, llvm::orc::ExecutorAddr::fromPtr(&llvm_orc_registerJITLoaderGDBWrapper)),
       true, true));
+#else
+  llvm::Error error = llvm::Error::success();
+  auto plugin = std::make_unique<llvm::orc::ELFDebugObjectPlugin>(session, true, true, error);
+  if (error) fail("cannot tell gdb of compiled code: {}", llvm::toString(std::move(error)));
+  linker.addPlugin(std::move(plugin));
+#endif
 }
 
 }  // namespace fencil

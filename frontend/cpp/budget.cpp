@@ -5,7 +5,7 @@
 #include <clang/Parse/Parser.h>
 #include <clang/Sema/Sema.h>
 #include <clang/Sema/TemplateInstCallback.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <llvm/Support/PrettyStackTrace.h>
 
 namespace fencil::cpp {

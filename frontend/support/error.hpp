@@ -1,7 +1,7 @@
 // The two kinds of failure: the user's, and ours.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <stdexcept>

@@ -118,7 +118,7 @@ NetcdfHandle::NetcdfHandle(const NamedPath& named, std::optional<int> format)
     std::string empty = std::filesystem::temp_directory_path() / "fencil-XXXXXX";
     const int file = mkostemp(empty.data(), O_CLOEXEC);
     check(file < 0 ? errno : 0, "");
-    const std::unique_ptr<char, decltype(&unlink)> remover(empty.data(), &unlink);
+    const std::unique_ptr<char, int (*)(const char*)> remover(empty.data(), &unlink);
     const int room = posix_fallocate(file, 0, 1 << 13);
     ::close(file);
     check(room, "");

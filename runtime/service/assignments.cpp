@@ -48,7 +48,8 @@ std::optional<int64_t> parse_count(std::string_view digits) {
              : std::nullopt;
 }
 
-const Parameter& find_parameter(const Program& program, const std::string& name) {
+const Parameter& find_parameter(const Program& program, std::string_view wanted) {
+  const std::string name(wanted);
   std::map<std::string, const Parameter*> all;
   collect(program.parameters, all);
   if (all.contains(name)) return *all[name];

@@ -19,6 +19,6 @@ std::optional<int64_t> parse_count(std::string_view digits);
 std::string with_brackets(const std::string& name);
 
 /// A parameter, or a component of one. Throws Error if there is none of that name.
-const Parameter& find_parameter(const Program& program, const std::string& name);
+const Parameter& find_parameter(const Program& program, std::string_view wanted);
 
 }  // namespace fencil

@@ -1,6 +1,6 @@
 #include "tests/random/expressions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

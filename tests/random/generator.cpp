@@ -1,6 +1,6 @@
 #include "tests/random/generator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "frontend/support/source.hpp"
 #include "tests/random/expressions.hpp"

@@ -90,7 +90,7 @@ void list_gathers(SchedulingContext& context, const Nest& nest, LoopSchedule& lo
   Work& work = loop.work;
   const Run counter{work.bounds.start[d], work.bounds.stop[d]};
   const int64_t chunk = has_chunks ? loop.tile.extents[d] : counter.size();
-  (has_chunks ? loop.lists : loop.neighbors) = {
+  (has_chunks ? loop.lists : loop.neighbors) = Shared<ElementLists>{
       context.lists.get({loop.domain.nest, loop.domain.split.value, counter, chunk}, [&] {
         context.coverage.elements_visited += counter.size();
         return list_elements(context.environment, nest, {counter.start, counter.stop}, elements,

@@ -18,8 +18,10 @@ int64_t address_of(const void* pointer) { return reinterpret_cast<intptr_t>(poin
 
 /// UBSan looks for a function's type in the bytes before its code, which for a kernel may be
 /// unmapped.
-[[clang::no_sanitize("function")]] void call_kernel(KernelFunction kernel, const int64_t* arguments,
-                                                    const Box& box) {
+#ifdef __clang__
+[[clang::no_sanitize("function")]]
+#endif
+void call_kernel(KernelFunction kernel, const int64_t* arguments, const Box& box) {
   const int64_t* schedule_start = box.start.data();
   const int64_t* schedule_stop = box.stop.data();
   kernel(arguments, schedule_start, schedule_stop);

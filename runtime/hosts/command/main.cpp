@@ -1,5 +1,5 @@
 // The `fencil` command: its flags and its exit codes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include "runtime/hosts/command/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <map>

@@ -1,6 +1,6 @@
 #include "runtime/mesh/lattice/lattice.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

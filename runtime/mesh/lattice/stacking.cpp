@@ -1,6 +1,6 @@
 #include "runtime/mesh/lattice/stacking.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "runtime/tools/plot/figure.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

@@ -1,5 +1,5 @@
 // A figure in the characters of a terminal.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

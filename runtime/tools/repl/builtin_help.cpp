@@ -1,6 +1,6 @@
 #include "runtime/tools/repl/builtin_help.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -7,7 +7,18 @@
 namespace fencil {
 namespace {
 
-/// Whether the argument has inherited labels, for values that play no part in a run.
+/// The arguments, without the inherited labels that a run makes obsolete.
+std::vector<Field> with_lasting_labels(const Fencil& fencil, std::span<const Field> arguments) {
+  std::vector<Field> fields(arguments.begin(), arguments.end());
+  for (FieldId id = 0; id < std::ssize(fields); ++id) {
+    if (outlives_its_labels(fencil, id, fields[id]))
+      fields[id].labels = arguments[id].labels->own.value_or(nullptr);
+  }
+  return fields;
+}
+
+}  // namespace
+
 bool outlives_its_labels(const Fencil& fencil, FieldId id, const Field& field) {
   if (!field.labels || !field.labels->own || !fencil.is_output(id)) return false;
   const std::vector<Statement>& body = fencil.program().body;
@@ -21,18 +32,6 @@ bool outlives_its_labels(const Fencil& fencil, FieldId id, const Field& field) {
     return writes_whole_fields(statement) && std::ranges::count(targets_of(statement), id) > 0;
   });
 }
-
-/// The arguments, without the inherited labels that a run makes obsolete.
-std::vector<Field> with_lasting_labels(const Fencil& fencil, std::span<const Field> arguments) {
-  std::vector<Field> fields(arguments.begin(), arguments.end());
-  for (FieldId id = 0; id < std::ssize(fields); ++id) {
-    if (outlives_its_labels(fencil, id, fields[id]))
-      fields[id].labels = arguments[id].labels->own.value_or(nullptr);
-  }
-  return fields;
-}
-
-}  // namespace
 
 bool writes_whole_fields(const Statement& statement) {
   return statement.kind != Statement::Kind::Assign ||

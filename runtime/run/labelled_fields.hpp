@@ -11,6 +11,9 @@ namespace fencil {
 /// orders. What an output has inherited does not count if the fencil overwrites it unread.
 void check_same_points(const Fencil& fencil, std::span<const Field> arguments);
 
+/// Whether the argument has inherited labels, for values that play no part in a run.
+bool outlives_its_labels(const Fencil& fencil, FieldId id, const Field& field);
+
 /// Lets each output that the fencil overwrites unread inherit anew from the other arguments. All
 /// copies of such a Field share its values, so they all get the new labels.
 void renew_inherited_labels(const Fencil& fencil, std::span<const Field> arguments);

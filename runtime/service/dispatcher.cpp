@@ -108,6 +108,18 @@ std::vector<Field> Dispatcher::bound_fields() {
   return fields;
 }
 
+Field Dispatcher::labelled_field(FieldId id) {
+  Field field = binding(id).field;
+  if (outlives_its_labels(*fencil_, id, field)) return field;
+  inherit_labels(field, bound_fields());
+  // A later run overwrites the values, so it must be able to renew these labels.
+  if (outlives_its_labels(*fencil_, id, field)) {
+    const std::scoped_lock lock(usage_->mutex);
+    by_id_[id]->field.labels = field.labels;
+  }
+  return field;
+}
+
 void Dispatcher::bind(FieldId id, const std::function<Binding()>& make) {
   unbind(id);
   Binding& binding = *by_id_[id];

@@ -32,6 +32,8 @@ class Dispatcher {
   const Binding& binding(FieldId id);
   /// The field of each binding, by parameter.
   std::vector<Field> bound_fields();
+  /// The parameter's field, with the coordinates that it inherits from the other arguments.
+  Field labelled_field(FieldId id);
   /// Binds a parameter to the result of `make`. If `make` throws, the parameter is left unbound.
   void bind(FieldId id, const std::function<Binding()>& make);
   void unbind(FieldId id);

@@ -88,35 +88,18 @@ static int trade_numbers(fencil_mpi_handle comm, uint64_t* numbers) {
   return MPI_Alltoall(MPI_IN_PLACE, 1, MPI_UINT64_T, numbers, 1, MPI_UINT64_T, (MPI_Comm)comm);
 }
 
-static int make_operation(fencil_mpi_combine combine, fencil_mpi_handle* operation) {
-  MPI_Op made = MPI_OP_NULL;
-  const int status = MPI_Op_create((MPI_User_function*)combine, 0, &made);
-  *operation = (fencil_mpi_handle)made;
+/* It keeps nothing, since MPICH prints a warning if a host ends MPI while a datatype exists. */
+static int reduce(fencil_mpi_handle comm, void* value, int bytes, fencil_mpi_combine combine) {
+  MPI_Op operation = MPI_OP_NULL;
+  MPI_Datatype record = MPI_DATATYPE_NULL;
+  int status = MPI_Op_create((MPI_User_function*)combine, 0, &operation);
+  if (status == MPI_SUCCESS) status = MPI_Type_contiguous(bytes, MPI_BYTE, &record);
+  if (status == MPI_SUCCESS) status = MPI_Type_commit(&record);
+  if (status == MPI_SUCCESS)
+    status = MPI_Allreduce(MPI_IN_PLACE, value, 1, record, operation, (MPI_Comm)comm);
+  if (record != MPI_DATATYPE_NULL) MPI_Type_free(&record);
+  if (operation != MPI_OP_NULL) MPI_Op_free(&operation);
   return status;
-}
-
-static int make_record(int bytes, fencil_mpi_handle* record) {
-  MPI_Datatype made = MPI_DATATYPE_NULL;
-  int status = MPI_Type_contiguous(bytes, MPI_BYTE, &made);
-  if (status == MPI_SUCCESS) status = MPI_Type_commit(&made);
-  *record = (fencil_mpi_handle)made;
-  return status;
-}
-
-static void free_operation(fencil_mpi_handle operation) {
-  MPI_Op own = (MPI_Op)operation;
-  MPI_Op_free(&own);
-}
-
-static void free_record(fencil_mpi_handle record) {
-  MPI_Datatype own = (MPI_Datatype)record;
-  MPI_Type_free(&own);
-}
-
-static int reduce(fencil_mpi_handle comm, void* value, fencil_mpi_handle record,
-                  fencil_mpi_handle operation) {
-  return MPI_Allreduce(MPI_IN_PLACE, value, 1, (MPI_Datatype)record, (MPI_Op)operation,
-                       (MPI_Comm)comm);
 }
 
 static int start_receive(fencil_mpi_handle comm, int peer, void* bytes, int count, void* request) {
@@ -159,10 +142,6 @@ const fencil_mpi_plugin fencil_mpi = {
     .gather_numbers = gather_numbers,
     .gather_bytes = gather_bytes,
     .trade_numbers = trade_numbers,
-    .make_operation = make_operation,
-    .make_record = make_record,
-    .free_operation = free_operation,
-    .free_record = free_record,
     .reduce = reduce,
     .receive = start_receive,
     .send = start_send,

@@ -9,7 +9,7 @@
 /* It changes with each change to this file. */
 enum { FENCIL_MPI_PLUGIN_VERSION = 1 };
 
-/* A communicator, a datatype or an operation of MPI, which may be an integer or a pointer. */
+/* A communicator of MPI, which may be an integer or a pointer. */
 typedef intptr_t fencil_mpi_handle;
 
 /* As MPI_User_function. */
@@ -45,14 +45,8 @@ typedef struct fencil_mpi_plugin {
   /* Number r goes to rank r, and is replaced by the number from that rank. */
   int (*trade_numbers)(fencil_mpi_handle comm, uint64_t* numbers);
 
-  /* The operation does not commute, and a record is that many bytes. */
-  int (*make_operation)(fencil_mpi_combine combine, fencil_mpi_handle* operation);
-  int (*make_record)(int bytes, fencil_mpi_handle* record);
-  void (*free_operation)(fencil_mpi_handle operation);
-  void (*free_record)(fencil_mpi_handle record);
-  /* One record, in place. */
-  int (*reduce)(fencil_mpi_handle comm, void* value, fencil_mpi_handle record,
-                fencil_mpi_handle operation);
+  /* Combines one record of that many bytes from each rank, in place and in the ranks' order. */
+  int (*reduce)(fencil_mpi_handle comm, void* value, int bytes, fencil_mpi_combine combine);
 
   int (*receive)(fencil_mpi_handle comm, int peer, void* bytes, int count, void* request);
   int (*send)(fencil_mpi_handle comm, int peer, const void* bytes, int count, void* request);

@@ -16,9 +16,6 @@ struct Communicator::Handle {
   /// It is 0 once it has been freed.
   fencil_mpi_handle comm = 0;
   bool started_mpi = false;
-  fencil_mpi_handle combine = 0;
-  /// The MPI datatype that reduce() uses for a value of each size in bytes.
-  std::map<size_t, fencil_mpi_handle> records;
   /// Arrays of MPI's requests.
   std::vector<std::byte> receives;
   std::vector<std::byte> sends;
@@ -172,7 +169,6 @@ std::shared_ptr<Communicator> Communicator::of_host(int handle) {
 
 Communicator::Communicator(std::unique_ptr<Handle> handle) : handle_(std::move(handle)) {
   check(mpi().place(handle_->comm, &rank_, &size_));
-  check(mpi().make_operation(combine_records, &handle_->combine));
 }
 
 Communicator::~Communicator() = default;
@@ -184,8 +180,6 @@ bool Communicator::is_open() const {
 void Communicator::close() {
   if (!is_open()) return;
   check_thread();
-  for (const auto& record : handle_->records) mpi().free_record(record.second);
-  mpi().free_operation(handle_->combine);
   mpi().free_comm(std::exchange(handle_->comm, 0));
   if (handle_->started_mpi) mpi().finish();
 }
@@ -311,11 +305,9 @@ std::map<int, std::string> Communicator::deliver(const std::map<int, std::string
 }
 
 void Communicator::reduce(std::span<std::byte> value, Combine combine) {
-  const auto [record, is_new] = handle_->records.try_emplace(value.size());
-  if (is_new) check(mpi().make_record(static_cast<int>(value.size()), &record->second));
   current_combine = combine;
   current_record.resize(value.size());
-  check(mpi().reduce(handle_->comm, value.data(), record->second, handle_->combine));
+  check(mpi().reduce(handle_->comm, value.data(), static_cast<int>(value.size()), combine_records));
 }
 
 void Communicator::receive(int peer, std::span<std::byte> bytes) {

@@ -61,11 +61,15 @@ def test_nabla2_on_a_real_icon_grid(tmp_path):
 
 @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
 @pytest.mark.parametrize("ranks", [2, 3])
-def test_on_ranks(ranks, mpi, monkeypatch):
+def test_on_ranks(ranks, mpi, monkeypatch, tmp_path):
     monkeypatch.setenv("FENCIL_TEST_MPI", mpi)
     if mpi == "mpich":
         monkeypatch.setenv("PYTHONPATH", os.environ["FENCIL_TEST_MPI4PY"])
-        monkeypatch.setenv("MPI4PY_LIBMPI", "libmpich.so.12")
+        # mpi4py asks for MPICH under its usual name, which Debian has changed.
+        (library,) = Path("/usr/lib").glob("*/libmpich.so.12")
+        (tmp_path / "libmpi.so.12").symlink_to(library)
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+        monkeypatch.setenv("MPI4PY_LIBMPI", "libmpi.so.12")
     mpirun = (ROOT / "scripts" / "mpirun-local", "-n", ranks)
     output = run(*mpirun, *PYTHON, "-m", "mpi4py", HERE / "on_ranks.py")
     assert output == f"agreed on {ranks} ranks\n"

@@ -138,7 +138,8 @@ TEST_SUITE("run") {
   }
 
   TEST_CASE("updates in place wrap, for any length of the rows") {
-    for (const auto [rows, columns] : {std::pair(1, 1), {4, 6}, {5, 8}, {6, 9}, {3, 16}, {4, 37}}) {
+    for (const auto& [rows, columns] :
+         {std::pair(1, 1), {4, 6}, {5, 8}, {6, 9}, {3, 16}, {4, 37}}) {
       const Numbers u = small_integers(static_cast<size_t>(rows) * columns);
       const auto check = [&](const char* set, bool (*is_set)(int, int)) {
         check_answers(

@@ -3,7 +3,6 @@
 #include "runtime/hosts/c/arrays.hpp"
 #include "runtime/hosts/c/handles.hpp"
 #include "runtime/io/stated_labels.hpp"
-#include "runtime/run/labelled_fields.hpp"
 #include "runtime/service/same_inputs.hpp"
 #include "runtime/tools/files/input_arrays.hpp"
 #include "runtime/tools/files/restart.hpp"
@@ -209,10 +208,8 @@ fencil_status fencil_call_get_field(fencil_call* call, const char* name, fencil_
     if (binding.kind != Binding::Kind::Owned)
       fail("`{}` is not bound to an owned field", declared.name);
     given(field, "place for the result");
-    Field labelled = binding.field;
-    inherit_labels(labelled, state.bound_fields());
     *field = new fencil_field{.mesh = state.module().mesh(),
-                              .field = std::move(labelled),
+                              .field = state.labelled_field(id),
                               .declaring = state.fencil(),
                               .parameter = id};
   });

@@ -23,19 +23,19 @@ double distance_to_line(Point p, Point a, Point b) {
 
 }  // namespace
 
-Color blend(Color a, Color b, double share) {
+Rgb blend(Rgb a, Rgb b, double share) {
   for (size_t c = 0; c < a.size(); ++c)
     a[c] = static_cast<uint8_t>(std::lround(a[c] + (b[c] - a[c]) * share));
   return a;
 }
 
-void Canvas::fill(const Rectangle& area, Color color) {
+void Canvas::fill(const Rectangle& area, Rgb color) {
   for (int y = std::max(area.top, 0); y < std::min(area.bottom(), height_); ++y) {
     for (int x = std::max(area.left, 0); x < std::min(area.right(), width_); ++x) at(x, y) = color;
   }
 }
 
-void Canvas::stroke(const std::vector<std::vector<Point>>& paths, double thickness, Color color,
+void Canvas::stroke(const std::vector<std::vector<Point>>& paths, double thickness, Rgb color,
                     double opacity) {
   // Where lines meet, a pixel is still painted once.
   std::map<std::pair<int, int>, double> covered;
@@ -59,7 +59,7 @@ void Canvas::stroke(const std::vector<std::vector<Point>>& paths, double thickne
     }
   }
   for (const auto& [where, share] : covered) {
-    Color& pixel = at(where.first, where.second);
+    Rgb& pixel = at(where.first, where.second);
     pixel = blend(pixel, color, share * opacity);
   }
 }

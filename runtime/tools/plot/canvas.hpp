@@ -12,13 +12,13 @@
 namespace fencil {
 
 /// Red, green and blue.
-using Color = std::array<uint8_t, 3>;
+using Rgb = std::array<uint8_t, 3>;
 
-inline constexpr Color kPaper = {255, 255, 255};
-inline constexpr Color kInk = {32, 36, 44};
+inline constexpr Rgb kPaper = {255, 255, 255};
+inline constexpr Rgb kInk = {32, 36, 44};
 
 /// Returns the color at the fraction `distributed` of the way from `a` to `b`.
-Color blend(Color a, Color b, double share);
+Rgb blend(Rgb a, Rgb b, double share);
 
 /// A position in pixels, from the top left.
 struct Point {
@@ -41,12 +41,12 @@ class Canvas {
   Canvas(int width, int height)
       : width_(width), height_(height), pixels_(static_cast<size_t>(width) * height, kPaper) {}
 
-  Color& at(int x, int y) { return pixels_[static_cast<size_t>(y) * width_ + x]; }
-  Color at(int x, int y) const { return pixels_[static_cast<size_t>(y) * width_ + x]; }
+  Rgb& at(int x, int y) { return pixels_[static_cast<size_t>(y) * width_ + x]; }
+  Rgb at(int x, int y) const { return pixels_[static_cast<size_t>(y) * width_ + x]; }
 
-  void fill(const Rectangle& area, Color color);
+  void fill(const Rectangle& area, Rgb color);
   /// Draws a line through the points of each path, with round ends.
-  void stroke(const std::vector<std::vector<Point>>& paths, double thickness, Color color,
+  void stroke(const std::vector<std::vector<Point>>& paths, double thickness, Rgb color,
               double opacity = 1);
   /// Draws text, centered vertically on `where`. `anchor` is 0 to put the text's left end there,
   /// and 1 for its right end. `size` is the height of a capital. What is not ASCII shows as `?`.
@@ -58,7 +58,7 @@ class Canvas {
  private:
   int width_;
   int height_;
-  std::vector<Color> pixels_;
+  std::vector<Rgb> pixels_;
 };
 
 }  // namespace fencil

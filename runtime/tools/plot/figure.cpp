@@ -12,18 +12,18 @@ constexpr int kLeft = 90;
 constexpr int kTop = 56;
 constexpr int kRight = 160;
 constexpr int kBottom = 60;
-constexpr Color kGray = {150, 150, 150};
+constexpr Rgb kGray = {150, 150, 150};
 /// The color ramps. kRising gets evenly lighter from end to end, and kSigned from both ends to
 /// zero.
-constexpr auto kRising = std::to_array<Color>(
+constexpr auto kRising = std::to_array<Rgb>(
     {{38, 18, 84}, {48, 66, 140}, {32, 115, 160}, {40, 160, 150}, {120, 198, 110}, {246, 228, 90}});
-constexpr auto kSigned = std::to_array<Color>({{20, 50, 120},
-                                               {50, 120, 190},
-                                               {150, 195, 225},
-                                               {244, 242, 236},
-                                               {240, 170, 130},
-                                               {205, 85, 65},
-                                               {120, 15, 35}});
+constexpr auto kSigned = std::to_array<Rgb>({{20, 50, 120},
+                                             {50, 120, 190},
+                                             {150, 195, 225},
+                                             {244, 242, 236},
+                                             {240, 170, 130},
+                                             {205, 85, 65},
+                                             {120, 15, 35}});
 
 /// The range of the finite values, widened if it would be a single point.
 struct Scale {
@@ -49,7 +49,7 @@ struct Scale {
   double high = -HUGE_VAL;
 };
 
-Color along(std::span<const Color> ramp, double share) {
+Rgb along(std::span<const Rgb> ramp, double share) {
   const double at = std::clamp(share, 0.0, 1.0) * static_cast<double>(ramp.size() - 1);
   const size_t n = std::min(static_cast<size_t>(at), ramp.size() - 2);
   return blend(ramp[n], ramp[n + 1], at - static_cast<double>(n));
@@ -115,7 +115,7 @@ Figure painted(const Raster& raster, const std::string& title, const ColorOf& co
   const Rectangle& area = figure.area;
   for (int y = 0; y < area.height; ++y) {
     for (int x = 0; x < area.width; ++x) {
-      Color& pixel = figure.canvas.at(area.left + x, area.top + y);
+      Rgb& pixel = figure.canvas.at(area.left + x, area.top + y);
       for (int s = 0; s < kSamples * kSamples; ++s) {
         const int64_t element = raster.elements[(y * kSamples + s / kSamples) * raster.width +
                                                 x * kSamples + s % kSamples];
@@ -150,7 +150,7 @@ Figure draw_values(const Raster& raster, const std::vector<double>& values,
                              ? scale.low == -scale.high
                              : -scale.low > scale.high / 8 && scale.high > -scale.low / 8;
   if (is_signed) scale.low = -(scale.high = std::max(scale.high, -scale.low));
-  const std::span<const Color> ramp = is_signed ? std::span<const Color>(kSigned) : kRising;
+  const std::span<const Rgb> ramp = is_signed ? std::span<const Rgb>(kSigned) : kRising;
   Figure figure = painted(raster, title, [&](int64_t element) {
     return std::isfinite(values[element]) ? along(ramp, scale.share(values[element])) : kGray;
   });
@@ -209,17 +209,17 @@ Figure draw_curve(const Ruler& x, const std::vector<double>& values, const std::
   return figure;
 }
 
-Color distinct_color(int n) {
-  constexpr auto kColors = std::to_array<Color>({{58, 120, 190},
-                                                 {236, 150, 52},
-                                                 {74, 168, 110},
-                                                 {208, 78, 80},
-                                                 {146, 110, 196},
-                                                 {226, 204, 76},
-                                                 {72, 190, 204},
-                                                 {224, 134, 184},
-                                                 {146, 104, 76},
-                                                 {160, 200, 96}});
+Rgb distinct_color(int n) {
+  constexpr auto kColors = std::to_array<Rgb>({{58, 120, 190},
+                                               {236, 150, 52},
+                                               {74, 168, 110},
+                                               {208, 78, 80},
+                                               {146, 110, 196},
+                                               {226, 204, 76},
+                                               {72, 190, 204},
+                                               {224, 134, 184},
+                                               {146, 104, 76},
+                                               {160, 200, 96}});
   return blend(kColors[n % kColors.size()], kInk, n / std::ssize(kColors) % 3 * 0.25);
 }
 

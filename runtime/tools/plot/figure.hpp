@@ -10,7 +10,7 @@ namespace fencil {
 struct Key {
   /// The colors and their labels. In a color bar they run from the lower end to the upper, and only
   /// the ends have labels.
-  std::vector<std::pair<Color, std::string>> entries;
+  std::vector<std::pair<Rgb, std::string>> entries;
   bool is_bar = false;
 };
 
@@ -38,7 +38,7 @@ Figure draw_curve(const Ruler& x, const std::vector<double>& values, const std::
                   const ValueLimits& limits);
 
 /// Returns the n-th color of a palette in which neighboring numbers are easy to tell apart.
-Color distinct_color(int n);
+Rgb distinct_color(int n);
 
 /// Renders the data and the key as text, at most `columns` wide. Without `color`, it uses shades.
 std::string preview(const Figure& figure, int columns, bool color);

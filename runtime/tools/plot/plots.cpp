@@ -12,7 +12,7 @@
 namespace fencil {
 namespace {
 
-constexpr Color kPale = {214, 224, 236};
+constexpr Rgb kPale = {214, 224, 236};
 
 /// The dimensions that the picture runs along, horizontal first.
 std::vector<size_t> shown_dimensions(const Plotted& plotted, const Picks& picks, bool has_map) {

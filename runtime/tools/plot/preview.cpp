@@ -12,26 +12,26 @@ constexpr int kMostColumns = 72;
 constexpr int kMostLines = 22;
 constexpr std::string_view kShades = "@%#*+=-:. ";
 
-Color mean_of(const Canvas& canvas, const Rectangle& area) {
+Rgb mean_of(const Canvas& canvas, const Rectangle& area) {
   std::array<int, 3> sums{};
   for (int y = area.top; y < area.bottom(); ++y) {
     for (int x = area.left; x < area.right(); ++x) {
       for (size_t c = 0; c < sums.size(); ++c) sums[c] += canvas.at(x, y)[c];
     }
   }
-  Color mean{};
+  Rgb mean{};
   for (size_t c = 0; c < sums.size(); ++c)
     mean[c] = static_cast<uint8_t>(sums[c] / (area.width * area.height));
   return mean;
 }
 
 /// A character is two pixels, one above the other.
-std::string cell(Color upper, Color lower, bool color) {
+std::string cell(Rgb upper, Rgb lower, bool color) {
   if (color) {
     return fmt::format("\033[38;2;{};{};{};48;2;{};{};{}m\u2580", upper[0], upper[1], upper[2],
                        lower[0], lower[1], lower[2]);
   }
-  const Color both = blend(upper, lower, 0.5);
+  const Rgb both = blend(upper, lower, 0.5);
   return {kShades[(3 * both[0] + 6 * both[1] + both[2]) * kShades.size() / 2560]};
 }
 

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* NOLINTBEGIN(modernize-*): this is C. */
+
 /* It changes with each change to this file. */
 enum { FENCIL_MPI_PLUGIN_VERSION = 1 };
 
@@ -53,5 +55,7 @@ typedef struct fencil_mpi_plugin {
   int (*test_all)(void* requests, int count, int* done);
   int (*wait_all)(void* requests, int count);
 } fencil_mpi_plugin;
+
+/* NOLINTEND(modernize-*) */
 
 #endif

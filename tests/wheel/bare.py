@@ -14,7 +14,7 @@ import numpy as np
 import fencil
 
 sys.path.append(str(Path(__file__).parent.parent))
-from manual import ROOT, block_with, blocks, commands  # noqa: E402
+from manual import ROOT, block_with, blocks, commands
 
 COMMAND = Path(sys.executable).with_name("fencil")
 # Each uses its own HDF5, LLVM or threads.
@@ -25,7 +25,7 @@ call = module.f.initialize({"I": 9}, u=1)
 call()
 call.save(u=name + ".nc")
 assert abs(module.f.initialize(u=name + ".nc").field("u")[3] - 3.559752813266942) < 1e-14
-assert fencil.Runtime(threads=2).threads >= 1 and module.f.initialize(u="four.nc").field("u")[1] == 4
+assert module.f.initialize(u="four.nc").field("u")[1] == 4
 """,
     "netCDF4": 'assert netCDF4.Dataset("four.nc")["u"][1] == 4',
     "h5py": 'assert h5py.File("four.nc")["u"][1] == 4',

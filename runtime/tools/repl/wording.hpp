@@ -14,8 +14,9 @@ inline Wording wording_for_prompt() {
       "give-table=give it with :table {0}=table.npy or {0}=grid.nc:variable",
       "replace-table=or give the table with :table {0}=table.npy",
       "redeclare=or :delete {0}, and the next assignment creates it with the type of the value",
-      "define=:list shows what is defined. Within a fencil, a variable must be a parameter, even a "
-      "variable of the mesh",
+      ("define=:list shows what is defined. Within a fencil, a variable must be a parameter, even "
+       "a "
+       "variable of the mesh"),
       "give-include-folder=give the folder of a header of your own with -I",
       "give-import-folder=give its folder with -I, to `:load` or to `fencil repl`",
       "use-horizontal-layout=`:set layout horizontal` would save that.",

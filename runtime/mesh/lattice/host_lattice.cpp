@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
-#include <ranges>
 #include <set>
 
 namespace fencil {
@@ -103,11 +102,12 @@ std::optional<Guess> tested(Guess guess, const std::vector<HostTable>& tables) {
 /// The usual length of a run in which each element's neighbors follow those of the one before. In a
 /// numbering by row, that is a row without its seams.
 int64_t usual_run(const Table& table) {
+  std::vector<int32_t> next(table.width);
   const auto continues = [&](int64_t element) {
-    return std::ranges::is_permutation(
-        table.row(element - 1) |
-            std::views::transform([](int32_t entry) { return entry < 0 ? entry : entry + 1; }),
-        table.row(element));
+    // On a view that computes its entries, libstdc++'s is_permutation reads a dead temporary.
+    std::ranges::transform(table.row(element - 1), next.begin(),
+                           [](int32_t entry) { return entry < 0 ? entry : entry + 1; });
+    return std::ranges::is_permutation(next, table.row(element));
   };
   std::minstd_rand random(1);
   std::map<int64_t, int> votes = {{0, 0}};

@@ -19,6 +19,7 @@ from bench import (
     nas_mg,
     probes,
     ranks,
+    scale_out,
     report,
     saturation,
     shallow_water,
@@ -34,6 +35,7 @@ from bench.targets import Target, assess
 from bench.worker import BenchError
 
 PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon", "cpp_stencils"]
+PROBES += ["scale_out"]
 PROBES += ["tools", "saturation", "shallow_water", "nas_mg", "models", "shapes", "time_loops"]
 PROBES += ["blocks", "icon_model", "graupel"]
 
@@ -115,6 +117,8 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.calls = calls.measure(launcher, arguments.rounds)
     if begins("ranks"):
         results.ranks = ranks.measure(untuned, arguments.rounds, arguments.small)
+    if begins("scale_out"):
+        results.scale_out = scale_out.measure(untuned, arguments.rounds, arguments.small)
     if begins("cpp_stencils"):
         results.cpp_stencils = cpp_stencils.measure(untuned, arguments.rounds, arguments.small)
     if begins("shapes"):

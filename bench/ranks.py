@@ -14,8 +14,8 @@ from bench.worker import THREADS, BenchError, Worker
 
 SPHERE = replace(NABLA2, name="nabla2_sphere", bisections=6)
 MEMORY_RANKS = 8
-# (k of R2Bk, ranks): 20 rows and 2 rows for each rank, as R2B10 has on 1,000 and on 10,000.
-SWEEP = [(4, 16), (5, 32), (6, 64), (2, 40), (3, 80), (4, 160)]
+# (k of R2Bk, ranks). R2B10 has blocks of 205 points a side on 1,000 ranks, and of 65 on 10,000.
+SWEEP = [(7, 16), (8, 63), (5, 10), (6, 39), (7, 156)]
 
 
 @dataclass
@@ -44,22 +44,16 @@ class Traffic:
 
     mesh: str
     ranks: int
-    rows: float
+    # The side of a square with as many points as a rank has.
+    side: float
     mean_messages: float
     most_messages: int
-    # Columns sent, in units of the side of a diamond.
+    # Columns sent, in units of that side.
     mean_columns: float
     most_columns: float
-
-
-@dataclass
-class SetUp:
-    """Of the mesh, on one of two ranks."""
-
-    mesh: str
-    cells: int
-    bytes_per_cell: float
-    ns_per_cell: float
+    # What the mesh and its tables take on the rank with the most.
+    mesh_mb: float
+    colorized: float
 
 
 @dataclass
@@ -67,7 +61,6 @@ class RankResults:
     speeds: list[Speed] = field(default_factory=list)
     memories: list[Memory] = field(default_factory=list)
     traffic: list[Traffic] = field(default_factory=list)
-    set_ups: list[SetUp] = field(default_factory=list)
 
 
 @contextmanager
@@ -118,30 +111,23 @@ def memory(workload: Workload, job: Job, launcher: Launcher, layout: str) -> Mem
 
 
 def traffic(bisections: int, count: int, launcher: Launcher) -> Traffic:
-    workload = replace(SPHERE, bisections=bisections, levels=4)
+    workload = replace(SPHERE, bisections=bisections, levels=1)
     with job_of(workload, launcher) as job:
         ranks = by_rank(workload, job, launcher, count)
-    side = 2 << bisections
+    side = (2 << bisections) * (10 / count) ** 0.5
     messages = [rank["messages"] for rank in ranks]
     columns = [rank["bytes"] / (8 * workload.levels) / side for rank in ranks]
     return Traffic(
         f"R2B{bisections}",
         count,
-        10 * side / count,
+        side,
         statistics.mean(messages),
         max(messages),
         statistics.mean(columns),
         max(columns),
+        max(rank["mesh_bytes"] for rank in ranks) / 1e6,
+        statistics.mean(rank["colorized"] for rank in ranks),
     )
-
-
-def set_up(bisections: int, launcher: Launcher) -> SetUp:
-    workload = replace(SPHERE, bisections=bisections, levels=1)
-    with job_of(workload, launcher) as job:
-        facts = by_rank(workload, job, launcher, 2)[0]
-    cells = job.sizes["Cell"]
-    costs = facts["mesh_bytes"] / cells, facts["mesh_ms"] * 1e6 / cells
-    return SetUp(f"R2B{bisections}", cells, *costs)
 
 
 def measure(launcher: Launcher, rounds: int, small: bool) -> RankResults:
@@ -153,5 +139,4 @@ def measure(launcher: Launcher, rounds: int, small: bool) -> RankResults:
             for layout in ["vertical"] if small else ["vertical", "horizontal"]:
                 results.memories.append(memory(workload, job, launcher, layout))
     results.traffic = [traffic(k, n, launcher) for k, n in ([(2, 4)] if small else SWEEP)]
-    results.set_ups = [set_up(k, launcher) for k in ([3] if small else [7, 8])]
     return results

@@ -155,9 +155,8 @@ def rank_tables(results: RankResults) -> list[str]:
         table_of("One rank of two threads, and two ranks of one", results.speeds),
         table_of("The largest of eight ranks, over an eighth of the fields", results.memories),
         table_of(
-            "What a rank sends in a step of nabla2; columns in diamond sides", results.traffic
+            "What a rank sends in a step of nabla2; columns in sides of a block", results.traffic
         ),
-        table_of("Setting up a mesh on each rank", results.set_ups),
     ]
 
 
@@ -203,6 +202,8 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         *probe_tables(results),
         *call_tables(results.calls),
         *rank_tables(results.ranks),
+        table_of("One process, and the largest of eight ranks", results.scale_out.shares),
+        table_of("More ranks, each with as many cells", results.scale_out.growth),
         *icon_tables(results.icon),
         *backend_tables("The whole ICON model", results.icon_model),
         *backend_tables("muphys' graupel", results.graupel),

@@ -17,6 +17,7 @@ from bench.peers.native import WITHOUT_AVX512
 from bench.probes import Compile, FirstResult, Scaling
 from bench.race import Outcome
 from bench.ranks import RankResults
+from bench.scale_out import ScaleOutResults
 from bench.saturation import Saturation
 from bench.shallow_water import ShallowWater
 from bench.shapes import Shape
@@ -37,6 +38,7 @@ class Results:
     compile_times: list[Compile] = field(default_factory=list)
     calls: CallResults = field(default_factory=CallResults)
     ranks: RankResults = field(default_factory=RankResults)
+    scale_out: ScaleOutResults = field(default_factory=ScaleOutResults)
     icon: IconResults = field(default_factory=IconResults)
     icon_model: list[IconOutcome] = field(default_factory=list)
     graupel: list[IconOutcome] = field(default_factory=list)

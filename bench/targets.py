@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from bench.calls import CPP, GTFN, PYTHON, CallResults
 from bench.icon import FENCIL, IconResults
@@ -141,6 +142,17 @@ def on_ranks(results: Results) -> Iterator[Target]:
     for speed in results.ranks.speeds:
         what = f"two ranks against two threads, {speed.name}"
         yield at_least(what, speed.threads_ms / speed.ranks_ms, 0.9, "{:.0%}")
+    for each in results.scale_out.shares:
+        limit = 1 / 3 if "irregular" in each.mesh else 1 / 4
+        yield at_most(
+            f"the largest of eight ranks over one process, {each.mesh}", each.share, limit, "{:.0%}"
+        )
+    for _, group in groupby(results.scale_out.growth, lambda row: "file" in row.mesh):
+        few, *more = group
+        for many in more[-1:]:
+            what = f"{many.ranks} ranks over {few.ranks}, {many.mesh}"
+            yield at_most(f"memory on {what}", many.rank_mb / few.rank_mb, 1.3, "{:.2f}x")
+            yield at_most(f"set-up on {what}", many.cpu_seconds / few.cpu_seconds, 1.3, "{:.2f}x")
     for memory in (each for each in results.ranks.memories if each.layout == "vertical"):
         what = f"field memory on eight ranks over an eighth, {memory.name}"
         yield at_most(what, memory.fields, 1.3, "{:.2f}x")

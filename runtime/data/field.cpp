@@ -50,21 +50,33 @@ Field with_zeros(Field field, const std::string& what) {
   const auto [first, last] = extremes_of(field);
   std::shared_ptr<std::byte> memory;
   if (field.distributed && !field.distributed->array &&
-      !field.distributed->partition().is_local() && last > first) {
+      !field.distributed->partition().is_hosts() && last > first) {
     const Box& slice = field.distributed->slice();
     const int outermost = field.order()[0];
     const Dimension& rows = field.dimensions[outermost];
     const bool dense =
         rows.stride > 0 &&
         slice.volume() == field.bounds().volume() / rows.extent() * slice.extent(outermost);
+    const Partition& partition = field.distributed->partition();
+    // A field on a mesh has addresses only for the rank's own part.
+    int64_t pieces = partition.owners ? 0 : 1;
+    int cut = -1;
+    for (const int d : field.order()) {
+      if (cut < 0 && partition.cuts(d)) cut = d;
+      if (cut < 0) pieces *= field.dimensions[d].extent();
+    }
+    if (cut < 0) pieces = 0;
     memory = reserve_zeros(last - first, slice.volume() * size_of(field.dtype),
                            dense ? (slice.start[outermost] - rows.lo) * rows.stride : 0,
-                           dense ? slice.extent(outermost) * rows.stride : 0, what);
+                           dense ? slice.extent(outermost) * rows.stride : 0, pieces, what);
+    field.distributed->guarded = pieces > 0 ? cut : -1;
+    field.distributed->writable.clear();
   } else {
     memory = allocate_zeros(last - first, what);
   }
   field.data = memory.get() - first;
   field.owner = std::move(memory);
+  if (field.distributed) field.make_room(field.distributed->own());
   return field;
 }
 
@@ -79,6 +91,28 @@ Field Field::allocate(DType dtype, std::vector<Dimension> dimensions, const std:
   }
   return with_zeros({dtype, std::move(dimensions), nullptr, nullptr, std::move(distributed)},
                     "a field");
+}
+
+void Field::make_room(const ProductSet& indices) const {
+  const int cut = distributed->guarded;
+  if (cut < 0 || is_empty(indices)) return;
+  Runs& writable = distributed->writable;
+  const Run hull{indices[cut].front().start, indices[cut].back().stop};
+  const auto has_hull = [&](Run run) { return common_part(run, hull) == hull; };
+  if (std::ranges::any_of(writable, has_hull)) return;
+  // Each piece takes a mapping, so short gaps are closed.
+  Runs wanted;
+  for (const Runs& cluster :
+       clusters_of(unite(writable, indices[cut]), dimensions[cut].extent() / 16 + 1))
+    wanted.push_back({cluster.front().start, cluster.back().stop});
+  const std::vector<int> outer = order();
+  const auto visit = [&](const auto& self, size_t n, std::byte* first, Run run) -> void {
+    const Dimension& d = dimensions[outer[n]];
+    if (outer[n] == cut) return make_writable(first + d.offset(run.start), run.size() * d.stride);
+    for (int64_t i = d.lo; i < d.hi; ++i) self(self, n + 1, first + d.offset(i), run);
+  };
+  for (const Run& run : subtract(wanted, writable)) visit(visit, 0, data, run);
+  writable = std::move(wanted);
 }
 
 Field Field::scalar(Scalar value) {

@@ -52,9 +52,9 @@ struct Field {
   std::byte* data = nullptr;
   /// Keeps the memory alive. It is null for a view of memory that the field does not own.
   std::shared_ptr<void> owner;
-  /// This rank's slice and ghosts, or null unless the field is distributed. A distributed field has
-  /// the bounds and strides of the whole, but only the slice and the ghosts have memory behind
-  /// their addresses.
+  /// This rank's slice and ghosts, or null unless the field is distributed. A distributed Cartesian
+  /// field has the bounds and strides of the whole, but only the slice and the ghosts have memory
+  /// behind their addresses.
   std::shared_ptr<SliceAndGhosts> distributed;
   /// The units and coordinates, which come from a file or from other fields. May be null.
   std::shared_ptr<const Labels> labels;
@@ -70,6 +70,8 @@ struct Field {
 
   /// Returns zeros with the same bounds and strides, so that the same kernels can use them.
   Field blank_copy() const;
+  /// Must come before ghosts of a distributed field are written at these indices.
+  void make_room(const ProductSet& indices) const;
   /// The dimensions from the largest stride to the smallest.
   std::vector<int> order() const;
   /// The bounds in storage positions, holes included.

@@ -21,14 +21,14 @@ struct Side {
   /// Indices are element numbers, not positions.
   bool by_number = false;
 
-  const int32_t* positions(int d) const {
+  const PositionMap* positions(int d) const {
     const Dimension& dimension = field.dimensions[d];
-    return by_number && dimension.numbering ? dimension.numbering->position.data() : nullptr;
+    return by_number && dimension.numbering ? &dimension.numbering->position : nullptr;
   }
   int64_t offset(int d, int64_t i) const {
     const Dimension& dimension = field.dimensions[d];
     if (dimension.turn != 0) i = dimension.period().wrap(i);
-    return dimension.offset(positions(d) ? positions(d)[i] : i);
+    return dimension.offset(positions(d) ? (*positions(d))[i] : i);
   }
   /// How many of the `count` indices from `i` on come before the storage positions wrap.
   int64_t unbroken(int d, int64_t i, int64_t count) const {
@@ -218,8 +218,20 @@ void Field::assign(const LazyArray& array) const {
   for_each_part(around, array.order, transit_bytes(*this) / size_of(dtype), [&](const Part& part) {
     const ProductSet wanted = intersect(own, product_of(box_of(*this, part)));
     if (is_empty(wanted)) return;
-    Array values = array.read(part);
-    copy({*this, true}, {view_at(values, *this, part.start)}, wanted);
+    const auto take = [&](const Part& piece, const ProductSet& indices) {
+      Array values = array.read(piece);
+      copy({*this, true}, {view_at(values, *this, piece.start)}, indices);
+    };
+    if (!distributed || !distributed->partition().owners) return take(part, wanted);
+    const int d = distributed->partition().dimension;
+    ProductSet indices = product_of(box_of(*this, part));
+    for (Runs& cluster : clusters_of(wanted[d], array.least_skipped)) {
+      Part piece = part;
+      piece.start[d] = cluster.front().start;
+      piece.shape[d] = cluster.back().stop - cluster.front().start;
+      indices[d] = std::move(cluster);
+      take(piece, indices);
+    }
   });
 }
 
@@ -255,6 +267,11 @@ void swap_box(const Field& a, const Field& b, const Box& box) {
 void copy_slice(const Field& to, const Field& from) {
   if (to.distributed) to.distributed->note_write();
   copy_box(to, from, to.slice());
+}
+
+void copy_own(const Field& to, const Field& from) {
+  if (to.distributed) to.distributed->note_write();
+  copy({to, true}, {from, true}, to.distributed ? to.distributed->own() : product_of(to.indices()));
 }
 
 void copy_region(const Field& to, const Field& from, const Region& region) {

@@ -13,6 +13,8 @@ void swap_box(const Field& a, const Field& b, const Box& box);
 
 /// Copies this rank's slice of `to`. Every rank has to call it.
 void copy_slice(const Field& to, const Field& from);
+/// The same by index, so the two fields may store their elements in different orders.
+void copy_own(const Field& to, const Field& from);
 /// Copies a region of indices.
 void copy_region(const Field& to, const Field& from, const Region& region);
 

@@ -1,17 +1,24 @@
 #include "runtime/data/gather.hpp"
 
+#include <bit>
 #include <cstring>
 
 #include "runtime/data/failures.hpp"
 #include "runtime/data/field_copy.hpp"
+#include "runtime/io/binary_file.hpp"
+#include "runtime/io/file_identity.hpp"
 
 namespace fencil {
 namespace {
 
+/// The most bytes of a computed array that a rank holds at a time.
+constexpr int64_t kComputedBytes = int64_t{1} << 22;
+
 struct Request {
-  /// The position of the wanted field in the list, or -1 when rank 0 is done.
-  int field = -1;
-  Box box;
+  /// The position of the wanted array in the list, or -1 when rank 0 is done.
+  int array = -1;
+  /// What rank 0 wants to have. If it is absent, the ranks write the array to a file.
+  std::optional<Box> box;
 };
 
 Request ask(Communicator& ranks, Request request) {
@@ -47,9 +54,73 @@ std::map<int, std::string> contribute(Communicator& ranks, const Field& field, c
 Array gathered(Communicator& ranks, const Field& field, int number, const Part& part) {
   Array array = Array::zeros(field.dtype, part.shape);
   const Field view = view_at(array, field, part.start);
-  for (const auto& letter : contribute(ranks, field, ask(ranks, {number, box_of(field, part)}).box))
+  for (const auto& letter :
+       contribute(ranks, field, *ask(ranks, {number, box_of(field, part)}).box))
     take_part(view, letter.second);
   return array;
+}
+
+/// Gives every rank the place that rank 0 has.
+FilePlace spread(Communicator& ranks, const FilePlace& place) {
+  const std::string order = ranks.broadcast(0, {place.order.begin(), place.order.end()});
+  return {ranks.broadcast(0, place.path.empty() ? "" : std::filesystem::absolute(place.path)),
+          ranks.greatest(place.offset),
+          {order.begin(), order.end()},
+          ranks.any("sequence of steps", place.is_big_endian)};
+}
+
+/// Collective. Whether all ranks see one and the same file, and may write to it at the same time.
+bool can_share(Communicator& ranks, const std::string& path) {
+  std::error_code ignored;
+  // A nameless draft is only rank 0's, and MPI would take what comes before a colon for a driver.
+  const bool is_there = !path.starts_with("/proc/") && path.find(':') == std::string::npos &&
+                        std::filesystem::exists(path, ignored);
+  const FileIdentity identity = is_there ? identity_of_file(path) : FileIdentity();
+  return !ranks.any("sequence of steps", !is_there || identity.is_on_nfs) &&
+         ranks.all_have("sequence of steps", std::hash<std::string>()(identity.everywhere));
+}
+
+/// Collective. Each rank writes one stretch of the file, piece by piece, so that the file system
+/// sees few and long writes however the elements are numbered. The owners of a `field` send it the
+/// values, and without a field it reads them from `array`. Returns whether all has been written.
+bool write_shares(Communicator& ranks, const LazyArray& array, const Field* field,
+                  FilePlace place) {
+  place = spread(ranks, place);
+  if (!can_share(ranks, place.path)) return false;
+  const int size = size_of(array.dtype);
+  std::vector<Part> pieces;
+  const int64_t share = byte_size(array.dtype, array.shape) / ranks.size();
+  // A little more than an even piece leaves room for rounding down to whole rows.
+  const int64_t even = share / (share / array.part_bytes + 1) / size;
+  for_each_part(Part::whole(array.shape), place.order, even + even / 64 + 1,
+                [&](const Part& part) { pieces.push_back(part); });
+  const int64_t rounds = (std::ssize(pieces) + ranks.size() - 1) / ranks.size();
+  const auto piece_of = [&](int rank, int64_t round) {
+    const int64_t n = std::ssize(pieces) * rank / ranks.size() + round;
+    return n < std::ssize(pieces) * (rank + 1) / ranks.size() ? &pieces[n] : nullptr;
+  };
+  Communicator::File file(place.path);
+  for (int64_t round = 0; round < rounds; ++round) {
+    std::map<int, std::string> letters;
+    for (int rank = 0; field && rank < ranks.size(); ++rank) {
+      const Part* theirs = piece_of(rank, round);
+      std::string letter = theirs ? own_part(*field, box_of(*field, *theirs)) : "";
+      if (!letter.empty()) letters[rank] = std::move(letter);
+    }
+    if (field) letters = ranks.deliver(letters);
+    const Part* own = piece_of(ranks.rank(), round);
+    if (!own) continue;
+    Array values = field ? Array::zeros(array.dtype, own->shape) : array.read(*own);
+    for (const auto& letter : letters)
+      take_part(view_at(values, *field, own->start), letter.second);
+    if (!std::ranges::is_sorted(place.order)) values = transposed(values, place.order);
+    if (place.is_big_endian != (std::endian::native == std::endian::big))
+      swap_bytes(values.bytes, size);
+    int64_t first = 0;
+    for (const int d : place.order) first = first * array.shape[d] + own->start[d];
+    file.write(place.offset + first * size, values.bytes);
+  }
+  return !ranks.any("sequence of steps", !file.close());
 }
 
 }  // namespace
@@ -64,19 +135,32 @@ void copy_to_all(Communicator& ranks, const Field& to, const Field& from) {
 }
 
 void with_gathered(Communicator* ranks, std::span<const Field> fields,
-                   const std::function<void(const std::vector<LazyArray>&)>& use) {
+                   const std::function<void(const std::vector<LazyArray>&)>& use,
+                   std::span<const LazyArray> computed) {
   together(ranks, [&] {
+    std::vector<LazyArray> arrays;
+    for (const Field& field : fields)
+      arrays.emplace_back(field.as_array()).part_bytes = transit_bytes(field);
+    for (const LazyArray& array : computed) arrays.emplace_back(array).part_bytes = kComputedBytes;
+    const auto write = [&](int n, const FilePlace& place) {
+      return write_shares(*ranks, arrays[n], n < std::ssize(fields) ? &fields[n] : nullptr, place);
+    };
     if (ranks && ranks->rank() != 0) {
-      for (Request request = ask(*ranks, {}); request.field >= 0; request = ask(*ranks, {}))
-        contribute(*ranks, fields[request.field], request.box);
+      for (Request request = ask(*ranks, {}); request.array >= 0; request = ask(*ranks, {})) {
+        request.box ? void(contribute(*ranks, fields[request.array], *request.box))
+                    : void(write(request.array, {}));
+      }
       return;
     }
-    std::vector<LazyArray> arrays;
-    for (int n = 0; n < std::ssize(fields); ++n) {
-      LazyArray& array = arrays.emplace_back(fields[n].as_array());
-      if (!fields[n].distributed) continue;
-      array.part_bytes = transit_bytes(fields[n]);
-      array.read = [=](const Part& part) { return gathered(*ranks, fields[n], n, part); };
+    for (int n = 0; ranks && n < std::ssize(arrays); ++n) {
+      if (n < std::ssize(fields) && !fields[n].distributed) continue;
+      SharedValues shared{arrays[n].read, [=](const FilePlace& place) {
+                            ask(*ranks, {n});
+                            return write(n, place);
+                          }};
+      if (n < std::ssize(fields))
+        shared.fetch = [=](const Part& part) { return gathered(*ranks, fields[n], n, part); };
+      arrays[n].read = std::move(shared);
     }
     use(arrays);
     if (ranks) ask(*ranks, {});

@@ -4,7 +4,6 @@
 
 #include "frontend/support/error.hpp"
 #include "frontend/support/hash.hpp"
-#include "runtime/io/memory_limit.hpp"
 
 namespace fencil {
 namespace {
@@ -23,7 +22,7 @@ std::vector<int32_t> words_of(const std::string& letter) {
 std::map<int, std::string> halos_of_others(const HostLocation& location, Communicator& ranks) {
   std::map<int, std::string> letters;
   for (const int32_t number : location.numbering.number) {
-    if (const int owner = location.owners.rank[number]; owner != ranks.rank())
+    if (const int owner = location.owners.rank_of(number); owner != ranks.rank())
       put(letters[owner], number);
   }
   return ranks.deliver(letters);
@@ -59,8 +58,15 @@ int64_t count_elements(const std::string& name, const LocalElements& elements,
     ranks->agree("decomposed locations", std::hash<std::string>()(name));
     ranks->reduce(std::as_writable_bytes(std::span(&census, 1)), Census::combine);
   }
-  for (int64_t number = 0; census.owned == census.count && number < census.count; ++number)
-    census.sum -= mix(1, number);
+  if (census.owned == census.count) {
+    // The ranks share the work of adding up what the sum has to be.
+    const int64_t rank = ranks ? ranks->rank() : 0;
+    Census expected;
+    for (int64_t number = rank; number < census.count; number += ranks ? ranks->size() : 1)
+      expected.sum += mix(1, number);
+    if (ranks) ranks->reduce(std::as_writable_bytes(std::span(&expected, 1)), Census::combine);
+    census.sum -= expected.sum;
+  }
   if (census.owned != census.count || census.sum != 0) {
     fail("the ranks own {} elements of {}, which are not the numbers from 0 to {} once each",
          census.owned, name, census.count - 1);
@@ -70,39 +76,46 @@ int64_t count_elements(const std::string& name, const LocalElements& elements,
 
 }  // namespace
 
-HostLocation adopt_location(const std::string& name, const LocalElements& elements,
-                            Communicator* ranks) {
+std::shared_ptr<const HostLocation> adopt_location(const std::string& name,
+                                                   const LocalElements& elements,
+                                                   Communicator* ranks) {
   const int64_t count = count_elements(name, elements, ranks);
   const int rank = ranks ? ranks->rank() : 0;
-  require_memory(8.0 * count, "the numbering of " + name);
-  HostLocation location{
-      {std::vector<int32_t>(count, -1), elements.numbers},
-      {std::vector<int32_t>(count, -1), {}, {0, std::ssize(elements.numbers)}, true}};
+  auto made = std::make_shared<HostLocation>();
+  HostLocation& location = *made;
+  location.numbering = Numbering::of(elements.numbers, count);
+  if (const int32_t twice = location.numbering.repeated_number(); twice >= 0)
+    fail("this rank has element {} of {} twice", twice, name);
+  location.owner_at = elements.owners;
   std::vector<int64_t> own;
   for (int32_t position = 0; position < std::ssize(elements.numbers); ++position) {
-    const int32_t number = elements.numbers[position];
-    if (location.numbering.position[number] >= 0)
-      fail("this rank has element {} of {} twice", number, name);
-    location.numbering.position[number] = position;
-    location.owners.rank[number] = elements.owners[position];
     if (elements.owners[position] != rank) continue;
-    own.push_back(number);
+    own.push_back(elements.numbers[position]);
     append(location.positions, {position, position + 1});
   }
-  location.owners.numbers = runs_of(std::move(own));
-  if (!ranks) return location;
+  const auto rank_of = [&location](int64_t number) {
+    const int32_t position = location.numbering.position[number];
+    return position < 0 ? -1 : location.owner_at[position];
+  };
+  location.owners = {.rank_of = rank_of,
+                     .numbers = runs_of(std::move(own)),
+                     .positions = {0, std::ssize(elements.numbers)},
+                     .encloses_ghosts = true,
+                     .of_host = true};
+  if (!ranks) return made;
   for (const auto& [peer, letter] : halos_of_others(location, *ranks)) {
     for (const int32_t number : words_of(letter)) {
-      if (location.owners.rank[number] != rank)
+      if (rank_of(number) != rank)
         fail("rank {} takes rank {} for the owner of element {} of {}, which it is not", peer, rank,
              number, name);
     }
   }
-  return location;
+  return made;
 }
 
 std::vector<bool> find_cut_entries(const Table& table, const HostLocation& from,
-                                   const HostLocation& to, Communicator& ranks) {
+                                   const HostLocation& to, const Numbering* order,
+                                   Communicator& ranks) {
   const auto global = [&](int32_t entry) {
     return entry < 0 ? Table::kMissing : to.numbering.number[entry];
   };
@@ -115,13 +128,14 @@ std::vector<bool> find_cut_entries(const Table& table, const HostLocation& from,
         put(replies[peer], global(entry));
     }
   }
-  std::vector<bool> cut(table.entries.size());
+  std::vector<bool> cut((order ? order->storage_size() : table.rows()) * table.width);
   for (const auto& reply : ranks.deliver(replies)) {
     const std::vector<int32_t> words = words_of(reply.second);
     for (size_t at = 0; at < words.size(); at += 1 + table.width) {
-      const int64_t first = int64_t{from.numbering.position[words[at]]} * table.width;
+      const int64_t row = from.numbering.position[words[at]];
+      const int64_t first = (order ? order->position[row] : row) * table.width;
       for (int slot = 0; slot < table.width; ++slot)
-        cut[first + slot] = global(table.entries[first + slot]) != words[at + 1 + slot];
+        cut[first + slot] = global(table.row(row)[slot]) != words[at + 1 + slot];
     }
   }
   return cut;

@@ -19,8 +19,9 @@ struct LocalElements {
 
 /// One location of a decomposed mesh, after its elements have been checked.
 struct HostLocation {
-  /// An element that this rank does not have has the position -1, and the owner -1.
   Numbering numbering;
+  /// The owner of the element at each position.
+  std::vector<int32_t> owner_at;
   Owners owners;
   /// The positions of the elements that this rank owns.
   Runs positions;
@@ -28,13 +29,15 @@ struct HostLocation {
 
 /// Checks and indexes a host's elements. Throws Error unless each element has one owner, on which
 /// all ranks agree. Collective; `ranks` may be null.
-HostLocation adopt_location(const std::string& name, const LocalElements& elements,
-                            Communicator* ranks);
+std::shared_ptr<const HostLocation> adopt_location(const std::string& name,
+                                                   const LocalElements& elements,
+                                                   Communicator* ranks);
 
 /// Returns, for each entry of `table`, whether it differs from the entry that the row's owner has.
 /// At the rim of a halo, this tells a neighbor that this rank lacks from one that does not exist.
-/// Collective.
+/// The rows of the result are in the storage `order`, if there is one. Collective.
 std::vector<bool> find_cut_entries(const Table& table, const HostLocation& from,
-                                   const HostLocation& to, Communicator& ranks);
+                                   const HostLocation& to, const Numbering* order,
+                                   Communicator& ranks);
 
 }  // namespace fencil

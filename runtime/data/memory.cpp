@@ -29,13 +29,12 @@ constexpr int64_t kStaggers = 31;
 }
 
 /// Returns null if the system refuses the mapping.
-std::shared_ptr<std::byte> map_zeros(int64_t bytes, int flags, int advice,
+std::shared_ptr<std::byte> map_zeros(int64_t bytes, int access, int flags, int advice,
                                      std::shared_ptr<void> claim) {
   static std::atomic<int64_t> made = 0;
   const int64_t offset = kSlackBytes + made++ % kStaggers * kStagger;
   const int64_t size = bytes + offset + kSlackBytes + kHugePage;
-  void* block =
-      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+  void* block = mmap(nullptr, size, access, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
   if (block == MAP_FAILED) return nullptr;
   madvise(block, size, advice);
   const auto address = reinterpret_cast<intptr_t>(block);
@@ -53,21 +52,28 @@ std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what
     return {static_cast<std::byte*>(std::memset(block, 0, size)) + kSlackBytes,
             [block](std::byte*) { std::free(block); }};
   }
-  std::shared_ptr<std::byte> memory = map_zeros(bytes, 0, MADV_HUGEPAGE, claim_memory(bytes, what));
+  std::shared_ptr<std::byte> memory =
+      map_zeros(bytes, PROT_READ | PROT_WRITE, 0, MADV_HUGEPAGE, claim_memory(bytes, what));
   if (!memory) refuse(bytes, what);
   return memory;
 }
 
 std::shared_ptr<std::byte> reserve_zeros(int64_t bytes, int64_t expected, int64_t first,
-                                         int64_t dense, const std::string& what) {
+                                         int64_t dense, int64_t& pieces, const std::string& what) {
+  // Each piece takes a few of the 65,530 mappings that Linux allows a process.
+  constexpr int64_t kMostPieces = 4096;
+  static std::atomic<int64_t> all_pieces = 0;
+  std::shared_ptr<void> claim = claim_memory(expected, "this rank's slice of " + what);
+  if (all_pieces + pieces > kMostPieces) pieces = 0;
+  all_pieces += pieces;
+  claim = {nullptr, [claim, count = pieces](void* /*none*/) { all_pieces -= count; }};
   std::shared_ptr<std::byte> memory =
-      map_zeros(bytes, MAP_NORESERVE, MADV_NOHUGEPAGE,
-                claim_memory(expected, "this rank's slice of " + what));
+      map_zeros(bytes, pieces > 0 ? PROT_READ : PROT_READ | PROT_WRITE, MAP_NORESERVE,
+                MADV_NOHUGEPAGE, std::move(claim));
   if (!memory) {
     fail(
         "there is not enough address space for {} of {} bytes\nnote: a rank reserves addresses for "
-        "all of a distributed field, so it needs `ulimit -v unlimited` and a system that "
-        "overcommits",
+        "all of a distributed Cartesian field, so it may need `ulimit -v unlimited`",
         what, bytes);
   }
   const auto address = reinterpret_cast<intptr_t>(memory.get() + first);
@@ -75,6 +81,13 @@ std::shared_ptr<std::byte> reserve_zeros(int64_t bytes, int64_t expected, int64_
   if (const int64_t length = (dense - skipped) / kHugePage * kHugePage; length > 0)
     madvise(memory.get() + first + skipped, length, MADV_HUGEPAGE);
   return memory;
+}
+
+void make_writable(std::byte* first, int64_t bytes) {
+  const int64_t before =
+      kSlackBytes + (reinterpret_cast<intptr_t>(first) - kSlackBytes) % sysconf(_SC_PAGESIZE);
+  if (mprotect(first - before, before + bytes + kSlackBytes, PROT_READ | PROT_WRITE) != 0)
+    refuse(bytes, "a part of a field");
 }
 
 int64_t resident_bytes(const std::byte* first, int64_t bytes) {

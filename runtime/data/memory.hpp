@@ -19,8 +19,14 @@ std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what
 
 /// Returns zeros that take memory only on the pages that are written. The caller expects to write
 /// `expected` bytes. Of those, the `dense` bytes from offset `first` on get huge pages.
+///
+/// A system may count all writable pages as used. So if `pieces` is not 0, the memory starts out
+/// read-only, and the caller will make about so many separate pieces of it writable. It is set to 0
+/// if the process has too many pieces already.
 std::shared_ptr<std::byte> reserve_zeros(int64_t bytes, int64_t expected, int64_t first,
-                                         int64_t dense, const std::string& what);
+                                         int64_t dense, int64_t& pieces, const std::string& what);
+/// Makes a piece of such memory writable, with the slack around it. Throws MemoryError.
+void make_writable(std::byte* first, int64_t bytes);
 
 /// How many bytes of the pages under an address range are in physical memory.
 int64_t resident_bytes(const std::byte* first, int64_t bytes);

@@ -1,205 +1,271 @@
 #include "runtime/data/mesh_slices.hpp"
 
-#include <cstring>
-#include <numeric>
-#include <utility>
-
-#include "runtime/mesh/partition.hpp"
+#include "frontend/support/error.hpp"
+#include "runtime/data/memory.hpp"
+#include "runtime/io/memory_limit.hpp"
+#include "runtime/mesh/lattice/stacking.hpp"
 
 namespace fencil {
 namespace {
 
-/// How many rings of cells around a slice are moved to the end of the storage order. Ghosts beyond
-/// these rings still work, but take more pages.
-constexpr int kRings = 4;
-/// Colorized kernels find ghosts at constant offsets, so rows this near to a slice stay in place.
-constexpr int64_t kNearRows = 8;
+/// Asking an atlas for this many elements at a time bounds the memory that it takes.
+constexpr size_t kBatch = 1 << 15;
+/// About what a rank keeps for each element that it holds, before any table.
+constexpr double kBytesPerElement = 20;
 
-constexpr size_t at(Location location) { return static_cast<size_t>(location); }
-
-/// Slice r of a location reaches from position cuts[r] up to cuts[r + 1].
-using Cuts = std::array<std::vector<int64_t>, 3>;
-
-/// Returns the part of each edge or vertex, which is that of its first cell. If `cells` is null, an
-/// element goes with the cell that is as far along in the numbering.
-std::vector<int32_t> parts_through(const Table* cells, int64_t count,
-                                   const std::vector<int32_t>& of_cells) {
-  std::vector<int32_t> parts(count);
-  for (int64_t n = 0; n < count; ++n) {
-    if (!cells) {
-      parts[n] = of_cells[n * std::ssize(of_cells) / count];
-      continue;
+template <typename Visit>
+void in_batches(const Runs& places, const Visit& visit) {
+  std::vector<int32_t> batch;
+  for (const Run& run : places) {
+    for (int64_t place = run.start; place < run.stop; ++place) {
+      batch.push_back(static_cast<int32_t>(place));
+      if (batch.size() == kBatch) visit(std::exchange(batch, {}));
     }
-    const std::span<const int32_t> row = cells->row(n);
-    const auto cell = std::ranges::find_if(row, [](int32_t entry) { return entry >= 0; });
-    parts[n] = cell == row.end() ? 0 : of_cells[*cell];
   }
-  return parts;
+  if (!batch.empty()) visit(batch);
 }
 
-Cuts order_by_parts(const Mesh& mesh, Communicator& ranks, std::array<Numbering, 3>& numberings) {
-  std::vector<int32_t> cells(mesh.count(Location::Cell));
-  if (ranks.rank() == 0) cells = partition_cells(mesh, ranks.size());
-  const std::string bytes = ranks.broadcast(
-      0, {reinterpret_cast<const char*>(cells.data()), cells.size() * sizeof(int32_t)});
-  std::memcpy(cells.data(), bytes.data(), bytes.size());
-  const std::array parts = {
-      cells, parts_through(mesh.implied_table("E2C"), mesh.count(Location::Edge), cells),
-      parts_through(mesh.implied_table("V2C"), mesh.count(Location::Vertex), cells)};
-  Cuts cuts;
-  for (size_t l = 0; l < parts.size(); ++l) {
-    cuts[l].resize(ranks.size() + 1);
-    for (const int32_t part : parts[l]) ++cuts[l][part + 1];
-    std::partial_sum(cuts[l].begin(), cuts[l].end(), cuts[l].begin());
-    std::vector<int64_t> next = cuts[l];
-    numberings[l] = {parts[l], parts[l]};
-    for (int32_t n = 0; n < std::ssize(parts[l]); ++n) {
-      numberings[l].position[n] = static_cast<int32_t>(next[parts[l][n]]++);
-      numberings[l].number[numberings[l].position[n]] = n;
-    }
+/// Returns the results of `ask` for the batches of `entries`, end to end.
+template <typename Ask>
+std::vector<int32_t> in_batches(std::span<const int32_t> entries, int64_t width, const Ask& ask) {
+  std::vector<int32_t> all;
+  all.reserve(entries.size() * width);
+  for (size_t first = 0; first < entries.size(); first += kBatch) {
+    const std::vector<int32_t> part =
+        ask(entries.subspan(first, std::min(kBatch, entries.size() - first)));
+    all.insert(all.end(), part.begin(), part.end());
   }
-  return cuts;
-}
-
-Owners owners_of(const Numbering& numbering, const std::vector<int64_t>& cuts, int own) {
-  Owners owners{std::vector<int32_t>(numbering.count()), {}, {cuts[own], cuts[own + 1]}};
-  for (int32_t rank = 0; rank + 1 < std::ssize(cuts); ++rank) {
-    for (int64_t position = cuts[rank]; position < cuts[rank + 1]; ++position) {
-      if (numbering.number[position] >= 0) owners.rank[numbering.number[position]] = rank;
-    }
-  }
-  for (int64_t n = 0; n < numbering.count(); ++n) {
-    if (owners.rank[n] == own) append(owners.numbers, {n, n + 1});
-  }
-  return owners;
-}
-
-/// Returns, for each location, this rank's elements and then those around them, ring by ring.
-std::array<std::vector<int32_t>, 3> with_rings(const Mesh& mesh, const MeshSlices& slices) {
-  std::array<std::vector<int32_t>, 3> found;
-  std::array<std::vector<bool>, 3> seen;
-  const auto add = [&](Location location, int32_t n) {
-    if (n < 0 || seen[at(location)][n]) return;
-    seen[at(location)][n] = true;
-    found[at(location)].push_back(n);
-  };
-  for (const Location location : kLocations) {
-    seen[at(location)].resize(mesh.count(location));
-    for (const Run& run : slices.owners[at(location)].numbers) {
-      for (int64_t n = run.start; n < run.stop; ++n) add(location, static_cast<int32_t>(n));
-    }
-  }
-  std::map<std::string, size_t> done;
-  const auto follow = [&](const std::string& name, Location from, Location to) {
-    const Table* table = mesh.implied_table(name);
-    if (!table) return;
-    for (size_t& n = done[name]; n < found[at(from)].size(); ++n) {
-      for (const int32_t neighbor : table->row(found[at(from)][n])) add(to, neighbor);
-    }
-  };
-  for (int ring = 0; ring <= kRings; ++ring) {
-    if (ring > 0) follow("V2C", Location::Vertex, Location::Cell);
-    follow("C2E", Location::Cell, Location::Edge);
-    follow("E2V", Location::Edge, Location::Vertex);
-  }
-  return found;
-}
-
-void move_to_end(Numbering& numbering, const std::vector<int32_t>& elements, Run stay,
-                 Communicator& ranks) {
-  for (const int32_t n : elements) {
-    int32_t& position = numbering.position[n];
-    if ((stay.start <= position && position < stay.stop) || numbering.storage_size() == INT32_MAX)
-      continue;
-    numbering.number[position] = -1;
-    position = static_cast<int32_t>(numbering.storage_size());
-    numbering.number.push_back(n);
-  }
-  int64_t longest = 0;
-  for (const std::string& size : ranks.all_gather(std::to_string(numbering.storage_size())))
-    longest = std::max<int64_t>(longest, std::stoll(size));
-  numbering.number.resize(longest, -1);
-}
-
-/// Where the lattice's rows are cut so that each of `ranks` has about as many elements.
-std::vector<int64_t> cut_rows(const Lattice& lattice, int ranks) {
-  std::vector<int64_t> before(lattice.rows + 1);
-  for (const Location location : kLocations) {
-    const int64_t length = lattice.colors(location) * lattice.pitch;
-    for (int64_t row = 0; row < lattice.rows; ++row) {
-      const auto first = lattice.numbering(location).number.begin() + row * length;
-      before[row + 1] += length - std::count(first, first + length, -1);
-    }
-  }
-  std::partial_sum(before.begin(), before.end(), before.begin());
-  std::vector<int64_t> cuts(ranks + 1, lattice.rows);
-  for (int rank = 0; rank < ranks; ++rank)
-    cuts[rank] = std::ranges::lower_bound(before, before.back() * rank / ranks) - before.begin();
-  return cuts;
+  return all;
 }
 
 }  // namespace
 
-MeshSlices slice_mesh(const Mesh& mesh, const Lattice* lattice, Communicator& ranks) {
-  MeshSlices slices;
-  Cuts cuts;
-  if (lattice) {
-    const std::vector<int64_t> rows = cut_rows(*lattice, ranks.size());
-    slices.rows = {rows[ranks.rank()], rows[ranks.rank() + 1]};
-    slices.numberings = lattice->numberings;
-    for (const Location location : kLocations) {
-      for (const int64_t row : rows)
-        cuts[at(location)].push_back(row * lattice->colors(location) * lattice->pitch);
-      // The poles follow the last row.
-      cuts[at(location)].back() = lattice->numbering(location).storage_size();
-    }
-  } else {
-    cuts = order_by_parts(mesh, ranks, slices.numberings);
-  }
-  for (size_t l = 0; l < cuts.size(); ++l)
-    slices.owners[l] = owners_of(slices.numberings[l], cuts[l], ranks.rank());
-
-  const auto near = with_rings(mesh, slices);
+MeshSlices::MeshSlices(std::shared_ptr<const MeshDivision> division, int rings, bool colorize,
+                       Communicator& ranks)
+    : division_(std::move(division)),
+      ranks_(ranks),
+      rings_(std::min(rings, kWhole)),
+      has_lattice_(colorize && atlas().layout().lattice) {
+  const Rings found = find_rings();
+  if (has_lattice_) choose_window();
+  bool lacks_any = false;
   for (const Location location : kLocations) {
-    const int64_t margin = lattice ? kNearRows * lattice->colors(location) * lattice->pitch : 0;
-    const Run own = slices.owners[at(location)].positions;
-    move_to_end(slices.numberings[at(location)], near[at(location)],
-                {own.start - margin, own.stop + margin}, ranks);
+    store(location, found);
+    find_owners(location);
+    const Numbering& stored = numbering(location);
+    lacks_any |= stored.storage_size() - std::ranges::count(stored.number, -1) < stored.count();
   }
-  return slices;
+  if (!ranks.any("mesh", lacks_any)) rings_ = kWhole;
 }
 
-void move_ghosts(LatticeTable& table, const Lattice& lattice, const MeshSlices& slices,
-                 Location from, Location to) {
-  const Numbering& sources = slices.numberings[at(from)];
-  const int width = table.table.width;
-  const auto move_rows = [&]<typename T>(std::vector<T>& entries, int length, T blank) {
-    if (entries.empty()) return;
-    entries.resize(sources.storage_size() * length, blank);
-    for (int64_t p = lattice.numbering(from).storage_size(); p < sources.storage_size(); ++p) {
-      if (sources.number[p] < 0) continue;
-      const int64_t old = lattice.numbering(from).position[sources.number[p]];
-      std::swap_ranges(&entries[p * length], &entries[p * length] + length, &entries[old * length]);
+MeshSlices::Rings MeshSlices::find_rings() const {
+  Rings rings(1);
+  double elements = 0;
+  for (const Location location : kLocations) {
+    rings[0][location] = division_->places_of(location, ranks_.rank());
+    elements += static_cast<double>(rings_ == kWhole ? atlas().layout().places[location]
+                                                     : count(rings[0][location]));
+  }
+  require_memory(kBytesPerElement * elements, "this rank's part of the mesh");
+  PerLocation<Runs> seen = rings[0];
+  if (rings_ == kWhole) {
+    rings.emplace_back();
+    for (const Location location : kLocations)
+      rings[1][location] = subtract(runs_of(0, atlas().layout().places[location]), seen[location]);
+    return rings;
+  }
+  while (std::ssize(rings) <= rings_) {
+    PerLocation<std::vector<int64_t>> reached;
+    for (const BaseTable table : kBaseTables) {
+      if (!atlas().has(table)) continue;
+      const BaseConnectivity& link = connectivity_of(table);
+      const Runs& known = seen[link.target];
+      // Most neighbors lie in the run of the one before.
+      Run last;
+      in_batches(rings.back()[link.source], [&](const std::vector<int32_t>& places) {
+        for (const int32_t place : atlas().rows(link.name, places).entries) {
+          if (place < 0 || (last.start <= place && place < last.stop)) continue;
+          const auto run = std::ranges::upper_bound(known, place, {}, &Run::stop);
+          run != known.end() && run->start <= place ? void(last = *run)
+                                                    : reached[link.target].push_back(place);
+        }
+      });
     }
-  };
-  move_rows(table.table.entries, width, Table::kMissing);
-  move_rows(table.ordered.entries, width, Table::kMissing);
-  move_rows(table.lattice_slot, width, uint8_t{0});
-  move_rows(table.file_slot, width, uint8_t{0});
-  move_rows(table.regular, 1, uint8_t{0});
-  if (!table.regular.empty())
-    std::fill(table.regular.begin() + lattice.numbering(from).storage_size(), table.regular.end(),
-              0);
-
-  for (std::vector<int32_t>* entries : {&table.table.entries, &table.ordered.entries}) {
-    for (size_t n = 0; n < entries->size(); ++n) {
-      int32_t& entry = (*entries)[n];
-      if (entry < 0) continue;
-      const int32_t moved = slices.numberings[at(to)].position[lattice.numbering(to).number[entry]];
-      if (std::exchange(entry, moved) != moved && !table.regular.empty())
-        table.regular[n / width] = 0;
+    rings.emplace_back();
+    for (const Location location : kLocations) {
+      rings.back()[location] = runs_of(std::move(reached[location]));
+      seen[location] = unite(seen[location], rings.back()[location]);
     }
   }
+  return rings;
+}
+
+void MeshSlices::choose_window() {
+  const Lattice& whole = *atlas().layout().lattice;
+  const Box all{2, {0, 0}, {whole.rows, whole.pitch}};
+  window_ = rings_ == kWhole ? all : division_->block(ranks_.rank());
+  // Two moves lead to the next point.
+  const int64_t margin = window_.empty() ? 0 : rings_ / 2 + 1;
+  for (int d = 0; d < all.rank; ++d) {
+    window_.start[d] = std::max<int64_t>(window_.start[d] - margin, 0);
+    window_.stop[d] = std::min(window_.stop[d] + margin, all.stop[d]);
+  }
+  constexpr int64_t kColumnsPerLine = 8;
+  const int64_t columns = ranks_.greatest(window_.extent(1));
+  local_ = {
+      .lookup = whole.lookup,
+      .custom = whole.custom,
+      .rows = ranks_.greatest(window_.extent(0)),
+      .pitch = std::min(whole.pitch, lattice::padded_pitch(round_up(columns, kColumnsPerLine))),
+      .patch_rows = {0}};
+}
+
+Box MeshSlices::own_points() const {
+  Box own = division_->block(ranks_.rank());
+  for (int d = 0; d < own.rank; ++d) {
+    own.start[d] -= window_.start[d];
+    own.stop[d] -= window_.start[d];
+  }
+  return own;
+}
+
+void MeshSlices::store(Location location, const Rings& rings) {
+  const int64_t colors = has_lattice_ ? local_.colors(location) : 0;
+  std::vector<int32_t> places(local_.rows * colors * local_.pitch, -1);
+  std::vector<int32_t> numbers = places;
+  std::vector<uint16_t>& ring_at = held_[location].ring;
+  ring_at.resize(places.size());
+  const int64_t pitch = has_lattice_ ? atlas().layout().lattice->pitch : 1;
+  const auto position_in_window = [&](int64_t place) -> int64_t {
+    const int64_t line = place / pitch - window_.start[0] * colors;
+    const int64_t column = place % pitch - window_.start[1];
+    const bool is_inside =
+        line >= 0 && line < window_.extent(0) * colors && column >= 0 && column < window_.extent(1);
+    return is_inside ? line * local_.pitch + column : -1;
+  };
+  for (size_t ring = 0; ring < rings.size(); ++ring) {
+    in_batches(rings[ring][location], [&](const std::vector<int32_t>& batch) {
+      const std::vector<int32_t> found = atlas().numbers(location, batch);
+      for (size_t n = 0; n < batch.size(); ++n) {
+        if (found[n] < 0) continue;
+        int64_t position = position_in_window(batch[n]);
+        if (position < 0) {
+          position = std::ssize(places);
+          places.emplace_back();
+          numbers.emplace_back();
+          ring_at.emplace_back();
+        }
+        places[position] = batch[n];
+        numbers[position] = found[n];
+        ring_at[position] = static_cast<uint16_t>(ring);
+      }
+    });
+  }
+  const int64_t size = ranks_.greatest(std::ssize(places));
+  if (size > kMostElements) fail("a rank's part of the mesh has more positions than 32 bits count");
+  places.resize(size, -1);
+  numbers.resize(size, -1);
+  places.shrink_to_fit();
+  numbers.shrink_to_fit();
+  held_[location].places = Numbering::of(std::move(places), atlas().layout().places[location]);
+  local_.numberings[static_cast<size_t>(location)] =
+      Numbering::of(std::move(numbers), atlas().layout().counts[location]);
+  if (const int32_t twice = numbering(location).repeated_number(); twice >= 0)
+    fail("the mesh's file of slices is damaged: it has {} {} twice", noun_of(location), twice);
+}
+
+void MeshSlices::find_owners(Location location) {
+  Held& held = held_[location];
+  const Numbering& stored = numbering(location);
+  Owners& owners = held.owners;
+  std::vector<int64_t> own;
+  bool has_met_ghost = false;
+  for (int64_t position = 0; position < stored.storage_size(); ++position) {
+    if (stored.number[position] < 0) continue;
+    if (held.ring[position] > 0) {
+      has_met_ghost = !own.empty();
+      continue;
+    }
+    owners.positions = {own.empty() ? position : owners.positions.start, position + 1};
+    owners.encloses_ghosts = has_met_ghost;
+    own.push_back(stored.number[position]);
+  }
+  owners.numbers = runs_of(std::move(own));
+  owners.rank_of = [this, location](int64_t number) {
+    const int32_t position = numbering(location).position[number];
+    return division_->owner(location, position >= 0
+                                          ? held_[location].places.number[position]
+                                          : atlas().places(location, numbers_from(number, 1))[0]);
+  };
+}
+
+Table MeshSlices::rows(const std::string& connectivity) const {
+  const int width = atlas().rows(connectivity, {}).width;
+  return {width, in_batches(held_[ends_of(connectivity)[0]].places.number, width, [&](auto places) {
+            return atlas().rows(connectivity, places).entries;
+          })};
+}
+
+Table MeshSlices::rows(const Table& whole, std::optional<Location> from,
+                       std::optional<Location> to) const {
+  Table table = from ? rows_of(whole, numbering(*from).number) : whole;
+  if (to) {
+    table.entries =
+        in_batches(table.entries, 1, [&](auto numbers) { return atlas().places(*to, numbers); });
+  }
+  return table;
+}
+
+LatticeTable MeshSlices::check(const std::string& name, Location from, Location to, Table rows,
+                               const LatticeTable* leader) const {
+  const Held& held = held_[from];
+  const auto own_row = [&](int64_t place) {
+    const int32_t row = held.places.position[place];
+    return row >= 0 && held.ring[row] == 0 ? row : -1;
+  };
+  const auto pooled = [this](std::vector<int64_t> words) {
+    std::string all;
+    for (const std::string& part : ranks_.all_gather(
+             {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(int64_t)}))
+      all += part;
+    words.resize(all.size() / sizeof(int64_t));
+    std::ranges::copy(all, reinterpret_cast<char*>(words.data()));
+    return words;
+  };
+  return check_rows(
+      *atlas().layout().lattice, name, from, to,
+      {std::move(rows), [&](int64_t row) { return held.places.number[row]; }, own_row, pooled},
+      leader);
+}
+
+SlicedTable MeshSlices::localize(LatticeTable table, std::optional<Location> from,
+                                 std::optional<Location> to) const {
+  SlicedTable made{std::move(table)};
+  if (!to) return made;
+  const Held& targets = held_[*to];
+  std::vector<int32_t>& entries = made.table.table.entries;
+  std::vector<uint8_t>& regular = made.table.regular;
+  const int width = made.table.table.width;
+  const auto in_rows = [&](Location location) {
+    return has_lattice_ ? local_.rows * local_.colors(location) * local_.pitch : 0;
+  };
+  const int64_t near = in_rows(*to);
+  if (!regular.empty()) std::fill(regular.begin() + in_rows(*from), regular.end(), 0);
+  made.cut.resize(entries.size());
+  for (int64_t row = 0, n = 0; n < std::ssize(entries); ++row) {
+    for (const int64_t stop = n + width; n < stop; ++n) {
+      if (entries[n] < 0) continue;
+      const int32_t position = entries[n] = targets.places.position[entries[n]];
+      if (position < 0) made.cut[n] = true;
+      if (!regular.empty() && (position < 0 || position >= near)) regular[row] = 0;
+      const int ring = position < 0 ? rings_ + 1 : targets.ring[position];
+      made.rings = std::max(made.rings, ring - (from ? held_[*from].ring[row] : 0));
+    }
+  }
+  for (int32_t& entry : made.table.ordered.entries)
+    entry = entry < 0 ? entry : targets.places.position[entry];
+  made.rings = static_cast<int>(ranks_.greatest(made.rings));
+  return made;
 }
 
 }  // namespace fencil

@@ -46,7 +46,7 @@ std::map<int, Region> SliceAndGhosts::by_owner(Region region) const {
     std::map<int, Runs> numbers;
     for (const Run& run : product[partition_.dimension]) {
       for (int64_t n = run.start; n < run.stop; ++n)
-        append(numbers[partition_.owners->rank[n]], {n, n + 1});
+        append(numbers[partition_.owners->rank_of(n)], {n, n + 1});
     }
     ProductSet part = product;
     for (auto& [rank, runs] : numbers) {
@@ -58,12 +58,14 @@ std::map<int, Region> SliceAndGhosts::by_owner(Region region) const {
 }
 
 void SliceAndGhosts::note_write(const ProductSet& written) {
+  ++writes_;
   held.invalidate(written);
   lent.invalidate(written);
   for (SliceAndGhosts* other : overlapping) other->forget_ghosts();
 }
 
 void SliceAndGhosts::note_write() {
+  ++writes_;
   forget_ghosts();
   for (SliceAndGhosts* other : overlapping) other->forget_ghosts();
 }

@@ -4,6 +4,7 @@
 // numbers. Where an element is stored is each rank's own affair.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "scheduler/ranks/box_partition.hpp"
@@ -13,13 +14,13 @@ namespace fencil {
 
 /// Which ranks own the elements of one location.
 struct Owners {
-  /// The owner of each element, by number.
-  std::vector<int32_t> rank;
+  /// Returns the owner of an element, by number. On a host's mesh, it is -1 beyond the halo.
+  std::function<int(int64_t)> rank_of;
   /// The numbers of this rank's elements.
   Runs numbers;
-  /// The storage positions that enclose this rank's elements. On a host's mesh they include the
-  /// halo.
+  /// The storage positions that enclose this rank's elements, and whether others lie among those.
   Run positions;
+  bool encloses_ghosts = false;
   /// Whether the host has decomposed the mesh.
   bool of_host = false;
 };
@@ -38,8 +39,7 @@ struct Partition {
   Box positions_of(int rank, Box whole) const;
   /// Whether dimension `d` is divided among the ranks.
   bool cuts(int d) const;
-  /// Whether a field has storage positions only for this rank's elements and its halo.
-  bool is_local() const { return owners && owners->of_host; }
+  bool is_hosts() const { return owners && owners->of_host; }
   bool operator==(const Partition&) const = default;
 };
 
@@ -63,10 +63,16 @@ class SliceAndGhosts {
   /// these calls, whether or not it wrote anything itself.
   void note_write(const ProductSet& written);
   void note_write();
+  /// Counts those calls.
+  int64_t writes() const { return writes_; }
 
   /// The indices that exist in memory, if the field is a host's array with a halo. No others may be
   /// touched.
   std::optional<Box> array;
+  /// Of a field whose memory is made writable as it is needed, the indices of dimension
+  /// `guarded` at which it is. Of any other field, `guarded` is -1.
+  int guarded = -1;
+  Runs writable;
   /// Which of this rank's ghosts are valid.
   GhostLedger held;
   /// Which of the other ranks' ghosts of this rank's slice are valid.
@@ -83,6 +89,7 @@ class SliceAndGhosts {
   Box indices_;
   ProductSet own_;
   Box slice_;
+  int64_t writes_ = 0;
 };
 
 }  // namespace fencil

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "frontend/support/error.hpp"
+
 namespace fencil {
 namespace {
 
@@ -55,6 +57,24 @@ std::string first_disagreement(const elaboration::SlotPair& pair, const PairedTa
     }
   }
   return {};
+}
+
+std::map<std::string, std::string> slot_disagreements(const Mesh& mesh) {
+  std::map<std::string, std::string> found;
+  const auto of = [&](const char* name) { return name ? &mesh.table(name) : nullptr; };
+  for (const std::string& name : elaboration::standard_connectivity_names()) {
+    const elaboration::SlotPair* pair = elaboration::slot_pair(name);
+    if (!pair) continue;
+    try {
+      const PairedTables tables{of(pair->neighbors), of(pair->edges), of(pair->sides),
+                                of(pair->via)};
+      found[name] = first_disagreement(*pair, tables, [](int64_t /*row*/) { return true; });
+    } catch (const Error&) {
+      // The mesh may know its neighbors and not its edges.
+      found.erase(name);
+    }
+  }
+  return found;
 }
 
 }  // namespace fencil

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "frontend/elaborate/connectivities.hpp"
-#include "runtime/mesh/table.hpp"
+#include "runtime/mesh/mesh.hpp"
 
 namespace fencil {
 
@@ -20,5 +20,8 @@ struct PairedTables {
 /// A slot may be missing in either table. Only the rows for which `counts` holds are checked.
 std::string first_disagreement(const elaboration::SlotPair& pair, const PairedTables& tables,
                                const std::function<bool(int64_t row)>& counts);
+
+/// The first disagreement of each pair whose tables a mesh offers, by its `neighbors`.
+std::map<std::string, std::string> slot_disagreements(const Mesh& mesh);
 
 }  // namespace fencil

@@ -30,6 +30,8 @@ struct TopologyOptions {
   bool colorize_in_place = false;
   /// Whether `colorize` is off only because the fields are a host's arrays.
   bool is_for_arrays = false;
+  /// The rings of a rank's halo on a sliced mesh. With 0 they follow the size of a slice.
+  int rings = 0;
 };
 
 /// A table in storage positions. The fields are (element, slot); LatticeTable says what they hold.
@@ -40,9 +42,11 @@ struct BoundTable {
   Field file_slot;
   std::optional<ConnectivityLookup> lookup;
   std::vector<uint8_t> regular;
-  /// For each element and slot of a decomposed mesh, whether the neighbor is beyond this rank's
-  /// halo.
+  /// For each element and slot, whether the neighbor is beyond this rank's halo. It is empty unless
+  /// the mesh is sliced or decomposed.
   std::vector<bool> cut;
+  /// On a sliced mesh, the most rings by which a move leads outwards.
+  int rings = 0;
 
   int32_t neighbor(int64_t position, int slot, bool in_lattice_order = false) const {
     const Field& source = in_lattice_order ? ordered : table;
@@ -59,7 +63,7 @@ void check_table_fits(const TableRequest& request, const Table& table, int64_t s
 std::string lacks_lattice(const std::string& failure);
 
 /// Safe to share between threads.
-class Topology {
+class Topology : public std::enable_shared_from_this<Topology> {
  public:
   /// `mesh` may be null. Throws Error if a lookup table was given and does not fit the mesh.
   /// Collective, if there are ranks.
@@ -84,28 +88,54 @@ class Topology {
   /// Whether the host has decomposed the mesh among the ranks.
   bool is_decomposed() const { return !hosts_.empty(); }
   std::vector<std::string> decomposed_locations() const;
-  /// The storage positions that this rank owns of a location, or null unless it is decomposed.
+  /// The storage positions that this rank owns of a location, or null unless it is decomposed and
+  /// in the host's order.
   const Runs* own_positions(const std::string& location) const {
-    return hosts_.contains(location) ? &hosts_.at(location)->positions : nullptr;
+    return hosts_.contains(location) && !reordered_.contains(location)
+               ? &hosts_.at(location)->positions
+               : nullptr;
   }
+  /// If a decomposed location is stored along a lattice, where each of the host's local positions
+  /// is. Otherwise it is null.
+  std::shared_ptr<const Numbering> order_of_host(const std::string& location) const;
   /// How the runtime has divided the mesh among the ranks, or null if it has not.
   const MeshSlices* slices() const { return slices_.get(); }
+  /// A topology with the same slices and a halo of at least so many rings. It lives as long as this
+  /// one does. Collective.
+  std::shared_ptr<const Topology> with_rings(int rings) const;
+  /// The same with the whole mesh on every rank, or this topology if the mesh is not sliced.
+  std::shared_ptr<const Topology> whole() const {
+    return slices_ ? with_rings(MeshSlices::kWhole) : shared_from_this();
+  }
+  /// Among this topology and those from with_rings(), the one that has this numbering, or null.
+  std::shared_ptr<const Topology> having(const Numbering& numbering) const;
   /// The owners of a location's elements, or null unless the location is divided among ranks.
   std::shared_ptr<const Owners> owners(const std::string& location) const;
 
   /// Returns a table in the file's numbering. Throws Error if there is no such table.
   const Table& table(const TableRequest& request) const;
+  /// Returns the host's table, or null if the mesh has to offer it. Throws Error if neither can.
+  const Table* given_table(const TableRequest& request) const;
+  /// Unlike table(), these two do without the whole of a mesh that is read by slice.
   TableShape shape(const TableRequest& request) const;
+  int64_t rows(const TableRequest& request) const;
   /// Throws Error unless the tables of the SlotPair with these `neighbors` agree slot by slot.
   void require_same_slots(const std::string& neighbors) const;
-  /// Returns a table in the form that kernels read. On a decomposed mesh, the first request for
-  /// each table is collective.
+  /// Returns a table in the form that kernels read. On a sliced or decomposed mesh, the first
+  /// request for each table is collective.
   const BoundTable& bound(const TableRequest& request) const;
 
  private:
+  /// For with_rings().
+  Topology(const Topology& narrow, int rings);
+
+  void order_along_lattice(const TopologyOptions& options);
+  std::shared_ptr<const HostLocation> stored_host(const std::string& location) const;
+  void slice(const TopologyOptions& options);
   BoundTable bind(const TableRequest& request) const;
+  LatticeTable placed(const TableRequest& request, bool with_leader) const;
   const std::string& slot_disagreement(const std::string& neighbors) const;
-  std::optional<LatticeTable> leader_of(const TableRequest& request) const;
+  std::optional<TableRequest> leader_of(const TableRequest& request) const;
   uint64_t digest() const;
   std::optional<Lattice> find_lattice_in_place() const;
 
@@ -113,13 +143,17 @@ class Topology {
   std::shared_ptr<const Lattice> lattice_;
   std::string lattice_failure_;
   bool refuses_lattice_;
-  std::map<std::string, Table> tables_;
+  std::shared_ptr<const std::map<std::string, Table>> tables_;
   Distribution distribution_;
   std::shared_ptr<const MeshSlices> slices_;
   std::map<std::string, std::shared_ptr<const HostLocation>> hosts_;
-  mutable std::mutex mutex_;
+  /// Those of `hosts_` that are not stored in the host's order.
+  std::map<std::string, std::shared_ptr<const HostLocation>> reordered_;
+  mutable std::recursive_mutex mutex_;
+  /// The results of with_rings(), by the rings that were asked for.
+  mutable std::map<int, std::shared_ptr<const Topology>> wider_;
   mutable std::map<std::array<std::string, 3>, BoundTable> bound_;
-  mutable std::map<const Table*, TableShape> shapes_;
+  mutable std::map<std::string, TableShape> shapes_;
   mutable std::mutex pairs_mutex_;
   /// By the `neighbors` of a SlotPair, how its tables disagree. The text is empty if they agree.
   mutable std::map<std::string, std::string> disagreements_;

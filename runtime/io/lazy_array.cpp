@@ -4,6 +4,7 @@
 #include <memory>
 #include <numeric>
 #include <span>
+#include <utility>
 
 namespace fencil {
 namespace {
@@ -91,12 +92,25 @@ LazyArray transposed(const LazyArray& array, const std::vector<int>& order) {
     values.dimensions.clear();
     return values;
   };
+  if (const auto* shared = array.read.target<SharedValues>()) {
+    const auto write = [inner = shared->write, order, rank = array.shape.size()](FilePlace place) {
+      for (const int d : std::exchange(place.order, {})) {
+        if (order[d] >= 0) place.order.push_back(order[d]);
+      }
+      for (const int d : row_major(rank)) {
+        if (std::ranges::count(order, d) == 0) place.order.push_back(d);
+      }
+      return inner(place);
+    };
+    result.read = SharedValues{result.read, write};
+  }
   return result;
 }
 
 LazyArray reordered(const LazyArray& array, size_t d, Order order) {
   if (order.empty()) return array;
   LazyArray result = array;
+  result.least_skipped = INT64_MAX;
   result.read = [array, d,
                  all = std::make_shared<const Order>(std::move(order))](const Part& part) {
     Array values = Array::zeros(array.dtype, part.shape);
@@ -117,6 +131,12 @@ LazyArray reordered(const LazyArray& array, size_t d, Order order) {
     return values;
   };
   return result;
+}
+
+bool write_together(const LazyArray& array, const std::string& path, int64_t offset,
+                    bool is_big_endian) {
+  const auto* shared = array.read.target<SharedValues>();
+  return shared && shared->write({path, offset, row_major(array.shape.size()), is_big_endian});
 }
 
 Order inverse(const Order& order) {

@@ -36,12 +36,44 @@ struct LazyArray {
   std::vector<int> order;
   /// The most bytes that a writer asks for at a time.
   int64_t part_bytes = INT64_MAX;
+  /// A reader that does not need this many indices in a row gains by leaving them out. That is
+  /// never so if the source has to decompress them anyway.
+  int64_t least_skipped = INT64_MAX;
   /// What a file has said about the values and their axes, or null.
   std::shared_ptr<const Labels> labels;
 
   int64_t first_index(size_t d) const { return origin.empty() ? 0 : origin[d]; }
   Array whole() const;
 };
+
+/// The `least_skipped` of a plain file.
+inline constexpr int64_t kLeastSkippedInFile = 1024;
+
+/// Where the values of an array belong in a file that exists.
+struct FilePlace {
+  std::string path;
+  int64_t offset = 0;
+  /// The array's dimensions as the file has them, outermost first.
+  std::vector<int> order;
+  bool is_big_endian = false;
+};
+
+/// The `read` of an array that several processes hold, and can write to a file together. A function
+/// that changes an array's values replaces its `read`, and so takes that ability away.
+struct SharedValues {
+  std::function<Array(const Part&)> fetch;
+  /// Returns false if it has not worked. The caller then writes the values itself.
+  std::function<bool(const FilePlace&)> write;
+
+  Array operator()(const Part& part) const { return fetch(part); }
+};
+
+inline bool is_shared(const LazyArray& array) { return array.read.target<SharedValues>(); }
+
+/// Lets the processes that hold an array write it in row-major order from `offset` on. Returns
+/// whether they have.
+bool write_together(const LazyArray& array, const std::string& path, int64_t offset,
+                    bool is_big_endian);
 
 /// Returns the dimensions 0, 1, ... `rank` - 1.
 std::vector<int> row_major(size_t rank);

@@ -63,9 +63,9 @@ class ClassicHeader {
     // In a file with no record yet, nothing has limited these.
     const auto exact = [](double bytes) { return static_cast<int64_t>(std::min(bytes, 0x1p53)); };
     ClassicRecords found{exact(records), count_bytes_, exact(record_bytes)};
-    for (const Extent& extent : extents) {
-      if (extent.has_records) found.starts[extent.variable] = exact(extent.begin);
-    }
+    for (const Extent& extent : extents)
+      (extent.has_records ? found.starts : found.fixed_starts)[extent.variable] =
+          exact(extent.begin);
     return found;
   }
 

@@ -18,6 +18,8 @@ struct ClassicRecords {
   int64_t bytes = 0;
   /// Where each of those variables lies in the first record.
   std::map<std::string, int64_t> starts;
+  /// Where each of the other variables lies.
+  std::map<std::string, int64_t> fixed_starts;
 };
 
 /// Throws Error if `path` cannot be read, or is a classic file (CDF-1, 2 or 5) whose header is

@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "frontend/support/error.hpp"
+#include "runtime/io/binary_file.hpp"
 #include "runtime/io/memory_limit.hpp"
 #include "runtime/io/netcdf_copy.hpp"
 #include "runtime/io/netcdf_handle.hpp"
+#include "runtime/io/record_appender.hpp"
 
 namespace fencil {
 namespace {
@@ -135,6 +137,23 @@ void write_values(const NetcdfHandle& file, int id, const NetcdfOutput& output) 
                 });
 }
 
+/// Whether the ranks can write an output themselves, as one stretch of a classic file.
+bool is_left_to_ranks(const NetcdfHandle& file, int id, const NetcdfOutput& output) {
+  if (file.is_netcdf4() || !output.parts || !is_shared(*output.parts)) return false;
+  int unlimited = -1;
+  std::vector<int> dimensions(output.variable.shape.size());
+  file.call("", nc_inq_unlimdim, &unlimited);
+  file.call("", nc_inq_vardimid, id, dimensions.data());
+  return dimensions[0] != unlimited || output.variable.shape[0] == 1;
+}
+
+/// Writes one element, so that the library counts the variable's record if it has one.
+void touch(const NetcdfHandle& file, int id, const NetcdfVariable& variable) {
+  const std::vector<size_t> origin(variable.shape.size());
+  const int64_t zero = 0;
+  file.call(variable.name, nc_put_var1, id, origin.data(), &zero);
+}
+
 }  // namespace
 
 void check_netcdf(const NetcdfContents& contents) {
@@ -166,8 +185,24 @@ void write_netcdf(const NamedPath& path, const NetcdfContents& contents) {
   file.call("", nc_enddef);
   for (const NetcdfVariable* variable : copied_variables(contents))
     copy_values(*old, *variable, &file);
-  for (size_t n = 0; n < ids.size(); ++n) write_values(file, ids[n], contents.outputs[n]);
+  std::vector<const NetcdfOutput*> left;
+  for (size_t n = 0; n < ids.size(); ++n) {
+    const NetcdfOutput& output = contents.outputs[n];
+    if (is_left_to_ranks(file, ids[n], output)) {
+      touch(file, ids[n], output.variable);
+      left.push_back(&output);
+    } else {
+      write_values(file, ids[n], output);
+    }
+  }
   file.close();
+  if (left.empty()) return;
+  ClassicRecords places = *check_classic_netcdf(path.path);
+  places.starts.merge(places.fixed_starts);
+  const Descriptor written(path.path, O_WRONLY);
+  if (!written.is_open()) fail_with_errno("write", path.name);
+  for (const NetcdfOutput* output : left)
+    write_classic_values(path, written, places.starts.at(output->variable.name), *output->parts);
 }
 
 }  // namespace fencil

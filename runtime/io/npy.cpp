@@ -221,6 +221,7 @@ LazyArray open_npy(const std::filesystem::path& path) {
   array.dtype = half ? DType::Float32 : stored;
   array.shape = header.shape;
   array.order = row_major(array.shape.size());
+  array.least_skipped = kLeastSkippedInFile;
   array.read = [=, start = file->size() - file->remaining()](const Part& part) {
     Array values = Array::zeros(stored, part.shape);
     std::byte* next = values.bytes.data();
@@ -255,10 +256,19 @@ void write_npy(const NamedPath& path, const LazyArray& array) {
   header += '\n';
   const std::array<uint8_t, 4> version_and_length = {1, 0, static_cast<uint8_t>(header.size()),
                                                      static_cast<uint8_t>(header.size() >> 8)};
-  BinaryFile file = BinaryFile::for_writing(path);
-  file.write(kMagic.data(), kMagic.size());
-  file.write(version_and_length.data(), version_and_length.size());
-  file.write(header.data(), header.size());
+  const auto start = [&] {
+    BinaryFile file = BinaryFile::for_writing(path);
+    file.write(kMagic.data(), kMagic.size());
+    file.write(version_and_length.data(), version_and_length.size());
+    file.write(header.data(), header.size());
+    return file;
+  };
+  if (is_shared(array)) {
+    start().close();
+    const auto offset = std::ssize(kMagic) + std::ssize(version_and_length) + std::ssize(header);
+    if (write_together(array, path.path, offset, std::endian::native == std::endian::big)) return;
+  }
+  BinaryFile file = start();
   for_each_part(Part::whole(array.shape), row_major(array.shape.size()),
                 array.part_bytes / size_of(array.dtype), [&](const Part& part) {
                   const Array values = array.read(part);

@@ -18,6 +18,9 @@ class OutputFiles {
   /// a file system with no nameless files, such as NFS, drafts always get a hidden name.
   enum class Drafts : uint8_t { Nameless, Hidden };
 
+  /// A draft needs a name if other processes are to write to it.
+  static Drafts drafts_for(bool is_shared) { return is_shared ? Drafts::Hidden : Drafts::Nameless; }
+
   explicit OutputFiles(Drafts drafts = Drafts::Nameless) : drafts_(drafts) {}
   OutputFiles(const OutputFiles&) = delete;
   OutputFiles& operator=(const OutputFiles&) = delete;

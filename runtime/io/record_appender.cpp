@@ -21,7 +21,31 @@ void make_big_endian(std::span<std::byte> bytes, int element_size) {
   if constexpr (std::endian::native == std::endian::little) swap_bytes(bytes, element_size);
 }
 
+void write_at(const NamedPath& path, const Descriptor& file, int64_t position,
+              std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(file.number(), bytes.data(), bytes.size(), position);
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail_with_errno("write", path.name);
+    position += written;
+    bytes = bytes.subspan(written);
+  }
+}
+
 }  // namespace
+
+void write_classic_values(const NamedPath& path, const Descriptor& file, int64_t position,
+                          const LazyArray& values) {
+  if (write_together(values, path.path, position, true)) return;
+  const int size = size_of(values.dtype);
+  for_each_part(Part::whole(values.shape), row_major(values.shape.size()),
+                std::min(values.part_bytes, kBytesAtOnce) / size, [&](const Part& part) {
+                  Array piece = values.read(part);
+                  make_big_endian(piece.bytes, size);
+                  write_at(path, file, position, piece.bytes);
+                  position += std::ssize(piece.bytes);
+                });
+}
 
 RecordAppender::RecordAppender(const std::filesystem::path& path)
     : path_(path), file_(path, O_RDWR) {
@@ -40,26 +64,9 @@ RecordAppender::RecordAppender(const std::filesystem::path& path)
   records_ = *found;
 }
 
-void RecordAppender::write_at(int64_t position, std::span<const std::byte> bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t written = pwrite(file_.number(), bytes.data(), bytes.size(), position);
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) fail_with_errno("write", path_);
-    position += written;
-    bytes = bytes.subspan(written);
-  }
-}
-
 void RecordAppender::write(const std::string& variable, const LazyArray& values) const {
-  int64_t position = records_.starts.at(variable) + records_.count * records_.bytes;
-  const int size = size_of(values.dtype);
-  for_each_part(Part::whole(values.shape), row_major(values.shape.size()),
-                std::min(values.part_bytes, kBytesAtOnce) / size, [&](const Part& part) {
-                  Array piece = values.read(part);
-                  make_big_endian(piece.bytes, size);
-                  write_at(position, piece.bytes);
-                  position += std::ssize(piece.bytes);
-                });
+  write_classic_values(path_, file_, records_.starts.at(variable) + records_.count * records_.bytes,
+                       values);
 }
 
 void RecordAppender::commit() const {
@@ -71,7 +78,7 @@ void RecordAppender::commit() const {
     fail_with_errno("write", path_);
   auto digits = std::bit_cast<std::array<std::byte, sizeof count>>(count);
   make_big_endian(digits, sizeof count);
-  write_at(kPlaceOfCount, std::span(digits).last(records_.count_bytes));
+  write_at(path_, file_, kPlaceOfCount, std::span(digits).last(records_.count_bytes));
   if (fdatasync(file_.number()) != 0) fail_with_errno("write", path_);
 }
 

@@ -2,13 +2,16 @@
 // record before its values are on the disk, and also if writing them has failed.
 #pragma once
 
-#include <span>
-
 #include "frontend/support/descriptor.hpp"
 #include "runtime/io/lazy_array.hpp"
+#include "runtime/io/named_path.hpp"
 #include "runtime/io/netcdf_classic.hpp"
 
 namespace fencil {
+
+/// Writes `values` as a classic file stores them, from `position` on. `file` is open on `path`.
+void write_classic_values(const NamedPath& path, const Descriptor& file, int64_t position,
+                          const LazyArray& values);
 
 /// Until commit() returns, the file has its old records and no other, whatever stops the process.
 class RecordAppender {
@@ -22,8 +25,6 @@ class RecordAppender {
   void commit() const;
 
  private:
-  void write_at(int64_t position, std::span<const std::byte> bytes) const;
-
   std::filesystem::path path_;
   Descriptor file_;
   ClassicRecords records_;

@@ -4,8 +4,11 @@
 #include <cctype>
 #include <cmath>
 
+#include "frontend/elaborate/connectivities.hpp"
 #include "frontend/support/error.hpp"
 #include "runtime/io/memory_limit.hpp"
+#include "runtime/mesh/atlas.hpp"
+#include "runtime/mesh/derived_tables.hpp"
 
 namespace fencil {
 namespace {
@@ -39,8 +42,28 @@ void check_size(const std::string& spec, double cells) {
   if (1.5 * cells > kMostElements) {
     fail("{} would have {:.3g} edges, but a mesh has at most {}", spec, 1.5 * cells, kMostElements);
   }
+}
+
+MeshParts whole_mesh(const std::shared_ptr<const Generator>& generator, const std::string& spec) {
   // Each of the six tables has three entries per cell.
-  require_memory(cells * 6 * 3 * sizeof(int32_t), spec);
+  require_memory(6.0 * 3 * sizeof(int32_t) * generator->count(Location::Cell), spec);
+  MeshParts parts{.trusted = true};
+  for (const BaseTable table : kBaseTables) {
+    const Location source = connectivity_of(table).source;
+    parts.counts[source] = generator->count(source);
+    parts.tables[connectivity_of(table).name] =
+        generator->rows(table, numbers_from(0, generator->count(source)));
+  }
+  parts.place = [generator] {
+    Placement placement{.surface = generator->shape().surface};
+    VertexPlaces place_of(*generator);
+    std::vector<Vec3>& vertices = placement.points[Location::Vertex];
+    vertices.resize(generator->count(Location::Vertex));
+    for (int32_t vertex = 0; vertex < std::ssize(vertices); ++vertex)
+      vertices[vertex] = place_of(vertex);
+    return placement;
+  };
+  return parts;
 }
 
 MeshParts generate_icosahedral(const std::string& spec) {
@@ -53,7 +76,9 @@ MeshParts generate_icosahedral(const std::string& spec) {
   }
   const auto [root, bisections] = *numbers;
   check_size(spec, 20 * root * root * std::pow(4.0, bisections));
-  return icosahedral_mesh(static_cast<int>(root), static_cast<int>(bisections));
+  MeshParts parts{.root = static_cast<int>(root), .bisections = static_cast<int>(bisections)};
+  parts.generator = icosahedral_generator(parts.root, parts.bisections);
+  return parts;
 }
 
 MeshParts generate_torus(const std::string& spec) {
@@ -66,7 +91,7 @@ MeshParts generate_torus(const std::string& spec) {
   }
   const auto [columns, rows] = *numbers;
   check_size(spec, 2 * columns * rows);
-  return torus_mesh(static_cast<int>(columns), static_cast<int>(rows));
+  return {.generator = torus_generator(static_cast<int>(columns), static_cast<int>(rows))};
 }
 
 }  // namespace
@@ -77,7 +102,17 @@ bool is_mesh_spec(std::string_view text) {
 
 MeshParts generate_mesh(const std::string& spec) {
   MeshParts parts = spec.starts_with(kTorus) ? generate_torus(spec) : generate_icosahedral(spec);
+  const Generator& generator = *parts.generator;
   parts.name = spec;
+  parts.format = "generated";
+  for (const Location location : kLocations) parts.counts[location] = generator.count(location);
+  parts.load = [made = parts.generator, spec] { return whole_mesh(made, spec); };
+  parts.atlas = atlas_of(parts.generator);
+  for (const std::string& name : elaboration::standard_connectivity_names()) {
+    const int width = generated_rows(generator, name, {}).width;
+    parts.slots[name] = {width, name[0] == 'V' ? generator.shape().least_degree : width};
+    if (elaboration::slot_pair(name)) parts.disagreements[name] = "";
+  }
   return parts;
 }
 

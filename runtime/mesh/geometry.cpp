@@ -11,12 +11,6 @@
 namespace fencil {
 namespace {
 
-void append_points(Row row, const std::vector<Vec3>& points, std::vector<Vec3>& corners) {
-  for (const int32_t element : row) {
-    if (element >= 0) corners.push_back(points[element]);
-  }
-}
-
 Vec3 mean_of(const Surface& surface, const std::vector<Vec3>& corners) {
   Vec3 sum;
   for (const Vec3 corner : corners) sum = sum + surface.step(corners[0], corner);
@@ -51,83 +45,100 @@ void sort_around(const Surface& surface, Vec3 center, std::vector<Vec3>& corners
 }  // namespace
 
 Geometry::Geometry(const Mesh& mesh, Placement placement)
-    : mesh_(mesh),
-      c2v_(*mesh.implied_table("C2V")),
-      v2c_(*mesh.implied_table("V2C")),
-      e2v_(mesh.implied_table("E2V")),
-      e2c_(mesh.implied_table("E2C")),
-      v2e_(mesh.implied_table("V2E")),
-      placement_(std::move(placement)) {
-  require_memory(
-      static_cast<double>(sizeof(Vec3)) * (c2v_.rows() + mesh.count(Location::Edge) + v2c_.rows()),
-      "the geometry of " + mesh.name());
-  if (points(Location::Cell).empty()) place_cells();
-  if (places(Location::Edge) && points(Location::Edge).empty()) place_edges();
+    : mesh_(mesh), placement_(std::move(placement)) {
+  std::ranges::transform(kBaseConnectivities, tables_.begin(), [&](const BaseConnectivity& each) {
+    return mesh.implied_table(each.name);
+  });
+  double elements = 0;
+  for (const Location location : kLocations) elements += static_cast<double>(mesh.count(location));
+  require_memory(sizeof(Vec3) * elements, "the geometry of " + mesh.name());
+  for (const Location location : {Location::Cell, Location::Edge}) {
+    if (!places(location) || !points(location).empty()) continue;
+    std::vector<Vec3>& all = placement_.points[location];
+    all.resize(mesh.count(location));
+    for (int64_t n = 0; n < std::ssize(all); ++n) all[n] = compute_point(location, n);
+  }
 }
 
+Geometry::Geometry(const Mesh& mesh, const Generator& generator)
+    : mesh_(mesh),
+      generator_(&generator),
+      vertex_places_(generator),
+      placement_{.surface = generator.shape().surface} {}
+
 const std::vector<Vec3>& Geometry::points(Location location) const {
+  expect(!generator_, "only the geometry of a whole mesh has all points");
   if (!places(location)) throw Error(mesh_.parts().unusable.at("E2V"));
   return placement_.points[location];
 }
 
-void Geometry::place_cells() {
-  std::vector<Vec3>& centers = placement_.points[Location::Cell];
-  centers.resize(c2v_.rows());
-  std::vector<Vec3> corners;
-  for (size_t cell = 0; cell < centers.size(); ++cell) {
-    corners.clear();
-    append_points(c2v_.row(cell), points(Location::Vertex), corners);
-    centers[cell] = corners.size() == 3 ? surface().circumcenter(corners[0], corners[1], corners[2])
-                                        : mean_of(surface(), corners);
+int Geometry::width(BaseTable table) const {
+  if (generator_) return Generator::width(table);
+  const Table* stored = tables_[static_cast<size_t>(table)];
+  return stored ? stored->width : 0;
+}
+
+void Geometry::append_points(BaseTable table, int64_t element, std::vector<Vec3>& corners) const {
+  for (const int32_t neighbor : row(table, element)) {
+    if (neighbor >= 0) corners.push_back(point(connectivity_of(table).target, neighbor));
   }
 }
 
-void Geometry::place_edges() {
-  const std::vector<Vec3>& vertices = points(Location::Vertex);
-  std::vector<Vec3>& midpoints = placement_.points[Location::Edge];
-  midpoints.resize(e2v_->rows());
-  for (size_t edge = 0; edge < midpoints.size(); ++edge) {
-    const auto [a, b] = first_present<2>(e2v_->row(edge));
-    midpoints[edge] =
-        surface().project(vertices[a] + 0.5 * surface().step(vertices[a], vertices[b]));
+Vec3 Geometry::compute_point(Location location, int64_t element) const {
+  const auto vertex = [&](int32_t n) { return point(Location::Vertex, n); };
+  if (location == Location::Vertex) return (*vertex_places_)(static_cast<int32_t>(element));
+  if (location == Location::Edge) {
+    if (!places(location)) throw Error(mesh_.parts().unusable.at("E2V"));
+    const auto [a, b] = first_present<2>(row(BaseTable::E2V, element));
+    return surface().project(vertex(a) + 0.5 * surface().step(vertex(a), vertex(b)));
   }
+  if (const AnyRow corners = row(BaseTable::C2V, element); present_count(corners) == 3) {
+    const auto [a, b, c] = first_present<3>(corners);
+    return surface().circumcenter(vertex(a), vertex(b), vertex(c));
+  }
+  std::vector<Vec3> corners;
+  append_points(BaseTable::C2V, element, corners);
+  return mean_of(surface(), corners);
 }
 
 int Geometry::corner_count(Location location) const {
-  if (location == Location::Vertex)
-    return std::max({3, v2c_.width, v2e_ ? v2e_->width : v2c_.width + 1});
-  return location == Location::Cell ? c2v_.width : 4;
+  if (location == Location::Vertex) {
+    const int cells = width(BaseTable::V2C);
+    return std::max({3, cells, width(BaseTable::V2E) > 0 ? width(BaseTable::V2E) : cells + 1});
+  }
+  return location == Location::Cell ? width(BaseTable::C2V) : 4;
 }
 
 /// The middles of the vertex's edges that do not have two cells.
 std::vector<Vec3> Geometry::rim_at(int64_t vertex) const {
   std::vector<Vec3> middles;
-  if (v2e_ && e2c_) {
-    for (const int32_t edge : v2e_->row(vertex)) {
-      if (edge >= 0 && present_count(e2c_->row(edge)) < 2)
-        middles.push_back(points(Location::Edge)[edge]);
+  if (width(BaseTable::V2E) > 0 && width(BaseTable::E2C) > 0) {
+    for (const int32_t edge : row(BaseTable::V2E, vertex)) {
+      if (edge >= 0 && present_count(row(BaseTable::E2C, edge)) < 2)
+        middles.push_back(point(Location::Edge, edge));
     }
     return middles;
   }
   std::vector<int32_t> ends;
-  for (const int32_t cell : v2c_.row(vertex)) {
-    const Row row = cell < 0 ? Row() : c2v_.row(cell);
-    for (size_t slot = 0; slot < row.size(); ++slot) {
-      if (row[slot] == vertex) ends.push_back(next_present(row, slot));
-      if (row[slot] >= 0 && next_present(row, slot) == vertex) ends.push_back(row[slot]);
+  for (const int32_t cell : row(BaseTable::V2C, vertex)) {
+    const AnyRow corners = cell < 0 ? AnyRow() : row(BaseTable::C2V, cell);
+    for (size_t slot = 0; slot < corners.size(); ++slot) {
+      if (corners[slot] == vertex) ends.push_back(next_present(corners, slot));
+      if (corners[slot] >= 0 && next_present(corners, slot) == vertex)
+        ends.push_back(corners[slot]);
     }
   }
-  const std::vector<Vec3>& vertices = points(Location::Vertex);
   for (const int32_t end : ends) {
-    if (std::ranges::count(ends, end) == 1)
-      middles.push_back(mean_of(surface(), {vertices[vertex], vertices[end]}));
+    if (std::ranges::count(ends, end) != 1) continue;
+    middles.push_back(
+        mean_of(surface(), {point(Location::Vertex, vertex), point(Location::Vertex, end)}));
   }
   return middles;
 }
 
 void Geometry::outline_vertex(int64_t vertex, std::vector<Vec3>& corners) const {
-  const Vec3 own = points(Location::Vertex)[vertex];
-  append_points(v2c_.row(vertex), points(Location::Cell), corners);
+  const Vec3 own = point(Location::Vertex, vertex);
+  append_points(BaseTable::V2C, vertex, corners);
   const std::vector<Vec3> rim = rim_at(vertex);
   const bool on_rim = !rim.empty() || corners.empty();
   if (on_rim) {
@@ -145,13 +156,13 @@ void Geometry::outline(Location location, int64_t element, std::vector<Vec3>& co
     outline_vertex(element, corners);
   } else {
     if (location == Location::Cell) {
-      append_points(c2v_.row(element), points(Location::Vertex), corners);
+      append_points(BaseTable::C2V, element, corners);
     } else {
-      const auto ends = first_present<2>(e2v_->row(element));
-      const auto cells = first_present<2>(e2c_ ? e2c_->row(element) : Row());
+      const auto ends = first_present<2>(row(BaseTable::E2V, element));
+      const auto cells = first_present<2>(row(BaseTable::E2C, element));
       for (size_t i = 0; i < 2; ++i) {
-        corners.push_back(points(Location::Vertex)[ends[i]]);
-        if (cells[i] >= 0) corners.push_back(points(Location::Cell)[cells[i]]);
+        corners.push_back(point(Location::Vertex, ends[i]));
+        if (cells[i] >= 0) corners.push_back(point(Location::Cell, cells[i]));
       }
     }
     if (is_clockwise(surface(), corners)) std::reverse(corners.begin() + 1, corners.end());
@@ -165,23 +176,19 @@ double Geometry::component(Vec3 point, int axis, bool angular) const {
   return axis == 0 ? surface().longitude(point) : surface().latitude(point);
 }
 
-Array Geometry::coordinate(Location location, int axis, bool angular) const {
-  Array result = Array::zeros(DType::Float64, {std::ssize(points(location))});
-  std::ranges::transform(points(location), result.data<double>(),
-                         [&](Vec3 point) { return component(point, axis, angular); });
-  return result;
-}
-
-Array Geometry::corner_coordinate(Location location, int axis, bool angular) const {
-  const std::vector<Vec3>& centers = points(location);
-  Array result = Array::zeros(DType::Float64, {std::ssize(centers), corner_count(location)});
+Array Geometry::coordinate(Location location, int axis, bool angular, const Part& part) const {
+  Array result = Array::zeros(DType::Float64, part.shape);
   auto* out = result.data<double>();
   std::vector<Vec3> corners;
-  for (size_t element = 0; element < centers.size(); ++element) {
+  for (int64_t element = part.start[0]; element < part.start[0] + part.shape[0]; ++element) {
+    if (part.shape.size() == 1) {
+      *out++ = component(point(location, element), axis, angular);
+      continue;
+    }
     outline(location, element, corners);
-    for (const Vec3 corner : corners) {
-      // An outline that crosses a period stays in one piece, beside its element.
-      const Vec3 center = centers[element];
+    // An outline that crosses a period stays in one piece, beside its element.
+    const Vec3 center = surface().periodic ? point(location, element) : Vec3();
+    for (const Vec3 corner : std::span(corners).subspan(part.start[1], part.shape[1])) {
       *out++ = component(surface().periodic ? center + surface().step(center, corner) : corner,
                          axis, angular);
     }

@@ -14,30 +14,23 @@ namespace {
 /// second, and its tangent is the normal turned clockwise.
 class Measures {
  public:
-  Measures(const Mesh& mesh, const Geometry& geometry)
-      : surface_(geometry.surface()),
-        cells_(geometry.points(Location::Cell)),
-        edges_(geometry.points(Location::Edge)),
-        vertices_(geometry.points(Location::Vertex)),
-        c2v_(mesh.table("C2V")),
-        e2v_(mesh.table("E2V")),
-        e2c_(mesh.table("E2C")),
-        v2e_(mesh.table("V2E")) {}
+  explicit Measures(const Geometry& geometry) : geometry_(geometry), surface_(geometry.surface()) {}
 
   double cell_area(int64_t cell) const {
-    const Row v = c2v_.row(cell);
-    return std::abs(surface_.signed_area(vertices_[v[0]], vertices_[v[1]], vertices_[v[2]]));
+    const AnyRow v = geometry_.row(BaseTable::C2V, cell);
+    return std::abs(surface_.signed_area(position(v[0]), position(v[1]), position(v[2])));
   }
 
   /// Returns the area of a vertex's dual cell, which ends at the rim. With signed areas, the dual
   /// cells cover the mesh exactly even where a circumcenter lies outside its triangle.
   double dual_area(int64_t vertex) const {
     double area = 0;
-    for (int slot = 0; slot < v2e_.width; ++slot) {
-      const int32_t edge = v2e_.row(vertex)[slot];
+    const AnyRow edges = geometry_.row(BaseTable::V2E, vertex);
+    for (int slot = 0; slot < std::ssize(edges); ++slot) {
+      const int32_t edge = edges[slot];
       if (edge < 0) continue;
       area += edge_orientation(vertex, slot) *
-              surface_.signed_area(vertices_[vertex], dual_end(edge, 0), dual_end(edge, 1));
+              surface_.signed_area(position(vertex), dual_end(edge, 0), dual_end(edge, 1));
     }
     return area;
   }
@@ -47,68 +40,67 @@ class Measures {
     return surface_.distance(dual_end(edge, 0), dual_end(edge, 1));
   }
   double edge_cell_distance(int64_t edge, int slot) const {
-    return surface_.distance(edges_[edge], dual_end(edge, slot));
+    return surface_.distance(middle(edge), dual_end(edge, slot));
   }
   double edge_vert_distance(int64_t edge, int slot) const {
-    return surface_.distance(edges_[edge], end(edge, slot));
+    return surface_.distance(middle(edge), end(edge, slot));
   }
 
   /// Returns 1 if the tangent runs from the first vertex to the second, which puts the first cell
   /// on the right. Otherwise returns -1.
   int32_t edge_system_orientation(int64_t edge) const {
-    const int side = e2c_.row(edge)[0] >= 0 ? 0 : 1;
-    const int32_t cell = e2c_.row(edge)[side];
+    const int side = geometry_.row(BaseTable::E2C, edge)[0] >= 0 ? 0 : 1;
+    const int32_t cell = geometry_.row(BaseTable::E2C, edge)[side];
     if (cell < 0) return 1;
-    const int32_t far = *std::ranges::find_if(
-        c2v_.row(cell), [&](int32_t vertex) { return !holds(e2v_.row(edge), vertex); });
+    const AnyRow corners = geometry_.row(BaseTable::C2V, cell);
+    const AnyRow ends = geometry_.row(BaseTable::E2V, edge);
+    const int32_t far =
+        *std::ranges::find_if(corners, [&](int32_t vertex) { return !holds(ends, vertex); });
     const Vec3 start = end(edge, 0);
     const Vec3 turn =
-        cross(surface_.step(start, end(edge, 1)), surface_.step(start, vertices_[far]));
+        cross(surface_.step(start, end(edge, 1)), surface_.step(start, position(far)));
     return (dot(turn, surface_.up(start)) < 0) == (side == 0) ? 1 : -1;
   }
 
   /// Returns 1 if the edge's normal runs counterclockwise around the vertex, -1 if it runs
   /// clockwise, and 0 for a missing edge.
   int32_t edge_orientation(int64_t vertex, int slot) const {
-    const int32_t edge = v2e_.row(vertex)[slot];
+    const int32_t edge = geometry_.row(BaseTable::V2E, vertex)[slot];
     if (edge < 0) return 0;
-    return edge_system_orientation(edge) * (e2v_.row(edge)[0] == vertex ? 1 : -1);
+    return edge_system_orientation(edge) *
+           (geometry_.row(BaseTable::E2V, edge)[0] == vertex ? 1 : -1);
   }
 
   Vec3 tangent(int64_t edge) const {
     return edge_system_orientation(edge) * normalized(surface_.step(end(edge, 0), end(edge, 1)));
   }
-  Vec3 normal(int64_t edge) const { return cross(surface_.up(edges_[edge]), tangent(edge)); }
-  Vec3 east(int64_t edge) const { return surface_.east(edges_[edge]); }
-  Vec3 north(int64_t edge) const { return surface_.north(edges_[edge]); }
+  Vec3 normal(int64_t edge) const { return cross(surface_.up(middle(edge)), tangent(edge)); }
+  Vec3 east(int64_t edge) const { return surface_.east(middle(edge)); }
+  Vec3 north(int64_t edge) const { return surface_.north(middle(edge)); }
 
-  Vec3 circumcenter(int64_t cell) const { return cells_[cell]; }
-  Vec3 middle(int64_t edge) const { return edges_[edge]; }
-  Vec3 position(int64_t vertex) const { return vertices_[vertex]; }
+  Vec3 circumcenter(int64_t cell) const { return geometry_.point(Location::Cell, cell); }
+  Vec3 middle(int64_t edge) const { return geometry_.point(Location::Edge, edge); }
+  Vec3 position(int64_t vertex) const { return geometry_.point(Location::Vertex, vertex); }
 
  private:
-  Vec3 end(int64_t edge, int slot) const { return vertices_[e2v_.row(edge)[slot]]; }
+  Vec3 end(int64_t edge, int slot) const {
+    return position(geometry_.row(BaseTable::E2V, edge)[slot]);
+  }
   /// At the rim, a dual edge ends on its edge.
   Vec3 dual_end(int64_t edge, int slot) const {
-    const int32_t cell = e2c_.row(edge)[slot];
-    return cell < 0 ? edges_[edge] : cells_[cell];
+    const int32_t cell = geometry_.row(BaseTable::E2C, edge)[slot];
+    return cell < 0 ? middle(edge) : circumcenter(cell);
   }
 
+  const Geometry& geometry_;
   const Surface& surface_;
-  const std::vector<Vec3>& cells_;
-  const std::vector<Vec3>& edges_;
-  const std::vector<Vec3>& vertices_;
-  const Table& c2v_;
-  const Table& e2v_;
-  const Table& e2c_;
-  const Table& v2e_;
 };
 
 std::string prefix_of(Location location) { return {noun_of(location)[0]}; }
 
 class Catalog {
  public:
-  Catalog(const Mesh& mesh, std::function<const Geometry&()> geometry)
+  Catalog(const Mesh& mesh, std::function<std::shared_ptr<const Geometry>()> geometry)
       : mesh_(mesh), geometry_(std::move(geometry)) {}
 
   /// Adds a variable with one value for each element. `measure` takes Measures and an element.
@@ -131,18 +123,21 @@ class Catalog {
     NetcdfVariable variable{name, kType, {noun_of(location)}, {count}};
     if (slots != nullptr) variable = {name, kType, {slots, noun_of(location)}, {width, count}};
     if (units != nullptr) variable.attributes.set_text("units", units);
-    variables_.push_back(
-        {variable, [&mesh = mesh_, geometry = geometry_, shape = variable.shape, width, measure] {
-           const Measures measures(mesh, geometry());
-           Array array = Array::zeros(kType, shape);
-           T* out = array.data<T>();
-           for (int slot = 0; slot < width; ++slot) {
-             for (int64_t i = 0; i < shape.back(); ++i) {
-               *out++ = std::invoke(measure, measures, i, slot);
-             }
-           }
-           return array;
-         }});
+    variables_.push_back({variable, [source = geometry_, measure](const Part& part) {
+                            const std::shared_ptr<const Geometry> geometry = source();
+                            const Measures measures(*geometry);
+                            Array array = Array::zeros(kType, part.shape);
+                            T* out = array.data<T>();
+                            const bool has_slots = part.shape.size() == 2;
+                            for (int64_t slot = 0; slot < (has_slots ? part.shape[0] : 1); ++slot) {
+                              for (int64_t i = 0; i < part.shape.back(); ++i) {
+                                *out++ = std::invoke(
+                                    measure, measures, part.start.back() + i,
+                                    static_cast<int>(has_slots ? part.start[0] + slot : 0));
+                              }
+                            }
+                            return array;
+                          }});
   }
 
   /// Three variables, named `before` + "x" + `after` and so on.
@@ -173,25 +168,24 @@ class Catalog {
       center.attributes.set_text("units", "radian");
       center.attributes.set_text("standard_name", axis == 0 ? "longitude" : "latitude");
       center.attributes.set_text("bounds", name + "_vertices");
-      variables_.push_back({center, [geometry = geometry_, location, axis] {
-                              return geometry().coordinate(location, axis, true);
-                            }});
+      const auto read = [geometry = geometry_, location, axis](const Part& part) {
+        return geometry()->coordinate(location, axis, true, part);
+      };
+      variables_.push_back({center, read});
       variables_.push_back({{name + "_vertices",
                              DType::Float64,
                              {noun_of(location), corners},
                              {count, corner_count}},
-                            [geometry = geometry_, location, axis] {
-                              return geometry().corner_coordinate(location, axis, true);
-                            }});
+                            read});
     }
   }
 
-  std::vector<NetcdfOutput> take() { return std::move(variables_); }
+  std::vector<ComputedVariable> take() { return std::move(variables_); }
 
  private:
   const Mesh& mesh_;
-  std::function<const Geometry&()> geometry_;
-  std::vector<NetcdfOutput> variables_;
+  std::function<std::shared_ptr<const Geometry>()> geometry_;
+  std::vector<ComputedVariable> variables_;
 };
 
 /// Sets the attribute `coordinates`, by which CDO finds a variable's grid.
@@ -204,10 +198,10 @@ void name_coordinates(NetcdfVariable& variable) {
 
 }  // namespace
 
-std::vector<NetcdfOutput> icon_variables(const Mesh& mesh,
-                                         const std::function<const Geometry&()>& geometry) {
+std::vector<ComputedVariable> icon_variables(
+    const Mesh& mesh, const std::function<std::shared_ptr<const Geometry>()>& geometry) {
   using enum Location;
-  const int degree = mesh.table("V2E").width;
+  const int degree = mesh.slots("V2E").width;
   Catalog catalog(mesh, geometry);
   catalog.add_coordinates(Cell, "nv", 3);
   catalog.add_coordinates(Edge, "no", 4);
@@ -228,9 +222,9 @@ std::vector<NetcdfOutput> icon_variables(const Mesh& mesh,
   catalog.add_vector("edge_middle_cartesian_", "", Edge, &Measures::middle);
   catalog.add_vector("edge_primal_normal_cartesian_", "", Edge, &Measures::normal);
   catalog.add_vector("edge_dual_normal_cartesian_", "", Edge, &Measures::tangent);
-  std::vector<NetcdfOutput> variables = catalog.take();
+  std::vector<ComputedVariable> variables = catalog.take();
   std::ranges::move(icon_table_variables(mesh), std::back_inserter(variables));
-  for (NetcdfOutput& output : variables) name_coordinates(output.variable);
+  for (ComputedVariable& output : variables) name_coordinates(output.variable);
   return variables;
 }
 

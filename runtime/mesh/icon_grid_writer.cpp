@@ -126,13 +126,18 @@ std::string UuidHash::text() const {
 
 std::string uuid_of(const Mesh& mesh, const Geometry* geometry) {
   UuidHash hash;
+  constexpr int64_t kRowsAtOnce = 1 << 16;
   for (const BaseConnectivity& connectivity : kBaseConnectivities) {
-    for (const int32_t entry : mesh.table(connectivity.name).entries) hash.add(entry);
-  }
-  if (geometry != nullptr) {
-    for (const Vec3 p : geometry->points(Location::Vertex)) {
-      for (const double value : {p.x, p.y, p.z}) hash.add(std::bit_cast<uint64_t>(value));
+    const int64_t count = mesh.count(connectivity.source);
+    for (int64_t first = 0; first < count; first += kRowsAtOnce) {
+      const Table rows =
+          mesh.rows(connectivity.name, numbers_from(first, std::min(kRowsAtOnce, count - first)));
+      for (const int32_t entry : rows.entries) hash.add(entry);
     }
+  }
+  for (int64_t vertex = 0; geometry && vertex < mesh.count(Location::Vertex); ++vertex) {
+    const Vec3 p = geometry->point(Location::Vertex, vertex);
+    for (const double value : {p.x, p.y, p.z}) hash.add(std::bit_cast<uint64_t>(value));
   }
   return hash.text();
 }
@@ -143,7 +148,7 @@ void write_icon_grid(const NamedPath& path, const Mesh& mesh,
   const std::shared_ptr<const Mesh> rewritten = with_icon_widths(mesh);
   const Mesh& regular = rewritten ? *rewritten : mesh;
 
-  std::optional<Geometry> geometry;
+  std::shared_ptr<const Geometry> geometry;
   if (parts.place) {
     Placement placement = parts.place();
     if (parts.format != "ICON") {
@@ -151,12 +156,13 @@ void write_icon_grid(const NamedPath& path, const Mesh& mesh,
       placement.points[Location::Cell].clear();
       placement.points[Location::Edge].clear();
     }
-    geometry.emplace(regular, std::move(placement));
+    geometry = std::make_shared<Geometry>(regular, std::move(placement));
   }
-  std::vector<NetcdfOutput> outputs =
-      geometry ? icon_variables(regular, [&]() -> const Geometry& { return *geometry; })
-               : icon_table_variables(regular);
-  Attributes attributes = grid_attributes(mesh, geometry ? &*geometry : nullptr);
+  std::vector<NetcdfOutput> outputs;
+  for (const ComputedVariable& computed :
+       geometry ? icon_variables(regular, [&] { return geometry; }) : icon_table_variables(regular))
+    outputs.push_back({computed.variable, [computed] { return computed.whole(); }});
+  Attributes attributes = grid_attributes(mesh, geometry.get());
   if (parts.format == "ICON") {
     adopt_variables(*parts.file, outputs);
     for (const auto& [name, value] : parts.file->attributes().values) {

@@ -7,40 +7,47 @@
 namespace fencil {
 namespace {
 
-/// An int32 variable over (slot, element), from `value(element, neighbor)`.
-template <typename Value>
-NetcdfOutput per_slot(const Mesh& mesh, const std::string& name,
-                      const BaseConnectivity& connectivity, int width, Value value) {
-  const int64_t count = mesh.count(connectivity.source);
+/// An int32 variable over (slot, element), whose values `convert` makes of the elements' rows.
+ComputedVariable per_slot(const Mesh& mesh, const std::string& name,
+                          const BaseConnectivity& connectivity, int width,
+                          std::function<void(std::span<const int32_t>, Table&)> convert) {
   return {{.name = name,
            .dtype = DType::Int32,
            .dimensions = {connectivity.icon_slots, noun_of(connectivity.source)},
-           .shape = {width, count}},
-          [&mesh, connectivity, width, count, value] {
-            const Table& table = mesh.table(connectivity.name);
-            Array array = Array::zeros(DType::Int32, {width, count});
-            auto* out = array.data<int32_t>();
-            for (int slot = 0; slot < width; ++slot) {
-              for (int64_t i = 0; i < count; ++i) *out++ = value(i, table.row(i)[slot]);
+           .shape = {width, mesh.count(connectivity.source)}},
+          [&mesh, connectivity, convert = std::move(convert)](const Part& part) {
+            constexpr int64_t kRowsAtOnce = 1 << 12;
+            Array array = Array::zeros(DType::Int32, part.shape);
+            for (int64_t first = 0; first < part.shape[1]; first += kRowsAtOnce) {
+              const std::vector<int32_t> elements =
+                  numbers_from(part.start[1] + first, std::min(kRowsAtOnce, part.shape[1] - first));
+              Table rows = mesh.rows(connectivity.name, elements);
+              convert(elements, rows);
+              for (int64_t slot = 0; slot < part.shape[0]; ++slot) {
+                int32_t* out = array.data<int32_t>() + slot * part.shape[1] + first;
+                for (size_t n = 0; n < elements.size(); ++n)
+                  out[n] = rows.row(n)[part.start[0] + slot];
+              }
             }
             return array;
           }};
 }
 
-/// An int32 variable that is `first` up to index `split`, and `rest` from there.
-NetcdfOutput two_values(const std::string& name, std::vector<std::string> dimensions,
-                        const std::vector<int64_t>& shape, int64_t split, int32_t first,
-                        int32_t rest) {
-  return {{name, DType::Int32, std::move(dimensions), shape}, [=] {
-            Array array = Array::zeros(DType::Int32, shape);
-            std::fill_n(array.data<int32_t>(), array.size(), rest);
-            std::fill_n(array.data<int32_t>(), split, first);
+/// An int32 variable that is `first` up to index `split` of its last dimension, and `rest` from
+/// there. Any other dimension has one index.
+ComputedVariable two_values(const std::string& name, std::vector<std::string> dimensions,
+                            const std::vector<int64_t>& shape, int64_t split, int32_t first,
+                            int32_t rest) {
+  return {{name, DType::Int32, std::move(dimensions), shape}, [=](const Part& part) {
+            Array array = Array::zeros(DType::Int32, part.shape);
+            for (int64_t n = 0; n < array.size(); ++n)
+              array.data<int32_t>()[n] = part.start.back() + n < split ? first : rest;
             return array;
           }};
 }
 
 /// The refinement variables of a grid with no boundary zone and no nest, as in ICON's global grids.
-void add_refinement(const Mesh& mesh, std::vector<NetcdfOutput>& variables) {
+void add_refinement(const Mesh& mesh, std::vector<ComputedVariable>& variables) {
   struct Zones {
     const char* dimension;
     int count;
@@ -63,20 +70,20 @@ void add_refinement(const Mesh& mesh, std::vector<NetcdfOutput>& variables) {
   }
 }
 
-int icon_width(const Mesh& mesh, Location source) {
-  return source == Location::Cell ? 3 : source == Location::Edge ? 2 : mesh.table("V2E").width;
-}
-
-NetcdfOutput table_variable(const Mesh& mesh, const BaseConnectivity& connectivity) {
-  return per_slot(mesh, connectivity.icon_variable, connectivity,
-                  icon_width(mesh, connectivity.source),
-                  [](int64_t, int32_t neighbor) { return neighbor < 0 ? -1 : neighbor + 1; });
+ComputedVariable table_variable(const Mesh& mesh, const BaseConnectivity& connectivity) {
+  const Location source = connectivity.source;
+  const int width = source == Location::Cell   ? 3
+                    : source == Location::Edge ? 2
+                                               : mesh.slots("V2E").width;
+  return per_slot(mesh, connectivity.icon_variable, connectivity, width, [](auto, Table& rows) {
+    for (int32_t& neighbor : rows.entries) neighbor = neighbor < 0 ? -1 : neighbor + 1;
+  });
 }
 
 }  // namespace
 
-std::vector<NetcdfOutput> icon_table_variables(const Mesh& mesh) {
-  std::vector<NetcdfOutput> variables;
+std::vector<ComputedVariable> icon_table_variables(const Mesh& mesh) {
+  std::vector<ComputedVariable> variables;
   const auto add_tables = [&](const auto& connectivities) {
     for (const BaseConnectivity& connectivity : connectivities) {
       variables.push_back(table_variable(mesh, connectivity));
@@ -84,10 +91,13 @@ std::vector<NetcdfOutput> icon_table_variables(const Mesh& mesh) {
   };
   add_tables(kBaseConnectivities);
   add_tables(kStoredConnectivities);
-  variables.push_back(per_slot(mesh, "orientation_of_normal", *find_base_connectivity("C2E"), 3,
-                               [&e2c = mesh.table("E2C")](int64_t cell, int32_t edge) {
-                                 return e2c.row(edge)[0] == cell ? 1 : -1;
-                               }));
+  const auto orient = [&mesh](std::span<const int32_t> cells, Table& edges) {
+    const Table sides = mesh.rows("E2C", edges.entries);
+    for (size_t i = 0; i < edges.entries.size(); ++i)
+      edges.entries[i] = sides.row(i)[0] == cells[i / edges.width] ? 1 : -1;
+  };
+  variables.push_back(
+      per_slot(mesh, "orientation_of_normal", connectivity_of(BaseTable::C2E), 3, orient));
   add_refinement(mesh, variables);
   return variables;
 }

@@ -25,11 +25,18 @@ class UuidHash {
 /// A hash of the tables and the vertices, in the form of a uuid. `geometry` may be null.
 std::string uuid_of(const Mesh& mesh, const Geometry* geometry);
 
+struct ComputedVariable {
+  NetcdfVariable variable;
+  std::function<Array(const Part&)> read;
+
+  Array whole() const { return read(Part::whole(variable.shape)); }
+};
+
 /// The tables, numbered from 1, and the other variables that need no geometry.
-std::vector<NetcdfOutput> icon_table_variables(const Mesh& mesh);
+std::vector<ComputedVariable> icon_table_variables(const Mesh& mesh);
 
 /// Coordinates, lengths, areas and orientations, and then the table variables.
-std::vector<NetcdfOutput> icon_variables(const Mesh& mesh,
-                                         const std::function<const Geometry&()>& geometry);
+std::vector<ComputedVariable> icon_variables(
+    const Mesh& mesh, const std::function<std::shared_ptr<const Geometry>()>& geometry);
 
 }  // namespace fencil

@@ -12,11 +12,14 @@
 #include <vector>
 
 #include "frontend/support/diagnostic.hpp"
+#include "runtime/mesh/coordinates.hpp"
 #include "runtime/mesh/surface.hpp"
 #include "runtime/mesh/table.hpp"
 
 namespace fencil {
 
+class Atlas;
+class Generator;
 class NetcdfReader;
 
 /// The most elements that a location can have, since element numbers are int32.
@@ -48,6 +51,15 @@ inline constexpr std::array<BaseConnectivity, 6> kBaseConnectivities = {{
     {"E2V", Location::Edge, Location::Vertex, "edge_vertices", "nc"},
     {"V2E", Location::Vertex, Location::Edge, "edges_of_vertex", "ne"},
 }};
+
+/// Names the entries of kBaseConnectivities.
+enum class BaseTable : uint8_t { C2V, V2C, C2E, E2C, E2V, V2E };
+inline constexpr std::array kBaseTables = {BaseTable::C2V, BaseTable::V2C, BaseTable::C2E,
+                                           BaseTable::E2C, BaseTable::E2V, BaseTable::V2E};
+
+constexpr const BaseConnectivity& connectivity_of(BaseTable table) {
+  return kBaseConnectivities[static_cast<size_t>(table)];
+}
 
 /// Returns the base connectivity with this name, or null if there is none.
 constexpr const BaseConnectivity* find_base_connectivity(std::string_view name) {
@@ -89,6 +101,20 @@ struct Placement {
   std::string units = "m";
 };
 
+/// How many slots a table has, and before which slot no neighbor is missing.
+struct SlotCounts {
+  int width = 0;
+  int first_gap = 0;
+};
+
+inline SlotCounts count_slots(const Table& table) {
+  SlotCounts counts{table.width, table.width};
+  for (size_t n = 0; n < table.entries.size(); ++n) {
+    if (table.entries[n] < 0) counts.first_gap = std::min<int>(counts.first_gap, n % table.width);
+  }
+  return counts;
+}
+
 struct MeshParts {
   std::string name;
   std::string_view format;
@@ -122,6 +148,19 @@ struct MeshParts {
   /// The n and k of a generated RnBk.
   int root = 0;
   int bisections = 0;
+
+  // The other members are for a mesh that can be read by slice.
+  /// Makes the whole mesh. If this is set, `tables`, `unusable` and `place` are still empty.
+  std::function<MeshParts()> load;
+  std::shared_ptr<const Atlas> atlas;
+  /// Null unless the mesh is generated.
+  std::shared_ptr<const Generator> generator;
+  /// The slots of each connectivity that programs may use.
+  std::map<std::string, SlotCounts> slots;
+  /// By the `neighbors` of a SlotPair, how its tables disagree. The text is empty if they agree.
+  std::map<std::string, std::string> disagreements;
+  /// Returns the coordinates that a file of slices holds. It is null for any other mesh.
+  std::function<std::optional<MeshCoordinates>(Location)> stored_coordinates;
 };
 
 }  // namespace fencil

@@ -1,8 +1,10 @@
 // Locations, and the neighbor tables between them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -44,5 +46,29 @@ struct Table {
     return {entries.data() + element * width, static_cast<size_t>(width)};
   }
 };
+
+/// The rows of `table` at `elements`. That of a negative number has no neighbors.
+inline Table rows_of(const Table& table, std::span<const int32_t> elements) {
+  Table rows{table.width, std::vector<int32_t>(elements.size() * table.width, Table::kMissing)};
+  for (size_t n = 0; n < elements.size(); ++n) {
+    if (elements[n] >= 0) std::ranges::copy(table.row(elements[n]), rows.row(n).begin());
+  }
+  return rows;
+}
+
+/// The `count` numbers from `first` on.
+inline std::vector<int32_t> numbers_from(int64_t first, int64_t count) {
+  std::vector<int32_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), static_cast<int32_t>(first));
+  return numbers;
+}
+
+/// The locations from and to which a standard connectivity leads, as its name tells.
+constexpr std::array<Location, 2> ends_of(std::string_view connectivity) {
+  const auto location = [](char initial) {
+    return initial == 'C' ? Location::Cell : initial == 'E' ? Location::Edge : Location::Vertex;
+  };
+  return {location(connectivity.front()), location(connectivity[connectivity.find_last_of("CEV")])};
+}
 
 }  // namespace fencil

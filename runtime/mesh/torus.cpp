@@ -1,9 +1,7 @@
 // The torus is one patch, joined to itself.
 #include <numbers>
-#include <utility>
 
 #include "runtime/mesh/generators.hpp"
-#include "runtime/mesh/patch_tables.hpp"
 
 namespace fencil {
 namespace {
@@ -12,45 +10,54 @@ namespace {
 constexpr double kEdgeLength = 1000;
 constexpr double kRowHeight = kEdgeLength * std::numbers::sqrt3 / 2;
 
-Placement place_torus(int columns, int rows) {
-  Placement placement{.surface = {.length = columns * kEdgeLength,
-                                  .height = rows * kRowHeight,
-                                  .periodic = true,
-                                  .shear = rows % 2 == 0 ? 0 : -kEdgeLength / 2}};
-  std::vector<Vec3>& vertices = placement.points[Location::Vertex];
-  vertices.reserve(static_cast<size_t>(columns) * rows);
-  for (int j = 0; j < rows; ++j) {
-    for (int i = 0; i < columns; ++i) {
-      vertices.push_back(placement.surface.project({(i - j / 2.0) * kEdgeLength, j * kRowHeight}));
-    }
+class Torus final : public Generator {
+ public:
+  Torus(int columns, int rows)
+      : Generator({.columns = columns,
+                   .rows_per_patch = rows,
+                   .surface = {.length = columns * kEdgeLength,
+                               .height = rows * kRowHeight,
+                               .periodic = true,
+                               .shear = rows % 2 == 0 ? 0 : -kEdgeLength / 2}}),
+        columns_(columns),
+        rows_(rows),
+        twist_(columns - rows / 2 % columns) {}
+
+  std::optional<std::array<int32_t, 2>> parents(int32_t /*vertex*/) const override { return {}; }
+
+  Vec3 root_place(int32_t vertex) const override {
+    const Point at = point_at(vertex);
+    return shape().surface.project({(at.i - at.j / 2.0) * kEdgeLength, at.j * kRowHeight});
   }
-  return placement;
-}
+
+ private:
+  int32_t wrapped_point(int i, int j) const {
+    return j == rows_ ? (i + twist_) % columns_ : point(0, i % columns_, j);
+  }
+
+  Borrowed borrowed(Point at) const override {
+    const int32_t b = wrapped_point(at.i + 1, at.j);
+    const int32_t c = wrapped_point(at.i, at.j + 1);
+    return {b, c, wrapped_point(at.i + 1, at.j + 1), edge_of(b, kAC), edge_of(c, kAB)};
+  }
+
+  int32_t cell_below(Point at) const override {
+    return 2 * wrapped_point(at.i + columns_ - twist_, rows_ - 1) + 1;
+  }
+
+  int32_t cell_beside(Point at) const override { return 2 * point(0, columns_ - 1, at.j); }
+
+  int columns_;
+  int rows_;
+  /// Each row starts half an edge further left. The wrap undoes that, so that the periods are those
+  /// of a rectangle, as in ICON's torus grids.
+  int twist_;
+};
 
 }  // namespace
 
-MeshParts torus_mesh(int columns, int rows) {
-  // Each row starts half an edge further left. The wrap undoes that, so that the periods are those
-  // of a rectangle, as in ICON's torus grids.
-  const int twist = columns - rows / 2 % columns;
-  const auto point = [&](int i, int j) {
-    return j == rows ? (i + twist) % columns : j * columns + i % columns;
-  };
-  PatchTables tables(columns * rows, columns * rows);
-  for (int j = 0; j < rows; ++j) {
-    for (int i = 0; i < columns; ++i) {
-      const int32_t b = point(i + 1, j);
-      const int32_t c = point(i, j + 1);
-      tables.set_point(point(i, j), {.b = b,
-                                     .c = c,
-                                     .d = point(i + 1, j + 1),
-                                     .bd = PatchTables::edge_of(b, PatchTables::kAC),
-                                     .cd = PatchTables::edge_of(c, PatchTables::kAB)});
-    }
-  }
-  MeshParts parts = std::move(tables).finish();
-  parts.place = [columns, rows] { return place_torus(columns, rows); };
-  return parts;
+std::shared_ptr<const Generator> torus_generator(int columns, int rows) {
+  return std::make_shared<Torus>(columns, rows);
 }
 
 }  // namespace fencil

@@ -111,10 +111,11 @@ class Checker {
 
   void check_rows(Expr e, Need need) {
     const Connectivity& link = m_.connectivities[e->ref];
-    const Table& table = environment_.topology().table(request_for(m_, e->ref));
+    const Table* given = environment_.topology().given_table(request_for(m_, e->ref));
     if (e->span) need.span = e->span;
     require(need, link.from,
-            {table.absent_before, environment_.count(link.from) - table.absent_after},
+            {given ? given->absent_before : 0,
+             environment_.count(link.from) - (given ? given->absent_after : 0)},
             "the table of " + link.name,
             "make the index set smaller, or guard the read with `concat_where`");
   }

@@ -16,6 +16,15 @@ Field index_field(const std::vector<int32_t>& entries) {
   return {DType::Int32, {{{}, 0, std::ssize(entries), sizeof(int32_t)}}, data};
 }
 
+/// A kernel that picks an element by its number looks that up in a plain array.
+Field position_field(const Numbering& numbering) {
+  if (numbering.position.is_dense()) return index_field(numbering.position.dense());
+  Field field = Field::allocate(DType::Int32, {{{}, 0, numbering.count()}}, {0});
+  for (int64_t n = 0; n < numbering.count(); ++n)
+    reinterpret_cast<int32_t*>(field.data)[n] = numbering.position[n];
+  return field;
+}
+
 bool may_be_partial(const Module& m, const Dimension& dimension, bool allowed) {
   return allowed && m.axes[*m.find_axis(dimension.axis)].kind == AxisKind::Location &&
          !dimension.numbering && dimension.block == 0;
@@ -96,10 +105,9 @@ std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
   counts.merge(reach);
   for (ConnectivityId id = 0; id < std::ssize(m.connectivities); ++id) {
     const TableRequest request = request_for(m, id);
-    const Table& table = fencil.topology()->table(request);
     const auto [from, to] = std::pair(counts.at(request.from), counts.at(request.to));
-    if (table.rows() != from || fencil.topology()->shape(request).reach > to)
-      check_table_fits(request, table, from, to);
+    if (fencil.topology()->rows(request) != from || fencil.topology()->shape(request).reach > to)
+      check_table_fits(request, fencil.topology()->table(request), from, to);
   }
   return counts;
 }
@@ -197,7 +205,7 @@ Field Environment::derive(FieldId id) {
     case FieldRole::LatticeSlot: return table(declared.of).lattice_slot;
     case FieldRole::FileSlot: return table(declared.of).file_slot;
     case FieldRole::Number: return index_field(positions(declared.of)->number);
-    case FieldRole::Position: return index_field(numbering(declared.of)->position);
+    case FieldRole::Position: return position_field(*numbering(declared.of));
     case FieldRole::Color: return color_of(id, field(declared.of));
     default: throw InternalError("`" + declared.name + "` has no memory");
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/data/field_partition.hpp"
+#include "runtime/run/mesh_reach.hpp"
 
 namespace fencil {
 
@@ -16,13 +17,14 @@ Fencil::Fencil(syntax::File file, std::string entry, std::shared_ptr<const Topol
   for_each_statement(program().body, [&](const Statement& statement) {
     for (const FieldId target : targets_of(statement)) outputs_[target] = true;
   });
+  topology_ = wide_enough(topology_, program_);
 }
 
 Program Fencil::elaborated(bool keep_functions, std::vector<std::pair<FieldId, FieldId>> aliases,
                            std::vector<ArgumentShape> shapes) const {
   const auto shape = [&](const TableRequest& request) {
     try {
-      topology_->table(request);
+      topology_->rows(request);
     } catch (const Error& error) {
       throw MissingTable(error.diagnostic());
     }
@@ -35,7 +37,7 @@ Program Fencil::elaborated(bool keep_functions, std::vector<std::pair<FieldId, F
 
 Fencil Fencil::on(std::shared_ptr<const Topology> topology) const {
   Fencil other = *this;
-  other.topology_ = std::move(topology);
+  other.topology_ = wide_enough(std::move(topology), program_);
   return other;
 }
 
@@ -53,9 +55,8 @@ std::optional<int64_t> Fencil::fixed_extent(AxisId axis) const {
   if (const std::optional<int64_t> count = topology_->count(m.axes[axis].name)) return count;
   const auto link = std::ranges::find(m.connectivities, axis, &Connectivity::from);
   if (link == m.connectivities.end()) return std::nullopt;
-  return topology_
-      ->table(request_for(m, static_cast<ConnectivityId>(link - m.connectivities.begin())))
-      .rows();
+  return topology_->rows(
+      request_for(m, static_cast<ConnectivityId>(link - m.connectivities.begin())));
 }
 
 Field Fencil::allocate(FieldId field, const std::vector<int64_t>& counts, Contiguous contiguous,
@@ -70,7 +71,11 @@ Field Fencil::allocate(FieldId field, const Box& indices, Contiguous contiguous,
   const Module& m = module();
   const std::vector<AxisId>& axes = m.fields[field].axes;
   std::optional<Partition> partition = divide(m, *topology_, axes, indices);
-  if (partition && replicated && !partition->is_local()) partition.reset();
+  if (partition && replicated && !partition->is_hosts()) {
+    expect(!partition->owners || topology_->slices()->rings() == MeshSlices::kWhole,
+           "only a rank that has the whole mesh has room for all of a field");
+    partition.reset();
+  }
   return allocate_field(m, *topology_, field, indices, storage_order(m, axes, indices, contiguous),
                         std::move(partition));
 }
@@ -86,6 +91,12 @@ Field Fencil::load(FieldId field, const LazyArray& array, Contiguous contiguous,
   made.assign(array);
   made.labels = array.labels;
   return made;
+}
+
+bool Fencil::has_order_of(const Field& field) const {
+  return std::ranges::all_of(field.dimensions, [&](const Dimension& d) {
+    return d.numbering == topology_->numbering(d.axis);
+  });
 }
 
 TableRequest request_for(const Module& module, ConnectivityId connectivity) {

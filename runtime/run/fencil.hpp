@@ -17,7 +17,9 @@ class MissingTable : public Error {
 
 class Fencil {
  public:
-  /// `entry` may be empty if the file has one fencil. Throws Error.
+  /// `entry` may be empty if the file has one fencil. Throws Error. If the ranks have sliced the
+  /// mesh, this and on() are collective, and take a topology with a wider halo if the program needs
+  /// one.
   Fencil(syntax::File file, std::string entry, std::shared_ptr<const Topology> topology);
 
   /// Returns this fencil on another topology, whose tables must have the same shapes.
@@ -53,6 +55,9 @@ class Fencil {
   /// Returns a new field with the bounds and the values of `array`, which must fit the parameter.
   Field load(FieldId field, const LazyArray& array, Contiguous contiguous = Contiguous::Vertical,
              bool replicated = false) const;
+
+  /// Whether the field's elements are stored in the order of this fencil's topology.
+  bool has_order_of(const Field& field) const;
 
   /// A fresh copy of the core IR, which the caller may add to.
   Program elaborated(bool keep_functions, std::vector<std::pair<FieldId, FieldId>> aliases,

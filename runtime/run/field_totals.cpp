@@ -222,7 +222,7 @@ int FieldTotals::owner_of(const int64_t* indices) const {
   const Field& target = environment_.field(fold_.target);
   if (!target.distributed) return kNone;
   const Partition& partition = target.distributed->partition();
-  if (partition.owners) return partition.owners->rank[indices[partition.dimension]];
+  if (partition.owners) return partition.owners->rank_of(indices[partition.dimension]);
   Box element = target.indices();
   for (int d = 0; d < element.rank; ++d) element.stop[d] = (element.start[d] += indices[d]) + 1;
   int rank = 0;

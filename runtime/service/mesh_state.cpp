@@ -19,6 +19,15 @@ void require_same_tables(Communicator& ranks, const std::map<std::string, Table>
     ranks.compare("table", name, mix_bytes(table.width, std::as_bytes(std::span(table.entries))));
 }
 
+Readers readers_of(Communicator& ranks) {
+  return {ranks.rank(), ranks.size(), [&ranks](uint64_t own) {
+            uint64_t sum = 0;
+            for (const std::string& each : ranks.all_gather(std::to_string(own)))
+              sum += std::stoull(each);
+            return sum;
+          }};
+}
+
 }  // namespace
 
 MeshState::MeshState(std::shared_ptr<RuntimeState> runtime, const char* source,
@@ -27,18 +36,19 @@ MeshState::MeshState(std::shared_ptr<RuntimeState> runtime, const char* source,
   const Options given(options, {"colorize", "lattice"});
   options_.colorize = given.flag("colorize", true);
   options_.distribution = runtime_->distribution();
-  if (source) mesh_ = Mesh::open(source);
+  Communicator* ranks = runtime_->ranks();
+  if (ranks && source && !is_mesh_spec(source)) {
+    const auto [file, topology] = find_mesh_file(source);
+    require_same_file(ranks, "mesh", file);
+    require_same_text(ranks, "mesh of the file", topology);
+  } else {
+    require_same_text(ranks, "mesh", source ? source : "");
+  }
+  if (source) mesh_ = ranks ? Mesh::open(source, readers_of(*ranks)) : Mesh::open(source);
   const std::optional<std::string> path = given.text("lattice");
   const std::string lattice = path ? Source::read(*path)->text : "";
   if (path) options_.lookup = parse_lookup_table(lattice, *path);
-
-  Communicator* ranks = runtime_->ranks();
-  if (!ranks) return;
-  if (source && !is_mesh_spec(source))
-    require_same_file(ranks, "mesh", source);
-  else
-    require_same_text(ranks, "mesh", source ? source : "");
-  ranks->compare("lattice", path.value_or(""), std::hash<std::string>()(lattice));
+  if (ranks) ranks->compare("lattice", path.value_or(""), std::hash<std::string>()(lattice));
 }
 
 bool MeshState::is_blank() const {
@@ -130,6 +140,8 @@ std::shared_ptr<const Topology> MeshState::plain() {
     require_same_tables(*runtime_->ranks(), options_.tables);
   TopologyOptions options = options_;
   options.is_for_arrays = options.colorize;
+  // Owned fields may be in this order too, so there can be no separate in_place().
+  options.colorize_in_place = options.colorize && !options.decomposition.empty();
   options.colorize = options.slices_mesh = false;
   return plain_ = std::make_shared<Topology>(mesh_, std::move(options));
 }
@@ -150,7 +162,12 @@ std::shared_ptr<const Topology> MeshState::ordered() {
   const std::scoped_lock lock(mutex_);
   if (ordered_) return ordered_;
   put_in_use();
-  return ordered_ = mesh_ ? std::make_shared<Topology>(mesh_, options_) : plain();
+  if (mesh_) return ordered_ = std::make_shared<Topology>(mesh_, options_);
+  // In one process, a host may view an owned field of a decomposed mesh as an array of its own.
+  Communicator* ranks = runtime_->ranks();
+  if (!ranks || options_.decomposition.empty() || !options_.colorize) return ordered_ = plain();
+  auto made = std::make_shared<Topology>(nullptr, options_);
+  return ordered_ = ranks->any("mesh", made->lattice() != nullptr) ? std::move(made) : plain();
 }
 
 }  // namespace fencil

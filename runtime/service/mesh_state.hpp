@@ -34,6 +34,11 @@ class MeshState {
     return mesh_ && mesh_->format() != "tables" ? mesh_.get() : nullptr;
   }
 
+  /// The result of ordered(), or null before its first call. Not collective.
+  std::shared_ptr<const Topology> ordered_so_far() const {
+    const std::scoped_lock lock(mutex_);
+    return ordered_;
+  }
   /// The topology in the order of the host's arrays. The first call is collective.
   std::shared_ptr<const Topology> plain();
   /// Like plain(), but with a lattice. Returns null if the host's order has none, and among ranks.

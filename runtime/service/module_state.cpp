@@ -1,5 +1,7 @@
 #include "runtime/service/module_state.hpp"
 
+#include "runtime/run/mesh_reach.hpp"
+
 #include <algorithm>
 
 #include "frontend/text/parser.hpp"
@@ -83,6 +85,13 @@ void Version::add_warnings(const Fencil& fencil) {
 std::vector<Diagnostic> Version::warnings() {
   const std::scoped_lock lock(mutex_);
   return warnings_;
+}
+
+std::shared_ptr<const Topology> Version::ordered() {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const Topology> topology = mesh_->ordered();
+  for (const auto& entry : fencils_) topology = wide_enough(topology, entry.second->program());
+  return topology;
 }
 
 void Version::keep(const Executable& call) {

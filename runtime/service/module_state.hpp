@@ -23,6 +23,9 @@ class Version {
   /// Checks every fencil, and throws Error for a wrong one. A fencil whose tables the mesh lacks is
   /// skipped.
   void check_all();
+  /// The topology of owned fields, with a halo that serves all fencils that have been checked.
+  /// Fields in that order go from one fencil to the next without a copy. Collective.
+  std::shared_ptr<const Topology> ordered();
   /// Keeps an executable's code in memory for later calls. Only the latest few hundred are kept.
   void keep(const Executable& call);
   /// Adds the warnings about a fencil, but for those that are known already.

@@ -43,9 +43,26 @@ bool any_gains(const Fencil& fencil, const std::vector<Field>& fields, const Lat
   return any;
 }
 
+/// Among `ordered` and those with a wider halo, the topology with the widest halo that any of the
+/// fields has. A host's array is whole on every rank, so every rank has to compute all of one that
+/// is an output.
+std::shared_ptr<const Topology> widest_of(const std::shared_ptr<const Topology>& ordered,
+                                          const Fencil& fencil, const std::vector<Field>& fields) {
+  std::shared_ptr<const Topology> widest = ordered;
+  for (FieldId id = 0; ordered->slices() && id < std::ssize(fields); ++id) {
+    for (const Dimension& d : fields[id].dimensions) {
+      if (!ordered->numbering(d.axis) || (!d.numbering && !fencil.is_output(id))) continue;
+      const auto own = d.numbering ? ordered->having(*d.numbering) : ordered->whole();
+      if (own && own->slices()->rings() > widest->slices()->rings()) widest = own;
+    }
+  }
+  return widest;
+}
+
 /// Explains why a call that runs in the order of the mesh's file is not wholly colorized.
 std::string why_unordered(const Fencil& fencil, MeshState& mesh, const Arguments& arguments) {
   const Topology& topology = *fencil.topology();
+  if (topology.is_decomposed()) return {};
   if (!topology.mesh())
     return "the tables make no whole mesh, which takes C2V with C2E or E2V that fit each other";
   const Discovery found =
@@ -184,7 +201,7 @@ void Specialization::freeze(FieldId id, const Arguments& arguments) {
 /// owned fields' order, as it must among ranks, since the order decides the last bits of a sum.
 /// Arrays that overlap cannot be copied, so they force the host's order.
 void Specialization::choose_order(MeshState& mesh, const Arguments& arguments) {
-  if (fencil_.topology()->is_decomposed()) return;
+  if (fencil_.topology()->is_decomposed()) return choose_local_order(mesh, arguments);
   if (std::ranges::none_of(fields_, &Field::is_renumbered)) {
     const auto in_place = fencil_.module().connectivities.empty() ? nullptr : mesh.in_place();
     if (in_place && fits_lattice(fencil_, fields_, *in_place) &&
@@ -192,7 +209,8 @@ void Specialization::choose_order(MeshState& mesh, const Arguments& arguments) {
       fencil_ = fencil_.on(in_place);
     return;
   }
-  const std::shared_ptr<const Topology> ordered = mesh.ordered();
+  const Fencil in_order = fencil_.on(widest_of(mesh.ordered(), fencil_, fields_));
+  const std::shared_ptr<const Topology>& ordered = in_order.topology();
   std::array<std::vector<FieldId>, 2> sides;
 
   bool entangled = false;
@@ -202,7 +220,7 @@ void Specialization::choose_order(MeshState& mesh, const Arguments& arguments) {
           return ordered->numbering(d.axis) != nullptr;
         }))
       continue;
-    sides[field.is_renumbered()].push_back(id);
+    sides[in_order.has_order_of(field)].push_back(id);
 
     for (FieldId other = 0; other < std::ssize(fields_); ++other) {
       entangled =
@@ -214,8 +232,24 @@ void Specialization::choose_order(MeshState& mesh, const Arguments& arguments) {
     fail(
         "arrays that overlap cannot be mixed with distributed fields on a mesh\nnote: copy one of "
         "them into an owned field");
-  if (!entangled) fencil_ = fencil_.on(ordered);
+  if (!entangled) fencil_ = in_order;
   for (const FieldId id : sides[entangled]) stand_in_for(id, arguments);
+}
+
+/// On a decomposed mesh the host's arrays are never copied, since their halos have to be filled. So
+/// a call that has any runs in the host's order.
+void Specialization::choose_local_order(MeshState& mesh, const Arguments& arguments) {
+  const auto is_array_on_mesh = [&](const Field& field) {
+    return std::ranges::any_of(field.dimensions, [&](const Dimension& d) {
+      return !d.numbering && fencil_.topology()->numbering(d.axis);
+    });
+  };
+  if (std::ranges::none_of(fields_, &Field::is_renumbered)) return;
+  if (std::ranges::none_of(fields_, is_array_on_mesh)) fencil_ = fencil_.on(mesh.ordered());
+  for (FieldId id = 0; id < std::ssize(fields_); ++id) {
+    if (fields_[id].is_renumbered() && !fencil_.has_order_of(fields_[id]))
+      stand_in_for(id, arguments);
+  }
 }
 
 void Specialization::stand_in_for(FieldId id, const Arguments& arguments) {
@@ -240,8 +274,8 @@ void Specialization::stand_in_for(FieldId id, const Arguments& arguments) {
            *extent);
     }
   }
-  // A host's array is whole on every rank, so every rank has to compute all of an output.
-  fields_[id] = fencil_.allocate(id, original.indices(), Contiguous::Vertical, is_written);
+  const bool is_replicated = !original.distributed && (is_written || original.is_renumbered());
+  fields_[id] = fencil_.allocate(id, original.indices(), Contiguous::Vertical, is_replicated);
   stand_ins_.push_back({id, borrowed(original), is_written});
   if (options_.autotune) reorder(fields_[id], original);
 }
@@ -289,7 +323,11 @@ void Specialization::rebind(const Arguments& arguments) {
     if (arguments[id]->kind == Binding::Kind::Owned)
       fields_[id].distributed = arguments[id]->field.distributed;
   }
-  for (StandIn& stand_in : stand_ins_) stand_in.original.data = arguments[stand_in.id]->field.data;
+  for (StandIn& stand_in : stand_ins_) {
+    stand_in.original.data = arguments[stand_in.id]->field.data;
+    const std::shared_ptr<SliceAndGhosts>& now = arguments[stand_in.id]->field.distributed;
+    if (std::exchange(stand_in.original.distributed, now) != now) stand_in.copied_at.reset();
+  }
   executable_->rebind(fields_);
 }
 
@@ -313,7 +351,13 @@ void Specialization::run(int64_t steps, const AfterStep& after_step) {
   const ObservedRun observed(steps == 1 ? executable_->observer() : nullptr);
   for (const std::shared_ptr<SliceAndGhosts>& distributed : volatile_slices_)
     distributed->note_write();
-  for (const StandIn& stand_in : stand_ins_) reorder(fields_[stand_in.id], stand_in.original);
+  for (StandIn& stand_in : stand_ins_) {
+    const SliceAndGhosts* watched =
+        stand_in.is_written ? nullptr : stand_in.original.distributed.get();
+    if (watched && stand_in.copied_at == watched->writes()) continue;
+    reorder(fields_[stand_in.id], stand_in.original);
+    if (watched) stand_in.copied_at = watched->writes();
+  }
   const auto copy_back = [this] {
     for (const StandIn& stand_in : stand_ins_) {
       if (stand_in.is_written) reorder(stand_in.original, fields_[stand_in.id]);

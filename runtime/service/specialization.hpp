@@ -46,10 +46,13 @@ class Specialization {
     FieldId id;
     Field original;
     bool is_written;
+    /// The writes() of a distributed input when it was last copied.
+    std::optional<int64_t> copied_at;
   };
 
   void freeze(FieldId id, const Arguments& arguments);
   void choose_order(MeshState& mesh, const Arguments& arguments);
+  void choose_local_order(MeshState& mesh, const Arguments& arguments);
   void stand_in_for(FieldId id, const Arguments& arguments);
   void link_overlapping(const Arguments& arguments);
   void place_among_ranks(FieldId id, const Binding& binding);

@@ -84,8 +84,46 @@ static int gather_bytes(fencil_mpi_handle comm, const void* own, int count, void
   return MPI_Allgatherv(own, count, MPI_BYTE, all, counts, starts, MPI_BYTE, (MPI_Comm)comm);
 }
 
-static int trade_numbers(fencil_mpi_handle comm, uint64_t* numbers) {
-  return MPI_Alltoall(MPI_IN_PLACE, 1, MPI_UINT64_T, numbers, 1, MPI_UINT64_T, (MPI_Comm)comm);
+/* GCC takes MPICH's constant for an empty array, unless it cannot see the value. */
+static MPI_Status* volatile no_statuses = MPI_STATUSES_IGNORE;
+
+static int receive_number(MPI_Comm comm, int tag, uint64_t* received) {
+  int has_come = 0;
+  MPI_Status message;
+  const int status = MPI_Iprobe(MPI_ANY_SOURCE, tag, comm, &has_come, &message);
+  if (status != MPI_SUCCESS || !has_come) return status;
+  return MPI_Recv(&received[message.MPI_SOURCE], 1, MPI_UINT64_T, message.MPI_SOURCE, tag, comm,
+                  &message);
+}
+
+/* A rank does not know who sends to it. So it listens until a barrier ends, which each rank enters
+ * once its own numbers have been received. */
+static int trade_numbers(fencil_mpi_handle handle, const uint64_t* sent, uint64_t* received,
+                         void* requests) {
+  enum { TAG = 1 };
+  MPI_Comm comm = (MPI_Comm)handle;
+  MPI_Request* sends = (MPI_Request*)requests;
+  MPI_Request barrier = MPI_REQUEST_NULL;
+  int size = 0;
+  int count = 0;
+  int all_sent = 0;
+  int done = 0;
+  int status = MPI_Comm_size(comm, &size);
+  for (int peer = 0; peer < size && status == MPI_SUCCESS; ++peer) {
+    if (sent[peer] != 0)
+      status = MPI_Issend(&sent[peer], 1, MPI_UINT64_T, peer, TAG, comm, &sends[count++]);
+  }
+  while (!done && status == MPI_SUCCESS) {
+    status = receive_number(comm, TAG, received);
+    if (status != MPI_SUCCESS) break;
+    if (all_sent) {
+      status = MPI_Testall(1, &barrier, &done, no_statuses);
+    } else {
+      status = MPI_Testall(count, sends, &all_sent, no_statuses);
+      if (status == MPI_SUCCESS && all_sent) status = MPI_Ibarrier(comm, &barrier);
+    }
+  }
+  return status;
 }
 
 /* It keeps nothing, since MPICH prints a warning if a host ends MPI while a datatype exists. */
@@ -111,15 +149,35 @@ static int start_send(fencil_mpi_handle comm, int peer, const void* bytes, int c
   return MPI_Isend(bytes, count, MPI_BYTE, peer, 0, (MPI_Comm)comm, (MPI_Request*)request);
 }
 
-/* GCC takes MPICH's constant for an empty array, unless it cannot see the value. */
-static MPI_Status* volatile no_statuses = MPI_STATUSES_IGNORE;
-
 static int test_all(void* requests, int count, int* done) {
   return MPI_Testall(count, (MPI_Request*)requests, done, no_statuses);
 }
 
 static int wait_all(void* requests, int count) {
   return MPI_Waitall(count, (MPI_Request*)requests, no_statuses);
+}
+
+static int open_file(const char* path, fencil_mpi_handle* file) {
+  MPI_File made = MPI_FILE_NULL;
+  const int status = MPI_File_open(MPI_COMM_SELF, path, MPI_MODE_WRONLY, MPI_INFO_NULL, &made);
+  *file = (fencil_mpi_handle)made;
+  return status;
+}
+
+static int write_file(fencil_mpi_handle file, int64_t offset, const void* bytes, int count) {
+  MPI_Status outcome;
+  int written = 0;
+  int status = MPI_File_write_at((MPI_File)file, offset, bytes, count, MPI_BYTE, &outcome);
+  if (status == MPI_SUCCESS) status = MPI_Get_count(&outcome, MPI_BYTE, &written);
+  /* Open MPI reports a full disk only by the count. */
+  return status == MPI_SUCCESS && written != count ? MPI_ERR_IO : status;
+}
+
+static int close_file(fencil_mpi_handle file) {
+  MPI_File own = (MPI_File)file;
+  const int synced = MPI_File_sync(own);
+  const int closed = MPI_File_close(&own);
+  return synced != MPI_SUCCESS ? synced : closed;
 }
 
 /* NOLINTEND(performance-no-int-to-ptr) */
@@ -147,4 +205,7 @@ const fencil_mpi_plugin fencil_mpi = {
     .send = start_send,
     .test_all = test_all,
     .wait_all = wait_all,
+    .open_file = open_file,
+    .write_file = write_file,
+    .close_file = close_file,
 };

@@ -9,9 +9,9 @@
 /* NOLINTBEGIN(modernize-*): this is C. */
 
 /* It changes with each change to this file. */
-enum { FENCIL_MPI_PLUGIN_VERSION = 1 };
+enum { FENCIL_MPI_PLUGIN_VERSION = 2 };
 
-/* A communicator of MPI, which may be an integer or a pointer. */
+/* A communicator or a file of MPI, which may be an integer or a pointer. */
 typedef intptr_t fencil_mpi_handle;
 
 /* As MPI_User_function. */
@@ -44,8 +44,10 @@ typedef struct fencil_mpi_plugin {
   int (*gather_numbers)(fencil_mpi_handle comm, uint64_t own, uint64_t* all);
   int (*gather_bytes)(fencil_mpi_handle comm, const void* own, int count, void* all,
                       const int* counts, const int* starts);
-  /* Number r goes to rank r, and is replaced by the number from that rank. */
-  int (*trade_numbers)(fencil_mpi_handle comm, uint64_t* numbers);
+  /* Sends sent[r] to rank r unless it is 0, and stores a number from rank r in received[r].
+   * `requests` has room for one request for each number that is sent. */
+  int (*trade_numbers)(fencil_mpi_handle comm, const uint64_t* sent, uint64_t* received,
+                       void* requests);
 
   /* Combines one record of that many bytes from each rank, in place and in the ranks' order. */
   int (*reduce)(fencil_mpi_handle comm, void* value, int bytes, fencil_mpi_combine combine);
@@ -54,6 +56,11 @@ typedef struct fencil_mpi_plugin {
   int (*send)(fencil_mpi_handle comm, int peer, const void* bytes, int count, void* request);
   int (*test_all)(void* requests, int count, int* done);
   int (*wait_all)(void* requests, int count);
+
+  /* Each process opens the file by itself. Closing waits until the bytes are on the disk. */
+  int (*open_file)(const char* path, fencil_mpi_handle* file);
+  int (*write_file)(fencil_mpi_handle file, int64_t offset, const void* bytes, int count);
+  int (*close_file)(fencil_mpi_handle file);
 } fencil_mpi_plugin;
 
 /* NOLINTEND(modernize-*) */

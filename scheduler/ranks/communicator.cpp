@@ -198,6 +198,10 @@ bool Communicator::all_have(std::string_view subject, uint64_t digest) {
   return least == greatest;
 }
 
+int64_t Communicator::least(int64_t own) { return settle("sequence of steps", 6, own).first; }
+
+int64_t Communicator::greatest(int64_t own) { return settle("sequence of steps", 7, own).second; }
+
 void Communicator::compare(std::string_view subject, std::string_view shown, uint64_t digest) {
   if (all_have(subject, digest)) return;
   const std::vector<std::string> digests = all_gather(std::to_string(digest));
@@ -287,10 +291,12 @@ std::vector<std::string> Communicator::all_gather(const std::string& bytes) {
 }
 
 std::map<int, std::string> Communicator::deliver(const std::map<int, std::string>& letters) {
+  std::vector<uint64_t> sent(size_);
   std::vector<uint64_t> sizes(size_);
-  for (const auto& [peer, letter] : letters) sizes[peer] = letter.size();
+  std::vector<std::byte> requests(letters.size() * mpi().request_bytes);
+  for (const auto& [peer, letter] : letters) sent[peer] = letter.size();
   agree("sequence of steps", 3);
-  check(mpi().trade_numbers(handle_->comm, sizes.data()));
+  check(mpi().trade_numbers(handle_->comm, sent.data(), sizes.data(), requests.data()));
   std::map<int, std::string> arrived;
   for (int peer = 0; peer < size_; ++peer) {
     if (sizes[peer] > 0) arrived[peer].resize(sizes[peer]);
@@ -334,5 +340,19 @@ void Communicator::poll() {
 void Communicator::wait_for_received() { wait_for(handle_->receives); }
 
 void Communicator::wait_for_sent() { wait_for(handle_->sends); }
+
+Communicator::File::File(const std::string& path)
+    : is_open_(mpi().open_file(path.c_str(), &handle_) == 0), is_sound_(is_open_) {}
+
+void Communicator::File::write(int64_t offset, std::span<const std::byte> bytes) {
+  in_pieces(bytes.size(), [&](size_t at, int length) {
+    is_sound_ = is_sound_ && mpi().write_file(handle_, offset + at, &bytes[at], length) == 0;
+  });
+}
+
+bool Communicator::File::close() {
+  if (std::exchange(is_open_, false)) is_sound_ = mpi().close_file(handle_) == 0 && is_sound_;
+  return is_sound_;
+}
 
 }  // namespace fencil

@@ -85,6 +85,9 @@ class Communicator {
   void compare(std::string_view subject, std::string_view shown, uint64_t digest);
   /// Agrees on `subject`, and returns whether all ranks have the same `digest`.
   bool all_have(std::string_view subject, uint64_t digest);
+  /// The least and the greatest of all ranks' numbers.
+  int64_t least(int64_t own);
+  int64_t greatest(int64_t own);
   [[noreturn]] void announce(Announcement failure);
   /// The next agreement announces the failure. Only the first failure counts.
   void defer(Announcement failure);
@@ -96,7 +99,7 @@ class Communicator {
   /// Returns the `bytes` of every rank, indexed by rank.
   std::vector<std::string> all_gather(const std::string& bytes);
   /// Sends each letter to the rank that is its key. Returns the letters for this rank, by sender.
-  /// Empty letters are not delivered.
+  /// Empty letters are not delivered. Beyond the agreements, only senders and receivers talk.
   std::map<int, std::string> deliver(const std::map<int, std::string>& letters);
 
   /// Combines its second argument into the first. Neither need be aligned.
@@ -112,6 +115,25 @@ class Communicator {
   void poll();
   void wait_for_received();
   void wait_for_sent();
+
+  /// A file that exists, and into which several ranks write pieces through MPI-IO. Nothing here is
+  /// collective, and nothing throws.
+  class File {
+   public:
+    explicit File(const std::string& path);
+    File(const File&) = delete;
+    File& operator=(const File&) = delete;
+    ~File() { close(); }
+
+    void write(int64_t offset, std::span<const std::byte> bytes);
+    /// Waits until the bytes are on the disk. Returns whether all has worked since the opening.
+    bool close();
+
+   private:
+    intptr_t handle_ = 0;
+    bool is_open_;
+    bool is_sound_;
+  };
 
  private:
   /// Runs one agreement, and returns the least and the greatest `word` of all ranks.

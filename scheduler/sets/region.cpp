@@ -120,6 +120,15 @@ Runs wrapped(const Runs& runs, Run period) {
   return all;
 }
 
+std::vector<Runs> clusters_of(const Runs& runs, int64_t gap) {
+  std::vector<Runs> clusters;
+  for (const Run& run : runs) {
+    if (clusters.empty() || run.start - clusters.back().back().stop >= gap) clusters.emplace_back();
+    clusters.back().push_back(run);
+  }
+  return clusters;
+}
+
 bool contains(const Runs& runs, int64_t index) {
   const auto run = std::ranges::upper_bound(runs, index, {}, &Run::stop);
   return run != runs.end() && run->start <= index;

@@ -38,6 +38,8 @@ Runs intersect(const Runs& a, const Runs& b);
 Runs subtract(const Runs& a, const Runs& b);
 /// Moves each index by a multiple of `period.size()` into `period`, unless that is empty.
 Runs wrapped(const Runs& runs, Run period);
+/// Splits `runs` wherever at least `gap` indices are missing.
+std::vector<Runs> clusters_of(const Runs& runs, int64_t gap);
 bool contains(const Runs& runs, int64_t index);
 int64_t count(const Runs& runs);
 

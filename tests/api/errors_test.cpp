@@ -68,6 +68,7 @@ TEST_SUITE("api") {
     check_nulls(fencil_mesh_variable, {}, mesh.get(), "cell_area", &result);
     check_nulls(fencil_mesh_describe, {}, mesh.get(), &text);
     check_nulls(fencil_mesh_save, {1, 2}, mesh.get(), "", "");
+    check_nulls(fencil_mesh_prepare, {}, mesh.get());
     check_nulls(fencil_mesh_save_renumbered, {1, 2}, mesh.get(), "", "");
     check_nulls(fencil_module_load, {1, 3}, runtime.get(), mesh.get(), "f.fen", none, &new_module);
     check_nulls(fencil_module_parse, {1, 3, 4}, runtime.get(), mesh.get(), "", "", none,

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include "tests/api/support.hpp"
+#include "tests/api/colorized_parts.hpp"
 
 namespace fencil::test {
 namespace {
@@ -120,6 +120,37 @@ void check_decomposed_mesh(const Runtime& runtime, bool own_first) {
   const std::array<int, 2> entry = {runtime.rank() / 2 * 3, runtime.rank()};
   doubled.set_owners("Edge", view(entry.data(), {1}), view(&entry[1], {1}));
   check_fails(FENCIL_ERROR, "once each", [&] { run(doubled, "1"); });
+}
+
+/// A field goes through fencils that need a wider halo than it was made with, or the whole mesh.
+void check_wider_halos(const Runtime& runtime) {
+  std::string far = "c";
+  for (int n = 0; n < 12; ++n) far += "[C2E2C[0]][C2E2C[1]]";
+  const auto result = [&](const Runtime& used) {
+    const Mesh mesh = used.mesh("icosahedral:R2B4");
+    Numbers values = noise(mesh.count("Cell"));
+    const fencil_array array = view(values.data(), {mesh.count("Cell")});
+    const Module plain =
+        used.parse("fencil f(c: float64[Cell], o: float64[Cell]) { o <- c; }", mesh);
+    const Field c = plain.field("float64[Cell]");
+    const Field o = plain.field("float64[Cell]");
+    const Field everywhere = plain.field("float64[Cell]", {}, {"replicated=true"});
+    c.copy_from(array);
+    for (const std::string& value :
+         {far, std::string("c[Cell = 9]"), std::string("sum(c[C2E2C])")}) {
+      const Call call =
+          used.parse("fencil f(c: float64[Cell], o: float64[Cell]) { o <- c + " + value + "; }",
+                     mesh)
+              .call();
+      for (const Field& between : {o, everywhere, o}) {
+        call.bind("c", c).bind("o", between).run();
+        call.bind("c", between).bind("o", c).run();
+      }
+    }
+    plain.call().bind("c", c).bind("o", array).run();
+    return values;
+  };
+  CHECK(result(runtime) == result(Runtime()));
 }
 
 void check_decomposed_arrays(const Runtime& runtime) {
@@ -296,6 +327,8 @@ TEST_SUITE("ranks") {
     REQUIRE(runtime.ranks() == 4);
     for (const bool own_first : {false, true})
       CHECK_NOTHROW(check_decomposed_mesh(runtime, own_first));
+    CHECK_NOTHROW(check_colorized_parts(runtime));
+    CHECK_NOTHROW(check_wider_halos(runtime));
     CHECK_NOTHROW(check_decomposed_arrays(runtime));
     CHECK_NOTHROW(check_odd_parts(runtime));
     CHECK_NOTHROW(check_many_shapes(runtime));

@@ -179,7 +179,7 @@ TEST_SUITE("lattice") {
       CHECK(lattice.pitch == n);
       CHECK(lattice.rows == m);
       CHECK(holes(lattice) + leftovers(lattice) == 0);
-      const std::vector<int32_t>& positions = lattice.numbering(Location::Vertex).position;
+      const std::vector<int32_t>& positions = lattice.numbering(Location::Vertex).position.dense();
       int64_t in_their_row = 0;
       for (int64_t vertex = 0; vertex < n * m; ++vertex) {
         in_their_row += positions[vertex] / lattice.pitch == vertex / lattice.pitch;

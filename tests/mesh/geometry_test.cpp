@@ -235,18 +235,17 @@ TEST_SUITE("mesh") {
       check_conventions(*mesh);
       Placement placement{.surface = mesh->geometry()->surface()};
       placement.points[Location::Vertex] = mesh->geometry()->points(Location::Vertex);
-      const Geometry ours(*mesh, placement);
+      const auto ours = std::make_shared<const Geometry>(*mesh, placement);
       int compared = 0;
-      for (const auto& [variable, values, parts, dropped] :
-           icon_variables(*mesh, [&]() -> const Geometry& { return ours; })) {
-        const std::string& name = variable.name;
+      for (const ComputedVariable& computed : icon_variables(*mesh, [&] { return ours; })) {
+        const std::string& name = computed.variable.name;
         if (!name.ends_with("_edge") && !name.ends_with("_length") &&
             !name.ends_with("_distance") && name != "cell_area" &&
             name.find("orientation") == std::string::npos)
           continue;
         CAPTURE(name);
         const Values theirs = values_of(*mesh, name);
-        CHECK(largest_difference(to_doubles(values()), theirs) <
+        CHECK(largest_difference(to_doubles(computed.whole()), theirs) <
               1e-8 * (1 + std::ranges::max(theirs)));
         ++compared;
       }

@@ -117,10 +117,12 @@ std::vector<TestMesh> hosts_meshes() {
           {.mesh = numbered_by_row(*area), .is_hosts = true}};
 }
 
-std::shared_ptr<const Topology> TestMesh::topology(bool colorize, Distribution distribution) const {
+std::shared_ptr<const Topology> TestMesh::topology(bool colorize, Distribution distribution,
+                                                   int rings) const {
   TopologyOptions options{colorize && !is_hosts, colorize ? lookup : std::nullopt};
   options.colorize_in_place = colorize && is_hosts;
   options.distribution = std::move(distribution);
+  options.rings = rings;
   const int64_t cells = mesh ? mesh->count(Location::Cell) : 0;
   Table table{2};
   for (int64_t n = 0; n < 2 * cells; ++n)

@@ -28,7 +28,8 @@ struct TestMesh {
   bool is_hosts = false;
 
   /// With the table of N, which follows no lattice.
-  std::shared_ptr<const Topology> topology(bool colorize, Distribution distribution = {}) const;
+  std::shared_ptr<const Topology> topology(bool colorize, Distribution distribution = {},
+                                           int rings = 0) const;
 };
 
 /// A torus, a sphere, a limited area with a hole, hexagons, a cube of quads, and a user's lattice.

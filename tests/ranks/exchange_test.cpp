@@ -77,9 +77,9 @@ int64_t foreign_edges(const Topology& topology) {
   const Table& edges = topology.mesh()->table("C2E");
   std::set<std::pair<int32_t, int32_t>> pairs;
   for (int32_t cell = 0; cell < edges.rows(); ++cell) {
-    const int32_t rank = topology.owners("Cell")->rank[cell];
+    const int32_t rank = topology.owners("Cell")->rank_of(cell);
     for (const int32_t edge : edges.row(cell)) {
-      if (topology.owners("Edge")->rank[edge] != rank) pairs.emplace(rank, edge);
+      if (topology.owners("Edge")->rank_of(edge) != rank) pairs.emplace(rank, edge);
     }
   }
   return std::ssize(pairs);

@@ -22,8 +22,10 @@ std::string fault_of(const std::string& text, ProgramKind kind, const TestMesh& 
   Backend backend = random() % 6 == 0 ? interpreter() : random_backend(random, colorize, false);
   backend.replicated = random() % 3 == 0 ? random() : 0;
   const Fencil alone = load(text, setting.topology(backend.colorize));
-  const Fencil shared =
-      load(text, setting.topology(backend.colorize, always_distributed(random() % 2 == 0)));
+  const bool blocks = random() % 2 == 0;
+  const auto sliced =
+      setting.topology(backend.colorize, always_distributed(blocks), 1 + random() % 4);
+  const Fencil shared = load(text, backend.replicated == 0 ? sliced : sliced->whole());
   const Arrays arguments = random_arguments(alone, kind, random);
   Arrays expected;
   try {
@@ -81,7 +83,8 @@ void check_loops_on_ranks(const std::vector<TestMesh>& settings) {
     Backend backend = random_backend(random, random() % 4 > 0, true);
     backend.options.tuning.cache_bytes = loop.cache_bytes / world()->size();
     const Fencil shared =
-        load(loop.text, setting.topology(backend.colorize, always_distributed(random() % 2 == 0)));
+        load(loop.text, setting.topology(backend.colorize, always_distributed(random() % 2 == 0),
+                                         8 + seed % 3 * 8));
     const Fencil alone = load(loop.text, setting.topology(backend.colorize));
     INFO("seed ", seed, ": ", backend.name, "\n", loop.text);
     const Arrays arguments = random_arguments(alone, loop.extents, seed);

@@ -39,8 +39,10 @@ std::vector<Field> make_fields(const Fencil& fencil, const Arrays& arguments,
     const Array& array = arguments.at(fencil.module().fields[id].name);
     fields.push_back(fencil.allocate(id, array.shape, backend.contiguous,
                                      (backend.replicated >> id % 64 & 1) != 0));
-    if (const Field& field = fields.back(); field.distributed && backend.options.poison)
+    if (const Field& field = fields.back(); field.distributed && backend.options.poison) {
+      field.make_room(product_of(field.indices()));
       std::memset(field.data, 0xFF, field.addresses().stop - field.addresses().start);
+    }
     fields.back().assign(array);
   }
   return fields;

@@ -244,6 +244,7 @@ Compilation::Compilation(const Program& core, Environment& environment,
   const ShapeOf shape_of = shape_numbers(environment, orders_on_ranks(environment, core));
   // A host's arrays keep their slot order, so that their bits do not depend on their numbering.
   const bool in_place = lookup && environment.topology().lattice()->is_hosts();
+  const bool keeps_slots = options.strict || in_place || environment.topology().is_decomposed();
   std::vector<Field> arguments;
   for (const FieldId id : parameter_fields(core.parameters))
     arguments.push_back(environment.field(id));
@@ -256,13 +257,13 @@ Compilation::Compilation(const Program& core, Environment& environment,
     if (options.observe) options.observe(pass, program);
   };
   with_deep_stack(core.module->depth(), [&] {
-    lowered_ = lower(core, {lookup ? &*lookup : nullptr, !options.strict && !in_place,
-                            !options.strict && target_.traits.has_fma, shape_of, observe,
-                            !environment.has_aliases(), colorizes,
-                            [&](FieldId a, FieldId b) { return may_swap(environment, a, b); },
-                            [&](Program program) {
-                              return store_values(std::move(program), environment, options.tuning);
-                            }});
+    lowered_ = lower(
+        core, {lookup ? &*lookup : nullptr, !keeps_slots, !options.strict && target_.traits.has_fma,
+               shape_of, observe, !environment.has_aliases(), colorizes,
+               [&](FieldId a, FieldId b) { return may_swap(environment, a, b); },
+               [&](Program program) {
+                 return store_values(std::move(program), environment, options.tuning);
+               }});
     // Lowering has looked at the layouts of temporaries that now need no memory.
     environment.free_temporaries();
     plan_all(environment, options, shape_of);

@@ -180,14 +180,18 @@ class Divider {
     LoopDomain domain = whole(nest, split);
     domain.row = axes_.row;
     domain.column = axes_.column;
-    if (resolved_.interior) {
+    // The elements that a host gives to a rank form no block.
+    const MeshSlices* slices = context_.environment.topology().slices();
+    const bool has_interior = resolved_.interior && slices;
+    for (int d = 0; has_interior && d < 2; ++d) {
       const std::vector<AxisId>& loops = nest.nest.root().loops;
-      const Run own = context_.environment.topology().slices()->rows;
-      const Halo halo = reach_along(nest.nest, axes_.row);
-      peel(domain, static_cast<int>(std::ranges::find(loops, axes_.row) - loops.begin()),
-           {own.start - halo.least, own.stop - halo.most});
+      const AxisId axis = d == 0 ? axes_.row : axes_.column;
+      const Box own = slices->own_points();
+      const Halo halo = reach_along(nest.nest, axis);
+      peel(domain, static_cast<int>(std::ranges::find(loops, axis) - loops.begin()),
+           {own.start[d] - halo.least, own.stop[d] - halo.most});
     }
-    add(std::move(domain), resolved_.reads_ghosts && !resolved_.interior);
+    add(std::move(domain), resolved_.reads_ghosts && !has_interior);
   }
 
   SchedulingContext& context_;

@@ -37,7 +37,8 @@ Run indices_along(SchedulingContext& context, FieldId field, AxisId axis) {
   }
   const Topology& topology = context.environment.topology();
   if (axis == context.compilation.axes().column) return {0, topology.lattice()->pitch};
-  return topology.slices() ? topology.slices()->rows : Run{0, topology.lattice()->rows};
+  if (!topology.slices()) return {0, topology.lattice()->rows};
+  return {topology.slices()->own_points().start[0], topology.slices()->own_points().stop[0]};
 }
 
 const Nest& main_nest(const SchedulingContext& context, const Segment& segment) {

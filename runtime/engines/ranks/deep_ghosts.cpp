@@ -34,6 +34,15 @@ class Surroundings {
 
   const WideSlice& slice() const { return slice_; }
 
+  /// How many layers the halo of a mesh has room for.
+  int64_t room() const {
+    const MeshSlices* slices = environment_.topology().slices();
+    if (tables_.empty() || !slices || slices->rings() == MeshSlices::kWhole) return INT64_MAX;
+    int widest = 1;
+    for (const ConnectivityId id : tables_) widest = std::max(widest, environment_.table(id).rings);
+    return slices->rings() / widest;
+  }
+
   /// The number of points along the divided axes.
   double size() const {
     double all = survey_.is_on_mesh ? 0 : 1;
@@ -145,12 +154,6 @@ RoundCost cost_of_round(Environment& environment, const RoundSurvey& survey, int
 
 }  // namespace
 
-int64_t least_of_ranks(Communicator& ranks, int64_t own) {
-  for (const std::string& text : ranks.all_gather(std::to_string(own)))
-    own = std::min<int64_t>(own, std::stoll(text));
-  return own;
-}
-
 WideSlice choose_wide_slice(Environment& environment, std::span<const RoundStatement> round,
                             const RoundSurvey& survey, const GhostCosts& costs, bool may_block) {
   Communicator& ranks = *environment.topology().ranks();
@@ -172,6 +175,8 @@ WideSlice choose_wide_slice(Environment& environment, std::span<const RoundState
   int64_t chosen = 1;
   for (int64_t rounds = 1; rounds <= kMostRoundsPerExchange && rounds * reach <= kDeepestGhosts;
        ++rounds) {
+    // The outermost ghosts are computed too, and so read one round further.
+    if ((rounds + 1) * reach > around.room()) break;
     if (!is_eager && own > 0 && time_of(kMostRoundsPerExchange, around.size() / own) >= best) break;
     bool fits = true;
     for (int64_t layer = 0; layer < reach && fits; ++layer) fits = around.grow();
@@ -180,7 +185,7 @@ WideSlice choose_wide_slice(Environment& environment, std::span<const RoundState
     const double time = own > 0 ? time_of(static_cast<double>(rounds), around.size() / own) : 0;
     if (rounds > 1 && (is_eager || time <= best)) std::tie(best, chosen) = std::pair(time, rounds);
   }
-  chosen = least_of_ranks(ranks, chosen);
+  chosen = ranks.least(chosen);
   if (chosen == 1) return {};
   WideSlice slice = std::move(slices[chosen]);
   slice.rounds = chosen;

@@ -32,7 +32,4 @@ struct WideSlice {
 WideSlice choose_wide_slice(Environment& environment, std::span<const RoundStatement> round,
                             const RoundSurvey& survey, const GhostCosts& costs, bool may_block);
 
-/// Collective.
-int64_t least_of_ranks(Communicator& ranks, int64_t own);
-
 }  // namespace fencil

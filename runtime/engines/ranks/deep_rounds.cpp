@@ -56,7 +56,7 @@ void DeepRounds::plan(const GhostCosts& costs, bool may_block) {
   if (rounds_ == 1) return;
   plan_exchange();
   widen_steps();
-  rounds_ = least_of_ranks(ranks_, std::min(rounds_, block_ ? block_->rounds() : rounds_));
+  rounds_ = ranks_.least(std::min(rounds_, block_ ? block_->rounds() : rounds_));
 }
 
 void DeepRounds::plan_exchange() {

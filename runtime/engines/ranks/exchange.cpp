@@ -7,6 +7,13 @@
 #include "runtime/io/memory_limit.hpp"
 
 namespace fencil {
+namespace {
+
+void make_room_for(const Field& field, const Region& ghosts) {
+  for (const ProductSet& product : ghosts.products()) field.make_room(product);
+}
+
+}  // namespace
 
 Exchange::Exchange(Environment& environment, const std::map<FieldId, Region>& needs,
                    Mailbox& mailbox)
@@ -22,6 +29,8 @@ Exchange::Exchange(Environment& environment, const std::map<FieldId, Region>& ne
     for (auto& [owner, part] : environment.field(id).distributed->by_owner(region)) {
       Packing packing{environment.field(id).order(), std::move(part)};
       packing.encode(requests[owner].append(reinterpret_cast<const char*>(&id), sizeof id));
+      // A lack of memory shows here, while all ranks can still stop together.
+      make_room_for(environment.field(id), packing.region);
       incoming_[owner].push_back(item(id, std::move(packing)));
     }
   }
@@ -53,6 +62,7 @@ void Exchange::start() {
   for (auto& [peer, items] : incoming_) {
     std::byte* first = next;
     for (Item& item : items) {
+      make_room_for(*item.field, *item.needed);
       item.moving = item.field->distributed->held.fetch(peer, item.needed);
       if (item.moving) next += item.bytes(*item.moving);
     }
@@ -91,7 +101,9 @@ void Exchange::finish() {
 void Exchange::copy_ghosts(FieldId id, const Field& to) const {
   for (const auto& entry : incoming_) {
     for (const Item& item : entry.second) {
-      if (item.id == id) copy_region(to, *item.field, *item.needed);
+      if (item.id != id) continue;
+      make_room_for(to, *item.needed);
+      copy_region(to, *item.field, *item.needed);
     }
   }
 }

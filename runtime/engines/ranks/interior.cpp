@@ -69,23 +69,30 @@ class Erosion {
     for (int ring = 0; ring < longest; ++ring) {
       std::vector<std::pair<AxisId, int64_t>> lost;
       for (const ConnectivityId id : used) find_lost(id, lost);
-      for (const auto& [location, n] : lost) left_[location][n] = false;
+      for (const auto& [location, n] : lost)
+        left_[location][mark_of(environment_.numbering(location), n)] = false;
     }
   }
 
   Runs of(AxisId location) {
     const std::vector<bool>& marks = left(location);
+    const Numbering* numbering = environment_.numbering(location);
     Runs runs;
     for (const Run& run : own(location)) {
-      for (int64_t n = run.start; n < run.stop; ++n) append(runs, {n, marks[n] ? n + 1 : n});
+      for (int64_t n = run.start; n < run.stop; ++n)
+        append(runs, {n, marks[mark_of(numbering, n)] ? n + 1 : n});
     }
     // Without a numbering a loop has no list of elements, only a start and a stop.
-    if (runs.size() > 1 && !environment_.numbering(location))
-      runs = {std::ranges::max(runs, {}, &Run::size)};
+    if (runs.size() > 1 && !numbering) runs = {std::ranges::max(runs, {}, &Run::size)};
     return runs;
   }
 
  private:
+  /// Marks go by storage position, so that there are no more than the rank has elements.
+  static int64_t mark_of(const Numbering* numbering, int64_t number) {
+    return numbering ? numbering->position[number] : number;
+  }
+
   Runs own(AxisId location) const {
     const Topology& topology = environment_.topology();
     if (const auto owners = topology.owners(m_.axes[location].name)) return owners->numbers;
@@ -96,9 +103,12 @@ class Erosion {
   }
 
   std::vector<bool>& left(AxisId location) {
-    const auto [entry, is_new] = left_.try_emplace(location, environment_.count(location));
-    for (const Run& run : is_new ? own(location) : Runs())
-      std::fill_n(entry->second.begin() + run.start, run.size(), true);
+    const Numbering* numbering = environment_.numbering(location);
+    const auto [entry, is_new] = left_.try_emplace(
+        location, numbering ? numbering->storage_size() : environment_.count(location));
+    for (const Run& run : is_new ? own(location) : Runs()) {
+      for (int64_t n = run.start; n < run.stop; ++n) entry->second[mark_of(numbering, n)] = true;
+    }
     return entry->second;
   }
 
@@ -109,8 +119,9 @@ class Erosion {
     const std::vector<bool>& targets = left(link.to);
     for (const Run& run : own(link.from)) {
       for (int64_t n = run.start; n < run.stop; ++n) {
-        for (int slot = 0; sources[n] && slot < link.width; ++slot) {
-          if (const int32_t to = links(n, slot); to >= 0 && !targets[to])
+        if (!sources[mark_of(links.from, n)]) continue;
+        for (int slot = 0; slot < link.width; ++slot) {
+          if (const int32_t to = links(n, slot); to >= 0 && !targets[mark_of(links.to, to)])
             lost.emplace_back(link.from, n);
         }
       }
@@ -131,10 +142,11 @@ IndicesByAxis guess_interior(Environment& environment, const Segment& segment,
   std::ranges::transform(segment.outputs, roots.begin(), &Output::value);
   const auto segment_number = static_cast<int64_t>(work.resolved_sets[0].segment);
   by_axis[location] = sets[sets.remembered(KnownSets::Operation::Erode, {segment_number}, [&] {
-    sets.elements_visited += environment.count(location);
+    sets.elements_visited += count(work.indices[0].at(location));
     return Erosion(environment, roots).of(location);
   })];
-  // On a lattice the interior is rounded to rows, which keep clear only of the mesh's own ghosts.
+  // On a lattice the interior is rounded to a block, which keep clear only of the mesh's own
+  // ghosts.
   const auto off_mesh = [&](const auto& need) {
     return !environment.field(need.first).distributed->partition().owners;
   };

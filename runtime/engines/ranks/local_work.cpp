@@ -134,7 +134,8 @@ LocalWork local_work(Environment& environment, const Statement& statement,
     if (std::ranges::any_of(by_axis, [](const auto& entry) { return entry.second.empty(); }))
       continue;
     if (partitions[n]) resolved.window = partition.positions_of(rank, bounds);
-    if (partition.is_local()) resolved.numbers = &partition.owners->numbers;
+    if (partition.owners && partition.owners->encloses_ghosts)
+      resolved.numbers = &partition.owners->numbers;
     work.resolved_sets.push_back(std::move(resolved));
     work.indices.push_back(std::move(by_axis));
   }

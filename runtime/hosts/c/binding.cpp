@@ -51,7 +51,7 @@ void initialize(Dispatcher& state, const char* restart, const char* const* value
     require_same_values(runtime.ranks(), assignments, options.sizes);
     restart ? require_same_file(runtime.ranks(), "file to restart from", restart)
             : require_same_text(runtime.ranks(), "file to restart from", "");
-    const Fencil fencil = state.fencil().on(state.module().mesh()->ordered());
+    const Fencil fencil = state.fencil().on(state.module().version()->ordered());
     const std::vector<Field> fields =
         restart ? restart_arguments(fencil, restart, assignments, options, bound)
                 : make_arguments(fencil, assignments, options, bound);

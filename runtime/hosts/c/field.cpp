@@ -13,7 +13,8 @@ using namespace fencil::api;
 namespace {
 
 /// Reads `type` as the type of a fencil's only parameter, so that the module's declarations apply.
-Fencil declare(ModuleState& module, const std::string& type, syntax::File& wrapper) {
+Fencil declare(ModuleState& module, const std::string& type, bool replicated,
+               syntax::File& wrapper) {
   wrapper = parse(std::make_shared<Source>(
       Source{"the type", "fencil a_field(field: " + type + ") { field <- false; }"}));
   if (wrapper.fencils.size() != 1 || wrapper.fencils[0].parameters.size() != 1 ||
@@ -25,7 +26,8 @@ Fencil declare(ModuleState& module, const std::string& type, syntax::File& wrapp
   const Fencil fencil(std::move(file), {}, module.mesh()->plain());
   const bool on_mesh =
       fencil.module().location(AxisSet::of(fencil.module().fields[0].axes)) != kNone;
-  return on_mesh ? fencil.on(module.mesh()->ordered()) : fencil;
+  if (!on_mesh) return fencil;
+  return fencil.on(replicated ? module.mesh()->ordered()->whole() : module.version()->ordered());
 }
 
 /// The field as the host numbers its elements, which on a decomposed mesh is by local position.
@@ -33,7 +35,9 @@ Field as_host_sees(const fencil_field& handle) {
   Field field = handle.field;
   if (!handle.mesh->plain()->is_decomposed()) return field;
   for (Dimension& dimension : field.dimensions) {
-    if (std::exchange(dimension.numbering, nullptr)) field.distributed = nullptr;
+    if (!dimension.numbering) continue;
+    dimension.numbering = handle.mesh->ordered_so_far()->order_of_host(dimension.axis);
+    field.distributed = nullptr;
   }
   return field;
 }
@@ -73,8 +77,9 @@ fencil_status fencil_field_create(fencil_module* module, const char* type, const
       require_same_values(state.runtime().ranks(), {}, extents);
       made.mesh = state.mesh();
       made.field = make_arguments(
-          made.declaring.emplace(declare(state, given(type, "type"), made.declaration)), {},
-          {extents, chosen.layout(), chosen.flag("replicated")})[0];
+          made.declaring.emplace(
+              declare(state, given(type, "type"), chosen.flag("replicated"), made.declaration)),
+          {}, {extents, chosen.layout(), chosen.flag("replicated")})[0];
     });
   });
 }
@@ -87,8 +92,7 @@ fencil_status fencil_field_copy_from(fencil_field* field, const fencil_array* ar
     Field from;
     field->mesh->runtime()->together([&] { from = matching(to, array, *field->mesh); });
     if (field->field.distributed) field->field.distributed->note_write();
-    copy_region(to, from,
-                Region(to.distributed ? to.distributed->own() : product_of(to.indices())));
+    copy_own(to, from);
   });
 }
 

@@ -114,6 +114,10 @@ fencil_status fencil_mesh_save(fencil_mesh* mesh, const char* grid_path, const c
   return guarded(mesh, [&] { save_mesh(*open(mesh).state, grid_path, lattice_path, false); });
 }
 
+fencil_status fencil_mesh_prepare(fencil_mesh* mesh) {
+  return guarded(mesh, [&] { prepare_mesh(*open(mesh).state); });
+}
+
 fencil_status fencil_mesh_save_renumbered(fencil_mesh* mesh, const char* grid_path,
                                           const char* lattice_path) {
   return guarded(mesh, [&] { save_mesh(*open(mesh).state, grid_path, lattice_path, true); });

@@ -233,6 +233,7 @@ void mesh_command(const Runtime& runtime, const Options& options) {
   const std::string text = mesh.describe();
   options.renumber ? mesh.save_renumbered(options.grid_out, options.lattice_out)
                    : mesh.save(options.grid_out, options.lattice_out);
+  if (options.prepare) mesh.prepare();
   std::fputs(text.c_str(), stdout);
 }
 

@@ -169,7 +169,11 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
   CLI::Option* grid = mesh->add_option("--out", options.grid_out, "Write it as an ICON grid file");
   mesh->add_flag("--renumber", options.renumber, "Number that grid's elements along the lattice")
       ->needs(grid);
-  mesh->add_option("--lattice", options.lattice, "The lookup table of a lattice of your own");
+  CLI::Option* lattice =
+      mesh->add_option("--lattice", options.lattice, "The lookup table of a lattice of your own");
+  mesh->add_flag("--prepare", options.prepare,
+                 "Write MESH.slices, so that a rank reads only its slice")
+      ->excludes(lattice);
   mesh->add_option("--lattice-out", options.lattice_out, "Write the lookup table in use");
 
   CLI::App* plugin = app.add_subcommand("mpi-plugin", "Build the plug-in for another MPI");

@@ -57,6 +57,7 @@ struct Options {
 
   std::string grid_out;
   bool renumber = false;
+  bool prepare = false;
   std::string lattice_out;
 
   /// The C compiler of an MPI, and its flags.

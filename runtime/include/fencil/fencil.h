@@ -250,6 +250,9 @@ fencil_status fencil_mesh_save(fencil_mesh* mesh, const char* grid_path, const c
 /* The same, but the grid is numbered along its lattice, as by `fencil mesh --renumber`. */
 fencil_status fencil_mesh_save_renumbered(fencil_mesh* mesh, const char* grid_path,
                                           const char* lattice_path);
+/* Writes a file beside the mesh's file, as `fencil mesh --prepare` does, with which each rank of a
+ * later run reads only its own slice. Call it in one process. */
+fencil_status fencil_mesh_prepare(fencil_mesh* mesh);
 
 /* ---- Modules: the fencils of one source text ------------------------------------------------- */
 

@@ -314,6 +314,7 @@ class Mesh : public detail::Handle<fencil_mesh, fencil_mesh_free> {
     detail::check(fencil_mesh_save_renumbered(get(), detail::or_null(grid_path),
                                               detail::or_null(lattice_path)));
   }
+  void prepare() const { detail::check(fencil_mesh_prepare(get())); }
 };
 
 class Profile {

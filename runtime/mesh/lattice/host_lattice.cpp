@@ -1,7 +1,6 @@
 #include "runtime/mesh/lattice/host_lattice.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <random>
 #include <set>
 
@@ -131,10 +130,7 @@ Lattice lattice_of(const Guess& guess, const std::array<int64_t, 3>& counts) {
     if (counts[n] == 0) continue;
     lattice.lookup.colors[std::string(name_of(static_cast<Location>(n)))] =
         static_cast<int>(guess.colors[n]);
-    Numbering& numbering = lattice.numberings[n];
-    numbering.number.resize(counts[n]);
-    std::iota(numbering.number.begin(), numbering.number.end(), 0);
-    numbering.position = numbering.number;
+    lattice.numberings[n] = Numbering::of(numbers_from(0, counts[n]), counts[n]);
   }
   return lattice;
 }
@@ -154,12 +150,16 @@ std::optional<Guess> guess_for(const std::array<int64_t, 3>& counts, int64_t few
 }  // namespace
 
 std::optional<Lattice> find_host_lattice(const std::vector<HostTable>& tables,
-                                         const std::array<int64_t, 3>& counts) {
+                                         const std::array<int64_t, 3>& counts,
+                                         const std::array<int64_t, 3>& leading) {
   int64_t fewest = INT32_MAX;
-  for (const int64_t count : counts) fewest = count > 0 ? std::min(fewest, count) : fewest;
+  for (size_t n = 0; n < counts.size(); ++n) {
+    if (counts[n] > 0 && leading[n] == 0) return std::nullopt;
+  }
+  for (const int64_t count : leading) fewest = count > 0 ? std::min(fewest, count) : fewest;
   std::vector<Guess> guesses;
   for (int colors = 1; colors <= kMostColors && !tables.empty(); ++colors) {
-    if (const std::optional<Guess> guess = guess_for(counts, fewest, colors))
+    if (const std::optional<Guess> guess = guess_for(leading, fewest, colors))
       guesses.push_back(*guess);
   }
   std::optional<Guess> best;

@@ -15,7 +15,9 @@ struct HostTable {
 
 /// Returns a lattice if many rows of each table have the same offsets as the others of their color.
 /// `counts` has the elements of each Location, or 0 for one to leave out. The tables must fit them.
+/// The rows are sought among the first `leading` elements of each.
 std::optional<Lattice> find_host_lattice(const std::vector<HostTable>& tables,
-                                         const std::array<int64_t, 3>& counts);
+                                         const std::array<int64_t, 3>& counts,
+                                         const std::array<int64_t, 3>& leading);
 
 }  // namespace fencil

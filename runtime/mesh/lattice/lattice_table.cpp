@@ -81,17 +81,42 @@ bool find_pattern(const LatticeMove& here, std::span<const int32_t> neighbors, c
   return true;
 }
 
-/// The positions of a color's elements: all of them, or a sample that follows no stride.
-std::vector<int64_t> voters(const Grid& from, int color, const Numbering& sources) {
+/// The positions of a color: all of them, or a sample that follows no stride.
+std::vector<int64_t> voters(const Grid& from, int color) {
   std::vector<int64_t> positions;
   const int64_t points = from.rows * from.pitch;
   const int64_t gaps = 2 * (points / kVoters) + 1;
   std::minstd_rand random(color + 1);
-  for (int64_t point = 0; point < points; point += 1 + static_cast<int64_t>(random()) % gaps) {
-    const int64_t position = from.position(point / from.pitch, color, point % from.pitch);
-    if (sources.number[position] >= 0) positions.push_back(position);
-  }
+  for (int64_t point = 0; point < points; point += 1 + static_cast<int64_t>(random()) % gaps)
+    positions.push_back(from.position(point / from.pitch, color, point % from.pitch));
   return positions;
+}
+
+/// How many of a color's voters have each pattern, over all processes.
+std::map<Pattern, int> count_votes(const Table& stored, const Grid& from, const Grid& to, int color,
+                                   const HeldRows& held) {
+  std::map<Pattern, int> counts;
+  Pattern pattern(stored.width);
+  auto last = counts.end();
+  for (const int64_t position : voters(from, color)) {
+    const int64_t row = held.own_row(position);
+    if (row < 0 || !find_pattern(from.point(position), stored.row(row), to, pattern)) continue;
+    if (last == counts.end() || last->first != pattern) last = counts.try_emplace(pattern).first;
+    ++last->second;
+  }
+  std::vector<int64_t> words;
+  for (const auto& [moves, count] : std::exchange(counts, {})) {
+    for (const LatticeMove& move : moves) words.insert(words.end(), {move.di, move.dj, move.color});
+    words.push_back(count);
+  }
+  words = held.pooled(std::move(words));
+  auto word = words.begin();
+  const auto next = [&] { return static_cast<int>(*word++); };
+  while (word != words.end()) {
+    for (LatticeMove& move : pattern) move = {next(), next(), next()};
+    counts[pattern] += next();
+  }
+  return counts;
 }
 
 int reach_of(const Pattern& pattern) {
@@ -101,20 +126,11 @@ int reach_of(const Pattern& pattern) {
 }
 
 /// The commonest set of moves in its commonest order; all padding if no element has a pattern.
-Pattern commonest_pattern(const Table& stored, const Grid& from, const Grid& to, int color,
-                          const Numbering& sources) {
+Pattern commonest_pattern(const std::map<Pattern, int>& counts, int width) {
   struct Votes {
     int total = 0;
     std::map<Pattern, int> orders;
   };
-  std::map<Pattern, int> counts;
-  Pattern pattern(stored.width);
-  auto last = counts.end();
-  for (const int64_t position : voters(from, color, sources)) {
-    if (!find_pattern(from.point(position), stored.row(position), to, pattern)) continue;
-    if (last == counts.end() || last->first != pattern) last = counts.try_emplace(pattern).first;
-    ++last->second;
-  }
   std::map<Pattern, Votes> sets;
   for (const auto& [order, count] : counts) {
     Pattern set = order;
@@ -123,7 +139,7 @@ Pattern commonest_pattern(const Table& stored, const Grid& from, const Grid& to,
     votes.total += count;
     votes.orders[order] = count;
   }
-  if (sets.empty()) return Pattern(stored.width);
+  if (sets.empty()) return Pattern(width);
   // On a tiny mesh a seam can be as common as the interior, but its moves are longer.
   const auto set = std::max_element(sets.begin(), sets.end(), [](const auto& a, const auto& b) {
     return std::pair(a.second.total, -reach_of(a.first)) <
@@ -165,32 +181,31 @@ class Checker {
         width_(result.table.width),
         is_order_given_(!lookup.follows.empty()) {}
 
-  void check_row(int64_t i, int color, const Numbering& sources) {
-    const Pattern& pattern = lookup_.moves[color];
-    // The columns from which every move stays inside the array.
-    int64_t first = 0;
-    int64_t last = from_.pitch;
-    Row at_column_0{};
+  void check(int64_t row, int64_t position) {
+    const LatticeMove here = from_.point(position);
     for (int slot = 0; slot < width_; ++slot) {
-      const LatticeMove& move = pattern[slot];
-      if (move.is_padding()) continue;
-      if (i + move.di < 0 || i + move.di >= to_.rows) return;
-      first = std::max<int64_t>(first, -move.dj);
-      last = std::min(last, to_.pitch - move.dj);
-      at_column_0[slot] = to_.position(i + move.di, move.color, move.dj);
+      const LatticeMove there = here.then(lookup_.moves[here.color][slot]);
+      expected_[slot] = Table::kMissing;
+      if (there.is_padding()) continue;
+      if (there.di < 0 || there.di >= to_.rows || there.dj < 0 || there.dj >= to_.pitch) return;
+      expected_[slot] = to_.position(there.di, there.color, there.dj);
     }
-    Row expected{};
-    for (int64_t j = first; j < last; ++j) {
-      const int64_t position = from_.position(i, color, j);
-      if (sources.number[position] < 0) continue;
-      for (int slot = 0; slot < width_; ++slot) {
-        expected[slot] = pattern[slot].is_padding() ? Table::kMissing
-                                                    : at_column_0[slot] + j * to_.spacing.column;
-      }
-      if (is_order_given_ ? fits_as_ordered(position, expected)
-                          : match(result_.table.row(position), expected))
-        record(position, color);
-    }
+    if (is_order_given_ ? fits_as_ordered(row, expected_)
+                        : match(result_.table.row(row), expected_))
+      record(row, here.color);
+  }
+
+  /// Adds what the other processes have found. Returns whether any element is regular.
+  bool pool(const HeldRows& held) {
+    std::vector<int64_t> own = {result_.lattice_slot.empty() ? 0 : 1};
+    for (const std::vector<uint64_t>& slots : lookup_.lattice_slots)
+      own.insert(own.end(), slots.begin(), slots.end());
+    const std::vector<int64_t> all = held.pooled(own);
+    for (size_t n = 0; n < all.size(); ++n) own[n % own.size()] |= all[n];
+    if (own[0] != 0 && result_.lattice_slot.empty()) start_reordering();
+    for (size_t n = 1; n < own.size(); ++n)
+      lookup_.lattice_slots[(n - 1) / width_][(n - 1) % width_] = own[n];
+    return std::any_of(own.begin() + 1, own.end(), std::identity());
   }
 
  private:
@@ -259,6 +274,7 @@ class Checker {
   bool is_order_given_;
   std::array<uint8_t, ConnectivityLookup::kMaxWidth> slots_{};
   bool in_order_ = true;
+  Row expected_{};
 };
 
 /// Permutes each row of `follower` as that of `leader` is permuted.
@@ -279,8 +295,17 @@ void adopt_order(LatticeTable& follower, const LatticeTable& leader) {
 LatticeTable check_table(const Lattice& lattice, const std::string& name, Location from,
                          Location to, const Table& table, const LatticeTable* leader) {
   const Numbering& sources = lattice.numbering(from);
-  LatticeTable result{.name = name,
-                      .table = to_storage_order(name, table, sources, lattice.numbering(to))};
+  const auto unless_hole = [&](int64_t at) { return sources.number[at] < 0 ? -1 : at; };
+  return check_rows(lattice, name, from, to,
+                    {to_storage_order(name, table, sources, lattice.numbering(to)), unless_hole,
+                     unless_hole, std::identity()},
+                    leader);
+}
+
+LatticeTable check_rows(const Lattice& lattice, const std::string& name, Location from, Location to,
+                        HeldRows held, const LatticeTable* leader) {
+  LatticeTable result{.name = name, .table = std::move(held.table)};
+  const Table& table = result.table;
   if (table.width == 0 || table.width > ConnectivityLookup::kMaxWidth) return result;
 
   const Grid from_grid(lattice, from);
@@ -293,17 +318,18 @@ LatticeTable check_table(const Lattice& lattice, const std::string& name, Locati
   }
   const Table& voting = result.lattice_slot.empty() ? result.table : result.ordered;
   for (auto color = static_cast<int>(lookup.moves.size()); color < from_grid.colors; ++color) {
-    lookup.moves.push_back(commonest_pattern(voting, from_grid, to_grid, color, sources));
+    lookup.moves.push_back(
+        commonest_pattern(count_votes(voting, from_grid, to_grid, color, held), table.width));
   }
   lookup.lattice_slots.assign(from_grid.colors, std::vector<uint64_t>(table.width));
-  result.regular.resize(sources.storage_size());
+  result.regular.resize(table.rows());
   Checker checker(result, lookup, from_grid, to_grid);
-  for (int64_t i = 0; i < from_grid.rows; ++i) {
-    for (int color = 0; color < from_grid.colors; ++color) checker.check_row(i, color, sources);
+  for (int64_t row = 0, rows = table.rows(); row < rows; ++row) {
+    const int64_t position = held.position_of(row);
+    if (position >= 0 && position < from_grid.size()) checker.check(row, position);
   }
 
-  if (std::find(result.regular.begin(), result.regular.end(), 1) == result.regular.end())
-    return {name, std::move(result.table)};
+  if (!checker.pool(held)) return {name, std::move(result.table)};
   if (result.lattice_slot.empty()) lookup.lattice_slots.clear();
   for (std::vector<uint64_t>& slots : lookup.lattice_slots) {
     // A color with no regular element is said to be in lattice order.

@@ -39,4 +39,21 @@ struct LatticeTable {
 LatticeTable check_table(const Lattice& lattice, const std::string& name, Location from,
                          Location to, const Table& table, const LatticeTable* leader = nullptr);
 
+/// The rows of a table that one of several processes holds.
+struct HeldRows {
+  /// The entries are positions in the whole lattice.
+  Table table;
+  /// The position that a row is for, or -1 if the row is unused.
+  std::function<int64_t(int64_t row)> position_of;
+  /// The row for a position that this process owns, or else -1.
+  std::function<int64_t(int64_t position)> own_row;
+  /// Collective. Returns the words of all processes, end to end.
+  std::function<std::vector<int64_t>(std::vector<int64_t>)> pooled;
+};
+
+/// Like check_table() for some of the rows, which get the lookup and the order of slots that they
+/// have in the whole table. The lattice needs no numberings. Collective.
+LatticeTable check_rows(const Lattice& lattice, const std::string& name, Location from, Location to,
+                        HeldRows held, const LatticeTable* leader = nullptr);
+
 }  // namespace fencil

@@ -63,29 +63,34 @@ Numbering number_elements(const Lattice& lattice, int64_t strip_width, Location 
                           int64_t count, const std::vector<Patch>& patches,
                           const std::vector<Strips>& strips) {
   const int colors = lattice.colors(location);
-  Numbering numbering;
-  numbering.position.assign(count, -1);
-  numbering.number.assign(lattice.rows * colors * lattice.pitch, -1);
+  std::vector<int32_t> positions(count, -1);
+  std::vector<int32_t> numbers(lattice.rows * colors * lattice.pitch, -1);
   for (size_t index = 0; index < patches.size(); ++index) {
     const Strips& cut = strips[index];
     for (const Site& site : patches[index].sites[index_of(location)]) {
       const int64_t row = cut.rows[cut.slot(site.at, strip_width)];
       const int64_t column = (site.at.dj - cut.box.low.j) % strip_width;
       const int64_t position = (row * colors + site.at.color) * lattice.pitch + column;
-      if (numbering.number[position] >= 0) continue;
-      numbering.number[position] = site.element;
-      numbering.position[site.element] = static_cast<int32_t>(position);
+      if (numbers[position] >= 0) continue;
+      numbers[position] = site.element;
+      positions[site.element] = static_cast<int32_t>(position);
     }
   }
   for (int32_t element = 0; element < count; ++element) {
-    if (numbering.position[element] >= 0) continue;
-    numbering.position[element] = static_cast<int32_t>(numbering.number.size());
-    numbering.number.push_back(element);
+    if (positions[element] >= 0) continue;
+    positions[element] = static_cast<int32_t>(numbers.size());
+    numbers.push_back(element);
   }
-  return numbering;
+  return {PositionMap(std::move(positions)), std::move(numbers)};
 }
 
 }  // namespace
+
+int64_t padded_pitch(int64_t columns) {
+  // Rows that lie a large power of two apart would compete for a few sets of the cache.
+  const bool conflicts = columns >= 2 * kConflictingPitch && columns % kConflictingPitch == 0;
+  return conflicts ? columns + kPitchPadding : columns;
+}
 
 Discovery stack_patches(const Mesh& mesh, const LookupTable& lookup,
                         const std::vector<Patch>& patches) {
@@ -127,11 +132,7 @@ Discovery stack_patches(const Mesh& mesh, const LookupTable& lookup,
     least_storage = std::min(least_storage, storage());
   }
 
-  // Rows that lie a large power of two apart would compete for a few sets of the cache.
-  const bool conflicts =
-      lattice.pitch >= 2 * kConflictingPitch && lattice.pitch % kConflictingPitch == 0;
-  const int64_t strip_width = lattice.pitch;
-  if (conflicts) lattice.pitch += kPitchPadding;
+  const int64_t strip_width = std::exchange(lattice.pitch, padded_pitch(lattice.pitch));
 
   for (const Location location : kLocations) {
     const int64_t count = mesh.count(location);

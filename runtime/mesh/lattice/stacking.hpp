@@ -14,4 +14,7 @@ namespace fencil::lattice {
 Discovery stack_patches(const Mesh& mesh, const LookupTable& lookup,
                         const std::vector<Patch>& patches);
 
+/// The pitch for rows of so many points.
+int64_t padded_pitch(int64_t columns);
+
 }  // namespace fencil::lattice

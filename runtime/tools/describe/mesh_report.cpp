@@ -1,12 +1,15 @@
 #include "runtime/tools/describe/mesh_report.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "frontend/support/stopwatch.hpp"
+#include "runtime/data/slot_pairs.hpp"
 #include "runtime/io/output_files.hpp"
 #include "runtime/mesh/icon_renumbering.hpp"
 #include "runtime/mesh/lattice/lattice_table.hpp"
-#include "runtime/mesh/mesh_parts.hpp"
+#include "runtime/mesh/partition.hpp"
+#include "runtime/mesh/slices_file.hpp"
 #include "runtime/tools/files/old_file.hpp"
 
 namespace fencil {
@@ -14,9 +17,6 @@ namespace {
 
 std::string describe_table(const Mesh& mesh, const Lattice* lattice, const std::string& name,
                            const Wording& wording) {
-  const auto end = [](char initial) {
-    return *std::ranges::find_if(kLocations, [&](Location l) { return name_of(l)[0] == initial; });
-  };
   if (const auto& unusable = mesh.parts().unusable; unusable.contains(name)) {
     std::string text = fmt::format("  {}: unusable: {}\n", name, unusable.at(name).cause);
     for (const Note& note : unusable.at(name).notes)
@@ -29,7 +29,7 @@ std::string describe_table(const Mesh& mesh, const Lattice* lattice, const std::
     line += fmt::format(", {} missing", missing);
   if (!lattice) return line + "\n";
   const LatticeTable checked =
-      check_table(*lattice, name, end(name.front()), end(name.back()), table);
+      check_table(*lattice, name, ends_of(name)[0], ends_of(name)[1], table);
   const double share = static_cast<double>(std::ranges::count(checked.regular, 1)) /
                        static_cast<double>(table.rows());
   const bool varies = checked.lookup && !checked.lookup->lattice_slots.empty();
@@ -90,6 +90,27 @@ std::string describe(MeshState& mesh) {
   const Stopwatch clock;
   const Discovery found = discover(mesh);
   return describe(mesh, found, clock.ms());
+}
+
+void prepare_mesh(MeshState& state) {
+  /// Small parts serve many ranks, but take Scotch longer.
+  constexpr int64_t kCellsPerPart = 256;
+  const Mesh& mesh = state.whole();
+  if (!mesh.parts().file) {
+    fail(
+        "only a mesh file can be prepared, and {} is none\nnote: ranks generate their own slices "
+        "of a generated mesh",
+        mesh.name());
+  }
+  const std::string path = slices_path_of(mesh.name());
+  OutputFiles::check_writable(path, OutputFiles::Old::Revised);
+  Discovery found = discover_lattice(mesh);
+  const auto parts = static_cast<int>(
+      std::bit_ceil(static_cast<uint64_t>(mesh.count(Location::Cell) / kCellsPerPart)));
+  const std::shared_ptr<const Atlas> atlas =
+      found.lattice ? atlas_of(mesh, *std::move(found.lattice))
+                    : atlas_of(mesh, partition_cells(mesh, parts), parts, found.reason);
+  write_slices_file(mesh, *atlas, slot_disagreements(mesh));
 }
 
 void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path, bool renumbers) {

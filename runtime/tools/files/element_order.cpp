@@ -12,6 +12,7 @@
 #include "runtime/mesh/geometry.hpp"
 #include "runtime/mesh/icon_renumbering.hpp"
 #include "runtime/mesh/matching.hpp"
+#include "runtime/tools/files/mesh_coordinates.hpp"
 
 namespace fencil {
 namespace {
@@ -61,7 +62,8 @@ class ElementFinder {
         attributes_(attributes),
         dimension_(dimension) {}
 
-  ElementOrder judge() const {
+  ElementOrder judge(const Runs* among) const {
+    if (!mesh_.is_whole() && has_places_of_mesh(among)) return {};
     ElementOrder result = find_order();
     if (std::ranges::is_sorted(result.order)) result.order.clear();
     return result;
@@ -103,6 +105,41 @@ class ElementFinder {
     return attributes_.contains("location_index_set") ? by_index_set() : by_numbers();
   }
 
+  /// Whether the file has exactly the mesh's own coordinates, in the mesh's order. That is the
+  /// usual case, and it takes no more than a part of the mesh at a time to tell.
+  bool has_places_of_mesh(const Runs* among) const {
+    if (dimension_.extent != mesh_.count(location_) || &file_ == mesh_.parts().file.get())
+      return false;
+    const std::optional<MeshCoordinates> written = coordinates_of(mesh_, location_);
+    const auto is_namesake = [&](const NetcdfVariable& theirs) {
+      return has_namesake(theirs) && has_values_of(file_, theirs, mesh_, "own " + theirs.name,
+                                                   mesh_.lazy_variable(theirs.name), among);
+    };
+    const auto is_same = [&](const NetcdfVariable& theirs, int axis) {
+      const std::string name = fmt::format("axis {} of {}", axis, name_of(location_));
+      return is_namesake(theirs) ||
+             (written && has_values_of(file_, theirs, mesh_, name, written->arrays[axis], among));
+    };
+    return std::ranges::any_of(candidates(), [&](const Places& places) {
+      // A planar MPAS mesh has zeros for its longitudes and latitudes.
+      return (varies(*places.x) || varies(*places.y)) && is_same(*places.x, 0) &&
+             is_same(*places.y, 1) && (!places.z || is_namesake(*places.z));
+    });
+  }
+
+  bool has_namesake(const NetcdfVariable& variable) const {
+    return std::ranges::count(mesh_.variable_names(), variable.name) > 0;
+  }
+
+  /// Whether the first few values of a variable differ.
+  bool varies(const NetcdfVariable& variable) const {
+    constexpr int64_t kFew = 4096;
+    const std::vector<double> values =
+        to_doubles(file_.read(variable, Part{{0}, {std::min(kFew, variable.shape[0])}}));
+    return std::ranges::adjacent_find(values, std::less()) != values.end() ||
+           std::ranges::adjacent_find(values, std::greater()) != values.end();
+  }
+
   static ElementOrder refusal(const std::string& cause) {
     return {.conflict =
                 cause + "\nnote: use the mesh that the data was made on, or remap the data"};
@@ -124,7 +161,7 @@ class ElementFinder {
 
   /// Returns the values of the mesh's variable with the same name and location, or none.
   std::vector<double> namesake_in_mesh(const NetcdfVariable& variable) const {
-    if (std::ranges::count(mesh_.variable_names(), variable.name) == 0) return {};
+    if (!has_namesake(variable)) return {};
     const Array own = mesh_.variable(variable.name);
     const MeshParts& parts = mesh_.parts();
     const bool is_on_location =
@@ -304,8 +341,9 @@ class ElementFinder {
 }  // namespace
 
 ElementOrder element_order(const Mesh& mesh, Location location, const NetcdfReader& file,
-                           const Attributes& attributes, const FileDimension& dimension) {
-  return ElementFinder(mesh, location, file, attributes, dimension).judge();
+                           const Attributes& attributes, const FileDimension& dimension,
+                           const Runs* among) {
+  return ElementFinder(mesh, location, file, attributes, dimension).judge(among);
 }
 
 void check_numbering_of_table(const Mesh& mesh, const std::string& value, const std::string& from,

@@ -6,6 +6,7 @@
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/text/free_names.hpp"
 #include "frontend/text/parser.hpp"
+#include "runtime/data/field_copy.hpp"
 #include "runtime/service/executable.hpp"
 #include "runtime/tools/files/first_reads.hpp"
 #include "runtime/tools/files/input_arrays.hpp"
@@ -237,6 +238,13 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
         static_cast<FieldId>(id),
         aligned({variable.first, array}, labelled, [](const auto&) { return true; }));
   }
+  // Among ranks, the expression may need a wider halo than the fields have.
+  const std::vector<Field> originals = fields;
+  for (FieldId id = 0; fencil.topology()->slices() && id < std::ssize(fields); ++id) {
+    if (initializer.has_order_of(fields[id])) continue;
+    fields[id] = initializer.allocate(id, fields[id].indices(), options.layout, false);
+    copy_own(fields[id], originals[id]);
+  }
   // Inputs should not depend on the flags of the run that they feed.
   CallOptions settings;
   settings.strict = true;
@@ -245,6 +253,10 @@ void assign_expression(const Fencil& fencil, const Parameter& target, const std:
                        });
   settings.cache = options.cache;
   Executable(initializer, fields, options.scheduler, settings).run();
+  for (FieldId id = 0; id < std::ssize(fields); ++id) {
+    if (initializer.is_output(id) && fields[id].data != originals[id].data)
+      copy_own(originals[id], fields[id]);
+  }
 }
 
 }  // namespace fencil

@@ -225,7 +225,10 @@ class FieldFile {
     if (old_.is_fencils() && !mesh.uuid().empty())
       contents_.attributes.set_text(kUuidAttribute, mesh.uuid());
     const auto name_for = [&](const std::string& wish) { return fresh_name(wish); };
-    for (NetcdfOutput& output : mesh_coordinates(mesh, location, dimension, name_for)) {
+    const auto shared = context_.coordinates.find(location);
+    const std::optional<MeshCoordinates> coordinates =
+        shared == context_.coordinates.end() ? coordinates_of(mesh, location) : shared->second;
+    for (NetcdfOutput& output : mesh_coordinates(coordinates, location, dimension, name_for)) {
       if (output.variable.shape.size() == 1) auxiliary_.push_back(output.variable);
       add_generated(std::move(output));
     }

@@ -5,6 +5,7 @@
 
 #include "runtime/io/labels.hpp"
 #include "runtime/io/named_path.hpp"
+#include "runtime/mesh/coordinates.hpp"
 #include "runtime/tools/files/dimensions.hpp"
 
 namespace fencil {
@@ -25,6 +26,8 @@ struct AxisContext {
   std::vector<std::string> names;
   /// The locations and sparse axes whose extent a mesh or a table gives.
   std::map<std::string, int64_t> fixed_extents;
+  /// Those of the mesh's coordinates that the ranks can write together.
+  std::map<Location, MeshCoordinates> coordinates;
 
   std::vector<FieldAxis> describe(const std::vector<std::string>& axes) const;
   std::optional<Location> location_of(const std::string& axis) const {

@@ -200,7 +200,8 @@ void append_record(const std::filesystem::path& path, const std::vector<NamedArr
                    const AxisContext& context, const Moment& moment) {
   if (!has_records(path)) {
     const auto amend = [&](NetcdfContents& contents) { add_time(contents, path, fields, moment); };
-    OutputFiles staged;
+    OutputFiles staged(
+        OutputFiles::drafts_for(std::ranges::any_of(fields, is_shared, &NamedArray::array)));
     staged.write(
         path,
         [&](const NamedPath& draft) { write_field_file(draft, path, fields, context, amend); },

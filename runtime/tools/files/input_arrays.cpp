@@ -36,8 +36,12 @@ class Fitter {
         axis_of[open.dimensions[places[d]].name] = axes_[d];
         continue;
       }
-      const ElementOrder found = element_order(*context_.mesh, *location, *open.file, attributes,
-                                               open.dimensions[places[d]]);
+      // A rank reads only its own elements, unless it has room for all of a field.
+      const MeshSlices* slices = fencil_.topology()->slices();
+      const bool is_partial = slices && slices->rings() < MeshSlices::kWhole;
+      const ElementOrder found = element_order(
+          *context_.mesh, *location, *open.file, attributes, open.dimensions[places[d]],
+          is_partial ? &slices->owners(*location).numbers : nullptr);
       if (!found.conflict.empty())
         fail("`{}` cannot come from {}: {}", declared_.name, origin_, found.conflict);
       array = reordered(array, d, found.order);
@@ -157,7 +161,7 @@ AxisContext axis_context(const Fencil& fencil) {
 OpenVariable open_mesh_variable(const Mesh& mesh, const std::string& name,
                                 std::optional<DType> wanted) {
   if (mesh.parts().file) return open_netcdf_variable(mesh.parts().file, name, wanted);
-  OpenVariable open{.array = mesh.variable(name)};
+  OpenVariable open{.array = mesh.lazy_variable(name)};
   for (size_t d = 0; d < open.array.shape.size(); ++d)
     open.dimensions.push_back({.name = open.array.dimensions[d], .extent = open.array.shape[d]});
   return open;

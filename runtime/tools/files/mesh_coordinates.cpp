@@ -1,32 +1,11 @@
 #include "runtime/tools/files/mesh_coordinates.hpp"
 
-#include "frontend/support/error.hpp"
+#include "frontend/support/hash.hpp"
 #include "runtime/io/conventions.hpp"
-#include "runtime/mesh/geometry.hpp"
+#include "runtime/mesh/mesh_parts.hpp"
 
 namespace fencil {
 namespace {
-
-/// Returns a reader of an ICON file's own variable, so that CDO sees the same grid. Returns
-/// `computed` if the file has no such variable of this shape.
-std::function<Array()> from_grid_file(const Mesh& mesh, const std::string& name,
-                                      const std::vector<int64_t>& shape,
-                                      const std::function<Array()>& computed) {
-  if (mesh.format() != "ICON") return computed;
-  const NetcdfVariable* variable = mesh.parts().file->find(name);
-  if (variable == nullptr || variable->dtype != DType::Float64 || variable->shape != shape ||
-      variable->attributes.text("units").starts_with("deg")) {
-    return computed;
-  }
-  return [&mesh, name, computed] {
-    try {
-      return mesh.variable(name);
-    } catch (const Error&) {
-      // The file has changed during the run, which is no reason to lose the run's results.
-      return computed();
-    }
-  };
-}
 
 /// Empty unless exactly one vertical dimension has that extent.
 std::string only_vertical_dimension(const NetcdfReader& file, int64_t extent) {
@@ -58,15 +37,10 @@ std::string dimension_in_mesh_file(const Mesh& mesh, const std::string& axis, bo
 }
 
 std::vector<NetcdfOutput> mesh_coordinates(
-    const Mesh& mesh, Location location, const std::string& dimension,
-    const std::function<std::string(const std::string&)>& name_for) {
-  const Geometry* geometry = mesh.geometry();
-  if (geometry == nullptr || !geometry->places(location)) return {};
-  const bool angular =
-      geometry->surface().is_sphere() || mesh.format() == "ICON" || mesh.format() == "generated";
-  const std::string units = angular ? "radian" : geometry->units();
-  const int64_t count = mesh.count(location);
-  const std::vector<int64_t> outlines = {count, geometry->corner_count(location)};
+    const std::optional<MeshCoordinates>& coordinates, Location location,
+    const std::string& dimension, const std::function<std::string(const std::string&)>& name_for) {
+  if (!coordinates) return {};
+  const auto& [angular, units, arrays] = *coordinates;
   const std::string corners = name_for(std::string(noun_of(location)) + "_corner");
   std::vector<NetcdfOutput> outputs;
   for (int axis = 0; axis < 2; ++axis) {
@@ -74,26 +48,42 @@ std::vector<NetcdfOutput> mesh_coordinates(
       return std::string(angular ? (axis == 0 ? lon : lat) : (axis == 0 ? x : y));
     };
     const std::string wish = noun_of(location)[0] + pick("lon", "lat", "x", "y");
-    NetcdfVariable center{name_for(wish), DType::Float64, {dimension}, {count}};
+    NetcdfVariable center{name_for(wish), DType::Float64, {dimension}, arrays[axis].shape};
     const NetcdfVariable bounds{
-        name_for(wish + "_vertices"), DType::Float64, {dimension, corners}, outlines};
+        name_for(wish + "_vertices"), DType::Float64, {dimension, corners}, arrays[2 + axis].shape};
     center.attributes.set_text(
         "standard_name",
         pick("longitude", "latitude", "projection_x_coordinate", "projection_y_coordinate"));
     if (!units.empty()) center.attributes.set_text("units", units);
     center.attributes.set_text("bounds", bounds.name);
-    outputs.push_back({center, from_grid_file(mesh, wish, center.shape, [=] {
-                         return geometry->coordinate(location, axis, angular);
-                       })});
-    const std::function<Array()> outline = [=] {
-      return geometry->corner_coordinate(location, axis, angular);
-    };
-    // At the rim, ICON's own outlines of edges and vertices have corners at (0, 0).
-    outputs.push_back({bounds, location == Location::Cell
-                                   ? from_grid_file(mesh, wish + "_vertices", outlines, outline)
-                                   : outline});
+    outputs.push_back({center, nullptr, arrays[axis]});
+    outputs.push_back({bounds, nullptr, arrays[2 + axis]});
   }
   return outputs;
+}
+
+bool has_values_of(const NetcdfReader& file, const NetcdfVariable& variable, const Mesh& mesh,
+                   const std::string& name, const LazyArray& array, const Runs* among) {
+  constexpr int64_t kValuesAtOnce = 1 << 17;
+  if (variable.shape != array.shape || array.shape.size() != 1) return false;
+  const std::vector<Runs> clusters =
+      clusters_of(among ? *among : runs_of(0, array.shape[0]),
+                  file.is_chunked(variable) ? INT64_MAX : kLeastSkippedInFile);
+  const auto digest_of = [&](const std::function<Array(const Part&)>& read) {
+    uint64_t digest = 0;
+    for (const Runs& cluster : clusters) {
+      const Part all{{cluster.front().start}, {cluster.back().stop - cluster.front().start}};
+      for_each_part(all, {0}, kValuesAtOnce, [&](const Part& part) {
+        const std::vector<double> values = to_doubles(read(part));
+        digest = mix_bytes(digest, std::as_bytes(std::span(values)));
+      });
+    }
+    return digest;
+  };
+  // Each record of a history asks again about all elements.
+  const auto of_mesh = [&] { return digest_of(array.read); };
+  return digest_of([&](const Part& part) { return file.read(variable, part); }) ==
+         (among ? of_mesh() : mesh.remembered(name, of_mesh));
 }
 
 }  // namespace fencil

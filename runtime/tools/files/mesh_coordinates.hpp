@@ -2,7 +2,9 @@
 #pragma once
 
 #include "runtime/io/netcdf.hpp"
+#include "runtime/mesh/coordinates.hpp"
 #include "runtime/mesh/mesh.hpp"
+#include "scheduler/sets/region.hpp"
 
 namespace fencil {
 
@@ -15,7 +17,12 @@ std::string dimension_in_mesh_file(const Mesh& mesh, const std::string& axis, bo
 /// outlines, as CDO wants them. Returns none if the mesh has no geometry. `name_for` turns a
 /// preferred name into one that is free.
 std::vector<NetcdfOutput> mesh_coordinates(
-    const Mesh& mesh, Location location, const std::string& dimension,
-    const std::function<std::string(const std::string&)>& name_for);
+    const std::optional<MeshCoordinates>& coordinates, Location location,
+    const std::string& dimension, const std::function<std::string(const std::string&)>& name_for);
+
+/// Whether a variable with one dimension has the values of `array`, at the indices `among` or else
+/// at all. It holds only a part of either at a time. `name` tells the mesh's arrays apart.
+bool has_values_of(const NetcdfReader& file, const NetcdfVariable& variable, const Mesh& mesh,
+                   const std::string& name, const LazyArray& array, const Runs* among = nullptr);
 
 }  // namespace fencil

@@ -29,10 +29,12 @@ bool have_other_projections(const Labels& a, const Labels& b) {
 bool has_coordinates_of(const Mesh& mesh, Location location, const NetcdfReader& file,
                         const std::string& dimension) {
   const std::vector<NetcdfOutput> wanted =
-      mesh_coordinates(mesh, location, dimension, std::identity());
+      mesh_coordinates(coordinates_of(mesh, location), location, dimension, std::identity());
   const auto is_there = [&](const NetcdfOutput& output) {
     const NetcdfVariable* old = file.find(output.variable.name);
-    return old && (old->shape.size() > 1 || file.read_stored(*old).bytes == output.values().bytes);
+    return old && (old->shape.size() > 1 ||
+                   (old->dtype == DType::Float64 &&
+                    has_values_of(file, *old, mesh, "written " + old->name, *output.parts)));
   };
   return !wanted.empty() && grid_uuid(file) == mesh.uuid() && std::ranges::all_of(wanted, is_there);
 }

@@ -42,6 +42,7 @@ LazyArray as_stored(LazyArray array, const NetcdfVariable& variable) {
   const bool states_fill =
       attributes.contains("_FillValue") || attributes.contains("missing_value");
   const long double fill = states_fill && !fills.empty() ? fills[0] : NAN;
+  if (array.dtype == variable.dtype && (std::isnan(fill) || !is_float(array.dtype))) return array;
   array.dtype = *variable.dtype;
   array.read = [read = array.read, fill, dtype = array.dtype](const Part& part) {
     Array values = read(part);

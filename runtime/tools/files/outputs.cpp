@@ -36,6 +36,33 @@ std::vector<LazyArray> arrays_of(const std::vector<Field>& fields) {
   return arrays;
 }
 
+/// Calls `write` on rank 0, with the arguments and the coordinates that the other ranks help to
+/// write. Collective.
+void on_first_rank(
+    const Fencil& fencil, const std::vector<Field>& arguments,
+    const std::function<void(const std::vector<LazyArray>&, const AxisContext&)>& write) {
+  Communicator* ranks = fencil.topology()->ranks();
+  AxisContext context = axis_context(fencil);
+  std::vector<LazyArray> computed;
+  // Without an atlas, each rank would have to work out the geometry of the whole mesh.
+  if (ranks && context.mesh && context.mesh->parts().atlas) {
+    for (const Location location : kLocations) {
+      const std::optional<MeshCoordinates> found = coordinates_of(*context.mesh, location);
+      if (!found) continue;
+      std::ranges::copy(found->arrays, std::back_inserter(computed));
+      context.coordinates[location] = *found;
+    }
+  }
+  const auto use = [&](const std::vector<LazyArray>& arrays) {
+    auto next = arrays.begin() + std::ssize(arguments);
+    for (auto& entry : context.coordinates) {
+      for (LazyArray& array : entry.second.arrays) array = *next++;
+    }
+    write(arrays, context);
+  };
+  with_gathered(ranks, arguments, use, computed);
+}
+
 }  // namespace
 
 Outputs::Outputs(const Fencil& fencil, const Assignments& requests) : fencil_(fencil) {
@@ -123,21 +150,22 @@ void Outputs::check_histories(const std::vector<Field>& arguments, const Moment&
 }
 
 void Outputs::append(const std::vector<Field>& arguments, const Moment& moment) const {
-  with_gathered(fencil_.topology()->ranks(), arguments, [&](const std::vector<LazyArray>& arrays) {
+  on_first_rank(fencil_, arguments, [&](const auto& arrays, const AxisContext& context) {
     check_histories(arguments, moment, Due::Now);
     for (const auto& [path, file] : files_)
-      append_record(file.path, file.named(arrays), axis_context(fencil_), moment);
+      append_record(file.path, file.named(arrays), context, moment);
   });
 }
 
 void Outputs::write(const std::vector<Field>& arguments) const {
-  with_gathered(fencil_.topology()->ranks(), arguments,
-                [&](const std::vector<LazyArray>& arrays) { write_files(arguments, arrays); });
+  on_first_rank(fencil_, arguments, [&](const auto& arrays, const AxisContext& context) {
+    write_files(arguments, arrays, context);
+  });
 }
 
-void Outputs::write_files(const std::vector<Field>& fields,
-                          const std::vector<LazyArray>& arguments) const {
-  OutputFiles staged;
+void Outputs::write_files(const std::vector<Field>& fields, const std::vector<LazyArray>& arguments,
+                          const AxisContext& context) const {
+  OutputFiles staged(OutputFiles::drafts_for(std::ranges::any_of(arguments, is_shared)));
   const Module& m = fencil_.module();
   for (const auto& entry : files_) {
     const File& file = entry.second;
@@ -152,7 +180,7 @@ void Outputs::write_files(const std::vector<Field>& fields,
                        *file.picks)
                 .canvas.save_png(path);
           } else if (file.is_netcdf) {
-            write_field_file(path, file.path, arrays, axis_context(fencil_));
+            write_field_file(path, file.path, arrays, context);
           } else {
             write_npy(path, arrays[0].array);
           }

@@ -43,7 +43,8 @@ class Outputs {
     std::vector<NamedArray> named(const std::vector<LazyArray>& arguments) const;
   };
 
-  void write_files(const std::vector<Field>& fields, const std::vector<LazyArray>& arguments) const;
+  void write_files(const std::vector<Field>& fields, const std::vector<LazyArray>& arguments,
+                   const AxisContext& context) const;
 
   const Fencil& fencil_;
   std::map<std::filesystem::path, File> files_;

@@ -157,7 +157,7 @@ Figure plot_lattice(const Topology& topology, std::string_view view, Location lo
     for (int n = 0; n < count; ++n)
       key.entries.emplace_back(distinct_color(n),
                                fmt::format("{} {}", view == "colors" ? "color" : "patch", n));
-    for (const int64_t position : lattice->numbering(location).position) {
+    for (const int64_t position : lattice->numbering(location).position.dense()) {
       const int64_t row = position / lattice->pitch / colors;
       const auto patch =
           std::ranges::upper_bound(lattice->patch_rows, row) - lattice->patch_rows.begin() - 1;

@@ -67,7 +67,9 @@ void explain_stages(const Module& m, const WithLoop& loop, std::vector<std::stri
 std::string why_no_lattice(const Environment& environment) {
   const Topology& topology = environment.topology();
   if (topology.refuses_lattice()) return "colorization is turned off";
-  if (topology.is_decomposed()) return "the host has decomposed the mesh";
+  if (topology.is_decomposed())
+    return topology.lattice() ? "its fields are in the host's order, in which it would gain nothing"
+                              : "this rank's elements are not numbered along a lattice";
   if (!topology.lattice_failure().empty()) return lacks_lattice(topology.lattice_failure());
   const std::string& told = environment.why_unordered;
   return told.empty() ? "there are only tables, and no mesh" : told;

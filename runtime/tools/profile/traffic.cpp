@@ -205,22 +205,25 @@ class Traffic {
     const size_t sources = united(at, link.from);
     return remembered({static_cast<int>(e->op), e->ref, slot, static_cast<int64_t>(sources)}, [&] {
       const Links links = environment_.links(e->ref);
-      std::vector<bool> is_reached(environment_.count(link.to));
+      const int64_t targets = environment_.count(link.to);
+      std::vector<bool> is_reached(links.to ? links.to->storage_size() : targets);
       for (const Run& run :
            intersect(sets_[sources].runs, runs_of(0, environment_.count(link.from)))) {
         for (int64_t n = run.start; n < run.stop; ++n) {
           if (links.from && links.from->position[n] < 0) continue;
           for (int s = 0; s < link.width; ++s) {
             const int32_t target = slot == kNone || s == slot ? links(n, s) : Table::kMissing;
-            if (target >= 0 && target < std::ssize(is_reached)) is_reached[target] = true;
+            if (target >= 0 && target < targets)
+              is_reached[links.to ? links.to->position[target] : target] = true;
           }
         }
       }
-      Runs runs;
+      std::vector<int64_t> reached;
       for (int64_t n = 0; n < std::ssize(is_reached); ++n) {
-        if (is_reached[n]) append(runs, {n, n + 1});
+        if (is_reached[n]) reached.push_back(links.to ? links.to->number[n] : n);
       }
-      return keep(std::move(runs), sets_[sources].most * (slot == kNone ? link.width : 1));
+      return keep(runs_of(std::move(reached)),
+                  sets_[sources].most * (slot == kNone ? link.width : 1));
     });
   }
 

@@ -2,8 +2,10 @@
 
 import filecmp
 import json
+import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,7 +23,7 @@ import json, resource, subprocess, sys
 status = subprocess.call(sys.argv[1:], close_fds=False)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 with open("usage", "a") as file:
-    file.write(json.dumps([used.ru_maxrss * 1024 / 1e6, used.ru_utime + used.ru_stime]) + "\\n")
+    file.write(json.dumps([used.ru_maxrss * 1024 / 1e6, used.ru_utime, used.ru_stime]) + "\\n")
 sys.exit(status)
 """
 
@@ -42,8 +44,12 @@ class Growth:
 
     mesh: str
     ranks: int
+    # So many such runs share the machine at a time.
+    jobs: int
     rank_mb: float
     cpu_seconds: float
+    # Without the system's share, most of which goes to clearing new pages.
+    user_seconds: float
 
 
 @dataclass
@@ -86,16 +92,18 @@ class Runs:
         self._run([self._command, "mesh", "grid.nc", "--prepare"])
         return "grid.nc"
 
-    def most(self, mesh: str, ranks: int, *more: str) -> tuple[float, float]:
-        """The megabytes and the seconds of CPU of the rank that takes the most."""
+    def most(self, mesh: str, ranks: int, *more: str, jobs: int = 1) -> list[float]:
+        """The most megabytes, seconds of CPU, and seconds outside the system of any rank."""
         words = [str(MPIRUN), "-n", str(ranks)] if ranks > 1 else []
         words += [sys.executable, "-S", "-c", MEASURE, self._command, "run"]
         words += [str(ROOT / "examples" / "nabla2.fen"), f"--mesh={mesh}", "--size=K=1", "vn=elat"]
-        self._run([*words, "--threads=1", "--no-cache", *more])
+        with ThreadPoolExecutor(jobs) as pool:
+            list(pool.map(self._run, jobs * [[*words, "--threads=1", "--no-cache", *more]]))
         usage = self._folder / "usage"
-        megabytes, seconds = np.max([json.loads(x) for x in usage.read_text().splitlines()], axis=0)
+        lines = usage.read_text().splitlines()
         usage.unlink()
-        return float(megabytes), float(seconds)
+        each = [(mb, user + system, user) for mb, user, system in map(json.loads, lines)]
+        return [max(column) for column in zip(*each, strict=True)]
 
     def share(self, name: str, mesh: str) -> Share:
         files = [self._folder / "alone.npy", self._folder / "ranks.npy"]
@@ -105,22 +113,26 @@ class Runs:
             raise BenchError(f"{name} has other bits on ranks than in one process")
         return Share(name, alone, rank, rank / alone)
 
-    def growth(self, name: str, mesh: str, ranks: int, rounds: int) -> Growth:
-        megabytes, seconds = np.median([self.most(mesh, ranks) for _ in range(rounds)], axis=0)
-        return Growth(name, ranks, float(megabytes), float(seconds))
+    def growth(self, name: str, mesh: str, ranks: int, jobs: int, rounds: int) -> Growth:
+        runs = [self.most(mesh, ranks, jobs=jobs) for _ in range(rounds)]
+        return Growth(name, ranks, jobs, *map(statistics.median, zip(*runs, strict=True)))
 
 
 def measure(launcher: Launcher, rounds: int, small: bool) -> ScaleOutResults:
     results = ScaleOutResults()
-    sizes = [(3, 2)] if small else [(6, 4), (7, 16), (8, 64)]
+    # 64 processes crowd the caches and the memory of a small machine, whatever they run. So the few
+    # ranks also run in 16 jobs at once.
+    sizes = [(3, 2, [1])] if small else [(6, 4, [1, 16]), (8, 64, [1])]
     with scratch_folder(within=launcher.cache) as folder:
         runs = Runs(launcher, folder)
         for is_file in (False, True):
-            for bisections, ranks in sizes:
+            for bisections, ranks, crowds in sizes:
                 name = f"R2B{bisections}{' from a file' if is_file else ''}"
                 mesh = f"icosahedral:R2B{bisections}"
                 mesh = runs.grid_file(mesh) if is_file else mesh
-                results.growth.append(runs.growth(name, mesh, ranks, min(rounds, 3)))
+                results.growth += [
+                    runs.growth(name, mesh, ranks, n, min(rounds, 3)) for n in crowds
+                ]
             results.shares.append(runs.share(name, mesh))
         cells = 5000 if small else 2_000_000
         write_irregular(folder / "irregular.nc", cells)

@@ -148,9 +148,9 @@ def on_ranks(results: Results) -> Iterator[Target]:
             f"the largest of eight ranks over one process, {each.mesh}", each.share, limit, "{:.0%}"
         )
     for _, group in groupby(results.scale_out.growth, lambda row: "file" in row.mesh):
-        few, *more = group
-        for many in more[-1:]:
-            what = f"{many.ranks} ranks over {few.ranks}, {many.mesh}"
+        *fewer, many = group
+        for few in fewer:
+            what = f"{many.ranks} ranks over {few.jobs} x {few.ranks}, {many.mesh}"
             yield at_most(f"memory on {what}", many.rank_mb / few.rank_mb, 1.3, "{:.2f}x")
             yield at_most(f"set-up on {what}", many.cpu_seconds / few.cpu_seconds, 1.3, "{:.2f}x")
     for memory in (each for each in results.ranks.memories if each.layout == "vertical"):

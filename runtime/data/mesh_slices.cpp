@@ -110,14 +110,16 @@ void MeshSlices::choose_window() {
     window_.start[d] = std::max<int64_t>(window_.start[d] - margin, 0);
     window_.stop[d] = std::min(window_.stop[d] + margin, all.stop[d]);
   }
+  // Ranks with the same pitch can share their code, so the lattice's sides do not narrow it.
   constexpr int64_t kColumnsPerLine = 8;
-  const int64_t columns = ranks_.greatest(window_.extent(1));
-  local_ = {
-      .lookup = whole.lookup,
-      .custom = whole.custom,
-      .rows = ranks_.greatest(window_.extent(0)),
-      .pitch = std::min(whole.pitch, lattice::padded_pitch(round_up(columns, kColumnsPerLine))),
-      .patch_rows = {0}};
+  const int64_t columns =
+      std::max(window_.extent(1), division_->block(ranks_.rank()).extent(1) + 2 * margin);
+  local_ = {.lookup = whole.lookup,
+            .custom = whole.custom,
+            .rows = window_.extent(0),
+            .pitch = std::min(whole.pitch, lattice::padded_pitch(round_up(
+                                               std::max<int64_t>(columns, 1), kColumnsPerLine))),
+            .patch_rows = {0}};
 }
 
 Box MeshSlices::own_points() const {
@@ -161,6 +163,7 @@ void MeshSlices::store(Location location, const Rings& rings) {
       }
     });
   }
+  // That gives a field the same strides on all ranks.
   const int64_t size = ranks_.greatest(std::ssize(places));
   if (size > kMostElements) fail("a rank's part of the mesh has more positions than 32 bits count");
   places.resize(size, -1);

@@ -29,6 +29,8 @@ struct Mesh::State {
   std::recursive_mutex mutex;
   std::map<std::string, Table> derived;
   std::shared_ptr<const Geometry> geometry;
+  /// The latest result of local_geometry() for a generated mesh that is not whole.
+  std::shared_ptr<const Geometry> computing;
   std::string uuid;
   std::map<std::string, uint64_t> remembered;
 };
@@ -211,9 +213,13 @@ const Geometry* Mesh::geometry() const {
 }
 
 std::shared_ptr<const Geometry> Mesh::local_geometry() const {
-  if (parts().generator && !is_whole())
-    return std::make_shared<Geometry>(*this, *parts().generator);
-  return geometry() ? state_->geometry : nullptr;
+  if (!parts().generator || is_whole()) return geometry() ? state_->geometry : nullptr;
+  // One that nobody uses now still knows the vertices near the last part that was read.
+  const std::lock_guard lock(state_->mutex);
+  std::shared_ptr<const Geometry>& last = state_->computing;
+  if (last.use_count() != 1) last = std::make_shared<Geometry>(*this, *parts().generator);
+  std::atomic_thread_fence(std::memory_order_acquire);
+  return last;
 }
 
 }  // namespace fencil

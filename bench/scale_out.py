@@ -123,7 +123,8 @@ def measure(launcher: Launcher, rounds: int, small: bool) -> ScaleOutResults:
     # 64 processes crowd the caches and the memory of a small machine, whatever they run. So the few
     # ranks also run in 16 jobs at once.
     sizes = [(3, 2, [1])] if small else [(6, 4, [1, 16]), (8, 64, [1])]
-    with scratch_folder(within=launcher.cache) as folder:
+    # The files of R2B8 take 6 GB. Ranks that waited for a disk would spin, and that would count.
+    with scratch_folder() as folder:
         runs = Runs(launcher, folder)
         for is_file in (False, True):
             for bisections, ranks, crowds in sizes:

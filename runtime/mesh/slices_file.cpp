@@ -1,12 +1,16 @@
 #include "runtime/mesh/slices_file.hpp"
 
+#include <endian.h>
+
 #include <cstring>
 #include <ranges>
 
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/support/error.hpp"
+#include "runtime/io/binary_file.hpp"
 #include "runtime/io/file_identity.hpp"
 #include "runtime/io/netcdf.hpp"
+#include "runtime/io/netcdf_classic.hpp"
 #include "runtime/io/output_files.hpp"
 #include "runtime/mesh/derived_tables.hpp"
 #include "runtime/mesh/mesh_file.hpp"
@@ -143,12 +147,40 @@ const NetcdfVariable& variable_of(const NetcdfReader& file, const std::string& n
   return *variable;
 }
 
+/// A file of slices, whose integers are read straight from where its header says they are. The
+/// rings of a halo take many small reads, for which netCDF's own cost would be most of a rank's
+/// set-up.
+class SlicesFile : public NetcdfReader {
+ public:
+  explicit SlicesFile(const std::string& path) : NetcdfReader(path), bytes_(path, O_RDONLY) {
+    if (const std::optional<ClassicRecords> classic = check_classic_netcdf(path))
+      starts_ = classic->fixed_starts;
+  }
+
+  /// Where a variable starts in the file.
+  int64_t start_of(const NetcdfVariable& variable) const {
+    require_sound(*this, starts_.contains(variable.name));
+    return starts_.at(variable.name);
+  }
+
+  /// The integers keep the file's order of bytes.
+  void read_at(int64_t offset, std::span<int32_t> values) const {
+    const ssize_t got = pread(bytes_.number(), values.data(), values.size_bytes(), offset);
+    if (got < 0) fail_with_errno("read", name());
+    require_sound(*this, std::cmp_equal(got, values.size_bytes()));
+  }
+
+ private:
+  Descriptor bytes_;
+  std::map<std::string, int64_t> starts_;
+};
+
 /// Reads rows of a variable whose entries are below `limit`. It reads over short gaps, since each
 /// read has a cost of its own.
-Table read_rows(const NetcdfReader& file, const NetcdfVariable& variable,
+Table read_rows(const SlicesFile& file, const NetcdfVariable& variable,
                 std::span<const int32_t> rows, int64_t limit) {
-  constexpr int64_t kShortGap = 512;
-  constexpr int64_t kLongestRead = 1 << 16;
+  constexpr int64_t kShortGap = 64;
+  constexpr int64_t kLongestRead = 1 << 14;
   const int64_t width = variable.shape.size() == 1 ? 1 : variable.shape[1];
   Table table{static_cast<int>(width), std::vector<int32_t>(rows.size() * width, Table::kMissing)};
   std::vector<std::pair<int32_t, int32_t>> wanted;
@@ -156,16 +188,18 @@ Table read_rows(const NetcdfReader& file, const NetcdfVariable& variable,
     if (rows[n] >= 0) wanted.emplace_back(rows[n], n);
   }
   if (!std::ranges::is_sorted(wanted)) std::ranges::sort(wanted);
+  const int64_t start = file.start_of(variable);
+  std::vector<int32_t> read;
   for (auto first = wanted.begin(), stop = first; first != wanted.end(); first = stop) {
     while (++stop != wanted.end() && stop->first - stop[-1].first <= kShortGap &&
            stop->first - first->first < kLongestRead) {
     }
-    Part part = Part::whole(variable.shape);
-    part.start[0] = first->first;
-    part.shape[0] = stop[-1].first + 1 - first->first;
-    const Array read = file.read_stored(variable, part);
-    for (const auto& [row, n] : std::span(first, stop))
-      std::copy_n(read.data<int32_t>() + (row - first->first) * width, width, table.row(n).begin());
+    read.resize((stop[-1].first + 1 - first->first) * width);
+    file.read_at(start + first->first * width * int64_t{sizeof(int32_t)}, read);
+    for (const auto& [row, n] : std::span(first, stop)) {
+      std::ranges::transform(std::span(read).subspan((row - first->first) * width, width),
+                             table.row(n).begin(), [](int32_t entry) { return be32toh(entry); });
+    }
   }
   require_sound(file, std::ranges::all_of(table.entries, [&](int32_t entry) {
                   return entry >= Table::kMissing && entry < limit;
@@ -173,11 +207,11 @@ Table read_rows(const NetcdfReader& file, const NetcdfVariable& variable,
   return table;
 }
 
-std::vector<int32_t> read_all(const NetcdfReader& file, const NetcdfVariable& variable) {
+std::vector<int32_t> read_all(const SlicesFile& file, const NetcdfVariable& variable) {
   return read_rows(file, variable, numbers_from(0, variable.shape[0]), kMostElements).entries;
 }
 
-void read_lattice(const NetcdfReader& file, AtlasLayout& layout) {
+void read_lattice(const SlicesFile& file, AtlasLayout& layout) {
   const auto lookup = std::ranges::find(builtin_lookup_tables(), file.attributes().text("lattice"),
                                         &LookupTable::name);
   const double pitch = file.attributes().number("pitch").value_or(0);
@@ -197,7 +231,7 @@ void read_lattice(const NetcdfReader& file, AtlasLayout& layout) {
     require_sound(file, count > 0 && first >= 0 && first < stop && stop <= lattice.pitch);
 }
 
-AtlasLayout read_layout(const NetcdfReader& file) {
+AtlasLayout read_layout(const SlicesFile& file) {
   AtlasLayout layout{.lattice_failure = file.attributes().text("lattice_failure")};
   const bool has_lattice = file.attributes().contains("lattice");
   for (const Location location : kLocations) {
@@ -216,7 +250,7 @@ AtlasLayout read_layout(const NetcdfReader& file) {
 
 class FileAtlas final : public Atlas {
  public:
-  explicit FileAtlas(std::shared_ptr<const NetcdfReader> file)
+  explicit FileAtlas(std::shared_ptr<const SlicesFile> file)
       : Atlas(read_layout(*file)), file_(std::move(file)) {}
 
   std::vector<int32_t> numbers(Location location, std::span<const int32_t> at) const override {
@@ -243,10 +277,10 @@ class FileAtlas final : public Atlas {
   bool has(BaseTable table) const override { return file_->find(connectivity_of(table).name); }
 
  private:
-  std::shared_ptr<const NetcdfReader> file_;
+  std::shared_ptr<const SlicesFile> file_;
 };
 
-std::optional<MeshCoordinates> stored_coordinates(const std::shared_ptr<const NetcdfReader>& file,
+std::optional<MeshCoordinates> stored_coordinates(const std::shared_ptr<const SlicesFile>& file,
                                                   Location location) {
   if (!file->find(of(location, kCoordinates[0]))) return std::nullopt;
   MeshCoordinates found{file->attributes().number("angles") == 1, file->attributes().text("units")};
@@ -327,9 +361,9 @@ std::optional<MeshParts> open_slices_file(const std::string& mesh_source, const 
   const std::string path = slices_path_of(mesh_source);
   if (readers.sum(std::filesystem::exists(path) ? 0 : 1) > 0) return std::nullopt;
   const auto [mesh_path, topology] = find_mesh_file(mesh_source);
-  std::shared_ptr<const NetcdfReader> file;
+  std::shared_ptr<const SlicesFile> file;
   try {
-    file = std::make_shared<const NetcdfReader>(path);
+    file = std::make_shared<const SlicesFile>(path);
   } catch (Error& error) {
     error.add_note({kRemedy});
     throw;

@@ -23,7 +23,9 @@ constexpr int kVersion = 1;
 constexpr std::array<std::string_view, 3> kFormats = {"ICON", "MPAS", "UGRID"};
 /// The names of MeshCoordinates::arrays.
 constexpr std::array kCoordinates = {"x", "y", "x_corners", "y_corners"};
-constexpr const char* kRemedy = "make it again with `fencil mesh --prepare`, or remove it";
+constexpr const char* kRemedy = "prepare the mesh again, or remove this file of slices";
+/// An empty attribute would be read as absent.
+constexpr const char* kNoDisagreement = "none";
 constexpr int64_t kWrittenBytes = int64_t{16} << 20;
 
 std::string of(Location location, const std::string& what) {
@@ -324,8 +326,8 @@ void read_connectivities(const NetcdfReader& file, MeshParts& parts) {
   for (const std::string& name : elaboration::standard_connectivity_names()) {
     if (attributes.contains(name + "_variable"))
       parts.variables[name] = attributes.text(name + "_variable");
-    if (attributes.contains(name + "_disagreement"))
-      parts.disagreements[name] = attributes.text(name + "_disagreement");
+    if (const std::string text = attributes.text(name + "_disagreement"); !text.empty())
+      parts.disagreements[name] = text == kNoDisagreement ? "" : text;
     const std::vector<long double> slots = attributes.exact_numbers(name + "_slots");
     if (slots.empty()) continue;
     const int width = parts.atlas->rows(name, {}).width;
@@ -349,7 +351,7 @@ void write_slices_file(const Mesh& mesh, const Atlas& atlas,
     fail("writing {} would destroy a netCDF file\nnote: rename that file", path);
   SlicesWriter writer(mesh, atlas);
   for (const auto& [name, text] : disagreements)
-    writer.attributes().set_text(name + "_disagreement", text);
+    writer.attributes().set_text(name + "_disagreement", text.empty() ? kNoDisagreement : text);
   OutputFiles staged;
   staged.write(
       path, [&](const NamedPath& draft) { write_netcdf(draft, writer.contents()); },

@@ -85,6 +85,20 @@ def test_a_prepared_file_gives_the_files_of_one_process(source, ranks):
     assert outputs("sliced", mesh, ranks=ranks) == expected
 
 
+@pytest.mark.parametrize("source", ["irregular", "icosahedral:R2B3"])
+def test_ranks_never_open_the_whole_of_a_prepared_mesh(source):
+    mesh = mesh_file(source)
+    expected = outputs("alone", mesh)
+    fencil("mesh", mesh, "--prepare")
+    # This spoils a table where nothing looks unless it reads the whole mesh.
+    before = os.stat(mesh)
+    with netCDF4.Dataset(mesh, "a") as file:
+        file["C2V" if source == "irregular" else "vertex_of_cell"][:] = 10**9
+    os.utime(mesh, ns=(before.st_atime_ns, before.st_mtime_ns))
+    fencil("mesh", mesh, status=1)
+    assert outputs("sliced", mesh, ranks=3) == expected
+
+
 @pytest.mark.parametrize(
     ("mesh", "flags"),
     [
@@ -171,7 +185,9 @@ def test_the_slices_follow_the_contents_of_the_mesh_and_not_its_time():
     with netCDF4.Dataset(mesh, "a") as file:
         file["vertex_of_cell"][:, 0] = np.roll(file["vertex_of_cell"][:, 0], 1)
     said = run_on(mesh, status=1)
-    assert "grid.nc.slices was made from other contents" in said and "--prepare" in said
+    assert (
+        "grid.nc.slices was made from other contents" in said and "prepare the mesh again" in said
+    )
     fencil("mesh", mesh, "--prepare")
     run_on(mesh)
 
@@ -198,7 +214,7 @@ def test_a_truncated_file_of_slices_can_be_made_again():
     fencil("mesh", mesh_file("torus:20x12"), "--prepare")
     os.truncate("grid.nc.slices", 9000)
     said = run_on("grid.nc", status=1)
-    assert "truncated" in said and "--prepare" in said
+    assert "truncated" in said and "prepare the mesh again" in said
     fencil("mesh", "grid.nc", "--prepare")
     run_on("grid.nc")
 

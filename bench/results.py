@@ -17,8 +17,8 @@ from bench.peers.native import WITHOUT_AVX512
 from bench.probes import Compile, FirstResult, Scaling
 from bench.race import Outcome
 from bench.ranks import RankResults
-from bench.scale_out import ScaleOutResults
 from bench.saturation import Saturation
+from bench.scale_out import ScaleOutResults
 from bench.shallow_water import ShallowWater
 from bench.shapes import Shape
 from bench.time_loops import TimeLoopResults

@@ -122,13 +122,14 @@ std::shared_ptr<const Topology> Topology::with_rings(int rings) const {
   return wider_.at(next)->with_rings(rings);
 }
 
-std::shared_ptr<const Topology> Topology::having(const Numbering& wanted) const {
+std::shared_ptr<const Topology> Topology::having(const Numbering& numbering) const {
   for (const Location location : kLocations) {
-    if (numbering(std::string(name_of(location))).get() == &wanted) return shared_from_this();
+    if (this->numbering(std::string(name_of(location))).get() == &numbering)
+      return shared_from_this();
   }
   const std::scoped_lock lock(mutex_);
   for (const auto& entry : wider_) {
-    if (auto found = entry.second->having(wanted)) return found;
+    if (auto found = entry.second->having(numbering)) return found;
   }
   return nullptr;
 }

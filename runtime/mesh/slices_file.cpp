@@ -193,9 +193,10 @@ Table read_rows(const SlicesFile& file, const NetcdfVariable& variable,
   const int64_t start = file.start_of(variable);
   std::vector<int32_t> read;
   for (auto first = wanted.begin(), stop = first; first != wanted.end(); first = stop) {
-    while (++stop != wanted.end() && stop->first - stop[-1].first <= kShortGap &&
-           stop->first - first->first < kLongestRead) {
-    }
+    stop = std::adjacent_find(first, wanted.end(), [&](const auto& last, const auto& next) {
+      return next.first - last.first > kShortGap || next.first - first->first >= kLongestRead;
+    });
+    if (stop != wanted.end()) ++stop;
     read.resize((stop[-1].first + 1 - first->first) * width);
     file.read_at(start + first->first * width * int64_t{sizeof(int32_t)}, read);
     for (const auto& [row, n] : std::span(first, stop)) {

@@ -235,7 +235,7 @@ TEST_SUITE("mesh") {
       check_conventions(*mesh);
       Placement placement{.surface = mesh->geometry()->surface()};
       placement.points[Location::Vertex] = mesh->geometry()->points(Location::Vertex);
-      const auto ours = std::make_shared<const Geometry>(*mesh, placement);
+      auto ours = std::make_shared<const Geometry>(*mesh, placement);
       int compared = 0;
       for (const ComputedVariable& computed : icon_variables(*mesh, [&] { return ours; })) {
         const std::string& name = computed.variable.name;

@@ -66,9 +66,7 @@ def strike(fault, host, init):
 
 
 def main(fault, host, *command):
-    assert [
-        line.split()[0] for line in open("/proc/net/dev").readlines()[2:] if "eth" in line
-    ] == []
+    assert len(Path("/proc/net/route").read_text().splitlines()) <= 1, "this is no new network"
     run("ip", "link", "set", "lo", "up")
     run("ip", "link", "add", "switch", "up", "type", "bridge")
     run("ip", "address", "add", f"{NETWORK}.1/24", "dev", "switch")

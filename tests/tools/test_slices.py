@@ -90,10 +90,12 @@ def test_ranks_never_open_the_whole_of_a_prepared_mesh(source):
     mesh = mesh_file(source)
     expected = outputs("alone", mesh)
     fencil("mesh", mesh, "--prepare")
-    # This spoils a table where nothing looks unless it reads the whole mesh.
+    # This spoils the tables where nothing looks unless it reads the whole mesh.
     before = os.stat(mesh)
     with netCDF4.Dataset(mesh, "a") as file:
-        file["C2V" if source == "irregular" else "vertex_of_cell"][:] = 10**9
+        for name in file.variables:
+            if name in ("C2V", "edge_vertices") or ("_of_" in name and "normal" not in name):
+                file[name][:] = 10**9
     os.utime(mesh, ns=(before.st_atime_ns, before.st_mtime_ns))
     fencil("mesh", mesh, status=1)
     assert outputs("sliced", mesh, ranks=3) == expected

@@ -23,7 +23,7 @@ Fencil declare(ModuleState& module, const std::string& type, bool replicated,
   syntax::File file = module.version()->file();
   file.definitions.clear();
   file.fencils = wrapper.fencils;
-  const Fencil fencil(std::move(file), {}, module.mesh()->plain());
+  Fencil fencil(std::move(file), {}, module.mesh()->plain());
   const bool on_mesh =
       fencil.module().location(AxisSet::of(fencil.module().fields[0].axes)) != kNone;
   if (!on_mesh) return fencil;

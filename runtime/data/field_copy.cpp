@@ -218,20 +218,8 @@ void Field::assign(const LazyArray& array) const {
   for_each_part(around, array.order, transit_bytes(*this) / size_of(dtype), [&](const Part& part) {
     const ProductSet wanted = intersect(own, product_of(box_of(*this, part)));
     if (is_empty(wanted)) return;
-    const auto take = [&](const Part& piece, const ProductSet& indices) {
-      Array values = array.read(piece);
-      copy({*this, true}, {view_at(values, *this, piece.start)}, indices);
-    };
-    if (!distributed || !distributed->partition().owners) return take(part, wanted);
-    const int d = distributed->partition().dimension;
-    ProductSet indices = product_of(box_of(*this, part));
-    for (Runs& cluster : clusters_of(wanted[d], array.least_skipped)) {
-      Part piece = part;
-      piece.start[d] = cluster.front().start;
-      piece.shape[d] = cluster.back().stop - cluster.front().start;
-      indices[d] = std::move(cluster);
-      take(piece, indices);
-    }
+    Array values = array.read(part);
+    copy({*this, true}, {view_at(values, *this, part.start)}, wanted);
   });
 }
 

@@ -13,6 +13,8 @@ namespace {
 
 /// The most bytes of a computed array that a rank holds at a time.
 constexpr int64_t kComputedBytes = int64_t{1} << 22;
+/// Each round of reading takes several messages, so a piece is at least this long.
+constexpr int64_t kLeastRead = int64_t{1} << 20;
 
 struct Request {
   /// The position of the wanted array in the list, or -1 when rank 0 is done.
@@ -80,35 +82,49 @@ bool can_share(Communicator& ranks, const std::string& path) {
          ranks.all_have("sequence of steps", std::hash<std::string>()(identity.everywhere));
 }
 
-/// Collective. Each rank writes one stretch of the file, piece by piece, so that the file system
-/// sees few and long writes however the elements are numbered. The owners of a `field` send it the
-/// values, and without a field it reads them from `array`. Returns whether all has been written.
+/// Gives each rank one stretch of an array as a file stores it, in pieces of at most `bytes`. So
+/// the file system sees few and long requests, however the elements are numbered.
+class Shares {
+ public:
+  Shares(const LazyArray& array, const std::vector<int>& order, int64_t bytes, int ranks)
+      : ranks_(ranks) {
+    const int64_t share = byte_size(array.dtype, array.shape) / ranks;
+    // A little more than an even piece leaves room for rounding down to whole rows.
+    const int64_t even = share / (share / bytes + 1) / size_of(array.dtype);
+    for_each_part(Part::whole(array.shape), order, even + even / 64 + 1,
+                  [&](const Part& part) { pieces_.push_back(part); });
+  }
+
+  int64_t rounds() const { return (std::ssize(pieces_) + ranks_ - 1) / ranks_; }
+  /// Null if the rank has no piece left in that round.
+  const Part* piece(int rank, int64_t round) const {
+    const int64_t n = std::ssize(pieces_) * rank / ranks_ + round;
+    return n < std::ssize(pieces_) * (rank + 1) / ranks_ ? &pieces_[n] : nullptr;
+  }
+
+ private:
+  int ranks_;
+  std::vector<Part> pieces_;
+};
+
+/// Collective. Each rank writes its share. The owners of a `field` send it the values, and without
+/// a field it reads them from `array`. Returns whether all has been written.
 bool write_shares(Communicator& ranks, const LazyArray& array, const Field* field,
                   FilePlace place) {
   place = spread(ranks, place);
   if (!can_share(ranks, place.path)) return false;
   const int size = size_of(array.dtype);
-  std::vector<Part> pieces;
-  const int64_t share = byte_size(array.dtype, array.shape) / ranks.size();
-  // A little more than an even piece leaves room for rounding down to whole rows.
-  const int64_t even = share / (share / array.part_bytes + 1) / size;
-  for_each_part(Part::whole(array.shape), place.order, even + even / 64 + 1,
-                [&](const Part& part) { pieces.push_back(part); });
-  const int64_t rounds = (std::ssize(pieces) + ranks.size() - 1) / ranks.size();
-  const auto piece_of = [&](int rank, int64_t round) {
-    const int64_t n = std::ssize(pieces) * rank / ranks.size() + round;
-    return n < std::ssize(pieces) * (rank + 1) / ranks.size() ? &pieces[n] : nullptr;
-  };
+  const Shares shares(array, place.order, array.part_bytes, ranks.size());
   Communicator::File file(place.path);
-  for (int64_t round = 0; round < rounds; ++round) {
+  for (int64_t round = 0; round < shares.rounds(); ++round) {
     std::map<int, std::string> letters;
     for (int rank = 0; field && rank < ranks.size(); ++rank) {
-      const Part* theirs = piece_of(rank, round);
+      const Part* theirs = shares.piece(rank, round);
       std::string letter = theirs ? own_part(*field, box_of(*field, *theirs)) : "";
       if (!letter.empty()) letters[rank] = std::move(letter);
     }
     if (field) letters = ranks.deliver(letters);
-    const Part* own = piece_of(ranks.rank(), round);
+    const Part* own = shares.piece(ranks.rank(), round);
     if (!own) continue;
     Array values = field ? Array::zeros(array.dtype, own->shape) : array.read(*own);
     for (const auto& letter : letters)
@@ -124,6 +140,39 @@ bool write_shares(Communicator& ranks, const LazyArray& array, const Field* fiel
 }
 
 }  // namespace
+
+void read_together(Communicator& ranks, const Field& field, const LazyArray& array) {
+  field.distributed->note_write();
+  const Shares shares(array, array.order, std::max(transit_bytes(field), kLeastRead), ranks.size());
+  for (int64_t round = 0; round < shares.rounds(); ++round) {
+    std::map<int, Region> wanted;
+    std::map<int, std::string> letters;
+    for (int rank = 0; rank < ranks.size(); ++rank) {
+      const Part* theirs = shares.piece(rank, round);
+      if (!theirs) continue;
+      Region own(intersect(field.distributed->own(), product_of(box_of(field, *theirs))));
+      if (own.empty()) continue;
+      own.encode(letters[rank]);
+      wanted[rank] = std::move(own);
+    }
+    letters = ranks.deliver(letters);
+    if (const Part* own = shares.piece(ranks.rank(), round)) {
+      Array values = array.read(*own);
+      const Field view = view_at(values, field, own->start);
+      for (auto& [peer, letter] : letters) {
+        std::string_view request = letter;
+        const Region region = Region::decode(request);
+        letter.resize(region.volume() * size_of(field.dtype));
+        pack(view, region, row_major(array.shape.size()),
+             reinterpret_cast<std::byte*>(letter.data()));
+      }
+    }
+    for (const auto& [peer, letter] : ranks.deliver(letters)) {
+      unpack(field, wanted.at(peer), row_major(array.shape.size()),
+             reinterpret_cast<const std::byte*>(letter.data()));
+    }
+  }
+}
 
 void copy_to_all(Communicator& ranks, const Field& to, const Field& from) {
   for_each_part(

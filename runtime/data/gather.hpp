@@ -1,5 +1,6 @@
-// Lets rank 0 write distributed fields to files. It decides what goes where. The other ranks either
-// write their share of the values themselves, or send those to it a part at a time.
+// Moves distributed fields to and from files. Each rank reads or writes one stretch of a file, and
+// trades the values with their owners. For writing, rank 0 decides what goes where, and can also
+// fetch the values a part at a time.
 #pragma once
 
 #include "runtime/data/distribution.hpp"
@@ -13,6 +14,10 @@ namespace fencil {
 void with_gathered(Communicator* ranks, std::span<const Field> fields,
                    const std::function<void(const std::vector<LazyArray>&)>& use,
                    std::span<const LazyArray> computed = {});
+
+/// Collective. Like Field::assign() for a distributed field, but each part of the array is read
+/// only once, however scattered a rank's elements are.
+void read_together(Communicator& ranks, const Field& field, const LazyArray& array);
 
 /// Collective. Copies all of a distributed field into `to`, which every rank has whole.
 void copy_to_all(Communicator& ranks, const Field& to, const Field& from);

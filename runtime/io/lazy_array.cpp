@@ -110,7 +110,6 @@ LazyArray transposed(const LazyArray& array, const std::vector<int>& order) {
 LazyArray reordered(const LazyArray& array, size_t d, Order order) {
   if (order.empty()) return array;
   LazyArray result = array;
-  result.least_skipped = INT64_MAX;
   result.read = [array, d,
                  all = std::make_shared<const Order>(std::move(order))](const Part& part) {
     Array values = Array::zeros(array.dtype, part.shape);

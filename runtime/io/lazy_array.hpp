@@ -36,18 +36,12 @@ struct LazyArray {
   std::vector<int> order;
   /// The most bytes that a writer asks for at a time.
   int64_t part_bytes = INT64_MAX;
-  /// A reader that does not need this many indices in a row gains by leaving them out. That is
-  /// never so if the source has to decompress them anyway.
-  int64_t least_skipped = INT64_MAX;
   /// What a file has said about the values and their axes, or null.
   std::shared_ptr<const Labels> labels;
 
   int64_t first_index(size_t d) const { return origin.empty() ? 0 : origin[d]; }
   Array whole() const;
 };
-
-/// The `least_skipped` of a plain file.
-inline constexpr int64_t kLeastSkippedInFile = 1024;
 
 /// Where the values of an array belong in a file that exists.
 struct FilePlace {

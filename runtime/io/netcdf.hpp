@@ -104,8 +104,6 @@ class NetcdfReader {
              std::optional<DType> wanted = {}) const;
   /// Whether any of the variable's values is a fill value or is invalid.
   bool has_missing_values(const NetcdfVariable& variable) const;
-  /// Whether the variable is stored in chunks, each of which is read as a whole.
-  bool is_chunked(const NetcdfVariable& variable) const;
 
  private:
   std::string name_;

@@ -218,12 +218,6 @@ Array NetcdfReader::read_stored(const NetcdfVariable& variable,
   return array;
 }
 
-bool NetcdfReader::is_chunked(const NetcdfVariable& variable) const {
-  int storage = NC_CONTIGUOUS;
-  handle_->call(variable.name, nc_inq_var_chunking, id_of(variable), &storage, nullptr);
-  return storage == NC_CHUNKED;
-}
-
 bool NetcdfReader::has_missing_values(const NetcdfVariable& variable) const {
   const Array all = read_stored(variable);
   return dispatch(all.dtype, [&]<typename T>(T) {

@@ -79,7 +79,6 @@ OpenVariable open_netcdf_variable(std::shared_ptr<const NetcdfReader> file, std:
   array.shape = variable->shape;
   array.dimensions = variable->dimensions;
   array.order = row_major(array.shape.size());
-  if (!open.file->is_chunked(*variable)) array.least_skipped = kLeastSkippedInFile;
   for (const std::string& dimension : array.dimensions) {
     open.dimensions.push_back(describe_dimension(*open.file, dimension));
     array.origin.push_back(open.dimensions.back().first);

@@ -221,7 +221,6 @@ LazyArray open_npy(const std::filesystem::path& path) {
   array.dtype = half ? DType::Float32 : stored;
   array.shape = header.shape;
   array.order = row_major(array.shape.size());
-  array.least_skipped = kLeastSkippedInFile;
   array.read = [=, start = file->size() - file->remaining()](const Part& part) {
     Array values = Array::zeros(stored, part.shape);
     std::byte* next = values.bytes.data();

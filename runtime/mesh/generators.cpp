@@ -108,6 +108,8 @@ MeshParts generate_mesh(const std::string& spec) {
   for (const Location location : kLocations) parts.counts[location] = generator.count(location);
   parts.load = [made = parts.generator, spec] { return whole_mesh(made, spec); };
   parts.atlas = atlas_of(parts.generator);
+  // With the holes of its rows, a mesh near the limit has more places than 32 bits can number.
+  if (parts.atlas->layout().places[Location::Edge] > kMostElements) parts.atlas = nullptr;
   for (const std::string& name : elaboration::standard_connectivity_names()) {
     const int width = generated_rows(generator, name, {}).width;
     parts.slots[name] = {width, name[0] == 'V' ? generator.shape().least_degree : width};

@@ -184,7 +184,6 @@ LazyArray Mesh::lazy_variable(const std::string& name) const {
     array.dimensions = variable.dimensions;
     array.order = row_major(array.shape.size());
     array.read = read;
-    array.least_skipped = 16;
     return array;
   }
   fail("{} has no variable `{}`\nnote: it has {}", this->name(), name,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/data/field_partition.hpp"
+#include "runtime/data/gather.hpp"
 #include "runtime/run/mesh_reach.hpp"
 
 namespace fencil {
@@ -88,7 +89,8 @@ Field Fencil::load(FieldId field, const LazyArray& array, Contiguous contiguous,
     indices.stop[d] = indices.start[d] + array.shape[d];
   }
   Field made = allocate(field, indices, contiguous, replicated);
-  made.assign(array);
+  const bool is_scattered = made.distributed && made.distributed->partition().owners;
+  is_scattered ? read_together(*topology_->ranks(), made, array) : made.assign(array);
   made.labels = array.labels;
   return made;
 }

@@ -53,6 +53,7 @@ class Fencil {
   Field allocate(FieldId field, const Box& indices, Contiguous contiguous, bool replicated) const;
 
   /// Returns a new field with the bounds and the values of `array`, which must fit the parameter.
+  /// Collective.
   Field load(FieldId field, const LazyArray& array, Contiguous contiguous = Contiguous::Vertical,
              bool replicated = false) const;
 

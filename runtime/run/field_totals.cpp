@@ -65,6 +65,11 @@ void FieldTotals::prepare(std::span<const ResolvedSet> resolved_sets) {
              bin == fold_.bins.end() ? kNone : static_cast<int>(bin - fold_.bins.begin()),
              dimension.lo, dimension.count()});
     axis.is_periodic = environment_.module().axes[axis.id].is_periodic;
+    if (target.distributed && dimension.numbering) {
+      axis.stored = dimension;
+      axis.owners = target.distributed->partition().owners;
+      continue;
+    }
     axis.offsets.assign(target.indices().empty() ? 0 : axis.count, kForeign);
     const Runs all = runs_of(axis.lo, axis.lo + std::ssize(axis.offsets));
     for (const Run& run : target.distributed ? intersect(target.distributed->own()[d], all) : all) {
@@ -76,7 +81,7 @@ void FieldTotals::prepare(std::span<const ResolvedSet> resolved_sets) {
   places_ = 1;
   for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
     axis->step = places_;
-    places_ *= std::ssize(axis->offsets);
+    places_ *= axis->owners ? axis->count : std::ssize(axis->offsets);
   }
   const int all_bits = std::bit_width(static_cast<uint64_t>(places_));
   // A page is searched for its few terms, so it is as small as a table of 16,384 pages allows.
@@ -208,12 +213,12 @@ void FieldTotals::for_each_place(int64_t first, int64_t count, const Visit& visi
     for (const Axis& axis : axes_) {
       indices[axis.dimension] = &axis == &inner ? rest : rest / axis.step;
       rest -= indices[axis.dimension] * axis.step;
-      const int64_t offset = &axis == &inner ? 0 : axis.offsets[indices[axis.dimension]];
+      const int64_t offset = &axis == &inner ? 0 : axis.offset_of(indices[axis.dimension]);
       outer = outer == kForeign || offset == kForeign ? kForeign : outer + offset;
     }
     for (int64_t& i = indices[inner.dimension]; i < inner.count && n < count; ++i, ++n) {
-      const bool is_foreign = outer == kForeign || inner.offsets[i] == kForeign;
-      visit(n, indices.data(), is_foreign ? kForeign : outer + inner.offsets[i]);
+      const int64_t own = outer == kForeign ? kForeign : inner.offset_of(i);
+      visit(n, indices.data(), own == kForeign ? kForeign : outer + own);
     }
   }
 }

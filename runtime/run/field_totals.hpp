@@ -50,6 +50,16 @@ class FieldTotals final : public Totals {
     /// For each index, its bytes from the start of the target, or kForeign on another rank.
     std::vector<int64_t> offsets;
     bool is_periodic = false;
+    /// A location that the ranks divide has these instead of `offsets`, which would be as long as
+    /// the whole mesh.
+    Dimension stored;
+    std::shared_ptr<const Owners> owners;
+
+    int64_t offset_of(int64_t i) const {
+      if (!owners) return offsets[i];
+      const int32_t position = stored.numbering->position[i];
+      return position >= 0 && contains(owners->numbers, i) ? stored.offset(position) : kForeign;
+    }
 
     /// How many places lie before `index`, or kNone if the target lacks it.
     int64_t places_before(int64_t index) const {

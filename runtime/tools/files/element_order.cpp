@@ -62,8 +62,15 @@ class ElementFinder {
         attributes_(attributes),
         dimension_(dimension) {}
 
-  ElementOrder judge(const Runs* among) const {
-    if (!mesh_.is_whole() && has_places_of_mesh(among)) return {};
+  ElementOrder judge(Communicator* ranks) const {
+    if (ranks && mesh_.parts().atlas) {
+      const int64_t count = mesh_.count(location_);
+      const Run share{count * ranks->rank() / ranks->size(),
+                      count * (ranks->rank() + 1) / ranks->size()};
+      if (!ranks->any("inputs", !has_places_of_mesh(share))) return {};
+    } else if (!mesh_.is_whole() && has_places_of_mesh(std::nullopt)) {
+      return {};
+    }
     ElementOrder result = find_order();
     if (std::ranges::is_sorted(result.order)) result.order.clear();
     return result;
@@ -107,7 +114,7 @@ class ElementFinder {
 
   /// Whether the file has exactly the mesh's own coordinates, in the mesh's order. That is the
   /// usual case, and it takes no more than a part of the mesh at a time to tell.
-  bool has_places_of_mesh(const Runs* among) const {
+  bool has_places_of_mesh(std::optional<Run> among) const {
     if (dimension_.extent != mesh_.count(location_) || &file_ == mesh_.parts().file.get())
       return false;
     const std::optional<MeshCoordinates> written = coordinates_of(mesh_, location_);
@@ -342,8 +349,8 @@ class ElementFinder {
 
 ElementOrder element_order(const Mesh& mesh, Location location, const NetcdfReader& file,
                            const Attributes& attributes, const FileDimension& dimension,
-                           const Runs* among) {
-  return ElementFinder(mesh, location, file, attributes, dimension).judge(among);
+                           Communicator* ranks) {
+  return ElementFinder(mesh, location, file, attributes, dimension).judge(ranks);
 }
 
 void check_numbering_of_table(const Mesh& mesh, const std::string& value, const std::string& from,

@@ -3,7 +3,7 @@
 
 #include "runtime/io/conventions.hpp"
 #include "runtime/mesh/mesh.hpp"
-#include "scheduler/sets/region.hpp"
+#include "scheduler/ranks/communicator.hpp"
 
 namespace fencil {
 
@@ -18,10 +18,10 @@ struct ElementOrder {
 /// Finds the order of the elements along `dimension`, which stands for `location` and has its
 /// extent. `attributes` are the variable's. The evidence is a UGRID index set, the elements'
 /// coordinates or numbers, and the grid's uuid.
-/// If `among` is given, the result may be right only for those elements.
+/// It is collective if `ranks` is given, and they then share the comparing of coordinates.
 ElementOrder element_order(const Mesh& mesh, Location location, const NetcdfReader& file,
                            const Attributes& attributes, const FileDimension& dimension,
-                           const Runs* among = nullptr);
+                           Communicator* ranks = nullptr);
 
 /// Throws Error if the file of a table, "grid.nc:variable", says that the locations at the table's
 /// ends are not numbered as in the mesh.

@@ -36,12 +36,9 @@ class Fitter {
         axis_of[open.dimensions[places[d]].name] = axes_[d];
         continue;
       }
-      // A rank reads only its own elements, unless it has room for all of a field.
-      const MeshSlices* slices = fencil_.topology()->slices();
-      const bool is_partial = slices && slices->rings() < MeshSlices::kWhole;
-      const ElementOrder found = element_order(
-          *context_.mesh, *location, *open.file, attributes, open.dimensions[places[d]],
-          is_partial ? &slices->owners(*location).numbers : nullptr);
+      const ElementOrder found =
+          element_order(*context_.mesh, *location, *open.file, attributes,
+                        open.dimensions[places[d]], fencil_.topology()->ranks());
       if (!found.conflict.empty())
         fail("`{}` cannot come from {}: {}", declared_.name, origin_, found.conflict);
       array = reordered(array, d, found.order);

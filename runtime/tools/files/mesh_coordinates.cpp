@@ -63,21 +63,16 @@ std::vector<NetcdfOutput> mesh_coordinates(
 }
 
 bool has_values_of(const NetcdfReader& file, const NetcdfVariable& variable, const Mesh& mesh,
-                   const std::string& name, const LazyArray& array, const Runs* among) {
+                   const std::string& name, const LazyArray& array, std::optional<Run> among) {
   constexpr int64_t kValuesAtOnce = 1 << 17;
   if (variable.shape != array.shape || array.shape.size() != 1) return false;
-  const std::vector<Runs> clusters =
-      clusters_of(among ? *among : runs_of(0, array.shape[0]),
-                  file.is_chunked(variable) ? INT64_MAX : kLeastSkippedInFile);
+  const Run all = among.value_or(Run{0, array.shape[0]});
   const auto digest_of = [&](const std::function<Array(const Part&)>& read) {
     uint64_t digest = 0;
-    for (const Runs& cluster : clusters) {
-      const Part all{{cluster.front().start}, {cluster.back().stop - cluster.front().start}};
-      for_each_part(all, {0}, kValuesAtOnce, [&](const Part& part) {
-        const std::vector<double> values = to_doubles(read(part));
-        digest = mix_bytes(digest, std::as_bytes(std::span(values)));
-      });
-    }
+    for_each_part({{all.start}, {all.size()}}, {0}, kValuesAtOnce, [&](const Part& part) {
+      const std::vector<double> values = to_doubles(read(part));
+      digest = mix_bytes(digest, std::as_bytes(std::span(values)));
+    });
     return digest;
   };
   // Each record of a history asks again about all elements.

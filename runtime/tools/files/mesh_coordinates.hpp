@@ -23,6 +23,6 @@ std::vector<NetcdfOutput> mesh_coordinates(
 /// Whether a variable with one dimension has the values of `array`, at the indices `among` or else
 /// at all. It holds only a part of either at a time. `name` tells the mesh's arrays apart.
 bool has_values_of(const NetcdfReader& file, const NetcdfVariable& variable, const Mesh& mesh,
-                   const std::string& name, const LazyArray& array, const Runs* among = nullptr);
+                   const std::string& name, const LazyArray& array, std::optional<Run> among = {});
 
 }  // namespace fencil

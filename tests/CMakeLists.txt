@@ -73,8 +73,10 @@ add_dependencies(fencil_tests yield)
 set(mpich env FENCIL_TEST_MPI=mpich ${mpirun})
 add_shared_check(models-mpich models/check.py "${mpich};-n;3" --distribute always)
 add_test(NAME ranks-mpich COMMAND ${mpich} -n 2 $<TARGET_FILE:fencil_tests> --test-suite=ranks)
-set_tests_properties(ranks-mpich PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test cases: +0 "
-                                            PROCESSORS 2)
+add_test(NAME failures-mpich
+         COMMAND env FENCIL_TEST_MPI=mpich $<TARGET_FILE:fencil_tests> --test-suite=mpirun "--test-case=*on one rank*")
+set_tests_properties(ranks-mpich failures-mpich
+                     PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test cases: +0 " PROCESSORS 2)
 
 add_test(NAME tools
          COMMAND env FENCIL_COMMAND=$<TARGET_FILE:fencil>

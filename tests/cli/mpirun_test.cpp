@@ -114,7 +114,7 @@ TEST_SUITE("mpirun") {
     write_text(shell.path("smooth.fen"), kSmooth);
     write_text(shell.path("peak.py"),
                "import os, resource, subprocess, sys\n"
-               "status = subprocess.call(sys.argv[1:])\n"
+               "status = subprocess.call(sys.argv[1:], close_fds=False)\n"
                "with open('peaks', 'a') as f: "
                "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=f)\n"
                "sys.exit(status)\n");
@@ -159,11 +159,18 @@ TEST_SUITE("mpirun") {
     refuse(shell, usual, "add.fen a=a.npy s=3" + rest, 1, "do not have the same");
     refuse(shell, usual, usual + " --steps 2", 1, "number of steps");
     refuse(shell, usual, usual + " --mesh torus:4x4", 1, "do not have the same mesh");
-    refuse(shell, usual, usual + " --stps 2", 2, "--stps");
     refuse(shell, usual + " --out a=no/b.npy", usual, 1, "cannot write no/b.npy");
     const std::string large = "add.fen a=0 s=2 --size I=40000 --size J=40000" + rest;
     if (!kIsSanitized) refuse(shell, large, large, 1, "GiB of memory", "prlimit --as=3000000000");
     CHECK(read_text(shell.path("b.npy")) == "old");
+  }
+
+  TEST_CASE("a wrong flag on one rank ends all of them with one message") {
+    const Shell shell;
+    const std::string usual = "add.fen a=a.npy s=2 --distribute always";
+    refuse(shell, usual, usual + " --stps 2", 2, "--stps");
+    refuse(shell, usual, usual + " --steps two", 2, "`two` is not a count");
+    refuse(shell, usual, usual + " --every 2", 2, "--every needs --out");
   }
 
   TEST_CASE("a write that fails half way does not leave the other ranks waiting") {
@@ -190,8 +197,9 @@ TEST_SUITE("mpirun") {
 
   TEST_CASE("without mpirun MPI is not started") {
     const Shell shell;
-    // With this setting it could not start.
-    const std::string line = fmt::format("OMPI_MCA_pml=none {}run add.fen a=a.npy s=2", kCommand);
+    // With these settings, neither Open MPI nor MPICH could start.
+    const std::string line =
+        fmt::format("OMPI_MCA_pml=none UCX_TLS=none {}run add.fen a=a.npy s=2", kCommand);
     CHECK(shell.shell(line).status == 0);
     CHECK(shell.shell(fmt::format("{}-n 2 env {}", kLaunch, line)).status != 0);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <functional>
 #include <limits>
 #include <set>
 #include <sstream>
@@ -92,13 +93,16 @@ void add_run_options(CLI::App& command, Options& options) {
   command.add_flag("--check", options.check,
                    "Report the first missing value that reaches an output");
   command.add_flag("--autotune", options.autotune, "Time several plans, and remember the fastest");
+  // The ranks compare these two as they join, so a mistake in another flag must not hide them.
   command
       .add_option("--distribute", options.distribute,
                   "Under mpirun: which fields are divided among the ranks")
-      ->check(CLI::IsMember({"large", "always", "never"}));
+      ->check(CLI::IsMember({"large", "always", "never"}))
+      ->trigger_on_parse();
   command
       .add_option("--partition", options.partition, "Under mpirun: how Cartesian fields are cut")
-      ->check(CLI::IsMember({"slabs", "blocks"}));
+      ->check(CLI::IsMember({"slabs", "blocks"}))
+      ->trigger_on_parse();
   command.add_flag("--json", options.json, "Print one JSON object");
 }
 
@@ -124,6 +128,10 @@ void check_program_options(const Options& options) {
     if (digits.find_first_not_of("0123456789") != std::string::npos)
       refuse_usage(fmt::format("the size {}: `{}` is not a count", word, digits));
   }
+}
+
+bool is_saved_profile(const std::string& file) {
+  return CLI::detail::to_lower(file).ends_with(".json");
 }
 
 using Command = void (*)(const Runtime&, const Options&);
@@ -200,8 +208,7 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
   if (repl->parsed()) return repl_command;
   if (mesh->parsed()) return mesh_command;
   if (plugin->parsed()) return mpi_plugin_command;
-  if (profile->parsed() && CLI::detail::to_lower(options.file).ends_with(".json"))
-    return report_command;
+  if (profile->parsed() && is_saved_profile(options.file)) return report_command;
   check_program_options(options);
   if (ir->parsed()) return ir_command;
   if (options.mesh.empty() && !options.lattice.empty()) refuse_usage("--lattice needs --mesh");
@@ -260,16 +267,15 @@ void require_same_flags(const Runtime& runtime, Command command, const Options& 
 }
 
 /// Every rank returns the same code, and the first one prints.
-int run_on_ranks(Command command, const Options& options) {
+int on_all_ranks(const Options& options, bool profiles,
+                 const std::function<void(const Runtime&)>& work) {
   List settings = runtime_options(options);
   settings.emplace_back("mpi=true");
-  if (command == profile_command) settings.emplace_back("profile=true");
+  if (profiles) settings.emplace_back("profile=true");
   const Runtime runtime(settings);
   std::optional<Failure> failure;
   try {
-    require_same_flags(runtime, command, options);
-    command(runtime, options);
-    flush_output();
+    work(runtime);
   } catch (const Failure& error) {
     failure = error;
   } catch (const std::exception& error) {
@@ -286,13 +292,33 @@ int run_on_ranks(Command command, const Options& options) {
   return failure ? exit_code(*failure) : 0;
 }
 
+/// Whether the words are meant for a command that runs on ranks, even if they are wrong.
+bool needs_ranks(int argc, char** argv) {
+  const std::string_view name = argc > 1 ? argv[1] : "";
+  const bool reads_saved = argc > 2 && is_saved_profile(argv[2]);
+  return name == "run" || (name == "profile" && !reads_saved);
+}
+
 /// A rank can start MPI only once, and only along with all others. So a command that needs no ranks
 /// leaves it alone, and a rank's script may use such a command freely.
 int dispatch(int argc, char** argv) {
   Options options;
   std::string help;
-  const Command command = parse(argc, argv, options, help);
-  if (command == run_command || command == profile_command) return run_on_ranks(command, options);
+  Command command = nullptr;
+  try {
+    command = parse(argc, argv, options, help);
+  } catch (const Failure& failure) {
+    if (!needs_ranks(argc, argv)) throw;
+    // Some launchers leave the other ranks waiting forever for one that never starts MPI.
+    return on_all_ranks(options, false, [&](const Runtime&) { throw failure; });
+  }
+  if (command == run_command || command == profile_command) {
+    return on_all_ranks(options, command == profile_command, [&](const Runtime& runtime) {
+      require_same_flags(runtime, command, options);
+      command(runtime, options);
+      flush_output();
+    });
+  }
   if (command) command(Runtime(runtime_options(options)), options);
   std::fputs(help.c_str(), stdout);
   flush_output();

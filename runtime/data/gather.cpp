@@ -143,6 +143,7 @@ bool write_shares(Communicator& ranks, const LazyArray& array, const Field* fiel
 
 void read_together(Communicator& ranks, const Field& field, const LazyArray& array) {
   field.distributed->note_write();
+  const std::vector<int> order = row_major(array.shape.size());
   const Shares shares(array, array.order, std::max(transit_bytes(field), kLeastRead), ranks.size());
   for (int64_t round = 0; round < shares.rounds(); ++round) {
     std::map<int, Region> wanted;
@@ -163,13 +164,11 @@ void read_together(Communicator& ranks, const Field& field, const LazyArray& arr
         std::string_view request = letter;
         const Region region = Region::decode(request);
         letter.resize(region.volume() * size_of(field.dtype));
-        pack(view, region, row_major(array.shape.size()),
-             reinterpret_cast<std::byte*>(letter.data()));
+        pack(view, region, order, reinterpret_cast<std::byte*>(letter.data()));
       }
     }
     for (const auto& [peer, letter] : ranks.deliver(letters)) {
-      unpack(field, wanted.at(peer), row_major(array.shape.size()),
-             reinterpret_cast<const std::byte*>(letter.data()));
+      unpack(field, wanted.at(peer), order, reinterpret_cast<const std::byte*>(letter.data()));
     }
   }
 }

@@ -209,9 +209,7 @@ Table MeshSlices::rows(const std::string& connectivity) const {
           })};
 }
 
-Table MeshSlices::rows(const Table& whole, std::optional<Location> from,
-                       std::optional<Location> to) const {
-  Table table = from ? rows_of(whole, numbering(*from).number) : whole;
+Table MeshSlices::with_places(Table table, std::optional<Location> to) const {
   if (to) {
     table.entries =
         in_batches(table.entries, 1, [&](auto numbers) { return atlas().places(*to, numbers); });

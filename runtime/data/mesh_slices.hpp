@@ -35,19 +35,18 @@ class MeshSlices {
   const std::shared_ptr<const MeshDivision>& division() const { return division_; }
   /// It is kWhole if every rank has every element.
   int rings() const { return rings_; }
-  /// This rank's lattice, or null. It has the same size on all ranks, so they can share code.
+  /// This rank's lattice, or null.
   const Lattice* lattice() const { return has_lattice_ ? &local_ : nullptr; }
   /// The rows and columns that this rank owns of that lattice.
   Box own_points() const;
-  /// A numbering has the same size on all ranks too.
+  /// A numbering has the same size on all ranks, so that fields have the same strides.
   const Numbering& numbering(Location location) const { return local_.numbering(location); }
   const Owners& owners(Location location) const { return held_[location].owners; }
 
   /// The rows of a standard connectivity at this rank's positions, with places as their entries.
   Table rows(const std::string& connectivity) const;
-  /// The same for a whole table that counts by number. Where an end is not a location of the mesh,
-  /// its indices stay as they are.
-  Table rows(const Table& whole, std::optional<Location> from, std::optional<Location> to) const;
+  /// Turns the numbers in a table into places, if it leads to a location of the mesh.
+  Table with_places(Table table, std::optional<Location> to) const;
   /// Compares such rows with the whole lattice. Collective.
   LatticeTable check(const std::string& name, Location from, Location to, Table rows,
                      const LatticeTable* leader) const;

@@ -44,6 +44,7 @@ Topology::Topology(std::shared_ptr<const Mesh> mesh, TopologyOptions options)
     : mesh_(std::move(mesh)),
       refuses_lattice_(!options.colorize && !options.is_for_arrays),
       tables_(std::make_shared<std::map<std::string, Table>>(std::move(options.tables))),
+      spread_tables_(std::move(options.spread_tables)),
       distribution_(std::move(options.distribution)) {
   together(ranks(), [&] {
     const bool is_sliced =
@@ -103,6 +104,7 @@ Topology::Topology(const Topology& narrow, int rings)
       lattice_failure_(narrow.lattice_failure_),
       refuses_lattice_(narrow.refuses_lattice_),
       tables_(narrow.tables_),
+      spread_tables_(narrow.spread_tables_),
       distribution_(narrow.distribution_),
       slices_(std::make_shared<MeshSlices>(narrow.slices_->division(), rings,
                                            narrow.lattice() != nullptr, *ranks())) {

@@ -9,6 +9,7 @@
 #include "runtime/data/field.hpp"
 #include "runtime/data/host_mesh.hpp"
 #include "runtime/data/mesh_slices.hpp"
+#include "runtime/data/spread_table.hpp"
 
 namespace fencil {
 
@@ -20,6 +21,8 @@ struct TopologyOptions {
   std::optional<LookupTable> lookup;
   /// The host's tables, by connectivity. They take precedence over the mesh's.
   std::map<std::string, Table> tables;
+  /// More such tables, of which no rank reads all unless it holds the whole mesh.
+  std::map<std::string, std::shared_ptr<const SpreadTable>> spread_tables;
   Distribution distribution;
   /// Whether the mesh may be divided among ranks. If not, its fields are replicated at any size.
   bool slices_mesh = true;
@@ -114,11 +117,11 @@ class Topology : public std::enable_shared_from_this<Topology> {
 
   /// Returns a table in the file's numbering. Throws Error if there is no such table.
   const Table& table(const TableRequest& request) const;
-  /// Returns the host's table, or null if the mesh has to offer it. Throws Error if neither can.
-  const Table* given_table(const TableRequest& request) const;
-  /// Unlike table(), these two do without the whole of a mesh that is read by slice.
+  /// Unlike table(), these three do without the whole of a table that is read by slice. The last
+  /// returns the rows that a host has not left out.
   TableShape shape(const TableRequest& request) const;
   int64_t rows(const TableRequest& request) const;
+  Run present_rows(const TableRequest& request, int64_t elements) const;
   /// Throws Error unless the tables of the SlotPair with these `neighbors` agree slot by slot.
   void require_same_slots(const std::string& neighbors) const;
   /// Returns a table in the form that kernels read. On a sliced or decomposed mesh, the first
@@ -129,10 +132,15 @@ class Topology : public std::enable_shared_from_this<Topology> {
   /// For with_rings().
   Topology(const Topology& narrow, int rings);
 
+  /// Returns the host's table, or null if the mesh has to offer it. Throws Error if neither can.
+  const Table* given_table(const TableRequest& request) const;
+  /// Null unless the ranks share the reading of this table.
+  const SpreadTable* spread_table(const std::string& name) const;
   void order_along_lattice(const TopologyOptions& options);
   std::shared_ptr<const HostLocation> stored_host(const std::string& location) const;
   void slice(const TopologyOptions& options);
   BoundTable bind(const TableRequest& request) const;
+  Table held_rows(const TableRequest& request) const;
   LatticeTable placed(const TableRequest& request, bool with_leader) const;
   const std::string& slot_disagreement(const std::string& neighbors) const;
   std::optional<TableRequest> leader_of(const TableRequest& request) const;
@@ -144,6 +152,7 @@ class Topology : public std::enable_shared_from_this<Topology> {
   std::string lattice_failure_;
   bool refuses_lattice_;
   std::shared_ptr<const std::map<std::string, Table>> tables_;
+  std::map<std::string, std::shared_ptr<const SpreadTable>> spread_tables_;
   Distribution distribution_;
   std::shared_ptr<const MeshSlices> slices_;
   std::map<std::string, std::shared_ptr<const HostLocation>> hosts_;

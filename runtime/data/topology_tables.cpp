@@ -67,7 +67,12 @@ void check_table_fits(const TableRequest& request, const Table& table, int64_t s
        size(request.to, targets));
 }
 
+const SpreadTable* Topology::spread_table(const std::string& name) const {
+  return spread_tables_.contains(name) ? spread_tables_.at(name).get() : nullptr;
+}
+
 const Table* Topology::given_table(const TableRequest& request) const {
+  if (const SpreadTable* spread = spread_table(request.name)) return &spread->whole();
   if (const auto given = tables_->find(request.name); given != tables_->end())
     return &given->second;
   if (elaboration::standard_connectivity(request.name) != std::pair(request.from, request.to)) {
@@ -84,13 +89,21 @@ const Table& Topology::table(const TableRequest& request) const {
 }
 
 int64_t Topology::rows(const TableRequest& request) const {
+  if (const SpreadTable* spread = spread_table(request.name)) return spread->rows();
   if (const Table* given = given_table(request)) return given->rows();
   // This throws if the mesh cannot offer the table.
   shape(request);
   return *count(request.from);
 }
 
+Run Topology::present_rows(const TableRequest& request, int64_t elements) const {
+  const auto given = tables_->find(request.name);
+  if (given == tables_->end()) return {0, elements};
+  return {given->second.absent_before, elements - given->second.absent_after};
+}
+
 TableShape Topology::shape(const TableRequest& request) const {
+  if (const SpreadTable* spread = spread_table(request.name)) return spread->shape();
   const Table* given = given_table(request);
   const std::scoped_lock lock(mutex_);
   if (shapes_.contains(request.name)) return shapes_.at(request.name);
@@ -105,7 +118,9 @@ const std::string& Topology::slot_disagreement(const std::string& neighbors) con
   const std::scoped_lock lock(pairs_mutex_);
   if (disagreements_.contains(neighbors)) return disagreements_.at(neighbors);
   const elaboration::SlotPair& pair = *elaboration::slot_pair(neighbors);
-  const auto is_given = [&](const char* name) { return name && tables_->contains(name); };
+  const auto is_given = [&](const char* name) {
+    return name && (tables_->contains(name) || spread_table(name));
+  };
   if (mesh_ && mesh_->parts().disagreements.contains(neighbors) &&
       std::ranges::none_of(std::array{pair.neighbors, pair.edges, pair.sides, pair.via}, is_given))
     return mesh_->parts().disagreements.at(neighbors);
@@ -147,6 +162,22 @@ std::optional<TableRequest> Topology::leader_of(const TableRequest& request) con
   }
 }
 
+/// The rows at this rank's positions, with places as their entries.
+Table Topology::held_rows(const TableRequest& request) const {
+  const std::optional<Location> from = location_named(request.from);
+  const std::optional<Location> to = location_named(request.to);
+  const int64_t sources = count(request.from).value_or(rows(request));
+  const int64_t targets = count(request.to).value_or(kMostElements);
+  if (rows(request) != sources || shape(request).reach > targets)
+    check_table_fits(request, table(request), sources, targets);
+  if (const SpreadTable* spread = spread_table(request.name); spread && from)
+    return slices_->with_places(spread->rows(slices_->numbering(*from).number), to);
+  const Table* given = given_table(request);
+  if (!given) return slices_->rows(request.name);
+  return slices_->with_places(from ? rows_of(*given, slices_->numbering(*from).number) : *given,
+                              to);
+}
+
 /// Returns a table that has been compared with the lattice, if there is one. Its entries are
 /// storage positions, but on a sliced mesh they are still places.
 LatticeTable Topology::placed(const TableRequest& request, bool with_leader) const {
@@ -161,12 +192,7 @@ LatticeTable Topology::placed(const TableRequest& request, bool with_leader) con
   const std::optional<LatticeTable> leader =
       led ? std::optional(placed(*led, false)) : std::nullopt;
   if (slices_) {
-    const Table* given = given_table(request);
-    if (given) {
-      check_table_fits(request, *given, count(request.from).value_or(given->rows()),
-                       count(request.to).value_or(kMostElements));
-    }
-    Table held = given ? slices_->rows(*given, from, to) : slices_->rows(request.name);
+    Table held = held_rows(request);
     if (!is_on_lattice) return {.table = std::move(held)};
     return slices_->check(request.name, *from, *to, std::move(held), leader ? &*leader : nullptr);
   }

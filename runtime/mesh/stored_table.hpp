@@ -39,4 +39,36 @@ TableConvention layout_of(const NetcdfReader& file, const NetcdfVariable& variab
 Table read_stored_table(const NetcdfReader& file, const NetcdfVariable& variable,
                         TableConvention layout, const TableEnds& ends);
 
+/// A table of the user's own in an open file, of which any rows can be read.
+class TableFile {
+ public:
+  struct Contents {
+    int64_t rows = 0;
+    int width = 0;
+    std::function<Table(int64_t first, int64_t count)> read;
+  };
+
+  /// The arguments are those of read_table(). Throws Error, but only read() looks at the entries.
+  TableFile(const std::string& file_and_variable, std::optional<int64_t> sources,
+            std::optional<int64_t> targets);
+
+  const std::string& path() const { return path_; }
+  /// The netCDF variable, or an empty text.
+  const std::string& variable() const { return variable_; }
+  /// FileIdentity::everywhere, from when the file was opened.
+  const std::string& identity() const { return identity_; }
+  int64_t rows() const { return contents_.rows; }
+  int width() const { return contents_.width; }
+  Table read(int64_t first, int64_t count) const;
+  Table whole() const { return read(0, rows()); }
+
+ private:
+  std::string path_;
+  std::string variable_;
+  std::string identity_;
+  std::shared_ptr<const NetcdfReader> file_;
+  Contents contents_;
+  bool drops_repeats_ = false;
+};
+
 }  // namespace fencil

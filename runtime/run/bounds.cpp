@@ -111,12 +111,10 @@ class Checker {
 
   void check_rows(Expr e, Need need) {
     const Connectivity& link = m_.connectivities[e->ref];
-    const Table* given = environment_.topology().given_table(request_for(m_, e->ref));
+    const Run rows = environment_.topology().present_rows(request_for(m_, e->ref),
+                                                          environment_.count(link.from));
     if (e->span) need.span = e->span;
-    require(need, link.from,
-            {given ? given->absent_before : 0,
-             environment_.count(link.from) - (given ? given->absent_after : 0)},
-            "the table of " + link.name,
+    require(need, link.from, {rows.start, rows.stop}, "the table of " + link.name,
             "make the index set smaller, or guard the read with `concat_where`");
   }
 

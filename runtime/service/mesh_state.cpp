@@ -20,12 +20,7 @@ void require_same_tables(Communicator& ranks, const std::map<std::string, Table>
 }
 
 Readers readers_of(Communicator& ranks) {
-  return {ranks.rank(), ranks.size(), [&ranks](uint64_t own) {
-            uint64_t sum = 0;
-            for (const std::string& each : ranks.all_gather(std::to_string(own)))
-              sum += std::stoull(each);
-            return sum;
-          }};
+  return {ranks.rank(), ranks.size(), [&ranks](uint64_t own) { return ranks.sum(own); }};
 }
 
 }  // namespace
@@ -70,7 +65,38 @@ void MeshState::set_table(const std::string& name, Table table) {
   if (ends && mesh_)
     check_table_fits({name, ends->first, ends->second}, table, *count(ends->first),
                      *count(ends->second));
+  table_files_.erase(name);
   options_.tables[name] = std::move(table);
+}
+
+void MeshState::set_table(const std::string& name, const std::string& from, TableFile file) {
+  const std::scoped_lock lock(mutex_);
+  require_unused();
+  const bool may_be_sliced = mesh_ && location_named(from) &&
+                             options_.distribution.wanted(mesh_->count(Location::Cell), 0);
+  if (!may_be_sliced) {
+    set_table(name, file.whole());
+    return;
+  }
+  options_.tables.erase(name);
+  table_files_.insert_or_assign(name, std::move(file));
+}
+
+void MeshState::spread_table_files() {
+  Communicator* ranks = runtime_->ranks();
+  if (!ranks || !mesh_ || !options_.spread_tables.empty()) return;
+  std::vector<std::string> names;
+  for (const auto& [name, file] : table_files_)
+    names.push_back(name + (file.variable().empty() ? "" : ":") + file.variable());
+  require_same_text(ranks, "tables", join(names));
+  for (const auto& [name, file] : table_files_) {
+    if (!ranks->all_have("table", std::hash<std::string>()(file.identity())))
+      require_same_file(ranks, "table of " + name, file.path());
+  }
+  std::map<std::string, std::shared_ptr<const SpreadTable>> spread;
+  for (const auto& [name, file] : table_files_)
+    spread[name] = std::make_shared<SpreadTable>(file, *ranks);
+  options_.spread_tables = std::move(spread);
 }
 
 void MeshState::set_owners(const std::string& location, LocalElements elements) {
@@ -121,6 +147,11 @@ const Mesh& MeshState::whole() {
 
 const Table& MeshState::table(const std::string& name) {
   const std::scoped_lock lock(mutex_);
+  if (const auto file = table_files_.find(name); file != table_files_.end()) {
+    put_in_use();
+    if (!read_tables_.contains(name)) read_tables_[name] = file->second.whole();
+    return read_tables_.at(name);
+  }
   if (!options_.tables.contains(name)) return whole().table(name);
   put_in_use();
   return options_.tables.at(name);
@@ -138,6 +169,7 @@ std::shared_ptr<const Topology> MeshState::plain() {
   put_in_use();
   if (runtime_->ranks() && options_.decomposition.empty())
     require_same_tables(*runtime_->ranks(), options_.tables);
+  spread_table_files();
   TopologyOptions options = options_;
   options.is_for_arrays = options.colorize;
   // Owned fields may be in this order too, so there can be no separate in_place().
@@ -162,6 +194,7 @@ std::shared_ptr<const Topology> MeshState::ordered() {
   const std::scoped_lock lock(mutex_);
   if (ordered_) return ordered_;
   put_in_use();
+  spread_table_files();
   if (mesh_) return ordered_ = std::make_shared<Topology>(mesh_, options_);
   // In one process, a host may view an owned field of a decomposed mesh as an array of its own.
   Communicator* ranks = runtime_->ranks();

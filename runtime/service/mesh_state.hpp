@@ -18,8 +18,10 @@ class MeshState {
   /// Whether the mesh has neither a source nor a table.
   bool is_blank() const;
 
-  /// Both setters throw Error once the mesh is in use.
+  /// The setters throw Error once the mesh is in use.
   void set_table(const std::string& name, Table table);
+  /// `from` is the location of the table's rows.
+  void set_table(const std::string& name, const std::string& from, TableFile file);
   void set_owners(const std::string& location, LocalElements elements);
 
   /// The number of a location's elements. On a decomposed mesh, only the local ones are counted.
@@ -50,6 +52,8 @@ class MeshState {
  private:
   void require_unused() const;
   void put_in_use();
+  /// Collective. The first call has the ranks read their shares of `table_files_`.
+  void spread_table_files();
 
   std::shared_ptr<RuntimeState> runtime_;
   mutable std::recursive_mutex mutex_;
@@ -62,6 +66,9 @@ class MeshState {
   std::optional<std::shared_ptr<const Topology>> in_place_;
   std::shared_ptr<const Topology> ordered_;
   std::map<std::string, Array> variables_;
+  std::map<std::string, TableFile> table_files_;
+  /// Those of `table_files_` that a host has asked to see.
+  std::map<std::string, Table> read_tables_;
 };
 
 }  // namespace fencil

@@ -206,6 +206,19 @@ int64_t Communicator::least(int64_t own) { return settle("sequence of steps", 6,
 
 int64_t Communicator::greatest(int64_t own) { return settle("sequence of steps", 7, own).second; }
 
+uint64_t Communicator::sum(uint64_t own) {
+  agree("sequence of steps", 8);
+  reduce(std::as_writable_bytes(std::span(&own, 1)), [](std::byte* into, const std::byte* other) {
+    uint64_t total = 0;
+    uint64_t term = 0;
+    std::memcpy(&total, into, sizeof total);
+    std::memcpy(&term, other, sizeof term);
+    total += term;
+    std::memcpy(into, &total, sizeof total);
+  });
+  return own;
+}
+
 void Communicator::compare(std::string_view subject, std::string_view shown, uint64_t digest) {
   if (all_have(subject, digest)) return;
   const std::vector<std::string> digests = all_gather(std::to_string(digest));

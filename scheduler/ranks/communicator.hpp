@@ -88,6 +88,8 @@ class Communicator {
   /// The least and the greatest of all ranks' numbers.
   int64_t least(int64_t own);
   int64_t greatest(int64_t own);
+  /// The sum of all ranks' numbers, which may wrap around.
+  uint64_t sum(uint64_t own);
   [[noreturn]] void announce(Announcement failure);
   /// The next agreement announces the failure. Only the first failure counts.
   void defer(Announcement failure);

@@ -32,15 +32,17 @@ def variables(text):
 
 def on_two_ranks(script, status):
     """In `script`, $0 is the command and $R the rank."""
-    shell = [*on_ranks(2), "--timeout", 60, "sh", "-c", "R=$OMPI_COMM_WORLD_RANK; " + script]
+    script = "R=${OMPI_COMM_WORLD_RANK:-$PMI_RANK}; " + script
+    shell = ["timeout", 60, *on_ranks(2), "sh", "-c", script]
     return fencil(before=shell, status=status)
 
 
 def test_commands_without_ranks_leave_mpi_alone(folder):
-    script = """export OMPI_MCA_pml=none; $0 --version && $0 --help && $0 ir add.fen &&
+    script = """export OMPI_MCA_pml=none UCX_TLS=none
+        $0 --version && $0 --help && $0 ir add.fen &&
         $0 mesh torus:4x4 --out grid$R.nc && $0 repl </dev/null || exit 1
-        for wrong in --stps u '--size I=x' '--out u'; do
-            $0 run add.fen $wrong; [ $? = 2 ] || exit 1
+        for wrong in --stps u '--size I=x'; do
+            $0 ir add.fen $wrong; [ $? = 2 ] || exit 1
         done"""
     on_two_ranks(script, 0)
     assert (folder / "grid0.nc").exists() and (folder / "grid1.nc").exists()

@@ -134,6 +134,43 @@ def test_reads_beyond_the_usual_halo(value, start):
     assert outputs("sliced", mesh, ranks=3, **run) == outputs("alone", mesh, **run)
 
 
+OWN_TABLE = """connectivity Own: Cell -> Cell;
+fencil f(c: float64[Cell]) { c <- sum(c[Own]) + index(Cell); }"""
+
+
+def own_table(cells, slots):
+    table = np.repeat(np.arange(cells, dtype="i4")[:, None], slots, axis=1)
+    table[::3, 1:] = -1
+    return table
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_table_of_ones_own_gives_the_files_of_one_process(transposed):
+    table = own_table(5120, 3)
+    table[:, 0] ^= 1
+    np.save("own.npy", table.T if transposed else table)
+    run = {"text": OWN_TABLE, "values": ["c=clat", "Own=own.npy"]}
+    mesh = "icosahedral:R2B3"
+    assert outputs("sliced", mesh, ranks=7, **run) == outputs("alone", mesh, **run)
+
+
+def test_no_rank_reads_all_of_a_table_of_ones_own():
+    Path("f.fen").write_text(OWN_TABLE)
+    np.save("own.npy", own_table(81920, 100))
+    ranks = usage("run", "f.fen", "--mesh=icosahedral:R2B5", "c=1", "Own=own.npy", ranks=4)
+    assert max(ranks["read"]) < 0.4 * Path("own.npy").stat().st_size
+
+
+def test_a_wrong_entry_in_the_rows_of_one_rank():
+    Path("f.fen").write_text(OWN_TABLE)
+    table = own_table(5120, 3)
+    table[5000, 2] = 5120
+    np.save("own.npy", table)
+    words = ["run", "f.fen", "--mesh=icosahedral:R2B3", "c=1", "Own=own.npy"]
+    said = fencil(*words, before=on_ranks(3), status=1)
+    assert said.count("own.npy has 5120 in slot 2 of element 5000") == 1
+
+
 @unsanitized
 @pytest.mark.parametrize("is_file", [False, True])
 def test_memory_and_files_are_divided(is_file):

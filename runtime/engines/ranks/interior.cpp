@@ -145,7 +145,7 @@ IndicesByAxis guess_interior(Environment& environment, const Segment& segment,
     sets.elements_visited += count(work.indices[0].at(location));
     return Erosion(environment, roots).of(location);
   })];
-  // On a lattice the interior is rounded to a block, which keep clear only of the mesh's own
+  // On a lattice the interior is rounded to a block, which keeps clear only of the mesh's own
   // ghosts.
   const auto off_mesh = [&](const auto& need) {
     return !environment.field(need.first).distributed->partition().owners;

@@ -53,10 +53,10 @@ fencil_status fencil_mesh_read_table(fencil_mesh* mesh, const char* connectivity
   return guarded(mesh, [&] {
     MeshState& state = *open(mesh).state;
     given(connectivity, "name");
-    Table table = read_table(given(file, "file"), state.count(given(from, "location")),
-                             state.count(given(to, "location")));
+    TableFile table(given(file, "file"), state.count(given(from, "location")),
+                    state.count(given(to, "location")));
     if (state.source()) check_numbering_of_table(*state.source(), file, from, to);
-    state.set_table(connectivity, std::move(table));
+    state.set_table(connectivity, from, std::move(table));
   });
 }
 

@@ -16,7 +16,7 @@ target_link_libraries(fencil_tests PRIVATE fencil_runtime doctest::doctest netCD
                                            nlohmann_json::nlohmann_json)
 add_dependencies(fencil_tests fencil)
 
-set(suites scheduler io mesh lattice frontend run jit random cli mpirun)
+set(suites scheduler io mesh lattice frontend run jit random derivatives cli mpirun)
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND fencil_tests --test-suite=${suite})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test cases: +0 ")

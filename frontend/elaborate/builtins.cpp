@@ -234,6 +234,13 @@ class Table {
       add(name, kNone, [op](Context& c, Values& v) { return reduce_along(c, op, v); });
     }
     add("reduce_slots", 4, reduce_slots);
+    add("source_slot", 1, [](Context& c, Values& v) {
+      if (!v[0].is(Kind::Connectivity) || !c.module.connectivities[v[0].id].is_transposed)
+        c.mismatch("a transposed connectivity, such as `C2E_transposed`", v[0]);
+      return make_list(c, v[0].id, [&](Expr slot) {
+        return Value::number(c.module.source_slot(v[0].id, slot));
+      });
+    });
   }
 
   void add_domains() {

@@ -12,6 +12,11 @@ namespace fencil::elaboration {
 std::optional<std::pair<std::string, std::string>> standard_connectivity(std::string_view name);
 std::vector<std::string> standard_connectivity_names();
 
+/// `C2E_transposed` leads from each edge to the cells whose row of `C2E` has it.
+inline constexpr std::string_view kTransposed = "_transposed";
+/// A table has no transpose if that would have more slots than this, or if it has more itself.
+inline constexpr int kWidestTranspose = 64;
+
 /// Two standard connectivities whose slots correspond: a slot of `neighbors` holds the element
 /// across the edge in that slot of `edges`. A mesh's tables need not obey this.
 struct SlotPair {

@@ -22,11 +22,12 @@ void elaborate_fencil(Frame& frame, const syntax::Fencil& fencil, const syntax::
   frame.dimensions.check_periodic();
   program.name = fencil.name.text;
   frame.context.require_same_slots = options.require_same_slots;
-  program.parameters = declare_parameters(frame.context, frame.dimensions, fencil);
+  program.parameters =
+      declare_parameters(frame.context, frame.dimensions, fencil, options.spare_parameters);
   for (size_t id = 0; id < options.shapes.size(); ++id) {
     m.fields[id].bounds = options.shapes[id].bounds;
     m.fields[id].is_partial = options.shapes[id].is_partial;
-    if (options.shapes[id].overhangs)
+    if (options.shapes[id].overhangs && !m.fields[id].axes.empty())
       m.axes[m.location(AxisSet::of(m.fields[id].axes))].is_open = true;
   }
   for (const std::string& axis : file.axes) frame.dimensions.introduce(axis);

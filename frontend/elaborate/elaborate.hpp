@@ -18,6 +18,12 @@ struct TableRequest {
   std::string name;
   std::string from;
   std::string to;
+  /// See Connectivity::is_transposed.
+  bool is_transposed = false;
+  /// A transposed table has at least so many rows, if no mesh says how many.
+  int64_t rows = 0;
+
+  auto operator<=>(const TableRequest&) const = default;
 };
 
 struct TableShape {
@@ -57,6 +63,8 @@ struct ElaborateOptions {
   /// Gets the `neighbors` of a SlotPair, and throws Error unless the pair's tables agree. If this
   /// is not set, they are taken to agree.
   std::function<void(const std::string&)> require_same_slots;
+  /// So many fields after those of the parameters are left for a pass that adds parameters.
+  int spare_parameters = 0;
 };
 
 /// Translates one fencil of `file` to the core IR. The module's first fields are the parameters'

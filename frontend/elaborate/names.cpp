@@ -47,6 +47,12 @@ std::optional<ConnectivityId> Dimensions::connectivity(const std::string& name) 
     request = {name, declared->from.text, declared->to.text};
   } else if (const auto ends = standard_connectivity(name)) {
     request = {name, ends->first, ends->second};
+  } else if (const std::optional<ConnectivityId> original =
+                 name.ends_with(kTransposed)
+                     ? connectivity(name.substr(0, name.size() - kTransposed.size()))
+                     : std::nullopt) {
+    const Connectivity& link = module_.connectivities[*original];
+    request = {name, module_.axes[link.to].name, module_.axes[link.from].name, true};
   } else {
     return std::nullopt;
   }
@@ -62,7 +68,19 @@ std::optional<ConnectivityId> Dimensions::connectivity(const std::string& name) 
     error.set_place(module_.here.located());
     throw;
   }
-  return module_.add_connectivity({name, from, to, kNone, shape.width, shape.first_gap});
+  if (request.is_transposed && shape.width > kWidestTranspose) {
+    fail_at(module_.here,
+            fmt::format("there is no table {}: it would have more than {} slots, or the host has "
+                        "decomposed the mesh",
+                        name, kWidestTranspose),
+            "sum into bins, as in `sum(x, Cell, Edge = index(Edge)[C2E[0]])`");
+  }
+  return module_.add_connectivity({.name = name,
+                                   .from = from,
+                                   .to = to,
+                                   .width = shape.width,
+                                   .first_gap = shape.first_gap,
+                                   .is_transposed = request.is_transposed});
 }
 
 std::optional<Value> Dimensions::find(const std::string& name) {

@@ -81,12 +81,13 @@ Parameter declare_fields(Context& context, Dimensions& dimensions, const std::st
 }
 
 std::vector<Parameter> declare_parameters(Context& context, Dimensions& dimensions,
-                                          const syntax::Fencil& fencil) {
+                                          const syntax::Fencil& fencil, int spares) {
   // The parameters' fields must come first, so they are set aside before a sparse axis can add the
   // field of its table.
   for (const syntax::Parameter& declared : fencil.parameters) {
     context.module.fields.resize(context.module.fields.size() + count_fields(declared.type));
   }
+  context.module.fields.resize(context.module.fields.size() + spares);
   FieldId next = 0;
   std::vector<Parameter> parameters;
   for (const syntax::Parameter& declared : fencil.parameters) {

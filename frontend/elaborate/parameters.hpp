@@ -7,7 +7,7 @@
 namespace fencil::elaboration {
 
 std::vector<Parameter> declare_parameters(Context& context, Dimensions& dimensions,
-                                          const syntax::Fencil& fencil);
+                                          const syntax::Fencil& fencil, int spares);
 
 /// Returns `name` as a tree of fields. `add` makes each field, which has passed the checks of its
 /// axes, and returns its id.

@@ -4,6 +4,7 @@
 
 #include "frontend/elaborate/lists.hpp"
 #include "frontend/elaborate/numbers.hpp"
+#include "frontend/ir/column_reductions.hpp"
 #include "frontend/ir/stored_temporaries.hpp"
 
 namespace fencil::elaboration {
@@ -92,17 +93,7 @@ class AxisReducer {
 
   Expr scanned(Op op, Expr term) {
     refuse_states(term, true);
-    const Extent levels = range_along({term}, m_.vertical);
-    const int variable = m_.new_variable();
-    Expr start = m_.literal(Scalar::identity(op, term->dtype));
-    Expr next = m_.apply(op, m_.var(variable, term->dtype), term);
-    Expr scan = m_.scan(m_.vertical, true, variable, levels.lo, levels.hi, {{start}}, {{next}});
-    Expr last = m_.at(m_.vertical, m_.apply(Op::Add, levels.hi, m_.integer(-1)), m_.get(scan, 0));
-    // A guard would keep the fields from bounding the other axes, so it is left out where it can
-    // be.
-    Expr has_levels = m_.apply(Op::Lt, levels.lo, levels.hi);
-    if (is_fixed(m_, has_levels) && known_value(m_, has_levels) != 0) return last;
-    return m_.choose(Op::If, has_levels, last, start);
+    return reduce_column(m_, op, term, range_along({term}, m_.vertical));
   }
 
   Expr folded(Op op, Expr term) {

@@ -13,7 +13,7 @@ class Liveness {
   explicit Liveness(Module& module) : m_(module), inliner_(call_inliner(module)) {}
 
   /// Returns whether anything was removed, which may have made more stores dead.
-  bool remove_from(std::vector<Statement>& body) {
+  bool remove_from(std::vector<Statement>& body, std::set<FieldId> live) {
     has_removed_ = false;
     named_.clear();
     for_each_statement(std::as_const(body), [&](const Statement& statement) {
@@ -24,7 +24,6 @@ class Liveness {
       if (!statement.is_computed()) return;
       for (const FieldId target : targets_of(statement)) named_.insert(target);
     });
-    Fields live;
     follow(body, live, true);
     return has_removed_;
   }
@@ -139,12 +138,17 @@ class Liveness {
 
 }  // namespace
 
+void remove_dead_stores(Module& module, std::vector<Statement>& block,
+                        const std::set<FieldId>& read_later) {
+  Liveness liveness(module);
+  while (liveness.remove_from(block, read_later)) {
+  }
+}
+
 Program remove_dead_stores(Program program) {
   Module& m = *program.module;
   if (std::ranges::count(m.fields, FieldRole::Temporary, &FieldDecl::role) == 0) return program;
-  Liveness liveness(m);
-  while (liveness.remove_from(program.body)) {
-  }
+  remove_dead_stores(m, program.body, {});
   return program;
 }
 

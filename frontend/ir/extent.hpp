@@ -44,6 +44,7 @@ struct Extent {
   Expr hi = nullptr;
 
   explicit operator bool() const { return lo != nullptr; }
+  bool operator==(const Extent&) const = default;
 };
 
 /// The extent of a Field, or of a Scan along its axis.

@@ -252,6 +252,16 @@ Expr Module::neighbor(ConnectivityId connectivity, Expr slot, Expr e) {
   return make(Op::Neighbor, e->dtype, connectivity, 0, {slot, e});
 }
 
+Expr Module::source_slot(ConnectivityId transposed, Expr slot) {
+  const Connectivity& link = connectivities[transposed];
+  const FieldId slots = derived_field({link.name + "_source_slot",
+                                       DType::UInt8,
+                                       {link.from, link.slots},
+                                       FieldRole::SourceSlot,
+                                       transposed});
+  return cast(at(link.slots, slot, field(slots)), DType::Int64);
+}
+
 Expr Module::let(int variable, Expr value, Expr body) {
   if (!body->uses(variable)) return body;
   std::array scope = {value, body};

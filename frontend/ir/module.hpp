@@ -82,6 +82,8 @@ class Module : public Symbols {
   Expr shift(AxisId axis, Expr offset, Expr e);
   Expr at(AxisId axis, Expr index, Expr e);
   Expr neighbor(ConnectivityId connectivity, Expr slot, Expr e);
+  /// The slot of the original table that this slot of a transposed one leads back along.
+  Expr source_slot(ConnectivityId transposed, Expr slot);
   Expr let(int variable, Expr value, Expr body);
   Expr reduce(Op op, ConnectivityId connectivity, int variable, Expr present, Expr term);
   Expr scan(AxisId axis, bool forward, int variable, Expr lb, Expr ub, std::span<const Expr> starts,

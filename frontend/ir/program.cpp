@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "frontend/support/remedy.hpp"
+
 namespace fencil {
 namespace {
 
@@ -26,6 +28,14 @@ void walk_expressions(AnyStatement& statement, const Visit& visit) {
       for (auto* part : {&range.lb, &range.ub, &range.step, &range.width}) visit(*part);
     }
     for (auto& output : segment.outputs) visit(output.value);
+  }
+}
+
+void collect(const std::vector<Parameter>& parameters,
+             std::map<std::string, const Parameter*>& all) {
+  for (const Parameter& parameter : parameters) {
+    all[parameter.name] = &parameter;
+    collect(parameter.components, all);
   }
 }
 
@@ -68,6 +78,20 @@ std::vector<FieldId> parameter_fields(const std::vector<Parameter>& parameters) 
     std::ranges::copy(parameter_fields(parameter.components), std::back_inserter(found));
   }
   return found;
+}
+
+const Parameter& find_parameter(const Program& program, std::string_view wanted) {
+  const std::string name(wanted);
+  std::map<std::string, const Parameter*> all;
+  collect(program.parameters, all);
+  if (all.contains(name)) return *all[name];
+  if (program.module->find_axis(name))
+    fail_with(remedy(Remedy::GiveSize, {name}), "`{}` is an axis, not a parameter", name);
+  std::vector<std::string> names(program.parameters.size());
+  std::ranges::transform(program.parameters, names.begin(), &Parameter::name);
+  const std::string guess = suggest(name, names);
+  fail("`{}` has no parameter `{}`\nnote: {}", program.name, name,
+       guess.empty() ? "it has " + join(names) : guess);
 }
 
 FieldId field_named_by(Expr e) {

@@ -130,6 +130,8 @@ Program map_expressions(Program program, const std::function<Expr(Expr)>& map);
 
 /// The fields of the parameters, tuples flattened.
 std::vector<FieldId> parameter_fields(const std::vector<Parameter>& parameters);
+/// Finds a parameter or a component of one, such as `p[0]`. Throws Error.
+const Parameter& find_parameter(const Program& program, std::string_view wanted);
 /// Returns the fields that a statement writes. Statements nested in it are left out.
 std::vector<FieldId> targets_of(const Statement& statement);
 

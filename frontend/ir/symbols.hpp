@@ -84,6 +84,8 @@ struct Connectivity {
   /// The original connectivity, if this one is a copy with each row put in lattice order; otherwise
   /// kNone.
   ConnectivityId reorders = kNone;
+  /// Whether the table leads back along another one, whose name this one's has before a suffix.
+  bool is_transposed = false;
 };
 
 enum class FieldRole : uint8_t {
@@ -93,6 +95,7 @@ enum class FieldRole : uint8_t {
   Table,        ///< the table of connectivity `of`, in storage positions
   LatticeSlot,  ///< per element, the lattice slot behind each slot of connectivity `of`
   FileSlot,     ///< the inverse of LatticeSlot
+  SourceSlot,   ///< per slot of the transposed connectivity `of`, the slot that it leads back along
   Number,       ///< the element number at each storage position of location `of`
   Position,     ///< the inverse of Number
   Color,        ///< the elements of field `of` that have one color
@@ -109,7 +112,8 @@ struct FieldDecl {
   DType dtype = DType::Float64;
   std::vector<AxisId> axes;
   FieldRole role = FieldRole::Parameter;
-  /// The field, connectivity or location from which this field is derived; see FieldRole.
+  /// The field, connectivity or location from which this field is derived; see FieldRole. A
+  /// parameter that a derivative has added has the parameter whose bounds it must share.
   int of = kNone;
   int color = 0;
   /// The bounds along each axis if the program is made for these bounds alone, and otherwise empty.

@@ -40,7 +40,7 @@ NamePool::NamePool(const Module& module) {
 std::string NamePool::fresh(std::string_view wish) {
   std::string stem;
   for (const char c : wish) {
-    if (c != ']') stem += c == '[' ? '_' : c;
+    if (c != ']') stem += c == '[' || c == '.' ? '_' : c;
   }
   const bool ends_in_digit = stem.back() >= '0' && stem.back() <= '9';
   int& count = tried_[stem];

@@ -43,10 +43,17 @@ class ProgramPrinter {
       if (role == FieldRole::Temporary || role == FieldRole::Snapshot) collect_bounds(id);
     }
     for (const Parameter& parameter : program.parameters) globals_.reserve(parameter.name);
+    for (const Parameter& parameter : program.parameters) {
+      if (is_twin(parameter)) spelling_.fields[parameter.field] = globals_.fresh(parameter.name);
+    }
     for (const FieldId id : fields_) {
       const FieldDecl& field = m_.fields[id];
-      spelling_.fields[id] =
-          field.role == FieldRole::Parameter ? spelled(field.name) : globals_.fresh(stem_of(field));
+      if (is_source_slot(id)) {
+        spelling_.fields[id] = fmt::format("source_slot({})", m_.connectivities[field.of].name);
+      } else if (!spelling_.fields.contains(id)) {
+        spelling_.fields[id] = field.role == FieldRole::Parameter ? spelled(field.name)
+                                                                  : globals_.fresh(stem_of(field));
+      }
     }
     for (const FunctionId id : functions_)
       spelling_.functions[id] = globals_.fresh(m_.functions[id].name);
@@ -71,6 +78,12 @@ class ProgramPrinter {
   }
 
  private:
+  /// Whether a derivative has added the parameter, whose name then has a dot.
+  bool is_twin(const Parameter& parameter) const {
+    return parameter.field != kNone && m_.fields[parameter.field].of != kNone;
+  }
+  bool is_source_slot(FieldId id) const { return m_.fields[id].role == FieldRole::SourceSlot; }
+
   void collect(const std::vector<Expr>& roots) {
     for (Expr e : topological_order(roots)) {
       if (e->op == Op::Index) indexed_ |= AxisSet::of(e->ref);
@@ -118,7 +131,8 @@ class ProgramPrinter {
       const Connectivity& link = m_.connectivities[id];
       const std::pair ends = {m_.axes[link.from].name, m_.axes[link.to].name};
       const bool unused = link.reorders != kNone && !connectivities_.contains(static_cast<int>(id));
-      if (unused || elaboration::standard_connectivity(link.name) == ends) continue;
+      const bool is_implied = link.is_transposed && link.reorders == kNone;
+      if (unused || is_implied || elaboration::standard_connectivity(link.name) == ends) continue;
       lines.insert(fmt::format("connectivity {}: {} -> {};\n", link.name, ends.first, ends.second));
     }
     text_ += join({lines.begin(), lines.end()}, "");
@@ -156,10 +170,14 @@ class ProgramPrinter {
       const bool used = std::ranges::any_of(parameter_fields({parameter}),
                                             [&](FieldId id) { return fields_.contains(id); });
       if (used || !colorized_)
-        parameters.push_back(spelled(parameter.name) + ": " + type(parameter));
+        parameters.push_back(
+            (is_twin(parameter) ? spelling_.fields[parameter.field] : spelled(parameter.name)) +
+            ": " + type(parameter));
     }
     std::vector<FieldId> added(fields_.begin(), fields_.end());
-    std::erase_if(added, [&](FieldId id) { return m_.fields[id].role <= FieldRole::Snapshot; });
+    std::erase_if(added, [&](FieldId id) {
+      return m_.fields[id].role <= FieldRole::Snapshot || is_source_slot(id);
+    });
     std::ranges::sort(added, {}, [&](FieldId id) {
       return std::pair(m_.fields[id].role == FieldRole::Color ? m_.fields[id].of : id,
                        m_.fields[id].color);

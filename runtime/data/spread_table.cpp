@@ -3,9 +3,8 @@
 #include <cstring>
 
 namespace fencil {
-namespace {
 
-void append(std::string& letter, std::span<const int32_t> entries) {
+void append_entries(std::string& letter, std::span<const int32_t> entries) {
   letter.append(reinterpret_cast<const char*>(entries.data()), entries.size_bytes());
 }
 
@@ -15,34 +14,24 @@ std::vector<int32_t> entries_in(const std::string& letter) {
   return entries;
 }
 
-}  // namespace
-
-SpreadTable::SpreadTable(TableFile file, Communicator& ranks)
-    : file_(std::move(file)), ranks_(ranks), rows_per_rank_(rows() / ranks.size() + 1) {
-  const int64_t first = std::min(rows_per_rank_ * ranks.rank(), rows());
-  stretch_ = file_.read(first, std::min(rows_per_rank_, rows() - first));
-  const int32_t largest = stretch_.entries.empty() ? -1 : std::ranges::max(stretch_.entries);
-  shape_ = {file_.width(), static_cast<int>(ranks.least(count_slots(stretch_).first_gap)),
-            ranks.greatest(largest) + 1};
-}
-
-Table SpreadTable::rows(std::span<const int32_t> elements) const {
-  const auto holder_of = [this](int32_t element) {
-    return static_cast<int>(element / rows_per_rank_);
-  };
+Table fetch_rows(Communicator& ranks, const Table& stretch, int64_t rows,
+                 std::span<const int32_t> elements) {
+  const int64_t each = rows_per_rank(rows, &ranks);
+  const auto holder_of = [each](int32_t element) { return static_cast<int>(element / each); };
   std::map<int, std::string> letters;
   for (const int32_t element : elements) {
-    if (element >= 0) append(letters[holder_of(element)], {&element, 1});
+    if (element >= 0) append_entries(letters[holder_of(element)], {&element, 1});
   }
-  letters = ranks_.deliver(letters);
+  letters = ranks.deliver(letters);
   for (auto& entry : letters) {
     for (const int32_t element : entries_in(std::exchange(entry.second, {})))
-      append(entry.second, stretch_.row(element % rows_per_rank_));
+      append_entries(entry.second, stretch.row(element % each));
   }
-  letters = ranks_.deliver(letters);
+  letters = ranks.deliver(letters);
 
   std::map<int, size_t> taken;
-  Table table{shape_.width, std::vector<int32_t>(elements.size() * shape_.width, Table::kMissing)};
+  Table table{stretch.width,
+              std::vector<int32_t>(elements.size() * stretch.width, Table::kMissing)};
   for (int64_t n = 0; n < std::ssize(elements); ++n) {
     if (elements[n] < 0) continue;
     const int holder = holder_of(elements[n]);
@@ -51,6 +40,14 @@ Table SpreadTable::rows(std::span<const int32_t> elements) const {
     taken[holder] += row.size_bytes();
   }
   return table;
+}
+
+SpreadTable::SpreadTable(TableFile file, Communicator& ranks)
+    : file_(std::move(file)), ranks_(ranks) {
+  stretch_ = file_.read(first_row(), std::min(rows_per_rank(rows(), &ranks), rows() - first_row()));
+  const int32_t largest = stretch_.entries.empty() ? -1 : std::ranges::max(stretch_.entries);
+  shape_ = {file_.width(), static_cast<int>(ranks.least(count_slots(stretch_).first_gap)),
+            ranks.greatest(largest) + 1};
 }
 
 const Table& SpreadTable::whole() const {

@@ -9,7 +9,7 @@
 #include "runtime/data/field.hpp"
 #include "runtime/data/host_mesh.hpp"
 #include "runtime/data/mesh_slices.hpp"
-#include "runtime/data/spread_table.hpp"
+#include "runtime/data/transposed_table.hpp"
 
 namespace fencil {
 
@@ -43,6 +43,8 @@ struct BoundTable {
   Field ordered;
   Field lattice_slot;
   Field file_slot;
+  /// Of a transposed table; see FieldRole::SourceSlot.
+  Field source_slot;
   std::optional<ConnectivityLookup> lookup;
   std::vector<uint8_t> regular;
   /// For each element and slot, whether the neighbor is beyond this rank's halo. It is empty unless
@@ -140,6 +142,11 @@ class Topology : public std::enable_shared_from_this<Topology> {
   std::shared_ptr<const HostLocation> stored_host(const std::string& location) const;
   void slice(const TopologyOptions& options);
   BoundTable bind(const TableRequest& request) const;
+  /// The request for the table that a transposed one leads back along.
+  TableRequest original_of(const TableRequest& request) const;
+  /// With `by_slice`, the ranks share the table if none of them needs all of the original.
+  const TransposedTable& transposed(const TableRequest& request, bool by_slice) const;
+  Field source_slots(const TableRequest& request) const;
   Table held_rows(const TableRequest& request) const;
   LatticeTable placed(const TableRequest& request, bool with_leader) const;
   const std::string& slot_disagreement(const std::string& neighbors) const;
@@ -161,7 +168,11 @@ class Topology : public std::enable_shared_from_this<Topology> {
   mutable std::recursive_mutex mutex_;
   /// The results of with_rings(), by the rings that were asked for.
   mutable std::map<int, std::shared_ptr<const Topology>> wider_;
-  mutable std::map<std::array<std::string, 3>, BoundTable> bound_;
+  mutable std::map<TableRequest, BoundTable> bound_;
+  /// By name, and by whether the ranks share them.
+  mutable std::map<std::pair<std::string, bool>, TransposedTable> transposed_;
+  /// What table() has returned for transposed tables.
+  mutable std::map<TableRequest, Table> whole_transposed_;
   mutable std::map<std::string, TableShape> shapes_;
   mutable std::mutex pairs_mutex_;
   /// By the `neighbors` of a SlotPair, how its tables disagree. The text is empty if they agree.

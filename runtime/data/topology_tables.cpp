@@ -83,12 +83,70 @@ const Table* Topology::given_table(const TableRequest& request) const {
   return nullptr;
 }
 
+TableRequest Topology::original_of(const TableRequest& request) const {
+  const std::string name =
+      request.name.substr(0, request.name.size() - elaboration::kTransposed.size());
+  const bool is_given = tables_->contains(name) || spread_table(name);
+  return {name, request.to, request.from, name.ends_with(elaboration::kTransposed) && !is_given};
+}
+
+const TransposedTable& Topology::transposed(const TableRequest& request, bool by_slice) const {
+  const TableRequest original = original_of(request);
+  const int64_t targets = count(request.from).value_or(shape(original).reach);
+  const SpreadTable* spread = spread_table(original.name);
+  const bool is_of_mesh = !spread && !original.is_transposed && !given_table(original);
+  const Atlas* atlas = is_of_mesh ? mesh_->parts().atlas.get() : nullptr;
+  by_slice = by_slice && (spread || (atlas && distribution_.wanted(*count("Cell"), 0)));
+  const std::scoped_lock lock(mutex_);
+  const auto made = [&](const Table& rows, std::span<const int32_t> numbers) -> const auto& {
+    return transposed_
+        .try_emplace({request.name, by_slice}, rows, numbers, targets, by_slice ? ranks() : nullptr)
+        .first->second;
+  };
+  if (const auto known = transposed_.find({request.name, by_slice}); known != transposed_.end())
+    return known->second;
+  if (!by_slice) return made(table(original), numbers_from(0, rows(original)));
+  if (spread)
+    return made(spread->stretch(), numbers_from(spread->first_row(), spread->stretch().rows()));
+  const auto [from, to] = ends_of(original.name);
+  const int64_t all = atlas->layout().places[from];
+  const int64_t first = all * ranks()->rank() / ranks()->size();
+  std::vector<int32_t> places =
+      numbers_from(first, all * (ranks()->rank() + 1) / ranks()->size() - first);
+  const std::vector<int32_t> numbers = atlas->numbers(from, places);
+  for (size_t n = 0; n < places.size(); ++n) places[n] = numbers[n] < 0 ? -1 : places[n];
+  Table rows = atlas->rows(original.name, places);
+  rows.entries = atlas->numbers(to, rows.entries);
+  return made(rows, numbers);
+}
+
+Field Topology::source_slots(const TableRequest& request) const {
+  const Numbering* order = positions(request.from);
+  const std::vector<int32_t> elements = order ? order->number : numbers_from(0, rows(request));
+  const Table slots = transposed(request, slices_ && order).slots(elements);
+  std::vector<uint8_t> entries(slots.entries.size());
+  std::ranges::transform(slots.entries, entries.begin(), [](int32_t s) { return std::max(s, 0); });
+  return as_field(DType::UInt8, entries, slots.width);
+}
+
 const Table& Topology::table(const TableRequest& request) const {
+  if (request.is_transposed) {
+    const std::scoped_lock lock(mutex_);
+    if (!whole_transposed_.contains(request))
+      whole_transposed_[request] = transposed(request, false).rows(numbers_from(0, rows(request)));
+    return whole_transposed_.at(request);
+  }
   const Table* given = given_table(request);
   return given ? *given : mesh_->table(request.name);
 }
 
 int64_t Topology::rows(const TableRequest& request) const {
+  if (request.is_transposed) {
+    const Numbering* known = positions(request.from);
+    return count(request.from)
+        .value_or(known ? known->count()
+                        : std::max(request.rows, shape(original_of(request)).reach));
+  }
   if (const SpreadTable* spread = spread_table(request.name)) return spread->rows();
   if (const Table* given = given_table(request)) return given->rows();
   // This throws if the mesh cannot offer the table.
@@ -98,11 +156,19 @@ int64_t Topology::rows(const TableRequest& request) const {
 
 Run Topology::present_rows(const TableRequest& request, int64_t elements) const {
   const auto given = tables_->find(request.name);
-  if (given == tables_->end()) return {0, elements};
+  if (given == tables_->end() || request.is_transposed) return {0, elements};
   return {given->second.absent_before, elements - given->second.absent_after};
 }
 
 TableShape Topology::shape(const TableRequest& request) const {
+  if (request.is_transposed) {
+    // A host's halo need not hold all that leads to an element.
+    if (is_decomposed()) return {INT32_MAX};
+    TableShape shape = transposed(request, true).shape();
+    // There may be more elements than the original leads to.
+    if (!count(request.from)) shape.first_gap = 0;
+    return shape;
+  }
   if (const SpreadTable* spread = spread_table(request.name)) return spread->shape();
   const Table* given = given_table(request);
   const std::scoped_lock lock(mutex_);
@@ -170,6 +236,11 @@ Table Topology::held_rows(const TableRequest& request) const {
   const int64_t targets = count(request.to).value_or(kMostElements);
   if (rows(request) != sources || shape(request).reach > targets)
     check_table_fits(request, table(request), sources, targets);
+  if (request.is_transposed) {
+    return slices_->with_places(
+        from ? transposed(request, true).rows(slices_->numbering(*from).number) : table(request),
+        to);
+  }
   if (const SpreadTable* spread = spread_table(request.name); spread && from)
     return slices_->with_places(spread->rows(slices_->numbering(*from).number), to);
   const Table* given = given_table(request);
@@ -207,8 +278,9 @@ LatticeTable Topology::placed(const TableRequest& request, bool with_leader) con
 
 const BoundTable& Topology::bound(const TableRequest& request) const {
   const std::scoped_lock lock(mutex_);
-  const std::array key = {request.name, request.from, request.to};
-  if (!bound_.contains(key)) bound_.emplace(key, bind(request));
+  TableRequest key = request;
+  key.rows = request.is_transposed ? rows(request) : 0;
+  if (!bound_.contains(key)) bound_.emplace(key, bind(key));
   return bound_.at(key);
 }
 
@@ -236,6 +308,7 @@ BoundTable Topology::bind(const TableRequest& request) const {
           as_field(DType::Int32, checked.ordered.entries, width),
           as_field(DType::UInt8, checked.lattice_slot, width),
           as_field(DType::UInt8, checked.file_slot, width),
+          request.is_transposed ? source_slots(request) : Field(),
           std::move(checked.lookup),
           std::move(checked.regular),
           std::move(made.cut),

@@ -40,17 +40,6 @@ double limited_by_control_groups(double limit) {
   return limit;
 }
 
-double memory_limit() {
-  double limit = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit value{};
-    if (getrlimit(resource, &value) == 0 && value.rlim_cur != RLIM_INFINITY) {
-      limit = std::min(limit, static_cast<double>(value.rlim_cur));
-    }
-  }
-  return limited_by_control_groups(limit);
-}
-
 /// The process's resident bytes, without the pages of files, which the system can take back.
 int64_t resident_private_bytes() {
   int64_t mapped = 0;
@@ -71,6 +60,17 @@ void check_room(double bytes, std::string_view what) {
 }
 
 }  // namespace
+
+double memory_limit() {
+  double limit = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit value{};
+    if (getrlimit(resource, &value) == 0 && value.rlim_cur != RLIM_INFINITY) {
+      limit = std::min(limit, static_cast<double>(value.rlim_cur));
+    }
+  }
+  return limited_by_control_groups(limit);
+}
 
 void require_memory(double bytes, std::string_view what) {
   if (bytes >= kNoticed) check_room(bytes, what);

@@ -8,8 +8,11 @@
 
 namespace fencil {
 
-/// Throws MemoryError if `bytes`, on top of what this process has, is more than the machine, the
-/// control group or the resource limits allow. `what` is the subject of the message.
+/// The bytes that the machine, the control group and the resource limits allow this process.
+double memory_limit();
+
+/// Throws MemoryError if `bytes`, on top of what this process has, is more than that. `what` is the
+/// subject of the message.
 void require_memory(double bytes, std::string_view what);
 
 /// Like require_memory(), for memory that is not touched at once, which the system does not count

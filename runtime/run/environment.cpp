@@ -105,6 +105,8 @@ std::map<std::string, int64_t> check_arguments(const Fencil& fencil,
   counts.merge(reach);
   for (ConnectivityId id = 0; id < std::ssize(m.connectivities); ++id) {
     const TableRequest request = request_for(m, id);
+    // A transposed table gets as many rows as its location has elements.
+    if (request.is_transposed) continue;
     const auto [from, to] = std::pair(counts.at(request.from), counts.at(request.to));
     if (fencil.topology()->rows(request) != from || fencil.topology()->shape(request).reach > to)
       check_table_fits(request, fencil.topology()->table(request), from, to);
@@ -204,6 +206,7 @@ Field Environment::derive(FieldId id) {
                                                                    : table(declared.of).ordered;
     case FieldRole::LatticeSlot: return table(declared.of).lattice_slot;
     case FieldRole::FileSlot: return table(declared.of).file_slot;
+    case FieldRole::SourceSlot: return table(declared.of).source_slot;
     case FieldRole::Number: return index_field(positions(declared.of)->number);
     case FieldRole::Position: return position_field(*numbering(declared.of));
     case FieldRole::Color: return color_of(id, field(declared.of));
@@ -229,8 +232,10 @@ Field Environment::color_of(FieldId id, const Field& whole) const {
 
 const BoundTable& Environment::table(ConnectivityId connectivity) {
   const BoundTable*& known = tables_[connectivity];
-  if (!known) known = &topology_.bound(request_for(module_, connectivity));
-  return *known;
+  if (known) return *known;
+  TableRequest request = request_for(module_, connectivity);
+  if (request.is_transposed) request.rows = count(module_.connectivities[connectivity].from);
+  return *(known = &topology_.bound(request));
 }
 
 Links Environment::links(ConnectivityId connectivity) {

@@ -1,21 +1,47 @@
 #include "runtime/run/fencil.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "runtime/data/field_partition.hpp"
 #include "runtime/data/gather.hpp"
+#include "runtime/io/memory_limit.hpp"
 #include "runtime/run/mesh_reach.hpp"
 
 namespace fencil {
+namespace {
+
+/// A quarter of the memory, of all ranks together. A machine is taken to have a rank on each core.
+int64_t spare_memory(Communicator* ranks) {
+  const auto quarter = static_cast<int64_t>(memory_limit() / 4);
+  if (!ranks) return quarter;
+  const int sharing = std::clamp<int>(std::thread::hardware_concurrency(), 1, ranks->size());
+  return ranks->least(quarter / sharing) * ranks->size();
+}
+
+}  // namespace
 
 Fencil::Fencil(syntax::File file, std::string entry, std::shared_ptr<const Topology> topology)
-    : file_(std::move(file)),
-      entry_(std::move(entry)),
-      topology_(std::move(topology)),
-      program_(elaborated(true, {})),
-      arguments_(static_cast<int>(parameter_fields(program_.parameters).size())),
-      outputs_(module().fields.size()) {
-  for_each_statement(program().body, [&](const Statement& statement) {
+    : file_(std::move(file)), entry_(std::move(entry)), topology_(std::move(topology)) {
+  adopt(elaborated(true, {}));
+}
+
+Fencil Fencil::differentiated(Derivative derivative) const {
+  expect(!derivative_, "a fencil is differentiated once");
+  if (derivative.checkpoint_bytes == 0)
+    derivative.checkpoint_bytes = spare_memory(topology_->ranks());
+  Fencil other = *this;
+  other.twins_ = static_cast<int>(twins_for(program_, derivative).size());
+  other.derivative_ = std::move(derivative);
+  other.adopt(other.elaborated(false, {}));
+  return other;
+}
+
+void Fencil::adopt(Program program) {
+  program_ = std::move(program);
+  arguments_ = static_cast<int>(parameter_fields(program_.parameters).size());
+  outputs_.assign(module().fields.size(), false);
+  for_each_statement(program_.body, [&](const Statement& statement) {
     for (const FieldId target : targets_of(statement)) outputs_[target] = true;
   });
   topology_ = wide_enough(topology_, program_);
@@ -31,9 +57,17 @@ Program Fencil::elaborated(bool keep_functions, std::vector<std::pair<FieldId, F
     }
     return topology_->shape(request);
   };
-  return elaborate(file_, {entry_, shape, keep_functions, std::move(aliases), std::move(shapes),
-                           topology_->decomposed_locations(),
-                           [&](const std::string& name) { topology_->require_same_slots(name); }});
+  const ElaborateOptions options{
+      entry_,
+      shape,
+      keep_functions && !derivative_,
+      std::move(aliases),
+      std::move(shapes),
+      topology_->decomposed_locations(),
+      [&](const std::string& name) { topology_->require_same_slots(name); },
+      twins_};
+  Program program = elaborate(file_, options);
+  return derivative_ ? differentiate(std::move(program), *derivative_, options) : program;
 }
 
 Fencil Fencil::on(std::shared_ptr<const Topology> topology) const {
@@ -54,7 +88,9 @@ std::optional<int64_t> Fencil::fixed_extent(AxisId axis) const {
   const Module& m = module();
   if (m.axes[axis].kind == AxisKind::Slot) return m.connectivities[m.axes[axis].connectivity].width;
   if (const std::optional<int64_t> count = topology_->count(m.axes[axis].name)) return count;
-  const auto link = std::ranges::find(m.connectivities, axis, &Connectivity::from);
+  const auto link = std::ranges::find_if(m.connectivities, [&](const Connectivity& each) {
+    return each.from == axis && !each.is_transposed;
+  });
   if (link == m.connectivities.end()) return std::nullopt;
   return topology_->rows(
       request_for(m, static_cast<ConnectivityId>(link - m.connectivities.begin())));
@@ -104,7 +140,7 @@ bool Fencil::has_order_of(const Field& field) const {
 TableRequest request_for(const Module& module, ConnectivityId connectivity) {
   const ConnectivityId original = module.connectivities[connectivity].reorders;
   const Connectivity& link = module.connectivities[original == kNone ? connectivity : original];
-  return {link.name, module.axes[link.from].name, module.axes[link.to].name};
+  return {link.name, module.axes[link.from].name, module.axes[link.to].name, link.is_transposed};
 }
 
 }  // namespace fencil

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "frontend/elaborate/elaborate.hpp"
+#include "frontend/derive/derivative.hpp"
 #include "runtime/data/field_allocation.hpp"
 
 namespace fencil {
@@ -21,6 +21,11 @@ class Fencil {
   /// mesh, this and on() are collective, and take a topology with a wider halo if the program needs
   /// one.
   Fencil(syntax::File file, std::string entry, std::shared_ptr<const Topology> topology);
+
+  /// Returns the fencil that also computes a derivative of this one, and has more parameters for
+  /// it. Throws Error. It is collective as the constructor is.
+  Fencil differentiated(Derivative derivative) const;
+  const std::optional<Derivative>& derivative() const { return derivative_; }
 
   /// Returns this fencil on another topology, whose tables must have the same shapes.
   Fencil on(std::shared_ptr<const Topology> topology) const;
@@ -65,11 +70,16 @@ class Fencil {
                      std::vector<ArgumentShape> shapes = {}) const;
 
  private:
+  void adopt(Program program);
+
   syntax::File file_;
   std::string entry_;
   std::shared_ptr<const Topology> topology_;
+  std::optional<Derivative> derivative_;
+  /// The number of parameters that the derivative adds.
+  int twins_ = 0;
   Program program_;
-  int arguments_;
+  int arguments_ = 0;
   std::vector<bool> outputs_;
 };
 

@@ -25,6 +25,11 @@ std::vector<FieldId> relatives(const Module& m, AxisSet axes) {
 std::vector<int> order_for(Environment& environment, FieldId id, const Box& indices) {
   const Module& m = environment.module();
   const std::vector<AxisId>& axes = m.fields[id].axes;
+  // A stack, such as that of checkpoints, grows along a last axis that no parameter has. That axis
+  // lies outermost.
+  const bool is_stack = axes.size() > 1 && axes.back() != m.vertical &&
+                        m.axes[axes.back()].kind == AxisKind::Cartesian &&
+                        relatives(m, AxisSet::of(axes.back())).empty() && m.fields[id].is_resized;
   Contiguous contiguous = Contiguous::Vertical;
   for (const FieldId other : relatives(m, AxisSet::of(axes))) {
     const Field& field = environment.field(other);
@@ -35,12 +40,18 @@ std::vector<int> order_for(Environment& environment, FieldId id, const Box& indi
     for (const int d : field.order()) {
       if (const int own = dimension_of(axes, theirs[d]); own < indices.rank) order.push_back(own);
     }
+    if (is_stack) order.insert(order.begin(), indices.rank - 1);
     if (order.size() == axes.size()) return order;
     if (!AxisSet::of(theirs).has(m.vertical)) continue;
     if (theirs[field.order().back()] != m.vertical) contiguous = Contiguous::Horizontal;
     break;
   }
-  return storage_order(m, axes, indices, contiguous);
+  std::vector<int> order = storage_order(m, axes, indices, contiguous);
+  if (is_stack) {
+    std::erase(order, indices.rank - 1);
+    order.insert(order.begin(), indices.rank - 1);
+  }
+  return order;
 }
 
 /// The slices of a parameter, carried over to other bounds. Returns nothing if the parameter is cut

@@ -3,22 +3,14 @@
 #include <algorithm>
 #include <charconv>
 
-#include "frontend/support/remedy.hpp"
+#include "frontend/derive/derivative.hpp"
 
 namespace fencil {
-namespace {
-
-void collect(const std::vector<Parameter>& parameters,
-             std::map<std::string, const Parameter*>& all) {
-  for (const Parameter& parameter : parameters) {
-    all[parameter.name] = &parameter;
-    collect(parameter.components, all);
-  }
-}
-
-}  // namespace
 
 std::string with_brackets(const std::string& name) {
+  for (const std::string_view suffix : {kGradient, kCotangent, kTangent}) {
+    if (name.ends_with(suffix)) return with_dots(name);
+  }
   std::string spelled = name.substr(0, name.find('.'));
   for (size_t dot = spelled.size(); dot < name.size();) {
     const size_t next = std::min(name.find('.', dot + 1), name.size());
@@ -46,20 +38,6 @@ std::optional<int64_t> parse_count(std::string_view digits) {
   return status == std::errc() && end == digits.data() + digits.size() && number >= 0
              ? std::optional(number)
              : std::nullopt;
-}
-
-const Parameter& find_parameter(const Program& program, std::string_view wanted) {
-  const std::string name(wanted);
-  std::map<std::string, const Parameter*> all;
-  collect(program.parameters, all);
-  if (all.contains(name)) return *all[name];
-  if (program.module->find_axis(name))
-    fail_with(remedy(Remedy::GiveSize, {name}), "`{}` is an axis, not a parameter", name);
-  std::vector<std::string> names(program.parameters.size());
-  std::ranges::transform(program.parameters, names.begin(), &Parameter::name);
-  const std::string guess = suggest(name, names);
-  fail("`{}` has no parameter `{}`\nnote: {}", program.name, name,
-       guess.empty() ? "it has " + join(names) : guess);
 }
 
 }  // namespace fencil

@@ -15,10 +15,7 @@ Assignments parse_assignments(const char* const* words, const char* form);
 /// Returns the number in `digits`, or nothing unless it is a whole number, 0 or more.
 std::optional<int64_t> parse_count(std::string_view digits);
 
-/// Respells `p.0` as `p[0]`.
+/// Respells `p.0` as `p[0]`, except in the name of a derivative's parameter.
 std::string with_brackets(const std::string& name);
-
-/// A parameter, or a component of one. Throws Error if there is none of that name.
-const Parameter& find_parameter(const Program& program, std::string_view wanted);
 
 }  // namespace fencil

@@ -42,6 +42,7 @@ Dispatcher::Dispatcher(std::shared_ptr<ModuleState> module, const std::string& e
     totals_[name] = 0;
 
   usage_->options = settings_.options;
+  usage_->derivative = settings_.derivative;
   settings_.options.between_rounds = [this] {
     if (is_stopping_ || (should_stop && should_stop() != Stop::No))
       throw Interrupted(diagnose(kInterruptedLoop));
@@ -62,7 +63,7 @@ void Dispatcher::follow_module() {
   if (fencil_ && generation == generation_) return;
   stale_ = true;
   std::shared_ptr<Version> version = module_->version();
-  fencil_ = version->fencil(usage_->entry);
+  fencil_ = version->fencil(usage_->entry, usage_->derivative);
   version_ = std::move(version);
   generation_ = generation;
   while (!entries_.empty()) retire_last();

@@ -107,8 +107,11 @@ void Executable::build(const Fencil& fencil, const std::vector<Field>& arguments
   Communicator* ranks = topology_->ranks();
   std::map<std::string, int64_t> counts = check_arguments(fencil, arguments, options.partial);
 
-  for (ConnectivityId id = 0; id < std::ssize(fencil.module().connectivities); ++id)
-    topology_->bound(request_for(fencil.module(), id));
+  for (ConnectivityId id = 0; id < std::ssize(fencil.module().connectivities); ++id) {
+    TableRequest request = request_for(fencil.module(), id);
+    if (request.is_transposed) request.rows = counts.at(request.from);
+    topology_->bound(request);
+  }
 
   Laps laps;
   const bool interpreted = options.interpret || options.check;

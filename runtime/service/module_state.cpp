@@ -46,18 +46,21 @@ Version::Version(syntax::File file, std::shared_ptr<MeshState> mesh, const Stopw
       mesh_(std::move(mesh)),
       parse_ms_(std::make_shared<std::atomic<double>>(reading.ms())) {}
 
-std::shared_ptr<const Fencil> Version::fencil(const std::string& entry) {
+std::shared_ptr<const Fencil> Version::fencil(const std::string& entry,
+                                              const std::optional<Derivative>& derivative) {
   const std::string& name =
       entry.empty() && file_.default_fencil() ? file_.default_fencil()->name.text : entry;
   const std::shared_ptr<const Topology> topology = mesh_->plain();
   const std::scoped_lock lock(mutex_);
-  if (!fencils_.contains(name)) {
-    auto made = std::make_shared<Fencil>(file_, name, topology);
+  const std::pair key(name, derivative);
+  if (!fencils_.contains(key)) {
+    auto made = std::make_shared<Fencil>(derivative ? fencil(name)->differentiated(*derivative)
+                                                    : Fencil(file_, name, topology));
     made->parse_ms = parse_ms_;
     add_warnings(*made);
-    fencils_.emplace(name, std::move(made));
+    fencils_.emplace(key, std::move(made));
   }
-  return fencils_.at(name);
+  return fencils_.at(key);
 }
 
 void Version::check_all() {
@@ -182,8 +185,9 @@ std::vector<std::shared_ptr<Usage>> ModuleState::usages() {
 void ModuleState::try_on(Version& next, Usage& usage) const {
   Bindings bindings = snapshot(usage);
   const std::shared_ptr<const Fencil> old =
-      bindings.empty() ? nullptr : version()->fencil(usage.entry);
-  const std::shared_ptr<const Fencil> fencil = old ? next.fencil(usage.entry) : nullptr;
+      bindings.empty() ? nullptr : version()->fencil(usage.entry, usage.derivative);
+  const std::shared_ptr<const Fencil> fencil =
+      old ? next.fencil(usage.entry, usage.derivative) : nullptr;
   std::set<FieldId> known;
   for (FieldId id = 0; fencil && id < fencil->arguments(); ++id) {
     const auto found = bindings.find(fencil->module().fields[id].name);

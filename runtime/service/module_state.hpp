@@ -19,7 +19,8 @@ class Version {
   const syntax::File& file() const { return file_; }
   /// Returns a fencil on the mesh's plain topology. An empty `entry` means the default
   /// fencil. Throws Error.
-  std::shared_ptr<const Fencil> fencil(const std::string& entry);
+  std::shared_ptr<const Fencil> fencil(const std::string& entry,
+                                       const std::optional<Derivative>& derivative = {});
   /// Checks every fencil, and throws Error for a wrong one. A fencil whose tables the mesh lacks is
   /// skipped.
   void check_all();
@@ -39,13 +40,15 @@ class Version {
   std::recursive_mutex mutex_;
   std::vector<Diagnostic> warnings_;
   std::shared_ptr<std::atomic<double>> parse_ms_;
-  std::map<std::string, std::shared_ptr<const Fencil>> fencils_;
+  std::map<std::pair<std::string, std::optional<Derivative>>, std::shared_ptr<const Fencil>>
+      fencils_;
   std::deque<std::shared_ptr<LoadedCode>> code_;
 };
 
 /// A call's bindings. A reload checks its new text against them, even while the call runs.
 struct Usage {
   std::string entry;
+  std::optional<Derivative> derivative;
   CallOptions options;
   /// Guards the members below. The call holds it only to change them, and never during a run.
   std::mutex mutex;

@@ -1,8 +1,43 @@
 #include "runtime/service/options.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace fencil {
+namespace {
+
+std::vector<std::string> names_in(const Options& given, const std::string& option) {
+  std::vector<std::string> names;
+  for (const std::string& list : given.all(option)) {
+    for (const auto name : list | std::views::split(','))
+      names.push_back(with_brackets({name.begin(), name.end()}));
+  }
+  return names;
+}
+
+std::optional<Derivative> derivative_in(const Options& given) {
+  std::optional<Derivative> found;
+  for (const auto& [option, kind] :
+       {std::pair("gradient", Derivative::Kind::Gradient), std::pair("vjp", Derivative::Kind::Vjp),
+        std::pair("jvp", Derivative::Kind::Jvp)}) {
+    if (!given.text(option)) continue;
+    if (found)
+      throw std::invalid_argument("a call can have only one of `gradient`, `vjp` and `jvp`");
+    found = {kind, names_in(given, option), names_in(given, "wrt"),
+             given.count("steps").value_or(1)};
+  }
+  for (const char* option : {"wrt", "steps", "checkpoint_bytes"}) {
+    if (!found && given.text(option))
+      throw std::invalid_argument(fmt::format("`{}` needs `gradient`, `vjp` or `jvp`", option));
+  }
+  if (const std::optional<int64_t> bytes = given.count("checkpoint_bytes")) {
+    found->checkpoint_bytes = std::max<int64_t>(*bytes, 1);
+    found->most_checkpoints = Derivative::kMostCheckpoints;
+  }
+  return found;
+}
+
+}  // namespace
 
 Options::Options(const char* const* words, const std::vector<std::string>& known)
     : given_(parse_assignments(words, "NAME=VALUE")) {
@@ -67,13 +102,15 @@ ModuleSettings::ModuleSettings(const char* const* words, const char* path)
 }
 
 CallSettings::CallSettings(const char* const* words) {
-  const Options given(words, {"strict", "interpret", "check", "autotune", "layout", "partial"});
+  const Options given(words, {"strict", "interpret", "check", "autotune", "layout", "partial",
+                              "gradient", "vjp", "jvp", "wrt", "steps", "checkpoint_bytes"});
   options.strict = given.flag("strict");
   options.interpret = given.flag("interpret");
   options.check = given.flag("check");
   options.autotune = given.flag("autotune");
   options.partial = given.flag("partial");
   layout = given.layout();
+  derivative = derivative_in(given);
 }
 
 }  // namespace fencil

@@ -46,6 +46,7 @@ struct CallSettings {
   explicit CallSettings(const char* const* words);
 
   CallOptions options;
+  std::optional<Derivative> derivative;
   Contiguous layout;
 };
 

@@ -262,6 +262,13 @@ std::string ExpressionWriter::through_table(const string& type, const Place& at)
     case 7:
       return fill("list_get($, neighbors($, $))", {number(0, link.slots - 1), link.name, operand});
     case 8: return fill("sum(map_(plus)($, make_const_list($)))", {list, leaf(type, at)});
+    case 10: {
+      const bool on_edges = at.location == "Edge";
+      const string back =
+          on_edges ? "C2E_transposed" : fill("E2$_transposed", {at.location.substr(0, 1)});
+      return fill("sum($[$] * $(source_slot($) + 1))",
+                  {value(type, at.on(on_edges ? "Cell" : "Edge")), back, type, back});
+    }
     case 9:
       return fill("reduce_slots($, $, fn(s) -> s != 1, fn(s) -> $[$[s]])",
                   {word({"minimum", "maximum"}), link.name, operand, link.name});

@@ -1,6 +1,7 @@
 // Random programs give the bits of one process on any number of ranks, over several steps.
 #include <doctest/doctest.h>
 
+#include "tests/random/derivatives.hpp"
 #include "tests/random/time_loops.hpp"
 #include "tests/support/comparison.hpp"
 #include "tests/support/world.hpp"
@@ -21,12 +22,18 @@ std::string fault_of(const std::string& text, ProgramKind kind, const TestMesh& 
   const bool colorize = random() % 4 > 0;
   Backend backend = random() % 6 == 0 ? interpreter() : random_backend(random, colorize, false);
   backend.replicated = random() % 3 == 0 ? random() : 0;
-  const Fencil alone = load(text, setting.topology(backend.colorize));
+  Fencil alone = load(text, setting.topology(backend.colorize));
   const bool blocks = random() % 2 == 0;
   const auto sliced =
       setting.topology(backend.colorize, always_distributed(blocks), 1 + random() % 4);
-  const Fencil shared = load(text, backend.replicated == 0 ? sliced : sliced->whole());
-  const Arrays arguments = random_arguments(alone, kind, random);
+  Fencil shared = load(text, backend.replicated == 0 ? sliced : sliced->whole());
+  Arrays arguments = random_arguments(alone, kind, random);
+  if (const Derivative derivative = random_derivative(alone, random);
+      !derivative.outputs.empty() && random() % 3 == 0) {
+    alone = alone.differentiated(derivative);
+    shared = shared.differentiated(derivative);
+    arguments = with_twins(alone, std::move(arguments), random);
+  }
   Arrays expected;
   try {
     expected = run(alone, arguments, backend, kSteps).arrays;

@@ -82,6 +82,11 @@ fencil_status fencil_call_run_steps(fencil_call* call, int64_t steps,
                                     fencil_step_function after_step, void* context) {
   return with_call(call, [&](Dispatcher& state) {
     if (steps < 0) throw std::invalid_argument("the number of steps must not be negative");
+    if (steps != 1 && state.settings().derivative) {
+      throw std::invalid_argument(
+          "a derivative cannot be run in steps, since each would start anew\nnote: give its call "
+          "the option `steps`");
+    }
     state.specialization().run(steps, [&](int64_t done) {
       const Asking asking(*call);
       if (after_step) after_step(context, done);

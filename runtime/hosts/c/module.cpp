@@ -131,7 +131,7 @@ fencil_status fencil_module_print(fencil_module* module, const char* entry, cons
       const CallSettings settings(options);
       *given(text, "place for the result") = kept(print_after(
           given(pass, "pass"), state, entry ? entry : "", parse_assignments(values, "NAME=VALUE"),
-          value_options(state.runtime(), settings, sizes), settings.options));
+          value_options(state.runtime(), settings, sizes), settings));
     });
   });
 }

@@ -38,8 +38,32 @@ Mesh open_mesh(const Runtime& runtime, const Options& options) {
   return runtime.mesh(options.mesh, settings);
 }
 
+/// A derivative is taken with respect to the inputs whose gradient or tangent a word names.
+List derivative_options(const Options& options) {
+  const bool is_forward = !options.jvp.empty();
+  const std::string suffix = is_forward ? ".tangent" : ".gradient";
+  List inputs = options.wrt;
+  for (const std::string& word : is_forward ? options.values : options.outputs) {
+    const std::string name = word.substr(0, word.find('='));
+    if (name.ends_with(suffix)) inputs.push_back(name.substr(0, name.size() - suffix.size()));
+  }
+  if (inputs.empty()) {
+    refuse_usage(is_forward ? "--jvp needs the change of an input, as in q.tangent=1"
+                            : "a gradient needs an input, as in --out q.gradient=FILE or --wrt q");
+  }
+  List list = {is_forward            ? "jvp=" + options.jvp
+               : options.vjp.empty() ? "gradient=" + options.gradient
+                                     : "vjp=" + options.vjp,
+               "steps=" + std::to_string(options.steps)};
+  for (const std::string& input : inputs) list.push_back("wrt=" + input);
+  if (!options.checkpoint_bytes.empty())
+    list.push_back("checkpoint_bytes=" + options.checkpoint_bytes);
+  return list;
+}
+
 List call_options(const Options& options) {
-  List list = {"layout=" + options.layout};
+  List list = options.differentiates() ? derivative_options(options) : List();
+  list.push_back("layout=" + options.layout);
   add_flag(list, "strict", options.strict);
   add_flag(list, "interpret", options.interpret);
   add_flag(list, "check", options.check);
@@ -125,18 +149,19 @@ Outcome run(const Runtime& runtime, const Options& options) {
   // Whether the fields fit the files that exist is known only now.
   outputs.check();
   call.compile();
-  StepTimes times{options.steps, runtime.rank() == 0};
+  // A derivative has the steps within it.
+  const int steps = options.differentiates() ? 1 : options.steps;
+  StepTimes times{steps, runtime.rank() == 0};
   // Even a run of no steps writes its outputs.
   int done = 0;
   do {
-    const int count =
-        std::min(options.steps - done, options.every > 0 ? options.every : options.steps);
+    const int count = std::min(steps - done, options.every > 0 ? options.every : steps);
     times.start = StepTimes::Clock::now();
     call.run_steps(count, &StepTimes::note, &times);
     times.share_among(done, static_cast<size_t>(call.statistic("steps_at_a_time")));
     done += count;
-    outputs.write(count, done == options.steps);
-  } while (done < options.steps);
+    outputs.write(count, done == steps);
+  } while (done < steps);
   return {call, program.parse_ms, std::move(times.ms)};
 }
 

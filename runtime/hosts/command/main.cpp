@@ -34,6 +34,22 @@ void add_include_option(CLI::App& command, Options& options) {
       ->allow_extra_args(false);
 }
 
+void add_derivative_options(CLI::App& command, Options& options) {
+  CLI::Option* gradient =
+      command.add_option("--gradient", options.gradient,
+                         "Differentiate this scalar output, for --out NAME.gradient=FILE");
+  CLI::Option* vjp = command.add_option("--vjp", options.vjp,
+                                        "The same for outputs with weights, NAME.cotangent=VALUE");
+  command.add_option("--jvp", options.jvp, "Carry NAME.tangent=VALUE forward to these outputs")
+      ->excludes(gradient, vjp->excludes(gradient));
+  command.add_option("--wrt", options.wrt, "An input to differentiate with respect to")
+      ->allow_extra_args(false);
+  command
+      .add_option("--checkpoint-bytes", options.checkpoint_bytes,
+                  "The memory that a gradient may take for the states of one loop")
+      ->transform(CLI::AsSizeValue(true));
+}
+
 void add_program_options(CLI::App& command, Options& options) {
   command.add_option("FILE", options.file, "The program, as .fen or .cpp")->required();
   command.add_option("VALUES", options.values,
@@ -53,6 +69,7 @@ void add_program_options(CLI::App& command, Options& options) {
   command.add_flag("--no-colorize", options.no_colorize, "Read every neighbor from its table");
   command.add_flag("--strict", options.strict,
                    "No fused multiply-add; sum neighbors in the file's order");
+  add_derivative_options(command, options);
 }
 
 void add_threads_option(CLI::App& command, Options& options) {
@@ -123,6 +140,10 @@ void check_program_options(const Options& options) {
   for (const std::string& word : options.outputs) name_in(word, "NAME=FILE");
   if (options.every > 0 && options.outputs.empty() && options.checkpoint.empty())
     refuse_usage("--every needs --out or --checkpoint");
+  if (options.every > 0 && options.differentiates())
+    refuse_usage("a derivative goes through all steps at once, so it cannot have --every");
+  if (!options.differentiates() && !(options.wrt.empty() && options.checkpoint_bytes.empty()))
+    refuse_usage("--wrt and --checkpoint-bytes need --gradient, --vjp or --jvp");
   for (const std::string& word : options.sizes) {
     const std::string digits = word.substr(name_in(word, "AXIS=N").size() + 1);
     if (digits.find_first_not_of("0123456789") != std::string::npos)
@@ -214,7 +235,8 @@ Command parse(int argc, char** argv, Options& options, std::string& help) {
   if (options.mesh.empty() && !options.lattice.empty()) refuse_usage("--lattice needs --mesh");
   if (run->parsed()) return run_command;
   // With an output file there are no extra steps, so that the file is the one that `run` writes.
-  if (profile->count("--steps") == 0 && options.outputs.empty() && options.checkpoint.empty())
+  if (profile->count("--steps") == 0 && options.outputs.empty() && options.checkpoint.empty() &&
+      !options.differentiates())
     options.steps = kProfiledSteps;
   return profile_command;
 }

@@ -48,6 +48,16 @@ struct Options {
   std::string partition = "slabs";
   bool symbols = false;
 
+  /// The scalar output to differentiate, or the outputs of a product with the Jacobian.
+  std::string gradient;
+  std::string vjp;
+  std::string jvp;
+  /// The inputs of a derivative, besides those that other words name.
+  List wrt;
+  std::string checkpoint_bytes;
+
+  bool differentiates() const { return !(gradient + vjp + jvp).empty(); }
+
   std::string trace;
   std::string html;
   std::string save;

@@ -365,7 +365,16 @@ fencil_status fencil_field_view(const fencil_field* field, fencil_array* array, 
  *
  * strict=true, interpret=true, check=true, autotune=true, layout=...   As the command's flags.
  * partial=true   An array may hold any range of the elements of its location, from its `origin` on.
- *                Not with blocks, owned fields or a decomposed mesh. */
+ *                Not with blocks, owned fields or a decomposed mesh.
+ *
+ * One of the next three makes the call compute a derivative too, with respect to the parameters
+ * that wrt=a,b,... lists. The call then has more parameters, which are bound like the others.
+ *
+ * gradient=s     Of the scalar output `s`. It goes to "a.gradient", and so on.
+ * vjp=u,v,...    The same for the sum of those outputs, weighted by "u.cotangent" and so on.
+ * jvp=u,v,...    The change "u.tangent" of each output that follows from "a.tangent" and so on.
+ * steps=N              The derivative goes through N runs of the fencil.
+ * checkpoint_bytes=N   The memory that a gradient may take for the states of one loop. */
 fencil_status fencil_call_create(fencil_module* module, const char* entry,
                                  const char* const* options, fencil_call** call);
 /* Waits for a compilation in the background. */

@@ -109,20 +109,22 @@ std::string print_after(const std::string& stage, const Fencil& fencil,
 
 std::string print_after(const std::string& stage, ModuleState& module, const std::string& entry,
                         const Assignments& values, ValueOptions settings,
-                        const CallOptions& options) {
+                        const CallSettings& call) {
   check_stage(stage);
+  const CallOptions& options = call.options;
   const std::shared_ptr<Version> version = module.version();
   MeshState& mesh = *module.mesh();
-  if (mesh.is_blank() && mesh.lookup())
+  if (mesh.is_blank() && mesh.lookup() && !call.derivative)
     return print_for_lookup(stage, version->file(), entry, mesh, options.strict);
   const bool reads_files =
       std::ranges::any_of(values, [](const auto& pair) { return names_a_file(pair.second); });
-  const Fencil fencil(
+  Fencil fencil(
       version->file(), entry,
       mesh.is_blank() && !reads_files
           ? std::make_shared<Topology>(Mesh::open(kDefaultMesh), TopologyOptions{mesh.colorizes()})
           : mesh.ordered());
   version->add_warnings(fencil);
+  if (call.derivative) fencil = fencil.differentiated(*call.derivative);
   if (stage == "core") return print(fencil.program());
   settings.placeholders = true;
   return print_after(stage, fencil, make_arguments(fencil, values, settings), options,

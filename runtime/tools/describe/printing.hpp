@@ -16,7 +16,6 @@ std::string print_after(const std::string& stage, const Fencil& fencil,
 
 /// Makes up the arguments that `values` leaves out, and a mesh if the module has none.
 std::string print_after(const std::string& stage, ModuleState& module, const std::string& entry,
-                        const Assignments& values, ValueOptions settings,
-                        const CallOptions& options);
+                        const Assignments& values, ValueOptions settings, const CallSettings& call);
 
 }  // namespace fencil

@@ -193,6 +193,8 @@ class ArgumentMaker {
   }
 
   Field allocate(FieldId id) {
+    if (const FieldId twin = m_.fields[id].of; twin != kNone)
+      return fencil_.allocate(id, fields_[twin].indices(), options_.layout, options_.replicated);
     Box indices;
     for (const AxisId axis : m_.fields[id].axes) {
       const int d = indices.rank++;

@@ -138,6 +138,7 @@ class Fitter {
 
 std::string variable_name(std::string parameter) {
   std::ranges::replace(parameter, '[', '_');
+  std::ranges::replace(parameter, '.', '_');
   std::erase(parameter, ']');
   return parameter;
 }

@@ -90,6 +90,8 @@ constexpr auto kEntries = std::to_array<Entry>({
      "It carries a state through the slots of lists, in their order, and gives the last state."},
     {"reduce_slots", "reduce_slots(plus, C2E, fn(s) -> s > 0, fn(s) -> u[C2E[s]])",
      "It combines the second function over the slots at which the first holds."},
+    {"source_slot", "source_slot(C2E_transposed)",
+     "It lists, for each cell that has an edge in its row of C2E, the slot in which it does."},
     {"make_tuple", "make_tuple(a, b)", "It is {{a, b}}."},
     {"tuple_get", "tuple_get(0, pair)", "It is pair[0]."},
     {"map_tuple tree_map_tuple", "{0}(f)(p, q)",

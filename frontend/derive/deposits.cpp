@@ -1,0 +1,137 @@
+#include "frontend/derive/deposits.hpp"
+
+#include "frontend/derive/slopes.hpp"
+#include "frontend/elaborate/reductions.hpp"
+#include "frontend/ir/stored_temporaries.hpp"
+
+namespace fencil::derive {
+namespace {
+
+/// A fold needs an axis to run over, even if it has one term.
+AxisId single_axis(Module& m) {
+  constexpr const char* kName = "Once_";
+  const std::optional<AxisId> known = m.find_axis(kName);
+  return known ? *known : m.add_axis({kName});
+}
+
+}  // namespace
+
+void Deposits::gather(FieldId field, Term term) { add_term(m_, gathered_[field], std::move(term)); }
+
+FieldId Deposits::add_zeros(const Ranges& bounds, DType dtype) {
+  const std::vector<AxisId> axes = in_usual_order(m_, Term{.box = bounds}.axes());
+  const FieldId id = add_temporary(m_, {"gathered", dtype, axes}, bounds, preparations_);
+  preparations_.push_back(assignment(m_, id, constant(m_, dtype, 0)));
+  return id;
+}
+
+Term Deposits::read_back(FieldId sums, const Ranges& bounds) {
+  Term term{m_.field(sums), bounds};
+  for (const auto& [axis, range] : bounds) {
+    if (m_.axes[axis].is_periodic) {
+      term.wrapped |= AxisSet::of(axis);
+    } else if (!is_whole_location(m_, axis, range)) {
+      term.value = m_.where(axis, range.lo, range.hi, term.value, zero_like(m_, term.value));
+    }
+  }
+  return term;
+}
+
+void Deposits::scatter(FieldId field, const Term& term, const Destination& destination) {
+  const Ranges bounds = bounds_of(m_, field);
+  const AxisSet sparse = m_.axes_of_kind(m_.field(field)->axes, AxisKind::Slot);
+  // No fold can have a sparse axis, nor only some elements of a location.
+  const bool is_plain = sparse.empty() && !m_.fields[field].is_partial;
+  if (const FieldId direct = is_plain ? accumulator_(field, preparations_) : kNone;
+      direct != kNone) {
+    add_fold(direct, term, destination);
+    return;
+  }
+  const int width = sparse.empty() ? 1 : m_.connectivities[m_.axes[*sparse].connectivity].width;
+  for (int slot = 0; slot < width; ++slot) {
+    const auto [entry, is_new] = sums_.try_emplace({field, slot});
+    if (is_new) entry->second = add_zeros(bounds, term.value->dtype);
+    Expr value = sparse.empty() ? term.value : at_slot(m_, term.value, *sparse, m_.integer(slot));
+    add_fold(entry->second, term.with(value), destination);
+  }
+}
+
+Term Deposits::scatter(const Ranges& bounds, const Term& term, const Destination& destination) {
+  const FieldId sums = add_zeros(bounds, term.value->dtype);
+  add_fold(sums, term, destination);
+  return read_back(sums, bounds);
+}
+
+Statement Deposits::fold_of(FieldId target, const Term& term, std::vector<Expr> values) {
+  std::vector<AxisRange> set;
+  for (const auto& [axis, range] : term.box) set.push_back(dense_range(m_, axis, range));
+  if (set.empty()) set.push_back(dense_range(m_, single_axis(m_), {m_.integer(0), m_.integer(1)}));
+  Statement fold{
+      .kind = Statement::Kind::Fold, .target = target, .value = m_.field(target), .span = m_.here};
+  for (const std::vector<Expr>& each : for_all_slots(m_, term.slots, std::move(values)))
+    fold.segments.push_back(elaboration::fold_segment(m_, set, each));
+  return fold;
+}
+
+void Deposits::add_fold(FieldId target, const Term& term, const Destination& destination) {
+  Term within = term;
+  std::vector<AxisId> bins;
+  std::vector<Expr> values = {term.value};
+  for (const auto& [axis, range] : bounds_of(m_, target)) {
+    Expr index = destination.at(axis);
+    if (index == m_.index(axis) && m_.axes[axis].kind == AxisKind::Cartesian) {
+      within.box[axis] = overlap(m_, within.box.at(axis), range);
+      continue;
+    }
+    bins.push_back(axis);
+    // A term of zero may have an index that lies outside the fields which it comes from.
+    values.push_back(index == m_.index(axis)
+                         ? index
+                         : m_.choose(Op::If, is_nonzero(m_, term.value), index, m_.integer(0)));
+  }
+  folds_.push_back(fold_of(target, within, std::move(values)));
+  folds_.back().bins = std::move(bins);
+}
+
+void Deposits::in_loop(FieldId counter, Extent rounds, const std::function<void()>& work) {
+  Body outer = std::exchange(folds_, {});
+  work();
+  outer.push_back(for_loop(m_, counter, rounds, std::move(folds_)));
+  folds_ = std::move(outer);
+}
+
+Expr Deposits::greatest(const Term& term, Expr count) {
+  const FieldId most = add_scalar(m_, "most", DType::Int64);
+  folds_.push_back(
+      fold_of(most, term, {m_.choose(Op::If, is_nonzero(m_, term.value), count, m_.integer(0))}));
+  folds_.back().op = Op::Max;
+  folds_.back().value = m_.integer(0);
+  return m_.field(most);
+}
+
+Body Deposits::finish(std::map<FieldId, Term>& totals) {
+  const auto add_total = [&](FieldId field, const Term& term) {
+    const auto [entry, is_new] = totals.try_emplace(field, term);
+    if (!is_new) entry->second.join(m_, term);
+  };
+  for (auto& [field, terms] : gathered_) {
+    const AxisSet own = m_.field(field)->axes;
+    Destination in_place;
+    for (const AxisId axis : own) in_place[axis] = m_.index(axis);
+    for (Term& term : terms) {
+      if (term.axes() - own == AxisSet::of(m_.vertical) && !own.empty()) sum_column(m_, term);
+      (term.axes() - own).empty() ? add_total(field, term) : scatter(field, term, in_place);
+    }
+  }
+  for (const auto& [key, sums] : sums_) {
+    const auto [field, slot] = key;
+    Term term = read_back(sums, bounds_of(m_, field));
+    for (const AxisId slots : m_.axes_of_kind(m_.field(field)->axes, AxisKind::Slot))
+      term.value = only_if(m_, m_.apply(Op::Eq, m_.index(slots), m_.integer(slot)), term.value);
+    add_total(field, term);
+  }
+  append(preparations_, std::move(folds_));
+  return std::move(preparations_);
+}
+
+}  // namespace fencil::derive

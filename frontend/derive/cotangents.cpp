@@ -3,29 +3,28 @@
 #include <algorithm>
 
 #include "frontend/derive/folds.hpp"
+#include "frontend/derive/periods.hpp"
 #include "frontend/derive/pullback.hpp"
-#include "frontend/ir/branches.hpp"
 
 namespace fencil::derive {
 namespace {
 
 bool is_dense(const AxisRange& range) { return range.step->is(1) && range.width->is(1); }
 
-/// `a` within the range, and `b` outside.
-Expr within(Module& m, const AxisRange& range, Expr a, Expr b) {
-  Expr index = m.index(range.axis);
+/// `a` where `index` is within the range, and `b` elsewhere.
+Expr within(Module& m, const AxisRange& range, Expr index, Expr a, Expr b) {
   if (!is_dense(range)) {
     Expr phase = m.apply(Op::Mod, m.apply(Op::Sub, index, range.lb), range.step);
     a = m.choose(Op::If, m.apply(Op::Lt, phase, range.width), a, b);
   }
-  if (m.axes[range.axis].kind == AxisKind::Slot)
+  if (m.axes[range.axis].kind == AxisKind::Slot || index->op != Op::Index)
     return m.choose(Op::If, m.between(range.lb, index, range.ub), a, b);
   if (is_whole_location(m, range.axis, {range.lb, range.ub})) return a;
   return m.where(range.axis, range.lb, range.ub, a, b);
 }
 
 Expr within(Module& m, const Segment& segment, Expr a, Expr b) {
-  for (const AxisRange& range : segment.set) a = within(m, range, a, b);
+  for (const AxisRange& range : segment.set) a = within(m, range, m.index(range.axis), a, b);
   return a;
 }
 
@@ -142,37 +141,26 @@ Term Cotangents::seed_of(const Statement& assignment, const Segment& segment, Fi
   return term;
 }
 
-Term Cotangents::seed_of(const Statement& fold, const Segment& segment, Body& body) {
+Term Cotangents::seed_of(const Statement& fold, const Segment& segment) {
   Expr seed = values_.at(fold.target);
   Term term{seed->op == Op::Field ? read_at_bins(m_, fold, segment, seed->ref) : seed};
-  std::vector<Expr> meeting = {term.value};
-  for (const Output& output : segment.outputs) meeting.push_back(output.value);
-  Expr zero = zero_like(m_, seed);
   for (const AxisRange& range : segment.set) {
     const AxisId axis = range.axis;
-    const Extent period = m_.axes[axis].is_periodic ? period_of(m_, meeting, axis) : Extent{};
-    term.box[axis] = period ? period : Extent{range.lb, range.ub};
-    if (!period) {
-      term.value = within(m_, range, term.value, zero);
-      continue;
-    }
-    term.wrapped |= AxisSet::of(axis);
-    const auto asks_position = [&](Expr e) {
-      return (e->op == Op::Index || e->op == Op::Where || e->op == Op::Scan) && e->ref == axis;
-    };
-    if (period == Extent{range.lb, range.ub} && is_dense(range) &&
-        std::ranges::none_of(topological_order(meeting), asks_position))
-      continue;
-    // A position wraps around the bounds of the fields that it meets, so the term needs one.
-    const FieldId marks =
-        add_temporary(m_, {"in_range", DType::Bool, {axis}}, {{axis, period}}, body);
-    body.push_back(assignment(m_, marks, within(m_, range, m_.boolean(true), m_.boolean(false))));
-    term.value = m_.choose(Op::If, m_.field(marks), term.value, zero);
+    const Extent own = {range.lb, range.ub};
+    const Extent period = m_.axes[axis].is_periodic
+                              ? period_in(m_, fold, segment, segment.outputs[0], axis)
+                              : Extent{};
+    term.box[axis] = period ? period : own;
+    if (period) term.wrapped |= AxisSet::of(axis);
+    if (period == own && is_dense(range)) continue;
+    term.value = within(m_, range, period ? index_in_period(m_, axis, period) : m_.index(axis),
+                        term.value, zero_like(m_, seed));
   }
   return term;
 }
 
-Body Cotangents::pull_back(const Statement& statement) {
+Body Cotangents::pull_back(const Statement& original) {
+  const Statement statement = with_own_wraps(m_, original);
   FieldSet seeded;
   for (const FieldId target : targets_of(statement)) {
     if (values_.contains(target)) seeded.insert(target);
@@ -188,7 +176,7 @@ Body Cotangents::pull_back(const Statement& statement) {
   if (folds) {
     const FoldSlopes slopes(m_, statement, body);
     for (const Segment& segment : statement.segments) {
-      const Term seed = seed_of(statement, segment, body);
+      const Term seed = seed_of(statement, segment);
       pullback.add(segment.outputs[0].value, seed.with(slopes.times(seed.value, &segment)));
     }
     const Term whole = over_field(m_, statement.target, read(statement.target), nullptr);

@@ -29,14 +29,14 @@ class Cotangents {
   void forget_resized(FieldId field, Body& body);
 
   /// Goes back through an Assign or a Fold. The result reads the fields as they were before it.
-  Body pull_back(const Statement& statement);
+  Body pull_back(const Statement& original);
 
  private:
   FieldId holder_of(FieldId field);
   /// The cotangent at the position and the slot that a statement writes, or null for zero.
   Expr read(FieldId field);
   Term seed_of(const Statement& assignment, const Segment& segment, FieldId target, Expr& value);
-  Term seed_of(const Statement& fold, const Segment& segment, Body& body);
+  Term seed_of(const Statement& fold, const Segment& segment);
   /// Adds `totals`, and clears what the statement has written of `cleared`.
   void update(const Statement& statement, const FieldSet& cleared,
               const std::map<FieldId, Term>& totals, Body& body);

@@ -1,6 +1,7 @@
 #include "frontend/derive/forward.hpp"
 
 #include "frontend/derive/folds.hpp"
+#include "frontend/derive/periods.hpp"
 #include "frontend/derive/slopes.hpp"
 #include "frontend/derive/tangents.hpp"
 
@@ -25,7 +26,8 @@ class ForwardMode {
       if (!fields_.contains(statement.target)) {
         to.push_back(std::move(statement));
       } else if (statement.kind == Statement::Kind::Fold) {
-        add_fold(statement, to);
+        add_fold(with_own_wraps(m_, statement), to);
+        to.push_back(std::move(statement));
       } else {
         to.push_back(statement);
         to.back().target = fields_.at(statement.target);
@@ -36,10 +38,12 @@ class ForwardMode {
 
  private:
   void add_outputs(Statement& statement) {
-    for (Segment& segment : statement.segments) {
-      for (const Output& output : std::vector(segment.outputs)) {
-        if (fields_.contains(output.target))
-          segment.outputs.push_back({fields_.at(output.target), tangents_.or_zero(output.value)});
+    const Statement wrapping = with_own_wraps(m_, statement);
+    for (size_t n = 0; n < statement.segments.size(); ++n) {
+      for (const Output& output : wrapping.segments[n].outputs) {
+        if (!fields_.contains(output.target)) continue;
+        statement.segments[n].outputs.push_back(
+            {fields_.at(output.target), tangents_.or_zero(output.value)});
       }
     }
   }
@@ -56,7 +60,6 @@ class ForwardMode {
     const FieldId target = is_direct ? tangent : temporary_like(m_, fold.target, "_next", body);
     add_fold_like(m_, fold, target, Op::Add, value_for, body);
     if (!is_direct) body.push_back(copy_of(m_, tangent, target));
-    body.push_back(fold);
   }
 
   Module& m_;

@@ -167,9 +167,11 @@ int NestBuilder::add(Kernel kernel) {
     kernel.fixed_reads[inputs_.at(e->ref)].insert(std::move(fixed));
   }
   // Nothing reads the positions along the way to a neighbor's neighbor, unless a field is read
-  // there.
+  // there. A moved scan is an earlier kernel, which finds its column through this kernel's lists.
   std::erase_if(kernel.gathers, [&](const Kernel::Gather& gather) {
-    return gather.producer == kNone && !kernel.reads.contains(gather.buffer);
+    const auto reads_it = [&](const Kernel& other) { return other.reads.contains(gather.buffer); };
+    return gather.producer == kNone && !reads_it(kernel) &&
+           std::ranges::none_of(nest.kernels, reads_it);
   });
   for (const Kernel::Store& store : kernel.stores) {
     const auto input = inputs_.find(nest.buffers[store.buffer].field);

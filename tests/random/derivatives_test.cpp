@@ -151,7 +151,13 @@ class DerivativeTrial {
 
   std::string bits_fault(const Fencil& derived, const Arrays& arguments, const Arrays& interpreted,
                          const std::shared_ptr<const Topology>& lattice, bool has_math) {
-    const Fencil reread = load(print(derived.program()), derived.topology());
+    // Bounds that are known to be equal let terms be added earlier, which changes their last bits.
+    std::vector<ArgumentShape> shapes(derived.arguments());
+    for (FieldId id = 0; id < derived.arguments(); ++id) {
+      for (const int64_t extent : arguments.at(derived.module().fields[id].name).shape)
+        shapes[id].bounds.emplace_back(0, extent);
+    }
+    const Fencil reread = load(print(derived.elaborated(false, {}, shapes)), derived.topology());
     Arrays renamed;
     Arrays expected;
     for (FieldId id = 0; id < derived.arguments(); ++id) {

@@ -190,14 +190,14 @@ Body Cotangents::pull_back(const Statement& original) {
     }
   }
   pullback.run();
-  std::map<FieldId, Term> totals;
-  append(body, deposits.finish(totals));
-  update(statement, accumulates ? FieldSet() : seeded, totals, body);
+  update(statement, accumulates ? FieldSet() : seeded, deposits.finish(), body);
   return body;
 }
 
 void Cotangents::update(const Statement& statement, const FieldSet& cleared,
-                        const std::map<FieldId, Term>& totals, Body& body) {
+                        Deposits::Outcome deposited, Body& body) {
+  const std::map<FieldId, Term>& totals = deposited.totals;
+  append(body, std::move(deposited.before));
   Statement all{.span = m_.here};
   for (const auto& [field, total] : totals) {
     const FieldId holder = holder_of(field);
@@ -213,7 +213,9 @@ void Cotangents::update(const Statement& statement, const FieldSet& cleared,
     }
     all.segments.push_back(segment_for(m_, holder, plus(m_, old, total.value), set));
   }
+  std::ranges::move(deposited.beside, std::back_inserter(all.segments));
   if (!totals.empty()) body.push_back(std::move(all));
+  append(body, std::move(deposited.after));
   for (const auto& entry : totals) values_[entry.first] = m_.field(holder_of(entry.first));
 
   for (const FieldId field : cleared) {

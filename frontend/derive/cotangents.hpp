@@ -3,6 +3,7 @@
 #pragma once
 
 #include "frontend/derive/activity.hpp"
+#include "frontend/derive/deposits.hpp"
 #include "frontend/derive/transposes.hpp"
 
 namespace fencil::derive {
@@ -37,9 +38,9 @@ class Cotangents {
   Expr read(FieldId field);
   Term seed_of(const Statement& assignment, const Segment& segment, FieldId target, Expr& value);
   Term seed_of(const Statement& fold, const Segment& segment);
-  /// Adds `totals`, and clears what the statement has written of `cleared`.
-  void update(const Statement& statement, const FieldSet& cleared,
-              const std::map<FieldId, Term>& totals, Body& body);
+  /// Adds the deposits, and clears what the statement has written of `cleared`.
+  void update(const Statement& statement, const FieldSet& cleared, Deposits::Outcome deposited,
+              Body& body);
 
   Module& m_;
   Activity activity_;

@@ -1,5 +1,7 @@
 #include "frontend/derive/deposits.hpp"
 
+#include <algorithm>
+
 #include "frontend/derive/slopes.hpp"
 #include "frontend/elaborate/reductions.hpp"
 #include "frontend/ir/stored_temporaries.hpp"
@@ -12,6 +14,14 @@ AxisId single_axis(Module& m) {
   constexpr const char* kName = "Once_";
   const std::optional<AxisId> known = m.find_axis(kName);
   return known ? *known : m.add_axis({kName});
+}
+
+/// Two statements would then both run that scan, or pass it through memory.
+bool share_a_scan(std::span<const Expr> some, std::span<const Expr> others) {
+  std::vector<Expr> scans = topological_order(some);
+  std::erase_if(scans, [](Expr e) { return e->op != Op::Scan; });
+  const std::vector<Expr> nodes = topological_order(others);
+  return std::ranges::find_first_of(nodes, scans) != nodes.end();
 }
 
 }  // namespace
@@ -37,13 +47,17 @@ Term Deposits::read_back(FieldId sums, const Ranges& bounds) {
   return term;
 }
 
+FieldId Deposits::accumulator_of(FieldId field) {
+  // No fold can have a sparse axis, nor only some elements of a location.
+  const bool is_plain = m_.axes_of_kind(m_.field(field)->axes, AxisKind::Slot).empty() &&
+                        !m_.fields[field].is_partial;
+  return is_plain ? accumulator_(field, preparations_) : kNone;
+}
+
 void Deposits::scatter(FieldId field, const Term& term, const Destination& destination) {
   const Ranges bounds = bounds_of(m_, field);
   const AxisSet sparse = m_.axes_of_kind(m_.field(field)->axes, AxisKind::Slot);
-  // No fold can have a sparse axis, nor only some elements of a location.
-  const bool is_plain = sparse.empty() && !m_.fields[field].is_partial;
-  if (const FieldId direct = is_plain ? accumulator_(field, preparations_) : kNone;
-      direct != kNone) {
+  if (const FieldId direct = accumulator_of(field); direct != kNone) {
     add_fold(direct, term, destination);
     return;
   }
@@ -109,20 +123,41 @@ Expr Deposits::greatest(const Term& term, Expr count) {
   return m_.field(most);
 }
 
-Body Deposits::finish(std::map<FieldId, Term>& totals) {
+void Deposits::sum_up(FieldId field, const Term& term, Outcome& outcome) {
+  Destination in_place;
+  for (const AxisId axis : m_.field(field)->axes) in_place[axis] = m_.index(axis);
+  std::vector<Expr> totals;
+  for (const auto& entry : outcome.totals) totals.push_back(entry.second.value);
+  const bool is_kept = term.slots.empty() && share_a_scan(totals, {{term.value}});
+  const FieldId direct = is_kept ? accumulator_of(field) : kNone;
+  if (direct == kNone) return scatter(field, term, in_place);
+  const FieldId kept = add_temporary(
+      m_, {"terms", term.value->dtype, in_usual_order(m_, term.axes())}, term.box, preparations_);
+  outcome.beside.push_back(segment_for(m_, kept, term.value));
+  add_fold(direct, term.with(m_.field(kept)), in_place);
+  outcome.after.push_back(std::move(folds_.back()));
+  folds_.pop_back();
+}
+
+Deposits::Outcome Deposits::finish() {
+  Outcome outcome;
   const auto add_total = [&](FieldId field, const Term& term) {
-    const auto [entry, is_new] = totals.try_emplace(field, term);
+    const auto [entry, is_new] = outcome.totals.try_emplace(field, term);
     if (!is_new) entry->second.join(m_, term);
   };
+  std::vector<std::pair<FieldId, Term>> wider;
   for (auto& [field, terms] : gathered_) {
     const AxisSet own = m_.field(field)->axes;
-    Destination in_place;
-    for (const AxisId axis : own) in_place[axis] = m_.index(axis);
     for (Term& term : terms) {
       if (term.axes() - own == AxisSet::of(m_.vertical) && !own.empty()) sum_column(m_, term);
-      (term.axes() - own).empty() ? add_total(field, term) : scatter(field, term, in_place);
+      if ((term.axes() - own).empty()) {
+        add_total(field, term);
+      } else {
+        wider.emplace_back(field, term);
+      }
     }
   }
+  for (const auto& [field, term] : wider) sum_up(field, term, outcome);
   for (const auto& [key, sums] : sums_) {
     const auto [field, slot] = key;
     Term term = read_back(sums, bounds_of(m_, field));
@@ -131,7 +166,8 @@ Body Deposits::finish(std::map<FieldId, Term>& totals) {
     add_total(field, term);
   }
   append(preparations_, std::move(folds_));
-  return std::move(preparations_);
+  outcome.before = std::move(preparations_);
+  return outcome;
 }
 
 }  // namespace fencil::derive

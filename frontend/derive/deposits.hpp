@@ -30,15 +30,27 @@ class Deposits {
   /// Returns a scalar with the greatest `count` at which the term is not zero.
   Expr greatest(const Term& term, Expr count);
 
-  /// Call this last. Returns the statements that have to run first, and fills `totals` with what
-  /// is still to be added to each field's cotangent, at its own positions.
-  Body finish(std::map<FieldId, Term>& totals);
+  struct Outcome {
+    Body before;
+    /// What one assignment has to add to each field's cotangent, at its own positions.
+    std::map<FieldId, Term> totals;
+    /// More segments for that assignment, whose values the folds `after` it add up.
+    std::vector<Segment> beside;
+    Body after;
+  };
+  /// Call this last.
+  Outcome finish();
 
  private:
   FieldId add_zeros(const Ranges& bounds, DType dtype);
   Term read_back(FieldId sums, const Ranges& bounds);
   Statement fold_of(FieldId target, const Term& term, std::vector<Expr> values);
   void add_fold(FieldId target, const Term& term, const Destination& destination);
+
+  /// The accumulator if a fold can add to it, or else kNone.
+  FieldId accumulator_of(FieldId field);
+  /// Sums a term along the axes that its field lacks.
+  void sum_up(FieldId field, const Term& term, Outcome& outcome);
 
   Module& m_;
   Accumulator accumulator_;

@@ -24,6 +24,8 @@ void Pullback::add(Frame& frame, Expr e, Term term) {
     if (!frame.takes_only_moved) add(*frame.parent, e, std::move(term));
     return;
   }
+  if (frame.way_back && !is_bound_within(frame, e))
+    return add(*frame.parent, frame.way_back(e), std::move(term));
   if (!frame.parent) close_slots(m_, term, e);
   add_term(m_, frame.pending[e].terms, std::move(term));
 }
@@ -118,7 +120,8 @@ void Pullback::through_let(Frame& frame, Expr e, const Term& term) {
               .view = [&](Expr part) { return frame.view(m_.let(own->ref, (*e)[0], part)); },
               .variable = own->ref,
               .value = (*e)[0],
-              .is_moved = frame.is_moved};
+              .is_moved = frame.is_moved,
+              .can_return = frame.can_return};
   add(inner, m_.substitute((*e)[1], e->variable(), {{own}}), term);
   run(inner);
 }

@@ -47,6 +47,11 @@ class Pullback {
     Expr value = nullptr;
     /// Whether the nodes are seen at other positions than those of the terms.
     bool is_moved = false;
+    /// Whether the moves that lead here have inverses, and only a variable has kept them from
+    /// those.
+    bool can_return = true;
+    /// The move of such a frame. A node that uses no variable is handed back behind it.
+    View way_back;
     /// Whether only the reads that follow the variable count.
     bool takes_only_moved = false;
     std::map<Expr, Pending, UsersFirst> pending;

@@ -196,6 +196,7 @@ void Pullback::through_round(Frame& frame, const OpenLoop& loop, std::vector<Exp
               .view = [&](Expr e) { return frame.view(m_.substitute(e, loop.variable, state)); },
               .variable = loop.variable,
               .is_moved = frame.is_moved,
+              .can_return = frame.can_return && !takes_only_moved,
               .takes_only_moved = takes_only_moved};
   for (size_t n = 0; n < terms.size(); ++n) add(round, loop.nexts[n], terms[n]);
   run(round);

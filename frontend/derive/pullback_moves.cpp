@@ -37,9 +37,13 @@ void Pullback::through_move(Frame& frame, Expr e, Term term) {
   };
   if (e->op == Op::Neighbor)
     term.value = only_if(m_, frame.view(moved(m_.boolean(true))), term.value);
+  const bool can_return = frame.can_return && is_bound_within(frame, (*e)[1]) &&
+                          (e->op == Op::Neighbor ? transposes_.exists(e->ref) : (*e)[0]->uniform());
   Frame there{.parent = &frame,
               .view = [&](Expr part) { return frame.view(moved(part)); },
-              .is_moved = true};
+              .is_moved = true,
+              .can_return = can_return,
+              .way_back = can_return ? View(moved) : View()};
   add(there, (*e)[1], std::move(term));
   run(there);
 }

@@ -87,7 +87,7 @@ Formula slope_of(Module& m, Expr e, size_t i) {
     case Op::ArcCosh: return 1 / ((a - 1) * (a + 1)).then(Op::Sqrt);
     case Op::ArcTanh: return 1 / ((1 - a) * (a + 1));
     case Op::ArcTan2: return (i == 0 ? b : -a) / (a * a + b * b);
-    case Op::Hypot: return result.with(Op::Eq, 0).choose(a.of(0), (i == 0 ? a : b) / result);
+    case Op::Hypot: return result.with(Op::Eq, 0).choose(a.of(0.5), (i == 0 ? a : b) / result);
     case Op::Erf:
     case Op::Erfc:
       return (-(a * a)).then(Op::Exp) * ((e->op == Op::Erf ? 2 : -2) * std::numbers::inv_sqrtpi);

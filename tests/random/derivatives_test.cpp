@@ -115,6 +115,12 @@ class DerivativeTrial {
   std::string difference_fault(const Fencil& forward, const Arrays& direction,
                                const Arrays& tangents, SlopeTally& tally) const {
     constexpr double kStep = 1e-7;
+    // In `a - b + b`, a value this large swallows all of a step, and rounds the slope.
+    const auto has_blown_up = [&](const std::string& name) {
+      return std::ranges::any_of(to_doubles(results_.at(name)),
+                                 [](double x) { return std::isfinite(x) && std::abs(x) > 1e12; });
+    };
+    if (std::ranges::any_of(derivative_.outputs, has_blown_up)) return {};
     const auto moved_by = [&](double step) {
       Arrays moved = arguments_;
       for (const std::string& name : derivative_.inputs) {

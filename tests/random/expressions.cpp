@@ -258,7 +258,13 @@ std::string ExpressionWriter::through_table(const string& type, const Place& at)
   const string list = fill("$[$]", {operand, link.name});
   const bool weighted = link.name == links(at.location)[0].name && chance(60);
   const string weights = weighted ? fill("$(w$)", {type, at.location}) : value(type, at.deeper());
-  switch (below(13)) {
+  switch (below(14)) {
+    case 11: {
+      const Link onward = pick(links(link.to));
+      const string far = fill("$[$]", {leaf(type, at.on(onward.to)), onward.name});
+      return fill("let_here($, fn(own) -> sum(sum((own - $) * $)[$]))",
+                  {value(type, at.deeper()), far, operand, link.name});
+    }
     case 7:
       return fill("list_get($, neighbors($, $))", {number(0, link.slots - 1), link.name, operand});
     case 8: return fill("sum(map_(plus)($, make_const_list($)))", {list, leaf(type, at)});

@@ -26,6 +26,27 @@ bool has_traps() {
 }  // namespace
 
 TEST_SUITE("api") {
+  TEST_CASE("options make a call compute a derivative") {
+    const Module module = uncached().parse(
+        "fencil f(t: float64[I], rate: float64, cost: float64) {"
+        "t <- rate * t; cost <- sum(t * t, I); }");
+    Numbers t = {1, 2};
+    Numbers twin = {7, 7};
+    const Call back = module.call("f", {"gradient=cost", "wrt=t,rate", "steps=2"});
+    back.bind("t", view(t.data(), {2})).bind("t.gradient", view(twin.data(), {2}));
+    back.set("rate", 2).run();
+    CHECK(t == Numbers{4, 8});
+    CHECK(twin == Numbers{32, 64});
+    CHECK(back.scalar<double>("rate.gradient") == 160);
+
+    const Call forth = module.call("f", {"jvp=cost", "wrt=t"});
+    forth.bind("t", view(t.data(), {2})).bind("t.tangent", view(twin.data(), {2}));
+    forth.set("rate", 0.5).run();
+    CHECK(forth.scalar<double>("cost.tangent") == 320);
+    check_fails(FENCIL_ERROR, "`t` is a field",
+                [&] { module.call("f", {"gradient=t", "wrt=rate"}).parameters(); });
+  }
+
   TEST_CASE("a host stops a loop after a whole round, and runs the call again") {
     const Runtime runtime = uncached();
     const Mesh mesh = runtime.mesh("icosahedral:R2B1");

@@ -31,9 +31,25 @@ program service
   call endless_loop()
   call owned_fields()
   call profiling()
+  call gradient()
   call runtime%free()
 
 contains
+
+  subroutine gradient()
+    type(fencil_module) :: source
+    type(fencil_call) :: step
+    real(c_double), target :: t(2), slopes(2)
+    t = [1, 2]
+    call source%parse(runtime, "fencil f(t: float64[I], cost: float64) { cost <- sum(t * t, I); }")
+    call step%create(source, options=[character(20) :: "gradient=cost", "wrt=t"])
+    call step%bind("t", t)
+    call step%bind("t.gradient", slopes)
+    call run(step, "a gradient")
+    call expect(all(slopes == 2 * t), "the gradient is written")
+    call step%free()
+    call source%free()
+  end subroutine
 
   subroutine profiling()
     type(fencil_runtime) :: measured

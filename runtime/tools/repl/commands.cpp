@@ -18,6 +18,7 @@ void help(Session& session, Words& words);
 std::vector<Command> all_commands() {
   std::vector<Command> all(state_commands().begin(), state_commands().end());
   all.insert(all.end(), study_commands().begin(), study_commands().end());
+  all.insert(all.end(), derivative_commands().begin(), derivative_commands().end());
   all.push_back(
       {"help", "[COMMAND|BUILTIN|builtins]", "this list, or an example of a builtin", help});
   // The host that reads the input carries this command out.

@@ -54,6 +54,9 @@ struct Command {
 std::span<const Command> state_commands();
 /// The commands that only examine an input.
 std::span<const Command> study_commands();
+std::span<const Command> derivative_commands();
+/// The jobs of the input that is left of `words`.
+std::vector<Job> jobs_in(Session& session, const Words& words);
 /// Runs the input if it is a command, and returns whether it was. Throws Error.
 bool run_command(Session& session, const std::string& input);
 

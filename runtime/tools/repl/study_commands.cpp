@@ -25,13 +25,6 @@ const syntax::Term* expression_in(const syntax::Item& item) {
   return is_one ? item.statement->value : nullptr;
 }
 
-/// The caller's trial of the scope keeps alive the texts that the jobs point into.
-std::vector<Job> jobs_in(Session& session, const Words& words) {
-  std::vector<Job> jobs = session.maker().jobs_for(parse_items(session.source_of(words.rest())));
-  if (jobs.empty()) words.refuse("there is no statement, expression or call here");
-  return jobs;
-}
-
 /// Runs steps for half a second, and returns the time of each.
 std::vector<double> measure(Session& session, const std::vector<Job>& jobs,
                             const CallOptions& options) {
@@ -250,6 +243,12 @@ constexpr auto kStudyCommands = std::to_array<Command>({
 });
 
 }  // namespace
+
+std::vector<Job> jobs_in(Session& session, const Words& words) {
+  std::vector<Job> jobs = session.maker().jobs_for(parse_items(session.source_of(words.rest())));
+  if (jobs.empty()) words.refuse("there is no statement, expression or call here");
+  return jobs;
+}
 
 std::span<const Command> study_commands() { return kStudyCommands; }
 

@@ -6,6 +6,7 @@ fencil.load("hdiff.fen").hdiff(u=u, coeff=c, out=out)
 from fencil import _core
 from fencil._calls import BoundCall, Function
 from fencil._core import Error, Interrupted, UsageError
+from fencil._derivatives import Gradient, Jvp, Vjp
 from fencil._display import Picture
 from fencil._fields import Field, View
 from fencil._magic import load_ipython_extension
@@ -21,7 +22,9 @@ __all__ = [
     "Error",
     "Field",
     "Function",
+    "Gradient",
     "Interrupted",
+    "Jvp",
     "Mesh",
     "Module",
     "Picture",
@@ -30,6 +33,7 @@ __all__ = [
     "Runtime",
     "UsageError",
     "View",
+    "Vjp",
     "load",
     "load_ipython_extension",
 ]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from fencil import _core, _display, _signature, _warnings, _words, _xarray
+from fencil._derivatives import Gradient, Jvp, Names, Vjp, listed
 from fencil._fields import Field, picture
 
 # By parameter, the labels that `fencil_call_label` takes.
@@ -250,6 +251,32 @@ class Function:
         options = self._options | {name: x for name, x in given.items() if x is not None}
         names = self._frozen if frozen is None else [frozen] if isinstance(frozen, str) else frozen
         return Function(self._module, self._name, options, tuple(names))
+
+    def _derived(self, wrt: Names, **options: object) -> "Function":
+        options |= {"wrt": listed(wrt)}
+        return Function(self._module, self._name, self._options | options, self._frozen)
+
+    def gradient(
+        self, output: str, wrt: Names, *, steps: int = 1, checkpoint_bytes: int | None = None
+    ) -> Gradient:
+        """The gradient of a scalar output with respect to the first values of some parameters.
+
+        It goes through `steps` runs of the fencil. `checkpoint_bytes` limits the memory for the
+        states of each loop.
+        """
+        limits = {"steps": steps, "checkpoint_bytes": checkpoint_bytes}
+        return Gradient(self._derived(wrt, gradient=output, **limits))
+
+    def vjp(
+        self, outputs: Names, wrt: Names, *, steps: int = 1, checkpoint_bytes: int | None = None
+    ) -> Vjp:
+        """As `gradient`, for a weighted sum of any outputs: a vector-Jacobian product."""
+        limits = {"steps": steps, "checkpoint_bytes": checkpoint_bytes}
+        return Vjp(self._derived(wrt, vjp=listed(outputs), **limits))
+
+    def jvp(self, outputs: Names, wrt: Names, *, steps: int = 1) -> Jvp:
+        """How outputs change with a change of some parameters: a Jacobian-vector product."""
+        return Jvp(self._derived(wrt, jvp=listed(outputs), steps=steps))
 
     @property
     def parameters(self) -> tuple[str, ...]:

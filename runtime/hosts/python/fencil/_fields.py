@@ -52,7 +52,7 @@ class View(_core.View):
     (nproma, nlev, nblks). The array's last axis then counts the blocks.
     """
 
-    __slots__ = ()
+    __slots__ = ("_array", "_place")
 
     def __init__(
         self,
@@ -76,6 +76,11 @@ class View(_core.View):
                 "error: a view takes an array, an integer for `blocked`, and for each axis an "
                 "integer in `origin` and an integer or a pair in `halo`"
             ) from None
+        self._array = array
+        self._place: dict[str, Any] = {"origin": origin, "halo": halo, "blocked": blocked}
+
+    def _with(self, array: object) -> "View":
+        return View(array, **self._place)
 
 
 class Field(_core.Field):

@@ -34,7 +34,8 @@ def signature_of(function: _core.Function) -> inspect.Signature:
     is_optional, kind = True, "POSITIONAL_OR_KEYWORD"
     for name, components in reversed(types.items()):
         is_optional &= all(is_output and is_scalar for _, is_output, is_scalar in components)
-        shown = name
+        shown = name.replace(".", "_")
+        kind = kind if shown == name else "POSITIONAL_ONLY"
         while keyword.iskeyword(shown) or (shown != name and shown in types):
             shown, kind = shown + "_", "POSITIONAL_ONLY"
         parameter = inspect.Parameter(

@@ -16,14 +16,17 @@ except ModuleNotFoundError as _error:
     ) from None
 
 from fencil import _words
+from fencil._derivatives import Names as _Names
 from fencil.gt4py._allocator import allocator as _allocator
 from fencil.gt4py._backend import Backend as _Backend
+from fencil.gt4py._derivatives import Product
+from fencil.gt4py._derivatives import product as _product
 from fencil.gt4py._program import TRANSFORMS as _TRANSFORMS
 from fencil.gt4py._program import Executor as _Executor
 from fencil.gt4py._program import Options as _Options
 from fencil.gt4py._saving import save, source
 
-__all__ = ["backend", "make_backend", "save", "source"]
+__all__ = ["Product", "backend", "jvp", "make_backend", "save", "source", "vjp"]
 
 
 def make_backend(
@@ -51,3 +54,13 @@ def make_backend(
 
 
 backend = make_backend()
+
+
+def vjp(program: Any, outputs: _Names, wrt: _Names, *, backend: Any = backend) -> Product:
+    """The program, called with a weight for each output first. It returns the gradients."""
+    return _product("vjp", program, outputs, wrt, backend)
+
+
+def jvp(program: Any, outputs: _Names, wrt: _Names, *, backend: Any = backend) -> Product:
+    """The program, called with a change of each input first. It returns the outputs' changes."""
+    return _product("jvp", program, outputs, wrt, backend)

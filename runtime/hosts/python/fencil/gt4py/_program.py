@@ -66,11 +66,11 @@ def _runtime(threads: int | None) -> Runtime:
     return _Runtime(threads=threads)
 
 
-def _argument(value: Any) -> Any:
+def argument_of(value: Any) -> Any:
     origin = getattr(value, "__gt_origin__", None)
     if origin is not None:
         return View(value.ndarray, origin=[-n for n in origin]) if any(origin) else value.ndarray
-    return tuple(map(_argument, value)) if isinstance(value, tuple) else value
+    return tuple(map(argument_of, value)) if isinstance(value, tuple) else value
 
 
 class LoadedProgram:
@@ -125,13 +125,17 @@ class LoadedProgram:
             loaded = self._functions[sources] = self._load(sources)
         return loaded[0]
 
+    def passed(self, arguments: tuple[Any, ...]) -> list[Any]:
+        """The arguments that the fencil has parameters for."""
+        return [arguments[position] for position in self._positions]
+
     def __call__(
         self, *arguments: Any, offset_provider: Mapping[str, Any], out: Any = None
     ) -> None:
         if out is not None:
             arguments = (*arguments, out)
         function = self.function(arguments, offset_provider)
-        values = tuple([_argument(arguments[position]) for position in self._positions])
+        values = tuple(map(argument_of, self.passed(arguments)))
         start = time.perf_counter()
         # No value is a DataArray, and the search for one would show in a small program's time.
         function._handle.call(values, {})

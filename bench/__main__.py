@@ -13,6 +13,7 @@ from bench import (
     blocks,
     calls,
     cpp_stencils,
+    gradients,
     icon,
     install,
     models,
@@ -37,7 +38,7 @@ from bench.worker import BenchError
 PROBES = ["first_result", "scaling", "compile_time", "calls", "ranks", "icon", "cpp_stencils"]
 PROBES += ["scale_out"]
 PROBES += ["tools", "saturation", "shallow_water", "nas_mg", "models", "shapes", "time_loops"]
-PROBES += ["blocks", "icon_model", "graupel"]
+PROBES += ["blocks", "icon_model", "graupel", "gradients"]
 
 
 def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -137,6 +138,11 @@ def measure(arguments: argparse.Namespace) -> Results:
         results.models = models.measure(launcher, arguments.rounds, arguments.small)
     if begins("time_loops"):
         results.time_loops = time_loops.measure(untuned, peers, arguments.rounds, arguments.small)
+    if begins("gradients"):
+        try:
+            results.gradients = gradients.measure(arguments.rounds, arguments.small)
+        except install.UnavailableError as error:
+            results.unavailable["jax"] = str(error)
     if {"icon", "icon_model", "graupel"} & set(arguments.only):
         try:
             launcher.pythons["icon4py"] = install.python_312_with("icon4py", install.ICON4PY)

@@ -15,6 +15,7 @@ from bench.targets import Target
 
 TITLES = {"limit": "limit", "cpp": "C++", "halide": "Halide", "gtfn": "gtfn", "python": "Python"}
 TITLES |= {"dace": "DaCe", "devito": "Devito", "numba_wave": "Numba", "icon4py": "icon4py"}
+TITLES |= {"jax": "JAX"}
 # In cores. Other work slows the OpenMP peers most, since their threads have fixed shares.
 QUIET = 0.1
 
@@ -221,6 +222,7 @@ def render(results: Results, targets: Sequence[Target]) -> str:
         table_of("Sums along axes", results.models.sums),
         table_of("Stencils on periodic axes", results.models.wrapped),
         table_of("Conjugate gradients", results.models.solvers),
+        table_of("A value with its gradient", results.gradients),
         table_of("Time loops of 32 steps", results.time_loops.sweeps),
         table_of("Time loops on a mesh and on ranks", results.time_loops.blocked),
         table_of("A step of an acoustic wave", results.time_loops.waves),

@@ -10,6 +10,7 @@ from pathlib import Path
 from bench.blocks import Blocked
 from bench.calls import CallResults
 from bench.cpp_stencils import CppOutcome
+from bench.gradients import GradientCost
 from bench.icon import IconOutcome, IconResults
 from bench.models import ModelResults
 from bench.nas_mg import Multigrid
@@ -49,6 +50,7 @@ class Results:
     saturation: list[Saturation] = field(default_factory=list)
     shallow_water: list[ShallowWater] = field(default_factory=list)
     models: ModelResults = field(default_factory=ModelResults)
+    gradients: list[GradientCost] = field(default_factory=list)
     time_loops: TimeLoopResults = field(default_factory=TimeLoopResults)
     nas_mg: list[Multigrid] = field(default_factory=list)
 

@@ -35,7 +35,7 @@ def output_of(folder: Path, *command: object) -> str:
         list(map(str, command)), cwd=folder, env=environment, stdout=subprocess.PIPE, text=True
     )
     if done.returncode != 0:
-        raise BenchError(f"shallow_water: {command[0]} ended with status {done.returncode}")
+        raise BenchError(f"{command[0]} ended with status {done.returncode}")
     return done.stdout
 
 

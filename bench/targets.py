@@ -125,6 +125,10 @@ def of_applications(results: Results) -> Iterator[Target]:
     for wave in results.time_loops.waves:
         what = f"{wave.peer.capitalize()}, a wave on {wave.domain}"
         yield at_least(what, wave.peer_us / wave.fencil_us, 1.3 if wave.peer == "devito" else 1)
+    for cost in results.gradients:
+        what = f"a gradient over the value alone, {cost.name}"
+        yield at_most(what, cost.gradient_ms / cost.value_ms, 4, "{:.2f}x")
+        yield at_least(f"jax.grad, {cost.name}", cost.jax_ms / cost.gradient_ms, 3)
     for y in results.nas_mg:
         yield at_least(f"C++, NAS MG class {y.size}", y.cpp_ms / y.fencil_ms, 1)
 

@@ -128,7 +128,11 @@ void Deposits::sum_up(FieldId field, const Term& term, Outcome& outcome) {
   for (const AxisId axis : m_.field(field)->axes) in_place[axis] = m_.index(axis);
   std::vector<Expr> totals;
   for (const auto& entry : outcome.totals) totals.push_back(entry.second.value);
-  const bool is_kept = term.slots.empty() && share_a_scan(totals, {{term.value}});
+  // No temporary can hold a part of a period.
+  const bool fits = term.slots.empty() && std::ranges::all_of(term.box, [&](const auto& entry) {
+                      return !m_.axes[entry.first].is_periodic || term.wrapped.has(entry.first);
+                    });
+  const bool is_kept = fits && share_a_scan(totals, {{term.value}});
   const FieldId direct = is_kept ? accumulator_of(field) : kNone;
   if (direct == kNone) return scatter(field, term, in_place);
   const FieldId kept = add_temporary(

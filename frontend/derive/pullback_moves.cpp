@@ -130,7 +130,8 @@ bool Pullback::leave(const Frame& frame, Expr e, const Term& term) {
     if (m_.axes[axis].kind == AxisKind::Location) {
       bounds[axis] = {m_.integer(0), m_.bound(Op::Hi, kNone, axis)};
     } else {
-      const bool stays = index == m_.index(axis) && !m_.axes[axis].is_periodic;
+      const bool stays =
+          index == m_.index(axis) && (!m_.axes[axis].is_periodic || term.wrapped.has(axis));
       bounds[axis] = stays ? term.box.at(axis) : readable_range(m_, limits_, e, axis);
     }
     if (!bounds[axis]) return false;

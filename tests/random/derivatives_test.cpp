@@ -68,9 +68,12 @@ class DerivativeTrial {
       if (const std::string found = first_difference(results_, *both); !found.empty())
         return "results: " + found;
     }
-    std::string found = product_fault(reverse, gradients, forward, direction, tangents, tally);
-    if (found.empty() && is_precise_) found = difference_fault(forward, direction, tangents, tally);
-    if (!found.empty()) return found;
+    if (!has_blown_up()) {
+      std::string found = product_fault(reverse, gradients, forward, direction, tangents, tally);
+      if (found.empty() && is_precise_)
+        found = difference_fault(forward, direction, tangents, tally);
+      if (!found.empty()) return found;
+    }
     return random_() % 4 > 0 ? bits_fault(reverse, weights, gradients, lattice, has_math)
                              : bits_fault(forward, direction, tangents, lattice, has_math);
   }
@@ -78,6 +81,14 @@ class DerivativeTrial {
  private:
   Arrays values_at(const Arrays& arguments) const {
     return run(fencil_, arguments, interpreter(), static_cast<int>(derivative_.steps)).arrays;
+  }
+
+  /// Such values cancel, as in `a - b + b`, and leave slopes that are nothing but rounding.
+  bool has_blown_up() const {
+    return std::ranges::any_of(derivative_.outputs, [&](const std::string& name) {
+      return std::ranges::any_of(to_doubles(results_.at(name)),
+                                 [](double x) { return std::isfinite(x) && std::abs(x) > 1e12; });
+    });
   }
 
   std::string product_fault(const Fencil& reverse, const Arrays& gradients, const Fencil& forward,
@@ -115,12 +126,6 @@ class DerivativeTrial {
   std::string difference_fault(const Fencil& forward, const Arrays& direction,
                                const Arrays& tangents, SlopeTally& tally) const {
     constexpr double kStep = 1e-7;
-    // In `a - b + b`, a value this large swallows all of a step, and rounds the slope.
-    const auto has_blown_up = [&](const std::string& name) {
-      return std::ranges::any_of(to_doubles(results_.at(name)),
-                                 [](double x) { return std::isfinite(x) && std::abs(x) > 1e12; });
-    };
-    if (std::ranges::any_of(derivative_.outputs, has_blown_up)) return {};
     const auto moved_by = [&](double step) {
       Arrays moved = arguments_;
       for (const std::string& name : derivative_.inputs) {

@@ -54,19 +54,36 @@ def cases(small: bool) -> Iterator[Case]:
     domain = f"R2B{bisections} x {levels}"
     yield Case("nabla2", domain, mesh, function, jax_programs.roughness, x, "cost", ("vn",), sizes)
 
+    # On the finer mesh, JAX would spend its time on getting memory for all that it records.
+    bisections = min(bisections, 5)
+    mesh = fencil.Mesh(f"icosahedral:R2B{bisections}")
+    cells, edges, vertices = map(mesh.count, ("Cell", "Edge", "Vertex"))
+    domain = f"R2B{bisections} x {levels}"
     if INVERSION.exists():
         x = {name: draw(0, 1, (cells, levels)) for name in ("q", "observed")}
         x |= {"w": draw(0, 0.2, edges), "mixing": draw(0, 1, levels), "rate": 0.05, "steps": 10}
         function = fencil.load(INVERSION, mesh).inversion
         inputs = ("q", "w", "mixing", "rate")
         peer = jax_programs.inversion
-        yield Case("inversion", f"{domain}, 10 steps", mesh, function, peer, x, "misfit", inputs, sizes)
+        yield Case(
+            "inversion", f"{domain}, 10 steps", mesh, function, peer, x, "misfit", inputs, sizes
+        )
 
     module = fencil.load(WATER / "assimilate.fen", mesh)
     x = runpy.run_path(str(WATER / "assimilate.py"))["steady_flow"](module)
     x |= {"observed": x["h"] + draw(-1, 1, (2, vertices)), "steps": 8}
     domain = f"R2B{bisections}, 16 steps"
-    yield Case("shallow water", domain, mesh, module.misfit, jax_programs.misfit, x, "cost", ("h",), {"Span": 2})
+    yield Case(
+        "shallow water",
+        domain,
+        mesh,
+        module.misfit,
+        jax_programs.misfit,
+        x,
+        "cost",
+        ("h",),
+        {"Span": 2},
+    )
 
 
 def bound(function: fencil.Function, case: Case) -> fencil.BoundCall:

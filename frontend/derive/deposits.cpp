@@ -127,6 +127,7 @@ void Deposits::sum_up(FieldId field, const Term& term, Outcome& outcome) {
   Destination in_place;
   for (const AxisId axis : m_.field(field)->axes) in_place[axis] = m_.index(axis);
   std::vector<Expr> totals;
+  totals.reserve(outcome.totals.size());
   for (const auto& entry : outcome.totals) totals.push_back(entry.second.value);
   // No temporary can hold a part of a period.
   const bool fits = term.slots.empty() && std::ranges::all_of(term.box, [&](const auto& entry) {

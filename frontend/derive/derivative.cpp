@@ -4,6 +4,7 @@
 
 #include "frontend/derive/forward.hpp"
 #include "frontend/derive/reverse.hpp"
+#include "frontend/derive/slopes.hpp"
 #include "frontend/ir/dead_stores.hpp"
 #include "frontend/ir/stored_temporaries.hpp"
 #include "frontend/support/deep_stack.hpp"

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "frontend/derive/pullback.hpp"
+#include "frontend/ir/branches.hpp"
 #include "frontend/ir/rewriter.hpp"
 
 namespace fencil::derive {
@@ -174,13 +175,16 @@ void Pullback::through_scan(Expr scan, const Term& shape, const std::vector<Expr
   }
   Expr back = m_.scan(axis, !scan->forward(), variable, lb, ub, zeros, carried);
 
+  // Reads of a scan alone wrap around its levels, which may be a part of its inputs' period.
+  Extent levels = shape.wrapped.has(axis) ? period_of(m_, loop.nexts, axis) : Extent{lb, ub};
+  if (!levels) levels = shape.box.at(axis);
   std::vector<Term> terms(scan->states(), shape);
   for (size_t j = 0; j < active.size(); ++j) {
     const size_t n = active[j];
     Expr state = m_.get(back, static_cast<int>(j));
     Expr total = plus(m_, changes[n], beside(state, step, zeros[j]));
     terms[n].value = m_.where(axis, lb, ub, total, zeros[j]);
-    if (!shape.wrapped.has(axis)) terms[n].box[axis] = {lb, ub};
+    terms[n].box[axis] = levels;
     Term start = shape.with(
         m_.choose(Op::If, m_.apply(Op::Lt, lb, ub), m_.at(axis, first, state), zeros[j]));
     start.box.erase(axis);

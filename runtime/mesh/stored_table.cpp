@@ -130,8 +130,8 @@ TableConvention convention_of(const NetcdfReader& file, const NetcdfVariable& va
   return mpas ? kMpasTables : kPlainTables;
 }
 
-TableFile::Contents contents_of(LazyArray array, const Encoding& encoding, const TableEnds& ends,
-                                const std::string& label) {
+TableFile::Contents contents_of(const LazyArray& array, const Encoding& encoding,
+                                const TableEnds& ends, const std::string& label) {
   const auto [rows, width] = checked_shape(array, encoding, ends, label);
   return {rows, static_cast<int>(width), [=](int64_t first, int64_t count) {
             return decode(array, encoding, ends, label, first, count);

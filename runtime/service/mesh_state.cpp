@@ -86,6 +86,7 @@ void MeshState::spread_table_files() {
   Communicator* ranks = runtime_->ranks();
   if (!ranks || !mesh_ || !options_.spread_tables.empty()) return;
   std::vector<std::string> names;
+  names.reserve(table_files_.size());
   for (const auto& [name, file] : table_files_)
     names.push_back(name + (file.variable().empty() ? "" : ":") + file.variable());
   require_same_text(ranks, "tables", join(names));

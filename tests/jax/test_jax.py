@@ -89,7 +89,10 @@ def test_tuples_on_a_mesh():
         ("power(x + 2, x)", lambda x: (x + 2) ** x),
         ("gamma(x + 1.6) * erf(x)", lambda x: jax.scipy.special.gamma(x + 1.6) * jax.lax.erf(x)),
         ("arctan2(x, x - 3) + cbrt(x + 2)", lambda x: jnp.arctan2(x, x - 3) + jnp.cbrt(x + 2)),
-        ("if x > 0 then sqrt(x) else x", lambda x: jnp.where(x > 0, jnp.where(x > 0, x, 1) ** 0.5, x)),
+        (
+            "if x > 0 then sqrt(x) else x",
+            lambda x: jnp.where(x > 0, jnp.where(x > 0, x, 1) ** 0.5, x),
+        ),
     ],
 )
 def test_slopes_and_kinks_are_those_of_jax(expression, reference):
@@ -108,7 +111,7 @@ def test_errors():
         f(Q)
     with pytest.raises(fencil.UsageError, match="`x` is float64, but is given complex"):
         f(Q * 1j, Q)
-    with pytest.raises(jax.errors.JaxRuntimeError, match="`x` has I: 0 .. 7, but this needs"):
+    with pytest.raises(jax.errors.JaxRuntimeError, match=r"`x` has I: 0 \.\. 7, but this needs"):
         jax.block_until_ready(jax.jit(f)(Q, Q))
     with jax.enable_x64(False), pytest.raises(fencil.UsageError, match="jax_enable_x64"):
         f(Q, Q)

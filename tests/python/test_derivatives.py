@@ -17,7 +17,9 @@ FIRST = np.linspace(1, 3, 5)
 
 def slopes_of_cooling(first, rate, steps=10):
     cooled = (1 - rate) ** steps * first
-    return 2 * (cooled - 1) * (1 - rate) ** steps, (2 * (cooled - 1) * cooled).sum() * -steps / (1 - rate)
+    return 2 * (cooled - 1) * (1 - rate) ** steps, (2 * (cooled - 1) * cooled).sum() * -steps / (
+        1 - rate
+    )
 
 
 def test_the_manual():
@@ -70,7 +72,7 @@ def test_both_products_on_a_mesh():
 def test_a_stencil_in_cpp():
     hdiff = fencil.load(ROOT / "examples" / "stencils" / "hdiff.cpp").hdiff
     u, coeff, out = random(9, 8, 2), random(9, 8, 2) ** 2, np.zeros((9, 8, 2))
-    source, factor, target = hdiff.parameters
+    _, factor, target = hdiff.parameters
     _, back = hdiff.vjp(target, factor)({target: np.ones_like(u)}, u, coeff, out)
     inner = np.s_[2:-2, 2:-2]
     # The result is linear in the coefficient.
@@ -97,7 +99,9 @@ def test_errors(derive, message):
 def test_the_example_recovers_the_first_depth(tmp_path):
     (words,) = commands("derivatives", "^python ")
     picture = tmp_path / "depths.png"
-    output = run(sys.executable, ROOT / words[1], "--mesh", "icosahedral:R2B2", "--picture", picture)
+    output = run(
+        sys.executable, ROOT / words[1], "--mesh", "icosahedral:R2B2", "--picture", picture
+    )
     before, after = map(float, re.findall(r"(\S+) m\b", output))
     assert after < 1e-3 * before
     assert picture.read_bytes().startswith(b"\x89PNG")

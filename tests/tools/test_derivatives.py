@@ -71,7 +71,9 @@ def test_ranks_give_the_same_bits_and_agree_with_forward_mode():
         fencil(*run, "--gradient", "cost", *outs, before=on_ranks(count))
     for x in "qc":
         assert Path(f"{x}1.npy").read_bytes() == Path(f"{x}3.npy").read_bytes()
-    fencil(*run, "--jvp", "cost", "q.tangent=q1.npy", "c.tangent=c1.npy", "--out", "cost.tangent=d.npy")
+    fencil(
+        *run, "--jvp", "cost", "q.tangent=q1.npy", "c.tangent=c1.npy", "--out", "cost.tangent=d.npy"
+    )
     assert np.load("d.npy") == pytest.approx(sum((np.load(f"{x}1.npy") ** 2).sum() for x in "qc"))
 
 
@@ -95,7 +97,13 @@ def test_the_repl():
     lines = blocks("derivatives", "text")[0].splitlines()
     inputs = [line[2:] for line in lines if line.startswith("> ")]
     assert repl(*inputs)[-1] == lines[-1]
-    more = [":size J=3", "u <- 1.0 + index(J)", "v <- 0 * u", "v_cotangent <- u", "u_tangent <- 2 * u"]
+    more = [
+        ":size J=3",
+        "u <- 1.0 + index(J)",
+        "v <- 0 * u",
+        "v_cotangent <- u",
+        "u_tangent <- 2 * u",
+    ]
     shown = repl(*more, ":vjp v u v <- u * u", ":jvp v u v <- u * u", "sum(u_gradient, J)")
     assert shown[-1] == "28.0"
     shown = repl(*more, ":jvp v u v <- u * u", "{sum(v_tangent, J), sum(v, J)}")

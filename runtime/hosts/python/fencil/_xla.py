@@ -18,7 +18,8 @@ Kernel = Callable[[list[NDArray[Any]], list[NDArray[Any]]], None]
 _VERSION = (0, 1)
 _METADATA_EXTENSION = 1
 _INVALID_ARGUMENT = 3
-_DTYPES = dict(zip(range(1, 13), map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split()), strict=True))
+_CODES = ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+_DTYPES = dict(enumerate(map(np.dtype, _CODES), start=1))
 _Address, _Int, _Count = ctypes.c_void_p, ctypes.c_int, ctypes.c_int64
 
 
@@ -77,12 +78,12 @@ def _arrays(buffers: Any) -> list[NDArray[Any]]:
         buffer = pointer.contents
         dtype, shape = _DTYPES[buffer.dtype], tuple(buffer.shape[: buffer.rank])
         size = dtype.itemsize * int(np.prod(shape))
-        memory = (ctypes.c_char * size).from_address(buffer.data) if size else bytearray()
+        memory: Any = (ctypes.c_char * size).from_address(buffer.data) if size else bytearray()
         arrays.append(np.frombuffer(memory, dtype).reshape(shape))
     return arrays
 
 
-@ctypes.CFUNCTYPE(_Address, ctypes.POINTER(_Frame))  # type: ignore[misc]
+@ctypes.CFUNCTYPE(_Address, ctypes.POINTER(_Frame))  # type: ignore[untyped-decorator]
 def _handle(pointer: Any) -> Any:
     frame = pointer.contents
     if frame.extensions and frame.extensions.contents.kind == _METADATA_EXTENSION:

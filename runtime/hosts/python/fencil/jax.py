@@ -128,10 +128,18 @@ class JaxFunction:
         """A field that the fencil writes needs an argument too, such as zeros of its shape."""
         forward, names = self._forward, self._function.parameters
         named = dict(zip(names, positional, strict=False))
-        given = {k: x for name, value in (named | keywords).items() for k, x in _flat(name, value).items()}
+        given = {
+            k: x
+            for name, value in (named | keywords).items()
+            for k, x in _flat(name, value).items()
+        }
         for name in forward.scalars.intersection(forward.outputs):
             given.setdefault(name, np.zeros((), forward.types[name]))
-        if len(positional) > len(names) or named.keys() & keywords or given.keys() != forward.types.keys():
+        if (
+            len(positional) > len(names)
+            or named.keys() & keywords
+            or given.keys() != forward.types.keys()
+        ):
             raise _core.UsageError(f"error: it is called with the arguments ({', '.join(names)})")
         arrays = {name: self._converted(name, value) for name, value in given.items()}
         return _nested(self._differentiable(arrays))

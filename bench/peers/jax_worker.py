@@ -120,7 +120,10 @@ def peer_timer(case: Case) -> tuple[Callable[[], float], Any]:
     def run() -> float:
         began = time.perf_counter()
         jax.block_until_ready(both(varied, tables, arrays))
-        return time.perf_counter() - began
+        seconds = time.perf_counter() - began
+        # Its threads go on freeing memory, which would slow the next turn.
+        time.sleep(0.5)
+        return seconds
 
     return run, both(varied, tables, arrays)
 

@@ -77,6 +77,7 @@ bool Pullback::through_table(Frame& frame, Expr e, Term term) {
   if (!transposes_.exists(e->ref)) return false;
   const bool needs_slot = (*e)[0]->op == Op::Var && value->uses((*e)[0]->ref);
   Expr slot = transposes_.slot_of(e->ref);
+  if ((*e)[0]->is_literal()) term.value = transposes_.through_slot(e->ref, (*e)[0], term.value);
   term = with_slot(frame, std::move(term), (*e)[0], slot, needs_slot ? kNone : link.width);
   close_slots(m_, term, value);
   add_term(m_, root_.pending[value].behind_tables[e->ref], std::move(term));

@@ -15,6 +15,8 @@ class Transposes {
   bool exists(ConnectivityId connectivity) { return transpose_of(connectivity) != kNone; }
   /// The variable that stands for a slot of the connectivity in the argument of gathered().
   Expr slot_of(ConnectivityId connectivity);
+  /// Tells a value that it counts only where that slot is `known`, which saves it a way back.
+  Expr through_slot(ConnectivityId connectivity, Expr known, Expr value);
   /// At each element, the sum of `term` over the rows and slots of the table that lead there.
   Term gathered(ConnectivityId connectivity, Term term);
 

@@ -59,6 +59,15 @@ def a_decomposed_mesh():
         assert_close(spread(u), expected.sum())
     assert_close(u[: len(mine)], expected[mine])
 
+    source = """fencil f(u: float64[Cell], cost: float64) {
+      for n in 0 .. 2 { u <- u[C2E2C[0]] + u * u[C2E2C[1]]; }
+      cost <- sum(u * u, Cell);
+    }"""
+    first, alone = random(len(neighbors)), fencil.Mesh(tables={"C2E2C": neighbors})
+    wanted = fencil.load(source, alone).f.gradient("cost", "u")(first.copy())[1]["u"]
+    found = fencil.load(source, mesh).f.gradient("cost", "u")(first[numbers])[1]["u"]
+    assert_close(found[: len(mine)], wanted[mine])
+
 
 def a_decomposed_grid():
     whole, rows = random(4 * comm.size, 5), slice(4 * comm.rank, 4 * comm.rank + 4)
@@ -71,6 +80,15 @@ def a_decomposed_grid():
         fencil.View(out, origin=(rows.start, 0), halo=(0, 0)),
     )
     assert (out == expected[rows]).all()
+
+    source = """fencil f(u: float64[I, J], cost: float64) {
+      for n in 0 .. 2 { u @ (I: 1 .. hi(u, I) - 1) <- u[I - 1] + u * u; }
+      cost <- sum(u * u, I, J);
+    }"""
+    wanted = fencil.load(source).f.gradient("cost", "u")(whole.copy())[1]["u"]
+    view = fencil.View(u, origin=(rows.start - 1, 0), halo=((1, 1), 0))
+    found = fencil.load(source, comm=comm).f.gradient("cost", "u")(view)[1]["u"]
+    assert_close(found[1:-1], wanted[rows])
 
 
 def a_decomposed_periodic_grid():

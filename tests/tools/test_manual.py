@@ -45,6 +45,7 @@ def files():
     Path("laplacian.fen").write_text(block_with("README", "fencil laplacian"))
     for name in ("waves", "dye"):
         Path(f"{name}.fen").write_text(block_with("first-model", f"# {name}.fen"))
+    Path("cool.fen").write_text(block_with("derivatives", "fencil cool"))
     Path("smooth.cpp").write_text(blocks("cpp", "cpp")[0])
     fencil("mesh", "icosahedral:R2B1", "--out", "grid.nc")
     random = np.random.default_rng(1)

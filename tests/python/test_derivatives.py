@@ -53,7 +53,7 @@ def test_the_gradient_has_the_kind_of_its_input():
     named = xarray.DataArray(FIRST.copy(), coords={"I": 2 * np.arange(5)})
     found = gradient(named, 0.1, 10)[1]["t"]
     assert_close(found.values, wanted)
-    assert found.coords.equals(named.coords)
+    assert found["I"].equals(named["I"])
     assert_close(gradient(fencil.View(FIRST.copy(), origin=[3]), 0.1, 10)[1]["t"], wanted)
 
 

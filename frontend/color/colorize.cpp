@@ -88,6 +88,9 @@ class Colorizer {
         return m_.choose(Op::If, m_.between(operands[0], index(e->ref, color), operands[1]),
                          operands[2], operands[3]);
       }
+      // The planner would count the reads that a constant slot rules out.
+      if (e->op == Op::Let && operands[0]->is_literal())
+        return m_.substitute(operands[1], e->variable(), {{operands[0]}});
       const bool has_axis = e->op == Op::At || e->op == Op::Where;
       return m_.rebuild(e, has_axis ? owner_.cartesian(e->ref) : e->ref, std::move(operands));
     }
@@ -213,15 +216,38 @@ class Colorizer {
   /// If `e` reads a slot state, returns a bit for each value that the state takes on this color.
   /// Otherwise returns 0.
   uint64_t states_of(Expr e, int color) const {
-    if (e->op != Op::At || !(*e)[0]->is_literal() || (*e)[1]->op != Op::Field) return 0;
+    if (e->op != Op::At || (*e)[1]->op != Op::Field) return 0;
     const FieldDecl& state = m_.fields[(*e)[1]->ref];
-    if (state.role != FieldRole::LatticeSlot && state.role != FieldRole::FileSlot) return 0;
+    if (state.role == FieldRole::SourceSlot) return source_slots_of(state.of, (*e)[0], color);
+    if (!(*e)[0]->is_literal() ||
+        (state.role != FieldRole::LatticeSlot && state.role != FieldRole::FileSlot))
+      return 0;
     const std::vector<uint64_t>& by_file_slot = lookup_of(state.of)->lattice_slots[color];
     if (state.role == FieldRole::LatticeSlot) return by_file_slot[(*e)[0]->attr];
     uint64_t states = 0;
     for (size_t slot = 0; slot < by_file_slot.size(); ++slot)
       states |= (by_file_slot[slot] >> (*e)[0]->attr & 1) << slot;
     return states;
+  }
+
+  /// The same for the slot of the original table that `slot` of a transposed one leads back along.
+  uint64_t source_slots_of(ConnectivityId transposed, Expr slot, int color) const {
+    const ConnectivityLookup* table = lookup_of(transposed);
+    if (!table) return 0;
+    const std::vector<uint64_t>& by_lattice_slot = table->source_slots[color];
+    // A reordered sum asks for the file's slot that a lattice slot stands for.
+    Expr state = slot->op == Op::Cast && (*slot)[0]->op == Op::At ? (*(*slot)[0])[1] : nullptr;
+    const bool is_reordered = state && state->op == Op::Field &&
+                              m_.fields[state->ref].role == FieldRole::FileSlot &&
+                              m_.fields[state->ref].of == transposed;
+    if (is_reordered) slot = (*(*slot)[0])[0];
+    if (!slot->is_literal() || slot->attr < 0 || slot->attr >= std::ssize(by_lattice_slot))
+      return 0;
+    if (is_reordered || table->lattice_slots.empty()) return by_lattice_slot[slot->attr];
+    uint64_t sources = 0;
+    for (size_t k = 0; k < by_lattice_slot.size(); ++k)
+      sources |= table->lattice_slots[color][slot->attr] >> k & 1 ? by_lattice_slot[k] : 0;
+    return sources;
   }
 
   /// If `e` reads or tests a slot state, and all elements of this color give the same answer,

@@ -42,6 +42,9 @@ struct ConnectivityLookup {
   /// the file's slot stands for at some element. The list is empty if every element follows lattice
   /// order.
   std::vector<std::vector<uint64_t>> lattice_slots;
+  /// Only a transposed table has these, by color and then by lattice slot. An entry has a bit for
+  /// each slot of the original table that the lattice slot leads back along at some element.
+  std::vector<std::vector<uint64_t>> source_slots;
   /// complete_lookup_table has added this connectivity, so its slot order is arbitrary.
   bool derived = false;
   /// The connectivity whose rows are permuted into lattice order just as this one's are, at every

@@ -217,6 +217,16 @@ Table MeshSlices::with_places(Table table, std::optional<Location> to) const {
   return table;
 }
 
+std::vector<int64_t> MeshSlices::pooled(std::vector<int64_t> words) const {
+  std::string all;
+  for (const std::string& part : ranks_.all_gather(
+           {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(int64_t)}))
+    all += part;
+  words.resize(all.size() / sizeof(int64_t));
+  std::ranges::copy(all, reinterpret_cast<char*>(words.data()));
+  return words;
+}
+
 LatticeTable MeshSlices::check(const std::string& name, Location from, Location to, Table rows,
                                const LatticeTable* leader) const {
   const Held& held = held_[from];
@@ -224,19 +234,10 @@ LatticeTable MeshSlices::check(const std::string& name, Location from, Location 
     const int32_t row = held.places.position[place];
     return row >= 0 && held.ring[row] == 0 ? row : -1;
   };
-  const auto pooled = [this](std::vector<int64_t> words) {
-    std::string all;
-    for (const std::string& part : ranks_.all_gather(
-             {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(int64_t)}))
-      all += part;
-    words.resize(all.size() / sizeof(int64_t));
-    std::ranges::copy(all, reinterpret_cast<char*>(words.data()));
-    return words;
-  };
-  return check_rows(
-      *atlas().layout().lattice, name, from, to,
-      {std::move(rows), [&](int64_t row) { return held.places.number[row]; }, own_row, pooled},
-      leader);
+  return check_rows(*atlas().layout().lattice, name, from, to,
+                    {std::move(rows), [&](int64_t row) { return held.places.number[row]; }, own_row,
+                     std::bind_front(&MeshSlices::pooled, this)},
+                    leader);
 }
 
 SlicedTable MeshSlices::localize(LatticeTable table, std::optional<Location> from,

@@ -47,6 +47,8 @@ class MeshSlices {
   Table rows(const std::string& connectivity) const;
   /// Turns the numbers in a table into places, if it leads to a location of the mesh.
   Table with_places(Table table, std::optional<Location> to) const;
+  /// See Pooling.
+  std::vector<int64_t> pooled(std::vector<int64_t> words) const;
   /// Compares such rows with the whole lattice. Collective.
   LatticeTable check(const std::string& name, Location from, Location to, Table rows,
                      const LatticeTable* leader) const;

@@ -146,7 +146,8 @@ class Topology : public std::enable_shared_from_this<Topology> {
   TableRequest original_of(const TableRequest& request) const;
   /// With `by_slice`, the ranks share the table if none of them needs all of the original.
   const TransposedTable& transposed(const TableRequest& request, bool by_slice) const;
-  Field source_slots(const TableRequest& request) const;
+  /// Also tells the lookup of `checked` which of them occur.
+  Field source_slots(const TableRequest& request, LatticeTable& checked) const;
   Table held_rows(const TableRequest& request) const;
   LatticeTable placed(const TableRequest& request, bool with_leader) const;
   const std::string& slot_disagreement(const std::string& neighbors) const;

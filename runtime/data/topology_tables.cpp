@@ -120,12 +120,18 @@ const TransposedTable& Topology::transposed(const TableRequest& request, bool by
   return made(rows, numbers);
 }
 
-Field Topology::source_slots(const TableRequest& request) const {
+Field Topology::source_slots(const TableRequest& request, LatticeTable& checked) const {
   const Numbering* order = positions(request.from);
   const std::vector<int32_t> elements = order ? order->number : numbers_from(0, rows(request));
   const Table slots = transposed(request, slices_ && order).slots(elements);
   std::vector<uint8_t> entries(slots.entries.size());
   std::ranges::transform(slots.entries, entries.begin(), [](int32_t s) { return std::max(s, 0); });
+  if (checked.lookup) {
+    const auto pooled = [this](const std::vector<int64_t>& words) {
+      return slices_ ? slices_->pooled(words) : words;
+    };
+    note_source_slots(*lattice(), *location_named(request.from), entries, pooled, checked);
+  }
   return as_field(DType::UInt8, entries, slots.width);
 }
 
@@ -308,7 +314,7 @@ BoundTable Topology::bind(const TableRequest& request) const {
           as_field(DType::Int32, checked.ordered.entries, width),
           as_field(DType::UInt8, checked.lattice_slot, width),
           as_field(DType::UInt8, checked.file_slot, width),
-          request.is_transposed ? source_slots(request) : Field(),
+          request.is_transposed ? source_slots(request, checked) : Field(),
           std::move(checked.lookup),
           std::move(checked.regular),
           std::move(made.cut),

@@ -79,7 +79,8 @@ int Coverage::chains_of(const Segment& segment) {
     const FieldRole role = e->op == Op::Field ? m.fields[e->ref].role : FieldRole::Parameter;
     if (e->op == Op::Neighbor) {
       of[e] = joined({{(*e)[0]}}, {{original(e->ref), of[(*e)[1]]}});
-    } else if (role == FieldRole::LatticeSlot || role == FieldRole::FileSlot) {
+    } else if (role == FieldRole::LatticeSlot || role == FieldRole::FileSlot ||
+               role == FieldRole::SourceSlot) {
       // Colorized code knows the order of the slots only where the table follows the lattice.
       of[e] = intern({{original(m.fields[e->ref].of), 0}});
     } else {

@@ -341,4 +341,23 @@ LatticeTable check_rows(const Lattice& lattice, const std::string& name, Locatio
   return result;
 }
 
+void note_source_slots(const Lattice& lattice, Location from, std::span<const uint8_t> slots,
+                       const Pooling& pooled, LatticeTable& checked) {
+  const Grid grid(lattice, from);
+  const int64_t width = checked.table.width;
+  std::vector<int64_t> seen(grid.colors * width);
+  for (int64_t row = 0; row < std::ssize(checked.regular); ++row) {
+    if (!checked.regular[row]) continue;
+    int64_t* of_color = &seen[grid.point(row).color * width];
+    for (int64_t slot = 0, n = row * width; slot < width; ++slot, ++n) {
+      of_color[checked.lattice_slot.empty() ? slot : checked.lattice_slot[n]] |=
+          static_cast<int64_t>(uint64_t{1} << slots[n]);
+    }
+  }
+  std::vector<std::vector<uint64_t>> found(grid.colors, std::vector<uint64_t>(width));
+  const std::vector<int64_t> all = pooled(seen);
+  for (size_t n = 0; n < all.size(); ++n) found[n / width % grid.colors][n % width] |= all[n];
+  if (checked.lookup) checked.lookup->source_slots = std::move(found);
+}
+
 }  // namespace fencil

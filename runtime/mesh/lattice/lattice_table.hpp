@@ -39,6 +39,9 @@ struct LatticeTable {
 LatticeTable check_table(const Lattice& lattice, const std::string& name, Location from,
                          Location to, const Table& table, const LatticeTable* leader = nullptr);
 
+/// Collective. Returns the words of all processes, end to end.
+using Pooling = std::function<std::vector<int64_t>(std::vector<int64_t>)>;
+
 /// The rows of a table that one of several processes holds.
 struct HeldRows {
   /// The entries are positions in the whole lattice.
@@ -47,13 +50,16 @@ struct HeldRows {
   std::function<int64_t(int64_t row)> position_of;
   /// The row for a position that this process owns, or else -1.
   std::function<int64_t(int64_t position)> own_row;
-  /// Collective. Returns the words of all processes, end to end.
-  std::function<std::vector<int64_t>(std::vector<int64_t>)> pooled;
+  Pooling pooled;
 };
 
 /// Like check_table() for some of the rows, which get the lookup and the order of slots that they
 /// have in the whole table. The lattice needs no numberings. Collective.
 LatticeTable check_rows(const Lattice& lattice, const std::string& name, Location from, Location to,
                         HeldRows held, const LatticeTable* leader = nullptr);
+
+/// Fills the `source_slots` of a transposed table's lookup. `slots` has the table's shape.
+void note_source_slots(const Lattice& lattice, Location from, std::span<const uint8_t> slots,
+                       const Pooling& pooled, LatticeTable& checked);
 
 }  // namespace fencil

@@ -89,7 +89,8 @@ class Pullback {
   void through_scan(Expr scan, const Term& shape, const std::vector<Expr>& changes);
   void through_iterate(Frame& frame, Expr e, const Term& term);
   void through_rounds(Frame& frame, const OpenLoop& loop, int component, const Term& term);
-  void through_round(Frame& frame, const OpenLoop& loop, std::vector<Expr> state,
+  /// `in_round` gives the loop's variable its value.
+  void through_round(Frame& frame, const OpenLoop& loop, const View& in_round,
                      const std::vector<Term>& terms, bool takes_only_moved);
 
   Module& m_;

@@ -147,6 +147,14 @@ void Pullback::through_scan(Expr scan, const Term& shape, const std::vector<Expr
     if (activity_(before[n])) active.push_back(n);
     before[n] = beside(before[n], -step, loop.starts[n]);
   }
+  // A slope often has the new state as a factor, which need not be computed again.
+  Rewriter at_level(m_, [&](Expr e, Rewriter& self) {
+    if (!e->uses(loop.variable)) return e;
+    if (e->op == Op::Var) return before[e->attr];
+    const auto next = std::ranges::find(loop.nexts, e);
+    return next == loop.nexts.end() ? self.operands_of(e)
+                                    : m_.get(scan, static_cast<int>(next - loop.nexts.begin()));
+  });
 
   // The reversed scan carries the cotangent of the state before each level.
   const int variable = m_.new_variable();
@@ -163,7 +171,7 @@ void Pullback::through_scan(Expr scan, const Term& shape, const std::vector<Expr
       Expr slope = slope_in(m_, loop.nexts[active[i]], loop.state[active[j]]);
       if (!slope) continue;
       // Under a condition on the state, the slope would be computed within the scan's own loop.
-      slope = m_.substitute(slope, loop.variable, before);
+      slope = at_level(slope);
       Expr guarded = m_.choose(Op::If, m_.boolean(true), slope, zeros[i]);
       Expr product = slope->is_literal()
                          ? scaled(m_, after[i], slope)
@@ -191,13 +199,13 @@ void Pullback::through_scan(Expr scan, const Term& shape, const std::vector<Expr
     start.wrapped = start.wrapped - AxisSet::of(axis);
     add(root_, loop.starts[n], std::move(start));
   }
-  through_round(root_, loop, std::move(before), terms, false);
+  through_round(root_, loop, std::ref(at_level), terms, false);
 }
 
-void Pullback::through_round(Frame& frame, const OpenLoop& loop, std::vector<Expr> state,
+void Pullback::through_round(Frame& frame, const OpenLoop& loop, const View& in_round,
                              const std::vector<Term>& terms, bool takes_only_moved) {
   Frame round{.parent = &frame,
-              .view = [&](Expr e) { return frame.view(m_.substitute(e, loop.variable, state)); },
+              .view = [&](Expr e) { return frame.view(in_round(e)); },
               .variable = loop.variable,
               .is_moved = frame.is_moved,
               .can_return = frame.can_return && !takes_only_moved,
@@ -250,8 +258,11 @@ void Pullback::through_rounds(Frame& frame, const OpenLoop& loop, int component,
                                  : nullptr;
     if (slope) terms[n].value = m_.cast(scaled(m_, change, frame.view(slope)), dtype);
   }
+  const View in_round = [&, state = state_after(round)](Expr e) {
+    return m_.substitute(e, loop.variable, state);
+  };
   deposits_.in_loop(counter, {m_.integer(0), deposits_.greatest(term, frame.view(count))},
-                    [&] { through_round(frame, loop, state_after(round), terms, true); });
+                    [&] { through_round(frame, loop, in_round, terms, true); });
 }
 
 }  // namespace fencil::derive

@@ -85,7 +85,8 @@ class Writer {
   void add(const Kernel::Prefetch& prefetch) {
     const auto& [buffer, indices, colors] = prefetch;
     all(buffer, colors, indices.size());
-    for (const auto& [loop, in_vectors, offset] : indices) all(loop, in_vectors, offset);
+    for (const auto& [loop, in_vectors, offset, word] : indices)
+      all(loop, in_vectors, offset, word);
   }
 
   void add(Expr e) {

@@ -283,30 +283,42 @@ Value* Addresses::through_colors(const std::vector<int64_t>& colors, int64_t str
 Value* Addresses::of(const Kernel::Prefetch& prefetch) {
   const Buffer& buffer = nest_.buffers[prefetch.buffer];
   Place at = origin(buffer);
-  for (size_t d = 0; d < prefetch.indices.size(); ++d)
-    at.offset = plus_product(at.offset, prefetch.indices[d].offset, constant_stride(buffer, d));
+  const auto stride_of = [&](size_t d) -> Value* {
+    const int64_t stride = constant_stride(buffer, d);
+    return stride == 0 && buffer.layout.strides.empty()
+               ? loops_.argument(buffer.word + 2 + static_cast<int>(d))
+               : b_.getInt64(stride);
+  };
+  const auto add = [&](Value* index, Value* stride, int level) {
+    loops_.enter(level);
+    Value*& distance = emitted_.products[{index, stride}];
+    if (!distance) distance = b_.CreateMul(index, stride);
+    Place& sum = emitted_.sums[{at.base, distance}];
+    if (!sum.base) sum = {b_.CreateGEP(b_.getInt8Ty(), at.base, distance), level};
+    at.base = sum.base;
+  };
+  for (size_t d = 0; d < prefetch.indices.size(); ++d) {
+    const Kernel::Prefetch::Index& index = prefetch.indices[d];
+    if (index.word != kNone) add(loops_.argument(index.word), stride_of(d), 0);
+    if (const int64_t stride = constant_stride(buffer, d); stride != 0) {
+      at.offset = plus_product(at.offset, index.offset, stride);
+    } else if (index.offset != 0) {
+      add(b_.getInt64(index.offset), stride_of(d), 0);
+    }
+  }
   for (int level = 1; level <= loops_.innermost(); ++level) {
     const auto index = std::ranges::find(prefetch.indices, kernel_.loops[level - 1],
                                          &Kernel::Prefetch::Index::loop);
     if (index == prefetch.indices.end()) continue;
-    const int64_t stride = constant_stride(buffer, index - prefetch.indices.begin()) *
-                           (index->in_vectors ? loops_.lanes() : 1);
+    const size_t d = index - prefetch.indices.begin();
+    const int64_t stride = constant_stride(buffer, d) * (index->in_vectors ? loops_.lanes() : 1);
     if (index->loop == kernel_.vector_axis && !prefetch.colors.empty()) {
       Value* distance = through_colors(prefetch.colors, stride);
       loops_.enter(level);
       at.base = b_.CreateGEP(b_.getInt8Ty(), at.base, distance);
-      continue;
+    } else {
+      add(loops_.counter(index->loop), stride != 0 ? b_.getInt64(stride) : stride_of(d), level);
     }
-    const auto [sum, is_new] = emitted_.sums.try_emplace({at.base, b_.getInt64(stride)});
-    loops_.enter(level);
-    if (is_new) {
-      Value* counter = loops_.counter(index->loop);
-      if (index->loop == nest_.rolled)
-        counter = b_.CreateAdd(counter, loops_.argument(nest_.step_word));
-      sum->second.base =
-          b_.CreateGEP(b_.getInt8Ty(), at.base, b_.CreateMul(counter, b_.getInt64(stride)));
-    }
-    at.base = sum->second.base;
   }
   return displaced(at.base, at.offset);
 }

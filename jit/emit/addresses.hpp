@@ -29,6 +29,8 @@ class Addresses {
     std::map<std::pair<Expr, Cycle>, llvm::Value*> wrapped;
     std::map<std::pair<Expr, unsigned>, llvm::Value*> lanes;
     std::map<std::pair<std::vector<int64_t>, int64_t>, llvm::Value*> through_colors;
+    /// The distances of prefetches, by index and stride.
+    std::map<std::pair<llvm::Value*, llvm::Value*>, llvm::Value*> products;
   };
 
   /// `value` emits an index.

@@ -470,9 +470,10 @@ void add_stage_kernel(NestBuilder& builder, int group) {
   const StageGroup& stages = builder.stages.groups[group];
   Expr first = stages.nodes[0];
   const SpanScope span(builder.module, first->span);
+  const bool is_across = first->op == Op::Scan || stages.is_across;
   Flattener flatten(
       builder,
-      kernel_of_group(builder, group, first->axes, first->op == Op::Scan ? first->ref : kNone),
+      kernel_of_group(builder, group, first->axes, is_across ? builder.module.vertical : kNone),
       stages.levels ? Halos{{builder.module.vertical, *stages.levels}} : Halos());
   flatten.kernel().reasons = stages.reasons;
   if (std::ranges::count(stages.guarded, false) == 0 && stages.levels && first->op != Op::Scan)

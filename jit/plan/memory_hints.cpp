@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t kLongRow = 64;
 
-using Fixed = std::map<AxisId, int64_t>;
+using Fixed = std::map<AxisId, Kernel::Prefetch::Index>;
 
 /// Whether `load` may lie far outside its field, with `counters` as the ranges of the loops.
 bool reaches_far(const Module& m, Expr load, const Halos& counters) {
@@ -109,9 +109,11 @@ void fetch_next_rows(const Module& m, Nest& nest) {
         const bool across_lanes = axis == root.vector_axis && host.vector_axis != axis;
         const int64_t lead =
             axis == nest.rolled ? reach.at(axis).most - of_kernel[k].at(axis).most : 0;
-        prefetch.indices.push_back(fixed.contains(axis)
-                                       ? Kernel::Prefetch::Index{kNone, false, fixed.at(axis)}
-                                       : Kernel::Prefetch::Index{axis, across_lanes, lead});
+        prefetch.indices.push_back(
+            fixed.contains(axis)
+                ? fixed.at(axis)
+                : Kernel::Prefetch::Index{axis, across_lanes, lead,
+                                          axis == nest.rolled ? nest.step_word : kNone});
       }
     }
   }
@@ -129,7 +131,7 @@ void join_colors(const Module& m, const Nest& nest, Kernel& kernel) {
   for (Kernel::Prefetch& next : all) {
     const Layout& layout = layout_of(next);
     const auto is_alike = [](const auto& a, const auto& b) {
-      return a.loop == b.loop && (a.loop != kNone || a.offset == b.offset);
+      return a.loop == b.loop && (a.loop != kNone || a == b);
     };
     const auto first = std::ranges::find_if(kernel.prefetches, [&](const Kernel::Prefetch& each) {
       return layout.part_of != kNone && layout_of(each).part_of == layout.part_of &&
@@ -159,14 +161,21 @@ void fetch_further_on(const Module& m, Nest& nest) {
     for (const auto& [n, halos] : kernel.reads) {
       const Buffer& buffer = nest.buffers[n];
       const FieldDecl& field = m.fields[buffer.field];
-      const bool streams =
-          buffer.kind == Buffer::Kind::Input && buffer.layout.contiguous && !buffer.is_short &&
-          buffer.layout.order.back() == kernel.vector_axis &&
-          std::ranges::all_of(kernel.loops, [&](AxisId axis) { return halos.contains(axis); });
-      if (!streams || field.axes.size() != kernel.loops.size() || !fetched.insert(n).second)
+      const Fixed& fixed = *kernel.fixed_reads.at(n).begin();
+      const bool streams = buffer.kind == Buffer::Kind::Input && buffer.layout.contiguous &&
+                           !buffer.is_short && buffer.layout.order.back() == kernel.vector_axis &&
+                           std::ranges::all_of(kernel.loops, [&](AxisId axis) {
+                             return halos.contains(axis) && !fixed.contains(axis);
+                           });
+      if (!streams || field.axes.size() != kernel.loops.size() + fixed.size() ||
+          !fetched.insert(n).second)
         continue;
       Kernel::Prefetch& prefetch = kernel.prefetches.emplace_back(Kernel::Prefetch{n});
       for (const AxisId axis : field.axes) {
+        if (fixed.contains(axis)) {
+          prefetch.indices.push_back(fixed.at(axis));
+          continue;
+        }
         prefetch.indices.push_back(
             {axis, false,
              axis == kernel.vector_axis ? ahead / size_of(field.dtype) : halos.at(axis).most});
@@ -189,6 +198,36 @@ void fetch_next_columns(const Module& m, const Nest& nest, Kernel& kernel) {
     for (const AxisId axis : m.fields[buffer.field].axes) {
       prefetch.indices.push_back(
           {axis, axis == kernel.loops.back(), axis == kernel.vector_axis ? kColumnsAhead : 0});
+    }
+  }
+}
+
+/// Memory would be idle while the kernels that run across columns work on transposed stages. So
+/// these fetch the next tile of the fields that the other kernels read and write.
+void fetch_next_tile(const Module& m, Nest& nest) {
+  std::vector<Kernel*> hosts;
+  std::set<FieldId> fetched;
+  for (Kernel& kernel : nest.kernels) {
+    if (kernel.loops == nest.root().loops && !kernel.ends_in_vectors() && kernel.prefetches.empty())
+      hosts.push_back(&kernel);
+    for (const Kernel::Prefetch& prefetch : kernel.prefetches)
+      fetched.insert(nest.buffers[prefetch.buffer].field);
+  }
+  const auto room = [](const Kernel* host) {
+    return (1.0 + host->cost) / static_cast<double>(1 + host->prefetches.size());
+  };
+  for (int n = 0; n < std::ssize(nest.buffers) && !hosts.empty(); ++n) {
+    const Buffer& buffer = nest.buffers[n];
+    if (buffer.is_scratch() || buffer.streams || buffer.is_short || !buffer.layout.contiguous ||
+        buffer.layout.blocks || buffer.layout.order != nest.root().loops ||
+        !fetched.insert(buffer.field).second)
+      continue;
+    Kernel& host = *std::ranges::max(hosts, {}, room);
+    Kernel::Prefetch& prefetch = host.prefetches.emplace_back(Kernel::Prefetch{n});
+    for (const AxisId axis : m.fields[buffer.field].axes) {
+      prefetch.indices.push_back({.loop = axis,
+                                  .in_vectors = axis == m.vertical,
+                                  .word = axis == host.vector_axis ? nest.step_word : kNone});
     }
   }
 }
@@ -240,7 +279,8 @@ void fetch_output(const Module& m, Nest& nest, int output) {
   Kernel::Prefetch& prefetch =
       nest.kernels.back().prefetches.emplace_back(Kernel::Prefetch{output});
   for (const AxisId axis : m.fields[nest.buffers[output].field].axes)
-    prefetch.indices.push_back({axis});
+    prefetch.indices.push_back(
+        {.loop = axis, .word = axis == nest.rolled ? nest.step_word : kNone});
 }
 
 /// Chooses the outputs that are streamed, and prefetches the lines that get ordinary stores.
@@ -301,6 +341,9 @@ void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
     }
   }
   hint_outputs(module, nest, counters, hints);
+  if (hints.prefetch && hints.from_memory && nest.transposes() && nest.rolled == kNone &&
+      nest.root().location == kNone && nest.root().vector_axis == module.vertical)
+    fetch_next_tile(module, nest);
   for (Kernel& kernel : nest.kernels) {
     join_colors(module, nest, kernel);
     if (!hints.prefetch) continue;

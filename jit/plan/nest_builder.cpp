@@ -149,12 +149,13 @@ int NestBuilder::add(Kernel kernel) {
     if (e->op != Op::Load) continue;
     Halos& halos = kernel.reads[inputs_.at(e->ref)];
     const std::vector<AxisId>& axes = module.fields[e->ref].axes;
-    std::map<AxisId, int64_t> fixed;
+    std::map<AxisId, Kernel::Prefetch::Index> fixed;
     for (size_t d = 0; d < axes.size(); ++d) {
       const Buffer& buffer = nest.buffers[inputs_.at(e->ref)];
       Expr index = (*e)[d + 1];
       if (axes[d] == options.lattice.column) index = column_of(buffer.layout, index);
-      if (index->is_literal()) fixed[axes[d]] = index->attr;
+      if (index->is_literal()) fixed[axes[d]] = {.offset = index->attr};
+      if (index->op == Op::Arg) fixed[axes[d]] = {.word = index->ref};
       // A field that the program wraps around by itself is read much as along a periodic axis.
       const auto wrapped = as_wrapped_index(index);
       const auto offset =

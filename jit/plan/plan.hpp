@@ -155,7 +155,7 @@ struct Buffer {
 
 /// Why a value has a buffer.
 struct StageReason {
-  enum class Kind : uint8_t { Reused, Hoisted, Scan, ScanOperand, Long, Blocks };
+  enum class Kind : uint8_t { Reused, Hoisted, Scan, Transposed, Long, Blocks };
 
   Kind kind = Kind::Reused;
   Span span;
@@ -185,11 +185,15 @@ struct Kernel {
   /// rolled axis.
   struct Prefetch {
     struct Index {
-      /// kNone for a constant index.
+      /// kNone for an index that is the same everywhere.
       AxisId loop = kNone;
       /// Whether the counter of that loop counts whole vectors.
       bool in_vectors = false;
       int64_t offset = 0;
+      /// An argument word that is added to the index, or kNone.
+      int word = kNone;
+
+      auto operator<=>(const Index&) const = default;
     };
     int buffer = kNone;
     std::vector<Index> indices;
@@ -250,8 +254,9 @@ struct Kernel {
   /// axis is absent if no read along it has a constant offset.
   std::map<int, Halos> reads;
 
-  /// For each buffer that the kernel reads, the combinations of constant indices in the reads.
-  std::map<int, std::set<std::map<AxisId, int64_t>>> fixed_reads;
+  /// For each buffer that the kernel reads, the combinations of indices in the reads that are the
+  /// same everywhere.
+  std::map<int, std::set<std::map<AxisId, Prefetch::Index>>> fixed_reads;
 
   /// The range of each loop along a periodic axis, where that is known. A load whose index stays
   /// inside its field does not wrap.
@@ -294,7 +299,8 @@ struct Nest {
   AxisSet far_strided;
   /// Where lb, step and width of each loop of the last kernel start among the arguments.
   int set_word = 0;
-  /// The argument word that says how many rows ahead the kernels prefetch.
+  /// The argument word that says how far ahead the kernels prefetch: in rows of the rolled axis, or
+  /// in columns if the nest transposes and does not roll.
   int step_word = 0;
   /// The first of the SumWords, or kNone unless the last kernel adds up its terms.
   int sum_word = kNone;

@@ -17,7 +17,7 @@ auto place_of(const Module& m, const Candidate& c, int number, const PlanOptions
   // A kernel runs as far ahead as any of its values is needed, and the others would wait in rings.
   const auto rows = c.halos.find(options.lattice.row);
   const int64_t lead = rows == c.halos.end() ? 0 : rows->second.most;
-  return std::tuple(alone ? number : kNone, lead, axes, halos, c.column, c.elements,
+  return std::tuple(alone ? number : kNone, c.is_across, lead, axes, halos, c.column, c.elements,
                     axes.has(m.vertical) ? c.levels : std::nullopt);
 }
 
@@ -81,6 +81,7 @@ Stages group_stages(const Module& module, std::span<const Candidate> candidates,
     StageGroup& group = stages.groups[groups[n]];
     group.home = groups[c.home];
     group.levels = c.levels;
+    group.is_across = c.is_across;
     const auto is_within = [&](const auto& reader) { return groups[reader.first] == groups[n]; };
     if (std::ranges::all_of(c.readers, is_within)) continue;
     group.nodes.push_back(c.node);

@@ -16,6 +16,8 @@ inline constexpr Column::key_type kZero = {kNone, 1};
 struct Candidate {
   Expr node = nullptr;
   bool guarded = false;
+  /// See StageGroup::is_across.
+  bool is_across = false;
   /// The longest chain of readers between the candidate and the segment.
   int depth = 0;
   int home = 0;

@@ -6,6 +6,7 @@
 
 #include "frontend/ir/branches.hpp"
 #include "frontend/ir/stored_temporaries.hpp"
+#include "jit/plan/between_scans.hpp"
 #include "jit/plan/blocks.hpp"
 #include "jit/plan/iterations.hpp"
 #include "jit/plan/skips.hpp"
@@ -79,8 +80,8 @@ class Planner {
         if (operand->axes.size() < e->axes.size())
           tops_.insert(operand->op == Op::Get ? (*operand)[0] : operand);
       }
-      if (e->op == Op::Scan) stage_operands(e);
     }
+    stage_around_scans(roots, order);
     int size = 0;
     for (Expr root : roots) {
       axes_ |= root->axes;
@@ -145,35 +146,59 @@ class Planner {
            !e->axes.empty();
   }
 
+  /// The axis along which the lanes of a scan over `axes` lie, if each column is contiguous.
+  /// Otherwise it is kNone.
+  AxisId axis_across(AxisSet axes) const {
+    std::vector<AxisId> own;
+    std::ranges::copy_if(loops_, std::back_inserter(own),
+                         [&](AxisId axis) { return axes.has(axis); });
+    return own.size() < 2 || own.back() != m_.vertical ? kNone : own[own.size() - 2];
+  }
+
+  void stage_around_scans(std::span<const Expr> roots, std::span<const Expr> order) {
+    BetweenScans between = find_between_scans(m_, roots, order, reads_columns_);
+    if (!between.values.empty() && axis_across((*between.values.begin())->axes) != kNone)
+      across_ = std::move(between.values);
+    for (Expr e : order) {
+      if (e->op == Op::Scan) stage_operands(e, e->nexts());
+    }
+    for (Expr e : between.results) {
+      if (!across_.contains(e) || !may_stage(e)) continue;
+      forced_[e] = StageReason::Kind::Transposed;
+      stage_operands(e, e->operands);
+    }
+  }
+
   /// A scan runs in vectors across columns. Where each column is contiguous, the scan's operands
   /// are first computed along the columns, and then transposed. Operands that read few columns
   /// are quicker to load lane by lane, unless the columns come from a list and cannot be
-  /// prefetched.
-  void stage_operands(Expr scan) {
-    std::vector<AxisId> own;
-    std::ranges::copy_if(loops_, std::back_inserter(own),
-                         [&](AxisId axis) { return scan->axes.has(axis); });
-    if (own.size() < 2 || own.back() != scan->ref) return;
+  /// prefetched. The same holds for a `reader` between scans.
+  void stage_operands(Expr reader, std::span<const Expr> parts) {
+    const AxisId lanes = axis_across(reader->axes);
+    if (lanes == kNone) return;
     const bool is_listed =
-        !(scan->axes & (options_.listed | (options_.in_runs ? AxisSet() : options_.numbered)))
+        !(reader->axes & (options_.listed | (options_.in_runs ? AxisSet() : options_.numbered)))
              .empty();
-    std::vector<Expr> pending(scan->nexts().begin(), scan->nexts().end());
+    std::vector<Expr> pending(parts.begin(), parts.end());
     std::unordered_set<Expr> seen;
     std::vector<Expr> operands;
     while (!pending.empty()) {
       Expr e = pending.back();
       pending.pop_back();
       if (!seen.insert(e).second) continue;
-      const bool stays = !e->free.empty() || is_skipped_by_state(e, scan);
+      const bool stays = !e->free.empty() || (across_.contains(e) && e->op != Op::Get) ||
+                         (reader->op == Op::Scan && is_skipped_by_state(e, reader));
       if (stays) pending.insert(pending.end(), e->operands.begin(), e->operands.end());
-      if (!stays && reads_columns_.contains(e) && e->axes.has(own[own.size() - 2]))
-        operands.push_back(e);
+      if (!stays && reads_columns_.contains(e) && e->axes.has(lanes)) operands.push_back(e);
     }
     std::map<Expr, size_t> little;
     std::set<ColumnRead> all;
     for (Expr e : operands) {
       std::set<ColumnRead> reads;
-      if (is_listed || !find_column_reads(e, {}, reads)) continue;
+      // Between scans, several kernels may need an operand.
+      if (is_listed || (!across_.empty() && reader->op != Op::Scan) ||
+          !find_column_reads(e, {}, reads))
+        continue;
       little[e] = reads.size();
       all.merge(reads);
     }
@@ -182,7 +207,7 @@ class Planner {
       // With more lanes, transposing costs less for each element, and loading does not.
       const bool has_few_lanes = options_.vector_bytes <= 4 * size_of(e->dtype);
       if (!little.contains(e) || (little[e] > 1 && !(are_few && has_few_lanes)))
-        forced_[e] = StageReason::Kind::ScanOperand;
+        forced_[e] = StageReason::Kind::Transposed;
     }
   }
 
@@ -347,7 +372,7 @@ class Planner {
   }
 
   Candidate stage(Expr e, const Uses& readers) const {
-    Candidate made{.node = e, .levels = levels_of(e, readers)};
+    Candidate made{.node = e, .is_across = across_.contains(e), .levels = levels_of(e, readers)};
     // A field's span is its declaration among the parameters, which is no place to point at.
     made.reason = {reason_for(e, readers), e->op == Op::Field ? Span{} : e->span,
                    std::ssize(readers)};
@@ -401,6 +426,8 @@ class Planner {
   std::unordered_set<Expr> reads_columns_;
   /// Nodes that contain an open-ended Iterate, and not only through a scan.
   std::unordered_set<Expr> open_ended_;
+  /// The values between scans, if those run across the columns.
+  std::unordered_set<Expr> across_;
   /// The axes of the segment.
   AxisSet axes_;
   /// Nodes with fewer axes than one of their users.

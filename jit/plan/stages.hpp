@@ -28,6 +28,8 @@ struct StageGroup {
   std::vector<StageReason> reasons;
   /// For each node, whether a reader may not need it. Its reads may then leave their fields.
   std::vector<bool> guarded;
+  /// Whether the kernel runs across the columns as a scan does. See between_scans.hpp.
+  bool is_across = false;
   /// The position in Stages::groups of the group whose elements this one computes.
   int home = kNone;
   /// The widest range of levels on which the group is needed, if that is known.

@@ -102,8 +102,22 @@ void list_gathers(SchedulingContext& context, const Nest& nest, LoopSchedule& lo
   work.tile[d] = 1;
 }
 
+/// How many columns lie in memory between the start of a tile and that of the next.
+int64_t columns_to_prefetch(const Module& module, const Nest& nest, const LoopSchedule& loop) {
+  const std::vector<AxisId>& loops = nest.root().loops;
+  const int across = static_cast<int>(loops.size()) - 2;
+  if (across < 0) return 0;
+  const Buffer& output = nest.buffers[nest.root().stores[0].buffer];
+  const std::vector<AxisId>& axes = module.fields[output.field].axes;
+  if (across == 0 || loop.tile.extents[across] < loop.domain.box.extent(across) ||
+      output.layout.strides.size() != loops.size())
+    return loop.tile.extents[across];
+  const auto stride = [&](int d) { return output.layout.strides[dimension_of(axes, loops[d])]; };
+  return loop.tile.extents[across - 1] *
+         (stride(across - 1) / std::max<int64_t>(stride(across), 1));
+}
+
 int64_t rows_to_prefetch(const Nest& nest, const LoopSchedule& loop) {
-  if (loop.rolled == kNone) return 1;
   const int rolled = loop_index(nest.root(), loop.rolled);
   // Kernels that take turns fetch the rows of each other's next step.
   int64_t rows = loop.tile.rows_per_step;
@@ -140,7 +154,9 @@ LoopSchedule schedule_loop(SchedulingContext& context, LoopDomain domain, bool o
   choose_stored_stages(nest, loop);
   find_plain_copies(environment.module(), nest, loop);
   lay_out_buffers(environment.module(), nest, loop);
-  loop.prefetch_rows = rows_to_prefetch(nest, loop);
+  loop.prefetch_distance = loop.rolled == kNone
+                               ? columns_to_prefetch(environment.module(), nest, loop)
+                               : rows_to_prefetch(nest, loop);
   loop.streams = std::ranges::any_of(nest.buffers, &Buffer::streams);
   return loop;
 }

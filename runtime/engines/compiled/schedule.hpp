@@ -183,8 +183,8 @@ struct LoopSchedule {
   Work work;
   /// The axis along which a tile advances `tile.rows_per_step` rows at a time, or kNone.
   AxisId rolled = kNone;
-  /// How many rows ahead along that axis the kernels prefetch.
-  int64_t prefetch_rows = 1;
+  /// How far ahead the kernels prefetch. See Nest::step_word.
+  int64_t prefetch_distance = 1;
   /// One for each kernel of the nest. Values with no kernel of their own are inlined.
   std::vector<KernelSchedule> kernels;
   /// Present if a kernel reads a stage through tables.

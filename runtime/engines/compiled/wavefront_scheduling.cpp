@@ -142,8 +142,10 @@ AxisId row_axis(const Compilation& compilation, const StatementSchedule& schedul
 int64_t count_slabs(const WavefrontAxis& rows, int64_t lag, int workers) {
   if (workers == 1) return 1;
   // The wedges at the two ends of a slab must not meet.
-  const int64_t thinnest = 2 * std::max(lag, rows.step);
-  return std::clamp<int64_t>(rows.extent() / thinnest, 1, kSlabsPerWorker * workers);
+  const int64_t most = rows.extent() / std::max(2 * lag, rows.step);
+  // Each worker gets as many.
+  return std::clamp<int64_t>(most > workers ? most - most % workers : most, 1,
+                             kSlabsPerWorker * workers);
 }
 
 struct Candidate {

@@ -70,7 +70,7 @@ WithLoop::WithLoop(Environment& environment, const CompiledNest& code, const Loo
 void WithLoop::bind_scalars(Environment& environment) {
   std::ranges::transform(nest_.uniforms, arguments_.begin(),
                          [&](Expr e) { return evaluate(environment, e).bits; });
-  arguments_[nest_.step_word] = schedule_.prefetch_rows;
+  arguments_[nest_.step_word] = schedule_.prefetch_distance;
   for (size_t d = 0; d < schedule_.domain.set.size(); ++d) {
     const Range& range = schedule_.domain.set[d];
     std::ranges::copy(std::array{range.lb, range.step, range.width},

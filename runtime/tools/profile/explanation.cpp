@@ -42,8 +42,8 @@ void explain_stages(const Module& m, const WithLoop& loop, std::vector<std::stri
   for (size_t k = 0; k < nest.kernels.size(); ++k) {
     if (loop.schedule().kernels[k].kind == KernelSchedule::Kind::Unused) continue;
     for (const StageReason& reason : nest.kernels[k].reasons) {
-      transposes = transposes || reason.kind == StageReason::Kind::ScanOperand;
-      if (reason.kind == StageReason::Kind::ScanOperand) continue;
+      transposes = transposes || reason.kind == StageReason::Kind::Transposed;
+      if (reason.kind == StageReason::Kind::Transposed) continue;
       if (!seen.emplace(reason.span.source, reason.span.begin, reason.span.end).second ||
           seen.size() > kMostStagesNamed)
         continue;

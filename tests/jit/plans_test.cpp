@@ -240,6 +240,37 @@ TEST_SUITE("jit") {
     CHECK(kernels("a * b + (if K > 0 then a[K - 1] else 0.0)") == 3);
   }
 
+  TEST_CASE("arithmetic between scans runs across the columns if that saves transposing") {
+    const Subject subject(R"(fencil f(a: float64[I, K], x: float64[I, K]) {
+      down = scan(fn(s, v) -> {s[0] / 2 + v, s[1] * v, s[2] - v}, true, {0.0, 1.0, 0.0})(a);
+      above = concat_where(K > 0, (down[2] * down[0])[K - 1], 0.0);
+      x <- down[0] * down[1] + above;
+    })",
+                          {{"I", 37}, {"K", 21}});
+    subject.check();
+    const auto call = subject.call();
+    const Nest& nest = call->compilation()->nest(0).nest;
+    // The last kernel transposes the result alone, and none of the scan's three components.
+    CHECK(nest.root().reads.size() == 1);
+  }
+
+  TEST_CASE("a field that is read at a scalar's index is prefetched there") {
+    Subject subject(R"(fencil f(u: float64[T, I, J], o: float64[I, J]) {
+                         for t in 0 .. 3 {
+                           p = u[T = t] % 0.3 % 0.2 % 0.15 % 0.1;
+                           o @ (I: 1 .. 39) <- o * p[I - 1] + p[I + 1];
+                         }
+                       })",
+                    {{"T", 3}, {"I", 40}, {"J", 300}});
+    subject.backend.options.tuning.cache_bytes = 4096;
+    subject.check();
+    const auto call = subject.call();
+    const Nest& nest = call->compilation()->nest(0).nest;
+    CHECK(std::ranges::any_of(nest.kernels[0].prefetches, [&](const Kernel::Prefetch& prefetch) {
+      return nest.buffers[prefetch.buffer].field == 0 && prefetch.indices[0].word != kNone;
+    }));
+  }
+
   TEST_CASE("stages at the same positions share a kernel, also if one reads the other") {
     const Subject subject(R"(fencil f(u: float64[I, J], o: float64[I, J]) {
                                p = u % 0.3 % 0.2 % 0.15 % 0.1;

@@ -247,6 +247,8 @@ TEST_SUITE("jit") {
     CHECK(found[0].shape.slabs == 8);
     CHECK(waves(20, 340).empty());
     CHECK(waves(3, 50).empty());
+    // Fewer rows still give each worker as many slabs.
+    for (const int64_t rows : {100, 130, 200}) CHECK(waves(3, rows).at(0).shape.slabs % 2 == 0);
   }
 
   TEST_CASE("rounds run several at a time if their fields overflow the cache") {

@@ -48,6 +48,19 @@ def test_a_printed_derivative_runs():
     np.testing.assert_allclose(np.load("dt.npy"), [2 * (3 * LEFT - 1) * LEFT] * 4)
 
 
+def test_a_lattice_knows_the_slots_that_lead_back():
+    Path("div.fen").write_text(
+        """fencil f(u: float64[Edge], w: float64[Cell, C2E], cost: float64) {
+          cost <- sum(sin(sum(u[C2E] * w)), Cell);
+        }"""
+    )
+    words = ["ir", "div.fen", "--mesh=torus:32x32", "--gradient", "cost", "--wrt", "u"]
+    assert "source_slot" in fencil(*words)
+    colorized = fencil(*words, "--after", "colorize")
+    assert "u_gradient" in colorized
+    assert "source_slot" not in colorized
+
+
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [

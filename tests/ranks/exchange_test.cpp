@@ -106,6 +106,28 @@ TEST_SUITE("ranks" * doctest::skip(!world())) {
     CHECK(sent(loop).messages <= 2 * 48 * borders() / 4);
   }
 
+  TEST_CASE("deep ghosts leave room in the halo for far reads of a constant field") {
+    // Only below a `let_here` does a chain of moves stay in one statement.
+    const std::string text = R"(fencil f(c: float64[Cell], d: float64[Cell], w: float64[Vertex]) {
+      for t in 0 .. 20 {
+        d <- c + sum(let_here(w, fn(own) -> sum(sum(own * w[C2V])[V2C]))[C2V]);
+        c <- d / 2;
+      }
+    })";
+    TopologyOptions options;
+    const auto mesh = Mesh::open("icosahedral:R2B3");
+    const Fencil alone = load(text, std::make_shared<Topology>(mesh, options));
+    options.distribution = always_distributed(false);
+    options.rings = 8;
+    Backend backend;
+    backend.options.tuning.time_blocking = TimeBlocking::WherePossible;
+    const Arrays arguments = random_arguments(alone, {}, 1);
+    const Outcome outcome =
+        run(load(text, std::make_shared<Topology>(mesh, options)), arguments, backend);
+    CHECK(outcome.counters.deep_exchanges > 0);
+    CHECK(first_difference(run(alone, arguments, backend).arrays, outcome.arrays) == "");
+  }
+
   TEST_CASE("pointwise statements and shifts within a slab send nothing") {
     CHECK(sent("v <- u + w; w @ (J: 1 .. m) <- v[J - 1]; s <- fold(plus, s) { w; };", {3}) ==
           Sent{});

@@ -1,6 +1,7 @@
 #include "runtime/engines/ranks/deep_ghosts.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "runtime/data/field_partition.hpp"
 #include "runtime/data/memory.hpp"
@@ -24,9 +25,13 @@ class Surroundings {
       : environment_(environment), m_(environment.module()), survey_(survey) {
     for (const AxisId axis : survey.divided) take_slices(axis);
     if (!survey.is_on_mesh) return;
+    std::unordered_map<Expr, int> moves;
     for (const RoundStatement& each : round) {
       for (Expr e : topological_order(expressions_of(*each.statement))) {
         if (e->op == Op::Neighbor) tables_.insert(e->ref);
+        int below = 0;
+        for (Expr operand : e->operands) below = std::max(below, moves.at(operand));
+        longest_chain_ = std::max(longest_chain_, moves[e] = below + (e->op == Op::Neighbor));
       }
     }
     last_layer_ = slice_.indices;
@@ -34,13 +39,14 @@ class Surroundings {
 
   const WideSlice& slice() const { return slice_; }
 
-  /// How many layers the halo of a mesh has room for.
+  /// How many layers the halo of a mesh has room for. The outermost layer is computed too, and its
+  /// reads of constant fields may lead further than the round's reach.
   int64_t room() const {
     const MeshSlices* slices = environment_.topology().slices();
     if (tables_.empty() || !slices || slices->rings() == MeshSlices::kWhole) return INT64_MAX;
     int widest = 1;
     for (const ConnectivityId id : tables_) widest = std::max(widest, environment_.table(id).rings);
-    return slices->rings() / widest;
+    return slices->rings() / widest - longest_chain_;
   }
 
   /// The number of points along the divided axes.
@@ -120,6 +126,8 @@ class Surroundings {
   WideSlice slice_;
   std::map<AxisId, Run> bounds_;
   std::set<ConnectivityId> tables_;
+  /// The most moves through tables that one read makes.
+  int longest_chain_ = 0;
   IndicesByAxis last_layer_;
   IndicesByAxis passed_;
 };
@@ -175,8 +183,7 @@ WideSlice choose_wide_slice(Environment& environment, std::span<const RoundState
   int64_t chosen = 1;
   for (int64_t rounds = 1; rounds <= kMostRoundsPerExchange && rounds * reach <= kDeepestGhosts;
        ++rounds) {
-    // The outermost ghosts are computed too, and so read one round further.
-    if ((rounds + 1) * reach > around.room()) break;
+    if (rounds * reach > around.room()) break;
     if (!is_eager && own > 0 && time_of(kMostRoundsPerExchange, around.size() / own) >= best) break;
     bool fits = true;
     for (int64_t layer = 0; layer < reach && fits; ++layer) fits = around.grow();

@@ -30,10 +30,6 @@ constexpr size_t kMostGathered = size_t{1} << 27;
 /// Only for when of_launcher() or of_host() has opened the plug-in.
 const fencil_mpi_plugin& mpi() { return *open_mpi({}).calls; }
 
-/// The plug-in, for a destructor, which may not call what could throw. It is set once a File
-/// exists.
-std::atomic<const fencil_mpi_plugin*> plugin_of_files = nullptr;
-
 /// The function of the reduce() in progress. MPI hands its callback no context, but calls it on the
 /// thread that reduces.
 thread_local Communicator::Combine current_combine = nullptr;
@@ -359,19 +355,16 @@ void Communicator::wait_for_received() { wait_for(handle_->receives); }
 void Communicator::wait_for_sent() { wait_for(handle_->sends); }
 
 Communicator::File::File(const std::string& path)
-    : is_open_(mpi().open_file(path.c_str(), &handle_) == 0), is_sound_(is_open_) {
-  plugin_of_files = &mpi();
-}
+    : mpi_(mpi()), is_open_(mpi_.open_file(path.c_str(), &handle_) == 0), is_sound_(is_open_) {}
 
 void Communicator::File::write(int64_t offset, std::span<const std::byte> bytes) {
   in_pieces(bytes.size(), [&](size_t at, int length) {
-    is_sound_ = is_sound_ && mpi().write_file(handle_, offset + at, &bytes[at], length) == 0;
+    is_sound_ = is_sound_ && mpi_.write_file(handle_, offset + at, &bytes[at], length) == 0;
   });
 }
 
 bool Communicator::File::close() {
-  if (std::exchange(is_open_, false))
-    is_sound_ = plugin_of_files.load()->close_file(handle_) == 0 && is_sound_;
+  if (std::exchange(is_open_, false)) is_sound_ = mpi_.close_file(handle_) == 0 && is_sound_;
   return is_sound_;
 }
 

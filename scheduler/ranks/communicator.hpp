@@ -19,6 +19,8 @@
 #include <string_view>
 #include <vector>
 
+struct fencil_mpi_plugin;
+
 namespace fencil {
 
 /// What a rank that has failed tells the others. The communicator only carries it.
@@ -132,6 +134,7 @@ class Communicator {
     bool close();
 
    private:
+    const fencil_mpi_plugin& mpi_;
     intptr_t handle_ = 0;
     bool is_open_;
     bool is_sound_;

@@ -1,3 +1,4 @@
+#include "runtime/data/mesh_preparation.hpp"
 #include "runtime/hosts/c/arrays.hpp"
 #include "runtime/hosts/c/handles.hpp"
 #include "runtime/tools/describe/mesh_report.hpp"
@@ -115,7 +116,7 @@ fencil_status fencil_mesh_save(fencil_mesh* mesh, const char* grid_path, const c
 }
 
 fencil_status fencil_mesh_prepare(fencil_mesh* mesh) {
-  return guarded(mesh, [&] { prepare_mesh(*open(mesh).state); });
+  return guarded(mesh, [&] { prepare_mesh(open(mesh).state->whole()); });
 }
 
 fencil_status fencil_mesh_save_renumbered(fencil_mesh* mesh, const char* grid_path,

@@ -1,15 +1,11 @@
 #include "runtime/tools/describe/mesh_report.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "frontend/support/stopwatch.hpp"
-#include "runtime/data/slot_pairs.hpp"
 #include "runtime/io/output_files.hpp"
 #include "runtime/mesh/icon_renumbering.hpp"
 #include "runtime/mesh/lattice/lattice_table.hpp"
-#include "runtime/mesh/partition.hpp"
-#include "runtime/mesh/slices_file.hpp"
 #include "runtime/tools/files/old_file.hpp"
 
 namespace fencil {
@@ -90,27 +86,6 @@ std::string describe(MeshState& mesh) {
   const Stopwatch clock;
   const Discovery found = discover(mesh);
   return describe(mesh, found, clock.ms());
-}
-
-void prepare_mesh(MeshState& state) {
-  /// Small parts serve many ranks, but take Scotch longer.
-  constexpr int64_t kCellsPerPart = 256;
-  const Mesh& mesh = state.whole();
-  if (!mesh.parts().file) {
-    fail(
-        "only a mesh file can be prepared, and {} is none\nnote: ranks generate their own slices "
-        "of a generated mesh",
-        mesh.name());
-  }
-  const std::string path = slices_path_of(mesh.name());
-  OutputFiles::check_writable(path, OutputFiles::Old::Revised);
-  Discovery found = discover_lattice(mesh);
-  const auto parts = static_cast<int>(
-      std::bit_ceil(static_cast<uint64_t>(mesh.count(Location::Cell) / kCellsPerPart)));
-  const std::shared_ptr<const Atlas> atlas =
-      found.lattice ? atlas_of(mesh, *std::move(found.lattice))
-                    : atlas_of(mesh, partition_cells(mesh, parts), parts, found.reason);
-  write_slices_file(mesh, *atlas, slot_disagreements(mesh));
 }
 
 void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path, bool renumbers) {

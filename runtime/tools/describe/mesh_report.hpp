@@ -14,7 +14,4 @@ void save_mesh(MeshState& mesh, const char* grid_path, const char* lattice_path,
 /// The mesh's name and its counts, on one line.
 std::string headline_of(const Mesh& mesh);
 
-/// Writes the file of slices beside the mesh's file.
-void prepare_mesh(MeshState& state);
-
 }  // namespace fencil

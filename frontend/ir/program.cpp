@@ -19,6 +19,7 @@ void walk(Body& body, const Visit& visit) {
 template <typename AnyStatement, typename Visit>
 void walk_expressions(AnyStatement& statement, const Visit& visit) {
   if (statement.value) visit(statement.value);
+  if (statement.elements) visit(statement.elements);
   for (auto& range : statement.ranges) {
     visit(range.lb);
     visit(range.ub);
@@ -60,6 +61,27 @@ std::vector<Expr> expressions_of(const Statement& statement) {
   std::vector<Expr> found;
   walk_expressions(statement, [&](Expr e) { found.push_back(e); });
   return found;
+}
+
+std::vector<Expr> bounds_of_sets(const Statement& statement) {
+  std::vector<Expr> indices;
+  for (const Segment& segment : statement.segments) {
+    for (const AxisRange& range : segment.set)
+      indices.insert(indices.end(), {range.lb, range.ub, range.step, range.width});
+  }
+  return indices;
+}
+
+std::vector<Expr> sets_and_offsets_of(const Statement& statement) {
+  std::vector<Expr> indices = bounds_of_sets(statement);
+  for (Expr e : topological_order(expressions_of(statement))) {
+    if (e->op == Op::Shift || e->op == Op::At || e->op == Op::Where || e->op == Op::Scan)
+      indices.push_back((*e)[0]);
+    if (e->op == Op::Where || e->op == Op::Scan) indices.push_back((*e)[1]);
+  }
+  for (const Statement& original : statement.originals)
+    std::ranges::copy(sets_and_offsets_of(original), std::back_inserter(indices));
+  return indices;
 }
 
 void map_expressions(Statement& statement, const std::function<Expr(Expr)>& map) {

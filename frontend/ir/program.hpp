@@ -68,6 +68,7 @@ struct Statement {
     Keep,    ///< fills the snapshot `target`
     Resize,  ///< gives the temporary `target` the bounds `ranges`, and undefined values
     Swap,    ///< exchanges the values of `target` and `partner` within `ranges`, by swapping memory
+    Fetch,   ///< copies the `elements` of the field `value` from their ranks into `target`
   };
 
   Kind kind = Kind::Assign;
@@ -92,6 +93,9 @@ struct Statement {
   std::vector<AxisId> bins;
   std::vector<AxisRange> ranges;
   FieldId partner = kNone;
+  /// For a Fetch, the field of the elements' numbers. The target has its axes, and then those of
+  /// `value` other than the location.
+  Expr elements = nullptr;
 
   /// If the planner has made this statement and the next ones out of others, those others. They
   /// never run. Their bounds are checked first, so that an error does not depend on the plan.
@@ -125,6 +129,10 @@ void for_each_statement(std::vector<Statement>& body, const std::function<void(S
 
 /// Returns the expressions of one statement. Statements nested in it are left out.
 std::vector<Expr> expressions_of(const Statement& statement);
+/// The bounds, steps and widths of the statement's index sets and ranges.
+std::vector<Expr> bounds_of_sets(const Statement& statement);
+/// Those, and all else that says where the statement and its originals read.
+std::vector<Expr> sets_and_offsets_of(const Statement& statement);
 void map_expressions(Statement& statement, const std::function<Expr(Expr)>& map);
 Program map_expressions(Program program, const std::function<Expr(Expr)>& map);
 

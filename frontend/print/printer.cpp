@@ -272,6 +272,12 @@ class ProgramPrinter {
                                indent, spelling_.fields[statement.target],
                                spelling_.fields[statement.partner], set({statement.ranges}, print));
           break;
+        case Statement::Kind::Fetch:
+          text_ += fmt::format("{}{} <- {}[{} = {}];  # from the owners\n", indent,
+                               spelling_.fields[statement.target], print(statement.value),
+                               m_.axes[m_.location(statement.value->axes)].name,
+                               print(statement.elements));
+          break;
         case Statement::Kind::For:
         case Statement::Kind::While:
           text_ += fmt::format("{}{} {{\n", indent, loop_head(statement, print));

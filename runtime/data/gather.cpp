@@ -182,6 +182,39 @@ void copy_to_all(Communicator& ranks, const Field& to, const Field& from) {
       });
 }
 
+void fetch_from_owners(Communicator& ranks, const Field& to, const Field& from,
+                       const Field& elements) {
+  Array numbers = Array::zeros(DType::Int64, elements.counts());
+  if (elements.distributed) {
+    copy_to_all(ranks, view_at(numbers, elements, Part::whole(numbers.shape).start), elements);
+  } else {
+    numbers = elements.to_array();
+  }
+  Array values = Array::zeros(to.dtype, to.counts());
+  const size_t column_bytes = numbers.size() == 0 ? 0 : values.bytes.size() / numbers.size();
+
+  // A letter has the position of each request that this rank answers, and its column.
+  std::string own;
+  const int location = from.distributed->partition().dimension;
+  const std::vector<int> order = row_major(from.dimensions.size());
+  ProductSet column = product_of(from.indices());
+  for (int64_t n = 0; n < numbers.size() && column_bytes > 0; ++n) {
+    const int64_t number = numbers.data<int64_t>()[n];
+    if (!contains(from.distributed->own()[location], number)) continue;
+    column[location] = runs_of(number, number + 1);
+    own.append(reinterpret_cast<const char*>(&n), sizeof n).append(column_bytes, '\0');
+    pack(from, Region(column), order, reinterpret_cast<std::byte*>(&*(own.end() - column_bytes)));
+  }
+  for (const std::string& letter : ranks.all_gather(own)) {
+    for (size_t at = 0; at < letter.size(); at += sizeof(int64_t) + column_bytes) {
+      int64_t n = 0;
+      std::memcpy(&n, &letter[at], sizeof n);
+      std::memcpy(&values.bytes[n * column_bytes], &letter[at + sizeof n], column_bytes);
+    }
+  }
+  to.assign(std::move(values));
+}
+
 void with_gathered(Communicator* ranks, std::span<const Field> fields,
                    const std::function<void(const std::vector<LazyArray>&)>& use,
                    std::span<const LazyArray> computed) {

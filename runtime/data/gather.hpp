@@ -1,6 +1,6 @@
-// Moves distributed fields to and from files. Each rank reads or writes one stretch of a file, and
-// trades the values with their owners. For writing, rank 0 decides what goes where, and can also
-// fetch the values a part at a time.
+// Collects the values of distributed fields, above all to move them to and from files. Each rank
+// reads or writes one stretch of a file, and trades the values with their owners. For writing, rank
+// 0 decides what goes where, and can also fetch the values a part at a time.
 #pragma once
 
 #include "runtime/data/distribution.hpp"
@@ -21,5 +21,11 @@ void read_together(Communicator& ranks, const Field& field, const LazyArray& arr
 
 /// Collective. Copies all of a distributed field into `to`, which every rank has whole.
 void copy_to_all(Communicator& ranks, const Field& to, const Field& from);
+
+/// Collective. Fills `to` with the values of `from`, a distributed field on a mesh, at the elements
+/// that `elements` numbers. `to` has the dimensions of `elements`, and then the others of `from`.
+/// It gets zeros where no element has the number.
+void fetch_from_owners(Communicator& ranks, const Field& to, const Field& from,
+                       const Field& elements);
 
 }  // namespace fencil

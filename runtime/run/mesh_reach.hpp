@@ -6,10 +6,13 @@
 
 namespace fencil {
 
-/// Returns `topology`, or one with the same owners and a wider halo. A program that picks an
-/// element by its number gets the whole mesh, and so does one with a table that leads far away.
+/// Returns `topology`, or one with the same owners and a wider halo. A program gets the whole
+/// mesh if it has a table that leads far away, or picks elements that cannot be fetched.
 /// Collective if the ranks have sliced the mesh.
 std::shared_ptr<const Topology> wide_enough(std::shared_ptr<const Topology> topology,
                                             const Program& program);
+
+/// Makes the program fetch the elements that it picks by their numbers, if a rank lacks some.
+Program within_slices(Program program, const Topology& topology, bool is_checked);
 
 }  // namespace fencil

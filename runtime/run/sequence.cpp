@@ -5,6 +5,7 @@
 
 #include "runtime/data/failures.hpp"
 #include "runtime/data/field_copy.hpp"
+#include "runtime/data/gather.hpp"
 #include "runtime/run/bounds.hpp"
 #include "runtime/run/evaluator.hpp"
 #include "runtime/run/observer.hpp"
@@ -27,27 +28,6 @@ std::vector<Expr> scalars_in(std::span<const Expr> roots) {
             std::ranges::all_of(e->operands, &Node::uniform));
   });
   return scalars;
-}
-
-std::vector<Expr> bounds_of_sets(const Statement& statement) {
-  std::vector<Expr> indices;
-  for (const Segment& segment : statement.segments) {
-    for (const AxisRange& range : segment.set)
-      indices.insert(indices.end(), {range.lb, range.ub, range.step, range.width});
-  }
-  return indices;
-}
-
-std::vector<Expr> sets_and_offsets_of(const Statement& statement) {
-  std::vector<Expr> indices = bounds_of_sets(statement);
-  for (Expr e : topological_order(expressions_of(statement))) {
-    if (e->op == Op::Shift || e->op == Op::At || e->op == Op::Where || e->op == Op::Scan)
-      indices.push_back((*e)[0]);
-    if (e->op == Op::Where || e->op == Op::Scan) indices.push_back((*e)[1]);
-  }
-  for (const Statement& original : statement.originals)
-    std::ranges::copy(sets_and_offsets_of(original), std::back_inserter(indices));
-  return indices;
 }
 
 /// The parameters and temporaries that a statement writes, reads or asks for their bounds.
@@ -171,6 +151,7 @@ std::vector<RoundStatement> Sequence::round_of(const std::vector<Entry>& block) 
       round.push_back({entry.statement, entry.step.get(), entry.controls, is_conditional});
       // An engine evaluates the sets before their time, when an `iterate` in them might not end.
       return !entry.statement->is_loop() && entry.statement->kind != Statement::Kind::Resize &&
+             entry.statement->kind != Statement::Kind::Fetch &&
              std::ranges::count(entry.steering, Op::Get, &Node::op) == 0 &&
              self(self, entry.then_body, true) && self(self, entry.else_body, true);
     });
@@ -406,6 +387,11 @@ void Sequence::run_other(Entry& entry) {
     for (Step* step : entry.affected) step->rebind();
   } else if (statement.kind == Statement::Kind::Keep) {
     keep(statement);
+  } else if (statement.kind == Statement::Kind::Fetch) {
+    const ObservedActivity scope(environment_.observer, Activity::Wait, &statement);
+    fetch_from_owners(*environment_.topology().ranks(), environment_.field(statement.target),
+                      environment_.field(statement.value->ref),
+                      environment_.field(statement.elements->ref));
   }
 }
 

@@ -5,6 +5,7 @@
 #include "frontend/support/deep_stack.hpp"
 #include "frontend/support/hash.hpp"
 #include "runtime/engines/interpreter/interpreter.hpp"
+#include "runtime/run/mesh_reach.hpp"
 #include "runtime/service/autotune.hpp"
 
 namespace fencil {
@@ -62,6 +63,7 @@ Program specialize(const Fencil& fencil, const std::vector<Field>& arguments,
       fencil.elaborated(!options.interpret && !options.check, aliases_among(arguments),
                         shapes_of(fencil, arguments, options.partial));
   with_deep_stack(program.module->depth(), [&] {
+    program = within_slices(std::move(program), *fencil.topology(), options.check);
     program = wrap_positions(freeze_scalars(std::move(program), options.frozen));
   });
   return program;

@@ -137,7 +137,8 @@ void check_wider_halos(const Runtime& runtime) {
     const Field everywhere = plain.field("float64[Cell]", {}, {"replicated=true"});
     c.copy_from(array);
     for (const std::string& value :
-         {far, std::string("c[Cell = 9]"), std::string("sum(c[C2E2C])")}) {
+         {far, std::string("c[Cell = 9]"), std::string("sum(c[C2E2C])[Cell = 9]"),
+          std::string("sum(c[C2E2C])")}) {
       const Call call =
           used.parse("fencil f(c: float64[Cell], o: float64[Cell]) { o <- c + " + value + "; }",
                      mesh)

@@ -116,7 +116,8 @@ def test_blocks_of_a_generated_mesh_give_the_files_of_one_process(mesh, flags):
 @pytest.mark.parametrize(
     ("value", "start"),
     [
-        ("c + c[Cell = 77]", "c=clat"),
+        ("c + sum(c[C2E2C])[Cell = 77]", "c=clat"),
+        ("c + c[Cell = 20479 - index(Cell)]", "c=clat"),
         ("c + c[Far[0]]", "c=clat"),
         ("c + c[Near[0]]", "c=clat"),
         ("c" + "[C2E2C[0]][C2E2C[1]]" * 20, "c=clat"),
@@ -132,6 +133,49 @@ def test_reads_beyond_the_usual_halo(value, start):
     run = {"text": text, "values": [start, "Far=far.npy", "Near=near.npy"]}
     mesh = "icosahedral:R2B4"
     assert outputs("sliced", mesh, ranks=3, **run) == outputs("alone", mesh, **run)
+
+
+PICKS = """fencil f(c: float64[Cell, K], cells: int32[Station], record: float64[T, Station, K]) {
+  temporary found: float64[Station, K];
+  for t in 0 .. hi(record, T) {
+    c <- sum(c[C2E2C]) / 3 - c[Cell = 77 * t] / 5 + sum(0.5 * index(Station), Station, Cell = cells);
+    record @ (T: t .. t + 1) <- (c * c[K = 0] + index(Cell))[Cell = cells - 1];
+  }
+  while (c[Cell = 9, K = 1] < 3) { c <- c + 1; }
+  found <- if cells > 0 then record[T = 1] + c[Cell = cells] else 0;
+  c <- c + sum(found, Station) + max_over(c[Cell = 3 * cells], Station);
+}"""
+STATIONS = ["--size=K=3", "--size=T=3", "--size=Station=9", "c=sin(index(Cell) + 0.5 * index(K))"]
+STATIONS += ["cells=int32(1700 * (index(Station) % 5))", "record=0"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--interpret"], ["--layout=horizontal"]])
+def test_elements_that_are_picked_by_number(flags):
+    run = {"text": PICKS, "values": STATIONS}
+    mesh = "icosahedral:R2B4"
+    assert outputs("sliced", mesh, *flags, ranks=3, **run) == outputs("alone", mesh, *flags, **run)
+
+
+@pytest.mark.parametrize(
+    ("value", "flags"),
+    [("c[Cell = 20480]", []), ("c[Cell = 5, K + 1]", []), ("c[Cell = n]", ["--check"])],
+)
+def test_a_pick_outside_the_mesh_is_the_error_of_one_process(value, flags):
+    fields = "c: float64[Cell, K], n: int32[Station], o: float64[Station, K]"
+    Path("f.fen").write_text(f"fencil f({fields}) {{ o <- {value}; }}")
+    words = ["run", "f.fen", "--mesh=icosahedral:R2B4", "--size=K=3", "--size=Station=2", "c=1"]
+    words += ["n=int32(-index(Station))", *flags]
+    alone = fencil(*words, status=1).splitlines()[0]
+    assert alone.split("error: ")[1] in fencil(*words, before=on_ranks(2), status=1)
+
+
+@unsanitized
+def test_a_pick_needs_no_more_of_the_mesh():
+    def peak(value):
+        Path("f.fen").write_text(f"fencil f(c: float64[Cell]) {{ c <- sum(c[C2E2C]) + {value}; }}")
+        return max(usage("run", "f.fen", "--mesh=icosahedral:R2B7", "c=1", ranks=4)["peak"])
+
+    assert peak("c[Cell = 5]") < 1.1 * peak("1")
 
 
 OWN_TABLE = """connectivity Own: Cell -> Cell;

@@ -13,7 +13,9 @@ namespace {
 class InterpretedStep final : public Step {
  public:
   InterpretedStep(Environment& environment, const Statement& statement, bool checked)
-      : environment_(environment), statement_(statement), checked_(checked) {
+      : environment_(environment),
+        statement_(statement),
+        checked_(checked && statement.stored.empty()) {
     if (statement.kind == Statement::Kind::Fold)
       totals_ = make_totals(environment, statement, nullptr);
   }

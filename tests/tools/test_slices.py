@@ -138,7 +138,8 @@ def test_reads_beyond_the_usual_halo(value, start):
 PICKS = """fencil f(c: float64[Cell, K], cells: int32[Station], record: float64[T, Station, K]) {
   temporary found: float64[Station, K];
   for t in 0 .. hi(record, T) {
-    c <- sum(c[C2E2C]) / 3 - c[Cell = 77 * t] / 5 + sum(0.5 * index(Station), Station, Cell = cells);
+    c <- sum(c[C2E2C]) / 3 - c[Cell = 77 * t] / 5
+       + sum(0.5 * index(Station), Station, Cell = cells);
     record @ (T: t .. t + 1) <- (c * c[K = 0] + index(Cell))[Cell = cells - 1];
   }
   while (c[Cell = 9, K = 1] < 3) { c <- c + 1; }

@@ -235,6 +235,29 @@ bool Addresses::has_one_stride(const Buffer& buffer, std::span<const Expr> indic
          !(buffer.is_scratch() && m_.fields[buffer.field].axes[d] == nest_.rolled);
 }
 
+std::vector<Value*> Addresses::of_each_lane(const Buffer& buffer, std::span<const Expr> indices) {
+  const auto along = std::ranges::find_if(indices, [&](Expr e) { return loops_.is_vector(e); });
+  std::vector<Expr> terms;
+  std::vector<Value*> lanes;
+  if (!has_one_stride(buffer, indices) || loops_.has_gaps() || !steps_with_lanes(*along, terms)) {
+    Value* all = of(buffer, indices);
+    for (unsigned lane = 0; all->getType()->isVectorTy() && lane < loops_.lanes(); ++lane)
+      lanes.push_back(b_.CreateExtractElement(all, lane));
+    return lanes;
+  }
+  Value* index = loops_.counter(kernel_.vector_axis);
+  for (Expr term : terms) {
+    Value* offset = value_(term);
+    loops_.enter(loops_.level_of(*along));
+    index = b_.CreateAdd(index, offset);
+  }
+  Value* first = of_lane(buffer, indices, index);
+  const int64_t stride = constant_stride(buffer, along - indices.begin());
+  for (int64_t lane = 0; lane < loops_.lanes(); ++lane)
+    lanes.push_back(displaced(first, lane * stride));
+  return lanes;
+}
+
 Value* Addresses::of_lane(const Buffer& buffer, std::span<const Expr> indices, Value* index) {
   const Place row = start_of_row(buffer, indices);
   const size_t d =

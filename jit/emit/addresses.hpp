@@ -79,6 +79,9 @@ class Addresses {
   bool has_one_stride(const Buffer& buffer, std::span<const Expr> indices) const;
   /// The address of one lane of such an access, which has `index` as that index.
   llvm::Value* of_lane(const Buffer& buffer, std::span<const Expr> indices, llvm::Value* index);
+  /// The addresses that `of` gives for the lanes of an access that is no row, as scalars. Leaves
+  /// the builder in the innermost loop that they depend on.
+  std::vector<llvm::Value*> of_each_lane(const Buffer& buffer, std::span<const Expr> indices);
   /// Where the scalar is remembered that `e` has in one lane. It is null at first.
   llvm::Value*& lane_value(Expr e, unsigned lane) { return emitted_.lanes[{e, lane}]; }
   /// The pattern of lanes that lie close together along an input's contiguous axis. A row has one

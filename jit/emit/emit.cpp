@@ -382,6 +382,9 @@ class Emitter {
       write.row = b_.CreateGEP(b_.getInt8Ty(), row.base, b_.getInt64(row.offset));
       write.row_level = row.level;
     }
+    // Where gathers are slower than scalar loads, scatters are slower than scalar stores.
+    if (write.address->getType()->isVectorTy() && !target_.traits.has_fast_gathers)
+      write.lanes = addresses_.of_each_lane(buffer, store.indices);
     loops_.enter(loops_.innermost());
     write.data = b_.CreateZExtOrBitCast(
         write.data, write.data->getType()->getWithNewType(loads_.memory_type(e->dtype)));

@@ -284,13 +284,9 @@ void Loads::prefetch(Expr load) {
     return;
   }
   if (loops_.is_vector(load)) {
-    if (!kernel_.has_consecutive_elements() ||
-        buffer_of(load).layout.order.back() == kernel_.location || buffer_of(load).layout.blocks)
-      return;
-    Value* addresses = addresses_.of(buffer_of(load), indices_of(load));
-    loops_.enter(loops_.level_of(load));
-    for (unsigned lane = 0; addresses->getType()->isVectorTy() && lane < lanes_; ++lane)
-      fetch(b_.CreateExtractElement(addresses, lane), 1);
+    if (kernel_.lines_per_lane == 0 || buffer_of(load).layout.blocks) return;
+    for (Value* address : addresses_.of_each_lane(buffer_of(load), indices_of(load)))
+      fetch(address, 1);
     return;
   }
   Value* is_present = emit_((*load)[0], false);

@@ -53,7 +53,9 @@ class StoreEmitter {
     Value* streams = may_stream();
     loops_.enter(loops_.innermost());
     body_ = b_.GetInsertBlock();
-    const bool branches = mask && !traits_.has_cheap_masks;
+    const auto is_by_lane = [](const Write& write) { return !write.lanes.empty(); };
+    const bool branches =
+        mask && (!traits_.has_cheap_masks || std::ranges::any_of(writes_, is_by_lane));
     Value* is_full = branches ? loops_.all_of(mask) : nullptr;
     if (streams || branches) after_ = block("stored");
     if (streams) side(streams, "streamed", [this] { stream_all(); });
@@ -182,7 +184,12 @@ class StoreEmitter {
   /// A null `mask` writes all lanes.
   void store(const Write& write, Value* mask) {
     Value* to = address_of(write);
-    if (to->getType()->isVectorTy()) {
+    if (!mask && !write.lanes.empty()) {
+      for (unsigned lane = 0; lane < loops_.lanes(); ++lane) {
+        b_.CreateAlignedStore(b_.CreateExtractElement(write.data, lane),
+                              recomputed(b_, write.lanes[lane], body_), alignment_of(write.data));
+      }
+    } else if (to->getType()->isVectorTy()) {
       b_.CreateMaskedScatter(write.data, to, alignment_of(write.data), mask);
     } else if (mask) {
       b_.CreateMaskedStore(write.data, to, alignment_of(write.data), mask);

@@ -18,6 +18,8 @@ struct Write {
   /// loop, and the loop level that computes it.
   llvm::Value* row = nullptr;
   int row_level = 0;
+  /// If not empty, a full vector is stored as scalars, at these addresses.
+  std::vector<llvm::Value*> lanes;
 };
 
 /// Appends to the innermost loop, and leaves the builder where the body ends.

@@ -12,7 +12,9 @@ constexpr int64_t kElementsAhead = 4;
 constexpr int64_t kEndsAhead = 6;
 /// Single values are fetched further ahead, since many share a line and a prefetch may need them.
 constexpr int64_t kValuesAhead = 32;
-constexpr int64_t kLanesAhead = 16;
+/// A lane needs a line for a few cycles of work, so many have to be on their way. This distance
+/// also covers most neighbors.
+constexpr int64_t kLanesAhead = 160;
 /// The last vector of a column may overlap the one before, and then only its end is in a new line.
 constexpr int64_t kLastLane = 3;
 /// A window begins with a load of the vector before the first.
@@ -69,6 +71,37 @@ Expr at_level(Module& m, Expr load, AxisId axis, Expr level) {
   std::vector<Expr> indices(load->operands.begin() + 1, load->operands.end());
   std::ranges::replace(indices, m.index(axis), level);
   return m.load(load->ref, (*load)[0], indices);
+}
+
+/// The first level that the kernel needs of the column which `access` is in. The result is null
+/// unless each lane has that column in a cache line of its own.
+Expr column_apart(Module& m, const Nest& nest, const Kernel& kernel, Expr access,
+                  int64_t line_bytes) {
+  const auto found = std::ranges::find(nest.buffers, access->ref, &Buffer::field);
+  const Buffer& buffer = *found;
+  if (buffer.is_scratch() || !access->free.empty() || buffer.layout.strides.empty() ||
+      buffer.layout.order.back() != m.vertical)
+    return nullptr;
+  const std::vector<AxisId>& axes = m.fields[access->ref].axes;
+  std::vector<Expr> indices(access->operands.begin() + 1, access->operands.end());
+  const auto reads = kernel.reads.find(static_cast<int>(found - nest.buffers.begin()));
+  const Halos offsets = reads == kernel.reads.end() ? Halos() : reads->second;
+  bool are_apart = false;
+  for (size_t d = 0; d < axes.size(); ++d) {
+    const AxisId axis = axes[d];
+    if (axis == m.vertical) {
+      // A level that is shifted, or that follows the data, is usually in the same line.
+      if (indices[d]->axes.has(axis)) indices[d] = m.bound(Op::Lo, kNone, axis);
+      continue;
+    }
+    are_apart |= indices[d]->axes.has(kernel.vector_axis) && buffer.layout.strides[d] > line_bytes;
+    // Reads at smaller offsets find the lines that the greatest offset has brought.
+    const bool is_shifted = indices[d]->op == Op::Add && (*indices[d])[0] == m.index(axis) &&
+                            (*indices[d])[1]->is_literal();
+    if ((is_shifted || indices[d] == m.index(axis)) && offsets.contains(axis))
+      indices[d] = m.apply(Op::Add, m.index(axis), m.integer(offsets.at(axis).most));
+  }
+  return are_apart ? m.load(access->ref, m.boolean(true), indices) : nullptr;
 }
 
 }  // namespace
@@ -128,30 +161,26 @@ void fetch_inputs_ahead(Module& m, const Nest& nest, Kernel& kernel) {
 }
 
 void fetch_lanes_ahead(Module& m, const Nest& nest, Kernel& kernel, int64_t line_bytes) {
-  std::vector<Expr> values(kernel.stores.size());
-  std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
-  FurtherOn further(m, kernel.location, kLanesAhead);
-  for (Expr e : topological_order(values)) {
-    if (e->op != Op::Load || !e->axes.has(kernel.location) || !e->free.empty()) continue;
-    const Buffer* input = input_of(nest, e);
-    if (!input || input->layout.order.back() != m.vertical) continue;
-    const std::vector<AxisId>& axes = m.fields[e->ref].axes;
-    std::vector<Expr> indices(e->operands.begin() + 1, e->operands.end());
-    bool are_apart = false;
-    for (size_t d = 0; d < input->layout.strides.size(); ++d) {
-      if (axes[d] != m.vertical) {
-        are_apart |= indices[d]->axes.has(kernel.location) && input->layout.strides[d] > line_bytes;
-      } else if (indices[d]->axes.has(m.vertical)) {
-        // A level that is shifted, or that follows the data, is usually in the same line.
-        indices[d] = m.index(m.vertical);
-      }
-    }
-    Expr load = m.load(e->ref, m.boolean(true), indices);
-    if (!are_apart || std::ranges::count(topological_order({{load}}), Op::Iterate, &Node::op) > 0)
-      continue;
-    if (Expr ahead = further(load); std::ranges::count(kernel.ahead, ahead) == 0)
-      kernel.ahead.push_back(ahead);
+  std::vector<Expr> accesses;
+  for (const Kernel::Store& store : kernel.stores) {
+    accesses.push_back(store.value);
+    accesses.push_back(m.load(nest.buffers[store.buffer].field, m.boolean(true), store.indices));
   }
+  // For each field, the columns that the fewest tables lead to. The others are their neighbors.
+  std::map<FieldId, std::map<int64_t, std::vector<Expr>>> columns;
+  for (Expr e : topological_order(accesses)) {
+    Expr column = e->op == Op::Load ? column_apart(m, nest, kernel, e, line_bytes) : nullptr;
+    if (!column) continue;
+    const std::vector<Expr> steps = topological_order({{column}});
+    if (std::ranges::count(steps, Op::Iterate, &Node::op) > 0) continue;
+    std::vector<Expr>& alike = columns[e->ref][std::ranges::count_if(steps, is_load)];
+    if (std::ranges::count(alike, column) == 0) alike.push_back(column);
+  }
+  FurtherOn further(m, kernel.vector_axis, kLanesAhead);
+  for (const auto& entry : columns) {
+    for (Expr column : entry.second.begin()->second) kernel.ahead.push_back(further(column));
+  }
+  kernel.lines_per_lane = static_cast<int>(columns.size());
 }
 
 void fetch_output_ahead(Module& m, Nest& nest, int output, Halo levels, int64_t line_bytes) {

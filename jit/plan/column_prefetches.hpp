@@ -1,4 +1,4 @@
-// Prefetches for a kernel that goes through the contiguous columns of a mesh, element by element.
+// Prefetches for a kernel that goes through contiguous columns, one after the other.
 #pragma once
 
 #include "jit/plan/plan.hpp"
@@ -8,8 +8,8 @@ namespace fencil {
 /// Fetches what the kernel reads a few elements further on, also through tables.
 void fetch_inputs_ahead(Module& m, const Nest& nest, Kernel& kernel);
 
-/// The same for a kernel whose lanes are consecutive elements, and which needs only a level or two.
-/// Each lane then has a line of its own.
+/// The same, and for the outputs too, if a kernel runs across columns and needs only a level or
+/// two. Each lane then has a line of its own. Sets Kernel::lines_per_lane.
 void fetch_lanes_ahead(Module& m, const Nest& nest, Kernel& kernel, int64_t line_bytes);
 
 /// Fetches the lines of an output that get ordinary stores. If the output is streamed, those are

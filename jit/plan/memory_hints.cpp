@@ -328,17 +328,19 @@ void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
   if (hints.prefetch) {
     const bool reduces = nest.rolled == kNone && (nest.is_fold() || nest.reduces_columns());
     if (reduces) fetch_further_on(module, nest);
-    const auto levels = counters.find(module.vertical);
-    const bool has_few_levels = levels != counters.end() && levels->second.size() < 2;
     if (nest.rolled != kNone && nest.root().location == kNone && !nest.runs_in_passes())
       fetch_next_rows(module, nest);
     for (Kernel& kernel : nest.kernels) {
       if (nest.rolled == kNone) fetch_next_columns(module, nest, kernel);
       if (walks_columns(kernel)) fetch_inputs_ahead(module, nest, kernel);
-      if (hints.from_memory && has_few_levels && kernel.has_consecutive_elements() &&
-          !kernel.is_scan())
-        fetch_lanes_ahead(module, nest, kernel, hints.line_bytes);
     }
+  }
+  const bool has_few_levels =
+      counters.contains(module.vertical) && counters.at(module.vertical).size() < 2;
+  for (Kernel& kernel : nest.kernels) {
+    if ((hints.prefetches_lanes || (hints.prefetch && has_few_levels)) &&
+        kernel.vector_axis != kNone && kernel.vector_axis != module.vertical && !kernel.is_scan())
+      fetch_lanes_ahead(module, nest, kernel, hints.line_bytes);
   }
   hint_outputs(module, nest, counters, hints);
   if (hints.prefetch && hints.from_memory && nest.transposes() && nest.rolled == kNone &&

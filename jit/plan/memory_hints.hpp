@@ -11,6 +11,8 @@ namespace fencil {
 
 struct MemoryHints {
   bool prefetch = true;
+  /// Whether to prefetch lanes that lie apart, because the segment has turned out to be narrow.
+  bool prefetches_lanes = false;
   /// Whether the program's fields overflow even the last-level cache.
   bool from_memory = false;
   /// The size of a cache line.

@@ -210,6 +210,8 @@ struct Kernel {
   std::vector<Prefetch> prefetches;
   /// Loads that are only prefetched, such as the columns that an element further on needs.
   std::vector<Expr> ahead;
+  /// The number of fields in which each lane has a cache line of its own, if those are prefetched.
+  int lines_per_lane = 0;
   /// Whether each vector is stored only after the next one has been loaded. A load that overlaps a
   /// recent store would have to wait for that store.
   bool delays_stores = false;

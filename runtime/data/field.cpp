@@ -116,7 +116,9 @@ void Field::make_room(const ProductSet& indices) const {
 }
 
 Field Field::scalar(Scalar value) {
-  Field field = allocate(value.dtype, {}, {});
+  // Kernels read no vectors from it, so it needs neither alignment nor slack.
+  auto memory = std::make_shared<int64_t>();
+  Field field{value.dtype, {}, reinterpret_cast<std::byte*>(memory.get()), memory};
   value.store(field.data);
   return field;
 }

@@ -137,16 +137,17 @@ Environment::Environment(const Module& module, const Topology& topology,
 
 bool Environment::rebind(const std::vector<Field>& arguments) {
   bool moved = false;
+  for (FieldId id = 0; id < std::ssize(arguments); ++id) {
+    Field& own = id < std::ssize(by_id_) && by_id_[id] ? *by_id_[id] : fields_.at(id);
+    moved = std::exchange(own.data, arguments[id].data) != arguments[id].data || moved;
+    own.distributed = arguments[id].distributed;
+  }
+  if (!moved) return false;
   // The map has each field before the fields that are derived from it.
   for (auto& [id, field] : fields_) {
-    if (id < std::ssize(arguments)) {
-      moved = std::exchange(field.data, arguments[id].data) != arguments[id].data || moved;
-      field.distributed = arguments[id].distributed;
-    } else if (moved && module_.fields[id].role == FieldRole::Color) {
-      field = derive(id);
-    }
+    if (module_.fields[id].role == FieldRole::Color) field = derive(id);
   }
-  return moved;
+  return true;
 }
 
 const Field& Environment::find_field(FieldId id) {

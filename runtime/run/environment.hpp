@@ -99,7 +99,7 @@ class Environment {
   bool has_aliases_;
   std::map<FieldId, Field> fields_;
   /// A quick way into `fields_`. An entry may be null.
-  std::vector<const Field*> by_id_;
+  std::vector<Field*> by_id_;
   std::map<FieldId, int64_t> resizes_;
   std::map<std::string, int64_t> counts_;
   std::map<ConnectivityId, const BoundTable*> tables_;

@@ -70,11 +70,9 @@ void Dispatcher::follow_module() {
   const std::scoped_lock lock(usage_->mutex);
   Bindings old = std::exchange(usage_->bindings, {});
   usage_->outputs.clear();
-  ids_.clear();
   by_id_.clear();
   for (FieldId id = 0; id < fencil_->arguments(); ++id) {
     const FieldDecl& declared = fencil_->module().fields[id];
-    ids_[declared.name] = id;
     Binding& binding = usage_->bindings[declared.name] = std::move(old[declared.name]);
     if (binding.is_automatic && (binding.field.dtype != declared.dtype || !declared.axes.empty()))
       binding = {};
@@ -85,7 +83,11 @@ void Dispatcher::follow_module() {
 
 FieldId Dispatcher::find(std::string_view name) {
   follow_module();
-  if (const auto found = ids_.find(name); found != ids_.end()) return found->second;
+  const auto count = static_cast<FieldId>(by_id_.size());
+  for (FieldId n = 0; n < count; ++n) {
+    const FieldId id = (last_found_ + n) % count;
+    if (fencil_->module().fields[id].name == name) return last_found_ = id;
+  }
   const Parameter& parameter = find_parameter(fencil_->program(), with_brackets(std::string(name)));
   if (parameter.field == kNone)
     fail("`{0}` is a tuple\nnote: name a component, as in `{0}[0]`", name);
@@ -156,7 +158,7 @@ void Dispatcher::freeze(FieldId id, bool frozen) {
 
 void Dispatcher::clear() {
   const std::scoped_lock lock(usage_->mutex);
-  for (auto& entry : usage_->bindings) entry.second = {.frozen = entry.second.frozen};
+  for (Binding* binding : by_id_) *binding = {.frozen = binding->frozen};
   stale_ = true;
 }
 

@@ -86,7 +86,8 @@ class Dispatcher {
   uint64_t generation_ = 0;
   std::shared_ptr<Version> version_;
   std::shared_ptr<const Fencil> fencil_;
-  std::map<std::string, FieldId, std::less<>> ids_;
+  /// The parameter that find() has found last. Hosts usually bind theirs in order.
+  FieldId last_found_ = 0;
   std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();
   /// Each parameter's entry in `usage_->bindings`.
   std::vector<Binding*> by_id_;

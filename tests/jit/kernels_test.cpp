@@ -110,6 +110,27 @@ TEST_SUITE("jit") {
     CHECK(prefetches("w") == prefetches("v"));
   }
 
+  TEST_CASE("on one level, the line of each lane is prefetched once for each field") {
+    const auto root = [](const std::string& levels, bool colorizes) {
+      const std::string text = fmt::format(
+          "fencil f(u: float64[Cell, K], w: float64[Cell, K]) {{\n"
+          "  w @ (K: {}) <- u / u[K - 1] / sum(u[C2E2C]); }}",
+          levels);
+      const std::shared_ptr<const Mesh> mesh = Mesh::open("icosahedral:R2B2");
+      Subject subject(text, {{"K", 40}}, mesh);
+      subject.fencil = load(text, std::make_shared<Topology>(mesh, TopologyOptions{colorizes}));
+      subject.backend.options.tuning.cache_bytes = 32;
+      subject.check();
+      const auto call = subject.call();
+      const Kernel& kernel = call->compilation()->nest(0).nest.root();
+      return std::pair(kernel.lines_per_lane, kernel.ahead.size());
+    };
+    CHECK(root("39 .. 40", false) == std::pair<int, size_t>(2, 2));
+    // Each of the two colors is a field.
+    CHECK(root("39 .. 40", true) == std::pair<int, size_t>(4, 4));
+    CHECK(root("1 .. 40", false).first == 0);
+  }
+
   TEST_CASE("fields that fit the cache together are not prefetched") {
     CHECK(occurrences(grid_subject("out @ (I: 0 .. 2) <- a[I + 1] + a;").llvm(), "llvm.prefetch") ==
           0);
@@ -241,7 +262,7 @@ TEST_SUITE("jit") {
     CHECK(streams(40) == 7);
   }
 
-  TEST_CASE("one level of long columns from memory is prefetched for each lane") {
+  TEST_CASE("one level of long columns beyond the cache is prefetched for each lane") {
     const auto prefetches = [](int64_t levels, int64_t cache_bytes) {
       const char* text = R"(fencil f(u: float64[Edge, K], out: float64[Cell, K]) {
                               out @ (K: 1 .. 2) <- sum(u[C2E]); })";
@@ -253,7 +274,7 @@ TEST_SUITE("jit") {
       return occurrences(subject.llvm(), "call void @llvm.prefetch");
     };
     CHECK(prefetches(35, 32) >= 3 * host_target().traits.lanes(8));
-    CHECK(prefetches(35, 4096) == 0);
+    CHECK(prefetches(35, 1 << 20) == 0);
     CHECK(prefetches(4, 32) == 0);
   }
 

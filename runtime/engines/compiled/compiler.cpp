@@ -290,12 +290,12 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
                        .kernel_limit = options.tuning.kernel_limit,
                        .narrow_limit = narrow_limit};
   const CacheSizes cache = CacheSizes::of(options.tuning.cache_bytes);
-  MemoryHints hints{
-      .prefetch = options.tuning.prefetch && !stays_in(cache.tile, environment, program()),
-      .from_memory = !stays_in(cache.shared, environment, program()),
-      .line_bytes = target_.traits.line_bytes,
-      .streams_whole_lines = !target_.traits.vector_fills_line(),
-      .has_aliases = environment.has_aliases()};
+  prefetches_ = options.tuning.prefetch && !stays_in(cache.tile, environment, program());
+  MemoryHints hints{.prefetch = prefetches_,
+                    .from_memory = !stays_in(cache.shared, environment, program()),
+                    .line_bytes = target_.traits.line_bytes,
+                    .streams_whole_lines = !target_.traits.vector_fills_line(),
+                    .has_aliases = environment.has_aliases()};
   for (AxisId axis = 0; axis < std::ssize(m.axes); ++axis) {
     if (m.axes[axis].kind == AxisKind::Location && environment.numbering(axis))
       planning.numbered |= AxisSet::of(axis);
@@ -420,7 +420,10 @@ void Compilation::replan(CompiledNest& compiled, AxisSet narrow) const {
   other.options.narrow = narrow;
   // Lanes that lie apart can be neither streamed nor fetched a line at a time.
   with_deep_stack(program().module->depth(), [&] {
-    plan_nest(other, {.prefetch = false, .streams = [](FieldId) { return false; }});
+    plan_nest(other, {.prefetch = false,
+                      .prefetches_lanes = prefetches_,
+                      .line_bytes = target_.traits.line_bytes,
+                      .streams = [](FieldId) { return false; }});
   });
   other.nest.name = compiled.nest.name + ".narrow";
   if (other.nest.root().vector_axis != compiled.nest.root().vector_axis)

@@ -121,6 +121,7 @@ class Compilation {
   mutable std::map<std::pair<const Segment*, uint64_t>, CompiledSegment> narrow_segments_;
   mutable std::vector<std::shared_ptr<LoadedCode>> narrow_code_;
   int64_t least_narrow_points_;
+  bool prefetches_ = false;
   /// Both are null until load() is called.
   std::shared_ptr<CodeCache> cache_;
   Scheduler* scheduler_ = nullptr;

@@ -18,6 +18,8 @@ constexpr double kPointsPerTask = 16384;
 constexpr double kLightStencil = 8;
 /// A kernel takes so many times as long if it gathers its lanes.
 constexpr double kCostOfGathers = 4;
+/// A whole cache line for one value, in additions.
+constexpr double kCostOfLine = 16;
 constexpr int64_t kValuesPerPiece = 2048;
 /// Rows that follow each other in memory are fetched a piece ahead, so their pieces are shorter.
 constexpr int64_t kRowsPerPiece = 16;
@@ -131,6 +133,7 @@ class Chooser {
                            (kernel.list != kNone || reads_tables(kernel));
       cost +=
           (kernel.cost + static_cast<double>(kernel.reads.size())) * (gathers ? kCostOfGathers : 1);
+      cost += kernel.lines_per_lane * kCostOfLine;
     }
     return std::clamp(cost / kLightStencil, 1.0, kPointsPerTask / kPointsPerCall);
   }

@@ -40,9 +40,10 @@ Argument to_argument(nb::handle value, const Parameter& parameter, const Mesh& m
   }
   Borrowed borrowed = borrow(value, parameter.name, parameter.axes, mesh);
   const fencil_array& array = borrowed.array;
-  // A NumPy scalar is a value like a float, and not memory that happens to be read-only.
+  // A NumPy scalar is a value like a float, and not memory that happens to be read-only. Unlike an
+  // array, it has no `__setitem__`.
   if (array.rank == 0 && (array.flags & FENCIL_READ_ONLY) && PyObject_CheckBuffer(value.ptr()) &&
-      !nb::hasattr(value, "__setitem__"))
+      !PyType_GetSlot(Py_TYPE(value.ptr()), Py_mp_ass_subscript))
     return copy_scalar(array.type, array.data);
   if (parameter.is_output) require_output_in_place(borrowed, parameter.name);
   return borrowed;

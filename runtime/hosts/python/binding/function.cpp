@@ -1,5 +1,7 @@
 #include "function.hpp"
 
+#include <utility>
+
 #include "signals.hpp"
 
 namespace fencil::python {
@@ -71,19 +73,26 @@ std::array<int32_t, FENCIL_MAX_RANK> Function::match_dimensions(const std::strin
 }
 
 nb::object Function::call(const nb::tuple& positional, const nb::dict& keywords) {
-  // Declared first, so that their memory stays until the call has let go of it.
+  // Their memory stays until the call has let go of it.
   Signature::Arguments arguments;
-  std::shared_ptr<const Signature> signature;
-  Lease lease(*this);
-  const Call& call = lease->call();
-  together(module_->runtime, [&] {
-    signature = lease->signature();
-    arguments = signature->match(positional, keywords, Signature::Missing::Refuse);
-    for (const auto& [parameter, argument] : arguments) bind(call, parameter->name, argument);
-    lease->freeze();
-  });
-  watched([&] { call.run(); });
-  return signature->results(call);
+  nb::object results;
+  {
+    std::shared_ptr<const Signature> signature;
+    Lease lease(*this);
+    const Call& call = lease->call();
+    together(module_->runtime, [&] {
+      signature = lease->signature();
+      arguments = signature->match(positional, keywords, Signature::Missing::Refuse,
+                                   std::exchange(spare_, {}));
+      for (const auto& [parameter, argument] : arguments) bind(call, parameter->name, argument);
+      lease->freeze();
+    });
+    watched([&] { call.run(); });
+    results = signature->results(call);
+  }
+  arguments.clear();
+  spare_ = std::move(arguments);
+  return results;
 }
 
 }  // namespace fencil::python

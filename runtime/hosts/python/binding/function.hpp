@@ -65,6 +65,9 @@ class Function {
   /// The calls that are not in use, which have nothing bound. There are as many as have ever been
   /// in use at once, so ranks that call from one thread create theirs at the same points.
   std::vector<TrackedCall> idle_;
+  /// Empty, with room for the next call's arguments. Allocating that is slow when the caches are
+  /// cold.
+  Signature::Arguments spare_;
 };
 
 }  // namespace fencil::python

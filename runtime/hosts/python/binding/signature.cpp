@@ -44,29 +44,28 @@ void Signature::misuse(const std::string& cause, const std::string& note) const 
 }
 
 Signature::Arguments Signature::match(const nb::tuple& positional, const nb::dict& keywords,
-                                      Missing missing) const {
+                                      Missing missing, Arguments empty) const {
   if (positional.size() > parameters_.size())
     misuse("takes " + std::to_string(parameters_.size()) + " arguments, and is given " +
            std::to_string(positional.size()));
-  std::vector<nb::handle> values(parameters_.size(), nb::none());
+  const auto by_keyword = [&](size_t p) { return PyDict_GetItem(keywords.ptr(), keys_[p].ptr()); };
   size_t known = 0;
-  for (size_t p = 0; p < parameters_.size(); ++p) {
-    if (p < positional.size()) values[p] = positional[p];
-    if (PyObject* value = PyDict_GetItem(keywords.ptr(), keys_[p].ptr())) {
-      if (p < positional.size()) misuse("is given `" + parameters_[p].name + "` twice");
-      values[p] = value;
-      ++known;
-    }
+  for (size_t p = 0; p < parameters_.size() && known < keywords.size(); ++p) {
+    if (!by_keyword(p)) continue;
+    if (p < positional.size()) misuse("is given `" + parameters_[p].name + "` twice");
+    ++known;
   }
   if (known < keywords.size())
     for (const auto [key, value] : keywords)
       if (std::ranges::none_of(keys_, [&](const nb::str& name) { return name.equal(key); }))
         misuse(std::string("has no parameter `") + nb::str(key).c_str() + "`");
 
-  Arguments arguments;
+  Arguments arguments = std::move(empty);
   arguments.reserve(components_.size());
-  for (size_t p = 0; p < parameters_.size(); ++p)
-    collect(parameters_[p], values[p], missing, arguments);
+  for (size_t p = 0; p < parameters_.size(); ++p) {
+    PyObject* value = p < positional.size() ? PyTuple_GetItem(positional.ptr(), p) : by_keyword(p);
+    collect(parameters_[p], value ? nb::handle(value) : nb::none(), missing, arguments);
+  }
   return arguments;
 }
 

@@ -18,8 +18,10 @@ class Signature {
   /// The components of the parameter `name`.
   List components_of(const std::string& name) const;
 
-  /// None counts as left out, which a scalar output may always be.
-  Arguments match(const nb::tuple& positional, const nb::dict& keywords, Missing missing) const;
+  /// None counts as left out, which a scalar output may always be. The result takes the memory of
+  /// `empty`.
+  Arguments match(const nb::tuple& positional, const nb::dict& keywords, Missing missing,
+                  Arguments empty = {}) const;
 
   /// None, the one scalar output, or a tuple of all. A field in a tuple of scalars is None.
   nb::object results(const Call& call) const;

@@ -79,6 +79,7 @@ class LoadedProgram:
     def __init__(self, translation: Translation, options: Options) -> None:
         self._translation = translation
         self._options = options
+        self._links = translation.links
         self._positions = [parameter.position for parameter in translation.parameters]
         # Other programs share a mesh for as long as one of them holds it.
         self._functions: dict[tuple[Source, ...], tuple[Function, Mesh | None]] = {}
@@ -112,12 +113,12 @@ class LoadedProgram:
         return function, mesh
 
     def function(self, arguments: tuple[Any, ...], offset_provider: Mapping[str, Any]) -> Function:
-        sources = tuple(
-            present_version(link.offset, offset_provider[link.offset])
-            if link.offset
-            else self._shape_of(link.name, arguments)
-            for link in self._translation.links
-        )
+        sources: tuple[Source, ...] = ()
+        for link in self._links:
+            if link.offset:
+                sources += (present_version(link.offset, offset_provider[link.offset]),)
+            else:
+                sources += (self._shape_of(link.name, arguments),)
         loaded = self._functions.get(sources)
         if loaded is None:
             if len(self._functions) >= _MOST_MESHES:
@@ -135,11 +136,11 @@ class LoadedProgram:
         if out is not None:
             arguments = (*arguments, out)
         function = self.function(arguments, offset_provider)
-        values = tuple(map(argument_of, self.passed(arguments)))
-        start = time.perf_counter()
+        values = tuple([argument_of(arguments[position]) for position in self._positions])
+        start = time.perf_counter() if metrics.is_level_enabled(metrics.PERFORMANCE) else None
         # No value is a DataArray, and the search for one would show in a small program's time.
         function._handle.call(values, {})
-        if metrics.is_level_enabled(metrics.PERFORMANCE):
+        if start is not None:
             metrics.add_sample_to_current_source(
                 metrics.COMPUTE_METRIC, time.perf_counter() - start
             )

@@ -100,7 +100,8 @@ class Chooser {
     if (workers > 1) {
       // Costly points are shared out even if they are few, but in few tiles, which have little
       // halo.
-      share_out(2 * workers, kPointsPerTask / weight_of_point());
+      const bool has_no_halo = nest_.kernels.size() == 1 && nest_.root().lines_per_lane > 0;
+      share_out((has_no_halo ? kTasksPerWorker : 2) * workers, kPointsPerTask / weight_of_point());
       share_out(kTasksPerWorker * workers, kPointsPerTask);
     }
     if (const auto rolled = std::ranges::find(loops_, nest_.rolled); rolled != loops_.end()) {

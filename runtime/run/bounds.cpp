@@ -179,7 +179,10 @@ class Checker {
     }
     const AxisId axis = e->ref;
     if (e->span) need.span = e->span;
-    if (m_.axes[axis].is_periodic && (e->op == Op::Shift || e->data_dependent())) {
+    // Only some engines find out that an index which was written to vary is the same everywhere.
+    const bool is_simplified = e->data_dependent() && (*e)[0]->uniform();
+    if (is_simplified ||
+        (m_.axes[axis].is_periodic && (e->op == Op::Shift || e->data_dependent()))) {
       need.along.erase(axis);
       return need;
     }

@@ -340,6 +340,15 @@ TEST_SUITE("jit") {
     for (uint64_t& seed = subject.backend.memory_seed = 0; seed < 16; ++seed) subject.check();
   }
 
+  TEST_CASE("an index that varies as written may leave its field, even if it turns out constant") {
+    const Subject subject(
+        R"(fencil f(u: float64[Vertex, K], out: {float64, float64, float64}[Vertex, K]) {
+             n = int64(9)[V2E[2]] - 11;
+             out <- {u[K = n], u[K + n], u[Vertex = n]}; })",
+        {{"K", 10}}, Mesh::open("torus:8x8"));
+    subject.check();
+  }
+
   TEST_CASE("a quotient of a negative index is truncated") {
     Subject(
         "fencil f(a: float64[K], b: float64[K]) { b <- if b < 99 then a[K = (index(K) - 5) / 2] "

@@ -12,6 +12,7 @@ bool lies_under(Environment& environment, FieldId id, FieldId target, const Shap
   const Module& m = environment.module();
   const FieldDecl& declared = m.fields[id];
   if (declared.axes.empty() || id == target) return true;
+  if (!(AxisSet::of(declared.axes) - AxisSet::of(m.fields[target].axes)).empty()) return false;
   if (declared.is_partial || m.fields[m.origin_of(id)].is_resized ||
       m.fields[m.origin_of(target)].is_resized)
     return false;

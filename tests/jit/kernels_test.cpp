@@ -20,6 +20,18 @@ Subject grid_subject(const std::string& body, int64_t levels = 40) {
   return subject;
 }
 
+/// A program on a mesh that has been compared with the interpreter, planned for a cache of that
+/// size.
+Subject checked_with_cache(int64_t cache_bytes, const std::string& text, int64_t levels,
+                           const char* mesh_name, bool colorizes) {
+  const std::shared_ptr<const Mesh> mesh = Mesh::open(mesh_name);
+  Subject subject(text, {{"K", levels}}, mesh);
+  subject.fencil = load(text, std::make_shared<Topology>(mesh, TopologyOptions{colorizes}));
+  subject.backend.options.tuning.cache_bytes = cache_bytes;
+  subject.check();
+  return subject;
+}
+
 /// The lines of `code` that hold `word`, in the blocks that can be skipped or in the others.
 int lines_with(const std::string& code, const std::string& word, bool in_skipped_blocks) {
   std::istringstream lines(code);
@@ -100,11 +112,7 @@ TEST_SUITE("jit") {
           "fencil f(u: float64[Edge, K], v: float64[Cell, K], w: float64[Cell, K]) {{\n"
           "  w <- {} + sum(u[C2E]); }}",
           read);
-      const std::shared_ptr<const Mesh> mesh = Mesh::open("icosahedral:R2B1");
-      Subject subject(text, {{"K", 40}}, mesh);
-      subject.fencil = load(text, std::make_shared<Topology>(mesh, TopologyOptions{false}));
-      subject.backend.options.tuning.cache_bytes = 32;
-      subject.check();
+      const Subject subject = checked_with_cache(32, text, 40, "icosahedral:R2B1", false);
       return subject.call()->compilation()->nest(0).nest.root().ahead.size();
     };
     CHECK(prefetches("w") == prefetches("v"));
@@ -116,11 +124,7 @@ TEST_SUITE("jit") {
           "fencil f(u: float64[Cell, K], w: float64[Cell, K]) {{\n"
           "  w @ (K: {}) <- u / u[K - 1] / sum(u[C2E2C]); }}",
           levels);
-      const std::shared_ptr<const Mesh> mesh = Mesh::open("icosahedral:R2B2");
-      Subject subject(text, {{"K", 40}}, mesh);
-      subject.fencil = load(text, std::make_shared<Topology>(mesh, TopologyOptions{colorizes}));
-      subject.backend.options.tuning.cache_bytes = 32;
-      subject.check();
+      const Subject subject = checked_with_cache(32, text, 40, "icosahedral:R2B2", colorizes);
       const auto call = subject.call();
       const Kernel& kernel = call->compilation()->nest(0).nest.root();
       return std::pair(kernel.lines_per_lane, kernel.ahead.size());
@@ -266,14 +270,12 @@ TEST_SUITE("jit") {
     const auto prefetches = [](int64_t levels, int64_t cache_bytes) {
       const char* text = R"(fencil f(u: float64[Edge, K], out: float64[Cell, K]) {
                               out @ (K: 1 .. 2) <- sum(u[C2E]); })";
-      const std::shared_ptr<const Mesh> mesh = Mesh::open("icosahedral:R2B0");
-      Subject subject(text, {{"K", levels}}, mesh);
-      subject.fencil = load(text, std::make_shared<Topology>(mesh, TopologyOptions{false}));
-      subject.backend.options.tuning.cache_bytes = cache_bytes;
-      subject.check();
+      const Subject subject =
+          checked_with_cache(cache_bytes, text, levels, "icosahedral:R2B0", false);
       return occurrences(subject.llvm(), "call void @llvm.prefetch");
     };
     CHECK(prefetches(35, 32) >= 3 * host_target().traits.lanes(8));
+    CHECK(prefetches(35, 4096) == prefetches(35, 32));
     CHECK(prefetches(35, 1 << 20) == 0);
     CHECK(prefetches(4, 32) == 0);
   }

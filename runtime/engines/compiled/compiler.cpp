@@ -418,7 +418,7 @@ void Compilation::replan(CompiledNest& compiled, AxisSet narrow) const {
                      .carried = compiled.carried,
                      .original = &nests_[compiled.number]->nest};
   other.options.narrow = narrow;
-  // Lanes that lie apart can be neither streamed nor fetched a line at a time.
+  // Lanes that lie apart cannot be streamed, and each needs a prefetch of its own.
   with_deep_stack(program().module->depth(), [&] {
     plan_nest(other, {.prefetch = false,
                       .prefetches_lanes = prefetches_,

@@ -79,7 +79,6 @@ class LoadedProgram:
     def __init__(self, translation: Translation, options: Options) -> None:
         self._translation = translation
         self._options = options
-        self._links = translation.links
         self._positions = [parameter.position for parameter in translation.parameters]
         # Other programs share a mesh for as long as one of them holds it.
         self._functions: dict[tuple[Source, ...], tuple[Function, Mesh | None]] = {}
@@ -114,7 +113,7 @@ class LoadedProgram:
 
     def function(self, arguments: tuple[Any, ...], offset_provider: Mapping[str, Any]) -> Function:
         sources: tuple[Source, ...] = ()
-        for link in self._links:
+        for link in self._translation.links:
             if link.offset:
                 sources += (present_version(link.offset, offset_provider[link.offset]),)
             else:

@@ -15,6 +15,8 @@ class Descriptor {
   /// Opens a file as openat() does. A failure leaves the descriptor closed, and sets errno.
   Descriptor(const std::filesystem::path& path, int flags, mode_t mode = 0, int folder = AT_FDCWD)
       : number_(openat(folder, path.c_str(), flags | O_CLOEXEC, mode)) {}
+  /// Takes over what a system call has returned.
+  explicit Descriptor(int number) : number_(number) {}
   Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
   ~Descriptor() {
     if (is_open()) close(number_);

@@ -45,38 +45,70 @@ std::pair<int64_t, int64_t> extremes_of(const Field& field) {
   return range;
 }
 
+/// A distributed field's dimensions from the outermost to the last one of which the rank owns only
+/// a part. The slice has no gaps within the others. Dimensions of one position are left out.
+std::vector<int> dimensions_with_gaps(const Field& field) {
+  std::vector<int> order = field.order();
+  std::erase_if(order, [&](int d) { return field.dimensions[d].extent() == 1; });
+  while (!order.empty() &&
+         field.slice().extent(order.back()) == field.dimensions[order.back()].extent())
+    order.pop_back();
+  return order;
+}
+
+Pieces pieces_of(const Field& field) {
+  return dimensions_with_gaps(field).size() > 1 ? Pieces::Many : Pieces::Few;
+}
+
+void commit_indices(const Field& field, const ProductSet& indices) {
+  // Pieces that are closer than this share a page, or nearly.
+  constexpr int64_t kGap = 4096;
+  const std::vector<int> order = dimensions_with_gaps(field);
+  Runs offsets;
+  const auto visit = [&](const auto& self, size_t n, int64_t first) -> void {
+    const Dimension& d = field.dimensions[order[n]];
+    for (const Run& run : indices[order[n]]) {
+      if (n + 1 == order.size()) {
+        append(offsets, {first + d.offset(run.start), first + d.offset(run.stop)});
+        continue;
+      }
+      for (int64_t i = run.start; i < run.stop; ++i) self(self, n + 1, first + d.offset(i));
+    }
+  };
+  visit(visit, 0, 0);
+  const Pieces pieces = pieces_of(field);
+  for (const Runs& close : clusters_of(offsets, kGap))
+    commit(field.data + close.front().start, close.back().stop - close.front().start, pieces);
+}
+
 /// Gives new memory to `field`, whose strides and `distributed` are already set.
 Field with_zeros(Field field, const std::string& what) {
   const auto [first, last] = extremes_of(field);
-  std::shared_ptr<std::byte> memory;
-  if (field.distributed && !field.distributed->array &&
-      !field.distributed->partition().is_hosts() && last > first) {
-    const Box& slice = field.distributed->slice();
-    const int outermost = field.order()[0];
-    const Dimension& rows = field.dimensions[outermost];
-    const bool dense =
-        rows.stride > 0 &&
-        slice.volume() == field.bounds().volume() / rows.extent() * slice.extent(outermost);
-    const Partition& partition = field.distributed->partition();
-    // A field on a mesh has addresses only for the rank's own part.
-    int64_t pieces = partition.owners ? 0 : 1;
-    int cut = -1;
-    for (const int d : field.order()) {
-      if (cut < 0 && partition.cuts(d)) cut = d;
-      if (cut < 0) pieces *= field.dimensions[d].extent();
-    }
-    if (cut < 0) pieces = 0;
-    memory = reserve_zeros(last - first, slice.volume() * size_of(field.dtype),
-                           dense ? (slice.start[outermost] - rows.lo) * rows.stride : 0,
-                           dense ? slice.extent(outermost) * rows.stride : 0, pieces, what);
-    field.distributed->guarded = pieces > 0 ? cut : -1;
-    field.distributed->writable.clear();
-  } else {
-    memory = allocate_zeros(last - first, what);
+  const auto adopt = [&](std::shared_ptr<std::byte> memory) {
+    field.data = memory.get() - first;
+    field.owner = std::move(memory);
+  };
+  SliceAndGhosts* part = field.distributed.get();
+  if (!part || part->array || part->partition().is_hosts() || last == first ||
+      dimensions_with_gaps(field).empty()) {
+    adopt(allocate_zeros(last - first, what));
+    return field;
   }
-  field.data = memory.get() - first;
-  field.owner = std::move(memory);
-  if (field.distributed) field.make_room(field.distributed->own());
+  // A field on a mesh has addresses only for the rank's slice and halo.
+  const bool is_on_mesh = part->partition().owners != nullptr;
+  adopt(reserve(last - first, part->slice().volume() * size_of(field.dtype),
+                is_on_mesh ? Pieces::Few : pieces_of(field), what));
+  if (const std::vector<int> cut = dimensions_with_gaps(field); cut.size() == 1) {
+    const Dimension& rows = field.dimensions[cut[0]];
+    prefer_huge_pages(field.data + rows.offset(part->slice().start[cut[0]]),
+                      part->slice().extent(cut[0]) * rows.stride);
+  }
+  if (is_on_mesh) {
+    commit(field.data + first, last - first, Pieces::Few);
+  } else {
+    part->committed = ProductSet(field.dimensions.size());
+    field.make_room(part->own());
+  }
   return field;
 }
 
@@ -94,25 +126,25 @@ Field Field::allocate(DType dtype, std::vector<Dimension> dimensions, const std:
 }
 
 void Field::make_room(const ProductSet& indices) const {
-  const int cut = distributed->guarded;
-  if (cut < 0 || is_empty(indices)) return;
-  Runs& writable = distributed->writable;
-  const Run hull{indices[cut].front().start, indices[cut].back().stop};
-  const auto has_hull = [&](Run run) { return common_part(run, hull) == hull; };
-  if (std::ranges::any_of(writable, has_hull)) return;
-  // Each piece takes a mapping, so short gaps are closed.
-  Runs wanted;
-  for (const Runs& cluster :
-       clusters_of(unite(writable, indices[cut]), dimensions[cut].extent() / 16 + 1))
-    wanted.push_back({cluster.front().start, cluster.back().stop});
-  const std::vector<int> outer = order();
-  const auto visit = [&](const auto& self, size_t n, std::byte* first, Run run) -> void {
-    const Dimension& d = dimensions[outer[n]];
-    if (outer[n] == cut) return make_writable(first + d.offset(run.start), run.size() * d.stride);
-    for (int64_t i = d.lo; i < d.hi; ++i) self(self, n + 1, first + d.offset(i), run);
+  if (!distributed->committed || is_empty(indices)) return;
+  ProductSet& committed = *distributed->committed;
+  const auto is_within = [](const Runs& runs, const Runs& all) {
+    return std::ranges::all_of(runs, [&](Run run) {
+      return std::ranges::any_of(all, [&](Run one) { return common_part(one, run) == run; });
+    });
   };
-  for (const Run& run : subtract(wanted, writable)) visit(visit, 0, data, run);
-  writable = std::move(wanted);
+  if (std::ranges::equal(indices, committed, is_within)) return;
+  ProductSet wanted(dimensions.size());
+  for (size_t d = 0; d < wanted.size(); ++d) {
+    // Short gaps are closed, which keeps the pieces few.
+    const int64_t gap = std::min(dimensions[d].extent() / 16, slice().extent(d)) + 1;
+    for (const Runs& cluster : clusters_of(unite(committed[d], indices[d]), gap))
+      wanted[d].push_back({cluster.front().start, cluster.back().stop});
+  }
+  Region added(wanted);
+  added.remove(committed);
+  for (const ProductSet& product : added.products()) commit_indices(*this, product);
+  committed = std::move(wanted);
 }
 
 Field Field::scalar(Scalar value) {

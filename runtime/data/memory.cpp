@@ -1,14 +1,18 @@
 #include "runtime/data/memory.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 #include <vector>
 
+#include "frontend/support/descriptor.hpp"
 #include "frontend/support/error.hpp"
 #include "jit/plan/plan.hpp"
 #include "runtime/io/memory_limit.hpp"
@@ -28,18 +32,34 @@ constexpr int64_t kStaggers = 31;
       diagnose(fmt::format("there is not enough memory for {} of {} bytes", what, bytes)));
 }
 
-/// Returns null if the system refuses the mapping.
-std::shared_ptr<std::byte> map_zeros(int64_t bytes, int access, int flags, int advice,
+int64_t mapped_size(int64_t bytes) {
+  return bytes + 2 * kSlackBytes + kStaggers * kStagger + kHugePage;
+}
+
+/// Maps `file`, or private memory if that is -1. Returns null if the system refuses the mapping.
+std::shared_ptr<std::byte> map_zeros(int64_t bytes, int access, int file, int advice,
                                      std::shared_ptr<void> claim) {
   static std::atomic<int64_t> made = 0;
   const int64_t offset = kSlackBytes + made++ % kStaggers * kStagger;
-  const int64_t size = bytes + offset + kSlackBytes + kHugePage;
-  void* block = mmap(nullptr, size, access, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+  const int64_t size = mapped_size(bytes);
+  void* block =
+      mmap(nullptr, size, access, file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, file, 0);
   if (block == MAP_FAILED) return nullptr;
   madvise(block, size, advice);
   const auto address = reinterpret_cast<intptr_t>(block);
   return {static_cast<std::byte*>(block) + (round_up(address, kHugePage) - address) + offset,
           [block, size, claim = std::move(claim)](std::byte*) { munmap(block, size); }};
+}
+
+std::shared_ptr<std::byte> map_sparse_file(int64_t bytes, std::shared_ptr<void> claim) {
+  // A file that outgrows this limit would end the process by a signal.
+  rlimit longest{};
+  getrlimit(RLIMIT_FSIZE, &longest);
+  if (std::cmp_greater(mapped_size(bytes), longest.rlim_cur)) return nullptr;
+  const Descriptor file(memfd_create("fencil field", MFD_CLOEXEC));
+  if (ftruncate(file.number(), mapped_size(bytes)) != 0) return nullptr;
+  // A core dump would fill the holes.
+  return map_zeros(bytes, PROT_READ | PROT_WRITE, file.number(), MADV_DONTDUMP, std::move(claim));
 }
 
 }  // namespace
@@ -53,41 +73,43 @@ std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what
             [block](std::byte*) { std::free(block); }};
   }
   std::shared_ptr<std::byte> memory =
-      map_zeros(bytes, PROT_READ | PROT_WRITE, 0, MADV_HUGEPAGE, claim_memory(bytes, what));
+      map_zeros(bytes, PROT_READ | PROT_WRITE, -1, MADV_HUGEPAGE, claim_memory(bytes, what));
   if (!memory) refuse(bytes, what);
   return memory;
 }
 
-std::shared_ptr<std::byte> reserve_zeros(int64_t bytes, int64_t expected, int64_t first,
-                                         int64_t dense, int64_t& pieces, const std::string& what) {
-  // Each piece takes a few of the 65,530 mappings that Linux allows a process.
-  constexpr int64_t kMostPieces = 4096;
-  static std::atomic<int64_t> all_pieces = 0;
+std::shared_ptr<std::byte> reserve(int64_t bytes, int64_t expected, Pieces pieces,
+                                   const std::string& what) {
   std::shared_ptr<void> claim = claim_memory(expected, "this rank's slice of " + what);
-  if (all_pieces + pieces > kMostPieces) pieces = 0;
-  all_pieces += pieces;
-  claim = {nullptr, [claim, count = pieces](void* /*none*/) { all_pieces -= count; }};
   std::shared_ptr<std::byte> memory =
-      map_zeros(bytes, pieces > 0 ? PROT_READ : PROT_READ | PROT_WRITE, MAP_NORESERVE,
-                MADV_NOHUGEPAGE, std::move(claim));
+      pieces == Pieces::Many ? map_sparse_file(bytes, std::move(claim))
+                             : map_zeros(bytes, PROT_READ, -1, MADV_NOHUGEPAGE, std::move(claim));
   if (!memory) {
     fail(
         "there is not enough address space for {} of {} bytes\nnote: a rank reserves addresses for "
-        "all of a distributed Cartesian field, so it may need `ulimit -v unlimited`",
-        what, bytes);
+        "all of a distributed Cartesian field, so it may need `ulimit -v unlimited`{}",
+        what, bytes, pieces == Pieces::Many ? " and `ulimit -f unlimited`" : "");
   }
-  const auto address = reinterpret_cast<intptr_t>(memory.get() + first);
-  const int64_t skipped = round_up(address, kHugePage) - address;
-  if (const int64_t length = (dense - skipped) / kHugePage * kHugePage; length > 0)
-    madvise(memory.get() + first + skipped, length, MADV_HUGEPAGE);
   return memory;
 }
 
-void make_writable(std::byte* first, int64_t bytes) {
+void commit(std::byte* first, int64_t bytes, Pieces pieces) {
   const int64_t before =
       kSlackBytes + (reinterpret_cast<intptr_t>(first) - kSlackBytes) % sysconf(_SC_PAGESIZE);
-  if (mprotect(first - before, before + bytes + kSlackBytes, PROT_READ | PROT_WRITE) != 0)
-    refuse(bytes, "a part of a field");
+  const int64_t size = before + bytes + kSlackBytes;
+  // Linux before 5.14 does not know the advice, and then takes each page as it is touched.
+  const bool has_memory =
+      pieces == Pieces::Many
+          ? madvise(first - before, size, MADV_POPULATE_WRITE) == 0 || errno == EINVAL
+          : mprotect(first - before, size, PROT_READ | PROT_WRITE) == 0;
+  if (!has_memory) refuse(bytes, "a part of a field");
+}
+
+void prefer_huge_pages(std::byte* first, int64_t bytes) {
+  const auto address = reinterpret_cast<intptr_t>(first);
+  const int64_t skipped = round_up(address, kHugePage) - address;
+  if (const int64_t length = (bytes - skipped) / kHugePage * kHugePage; length > 0)
+    madvise(first + skipped, length, MADV_HUGEPAGE);
 }
 
 int64_t resident_bytes(const std::byte* first, int64_t bytes) {

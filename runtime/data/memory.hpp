@@ -17,16 +17,24 @@ constexpr int64_t round_up(int64_t n, int64_t multiple) {
 /// read. A large allocation gets huge pages. Throws Error, naming `what`, if memory is short.
 std::shared_ptr<std::byte> allocate_zeros(int64_t bytes, const std::string& what);
 
-/// Returns zeros that take memory only on the pages that are written. The caller expects to write
-/// `expected` bytes. Of those, the `dense` bytes from offset `first` on get huge pages.
-///
-/// A system may count all writable pages as used. So if `pieces` is not 0, the memory starts out
-/// read-only, and the caller will make about so many separate pieces of it writable. It is set to 0
-/// if the process has too many pieces already.
-std::shared_ptr<std::byte> reserve_zeros(int64_t bytes, int64_t expected, int64_t first,
-                                         int64_t dense, int64_t& pieces, const std::string& what);
-/// Makes a piece of such memory writable, with the slack around it. Throws MemoryError.
-void make_writable(std::byte* first, int64_t bytes);
+/// At how many separate places a reservation gets memory.
+enum class Pieces : uint8_t {
+  /// Each piece takes some of the 65,530 mappings that Linux allows a process.
+  Few,
+  /// The addresses are those of a sparse file in memory, which is one mapping however many holes it
+  /// has. It has no huge pages.
+  Many
+};
+
+/// Returns addresses that the system does not count as memory. commit() makes zeros of a piece of
+/// them, and only such pieces may be written. The caller expects to commit `expected` bytes.
+std::shared_ptr<std::byte> reserve(int64_t bytes, int64_t expected, Pieces pieces,
+                                   const std::string& what);
+/// Gets memory for a piece of a reservation, and for the slack around it. What has been written
+/// there stays. Throws MemoryError.
+void commit(std::byte* first, int64_t bytes, Pieces pieces);
+/// Asks for huge pages where they lie wholly within the range.
+void prefer_huge_pages(std::byte* first, int64_t bytes);
 
 /// How many bytes of the pages under an address range are in physical memory.
 int64_t resident_bytes(const std::byte* first, int64_t bytes);

@@ -69,10 +69,8 @@ class SliceAndGhosts {
   /// The indices that exist in memory, if the field is a host's array with a halo. No others may be
   /// touched.
   std::optional<Box> array;
-  /// Of a field whose memory is made writable as it is needed, the indices of dimension
-  /// `guarded` at which it is. Of any other field, `guarded` is -1.
-  int guarded = -1;
-  Runs writable;
+  /// The indices that have memory, if the field has addresses for more than that.
+  std::optional<ProductSet> committed;
   /// Which of this rank's ghosts are valid.
   GhostLedger held;
   /// Which of the other ranks' ghosts of this rank's slice are valid.

@@ -56,8 +56,8 @@ def outputs(folder, mesh, *more, ranks=1, text=SMOOTH, values=START):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-def usage(*words, ranks=1):
-    fencil(*words, before=[*(on_ranks(ranks) if ranks > 1 else []), *MEASURED])
+def usage(*words, ranks=1, before=()):
+    fencil(*words, before=[*(on_ranks(ranks) if ranks > 1 else []), *MEASURED, *before])
     found = [json.loads(path.read_text()) for path in Path().glob("usage-*.json")]
     for path in Path().glob("usage-*.json"):
         path.unlink()
@@ -235,9 +235,18 @@ def test_memory_and_files_are_divided(is_file):
 
 
 @unsanitized
-@pytest.mark.parametrize("layout", ["vertical", "horizontal"])
+@pytest.mark.parametrize(
+    ("layout", "partition", "levels"),
+    [
+        ("vertical", "slabs", 8),
+        ("vertical", "blocks", 8),
+        ("horizontal", "blocks", 8),
+        # Each level is a separate piece of memory, so these fields have many thousands.
+        ("horizontal", "slabs", 4100),
+    ],
+)
 @pytest.mark.parametrize("axis", ["", "periodic I;"])
-def test_a_cartesian_field_is_writable_only_where_a_rank_needs_it(layout, axis):
+def test_a_cartesian_field_has_memory_only_where_a_rank_needs_it(layout, partition, levels, axis):
     Path("f.fen").write_text(
         f"""{axis} fencil f(u: float64[I, J, K], v: float64[I, J, K], s: float64) {{
           for t in 0 .. 6 {{
@@ -247,11 +256,22 @@ def test_a_cartesian_field_is_writable_only_where_a_rank_needs_it(layout, axis):
           s <- sum(u, I, J, K);
         }}"""
     )
-    words = ["run", "f.fen", "--size=I=2400", "--size=J=2048", "--size=K=8", "--threads=1"]
-    words += ["u=1.0 * index(I)", "v=0", f"--layout={layout}"]
-    # That is less than the two fields, and counts what a system that never overcommits would.
-    capped = [*on_ranks(8), "sh", "-c", 'ulimit -d 400000; exec "$0" "$@"']
-    assert fencil(*words, before=capped).splitlines()[0] == fencil(*words).splitlines()[0]
+    words = ["run", "f.fen", "--size=I=2400", f"--size=J={16400 // levels}"]
+    words += [f"--size=K={levels}", "--threads=1", "u=1.0 * index(I)", "v=0"]
+    words += [f"--layout={layout}", f"--partition={partition}"]
+    # That is less than the two fields. The limit counts private pages that may be written, as a
+    # system that never overcommits does, and the peak counts the pages of files in memory.
+    capped = ["sh", "-c", 'ulimit -d 400000; exec "$0" "$@"']
+    assert max(usage(*words, "--out=s=ranks.npy", ranks=8, before=capped)["peak"]) < 400e6
+    fencil(*words, "--out=s=alone.npy")
+    assert np.load("ranks.npy") == np.load("alone.npy")
+
+
+def test_a_limit_on_files_that_keeps_a_field_from_its_addresses_is_named():
+    Path("f.fen").write_text("fencil f(u: float64[I, K]) { u <- u + 1; }")
+    words = ["run", "f.fen", "--size=I=1000000", "--size=K=64", "u=0", "--layout=horizontal"]
+    capped = [*on_ranks(2), "sh", "-c", 'ulimit -f 500000; exec "$0" "$@"']
+    assert "ulimit -f unlimited" in fencil(*words, before=capped, status=1)
 
 
 def run_on(mesh, status=0):

@@ -381,6 +381,7 @@ class Emitter {
       loops_.enter(row.level);
       write.row = b_.CreateGEP(b_.getInt8Ty(), row.base, b_.getInt64(row.offset));
       write.row_level = row.level;
+      write.padded_end = buffer.layout.padded_end;
     }
     // Where gathers are slower than scalar loads, scatters are slower than scalar stores.
     if (write.address->getType()->isVectorTy() && !target_.traits.has_fast_gathers)

@@ -50,7 +50,7 @@ class StoreEmitter {
       delay_writes();
     }
     choose_streams();
-    Value* streams = may_stream();
+    const auto [streams, ends_in_padding] = may_stream();
     loops_.enter(loops_.innermost());
     body_ = b_.GetInsertBlock();
     const auto is_by_lane = [](const Write& write) { return !write.lanes.empty(); };
@@ -59,6 +59,7 @@ class StoreEmitter {
     Value* is_full = branches ? loops_.all_of(mask) : nullptr;
     if (streams || branches) after_ = block("stored");
     if (streams) side(streams, "streamed", [this] { stream_all(); });
+    if (ends_in_padding) side(ends_in_padding, "padded", [&] { stream_last_line(mask); });
     if (branches) {
       side(is_full, "full", [&] {
         for (const Write& write : writes_) store(write, nullptr);
@@ -122,18 +123,18 @@ class StoreEmitter {
     }
   }
 
-  /// Emits the test that the vector lies in lines which are aligned and get no ordinary stores.
-  /// Returns null if no write streams.
-  Value* may_stream() {
+  /// Emits the test that the vector lies in lines which are aligned and get no ordinary stores, and
+  /// the test that it follows those and is the last before some padding. Each is null if it never
+  /// holds.
+  std::pair<Value*, Value*> may_stream() {
     int64_t unit = 0;
     int level = 0;
     for (const Write& write : writes_) {
       if (!write.streams) continue;
-      const int64_t per_line = 8 * line_bytes_ / write.data->getType()->getScalarSizeInBits();
-      unit = std::max<int64_t>({unit, per_line, loops_.lanes()});
+      unit = std::max<int64_t>({unit, per_line(write), loops_.lanes()});
       level = std::max(level, write.row_level);
     }
-    if (unit == 0) return nullptr;
+    if (unit == 0) return {};
     loops_.enter(0);
     Value* first = b_.CreateAnd(b_.CreateAdd(loops_.first_lane(), b_.getInt64(unit - 1)), -unit);
     Value* stop = b_.CreateAnd(loops_.stop(kernel_.vector_axis), -unit);
@@ -152,8 +153,35 @@ class StoreEmitter {
     }
     count = b_.CreateSelect(b_.CreateIsNull(b_.CreateAnd(bits, line_bytes_ - 1)), count,
                             b_.getInt64(0));
+    // No counter has this distance from `first`.
+    Value* never = b_.getInt64(INT64_MIN);
+    Value* last = nullptr;
+    if (const std::optional<int64_t> end = choose_padded(unit)) {
+      Value* has_end = b_.CreateICmpEQ(loops_.stop(kernel_.vector_axis), b_.getInt64(*end));
+      last = b_.CreateSelect(b_.CreateAnd(has_end, b_.CreateIsNotNull(count)), count, never);
+    }
     loops_.enter(loops_.innermost());
-    return b_.CreateICmpULT(b_.CreateSub(loops_.counter(kernel_.vector_axis), first), count);
+    Value* done = b_.CreateSub(loops_.counter(kernel_.vector_axis), first);
+    return {b_.CreateICmpULT(done, count), last ? b_.CreateICmpEQ(done, last) : nullptr};
+  }
+
+  int64_t per_line(const Write& write) const {
+    return 8 * line_bytes_ / write.data->getType()->getScalarSizeInBits();
+  }
+
+  /// Leaves a padded end only to the writes whose last line is streamed, and returns it. That line
+  /// must take its values from a single vector.
+  std::optional<int64_t> choose_padded(int64_t unit) {
+    const auto known = kernel_.counters.find(kernel_.vector_axis);
+    const int64_t end = known == kernel_.counters.end() ? 0 : known->second.most + 1;
+    const bool fits = kernel_.ends_in_vectors() && end % unit > 0 && end % unit <= loops_.lanes();
+    std::optional<int64_t> chosen;
+    for (Write& write : writes_) {
+      if (!fits || !write.streams || per_line(write) != unit || write.padded_end != end)
+        write.padded_end.reset();
+      if (write.padded_end) chosen = end;
+    }
+    return chosen;
   }
 
   llvm::BasicBlock* block(const char* name) const {
@@ -229,6 +257,21 @@ class StoreEmitter {
       Value* to = address_of(*write);
       stream(first_half, b_.CreateGEP(first_half->getType(), to, b_.getInt64(-1)));
       stream(write->data, to);
+    }
+  }
+
+  void stream_last_line(Value* mask) {
+    for (const Write& write : writes_) {
+      if (!write.padded_end) {
+        store(write, mask);
+        continue;
+      }
+      llvm::Type* type = write.data->getType();
+      Value* zeros = llvm::Constant::getNullValue(type);
+      Value* to = address_of(write);
+      stream(b_.CreateSelect(mask, write.data, zeros), to);
+      for (unsigned n = 1; n < line_bytes_ / bytes_of(write.data); ++n)
+        stream(zeros, b_.CreateConstGEP1_64(type, to, n));
     }
   }
 

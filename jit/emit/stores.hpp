@@ -18,6 +18,8 @@ struct Write {
   /// loop, and the loop level that computes it.
   llvm::Value* row = nullptr;
   int row_level = 0;
+  /// See Layout::padded_end.
+  std::optional<int64_t> padded_end;
   /// If not empty, a full vector is stored as scalars, at these addresses.
   std::vector<llvm::Value*> lanes;
 };

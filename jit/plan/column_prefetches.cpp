@@ -104,6 +104,14 @@ Expr column_apart(Module& m, const Nest& nest, const Kernel& kernel, Expr access
   return are_apart ? m.load(access->ref, m.boolean(true), indices) : nullptr;
 }
 
+void fetch_store(Module& m, Nest& nest, int output, int64_t distance, Expr level) {
+  Kernel& root = nest.kernels.back();
+  const Kernel::Store& store = *std::ranges::find(root.stores, output, &Kernel::Store::buffer);
+  Expr ahead = FurtherOn(m, root.location, distance)(
+      m.load(nest.buffers[output].field, m.boolean(true), store.indices));
+  root.ahead.push_back(at_level(m, ahead, root.vector_axis, level));
+}
+
 }  // namespace
 
 void fetch_inputs_ahead(Module& m, const Nest& nest, Kernel& kernel) {
@@ -183,19 +191,13 @@ void fetch_lanes_ahead(Module& m, const Nest& nest, Kernel& kernel, int64_t line
   kernel.lines_per_lane = static_cast<int>(columns.size());
 }
 
-void fetch_output_ahead(Module& m, Nest& nest, int output, Halo levels, int64_t line_bytes) {
-  Kernel& root = nest.kernels.back();
-  const Kernel::Store& store = *std::ranges::find(root.stores, output, &Kernel::Store::buffer);
-  const bool streams = nest.buffers[output].streams;
-  Expr ahead = FurtherOn(m, root.location, streams ? kEndsAhead : kElementsAhead)(
-      m.load(nest.buffers[output].field, m.boolean(true), store.indices));
-  const auto fetch = [&](Expr level) {
-    root.ahead.push_back(at_level(m, ahead, root.vector_axis, level));
-  };
-  const int64_t per_line = line_bytes / size_of(ahead->dtype);
-  if (!streams) fetch(m.apply(Op::Add, m.index(root.vector_axis), m.integer(kLastLane)));
-  if (streams && levels.least % per_line != 0) fetch(m.integer(levels.least));
-  if (streams && (levels.most + 1) % per_line != 0) fetch(m.integer(levels.most));
+void fetch_output_ahead(Module& m, Nest& nest, int output) {
+  Expr level = m.apply(Op::Add, m.index(nest.root().vector_axis), m.integer(kLastLane));
+  fetch_store(m, nest, output, kElementsAhead, level);
+}
+
+void fetch_ends_ahead(Module& m, Nest& nest, int output, std::span<const int64_t> levels) {
+  for (const int64_t level : levels) fetch_store(m, nest, output, kEndsAhead, m.integer(level));
 }
 
 }  // namespace fencil

@@ -12,9 +12,11 @@ void fetch_inputs_ahead(Module& m, const Nest& nest, Kernel& kernel);
 /// two. Each lane then has a line of its own. Sets Kernel::lines_per_lane.
 void fetch_lanes_ahead(Module& m, const Nest& nest, Kernel& kernel, int64_t line_bytes);
 
-/// Fetches the lines of an output that get ordinary stores. If the output is streamed, those are
-/// the lines in which its columns begin and end, which would hold up the streaming stores.
-void fetch_output_ahead(Module& m, Nest& nest, int output, Halo levels, int64_t line_bytes);
+/// Fetches the columns of an output that is not streamed.
+void fetch_output_ahead(Module& m, Nest& nest, int output);
+/// Fetches the lines with these levels of a streamed output. They get ordinary stores, which would
+/// hold up the streaming ones.
+void fetch_ends_ahead(Module& m, Nest& nest, int output, std::span<const int64_t> levels);
 
 /// Whether the kernel's vectors run along the columns.
 inline bool walks_columns(const Kernel& kernel) {

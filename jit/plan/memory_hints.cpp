@@ -41,14 +41,14 @@ void mark_short_inputs(const Module& m, Nest& nest, const Halos& counters) {
   }
 }
 
+FieldId whole_of(const Module& m, const Buffer& buffer) {
+  return m.fields[buffer.field].role == FieldRole::Color ? m.fields[buffer.field].of : buffer.field;
+}
+
 bool is_repeatable(const Module& m, const Nest& nest, const Kernel& kernel, bool has_aliases) {
-  const auto whole = [&](int buffer) {
-    const FieldId id = nest.buffers[buffer].field;
-    return m.fields[id].role == FieldRole::Color ? m.fields[id].of : id;
-  };
   return std::ranges::none_of(kernel.stores, [&](const Kernel::Store& store) {
     const auto is_target = [&](const auto& read) {
-      return whole(read.first) == whole(store.buffer);
+      return whole_of(m, nest.buffers[read.first]) == whole_of(m, nest.buffers[store.buffer]);
     };
     return nest.buffers[store.buffer].kind != Buffer::Kind::Stage &&
            (has_aliases || nest.has_terms() || std::ranges::any_of(kernel.reads, is_target));
@@ -259,16 +259,27 @@ void fetch_along(Module& m, const Nest& nest, Kernel& kernel, AxisId axis, int64
   }
 }
 
-/// Whether the output's rows are short, and start or end inside a cache line. The ends of such a
-/// row need ordinary stores, which wait for their lines and hold up the streaming stores.
+/// The first and the last index of a streamed row, of which only those are given that lie in a line
+/// with ordinary stores. Such stores wait for their lines, and hold up the streaming stores.
+std::vector<int64_t> ragged_ends(const Module& m, const Buffer& output, Halo row,
+                                 const MemoryHints& hints) {
+  const int64_t size = size_of(m.fields[output.field].dtype);
+  const int64_t rest = (row.most + 1) * size % hints.line_bytes;
+  const bool fills_padding = output.layout.padded_end == row.most + 1 && rest <= hints.vector_bytes;
+  std::vector<int64_t> ends;
+  if (row.least * size % hints.line_bytes != 0) ends.push_back(row.least);
+  if (rest != 0 && !fills_padding) ends.push_back(row.most);
+  return ends;
+}
+
+/// Whether the output's rows are short, and have such ends.
 bool has_ragged_rows(const Module& m, const Buffer& output, const Halos& counters,
-                     int64_t line_bytes) {
+                     const MemoryHints& hints) {
   constexpr int64_t kLinesOfLongRow = 256;
   if (!output.layout.contiguous || !counters.contains(output.layout.order.back())) return false;
   const Halo row = counters.at(output.layout.order.back());
-  const int64_t per_line = line_bytes / size_of(m.fields[output.field].dtype);
-  return row.size() < kLinesOfLongRow * per_line &&
-         (row.least % per_line != 0 || (row.most + 1) % per_line != 0);
+  const int64_t per_line = hints.line_bytes / size_of(m.fields[output.field].dtype);
+  return row.size() < kLinesOfLongRow * per_line && !ragged_ends(m, output, row, hints).empty();
 }
 
 /// Fetches the lines of an output that is neither read nor streamed, so that its stores do not
@@ -297,14 +308,19 @@ void hint_outputs(Module& m, Nest& nest, const Halos& counters, const MemoryHint
     const bool fetches_ends =
         walks &&
         levels->second.size() >= 3 * hints.line_bytes / size_of(m.fields[buffer.field].dtype);
+    const bool is_read = std::ranges::any_of(nest.buffers, [&](const Buffer& other) {
+      return other.kind == Buffer::Kind::Input && whole_of(m, other) == whole_of(m, buffer);
+    });
     buffer.streams =
-        hints.streams(buffer.field) &&
-        (!hints.streams_whole_lines || !has_ragged_rows(m, buffer, counters, hints.line_bytes) ||
+        !is_read && hints.streams(buffer.field) &&
+        (hints.vector_bytes >= hints.line_bytes || !has_ragged_rows(m, buffer, counters, hints) ||
          (fetches_ends && ++ragged_streams <= kMostRaggedStreams));
-    const bool is_read = std::ranges::count(nest.buffers, buffer.field, &Buffer::field) > 1;
-    const bool waits = hints.prefetch && !buffer.streams && !is_read && !nest.runs_in_passes();
-    if (buffer.streams ? fetches_ends : waits && walks) {
-      fetch_output_ahead(m, nest, n, levels->second, hints.line_bytes);
+    const bool is_fetched = std::ranges::count(nest.buffers, buffer.field, &Buffer::field) > 1;
+    const bool waits = hints.prefetch && !buffer.streams && !is_fetched && !nest.runs_in_passes();
+    if (buffer.streams && fetches_ends) {
+      fetch_ends_ahead(m, nest, n, ragged_ends(m, buffer, levels->second, hints));
+    } else if (waits && walks) {
+      fetch_output_ahead(m, nest, n);
     } else if (waits) {
       fetch_output(m, nest, n);
     }

@@ -17,10 +17,11 @@ struct MemoryHints {
   bool from_memory = false;
   /// The size of a cache line.
   int64_t line_bytes = 64;
-  /// Whether an output is worth writing around the caches.
+  /// If a vector is shorter than a line, streaming is slow in a short row that starts or ends
+  /// inside a line.
+  int64_t vector_bytes = 64;
+  /// Whether an output that the nest does not read is worth writing around the caches.
   std::function<bool(FieldId)> streams;
-  /// Whether streaming is slow on this CPU in a short row that starts or ends inside a cache line.
-  bool streams_whole_lines = false;
   /// Whether two of the fields may share memory.
   bool has_aliases = false;
 };

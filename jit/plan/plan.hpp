@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -55,6 +56,8 @@ struct Layout {
   /// Whether all indices of the field can be read. A host's slice of a distributed field lacks
   /// some.
   bool is_whole = false;
+  /// The end of the contiguous axis, if the rest of that cache line may be overwritten.
+  std::optional<int64_t> padded_end;
   Blocking blocks;
   /// The gap after each block, in strides of the location.
   int64_t block_gap = 0;

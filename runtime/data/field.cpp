@@ -118,8 +118,10 @@ Field Field::allocate(DType dtype, std::vector<Dimension> dimensions, const std:
                       std::shared_ptr<SliceAndGhosts> distributed) {
   int64_t bytes = size_of(dtype);
   for (auto d = order.rbegin(); d != order.rend(); ++d) {
+    const bool is_row = d == order.rbegin();
     dimensions[*d].stride = bytes;
-    bytes = padded(checked_product(bytes, dimensions[*d].extent()), d == order.rbegin());
+    bytes = padded(checked_product(bytes, dimensions[*d].extent()), is_row);
+    dimensions[*d].is_padded = is_row && bytes % kCacheLine == 0;
   }
   return with_zeros({dtype, std::move(dimensions), nullptr, nullptr, std::move(distributed)},
                     "a field");

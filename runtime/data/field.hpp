@@ -29,6 +29,8 @@ struct Dimension {
   /// Along a periodic axis, how far from `lo` the storage positions begin. It is 0 except in a
   /// host's array, whose halo holds indices of the other end beyond the bounds of the field.
   int64_t turn = 0;
+  /// Whether the dimension is contiguous, and nothing lies between `hi` and the next cache line.
+  bool is_padded = false;
 
   /// The storage positions of a periodic axis.
   Period period() const { return {lo + turn, extent()}; }

@@ -146,7 +146,7 @@ void find_signature(const Arguments& arguments, Signature& signature) {
                      {is_scalar ? 0 : static_cast<int>(kind), field.distributed != nullptr,
                       read_only, own.has_value(), frozen, frozen ? field.value().bits : 0});
     for (const Dimension& d : field.dimensions)
-      signature.insert(signature.end(), {d.lo, d.hi, d.stride, d.block, d.block_stride,
+      signature.insert(signature.end(), {d.lo, d.hi, d.stride, d.block, d.block_stride, d.is_padded,
                                          reinterpret_cast<intptr_t>(d.numbering.get())});
     for (int d = 0; field.distributed && d < field.distributed->slice().rank; ++d)
       signature.insert(signature.end(),

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import platform
 import subprocess
 import sys
 import warnings
@@ -107,6 +108,31 @@ def test_a_field_of_few_levels_is_packed_and_a_longer_one_is_aligned():
     chosen = make_backend()
     strides = [gtx.zeros({X: 30, K: n}, allocator=chosen).ndarray.strides for n in (1, 3, 4, 5)]
     assert [row for row, _ in strides] == [8, 24, 32, 64]
+
+
+@gtx.field_operator
+def doubled(u: CellK) -> CellK:
+    return 2.0 * u
+
+
+@gtx.program
+def double_all(u: CellK, out: CellK):
+    doubled(u, out=out)
+
+
+def test_a_run_may_overwrite_the_allocators_padding_but_not_the_rest_of_a_sliced_column():
+    def column_ends(out, whole):
+        lines = np.lib.stride_tricks.as_strided(whole.ndarray, (len(whole.ndarray), 40))
+        lines[:] = 7
+        u = field(Cell, K, Cell=len(lines), K=35)
+        double_all.with_backend(backend)(u, out, offset_provider={})
+        assert np.array_equal(lines[:, :35], 2 * u.ndarray)
+        return set(np.unique(lines[:, 35:]))
+
+    # Only outputs that are large for the caches are streamed.
+    exact, wider = (field(Cell, K, Cell=100_000, K=levels) for levels in (35, 40))
+    assert column_ends(exact, exact) == ({0} if platform.machine() == "x86_64" else {7})
+    assert column_ends(wider[:, :35], wider) == {7}
 
 
 def test_an_unknown_layout_is_refused():

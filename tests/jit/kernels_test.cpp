@@ -266,6 +266,34 @@ TEST_SUITE("jit") {
     CHECK(streams(40) == 7);
   }
 
+  TEST_CASE("the last line of a padded column is streamed, but only if the statement fills it") {
+    const auto streams_padding = [](const char* type, int64_t levels, int64_t stop, int bits) {
+      const std::string text = fmt::format(
+          R"(fencil f(u: {0}[Edge, K], a: {0}[Cell, K], b: float64[Cell, K]) {{
+               {{a, b}} @ (K: 1 .. {1}) <- {{sum(u[C2E]), float64(u[C2E[1]])}}; }})",
+          type, stop);
+      Subject subject(text, {{"K", levels}}, Mesh::open("icosahedral:R2B0"));
+      subject.backend.options.tuning.cache_bytes = 32;
+      subject.backend.options.max_vector_bits = bits;
+      for (const auto memory : {Backend::Memory::Hosts, Backend::Memory::Fenced}) {
+        subject.backend.memory = memory;
+        for (subject.backend.memory_seed = 0; subject.backend.memory_seed < 4;
+             ++subject.backend.memory_seed)
+          subject.check();
+      }
+      return occurrences(subject.llvm(), "\npadded") > 0;
+    };
+    const bool can_stream = host_target().traits.has_streaming_stores;
+    for (const int bits : {256, 512}) {
+      CHECK(streams_padding("float64", 36, 36, bits) == can_stream);
+      CHECK(streams_padding("float32", 114, 114, bits) == can_stream);
+      CHECK_FALSE(streams_padding("float64", 36, 35, bits));
+      // Such short columns have no padding.
+      CHECK_FALSE(streams_padding("float64", 33, 33, bits));
+    }
+    CHECK_FALSE(streams_padding("float64", 39, 39, 256));
+  }
+
   TEST_CASE("one level of long columns beyond the cache is prefetched for each lane") {
     const auto prefetches = [](int64_t levels, int64_t cache_bytes) {
       const char* text = R"(fencil f(u: float64[Edge, K], out: float64[Cell, K]) {

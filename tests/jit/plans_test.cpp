@@ -206,6 +206,7 @@ TEST_SUITE("jit") {
     CHECK(streams("a[J + 1]", 256));
     CHECK_FALSE(streams("a[J + 1]", 0));
     CHECK_FALSE(streams("a + b", 256));
+    CHECK(streams("concat_where(J >= 8, a, b)", 256));
     CHECK(streams("a[J + 1]", 256, 3) == host_target().traits.vector_fills_line());
   }
 

@@ -74,6 +74,18 @@ def test_a_regular_numbering_is_colorized_with_the_same_bits(spec, numbering, or
     assert (out == through_tables).all()
 
 
+@pytest.mark.parametrize(("levels", "colorized"), [("4 .. 6", False), ("3 .. 6", True)])
+def test_few_levels_of_contiguous_columns_read_tables(levels, colorized):
+    text = f"""fencil f(u: float64[Edge, K], out: float64[Cell, K]) {{
+      out @ (K: {levels}) <- sum(u[C2E]);
+    }}"""
+    tables = renumbered("torus:32x20", as_is, as_is)
+    arrays = [random(len(tables[name]), 6) for name in ("E2C", "C2E")]
+    bound = fencil.load(text, fencil.Mesh(tables=tables)).f.bind(*arrays)
+    bound()
+    assert (bound.statistic("colorized") > 0) == colorized
+
+
 def test_rows_that_break_the_pattern_keep_their_meaning():
     tables = renumbered("torus:24x20", as_is, as_is)
     tables["E2C"][::7] = tables["E2C"][::7, ::-1]

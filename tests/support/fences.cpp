@@ -17,7 +17,7 @@ constexpr auto kAllBits = std::byte{0xFF};
 constexpr int64_t kFenceBytes = 1 << 20;
 
 /// Half keep their order. The rest have any, with gaps, and with axes that run backward. A
-/// location may be stored in blocks.
+/// location may be stored in blocks. Some of the first half have padded rows.
 void choose_strides(Field& field, std::mt19937_64& random) {
   std::vector<int> order = field.order();
   const bool is_plain = random() % 2 == 0;
@@ -27,6 +27,8 @@ void choose_strides(Field& field, std::mt19937_64& random) {
   Dimension* blocked = nullptr;
   for (auto d = order.rbegin(); d != order.rend(); ++d) {
     Dimension& dimension = field.dimensions[*d];
+    dimension.is_padded =
+        is_plain && d == order.rbegin() && !location_named(dimension.axis) && random() % 2 == 0;
     dimension.stride = !is_plain && random() % 4 == 0 ? -stride : stride;
     if (location_named(dimension.axis) && dimension.stride > 0 && random() % 2 == 0) {
       const int64_t block = std::array{4, 7, 8, 16, 40}[random() % 5];
@@ -34,6 +36,7 @@ void choose_strides(Field& field, std::mt19937_64& random) {
     }
     stride *= (dimension.block != 0 ? dimension.block : dimension.extent()) +
               (is_plain ? 0 : static_cast<int64_t>(random() % 3));
+    if (dimension.is_padded) stride = round_up(stride, kCacheLine);
   }
   // A whole stride more leaves a gap after each block, even if the other axes have one index.
   if (blocked) blocked->block_stride = stride + blocked->stride;
@@ -47,8 +50,9 @@ FencedField::FencedField(Field like, bool hosts, std::mt19937_64& random)
   const Run addresses = field_.addresses();
   const int64_t before = reinterpret_cast<intptr_t>(field_.data) - addresses.start;
   const int64_t slack = hosts ? 0 : kSlackBytes;
+  const bool is_aligned = !hosts || std::ranges::any_of(field_.dimensions, &Dimension::is_padded);
   const int64_t bytes =
-      round_up(addresses.stop - addresses.start, hosts ? 1 : kCacheLine) + 2 * slack;
+      round_up(addresses.stop - addresses.start, is_aligned ? kCacheLine : 1) + 2 * slack;
   const int64_t usable = round_up(bytes, sysconf(_SC_PAGESIZE));
   const int64_t all = usable + 2 * kFenceBytes;
   void* block = mmap(nullptr, all, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -62,9 +66,14 @@ FencedField::FencedField(Field like, bool hosts, std::mt19937_64& random)
 }
 
 bool FencedField::check_padding() const {
-  Array filler = Array::zeros(field_.dtype, field_.counts());
+  Field writable = field_;
+  for (Dimension& d : writable.dimensions) {
+    if (d.is_padded && !location_named(d.axis))
+      d.hi = d.lo + round_up(d.extent(), kCacheLine / size_of(field_.dtype));
+  }
+  Array filler = Array::zeros(writable.dtype, writable.counts());
   std::ranges::fill(filler.bytes, kAllBits);
-  field_.assign(filler);
+  writable.assign(filler);
   return std::ranges::all_of(usable_, [](std::byte each) { return each == kAllBits; });
 }
 

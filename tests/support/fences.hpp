@@ -15,7 +15,8 @@ class FencedField {
   FencedField(Field like, bool hosts, std::mt19937_64& random);
 
   const Field& field() const { return field_; }
-  /// Whether all that is no element is as it was. It overwrites the elements.
+  /// Whether all that is no element is as it was, but for the ends of padded rows. It overwrites
+  /// the elements.
   bool check_padding() const;
 
  private:

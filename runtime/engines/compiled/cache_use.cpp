@@ -44,7 +44,10 @@ bool worth_streaming(Environment& environment, FieldId target,
   const Field& memory = environment.field(target);
   const int64_t bytes = own_bytes(environment, target);
   // Beside fields that flush the cache, even a smaller target is gone before the next call.
-  if (bytes < cache / (all_stay ? 4 : 16) || reads(environment, *statements[position], memory))
+  if (bytes < cache / (all_stay ? 4 : 16)) return false;
+  // The stage graph of a single segment knows better whether the target is read.
+  const Statement* own = statements[position];
+  if ((own->segments.size() > 1 || environment.has_aliases()) && reads(environment, *own, memory))
     return false;
   // After a swap, the values are read under the partner's name.
   if (bytes <= cache && std::ranges::count(statements, target, &Statement::partner) > 0)
@@ -56,8 +59,9 @@ bool worth_streaming(Environment& environment, FieldId target,
   if (bytes > cache)
     statements = statements.subspan(position + 1)
                      .first(on_mesh || position + 1 == statements.size() ? 0 : 1);
-  return std::ranges::none_of(
-      statements, [&](const Statement* other) { return reads(environment, *other, memory); });
+  return std::ranges::none_of(statements, [&](const Statement* other) {
+    return other != own && reads(environment, *other, memory);
+  });
 }
 
 }  // namespace fencil

@@ -44,8 +44,11 @@ Layout layout_of(Environment& environment, FieldId id) {
         environment.topology().lattice()->spacing(*location_named(dimension.axis));
     layout.blocks = {dimension.block, spacing.position(0, declared.color, 0), spacing.row};
   }
+  if (layout.contiguous && field.dimensions[order.back()].is_padded)
+    layout.padded_end = field.dimensions[order.back()].hi;
   if (m.fields[m.origin_of(id)].is_resized) {
     layout.strides.clear();
+    layout.padded_end.reset();
   } else if (is_color) {
     layout.part_of = declared.of;
     layout.offset = field.data - environment.field(declared.of).data;
@@ -294,7 +297,7 @@ void Compilation::plan_all(Environment& environment, const CompileOptions& optio
   MemoryHints hints{.prefetch = prefetches_,
                     .from_memory = !stays_in(cache.shared, environment, program()),
                     .line_bytes = target_.traits.line_bytes,
-                    .streams_whole_lines = !target_.traits.vector_fills_line(),
+                    .vector_bytes = target_.traits.vector_bytes,
                     .has_aliases = environment.has_aliases()};
   for (AxisId axis = 0; axis < std::ssize(m.axes); ++axis) {
     if (m.axes[axis].kind == AxisKind::Location && environment.numbering(axis))

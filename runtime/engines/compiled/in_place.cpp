@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "jit/plan/index_ranges.hpp"
+#include "runtime/data/field_allocation.hpp"
+
 namespace fencil {
 namespace {
 
@@ -59,11 +62,18 @@ bool gains_in_place(const Module& module, const Segment& segment, const Lattice&
 
   // Tables go through contiguous columns as one stream, and a colorized loop as one for each color.
   // Only the work that it saves on intermediates can pay for the extra streams.
+  // On one or two levels each column costs a cache line, beside which a table counts for little.
+  const Halos counters = counters_of(module, segment);
+  const bool has_few_levels =
+      counters.contains(module.vertical) && counters.at(module.vertical).size() < 2;
   int streams = 0;
   for (const FieldId id : fields) {
     const std::vector<AxisId>& axes = module.fields[id].axes;
     if (axes.size() < 2 || !AxisSet::of(axes).has(module.vertical)) continue;
-    const bool has_columns = axes[arguments[id].order().back()] == module.vertical;
+    const int inner = arguments[id].order().back();
+    const bool has_columns = axes[inner] == module.vertical;
+    if (has_columns && has_few_levels && arguments[id].dimensions[inner].extent() >= kFewLevels)
+      return false;
     streams += has_columns ? 1 : is_by_point ? 3 : 0;
   }
   return streams <= 2 * std::min(hops, 2);

@@ -15,7 +15,8 @@ void check_form(const fencil_array& array, std::string_view name) {
   if (array.rank < 0 || array.rank > FENCIL_MAX_RANK)
     throw std::invalid_argument(
         fmt::format("the array for `{}` has the rank {}", name, array.rank));
-  if ((array.flags & ~int64_t{FENCIL_READ_ONLY | FENCIL_STRIDED | FENCIL_DECOMPOSED}) != 0 ||
+  constexpr int64_t kFlags = FENCIL_READ_ONLY | FENCIL_STRIDED | FENCIL_DECOMPOSED | FENCIL_PADDED;
+  if ((array.flags & ~kFlags) != 0 ||
       std::ranges::any_of(array.reserved, [](int64_t word) { return word != 0; })) {
     throw std::invalid_argument(fmt::format(
         "the array for `{}` has unknown flags\nnote: start a fencil_array from zeros", name));
@@ -123,6 +124,10 @@ Binding binding_of(const fencil_array* array, int location, std::string_view nam
     fail("`{}` has no location, so it cannot have blocks", name);
   if (array->block != 0) add_blocks(*array, field.dimensions[location], is_empty, name);
   settle_strides(*array, field, name);
+  // The rows of a rank's part do not end where those of the field do.
+  if ((array->flags & (FENCIL_PADDED | FENCIL_DECOMPOSED)) == FENCIL_PADDED) {
+    for (Dimension& d : field.dimensions) d.is_padded = d.stride == size && d.extent() > 1;
+  }
   if (!is_empty && (!field.data || reinterpret_cast<uintptr_t>(field.data) % size != 0))
     fail("the memory of `{}` is null, or not aligned for {}", name, name_of(field.dtype));
   if ((array->flags & FENCIL_DECOMPOSED) != 0 && array->rank > 0)

@@ -130,7 +130,10 @@ enum {
   /* `strides` is given. Otherwise the array is dense, with the last axis contiguous. */
   FENCIL_STRIDED = 2,
   /* It is this rank's part of a Cartesian field, and `halo_before` and `halo_after` are given. */
-  FENCIL_DECOMPOSED = 4
+  FENCIL_DECOMPOSED = 4,
+  /* After each contiguous row, the bytes up to the next multiple of 64 are padding, which a run may
+   * set to zero. A large output with short rows is then written without being read. */
+  FENCIL_PADDED = 8
 };
 
 /* Describes the host's memory. Axes are in the order in which the parameter declares them. Start

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <unordered_set>
 
 #include "dlpack.hpp"
 #include "masks.hpp"
@@ -31,6 +32,9 @@ constexpr std::array<Element, 11> elements{{{"bool", Code::Bool, 8},
                                             {"uint64", Code::UInt, 64},
                                             {"float32", Code::Float, 32},
                                             {"float64", Code::Float, 64}}};
+
+/// The GIL guards this.
+std::unordered_set<uintptr_t> padded_arrays;
 
 const Element& element(int type) { return elements.at(type - FENCIL_BOOL); }
 
@@ -240,11 +244,21 @@ Borrowed borrow(nb::handle value, const std::string& name, std::string_view axes
     fail(FENCIL_ERROR, "`" + name + "` has " + std::to_string(array.rank) +
                            " axes, and a field has at most " + std::to_string(FENCIL_MAX_RANK));
   array.flags |= FENCIL_STRIDED;
+  if (padded_arrays.contains(reinterpret_cast<uintptr_t>(exporter.ptr())))
+    array.flags |= FENCIL_PADDED;
   std::copy_n(exported.shape.begin(), array.rank, array.shape);
   std::copy_n(exported.strides.begin(), array.rank, array.strides);
   if (blocked) fold_blocks(exported, *view->blocked, location_axis(axes, mesh, name), name);
   if (view) place(array, *view, name);
   return std::move(exported.borrowed);
+}
+
+void set_padded(uintptr_t id, bool is_padded) {
+  if (is_padded) {
+    padded_arrays.insert(id);
+  } else {
+    padded_arrays.erase(id);
+  }
 }
 
 void require_in_place(const Borrowed& borrowed, const std::string& name, const char* harm) {

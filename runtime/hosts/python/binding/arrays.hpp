@@ -38,6 +38,10 @@ struct Borrowed {
 Borrowed borrow(nb::handle value, const std::string& name, std::string_view axes = {},
                 const Mesh& mesh = {});
 
+/// Says whether the array with this `id` has FENCIL_PADDED. Views of it never do. The caller must
+/// take that back before the array is gone.
+void set_padded(uintptr_t id, bool is_padded);
+
 /// Fails if the exporter has handed over a copy. `harm` says what would come of using one.
 void require_in_place(const Borrowed& borrowed, const std::string& name, const char* harm);
 inline void require_output_in_place(const Borrowed& borrowed, const std::string& name) {

@@ -223,6 +223,8 @@ void define_arguments(nb::module_& m) {
   nb::class_<View>(m, "View").def(
       nb::init<nb::object, Integers, Integers, Integers, std::optional<int64_t>>());
 
+  m.def("set_padded", &set_padded);
+
   nb::class_<Snapshot>(m, "Snapshot")
       .def(nb::init<nb::handle, std::string>())
       .def("matches", &Snapshot::matches);

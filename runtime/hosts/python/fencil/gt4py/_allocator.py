@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import weakref
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -13,6 +14,7 @@ from gt4py.next.custom_layout_allocators import BaseFieldBufferAllocator
 from gt4py.storage.allocators import numpy_array_utils
 from numpy.typing import NDArray
 
+from fencil import _core
 from fencil._words import Layout
 
 _LINE = 64
@@ -42,7 +44,13 @@ class _Allocator(BaseFieldBufferAllocator):  # type: ignore[misc]
         row = domain.shape[order.index(max(order))] if order else 0
         is_short = 0 < 2 * row * dtype.byte_size <= _LINE
         chosen = dataclasses.replace(self, byte_alignment=dtype.byte_size) if is_short else self
-        return BaseFieldBufferAllocator.__gt_allocate__(chosen, domain, dtype, *rest, **named)
+        buffer = BaseFieldBufferAllocator.__gt_allocate__(chosen, domain, dtype, *rest, **named)
+        array = buffer.ndarray
+        # With an `aligned_index`, the next row may start in the same line.
+        if not is_short and array.ctypes.data % _LINE == 0:
+            weakref.finalize(array, _core.set_padded, id(array), False)
+            _core.set_padded(id(array), True)
+        return buffer
 
 
 @functools.cache

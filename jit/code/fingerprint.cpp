@@ -65,11 +65,12 @@ class Writer {
 
   void add(const Kernel& kernel) {
     const auto& [loops, vector_axis, stores, prefetches, ahead, lines_per_lane, delays_stores,
-                 has_long_rows, is_repeatable, settled, inner, paired, second_row, starts, forward,
-                 lb, ub, levels_per_pass, location, list, home, gathers, cuts, reads, fixed_reads,
-                 counters, limits, cost, reasons] = kernel;
+                 has_long_rows, is_repeatable, settled, inner, paired, second_row, joins, joined,
+                 starts, forward, lb, ub, levels_per_pass, location, list, home, gathers, cuts,
+                 reads, fixed_reads, counters, limits, cost, reasons] = kernel;
     all(loops, vector_axis, stores, prefetches, ahead, lines_per_lane, delays_stores, has_long_rows,
-        is_repeatable, paired, starts, forward, counters.size(), limits.size(), reads.size());
+        is_repeatable, paired, joined, starts, forward, counters.size(), limits.size(),
+        reads.size());
     for (const auto& [axis, range] : counters) all(axis, range.least, range.most);
     for (const auto& [axis, range] : limits) all(axis, range.least, range.most);
     for (const auto& read : reads) add(read.first);

@@ -22,7 +22,8 @@ using llvm::Value;
 /// The condition on which all values of a costly kernel choose, if that is the same everywhere. The
 /// kernel then has a function for each side. Otherwise the result is null.
 Expr switch_of(const Kernel& kernel) {
-  if (kernel.stores.empty() || kernel.cost < kWorthSkipping || kernel.paired != kNone)
+  if (kernel.stores.empty() || kernel.cost < kWorthSkipping || kernel.paired != kNone ||
+      !kernel.joined.empty())
     return nullptr;
   Expr first = kernel.stores[0].value;
   const auto chooses = [&](const Kernel::Store& store) {
@@ -447,7 +448,8 @@ void emit_kernel(llvm::Module& output, const std::string& symbol, const Module& 
   Expr condition = switch_of(kernel);
   // `other` has the second side of the condition, or the rows that are in no pair.
   const auto emit = [&](llvm::Function& function, Rows rows, llvm::Function* other) {
-    std::vector<Kernel::Store> stores = kernel.stores;
+    std::vector<Kernel::Store> stores = kernel.joined;
+    std::ranges::copy(kernel.stores, std::back_inserter(stores));
     if (rows == Rows::Pairs) std::ranges::copy(kernel.second_row, std::back_inserter(stores));
     for (Kernel::Store& store : stores)
       store.value = condition ? (*store.value)[other ? 1 : 2] : store.value;

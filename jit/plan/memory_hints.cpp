@@ -66,6 +66,28 @@ bool is_streamed(const Buffer& buffer, const Fixed& fixed, const Kernel& root) {
   return own == AxisSet::of({root.loops.begin(), root.loops.begin() + own.size()});
 }
 
+/// `prefetch` is that of a kernel which other stages have joined, and runs some columns ahead of
+/// it. The first of those stages runs only at the start of a row, and fetches the columns before.
+void fetch_first_columns(Nest& nest, int host, Kernel::Prefetch prefetch,
+                         std::span<const Halos> of_kernel) {
+  using Index = Kernel::Prefetch::Index;
+  const auto first = std::ranges::find(nest.kernels, host, &Kernel::joins);
+  const Halos& own = of_kernel[first - nest.kernels.begin()];
+  const Halos& reach = nest.reach.at(prefetch.buffer);
+  const AxisId column = first->loops[1];
+  const auto along_row = std::ranges::find(prefetch.indices, column, &Index::loop);
+  const auto across = std::ranges::find(prefetch.indices, nest.rolled, &Index::loop);
+  if (!reach.contains(column) || along_row == prefetch.indices.end() ||
+      across == prefetch.indices.end())
+    return;
+  across->offset = reach.at(nest.rolled).most - own.at(nest.rolled).most;
+  const int64_t stop = of_kernel[host].at(column).least + along_row->offset;
+  for (int64_t at = reach.at(column).least; at < stop; ++at) {
+    along_row->offset = at - own.at(column).least;
+    first->prefetches.push_back(prefetch);
+  }
+}
+
 /// Fetches the rows of the next step during this step, one cache line for each vector. The inputs
 /// are dealt out among the kernels, so that only one kernel fetches each.
 void fetch_next_rows(const Module& m, Nest& nest) {
@@ -75,7 +97,7 @@ void fetch_next_rows(const Module& m, Nest& nest) {
   std::map<int, std::set<Fixed>> streams;
   for (size_t k = 0; k < nest.kernels.size(); ++k) {
     if (AxisSet::of(nest.kernels[k].loops) == AxisSet::of(root.loops) &&
-        of_kernel[k].contains(nest.rolled))
+        of_kernel[k].contains(nest.rolled) && nest.kernels[k].joins == kNone)
       hosts.push_back(k);
     for (const auto& [n, fixed] : nest.kernels[k].fixed_reads)
       streams[n].insert(fixed.begin(), fixed.end());
@@ -107,14 +129,18 @@ void fetch_next_rows(const Module& m, Nest& nest) {
       for (const AxisId axis : m.fields[buffer.field].axes) {
         // A scan whose lanes are whole columns goes through their memory from start to end instead.
         const bool across_lanes = axis == root.vector_axis && host.vector_axis != axis;
-        const int64_t lead =
-            axis == nest.rolled ? reach.at(axis).most - of_kernel[k].at(axis).most : 0;
+        const bool leads =
+            axis == nest.rolled ||
+            (!host.joined.empty() && axis != host.vector_axis && reach.contains(axis));
+        const int64_t lead = leads ? reach.at(axis).most - of_kernel[k].at(axis).most : 0;
         prefetch.indices.push_back(
             fixed.contains(axis)
                 ? fixed.at(axis)
                 : Kernel::Prefetch::Index{axis, across_lanes, lead,
                                           axis == nest.rolled ? nest.step_word : kNone});
       }
+      if (!host.joined.empty() && buffer.layout.order.back() == host.vector_axis)
+        fetch_first_columns(nest, static_cast<int>(k), prefetch, of_kernel);
     }
   }
 }

@@ -5,6 +5,7 @@
 
 #include "jit/plan/flatten.hpp"
 #include "jit/plan/index_ranges.hpp"
+#include "jit/plan/joined_stages.hpp"
 #include "jit/plan/level_passes.hpp"
 #include "jit/plan/narrow_axes.hpp"
 
@@ -233,6 +234,7 @@ Nest plan(Module& module, const Segment& segment, const PlanOptions& options) {
     divide_into_passes(module, nest);
   find_reach(nest);
   nest.rolled = axis_to_roll(nest, options.padded());
+  join_stages(module, nest, options);
   if (levels_take_turns && axes.has(module.vertical)) nest.in_rows = module.vertical;
   lay_out_arguments(module, nest, options.sums && nest.root().ends_in_vectors());
   return nest;

@@ -232,6 +232,10 @@ struct Kernel {
   /// See row_pairs.hpp.
   AxisId paired = kNone;
   std::vector<Store> second_row;
+  /// The later kernel that computes most of this stage on its way, if any. See joined_stages.hpp.
+  int joins = kNone;
+  /// The stores of the stages that have joined this kernel.
+  std::vector<Store> joined;
 
   /// For a scan, the initial states. The scan runs along the last loop and stores its next states.
   std::vector<Expr> starts;

@@ -47,10 +47,14 @@ std::string print(Module& module, const Nest& nest) {
     text += fmt::format("  tiles roll along {}\n", module.axes[nest.rolled].name);
   for (size_t k = 0; k < nest.kernels.size(); ++k) {
     const Kernel& kernel = nest.kernels[k];
-    text += fmt::format("  kernel {} over {}\n", k, loops_of(module, kernel));
+    text += fmt::format(
+        "  kernel {} over {}{}\n", k, loops_of(module, kernel),
+        kernel.joins == kNone ? "" : fmt::format(", joined to kernel {}", kernel.joins));
     ExpressionPrinter show(module, spelling, names);
-    std::vector<Expr> values(kernel.stores.size());
-    std::ranges::transform(kernel.stores, values.begin(), &Kernel::Store::value);
+    std::vector<Kernel::Store> stores = kernel.joined;
+    std::ranges::copy(kernel.stores, std::back_inserter(stores));
+    std::vector<Expr> values(stores.size());
+    std::ranges::transform(stores, values.begin(), &Kernel::Store::value);
     for (Expr value : values) {
       for (const int variable : value->free)
         show.name_variable(variable, "state", values.size() > 1);
@@ -58,7 +62,7 @@ std::string print(Module& module, const Nest& nest) {
     for (Expr start : kernel.starts) text += fmt::format("    state starts as {}\n", show(start));
     for (const auto& [name, value] : show.share(values))
       text += fmt::format("    {} = {}\n", name, value);
-    for (const Kernel::Store& store : kernel.stores) {
+    for (const Kernel::Store& store : stores) {
       text += fmt::format("    {} <- {}\n", spelling.fields[nest.buffers[store.buffer].field],
                           show(store.value));
     }

@@ -76,6 +76,7 @@ class Planner {
     sides_ = find_sides(m_, roots, order);
     for (Expr e : order) {
       estimate(e);
+      has_scans_ = has_scans_ || e->op == Op::Scan;
       for (Expr operand : e->operands) {
         if (operand->axes.size() < e->axes.size())
           tops_.insert(operand->op == Op::Get ? (*operand)[0] : operand);
@@ -299,9 +300,14 @@ class Planner {
     const bool on_other_levels = std::ranges::any_of(uses, [&](const auto& use) {
       return use.second.guarded && use.first.offsets.contains(m_.vertical);
     });
-    // Each such copy keeps its own weights in registers for the length of a column.
-    const bool spills =
-        options_.has_few_registers && weighted_.contains(e) && loops_.back() == m_.vertical;
+    // Each such copy keeps its own weights in registers for the length of a column. With many
+    // registers, a stage is quicker than that only if it can join its reader.
+    const bool may_join =
+        !has_scans_ && in_blocks_.empty() && std::ranges::none_of(uses, [&](const auto& use) {
+          return use.first.offsets.contains(m_.vertical);
+        });
+    const bool spills = (options_.has_few_registers || may_join) && weighted_.contains(e) &&
+                        loops_.back() == m_.vertical;
     const int weight = through_tables || crosses_blocks || spills ? 10
                        : on_other_levels || calls_.contains(e)    ? 5
                                                                   : 1;
@@ -430,6 +436,7 @@ class Planner {
   std::unordered_set<Expr> across_;
   /// The axes of the segment.
   AxisSet axes_;
+  bool has_scans_ = false;
   /// Nodes with fewer axes than one of their users.
   std::unordered_set<Expr> tops_;
   /// Nodes that get a stage even if they are used only once.

@@ -46,6 +46,7 @@ void choose_stored_stages(const Nest& nest, LoopSchedule& loop) {
     const Box& box = loop.kernels[k].box;
     // A stage on a location has only the elements of its tile's list.
     if (kernel.location != kNone || !kernel.ends_in_vectors() || box.empty()) continue;
+    if (kernel.joins != kNone || !kernel.joined.empty()) continue;
     // The operands and results of a scan are transposed tile by tile.
     const auto is_transposed = [&](const Buffer& buffer) {
       return buffer.producer == static_cast<int>(k) && buffer.twin_of != kNone;

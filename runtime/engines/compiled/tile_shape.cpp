@@ -44,6 +44,8 @@ constexpr int64_t kLevelsInside = 4;
 /// overflowing a tile's share of the cache.
 constexpr int64_t kLevelsInRows = 8;
 constexpr double kRoomForRows = 2;
+/// Joined stages go through each row only once, so long rows gain more than a farther cache costs.
+constexpr double kRoomForJoined = 4;
 /// In blocks of at most so many elements, the levels lie close enough together to be one stream. A
 /// tile then takes all of them.
 constexpr int64_t kSmallBlock = 128;
@@ -66,6 +68,7 @@ class Chooser {
     std::vector<int> order;
     if (nest_.reduces_columns() && nest_.rolled == kNone)
       cache_bytes = std::min(cache_bytes, kColumnTileBytes);
+    if (!nest_.root().joined.empty()) cache_bytes *= kRoomForJoined;
     for (int d = 0; d < rank(); ++d) {
       if (nest_.uncut.has(loops_[d]) || loops_[d] == nest_.rolled) continue;
       if (is_inside(d) && !has_small_blocks())

@@ -277,6 +277,21 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
   }
 }
 
+bool WithLoop::fills_step(size_t k, const Box& step, const Box& tile) const {
+  const int rows = dimension_of(schedule_.domain.row);
+  if (step.start[rows] + schedule_.kernels[k].follows[rows].halo.size() < tile.start[rows])
+    return false;
+  if (k + 1 < nest_.kernels.size()) return true;
+  const int columns = dimension_of(schedule_.domain.column);
+  const auto covers = [&](const RowSpans::Span& span) {
+    return span.start <= step.start[columns] && step.stop[columns] <= span.stop;
+  };
+  for (int64_t row = step.start[rows]; row < step.stop[rows]; ++row) {
+    if (std::ranges::none_of(schedule_.domain.split->lattice.of(row), covers)) return false;
+  }
+  return true;
+}
+
 void WithLoop::run_stages(const Box& step, const Box& tile, bool first,
                           const Worker& worker) const {
   auto* arguments = reinterpret_cast<int64_t*>(worker.memory);
@@ -298,6 +313,12 @@ void WithLoop::run_stages(const Box& step, const Box& tile, bool first,
       if (d == kNone) continue;
       box.start[d] = std::max(box.start[d], limit.least);
       box.stop[d] = std::min(box.stop[d], limit.most + 1);
+    }
+    if (const int host = nest_.kernels[k].joins; host != kNone && fills_step(host, step, tile)) {
+      // The later kernel leaves only the first columns.
+      const int d = loop_index(nest_.kernels[k], schedule_.domain.column);
+      box.stop[d] -= box_of(host, step).extent(d);
+      if (box.empty()) continue;
     }
     if (kernels[k].summed) {
       sum_columns(nest_, k, kernels[k], box, arguments);

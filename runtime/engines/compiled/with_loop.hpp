@@ -127,6 +127,9 @@ class WithLoop {
   Box part_for_stages(Box step, const Box& tile, int64_t halo) const;
   /// The widest halo of any stage along the rolled axis.
   int64_t rolled_halo() const;
+  /// Whether kernel `k` computes all of its box in this step through a lattice. It does not in the
+  /// first steps of a tile, and the last kernel leaves out the seams.
+  bool fills_step(size_t k, const Box& step, const Box& tile) const;
   /// `first` says whether this is the first step of its tile.
   void run_stages(const Box& step, const Box& tile, bool first, const Worker& worker) const;
   void run_spans(const Box& tile, const Worker& worker) const;

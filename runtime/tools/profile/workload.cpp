@@ -17,6 +17,7 @@ std::map<std::pair<FieldId, bool>, size_t> first_users(const Module& m, const Wi
   for (size_t k = 0; k < nest.kernels.size(); ++k) {
     if (const std::optional<CopiedInput>& summed = loop.schedule().kernels[k].summed)
       users[{whole(summed->buffer), false}] = k;
+    if (nest.kernels[k].joins != kNone) continue;
     for (const auto& read : nest.kernels[k].reads) users.try_emplace({whole(read.first), false}, k);
     for (const Kernel::Store& store : nest.kernels[k].stores)
       users.try_emplace({whole(store.buffer), true}, k);
@@ -26,6 +27,7 @@ std::map<std::pair<FieldId, bool>, size_t> first_users(const Module& m, const Wi
 
 void count_operations(const WithLoop& loop, size_t k, KernelWork& work) {
   const Kernel& kernel = loop.nest().kernels[k];
+  if (kernel.joins != kNone) return;
   const AxisSet all = AxisSet::of(kernel.loops);
   std::vector<Expr> values;
   // By the axes along which they vary, and whether they are costly.
@@ -35,6 +37,7 @@ void count_operations(const WithLoop& loop, size_t k, KernelWork& work) {
     counts[{all, false}] += loop.nest().buffers[store.buffer].kind == Buffer::Kind::Terms &&
                             is_float(store.value->dtype);
   }
+  std::ranges::transform(kernel.joined, std::back_inserter(values), &Kernel::Store::value);
   for (Expr e : topological_order(values)) {
     if (is_float(e->dtype) && e->op > Op::Cast && e->op != Op::Neg && e->op != Op::Abs)
       counts[{e->free.empty() ? e->axes : all, cost_of(e) > 1}] += e->op == Op::Fma ? 2 : 1;

@@ -7,7 +7,8 @@ namespace {
 
 /// The levels of a block this small lie close enough together to be one stream.
 constexpr int64_t kCloseBlock = 128;
-constexpr int kLevelsOfFields = 2;
+/// Each level of each field is a stream through memory, which serves a few of those best.
+constexpr int kLevelsOfFields = 1;
 /// Stages are in the cache, and more levels share the cost of starting a scan.
 constexpr int kLevelsOfStages = 4;
 /// The levels of a pass share the entries of tables.

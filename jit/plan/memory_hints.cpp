@@ -258,6 +258,30 @@ void fetch_next_tile(const Module& m, Nest& nest) {
   }
 }
 
+/// After its scans a nest may only write its results, which leaves memory nothing to read. So for
+/// each output, the last kernel fetches what the next step or tile needs of one input.
+void fetch_while_storing(const Module& m, Nest& nest) {
+  Kernel& root = nest.kernels.back();
+  const auto is_like_output = [&](int n) {
+    const Buffer& buffer = nest.buffers[n];
+    return buffer.kind == Buffer::Kind::Input && buffer.layout.contiguous && !buffer.is_short &&
+           !buffer.layout.blocks && buffer.layout.order == root.loops;
+  };
+  const auto is_read = [&](const auto& read) { return is_like_output(read.first); };
+  if (root.loops.size() < 2 || root.location != kNone || !root.ends_in_vectors() ||
+      std::ranges::any_of(root.reads, is_read))
+    return;
+  const AxisId next = nest.rolled != kNone ? nest.rolled : root.loops[root.loops.size() - 2];
+  size_t fetched = 0;
+  for (int n = 0; n < std::ssize(nest.buffers) && fetched < root.stores.size(); ++n) {
+    if (!is_like_output(n)) continue;
+    ++fetched;
+    Kernel::Prefetch& prefetch = root.prefetches.emplace_back(Kernel::Prefetch{n});
+    for (const AxisId axis : m.fields[nest.buffers[n].field].axes)
+      prefetch.indices.push_back({.loop = axis, .word = axis == next ? nest.step_word : kNone});
+  }
+}
+
 /// Prefetches what the kernel loads or stores `distance` further along `axis`, of the buffers that
 /// are `wanted`. Each address is computed like that of a load, so it needs no constant stride.
 void fetch_along(Module& m, const Nest& nest, Kernel& kernel, AxisId axis, int64_t distance,
@@ -388,11 +412,14 @@ void add_memory_hints(Module& module, const Segment& segment, Nest& nest,
   if (hints.prefetch && hints.from_memory && nest.transposes() && nest.rolled == kNone &&
       nest.root().location == kNone && nest.root().vector_axis == module.vertical)
     fetch_next_tile(module, nest);
+  if (hints.prefetch && hints.from_memory && !nest.is_fold() &&
+      (nest.rolled == kNone ? nest.transposes() : nest.runs_in_passes()))
+    fetch_while_storing(module, nest);
   for (Kernel& kernel : nest.kernels) {
     join_colors(module, nest, kernel);
     if (!hints.prefetch) continue;
     if (nest.runs_in_passes()) {
-      const int64_t levels = std::max(kernel.levels_per_pass, 2);
+      const int64_t levels = kernel.levels_per_pass;
       fetch_along(module, nest, kernel, module.vertical, kernel.forward ? levels : -levels,
                   [](const Buffer& buffer) { return !buffer.is_scratch(); });
     } else if (nest.rolled != kNone && !kernel.cuts.empty()) {

@@ -308,6 +308,25 @@ TEST_SUITE("jit") {
     CHECK(prefetches(4, 32) == 0);
   }
 
+  TEST_CASE("a kernel that only stores the result of scans fetches one input meanwhile") {
+    const auto prefetches = [](const char* more, Contiguous contiguous, int64_t cache_bytes) {
+      Subject subject(
+          fmt::format(R"(fencil f(a: float64[I, J, K], b: float64[I, J, K], x: float64[I, J, K]) {{
+                           x <- scan(fn(s, a, b) -> s * a + b, true, 0.0)(a, b) {}; }})",
+                      more),
+          {{"I", 5}, {"J", 37}, {"K", 21}});
+      subject.backend.contiguous = contiguous;
+      subject.backend.options.tuning.cache_bytes = cache_bytes;
+      subject.check();
+      return subject.call()->compilation()->nest(0).nest.root().prefetches.size();
+    };
+    for (const Contiguous contiguous : {Contiguous::Vertical, Contiguous::Horizontal}) {
+      CHECK(prefetches("", contiguous, 256) == 1);
+      CHECK(prefetches("+ a", contiguous, 256) == 0);
+      CHECK(prefetches("", contiguous, 0) == 0);
+    }
+  }
+
   TEST_CASE("a cheap choice stays a select") {
     CHECK(occurrences(grid_subject("out <- if a > 0 then a * b + 1 else b / 3;").llvm(),
                       "needed") == 0);

@@ -47,12 +47,11 @@ TEST_SUITE("jit") {
     const auto stages = [](Contiguous contiguous) {
       Subject subject(kPlannedNabla2, {{"K", 16}}, Mesh::open("torus:16x16"));
       subject.backend.options.strict = false;
-      subject.backend.options.max_vector_bits = 256;
       subject.backend.contiguous = contiguous;
       const std::string plan = subject.plan();
       return occurrences(plan.substr(0, plan.find("seams")), "stage");
     };
-    CHECK((stages(Contiguous::Vertical) > 0) == (host_target(256).traits.vector_registers <= 16));
+    CHECK(stages(Contiguous::Vertical) > 0);
     CHECK(stages(Contiguous::Horizontal) == 0);
   }
 

@@ -66,26 +66,31 @@ bool is_streamed(const Buffer& buffer, const Fixed& fixed, const Kernel& root) {
   return own == AxisSet::of({root.loops.begin(), root.loops.begin() + own.size()});
 }
 
-/// `prefetch` is that of a kernel which other stages have joined, and runs some columns ahead of
-/// it. The first of those stages runs only at the start of a row, and fetches the columns before.
-void fetch_first_columns(Nest& nest, int host, Kernel::Prefetch prefetch,
-                         std::span<const Halos> of_kernel) {
+/// A kernel that other stages have joined is alone in its row, so it fetches an input only a few
+/// columns ahead. The first of those stages runs at the start of each row, and fetches the columns
+/// before those for the next step. `prefetch` is the host's, and aims at the next step so far.
+void fetch_along_row(Nest& nest, int host, Kernel::Prefetch& prefetch,
+                     std::span<const Halos> of_kernel) {
   using Index = Kernel::Prefetch::Index;
+  constexpr int64_t kColumnsAhead = 2;
   const auto first = std::ranges::find(nest.kernels, host, &Kernel::joins);
   const Halos& own = of_kernel[first - nest.kernels.begin()];
   const Halos& reach = nest.reach.at(prefetch.buffer);
   const AxisId column = first->loops[1];
-  const auto along_row = std::ranges::find(prefetch.indices, column, &Index::loop);
-  const auto across = std::ranges::find(prefetch.indices, nest.rolled, &Index::loop);
-  if (!reach.contains(column) || along_row == prefetch.indices.end() ||
-      across == prefetch.indices.end())
+  const auto index_along = [](Kernel::Prefetch& each, AxisId axis) {
+    return std::ranges::find(each.indices, axis, &Index::loop);
+  };
+  if (!reach.contains(column) || index_along(prefetch, column) == prefetch.indices.end() ||
+      index_along(prefetch, nest.rolled) == prefetch.indices.end())
     return;
-  across->offset = reach.at(nest.rolled).most - own.at(nest.rolled).most;
-  const int64_t stop = of_kernel[host].at(column).least + along_row->offset;
-  for (int64_t at = reach.at(column).least; at < stop; ++at) {
-    along_row->offset = at - own.at(column).least;
-    first->prefetches.push_back(prefetch);
+  const int64_t lead = reach.at(column).most - of_kernel[host].at(column).most + kColumnsAhead;
+  for (int64_t at = reach.at(column).least; at < of_kernel[host].at(column).least + lead; ++at) {
+    Kernel::Prefetch& early = first->prefetches.emplace_back(prefetch);
+    index_along(early, nest.rolled)->offset = reach.at(nest.rolled).most - own.at(nest.rolled).most;
+    index_along(early, column)->offset = at - own.at(column).least;
   }
+  index_along(prefetch, column)->offset = lead;
+  index_along(prefetch, nest.rolled)->word = kNone;
 }
 
 /// Fetches the rows of the next step during this step, one cache line for each vector. The inputs
@@ -129,10 +134,8 @@ void fetch_next_rows(const Module& m, Nest& nest) {
       for (const AxisId axis : m.fields[buffer.field].axes) {
         // A scan whose lanes are whole columns goes through their memory from start to end instead.
         const bool across_lanes = axis == root.vector_axis && host.vector_axis != axis;
-        const bool leads =
-            axis == nest.rolled ||
-            (!host.joined.empty() && axis != host.vector_axis && reach.contains(axis));
-        const int64_t lead = leads ? reach.at(axis).most - of_kernel[k].at(axis).most : 0;
+        const int64_t lead =
+            axis == nest.rolled ? reach.at(axis).most - of_kernel[k].at(axis).most : 0;
         prefetch.indices.push_back(
             fixed.contains(axis)
                 ? fixed.at(axis)
@@ -140,7 +143,7 @@ void fetch_next_rows(const Module& m, Nest& nest) {
                                           axis == nest.rolled ? nest.step_word : kNone});
       }
       if (!host.joined.empty() && buffer.layout.order.back() == host.vector_axis)
-        fetch_first_columns(nest, static_cast<int>(k), prefetch, of_kernel);
+        fetch_along_row(nest, static_cast<int>(k), prefetch, of_kernel);
     }
   }
 }

@@ -10,9 +10,6 @@
 namespace fencil {
 namespace {
 
-/// Strides that are multiples of this put the rows that a stencil reads into the same cache sets.
-constexpr int64_t kConflictStride = 4096;
-
 int64_t checked_product(int64_t a, int64_t b) {
   int64_t product = 0;
   if (__builtin_mul_overflow(a, b, &product) || product > Range::kLimit)

@@ -8,6 +8,8 @@
 namespace fencil {
 
 inline constexpr int64_t kCacheLine = 64;
+/// Strides that are multiples of this put the rows that a stencil reads into the same cache sets.
+inline constexpr int64_t kConflictStride = 4096;
 
 constexpr int64_t round_up(int64_t n, int64_t multiple) {
   return (n + multiple - 1) / multiple * multiple;

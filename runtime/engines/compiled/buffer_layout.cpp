@@ -13,6 +13,8 @@ namespace {
 
 /// In bytes.
 constexpr int64_t kShortTermRow = 1024;
+/// A gap between buffers whose like elements would otherwise share a cache set.
+constexpr int64_t kStagger = 21 * kCacheLine;
 
 /// The most indices along loop `d` of kernel `k` that a tile needs at once, unless it rolls there.
 int64_t capacity_of(const Nest& nest, const LoopSchedule& loop, size_t k, int d) {
@@ -135,7 +137,8 @@ int64_t assign_offsets(const Nest& nest, LoopSchedule& loop, std::span<const int
                may_overwrite(nest, loop, own, *each.holder);
       });
       take(free, [&](const Room& each) { return each.bytes >= own.bytes; });
-      own.offset = room.holder ? room.holder->offset : std::exchange(end, end + own.bytes);
+      const int64_t gap = own.bytes % kConflictStride == 0 ? kStagger : 0;
+      own.offset = room.holder ? room.holder->offset : std::exchange(end, end + own.bytes + gap);
       if (shares) ending[last_use[own.buffer]].push_back({&own, room.bytes});
     }
     std::ranges::copy(ending[k], std::back_inserter(free));

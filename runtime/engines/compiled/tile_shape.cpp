@@ -45,7 +45,7 @@ constexpr int64_t kLevelsInside = 4;
 constexpr int64_t kLevelsInRows = 8;
 constexpr double kRoomForRows = 2;
 /// Joined stages go through each row only once, so long rows gain more than a farther cache costs.
-constexpr double kRoomForJoined = 4;
+constexpr double kRoomForJoined = 2;
 /// In blocks of at most so many elements, the levels lie close enough together to be one stream. A
 /// tile then takes all of them.
 constexpr int64_t kSmallBlock = 128;

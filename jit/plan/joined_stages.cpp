@@ -32,8 +32,8 @@ std::optional<Offsets> offsets_of(const Module& m, FieldId stage, std::span<cons
 
 class Joiner {
  public:
-  Joiner(Module& m, Nest& nest, const PlanOptions& options)
-      : m_(m), nest_(nest), options_(options), halos_(kernel_halos(nest)) {}
+  Joiner(Module& m, Nest& nest, const Halos& counters, const PlanOptions& options)
+      : m_(m), nest_(nest), counters_(counters), options_(options), halos_(kernel_halos(nest)) {}
 
   /// Returns whether kernel `host` has taken on the work of kernel `k`.
   bool join(int k, int host) {
@@ -66,16 +66,22 @@ class Joiner {
   }
 
  private:
-  bool walks_lattice(const Kernel& kernel) const {
+  /// Whether kernel `k` goes through all of its box, column by column.
+  bool walks_lattice(int k) const {
+    const Kernel& kernel = nest_.kernels[k];
     const std::vector<AxisId> loops = {options_.lattice.row, options_.lattice.column, m_.vertical};
-    return kernel.loops == loops && kernel.ends_in_vectors() && kernel.limits.empty() &&
-           kernel.cuts.empty() && !kernel.delays_stores;
+    const auto leaves_out = [&](const auto& entry) {
+      const auto& [axis, limit] = entry;
+      return !counters_.contains(axis) || !halos_[k].contains(axis) ||
+             (limit | (counters_.at(axis) + halos_[k].at(axis))) != limit;
+    };
+    return kernel.loops == loops && kernel.ends_in_vectors() && kernel.cuts.empty() &&
+           !kernel.delays_stores && std::ranges::none_of(kernel.limits, leaves_out);
   }
 
   /// How far the stage's box ends beyond that of `host`, if it holds that box when moved so far.
   std::optional<Offsets> lead_of(int k, int host) const {
-    if (!walks_lattice(nest_.kernels[k]) || !walks_lattice(nest_.kernels[host]))
-      return std::nullopt;
+    if (!walks_lattice(k) || !walks_lattice(host)) return std::nullopt;
     Offsets lead;
     for (const AxisId axis : nest_.kernels[k].loops) {
       if (!halos_[k].contains(axis) || !halos_[host].contains(axis)) return std::nullopt;
@@ -117,17 +123,18 @@ class Joiner {
 
   Module& m_;
   Nest& nest_;
+  const Halos& counters_;
   const PlanOptions& options_;
   std::vector<Halos> halos_;
 };
 
 }  // namespace
 
-void join_stages(Module& module, Nest& nest, const PlanOptions& options) {
+void join_stages(Module& module, Nest& nest, const Halos& counters, const PlanOptions& options) {
   if (nest.rolled == kNone || nest.rolled != options.lattice.row || !nest.uncut.empty() ||
       !nest.strided.empty() || module.vertical == kNone || module.axes[module.vertical].is_periodic)
     return;
-  Joiner joiner(module, nest, options);
+  Joiner joiner(module, nest, counters, options);
   int host = static_cast<int>(nest.kernels.size()) - 1;
   for (int k = host - 1; k >= 0; --k) {
     if (!joiner.join(k, host)) host = k;

@@ -12,6 +12,7 @@
 namespace fencil {
 
 /// Sets Kernel::joins and Kernel::joined. The nest's reach and its rolled axis must be known.
-void join_stages(Module& module, Nest& nest, const PlanOptions& options);
+/// `counters` is what counters_of() says of its segment.
+void join_stages(Module& module, Nest& nest, const Halos& counters, const PlanOptions& options);
 
 }  // namespace fencil

@@ -234,7 +234,7 @@ Nest plan(Module& module, const Segment& segment, const PlanOptions& options) {
     divide_into_passes(module, nest);
   find_reach(nest);
   nest.rolled = axis_to_roll(nest, options.padded());
-  join_stages(module, nest, options);
+  join_stages(module, nest, indices, options);
   if (levels_take_turns && axes.has(module.vertical)) nest.in_rows = module.vertical;
   lay_out_arguments(module, nest, options.sums && nest.root().ends_in_vectors());
   return nest;

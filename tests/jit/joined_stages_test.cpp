@@ -46,8 +46,9 @@ TEST_SUITE("jit") {
       return joins_of(subject);
     };
     CHECK(joins("out <- laplacian(u, a, b);") == std::pair(2, 1));
-    // Each Laplacian has 12 weights.
-    CHECK(joins("out <- laplacian(laplacian(u, a, b), a, b);").second == 2);
+    // Each of the two sums has 6 weights, so the first of the five stages stays apart.
+    CHECK(joins("out <- laplacian(laplacian(u, a, b), a, b);") == std::pair(4, 1));
+    CHECK(joins("out <- if total > 0 then laplacian(u, a, b) else u;") == std::pair(2, 1));
     CHECK(joins("total <- sum(laplacian(u, a, b), Edge, K);") == std::pair(2, 1));
     CHECK(joins("out <- laplacian(u, a, b);", Contiguous::Horizontal) == std::pair(0, 0));
     // The stages of `v` join it, but `v` must be finished along a column before it is read.

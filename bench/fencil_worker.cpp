@@ -115,7 +115,7 @@ class Worker {
     return {{"messages", after.messages - before.messages},
             {"bytes", after.message_bytes - before.message_bytes},
             {"field_bytes", bytes},
-            {"growth_bytes", status_bytes("RssAnon") - before_fields_},
+            {"growth_bytes", status_bytes("RssAnon") + status_bytes("RssShmem") - before_fields_},
             {"mesh_bytes", before_fields_ - at_start_},
             {"colorized", static_cast<double>(after.colorized) /
                               static_cast<double>(std::max<int64_t>(after.assigned, 1))}};
@@ -160,7 +160,7 @@ class Worker {
       topology->bound(request_for(fencil.module(), id));
     mesh_ms += binding.ms();
     malloc_trim(0);
-    before_fields_ = status_bytes("RssAnon");
+    before_fields_ = status_bytes("RssAnon") + status_bytes("RssShmem");
 
     Variant& variant = variants_[name];
     const Contiguous layout =

@@ -80,14 +80,18 @@ MeshSlices::Rings MeshSlices::find_rings() const {
       if (!atlas().has(table)) continue;
       const BaseConnectivity& link = connectivity_of(table);
       const Runs& known = seen[link.target];
-      // Most neighbors lie in the run of the one before.
-      Run last;
       in_batches(rings.back()[link.source], [&](const std::vector<int32_t>& places) {
-        for (const int32_t place : atlas().rows(link.name, places).entries) {
-          if (place < 0 || (last.start <= place && place < last.stop)) continue;
-          const auto run = std::ranges::upper_bound(known, place, {}, &Run::stop);
-          run != known.end() && run->start <= place ? void(last = *run)
-                                                    : reached[link.target].push_back(place);
+        const Table rows = atlas().rows(link.name, places);
+        for (int slot = 0; slot < rows.width; ++slot) {
+          // Most neighbors lie in the run of the one before.
+          Run last;
+          for (size_t n = slot; n < rows.entries.size(); n += rows.width) {
+            const int32_t place = rows.entries[n];
+            if (place < 0 || (last.start <= place && place < last.stop)) continue;
+            const auto run = std::ranges::upper_bound(known, place, {}, &Run::stop);
+            run != known.end() && run->start <= place ? void(last = *run)
+                                                      : reached[link.target].push_back(place);
+          }
         }
       });
     }

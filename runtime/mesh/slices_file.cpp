@@ -3,7 +3,9 @@
 #include <endian.h>
 
 #include <cstring>
+#include <mutex>
 #include <ranges>
+#include <unordered_map>
 
 #include "frontend/elaborate/connectivities.hpp"
 #include "frontend/support/error.hpp"
@@ -167,14 +169,41 @@ class SlicesFile : public NetcdfReader {
 
   /// The integers keep the file's order of bytes.
   void read_at(int64_t offset, std::span<int32_t> values) const {
-    const ssize_t got = pread(bytes_.number(), values.data(), values.size_bytes(), offset);
-    if (got < 0) fail_with_errno("read", name());
-    require_sound(*this, std::cmp_equal(got, values.size_bytes()));
+    const std::span<std::byte> wanted = std::as_writable_bytes(values);
+    if (std::ssize(wanted) > kBlock / 2) {
+      require_sound(*this, read_some(offset, wanted) == std::ssize(wanted));
+      return;
+    }
+    // Beside a seam, each ring of a halo needs the entries next to those of the ring before. A
+    // block reaches half its length into the next one, so that it holds all of a short read.
+    const int64_t start = offset - offset % (kBlock / 2);
+    const std::scoped_lock lock(mutex_);
+    if (blocks_.size() == kMostBlocks) blocks_.clear();
+    Block& block = blocks_[start];
+    if (block.size == 0) block.size = read_some(start, block.bytes);
+    require_sound(*this, offset - start + std::ssize(wanted) <= block.size);
+    std::copy_n(block.bytes.begin() + (offset - start), wanted.size(), wanted.begin());
   }
 
  private:
+  static constexpr int64_t kBlock = 256;
+  static constexpr size_t kMostBlocks = 1 << 14;
+  struct Block {
+    std::array<std::byte, kBlock> bytes{};
+    int64_t size = 0;
+  };
+
+  int64_t read_some(int64_t offset, std::span<std::byte> to) const {
+    const ssize_t got = pread(bytes_.number(), to.data(), to.size(), offset);
+    if (got < 0) fail_with_errno("read", name());
+    return got;
+  }
+
   Descriptor bytes_;
   std::map<std::string, int64_t> starts_;
+  mutable std::mutex mutex_;
+  /// What has been read lately, by its offset.
+  mutable std::unordered_map<int64_t, Block> blocks_;
 };
 
 /// Reads rows of a variable whose entries are below `limit`. It reads over short gaps, since each

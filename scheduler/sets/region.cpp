@@ -55,6 +55,11 @@ Runs runs_of(std::vector<int64_t> indices) {
   std::vector<uint64_t> marks(words);
   for (const int64_t index : indices)
     marks[(index - least) / 64] |= uint64_t{1} << (index - least) % 64;
+  // Scattered indices make many runs, which a growing vector would hold up to three times.
+  indices = std::vector<int64_t>();
+  size_t starts = 0;
+  for (const uint64_t bits : marks) starts += std::popcount(bits & ~(bits << 1));
+  runs.reserve(starts);
   for (int64_t word = 0; word < std::ssize(marks); ++word) {
     for (uint64_t bits = marks[word]; bits != 0; bits &= bits - 1) {
       const int64_t index = least + 64 * word + std::countr_zero(bits);

@@ -2,11 +2,11 @@
 
 namespace fencil {
 
-KnownSets::Id KnownSets::intern(const Runs& runs) {
-  const auto [entry, is_new] = ids_.try_emplace(runs, static_cast<Id>(sets_.size()));
+KnownSets::Id KnownSets::intern(Runs runs) {
+  const auto [entry, is_new] = ids_.try_emplace(std::move(runs), static_cast<Id>(sets_.size()));
   if (is_new) {
     sets_.push_back(&entry->first);
-    size_ += kSizeOfEntry + std::ssize(runs);
+    size_ += kSizeOfEntry + std::ssize(entry->first);
   }
   return entry->second;
 }

@@ -22,7 +22,7 @@ class KnownSets {
   KnownSets(const KnownSets&) = delete;
   KnownSets& operator=(const KnownSets&) = delete;
 
-  Id intern(const Runs& runs);
+  Id intern(Runs runs);
   const Runs& operator[](Id id) const { return *sets_[id]; }
 
   /// Returns the result of `make`, which runs once for each operation and its `arguments`.

@@ -159,6 +159,7 @@ class Finder {
       sets_.elements_visited += count(sets_[sources]);
       const Links links = environment_.links(e->ref);
       std::vector<int64_t> targets;
+      targets.reserve(count(sets_[sources]) * (slot == kNone ? link.width : 1));
       for (const Run& run : sets_[sources]) {
         for (int64_t n = run.start; n < run.stop; ++n) {
           for (int s = 0; s < link.width; ++s) {

@@ -115,7 +115,8 @@ class Worker {
     return {{"messages", after.messages - before.messages},
             {"bytes", after.message_bytes - before.message_bytes},
             {"field_bytes", bytes},
-            {"growth_bytes", status_bytes("RssAnon") + status_bytes("RssShmem") - before_fields_},
+            {"growth_bytes",
+             status_bytes("RssAnon") + status_bytes("RssShmem") - before_fields_ - shared_before_},
             {"mesh_bytes", before_fields_ - at_start_},
             {"colorized", static_cast<double>(after.colorized) /
                               static_cast<double>(std::max<int64_t>(after.assigned, 1))}};
@@ -160,7 +161,8 @@ class Worker {
       topology->bound(request_for(fencil.module(), id));
     mesh_ms += binding.ms();
     malloc_trim(0);
-    before_fields_ = status_bytes("RssAnon") + status_bytes("RssShmem");
+    before_fields_ = status_bytes("RssAnon");
+    shared_before_ = status_bytes("RssShmem");
 
     Variant& variant = variants_[name];
     const Contiguous layout =
@@ -228,6 +230,8 @@ class Worker {
   std::shared_ptr<Communicator> ranks_;
   int64_t at_start_ = status_bytes("RssAnon");
   int64_t before_fields_ = 0;
+  /// A slice in many pieces is a file in memory, which the system counts as shared.
+  int64_t shared_before_ = 0;
   CallOptions options_;
   Json job_;
   std::shared_ptr<const Mesh> mesh_;

@@ -27,8 +27,8 @@ void choose_strides(Field& field, std::mt19937_64& random) {
   Dimension* blocked = nullptr;
   for (auto d = order.rbegin(); d != order.rend(); ++d) {
     Dimension& dimension = field.dimensions[*d];
-    dimension.is_padded =
-        is_plain && d == order.rbegin() && !location_named(dimension.axis) && std::mt19937_64(random)() % 2 == 0;
+    dimension.is_padded = is_plain && d == order.rbegin() && !location_named(dimension.axis) &&
+                          std::mt19937_64(random)() % 2 == 0;
     dimension.stride = !is_plain && random() % 4 == 0 ? -stride : stride;
     if (location_named(dimension.axis) && dimension.stride > 0 && random() % 2 == 0) {
       const int64_t block = std::array{4, 7, 8, 16, 40}[random() % 5];

@@ -155,6 +155,10 @@ struct Symbols {
   FieldId bounds_owner(FieldId field, AxisId axis) const;
   /// Returns the field that `field` is a snapshot or a color of, or else `field` itself.
   FieldId origin_of(FieldId field) const;
+  /// The field that `field` is one color of, or else `field` itself.
+  FieldId whole_of(FieldId field) const {
+    return fields[field].role == FieldRole::Color ? fields[field].of : field;
+  }
   /// Returns a field's bounds along `axis`, if the axis is Cartesian and FieldDecl::bounds has
   /// them.
   std::optional<std::pair<int64_t, int64_t>> known_bounds(FieldId field, AxisId axis) const;

@@ -178,10 +178,8 @@ class ProgramPrinter {
     std::erase_if(added, [&](FieldId id) {
       return m_.fields[id].role <= FieldRole::Snapshot || is_source_slot(id);
     });
-    std::ranges::sort(added, {}, [&](FieldId id) {
-      return std::pair(m_.fields[id].role == FieldRole::Color ? m_.fields[id].of : id,
-                       m_.fields[id].color);
-    });
+    std::ranges::sort(added, {},
+                      [&](FieldId id) { return std::pair(m_.whole_of(id), m_.fields[id].color); });
     for (const FieldId id : added)
       parameters.push_back(spelling_.fields[id] + ": " + print_type(m_, id));
     const bool fits = join(parameters).size() + program_.name.size() + 12 < kLineWidth;

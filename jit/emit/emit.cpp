@@ -448,8 +448,7 @@ void emit_kernel(llvm::Module& output, const std::string& symbol, const Module& 
   Expr condition = switch_of(kernel);
   // `other` has the second side of the condition, or the rows that are in no pair.
   const auto emit = [&](llvm::Function& function, Rows rows, llvm::Function* other) {
-    std::vector<Kernel::Store> stores = kernel.joined;
-    std::ranges::copy(kernel.stores, std::back_inserter(stores));
+    std::vector<Kernel::Store> stores = kernel.all_stores();
     if (rows == Rows::Pairs) std::ranges::copy(kernel.second_row, std::back_inserter(stores));
     for (Kernel::Store& store : stores)
       store.value = condition ? (*store.value)[other ? 1 : 2] : store.value;

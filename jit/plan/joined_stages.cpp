@@ -13,8 +13,7 @@ using Offsets = std::map<AxisId, int64_t>;
 
 std::vector<Expr> nodes_of(const Kernel& kernel) {
   std::vector<Expr> values;
-  for (const auto* stores : {&kernel.stores, &kernel.joined})
-    std::ranges::transform(*stores, std::back_inserter(values), &Kernel::Store::value);
+  std::ranges::transform(kernel.all_stores(), std::back_inserter(values), &Kernel::Store::value);
   return topological_order(values);
 }
 
@@ -41,8 +40,8 @@ class Joiner {
     const std::optional<Offsets> lead = lead_of(k, host);
     if (!lead) return false;
     Kernel both = nest_.kernels[host];
-    for (const Kernel::Store& store : stage.stores) {
-      const Kernel::Store ahead = moved(store, *lead);
+    for (Kernel::Store ahead : stage.stores) {
+      for (const auto& [axis, distance] : *lead) ahead = further_along(m_, ahead, axis, distance);
       if (!read_from_registers(both, ahead, *lead)) return false;
       both.joined.push_back(ahead);
     }
@@ -91,16 +90,6 @@ class Joiner {
       lead[axis] = own.most - other.most;
     }
     return lead;
-  }
-
-  Kernel::Store moved(Kernel::Store store, const Offsets& lead) {
-    Rewriter advance(m_, [&](Expr e, Rewriter& self) {
-      if (e->op != Op::Index || lead.at(e->ref) == 0) return self.operands_of(e);
-      return m_.apply(Op::Add, e, m_.integer(lead.at(e->ref)));
-    });
-    store.value = advance(store.value);
-    for (Expr& index : store.indices) index = advance(index);
-    return store;
   }
 
   /// The value that a kernel has just computed is not in the buffer yet, since stores come last.

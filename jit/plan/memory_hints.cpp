@@ -41,14 +41,11 @@ void mark_short_inputs(const Module& m, Nest& nest, const Halos& counters) {
   }
 }
 
-FieldId whole_of(const Module& m, const Buffer& buffer) {
-  return m.fields[buffer.field].role == FieldRole::Color ? m.fields[buffer.field].of : buffer.field;
-}
-
 bool is_repeatable(const Module& m, const Nest& nest, const Kernel& kernel, bool has_aliases) {
   return std::ranges::none_of(kernel.stores, [&](const Kernel::Store& store) {
     const auto is_target = [&](const auto& read) {
-      return whole_of(m, nest.buffers[read.first]) == whole_of(m, nest.buffers[store.buffer]);
+      return m.whole_of(nest.buffers[read.first].field) ==
+             m.whole_of(nest.buffers[store.buffer].field);
     };
     return nest.buffers[store.buffer].kind != Buffer::Kind::Stage &&
            (has_aliases || nest.has_terms() || std::ranges::any_of(kernel.reads, is_target));
@@ -362,7 +359,8 @@ void hint_outputs(Module& m, Nest& nest, const Halos& counters, const MemoryHint
         walks &&
         levels->second.size() >= 3 * hints.line_bytes / size_of(m.fields[buffer.field].dtype);
     const bool is_read = std::ranges::any_of(nest.buffers, [&](const Buffer& other) {
-      return other.kind == Buffer::Kind::Input && whole_of(m, other) == whole_of(m, buffer);
+      return other.kind == Buffer::Kind::Input &&
+             m.whole_of(other.field) == m.whole_of(buffer.field);
     });
     buffer.streams =
         !is_read && hints.streams(buffer.field) &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "frontend/ir/rewriter.hpp"
 #include "jit/plan/flatten.hpp"
 #include "jit/plan/index_ranges.hpp"
 #include "jit/plan/joined_stages.hpp"
@@ -176,6 +177,17 @@ void lay_out_arguments(const Module& m, Nest& nest, bool sums) {
 }
 
 }  // namespace
+
+Kernel::Store further_along(Module& module, Kernel::Store store, AxisId axis, int64_t distance) {
+  if (distance == 0) return store;
+  Expr counter = module.index(axis);
+  Rewriter advance(module, [&](Expr e, Rewriter& self) {
+    return e == counter ? module.apply(Op::Add, e, module.integer(distance)) : self.operands_of(e);
+  });
+  store.value = advance(store.value);
+  for (Expr& index : store.indices) index = advance(index);
+  return store;
+}
 
 std::vector<Halos> kernel_halos(const Nest& nest) {
   std::vector<Halos> of_kernel(nest.kernels.size());

@@ -285,6 +285,12 @@ struct Kernel {
   }
   bool has_listed_lanes() const { return list != kNone && location == vector_axis; }
   bool is_scan() const { return !starts.empty(); }
+  /// The stores of the joined stages, and then the kernel's own.
+  std::vector<Store> all_stores() const {
+    std::vector<Store> all = joined;
+    all.insert(all.end(), stores.begin(), stores.end());
+    return all;
+  }
 };
 
 /// The argument words of a kernel that adds up its terms, counted from Nest::sum_word. The kernel
@@ -361,6 +367,9 @@ struct Nest {
 
 /// `segment` has no calls and no reductions, and its outputs have one shape.
 Nest plan(Module& module, const Segment& segment, const PlanOptions& options);
+
+/// What `store` does `distance` further along `axis`.
+Kernel::Store further_along(Module& module, Kernel::Store store, AxisId axis, int64_t distance);
 
 /// For each kernel, the offsets from a tile at which the kernel is computed.
 std::vector<Halos> kernel_halos(const Nest& nest);

@@ -51,8 +51,7 @@ std::string print(Module& module, const Nest& nest) {
         "  kernel {} over {}{}\n", k, loops_of(module, kernel),
         kernel.joins == kNone ? "" : fmt::format(", joined to kernel {}", kernel.joins));
     ExpressionPrinter show(module, spelling, names);
-    std::vector<Kernel::Store> stores = kernel.joined;
-    std::ranges::copy(kernel.stores, std::back_inserter(stores));
+    const std::vector<Kernel::Store> stores = kernel.all_stores();
     std::vector<Expr> values(stores.size());
     std::ranges::transform(stores, values.begin(), &Kernel::Store::value);
     for (Expr value : values) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "frontend/ir/rewriter.hpp"
 #include "jit/plan/stages.hpp"
 
 namespace fencil {
@@ -32,18 +31,6 @@ int work_of(std::span<const Kernel::Store> stores, AxisId vector_axis) {
   return work + kCostOfRow * static_cast<int>(rows.size() + stores.size());
 }
 
-std::vector<Kernel::Store> next_row(Module& m, std::vector<Kernel::Store> stores, AxisId axis) {
-  Expr counter = m.index(axis);
-  Rewriter advance(m, [&](Expr e, Rewriter& self) {
-    return e == counter ? m.apply(Op::Add, counter, m.integer(1)) : self.operands_of(e);
-  });
-  for (Kernel::Store& store : stores) {
-    store.value = advance(store.value);
-    for (Expr& index : store.indices) index = advance(index);
-  }
-  return stores;
-}
-
 }  // namespace
 
 void pair_rows(Module& module, Nest& nest) {
@@ -52,7 +39,8 @@ void pair_rows(Module& module, Nest& nest) {
       !nest.strided.empty() || !kernel.ends_in_vectors() || kernel.location != kNone ||
       kernel.cost > kLightKernel || !kernel.cuts.empty())
     return;
-  std::vector<Kernel::Store> second = next_row(module, kernel.stores, nest.rolled);
+  std::vector<Kernel::Store> second = kernel.stores;
+  for (Kernel::Store& store : second) store = further_along(module, store, nest.rolled, 1);
   std::vector<Kernel::Store> both = kernel.stores;
   both.insert(both.end(), second.begin(), second.end());
   const int apart = 2 * work_of(kernel.stores, kernel.vector_axis);

@@ -210,7 +210,7 @@ void CompiledStep::make_copies() {
 }
 
 int64_t CompiledStep::distance_to_copy(FieldId id) const {
-  const FieldId whole = m_.fields[id].role == FieldRole::Color ? m_.fields[id].of : id;
+  const FieldId whole = m_.whole_of(id);
   if (!schedule_.copies.contains(whole)) return 0;
   return copies_.at(whole).origin() - environment_.field(whole).origin();
 }

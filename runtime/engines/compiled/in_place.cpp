@@ -60,12 +60,12 @@ bool gains_in_place(const Module& module, const Segment& segment, const Lattice&
   if (hops == 0 || std::ranges::any_of(fields, is_short)) return false;
   if (lattice.order == Lattice::Order::HostByColor) return true;
 
-  // Tables go through contiguous columns as one stream, and a colorized loop as one for each color.
-  // Only the work that it saves on intermediates can pay for the extra streams.
   // On one or two levels each column costs a cache line, beside which a table counts for little.
   const Halos counters = counters_of(module, segment);
   const bool has_few_levels =
       counters.contains(module.vertical) && counters.at(module.vertical).size() < 2;
+  // Tables go through contiguous columns as one stream, and a colorized loop as one for each color.
+  // Only the work that it saves on intermediates can pay for the extra streams.
   int streams = 0;
   for (const FieldId id : fields) {
     const std::vector<AxisId>& axes = module.fields[id].axes;

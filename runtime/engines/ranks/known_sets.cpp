@@ -2,15 +2,6 @@
 
 namespace fencil {
 
-KnownSets::Id KnownSets::intern(Runs runs) {
-  const auto [entry, is_new] = ids_.try_emplace(std::move(runs), static_cast<Id>(sets_.size()));
-  if (is_new) {
-    sets_.push_back(&entry->first);
-    size_ += kSizeOfEntry + std::ssize(entry->first);
-  }
-  return entry->second;
-}
-
 KnownSets::Id KnownSets::united(Id a, Id b) {
   if (a == b) return a;
   return remembered(Operation::Unite, {std::min(a, b), std::max(a, b)},

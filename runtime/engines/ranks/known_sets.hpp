@@ -22,7 +22,17 @@ class KnownSets {
   KnownSets(const KnownSets&) = delete;
   KnownSets& operator=(const KnownSets&) = delete;
 
-  Id intern(Runs runs);
+  /// The runs are copied, or moved, only if they are new.
+  template <typename Given>
+  Id intern(Given&& runs) {
+    const auto [entry, is_new] =
+        ids_.try_emplace(std::forward<Given>(runs), static_cast<Id>(sets_.size()));
+    if (is_new) {
+      sets_.push_back(&entry->first);
+      size_ += kSizeOfEntry + std::ssize(entry->first);
+    }
+    return entry->second;
+  }
   const Runs& operator[](Id id) const { return *sets_[id]; }
 
   /// Returns the result of `make`, which runs once for each operation and its `arguments`.

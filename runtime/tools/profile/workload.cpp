@@ -9,10 +9,7 @@ namespace {
 /// By field, as in FieldBytes: the first kernel of a nest that uses it.
 std::map<std::pair<FieldId, bool>, size_t> first_users(const Module& m, const WithLoop& loop) {
   const Nest& nest = loop.nest();
-  const auto whole = [&](int buffer) {
-    const FieldId id = nest.buffers[buffer].field;
-    return m.fields[id].role == FieldRole::Color ? m.fields[id].of : id;
-  };
+  const auto whole = [&](int buffer) { return m.whole_of(nest.buffers[buffer].field); };
   std::map<std::pair<FieldId, bool>, size_t> users;
   for (size_t k = 0; k < nest.kernels.size(); ++k) {
     if (const std::optional<CopiedInput>& summed = loop.schedule().kernels[k].summed)
@@ -32,12 +29,11 @@ void count_operations(const WithLoop& loop, size_t k, KernelWork& work) {
   std::vector<Expr> values;
   // By the axes along which they vary, and whether they are costly.
   std::map<std::pair<AxisSet, bool>, int> counts;
-  for (const Kernel::Store& store : kernel.stores) {
+  for (const Kernel::Store& store : kernel.all_stores()) {
     values.push_back(store.value);
     counts[{all, false}] += loop.nest().buffers[store.buffer].kind == Buffer::Kind::Terms &&
                             is_float(store.value->dtype);
   }
-  std::ranges::transform(kernel.joined, std::back_inserter(values), &Kernel::Store::value);
   for (Expr e : topological_order(values)) {
     if (is_float(e->dtype) && e->op > Op::Cast && e->op != Op::Neg && e->op != Op::Abs)
       counts[{e->free.empty() ? e->axes : all, cost_of(e) > 1}] += e->op == Op::Fma ? 2 : 1;

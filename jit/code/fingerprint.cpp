@@ -53,13 +53,16 @@ class Writer {
   }
 
   void add(const Buffer& buffer) {
-    const auto& [kind, field, layout, word, producer, twin_of, streams, is_short] = buffer;
+    const auto& [kind, field, layout, word, producer, twin_of, streams, is_short, overwriting] =
+        buffer;
     // `blocks` and `block_gap` are left out, since the kernels' indices already contain them.
     const auto& [order, contiguous, strides, part_of, offset, has_slack, is_whole, padded_end,
                  blocks, block_gap, periods] = layout;
     all(kind, field, m_.fields[field].dtype, m_.fields[field].axes, word, producer, streams, order,
         contiguous, strides, part_of, offset, has_slack, periods.size());
     all(is_short, is_whole, streams ? padded_end.value_or(0) : 0);
+    all(overwriting.has_value(), overwriting.value_or(Overwriting()).keeps_row,
+        overwriting.value_or(Overwriting()).drift);
     for (const auto& [axis, period] : periods) all(axis, period.first, period.count);
   }
 

@@ -146,11 +146,12 @@ Addresses::Place Addresses::advance(Place from, const Buffer& buffer, Term term)
   if (index->is(0) || (stride != 0 && index->is_literal()))
     return {from.base, from.level, plus_product(from.offset, period.wrap(index->attr), stride)};
 
-  // The buffers of one kernel have the same strides if their elements have the same size.
+  // The buffers of one kernel have the same strides if they are kept alike, and their elements have
+  // the same size.
   const auto alike = std::ranges::find_if(nest_.buffers, [&](const Buffer& other) {
     return &other == &buffer ||
            (buffer.is_scratch() && other.producer == buffer.producer &&
-            other.layout.order == buffer.layout.order &&
+            other.layout.order == buffer.layout.order && other.overwriting == buffer.overwriting &&
             size_of(m_.fields[other.field].dtype) == size_of(m_.fields[buffer.field].dtype));
   });
   const int stride_word = alike->word + 2 + static_cast<int>(d);

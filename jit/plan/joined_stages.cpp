@@ -61,6 +61,8 @@ class Joiner {
     }
     nest_.kernels[host] = std::move(both);
     nest_.kernels[k].joins = host;
+    for (const Kernel::Store& store : stage.stores)
+      nest_.buffers[store.buffer].overwriting = overwriting_of(store.buffer, host, *lead);
     return true;
   }
 
@@ -90,6 +92,20 @@ class Joiner {
       lead[axis] = own.most - other.most;
     }
     return lead;
+  }
+
+  /// A stage can do without a ring if only its host reads it, and no further than one row back.
+  std::optional<Overwriting> overwriting_of(int buffer, int host, const Offsets& lead) const {
+    const auto reads = [&](const Kernel& kernel) { return kernel.reads.contains(buffer); };
+    if (!reads(nest_.kernels[host]) || std::ranges::count_if(nest_.kernels, reads) > 1)
+      return std::nullopt;
+    const auto behind = [&](AxisId axis) {
+      return lead.at(axis) - nest_.kernels[host].reads.at(buffer).at(axis).least;
+    };
+    const int64_t rows = behind(options_.lattice.row);
+    const int64_t columns = behind(options_.lattice.column);
+    if (rows > 1) return std::nullopt;
+    return Overwriting{.keeps_row = rows == 1 || columns > 1, .drift = rows * columns};
   }
 
   /// The value that a kernel has just computed is not in the buffer yet, since stores come last.

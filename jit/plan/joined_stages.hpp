@@ -11,8 +11,8 @@
 
 namespace fencil {
 
-/// Sets Kernel::joins and Kernel::joined. The nest's reach and its rolled axis must be known.
-/// `counters` is what counters_of() says of its segment.
+/// Sets Kernel::joins, Kernel::joined and Buffer::overwriting. The nest's reach and its rolled axis
+/// must be known. `counters` is what counters_of() says of its segment.
 void join_stages(Module& module, Nest& nest, const Halos& counters, const PlanOptions& options);
 
 }  // namespace fencil

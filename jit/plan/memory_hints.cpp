@@ -42,6 +42,10 @@ void mark_short_inputs(const Module& m, Nest& nest, const Halos& counters) {
 }
 
 bool is_repeatable(const Module& m, const Nest& nest, const Kernel& kernel, bool has_aliases) {
+  const auto overwrites = [&](const Kernel::Store& store) {
+    return nest.buffers[store.buffer].overwriting.has_value();
+  };
+  if (std::ranges::any_of(kernel.joined, overwrites)) return false;
   return std::ranges::none_of(kernel.stores, [&](const Kernel::Store& store) {
     const auto is_target = [&](const auto& read) {
       return m.whole_of(nest.buffers[read.first].field) ==
@@ -69,7 +73,7 @@ bool is_streamed(const Buffer& buffer, const Fixed& fixed, const Kernel& root) {
 void fetch_along_row(Nest& nest, int host, Kernel::Prefetch& prefetch,
                      std::span<const Halos> of_kernel) {
   using Index = Kernel::Prefetch::Index;
-  constexpr int64_t kColumnsAhead = 2;
+  constexpr int64_t kColumnsAhead = 3;
   const auto first = std::ranges::find(nest.kernels, host, &Kernel::joins);
   const Halos& own = of_kernel[first - nest.kernels.begin()];
   const Halos& reach = nest.reach.at(prefetch.buffer);

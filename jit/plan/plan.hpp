@@ -128,6 +128,17 @@ using Halos = std::map<AxisId, Halo>;
 /// A walk through tables: (connectivity, slot), first move first.
 using Path = std::vector<std::pair<ConnectivityId, int>>;
 
+/// How a joined stage writes each column over one that its reader has just finished with. That
+/// memory is still in the first-level cache, which the next row of a ring would not be.
+struct Overwriting {
+  /// Whether the buffer holds a whole row of its tile. Otherwise it holds a single column.
+  bool keeps_row = false;
+  /// Each row lies so many columns before the row that it replaces.
+  int64_t drift = 0;
+
+  bool operator==(const Overwriting&) const = default;
+};
+
 struct Buffer {
   enum class Kind : uint8_t {
     Input,
@@ -152,6 +163,8 @@ struct Buffer {
   /// Whether the loops run far beyond an Input, so that many of its guarded reads have addresses
   /// outside it. add_memory_hints() sets this.
   bool is_short = false;
+  /// For a Stage that needs no ring. join_stages() sets this.
+  std::optional<Overwriting> overwriting;
 
   bool is_scratch() const { return kind == Kind::Stage || kind == Kind::Terms; }
 };

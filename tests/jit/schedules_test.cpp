@@ -377,7 +377,7 @@ TEST_SUITE("jit") {
     CHECK_FALSE(schedule.statements.at(1).has_value());
   }
 
-  TEST_CASE("two Laplacians on a lattice keep two rows of each stage, and seams repeat little") {
+  TEST_CASE("two Laplacians on a lattice keep few rows of each stage, and seams repeat little") {
     const ProgramSchedule schedule = schedule_of(
         R"(lap(v, a, b) = let div = sum(v[C2E] * a) in let curl = sum(v[V2E] * b) in
              div[E2C[1]] - div[E2C[0]] - curl[E2V[1]] + curl[E2V[0]];
@@ -387,9 +387,13 @@ TEST_SUITE("jit") {
     const std::vector<LoopSchedule>& loops = schedule.statements.at(0).value().loops;
     REQUIRE(loops.size() == 2);
     REQUIRE(loops[0].kernels.size() > 2);
+    // Only the colors of the first Laplacian need rings. Joined stages overwrite their one row.
+    std::multiset<int64_t> rings;
     for (const KernelSchedule& kernel : loops[0].kernels) {
-      for (const BufferSchedule& ring : kernel.buffers) CHECK(ring.ring_rows == 2);
+      for (const BufferSchedule& buffer : kernel.buffers) rings.insert(buffer.ring_rows);
     }
+    CHECK(rings.count(0) >= 6);
+    CHECK(rings.count(0) + rings.count(2) == rings.size());
     const std::vector<std::vector<int64_t>>& starts = loops[1].lists->starts;
     REQUIRE(starts.back().size() > 4);
     for (const std::vector<int64_t>& stage : starts)

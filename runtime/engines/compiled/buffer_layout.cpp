@@ -62,6 +62,16 @@ BufferSchedule shape_buffer(const Module& module, const Nest& nest, const LoopSc
         keeps_last_level(module, nest, buffer.producer)) {
       axis.stride = 0;
       extent = 1;
+    } else if (buffer.overwriting && a == 1) {
+      // The columns of a row, and as many more as all rows of a tile drift.
+      const auto [keeps_row, drift] = *buffer.overwriting;
+      extent = keeps_row ? extent + drift * (loop.tile.extents[0] +
+                                             loop.kernels[buffer.producer].follows[0].halo.size())
+                         : 1;
+      if (!keeps_row) axis.stride = 0;
+    } else if (buffer.overwriting && a == 0) {
+      axis.stride = -buffer.overwriting->drift * shaped.axes[1].stride;
+      extent = 1;
     } else if (axis.rolls) {
       extent = shaped.ring_rows = static_cast<int64_t>(std::bit_ceil<uint64_t>(extent));
     } else if (axis.is_aligned && !is_packed) {
@@ -207,7 +217,7 @@ void lay_out_buffers(const Module& module, const Nest& nest, LoopSchedule& loop)
     KernelSchedule& producer = loop.kernels[buffer.producer];
     // A stage that is stored or unused follows no tile.
     if (producer.follows.size() != buffer.layout.order.size()) continue;
-    // A kernel's code assumes that all of its buffers have the same strides.
+    // A kernel's code assumes that its buffers have the same strides if they are kept alike.
     producer.buffers.push_back(
         shape_buffer(module, nest, loop, n, transposes[buffer.producer] ? 2 : 1, kept_rows[n]));
   }

@@ -106,7 +106,7 @@ struct BufferSchedule {
     int loop = 0;
     /// In bytes.
     int64_t stride = 0;
-    /// Whether the buffer is a ring along this axis.
+    /// Whether the buffer keeps only the last few indices along this axis.
     bool rolls = false;
     /// Whether the buffer starts at a multiple of kVectorAlignment along this axis.
     bool is_aligned = false;

@@ -90,14 +90,19 @@ class LoopPrinter {
                               m_.axes[loop_.rolled].name);
   }
 
+  std::string rows_text(const BufferSchedule& buffer) const {
+    if (const std::optional<Overwriting>& way = nest_.buffers[buffer.buffer].overwriting)
+      return way->keeps_row ? ", one row that is overwritten" : ", one column that is overwritten";
+    return buffer.ring_rows > 0 ? ", a ring of " + count_text(buffer.ring_rows, "row") : "";
+  }
+
   std::string buffers_text(const KernelSchedule& kernel) const {
     std::string text;
     for (const BufferSchedule& each : kernel.buffers) {
       const int twin_of = nest_.buffers[each.buffer].twin_of;
-      text +=
-          fmt::format("        {}: {}{}{}\n", name_of_buffer(each.buffer), size_text(each.bytes),
-                      each.ring_rows > 0 ? ", a ring of " + count_text(each.ring_rows, "row") : "",
-                      twin_of != kNone ? ", transposed from " + name_of_buffer(twin_of) : "");
+      text += fmt::format("        {}: {}{}{}\n", name_of_buffer(each.buffer),
+                          size_text(each.bytes), rows_text(each),
+                          twin_of != kNone ? ", transposed from " + name_of_buffer(twin_of) : "");
     }
     return text;
   }

@@ -45,8 +45,9 @@ void place_buffers(const Nest& nest, const KernelSchedule& kernel, const Box& bo
   for (const BufferSchedule& each : kernel.buffers) {
     auto origin = reinterpret_cast<uintptr_t>(memory + each.offset);
     for (const BufferSchedule::Axis& axis : each.axes) {
-      if (axis.rolls) continue;
-      const int64_t start = box.start[axis.loop];
+      if (axis.rolls && each.ring_rows > 0) continue;
+      // Rows that drift end at the start of the buffer.
+      const int64_t start = axis.stride < 0 ? box.stop[axis.loop] - 1 : box.start[axis.loop];
       origin -=
           static_cast<uint64_t>(axis.is_aligned ? start & -kVectorAlignment : start) * axis.stride;
     }

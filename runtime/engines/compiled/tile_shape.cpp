@@ -45,7 +45,7 @@ constexpr int64_t kLevelsInside = 4;
 constexpr int64_t kLevelsInRows = 8;
 constexpr double kRoomForRows = 2;
 /// Joined stages go through each row only once, so long rows gain more than a farther cache costs.
-constexpr double kRoomForJoined = 2;
+constexpr double kRoomForJoined = 1.5;
 /// In blocks of at most so many elements, the levels lie close enough together to be one stream. A
 /// tile then takes all of them.
 constexpr int64_t kSmallBlock = 128;
@@ -68,7 +68,7 @@ class Chooser {
     std::vector<int> order;
     if (nest_.reduces_columns() && nest_.rolled == kNone)
       cache_bytes = std::min(cache_bytes, kColumnTileBytes);
-    if (!nest_.root().joined.empty()) cache_bytes *= kRoomForJoined;
+    if (has_joined_stages()) cache_bytes *= kRoomForJoined;
     for (int d = 0; d < rank(); ++d) {
       if (nest_.uncut.has(loops_[d]) || loops_[d] == nest_.rolled) continue;
       if (is_inside(d) && !has_small_blocks())
@@ -105,7 +105,8 @@ class Chooser {
       // halo.
       const bool has_no_halo = nest_.kernels.size() == 1 && nest_.root().lines_per_lane > 0;
       share_out((has_no_halo ? kTasksPerWorker : 2) * workers, kPointsPerTask / weight_of_point());
-      share_out(kTasksPerWorker * workers, kPointsPerTask);
+      // Joined stages are slow in the first rows of a tile, which they go through one by one.
+      share_out(kTasksPerWorker * workers / (has_joined_stages() ? 2 : 1), kPointsPerTask);
     }
     if (const auto rolled = std::ranges::find(loops_, nest_.rolled); rolled != loops_.end()) {
       const int64_t rows = shape_.extents[rolled - loops_.begin()];
@@ -113,6 +114,7 @@ class Chooser {
       const double step = nest_.kernels.size() == 1 ? kPointsPerTask : kPointsPerCall;
       shape_.rows_per_step =
           std::clamp(static_cast<int64_t>(step * rows / points()), int64_t{1}, rows);
+      if (has_joined_stages()) shape_.rows_per_step = 1;
       if (nest_.root().paired == nest_.rolled) shape_.rows_per_step += shape_.rows_per_step % 2;
     }
     if (nest_.has_terms()) choose_pieces();
@@ -197,6 +199,9 @@ class Chooser {
   }
 
   int rank() const { return static_cast<int>(loops_.size()); }
+  bool has_joined_stages() const {
+    return std::ranges::any_of(nest_.kernels, [](const Kernel& k) { return k.joins != kNone; });
+  }
   bool has_small_blocks() const { return nest_.block > 0 && nest_.block <= kSmallBlock; }
   bool is_inside(int d) const { return d + 1 == rank() && !nest_.root().ends_in_vectors(); }
   bool is_vector(int d) const {
@@ -274,6 +279,9 @@ class Chooser {
     const Buffer& buffer = nest_.buffers[n];
     const int64_t extra =
         std::min<int64_t>(axis == nest_.rolled ? kept_rows_[n] : halo(n, axis), 64);
+    if (buffer.overwriting && axis != m_.vertical &&
+        (axis == nest_.rolled || !buffer.overwriting->keeps_row))
+      return 1;
     if (axis == nest_.rolled)
       return buffer.is_scratch() ? std::bit_ceil<uint64_t>(extra + 1) : extra + 1;
     if (m_.axes[axis].kind == AxisKind::Location) axis = nest_.root().location;

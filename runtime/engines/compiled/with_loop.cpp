@@ -249,8 +249,6 @@ Box WithLoop::part_for_stages(Box step, const Box& tile, int64_t halo) const {
 
 void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
   std::byte* memory = worker.memory;
-  WorkerClock* clock = worker.clock;
-  auto* arguments = reinterpret_cast<int64_t*>(memory);
   const std::span<const KernelSchedule> kernels = schedule_.kernels;
   for (size_t k = 0; k < kernels.size(); ++k) {
     if (!kernels[k].buffers.empty()) place_buffers(nest_, kernels[k], box_of(k, tile), memory);
@@ -270,64 +268,90 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
     }
     if (workspace_.between_rows) workspace_.between_rows();
     if (kernels.size() > 1) run_stages(part_for_stages(step, tile, halo), tile, first, worker);
-    if (rolled != kNone && step.start[rolled] < tile.start[rolled]) continue;
+    if (!nest_.root().joined.empty() ||
+        (rolled != kNone && step.start[rolled] < tile.start[rolled]))
+      continue;
     Box last = box_of(kernels.size() - 1, step);
-    run_last(last, arguments, worker);
-    if (clock) clock->charge(kernels.size() - 1);
+    run_last(last, worker);
   }
 }
 
-bool WithLoop::fills_step(size_t k, const Box& step, const Box& tile) const {
-  const int rows = dimension_of(schedule_.domain.row);
-  if (step.start[rows] + schedule_.kernels[k].follows[rows].halo.size() < tile.start[rows])
-    return false;
-  if (k + 1 < nest_.kernels.size()) return true;
-  const int columns = dimension_of(schedule_.domain.column);
-  const auto covers = [&](const RowSpans::Span& span) {
-    return span.start <= step.start[columns] && step.stop[columns] <= span.stop;
-  };
-  for (int64_t row = step.start[rows]; row < step.stop[rows]; ++row) {
-    if (std::ranges::none_of(schedule_.domain.split->lattice.of(row), covers)) return false;
+Box WithLoop::new_part(size_t k, const Box& step, const Box& tile) const {
+  Box box = box_of(k, step);
+  if (const int d = loop_index(nest_.kernels[k], schedule_.rolled); d != kNone) {
+    // The steps before have computed the stage's rows up to the far side of its halo.
+    const auto& [along, halo] = schedule_.kernels[k].follows[d];
+    box.start[d] = std::max(box.start[d] + halo.size(), tile.start[along] + halo.least);
   }
-  return true;
+  // The kernel leaves out what lies beyond its limits, so that need not be transposed either.
+  for (const auto& [axis, limit] : nest_.kernels[k].limits) {
+    const int d = loop_index(nest_.kernels[k], axis);
+    if (d == kNone) continue;
+    box.start[d] = std::max(box.start[d], limit.least);
+    box.stop[d] = std::min(box.stop[d], limit.most + 1);
+  }
+  return box;
 }
 
 void WithLoop::run_stages(const Box& step, const Box& tile, bool first,
                           const Worker& worker) const {
-  auto* arguments = reinterpret_cast<int64_t*>(worker.memory);
-  const std::span<const KernelSchedule> kernels = schedule_.kernels;
-  for (size_t k = 0; k + 1 < kernels.size(); ++k) {
-    if (kernels[k].kind != KernelSchedule::Kind::Buffered) continue;
-    Box box = box_of(k, step);
-    if (const int d = loop_index(nest_.kernels[k], schedule_.rolled); d != kNone) {
-      // The steps before have computed the stage's rows up to the far side of its halo.
-      const auto& [along, halo] = kernels[k].follows[d];
-      box.start[d] = std::max(box.start[d] + halo.size(), tile.start[along] + halo.least);
-      if (box.start[d] >= box.stop[d]) continue;
-    } else if (!first) {
-      continue;
+  for (size_t k = 0; k < nest_.kernels.size(); ++k) {
+    const Kernel& kernel = nest_.kernels[k];
+    if (!kernel.joined.empty()) {
+      run_with_joined(k, step, tile, worker);
+    } else if (schedule_.kernels[k].kind == KernelSchedule::Kind::Buffered &&
+               kernel.joins == kNone && (first || loop_index(kernel, schedule_.rolled) != kNone)) {
+      run_stage(k, new_part(k, step, tile), worker);
     }
-    // The kernel leaves out what lies beyond its limits, so that need not be transposed either.
-    for (const auto& [axis, limit] : nest_.kernels[k].limits) {
-      const int d = loop_index(nest_.kernels[k], axis);
-      if (d == kNone) continue;
-      box.start[d] = std::max(box.start[d], limit.least);
-      box.stop[d] = std::min(box.stop[d], limit.most + 1);
-    }
-    if (const int host = nest_.kernels[k].joins; host != kNone && fills_step(host, step, tile)) {
-      // The later kernel leaves only the first columns.
-      const int d = loop_index(nest_.kernels[k], schedule_.domain.column);
-      box.stop[d] -= box_of(host, step).extent(d);
-      if (box.empty()) continue;
-    }
-    if (kernels[k].summed) {
-      sum_columns(nest_, k, kernels[k], box, arguments);
-    } else {
-      run_kernel(k, arguments, box);
-    }
-    transpose_buffers(nest_, kernels[k], box, worker.memory);
-    if (worker.clock) worker.clock->charge(k);
   }
+}
+
+void WithLoop::run_with_joined(size_t host, const Box& step, const Box& tile,
+                               const Worker& worker) const {
+  const int d = dimension_of(schedule_.domain.column);
+  const auto front_of = [&](size_t k) { return schedule_.kernels[k].follows[d].halo.most; };
+  const Box row = new_part(host, step, tile);
+  // Up to this column of the host, the joined stages are complete.
+  int64_t done = -kUnbounded;
+  const auto catch_up = [&](int64_t column) {
+    for (size_t k = 0; k < host; ++k) {
+      if (std::cmp_not_equal(nest_.kernels[k].joins, host)) continue;
+      Box box = new_part(k, step, tile);
+      const int64_t lead = front_of(k) - front_of(host);
+      box.start[d] = std::max(box.start[d], done + lead);
+      box.stop[d] = std::min(box.stop[d], column + lead);
+      run_stage(k, box, worker);
+    }
+  };
+  const auto run_host = [&](Run columns) {
+    Box part = row;
+    part.start[d] = std::max(row.start[d], columns.start);
+    part.stop[d] = std::min(row.stop[d], columns.stop);
+    if (part.empty()) return;
+    catch_up(part.start[d]);
+    done = part.stop[d];
+    host + 1 < nest_.kernels.size() ? run_stage(host, part, worker) : run_outputs(part, worker);
+  };
+  if (host + 1 < nest_.kernels.size()) {
+    run_host({row.start[d], row.stop[d]});
+  } else if (!row.empty()) {
+    for (const auto& [start, stop] : schedule_.domain.split->lattice.of(row.start[0]))
+      run_host({start, stop});
+  }
+  if (done < row.stop[d]) catch_up(row.stop[d]);
+}
+
+void WithLoop::run_stage(size_t k, const Box& box, const Worker& worker) const {
+  if (box.empty()) return;
+  auto* arguments = reinterpret_cast<int64_t*>(worker.memory);
+  const KernelSchedule& kernel = schedule_.kernels[k];
+  if (kernel.summed) {
+    sum_columns(nest_, k, kernel, box, arguments);
+  } else {
+    run_kernel(k, arguments, box);
+  }
+  transpose_buffers(nest_, kernel, box, worker.memory);
+  if (worker.clock) worker.clock->charge(k);
 }
 
 void WithLoop::run_kernel(size_t k, const int64_t* arguments, const Box& box) const {
@@ -372,13 +396,16 @@ void WithLoop::run_blocks(size_t k, const int64_t* arguments, const Box& box) co
   }
 }
 
-void WithLoop::run_last(Box& box, const int64_t* arguments, const Worker& worker) const {
-  const auto compute = [&](Box& part) {
-    nest_.has_terms() ? fold_pieces(part, 0, worker)
-                      : run_kernel(functions_.size() - 1, arguments, part);
-  };
+void WithLoop::run_outputs(Box& box, const Worker& worker) const {
+  const size_t last = functions_.size() - 1;
+  nest_.has_terms() ? fold_pieces(box, 0, worker)
+                    : run_kernel(last, reinterpret_cast<int64_t*>(worker.memory), box);
+  if (worker.clock) worker.clock->charge(last);
+}
+
+void WithLoop::run_last(Box& box, const Worker& worker) const {
   if (!is_on_lattice()) {
-    compute(box);
+    run_outputs(box, worker);
     return;
   }
   const int rows = dimension_of(schedule_.domain.row);
@@ -394,7 +421,7 @@ void WithLoop::run_last(Box& box, const int64_t* arguments, const Worker& worker
     for (const auto& [start, stop] : spans) {
       part.start[columns] = std::max<int64_t>(start, box.start[columns]);
       part.stop[columns] = std::min<int64_t>(stop, box.stop[columns]);
-      if (part.extent(columns) > 0) compute(part);
+      if (part.extent(columns) > 0) run_outputs(part, worker);
     }
   }
 }

@@ -127,14 +127,20 @@ class WithLoop {
   Box part_for_stages(Box step, const Box& tile, int64_t halo) const;
   /// The widest halo of any stage along the rolled axis.
   int64_t rolled_halo() const;
-  /// Whether kernel `k` computes all of its box in this step through a lattice. It does not in the
-  /// first steps of a tile, and the last kernel leaves out the seams.
-  bool fills_step(size_t k, const Box& step, const Box& tile) const;
-  /// `first` says whether this is the first step of its tile.
+  /// What kernel `k` has to add in a step to what it has computed in the steps before.
+  Box new_part(size_t k, const Box& step, const Box& tile) const;
+  /// `first` says whether this is the first step of its tile. If stages have joined the last
+  /// kernel, this runs that kernel too.
   void run_stages(const Box& step, const Box& tile, bool first, const Worker& worker) const;
+  /// Goes through one row of a lattice. The own kernels of the stages that have joined `host` fill
+  /// in the columns that `host` leaves out, which are the first ones and those at the seams.
+  void run_with_joined(size_t host, const Box& step, const Box& tile, const Worker& worker) const;
+  void run_stage(size_t k, const Box& box, const Worker& worker) const;
   void run_spans(const Box& tile, const Worker& worker) const;
   void run_rows(const Box& tile, const Worker& worker) const;
-  void run_last(Box& box, const int64_t* arguments, const Worker& worker) const;
+  /// Runs the last kernel on those points of `box` that the loop has.
+  void run_last(Box& box, const Worker& worker) const;
+  void run_outputs(Box& box, const Worker& worker) const;
   /// Computes and adds up the terms of `box`, cutting it into pieces from loop `d` inward.
   void fold_pieces(Box& box, int d, const Worker& worker) const;
   void run_piece(const Box& piece, const Worker& worker) const;

@@ -77,7 +77,7 @@ class Writer {
     for (const auto& [axis, range] : counters) all(axis, range.least, range.most);
     for (const auto& [axis, range] : limits) all(axis, range.least, range.most);
     for (const auto& read : reads) add(read.first);
-    all(settled.size(), inner.least, inner.most);
+    all(kernel.reloads_stores(), settled.size(), inner.least, inner.most);
     for (const auto& [condition, holds] : settled) all(condition, holds);
   }
 
@@ -89,8 +89,8 @@ class Writer {
   void add(const Kernel::Prefetch& prefetch) {
     const auto& [buffer, indices, colors] = prefetch;
     all(buffer, colors, indices.size());
-    for (const auto& [loop, in_vectors, offset, word] : indices)
-      all(loop, in_vectors, offset, word);
+    for (const auto& [loop, in_vectors, offset, word, divisor] : indices)
+      all(loop, in_vectors, offset, word, divisor);
   }
 
   void add(Expr e) {

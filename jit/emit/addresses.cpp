@@ -341,7 +341,10 @@ Value* Addresses::of(const Kernel::Prefetch& prefetch) {
       loops_.enter(level);
       at.base = b_.CreateGEP(b_.getInt8Ty(), at.base, distance);
     } else {
-      add(loops_.counter(index->loop), stride != 0 ? b_.getInt64(stride) : stride_of(d), level);
+      Value* counter = loops_.counter(index->loop);
+      loops_.enter(level);
+      if (index->divisor > 1) counter = b_.CreateSDiv(counter, b_.getInt64(index->divisor));
+      add(counter, stride != 0 ? b_.getInt64(stride) : stride_of(d), level);
     }
   }
   return displaced(at.base, at.offset);

@@ -54,8 +54,7 @@ class StoreEmitter {
     loops_.enter(loops_.innermost());
     body_ = b_.GetInsertBlock();
     const auto is_by_lane = [](const Write& write) { return !write.lanes.empty(); };
-    // A joined stage is soon loaded again, and such a load has to wait for a masked store.
-    const bool branches = mask && (!traits_.has_cheap_masks || !kernel_.joined.empty() ||
+    const bool branches = mask && (!traits_.has_cheap_masks || kernel_.reloads_stores() ||
                                    std::ranges::any_of(writes_, is_by_lane));
     Value* is_full = branches ? loops_.all_of(mask) : nullptr;
     if (streams || branches) after_ = block("stored");

@@ -1,6 +1,7 @@
 #include "jit/plan/memory_hints.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "frontend/ir/rewriter.hpp"
@@ -68,35 +69,38 @@ bool is_streamed(const Buffer& buffer, const Fixed& fixed, const Kernel& root) {
 }
 
 /// A kernel that other stages have joined is alone in its row, so it fetches an input only a few
-/// columns ahead. The first of those stages runs at the start of each row, and fetches the columns
-/// before those for the next step. `prefetch` is the host's, and aims at the next step so far.
-void fetch_along_row(Nest& nest, int host, Kernel::Prefetch& prefetch,
-                     std::span<const Halos> of_kernel) {
-  using Index = Kernel::Prefetch::Index;
-  constexpr int64_t kColumnsAhead = 3;
-  const auto first = std::ranges::find(nest.kernels, host, &Kernel::joins);
-  const Halos& own = of_kernel[first - nest.kernels.begin()];
-  const Halos& reach = nest.reach.at(prefetch.buffer);
-  const AxisId column = first->loops[1];
-  const auto index_along = [](Kernel::Prefetch& each, AxisId axis) {
-    return std::ranges::find(each.indices, axis, &Index::loop);
-  };
-  if (!reach.contains(column) || index_along(prefetch, column) == prefetch.indices.end() ||
-      index_along(prefetch, nest.rolled) == prefetch.indices.end())
-    return;
-  const int64_t lead = reach.at(column).most - of_kernel[host].at(column).most + kColumnsAhead;
-  for (int64_t at = reach.at(column).least; at < of_kernel[host].at(column).least + lead; ++at) {
-    Kernel::Prefetch& early = first->prefetches.emplace_back(prefetch);
-    index_along(early, nest.rolled)->offset = reach.at(nest.rolled).most - own.at(nest.rolled).most;
-    index_along(early, column)->offset = at - own.at(column).least;
-  }
-  index_along(prefetch, column)->offset = lead;
-  index_along(prefetch, nest.rolled)->word = kNone;
+/// columns ahead. At the end of the row it goes on with the start of the next. Returns false if the
+/// input is not read in that way.
+bool fetch_along_row(Module& m, const Nest& nest, Kernel& host, int input, const Halos& own) {
+  constexpr int64_t kColumnsAhead = 2;
+  const AxisId column = host.loops[1];
+  const FieldId field = nest.buffers[input].field;
+  const Halos& reach = nest.reach.at(input);
+  if (host.joined.empty() || nest.buffers[input].layout.order != host.loops ||
+      !reach.contains(column))
+    return false;
+  const auto plus = [&](Expr index, int64_t n) { return m.apply(Op::Add, index, m.integer(n)); };
+  const auto lead = [&](AxisId axis) { return reach.at(axis).most - own.at(axis).most; };
+  Expr beyond =
+      m.apply(Op::Sub, plus(m.index(column), kColumnsAhead), m.bound(Op::Hi, kNone, column));
+  Expr stays = m.apply(Op::Lt, beyond, m.integer(0));
+  Expr start = plus(m.bound(Op::Lo, kNone, column), reach.at(column).least - own.at(column).least);
+  const std::map<AxisId, Expr> along = {
+      {nest.rolled,
+       plus(m.choose(Op::Select, stays, m.index(nest.rolled), plus(m.index(nest.rolled), 1)),
+            lead(nest.rolled))},
+      {column, m.choose(Op::Select, stays, plus(m.index(column), lead(column) + kColumnsAhead),
+                        m.apply(Op::Add, start, beyond))},
+      {m.vertical, m.index(m.vertical)}};
+  std::vector<Expr> indices;
+  for (const AxisId axis : m.fields[field].axes) indices.push_back(along.at(axis));
+  host.ahead.push_back(m.load(field, m.boolean(true), indices));
+  return true;
 }
 
 /// Fetches the rows of the next step during this step, one cache line for each vector. The inputs
 /// are dealt out among the kernels, so that only one kernel fetches each.
-void fetch_next_rows(const Module& m, Nest& nest) {
+void fetch_next_rows(Module& m, Nest& nest) {
   const std::vector<Halos> of_kernel = kernel_halos(nest);
   const Kernel& root = nest.root();
   std::vector<size_t> hosts;
@@ -131,6 +135,7 @@ void fetch_next_rows(const Module& m, Nest& nest) {
       if (is_new) entry->second = deal(loads[buffer.layout.order.size() - fixed.size()]);
       const size_t k = entry->second;
       Kernel& host = nest.kernels[k];
+      if (fixed.empty() && fetch_along_row(m, nest, host, n, of_kernel[k])) continue;
       Kernel::Prefetch& prefetch = host.prefetches.emplace_back(Kernel::Prefetch{n});
       for (const AxisId axis : m.fields[buffer.field].axes) {
         // A scan whose lanes are whole columns goes through their memory from start to end instead.
@@ -143,8 +148,6 @@ void fetch_next_rows(const Module& m, Nest& nest) {
                 : Kernel::Prefetch::Index{axis, across_lanes, lead,
                                           axis == nest.rolled ? nest.step_word : kNone});
       }
-      if (!host.joined.empty() && buffer.layout.order.back() == host.vector_axis)
-        fetch_along_row(nest, static_cast<int>(k), prefetch, of_kernel);
     }
   }
 }
@@ -263,8 +266,10 @@ void fetch_next_tile(const Module& m, Nest& nest) {
 }
 
 /// After its scans a nest may only write its results, which leaves memory nothing to read. So for
-/// each output, the last kernel fetches what the next step or tile needs of one input.
+/// each output, the last kernel fetches what the next step or tile needs of one input. If
+/// the scans go level by level, it rather fetches as much of the first levels of all inputs.
 void fetch_while_storing(const Module& m, Nest& nest) {
+  constexpr size_t kMostShares = 8;
   Kernel& root = nest.kernels.back();
   const auto is_like_output = [&](int n) {
     const Buffer& buffer = nest.buffers[n];
@@ -276,13 +281,19 @@ void fetch_while_storing(const Module& m, Nest& nest) {
       std::ranges::any_of(root.reads, is_read))
     return;
   const AxisId next = nest.rolled != kNone ? nest.rolled : root.loops[root.loops.size() - 2];
-  size_t fetched = 0;
-  for (int n = 0; n < std::ssize(nest.buffers) && fetched < root.stores.size(); ++n) {
-    if (!is_like_output(n)) continue;
-    ++fetched;
+  std::vector<int> inputs;
+  std::ranges::copy_if(std::views::iota(0, static_cast<int>(nest.buffers.size())),
+                       std::back_inserter(inputs), is_like_output);
+  const size_t outputs = root.stores.size();
+  const size_t share =
+      nest.runs_in_passes() ? std::clamp<size_t>(inputs.size() / outputs, 1, kMostShares) : 1;
+  for (const int n : inputs | std::views::take(share * outputs)) {
     Kernel::Prefetch& prefetch = root.prefetches.emplace_back(Kernel::Prefetch{n});
-    for (const AxisId axis : m.fields[nest.buffers[n].field].axes)
-      prefetch.indices.push_back({.loop = axis, .word = axis == next ? nest.step_word : kNone});
+    for (const AxisId axis : m.fields[nest.buffers[n].field].axes) {
+      prefetch.indices.push_back({.loop = axis,
+                                  .word = axis == next ? nest.step_word : kNone,
+                                  .divisor = axis == m.vertical ? static_cast<int64_t>(share) : 1});
+    }
   }
 }
 

@@ -208,6 +208,8 @@ struct Kernel {
       int64_t offset = 0;
       /// An argument word that is added to the index, or kNone.
       int word = kNone;
+      /// The counter of the loop is divided by this.
+      int64_t divisor = 1;
 
       auto operator<=>(const Index&) const = default;
     };
@@ -298,6 +300,9 @@ struct Kernel {
   }
   bool has_listed_lanes() const { return list != kNone && location == vector_axis; }
   bool is_scan() const { return !starts.empty(); }
+  /// Whether the kernel soon loads what it has stored, which masks slow down even if they are
+  /// cheap.
+  bool reloads_stores() const { return !joined.empty() || (is_scan() && levels_per_pass != 0); }
   /// The stores of the joined stages, and then the kernel's own.
   std::vector<Store> all_stores() const {
     std::vector<Store> all = joined;
@@ -364,6 +369,9 @@ struct Nest {
   /// Whether a stage is transposed between two kernels whose vectors run along different axes.
   bool transposes() const {
     return std::ranges::any_of(buffers, [](const Buffer& b) { return b.twin_of != kNone; });
+  }
+  bool has_joined_stages() const {
+    return std::ranges::any_of(kernels, [](const Kernel& k) { return k.joins != kNone; });
   }
   bool runs_in_passes() const {
     return std::ranges::any_of(kernels, [](const Kernel& k) { return k.levels_per_pass != 0; });

@@ -187,7 +187,9 @@ class Planner {
       Expr e = pending.back();
       pending.pop_back();
       if (!seen.insert(e).second) continue;
-      const bool stays = !e->free.empty() || (across_.contains(e) && e->op != Op::Get) ||
+      // A sign is free in the scan, and its operand may be transposed anyway.
+      const bool stays = !e->free.empty() || e->op == Op::Neg ||
+                         (across_.contains(e) && e->op != Op::Get) ||
                          (reader->op == Op::Scan && is_skipped_by_state(e, reader));
       if (stays) pending.insert(pending.end(), e->operands.begin(), e->operands.end());
       if (!stays && reads_columns_.contains(e) && e->axes.has(lanes)) operands.push_back(e);

@@ -19,6 +19,10 @@ struct Work {
   std::array<int64_t, kMaxRank> tile{};
   /// A bit for each dimension that must not be cut at all, such as a scan's. It overrides `tile`.
   unsigned uncut = 0;
+  /// A worker's last tile is worth cutting along this dimension, so that all workers end together.
+  /// No piece should be shorter than `finest`, and with 0 there are no pieces.
+  int tapered = 0;
+  int64_t finest = 0;
 
   bool may_cut(int d) const { return (uncut >> d & 1U) == 0; }
   /// The greatest extent that a tile may have in dimension `d`.
@@ -59,7 +63,8 @@ std::unique_ptr<Scheduler> make_sequential_scheduler();
 
 /// Returns a scheduler with a private TBB arena, which starts at first use. If `threads` is 0 or
 /// exceeds the cores that the process may use, the scheduler takes all of those cores. Work is cut
-/// no finer than `Work::tile` demands, and a single tile runs on the caller's thread.
+/// no finer than `Work::tile` demands, except as `Work::finest` invites, and a single tile runs on
+/// the caller's thread.
 std::unique_ptr<Scheduler> make_tbb_scheduler(int threads);
 
 }  // namespace fencil

@@ -26,25 +26,32 @@ namespace {
 /// The tiles of one run that no worker has taken yet. This object lives on the caller's stack.
 class Shares {
  public:
-  Shares(int64_t tiles, int workers) : count_(std::min(workers, kMaxShares)), workers_(workers) {
+  Shares(const Tiling& tiling, int workers)
+      : tiling_(tiling), count_(std::min(workers, kMaxShares)), workers_(workers) {
+    const int64_t tiles = tiling.count();
     int64_t start = 0;
     for (int s = 0; s < count_; ++s) {
       const int64_t stop = start + tiles / count_ + (s < tiles % count_ ? 1 : 0);
-      shares_[s] = {start, stop};
+      shares_[s] = {start, stop - 1};
       start = stop;
     }
   }
 
-  /// Takes tiles and passes their numbers to `visit`, until none is left or `visit` returns false.
+  /// Takes tiles and passes them to `visit`, until none is left or `visit` returns false.
   template <class Visit>
   void drain(int worker, const Visit& visit) {
     const int own = worker * count_ / workers_;
     for (int s = 0; s < count_; ++s) {
       Share& share = shares_[(own + s) % count_];
       const std::atomic_ref next(share.next);
-      while (next.load(std::memory_order_relaxed) < share.stop) {
+      const int64_t stop = share.last + tiling_.pieces();
+      while (next.load(std::memory_order_relaxed) < stop) {
         const int64_t number = next.fetch_add(1, std::memory_order_relaxed);
-        if (number < share.stop && !visit(number)) return;
+        if (number >= stop) break;
+        if (!visit(number < share.last
+                       ? tiling_.tile(number)
+                       : tiling_.piece(share.last, static_cast<int>(number - share.last))))
+          return;
       }
     }
   }
@@ -57,9 +64,11 @@ class Shares {
   /// construct.
   struct alignas(64) Share {
     int64_t next;
-    int64_t stop;
+    /// The last tile, whose pieces have the numbers from its own on.
+    int64_t last;
   };
 
+  const Tiling& tiling_;
   std::array<Share, kMaxShares> shares_;
   int count_;
   int workers_;
@@ -176,7 +185,7 @@ class TbbScheduler final : public Scheduler {
         pool_->guests.emplace_back(pool_->arena, cores_);
     });
     const int tasks = static_cast<int>(std::min<int64_t>(workers(), tiling.count()));
-    Shares shares(tiling.count(), tasks);
+    Shares shares(tiling, tasks);
     // The context is isolated, or a host that cancels its own TBB work would silently drop our
     // tiles. It also carries the caller's rounding and denormal modes, so that a result does not
     // depend on the thread.
@@ -190,8 +199,8 @@ class TbbScheduler final : public Scheduler {
       std::ignore = handed_over.load(std::memory_order_acquire);
       {
         const Counted counted(watch ? &busy : nullptr);
-        shares.drain(worker, [&](int64_t number) {
-          body(tiling.tile(number), worker);
+        shares.drain(worker, [&](const Box& tile) {
+          body(tile, worker);
           return !context.is_group_execution_cancelled();
         });
       }

@@ -8,11 +8,13 @@ namespace {
 /// The most tiles of one segment. The limit leaves room for workers to count past the last tile.
 constexpr int64_t kMaxTiles = int64_t{1} << 62;
 
+constexpr int kMostPieces = 4;
+
 int64_t divide_up(int64_t a, int64_t b) { return (a - 1) / b + 1; }
 
 }  // namespace
 
-Tiling::Tiling(const Work& work) : bounds_(work.bounds) {
+Tiling::Tiling(const Work& work) : bounds_(work.bounds), tapered_(work.tapered) {
   if (bounds_.empty()) return;
   count_ = 1;
   for (int d = 0; d < bounds_.rank; ++d) {
@@ -26,6 +28,19 @@ Tiling::Tiling(const Work& work) : bounds_(work.bounds) {
     splits_[d] = {parts, unit, units / parts, parts - units % parts};
     count_ *= parts;
   }
+  // Along the last dimension, pieces would end within vectors.
+  if (work.finest == 0 || !work.may_cut(tapered_) || tapered_ + 1 >= bounds_.rank) return;
+  // No tile is shorter than the first.
+  for (int64_t rest = tile(0).extent(tapered_); rest >= 2 * work.finest && pieces_ < kMostPieces;
+       rest /= 2)
+    ++pieces_;
+}
+
+Box Tiling::piece(int64_t number, int n) const {
+  Box box = tile(number);
+  for (int earlier = 0; earlier < n; ++earlier) box.start[tapered_] += box.extent(tapered_) / 2;
+  if (n + 1 < pieces_) box.stop[tapered_] = box.start[tapered_] + box.extent(tapered_) / 2;
+  return box;
 }
 
 Box Tiling::tile(int64_t number) const {

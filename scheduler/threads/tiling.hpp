@@ -17,6 +17,10 @@ class Tiling {
   int64_t count() const { return count_; }
   /// Returns the tile with this number. Tiles are numbered in row-major order.
   Box tile(int64_t number) const;
+  /// The number of pieces into which a tile tapers. Each is half of what the earlier ones leave,
+  /// and the last is the rest.
+  int pieces() const { return pieces_; }
+  Box piece(int64_t number, int n) const;
 
  private:
   /// One dimension, cut into `parts` parts of `units` units with `unit` indices each. The parts
@@ -36,6 +40,8 @@ class Tiling {
   Box bounds_;
   std::array<Split, kMaxRank> splits_{};
   int64_t count_ = 0;
+  int tapered_;
+  int pieces_ = 1;
 };
 
 }  // namespace fencil

@@ -308,7 +308,8 @@ TEST_SUITE("jit") {
     CHECK(prefetches(4, 32) == 0);
   }
 
-  TEST_CASE("a kernel that only stores the result of scans fetches one input meanwhile") {
+  TEST_CASE(
+      "a kernel that only stores the result of scans fetches as much of its inputs meanwhile") {
     const auto prefetches = [](const char* more, Contiguous contiguous, int64_t cache_bytes) {
       Subject subject(
           fmt::format(R"(fencil f(a: float64[I, J, K], b: float64[I, J, K], x: float64[I, J, K]) {{
@@ -321,7 +322,8 @@ TEST_SUITE("jit") {
       return subject.call()->compilation()->nest(0).nest.root().prefetches.size();
     };
     for (const Contiguous contiguous : {Contiguous::Vertical, Contiguous::Horizontal}) {
-      CHECK(prefetches("", contiguous, 256) == 1);
+      // Level by level, it fetches the first half of both.
+      CHECK(prefetches("", contiguous, 256) == (contiguous == Contiguous::Vertical ? 1 : 2));
       CHECK(prefetches("+ a", contiguous, 256) == 0);
       CHECK(prefetches("", contiguous, 0) == 0);
     }

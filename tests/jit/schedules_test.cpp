@@ -387,12 +387,12 @@ TEST_SUITE("jit") {
     const std::vector<LoopSchedule>& loops = schedule.statements.at(0).value().loops;
     REQUIRE(loops.size() == 2);
     REQUIRE(loops[0].kernels.size() > 2);
-    // Only the colors of the first Laplacian need rings. Joined stages overwrite their one row.
+    // A joined stage that only its host reads needs no ring.
     std::multiset<int64_t> rings;
     for (const KernelSchedule& kernel : loops[0].kernels) {
       for (const BufferSchedule& buffer : kernel.buffers) rings.insert(buffer.ring_rows);
     }
-    CHECK(rings.count(0) >= 6);
+    CHECK(rings.count(0) >= 3);
     CHECK(rings.count(0) + rings.count(2) == rings.size());
     const std::vector<std::vector<int64_t>>& starts = loops[1].lists->starts;
     REQUIRE(starts.back().size() > 4);

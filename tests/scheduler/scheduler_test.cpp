@@ -90,6 +90,20 @@ std::vector<int64_t> extents(const Work& work, int d) {
 }  // namespace
 
 TEST_SUITE("scheduler") {
+  TEST_CASE("a tile tapers into pieces that halve, as long as they stay above the finest") {
+    const auto pieces = [](int64_t finest, unsigned uncut = 0) {
+      const Tiling tiling({{2, {0, 0}, {200, 8}}, {100, 0}, uncut, 0, finest});
+      std::vector<int64_t> stops(tiling.pieces());
+      for (int n = 0; n < tiling.pieces(); ++n) stops[n] = tiling.piece(0, n).stop[0];
+      return stops;
+    };
+    CHECK(pieces(0) == std::vector<int64_t>{100});
+    CHECK(pieces(51) == std::vector<int64_t>{100});
+    CHECK(pieces(25) == std::vector<int64_t>{50, 75, 100});
+    CHECK(pieces(1) == std::vector<int64_t>{50, 75, 87, 100});
+    CHECK(pieces(1, 1) == std::vector<int64_t>{200});
+  }
+
   TEST_CASE("every scheduler visits each legal index exactly once") {
     int kind = 0;
     for (const auto& scheduler : all_schedulers()) {
@@ -107,6 +121,8 @@ TEST_SUITE("scheduler") {
           work.tile[d] = random.between(0, length / 2);
           if (random.between(0, 4) == 0) work.uncut |= 1U << d;
         }
+        work.tapered = static_cast<int>(random.between(0, std::max(rank - 1, 0)));
+        work.finest = random.between(0, 3);
 
         std::vector<std::vector<Box>> tiles(scheduler->workers());
         scheduler->run(work,

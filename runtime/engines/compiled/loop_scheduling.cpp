@@ -147,7 +147,7 @@ LoopSchedule schedule_loop(SchedulingContext& context, LoopDomain domain, bool o
   const int workers = std::max(machine.workers, overlaps_messages && nest.rolled == kNone ? 2 : 1);
   loop.tile =
       choose_tile_shape(environment.module(), nest, loop.kernels, workers, machine.tile_cache);
-  loop.work = {loop.domain.box, loop.tile.extents};
+  loop.work = {loop.domain.box, loop.tile.extents, 0, loop.tile.tapered, loop.tile.finest};
   for (const AxisId axis : nest.uncut& AxisSet::of(nest.root().loops))
     loop.work.uncut |= 1U << loop_index(nest.root(), axis);
   list_gathers(context, nest, loop);

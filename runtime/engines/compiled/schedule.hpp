@@ -84,6 +84,9 @@ struct TileShape {
   std::array<int64_t, kMaxRank> piece{};
   /// The loop along which a piece's rows go to the same results, or kNone.
   int piece_rows = kNone;
+  /// See Work::tapered.
+  int tapered = 0;
+  int64_t finest = 0;
 
   bool operator==(const TileShape&) const = default;
 };

@@ -68,7 +68,7 @@ class Chooser {
     std::vector<int> order;
     if (nest_.reduces_columns() && nest_.rolled == kNone)
       cache_bytes = std::min(cache_bytes, kColumnTileBytes);
-    if (has_joined_stages()) cache_bytes *= kRoomForJoined;
+    if (nest_.has_joined_stages()) cache_bytes *= kRoomForJoined;
     for (int d = 0; d < rank(); ++d) {
       if (nest_.uncut.has(loops_[d]) || loops_[d] == nest_.rolled) continue;
       if (is_inside(d) && !has_small_blocks())
@@ -105,8 +105,8 @@ class Chooser {
       // halo.
       const bool has_no_halo = nest_.kernels.size() == 1 && nest_.root().lines_per_lane > 0;
       share_out((has_no_halo ? kTasksPerWorker : 2) * workers, kPointsPerTask / weight_of_point());
-      // Joined stages are slow in the first rows of a tile, which they go through one by one.
-      share_out(kTasksPerWorker * workers / (has_joined_stages() ? 2 : 1), kPointsPerTask);
+      share_out(tasks_per_worker() * workers, kPointsPerTask);
+      if (nest_.root().location == kNone && rank() > 1) choose_taper();
     }
     if (const auto rolled = std::ranges::find(loops_, nest_.rolled); rolled != loops_.end()) {
       const int64_t rows = shape_.extents[rolled - loops_.begin()];
@@ -114,7 +114,7 @@ class Chooser {
       const double step = nest_.kernels.size() == 1 ? kPointsPerTask : kPointsPerCall;
       shape_.rows_per_step =
           std::clamp(static_cast<int64_t>(step * rows / points()), int64_t{1}, rows);
-      if (has_joined_stages()) shape_.rows_per_step = 1;
+      if (nest_.has_joined_stages()) shape_.rows_per_step = 1;
       if (nest_.root().paired == nest_.rolled) shape_.rows_per_step += shape_.rows_per_step % 2;
     }
     if (nest_.has_terms()) choose_pieces();
@@ -122,6 +122,20 @@ class Chooser {
   }
 
  private:
+  /// Joined stages are slow in the first rows of a tile. A run of elements costs little to cut.
+  int tasks_per_worker() const {
+    if (nest_.has_joined_stages()) return 2;
+    return nest_.root().location == kNone ? kTasksPerWorker : 2 * kTasksPerWorker;
+  }
+
+  /// The pieces of a last tile stay worth a task, and several times as long as their halo.
+  void choose_taper() {
+    const int d = std::max(loop_index(nest_.root(), nest_.rolled), 0);
+    const double rows = kPointsPerTask * static_cast<double>(shape_.extents[d]) / points();
+    shape_.tapered = d;
+    shape_.finest = std::max(kReadHaloRatio * (halo(d) + 1), static_cast<int64_t>(rows));
+  }
+
   /// Cuts the tile until there are `wanted` tasks, unless they would have fewer points than
   /// `least`.
   void share_out(int wanted, double least) {
@@ -199,9 +213,6 @@ class Chooser {
   }
 
   int rank() const { return static_cast<int>(loops_.size()); }
-  bool has_joined_stages() const {
-    return std::ranges::any_of(nest_.kernels, [](const Kernel& k) { return k.joins != kNone; });
-  }
   bool has_small_blocks() const { return nest_.block > 0 && nest_.block <= kSmallBlock; }
   bool is_inside(int d) const { return d + 1 == rank() && !nest_.root().ends_in_vectors(); }
   bool is_vector(int d) const {

@@ -16,6 +16,8 @@ constexpr int64_t kMeshStep = 4;
 /// Rows of up to this many bytes never count as too large for the cache.
 constexpr int64_t kShortRow = 16384;
 constexpr int64_t kSlabsPerWorker = 4;
+/// Without wedges a slab costs nothing, and more of them let the workers finish together.
+constexpr int64_t kSlabsWithoutWedges = 16;
 
 /// Tracks which fields the statements of a wavefront read and write.
 class Traffic {
@@ -145,7 +147,7 @@ int64_t count_slabs(const WavefrontAxis& rows, int64_t lag, int workers) {
   const int64_t most = rows.extent() / std::max(2 * lag, rows.step);
   // Each worker gets as many.
   return std::clamp<int64_t>(most > workers ? most - most % workers : most, 1,
-                             kSlabsPerWorker * workers);
+                             (lag == 0 ? kSlabsWithoutWedges : kSlabsPerWorker) * workers);
 }
 
 struct Candidate {

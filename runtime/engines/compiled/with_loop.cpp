@@ -34,6 +34,18 @@ void finish_streaming_stores() {
 #endif
 }
 
+template <typename Visit>
+void for_each_pass(const Kernel& kernel, const Box& box, const Visit& visit) {
+  const int d = box.rank - 1;
+  Box pass = box;
+  for (int64_t done = 0; done < box.extent(d); done += kernel.levels_per_pass) {
+    const int64_t count = std::min<int64_t>(kernel.levels_per_pass, box.extent(d) - done);
+    pass.start[d] = kernel.forward ? box.start[d] + done : box.stop[d] - done - count;
+    pass.stop[d] = pass.start[d] + count;
+    visit(pass);
+  }
+}
+
 }  // namespace
 
 void Workspace::reserve(int64_t bytes) {
@@ -267,12 +279,7 @@ void WithLoop::run_rows(const Box& tile, const Worker& worker) const {
       step.stop[rolled] = std::min(step.start[rolled] + rows, tile.stop[rolled]);
     }
     if (workspace_.between_rows) workspace_.between_rows();
-    if (kernels.size() > 1) run_stages(part_for_stages(step, tile, halo), tile, first, worker);
-    if (!nest_.root().joined.empty() ||
-        (rolled != kNone && step.start[rolled] < tile.start[rolled]))
-      continue;
-    Box last = box_of(kernels.size() - 1, step);
-    run_last(last, worker);
+    run_step(kernels.size() > 1 ? part_for_stages(step, tile, halo) : step, tile, first, worker);
   }
 }
 
@@ -293,12 +300,13 @@ Box WithLoop::new_part(size_t k, const Box& step, const Box& tile) const {
   return box;
 }
 
-void WithLoop::run_stages(const Box& step, const Box& tile, bool first,
-                          const Worker& worker) const {
+void WithLoop::run_step(const Box& step, const Box& tile, bool first, const Worker& worker) const {
   for (size_t k = 0; k < nest_.kernels.size(); ++k) {
     const Kernel& kernel = nest_.kernels[k];
     if (!kernel.joined.empty()) {
       run_with_joined(k, step, tile, worker);
+    } else if (k + 1 == nest_.kernels.size()) {
+      run_last(new_part(k, step, tile), worker);
     } else if (schedule_.kernels[k].kind == KernelSchedule::Kind::Buffered &&
                kernel.joins == kNone && (first || loop_index(kernel, schedule_.rolled) != kNone)) {
       run_stage(k, new_part(k, step, tile), worker);
@@ -356,28 +364,19 @@ void WithLoop::run_stage(size_t k, const Box& box, const Worker& worker) const {
 
 void WithLoop::run_kernel(size_t k, const int64_t* arguments, const Box& box) const {
   const Kernel& kernel = nest_.kernels[k];
-  if (kernel.levels_per_pass == 0) {
-    run_blocks(k, arguments, box);
-    return;
-  }
-  const int d = box.rank - 1;
-  Box pass = box;
-  for (int64_t done = 0; done < box.extent(d); done += kernel.levels_per_pass) {
-    const int64_t count = std::min<int64_t>(kernel.levels_per_pass, box.extent(d) - done);
-    pass.start[d] = kernel.forward ? box.start[d] + done : box.stop[d] - done - count;
-    pass.stop[d] = pass.start[d] + count;
-    run_blocks(k, arguments, pass);
-  }
+  const KernelCheckpoint checkpoint(workspace_.between_rows);
+  const auto call = [&](const Box& part) {
+    call_kernel(functions_[k], arguments, part);
+    checkpoint.rethrow();
+  };
+  const auto run_pass = [&](const Box& pass) {
+    kernel.cuts.empty() ? call(pass) : for_each_block(kernel, pass, call);
+  };
+  kernel.levels_per_pass == 0 ? run_pass(box) : for_each_pass(kernel, box, run_pass);
 }
 
-void WithLoop::run_blocks(size_t k, const int64_t* arguments, const Box& box) const {
-  const Kernel& kernel = nest_.kernels[k];
-  KernelCheckpoint checkpoint(workspace_.between_rows);
-  if (kernel.cuts.empty()) {
-    call_kernel(functions_[k], arguments, box);
-    checkpoint.rethrow();
-    return;
-  }
+template <typename Visit>
+void WithLoop::for_each_block(const Kernel& kernel, const Box& box, const Visit& visit) const {
   const int d = loop_index(kernel, is_on_lattice() ? schedule_.domain.column : kernel.location);
   const int rows = is_on_lattice() ? loop_index(kernel, schedule_.domain.row) : kNone;
   const Run all = rows == kNone ? Run{0, 1} : Run{box.start[rows], box.stop[rows]};
@@ -390,8 +389,7 @@ void WithLoop::run_blocks(size_t k, const int64_t* arguments, const Box& box) co
         const int64_t element = first + row * per_row + part.start[d];
         part.stop[d] = std::min(part.stop[d], part.start[d] + size - element % size);
       }
-      call_kernel(functions_[k], arguments, part);
-      checkpoint.rethrow();
+      visit(part);
     }
   }
 }
@@ -403,7 +401,8 @@ void WithLoop::run_outputs(Box& box, const Worker& worker) const {
   if (worker.clock) worker.clock->charge(last);
 }
 
-void WithLoop::run_last(Box& box, const Worker& worker) const {
+void WithLoop::run_last(Box box, const Worker& worker) const {
+  if (box.empty()) return;
   if (!is_on_lattice()) {
     run_outputs(box, worker);
     return;

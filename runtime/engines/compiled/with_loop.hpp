@@ -116,7 +116,9 @@ class WithLoop {
   void bind_lists();
   void allocate_stored_stages(const Module& module);
   void run_kernel(size_t kernel, const int64_t* arguments, const Box& box) const;
-  void run_blocks(size_t kernel, const int64_t* arguments, const Box& box) const;
+  /// Visits the parts of `box` that lie within one block of each of the kernel's fields.
+  template <typename Visit>
+  void for_each_block(const Kernel& kernel, const Box& box, const Visit& visit) const;
   Box box_of(size_t kernel, const Box& tile) const;
   void run_tile(const Box& tile, std::span<const int64_t> arguments, int worker,
                 Totals* totals) const;
@@ -129,9 +131,8 @@ class WithLoop {
   int64_t rolled_halo() const;
   /// What kernel `k` has to add in a step to what it has computed in the steps before.
   Box new_part(size_t k, const Box& step, const Box& tile) const;
-  /// `first` says whether this is the first step of its tile. If stages have joined the last
-  /// kernel, this runs that kernel too.
-  void run_stages(const Box& step, const Box& tile, bool first, const Worker& worker) const;
+  /// `first` says whether this is the first step of its tile.
+  void run_step(const Box& step, const Box& tile, bool first, const Worker& worker) const;
   /// Goes through one row of a lattice. The own kernels of the stages that have joined `host` fill
   /// in the columns that `host` leaves out, which are the first ones and those at the seams.
   void run_with_joined(size_t host, const Box& step, const Box& tile, const Worker& worker) const;
@@ -139,7 +140,7 @@ class WithLoop {
   void run_spans(const Box& tile, const Worker& worker) const;
   void run_rows(const Box& tile, const Worker& worker) const;
   /// Runs the last kernel on those points of `box` that the loop has.
-  void run_last(Box& box, const Worker& worker) const;
+  void run_last(Box box, const Worker& worker) const;
   void run_outputs(Box& box, const Worker& worker) const;
   /// Computes and adds up the terms of `box`, cutting it into pieces from loop `d` inward.
   void fold_pieces(Box& box, int d, const Worker& worker) const;

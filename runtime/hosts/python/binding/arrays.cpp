@@ -2,9 +2,10 @@
 
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
-#include <unordered_set>
+#include <vector>
 
 #include "dlpack.hpp"
 #include "masks.hpp"
@@ -33,8 +34,9 @@ constexpr std::array<Element, 11> elements{{{"bool", Code::Bool, 8},
                                             {"float32", Code::Float, 32},
                                             {"float64", Code::Float, 64}}};
 
-/// The GIL guards this.
-std::unordered_set<uintptr_t> padded_arrays;
+/// Sorted, and guarded by the GIL. A call finds the caches cold, so a hash table's nodes are
+/// slower.
+std::vector<uintptr_t> padded_arrays;
 
 const Element& element(int type) { return elements.at(type - FENCIL_BOOL); }
 
@@ -244,7 +246,7 @@ Borrowed borrow(nb::handle value, const std::string& name, std::string_view axes
     fail(FENCIL_ERROR, "`" + name + "` has " + std::to_string(array.rank) +
                            " axes, and a field has at most " + std::to_string(FENCIL_MAX_RANK));
   array.flags |= FENCIL_STRIDED;
-  if (padded_arrays.contains(reinterpret_cast<uintptr_t>(exporter.ptr())))
+  if (std::ranges::binary_search(padded_arrays, reinterpret_cast<uintptr_t>(exporter.ptr())))
     array.flags |= FENCIL_PADDED;
   std::copy_n(exported.shape.begin(), array.rank, array.shape);
   std::copy_n(exported.strides.begin(), array.rank, array.strides);
@@ -254,11 +256,9 @@ Borrowed borrow(nb::handle value, const std::string& name, std::string_view axes
 }
 
 void set_padded(uintptr_t id, bool is_padded) {
-  if (is_padded) {
-    padded_arrays.insert(id);
-  } else {
-    padded_arrays.erase(id);
-  }
+  const auto [first, last] = std::ranges::equal_range(padded_arrays, id);
+  const auto place = padded_arrays.erase(first, last);
+  if (is_padded) padded_arrays.insert(place, id);
 }
 
 void require_in_place(const Borrowed& borrowed, const std::string& name, const char* harm) {

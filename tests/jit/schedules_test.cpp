@@ -223,6 +223,26 @@ TEST_SUITE("jit") {
     CHECK(loop.work.longest(1) == 300);
   }
 
+  TEST_CASE("the costliest statement of a wavefront prefetches for the others, if it reads all") {
+    const auto wave = [](const char* first) {
+      return schedule_of(
+                 fmt::format(R"(fencil f(a: float64[I, J], b: float64[I, J], c: float64[I, J],
+                                                 s: float64) {{
+                                          inner = (I: 2 .. hi(a, I) - 2, J: 0 .. hi(a, J));
+                                          b @ inner <- {}[I - 1] + a[I + 1];
+                                          s <- fold(plus, 0.0) {{ inner: b[I + 1] * b * a; }};
+                                        }})",
+                             first),
+                 {.extents = {{"I", 340}, {"J", 40}}, .cache_bytes = 4096, .workers = 2})
+          .wavefronts.at(0);
+    };
+    const WavefrontSchedule served = wave("a");
+    REQUIRE(served.prefetch_distances.size() == 2);
+    CHECK(served.prefetch_distances[0] < served.shape.axes[kRows].step);
+    CHECK(served.prefetch_distances[1] > served.shape.axes[kRows].step);
+    CHECK(wave("c").prefetch_distances.empty());
+  }
+
   TEST_CASE("the lags of a wavefront are multiples of the farthest read") {
     const auto waves = [](int distance, int64_t rows) {
       return schedule_of(fmt::format(R"(fencil f(a: float64[I, J], b: float64[I, J], s: float64) {{

@@ -165,7 +165,7 @@ void CompiledStep::begin() {
   if (receiver_ && !is_carried_) receiver_->clear();
 }
 
-void CompiledStep::run_rows(Run rows, int worker) {
+void CompiledStep::run_rows(Run rows, int worker, std::optional<int64_t> prefetch_distance) {
   if (is_carried_) return;
   for (auto [field, box] : schedule_.copies) {
     const std::vector<AxisId>& axes = m_.fields[field].axes;
@@ -174,7 +174,8 @@ void CompiledStep::run_rows(Run rows, int worker) {
     box.stop[d] = std::min(box.stop[d], rows.stop);
     if (!box.empty()) copy_box(copies_.at(field), environment_.field(field), box);
   }
-  for (const WithLoop& loop : loops_) loop.run_on_worker(rows, worker, receiver_);
+  for (const WithLoop& loop : loops_)
+    loop.run_on_worker(rows, worker, receiver_, prefetch_distance);
 }
 
 void CompiledStep::finish() {

@@ -27,7 +27,7 @@ class CompiledStep final : public Step {
   /// A wavefront calls these in place of run(): begin(), then run_rows() for all rows in any order,
   /// then finish().
   void begin();
-  void run_rows(Run rows, int worker);
+  void run_rows(Run rows, int worker, std::optional<int64_t> prefetch_distance);
   void finish();
   /// Computes the terms of a fold into a field, and leaves the field as it is.
   FieldTotals& run_terms();

@@ -95,8 +95,10 @@ void Execution::run(std::span<Step* const> steps) {
 void Execution::run_as(const WavefrontSchedule& wave, std::span<Step* const> steps) {
   for (Step* step : steps) compiled(step).begin();
   run_wavefront(wave.shape, wave.lags, scheduler,
-                [&steps](size_t s, const Patch& patch, int worker) {
-                  compiled(steps[s]).run_rows(patch[kRows], worker);
+                [&steps, &wave](size_t s, const Patch& patch, int worker) {
+                  const std::vector<int64_t>& ahead = wave.prefetch_distances;
+                  compiled(steps[s]).run_rows(
+                      patch[kRows], worker, ahead.empty() ? std::nullopt : std::optional(ahead[s]));
                 });
   for (Step* step : steps) compiled(step).finish();
   counters.in_wavefronts += wave.statements();

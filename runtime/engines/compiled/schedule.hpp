@@ -287,6 +287,8 @@ struct WavefrontSchedule {
   WavefrontShape shape;
   /// One for each statement. A single statement is a wavefront if it passes rows on to its seams.
   std::vector<Lag> lags;
+  /// Empty, or for each statement what takes the place of LoopSchedule::prefetch_distance.
+  std::vector<int64_t> prefetch_distances;
 
   int statements() const { return static_cast<int>(lags.size()); }
   bool operator==(const WavefrontSchedule&) const = default;

@@ -199,6 +199,38 @@ Candidate longest_wavefront(SchedulingContext& context, std::span<const Schedule
   return best;
 }
 
+/// Memory would be idle while the later statements work on rows that the first has brought. So if
+/// the costliest reads all the fields, it fetches the next step for the others.
+std::vector<int64_t> prefetch_distances(SchedulingContext& context,
+                                        std::span<const ScheduledStatement> batch,
+                                        const WavefrontSchedule& wave, int64_t reach) {
+  constexpr int kCostOfSum = 10;
+  constexpr int64_t kRowsFromCache = 2;
+  const WavefrontAxis& rows = wave.shape.axes[kRows];
+  std::vector<int> costs;
+  for (const auto& [statement, schedule] : batch) {
+    int& cost = costs.emplace_back(statement->kind == Statement::Kind::Fold ? kCostOfSum : 0);
+    for (const LoopSchedule& loop : schedule->loops) {
+      if (loop.rolled != rows.axis || loop.domain.is_on_lattice()) return {};
+    }
+    for (const Kernel& kernel :
+         context.compilation.nest(schedule->loops[0].domain.nest).nest.kernels)
+      cost += kernel.cost;
+  }
+  const size_t costliest = std::ranges::max_element(costs) - costs.begin();
+  const auto& fetched = context.reads_of(*batch[costliest].statement).fields();
+  const auto is_served = [&](const ScheduledStatement& each) {
+    return std::ranges::all_of(context.reads_of(*each.statement).fields(), [&](FieldId id) {
+      return std::ranges::count(fetched, id) > 0 ||
+             !AxisSet::of(context.environment.module().fields[id].axes).has(rows.axis);
+    });
+  };
+  if (costliest == 0 || !std::ranges::all_of(batch, is_served)) return {};
+  std::vector<int64_t> distances(batch.size(), kRowsFromCache);
+  distances[costliest] = wave.lags[costliest][kRows] + rows.step + reach;
+  return distances;
+}
+
 }  // namespace
 
 std::vector<WavefrontSchedule> schedule_wavefronts(SchedulingContext& context,
@@ -213,6 +245,8 @@ std::vector<WavefrontSchedule> schedule_wavefronts(SchedulingContext& context,
       const int64_t slabs = count_slabs(rows, statements * reach, context.machine.workers);
       WavefrontSchedule& wave = waves.emplace_back(WavefrontSchedule{first, {{rows}, slabs}});
       for (int n = 0; n < statements; ++n) wave.lags.push_back({n * reach});
+      wave.prefetch_distances =
+          prefetch_distances(context, batch.subspan(first, statements), wave, reach);
     }
     // Where a long run of statements gains nothing, trying each start would take quadratic time.
     first += statements > 1 ? statements : std::max(possible / 2, 1);

@@ -151,13 +151,15 @@ void WithLoop::run(Scheduler& scheduler, Totals* totals) const {
   });
 }
 
-void WithLoop::run_on_worker(Run rows, int worker, Totals* totals) const {
+void WithLoop::run_on_worker(Run rows, int worker, Totals* totals,
+                             std::optional<int64_t> prefetch_distance) const {
   Work part = schedule_.work;
   const Run indices = schedule_.indices_in(rows);
   part.bounds.start[0] = indices.start;
   part.bounds.stop[0] = indices.stop;
   const Tiling tiles(part);
-  for (int64_t n = 0; n < tiles.count(); ++n) run_tile(tiles.tile(n), arguments_, worker, totals);
+  for (int64_t n = 0; n < tiles.count(); ++n)
+    run_tile(tiles.tile(n), arguments_, worker, totals, prefetch_distance);
   if (schedule_.streams) finish_streaming_stores();
 }
 
@@ -200,11 +202,13 @@ Box WithLoop::box_of(size_t k, const Box& tile) const {
 }
 
 void WithLoop::run_tile(const Box& tile, std::span<const int64_t> arguments, int worker,
-                        Totals* totals) const {
+                        Totals* totals, std::optional<int64_t> prefetch_distance) const {
   const Worker own{workspace_.for_tile(worker), totals,
                    clocks_.empty() ? nullptr : &clocks_[worker], worker};
   if (own.clock) own.clock->start();
   std::memcpy(own.memory, arguments.data(), arguments.size_bytes());
+  if (prefetch_distance)
+    reinterpret_cast<int64_t*>(own.memory)[nest_.step_word] = *prefetch_distance;
   is_on_lattice() ? run_spans(tile, own) : run_rows(tile, own);
 }
 

@@ -79,7 +79,8 @@ class WithLoop {
   /// dropped.
   void run(Scheduler& scheduler, Totals* totals) const;
   /// Runs only some rows of the outermost axis, on the calling thread, in the memory of `worker`.
-  void run_on_worker(Run rows, int worker, Totals* totals) const;
+  void run_on_worker(Run rows, int worker, Totals* totals,
+                     std::optional<int64_t> prefetch_distance) const;
 
   /// A run of an assignment's loop that can take place later, even if the loop has been moved or
   /// bound to other memory by then. It makes no streaming stores.
@@ -120,8 +121,8 @@ class WithLoop {
   template <typename Visit>
   void for_each_block(const Kernel& kernel, const Box& box, const Visit& visit) const;
   Box box_of(size_t kernel, const Box& tile) const;
-  void run_tile(const Box& tile, std::span<const int64_t> arguments, int worker,
-                Totals* totals) const;
+  void run_tile(const Box& tile, std::span<const int64_t> arguments, int worker, Totals* totals,
+                std::optional<int64_t> prefetch_distance = {}) const;
   /// The hull of the tile's columns in which those rows have points of the lattice.
   Run columns_with_points(Run rows, const Box& tile) const;
   /// Narrows a step of a tile to the columns whose stages this step or a later one needs. Along a

@@ -54,7 +54,7 @@ bool Loads::picks_address(Expr e) const {
 
 bool Loads::may_overrun(Expr e) const {
   if (e->op == Op::Select) return may_overrun((*e)[1]) && may_overrun((*e)[2]);
-  return (!traits_.has_cheap_masks || kernel_.reloads_stores()) && buffer_of(e).layout.has_slack;
+  return buffer_of(e).layout.has_slack;
 }
 
 bool Loads::has_slack_for(Expr load, int64_t vectors) const {

@@ -216,6 +216,8 @@ void Loops::mask_lanes(int level) {
     Value* period = narrow(loop.step);
     Value* legal = narrow(loop.width);
     Value* advance = narrow(b_.CreateURem(b_.getInt64(lanes_), loop.step));
+    // Two independent additions make each iteration wait less for the one before.
+    Value* back = b_.CreateSub(advance, period);
     llvm::PHINode* phases = carried(
         b_.CreateURem(b_.CreateAdd(narrow(loop.first_phase), b_.CreateTrunc(lane_numbers(), small)),
                       period),
@@ -224,7 +226,7 @@ void Loops::mask_lanes(int level) {
     Value* next = b_.CreateAdd(phases, advance);
     carries_.emplace(level,
                      std::pair(phases, b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, next,
-                                                                b_.CreateSub(next, period))));
+                                                                b_.CreateAdd(phases, back))));
     legal_ = b_.CreateICmpSLT(phases, legal);
     active_ = b_.CreateAnd(active_, legal_);
     return;

@@ -73,12 +73,13 @@ bool is_streamed(const Buffer& buffer, const Fixed& fixed, const Kernel& root) {
 /// input is not read in that way.
 bool fetch_along_row(Module& m, const Nest& nest, Kernel& host, int input, const Halos& own) {
   constexpr int64_t kColumnsAhead = 2;
+  if (host.joined.empty() || !host.reads.contains(input) ||
+      nest.buffers[input].layout.order != host.loops)
+    return false;
   const AxisId column = host.loops[1];
   const FieldId field = nest.buffers[input].field;
   const Halos& reach = nest.reach.at(input);
-  if (host.joined.empty() || nest.buffers[input].layout.order != host.loops ||
-      !reach.contains(column))
-    return false;
+  if (!reach.contains(column)) return false;
   const auto plus = [&](Expr index, int64_t n) { return m.apply(Op::Add, index, m.integer(n)); };
   const auto lead = [&](AxisId axis) { return reach.at(axis).most - own.at(axis).most; };
   Expr beyond =

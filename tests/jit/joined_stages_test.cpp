@@ -64,6 +64,7 @@ TEST_SUITE("jit") {
            {"out <- laplacian(u, a, b);", "u <- laplacian(laplacian(u, a, b), a, b);",
             "d = sum(u[C2E] * a); out <- sum(d[C2E2C] * a)[E2C[0]] - d[E2C[1]];",
             "c = sum(u[V2E] * b); out <- sum(c[E2C2V]) * sum(u[C2E] * a)[E2C[1]];",
+            "out <- out + laplacian(laplacian(u, a, b), a, b);",
             "out @ (K: 2 .. 9) <- out + laplacian(u * u, a, b);",
             "v = laplacian(u, a, b); total <- sum(if v > 0 then v else 0, Edge, K);"}) {
         CAPTURE(std::string(body));

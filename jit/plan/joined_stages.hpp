@@ -4,7 +4,7 @@
 // through each row first, and its reader would then fetch the same columns again from a farther
 // cache. When the two are joined, the reader computes the divergence at the farthest position that
 // it needs, and takes the others from the buffer, where it has put them at earlier points. The
-// stage's own kernel is left with the first rows and columns of a tile.
+// stage's own kernel is left with the first rows and columns of a tile, and with the seams.
 #pragma once
 
 #include "jit/plan/plan.hpp"

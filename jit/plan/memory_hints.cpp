@@ -267,8 +267,8 @@ void fetch_next_tile(const Module& m, Nest& nest) {
 }
 
 /// After its scans a nest may only write its results, which leaves memory nothing to read. So for
-/// each output, the last kernel fetches what the next step or tile needs of one input. If
-/// the scans go level by level, it rather fetches as much of the first levels of all inputs.
+/// each output, the last kernel fetches what the next step or tile needs of one input. If the
+/// scans go level by level, it fetches the same amount, but as the first levels of several inputs.
 void fetch_while_storing(const Module& m, Nest& nest) {
   constexpr size_t kMostShares = 8;
   Kernel& root = nest.kernels.back();

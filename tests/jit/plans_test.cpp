@@ -35,9 +35,7 @@ TEST_SUITE("jit") {
       const std::string code = subject.llvm();
       const std::string lattice = code.substr(0, code.find("define void @nabla2.0.seams"));
       CHECK(occurrences(lattice, "call <") > 10);
-      CHECK(occurrences(lattice, host_target().traits.has_cheap_masks
-                                     ? "x double> @llvm.masked.load"
-                                     : "x double>, ptr") > 0);
+      CHECK(occurrences(lattice, "x double>, ptr") > 0);
       CHECK(occurrences(lattice, "x double> @llvm.masked.gather") == 0);
       CHECK(occurrences(lattice, "gather.float") == 0);
     }
@@ -91,13 +89,13 @@ TEST_SUITE("jit") {
     }
   }
 
-  TEST_CASE("a load from owned memory has a mask only where masks are cheap") {
+  TEST_CASE("a load from owned memory has no mask") {
     for (const int bits : {128, 256, 512}) {
       INFO(bits);
       Subject subject("fencil f(a: float64[I], b: float64[I]) { b <- a * a; }", {{"I", 9}});
       subject.backend.options.max_vector_bits = bits;
-      CHECK((occurrences(subject.llvm(), "masked.load") > 0) ==
-            host_target(bits).traits.has_cheap_masks);
+      CHECK(occurrences(subject.llvm(), "x double>, ptr") > 0);
+      CHECK(occurrences(subject.llvm(), "masked.load") == 0);
     }
   }
 
